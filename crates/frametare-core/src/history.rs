@@ -1,0 +1,171 @@
+//! A window's latest frames, and the HUD's figures about them.
+
+use std::{collections::VecDeque, time::Duration};
+
+use crate::{AppDraw, WARM_UP_FRAMES, stats};
+
+/// The budget where the display's refresh rate is unknown. It never caps MAX FPS.
+pub const UNKNOWN_DISPLAY_BUDGET: Duration = Duration::from_nanos(16_666_667);
+
+/// How far back FPS looks, and how long a window must rest to be idle.
+const RATE_SPAN: Duration = Duration::from_secs(1);
+
+/// The figures of a [`FrameHistory`] at one moment. `None` stands for "no frames to tell from".
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FrameFigures {
+    /// How many frames are kept.
+    pub kept: usize,
+    /// 1 / mean draw, capped by the refresh rate where that is known. 0 with no frames.
+    pub max_fps: f64,
+    /// Presents in the last second, as (n − 1) / span. 0 with fewer than two.
+    pub fps: f64,
+    /// The mean time between those presents.
+    pub interval: Option<Duration>,
+    /// The mean draw.
+    pub mean_draw: Option<Duration>,
+    /// The draw of rank ceil(0.95 n).
+    pub p95_draw: Option<Duration>,
+    /// The share of draws over budget.
+    pub drop_percent: Option<f64>,
+    /// The mean number of invalidations in a frame.
+    pub mean_invalidations: Option<f64>,
+    /// The mean time that was taken off a frame as the meter's.
+    pub mean_tare: Option<Duration>,
+    /// Whether the app drew nothing in the last second.
+    pub idle: bool,
+}
+
+/// The last `capacity` draws of an app, and its presents of the last second.
+#[derive(Debug)]
+pub struct FrameHistory {
+    capacity: usize,
+    draws: VecDeque<AppDraw>,
+    presents: VecDeque<Duration>,
+    draws_seen: u64,
+    last_draw_end: Option<Duration>,
+    /// Room to find the percentile in, so that reading the figures allocates nothing.
+    scratch: Vec<Duration>,
+}
+
+impl FrameHistory {
+    /// The most frames that a history keeps: the chart walks them all in every frame.
+    pub const MAX_CAPACITY: usize = 10_000;
+
+    /// An empty history. `capacity` is held to 1..=[`Self::MAX_CAPACITY`].
+    pub fn new(capacity: usize) -> Self {
+        let mut history = Self {
+            capacity: 0,
+            draws: VecDeque::new(),
+            presents: VecDeque::new(),
+            draws_seen: 0,
+            last_draw_end: None,
+            scratch: Vec::new(),
+        };
+        history.set_capacity(capacity);
+        history
+    }
+
+    /// Changes how many draws are kept. The oldest go first.
+    pub fn set_capacity(&mut self, capacity: usize) {
+        self.capacity = capacity.clamp(1, Self::MAX_CAPACITY);
+        self.draws.drain(..self.draws.len().saturating_sub(self.capacity));
+        self.draws.reserve(self.capacity - self.draws.len());
+        self.scratch = Vec::with_capacity(self.capacity);
+    }
+
+    /// How many draws are kept at most.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// Keeps a draw, unless it is one of the first [`WARM_UP_FRAMES`].
+    pub fn push_draw(&mut self, draw: AppDraw) {
+        self.draws_seen += 1;
+        self.last_draw_end = Some(draw.end);
+        if self.frames_counted() == 0 {
+            return;
+        }
+        if self.draws.len() == self.capacity {
+            self.draws.pop_front();
+        }
+        self.draws.push_back(draw);
+    }
+
+    /// Notes that the last draw was presented at `at`.
+    pub fn push_present(&mut self, at: Duration) {
+        if self.frames_counted() > 0 {
+            self.forget_presents_before(at.saturating_sub(RATE_SPAN));
+            self.presents.push_back(at);
+        }
+    }
+
+    /// Notes that presents may have gone unseen. No rate is taken across the gap.
+    pub fn note_gap(&mut self) {
+        self.presents.clear();
+    }
+
+    /// How many draws came after the warm-up, kept or not.
+    pub fn frames_counted(&self) -> u64 {
+        self.draws_seen.saturating_sub(WARM_UP_FRAMES.into())
+    }
+
+    /// Whether the app drew in the `span` before `now`. Warm-up frames count here.
+    pub fn drew_within(&self, span: Duration, now: Duration) -> bool {
+        self.last_draw_end.is_some_and(|end| now.saturating_sub(end) <= span)
+    }
+
+    /// The app's time in each kept draw, oldest first.
+    pub fn draw_times(&self) -> impl ExactSizeIterator<Item = Duration> + '_ {
+        self.draws.iter().map(|draw| draw.net)
+    }
+
+    /// The figures at `now`. `refresh` is the display's refresh interval, if the platform knows it.
+    pub fn figures(
+        &mut self,
+        now: Duration,
+        budget: Duration,
+        refresh: Option<Duration>,
+    ) -> FrameFigures {
+        self.forget_presents_before(now.saturating_sub(RATE_SPAN));
+        let span = self
+            .presents
+            .front()
+            .zip(self.presents.back())
+            .map(|(first, last)| last.saturating_sub(*first));
+        let fps = span.and_then(|span| stats::rate_hz(self.presents.len(), span));
+
+        self.scratch.clear();
+        self.scratch.extend(self.draws.iter().map(|draw| draw.net));
+        let kept = self.draws.len();
+        let mean_of = |time: fn(&AppDraw) -> Duration| {
+            self.draws.iter().map(time).sum::<Duration>().checked_div(kept as u32)
+        };
+        let mean_draw = mean_of(|draw| draw.net);
+        let over_budget = self.draw_times().filter(|draw| *draw > budget).count();
+
+        FrameFigures {
+            kept,
+            max_fps: mean_draw
+                .map(|mean| mean.max(refresh.unwrap_or_default()))
+                // A coarse clock can time every draw as zero, which says nothing about a rate.
+                .filter(|period| !period.is_zero())
+                .map_or(0.0, |period| 1.0 / period.as_secs_f64()),
+            fps: fps.unwrap_or(0.0),
+            interval: fps.map(|fps| Duration::from_secs_f64(1.0 / fps)),
+            mean_draw,
+            p95_draw: stats::nearest_rank(&mut self.scratch, 95),
+            drop_percent: (kept > 0).then(|| (100 * over_budget) as f64 / kept as f64),
+            mean_invalidations: stats::mean(
+                self.draws.iter().map(|draw| draw.invalidations as f64),
+            ),
+            mean_tare: mean_of(|draw| draw.tare),
+            idle: !self.drew_within(RATE_SPAN, now),
+        }
+    }
+
+    fn forget_presents_before(&mut self, oldest: Duration) {
+        while self.presents.front().is_some_and(|at| *at < oldest) {
+            self.presents.pop_front();
+        }
+    }
+}

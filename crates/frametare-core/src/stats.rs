@@ -1,0 +1,28 @@
+//! Definitions that the HUD and the reports share.
+
+use std::time::Duration;
+
+/// Value number ceil(`percent` / 100 × n) in rising order: always one of the values, never a blend
+/// of two. Reorders `values`.
+pub fn nearest_rank<T: Ord + Copy>(values: &mut [T], percent: usize) -> Option<T> {
+    // Whole numbers, because 0.95 × 20 is not 19 for every rounding of 0.95.
+    let rank = (values.len() * percent.min(100)).div_ceil(100).max(1);
+    (!values.is_empty()).then(|| *values.select_nth_unstable(rank - 1).1)
+}
+
+/// The rate of `count` events whose first and last lie `span` apart: (n − 1) / span.
+pub fn rate_hz(count: usize, span: Duration) -> Option<f64> {
+    (count > 1 && !span.is_zero()).then(|| (count - 1) as f64 / span.as_secs_f64())
+}
+
+/// The arithmetic mean, or `None` of no values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (count, sum) =
+        values.into_iter().fold((0_u64, 0.0), |(count, sum), value| (count + 1, sum + value));
+    (count > 0).then(|| sum / count as f64)
+}
+
+/// A duration in milliseconds, with its fraction.
+pub fn millis(duration: Duration) -> f64 {
+    duration.as_nanos() as f64 / 1e6
+}

@@ -1,0 +1,33 @@
+//! A performance HUD for GPUI apps that takes its own weight off the reading.
+//!
+//! ```
+//! use frametare_gpui::fps_monitor;
+//! use gpui::{Context, Window, div, prelude::*};
+//!
+//! struct Editor;
+//!
+//! impl Render for Editor {
+//!     fn render(&mut self, window: &mut Window, cx: &mut Context<Self>) -> impl IntoElement {
+//!         div().relative().size_full().child("your app").child(fps_monitor(window, cx))
+//!     }
+//! }
+//! ```
+//!
+//! A click folds the HUD, and a right click switches its headline between MAX FPS and FPS.
+//! [`Readout`] defines every figure.
+
+mod feed;
+mod hud;
+mod meter;
+mod monitor;
+mod overlay;
+mod panel;
+mod readout;
+mod registry;
+#[cfg_attr(target_family = "wasm", path = "sampler_web.rs")]
+mod sampler;
+
+pub use monitor::FpsMonitor;
+pub use overlay::FpsOverlay;
+pub use readout::{Headline, Readout};
+pub use registry::fps_monitor;

@@ -1,0 +1,97 @@
+//! What one monitor knows: its window's frames and the process's resources.
+
+use std::time::Duration;
+
+use frametare_core::{
+    FrameFigures, FrameHistory, Presenter, ResourceMeans, Resources, UNKNOWN_DISPLAY_BUDGET,
+};
+use gpui::WindowId;
+
+use crate::{
+    feed::{Event, Feed},
+    sampler::Subscription,
+};
+
+/// Every figure at one moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Figures {
+    pub frames: FrameFigures,
+    pub budget: Duration,
+    /// `None` where there are no resource rows.
+    pub resources: Option<Resources>,
+}
+
+pub(crate) struct Meter {
+    pub window: WindowId,
+    pub history: FrameHistory,
+    pub fixed_budget: Option<Duration>,
+    /// One refresh of the window's display, where the platform reports it.
+    pub refresh: Option<Duration>,
+    pub hud_frames: u64,
+    pub lost_entries: u64,
+    sampling: Option<(Subscription, ResourceMeans)>,
+}
+
+impl Meter {
+    pub fn new(window: WindowId, capacity: usize) -> Self {
+        Self {
+            window,
+            history: FrameHistory::new(capacity),
+            fixed_budget: None,
+            refresh: None,
+            hud_frames: 0,
+            lost_entries: 0,
+            sampling: None,
+        }
+    }
+
+    pub fn budget(&self) -> Duration {
+        self.fixed_budget.or(self.refresh).unwrap_or(UNKNOWN_DISPLAY_BUDGET)
+    }
+
+    pub fn start_sampling(&mut self, interval: Duration) {
+        self.sampling = Subscription::start(interval)
+            .map(|subscription| (subscription, ResourceMeans::default()));
+    }
+
+    /// The monitor has left the screen.
+    pub fn stop(&mut self) {
+        self.sampling = None;
+        self.history.note_gap();
+    }
+
+    pub fn hear(&mut self, event: Event) {
+        if let (Event::Presented { presenter, draw_start, at, .. }, Some((_, means))) =
+            (event, &mut self.sampling)
+        {
+            means.note_frame(presenter, draw_start, at);
+        }
+        match event {
+            Event::Drawn { window, .. } | Event::Presented { window, .. }
+                if window != self.window => {}
+            Event::Drawn { draw, .. } => self.history.push_draw(draw),
+            Event::Presented { presenter: Presenter::App, at, .. } => self.history.push_present(at),
+            Event::Presented { presenter: Presenter::Meter, .. } => self.hud_frames += 1,
+            Event::Lost(entries) => {
+                self.lost_entries += entries;
+                self.history.note_gap();
+            }
+        }
+    }
+
+    /// Takes in the samples that have arrived. Let the feed catch up first.
+    pub fn collect_samples(&mut self, feed: &Feed) {
+        if let Some((subscription, means)) = &mut self.sampling {
+            subscription.deliver(feed, means);
+        }
+    }
+
+    pub fn figures(&mut self, now: Duration) -> Figures {
+        let budget = self.budget();
+        Figures {
+            frames: self.history.figures(now, budget, self.refresh),
+            budget,
+            resources: self.sampling.as_ref().map(|(_, means)| means.means()),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Pins a monitor inside its parent.
+
+use std::time::Duration;
+
+use gpui::{
+    Anchor, App, Bounds, Entity, IntoElement, Pixels, Point, RenderOnce, Size, Window, point, px,
+};
+
+use crate::FpsMonitor;
+
+const MARGIN: Pixels = px(12.);
+
+/// An [`FpsMonitor`] that floats over a `relative()` parent and takes no part in its layout.
+#[derive(IntoElement)]
+pub struct FpsOverlay {
+    monitor: Entity<FpsMonitor>,
+    placement: Placement,
+    frame_budget: Option<Duration>,
+}
+
+impl FpsOverlay {
+    /// Shows `monitor` at the top right.
+    pub fn new(monitor: &Entity<FpsMonitor>) -> Self {
+        Self { monitor: monitor.clone(), placement: Anchor::TopRight.into(), frame_budget: None }
+    }
+
+    /// Moves it to a corner, or to the middle of an edge.
+    pub fn anchor(mut self, anchor: Anchor) -> Self {
+        self.placement = anchor.into();
+        self
+    }
+
+    /// Moves it to the middle of its parent.
+    pub fn centered(mut self) -> Self {
+        self.placement = Placement { across: 0.5, down: 0.5 };
+        self
+    }
+
+    /// Sets the monitor's budget, as [`FpsMonitor::frame_budget`] does.
+    pub fn frame_budget(mut self, budget: Duration) -> Self {
+        self.frame_budget = Some(budget);
+        self
+    }
+
+    /// The monitor that it shows, for [`FpsMonitor::readout`].
+    pub fn monitor(&self) -> &Entity<FpsMonitor> {
+        &self.monitor
+    }
+}
+
+impl RenderOnce for FpsOverlay {
+    fn render(self, _: &mut Window, cx: &mut App) -> impl IntoElement {
+        // The monitor places itself, which saves a wrapping element and its layout.
+        self.monitor.read(cx).overlay_next_frame(self.placement, self.frame_budget);
+        self.monitor
+    }
+}
+
+/// The share of the free room that lies to the left of the panel, and above it.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement {
+    across: f32,
+    down: f32,
+}
+
+impl From<Anchor> for Placement {
+    fn from(anchor: Anchor) -> Self {
+        let (across, down) = match anchor {
+            Anchor::TopLeft => (0., 0.),
+            Anchor::TopCenter => (0.5, 0.),
+            Anchor::TopRight => (1., 0.),
+            Anchor::LeftCenter => (0., 0.5),
+            Anchor::RightCenter => (1., 0.5),
+            Anchor::BottomLeft => (0., 1.),
+            Anchor::BottomCenter => (0.5, 1.),
+            Anchor::BottomRight => (1., 1.),
+        };
+        Self { across, down }
+    }
+}
+
+impl Placement {
+    pub fn origin(self, parent: Bounds<Pixels>, panel: Size<Pixels>) -> Point<Pixels> {
+        let offset = |room: Pixels, share: f32| MARGIN + (room - MARGIN * 2.) * share;
+        parent.origin
+            + point(
+                offset(parent.size.width - panel.width, self.across),
+                offset(parent.size.height - panel.height, self.down),
+            )
+    }
+}

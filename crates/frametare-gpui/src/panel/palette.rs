@@ -1,0 +1,106 @@
+//! The fixed palette. A test holds its text to WCAG's 4.5:1 over any window.
+
+use frametare_core::Grade;
+use gpui::{Hsla, rgb};
+
+const PANEL: u32 = 0x101318;
+const PANEL_ALPHA: f32 = 0.92;
+const BUDGET_LINE: u32 = 0x7d8796;
+
+/// Green, amber and red, in the order of [`Grade`].
+const GRADES: [u32; 3] = [0x4ade80, 0xfbbf24, 0xff6b6b];
+/// The same, for the part of a bar that is behind the headline.
+const GRADES_BEHIND_TEXT: [u32; 3] = [0x1c5233, 0x634c10, 0x7a2a2c];
+
+/// The colour of a piece of text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ink {
+    Plain,
+    Label,
+    Graded(Grade),
+}
+
+impl Ink {
+    fn rgb(self) -> u32 {
+        match self {
+            Self::Plain => 0xf5f7fa,
+            Self::Label => 0xbcc5d1,
+            Self::Graded(grade) => GRADES[grade as usize],
+        }
+    }
+
+    pub fn color(self) -> Hsla {
+        rgb(self.rgb()).into()
+    }
+}
+
+/// The colours of quads, converted once.
+pub(super) struct Colors {
+    pub panel: Hsla,
+    pub budget_line: Hsla,
+    pub bars: [Hsla; 3],
+    pub bars_behind_text: [Hsla; 3],
+}
+
+impl Default for Colors {
+    fn default() -> Self {
+        let color = |hex| Hsla::from(rgb(hex));
+        Self {
+            panel: color(PANEL).opacity(PANEL_ALPHA),
+            budget_line: color(BUDGET_LINE),
+            bars: GRADES.map(color),
+            bars_behind_text: GRADES_BEHIND_TEXT.map(color),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gpui::{Rgba, black, white};
+
+    use super::*;
+
+    /// WCAG 2's contrast ratio of light text on a dark ground.
+    fn contrast(text: Hsla, ground: Hsla) -> f32 {
+        let luminance = |color: Hsla| {
+            let Rgba { r, g, b, .. } = color.into();
+            let linear = |value: f32| {
+                if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+            };
+            0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b)
+        };
+        (luminance(text) + 0.05) / (luminance(ground) + 0.05)
+    }
+
+    #[test]
+    fn the_formula_gives_21_for_white_on_black() {
+        assert!((contrast(white(), black()) - 21.).abs() < 1e-3);
+    }
+
+    #[test]
+    fn all_text_is_readable_over_a_white_or_black_window() {
+        let inks = [
+            Ink::Plain,
+            Ink::Label,
+            Ink::Graded(Grade::Good),
+            Ink::Graded(Grade::Warn),
+            Ink::Graded(Grade::Bad),
+        ];
+        for (ink, window) in inks.into_iter().flat_map(|ink| [(ink, white()), (ink, black())]) {
+            let ratio = contrast(ink.color(), window.blend(Colors::default().panel));
+            assert!(ratio >= 4.5, "{ink:?} over {window} has {ratio}:1");
+        }
+    }
+
+    #[test]
+    fn the_headline_is_readable_over_any_bar() {
+        for (ink, bar) in Colors::default()
+            .bars_behind_text
+            .into_iter()
+            .flat_map(|bar| [(Ink::Plain, bar), (Ink::Label, bar)])
+        {
+            let ratio = contrast(ink.color(), bar);
+            assert!(ratio >= 4.5, "{ink:?} over {bar} has {ratio}:1");
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! The words and figures on the panel, and where each stands. Two that are equal look the same.
+
+use std::{fmt, time::Duration};
+
+use arrayvec::{ArrayString, ArrayVec};
+use frametare_core::{Grade, stats::millis};
+use gpui::{Pixels, Size, px, size};
+
+use super::{CHART_HEIGHT_PX, CONTENT_WIDTH_PX, Mode, PADDING_PX, palette::Ink};
+use crate::{Headline, meter::Figures};
+
+const ROW_HEIGHT_PX: f32 = 15.;
+/// Where a label starts and its value ends, from the left of the content.
+const WHOLE_ROW: (f32, f32) = (0., CONTENT_WIDTH_PX);
+const LEFT_HALF: (f32, f32) = (0., 80.);
+const RIGHT_HALF: (f32, f32) = (94., CONTENT_WIDTH_PX);
+
+type Words = ArrayString<16>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum TypeSize {
+    Row,
+    Headline,
+}
+
+/// Figures end at a fixed place, so that their digits and units never move.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Align {
+    StartAt(f32),
+    EndAt(f32),
+}
+
+/// A piece of text. Its place is in logical pixels from the top left of the panel.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Span {
+    pub words: Words,
+    pub align: Align,
+    pub baseline: f32,
+    pub size: TypeSize,
+    pub ink: Ink,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Text {
+    pub spans: ArrayVec<Span, 24>,
+    pub panel_size: Size<Pixels>,
+    baseline: f32,
+}
+
+impl Text {
+    pub fn new(figures: &Figures, mode: Mode) -> Self {
+        let mut text = Self::default();
+        if mode.folded {
+            text.baseline = 15.;
+            text.headline(figures, mode.headline, TypeSize::Row, 66., 126.);
+            text.panel_size = size(px(126. + 2. * PADDING_PX), px(22.));
+        } else {
+            text.baseline = PADDING_PX + 16.;
+            text.headline(figures, mode.headline, TypeSize::Headline, 106., CONTENT_WIDTH_PX - 2.);
+            text.baseline = PADDING_PX + CHART_HEIGHT_PX + 1.;
+            text.rows(figures);
+            text.panel_size =
+                size(px(CONTENT_WIDTH_PX + 2. * PADDING_PX), px(text.baseline + PADDING_PX + 1.));
+        }
+        text
+    }
+
+    fn headline(
+        &mut self,
+        figures: &Figures,
+        headline: Headline,
+        size: TypeSize,
+        number_end: f32,
+        end: f32,
+    ) {
+        let (label, rate) = match headline {
+            Headline::MaxFps => ("MAX", figures.frames.max_fps),
+            Headline::Fps => ("", figures.frames.fps),
+        };
+        self.label(label, Align::StartAt(2.));
+        self.push(words(format_args!("{rate:.0}")), Align::EndAt(number_end), size, Ink::Plain);
+        self.label("FPS", Align::StartAt(number_end + 5.));
+        if figures.frames.idle {
+            self.label("idle", Align::EndAt(end));
+        }
+    }
+
+    fn rows(&mut self, Figures { frames, budget, resources }: &Figures) {
+        let graded =
+            |time: Duration| (milliseconds(time), Ink::Graded(Grade::of_frame(time, *budget)));
+        let plain = |words| (words, Ink::Plain);
+        self.cell(WHOLE_ROW, "INTERVAL", frames.interval.map(milliseconds).map(plain));
+        self.cell(WHOLE_ROW, "FRAME", frames.mean_draw.map(graded));
+        self.cell(WHOLE_ROW, "P95", frames.p95_draw.map(graded));
+        self.cell(
+            LEFT_HALF,
+            "DROP",
+            frames
+                .drop_percent
+                .map(|drop| (words(format_args!("{drop:.1}%")), Ink::Graded(Grade::of_drop(drop)))),
+        );
+        self.cell(
+            RIGHT_HALF,
+            "INV",
+            frames.mean_invalidations.map(|mean| plain(words(format_args!("{mean:.1}")))),
+        );
+        if let Some(resources) = resources {
+            self.cell(LEFT_HALF, "CPU", resources.cpu_percent.map(load).map(plain));
+            self.cell(RIGHT_HALF, "MEM", resources.memory_bytes.map(memory).map(plain));
+            if let Some(percent) = resources.gpu_percent {
+                self.cell(LEFT_HALF, "GPU", Some(plain(load(percent))));
+            }
+        }
+    }
+
+    /// A cell at the left edge starts a new row.
+    fn cell(&mut self, (start, end): (f32, f32), label: &str, value: Option<(Words, Ink)>) {
+        if start == 0. {
+            self.baseline += ROW_HEIGHT_PX;
+        }
+        self.label(label, Align::StartAt(start));
+        match value {
+            Some((words, ink)) => self.push(words, Align::EndAt(end), TypeSize::Row, ink),
+            None => self.label("-", Align::EndAt(end)),
+        }
+    }
+
+    fn label(&mut self, label: &str, align: Align) {
+        self.push(words(format_args!("{label}")), align, TypeSize::Row, Ink::Label);
+    }
+
+    fn push(&mut self, words: Words, align: Align, size: TypeSize, ink: Ink) {
+        let align = match align {
+            Align::StartAt(x) => Align::StartAt(PADDING_PX + x),
+            Align::EndAt(x) => Align::EndAt(PADDING_PX + x),
+        };
+        self.spans.push(Span { words, align, baseline: self.baseline, size, ink });
+    }
+}
+
+/// What does not fit is left out whole: a cut number would be a wrong one.
+fn words(arguments: fmt::Arguments) -> Words {
+    Words::try_from(arguments).unwrap_or_default()
+}
+
+fn milliseconds(time: Duration) -> Words {
+    words(format_args!("{:.2} ms", millis(time)))
+}
+
+fn load(percent: f64) -> Words {
+    let decimals = usize::from(percent < 9.95);
+    words(format_args!("{percent:.decimals$}%"))
+}
+
+fn memory(bytes: u64) -> Words {
+    match bytes as f64 / f64::from(1 << 20) {
+        mib if mib < 9999.5 => words(format_args!("{mib:.0} MiB")),
+        mib => words(format_args!("{:.1} GiB", mib / 1024.)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use frametare_core::{AppDraw, FrameHistory, Resources};
+
+    use super::*;
+
+    fn text(draw_ms: u64, resources: Option<Resources>, mode: Mode) -> Text {
+        let (mut history, budget) = (FrameHistory::new(4), Duration::from_millis(10));
+        for _ in 0..12 {
+            history.push_draw(AppDraw {
+                net: Duration::from_millis(draw_ms),
+                invalidations: 2,
+                ..AppDraw::default()
+            });
+        }
+        Text::new(
+            &Figures {
+                frames: history.figures(Duration::from_secs(5), budget, None),
+                budget,
+                resources,
+            },
+            mode,
+        )
+    }
+
+    fn read(text: &Text) -> String {
+        text.spans
+            .iter()
+            .map(|span| span.words.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim()
+            .to_owned()
+    }
+
+    #[test]
+    fn missing_is_a_dash_and_no_counter_is_no_row() {
+        let frames = "MAX 250 FPS idle INTERVAL - FRAME 4.00 ms P95 4.00 ms DROP 0.0% INV 2.0";
+        let read_with = |resources| read(&text(4, resources, Mode::default()));
+        assert_eq!(read_with(None), frames);
+        assert_eq!(read_with(Some(Resources::default())), format!("{frames} CPU - MEM -"));
+        let all = Resources {
+            cpu_percent: Some(140.),
+            memory_bytes: Some(84 << 20),
+            gpu_percent: Some(0.),
+        };
+        assert_eq!(read_with(Some(all)), format!("{frames} CPU 140% MEM 84 MiB GPU 0.0%"));
+    }
+
+    #[test]
+    fn the_tag_has_only_the_headline() {
+        assert_eq!(
+            read(&text(4, None, Mode { folded: true, headline: Headline::Fps })),
+            "0 FPS idle"
+        );
+    }
+
+    #[test]
+    fn only_frame_p95_and_drop_are_coloured() {
+        let graded: Vec<_> = (text(15, None, Mode::default()).spans.into_iter())
+            .filter_map(|span| {
+                if let Ink::Graded(grade) = span.ink {
+                    Some((span.words.to_string(), grade))
+                } else {
+                    None
+                }
+            })
+            .collect();
+        assert_eq!(
+            graded,
+            [
+                ("15.00 ms".into(), Grade::Warn),
+                ("15.00 ms".into(), Grade::Warn),
+                ("100.0%".into(), Grade::Bad)
+            ]
+        );
+    }
+
+    #[test]
+    fn units_step_where_rounding_would_widen_the_figure() {
+        assert_eq!([9.94, 9.96].map(|percent| load(percent).to_string()), ["9.9%", "10%"]);
+        assert_eq!(
+            [9999 << 20, 10_240 << 20].map(|bytes| memory(bytes).to_string()),
+            ["9999 MiB", "10.0 GiB"]
+        );
+    }
+}

@@ -1,0 +1,103 @@
+//! The one background thread that samples this process for every monitor.
+
+use std::{
+    sync::{
+        Arc, LazyLock, Weak,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use frametare_core::{ResourceMeans, ResourceSample, Resources};
+use frametare_probe::{MIN_INTERVAL, Probe};
+
+use crate::feed::Feed;
+
+const MAX_INTERVAL: Duration = Duration::from_secs(3600);
+
+/// More than 3 s of samples at the shortest interval.
+const QUEUE_LENGTH: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Sample {
+    start: Instant,
+    end: Instant,
+    resources: Resources,
+    cores: u32,
+}
+
+struct Subscriber {
+    interval: Duration,
+    samples: SyncSender<Sample>,
+    alive: Weak<()>,
+}
+
+/// While any of these lives, the thread samples at the shortest of their intervals.
+pub(crate) struct Subscription {
+    samples: Receiver<Sample>,
+    _alive: Arc<()>,
+}
+
+impl Subscription {
+    /// `None` if the system gives us no thread.
+    pub fn start(interval: Duration) -> Option<Self> {
+        static THREAD: LazyLock<Sender<Subscriber>> = LazyLock::new(|| {
+            let (sender, arrivals) = mpsc::channel();
+            // Without the thread, `arrivals` is dropped and sending fails.
+            _ = thread::Builder::new().name("frametare-probe".into()).spawn(move || {
+                while let Ok(first) = arrivals.recv() {
+                    sample_while_wanted(vec![first], &arrivals);
+                }
+            });
+            sender
+        });
+        let (sender, samples) = mpsc::sync_channel(QUEUE_LENGTH);
+        let alive = Arc::new(());
+        let interval = interval.clamp(MIN_INTERVAL, MAX_INTERVAL);
+        THREAD
+            .send(Subscriber { interval, samples: sender, alive: Arc::downgrade(&alive) })
+            .ok()?;
+        Some(Self { samples, _alive: alive })
+    }
+
+    /// Hands over the samples that have arrived, without waiting.
+    pub fn deliver(&self, feed: &Feed, means: &mut ResourceMeans) {
+        for Sample { start, end, resources, cores } in self.samples.try_iter() {
+            means.push(ResourceSample {
+                start: feed.time_of(start),
+                end: feed.time_of(end),
+                resources,
+                cores,
+            });
+        }
+    }
+}
+
+fn sample_while_wanted(mut subscribers: Vec<Subscriber>, arrivals: &Receiver<Subscriber>) {
+    let mut probe = Probe::new(std::process::id()).ok();
+    let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+    let mut sampled_at = None::<Instant>;
+    loop {
+        subscribers.retain(|subscriber| subscriber.alive.strong_count() > 0);
+        let Some(interval) = subscribers.iter().map(|subscriber| subscriber.interval).min() else {
+            return;
+        };
+        let wait = sampled_at.map_or(Duration::ZERO, |at| interval.saturating_sub(at.elapsed()));
+        if wait.is_zero() {
+            let resources =
+                probe.as_mut().and_then(|probe| probe.sample().ok()).unwrap_or_default();
+            let end = Instant::now();
+            let sample =
+                Sample { start: sampled_at.replace(end).unwrap_or(end), end, resources, cores };
+            // A full queue means a blocked main thread, and it will want newer samples than this.
+            subscribers.iter().for_each(|subscriber| _ = subscriber.samples.try_send(sample));
+            continue;
+        }
+        match arrivals.recv_timeout(wait) {
+            Ok(subscriber) => subscribers.push(subscriber),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
+}

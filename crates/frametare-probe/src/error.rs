@@ -1,0 +1,21 @@
+use std::io;
+
+/// Why a process cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProbeError {
+    /// It has ended, or never ran.
+    #[error("no process {pid} is running; check the id")]
+    Gone {
+        /// The id that was asked for.
+        pid: u32,
+    },
+    /// The system would not say.
+    #[error("cannot read process {pid} ({cause}); run as the user who owns it")]
+    Refused {
+        /// The id that was asked for.
+        pid: u32,
+        /// The system's reason.
+        cause: io::Error,
+    },
+}

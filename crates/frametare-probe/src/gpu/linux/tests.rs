@@ -1,0 +1,139 @@
+//! The whole Linux probe, over a made-up `/proc` and a stand-in for NVIDIA's library.
+
+use std::{os::unix::fs::symlink, path::Path, process::Command, time::Duration};
+
+use tempfile::TempDir;
+
+use super::*;
+
+struct Machine {
+    root: TempDir,
+    gpu: Gpu,
+    now: Instant,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let root = TempDir::new().unwrap();
+        Self {
+            gpu: Gpu::at(root.path().into(), root.path().join("nvml.so")),
+            root,
+            now: Instant::now(),
+        }
+    }
+
+    fn open(&self, pid: u32, descriptor: usize, target: &str, fdinfo: &str) {
+        let [link, entry] = ["fd", "fdinfo"]
+            .map(|folder| self.root.path().join(format!("{pid}/{folder}/{descriptor}")));
+        for path in [&link, &entry] {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+        }
+        if !link.is_symlink() {
+            symlink(target, link).unwrap();
+        }
+        fs::write(entry, fdinfo).unwrap();
+    }
+
+    fn a_second_later(&mut self, pid: u32) -> Option<f64> {
+        self.now += Duration::from_secs(1);
+        self.gpu.busiest_percent(&[pid], self.now)
+    }
+}
+
+/// The load between real entries and the same entries with `growth` added to some of their keys.
+fn load_of_fixtures(names: &[&str], growth: &[(&str, u64)]) -> Option<Option<f64>> {
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
+    if !shared.exists() {
+        // Written past the test runner's capture, so that the skip is seen.
+        _ = io::Write::write_all(&mut io::stderr(), b"skipped: no ../shared/fixtures\n");
+        return None;
+    }
+    let grow = |line: &str| match growth.iter().find(|(key, _)| line.starts_with(key)) {
+        Some((_, by)) => {
+            let number = line.split_whitespace().nth(1).unwrap();
+            line.replace(number, &(number.parse::<u64>().unwrap() + by).to_string())
+        }
+        None => line.to_owned(),
+    };
+    let texts: Vec<_> = names
+        .iter()
+        .map(|name| fs::read_to_string(shared.join(format!("fixtures/drm/{name}.txt"))).unwrap())
+        .collect();
+    let mut machine = Machine::new();
+    for (descriptor, text) in texts.iter().enumerate() {
+        machine.open(1, descriptor, "/dev/dri/renderD128", text);
+    }
+    assert_eq!(machine.a_second_later(1), None, "a first reading is a baseline");
+    for (descriptor, text) in texts.iter().enumerate() {
+        machine.open(
+            1,
+            descriptor,
+            "/dev/dri/renderD128",
+            &text.lines().map(grow).collect::<Vec<_>>().join("\n"),
+        );
+    }
+    Some(machine.a_second_later(1))
+}
+
+#[test]
+fn two_real_amdgpu_clients_add_up() {
+    let growth = [("drm-engine-gfx:", 100_000_000), ("drm-engine-compute:", 250_000_000)];
+    if let Some(load) =
+        load_of_fixtures(&["amdgpu-compute-client-a", "amdgpu-compute-client-b"], &growth)
+    {
+        assert_eq!(load, Some(50.0));
+    }
+}
+
+#[test]
+fn a_real_xe_client_behind_two_descriptors_counts_once() {
+    let growth = [("drm-cycles-rcs:", 4_800_000), ("drm-total-cycles-", 19_200_000)];
+    if let Some(load) = load_of_fixtures(&["xe-busy-client8-fd52", "xe-busy-client8-fd53"], &growth)
+    {
+        assert_eq!(load, Some(25.0));
+    }
+}
+
+#[test]
+fn real_unused_xe_clients_read_zero() {
+    if let Some(load) = load_of_fixtures(
+        &["xe-idle-client5", "xe-memory-only-client6"],
+        &[("drm-total-cycles-", 19_200_000)],
+    ) {
+        assert_eq!(load, Some(0.0));
+    }
+}
+
+#[test]
+fn no_counter_is_no_value() {
+    let mut machine = Machine::new();
+    machine.open(1, 0, "/dev/null", "pos: 0");
+    machine.open(1, 1, "/dev/dri/card0", "drm-driver: without-statistics");
+    machine.open(1, 2, "/dev/nvidiactl", "pos: 0");
+    for pid in [1, 1, 404] {
+        assert_eq!(machine.a_second_later(pid), None);
+    }
+}
+
+#[test]
+fn nvml_tells_busy_from_idle_from_unknown() {
+    let mut machine = Machine::new();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/gpu/linux/fake_nvml.c");
+    let built = Command::new("cc")
+        .args(["-shared", "-fPIC", source, "-o"])
+        .arg(machine.root.path().join("nvml.so"))
+        .status();
+    assert!(built.unwrap().success());
+
+    machine.open(99, 0, "/dev/null", "");
+    assert_eq!(
+        [99, 99].map(|pid| machine.a_second_later(pid)),
+        [None, None],
+        "NVML waits until the driver is open"
+    );
+    (10..=12).for_each(|pid| machine.open(pid, 0, "/dev/nvidia0", ""));
+    assert_eq!(
+        [10, 10, 11, 12].map(|pid| machine.a_second_later(pid)),
+        [None, Some(40.0), Some(0.0), None]
+    );
+}

@@ -1,0 +1,70 @@
+//! NVIDIA's driver keeps no DRM statistics. Its library is loaded at run time, if it is there.
+
+use std::{cell::OnceCell, collections::HashMap, path::PathBuf};
+
+use nvml_wrapper::{Device, Nvml, error::NvmlError};
+
+pub(super) struct Nvidia {
+    library: PathBuf,
+    nvml: OnceCell<Option<Nvml>>,
+    /// For each device, the driver's timestamp of the newest sample that was seen.
+    seen_until_us: HashMap<u32, u64>,
+}
+
+impl Nvidia {
+    pub fn new(library: PathBuf) -> Self {
+        Self { library, nvml: OnceCell::new(), seen_until_us: HashMap::new() }
+    }
+
+    pub fn busiest_percent(&mut self, pids: &[u32]) -> Option<f64> {
+        let load = || Nvml::builder().lib_path(self.library.as_os_str()).init().ok();
+        let nvml = self.nvml.get_or_init(load).as_ref()?;
+        (0..nvml.device_count().ok()?)
+            .filter_map(|index| {
+                // The first answer reaches back an unknown time, so it is only a baseline.
+                let has_baseline = self.seen_until_us.contains_key(&index);
+                let seen_until_us = self.seen_until_us.entry(index).or_default();
+                device_percent(&nvml.device_by_index(index).ok()?, pids, seen_until_us)
+                    .filter(|_| has_baseline)
+            })
+            .reduce(f64::max)
+    }
+}
+
+fn device_percent(device: &Device, pids: &[u32], seen_until_us: &mut u64) -> Option<f64> {
+    let mut samples = match device.process_utilization_stats(*seen_until_us) {
+        Ok(samples) => samples,
+        // The driver's way to say that no process was busy.
+        Err(NvmlError::NotFound) => Vec::new(),
+        Err(_) => return None,
+    };
+    samples.retain(|sample| sample.timestamp > *seen_until_us);
+    *seen_until_us = samples.iter().map(|sample| sample.timestamp).max().unwrap_or(*seen_until_us);
+    samples.retain(|sample| pids.contains(&sample.pid));
+    if samples.is_empty() {
+        // Only busy processes have samples. That means idle if the driver knows the process; in a
+        // container it knows it by another id, and silence says nothing.
+        let clients = [device.running_graphics_processes(), device.running_compute_processes()];
+        return clients
+            .iter()
+            .flatten()
+            .flatten()
+            .any(|client| pids.contains(&client.pid))
+            .then_some(0.0);
+    }
+
+    // A process may have several samples: take their mean, and add the processes up.
+    let mut engines = [0.0; 3];
+    for sample in &samples {
+        let of_process = samples.iter().filter(|other| other.pid == sample.pid).count();
+        for (total, percent) in
+            engines.iter_mut().zip([sample.sm_util, sample.enc_util, sample.dec_util])
+        {
+            if percent > 100 {
+                return None;
+            }
+            *total += f64::from(percent) / of_process as f64;
+        }
+    }
+    engines.into_iter().reduce(f64::max).map(|percent| percent.min(100.0))
+}

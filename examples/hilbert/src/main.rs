@@ -1,0 +1,88 @@
+//! Rotating Hilbert curves under the frametare HUD.
+
+mod curve;
+mod demo;
+mod scene;
+
+use std::{env, process::ExitCode, time::Duration};
+
+use frametare_gpui::fps_monitor;
+use gpui::{App, AppContext, Bounds, TitlebarOptions, WindowBounds, WindowOptions, px, size};
+
+const USAGE: &str = "usage: hilbert [--seconds N]
+
+  --seconds N   print the HUD's readout as JSON after N seconds, and exit";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> =
+        env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect();
+    let run_for = match &arguments[..] {
+        [] => None,
+        [flag] if flag == "--help" || flag == "-h" => {
+            println!("{USAGE}");
+            return ExitCode::SUCCESS;
+        }
+        [flag, seconds] if flag == "--seconds" && parse_seconds(seconds).is_some() => {
+            parse_seconds(seconds)
+        }
+        _ => {
+            eprintln!("hilbert: cannot read `{}`\n{USAGE}", arguments.join(" "));
+            return ExitCode::from(2);
+        }
+    };
+    if gpui_has_no_display() {
+        eprintln!("hilbert: there is no display; run scripts/demo, which starts one");
+        return ExitCode::FAILURE;
+    }
+    gpui_platform::application().run(move |cx| open(run_for, cx));
+    ExitCode::SUCCESS
+}
+
+fn parse_seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f32(text.parse().ok().filter(|seconds| *seconds < 1e9)?).ok()
+}
+
+/// GPUI would run on without a window, and never say why.
+fn gpui_has_no_display() -> bool {
+    cfg!(target_os = "linux")
+        && ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .all(|name| env::var_os(name).is_none_or(|value| value.is_empty()))
+}
+
+fn open(run_for: Option<Duration>, cx: &mut App) {
+    demo::bind_keys(cx);
+    cx.on_window_closed(|cx, _| cx.quit()).detach();
+    let options = WindowOptions {
+        window_bounds: Some(WindowBounds::Windowed(Bounds::centered(
+            None,
+            size(px(960.), px(600.)),
+            cx,
+        ))),
+        titlebar: Some(TitlebarOptions {
+            title: Some("Hilbert curves".into()),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    let window = cx
+        .open_window(options, |window, cx| cx.new(|cx| demo::Demo::new(window, cx)))
+        .unwrap_or_else(|error| {
+            eprintln!("hilbert: cannot open a window: {error:#}");
+            std::process::exit(1)
+        });
+    cx.activate(true);
+
+    let Some(run_for) = run_for else { return };
+    cx.spawn(async move |cx| {
+        cx.background_executor().timer(run_for).await;
+        _ = window.update(cx, |_, window, cx| {
+            println!(
+                "{:#}",
+                serde_json::json!(fps_monitor(window, cx).monitor().read(cx).readout())
+            );
+            cx.quit();
+        });
+    })
+    .detach();
+}

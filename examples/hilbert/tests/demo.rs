@@ -1,0 +1,42 @@
+//! The demo as a user meets it.
+#![cfg(target_os = "linux")]
+
+use test_desktop::{Area, Desktop, Running, wait_for, wait_until};
+
+const HILBERT: &str = env!("CARGO_BIN_EXE_hilbert");
+const CURVES: Area = Area { x: 0, y: 170, width: 960, height: 360 };
+
+#[test]
+fn it_exits_after_the_given_time_with_a_readout() {
+    let desktop = Desktop::x11(960, 600);
+    let output = desktop.command(HILBERT).args(["--seconds", "1"]).output().unwrap();
+    assert!(output.status.success());
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["shown"], true);
+
+    let refused = desktop.command(HILBERT).args(["--seconds", "soon"]).output().unwrap();
+    assert_eq!(refused.status.code(), Some(2));
+}
+
+#[test]
+fn keys_and_buttons_pause_change_the_curves_and_hide_the_hud() {
+    let desktop = Desktop::x11(960, 600);
+    let _app = Running::start(&mut desktop.command(HILBERT));
+    let is_vivid = |color: [u8; 3]| color.iter().max().unwrap() - color.iter().min().unwrap() > 120;
+    let curves = || desktop.screenshot().pixels(CURVES).collect::<Vec<_>>();
+    let hud_is_shown = || desktop.screenshot().at(945, 80)[2] < 40;
+    wait_until("the curves", || desktop.screenshot().count(CURVES, is_vivid) > 2000);
+    assert!(hud_is_shown());
+
+    // The HUD going shows that the earlier key has been acted on too.
+    desktop.xdotool("mousemove 5 5 key space h");
+    wait_until("the HUD to go", || !hud_is_shown());
+    let paused = curves();
+    desktop.xdotool("key h");
+    wait_until("the HUD to return", hud_is_shown);
+    assert!(curves() == paused);
+
+    desktop.xdotool("key plus");
+    wait_for("more curves", || Some(curves()).filter(|now| *now != paused));
+    desktop.click(40, 573, 1);
+    wait_until("the Fewer button to undo that", || curves() == paused);
+}

@@ -1,0 +1,95 @@
+//! One white window of the puppet. It has no text of its own.
+
+use std::{thread, time::Duration};
+
+use frametare_gpui::{FpsMonitor, FpsOverlay, fps_monitor};
+use gpui::{
+    Anchor, Context, Entity, MouseButton, StyleRefinement, WeakEntity, Window, div, prelude::*, px,
+    white,
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// What the window does.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Script {
+    /// How many frames to draw in a row.
+    frames: u64,
+    work_ms: u64,
+    hidden: bool,
+    /// One of GPUI's anchors by name, or `Center`.
+    anchor: Option<String>,
+    budget_ms: Option<u64>,
+    /// Adds a second monitor, as a plain child in a cached view.
+    embedded: bool,
+}
+
+#[derive(Default)]
+pub struct Stage {
+    pub script: Script,
+    renders: u64,
+    presses: u64,
+    pub monitor: Option<WeakEntity<FpsMonitor>>,
+    embedded: Option<Entity<FpsMonitor>>,
+}
+
+impl Stage {
+    pub fn report(&self, cx: &gpui::App) -> Value {
+        let monitor = self.monitor.as_ref().and_then(WeakEntity::upgrade);
+        let mut report = monitor.map_or(json!({}), |monitor| json!(monitor.read(cx).readout()));
+        report["renders"] = self.renders.into();
+        report["presses"] = self.presses.into();
+        report["embedded"] =
+            json!(self.embedded.as_ref().map(|monitor| monitor.read(cx).readout()));
+        report
+    }
+
+    fn overlay(&mut self, window: &mut Window, cx: &mut Context<Self>) -> FpsOverlay {
+        use Anchor::*;
+        let mut overlay = fps_monitor(window, cx);
+        self.monitor = Some(overlay.monitor().downgrade());
+        if let Some(budget_ms) = self.script.budget_ms {
+            overlay = overlay.frame_budget(Duration::from_millis(budget_ms));
+        }
+        let Some(name) = &self.script.anchor else { return overlay };
+        let anchors = [
+            TopLeft,
+            TopCenter,
+            TopRight,
+            LeftCenter,
+            RightCenter,
+            BottomLeft,
+            BottomCenter,
+            BottomRight,
+        ];
+        match anchors.into_iter().find(|anchor| format!("{anchor:?}") == *name) {
+            Some(anchor) => overlay.anchor(anchor),
+            None => overlay.centered(),
+        }
+    }
+}
+
+impl Render for Stage {
+    fn render(&mut self, window: &mut Window, cx: &mut Context<Self>) -> impl IntoElement {
+        self.renders += 1;
+        if self.script.frames > 0 {
+            self.script.frames -= 1;
+            thread::sleep(Duration::from_millis(self.script.work_ms));
+            window.request_animation_frame();
+        }
+        if self.script.embedded && self.embedded.is_none() {
+            self.embedded = Some(cx.new(|cx| {
+                FpsMonitor::new(window, cx).capacity(5).show_resources(false).folded(true)
+            }));
+        }
+        let embedded = self
+            .embedded
+            .clone()
+            .map(|monitor| monitor.cached(StyleRefinement::default().w(px(200.)).h(px(30.))));
+        (div().relative().size_full().bg(white()))
+            .on_mouse_down(MouseButton::Left, cx.listener(|this, _, _, _| this.presses += 1))
+            .children(embedded)
+            .when(!self.script.hidden, |this| this.child(self.overlay(window, cx)))
+    }
+}

@@ -1,0 +1,7 @@
+//! The HUD in real windows, through its public API, the screen and the mouse.
+#![cfg(target_os = "linux")]
+
+mod look;
+mod puppet;
+mod readings;
+mod rest;

@@ -1,0 +1,142 @@
+//! A private X or Wayland desktop for tests in real windows. Everything here panics on failure.
+#![cfg(target_os = "linux")]
+
+mod screenshot;
+
+use std::{
+    ffi::OsStr,
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+pub use screenshot::{Area, Rgb, Screenshot};
+use tempfile::TempDir;
+
+/// Only there so that a broken test ends. No test measures time with it.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Asks until `check` has an answer, and returns that.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(answer) = check() {
+            return answer;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Asks until `holds` does.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+/// A child that ends with the test, however the test ends.
+pub struct Running(pub Child);
+
+impl Running {
+    /// Starts `command`.
+    pub fn start(command: &mut Command) -> Self {
+        let program = command.get_program().to_owned();
+        Self(command.spawn().unwrap_or_else(|error| {
+            panic!("cannot start {program:?} ({error}); run scripts/setup test")
+        }))
+    }
+
+    /// Sends it a signal, such as `TERM`.
+    pub fn signal(&self, name: &str) {
+        _ = Command::new("kill").args(["-s", name, &self.0.id().to_string()]).status();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // TERM lets a server remove its socket.
+        if matches!(self.0.try_wait(), Ok(None)) {
+            self.signal("TERM");
+        }
+        _ = self.0.wait();
+    }
+}
+
+/// A display server of our own.
+pub struct Desktop {
+    _server: Running,
+    variable: &'static str,
+    name: String,
+    runtime_dir: TempDir,
+}
+
+impl Desktop {
+    /// Xvfb with no window manager, so that windows lie where they ask to.
+    pub fn x11(width: u32, height: u32) -> Self {
+        let screen = format!("{width}x{height}x24");
+        let arguments =
+            ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen];
+        let mut server = Running::start(
+            Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()),
+        );
+        let number = BufReader::new(server.0.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .expect("Xvfb did not start")
+            .unwrap();
+        Self {
+            _server: server,
+            variable: "DISPLAY",
+            name: format!(":{number}"),
+            runtime_dir: TempDir::new().unwrap(),
+        }
+    }
+
+    /// Weston with no screen.
+    pub fn wayland() -> Self {
+        let runtime_dir = TempDir::new().unwrap();
+        let arguments = [
+            "--backend=headless-backend.so",
+            "--shell=kiosk-shell.so",
+            "--socket=test",
+            "--no-config",
+        ];
+        let server = Running::start(
+            Command::new("weston")
+                .args(arguments)
+                .env("XDG_RUNTIME_DIR", runtime_dir.path())
+                .stderr(Stdio::null()),
+        );
+        wait_until("Weston's socket", || runtime_dir.path().join("test").exists());
+        Self { _server: server, variable: "WAYLAND_DISPLAY", name: "test".into(), runtime_dir }
+    }
+
+    /// A command whose windows open here.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env(self.variable, &self.name);
+        command.env("XDG_RUNTIME_DIR", self.runtime_dir.path()).env("GPUI_X11_SCALE_FACTOR", "1");
+        // Debian 12's lavapipe draws GPUI windows black. With no Vulkan driver, GPUI takes GL.
+        command.env("VK_ICD_FILENAMES", "/nonexistent");
+        command
+    }
+
+    /// Clicks at a point of the screen. 1 is the left button, and 3 the right.
+    pub fn click(&self, x: u32, y: u32, button: u8) {
+        self.xdotool(&format!("mousemove {x} {y} click {button}"));
+    }
+
+    /// Runs `xdotool` with these words.
+    pub fn xdotool(&self, words: &str) {
+        let status =
+            Running::start(self.command("xdotool").args(words.split(' '))).0.wait().unwrap();
+        assert!(status.success(), "xdotool {words} failed");
+    }
+
+    /// The X screen as it is now.
+    pub fn screenshot(&self) -> Screenshot {
+        Screenshot::of_display(&self.name)
+    }
+}
