@@ -17,6 +17,8 @@ use tempfile::TempDir;
 /// Only there so that a broken test ends. No test measures time with it.
 const PATIENCE: Duration = Duration::from_secs(90);
 
+const WAYLAND_SOCKET: &str = "test";
+
 /// Asks until `check` has an answer, and returns that.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
@@ -66,9 +68,9 @@ impl Drop for Running {
 
 /// A display server of our own.
 pub struct Desktop {
+    compositor: Option<Running>,
     _server: Running,
-    variable: &'static str,
-    name: String,
+    x_display: String,
     runtime_dir: TempDir,
 }
 
@@ -76,47 +78,30 @@ impl Desktop {
     /// Xvfb with no window manager, so that windows lie where they ask to.
     pub fn x11(width: u32, height: u32) -> Self {
         let screen = format!("{width}x{height}x24");
-        let arguments =
-            ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen];
-        let mut server = Running::start(
-            Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()),
-        );
-        let number = BufReader::new(server.0.stdout.as_mut().unwrap())
-            .lines()
-            .next()
-            .expect("Xvfb did not start")
-            .unwrap();
-        Self {
-            _server: server,
-            variable: "DISPLAY",
-            name: format!(":{number}"),
-            runtime_dir: TempDir::new().unwrap(),
-        }
+        let arguments = ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen];
+        let mut server = Running::start(Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()));
+        let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().expect("Xvfb did not start").unwrap();
+        Self { compositor: None, _server: server, x_display: format!(":{number}"), runtime_dir: TempDir::new().unwrap() }
     }
 
-    /// Weston with no screen.
-    pub fn wayland() -> Self {
-        let runtime_dir = TempDir::new().unwrap();
-        let arguments = [
-            "--backend=headless-backend.so",
-            "--shell=kiosk-shell.so",
-            "--socket=test",
-            "--no-config",
-        ];
-        let server = Running::start(
-            Command::new("weston")
-                .args(arguments)
-                .env("XDG_RUNTIME_DIR", runtime_dir.path())
-                .stderr(Stdio::null()),
-        );
-        wait_until("Weston's socket", || runtime_dir.path().join("test").exists());
-        Self { _server: server, variable: "WAYLAND_DISPLAY", name: "test".into(), runtime_dir }
+    /// Weston, drawing into Xvfb. Its own headless back end has no seat, and GPUI needs one.
+    pub fn wayland(width: u32, height: u32) -> Self {
+        let mut desktop = Self::x11(width, height);
+        let mut weston = desktop.command("weston");
+        weston.args(["--backend=x11-backend.so", "--use-pixman", "--shell=kiosk-shell.so", "--no-config"]);
+        weston.args([format!("--socket={WAYLAND_SOCKET}"), format!("--width={width}"), format!("--height={height}")]);
+        desktop.compositor = Some(Running::start(weston.stderr(Stdio::null())));
+        wait_until("Weston's socket", || desktop.runtime_dir.path().join(WAYLAND_SOCKET).exists());
+        desktop
     }
 
     /// A command whose windows open here.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").env(self.variable, &self.name);
+        match self.compositor {
+Some(_) => command.env_remove("DISPLAY").env("WAYLAND_DISPLAY", WAYLAND_SOCKET),
+None => command.env_remove("WAYLAND_DISPLAY").env("DISPLAY", &self.x_display),
+};
         command.env("XDG_RUNTIME_DIR", self.runtime_dir.path()).env("GPUI_X11_SCALE_FACTOR", "1");
         // Debian 12's lavapipe draws GPUI windows black. With no Vulkan driver, GPUI takes GL.
         command.env("VK_ICD_FILENAMES", "/nonexistent");
@@ -137,6 +122,6 @@ impl Desktop {
 
     /// The X screen as it is now.
     pub fn screenshot(&self) -> Screenshot {
-        Screenshot::of_display(&self.name)
+        Screenshot::of_display(&self.x_display)
     }
 }

@@ -22,7 +22,7 @@ fn has_green_chart_and_rows(screen: &Screenshot, panel: Area) -> bool {
 fn it_is_a_dark_panel_with_text_at_the_top_right() {
     let puppet = Puppet::playing(json!({ "frames": FOREVER, "budget_ms": 500 }));
     let (screen, panel) = puppet.screen_once("green bars and figures", has_green_chart_and_rows);
-    assert_eq!((WINDOW.width - panel.x - panel.width, panel.y), (12, 12));
+    assert_eq!((WINDOW.x + WINDOW.width - panel.x - panel.width, panel.y), (12, 12));
     // 8% of the white window shows through, as the contrast test assumes.
     let ground = screen.at(panel.x + 3, panel.y + 60);
     assert!(
@@ -66,7 +66,7 @@ fn it_goes_to_every_anchor() {
         for (column, anchor) in (0..).zip(anchors) {
             puppet.order(json!({ "play": [0, { "anchor": anchor }] }));
             puppet.screen_once(anchor, |_, panel| {
-                let x = 12 + (WINDOW.width - panel.width).saturating_sub(24) * column / 2;
+                let x = WINDOW.x + 12 + (WINDOW.width - panel.width).saturating_sub(24) * column / 2;
                 let y = 12 + (WINDOW.height - panel.height).saturating_sub(24) * row / 2;
                 panel.x.abs_diff(x) <= 1 && panel.y.abs_diff(y) <= 1
             });

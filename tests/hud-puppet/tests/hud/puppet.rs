@@ -8,7 +8,8 @@ use std::{
 use serde_json::{Value, json};
 use test_desktop::{Area, Desktop, Rgb, Running, Screenshot, wait_for};
 
-pub const WINDOW: Area = Area { x: 0, y: 0, width: 400, height: 300 };
+/// GPUI puts an X window two pixels to the right of where it was asked to.
+pub const WINDOW: Area = Area { x: 2, y: 0, width: 400, height: 300 };
 pub const FOREVER: u64 = u64::MAX;
 pub const WHITE: Rgb = [255; 3];
 

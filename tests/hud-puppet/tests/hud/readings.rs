@@ -88,11 +88,12 @@ fn frames_from_before_the_monitor_are_left_out() {
 
 #[test]
 fn it_starts_under_wayland_and_takes_its_budget_from_the_display() {
-    let mut puppet = Puppet::on(Desktop::wayland(), &[], json!({ "frames": FOREVER }));
+    let mut puppet = Puppet::on(Desktop::wayland(800, 600), &[], json!({ "frames": FOREVER }));
     let report = puppet.report_once(0, "frames", |report| {
         figure(report, "frames") >= 10. && figure(report, "refresh_hz") > 0.
     });
     let refresh_hz = figure(&report, "refresh_hz");
     assert!((figure(&report, "budget_ms") * refresh_hz - 1000.).abs() < 1e-6, "{report}");
     assert!((0.1..=refresh_hz).contains(&figure(&report, "max_fps")), "{report}");
+    puppet.screen_once("green figures", |screen, panel| screen.count(chart_and_rows(panel).1, is_green) > 20);
 }
