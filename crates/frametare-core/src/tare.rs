@@ -50,7 +50,7 @@ struct Share {
     time: Duration,
 }
 
-/// The meter's account with one window. Weigh each finished draw before entering the next.
+/// The meter's account with one window. Weigh each finished draw before charging the next.
 #[derive(Debug, Default)]
 pub struct Tare {
     waiting_requests: u64,
@@ -66,17 +66,11 @@ impl Tare {
         self.waiting_requests += 1;
     }
 
-    /// The meter takes part in a draw that is under way at `at`.
-    pub fn enter_draw(&mut self, at: Duration) {
+    /// The meter spent `time` in the draw that is under way at `at`.
+    pub fn charge(&mut self, at: Duration, time: Duration) {
         let share = self.share.get_or_insert(Share { at, requests: 0, time: Duration::ZERO });
         share.requests += mem::take(&mut self.waiting_requests);
-    }
-
-    /// The meter spent `time` in the draw that it entered.
-    pub fn charge(&mut self, time: Duration) {
-        if let Some(share) = &mut self.share {
-            share.time += time;
-        }
+        share.time += time;
     }
 
     /// The app's part of a finished draw, or `None` if only the meter asked for it.

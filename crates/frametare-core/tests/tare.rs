@@ -10,8 +10,8 @@ fn ms(millis: u64) -> Duration {
 
 /// A draw of 10 ms, 2 of them the meter's.
 fn draw_with_meter(tare: &mut Tare, start_ms: u64, invalidations: u64) -> Draw {
-    tare.enter_draw(ms(start_ms + 5));
-    tare.charge(ms(2));
+    tare.charge(ms(start_ms + 2), ms(1));
+    tare.charge(ms(start_ms + 5), ms(1));
     Draw { start: ms(start_ms), end: ms(start_ms + 10), invalidations }
 }
 

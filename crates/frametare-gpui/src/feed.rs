@@ -5,7 +5,7 @@
 
 use std::{
     cell::RefCell,
-    collections::HashMap,
+    collections::BTreeMap,
     rc::{Rc, Weak},
     time::Duration,
 };
@@ -43,9 +43,12 @@ pub(crate) struct Feed {
 
 impl Global for Feed {}
 
+/// An app has few windows, and with cold caches a small tree beats hashing.
+type Tares = BTreeMap<WindowId, Tare>;
+
 struct State {
     collector: ForegroundJournalCollector,
-    tares: HashMap<WindowId, Tare>,
+    tares: Tares,
     listeners: Vec<Weak<dyn Listener>>,
 }
 
@@ -53,7 +56,7 @@ impl State {
     fn new(cx: &App) -> Self {
         Self {
             collector: cx.foreground_journal().collector(),
-            tares: HashMap::new(),
+            tares: Tares::new(),
             listeners: Vec::new(),
         }
     }
@@ -110,7 +113,7 @@ impl Feed {
         }
     }
 
-    fn event_of(&self, entry: &Entry, tares: &mut HashMap<WindowId, Tare>) -> Option<Event> {
+    fn event_of(&self, entry: &Entry, tares: &mut Tares) -> Option<Event> {
         match entry {
             Entry::Event(ForegroundEvent::Draw(frame)) => {
                 let draw = Draw {

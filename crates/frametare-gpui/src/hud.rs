@@ -97,14 +97,14 @@ impl Shown {
     ) -> impl IntoElement + use<> {
         self.window.set(window.window_handle().window_id());
         self.rendered_at.set(start);
-        self.hud.catch_up();
-        self.hud.feed.with_tare(self.window.get(), |tare| tare.enter_draw(start));
+        self.hud.feed.catch_up();
         let size = {
             let (mut meter, mut panel) = (self.hud.meter.borrow_mut(), self.hud.panel.borrow_mut());
-            if meter.window == self.window.get() {
-                meter.refresh = window.refresh_interval(cx);
-            }
             if panel.is_due(start) {
+                if meter.window == self.window.get() {
+                    meter.refresh = window.refresh_interval(cx);
+                }
+                meter.collect_samples(&self.hud.feed);
                 panel.show(meter.figures(start), start);
             }
             panel.size()
@@ -125,19 +125,22 @@ impl Shown {
                 let start = this.hud.feed.now();
                 this.hud.panel.borrow_mut().paint(hitbox.origin, &this.hud.meter.borrow(), window);
                 this.listen_for_clicks(hitbox, window);
-                this.charge(prepaint_time + (this.hud.feed.now() - start));
+                this.charge(start, prepaint_time);
             },
         );
         let element = match placement {
             Some(_) => element.absolute().inset_0(),
             None => element.flex_none().w(size.width).h(size.height),
         };
-        self.charge(self.hud.feed.now() - start);
+        self.charge(start, Duration::ZERO);
         element
     }
 
-    fn charge(&self, time: Duration) {
-        self.hud.feed.with_tare(self.window.get(), |tare| tare.charge(time));
+    /// Adds our work since `start`, and `earlier` work in the same draw, to the tare.
+    fn charge(&self, start: Duration, earlier: Duration) {
+        self.hud.feed.with_tare(self.window.get(), |tare| {
+            tare.charge(start, earlier + (self.hud.feed.now() - start))
+        });
     }
 
     fn tick(&self, cx: &mut App) {

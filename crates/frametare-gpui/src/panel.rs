@@ -96,7 +96,7 @@ impl Panel {
         let origin = origin.map(|coordinate| (coordinate * scale).round() / scale);
         let bounds = Bounds::new(origin, self.size());
         self.charted_frames = meter.history.frames_counted();
-        layer::paint_layer(window, bounds, &mut |window| {
+        layer::paint_layer(window, &mut |window| {
             window.paint_quad(fill(bounds, self.colors.panel).corner_radii(px(5.)));
             if !self.mode.folded {
                 let chart = Bounds::new(

@@ -1,13 +1,13 @@
 //! The monitor that each window gets from [`fps_monitor`].
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use gpui::{App, AppContext, Entity, Global, Window, WindowId};
 
 use crate::{FpsMonitor, FpsOverlay};
 
 #[derive(Default)]
-struct Monitors(HashMap<WindowId, Entity<FpsMonitor>>);
+struct Monitors(BTreeMap<WindowId, Entity<FpsMonitor>>);
 
 impl Global for Monitors {}
 

@@ -78,18 +78,39 @@ impl Desktop {
     /// Xvfb with no window manager, so that windows lie where they ask to.
     pub fn x11(width: u32, height: u32) -> Self {
         let screen = format!("{width}x{height}x24");
-        let arguments = ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen];
-        let mut server = Running::start(Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()));
-        let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().expect("Xvfb did not start").unwrap();
-        Self { compositor: None, _server: server, x_display: format!(":{number}"), runtime_dir: TempDir::new().unwrap() }
+        let arguments =
+            ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen];
+        let mut server = Running::start(
+            Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()),
+        );
+        let number = BufReader::new(server.0.stdout.as_mut().unwrap())
+            .lines()
+            .next()
+            .expect("Xvfb did not start")
+            .unwrap();
+        Self {
+            compositor: None,
+            _server: server,
+            x_display: format!(":{number}"),
+            runtime_dir: TempDir::new().unwrap(),
+        }
     }
 
     /// Weston, drawing into Xvfb. Its own headless back end has no seat, and GPUI needs one.
     pub fn wayland(width: u32, height: u32) -> Self {
         let mut desktop = Self::x11(width, height);
         let mut weston = desktop.command("weston");
-        weston.args(["--backend=x11-backend.so", "--use-pixman", "--shell=kiosk-shell.so", "--no-config"]);
-        weston.args([format!("--socket={WAYLAND_SOCKET}"), format!("--width={width}"), format!("--height={height}")]);
+        weston.args([
+            "--backend=x11-backend.so",
+            "--use-pixman",
+            "--shell=kiosk-shell.so",
+            "--no-config",
+        ]);
+        weston.args([
+            format!("--socket={WAYLAND_SOCKET}"),
+            format!("--width={width}"),
+            format!("--height={height}"),
+        ]);
         desktop.compositor = Some(Running::start(weston.stderr(Stdio::null())));
         wait_until("Weston's socket", || desktop.runtime_dir.path().join(WAYLAND_SOCKET).exists());
         desktop
@@ -99,9 +120,9 @@ impl Desktop {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         match self.compositor {
-Some(_) => command.env_remove("DISPLAY").env("WAYLAND_DISPLAY", WAYLAND_SOCKET),
-None => command.env_remove("WAYLAND_DISPLAY").env("DISPLAY", &self.x_display),
-};
+            Some(_) => command.env_remove("DISPLAY").env("WAYLAND_DISPLAY", WAYLAND_SOCKET),
+            None => command.env_remove("WAYLAND_DISPLAY").env("DISPLAY", &self.x_display),
+        };
         command.env("XDG_RUNTIME_DIR", self.runtime_dir.path()).env("GPUI_X11_SCALE_FACTOR", "1");
         // Debian 12's lavapipe draws GPUI windows black. With no Vulkan driver, GPUI takes GL.
         command.env("VK_ICD_FILENAMES", "/nonexistent");

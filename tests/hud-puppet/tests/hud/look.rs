@@ -66,7 +66,8 @@ fn it_goes_to_every_anchor() {
         for (column, anchor) in (0..).zip(anchors) {
             puppet.order(json!({ "play": [0, { "anchor": anchor }] }));
             puppet.screen_once(anchor, |_, panel| {
-                let x = WINDOW.x + 12 + (WINDOW.width - panel.width).saturating_sub(24) * column / 2;
+                let x =
+                    WINDOW.x + 12 + (WINDOW.width - panel.width).saturating_sub(24) * column / 2;
                 let y = 12 + (WINDOW.height - panel.height).saturating_sub(24) * row / 2;
                 panel.x.abs_diff(x) <= 1 && panel.y.abs_diff(y) <= 1
             });

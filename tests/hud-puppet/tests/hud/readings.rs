@@ -95,5 +95,7 @@ fn it_starts_under_wayland_and_takes_its_budget_from_the_display() {
     let refresh_hz = figure(&report, "refresh_hz");
     assert!((figure(&report, "budget_ms") * refresh_hz - 1000.).abs() < 1e-6, "{report}");
     assert!((0.1..=refresh_hz).contains(&figure(&report, "max_fps")), "{report}");
-    puppet.screen_once("green figures", |screen, panel| screen.count(chart_and_rows(panel).1, is_green) > 20);
+    puppet.screen_once("green figures", |screen, panel| {
+        screen.count(chart_and_rows(panel).1, is_green) > 20
+    });
 }
