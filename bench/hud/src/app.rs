@@ -1,12 +1,12 @@
-//! One run: a window with or without a HUD, measured from outside it.
+//! One process: a window with or without a HUD, measured from outside it.
 
 use std::{
-    fs,
+    fs, io,
     time::{Duration, Instant},
 };
 
 use gpui::{
-    App, AsyncApp, Bounds, Context, Window, WindowBounds, WindowHandle, WindowOptions, div,
+    App, AsyncApp, Bounds, Context, Window, WindowBounds, WindowHandle, WindowOptions, div, point,
     prelude::*,
     profiler::journal::{ForegroundEvent, ForegroundJournalEntry},
     px, rgb, size,
@@ -112,14 +112,20 @@ impl Render for View {
     }
 }
 
+/// One turn of a process: it runs for a while unmeasured, and then measured.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Turn {
+    pub settle: Duration,
+    pub measure: Duration,
+}
+
+/// Takes a turn for each line of its input, and prints what it measured.
 pub fn run(hud: Hud, scene: Scene) {
     gpui_platform::application().run(move |cx: &mut App| {
+        // Side by side, because a covered window stops drawing.
+        let bounds = Bounds::new(point(px(810.) * hud as usize, px(0.)), size(px(800.), px(600.)));
         let options = WindowOptions {
-            window_bounds: Some(WindowBounds::Windowed(Bounds::centered(
-                None,
-                size(px(800.), px(600.)),
-                cx,
-            ))),
+            window_bounds: Some(WindowBounds::Windowed(bounds)),
             inactive_frame_interval: None,
             ..Default::default()
         };
@@ -127,26 +133,23 @@ pub fn run(hud: Hud, scene: Scene) {
             .open_window(options, |_, cx| cx.new(|_| View { hud, scene, renders: 0 }))
             .expect("a window");
         cx.spawn(async move |cx| {
-            println!("{}", serde_json::json!(measure(hud, scene, window, cx).await));
+            // Blocking the main thread is the point: between its turns the window draws nothing.
+            while let Some(Ok(line)) = io::stdin().lines().next() {
+                let turn = serde_json::from_str(&line).expect("a turn");
+                println!("{}", serde_json::json!(measure(hud, turn, window, cx).await));
+            }
             cx.update(|cx| cx.quit());
         })
         .detach();
     });
 }
 
-async fn measure(
-    hud: Hud,
-    scene: Scene,
-    window: WindowHandle<View>,
-    cx: &mut AsyncApp,
-) -> Measured {
-    // Long enough for a full chart, and for the start-up load to leave a 3 s mean.
-    let (settle_s, measure_s) = if scene == Scene::Idle { (10, 15) } else { (4, 5) };
-    cx.background_executor().timer(Duration::from_secs(settle_s)).await;
+async fn measure(hud: Hud, turn: Turn, window: WindowHandle<View>, cx: &mut AsyncApp) -> Measured {
+    cx.background_executor().timer(turn.settle).await;
 
     let mut journal = cx.update(|cx| cx.foreground_journal().collector());
     let (start, cpu_before) = (Instant::now(), cpu_time());
-    cx.background_executor().timer(Duration::from_secs(measure_s)).await;
+    cx.background_executor().timer(turn.measure).await;
     let (elapsed, cpu, memory_kib) = (start.elapsed(), cpu_time() - cpu_before, anonymous_kib());
 
     let drained = journal.collect_unseen();

@@ -4,17 +4,19 @@ mod app;
 
 use std::{
     env,
+    io::{BufRead, BufReader, Write},
     process::{Command, ExitCode, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::app::{Hud, Measured, Scene};
+use crate::app::{Hud, Measured, Scene, Turn};
 
 const HUDS: [Hud; 3] = [Hud::None, Hud::Peer, Hud::Ours];
 
-/// One run of each HUD, in the order of [`HUDS`].
+/// One turn of each HUD, in the order of [`HUDS`].
 type Round = [Measured; 3];
 
 fn main() -> Result<ExitCode> {
@@ -25,31 +27,41 @@ fn main() -> Result<ExitCode> {
             app::run(hud, scene);
             Ok(ExitCode::SUCCESS)
         }
-        [flag, rounds] if flag == "--rounds" => {
-            compare(rounds.parse().context("--rounds takes a number")?)
+        [flag, starts] if flag == "--starts" => {
+            compare(starts.parse().context("--starts takes a number")?)
         }
-        [] => compare(7),
-        _ => anyhow::bail!("usage: scripts/bench-hud [--rounds N]"),
+        [] => compare(5),
+        _ => anyhow::bail!("usage: scripts/bench-hud [--starts N]"),
     }
 }
 
-fn compare(rounds: usize) -> Result<ExitCode> {
-    ensure!(rounds > 0, "--rounds takes 1 or more");
-    let animated = run_rounds(Scene::Animated, rounds)?;
-    let idle = run_rounds(Scene::Idle, rounds.div_ceil(4))?;
+fn compare(starts: usize) -> Result<ExitCode> {
+    ensure!(starts > 0, "--starts takes 1 or more");
+    let turn = |settle_ms, measure_ms| Turn {
+        settle: Duration::from_millis(settle_ms),
+        measure: Duration::from_millis(measure_ms),
+    };
+    let mut animated = Vec::new();
+    for start in 1..=starts {
+        eprintln!("animated window: start {start} of {starts}");
+        // The first turn only fills the charts.
+        let turns = [vec![turn(3000, 1)], vec![turn(200, 1000); 9]].concat();
+        animated.extend(take_turns(Scene::Animated, &turns)?.into_iter().skip(1));
+    }
+    eprintln!("idle window");
+    // Settled: the load of starting up has left the 3 s means.
+    let idle = take_turns(Scene::Idle, &[turn(10_000, 15_000)])?[0];
 
     let medians = |figure: fn(&Measured) -> f64| {
         [0, 1, 2].map(|hud| median(animated.iter().map(|round| figure(&round[hud]))))
     };
-    // Within a round, so that a machine that slows down over the minutes affects both sides.
     let added = |figure: fn(&Measured) -> f64| {
         [0, 1, 2]
             .map(|hud| median(animated.iter().map(|round| figure(&round[hud]) - figure(&round[0]))))
     };
     let (draw, cpu, memory) =
         (added(|run| run.draw_us), added(|run| run.cpu_percent), added(|run| run.memory_kib));
-    let idle_frames =
-        [0, 1, 2].map(|hud| idle.iter().map(|round| round[hud].frames).fold(0.0, f64::max));
+    let idle_frames = idle.map(|turn| turn.frames);
 
     println!("{:<28}{:>10}{:>10}{:>10}", "", "no HUD", "gpui-fps", "frametare");
     for (name, [none, peer, ours]) in [
@@ -59,7 +71,7 @@ fn compare(rounds: usize) -> Result<ExitCode> {
         ("process CPU, %", medians(|run| run.cpu_percent)),
         ("  added", cpu),
         ("memory added, KiB", memory),
-        ("idle frames in 15 s, worst", idle_frames),
+        ("idle frames in 15 s", idle_frames),
     ] {
         println!("{name:<28}{none:>10.1}{peer:>10.1}{ours:>10.1}");
     }
@@ -69,7 +81,7 @@ fn compare(rounds: usize) -> Result<ExitCode> {
         "gpui-fps added nothing, so there is no ratio; is the machine busy?"
     );
     let (draw_ratio, cpu_ratio) = (draw[2] / draw[1], cpu[2] / cpu[1]);
-    let idle_fps = idle.iter().filter_map(|round| round[2].readout_fps).reduce(f64::max);
+    let idle_fps = idle[2].readout_fps;
     let met = draw_ratio <= 0.125
         && cpu_ratio <= 0.125
         && idle_frames[2] <= 3.0
@@ -89,24 +101,34 @@ fn compare(rounds: usize) -> Result<ExitCode> {
     Ok(if met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn run_rounds(scene: Scene, count: usize) -> Result<Vec<Round>> {
-    (0..count)
-        .map(|number| {
-            eprintln!("{scene:?}: round {} of {count}", number + 1);
-            let mut round = Round::default();
-            // Each round starts with another HUD, so that none always follows the same one.
-            for index in (number..number + HUDS.len()).map(|turn| turn % HUDS.len()) {
-                let run = json!((HUDS[index], scene)).to_string();
-                let output = Command::new(env::current_exe()?)
-                    .args(["--run", &run])
-                    .stderr(Stdio::inherit())
-                    .output()?;
-                round[index] = serde_json::from_slice(&output.stdout)
-                    .with_context(|| format!("the run {run} gave no result"))?;
-            }
-            Ok(round)
-        })
-        .collect()
+/// Starts a process for each HUD and gives them `turns` in rotation. The machine's speed drifts
+/// over seconds by more than our HUD costs, so only neighbouring turns are compared.
+fn take_turns(scene: Scene, turns: &[Turn]) -> Result<Vec<Round>> {
+    let mut players = Vec::new();
+    for hud in HUDS {
+        let mut child = Command::new(env::current_exe()?)
+            .args(["--run", &json!((hud, scene)).to_string()])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let replies = BufReader::new(child.stdout.take().context("no pipe")?).lines();
+        players.push((child, replies));
+    }
+    let mut rounds = Vec::new();
+    for (number, turn) in turns.iter().enumerate() {
+        let mut round = Round::default();
+        // Each round starts with another HUD.
+        for index in (number..number + HUDS.len()).map(|place| place % HUDS.len()) {
+            let (child, replies) = &mut players[index];
+            writeln!(child.stdin.as_mut().context("no pipe")?, "{}", json!(turn))?;
+            round[index] = serde_json::from_str(&replies.next().context("a window ended early")??)?;
+        }
+        rounds.push(round);
+    }
+    for (mut child, _) in players {
+        child.wait()?;
+    }
+    Ok(rounds)
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {

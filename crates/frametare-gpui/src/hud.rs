@@ -7,14 +7,13 @@ use std::{
 };
 
 use gpui::{
-    App, Bounds, DispatchPhase, EntityId, Hitbox, HitboxBehavior, IntoElement, MouseButton,
-    MouseDownEvent, MouseUpEvent, Styled, Task, Window, WindowId, canvas,
+    App, Bounds, DispatchPhase, EntityId, Hitbox, HitboxBehavior, MouseButton, MouseDownEvent,
+    MouseUpEvent, Pixels, Point, Size, Task, Window, WindowId,
 };
 
 use crate::{
     feed::{Event, Feed, Listener},
     meter::Meter,
-    overlay::Placement,
     panel::Panel,
 };
 
@@ -30,16 +29,104 @@ pub(crate) struct Hud {
     pub feed: Feed,
     pub meter: RefCell<Meter>,
     pub panel: RefCell<Panel>,
+    view: EntityId,
+    shown: RefCell<Weak<Shown>>,
 }
 
 impl Hud {
-    pub fn new(feed: Feed, meter: Meter) -> Self {
-        Self { feed, meter: RefCell::new(meter), panel: RefCell::default() }
+    pub fn new(feed: Feed, meter: Meter, view: EntityId) -> Self {
+        Self {
+            feed,
+            meter: RefCell::new(meter),
+            panel: RefCell::default(),
+            view,
+            shown: RefCell::default(),
+        }
+    }
+
+    pub fn is_shown(&self) -> bool {
+        self.shown.borrow().strong_count() > 0
     }
 
     pub fn catch_up(&self) {
         self.feed.catch_up();
         self.meter.borrow_mut().collect_samples(&self.feed);
+    }
+
+    /// Brings the HUD up to date for the draw that is under way.
+    pub fn begin_frame(self: &Rc<Self>, window: &Window, cx: &mut App) -> HudFrame {
+        let start = self.feed.now();
+        let shown = self.shown.borrow().upgrade();
+        let shown = shown.unwrap_or_else(|| self.show(window, cx));
+        shown.window.set(window.window_handle().window_id());
+        shown.rendered_at.set(start);
+        self.feed.catch_up();
+
+        let (mut meter, mut panel) = (self.meter.borrow_mut(), self.panel.borrow_mut());
+        if panel.is_due(start) {
+            if meter.window == shown.window.get() {
+                meter.refresh = window.refresh_interval(cx);
+            }
+            meter.collect_samples(&self.feed);
+            panel.show(meter.figures(start), start);
+        }
+        HudFrame { shown, size: panel.size(), spent: self.feed.now() - start }
+    }
+
+    fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<Shown> {
+        self.meter.borrow_mut().start();
+        self.panel.borrow_mut().expire();
+        let shown = Rc::new_cyclic(|shown: &Weak<Shown>| {
+            let shown = shown.clone();
+            let clock = cx.spawn(async move |cx| {
+                loop {
+                    cx.background_executor().timer(TICK).await;
+                    let Some(shown) = shown.upgrade() else { return };
+                    cx.update(|cx| shown.tick(cx));
+                }
+            });
+            Shown {
+                hud: self.clone(),
+                window: Cell::new(window.window_handle().window_id()),
+                rendered_at: Cell::default(),
+                pressed: Cell::new(None),
+                _clock: clock,
+            }
+        });
+        self.shown.replace(Rc::downgrade(&shown));
+        self.feed.add_listener(Rc::<Shown>::downgrade(&shown), cx);
+        shown
+    }
+}
+
+/// The HUD's part in one draw, with the time that it has taken so far.
+pub(crate) struct HudFrame {
+    shown: Rc<Shown>,
+    pub size: Size<Pixels>,
+    spent: Duration,
+}
+
+/// A [`HudFrame`] that knows where it goes.
+pub struct PlacedFrame(HudFrame, Hitbox);
+
+impl HudFrame {
+    pub fn prepaint(mut self, origin: Point<Pixels>, window: &mut Window) -> PlacedFrame {
+        let start = self.shown.hud.feed.now();
+        let hitbox =
+            window.insert_hitbox(Bounds::new(origin, self.size), HitboxBehavior::BlockMouse);
+        self.spent += self.shown.hud.feed.now() - start;
+        PlacedFrame(self, hitbox)
+    }
+}
+
+impl PlacedFrame {
+    pub(crate) fn paint(self, window: &mut Window) {
+        let Self(HudFrame { shown, spent, .. }, hitbox) = self;
+        let Hud { feed, meter, panel, .. } = &*shown.hud;
+        let start = feed.now();
+        panel.borrow_mut().paint(hitbox.origin, &meter.borrow(), window);
+        shown.listen_for_clicks(hitbox, window);
+        feed.with_tare(shown.window.get(), |tare| tare.charge(start, spent + (feed.now() - start)));
     }
 }
 
@@ -48,9 +135,8 @@ impl Hud {
 /// Only the mouse listeners in the window's current frame own this. GPUI carries listeners along
 /// while a cached view is reused, and drops them with the first frame that lacks the HUD or when
 /// the window closes. So the clock and the sampling end at just that moment.
-pub(crate) struct Shown {
+struct Shown {
     hud: Rc<Hud>,
-    view: EntityId,
     /// Where it is drawn, which need not be the window that it measures.
     window: Cell<WindowId>,
     rendered_at: Cell<Duration>,
@@ -59,90 +145,6 @@ pub(crate) struct Shown {
 }
 
 impl Shown {
-    pub fn new(hud: Rc<Hud>, view: EntityId, window: &Window, cx: &mut App) -> Rc<Self> {
-        hud.panel.borrow_mut().expire();
-        Rc::new_cyclic(|this: &Weak<Self>| {
-            let this = this.clone();
-            let clock = cx.spawn(async move |cx| {
-                loop {
-                    cx.background_executor().timer(TICK).await;
-                    let Some(this) = this.upgrade() else { return };
-                    cx.update(|cx| this.tick(cx));
-                }
-            });
-            Self {
-                hud,
-                view,
-                window: Cell::new(window.window_handle().window_id()),
-                rendered_at: Cell::default(),
-                pressed: Cell::new(None),
-                _clock: clock,
-            }
-        })
-        .listening(cx)
-    }
-
-    fn listening(self: Rc<Self>, cx: &App) -> Rc<Self> {
-        self.hud.feed.add_listener(Rc::<Self>::downgrade(&self), cx);
-        self
-    }
-
-    /// The HUD's one element for this frame. Our work on it began at `start`.
-    pub fn element(
-        self: Rc<Self>,
-        start: Duration,
-        placement: Option<Placement>,
-        window: &Window,
-        cx: &App,
-    ) -> impl IntoElement + use<> {
-        self.window.set(window.window_handle().window_id());
-        self.rendered_at.set(start);
-        self.hud.feed.catch_up();
-        let size = {
-            let (mut meter, mut panel) = (self.hud.meter.borrow_mut(), self.hud.panel.borrow_mut());
-            if panel.is_due(start) {
-                if meter.window == self.window.get() {
-                    meter.refresh = window.refresh_interval(cx);
-                }
-                meter.collect_samples(&self.hud.feed);
-                panel.show(meter.figures(start), start);
-            }
-            panel.size()
-        };
-
-        let (feed, this) = (self.hud.feed.clone(), self.clone());
-        let element = canvas(
-            move |bounds, window, _| {
-                let start = feed.now();
-                let origin =
-                    placement.map_or(bounds.origin, |placement| placement.origin(bounds, size));
-                (
-                    window.insert_hitbox(Bounds::new(origin, size), HitboxBehavior::BlockMouse),
-                    feed.now() - start,
-                )
-            },
-            move |_, (hitbox, prepaint_time), window, _| {
-                let start = this.hud.feed.now();
-                this.hud.panel.borrow_mut().paint(hitbox.origin, &this.hud.meter.borrow(), window);
-                this.listen_for_clicks(hitbox, window);
-                this.charge(start, prepaint_time);
-            },
-        );
-        let element = match placement {
-            Some(_) => element.absolute().inset_0(),
-            None => element.flex_none().w(size.width).h(size.height),
-        };
-        self.charge(start, Duration::ZERO);
-        element
-    }
-
-    /// Adds our work since `start`, and `earlier` work in the same draw, to the tare.
-    fn charge(&self, start: Duration, earlier: Duration) {
-        self.hud.feed.with_tare(self.window.get(), |tare| {
-            tare.charge(start, earlier + (self.hud.feed.now() - start))
-        });
-    }
-
     fn tick(&self, cx: &mut App) {
         self.hud.catch_up();
         let now = self.hud.feed.now();
@@ -160,7 +162,7 @@ impl Shown {
     /// The only way in which the HUD invalidates a window, so that the tare knows of each time.
     fn request_frame(&self, cx: &mut App) {
         self.hud.feed.with_tare(self.window.get(), |tare| tare.request(self.hud.feed.now()));
-        cx.notify(self.view);
+        cx.notify(self.hud.view);
     }
 
     fn listen_for_clicks(self: &Rc<Self>, hitbox: Hitbox, window: &mut Window) {

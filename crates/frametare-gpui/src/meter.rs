@@ -27,18 +27,22 @@ pub(crate) struct Meter {
     pub fixed_budget: Option<Duration>,
     /// One refresh of the window's display, where the platform reports it.
     pub refresh: Option<Duration>,
+    pub show_resources: bool,
+    pub resource_interval: Duration,
     pub hud_frames: u64,
     pub lost_entries: u64,
     sampling: Option<(Subscription, ResourceMeans)>,
 }
 
 impl Meter {
-    pub fn new(window: WindowId, capacity: usize) -> Self {
+    pub fn new(window: WindowId, refresh: Option<Duration>) -> Self {
         Self {
             window,
-            history: FrameHistory::new(capacity),
+            history: FrameHistory::new(120),
             fixed_budget: None,
-            refresh: None,
+            refresh,
+            show_resources: true,
+            resource_interval: Duration::from_millis(500),
             hud_frames: 0,
             lost_entries: 0,
             sampling: None,
@@ -49,9 +53,11 @@ impl Meter {
         self.fixed_budget.or(self.refresh).unwrap_or(UNKNOWN_DISPLAY_BUDGET)
     }
 
-    pub fn start_sampling(&mut self, interval: Duration) {
-        self.sampling = Subscription::start(interval)
-            .map(|subscription| (subscription, ResourceMeans::default()));
+    /// The monitor has come on screen.
+    pub fn start(&mut self) {
+        let subscription = self.show_resources.then(|| Subscription::start(self.resource_interval));
+        self.sampling =
+            subscription.flatten().map(|subscription| (subscription, ResourceMeans::default()));
     }
 
     /// The monitor has left the screen.

@@ -1,46 +1,24 @@
 //! The view that apps hold.
 
-use std::{
-    cell::Cell,
-    rc::{Rc, Weak},
-    time::Duration,
-};
+use std::{rc::Rc, time::Duration};
 
 use frametare_core::stats::millis;
-use gpui::{Context, IntoElement, Render, Window};
+use gpui::{Context, IntoElement, Render, Styled, Window, canvas};
 
-use crate::{
-    Readout,
-    feed::Feed,
-    hud::{Hud, Shown},
-    meter::Meter,
-    overlay::Placement,
-};
+use crate::{Readout, feed::Feed, hud::Hud, meter::Meter};
 
 /// The HUD as a plain view: a child anywhere, or pinned over a window by [`FpsOverlay`](crate::FpsOverlay).
 ///
 /// It measures the window that it was made for, and only while it is on screen.
 pub struct FpsMonitor {
-    hud: Rc<Hud>,
-    shown: Weak<Shown>,
-    show_resources: bool,
-    resource_interval: Duration,
-    /// Set by an overlay for the one render that follows.
-    placement: Cell<Option<Placement>>,
+    pub(crate) hud: Rc<Hud>,
 }
 
 impl FpsMonitor {
     /// A monitor of `window`.
     pub fn new(window: &Window, cx: &mut Context<Self>) -> Self {
-        let mut meter = Meter::new(window.window_handle().window_id(), 120);
-        meter.refresh = window.refresh_interval(cx);
-        Self {
-            hud: Rc::new(Hud::new(Feed::of_app(cx), meter)),
-            shown: Weak::new(),
-            show_resources: true,
-            resource_interval: Duration::from_millis(500),
-            placement: Cell::new(None),
-        }
+        let meter = Meter::new(window.window_handle().window_id(), window.refresh_interval(cx));
+        Self { hud: Rc::new(Hud::new(Feed::of_app(cx), meter, cx.entity_id())) }
     }
 
     /// How many frames the chart and the figures cover: 120 unless set, and from 1 to 10,000.
@@ -57,15 +35,15 @@ impl FpsMonitor {
     }
 
     /// Whether to sample and show CPU, memory and GPU. On unless set; the web has none.
-    pub fn show_resources(mut self, show_resources: bool) -> Self {
-        self.show_resources = show_resources;
+    pub fn show_resources(self, show_resources: bool) -> Self {
+        self.hud.meter.borrow_mut().show_resources = show_resources;
         self
     }
 
     /// The time between samples of CPU, memory and GPU: 500 ms unless set, and from 200 ms to an
     /// hour. All monitors share one thread, which follows the shortest interval among them.
-    pub fn resource_interval(mut self, interval: Duration) -> Self {
-        self.resource_interval = interval;
+    pub fn resource_interval(self, interval: Duration) -> Self {
+        self.hud.meter.borrow_mut().resource_interval = interval;
         self
     }
 
@@ -101,31 +79,23 @@ impl FpsMonitor {
             hud_frames: meter.hud_frames,
             lost_entries: meter.lost_entries,
             idle: frames.idle,
-            shown: self.shown.strong_count() > 0,
+            shown: self.hud.is_shown(),
             folded: mode.folded,
             headline: mode.headline,
-        }
-    }
-
-    pub(crate) fn overlay_next_frame(&self, placement: Placement, budget: Option<Duration>) {
-        self.placement.set(Some(placement));
-        if budget.is_some() {
-            self.hud.meter.borrow_mut().fixed_budget = budget;
         }
     }
 }
 
 impl Render for FpsMonitor {
     fn render(&mut self, window: &mut Window, cx: &mut Context<Self>) -> impl IntoElement {
-        let start = self.hud.feed.now();
-        let shown = self.shown.upgrade().unwrap_or_else(|| {
-            if self.show_resources {
-                self.hud.meter.borrow_mut().start_sampling(self.resource_interval);
-            }
-            let shown = Shown::new(self.hud.clone(), cx.entity_id(), window, cx);
-            self.shown = Rc::downgrade(&shown);
-            shown
-        });
-        shown.element(start, self.placement.take(), window, cx)
+        let frame = self.hud.begin_frame(window, cx);
+        let size = frame.size;
+        canvas(
+            |bounds, window, _| frame.prepaint(bounds.origin, window),
+            |_, frame, window, _| frame.paint(window),
+        )
+        .flex_none()
+        .w(size.width)
+        .h(size.height)
     }
 }

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use gpui::{
-    Anchor, App, Bounds, Entity, IntoElement, Pixels, Point, RenderOnce, Size, Window, point, px,
+    Anchor, App, Bounds, Canvas, Entity, IntoElement, Pixels, Point, RenderOnce, Size, Styled,
+    Window, canvas, point, px,
 };
 
-use crate::FpsMonitor;
+use crate::{FpsMonitor, hud::PlacedFrame};
 
 const MARGIN: Pixels = px(12.);
 
 /// An [`FpsMonitor`] that floats over a `relative()` parent and takes no part in its layout.
-#[derive(IntoElement)]
 pub struct FpsOverlay {
     monitor: Entity<FpsMonitor>,
     placement: Placement,
@@ -48,17 +48,36 @@ impl FpsOverlay {
     }
 }
 
+// One bare canvas. The component and view elements that would usually wrap it cost a fifth of the
+// whole HUD, and out of reach of the tare.
+impl IntoElement for FpsOverlay {
+    type Element = Canvas<PlacedFrame>;
+
+    fn into_element(self) -> Self::Element {
+        let prepaint = move |parent, window: &mut Window, cx: &mut App| {
+            // With this, the monitor's requests reach through any cached view around it.
+            window.set_view_id(self.monitor.entity_id());
+            let hud = self.monitor.read(cx).hud.clone();
+            if self.frame_budget.is_some() {
+                hud.meter.borrow_mut().fixed_budget = self.frame_budget;
+            }
+            let frame = hud.begin_frame(window, cx);
+            let origin = self.placement.origin(parent, frame.size);
+            frame.prepaint(origin, window)
+        };
+        canvas(prepaint, |_, frame, window, _| frame.paint(window)).absolute().inset_0()
+    }
+}
+
 impl RenderOnce for FpsOverlay {
-    fn render(self, _: &mut Window, cx: &mut App) -> impl IntoElement {
-        // The monitor places itself, which saves a wrapping element and its layout.
-        self.monitor.read(cx).overlay_next_frame(self.placement, self.frame_budget);
-        self.monitor
+    fn render(self, _: &mut Window, _: &mut App) -> impl IntoElement {
+        self
     }
 }
 
 /// The share of the free room that lies to the left of the panel, and above it.
 #[derive(Clone, Copy)]
-pub(crate) struct Placement {
+struct Placement {
     across: f32,
     down: f32,
 }
@@ -80,7 +99,7 @@ impl From<Anchor> for Placement {
 }
 
 impl Placement {
-    pub fn origin(self, parent: Bounds<Pixels>, panel: Size<Pixels>) -> Point<Pixels> {
+    fn origin(self, parent: Bounds<Pixels>, panel: Size<Pixels>) -> Point<Pixels> {
         let offset = |room: Pixels, share: f32| MARGIN + (room - MARGIN * 2.) * share;
         parent.origin
             + point(

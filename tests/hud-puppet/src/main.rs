@@ -7,13 +7,13 @@ use std::{hint, io, thread};
 use frametare_gpui::FpsMonitor;
 use futures::{StreamExt, channel::mpsc};
 use gpui::{
-    App, AppContext, Bounds, QuitMode, WeakEntity, WindowBounds, WindowHandle, WindowOptions,
-    point, px, size,
+    App, AppContext, Bounds, Entity, QuitMode, WeakEntity, WindowBounds, WindowHandle,
+    WindowOptions, point, px, size,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::stage::{Script, Stage};
+use crate::stage::{Frame, Script, Stage};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,11 +30,15 @@ enum Order {
 
 #[derive(Default)]
 struct Puppet {
-    windows: Vec<WindowHandle<Stage>>,
+    windows: Vec<WindowHandle<Frame>>,
     closed_monitors: Vec<WeakEntity<FpsMonitor>>,
 }
 
 impl Puppet {
+    fn stage(&self, window: usize, cx: &App) -> gpui::Result<Entity<Stage>> {
+        Ok(self.windows[window].read(cx)?.stage.clone())
+    }
+
     fn obey(&mut self, order: Order, cx: &mut App) -> gpui::Result<Value> {
         match order {
             Order::Open(script) => {
@@ -46,19 +50,21 @@ impl Puppet {
                     window_bounds: Some(WindowBounds::Windowed(bounds)),
                     ..Default::default()
                 };
-                let mut stage = Stage::default();
-                stage.script = script;
-                self.windows.push(cx.open_window(options, |_, cx| cx.new(|_| stage))?);
+                let cached = script.cached;
+                let stage = cx.new(|_| Stage::default());
+                stage.update(cx, |stage, _| stage.script = script);
+                self.windows
+                    .push(cx.open_window(options, |_, cx| cx.new(|_| Frame { stage, cached }))?);
             }
-            Order::Play(window, script) => self.windows[window].update(cx, |stage, _, cx| {
+            Order::Play(window, script) => self.stage(window, cx)?.update(cx, |stage, cx| {
                 stage.script = script;
                 cx.notify();
-            })?,
-            Order::Report(window) => return Ok(self.windows[window].read(cx)?.report(cx)),
-            Order::Close(window) => self.windows[window].update(cx, |stage, window, _| {
-                self.closed_monitors.extend(stage.monitor.clone());
-                window.remove_window();
-            })?,
+            }),
+            Order::Report(window) => return Ok(self.stage(window, cx)?.read(cx).report(cx)),
+            Order::Close(window) => {
+                self.closed_monitors.extend(self.stage(window, cx)?.read(cx).monitor.clone());
+                self.windows[window].update(cx, |_, window, _| window.remove_window())?;
+            }
             Order::ClosedMonitorsAlive => {
                 return Ok(json!(
                     self.closed_monitors

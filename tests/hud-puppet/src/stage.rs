@@ -23,6 +23,8 @@ pub struct Script {
     budget_ms: Option<u64>,
     /// Adds a second monitor, as a plain child in a cached view.
     embedded: bool,
+    /// Puts the whole stage in a cached view. Only read when the window opens.
+    pub cached: bool,
 }
 
 #[derive(Default)]
@@ -91,5 +93,22 @@ impl Render for Stage {
             .on_mouse_down(MouseButton::Left, cx.listener(|this, _, _, _| this.presses += 1))
             .children(embedded)
             .when(!self.script.hidden, |this| this.child(self.overlay(window, cx)))
+    }
+}
+
+/// The root of a window.
+pub struct Frame {
+    pub stage: Entity<Stage>,
+    pub cached: bool,
+}
+
+impl Render for Frame {
+    fn render(&mut self, _: &mut Window, _: &mut Context<Self>) -> impl IntoElement {
+        match self.cached {
+            true => {
+                self.stage.clone().cached(StyleRefinement::default().size_full()).into_any_element()
+            }
+            false => self.stage.clone().into_any_element(),
+        }
     }
 }

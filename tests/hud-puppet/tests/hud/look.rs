@@ -77,7 +77,7 @@ fn it_goes_to_every_anchor() {
 
 #[test]
 fn a_click_folds_and_a_right_click_switches_the_headline() {
-    let mut puppet = Puppet::playing(json!({ "frames": 12 }));
+    let mut puppet = Puppet::playing(json!({ "frames": 12, "cached": true }));
     let before = puppet
         .report_once(0, "rest", |report| figure(report, "frames") > 0. && report["idle"] == true);
     let (_, panel) = puppet.screen_once("the panel", |_, panel| panel.height > 100);
