@@ -23,8 +23,8 @@ use web_time::Instant;
 /// What happened in some window of the app. Times are those of [`Feed::time_of`].
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
-    /// The app asked for this draw.
-    Drawn { window: WindowId, draw: AppDraw },
+    /// The app asked for this draw. `refresh` is the display's interval, if the platform knows it.
+    Drawn { window: WindowId, draw: AppDraw, refresh: Option<Duration> },
     /// A newly drawn frame went to the screen.
     Presented { window: WindowId, presenter: Presenter, draw_start: Duration, at: Duration },
     /// The journal overwrote this many entries before they were read.
@@ -122,6 +122,7 @@ impl Feed {
                     invalidations: frame.invalidations,
                 };
                 Some(Event::Drawn {
+                    refresh: frame.refresh_interval,
                     window: frame.window_id,
                     draw: tares.entry(frame.window_id).or_default().weigh(draw)?,
                 })

@@ -21,7 +21,7 @@ use crate::{
 /// memory is on screen within three of these.
 const TICK: Duration = Duration::from_millis(250);
 
-/// After a frame this recent the app will probably draw again, and carry the new figures for free.
+/// After a frame this recent the app will probably draw again, and carry new figures for free.
 const STILL_DRAWING: Duration = Duration::from_millis(100);
 
 /// The parts of a monitor that outlast being hidden.
@@ -61,21 +61,13 @@ impl Hud {
         shown.window.set(window.window_handle().window_id());
         shown.rendered_at.set(start);
         self.feed.catch_up();
-
-        let (mut meter, mut panel) = (self.meter.borrow_mut(), self.panel.borrow_mut());
-        if panel.is_due(start) {
-            if meter.window == shown.window.get() {
-                meter.refresh = window.refresh_interval(cx);
-            }
-            meter.collect_samples(&self.feed);
-            panel.show(meter.figures(start), start);
-        }
-        HudFrame { shown, size: panel.size(), spent: self.feed.now() - start }
+        HudFrame { shown, size: self.panel.borrow().size(), spent: self.feed.now() - start }
     }
 
     fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<Shown> {
+        let now = self.feed.now();
         self.meter.borrow_mut().start();
-        self.panel.borrow_mut().expire();
+        self.panel.borrow_mut().show(self.meter.borrow_mut().figures(now), now);
         let shown = Rc::new_cyclic(|shown: &Weak<Shown>| {
             let shown = shown.clone();
             let clock = cx.spawn(async move |cx| {
@@ -145,15 +137,18 @@ struct Shown {
 }
 
 impl Shown {
+    /// Works out new figures between frames, where that delays none.
     fn tick(&self, cx: &mut App) {
         self.hud.catch_up();
         let now = self.hud.feed.now();
         let (mut meter, mut panel) = (self.hud.meter.borrow_mut(), self.hud.panel.borrow_mut());
-        if now - self.rendered_at.get() < STILL_DRAWING || !panel.is_due(now) {
+        if !panel.is_due(now) {
             return;
         }
         let figures = meter.figures(now);
-        if panel.would_change(figures, &meter) {
+        if now - self.rendered_at.get() < STILL_DRAWING {
+            panel.show(figures, now);
+        } else if panel.would_change(figures, &meter) {
             panel.show(figures, now);
             self.request_frame(cx);
         }

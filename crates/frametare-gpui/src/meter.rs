@@ -75,7 +75,10 @@ impl Meter {
         match event {
             Event::Drawn { window, .. } | Event::Presented { window, .. }
                 if window != self.window => {}
-            Event::Drawn { draw, .. } => self.history.push_draw(draw),
+            Event::Drawn { draw, refresh, .. } => {
+                self.refresh = refresh;
+                self.history.push_draw(draw);
+            }
             Event::Presented { presenter: Presenter::App, at, .. } => self.history.push_present(at),
             Event::Presented { presenter: Presenter::Meter, .. } => self.hud_frames += 1,
             Event::Lost(entries) => {

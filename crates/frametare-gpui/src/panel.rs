@@ -50,12 +50,7 @@ impl Panel {
         self.shown.is_none_or(|(_, since)| now.saturating_sub(since) >= HOLD)
     }
 
-    /// Makes the figures due at once.
-    pub fn expire(&mut self) {
-        self.shown = None;
-    }
-
-    /// Whether `figures` are worth a frame of their own.
+    /// Whether a frame with `figures` would look different from the last one painted.
     pub fn would_change(&self, mut figures: Figures, meter: &Meter) -> bool {
         let shown = self.shown.and_then(|(shown, _)| shown.resources);
         if figures.resources.zip(shown).is_some_and(|(new, shown)| !new.moved_from(&shown)) {
@@ -63,13 +58,18 @@ impl Panel {
         }
         let chart_is_behind =
             !self.mode.folded && self.charted_frames != meter.history.frames_counted();
-        chart_is_behind || Text::new(&figures, self.mode) != self.text
+        chart_is_behind
+            || !self.typesetter.is_current()
+            || Text::new(&figures, self.mode) != self.text
     }
 
     pub fn show(&mut self, figures: Figures, since: Duration) {
         self.shown = Some((figures, since));
-        self.text = Text::new(&figures, self.mode);
-        self.typesetter.invalidate();
+        let text = Text::new(&figures, self.mode);
+        if text != self.text {
+            self.text = text;
+            self.typesetter.invalidate();
+        }
     }
 
     /// Acts on a click, and says whether that changed anything.

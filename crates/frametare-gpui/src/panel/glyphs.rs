@@ -46,6 +46,11 @@ impl Typesetter {
         self.placed_for_scale = None;
     }
 
+    /// Whether the text has been painted since it last changed.
+    pub fn is_current(&self) -> bool {
+        self.placed_for_scale.is_some()
+    }
+
     pub fn paint(&mut self, text: &Text, origin: Point<Pixels>, window: &mut Window) {
         if self.placed_for_scale != Some(window.scale_factor()) {
             self.place(text, window);
