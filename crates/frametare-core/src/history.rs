@@ -42,7 +42,7 @@ pub struct FrameHistory {
     draws: VecDeque<AppDraw>,
     presents: VecDeque<Duration>,
     draws_seen: u64,
-    last_draw_end: Option<Duration>,
+    last_draw: AppDraw,
     /// Room to find the percentile in, so that reading the figures allocates nothing.
     scratch: Vec<Duration>,
 }
@@ -58,7 +58,7 @@ impl FrameHistory {
             draws: VecDeque::new(),
             presents: VecDeque::new(),
             draws_seen: 0,
-            last_draw_end: None,
+            last_draw: AppDraw::default(),
             scratch: Vec::new(),
         };
         history.set_capacity(capacity);
@@ -81,7 +81,7 @@ impl FrameHistory {
     /// Keeps a draw, unless it is one of the first [`WARM_UP_FRAMES`].
     pub fn push_draw(&mut self, draw: AppDraw) {
         self.draws_seen += 1;
-        self.last_draw_end = Some(draw.end);
+        self.last_draw = draw;
         if self.frames_counted() == 0 {
             return;
         }
@@ -109,9 +109,15 @@ impl FrameHistory {
         self.draws_seen.saturating_sub(WARM_UP_FRAMES.into())
     }
 
-    /// Whether the app drew in the `span` before `now`. Warm-up frames count here.
-    pub fn drew_within(&self, span: Duration, now: Duration) -> bool {
-        self.last_draw_end.is_some_and(|end| now.saturating_sub(end) <= span)
+    /// Watching starts, or starts again, at `now`. It takes a second to tell that the app is idle.
+    pub fn start_watching(&mut self, now: Duration) {
+        self.note_gap();
+        self.last_draw = AppDraw { end: now, ..AppDraw::default() };
+    }
+
+    /// Whether the meter was painted in the app's last draw.
+    pub fn last_draw_had_meter(&self) -> bool {
+        !self.last_draw.tare.is_zero()
     }
 
     /// The app's time in each kept draw, oldest first.
@@ -159,7 +165,7 @@ impl FrameHistory {
                 self.draws.iter().map(|draw| draw.invalidations as f64),
             ),
             mean_tare: mean_of(|draw| draw.tare),
-            idle: !self.drew_within(RATE_SPAN, now),
+            idle: now.saturating_sub(self.last_draw.end) > RATE_SPAN,
         }
     }
 

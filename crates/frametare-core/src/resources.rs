@@ -9,8 +9,6 @@ use std::{collections::VecDeque, time::Duration};
 
 use crate::{Presenter, stats};
 
-const MEAN_SPAN: Duration = Duration::from_secs(3);
-
 /// CPU time for what a frame sets off after its present has returned.
 const FRAME_AFTERMATH: Duration = Duration::from_millis(25);
 
@@ -23,24 +21,6 @@ pub struct Resources {
     pub memory_bytes: Option<u64>,
     /// The load of its busiest GPU engine, 0 to 100.
     pub gpu_percent: Option<f64>,
-}
-
-impl Resources {
-    /// Whether these differ from `shown` by more than a resting process wavers: a point of load or
-    /// 5% of it, whichever is more, or 1 MiB.
-    pub fn moved_from(&self, shown: &Self) -> bool {
-        let load_moved = |new: Option<f64>, old: Option<f64>| match (new, old) {
-            (Some(new), Some(old)) => (new - old).abs() >= (old * 0.05).max(1.0),
-            _ => new.is_some() != old.is_some(),
-        };
-        let memory_moved = match (self.memory_bytes, shown.memory_bytes) {
-            (Some(new), Some(old)) => new.abs_diff(old) >= 1 << 20,
-            (new, old) => new != old,
-        };
-        memory_moved
-            || load_moved(self.cpu_percent, shown.cpu_percent)
-            || load_moved(self.gpu_percent, shown.gpu_percent)
-    }
 }
 
 /// [`Resources`] whose loads were measured from `start` to `end`.
@@ -75,6 +55,9 @@ pub struct ResourceMeans {
 }
 
 impl ResourceMeans {
+    /// How far back the means reach.
+    pub const SPAN: Duration = Duration::from_secs(3);
+
     /// Notes a frame of any window of the process, from the start of its draw to the end of its present.
     pub fn note_frame(&mut self, presenter: Presenter, start: Duration, end: Duration) {
         match presenter {
@@ -88,8 +71,7 @@ impl ResourceMeans {
     /// Adds a sample. Note the frames up to its end first.
     pub fn push(&mut self, sample: ResourceSample) {
         keep(&mut self.memory, sample);
-        // Never two in a row, so that the rows cannot starve.
-        self.left_out_last = !self.left_out_last && self.meter_could_explain(&sample);
+        self.left_out_last = self.meter_could_explain(&sample);
         if !self.left_out_last {
             keep(&mut self.loads, sample);
         }
@@ -104,6 +86,29 @@ impl ResourceMeans {
             memory_bytes: stats::mean(memory.map(|bytes| bytes as f64)).map(|bytes| bytes as u64),
             gpu_percent: stats::mean(loads().filter_map(|load| load.gpu_percent)),
         }
+    }
+
+    /// Whether the process has changed since `shown` by more than a resting one wavers: a point of
+    /// load or 5% of it, whichever is more, or 1 MiB.
+    pub fn moved_from(&self, shown: &Resources) -> bool {
+        // After a sample that was left out, the next must be free of the meter's frames.
+        if self.left_out_last {
+            return false;
+        }
+        let load_moved = |new: Option<f64>, old: Option<f64>| match (new, old) {
+            (Some(new), Some(old)) => (new - old).abs() >= (old * 0.05).max(1.0),
+            _ => new.is_some() != old.is_some(),
+        };
+        let means = self.means();
+        // Memory does not waver, so its newest sample need not wait for the mean to follow.
+        let newest_memory = self.memory.back().and_then(|sample| sample.resources.memory_bytes);
+        let memory_moved = match (newest_memory.or(means.memory_bytes), shown.memory_bytes) {
+            (Some(new), Some(old)) => new.abs_diff(old) >= 1 << 20,
+            (new, old) => new != old,
+        };
+        memory_moved
+            || load_moved(means.cpu_percent, shown.cpu_percent)
+            || load_moved(means.gpu_percent, shown.gpu_percent)
     }
 
     fn meter_could_explain(&self, sample: &ResourceSample) -> bool {
@@ -121,6 +126,6 @@ impl ResourceMeans {
 }
 
 fn keep(samples: &mut VecDeque<ResourceSample>, newest: ResourceSample) {
-    samples.retain(|sample| newest.end.saturating_sub(sample.end) < MEAN_SPAN);
+    samples.retain(|sample| newest.end.saturating_sub(sample.end) < ResourceMeans::SPAN);
     samples.push_back(newest);
 }

@@ -80,6 +80,16 @@ fn an_idle_window_falls_to_zero_and_keeps_its_frames() {
 }
 
 #[test]
+fn a_window_is_not_idle_before_it_has_been_watched_for_a_second() {
+    let mut history = history_of(&[4]);
+    history.start_watching(ms(5_000));
+    assert_eq!(
+        [5_100, 6_100].map(|now| history.figures(ms(now), SIXTY_HZ, None).idle),
+        [false, true]
+    );
+}
+
+#[test]
 fn no_rate_is_taken_across_a_gap() {
     let mut history = history_of(&[1]);
     history.push_present(ms(0));

@@ -59,22 +59,34 @@ fn load_is_left_out_only_where_the_meters_frame_could_explain_it() {
 }
 
 #[test]
-fn constant_meter_frames_do_not_starve_the_rows() {
+fn after_its_own_frame_the_meter_waits_for_a_clean_sample() {
     let mut means = ResourceMeans::default();
-    for index in 0..2 {
-        means.note_frame(Presenter::Meter, ms(500 * index + 100), ms(500 * index + 150));
-        push(&mut means, index, Resources { memory_bytes: Some(10 * index), ..cpu(5.0) });
-    }
-    assert_eq!(means.means(), Resources { memory_bytes: Some(5), ..cpu(5.0) });
+    let growing = |index: u64| Resources { memory_bytes: Some(index << 24), ..cpu(5.0) };
+    let shown = push(&mut means, 0, growing(0));
+    means.note_frame(Presenter::Meter, ms(600), ms(650));
+    push(&mut means, 1, growing(1));
+    assert!(!means.moved_from(&shown));
+    push(&mut means, 2, growing(2));
+    assert!(means.moved_from(&shown));
 }
 
 #[test]
-fn only_a_real_change_has_moved() {
+fn one_sample_shows_a_real_change_and_wavering_is_none() {
+    let moved = |before: Resources, after: Resources| {
+        let mut means = ResourceMeans::default();
+        (0..6).for_each(|index| _ = push(&mut means, index, before));
+        push(&mut means, 6, after);
+        means.moved_from(&before)
+    };
     let memory = |bytes| Resources { memory_bytes: Some(bytes), ..Resources::default() };
-    assert!(!cpu(1.1).moved_from(&cpu(0.3)));
-    assert!(cpu(1.4).moved_from(&cpu(0.3)));
-    assert!(!cpu(144.0).moved_from(&cpu(140.0)));
-    assert!(cpu(0.0).moved_from(&Resources::default()));
-    assert!(!memory(500_000).moved_from(&memory(0)));
-    assert!(memory(0).moved_from(&memory(1 << 20)));
+    assert!(
+        moved(cpu(0.3), cpu(7.0))
+            && moved(Resources::default(), cpu(0.0))
+            && moved(memory(0), memory(1 << 20))
+    );
+    assert!(
+        !moved(cpu(0.3), cpu(3.0))
+            && !moved(cpu(140.0), cpu(160.0))
+            && !moved(memory(0), memory(500_000))
+    );
 }

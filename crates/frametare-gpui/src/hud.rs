@@ -17,12 +17,8 @@ use crate::{
     panel::Panel,
 };
 
-/// How often a resting HUD looks for a change. With the default sampling, a change in CPU or
-/// memory is on screen within three of these.
+/// How often the HUD looks for a change. It adds to the wait for the next sample.
 const TICK: Duration = Duration::from_millis(250);
-
-/// After a frame this recent the app will probably draw again, and carry new figures for free.
-const STILL_DRAWING: Duration = Duration::from_millis(100);
 
 /// The parts of a monitor that outlast being hidden.
 pub(crate) struct Hud {
@@ -59,14 +55,13 @@ impl Hud {
         let shown = self.shown.borrow().upgrade();
         let shown = shown.unwrap_or_else(|| self.show(window, cx));
         shown.window.set(window.window_handle().window_id());
-        shown.rendered_at.set(start);
         self.feed.catch_up();
         HudFrame { shown, size: self.panel.borrow().size(), spent: self.feed.now() - start }
     }
 
     fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<Shown> {
         let now = self.feed.now();
-        self.meter.borrow_mut().start();
+        self.meter.borrow_mut().start(now);
         self.panel.borrow_mut().show(self.meter.borrow_mut().figures(now), now);
         let shown = Rc::new_cyclic(|shown: &Weak<Shown>| {
             let shown = shown.clone();
@@ -80,7 +75,6 @@ impl Hud {
             Shown {
                 hud: self.clone(),
                 window: Cell::new(window.window_handle().window_id()),
-                rendered_at: Cell::default(),
                 pressed: Cell::new(None),
                 _clock: clock,
             }
@@ -131,7 +125,6 @@ struct Shown {
     hud: Rc<Hud>,
     /// Where it is drawn, which need not be the window that it measures.
     window: Cell<WindowId>,
-    rendered_at: Cell<Duration>,
     pressed: Cell<Option<MouseButton>>,
     _clock: Task<()>,
 }
@@ -146,7 +139,8 @@ impl Shown {
             return;
         }
         let figures = meter.figures(now);
-        if now - self.rendered_at.get() < STILL_DRAWING {
+        if !figures.frames.idle && meter.history.last_draw_had_meter() {
+            // The app's next frame carries them for free. If none comes, the window goes idle.
             panel.show(figures, now);
         } else if panel.would_change(figures, &meter) {
             panel.show(figures, now);

@@ -54,7 +54,8 @@ impl Meter {
     }
 
     /// The monitor has come on screen.
-    pub fn start(&mut self) {
+    pub fn start(&mut self, now: Duration) {
+        self.history.start_watching(now);
         let subscription = self.show_resources.then(|| Subscription::start(self.resource_interval));
         self.sampling =
             subscription.flatten().map(|subscription| (subscription, ResourceMeans::default()));
@@ -93,6 +94,10 @@ impl Meter {
         if let Some((subscription, means)) = &mut self.sampling {
             subscription.deliver(feed, means);
         }
+    }
+
+    pub fn resources_moved_from(&self, shown: &Resources) -> bool {
+        self.sampling.as_ref().is_some_and(|(_, means)| means.moved_from(shown))
     }
 
     pub fn figures(&mut self, now: Duration) -> Figures {

@@ -53,7 +53,7 @@ impl Panel {
     /// Whether a frame with `figures` would look different from the last one painted.
     pub fn would_change(&self, mut figures: Figures, meter: &Meter) -> bool {
         let shown = self.shown.and_then(|(shown, _)| shown.resources);
-        if figures.resources.zip(shown).is_some_and(|(new, shown)| !new.moved_from(&shown)) {
+        if shown.is_some_and(|shown| !meter.resources_moved_from(&shown)) {
             figures.resources = shown;
         }
         let chart_is_behind =

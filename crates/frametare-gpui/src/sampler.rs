@@ -63,7 +63,10 @@ impl Subscription {
 
     /// Hands over the samples that have arrived, without waiting.
     pub fn deliver(&self, feed: &Feed, means: &mut ResourceMeans) {
-        for Sample { start, end, resources, cores } in self.samples.try_iter() {
+        // After a long stall of the main thread, the queue holds the start of that stall.
+        let recent =
+            self.samples.try_iter().filter(|sample| sample.end.elapsed() < ResourceMeans::SPAN);
+        for Sample { start, end, resources, cores } in recent {
             means.push(ResourceSample {
                 start: feed.time_of(start),
                 end: feed.time_of(end),
@@ -90,7 +93,6 @@ fn sample_while_wanted(mut subscribers: Vec<Subscriber>, arrivals: &Receiver<Sub
             let end = Instant::now();
             let sample =
                 Sample { start: sampled_at.replace(end).unwrap_or(end), end, resources, cores };
-            // A full queue means a blocked main thread, and it will want newer samples than this.
             subscribers.iter().for_each(|subscriber| _ = subscriber.samples.try_send(sample));
             continue;
         }

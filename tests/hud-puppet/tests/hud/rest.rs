@@ -79,6 +79,19 @@ fn an_idle_window_settles_at_zero_fps_and_wakes_for_memory_and_cpu() {
 }
 
 #[test]
+fn a_blinking_caret_gets_no_second_frame_for_each_of_its_own() {
+    let mut puppet = Puppet::playing(json!({ "frames": 12 }));
+    let before = puppet.report_once(0, "frames", |report| figure(report, "frames") > 0.);
+    for _ in 0..12 {
+        puppet.order(json!({ "play": [0, {}] }));
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    let own_frames = figure(&puppet.report(0), "hud_frames") - figure(&before, "hud_frames");
+    // None, unless a busy machine stretches a pause until the window is idle.
+    assert!(own_frames <= 3., "the HUD drew {own_frames} frames");
+}
+
+#[test]
 fn an_idle_window_keeps_its_chart() {
     let mut puppet = Puppet::playing(json!({ "frames": 130, "budget_ms": 500 }));
     puppet.report_once(0, "rest", |report| report["kept_frames"] == 120 && report["idle"] == true);
