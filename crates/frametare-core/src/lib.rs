@@ -1,15 +1,32 @@
-//! The arithmetic behind every frametare figure.
+//! The records and the arithmetic behind every frametare figure.
 //!
 //! There is no I/O, thread or clock in this crate. A point in time is an argument: a
 //! [`Duration`](std::time::Duration) since an origin that the caller chooses and keeps.
 
+mod frame_stats;
 mod grade;
 mod history;
+mod interval;
+pub mod metric;
+mod metric_stats;
+mod named;
+mod pipeline;
+mod publisher;
+mod record;
+mod recording;
 mod resources;
 pub mod stats;
 mod tare;
 
+pub use frame_stats::FrameStats;
 pub use grade::Grade;
 pub use history::{FrameFigures, FrameHistory, UNKNOWN_DISPLAY_BUDGET};
+pub use interval::{PublishInterval, SourceInterval};
+pub use metric::{Metric, Scope, Unit};
+pub use metric_stats::MetricStats;
+pub use pipeline::{Entry, MAX_METRICS, MAX_STREAMS, Pipeline};
+pub use publisher::{Missing, Published, Publisher};
+pub use record::{Dropped, Frame, Marker, Note, Record, Sample, Stream, Timing};
+pub use recording::{Frames, Info, Origin, Recording, Series, State};
 pub use resources::{ResourceMeans, ResourceSample, Resources};
 pub use tare::{AppDraw, Draw, Presenter, Tare, WARM_UP_FRAMES};

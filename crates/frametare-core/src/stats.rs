@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-/// Value number ceil(`percent` / 100 × n) in rising order: always one of the values, never a blend
-/// of two. Reorders `values`.
-pub fn nearest_rank<T: Ord + Copy>(values: &mut [T], percent: usize) -> Option<T> {
+/// Which of `count` values in rising order is this percentile: number ceil(p × n), from 1.
+pub fn rank(count: usize, percent: usize) -> usize {
     // Whole numbers, because 0.95 × 20 is not 19 for every rounding of 0.95.
-    let rank = (values.len() * percent.min(100)).div_ceil(100).max(1);
-    (!values.is_empty()).then(|| *values.select_nth_unstable(rank - 1).1)
+    (count * percent.min(100)).div_ceil(100).max(1)
+}
+
+/// The value of that [`rank`]: always one of the values, never a blend of two. Reorders `values`.
+pub fn nearest_rank<T: Ord + Copy>(values: &mut [T], percent: usize) -> Option<T> {
+    let index = rank(values.len(), percent) - 1;
+    (!values.is_empty()).then(|| *values.select_nth_unstable(index).1)
 }
 
 /// The rate of `count` events whose first and last lie `span` apart: (n − 1) / span.

@@ -1,0 +1,148 @@
+//! From the records of any source to the entries of a recording.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use crate::{
+    Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, Record, Sample,
+    Stream,
+};
+
+/// The most metrics in a recording. Samples of further ones are dropped and counted.
+pub const MAX_METRICS: usize = 1024;
+/// The most streams in a recording. Frames of further ones are dropped and counted.
+pub const MAX_STREAMS: usize = 16_384;
+
+/// One thing for a recording to keep. Metrics and streams are numbered from 0 as they appear.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entry {
+    /// A new metric, with its number.
+    Metric(usize, Arc<Metric>),
+    /// A raw sample: its metric, its id, and itself.
+    Sample(usize, u64, Sample),
+    /// What was published for a metric.
+    Published(usize, Published),
+    /// A new stream, or a change to one.
+    Stream(usize, Arc<Stream>),
+    /// A frame of a stream.
+    Frame(usize, Frame),
+    /// A marker.
+    Marker(Marker),
+    /// A loss.
+    Dropped(Dropped),
+    /// A warning.
+    Note(Note),
+}
+
+/// Numbers metrics, streams and samples, and runs a [`Publisher`] for each metric.
+#[derive(Debug)]
+pub struct Pipeline {
+    interval: PublishInterval,
+    now: Duration,
+    metric_numbers: HashMap<String, usize>,
+    publishers: Vec<Publisher>,
+    streams: HashMap<String, (usize, Arc<Stream>)>,
+    samples: u64,
+    over_limit: u64,
+}
+
+impl Pipeline {
+    /// A pipeline at time zero, which is when the source became ready.
+    pub fn new(interval: PublishInterval) -> Self {
+        Self {
+            interval,
+            now: Duration::ZERO,
+            metric_numbers: HashMap::new(),
+            publishers: Vec::new(),
+            streams: HashMap::new(),
+            samples: 0,
+            over_limit: 0,
+        }
+    }
+
+    /// The latest time that it has heard of.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// Takes a record, and hands the entries that follow from it to `keep`.
+    pub fn push(&mut self, record: Record, keep: &mut impl FnMut(Entry)) {
+        match record {
+            Record::Expect(metric) => _ = self.metric_number(metric, keep),
+            Record::Sample(metric, mut sample) => {
+                let Some(number) = self.metric_number(metric, keep) else { return };
+                // Sources stamp arrivals on their own threads, and a closed slot stays closed.
+                sample.arrived = sample.arrived.max(self.now);
+                self.now = sample.arrived;
+                self.samples += 1;
+                self.publishers[number].offer(self.samples, sample, |published| {
+                    keep(Entry::Published(number, published))
+                });
+                keep(Entry::Sample(number, self.samples, sample));
+            }
+            Record::Frame(stream, frame) => {
+                if let Some(number) = self.stream_number(stream, keep) {
+                    keep(Entry::Frame(number, frame));
+                }
+            }
+            Record::Marker(marker) => keep(Entry::Marker(marker)),
+            Record::Dropped(dropped) => keep(Entry::Dropped(dropped)),
+            Record::Note(note) => keep(Entry::Note(note)),
+        }
+    }
+
+    /// Closes every slot that has ended by `now`.
+    pub fn advance(&mut self, now: Duration, keep: &mut impl FnMut(Entry)) {
+        self.now = self.now.max(now);
+        for (number, publisher) in self.publishers.iter_mut().enumerate() {
+            publisher.advance(self.now, |published| keep(Entry::Published(number, published)));
+        }
+        if self.over_limit > 0 {
+            let reason = format!(
+                "a recording holds {MAX_METRICS} metrics and {MAX_STREAMS} streams at most"
+            );
+            keep(Entry::Dropped(Dropped {
+                at: self.now,
+                count: std::mem::take(&mut self.over_limit),
+                reason,
+            }));
+        }
+    }
+
+    fn metric_number(
+        &mut self,
+        metric: Arc<Metric>,
+        keep: &mut impl FnMut(Entry),
+    ) -> Option<usize> {
+        if let Some(number) = self.metric_numbers.get(&*metric.name) {
+            return Some(*number);
+        }
+        let number = self.publishers.len();
+        if number == MAX_METRICS {
+            self.over_limit += 1;
+            return None;
+        }
+        self.metric_numbers.insert(metric.name.to_string(), number);
+        self.publishers.push(Publisher::new(&metric, self.interval));
+        keep(Entry::Metric(number, metric));
+        Some(number)
+    }
+
+    fn stream_number(
+        &mut self,
+        stream: Arc<Stream>,
+        keep: &mut impl FnMut(Entry),
+    ) -> Option<usize> {
+        let number = match self.streams.get(&stream.name) {
+            Some((number, known)) if *known == stream => return Some(*number),
+            Some((number, _)) => *number,
+            None if self.streams.len() < MAX_STREAMS => self.streams.len(),
+            None => {
+                self.over_limit += 1;
+                return None;
+            }
+        };
+        self.streams.insert(stream.name.clone(), (number, stream.clone()));
+        keep(Entry::Stream(number, stream));
+        Some(number)
+    }
+}

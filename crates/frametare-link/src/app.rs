@@ -1,0 +1,120 @@
+//! What an app calls.
+
+use std::{
+    future,
+    task::Poll,
+    time::{Duration, Instant},
+};
+
+use frametare_core::Unit;
+
+use crate::{
+    sender::{self, Outbox},
+    wire::{self, Message},
+};
+
+/// One present, with as much as the app knows about it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Frame {
+    /// When it was presented.
+    pub presented: Instant,
+    /// When it was first asked for. With this, a window that rests is not taken for a slow one.
+    pub requested: Option<Instant>,
+    /// The CPU time in the app's draw.
+    pub draw: Option<Duration>,
+    /// The time that a frame may take. Without it, a rest is a wait of over 16,666,667 ns.
+    pub budget: Option<Duration>,
+    /// Whether to store it and leave it out of the figures.
+    pub warm_up: bool,
+}
+
+impl Frame {
+    /// A frame of which only the time of its present is known.
+    pub fn presented_at(presented: Instant) -> Self {
+        Self { presented, requested: None, draw: None, budget: None, warm_up: false }
+    }
+}
+
+/// Whether a recorder is listening. Use it to skip work that only feeds the link.
+#[inline]
+pub fn is_recording() -> bool {
+    sender::outbox().is_some()
+}
+
+/// Waits until a recorder is listening. It needs no runtime and no polling.
+pub async fn recording_starts() {
+    future::poll_fn(|context| {
+        sender::wake_on_attach(context.waker());
+        if is_recording() { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+}
+
+/// The app has just presented a frame, in the stream named `frames`.
+#[inline]
+pub fn frame() {
+    if is_recording() {
+        frame_of("frames", Frame::presented_at(Instant::now()));
+    }
+}
+
+/// A frame of the window or swapchain that the app calls `stream`.
+#[inline]
+pub fn frame_of(stream: &str, frame: Frame) {
+    let ns = |duration: Duration| duration.as_nanos().try_into().unwrap_or(u64::MAX);
+    send(|outbox| Message::Frame {
+        stream: wire::name(stream),
+        at: outbox.time_of(frame.presented),
+        requested: frame.requested.map(|requested| outbox.time_of(requested)),
+        draw_ns: frame.draw.map(ns),
+        budget_ns: frame.budget.map(ns),
+        warm_up: frame.warm_up,
+    });
+}
+
+/// The current value of a plain number.
+#[inline]
+pub fn gauge(name: &str, value: f64) {
+    gauge_in(name, Unit::Number, value);
+}
+
+/// The current value of something that has a unit.
+#[inline]
+pub fn gauge_in(name: &str, unit: Unit, value: f64) {
+    send(|outbox| Message::Gauge {
+        name: wire::name(name),
+        unit,
+        at: outbox.time_of(Instant::now()),
+        value,
+    });
+}
+
+/// Names this moment, such as "scroll starts". `--from` and `--to` take such names.
+#[inline]
+pub fn marker(name: &str) {
+    send(|outbox| Message::Marker { name: wire::name(name), at: outbox.time_of(Instant::now()) });
+}
+
+/// Says that `count` records were lost before they got to the link. The recording shows the loss,
+/// and takes no frame time across it.
+pub fn dropped(count: u64) {
+    if let Some(outbox) = sender::outbox() {
+        outbox.count_dropped(count);
+    }
+}
+
+/// Waits until the queue has been sent, or for 200 ms. A normal exit does this by itself; call it
+/// before an end that runs no exit handlers.
+pub fn flush() {
+    if let Some(outbox) = sender::outbox() {
+        outbox.flush();
+    }
+}
+
+#[inline]
+fn send(message: impl FnOnce(&Outbox) -> Message) {
+    if let Some(outbox) = sender::outbox() {
+        outbox.push(message(outbox));
+    }
+}

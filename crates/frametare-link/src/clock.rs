@@ -1,0 +1,26 @@
+//! The clock that an app and its recorder share.
+
+use std::time::Duration;
+
+/// A recording's time. Unlike `Instant`, every process reads the same one, and it runs on while the
+/// machine is suspended, so that the slots of a suspend are missing and not skipped.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    origin: Duration,
+}
+
+impl Clock {
+    /// A clock that reads zero now.
+    pub fn start() -> Self {
+        Self { origin: crate::os::since_boot() }
+    }
+
+    /// The time since it was started.
+    pub fn now(self) -> Duration {
+        self.time_of(crate::os::since_boot())
+    }
+
+    pub(crate) fn time_of(self, since_boot: Duration) -> Duration {
+        since_boot.saturating_sub(self.origin)
+    }
+}

@@ -1,0 +1,286 @@
+//! Turns one app's messages into records.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use frametare_core::{
+    Dropped, Frame, MAX_METRICS, MAX_STREAMS, Marker, Metric, Record, Sample, Stream, Timing,
+    UNKNOWN_DISPLAY_BUDGET,
+};
+
+use crate::{
+    clock::Clock,
+    wire::{AppTime, Message, Name},
+};
+
+/// The names that apps have taken, so that two processes never share a stream or a gauge.
+#[derive(Default)]
+pub(crate) struct Names {
+    streams: HashSet<String>,
+    /// Only those of connected apps: a restarted app carries its gauges on, in a new epoch.
+    gauges: HashSet<String>,
+    epochs: u32,
+}
+
+pub(crate) struct Decoder {
+    pid: u32,
+    clock: Clock,
+    names: Arc<Mutex<Names>>,
+    /// What to add to the app's time to get the time since boot.
+    offset_ns: i128,
+    losses: u64,
+    streams: HashMap<Name, StreamState>,
+    gauges: HashMap<Name, (Arc<Metric>, u32)>,
+}
+
+struct StreamState {
+    stream: Arc<Stream>,
+    /// The last present, and how many losses there had been by then.
+    last: Option<(AppTime, u64)>,
+}
+
+impl Decoder {
+    pub fn new(pid: u32, clock: Clock, names: Arc<Mutex<Names>>) -> Self {
+        Self {
+            pid,
+            clock,
+            names,
+            offset_ns: 0,
+            losses: 0,
+            streams: HashMap::new(),
+            gauges: HashMap::new(),
+        }
+    }
+
+    pub fn record(&mut self, message: Message, arrived: Duration) -> Option<Record> {
+        // Nothing happens after its own arrival, whatever an app claims.
+        let (clock, offset_ns) = (self.clock, self.offset_ns);
+        let time_of = |at: AppTime| {
+            clock
+                .time_of(Duration::from_nanos_u128((i128::from(at) + offset_ns).max(0) as u128))
+                .min(arrived)
+        };
+        match message {
+            Message::Clocks { app, since_boot_ns } => {
+                self.offset_ns = i128::from(since_boot_ns) - i128::from(app);
+                None
+            }
+            Message::Frame { stream, at, requested, draw_ns, budget_ns, warm_up } => {
+                let (losses, budget) = (self.losses, budget_ns.map(Duration::from_nanos));
+                let Some(state) = self.stream(stream) else {
+                    return Some(self.over_limit(arrived));
+                };
+                let timing = if requested.is_some() {
+                    Timing::BetweenPresentsLessRests
+                } else {
+                    state.stream.timing
+                };
+                if (timing, budget) != (state.stream.timing, state.stream.budget) {
+                    state.stream =
+                        Arc::new(Stream { name: state.stream.name.clone(), timing, budget });
+                }
+                let since = |earlier: AppTime| {
+                    Some(Duration::from_nanos(at.checked_sub(earlier)?.try_into().ok()?))
+                };
+                // Across a loss, the time since the last frame that we saw is not one frame's.
+                let interval = state
+                    .last
+                    .replace((at, losses))
+                    .filter(|last| last.1 == losses)
+                    .and_then(|last| since(last.0));
+                let requested = requested.and_then(since);
+                let time = interval.map(|interval| {
+                    Frame::time_of(interval, requested, budget.unwrap_or(UNKNOWN_DISPLAY_BUDGET))
+                });
+                let frame = Frame {
+                    at: time_of(at),
+                    time,
+                    requested,
+                    draw: draw_ns.map(Duration::from_nanos),
+                    displayed: None,
+                    warm_up,
+                };
+                Some(Record::Frame(state.stream.clone(), frame))
+            }
+            Message::Gauge { name, unit, at, value } => {
+                if !self.gauges.contains_key(&name) {
+                    if self.gauges.len() == MAX_METRICS {
+                        return Some(self.over_limit(arrived));
+                    }
+                    let mut metric = Metric::of_app(&name, unit);
+                    let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+                    metric.name = claim(&mut names.gauges, &metric.name, self.pid).into();
+                    names.epochs = names.epochs.saturating_add(1);
+                    self.gauges.insert(name, (metric.into(), names.epochs));
+                }
+                let (metric, epoch) = self.gauges.get(&name)?.clone();
+                Some(Record::Sample(
+                    metric,
+                    Sample {
+                        arrived,
+                        taken: time_of(at),
+                        epoch,
+                        subject: self.pid,
+                        key: at,
+                        value,
+                    },
+                ))
+            }
+            Message::Marker { name, at } => {
+                Some(Record::Marker(Marker { at: time_of(at), name: name.to_string() }))
+            }
+            Message::Dropped(count) => {
+                self.losses += 1;
+                Some(Record::Dropped(Dropped {
+                    at: arrived,
+                    count,
+                    reason: format!(
+                        "process {} made records faster than they were taken",
+                        self.pid
+                    ),
+                }))
+            }
+            Message::Goodbye => None,
+        }
+    }
+
+    fn stream(&mut self, name: Name) -> Option<&mut StreamState> {
+        if !self.streams.contains_key(&name) {
+            let streams = &mut self.names.lock().unwrap_or_else(PoisonError::into_inner).streams;
+            if streams.len() >= MAX_STREAMS {
+                return None;
+            }
+            let stream = Stream {
+                name: claim(streams, &name, self.pid),
+                timing: Timing::BetweenPresents,
+                budget: None,
+            };
+            self.streams.insert(name, StreamState { stream: stream.into(), last: None });
+        }
+        self.streams.get_mut(&name)
+    }
+
+    fn over_limit(&self, at: Duration) -> Record {
+        Record::Dropped(Dropped {
+            at,
+            count: 1,
+            reason: format!("process {} has too many streams or gauges", self.pid),
+        })
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        for (metric, _) in self.gauges.values() {
+            names.gauges.remove(&*metric.name);
+        }
+    }
+}
+
+fn claim(taken: &mut HashSet<String>, name: &str, pid: u32) -> String {
+    let name = if taken.contains(name) { format!("{name} (pid {pid})") } else { name.to_owned() };
+    taken.insert(name.clone());
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use frametare_core::Unit;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+    use crate::wire::{self, name};
+
+    fn frame(at_ms: i64, requested_ms: Option<i64>) -> Message {
+        let requested = requested_ms.map(|ms| ms * 1_000_000);
+        Message::Frame {
+            stream: name("w"),
+            at: at_ms * 1_000_000,
+            requested,
+            draw_ns: None,
+            budget_ns: None,
+            warm_up: false,
+        }
+    }
+
+    fn times_ms(messages: &[Message]) -> Vec<Option<u128>> {
+        let mut decoder = Decoder::new(1, Clock::start(), Arc::default());
+        let records =
+            messages.iter().filter_map(|message| decoder.record(*message, Duration::ZERO));
+        records
+            .filter_map(|record| {
+                if let Record::Frame(_, frame) = record {
+                    Some(frame.time.map(|time| time.as_millis()))
+                } else {
+                    None
+                }
+            })
+            .collect()
+    }
+
+    #[test]
+    fn no_frame_time_is_taken_across_a_loss_or_backwards() {
+        let messages = [
+            frame(0, None),
+            frame(10, None),
+            Message::Dropped(5),
+            frame(70, None),
+            frame(80, None),
+            frame(75, None),
+        ];
+        assert_eq!(times_ms(&messages), [None, Some(10), None, Some(10), None]);
+    }
+
+    #[test]
+    fn a_rest_is_timed_from_the_request_and_a_stall_is_not() {
+        assert_eq!(
+            times_ms(&[frame(0, None), frame(900, Some(895)), frame(1200, Some(901))]),
+            [None, Some(5), Some(300)]
+        );
+    }
+
+    #[test]
+    fn two_processes_keep_their_gauges_apart_and_a_successor_carries_on() {
+        let names = Arc::<Mutex<Names>>::default();
+        let [mut first, mut second, mut third] =
+            [1, 2, 3].map(|pid| Decoder::new(pid, Clock::start(), names.clone()));
+        let gauge = |decoder: &mut Decoder| match decoder.record(
+            Message::Gauge { name: name("process.cpu"), unit: Unit::Count, at: 0, value: 0. },
+            Duration::ZERO,
+        ) {
+            Some(Record::Sample(metric, sample)) => (metric.name.to_string(), sample.epoch),
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(
+            [gauge(&mut first), gauge(&mut second)],
+            [("app.process.cpu".into(), 1), ("app.process.cpu (pid 2)".into(), 2)]
+        );
+        drop(first);
+        assert_eq!(gauge(&mut third), ("app.process.cpu".into(), 3));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn no_times_or_damage_make_a_record_from_the_future(times in any::<[i64; 4]>(), boot in any::<u64>(), damage in any::<(prop::sample::Index, u8)>()) {
+            let mut bytes = Vec::new();
+            wire::append(&Message::Clocks { app: times[0], since_boot_ns: boot }, &mut bytes);
+            for at in &times[1..] {
+                let most = Some(u64::MAX);
+                wire::append(&Message::Frame { stream: name("w"), at: *at, requested: Some(times[0]), draw_ns: most, budget_ns: most, warm_up: false }, &mut bytes);
+            }
+            *damage.0.get_mut(&mut bytes) = damage.1;
+            let (mut decoder, mut input, arrived) = (Decoder::new(1, Clock::start(), Arc::default()), &bytes[..], Duration::from_secs(1));
+            while let Ok(message) = wire::read_message(&mut input) {
+                if let Some(Record::Frame(_, frame)) = decoder.record(message, arrived) {
+                    prop_assert!(frame.at <= arrived);
+                }
+            }
+        }
+    }
+}

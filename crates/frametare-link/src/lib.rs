@@ -1,0 +1,37 @@
+//! Sends an app's frames, gauges and markers to `frametare record`.
+//!
+//! ```
+//! # let (mut running, entities) = (true, [(); 3]);
+//! frametare_link::marker("level starts");
+//! while running {
+//!     // Draw and present, and then:
+//!     frametare_link::frame();
+//!     frametare_link::gauge("entities", entities.len() as f64);
+//! #   running = false;
+//! }
+//! ```
+//!
+//! The first call starts one background thread. After that, with no recorder a call costs one
+//! atomic load. With one, it is a push to a bounded queue, which drops and counts when it is full.
+//! No call blocks, allocates or does I/O, and a recorder that stalls or dies cannot hurt the app.
+//!
+//! Set `FRAMETARE_LINK=off` to have no thread and no socket at all.
+
+mod app;
+pub mod clock;
+mod decoder;
+mod hub;
+mod os;
+mod sender;
+mod socket;
+mod wire;
+
+pub use app::{
+    Frame, dropped, flush, frame, frame_of, gauge, gauge_in, is_recording, marker, recording_starts,
+};
+pub use frametare_core::Unit;
+pub use hub::Hub;
+pub use wire::MAX_NAME_BYTES;
+
+/// The environment variable that tells a launched app where its recorder listens.
+pub const ADDRESS_VARIABLE: &str = "FRAMETARE_LINK";

@@ -1,0 +1,218 @@
+//! The app's end: a queue, and the thread that empties it into a socket.
+//!
+//! An app that a recorder launched connects to the address in its environment. Otherwise, and once
+//! that recorder is gone, the thread sleeps in `accept` until `frametare record --pid` calls.
+
+use std::{
+    env,
+    io::{self, Write},
+    process,
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::*},
+    },
+    task::Waker,
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
+
+use crossbeam_queue::ArrayQueue;
+
+use crate::{
+    ADDRESS_VARIABLE, os,
+    socket::{self, Stream},
+    wire::{self, AppTime, Message},
+};
+
+/// About 1 MiB, which is only allocated once there is a recorder.
+const QUEUE_LENGTH: usize = 4096;
+/// The app's threads wake nobody, so the sender looks this often.
+const SEND_EVERY: Duration = Duration::from_millis(100);
+/// While the queue is filling fast.
+const SEND_EVERY_WHEN_BUSY: Duration = Duration::from_millis(5);
+/// With nothing to send, this is how the app finds out that the recorder has gone.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const FLUSH_PATIENCE: Duration = Duration::from_millis(200);
+
+const OFF: u8 = 0;
+const ON: u8 = 1;
+const NOT_STARTED: u8 = 2;
+
+static STATE: AtomicU8 = AtomicU8::new(NOT_STARTED);
+static OUTBOX: OnceLock<Outbox> = OnceLock::new();
+static SENDER: OnceLock<Thread> = OnceLock::new();
+static WAITING_FOR_ATTACH: Mutex<Vec<Waker>> = Mutex::new(Vec::new());
+
+/// The queue, if there is a recorder.
+#[inline]
+pub(crate) fn outbox() -> Option<&'static Outbox> {
+    match STATE.load(Acquire) {
+        OFF => None,
+        ON => OUTBOX.get(),
+        _ => start(),
+    }
+}
+
+pub(crate) fn wake_on_attach(waker: &Waker) {
+    let mut waiting = WAITING_FOR_ATTACH.lock().unwrap_or_else(PoisonError::into_inner);
+    if !waiting.iter().any(|other| other.will_wake(waker)) {
+        waiting.push(waker.clone());
+    }
+}
+
+#[cold]
+fn start() -> Option<&'static Outbox> {
+    // Threads that make their first calls together wait for this once, so that none is lost.
+    static STARTED: OnceLock<()> = OnceLock::new();
+    STARTED.get_or_init(|| {
+        let address = env::var(ADDRESS_VARIABLE).ok().filter(|address| !address.is_empty());
+        if address.as_deref() == Some("off") {
+            return STATE.store(OFF, Release);
+        }
+        // The queue opens at once, and holds what comes while the thread connects.
+        match address {
+            Some(_) => _ = switch_on(),
+            None => STATE.store(OFF, Release),
+        }
+        match thread::Builder::new().name("frametare-link".into()).spawn(move || run(address)) {
+            Ok(sender) => _ = SENDER.set(sender.thread().clone()),
+            Err(_) => STATE.store(OFF, Release),
+        }
+    });
+    outbox()
+}
+
+fn switch_on() -> &'static Outbox {
+    let outbox = OUTBOX.get_or_init(|| {
+        os::at_exit(say_goodbye);
+        Outbox::new()
+    });
+    // What an earlier recorder never got is not this one's.
+    while outbox.queue.pop().is_some() {}
+    outbox.dropped.store(0, Relaxed);
+    STATE.store(ON, Release);
+    outbox
+}
+
+fn run(launcher: Option<String>) {
+    os::block_signals();
+    if let Some((address, outbox)) = launcher.zip(OUTBOX.get()) {
+        _ = socket::connect(&address).and_then(|stream| outbox.send_until_failure(stream));
+        STATE.store(OFF, Release);
+    }
+    let Ok(listener) = socket::listen(&socket::address_of_app(process::id())) else { return };
+    loop {
+        let stream = socket::accept(&listener);
+        let outbox = switch_on();
+        let waiting =
+            std::mem::take(&mut *WAITING_FOR_ATTACH.lock().unwrap_or_else(PoisonError::into_inner));
+        waiting.into_iter().for_each(Waker::wake);
+        _ = outbox.send_until_failure(stream);
+        STATE.store(OFF, Release);
+    }
+}
+
+extern "C" fn say_goodbye() {
+    // A forked child has the queue and not the thread.
+    if let Some(outbox) = outbox().filter(|outbox| outbox.pid == process::id()) {
+        outbox.exiting.store(true, SeqCst);
+        outbox.flush();
+    }
+}
+
+pub(crate) struct Outbox {
+    pid: u32,
+    origin: Instant,
+    /// Each message with how many had been dropped before it, so that the loss keeps its place.
+    queue: ArrayQueue<(u64, Message)>,
+    dropped: AtomicU64,
+    exiting: AtomicBool,
+    flushes_asked: AtomicU64,
+    flushes_done: AtomicU64,
+}
+
+impl Outbox {
+    fn new() -> Self {
+        Self {
+            pid: process::id(),
+            origin: Instant::now(),
+            queue: ArrayQueue::new(QUEUE_LENGTH),
+            dropped: AtomicU64::new(0),
+            exiting: AtomicBool::new(false),
+            flushes_asked: AtomicU64::new(0),
+            flushes_done: AtomicU64::new(0),
+        }
+    }
+
+    pub fn time_of(&self, instant: Instant) -> AppTime {
+        let ns = |later: Instant, earlier| {
+            later.saturating_duration_since(earlier).as_nanos().try_into().unwrap_or(AppTime::MAX)
+        };
+        ns(instant, self.origin) - ns(self.origin, instant)
+    }
+
+    pub fn push(&self, message: Message) {
+        if self.queue.push((self.dropped.load(Relaxed), message)).is_err() {
+            self.count_dropped(1);
+        }
+    }
+
+    pub fn count_dropped(&self, count: u64) {
+        self.dropped.fetch_add(count, Relaxed);
+    }
+
+    pub fn flush(&self) {
+        let (ticket, start) = (self.flushes_asked.fetch_add(1, SeqCst) + 1, Instant::now());
+        SENDER.get().inspect(|sender| sender.unpark());
+        while self.flushes_done.load(SeqCst) < ticket
+            && STATE.load(Acquire) == ON
+            && start.elapsed() < FLUSH_PATIENCE
+        {
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn send_until_failure(&self, mut stream: Stream) -> io::Result<()> {
+        stream.write_all(&wire::greeting(self.pid))?;
+        let (mut bytes, mut reported_dropped, mut sent_at) = (Vec::new(), 0, Instant::now());
+        loop {
+            let (ticket, exiting) = (self.flushes_asked.load(SeqCst), self.exiting.load(SeqCst));
+            let clocks = Message::Clocks {
+                app: self.time_of(Instant::now()),
+                since_boot_ns: os::since_boot().as_nanos() as u64,
+            };
+            bytes.clear();
+            wire::append(&clocks, &mut bytes);
+            let no_news = bytes.len();
+
+            let mut report_dropped = |total: u64, bytes: &mut Vec<u8>| {
+                if total > reported_dropped {
+                    wire::append(&Message::Dropped(total - reported_dropped), bytes);
+                    reported_dropped = total;
+                }
+            };
+            // Whatever was dropped by now came after all that is queued by now, or says so itself.
+            let (dropped, queued) = (self.dropped.load(Relaxed), self.queue.len());
+            for (dropped_before, message) in std::iter::from_fn(|| self.queue.pop()).take(queued) {
+                report_dropped(dropped_before, &mut bytes);
+                wire::append(&message, &mut bytes);
+            }
+            report_dropped(dropped, &mut bytes);
+            if exiting {
+                wire::append(&Message::Goodbye, &mut bytes);
+            }
+
+            // A stalled recorder blocks this thread here, and only this thread.
+            if bytes.len() > no_news || sent_at.elapsed() >= HEARTBEAT {
+                stream.write_all(&bytes)?;
+                sent_at = Instant::now();
+            }
+            self.flushes_done.store(ticket, SeqCst);
+            thread::park_timeout(if queued > QUEUE_LENGTH / 32 {
+                SEND_EVERY_WHEN_BUSY
+            } else {
+                SEND_EVERY
+            });
+        }
+    }
+}

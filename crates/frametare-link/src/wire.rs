@@ -1,0 +1,144 @@
+//! What an app sends: a greeting, and then messages. Nothing goes the other way.
+//!
+//! The greeting is `FTLK`, the version as a `u16` and the app's process id as a `u32`. Each message
+//! is its length as a `u16` and then its `postcard` bytes. All numbers of fixed size are little-endian.
+
+use std::io::{self, Read};
+
+use arrayvec::ArrayString;
+use frametare_core::Unit;
+use serde::{Deserialize, Serialize};
+
+/// Raise it with any change to [`Message`], and keep reading the older ones.
+pub(crate) const VERSION: u16 = 1;
+const MAGIC: &[u8; 4] = b"FTLK";
+const MAX_MESSAGE_BYTES: usize = 512;
+
+/// The longest name of a stream, gauge or marker. A longer one is cut, and ends in `…`.
+pub const MAX_NAME_BYTES: usize = 200;
+
+pub(crate) type Name = ArrayString<MAX_NAME_BYTES>;
+
+/// Nanoseconds on the app's own `Instant` clock, from an origin of its choosing.
+pub(crate) type AppTime = i64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Message {
+    /// One moment on both clocks. Frame times come from the app's, so a suspend is no slow frame.
+    Clocks {
+        app: AppTime,
+        since_boot_ns: u64,
+    },
+    Frame {
+        stream: Name,
+        at: AppTime,
+        requested: Option<AppTime>,
+        draw_ns: Option<u64>,
+        budget_ns: Option<u64>,
+        warm_up: bool,
+    },
+    Gauge {
+        name: Name,
+        unit: Unit,
+        at: AppTime,
+        value: f64,
+    },
+    Marker {
+        name: Name,
+        at: AppTime,
+    },
+    /// So many records were lost between the messages before and after this one.
+    Dropped(u64),
+    /// The app is exiting, and has sent everything.
+    Goodbye,
+}
+
+pub(crate) fn name(text: &str) -> Name {
+    Name::from(text).unwrap_or_else(|_| {
+        let mut name = Name::new();
+        name.push_str(&text[..text.floor_char_boundary(MAX_NAME_BYTES - '…'.len_utf8())]);
+        name.push('…');
+        name
+    })
+}
+
+pub(crate) fn greeting(pid: u32) -> Vec<u8> {
+    [&MAGIC[..], &VERSION.to_le_bytes(), &pid.to_le_bytes()].concat()
+}
+
+pub(crate) fn append(message: &Message, bytes: &mut Vec<u8>) {
+    // A name and a few numbers always fit.
+    if let Ok(body) = postcard::to_slice(message, &mut [0; MAX_MESSAGE_BYTES]) {
+        bytes.extend((body.len() as u16).to_le_bytes());
+        bytes.extend_from_slice(body);
+    }
+}
+
+/// The app's process id.
+pub(crate) fn read_greeting(input: &mut impl Read) -> io::Result<u32> {
+    if read_array(input)? != *MAGIC {
+        return Err(invalid("it does not speak frametare's link protocol".into()));
+    }
+    match u16::from_le_bytes(read_array(input)?) {
+        ..=VERSION => Ok(u32::from_le_bytes(read_array(input)?)),
+        newer => Err(invalid(format!(
+            "it speaks link version {newer} and this recorder only {VERSION}; update frametare"
+        ))),
+    }
+}
+
+pub(crate) fn read_message(input: &mut impl Read) -> io::Result<Message> {
+    let length = usize::from(u16::from_le_bytes(read_array(input)?));
+    let mut buffer = [0; MAX_MESSAGE_BYTES];
+    let body = buffer
+        .get_mut(..length)
+        .ok_or_else(|| invalid(format!("it sent a message of {length} bytes")))?;
+    input.read_exact(body)?;
+    postcard::from_bytes(body)
+        .map_err(|error| invalid(format!("it sent a message that cannot be read ({error})")))
+}
+
+fn read_array<const LENGTH: usize>(input: &mut impl Read) -> io::Result<[u8; LENGTH]> {
+    let mut bytes = [0; LENGTH];
+    input.read_exact(&mut bytes).map(|()| bytes)
+}
+
+fn invalid(reason: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_largest_message_fits_and_a_long_name_is_cut_between_characters() {
+        let stream = name(&"é".repeat(500));
+        assert_eq!(stream.as_str(), "é".repeat(98) + "…");
+        let most = Some(u64::MAX);
+        let message = Message::Frame {
+            stream,
+            at: i64::MIN,
+            requested: Some(i64::MIN),
+            draw_ns: most,
+            budget_ns: most,
+            warm_up: true,
+        };
+        let mut bytes = Vec::new();
+        append(&message, &mut bytes);
+        assert_eq!(read_message(&mut &bytes[..]).unwrap(), message);
+    }
+
+    #[test]
+    fn version_1_stays_as_it_is() {
+        let mut bytes = greeting(7);
+        append(&Message::Marker { name: name("go"), at: 1 }, &mut bytes);
+        assert_eq!(bytes, b"FTLK\x01\0\x07\0\0\0\x05\0\x03\x02go\x02");
+    }
+
+    #[test]
+    fn a_newer_app_says_which_side_to_update() {
+        let error = read_greeting(&mut &b"FTLK\x02\0\x07\0\0\0"[..]).unwrap_err();
+        assert!(error.to_string().ends_with("update frametare"));
+    }
+}

@@ -1,0 +1,51 @@
+use std::io;
+
+use rusqlite::ErrorCode;
+
+use crate::FORMAT_VERSION;
+
+/// Why a recording cannot be written or read. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// A file of that name is there already.
+    #[error("it exists, and a recording never replaces a file; choose another name")]
+    Exists,
+    /// The file is something else.
+    #[error(
+        "it is not a frametare recording; give a .tare file from `frametare record` or `frametare import`"
+    )]
+    NotARecording,
+    /// A later frametare wrote it.
+    #[error(
+        "it has format version {0}, and this frametare reads up to {FORMAT_VERSION}; update frametare"
+    )]
+    Newer(u32),
+    /// Its content makes no sense.
+    #[error("it is damaged ({0}); get a fresh copy of it")]
+    Damaged(String),
+    /// Another program holds it.
+    #[error("another program has locked it; close that program and try again")]
+    Locked,
+    /// The disk refused a write or a read.
+    #[error("{0}; check the disk's free space and the file's permissions")]
+    Disk(String),
+    /// The system would not open it.
+    #[error("{0}; check the path and its permissions")]
+    Io(#[from] io::Error),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => Self::Locked,
+            Some(
+                ErrorCode::DiskFull
+                | ErrorCode::SystemIoFailure
+                | ErrorCode::CannotOpen
+                | ErrorCode::ReadOnly,
+            ) => Self::Disk(error.to_string()),
+            _ => Self::Damaged(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Reads a recording, sealed or not.
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use frametare_core::{
+    Dropped, Entry, Frame, Info, Marker, Metric, Missing, Note, Origin, PublishInterval, Published,
+    Recording, Sample, Scope, State, Stream, Timing, Unit,
+};
+use rusqlite::{Connection, Row, types::FromSql};
+use tempfile::TempDir;
+
+use crate::{Seal, StoreError, file, key, seal};
+
+/// The recording in a file. It does not check the seal: [`Reader::seal`] does.
+pub fn read(path: &Path) -> Result<Recording, StoreError> {
+    Reader::open(path)?.recording()
+}
+
+/// An open recording, as it stood at one moment.
+pub struct Reader {
+    connection: Connection,
+    _repaired_copy: Option<TempDir>,
+}
+
+impl Reader {
+    /// Opens a file. Nothing that a reader does changes it.
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        let (connection, _repaired_copy) = file::open(path)?;
+        Ok(Self { connection, _repaired_copy })
+    }
+
+    /// Hashes the content, and compares that with the seal.
+    pub fn seal(&self) -> Result<Seal, StoreError> {
+        Ok(match self.meta()?.remove(key::SEAL) {
+            None => Seal::Absent,
+            Some(hash) if hash == seal::content_hash(&self.connection)? => Seal::Intact(hash),
+            Some(_) => Seal::Broken,
+        })
+    }
+
+    /// Everything in the file.
+    pub fn recording(&self) -> Result<Recording, StoreError> {
+        let mut recording = self.empty_recording()?;
+        let mut read_table =
+            |table: &str, columns: &str, entry: fn(Cells) -> Result<Entry, StoreError>| {
+                // Markers are kept in the order of time, which is cheapest if they come in it.
+                let order = if table == "markers" { "at_ns, id" } else { "id" };
+                let mut statement = self
+                    .connection
+                    .prepare(&format!("SELECT {columns} FROM {table} ORDER BY {order}"))?;
+                let mut rows = statement.query([])?;
+                while let Some(row) = rows.next()? {
+                    recording.keep(entry(Cells(row))?).ok_or_else(|| {
+                        StoreError::Damaged(format!("a row of {table} has an unknown id"))
+                    })?;
+                }
+                Ok::<(), StoreError>(())
+            };
+        read_table("metrics", "id, name, unit, scope, min, max", metric)?;
+        read_table(
+            "samples",
+            "metric, id, arrived_ns, taken_ns, epoch, subject, key, value",
+            sample,
+        )?;
+        read_table("published", "metric, slot, slots, sample, value, missing", published)?;
+        read_table("streams", "id, name, timing, budget_ns", stream)?;
+        read_table(
+            "frames",
+            "stream, at_ns, time_ns, requested_ns, draw_ns, displayed, warm_up",
+            frame,
+        )?;
+        read_table("markers", "at_ns, name", |row| {
+            Ok(Entry::Marker(Marker { at: row.time(0)?, name: row.get(1)? }))
+        })?;
+        read_table("dropped", "at_ns, count, reason", |row| {
+            Ok(Entry::Dropped(Dropped {
+                at: row.time(0)?,
+                count: row.count(1)?,
+                reason: row.get(2)?,
+            }))
+        })?;
+        read_table("notes", "at_ns, text", |row| {
+            Ok(Entry::Note(Note { at: row.time(0)?, text: row.get(1)? }))
+        })?;
+        Ok(recording)
+    }
+
+    fn meta(&self) -> Result<BTreeMap<String, String>, StoreError> {
+        let mut statement = self.connection.prepare("SELECT key, value FROM meta")?;
+        Ok(statement
+            .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<Result<_, _>>()?)
+    }
+
+    fn empty_recording(&self) -> Result<Recording, StoreError> {
+        let mut details = self.meta()?;
+        let state =
+            if details.remove(key::SEAL).is_some() { State::Sealed } else { State::Unsealed };
+        let unusable =
+            |name| StoreError::Damaged(format!("its {name} is missing or makes no sense"));
+        let mut time = |name| {
+            details
+                .remove(name)
+                .and_then(|ns| ns.parse().ok())
+                .map(Duration::from_nanos)
+                .ok_or(unusable(name))
+        };
+        let (duration, interval) = (time(key::DURATION)?, time(key::INTERVAL)?);
+        let interval = PublishInterval::new(interval).ok_or(unusable(key::INTERVAL))?;
+        let origin = details
+            .remove(key::ORIGIN)
+            .and_then(|name| Origin::from_name(&name))
+            .ok_or(unusable(key::ORIGIN))?;
+        Ok(Recording::new(Info { origin, interval, details }, state, duration))
+    }
+}
+
+fn metric(row: Cells) -> Result<Entry, StoreError> {
+    let (unit, scope) = (row.named(2, Unit::from_name)?, row.named(3, Scope::from_name)?);
+    let metric = Metric {
+        name: row.get::<String>(1)?.into(),
+        unit,
+        scope,
+        min: row.get(4)?,
+        max: row.get(5)?,
+    };
+    Ok(Entry::Metric(row.number(0)?, metric.into()))
+}
+
+fn sample(row: Cells) -> Result<Entry, StoreError> {
+    let value = row.get::<Option<f64>>(7)?.unwrap_or(f64::NAN);
+    let sample = Sample {
+        arrived: row.time(2)?,
+        taken: row.time(3)?,
+        epoch: row.get(4)?,
+        subject: row.get(5)?,
+        key: row.get(6)?,
+        value,
+    };
+    Ok(Entry::Sample(row.number(0)?, row.count(1)?, sample))
+}
+
+fn published(row: Cells) -> Result<Entry, StoreError> {
+    let value = match row.get(4)? {
+        Some(value) => Ok(value),
+        None => Err(row.named(5, Missing::from_name)?),
+    };
+    Ok(Entry::Published(
+        row.number(0)?,
+        Published {
+            slot: row.count(1)?,
+            slots: row.count(2)?,
+            sample: row.count_if_any(3)?,
+            value,
+        },
+    ))
+}
+
+fn stream(row: Cells) -> Result<Entry, StoreError> {
+    let stream = Stream {
+        name: row.get(1)?,
+        timing: row.named(2, Timing::from_name)?,
+        budget: row.time_if_any(3)?,
+    };
+    Ok(Entry::Stream(row.number(0)?, stream.into()))
+}
+
+fn frame(row: Cells) -> Result<Entry, StoreError> {
+    let (time, requested, draw) = (row.time_if_any(2)?, row.time_if_any(3)?, row.time_if_any(4)?);
+    Ok(Entry::Frame(
+        row.number(0)?,
+        Frame {
+            at: row.time(1)?,
+            time,
+            requested,
+            draw,
+            displayed: row.get(5)?,
+            warm_up: row.get(6)?,
+        },
+    ))
+}
+
+/// A row whose cells may hold anything.
+struct Cells<'a>(&'a Row<'a>);
+
+impl Cells<'_> {
+    fn get<T: FromSql>(&self, column: usize) -> Result<T, StoreError> {
+        Ok(self.0.get(column)?)
+    }
+
+    fn number(&self, column: usize) -> Result<usize, StoreError> {
+        Ok(self.get::<u32>(column)? as usize)
+    }
+
+    fn count_if_any(&self, column: usize) -> Result<Option<u64>, StoreError> {
+        self.get::<Option<i64>>(column)?
+            .map(|count| count.try_into().map_err(|_| self.nonsense(column)))
+            .transpose()
+    }
+
+    fn count(&self, column: usize) -> Result<u64, StoreError> {
+        self.count_if_any(column)?.ok_or_else(|| self.nonsense(column))
+    }
+
+    fn time_if_any(&self, column: usize) -> Result<Option<Duration>, StoreError> {
+        Ok(self.count_if_any(column)?.map(Duration::from_nanos))
+    }
+
+    fn time(&self, column: usize) -> Result<Duration, StoreError> {
+        Ok(Duration::from_nanos(self.count(column)?))
+    }
+
+    fn named<T>(&self, column: usize, from_name: fn(&str) -> Option<T>) -> Result<T, StoreError> {
+        from_name(&self.get::<String>(column)?).ok_or_else(|| self.nonsense(column))
+    }
+
+    fn nonsense(&self, column: usize) -> StoreError {
+        StoreError::Damaged(format!(
+            "a value of {} makes no sense",
+            self.0.as_ref().column_name(column).unwrap_or("a column")
+        ))
+    }
+}

@@ -1,0 +1,72 @@
+-- Times are in nanoseconds since the recording started. docs/file-format.md describes each column.
+CREATE TABLE meta (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE metrics (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    min REAL NOT NULL,
+    max REAL NOT NULL
+) STRICT;
+
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY,
+    metric INTEGER NOT NULL REFERENCES metrics,
+    arrived_ns INTEGER NOT NULL,
+    taken_ns INTEGER NOT NULL,
+    epoch INTEGER NOT NULL,
+    subject INTEGER NOT NULL,
+    key INTEGER NOT NULL,
+    value REAL
+) STRICT;
+
+CREATE TABLE published (
+    id INTEGER PRIMARY KEY,
+    metric INTEGER NOT NULL REFERENCES metrics,
+    slot INTEGER NOT NULL,
+    slots INTEGER NOT NULL,
+    sample INTEGER REFERENCES samples,
+    value REAL,
+    missing TEXT
+) STRICT;
+
+CREATE TABLE streams (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    timing TEXT NOT NULL,
+    budget_ns INTEGER
+) STRICT;
+
+CREATE TABLE frames (
+    id INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL REFERENCES streams,
+    at_ns INTEGER NOT NULL,
+    time_ns INTEGER,
+    requested_ns INTEGER,
+    draw_ns INTEGER,
+    displayed INTEGER,
+    warm_up INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE markers (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    name TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE dropped (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    reason TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE notes (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    text TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,176 @@
+//! Writes a recording as it happens.
+//!
+//! It uses SQLite's rollback journal and not its write-ahead log, so that after each commit the
+//! one file holds everything and can be sent to someone as it is.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::Path,
+    time::Duration,
+};
+
+use frametare_core::{Entry, Info};
+use rusqlite::{Connection, OpenFlags, Params, params};
+
+use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, seal};
+
+/// A recording that is being written. Dropped without [`Writer::seal`], it keeps what was committed.
+pub struct Writer {
+    connection: Connection,
+    size_bytes: u64,
+}
+
+impl Writer {
+    /// Starts a new file. It never replaces one.
+    pub fn create(path: &Path, info: &Info) -> Result<Self, StoreError> {
+        File::create_new(path).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => StoreError::Exists,
+            _ => error.into(),
+        })?;
+        Self::begin(path, info).inspect_err(|_| _ = fs::remove_file(path))
+    }
+
+    fn begin(path: &Path, info: &Info) -> Result<Self, StoreError> {
+        let connection = file::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        // NORMAL syncs enough to survive a GPU hang that takes the machine with it. Rows arrive
+        // from a pipeline that has numbered them, so checking references would only cost time.
+        connection.execute_batch(&format!(
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
+             PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; {}",
+            include_str!("schema.sql")
+        ))?;
+        // Someone who reads the file meanwhile must not hold the recording up.
+        connection.busy_timeout(Duration::ZERO)?;
+        let mut writer = Self { connection, size_bytes: 0 };
+        for (name, value) in &info.details {
+            writer.set_detail(name, value)?;
+        }
+        writer.set_detail(key::ORIGIN, info.origin.name())?;
+        writer.set_detail(key::INTERVAL, &ns(info.interval.get()).to_string())?;
+        writer.commit(Duration::ZERO)?;
+        Ok(writer)
+    }
+
+    /// Adds or changes a fact about the run.
+    pub fn set_detail(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
+        self.execute(
+            "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2",
+            (name, value),
+        )
+    }
+
+    /// Adds an entry. It is safe from a crash after the next [`Writer::commit`].
+    pub fn write(&mut self, entry: &Entry) -> Result<(), StoreError> {
+        let number = |number: &usize| *number as i64;
+        match entry {
+            Entry::Metric(id, metric) => self.execute(
+                "INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)",
+                (
+                    number(id),
+                    &*metric.name,
+                    metric.unit.name(),
+                    metric.scope.name(),
+                    metric.min,
+                    metric.max,
+                ),
+            ),
+            // SQLite stores NaN as NULL.
+            Entry::Sample(metric, id, sample) => self.execute(
+                "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    whole(*id),
+                    number(metric),
+                    ns(sample.arrived),
+                    ns(sample.taken),
+                    sample.epoch,
+                    sample.subject,
+                    sample.key,
+                    sample.value,
+                ),
+            ),
+            Entry::Published(metric, published) => self.execute(
+                "INSERT INTO published VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                params![
+                    number(metric),
+                    whole(published.slot),
+                    whole(published.slots),
+                    published.sample.map(whole),
+                    published.value.ok(),
+                    published.value.err().map(|missing| missing.name()),
+                ],
+            ),
+            Entry::Stream(id, stream) => self.execute(
+                "REPLACE INTO streams VALUES (?, ?, ?, ?)",
+                (number(id), &stream.name, stream.timing.name(), stream.budget.map(ns)),
+            ),
+            Entry::Frame(stream, frame) => self.execute(
+                "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    number(stream),
+                    ns(frame.at),
+                    frame.time.map(ns),
+                    frame.requested.map(ns),
+                    frame.draw.map(ns),
+                    frame.displayed,
+                    frame.warm_up,
+                ),
+            ),
+            Entry::Marker(marker) => self
+                .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
+            Entry::Dropped(dropped) => self.execute(
+                "INSERT INTO dropped VALUES (NULL, ?, ?, ?)",
+                (ns(dropped.at), whole(dropped.count), &dropped.reason),
+            ),
+            Entry::Note(note) => {
+                self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))
+            }
+        }
+    }
+
+    /// Makes the first `duration` of the recording safe. While another program is reading the
+    /// file, the entries wait for the next commit.
+    pub fn commit(&mut self, duration: Duration) -> Result<(), StoreError> {
+        self.set_detail(key::DURATION, &ns(duration).to_string())?;
+        let pragma = |name| {
+            self.connection
+                .pragma_query_value(None, name, |row| row.get::<_, u32>(0))
+                .map(u64::from)
+        };
+        self.size_bytes = pragma("page_count")? * pragma("page_size")?;
+        match self.execute("COMMIT", ()) {
+            Ok(()) => self.execute("BEGIN", ()),
+            Err(StoreError::Locked) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The file's size at the last commit.
+    pub fn size_bytes(&self) -> u64 {
+        self.size_bytes
+    }
+
+    /// Ends the recording cleanly, and gives the hash of its content.
+    pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
+        // Hashing a large file takes seconds, in which a crash should lose nothing.
+        self.commit(duration)?;
+        self.connection.busy_timeout(file::LOCK_PATIENCE)?;
+        let hash = seal::content_hash(&self.connection)?;
+        self.set_detail(key::SEAL, &hash)?;
+        self.execute("COMMIT", ())?;
+        Ok(hash)
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<(), StoreError> {
+        self.connection.prepare_cached(sql)?.execute(params)?;
+        Ok(())
+    }
+}
+
+fn ns(duration: Duration) -> i64 {
+    duration.as_nanos().try_into().unwrap_or(i64::MAX)
+}
+
+fn whole(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
