@@ -14,19 +14,26 @@ use frametare_core::{AppDraw, Draw, Presenter, Tare};
 use gpui::{
     App, Global, WindowId,
     profiler::journal::{
-        ForegroundEvent, ForegroundJournalCollector, ForegroundJournalEntry as Entry,
-        FrameStateChange, IntervalBoundary,
+        FRAME_DEADLINE, ForegroundEvent, ForegroundJournalCollector,
+        ForegroundJournalEntry as Entry, FrameStateChange, IntervalBoundary, PresentedFrame,
     },
 };
 use web_time::Instant;
 
 /// What happened in some window of the app. Times are those of [`Feed::time_of`].
 #[derive(Clone, Copy)]
+#[cfg_attr(target_family = "wasm", allow(dead_code, reason = "only recordings use some of it"))]
 pub(crate) enum Event {
     /// The app asked for this draw. `refresh` is the display's interval, if the platform knows it.
     Drawn { window: WindowId, draw: AppDraw, refresh: Option<Duration> },
     /// A newly drawn frame went to the screen.
-    Presented { window: WindowId, presenter: Presenter, draw_start: Duration, at: Duration },
+    Presented {
+        window: WindowId,
+        presenter: Presenter,
+        requested: Duration,
+        draw_start: Duration,
+        at: Duration,
+    },
     /// The journal overwrote this many entries before they were read.
     Lost(u64),
 }
@@ -44,11 +51,11 @@ pub(crate) struct Feed {
 impl Global for Feed {}
 
 /// An app has few windows, and with cold caches a small tree beats hashing.
-type Tares = BTreeMap<WindowId, Tare>;
+type Windows = BTreeMap<WindowId, Window>;
 
 struct State {
     collector: ForegroundJournalCollector,
-    tares: Tares,
+    windows: Windows,
     listeners: Vec<Weak<dyn Listener>>,
 }
 
@@ -56,7 +63,7 @@ impl State {
     fn new(cx: &App) -> Self {
         Self {
             collector: cx.foreground_journal().collector(),
-            tares: Tares::new(),
+            windows: Windows::new(),
             listeners: Vec::new(),
         }
     }
@@ -77,6 +84,11 @@ impl Feed {
         instant.saturating_duration_since(self.origin)
     }
 
+    #[cfg(not(target_family = "wasm"))]
+    pub fn instant_of(&self, time: Duration) -> Instant {
+        self.origin + time
+    }
+
     pub fn now(&self) -> Duration {
         self.time_of(Instant::now())
     }
@@ -93,18 +105,18 @@ impl Feed {
     }
 
     pub fn with_tare(&self, window: WindowId, update: impl FnOnce(&mut Tare)) {
-        update(self.state.borrow_mut().tares.entry(window).or_default());
+        update(&mut self.state.borrow_mut().windows.entry(window).or_default().tare);
     }
 
     /// Reads the journal up to the present.
     pub fn catch_up(&self) {
-        let State { collector, tares, listeners } = &mut *self.state.borrow_mut();
+        let State { collector, windows, listeners } = &mut *self.state.borrow_mut();
         listeners.retain(|listener| listener.strong_count() > 0);
         if listeners.is_empty() {
             return;
         }
         for entry in &collector.collect_unseen().entries {
-            if let Some(event) = self.event_of(entry, tares) {
+            if let Some(event) = self.event_of(entry, windows) {
                 listeners
                     .iter()
                     .filter_map(Weak::upgrade)
@@ -113,32 +125,70 @@ impl Feed {
         }
     }
 
-    fn event_of(&self, entry: &Entry, tares: &mut Tares) -> Option<Event> {
+    fn event_of(&self, entry: &Entry, windows: &mut Windows) -> Option<Event> {
         match entry {
+            Entry::PlatformSignal(signal) => {
+                windows.entry(signal.window_id).or_default().callback_at = Some(signal.handled_at);
+                None
+            }
             Entry::Event(ForegroundEvent::Draw(frame)) => {
                 let draw = Draw {
                     start: self.time_of(frame.draw_start),
                     end: self.time_of(frame.draw_end),
                     invalidations: frame.invalidations,
                 };
+                let draw = windows.entry(frame.window_id).or_default().tare.weigh(draw)?;
                 Some(Event::Drawn {
-                    refresh: frame.refresh_interval,
                     window: frame.window_id,
-                    draw: tares.entry(frame.window_id).or_default().weigh(draw)?,
+                    draw,
+                    refresh: frame.refresh_interval,
                 })
             }
-            Entry::Boundary(IntervalBoundary::Presented(presented)) => Some(Event::Presented {
-                window: presented.frame.window_id,
-                presenter: tares.get_mut(&presented.frame.window_id)?.present(),
-                draw_start: self.time_of(presented.frame.draw_start),
-                at: self.time_of(presented.presentation.present_end),
-            }),
+            Entry::Boundary(IntervalBoundary::Presented(presented)) => {
+                let window = windows.get_mut(&presented.frame.window_id)?;
+                let requested = self.time_of(window.requested_at(presented));
+                window.presented_at = Some(presented.presentation.present_end);
+                Some(Event::Presented {
+                    window: presented.frame.window_id,
+                    presenter: window.tare.present(),
+                    requested,
+                    draw_start: self.time_of(presented.frame.draw_start),
+                    at: self.time_of(presented.presentation.present_end),
+                })
+            }
             Entry::FrameState(FrameStateChange::Closed { window_id, .. }) => {
-                tares.remove(window_id);
+                windows.remove(window_id);
                 None
             }
             Entry::Discontinuity { lost } => Some(Event::Lost(*lost)),
             _ => None,
         }
+    }
+}
+
+#[derive(Default)]
+struct Window {
+    tare: Tare,
+    /// When the platform last called for a frame.
+    callback_at: Option<Instant>,
+    presented_at: Option<Instant>,
+}
+
+impl Window {
+    /// When a frame was first asked for.
+    ///
+    /// An animation asks during one frame for the next, but the window only turns dirty when the
+    /// platform calls. Going by that would make every stall of an animation look like a rest.
+    fn requested_at(&self, PresentedFrame { frame, presentation }: &PresentedFrame) -> Instant {
+        let dirty_at = frame.dirty_at.unwrap_or(frame.draw_start);
+        // GPUI reports animation only in the active window. In another, the sign is that it turned
+        // dirty inside the platform's call. After a long wait it was more likely covered than stalled.
+        let seems_animated = |last: &Instant| {
+            frame.dirty_at.zip(self.callback_at).is_some_and(|(dirty, called)| dirty >= called)
+                && dirty_at.saturating_duration_since(*last) < FRAME_DEADLINE
+        };
+        self.presented_at
+            .filter(|last| presentation.animation_interval.is_some() || seems_animated(last))
+            .unwrap_or(dirty_at)
     }
 }

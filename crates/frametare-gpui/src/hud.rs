@@ -15,6 +15,7 @@ use crate::{
     feed::{Event, Feed, Listener},
     meter::Meter,
     panel::Panel,
+    recording::Recording,
 };
 
 /// How often the HUD looks for a change. It adds to the wait for the next sample.
@@ -26,13 +27,15 @@ pub(crate) struct Hud {
     pub meter: RefCell<Meter>,
     pub panel: RefCell<Panel>,
     view: EntityId,
+    recording: Recording,
     shown: RefCell<Weak<Shown>>,
 }
 
 impl Hud {
-    pub fn new(feed: Feed, meter: Meter, view: EntityId) -> Self {
+    pub fn new(meter: Meter, view: EntityId, cx: &mut App) -> Self {
         Self {
-            feed,
+            feed: Feed::of_app(cx),
+            recording: Recording::of_app(cx),
             meter: RefCell::new(meter),
             panel: RefCell::default(),
             view,
@@ -59,6 +62,11 @@ impl Hud {
         HudFrame { shown, size: self.panel.borrow().size(), spent: self.feed.now() - start }
     }
 
+    fn include_in_recordings(&self) {
+        let meter = self.meter.borrow();
+        self.recording.include(meter.window, meter.fixed_budget);
+    }
+
     fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<Shown> {
         let now = self.feed.now();
         self.meter.borrow_mut().start(now);
@@ -81,6 +89,7 @@ impl Hud {
         });
         self.shown.replace(Rc::downgrade(&shown));
         self.feed.add_listener(Rc::<Shown>::downgrade(&shown), cx);
+        self.include_in_recordings();
         shown
     }
 }
@@ -133,6 +142,8 @@ impl Shown {
     /// Works out new figures between frames, where that delays none.
     fn tick(&self, cx: &mut App) {
         self.hud.catch_up();
+        // The budget may have changed.
+        self.hud.include_in_recordings();
         let now = self.hud.feed.now();
         let (mut meter, mut panel) = (self.hud.meter.borrow_mut(), self.hud.panel.borrow_mut());
         if !panel.is_due(now) {

@@ -14,7 +14,8 @@
 //! ```
 //!
 //! A click folds the HUD, and a right click switches its headline between MAX FPS and FPS.
-//! [`Readout`] defines every figure.
+//! [`Readout`] defines every figure. Under `frametare record`, a window that has shown the HUD also
+//! sends its frames, and [`record`] does that with no HUD.
 
 mod feed;
 mod hud;
@@ -23,6 +24,8 @@ mod monitor;
 mod overlay;
 mod panel;
 mod readout;
+#[cfg_attr(target_family = "wasm", path = "recording_web.rs")]
+mod recording;
 mod registry;
 #[cfg_attr(target_family = "wasm", path = "sampler_web.rs")]
 mod sampler;
@@ -30,4 +33,5 @@ mod sampler;
 pub use monitor::FpsMonitor;
 pub use overlay::FpsOverlay;
 pub use readout::{Headline, Readout};
+pub use recording::record;
 pub use registry::fps_monitor;

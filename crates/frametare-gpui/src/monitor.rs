@@ -5,7 +5,7 @@ use std::{rc::Rc, time::Duration};
 use frametare_core::stats::millis;
 use gpui::{Context, IntoElement, Render, Styled, Window, canvas};
 
-use crate::{Readout, feed::Feed, hud::Hud, meter::Meter};
+use crate::{Readout, hud::Hud, meter::Meter};
 
 /// The HUD as a plain view: a child anywhere, or pinned over a window by [`FpsOverlay`](crate::FpsOverlay).
 ///
@@ -18,7 +18,7 @@ impl FpsMonitor {
     /// A monitor of `window`.
     pub fn new(window: &Window, cx: &mut Context<Self>) -> Self {
         let meter = Meter::new(window.window_handle().window_id(), window.refresh_interval(cx));
-        Self { hud: Rc::new(Hud::new(Feed::of_app(cx), meter, cx.entity_id())) }
+        Self { hud: Rc::new(Hud::new(meter, cx.entity_id(), cx)) }
     }
 
     /// How many frames the chart and the figures cover: 120 unless set, and from 1 to 10,000.

@@ -1,1 +1,104 @@
-//! x
+//! Reads other tools' frame logs as records: PresentMon in every dialect, OCAT, CapFrameX and MangoHud.
+//!
+//! The kind of log is told from its content, and a log that a spreadsheet or PowerShell has saved
+//! again reads as the original does. `docs/logs.md` says how.
+
+mod error;
+mod mangohud;
+mod number;
+mod presentmon;
+mod table;
+mod text;
+
+use std::{collections::BTreeMap, io::Read, time::Duration};
+
+pub use error::ImportError;
+use frametare_core::{Entry, Info, Note, Origin, Pipeline, PublishInterval, Record};
+
+use crate::table::{Columns, Table};
+
+/// The largest log that is read.
+pub const MAX_LOG_BYTES: u64 = 1 << 30;
+
+/// A log that has been read.
+pub struct Log {
+    /// What it is a log of.
+    pub info: Info,
+    /// How long it lasts.
+    pub duration: Duration,
+    records: Vec<Record>,
+}
+
+impl Log {
+    /// Reads a log. With `process`, only the programs of that name are kept.
+    pub fn read(mut input: impl Read, process: Option<&str>) -> Result<Self, ImportError> {
+        // The start tells whether it is a log at all, before a huge file of something else is loaded.
+        let mut bytes = Vec::new();
+        input.by_ref().take(table::HEADER_WITHIN_BYTES).read_to_end(&mut bytes)?;
+        open_table(&text::decode(&bytes))?;
+        input.take(MAX_LOG_BYTES + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_LOG_BYTES {
+            return Err(ImportError::TooLarge);
+        }
+
+        let text = text::decode(&bytes);
+        let mut table = open_table(&text)?;
+        let mut log = Self {
+            info: Info {
+                origin: Origin::Import,
+                interval: PublishInterval::default(),
+                details: BTreeMap::new(),
+            },
+            duration: Duration::ZERO,
+            records: Vec::new(),
+        };
+        if mangohud::is_header(&table.columns) {
+            if process.is_some() {
+                return Err(ImportError::NoProcessNames);
+            }
+            mangohud::read(&mut table, &mut log)?;
+        } else {
+            presentmon::read(&mut table, process, &mut log)?;
+        }
+        if log.records.is_empty() {
+            return Err(ImportError::NoFrames);
+        }
+        table.warnings().for_each(|warning| log.warn(warning));
+        Ok(log)
+    }
+
+    /// Runs it through the publisher, as a live source's records are.
+    pub fn replay(self, mut keep: impl FnMut(Entry)) {
+        let mut pipeline = Pipeline::new(self.info.interval);
+        self.records.into_iter().for_each(|record| pipeline.push(record, &mut keep));
+        pipeline.advance(self.duration, &mut keep);
+    }
+
+    fn warn(&mut self, text: String) {
+        self.records.push(Record::Note(Note { at: self.duration, text }));
+    }
+
+    fn set_detail(&mut self, name: &str, value: &str) {
+        if !value.is_empty() {
+            self.info.details.insert(name.into(), value.into());
+        }
+    }
+}
+
+fn open_table(text: &str) -> Result<Table<'_>, ImportError> {
+    let is_header =
+        |columns: &Columns| mangohud::is_header(columns) || presentmon::is_header(columns);
+    Table::find(text, is_header).ok_or_else(|| match text.trim_start() {
+        "" => ImportError::NotALog("it is empty"),
+        json if json.starts_with('{') => {
+            ImportError::NotALog("it is JSON; from CapFrameX, export the capture as CSV")
+        }
+        text if text.to_lowercase().contains("0.1% min fps") => ImportError::NotALog(
+            "it is a MangoHud summary, which has no frames; give the log beside it",
+        ),
+        text if text.starts_with("PK") => {
+            ImportError::NotALog("it is an archive or a workbook; unpack it, or save it as CSV")
+        }
+        _ => ImportError::NotALog("no header row with a frame-time column was found"),
+    })
+}

@@ -9,12 +9,14 @@
 //! ```
 
 mod error;
+mod family;
 mod gpu;
 mod process;
 
 use std::time::{Duration, Instant};
 
 pub use error::ProbeError;
+pub use family::FamilyProbe;
 pub use frametare_core::Resources;
 
 use crate::{gpu::Gpu, process::Process};
@@ -27,14 +29,19 @@ pub const MIN_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Probe {
     pid: u32,
     process: Process,
-    gpu: Gpu,
+    gpu: Option<Gpu>,
     last_cpu: Option<(Instant, Duration)>,
 }
 
 impl Probe {
     /// Attaches to the process that has this id now. A later process with the same id is another.
     pub fn new(pid: u32) -> Result<Self, ProbeError> {
-        Ok(Self { pid, process: Process::open(pid)?, gpu: Gpu::new(), last_cpu: None })
+        Ok(Self { pid, process: Process::open(pid)?, gpu: Some(Gpu::new()), last_cpu: None })
+    }
+
+    /// Skips the GPU counters, which cost the most to read.
+    pub fn without_gpu(self) -> Self {
+        Self { gpu: None, ..self }
     }
 
     /// The memory now, and the loads since the previous call. The first call has no loads.
@@ -48,7 +55,7 @@ impl Probe {
         Ok(Resources {
             cpu_percent,
             memory_bytes: counters.memory_bytes,
-            gpu_percent: self.gpu.busiest_percent(&[self.pid], now),
+            gpu_percent: self.gpu.as_mut().and_then(|gpu| gpu.busiest_percent(&[self.pid], now)),
         })
     }
 }

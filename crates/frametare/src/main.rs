@@ -1,2 +1,27 @@
-//! x
-fn main() {}
+//! The `frametare` command line: arguments, wiring and terminal output.
+
+mod args;
+mod commands;
+mod failure;
+mod input;
+mod output;
+mod record;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Command;
+
+fn main() -> ExitCode {
+    let result = match args::Cli::parse().command {
+        Command::Record(args) => record::run(args),
+        Command::Summary(args) => commands::summary(&args),
+        Command::Report(args) => commands::report(&args),
+        Command::Export(args) => commands::export(&args),
+        Command::Import(args) => commands::import(&args),
+        Command::Verify { file } => commands::verify(&file),
+        Command::Completions { shell } => commands::completions(shell),
+    };
+    result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

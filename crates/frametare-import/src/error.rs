@@ -1,0 +1,49 @@
+use std::io;
+
+/// Why a log cannot be read. The caller adds the file's name.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ImportError {
+    /// It is something else.
+    #[error("it is not a recording, or a PresentMon, OCAT, CapFrameX or MangoHud log: {0}")]
+    NotALog(&'static str),
+    /// It is over [`MAX_LOG_BYTES`](crate::MAX_LOG_BYTES).
+    #[error("it is over the limit of 1 GiB for a log; split it")]
+    TooLarge,
+    /// It has a header and no rows.
+    #[error("it has a header and no frames; capture again while the program is drawing")]
+    NoFrames,
+    /// A cell is not what its column needs.
+    #[error(
+        "line {line}: {column} is {value:?}, which is not {expected}; correct or remove that line"
+    )]
+    BadCell {
+        /// Counted from 1.
+        line: u64,
+        /// The column's name.
+        column: String,
+        /// The start of the cell.
+        value: String,
+        /// What it should have been.
+        expected: &'static str,
+    },
+    /// The unit of MangoHud's frame times cannot be told.
+    #[error(
+        "its fps and frametime columns agree neither in milliseconds nor in microseconds; use the log as MangoHud wrote it"
+    )]
+    UnknownUnit,
+    /// `--process` names no program in it.
+    #[error("it has no process named {wanted:?}; choose one of: {}", found.join(", "))]
+    NoSuchProcess {
+        /// What was asked for.
+        wanted: String,
+        /// What is there.
+        found: Vec<String>,
+    },
+    /// `--process` was given for a log of one unnamed program.
+    #[error("a MangoHud log is of one program and does not name it; leave out --process")]
+    NoProcessNames,
+    /// Reading failed.
+    #[error("{0}; check the path and its permissions")]
+    Io(#[from] io::Error),
+}

@@ -1,0 +1,109 @@
+//! Everything that this process has launched, read as one.
+
+mod cpu_account;
+#[cfg_attr(target_os = "linux", path = "family/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "family/portable.rs")]
+mod tree;
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use frametare_core::Resources;
+
+use self::{
+    cpu_account::{CpuAccount, Usage},
+    tree::Tree,
+};
+use crate::{gpu::Gpu, load_percent, process::Process};
+
+/// Reads the children of this process, their children, and so on. It does not count this process.
+///
+/// On Linux, make this process a subreaper to keep the orphans of a launcher that exits in view.
+pub struct FamilyProbe {
+    tree: Tree,
+    members: HashMap<u32, Process>,
+    cpu: CpuAccount,
+    gpu: Gpu,
+    sampled_at: Instant,
+}
+
+impl Default for FamilyProbe {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl FamilyProbe {
+    /// Make it just before the launch: all of a member's CPU time counts from now.
+    pub fn new() -> Self {
+        Self {
+            tree: Tree::default(),
+            members: HashMap::new(),
+            cpu: CpuAccount::default(),
+            gpu: Gpu::new(),
+            sampled_at: Instant::now(),
+        }
+    }
+
+    /// The ids of the members that are running, each with whether it has left our session, as a daemon does.
+    pub fn running(&mut self) -> Vec<(u32, bool)> {
+        self.tree
+            .members()
+            .iter()
+            .filter(|member| !member.has_exited)
+            .map(|member| (member.pid, member.is_daemon))
+            .collect()
+    }
+
+    /// Their memory now, and their loads since the previous call or since [`FamilyProbe::new`].
+    pub fn sample(&mut self) -> Resources {
+        let own_reaped = self.tree.own_reaped_cpu_time();
+        let found = self.tree.members();
+        let mut known = std::mem::take(&mut self.members);
+        let (mut usages, mut memory_bytes, mut all_read) = (HashMap::new(), None, true);
+        for member in found {
+            // Kept from before, a `Process` fails if its id has gone to another.
+            let mut process = known.remove(&member.pid);
+            let counters = process.as_mut().and_then(|process| process.read().ok()).or_else(|| {
+                process = Process::open(member.pid).ok();
+                process.as_mut()?.read().ok()
+            });
+            let own = counters.as_ref().and_then(|counters| counters.cpu_time).or(member.cpu_time);
+            all_read &= own.is_some();
+            usages.extend(own.map(|own| {
+                ((member.pid, member.started), Usage { own, reaped: member.reaped_cpu_time })
+            }));
+            if let Some(bytes) = counters.and_then(|counters| counters.memory_bytes) {
+                *memory_bytes.get_or_insert(0) += bytes;
+            }
+            self.members.extend(process.map(|process| (member.pid, process)));
+        }
+
+        let now = Instant::now();
+        let wall = now - std::mem::replace(&mut self.sampled_at, now);
+        let has_reading = all_read && !usages.is_empty();
+        let cpu_time = self.cpu.time_since_last(usages, own_reaped);
+        Resources {
+            cpu_percent: load_percent(cpu_time, wall).filter(|_| has_reading),
+            memory_bytes,
+            gpu_percent: self
+                .gpu
+                .busiest_percent(&self.members.keys().copied().collect::<Vec<_>>(), now),
+        }
+    }
+}
+
+/// A descendant, as the list of processes has it.
+struct Member {
+    pid: u32,
+    /// In any unit. With the id, it tells one process from every other.
+    started: u64,
+    /// Coarse, but there even for a process that has exited and waits to be reaped.
+    cpu_time: Option<Duration>,
+    /// The CPU time of the children that it has reaped, where the system adds that up.
+    reaped_cpu_time: Duration,
+    has_exited: bool,
+    is_daemon: bool,
+}

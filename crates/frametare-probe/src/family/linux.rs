@@ -1,0 +1,122 @@
+//! Finds our descendants in `/proc`.
+//!
+//! Not every kernel lists a process's children, and reading every process's parent twice a second
+//! would cost more than all the rest. So each process is looked at once, when it first appears.
+
+use std::{
+    collections::HashMap,
+    fs::{self, File},
+    io::Read,
+    os::unix::fs::DirEntryExt,
+    process,
+    time::Duration,
+};
+
+use super::Member;
+
+/// `/proc` counts in hundredths of a second on every architecture that Rust runs on.
+const TICK: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+pub(super) struct Tree {
+    /// For each process: the inode of its folder, which changes if its id is reused, and whether it is ours.
+    seen: HashMap<u32, (u64, bool)>,
+    /// The last id that the kernel had given out at each of the last two scans.
+    newest_ids: [Option<String>; 2],
+}
+
+struct Stat {
+    state: u8,
+    parent: u32,
+    session: u32,
+    threads: u64,
+    started: u64,
+    own: Duration,
+    reaped: Duration,
+}
+
+impl Tree {
+    pub fn own_reaped_cpu_time(&self) -> Duration {
+        stat(process::id()).map_or(Duration::ZERO, |stat| stat.reaped)
+    }
+
+    pub fn members(&mut self) -> Vec<Member> {
+        // A process gets its id a moment before its folder, so one quiet scan follows each busy one.
+        let newest = fs::read_to_string("/proc/loadavg")
+            .ok()
+            .and_then(|text| Some(text.split_whitespace().nth(4)?.to_owned()));
+        // Sandboxes that make this file up say 0.
+        if newest.as_deref().is_none_or(|id| id == "0")
+            || self.newest_ids.iter().any(|earlier| *earlier != newest)
+        {
+            self.scan();
+            self.newest_ids = [self.newest_ids[1].take(), newest];
+        }
+        let session = stat(process::id()).map(|stat| stat.session);
+        let mut ours: Vec<u32> =
+            self.seen.iter().filter(|(_, (_, ours))| *ours).map(|(pid, _)| *pid).collect();
+        // Parents first, as far as ids tell: a child that is reaped meanwhile is then not counted twice.
+        ours.sort_unstable();
+        let member = |pid| {
+            let stat = stat(pid)?;
+            Some(Member {
+                pid,
+                started: stat.started,
+                cpu_time: Some(stat.own),
+                reaped_cpu_time: stat.reaped,
+                has_exited: matches!(stat.state, b'Z' | b'X') && stat.threads <= 1,
+                is_daemon: Some(stat.session) != session,
+            })
+        };
+        ours.into_iter().filter_map(member).collect()
+    }
+
+    fn scan(&mut self) {
+        let Ok(entries) = fs::read_dir("/proc") else { return };
+        let mut before = std::mem::take(&mut self.seen);
+        let mut parents = HashMap::new();
+        for entry in entries.flatten() {
+            let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
+                continue;
+            };
+            let known = before.remove(&pid).filter(|(inode, _)| *inode == entry.ino());
+            if known.is_none() {
+                parents.extend(stat(pid).map(|stat| (pid, stat.parent)));
+            }
+            self.seen.insert(pid, known.unwrap_or((entry.ino(), false)));
+        }
+        for (&pid, &parent) in &parents {
+            // Up through the other newcomers. The bound is for a loop, which reused ids could make.
+            let mut ancestors =
+                std::iter::successors(Some(parent), |ancestor| parents.get(ancestor).copied())
+                    .take(parents.len() + 1);
+            if ancestors.any(|ancestor| {
+                ancestor == process::id() || self.seen.get(&ancestor).is_some_and(|(_, ours)| *ours)
+            }) {
+                self.seen.entry(pid).and_modify(|(_, ours)| *ours = true);
+            } else if parent != 0 && !self.seen.contains_key(&parent) {
+                // Its parent ended as we looked. Next time it will have been adopted.
+                self.seen.remove(&pid);
+            }
+        }
+    }
+}
+
+fn stat(pid: u32) -> Option<Stat> {
+    let mut buffer = [0; 1024];
+    let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
+    // The name comes second, in brackets, and can hold anything.
+    let after_name = buffer[..length].rsplit(|byte| *byte == b')').next()?;
+    let fields: Vec<&str> = str::from_utf8(after_name).ok()?.split_whitespace().take(20).collect();
+    let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
+    let time = |user: usize| Some(TICK * u32::try_from(number(user)? + number(user + 1)?).ok()?);
+    Some(Stat {
+        state: *fields.first()?.as_bytes().first()?,
+        parent: number(4)? as u32,
+        session: number(6)? as u32,
+        own: time(14)?,
+        reaped: time(16)?,
+        threads: number(20)?,
+        started: number(22)?,
+    })
+}

@@ -1,0 +1,71 @@
+//! Finds our descendants in the system's list of processes.
+//!
+//! These systems keep no total that we can use for reaped children, so one that lives between two
+//! samples is missed.
+
+use std::{collections::HashSet, process, time::Duration};
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+use super::Member;
+
+#[derive(Default)]
+pub(super) struct Tree {
+    system: Option<System>,
+    /// Ids and start times. A member stays one when its parent goes.
+    ours: HashSet<(Pid, u64)>,
+}
+
+impl Tree {
+    pub fn own_reaped_cpu_time(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    pub fn members(&mut self) -> Vec<Member> {
+        self.system = self.system.take().or_else(|| System::new().ok());
+        let Some(system) = &mut self.system else { return Vec::new() };
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            true,
+            ProcessRefreshKind::nothing(),
+        );
+        let Some(root) = system.process(Pid::from_u32(process::id())) else { return Vec::new() };
+
+        let identity = |process: &sysinfo::Process| (process.pid(), process.start_time());
+        self.ours.insert(identity(root));
+        loop {
+            // Windows keeps naming a dead parent, whose id may now be that of a younger process.
+            let is_child = |process: &sysinfo::Process| {
+                self.ours.iter().any(|(pid, started)| {
+                    process.parent() == Some(*pid) && *started <= process.start_time()
+                })
+            };
+            let new: Vec<_> = system
+                .processes()
+                .values()
+                .filter(|process| is_child(process))
+                .map(identity)
+                .filter(|child| !self.ours.contains(child))
+                .collect();
+            if new.is_empty() {
+                break;
+            }
+            self.ours.extend(new);
+        }
+        self.ours.retain(|(pid, started)| {
+            system.process(*pid).is_some_and(|process| process.start_time() == *started)
+        });
+
+        (self.ours.iter().filter_map(|(pid, _)| system.process(*pid)))
+            .filter(|process| process.pid() != root.pid())
+            .map(|process| Member {
+                pid: process.pid().as_u32(),
+                started: process.start_time(),
+                cpu_time: (process.status() == ProcessStatus::Zombie).then_some(Duration::ZERO),
+                reaped_cpu_time: Duration::ZERO,
+                has_exited: process.status() == ProcessStatus::Zombie,
+                is_daemon: process.session_id() != root.session_id(),
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,7 @@
+//! A recording in formats that other tools read. `docs/recording.md` lists the columns.
+
+mod perfetto;
+mod rows;
+
+pub use perfetto::perfetto;
+pub use rows::{csv, json_lines};

@@ -1,0 +1,121 @@
+//! CSV and JSON Lines: the same rows, one for each frame, value, sample, marker and loss.
+
+use std::{
+    borrow::Cow,
+    io::{self, Write},
+    time::Duration,
+};
+
+use frametare_core::{Recording, stats::millis};
+use serde::Serialize;
+
+/// In the order of [`Row`]'s fields.
+const COLUMNS: [&str; 11] = [
+    "kind",
+    "name",
+    "time_s",
+    "value",
+    "unit",
+    "missing",
+    "count",
+    "sample",
+    "draw_ms",
+    "displayed",
+    "warm_up",
+];
+
+#[derive(Default, Serialize)]
+struct Row<'a> {
+    kind: &'static str,
+    name: Cow<'a, str>,
+    time_s: f64,
+    value: Option<f64>,
+    unit: Option<&'static str>,
+    missing: Option<&'static str>,
+    count: Option<u64>,
+    sample: Option<u64>,
+    draw_ms: Option<f64>,
+    displayed: Option<bool>,
+    warm_up: Option<bool>,
+}
+
+fn row<'a>(kind: &'static str, name: &'a str, at: Duration) -> Row<'a> {
+    Row { kind, name: name.into(), time_s: at.as_secs_f64(), ..Row::default() }
+}
+
+fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
+    let frames = recording.streams.iter().flat_map(|frames| {
+        frames.frames.iter().map(|frame| Row {
+            value: frame.time.map(millis),
+            unit: Some("ms"),
+            draw_ms: frame.draw.map(millis),
+            displayed: frame.displayed,
+            warm_up: Some(frame.warm_up),
+            ..row("frame", &frames.stream.name, frame.at)
+        })
+    });
+    let values = recording.metrics.iter().flat_map(|series| {
+        series.published.iter().map(|published| Row {
+            value: published.value.ok(),
+            unit: Some(series.metric.unit.name()),
+            missing: published.value.err().map(|missing| missing.name()),
+            count: Some(published.slots),
+            sample: published.sample,
+            ..row("value", &series.metric.name, recording.info.interval.end_of(published.slot))
+        })
+    });
+    let samples = recording.metrics.iter().flat_map(|series| {
+        series.samples.iter().map(|(id, sample)| Row {
+            value: Some(sample.value).filter(|value| value.is_finite()),
+            unit: Some(series.metric.unit.name()),
+            sample: Some(*id),
+            ..row("sample", &series.metric.name, sample.arrived)
+        })
+    });
+    (frames.chain(values).chain(samples))
+        .chain(recording.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
+        .chain(recording.dropped.iter().map(|dropped| Row {
+            count: Some(dropped.count),
+            ..row("dropped", &dropped.reason, dropped.at)
+        }))
+        .chain(recording.notes.iter().map(|note| row("warning", &note.text, note.at)))
+}
+
+/// One table, in which an empty cell is a value that is not known.
+pub fn csv(recording: &Recording, out: impl Write) -> io::Result<()> {
+    let into_io = |error: ::csv::Error| match error.into_kind() {
+        ::csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_writer(out);
+    writer.write_record(COLUMNS).map_err(into_io)?;
+    for mut row in rows(recording) {
+        // A spreadsheet would run these as formulas.
+        if row.name.starts_with(['\t', '\r'])
+            || row.name.trim_start().starts_with(['=', '+', '-', '@'])
+        {
+            row.name.to_mut().insert(0, '\'');
+        }
+        writer.serialize(row).map_err(into_io)?;
+    }
+    writer.flush()
+}
+
+/// A line about the recording, and then an object for each row.
+pub fn json_lines(recording: &Recording, mut out: impl Write) -> io::Result<()> {
+    let about = serde_json::json!({
+        "kind": "recording",
+        "format": 1,
+        "state": recording.state,
+        "origin": recording.info.origin,
+        "duration_s": recording.duration.as_secs_f64(),
+        "interval_s": recording.info.interval.get().as_secs_f64(),
+        "details": recording.info.details,
+    });
+    writeln!(out, "{about}")?;
+    for row in rows(recording) {
+        serde_json::to_writer(&mut out, &row)?;
+        writeln!(out)?;
+    }
+    out.flush()
+}

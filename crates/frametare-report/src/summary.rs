@@ -1,0 +1,141 @@
+//! Every figure of a recording. Its JSON form is a contract: keys are added, and never renamed.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use frametare_core::{
+    FrameStats, MetricStats, Origin, Recording, Scope, State, Timing, Unit, stats::millis,
+};
+use serde::Serialize;
+
+use crate::Span;
+
+/// The figures of a recording, or of a span of it. `Display` gives the table for people.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The version of this JSON form.
+    pub format: u32,
+    /// How the recording ended.
+    pub state: State,
+    /// What kind of evidence it is.
+    pub origin: Origin,
+    /// The length of the span.
+    pub duration_s: f64,
+    /// Where in the recording the span starts.
+    pub from_s: f64,
+    /// The length of a slot.
+    pub interval_s: f64,
+    /// How many records were lost, in the whole recording.
+    pub dropped: u64,
+    /// Each window, swapchain or layer; the one with most frames first.
+    pub frames: Vec<StreamSummary>,
+    /// Each metric, by name.
+    pub metrics: BTreeMap<String, MetricSummary>,
+    /// The markers in the span.
+    pub markers: Vec<MarkerSummary>,
+    /// What a reader should know before trusting the figures.
+    pub warnings: Vec<String>,
+    /// What was run, where, and with which settings and tool.
+    pub details: BTreeMap<String, String>,
+}
+
+/// The figures of one stream of frames.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StreamSummary {
+    /// Its name.
+    pub stream: String,
+    /// What its frame time is.
+    pub frame_time: Timing,
+    /// The time that a frame may take, where the source knows it.
+    pub budget_ms: Option<f64>,
+    /// Its figures.
+    #[serde(flatten)]
+    pub stats: FrameStats,
+}
+
+/// The figures of one metric.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MetricSummary {
+    /// What its values are in.
+    pub unit: Unit,
+    /// What it describes.
+    pub scope: Scope,
+    /// Its figures.
+    #[serde(flatten)]
+    pub stats: MetricStats,
+}
+
+/// A named moment.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MarkerSummary {
+    /// When, from the start of the recording.
+    pub at_s: f64,
+    /// The user's words.
+    pub name: String,
+}
+
+impl Summary {
+    /// The figures of `span`.
+    pub fn of(recording: &Recording, Span(span): &Span) -> Self {
+        let mut frames: Vec<_> = (recording.streams.iter())
+            .map(|frames| StreamSummary {
+                stream: frames.stream.name.clone(),
+                frame_time: frames.stream.timing,
+                budget_ms: frames.stream.budget.map(millis),
+                stats: FrameStats::of(
+                    frames.frames.iter().filter(|frame| span.contains(&frame.at)),
+                ),
+            })
+            .collect();
+        frames.sort_by_key(|stream| Reverse(stream.stats.count));
+        let metrics = recording.metrics.iter().map(|series| {
+            let stats = MetricStats::of(series, recording.info.interval, span);
+            (
+                series.metric.name.to_string(),
+                MetricSummary { unit: series.metric.unit, scope: series.metric.scope, stats },
+            )
+        });
+        let markers = recording.markers.iter().filter(|marker| span.contains(&marker.at));
+        Self {
+            format: 1,
+            state: recording.state,
+            origin: recording.info.origin,
+            duration_s: (*span.end() - *span.start()).as_secs_f64(),
+            from_s: span.start().as_secs_f64(),
+            interval_s: recording.info.interval.get().as_secs_f64(),
+            dropped: recording
+                .dropped
+                .iter()
+                .fold(0, |total, dropped| dropped.count.saturating_add(total)),
+            frames,
+            metrics: metrics.collect(),
+            markers: markers
+                .map(|marker| MarkerSummary {
+                    at_s: marker.at.as_secs_f64(),
+                    name: marker.name.clone(),
+                })
+                .collect(),
+            warnings: warnings(recording),
+            details: recording.info.details.clone(),
+        }
+    }
+}
+
+/// What a reader should know before trusting a recording.
+pub fn warnings(recording: &Recording) -> Vec<String> {
+    let unsealed = "the recording is unsealed: it was cut short, or is still being written";
+    let mut losses = BTreeMap::<&str, u64>::new();
+    for dropped in &recording.dropped {
+        let total = losses.entry(&dropped.reason).or_default();
+        *total = total.saturating_add(dropped.count);
+    }
+    ((recording.state == State::Unsealed).then(|| unsealed.to_owned()).into_iter())
+        .chain(
+            losses.iter().map(|(reason, count)| format!("{count} records were dropped: {reason}")),
+        )
+        .chain(recording.notes.iter().map(|note| note.text.clone()))
+        .collect()
+}

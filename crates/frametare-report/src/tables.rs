@@ -1,0 +1,178 @@
+//! A summary as rows of words, which the terminal and the page both show.
+
+use frametare_core::{Scope, Timing, Unit};
+use serde::Serialize;
+
+use crate::{
+    Summary,
+    format::{self, UNKNOWN, fixed},
+};
+
+#[derive(Serialize)]
+pub(crate) struct Table {
+    pub heads: Vec<&'static str>,
+    /// The first cell of a row is a name, and the rest are figures.
+    pub rows: Vec<Vec<String>>,
+    pub footnotes: Vec<String>,
+}
+
+impl Table {
+    /// Leaves out the columns in which nothing is known.
+    fn new(heads: &[&'static str], rows: Vec<Vec<String>>, footnotes: Vec<String>) -> Option<Self> {
+        let known: Vec<usize> = (0..heads.len())
+            .filter(|column| *column == 0 || rows.iter().any(|row| row[*column] != UNKNOWN))
+            .collect();
+        (!rows.is_empty()).then(|| Self {
+            heads: known.iter().map(|column| heads[*column]).collect(),
+            rows: rows
+                .iter()
+                .map(|row| known.iter().map(|column| row[*column].clone()).collect())
+                .collect(),
+            footnotes,
+        })
+    }
+}
+
+fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
+    figure.map_or_else(|| UNKNOWN.into(), words)
+}
+
+impl Summary {
+    pub(crate) fn headline(&self) -> String {
+        let from =
+            if self.from_s > 0.0 { format!(" from {:.1} s", self.from_s) } else { String::new() };
+        format!(
+            "{:.1} s{from}, {}, {}, {} records dropped",
+            self.duration_s,
+            self.origin.name(),
+            self.state.name(),
+            self.dropped
+        )
+    }
+
+    pub(crate) fn tables(&self) -> Vec<Table> {
+        [self.frames_table(), self.metrics_table(), self.markers_table()]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    fn frames_table(&self) -> Option<Table> {
+        let heads = [
+            "frames",
+            "count",
+            "fps",
+            "1% low",
+            "mean",
+            "p50",
+            "p95",
+            "p99",
+            "max",
+            "jank",
+            "big",
+            "stutter",
+            "draw",
+            "draw p95",
+            "not shown",
+        ];
+        let rows = self.frames.iter().map(|stream| {
+            let stats = &stream.stats;
+            let rates = [stats.fps, stats.low1_fps].map(|fps| or_unknown(fps, |fps| fixed(fps, 1)));
+            let ms = |time| or_unknown(time, |ms| fixed(ms, 2));
+            let count = |count| or_unknown(count, |count: u64| count.to_string());
+            let stutter =
+                or_unknown(stats.stutter_pct, |percent| format::value(percent, Unit::Percent));
+            [
+                &[stream.stream.clone(), stats.count.to_string()][..],
+                &rates,
+                &[stats.mean_ms, stats.p50_ms, stats.p95_ms, stats.p99_ms, stats.max_ms].map(ms),
+                &[
+                    count(stats.jank),
+                    count(stats.big_jank),
+                    stutter,
+                    ms(stats.draw_mean_ms),
+                    ms(stats.draw_p95_ms),
+                    count(stats.not_displayed),
+                ],
+            ]
+            .concat()
+        });
+        let mut footnotes = vec!["Times are in ms. Rates count presents. The 1% low is 1000 / the mean of the slowest 1% of frames.".to_owned()];
+        for stream in &self.frames {
+            let meaning = match stream.frame_time {
+                Timing::BetweenPresents => {
+                    "Frame time is between presents. The source cannot tell a rest from a stall, so every interval counts."
+                }
+                Timing::BetweenFrameStarts => {
+                    "Frame time is between frame starts. The source cannot tell a rest from a stall, so every interval counts."
+                }
+                Timing::BetweenPresentsLessRests => {
+                    "Frame time is between presents, or after a rest from the frame's request."
+                }
+            };
+            let is_mixed = self.frames.iter().any(|other| other.frame_time != stream.frame_time);
+            let note =
+                if is_mixed { format!("{}: {meaning}", stream.stream) } else { meaning.to_owned() };
+            if footnotes.last() != Some(&note) {
+                footnotes.push(note);
+            }
+        }
+        Table::new(&heads, rows.collect(), footnotes)
+    }
+
+    fn metrics_table(&self) -> Option<Table> {
+        let heads = [
+            "metric",
+            "mean",
+            "median",
+            "min",
+            "max",
+            "last",
+            "per minute",
+            "valid",
+            "longest gap",
+        ];
+        let rows = self.metrics.iter().map(|(name, metric)| {
+            let stats = &metric.stats;
+            let name = if metric.scope == Scope::Device {
+                format!("{name} (whole device)")
+            } else {
+                name.clone()
+            };
+            let values = [stats.mean, stats.median, stats.min, stats.max, stats.last]
+                .map(|figure| or_unknown(figure, |value| format::value(value, metric.unit)));
+            let growth = or_unknown(stats.growth_per_min, |growth| {
+                format!(
+                    "{}{}",
+                    if growth > 0.0 { "+" } else { "" },
+                    format::value(growth, metric.unit)
+                )
+            });
+            let coverage = [
+                growth,
+                format!("{}/{}", stats.valid, stats.slots),
+                or_unknown(stats.max_gap_s, |gap| format!("{gap} s")),
+            ];
+            [&[name][..], &values, &coverage].concat()
+        });
+        let has_cpu = self.metrics.contains_key("process.cpu");
+        let footnote = format!(
+            "One value every {} s.{}",
+            self.interval_s,
+            if has_cpu { " 100% CPU is one core." } else { "" }
+        );
+        Table::new(&heads, rows.collect(), vec![footnote])
+    }
+
+    fn markers_table(&self) -> Option<Table> {
+        const MOST: usize = 30;
+        let rows = self
+            .markers
+            .iter()
+            .take(MOST)
+            .map(|marker| vec![marker.name.clone(), format!("{:.2} s", marker.at_s)]);
+        let more = (self.markers.len() > MOST)
+            .then(|| format!("And {} more; summary --json lists all.", self.markers.len() - MOST));
+        Table::new(&["marker", "at"], rows.collect(), more.into_iter().collect())
+    }
+}

@@ -1,0 +1,149 @@
+//! The arguments. Their names are a contract.
+
+use std::{ffi::OsString, path::PathBuf, time::Duration};
+
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use frametare_core::{PublishInterval, SourceInterval};
+
+#[derive(Parser)]
+#[command(
+    version,
+    about,
+    after_help = "Exit status: 0 fine; 1 a verdict failed; 2 wrong usage or unreadable input; 3 a source failed, or the recorded command did."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Record a command or a running process into a .tare file
+    Record(RecordArgs),
+    /// Print the figures of a recording or a log
+    Summary(SummaryArgs),
+    /// Write one HTML page with the figures and plots; several files overlay
+    Report(ReportArgs),
+    /// Write a recording as CSV, JSON Lines or a Perfetto trace
+    Export(ExportArgs),
+    /// Turn a PresentMon, OCAT, CapFrameX or MangoHud log into a recording
+    Import(ImportArgs),
+    /// Check a recording's seal, and derive its published values again
+    Verify {
+        /// The recording
+        file: PathBuf,
+    },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("source").required(true).args(["pid", "command"])))]
+pub struct RecordArgs {
+    /// The new file [default: frametare-DATE-TIME.tare]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Stop after this long, such as 140s or 2m [default: when the process ends, or at Ctrl-C]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub duration: Option<Duration>,
+    /// How often a value is published
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = publish_interval)]
+    pub interval: PublishInterval,
+    /// How often the process is sampled; 200ms at least [default: 500ms, or a shorter --interval]
+    #[arg(long, value_name = "TIME", value_parser = source_interval)]
+    pub source_interval: Option<SourceInterval>,
+    /// Sample only these. Frames, the app's gauges and the recorder's own cost are always kept
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = crate::record::METRICS)]
+    pub metrics: Vec<String>,
+    /// End the recording cleanly when the file reaches this size
+    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = size)]
+    pub max_size: u64,
+    /// Show no progress, and leave the keyboard to the command
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Record this running process
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    pub pid: Option<u32>,
+    /// Launch this, and record it with its children
+    #[arg(last = true)]
+    pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct SummaryArgs {
+    /// A recording, or any log that `import` reads
+    pub file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Start at this marker or time, such as 30s
+    #[arg(long, value_name = "MARKER|TIME")]
+    pub from: Option<String>,
+    /// End at this marker or time
+    #[arg(long, value_name = "MARKER|TIME")]
+    pub to: Option<String>,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// Recordings, or any logs that `import` reads
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The page to write
+    #[arg(short, long, value_name = "PAGE.html")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// A recording, or any log that `import` reads
+    pub file: PathBuf,
+    /// What to write
+    #[arg(long)]
+    pub format: Format,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Csv,
+    Jsonl,
+    Perfetto,
+}
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// The log; its kind is told from its content
+    pub log: PathBuf,
+    /// The new recording
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Keep only the programs of this name
+    #[arg(long, value_name = "NAME")]
+    pub process: Option<String>,
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    let time = humantime::parse_duration(text)
+        .map_err(|error| format!("{error}; write it as 500ms, 140s or 2m"))?;
+    let in_range = !time.is_zero() && time <= Duration::from_secs(365 * 86_400);
+    if in_range { Ok(time) } else { Err("give a time above zero, and of a year at most".into()) }
+}
+
+fn publish_interval(text: &str) -> Result<PublishInterval, String> {
+    PublishInterval::new(time(text)?).ok_or_else(|| "give a time from 1ms to 24h".into())
+}
+
+fn source_interval(text: &str) -> Result<SourceInterval, String> {
+    time(text).map(SourceInterval)
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    match parse_size::parse_size(text) {
+        Ok(bytes @ 65_536..) => Ok(bytes),
+        Ok(_) => Err("give 64KiB or more; an empty recording is 40 KiB".into()),
+        Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
+    }
+}

@@ -1,0 +1,148 @@
+//! The commands that read files.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::Path,
+    slice,
+};
+
+use anyhow::{Context, anyhow};
+use clap::CommandFactory;
+use frametare_report::{Span, Summary, export};
+use frametare_store::{Reader, Seal, StoreError, Writer};
+
+use crate::{
+    args::{Cli, ExportArgs, Format, ImportArgs, ReportArgs, SummaryArgs},
+    failure::{Failure, Outcome},
+    input, output,
+};
+
+pub fn summary(args: &SummaryArgs) -> Outcome {
+    let recording = input::open(&args.file)?;
+    let summary = Summary::of(
+        &recording,
+        &Span::between(&recording, args.from.as_deref(), args.to.as_deref())?,
+    );
+    if !args.json {
+        output::print(|out| write!(out, "{summary}"))?;
+    } else {
+        output::print(|out| {
+            serde_json::to_writer_pretty(&mut *out, &summary)
+                .map_err(io::Error::from)
+                .and_then(|()| writeln!(out))
+        })?;
+    }
+    // The table has them already, but nobody sees it in a pipe.
+    if args.json || !io::stdout().is_terminal() {
+        warn(&summary.warnings);
+    }
+    Ok(())
+}
+
+pub fn report(args: &ReportArgs) -> Outcome {
+    let mut recordings = Vec::new();
+    for path in &args.files {
+        let name = input::name_of(path);
+        let is_unique =
+            args.files.iter().filter(|other| input::name_of(other) == name).count() == 1;
+        recordings
+            .push((if is_unique { name } else { path.display().to_string() }, input::open(path)?));
+    }
+    recordings.iter().for_each(|(_, recording)| warn(&frametare_report::warnings(recording)));
+    let page = frametare_report::report(&recordings);
+    output::write_file(&args.output, &args.files, |out| out.write_all(page.as_bytes()))?;
+    output::say(&format!("wrote {}", args.output.display()));
+    Ok(())
+}
+
+pub fn export(args: &ExportArgs) -> Outcome {
+    if args.format == Format::Perfetto && args.output.is_none() && io::stdout().is_terminal() {
+        return Err(anyhow!("a Perfetto trace is binary; name a file with -o").into());
+    }
+    let recording = input::open(&args.file)?;
+    warn(&frametare_report::warnings(&recording));
+    let write = |out: &mut dyn Write| match args.format {
+        Format::Csv => export::csv(&recording, out),
+        Format::Jsonl => export::json_lines(&recording, out),
+        Format::Perfetto => export::perfetto(&recording, out),
+    };
+    Ok(match &args.output {
+        Some(path) => output::write_file(path, slice::from_ref(&args.file), write),
+        None => output::print(write),
+    }?)
+}
+
+pub fn import(args: &ImportArgs) -> Outcome {
+    if frametare_store::is_database(&args.log) {
+        return Err(anyhow!(
+            "{} is a recording or another database, not a log; try `frametare summary` on it",
+            args.log.display()
+        )
+        .into());
+    }
+    let mut log = input::read_log(&args.log, args.process.as_deref())?;
+    log.info
+        .details
+        .extend([("log".into(), input::name_of(&args.log)), crate::record::tool_version()]);
+    let cannot_write = || format!("cannot write {}", args.output.display());
+    let mut writer = Writer::create(&args.output, &log.info).with_context(cannot_write)?;
+    let (duration, mut written) = (log.duration, Ok(()));
+    log.replay(|entry| {
+        if let frametare_core::Entry::Note(note) = &entry {
+            warn(slice::from_ref(&note.text));
+        }
+        if written.is_ok() {
+            written = writer.write(&entry);
+        }
+    });
+    // The log is still there, so half an import is worth nothing.
+    let sealed = written.and_then(|()| writer.seal(duration));
+    sealed.inspect_err(|_| _ = std::fs::remove_file(&args.output)).with_context(cannot_write)?;
+    output::say(&format!("wrote {}", args.output.display()));
+    Ok(())
+}
+
+pub fn verify(path: &Path) -> Outcome {
+    let fails =
+        |reason: String| Failure::Verdict(anyhow!("{} does not verify: {reason}", path.display()));
+    let read = Reader::open(path).and_then(|reader| Ok((reader.seal()?, reader.recording()?)));
+    let (seal, recording) = match read {
+        Err(damage @ StoreError::Damaged(_)) => return Err(fails(damage.to_string())),
+        read => read.with_context(|| input::cannot_read(path))?,
+    };
+    let underived = recording.metrics.iter().filter_map(|series| {
+        Some(format!(
+            "{} differs from its raw samples at slot {}",
+            series.metric.name,
+            recording.first_underived_slot(series)?
+        ))
+    });
+    let (hash, fault) = match seal {
+        Seal::Intact(hash) => (hash, None),
+        Seal::Broken => (String::new(), Some("its content has changed since it was sealed")),
+        Seal::Absent => {
+            (String::new(), Some("it is unsealed, so it was cut short or is still being written"))
+        }
+    };
+    let faults: Vec<String> = fault.map(str::to_owned).into_iter().chain(underived).collect();
+    if !faults.is_empty() {
+        return Err(fails(faults.join("; ")));
+    }
+    let published: usize = recording.metrics.iter().map(|series| series.published.len()).sum();
+    Ok(output::print(|out| {
+        writeln!(
+            out,
+            "ok: the seal holds, and {published} published values follow from the raw samples\nsha256 {hash}"
+        )
+    })?)
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "frametare", &mut script);
+    Ok(output::print(|out| out.write_all(&script))?)
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| output::say(&format!("warning: {warning}")));
+}

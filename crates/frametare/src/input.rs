@@ -1,0 +1,32 @@
+//! Opens what the user names: a recording, or another tool's log.
+
+use std::{fs::File, path::Path};
+
+use anyhow::{Context, Result};
+use frametare_core::{Recording, State};
+use frametare_import::{ImportError, Log};
+
+pub fn open(path: &Path) -> Result<Recording> {
+    if frametare_store::is_database(path) {
+        return frametare_store::read(path).with_context(|| cannot_read(path));
+    }
+    let log = read_log(path, None)?;
+    let mut recording = Recording::new(log.info.clone(), State::Log, log.duration);
+    log.replay(|entry| _ = recording.keep(entry));
+    Ok(recording)
+}
+
+pub fn read_log(path: &Path, process: Option<&str>) -> Result<Log> {
+    File::open(path)
+        .map_err(ImportError::from)
+        .and_then(|file| Log::read(file, process))
+        .with_context(|| cannot_read(path))
+}
+
+pub fn cannot_read(path: &Path) -> String {
+    format!("cannot read {}", path.display())
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}

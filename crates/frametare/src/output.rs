@@ -1,0 +1,65 @@
+//! Results go to standard output or a file, and everything else to standard error.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use frametare_report::format::printable;
+
+/// Progress, a warning or an error. With nowhere to write it, the work goes on.
+pub fn say(message: &str) {
+    _ = io::stderr().write_all(format!("frametare: {}\n", printable(message)).as_bytes());
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Writes a page or an export, whole or not at all. It replaces an earlier one, but never a
+/// recording or one of the `inputs`.
+pub fn write_file(
+    path: &Path,
+    inputs: &[PathBuf],
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
+    let is_input =
+        inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target));
+    ensure!(
+        !is_input && !frametare_store::is_database(path),
+        "{} holds recorded data, which is never overwritten; choose another name",
+        path.display()
+    );
+
+    let write_to = |file: &File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    let written = if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        // A pipe or a device is written to, not replaced.
+        File::create(path).and_then(|file| write_to(&file))
+    } else {
+        let folder = target.parent().unwrap_or(Path::new(""));
+        let draft = tempfile::Builder::new()
+            .prefix(".frametare-")
+            .make_in(folder, |draft| File::create_new(draft));
+        draft.and_then(|draft| {
+            write_to(draft.as_file()).and_then(|()| Ok(draft.persist(&target).map(drop)?))
+        })
+    };
+    written.map_err(|error| {
+        anyhow::anyhow!(
+            "cannot write {}: {}; check the folder and the disk's free space",
+            path.display(),
+            error.kind()
+        )
+    })
+}

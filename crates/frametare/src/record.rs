@@ -1,0 +1,179 @@
+//! `frametare record`: starts the sources, runs the session and ends it.
+
+mod details;
+mod launch;
+mod live;
+mod progress;
+mod sampler;
+mod session;
+mod terminal;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::AtomicBool, mpsc},
+    thread,
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context, anyhow};
+use frametare_core::{Info, Origin, SourceInterval};
+use frametare_link::{Hub, clock::Clock};
+use frametare_probe::{MIN_INTERVAL, Probe};
+use frametare_report::{Span, Summary};
+use frametare_store::Writer;
+
+pub use self::{details::tool_version, sampler::METRICS};
+use self::{
+    launch::Launched,
+    progress::Progress,
+    sampler::{Sampler, Subject},
+    session::{End, Event, Limits, Session},
+};
+use crate::{
+    args::RecordArgs,
+    failure::{Failure, Outcome},
+    input, output,
+};
+
+/// Batches of records. When the disk is slow this fills, and apps then drop and count.
+const EVENT_QUEUE_LENGTH: usize = 16;
+/// For an app that is still running, a little longer than it may hold on to its records.
+const DRAIN_RUNNING: Duration = Duration::from_millis(350);
+/// For one that has exited, whose last records are in the socket.
+const DRAIN_EXITED: Duration = Duration::from_secs(2);
+
+pub fn run(args: RecordArgs) -> Outcome {
+    let source_interval = source_interval(&args);
+    let probe = args.pid.map(Probe::new).transpose().map_err(source_failure)?;
+    let interrupted = catch_signals().context("cannot catch signals")?;
+    let path = args.output.clone().unwrap_or_else(default_path);
+    let info = Info {
+        origin: Origin::Desktop,
+        interval: args.interval,
+        details: details::of(&args, source_interval),
+    };
+    let writer =
+        Writer::create(&path, &info).with_context(|| format!("cannot write {}", path.display()))?;
+
+    let clock = Clock::start();
+    let (events, inbox) = mpsc::sync_channel(EVENT_QUEUE_LENGTH);
+    let from_apps = events.clone();
+    let hub = Hub::new(clock, move |records| _ = from_apps.send(Event::Records(records)));
+    let started = match args.pid.zip(probe) {
+        Some((pid, probe)) => hub
+            .attach(pid)
+            .map(|()| (Subject::Process(pid, probe), None))
+            .context("cannot start the link"),
+        None => (hub.listen().context("cannot open the link's socket"))
+            .and_then(|address| Launched::start(&args.command, address, events.clone()))
+            .map(|(launched, family)| (Subject::Family(launched.pid, family), Some(launched))),
+    };
+    let (subject, launched) = match started {
+        Ok(started) => started,
+        Err(error) => {
+            drop(writer);
+            _ = fs::remove_file(&path);
+            return Err(Failure::Source(error));
+        }
+    };
+    Sampler::new(subject, &args.metrics, clock).spawn(source_interval, events.clone());
+
+    let progress = Progress::new(&args, &path, clock, &events);
+    let limits = Limits { duration: args.duration, size_bytes: args.max_size, interrupted };
+    let mut session = Session::new(writer, args.interval, clock, inbox, progress);
+    let recorded = session.record_until_end(&limits).and_then(|end| {
+        let patience = if end.is_exit() { DRAIN_EXITED } else { DRAIN_RUNNING };
+        thread::spawn(move || {
+            hub.drain(patience);
+            _ = events.send(Event::Drained);
+        });
+        session.finish(&end).map(|()| end)
+    });
+
+    let end = recorded.map_err(|error| {
+        // The app has done nothing wrong, and may hold someone's unsaved work.
+        let app = launched
+            .as_ref()
+            .map(|launched| format!(" The command (pid {}) was left running.", launched.pid));
+        source_failure(anyhow!(
+            "cannot write {}: {error}. All but the last second is in it, unsealed.{}",
+            path.display(),
+            app.unwrap_or_default()
+        ))
+    })?;
+    if let Some(launched) = launched.filter(|_| !end.is_exit()) {
+        launched.stop();
+    }
+    conclude(&path, &end, args.quiet)
+}
+
+fn conclude(path: &Path, end: &End, quiet: bool) -> Outcome {
+    let recording = input::open(path)?;
+    output::print(|out| write!(out, "{}", Summary::of(&recording, &Span::whole(&recording))))?;
+    if let End::SizeBudget(_) = end {
+        output::say(&format!("stopped because {end}; --max-size sets it"));
+    }
+    if !quiet {
+        output::say(&format!("sealed {}", path.display()));
+    }
+    match end {
+        End::CommandExited(status) if !status.success() => Err(source_failure(anyhow!(
+            "{end}; the recording up to then is sealed in {}",
+            path.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn source_failure(error: impl Into<anyhow::Error>) -> Failure {
+    Failure::Source(error.into())
+}
+
+fn source_interval(args: &RecordArgs) -> SourceInterval {
+    let SourceInterval(asked) = args
+        .source_interval
+        .unwrap_or(SourceInterval(args.interval.get().min(Duration::from_millis(500))));
+    let used = asked.max(MIN_INTERVAL);
+    if used > asked && args.source_interval.is_some() {
+        output::say(&format!(
+            "warning: sampling every {used:?}, which is as fast as the counters resolve"
+        ));
+    }
+    if used > args.interval.get() {
+        output::say(&format!(
+            "warning: with a sample every {used:?} and a slot every {:?}, some slots will be missing",
+            args.interval.get()
+        ));
+    }
+    SourceInterval(used)
+}
+
+/// Ctrl-C, SIGTERM and a closed terminal all end the recording cleanly.
+fn catch_signals() -> std::io::Result<Arc<AtomicBool>> {
+    use signal_hook::{consts::*, flag};
+    let interrupted = Arc::new(AtomicBool::new(false));
+    flag::register(SIGINT, interrupted.clone())?;
+    flag::register(SIGTERM, interrupted.clone())?;
+    #[cfg(unix)]
+    {
+        // Under `nohup` it is ignored, and the command inherits that only while we leave it so.
+        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+            flag::register(SIGHUP, interrupted.clone())?;
+        }
+        // Past `ulimit -f`, a write should fail as on a full disk, and not kill us.
+        flag::register(SIGXFSZ, Arc::default())?;
+    }
+    Ok(interrupted)
+}
+
+fn default_path() -> PathBuf {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now())
+        .to_string()
+        .replace(['-', ':', 'Z'], "")
+        .replace('T', "-");
+    let mut names = [format!("frametare-{now}.tare")]
+        .into_iter()
+        .chain((2..).map(|number| format!("frametare-{now}-{number}.tare")));
+    names.find(|name| !Path::new(name).exists()).unwrap_or_default().into()
+}
