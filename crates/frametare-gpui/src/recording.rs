@@ -9,7 +9,7 @@ use gpui::{App, Global, WindowId};
 use crate::feed::{Event, Feed, Listener};
 
 /// How often the journal is read when no HUD is doing so. It holds several seconds.
-const READ_EVERY: Duration = Duration::from_millis(100);
+const READ_EVERY: Duration = Duration::from_millis(50);
 
 /// Sends the frames of every window to `frametare record`, with no HUD. Call it once, at start-up.
 ///
@@ -39,7 +39,7 @@ struct Window {
     name: String,
     /// The budget that the app gave its HUD.
     fixed_budget: Option<Duration>,
-    warm_up_left: u32,
+    draws: u32,
     /// The draws since the last present, and the display's refresh interval.
     drawn: Option<(Duration, Option<Duration>)>,
 }
@@ -51,7 +51,7 @@ impl Windows {
             Window {
                 name: format!("window {}", self.named),
                 fixed_budget: None,
-                warm_up_left: WARM_UP_FRAMES,
+                draws: 0,
                 drawn: None,
             }
         })
@@ -122,7 +122,7 @@ impl Sender {
     fn attach(shared: &Rc<Shared>, cx: &App) -> Rc<Self> {
         for handle in cx.windows() {
             if let Some(window) = shared.windows.borrow_mut().recorded(handle.window_id()) {
-                (window.warm_up_left, window.drawn) = (0, None);
+                (window.draws, window.drawn) = (WARM_UP_FRAMES, None);
             }
         }
         Self::listen(shared, cx)
@@ -136,6 +136,7 @@ impl Listener for Sender {
         match event {
             Event::Drawn { window, draw: AppDraw { net, .. }, refresh } => {
                 if let Some(window) = windows.recorded(window) {
+                    window.draws = window.draws.saturating_add(1);
                     window.drawn =
                         Some((window.drawn.map_or(net, |(earlier, _)| earlier + net), refresh));
                 }
@@ -147,8 +148,7 @@ impl Listener for Sender {
                 frame.requested = Some(feed.instant_of(requested));
                 frame.draw = Some(draw);
                 frame.budget = window.fixed_budget.or(refresh);
-                frame.warm_up = window.warm_up_left > 0;
-                window.warm_up_left = window.warm_up_left.saturating_sub(1);
+                frame.warm_up = window.draws <= WARM_UP_FRAMES;
                 frametare_link::frame_of(&window.name, frame);
             }
             Event::Presented { presenter: Presenter::Meter, .. } => {}

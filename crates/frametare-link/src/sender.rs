@@ -26,10 +26,8 @@ use crate::{
 
 /// About 1 MiB, which is only allocated once there is a recorder.
 const QUEUE_LENGTH: usize = 4096;
-/// The app's threads wake nobody, so the sender looks this often.
-const SEND_EVERY: Duration = Duration::from_millis(100);
-/// While the queue is filling fast.
-const SEND_EVERY_WHEN_BUSY: Duration = Duration::from_millis(5);
+/// The sender looks this often. The app's threads only wake it when the queue is a quarter full.
+const SEND_EVERY: Duration = Duration::from_millis(200);
 /// With nothing to send, this is how the app finds out that the recorder has gone.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const FLUSH_PATIENCE: Duration = Duration::from_millis(200);
@@ -112,6 +110,10 @@ fn run(launcher: Option<String>) {
     }
 }
 
+fn wake_sender() {
+    SENDER.get().inspect(|sender| sender.unpark());
+}
+
 extern "C" fn say_goodbye() {
     // A forked child has the queue and not the thread.
     if let Some(outbox) = outbox().filter(|outbox| outbox.pid == process::id()) {
@@ -154,6 +156,8 @@ impl Outbox {
     pub fn push(&self, message: Message) {
         if self.queue.push((self.dropped.load(Relaxed), message)).is_err() {
             self.count_dropped(1);
+        } else if self.queue.len() >= QUEUE_LENGTH / 4 {
+            wake_sender();
         }
     }
 
@@ -163,7 +167,7 @@ impl Outbox {
 
     pub fn flush(&self) {
         let (ticket, start) = (self.flushes_asked.fetch_add(1, SeqCst) + 1, Instant::now());
-        SENDER.get().inspect(|sender| sender.unpark());
+        wake_sender();
         while self.flushes_done.load(SeqCst) < ticket
             && STATE.load(Acquire) == ON
             && start.elapsed() < FLUSH_PATIENCE
@@ -208,11 +212,7 @@ impl Outbox {
                 sent_at = Instant::now();
             }
             self.flushes_done.store(ticket, SeqCst);
-            thread::park_timeout(if queued > QUEUE_LENGTH / 32 {
-                SEND_EVERY_WHEN_BUSY
-            } else {
-                SEND_EVERY
-            });
+            thread::park_timeout(SEND_EVERY);
         }
     }
 }

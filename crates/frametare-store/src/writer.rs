@@ -15,10 +15,18 @@ use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, seal};
 
+/// Any commit survives the recorder's death. Waiting for the disk as well costs more than all else
+/// that a recorder does, and only matters if the machine dies, so it is done this often.
+const SYNC_EVERY: Duration = Duration::from_secs(10);
+
 /// A recording that is being written. Dropped without [`Writer::seal`], it keeps what was committed.
 pub struct Writer {
     connection: Connection,
     size_bytes: u64,
+    page_bytes: u64,
+    /// When the last commit was that waited for the disk, and whether the next will.
+    synced_at: Duration,
+    syncs_next: bool,
 }
 
 impl Writer {
@@ -33,16 +41,23 @@ impl Writer {
 
     fn begin(path: &Path, info: &Info) -> Result<Self, StoreError> {
         let connection = file::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        // NORMAL syncs enough to survive a GPU hang that takes the machine with it. Rows arrive
-        // from a pipeline that has numbered them, so checking references would only cost time.
+        // Rows come from a pipeline that has numbered them, so checking references would only cost time.
         connection.execute_batch(&format!(
-            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
+            "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; {}",
             include_str!("schema.sql")
         ))?;
         // Someone who reads the file meanwhile must not hold the recording up.
         connection.busy_timeout(Duration::ZERO)?;
-        let mut writer = Self { connection, size_bytes: 0 };
+        let page_bytes =
+            connection.pragma_query_value(None, "page_size", |row| row.get::<_, u32>(0))?.into();
+        let mut writer = Self {
+            connection,
+            size_bytes: 0,
+            page_bytes,
+            synced_at: Duration::ZERO,
+            syncs_next: true,
+        };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
         }
@@ -131,18 +146,29 @@ impl Writer {
     /// Makes the first `duration` of the recording safe. While another program is reading the
     /// file, the entries wait for the next commit.
     pub fn commit(&mut self, duration: Duration) -> Result<(), StoreError> {
+        self.commit_and_begin(duration, duration.saturating_sub(self.synced_at) >= SYNC_EVERY)
+    }
+
+    fn commit_and_begin(&mut self, duration: Duration, sync_next: bool) -> Result<(), StoreError> {
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
-        let pragma = |name| {
-            self.connection
-                .pragma_query_value(None, name, |row| row.get::<_, u32>(0))
-                .map(u64::from)
-        };
-        self.size_bytes = pragma("page_count")? * pragma("page_size")?;
+        let pages: u32 =
+            self.connection.prepare_cached("PRAGMA page_count")?.query_row([], |row| row.get(0))?;
+        self.size_bytes = u64::from(pages) * self.page_bytes;
         match self.execute("COMMIT", ()) {
-            Ok(()) => self.execute("BEGIN", ()),
-            Err(StoreError::Locked) => Ok(()),
-            Err(error) => Err(error),
+            Err(StoreError::Locked) => return Ok(()),
+            committed => committed?,
         }
+        if sync_next {
+            self.synced_at = duration;
+        }
+        if std::mem::replace(&mut self.syncs_next, sync_next) != sync_next {
+            self.connection.pragma_update(
+                None,
+                "synchronous",
+                if sync_next { "NORMAL" } else { "OFF" },
+            )?;
+        }
+        self.execute("BEGIN", ())
     }
 
     /// The file's size at the last commit.
@@ -153,8 +179,8 @@ impl Writer {
     /// Ends the recording cleanly, and gives the hash of its content.
     pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
         // Hashing a large file takes seconds, in which a crash should lose nothing.
-        self.commit(duration)?;
         self.connection.busy_timeout(file::LOCK_PATIENCE)?;
+        self.commit_and_begin(duration, true)?;
         let hash = seal::content_hash(&self.connection)?;
         self.set_detail(key::SEAL, &hash)?;
         self.execute("COMMIT", ())?;

@@ -1,6 +1,7 @@
 //! `frametare record`: starts the sources, runs the session and ends it.
 
 mod details;
+mod events;
 mod launch;
 mod live;
 mod progress;
@@ -11,7 +12,7 @@ mod terminal;
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{Arc, atomic::AtomicBool, mpsc},
+    sync::{Arc, atomic::AtomicBool},
     thread,
     time::{Duration, SystemTime},
 };
@@ -25,10 +26,11 @@ use frametare_store::Writer;
 
 pub use self::{details::tool_version, sampler::METRICS};
 use self::{
+    events::Event,
     launch::Launched,
     progress::Progress,
     sampler::{Sampler, Subject},
-    session::{End, Event, Limits, Session},
+    session::{End, Limits, Session},
 };
 use crate::{
     args::RecordArgs,
@@ -36,10 +38,8 @@ use crate::{
     input, output,
 };
 
-/// Batches of records. When the disk is slow this fills, and apps then drop and count.
-const EVENT_QUEUE_LENGTH: usize = 16;
 /// For an app that is still running, a little longer than it may hold on to its records.
-const DRAIN_RUNNING: Duration = Duration::from_millis(350);
+const DRAIN_RUNNING: Duration = Duration::from_millis(400);
 /// For one that has exited, whose last records are in the socket.
 const DRAIN_EXITED: Duration = Duration::from_secs(2);
 
@@ -57,9 +57,9 @@ pub fn run(args: RecordArgs) -> Outcome {
         Writer::create(&path, &info).with_context(|| format!("cannot write {}", path.display()))?;
 
     let clock = Clock::start();
-    let (events, inbox) = mpsc::sync_channel(EVENT_QUEUE_LENGTH);
+    let (events, inbox) = events::channel();
     let from_apps = events.clone();
-    let hub = Hub::new(clock, move |records| _ = from_apps.send(Event::Records(records)));
+    let hub = Hub::new(clock, move |records| from_apps.send(Event::Records(records)));
     let started = match args.pid.zip(probe) {
         Some((pid, probe)) => hub
             .attach(pid)
@@ -86,7 +86,7 @@ pub fn run(args: RecordArgs) -> Outcome {
         let patience = if end.is_exit() { DRAIN_EXITED } else { DRAIN_RUNNING };
         thread::spawn(move || {
             hub.drain(patience);
-            _ = events.send(Event::Drained);
+            events.send(Event::Drained);
         });
         session.finish(&end).map(|()| end)
     });

@@ -1,7 +1,7 @@
 //! The demo as a user meets it.
 #![cfg(target_os = "linux")]
 
-use test_desktop::{Area, Desktop, Running, wait_for, wait_until};
+use test_support::{Area, Desktop, Running, wait_for, wait_until};
 
 const HILBERT: &str = env!("CARGO_BIN_EXE_hilbert");
 const CURVES: Area = Area { x: 0, y: 170, width: 960, height: 360 };

@@ -23,6 +23,7 @@ pub(super) struct Tree {
     seen: HashMap<u32, (u64, bool)>,
     /// The last id that the kernel had given out at each of the last two scans.
     newest_ids: [Option<String>; 2],
+    session: Option<u32>,
 }
 
 struct Stat {
@@ -52,7 +53,8 @@ impl Tree {
             self.scan();
             self.newest_ids = [self.newest_ids[1].take(), newest];
         }
-        let session = stat(process::id()).map(|stat| stat.session);
+        let session =
+            *self.session.get_or_insert_with(|| stat(process::id()).map_or(0, |stat| stat.session));
         let mut ours: Vec<u32> =
             self.seen.iter().filter(|(_, (_, ours))| *ours).map(|(pid, _)| *pid).collect();
         // Parents first, as far as ids tell: a child that is reaped meanwhile is then not counted twice.
@@ -65,7 +67,7 @@ impl Tree {
                 cpu_time: Some(stat.own),
                 reaped_cpu_time: stat.reaped,
                 has_exited: matches!(stat.state, b'Z' | b'X') && stat.threads <= 1,
-                is_daemon: Some(stat.session) != session,
+                is_daemon: stat.session != session,
             })
         };
         ours.into_iter().filter_map(member).collect()

@@ -1,10 +1,11 @@
 //! Linux: DRM client statistics, and NVML where NVIDIA's own driver is in use.
 
 use std::{
+    collections::HashMap,
     fs::{self, File},
-    io::{self, Read},
-    path::PathBuf,
-    time::Instant,
+    io::Read,
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use super::{
@@ -16,10 +17,25 @@ use super::{
 /// Real DRM entries are about 1 KiB.
 const FDINFO_LIMIT_BYTES: u64 = 64 * 1024;
 
+/// Going through all descriptors costs more than the rest of a sample. A process opens its GPU as
+/// it starts, so after that it is done only now and then.
+const STARTING: Duration = Duration::from_secs(5);
+const SEARCH_EVERY: Duration = Duration::from_secs(3);
+
 pub(crate) struct Gpu {
     proc_root: PathBuf,
+    processes: HashMap<u32, Descriptors>,
     drm: BusyTracker,
     nvidia: Nvidia,
+}
+
+/// What a process has open of any GPU.
+struct Descriptors {
+    first_seen: Instant,
+    searched_at: Instant,
+    /// The `fdinfo` entries of its DRM devices.
+    drm_entries: Vec<PathBuf>,
+    uses_nvidia: bool,
 }
 
 impl Gpu {
@@ -28,42 +44,58 @@ impl Gpu {
     }
 
     fn at(proc_root: PathBuf, nvml_library: PathBuf) -> Self {
-        Self { proc_root, drm: BusyTracker::default(), nvidia: Nvidia::new(nvml_library) }
+        Self {
+            proc_root,
+            processes: HashMap::new(),
+            drm: BusyTracker::default(),
+            nvidia: Nvidia::new(nvml_library),
+        }
     }
 
     pub fn busiest_percent(&mut self, pids: &[u32], now: Instant) -> Option<f64> {
-        let mut counters = Counters::new();
-        let mut uses_nvidia = false;
+        self.processes.retain(|pid, _| pids.contains(pid));
+        let (mut counters, mut uses_nvidia) = (Counters::new(), false);
         for pid in pids {
-            // A process that cannot be read adds no counter, and no counter is no value.
-            uses_nvidia |= self.scan(*pid, &mut counters).unwrap_or(false);
+            let open = self.processes.entry(*pid).or_insert(Descriptors {
+                first_seen: now,
+                searched_at: now,
+                drm_entries: Vec::new(),
+                uses_nvidia: false,
+            });
+            if now - open.first_seen < STARTING || now - open.searched_at >= SEARCH_EVERY {
+                open.search(&self.proc_root.join(pid.to_string()), now);
+            }
+            uses_nvidia |= open.uses_nvidia;
+            for path in &open.drm_entries {
+                // A descriptor that has closed, or cannot be read, adds no counter.
+                let mut text = String::new();
+                if File::open(path)
+                    .and_then(|entry| entry.take(FDINFO_LIMIT_BYTES).read_to_string(&mut text))
+                    .is_ok()
+                {
+                    fdinfo::add_client(&text, &mut counters);
+                }
+            }
         }
         let drm = self.drm.busiest_percent(counters, now);
         // Loading NVML costs memory and wakes a sleeping card, so it waits for a reason.
         let nvidia = uses_nvidia.then(|| self.nvidia.busiest_percent(pids)).flatten();
         drm.into_iter().chain(nvidia).reduce(f64::max)
     }
+}
 
-    /// Adds the DRM clients of a process, and says whether it has NVIDIA's driver open.
-    fn scan(&self, pid: u32, counters: &mut Counters) -> io::Result<bool> {
-        let process = self.proc_root.join(pid.to_string());
-        let mut uses_nvidia = false;
-        for descriptor in fs::read_dir(process.join("fd"))?.flatten() {
+impl Descriptors {
+    fn search(&mut self, process: &Path, now: Instant) {
+        (self.searched_at, self.uses_nvidia) = (now, false);
+        self.drm_entries.clear();
+        for descriptor in fs::read_dir(process.join("fd")).into_iter().flatten().flatten() {
             // Descriptors close while we look. The link is far cheaper to read than the entry.
             let Ok(target) = fs::read_link(descriptor.path()) else { continue };
-            uses_nvidia |= target.as_os_str().as_encoded_bytes().starts_with(b"/dev/nvidia");
+            self.uses_nvidia |= target.as_os_str().as_encoded_bytes().starts_with(b"/dev/nvidia");
             if target.starts_with("/dev/dri") {
-                let mut text = String::new();
-                let entry = File::open(process.join("fdinfo").join(descriptor.file_name()));
-                if entry
-                    .and_then(|entry| entry.take(FDINFO_LIMIT_BYTES).read_to_string(&mut text))
-                    .is_ok()
-                {
-                    fdinfo::add_client(&text, counters);
-                }
+                self.drm_entries.push(process.join("fdinfo").join(descriptor.file_name()));
             }
         }
-        Ok(uses_nvidia)
     }
 }
 

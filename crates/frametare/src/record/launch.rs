@@ -3,7 +3,6 @@
 use std::{
     ffi::OsString,
     process::{Child, Command, ExitStatus},
-    sync::mpsc::SyncSender,
     thread,
     time::{Duration, Instant},
 };
@@ -11,7 +10,10 @@ use std::{
 use anyhow::{Result, anyhow};
 use frametare_probe::FamilyProbe;
 
-use super::session::{End, Event};
+use super::{
+    events::{Event, Events},
+    session::End,
+};
 
 /// How long a command has to exit by itself once it is asked to.
 const GRACE: Duration = Duration::from_secs(3);
@@ -25,7 +27,7 @@ impl Launched {
     pub fn start(
         command: &[OsString],
         link_address: &str,
-        events: SyncSender<Event>,
+        events: Events,
     ) -> Result<(Self, FamilyProbe)> {
         // The children of a launcher that exits then become ours, and stay in view.
         #[cfg(target_os = "linux")]
@@ -50,7 +52,7 @@ impl Launched {
             let mut has_heirs =
                 || status.success() && family.running().iter().any(|(_, is_daemon)| !is_daemon);
             if has_heirs() {
-                _ = events.send(Event::Say(
+                events.send(Event::Say(
                     "the command has exited; recording goes on until what it started has too"
                         .into(),
                 ));
@@ -58,7 +60,7 @@ impl Launched {
                     thread::sleep(Duration::from_millis(250));
                 }
             }
-            _ = events.send(Event::Ended(End::CommandExited(status)));
+            events.send(Event::Ended(End::CommandExited(status)));
         });
         Ok((Self { pid }, family))
     }

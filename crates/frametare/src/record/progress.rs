@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     path::Path,
-    sync::{Arc, mpsc::SyncSender},
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,7 +11,7 @@ use frametare_core::{Entry, Frame, FrameStats, Metric, Stream, Unit};
 use frametare_link::clock::Clock;
 use frametare_report::format;
 
-use super::{live, session::Event, terminal::Terminal};
+use super::{events::Events, live, terminal::Terminal};
 use crate::{args::RecordArgs, output};
 
 /// As many values as the widest sparkline shows.
@@ -128,11 +128,12 @@ enum Display {
 pub struct Progress {
     display: Display,
     recent: Recent,
-    beats: u128,
+    /// How many beats have ended.
+    beats: u32,
 }
 
 impl Progress {
-    pub fn new(args: &RecordArgs, path: &Path, clock: Clock, events: &SyncSender<Event>) -> Self {
+    pub fn new(args: &RecordArgs, path: &Path, clock: Clock, events: &Events) -> Self {
         let display = if args.quiet {
             Display::Quiet
         } else {
@@ -166,8 +167,21 @@ impl Progress {
         }
     }
 
+    /// When the display needs the recorder to wake. A plain line can wait until it does anyway.
+    pub fn wake_at(&self) -> Duration {
+        if matches!(self.display, Display::Live(_)) {
+            BEAT * (self.beats + 1)
+        } else {
+            Duration::MAX
+        }
+    }
+
+    pub fn is_due(&self, now: Duration) -> bool {
+        now >= BEAT * (self.beats + 1)
+    }
+
     pub fn show(&mut self, now: Duration) {
-        let beats = now.as_nanos() / BEAT.as_nanos();
+        let beats = now.div_duration_f64(BEAT) as u32;
         let is_new_beat = std::mem::replace(&mut self.beats, beats) < beats;
         if is_new_beat {
             self.recent.end_beat();

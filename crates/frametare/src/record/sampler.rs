@@ -1,17 +1,15 @@
 //! The process source: polls the recorded process and the recorder itself.
 
-use std::{
-    process,
-    sync::{Arc, mpsc::SyncSender},
-    thread,
-    time::Duration,
-};
+use std::{process, sync::Arc, thread, time::Duration};
 
 use frametare_core::{Metric, Record, Resources, Sample, SourceInterval, metric::*};
 use frametare_link::clock::Clock;
 use frametare_probe::{FamilyProbe, MIN_INTERVAL, Probe, ProbeError};
 
-use super::session::{End, Event};
+use super::{
+    events::{Event, Events},
+    session::End,
+};
 
 /// What `--metrics` takes.
 pub const METRICS: [&str; 6] = [
@@ -56,12 +54,12 @@ impl Sampler {
         }
     }
 
-    pub fn spawn(mut self, SourceInterval(interval): SourceInterval, events: SyncSender<Event>) {
+    pub fn spawn(mut self, SourceInterval(interval): SourceInterval, events: Events) {
         let expected = self.metrics[..2 + usize::from(self.expects_gpu)]
             .iter()
             .chain(&self.own_metrics)
             .flatten();
-        _ = events.send(Event::Records(expected.cloned().map(Record::Expect).collect()));
+        events.send(Event::Records(expected.cloned().map(Record::Expect).collect()));
         thread::spawn(move || {
             // Loads need a first reading to start from. A family starts from nothing.
             _ = self.own_probe.as_mut().map(Probe::sample);
@@ -75,7 +73,8 @@ impl Sampler {
                 thread::sleep(due.saturating_sub(self.clock.now()));
                 let event = self.poll(key).map_or(Event::Ended(End::ProcessExited), Event::Records);
                 let is_last = matches!(event, Event::Ended(_));
-                if events.send(event).is_err() || is_last {
+                events.send(event);
+                if is_last {
                     return;
                 }
                 // After a stall the missed polls stay missed, and the next is not too short to resolve.

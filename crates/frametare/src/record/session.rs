@@ -6,32 +6,27 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
-        mpsc::Receiver,
     },
     time::Duration,
 };
 
 use frametare_core::{
-    Entry, Metric, Pipeline, PublishInterval, Record, Sample, Unit, metric::RECORDER_BYTES_WRITTEN,
+    Dropped, Entry, Metric, Pipeline, PublishInterval, Record, Sample, Unit,
+    metric::RECORDER_BYTES_WRITTEN,
 };
 use frametare_link::clock::Clock;
 use frametare_report::format;
 use frametare_store::{StoreError, Writer};
 
-use super::progress::Progress;
+use super::{
+    events::{Event, Inbox},
+    progress::Progress,
+};
 
 /// With the 200 ms that an app may hold a record, a crash loses less than a second.
-const COMMIT_EVERY: Duration = Duration::from_millis(500);
+const COMMIT_EVERY: Duration = Duration::from_millis(780);
 /// The most that an entry adds to the file, but for the rare one with a long name.
 const ENTRY_BYTES: u64 = 48;
-
-pub enum Event {
-    Records(Vec<Record>),
-    Say(String),
-    Ended(End),
-    /// The apps have sent all that they had.
-    Drained,
-}
 
 /// Why a recording ended.
 pub enum End {
@@ -75,11 +70,14 @@ pub struct Session {
     writer: Writer,
     pipeline: Pipeline,
     clock: Clock,
-    inbox: Receiver<Event>,
+    inbox: Inbox,
     progress: Progress,
     /// Nothing after this is recorded.
     ends_at: Duration,
     uncommitted_entries: u64,
+    size_budget_bytes: u64,
+    /// Records from before the end for which the budget had no room.
+    unstored: u64,
     bytes_written: Arc<Metric>,
 }
 
@@ -88,7 +86,7 @@ impl Session {
         writer: Writer,
         interval: PublishInterval,
         clock: Clock,
-        inbox: Receiver<Event>,
+        inbox: Inbox,
         progress: Progress,
     ) -> Self {
         let (pipeline, bytes_written) = (Pipeline::new(interval), RECORDER_BYTES_WRITTEN.into());
@@ -100,39 +98,41 @@ impl Session {
             progress,
             ends_at: Duration::MAX,
             uncommitted_entries: 0,
+            unstored: 0,
+            size_budget_bytes: u64::MAX,
             bytes_written,
         }
     }
 
     pub fn record_until_end(&mut self, limits: &Limits) -> Result<End, StoreError> {
         self.ends_at = limits.duration.unwrap_or(Duration::MAX);
+        self.size_budget_bytes = limits.size_bytes;
         self.note_size(Duration::ZERO)?;
         let mut commit_at = COMMIT_EVERY;
         let end = loop {
-            let event = self
-                .inbox
-                .recv_timeout(commit_at.min(self.ends_at).saturating_sub(self.clock.now()));
-            // Ctrl-C reaches the command too, and its death is then no failure.
-            let interrupted = limits.interrupted.load(Ordering::SeqCst);
-            let ended = event.ok().map(|event| self.handle(event)).transpose()?.flatten();
+            let wake_at = commit_at.min(self.ends_at).min(self.progress.wake_at());
+            let mut ended = None;
+            for event in self.inbox.take(wake_at.saturating_sub(self.clock.now())) {
+                ended = ended.or(self.handle(event)?);
+            }
             let now = self.clock.now();
             match ended {
-                _ if interrupted => break End::Interrupted,
+                // Ctrl-C reaches the command too, and its death is then no failure.
+                _ if limits.interrupted.load(Ordering::SeqCst) => break End::Interrupted,
                 Some(end) => break end,
                 None if now >= self.ends_at => break End::Duration,
                 None => {}
             }
-            if now >= commit_at
-                || self.writer.size_bytes() + self.uncommitted_entries * ENTRY_BYTES
-                    >= limits.size_bytes
-            {
+            if now >= commit_at {
                 self.commit(now)?;
-                if self.writer.size_bytes() >= limits.size_bytes {
-                    break End::SizeBudget(limits.size_bytes);
-                }
-                commit_at = now
-                    - Duration::from_nanos_u128(now.as_nanos() % COMMIT_EVERY.as_nanos())
-                    + COMMIT_EVERY;
+                commit_at = now + COMMIT_EVERY;
+            }
+            if self.is_full() {
+                break End::SizeBudget(limits.size_bytes);
+            }
+            if self.progress.is_due(now) {
+                self.advance(now)?;
+                self.progress.show(now);
             }
         };
         self.ends_at = self.ends_at.min(self.clock.now());
@@ -141,27 +141,36 @@ impl Session {
 
     /// Takes in what is still on its way from before the end, until [`Event::Drained`], and seals.
     pub fn finish(mut self, end: &End) -> Result<(), StoreError> {
-        while let Ok(event) = self.inbox.recv() {
-            match event {
-                Event::Drained => break,
-                Event::Records(_) if matches!(end, End::SizeBudget(_)) => {}
-                Event::Records(mut records) => {
-                    // A Ctrl-C that ends the app abruptly is no news.
-                    records.retain(|record| {
-                        !matches!(
-                            (record, end),
-                            (Record::Note(_), End::Interrupted | End::Duration)
-                        )
-                    });
-                    self.handle(Event::Records(records))?;
+        'drain: loop {
+            for event in self.inbox.take(COMMIT_EVERY) {
+                match event {
+                    Event::Drained => break 'drain,
+                    Event::Records(mut records) => {
+                        // A Ctrl-C that ends the app abruptly is no news.
+                        records.retain(|record| {
+                            !matches!((record, end), (Record::Note(_), End::Interrupted))
+                        });
+                        self.handle(Event::Records(records))?;
+                    }
+                    Event::Say(_) | Event::Ended(_) => {}
                 }
-                Event::Say(_) | Event::Ended(_) => {}
             }
         }
-        let ends_at = self.ends_at;
-        self.feed(|pipeline, mut keep| pipeline.advance(ends_at, &mut keep))?;
+        if self.unstored > 0 {
+            let reason = "the file had reached its size budget".into();
+            self.writer.write(&Entry::Dropped(Dropped {
+                at: self.ends_at,
+                count: self.unstored,
+                reason,
+            }))?;
+        }
+        self.advance(self.ends_at)?;
         self.writer.set_detail("end", &end.to_string())?;
-        self.writer.seal(ends_at).map(drop)
+        self.writer.seal(self.ends_at).map(drop)
+    }
+
+    fn is_full(&self) -> bool {
+        self.writer.size_bytes() >= self.size_budget_bytes
     }
 
     fn handle(&mut self, event: Event) -> Result<Option<End>, StoreError> {
@@ -173,9 +182,19 @@ impl Session {
                     Record::Marker(marker) => marker.at <= self.ends_at,
                     Record::Expect(_) | Record::Dropped(_) | Record::Note(_) => true,
                 });
+                if self.is_full() {
+                    self.unstored += records.len() as u64;
+                    return Ok(None);
+                }
                 self.feed(|pipeline, mut keep| {
                     records.into_iter().for_each(|record| pipeline.push(record, &mut keep))
                 })?;
+                // A flood must not run far past the budget before a commit shows the size.
+                if self.writer.size_bytes() + self.uncommitted_entries * ENTRY_BYTES
+                    >= self.size_budget_bytes
+                {
+                    self.commit(self.pipeline.now())?;
+                }
             }
             Event::Say(message) => self.progress.say(&message),
             Event::Ended(end) => return Ok(Some(end)),
@@ -185,12 +204,15 @@ impl Session {
     }
 
     fn commit(&mut self, now: Duration) -> Result<(), StoreError> {
-        self.feed(|pipeline, mut keep| pipeline.advance(now, &mut keep))?;
+        self.advance(now)?;
         self.note_size(now)?;
         self.writer.commit(now)?;
         self.uncommitted_entries = 0;
-        self.progress.show(now);
         Ok(())
+    }
+
+    fn advance(&mut self, now: Duration) -> Result<(), StoreError> {
+        self.feed(|pipeline, mut keep| pipeline.advance(now, &mut keep))
     }
 
     fn note_size(&mut self, now: Duration) -> Result<(), StoreError> {
@@ -200,8 +222,8 @@ impl Session {
             now.as_nanos() as i64,
             self.writer.size_bytes() as f64,
         );
-        self.handle(Event::Records(vec![Record::Sample(self.bytes_written.clone(), sample)]))
-            .map(drop)
+        let record = Record::Sample(self.bytes_written.clone(), sample);
+        self.feed(|pipeline, mut keep| pipeline.push(record, &mut keep))
     }
 
     /// Runs a step of the pipeline, and gives its entries to the file and to the progress display.

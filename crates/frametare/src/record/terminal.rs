@@ -6,7 +6,6 @@
 use std::{
     env,
     io::{self, IsTerminal, Write},
-    sync::mpsc::SyncSender,
     thread,
 };
 
@@ -22,7 +21,10 @@ use ratatui::{
     layout::Rect,
 };
 
-use super::session::{End, Event};
+use super::{
+    events::{Event, Events},
+    session::End,
+};
 
 const SAVE_CURSOR: &str = "\x1b7";
 const RESTORE_CURSOR: &str = "\x1b8";
@@ -37,7 +39,7 @@ pub struct Terminal {
 
 impl Terminal {
     /// `None` unless standard error is a terminal that we may draw on.
-    pub fn open(clock: Clock, events: SyncSender<Event>) -> Option<Self> {
+    pub fn open(clock: Clock, events: Events) -> Option<Self> {
         let is_usable = io::stderr().is_terminal()
             && env::var_os("TERM").is_none_or(|name| name != "dumb")
             && is_ours();
@@ -125,7 +127,7 @@ fn take_keys() -> io::Result<()> {
     Ok(())
 }
 
-fn read_keys(clock: Clock, events: &SyncSender<Event>) {
+fn read_keys(clock: Clock, events: &Events) {
     let mut markers = 0;
     while let Ok(input) = event::read() {
         let Some(key) = input.as_key_press_event() else { continue };
@@ -142,8 +144,6 @@ fn read_keys(clock: Clock, events: &SyncSender<Event>) {
             }
             _ => continue,
         };
-        if events.send(event).is_err() {
-            return;
-        }
+        events.send(event);
     }
 }

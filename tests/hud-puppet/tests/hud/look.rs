@@ -1,7 +1,7 @@
 //! Pixels and clicks.
 
 use serde_json::json;
-use test_desktop::{Area, Desktop, Screenshot, wait_until};
+use test_support::{Area, Desktop, Screenshot, wait_until};
 
 use crate::puppet::{FOREVER, Puppet, WHITE, WINDOW, figure, is_green, is_red};
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use test_desktop::{Area, Desktop, Rgb, Running, Screenshot, wait_for};
+use test_support::{Area, Desktop, Rgb, Running, Screenshot, wait_for};
 
 /// GPUI puts an X window two pixels to the right of where it was asked to.
 pub const WINDOW: Area = Area { x: 2, y: 0, width: 400, height: 300 };

@@ -1,7 +1,7 @@
 //! Known work, and what the HUD makes of it.
 
 use serde_json::json;
-use test_desktop::{Desktop, wait_until};
+use test_support::{Desktop, wait_until};
 
 use crate::{
     look::chart_and_rows,

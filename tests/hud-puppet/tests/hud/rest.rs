@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use test_desktop::{wait_for, wait_until};
+use test_support::{wait_for, wait_until};
 
 use crate::{
     look::chart_and_rows,
@@ -97,7 +97,7 @@ fn an_idle_window_keeps_its_chart() {
     puppet.report_once(0, "rest", |report| report["kept_frames"] == 120 && report["idle"] == true);
     puppet.screen_once("the word idle above a full chart", |screen, panel| {
         let corner =
-            test_desktop::Area { x: panel.x + 156, y: panel.y + 10, width: 30, height: 16 };
+            test_support::Area { x: panel.x + 156, y: panel.y + 10, width: 30, height: 16 };
         screen.count(corner, |color| color[2] > 120) > 0
             && screen.count(chart_and_rows(panel).0, is_green) >= 180
     });

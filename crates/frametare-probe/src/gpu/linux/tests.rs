@@ -1,6 +1,6 @@
 //! The whole Linux probe, over a made-up `/proc` and a stand-in for NVIDIA's library.
 
-use std::{os::unix::fs::symlink, path::Path, process::Command, time::Duration};
+use std::{os::unix::fs::symlink, process::Command};
 
 use tempfile::TempDir;
 
@@ -42,12 +42,7 @@ impl Machine {
 
 /// The load between real entries and the same entries with `growth` added to some of their keys.
 fn load_of_fixtures(names: &[&str], growth: &[(&str, u64)]) -> Option<Option<f64>> {
-    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    if !shared.exists() {
-        // Written past the test runner's capture, so that the skip is seen.
-        _ = io::Write::write_all(&mut io::stderr(), b"skipped: no ../shared/fixtures\n");
-        return None;
-    }
+    let fixtures = test_support::fixtures("drm")?;
     let grow = |line: &str| match growth.iter().find(|(key, _)| line.starts_with(key)) {
         Some((_, by)) => {
             let number = line.split_whitespace().nth(1).unwrap();
@@ -57,7 +52,7 @@ fn load_of_fixtures(names: &[&str], growth: &[(&str, u64)]) -> Option<Option<f64
     };
     let texts: Vec<_> = names
         .iter()
-        .map(|name| fs::read_to_string(shared.join(format!("fixtures/drm/{name}.txt"))).unwrap())
+        .map(|name| fs::read_to_string(fixtures.join(format!("{name}.txt"))).unwrap())
         .collect();
     let mut machine = Machine::new();
     for (descriptor, text) in texts.iter().enumerate() {
@@ -113,6 +108,14 @@ fn no_counter_is_no_value() {
     for pid in [1, 1, 404] {
         assert_eq!(machine.a_second_later(pid), None);
     }
+}
+
+#[test]
+fn a_gpu_that_is_opened_late_is_found() {
+    let mut machine = Machine::new();
+    (0..20).for_each(|_| assert_eq!(machine.a_second_later(1), None));
+    machine.open(1, 9, "/dev/dri/card0", "drm-driver: x\ndrm-engine-gfx: 5 ns");
+    assert_eq!((0..4).map(|_| machine.a_second_later(1)).last(), Some(Some(0.0)));
 }
 
 #[test]

@@ -1,11 +1,13 @@
-//! A private X or Wayland desktop for tests in real windows. Everything here panics on failure.
+//! What the tests share: a private X or Wayland desktop, child processes, waiting, and fixtures.
+//! Everything here panics on failure.
 #![cfg(target_os = "linux")]
 
 mod screenshot;
 
 use std::{
     ffi::OsStr,
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader, Write},
+    path::{Path, PathBuf},
     process::{Child, Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -36,6 +38,16 @@ pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
+}
+
+/// A folder of `../shared/fixtures`, which is no part of the project. Without it the test says that it is skipped.
+pub fn fixtures(name: &str) -> Option<PathBuf> {
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
+    if !shared.exists() {
+        // Past the test runner's capture, so that it is seen.
+        _ = writeln!(io::stderr(), "skipped: there is no ../shared/fixtures/{name}");
+    }
+    shared.exists().then(|| shared.join("fixtures").join(name))
 }
 
 /// A child that ends with the test, however the test ends.

@@ -1,0 +1,115 @@
+//! The `frametare` program, measured from outside.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use frametare_core::stats::nearest_rank;
+use frametare_probe::Probe;
+
+use crate::Results;
+
+const WATCH: Duration = Duration::from_secs(30);
+
+pub fn summary(frametare: &Path, files: &[PathBuf; 2], results: &mut Results) -> Result<()> {
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..9 {
+        for (file, times) in files.iter().zip(&mut times) {
+            let start = Instant::now();
+            ensure!(
+                Command::new(frametare)
+                    .args(["summary", "--json"])
+                    .arg(file)
+                    .output()?
+                    .status
+                    .success(),
+                "summary failed"
+            );
+            times.push(start.elapsed());
+        }
+    }
+    let [small_s, large_s] = times
+        .map(|mut times| nearest_rank(&mut times, 50).map_or(f64::NAN, |time| time.as_secs_f64()));
+    results.at_most("summary_million_frames_s", large_s, 1.0);
+    results.at_most("summary_ten_times_the_data_ratio", large_s / small_s, 12.0);
+    Ok(())
+}
+
+/// Sends 60 frames a second until it is stopped.
+pub fn be_an_app() -> ! {
+    loop {
+        frametare_link::frame();
+        thread::sleep(Duration::from_micros(16_600));
+    }
+}
+
+/// Ends with the benchmark, however that ends.
+struct Running(Child);
+
+impl Running {
+    fn start(command: &mut Command) -> Result<Self> {
+        let started = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        Ok(Self(
+            started.with_context(|| format!("cannot start {}", command.get_program().display()))?,
+        ))
+    }
+
+    fn peak_resident_mib(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let kib = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
+        });
+        Ok(kib.context("it has ended")? / 1024.0)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Not KILL: a recorder stops the command that it launched.
+        _ = Command::new("kill").arg(self.0.id().to_string()).status();
+        _ = self.0.wait();
+    }
+}
+
+/// The recorder at its default settings, beside `pidstat` on the same process at the same time.
+pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
+    let this = env::current_exe()?.display().to_string();
+    for (name, app) in [("process", ["sleep", "600"]), ("frames", [&this, "--app"])] {
+        let pid_file = folder.join(format!("{name}.pid"));
+        let mut command = Command::new(frametare);
+        command.args(["record", "-o"]).arg(folder.join(format!("{name}.tare")));
+        let recorder = Running::start(
+            command
+                .args(["--", "sh", "-c", r#"echo $$ >"$0"; exec "$@""#])
+                .arg(&pid_file)
+                .args(app),
+        )?;
+        thread::sleep(Duration::from_secs(1));
+        let pidstat = Running::start(Command::new("pidstat").args([
+            "-u",
+            "-r",
+            "-p",
+            fs::read_to_string(pid_file)?.trim(),
+            "1",
+        ]))?;
+        thread::sleep(Duration::from_secs(1));
+
+        let mut probes = [Probe::new(recorder.0.id())?, Probe::new(pidstat.0.id())?];
+        probes.iter_mut().try_for_each(|probe| probe.sample().map(drop))?;
+        thread::sleep(WATCH);
+        let [ours, peers] = probes.map(|mut probe| {
+            probe.sample().ok().and_then(|read| read.cpu_percent).unwrap_or(f64::NAN)
+        });
+        results.at_most(&format!("{name}_recorder_cpu_percent"), ours, 0.2);
+        results.note(&format!("{name}_pidstat_cpu_percent"), peers);
+        results.note(&format!("{name}_cpu_ratio"), ours / peers);
+        results.at_most(&format!("{name}_recorder_peak_mib"), recorder.peak_resident_mib()?, 20.0);
+        results.note(&format!("{name}_pidstat_peak_mib"), pidstat.peak_resident_mib()?);
+    }
+    Ok(())
+}
