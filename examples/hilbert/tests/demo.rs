@@ -1,7 +1,7 @@
 //! The demo as a user meets it.
 #![cfg(target_os = "linux")]
 
-use test_support::{Area, Desktop, Running, wait_for, wait_until};
+use test_support::{Area, Desktop, Running, built, wait_for, wait_until};
 
 const HILBERT: &str = env!("CARGO_BIN_EXE_hilbert");
 const CURVES: Area = Area { x: 0, y: 170, width: 960, height: 360 };
@@ -15,6 +15,45 @@ fn it_exits_after_the_given_time_with_a_readout() {
 
     let refused = desktop.command(HILBERT).args(["--seconds", "soon"]).output().unwrap();
     assert_eq!(refused.status.code(), Some(2));
+}
+
+#[test]
+fn a_recording_of_it_agrees_with_its_readout() {
+    let (desktop, folder) = (Desktop::x11(960, 600), tempfile::tempdir().unwrap());
+    let frametare = |arguments: &[&str]| {
+        let output = desktop
+            .command(built("frametare"))
+            .current_dir(&folder)
+            .args(arguments)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::Deserializer::from_slice(&output.stdout)
+            .into_iter::<serde_json::Value>()
+            .next()
+            .unwrap()
+            .unwrap()
+    };
+    let readout = frametare(&["record", "-o", "run.tare", "--", HILBERT, "--seconds", "7"]);
+    let whole = frametare(&["summary", "--json", "run.tare"]);
+    assert_eq!((&whole["frames"][0]["count"], &whole["dropped"]), (&readout["frames"], &0.into()));
+
+    // The HUD looks at the last 3 s or so.
+    let from = (whole["duration_s"].as_f64().unwrap() - 4.0).to_string();
+    let end = frametare(&["summary", "--json", "--from", &from, "run.tare"]);
+    for (recorded, shown, factor) in [
+        (&end["frames"][0]["draw_mean_ms"], "frame_ms", 1.6),
+        (&end["frames"][0]["fps"], "fps", 1.8),
+        (&end["metrics"]["process.cpu"]["mean"], "cpu_percent", 1.6),
+        (&end["metrics"]["process.memory"]["median"], "memory_bytes", 1.1),
+    ] {
+        let ratio = recorded.as_f64().unwrap() / readout[shown].as_f64().unwrap();
+        assert!(
+            (1.0 / factor..factor).contains(&ratio),
+            "{shown} is {}, and recorded as {recorded}",
+            readout[shown]
+        );
+    }
 }
 
 #[test]

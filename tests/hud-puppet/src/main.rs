@@ -26,6 +26,10 @@ enum Order {
     ClosedMonitorsAlive,
     TouchMib(usize),
     BurnCore,
+    /// `frametare_gpui::record`.
+    Record,
+    /// Holds the main thread for so many milliseconds, outside any draw.
+    Block(u64),
 }
 
 #[derive(Default)]
@@ -74,6 +78,8 @@ impl Puppet {
                 ));
             }
             Order::TouchMib(mib) => _ = hint::black_box(vec![1_u8; mib << 20].leak()),
+            Order::Record => frametare_gpui::record(cx),
+            Order::Block(ms) => thread::sleep(std::time::Duration::from_millis(ms)),
             Order::BurnCore => {
                 thread::spawn(|| {
                     loop {

@@ -17,7 +17,7 @@ pub use screenshot::{Area, Rgb, Screenshot};
 use tempfile::TempDir;
 
 /// Only there so that a broken test ends. No test measures time with it.
-const PATIENCE: Duration = Duration::from_secs(90);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 const WAYLAND_SOCKET: &str = "test";
 
@@ -48,6 +48,13 @@ pub fn fixtures(name: &str) -> Option<PathBuf> {
         _ = writeln!(io::stderr(), "skipped: there is no ../shared/fixtures/{name}");
     }
     shared.exists().then(|| shared.join("fixtures").join(name))
+}
+
+/// A program of another package, such as `frametare` or `examples/link_puppet`.
+pub fn built(program: &str) -> PathBuf {
+    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(program);
+    assert!(path.exists(), "{program} is not built; run `cargo test --workspace`");
+    path
 }
 
 /// A child that ends with the test, however the test ends.

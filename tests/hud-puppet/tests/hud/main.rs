@@ -4,4 +4,5 @@
 mod look;
 mod puppet;
 mod readings;
+mod recording;
 mod rest;

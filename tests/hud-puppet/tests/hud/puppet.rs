@@ -2,7 +2,7 @@
 
 use std::{
     io::{BufRead, BufReader, Lines, Write},
-    process::{ChildStdout, Stdio},
+    process::{ChildStdout, Command, Stdio},
 };
 
 use serde_json::{Value, json};
@@ -10,6 +10,7 @@ use test_support::{Area, Desktop, Rgb, Running, Screenshot, wait_for};
 
 /// GPUI puts an X window two pixels to the right of where it was asked to.
 pub const WINDOW: Area = Area { x: 2, y: 0, width: 400, height: 300 };
+pub const PUPPET: &str = env!("CARGO_BIN_EXE_hud-puppet");
 pub const FOREVER: u64 = u64::MAX;
 pub const WHITE: Rgb = [255; 3];
 
@@ -34,14 +35,17 @@ impl Puppet {
     }
 
     pub fn on(desktop: Desktop, environment: &[(&str, &str)], script: Value) -> Self {
-        let mut command = desktop.command(env!("CARGO_BIN_EXE_hud-puppet"));
-        let mut app = Running::start(
-            command.envs(environment.iter().copied()).stdin(Stdio::piped()).stdout(Stdio::piped()),
-        );
-        let replies = BufReader::new(app.0.stdout.take().unwrap()).lines();
-        let mut puppet = Self { app, replies, desktop };
+        let mut command = desktop.command(PUPPET);
+        let mut puppet = Self::start(command.envs(environment.iter().copied()), desktop);
         puppet.order(json!({ "open": script }));
         puppet
+    }
+
+    /// A puppet with no window yet. `command` runs it on `desktop`.
+    pub fn start(command: &mut Command, desktop: Desktop) -> Self {
+        let mut app = Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
+        let replies = BufReader::new(app.0.stdout.take().unwrap()).lines();
+        Self { app, replies, desktop }
     }
 
     pub fn order(&mut self, order: Value) -> Value {

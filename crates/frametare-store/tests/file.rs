@@ -1,0 +1,148 @@
+//! Writing, reading, and what can happen to a file in between.
+
+use std::{fs, path::Path, sync::Arc, time::Duration};
+
+use frametare_core::{metric::PROCESS_GPU, *};
+use frametare_store::{Reader, Seal, StoreError, Writer, read};
+use proptest::{prelude::*, test_runner::RngSeed};
+use rusqlite::Connection;
+use tempfile::TempDir;
+
+/// Written by format version 1 from [`write_example`]. It must open in every later release.
+const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1.tare");
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+/// Some of everything, not yet committed, and the same in memory.
+fn write_example(path: &Path) -> (Writer, Recording) {
+    let info = Info {
+        origin: Origin::Desktop,
+        interval: PublishInterval::default(),
+        details: [("command".into(), "it's \"é\"; DROP".into())].into(),
+    };
+    let (mut writer, mut pipeline) =
+        (Writer::create(path, &info).unwrap(), Pipeline::new(info.interval));
+    let mut recording = Recording::new(info, State::Sealed, ms(4000));
+    let stream = |budget| {
+        Arc::new(Stream {
+            name: "window 1".into(),
+            timing: Timing::BetweenPresentsLessRests,
+            budget,
+        })
+    };
+    let frame = Frame {
+        at: ms(30),
+        time: Some(ms(16)),
+        requested: Some(ms(5)),
+        draw: Some(ms(2)),
+        displayed: Some(false),
+        warm_up: false,
+    };
+    let keep = &mut |entry| {
+        writer.write(&entry).unwrap();
+        recording.keep(entry).unwrap();
+    };
+    for record in [
+        Record::Frame(stream(None), Frame { warm_up: true, ..Frame::default() }),
+        Record::Frame(stream(Some(ms(8))), frame),
+        Record::Sample(
+            PROCESS_GPU.into(),
+            Sample { arrived: ms(500), taken: ms(400), epoch: 2, subject: 77, key: -5, value: 0.0 },
+        ),
+        Record::Sample(
+            PROCESS_GPU.into(),
+            Sample { epoch: 3, ..Sample::polled(ms(1500), 78, 0, 250.0) },
+        ),
+        Record::Marker(Marker { at: ms(7), name: "'); DROP TABLE frames; --".into() }),
+        Record::Dropped(Dropped { at: ms(9), count: 3, reason: "full".into() }),
+        Record::Note(Note { at: ms(11), text: "mind".into() }),
+    ] {
+        pipeline.push(record, keep);
+    }
+    pipeline.advance(ms(4000), keep);
+    (writer, recording)
+}
+
+#[test]
+fn what_is_written_reads_back_and_so_does_format_1() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("file:odd?name.tare");
+    let (writer, expected) = write_example(&path);
+    writer.seal(ms(4000)).unwrap();
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    for path in [&path, Path::new(FORMAT_1)] {
+        let reader = Reader::open(path).unwrap();
+        assert_eq!(reader.recording().unwrap(), expected);
+        assert!(matches!(reader.seal().unwrap(), Seal::Intact(_)));
+    }
+}
+
+#[test]
+fn a_death_in_the_middle_of_a_commit_opens_as_of_the_last_and_changes_nothing() {
+    let folder = TempDir::new().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let (mut writer, expected) = write_example(&path("live"));
+    writer.commit(ms(4000)).unwrap();
+    // More than the cache holds, so that half of the next commit is in the file already.
+    (0..100_000).for_each(|_| writer.write(&Entry::Frame(0, Frame::default())).unwrap());
+    let left = [("live", "dead"), ("live-journal", "dead-journal")].map(|(from, to)| {
+        fs::copy(path(from), path(to)).unwrap();
+        (to, fs::read(path(to)).unwrap())
+    });
+    assert!(left[0].1.len() > 1 << 20);
+
+    assert_eq!(read(&path("dead")).unwrap(), Recording { state: State::Unsealed, ..expected });
+    assert!(left.iter().all(|(name, bytes)| fs::read(path(name)).unwrap() == *bytes));
+}
+
+#[test]
+fn a_reader_holds_no_commit_up_and_loses_it_nothing() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("run.tare");
+    let (mut writer, expected) = write_example(&path);
+    let reader = Reader::open(&path).unwrap();
+    writer.commit(ms(4000)).unwrap();
+    assert!(reader.recording().unwrap().streams.is_empty());
+    drop(reader);
+    writer.seal(ms(4000)).unwrap();
+    assert_eq!(read(&path).unwrap(), expected);
+}
+
+#[test]
+fn nonsense_in_a_table_is_damage() {
+    let endless = "DROP TABLE notes; CREATE VIEW notes AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id, 0 AS at_ns, '' AS text FROM n";
+    for edit in [
+        "UPDATE frames SET stream = 9",
+        "UPDATE frames SET at_ns = -1",
+        "UPDATE meta SET value = '0' WHERE key = 'interval_ns'",
+        endless,
+    ] {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("run.tare");
+        fs::write(&path, fs::read(FORMAT_1).unwrap()).unwrap();
+        Connection::open(&path)
+            .unwrap()
+            .execute_batch(&format!("PRAGMA foreign_keys = OFF; {edit}"))
+            .unwrap();
+        assert!(matches!(read(&path), Err(StoreError::Damaged(_))), "{edit}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_damaged_file_is_refused_or_breaks_its_seal_or_reads_the_same(place in any::<prop::sample::Index>(), flip in 1..=255_u8, cut in prop::bool::weighted(0.1)) {
+        let (mut bytes, folder) = (fs::read(FORMAT_1).unwrap(), TempDir::new().unwrap());
+        // Most of the file is unused zeros.
+        let used: Vec<usize> = (0..bytes.len()).filter(|at| bytes[*at] != 0).collect();
+        if cut { bytes.truncate(*place.get(&used)) } else { bytes[*place.get(&used)] ^= flip }
+        let path = folder.path().join("run.tare");
+        fs::write(&path, bytes).unwrap();
+        if let Ok((Seal::Intact(_), recording)) = Reader::open(&path).and_then(|reader| Ok((reader.seal()?, reader.recording()?))) {
+            prop_assert_eq!(recording, read(Path::new(FORMAT_1)).unwrap());
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! `kill -9` and a full disk.
+
+use std::{process::Command, thread, time::Duration};
+
+use frametare_core::State;
+
+use crate::support::{FRAMETARE, Folder, Ran, frame_count, is_running, puppet};
+
+/// What is left opens, unsealed, and reading it changes nothing.
+fn assert_survives(folder: &Folder, at_least_frames: usize) {
+    let before = folder.snapshot();
+    let recording = folder.recording();
+    assert_eq!(recording.state, State::Unsealed);
+    assert!(frame_count(&recording) >= at_least_frames, "committed frames were lost");
+    assert!(
+        recording.metrics.iter().all(|series| recording.first_underived_slot(series).is_none())
+    );
+    assert_eq!(folder.summary("run.tare")["state"], "unsealed");
+    folder.run(&["verify", "run.tare"]).fails(1, "unsealed");
+    folder.succeed(&["export", "--format", "csv", "run.tare"]);
+    assert!(folder.snapshot() == before);
+}
+
+#[test]
+fn a_recorder_killed_at_random_moments_leaves_all_but_the_last_second() {
+    // A fixed stride through the commit period and beyond, so that a failure can be had again.
+    let delays_ms = (0..8).map(|round| round * 7919 % 1700);
+    thread::scope(|scope| {
+        for delay_ms in delays_ms {
+            scope.spawn(move || {
+                let folder = Folder::new();
+                let mut recorder =
+                    folder.start_recording(&["--", &puppet(), "animate", "await_line"]);
+                let seen = folder.recording_once("frames", |recording| frame_count(recording) > 0);
+                thread::sleep(Duration::from_millis(delay_ms));
+                recorder.process.signal("KILL");
+                recorder.wait();
+                assert_survives(&folder, frame_count(&seen));
+            });
+        }
+    });
+}
+
+#[test]
+fn commits_are_under_a_second_apart() {
+    let folder = Folder::new();
+    let _recorder = folder.start_recording(&["--", "cat"]);
+    let recording = folder
+        .recording_once("some commits", |recording| recording.duration > Duration::from_secs(4));
+    // The file's size is sampled at each commit. The shortest gap is the plan, whatever the load.
+    let commits = &recording
+        .metrics
+        .iter()
+        .find(|series| series.metric.name == "recorder.bytes_written")
+        .unwrap()
+        .samples;
+    let planned = commits
+        .array_windows()
+        .map(|[(_, before), (_, after)]| after.arrived - before.arrived)
+        .min()
+        .unwrap();
+    assert!(planned < Duration::from_millis(800), "{planned:?}");
+}
+
+/// Runs `script` with the recording command as its arguments, in a folder that fills up.
+fn fill_the_disk(folder: &Folder, shell: &mut Command, script: &str) {
+    let app = format!(
+        "echo $$; exec '{}' animate await_no_recorder sleep_ms=600000 >/dev/null 2>&1",
+        puppet()
+    );
+    let ran =
+        Ran::of(shell.current_dir(&folder.0).args([
+            "-c", script, "sh", FRAMETARE, "record", "-o", "run.tare", "--", "sh", "-c", &app,
+        ]));
+    let app = ran.out.trim();
+    let app_lives = is_running(app);
+    _ = Command::new("kill").arg(app).status();
+    ran.fails(3, "free space");
+    assert!(app_lives, "the app was stopped");
+    assert_survives(folder, 100);
+}
+
+#[test]
+fn a_file_that_cannot_grow_keeps_what_it_has() {
+    fill_the_disk(&Folder::new(), &mut Command::new("sh"), "ulimit -f 190; exec \"$@\"");
+}
+
+#[test]
+fn a_full_disk_keeps_what_it_has() {
+    let private_mounts = ["--map-root-user", "--mount"];
+    if Ran::of(
+        Command::new("unshare").args(private_mounts).args(["mount", "-t", "tmpfs", "tiny", "/tmp"]),
+    )
+    .status
+        != 0
+    {
+        return eprintln!("skipped: this system gives a test no mounts of its own");
+    }
+    let script = "mkdir disk && mount -t tmpfs -o size=120k tiny disk && cd disk && \"$@\"; status=$?; cp run.tare* ..; cd ..; umount -l disk; rmdir disk; exit $status";
+    fill_the_disk(&Folder::new(), Command::new("unshare").args(private_mounts).arg("sh"), script);
+}

@@ -1,0 +1,172 @@
+//! An app that calls `frametare-link`, under a real recorder.
+
+use std::process::Command;
+
+use serde_json::json;
+use test_support::wait_until;
+
+use crate::support::{Folder, Ran, Talking, frame_count, puppet};
+
+/// Link version 1 from process 7: a marker named "go".
+const RAW_MARKER: &str = "send_raw=46 54 4c 4b 01 00 07 00 00 00 05 00 03 02 67 6f 02";
+
+#[test]
+fn frames_gauges_and_markers_arrive_even_from_an_app_that_exits_at_once() {
+    let folder = Folder::new();
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--",
+        &puppet(),
+        "marker=scroll starts",
+        "gauge=cache",
+        "frames=500",
+    ]);
+    let summary = folder.summary("run.tare");
+    let stream = &summary["frames"][0];
+    assert_eq!(
+        (&stream["stream"], &stream["count"], &stream["fps"], &stream["max_ms"]),
+        (&json!("scripted"), &json!(500), &json!(100.0), &json!(10.0))
+    );
+    assert_eq!(
+        (&summary["markers"][0]["name"], &summary["metrics"]["cache"]["unit"]),
+        (&json!("scroll starts"), &json!("bytes"))
+    );
+    assert_eq!((&summary["dropped"], &summary["warnings"]), (&json!(0), &json!([])));
+}
+
+#[test]
+fn two_apps_keep_their_streams_apart() {
+    let folder = Folder::new();
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--",
+        "sh",
+        "-c",
+        "\"$0\" frames=30 & \"$0\" frames=20; wait",
+        &puppet(),
+    ]);
+    let streams = &folder.summary("run.tare")["frames"];
+    assert_eq!((&streams[0]["count"], &streams[1]["count"]), (&json!(30), &json!(20)));
+    assert_ne!(streams[0]["stream"], streams[1]["stream"]);
+}
+
+#[test]
+fn with_no_recorder_the_app_just_runs() {
+    for address in ["", "off", "nobody-listens-here"] {
+        let ran = Ran::of(Command::new(puppet()).env("FRAMETARE_LINK", address).args([
+            "frames=9000",
+            "await_no_recorder",
+            "say_recording",
+        ]));
+        assert_eq!((ran.status, &*ran.out, &*ran.errors), (0, "false\n", ""));
+    }
+}
+
+#[test]
+fn a_stalled_recorder_costs_the_app_records_and_no_time_and_each_is_counted() {
+    let folder = Folder::new();
+    let orders = ["marker=up", "await_line", "frames=200000", "say=sent", "await_line", "frames=1"];
+    let mut recorder = folder.start_recording(&[&["--", &puppet()][..], &orders].concat());
+    folder.recording_once("the link", |recording| !recording.markers.is_empty());
+    recorder.process.signal("STOP");
+    recorder.send_line();
+    assert_eq!(recorder.line(), "sent");
+    recorder.process.signal("CONT");
+    let dropped = |recording: &frametare_core::Recording| {
+        recording.dropped.iter().map(|loss| loss.count as usize).sum::<usize>()
+    };
+    let recording = folder.recording_once("every frame to be accounted for", |recording| {
+        frame_count(recording) + dropped(recording) == 200_000
+    });
+    assert!(dropped(&recording) > 100_000);
+    assert!(
+        recording.streams[0]
+            .frames
+            .iter()
+            .filter_map(|frame| frame.time)
+            .all(|time| time.as_millis() == 10),
+        "a time was taken across a loss"
+    );
+    recorder.send_line();
+    assert_eq!(recorder.wait(), Some(0));
+    assert_eq!(folder.summary("run.tare")["dropped"], dropped(&recording));
+}
+
+#[test]
+fn an_app_outlives_its_recorder_and_can_be_recorded_again() {
+    let folder = Folder::new();
+    let orders = [
+        "die_of_sigpipe",
+        "animate",
+        "say_pid",
+        "await_line",
+        "await_no_recorder",
+        "say=alive",
+        "await_line",
+    ];
+    let mut first = folder.start_recording(&[&["--", &puppet()][..], &orders].concat());
+    let pid = first.line();
+    folder.recording_once("frames", |recording| frame_count(recording) > 0);
+    first.process.signal("KILL");
+    first.send_line();
+    assert_eq!(first.line(), "alive");
+
+    let again = Folder::new();
+    let mut second = again.start_recording(&["--pid", &pid]);
+    again.recording_once("frames", |recording| frame_count(recording) > 0);
+    first.send_line();
+    assert_eq!(second.wait(), Some(0));
+}
+
+#[test]
+fn nonsense_or_a_newer_version_on_the_link_is_a_warning() {
+    let folder = Folder::new();
+    let [newer, too_long] =
+        ["send_raw=46 54 4c 4b 09 00 07 00 00 00", "send_raw=46 54 4c 4b 01 00 07 00 00 00 ff ff"];
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--",
+        &puppet(),
+        "send_raw=47 45 54 20 2f",
+        newer,
+        too_long,
+        RAW_MARKER,
+    ]);
+    let summary = folder.summary("run.tare");
+    for words in ["does not speak", "update frametare", "65535 bytes"] {
+        assert!(summary["warnings"].to_string().contains(words), "{summary}");
+    }
+    assert_eq!(summary["markers"][0]["name"], "go");
+}
+
+#[test]
+fn only_the_same_user_can_connect() {
+    if !rustix::process::geteuid().is_root() {
+        return eprintln!("skipped: only root can act as another user");
+    }
+    let folder = Folder::new();
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--",
+        &puppet(),
+        RAW_MARKER,
+        "become_nobody",
+        RAW_MARKER,
+    ]);
+    assert_eq!(folder.recording().markers.len(), 1);
+
+    let app = Talking::start(Command::new(puppet()).args(["animate", "await_line"]));
+    let knock = format!("knock={}", app.process.0.id());
+    wait_until("the app to greet its own user", || {
+        Ran::of(Command::new(puppet()).arg(&knock)).out == "true\n"
+    });
+    assert_eq!(Ran::of(Command::new(puppet()).args(["become_nobody", &knock])).out, "false\n");
+}

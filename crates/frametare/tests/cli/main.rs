@@ -1,0 +1,11 @@
+//! The `frametare` program, run as a user runs it.
+#![cfg(target_os = "linux")]
+
+mod accidents;
+mod link;
+mod live;
+mod logs;
+mod reading;
+mod record;
+mod report;
+mod support;
