@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     PublishInterval, Series,
-    stats::{mean, rank, rate_hz},
+    stats::{mean, rank, rate_hz, seconds},
 };
 
 /// The figures of a metric, in its unit. One that cannot be known is `None`.
@@ -77,13 +77,13 @@ impl MetricStats {
             min: values.first().copied(),
             max: values.last().copied(),
             last: valid.last().map(|(_, value)| *value),
-            max_gap_s: widest_gap.map(|gap| interval.start_of(gap).as_secs_f64()),
+            max_gap_s: widest_gap.map(|gap| seconds(interval.start_of(gap))),
             source_hz: arrival_span.and_then(|span| rate_hz(arrivals.len(), span)),
             max_arrival_gap_s: arrivals
                 .array_windows()
                 .map(|[from, to]| to.saturating_sub(*from))
                 .max()
-                .map(|gap| gap.as_secs_f64()),
+                .map(seconds),
             growth_per_min: slope_per_slot(&valid)
                 .map(|slope| slope * 60.0 / interval.get().as_secs_f64()),
         }

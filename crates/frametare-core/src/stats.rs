@@ -30,3 +30,8 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 pub fn millis(duration: Duration) -> f64 {
     duration.as_nanos() as f64 / 1e6
 }
+
+/// A duration in seconds. Unlike `as_secs_f64` it rounds once, so 1.14 s is the number 1.14.
+pub fn seconds(duration: Duration) -> f64 {
+    duration.as_nanos() as f64 / 1e9
+}

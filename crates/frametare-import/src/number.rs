@@ -7,27 +7,58 @@ pub(crate) enum DecimalMark {
     Comma,
 }
 
+/// What one cell says about the mark.
+#[derive(Clone, Copy, PartialEq)]
+enum Sign {
+    Certain(DecimalMark),
+    Doubtful(DecimalMark),
+    /// It has no mark, or the same one several times.
+    Whole,
+}
+
 impl DecimalMark {
-    /// The mark that a file uses, from some of its cells. `16,811` alone could be either sixteen or
-    /// sixteen thousand, but `0,192` and `1,5` could not. With only doubtful cells, a mark is a
-    /// decimal one: no tool that we read groups its digits.
-    pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
-        let mut doubtful = None;
-        for cell in cells
-            .filter(|cell| cell.bytes().all(|byte| byte.is_ascii_digit() || b"-.,".contains(&byte)))
+    /// The mark of a column, from some of its cells and some of the whole file's.
+    ///
+    /// `16,811` alone could be sixteen or sixteen thousand, but `0,192` and `1,5` could not. A
+    /// column of nothing but doubtful cells has fractions: no tool that we read groups its digits,
+    /// and a spreadsheet may have converted only some of the columns.
+    pub fn of<'a>(
+        column: impl Iterator<Item = &'a str>,
+        file: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let signs: Vec<_> = column.filter_map(Self::sign).collect();
+        let certain = |sign: Sign| if let Sign::Certain(mark) = sign { Some(mark) } else { None };
+        let all_doubtful = [Self::Point, Self::Comma].into_iter().find(|mark| {
+            !signs.is_empty() && signs.iter().all(|sign| *sign == Sign::Doubtful(*mark))
+        });
+        let first_doubtful = || {
+            signs
+                .iter()
+                .find_map(|sign| if let Sign::Doubtful(mark) = sign { Some(*mark) } else { None })
+        };
+        (signs.iter().copied().find_map(certain).or(all_doubtful))
+            .or_else(|| file.filter_map(Self::sign).find_map(certain))
+            .or_else(first_doubtful)
+            .unwrap_or(Self::Point)
+    }
+
+    /// `None` for a cell that is no number.
+    fn sign(cell: &str) -> Option<Sign> {
+        if !cell.ends_with(|last: char| last.is_ascii_digit())
+            || !cell.bytes().all(|byte| byte.is_ascii_digit() || b"-.,".contains(&byte))
         {
-            let Some(at) = cell.rfind(['.', ',']) else { continue };
-            let (whole, fraction) = (cell[..at].trim_start_matches('-'), &cell[at + 1..]);
-            let mark = if cell[at..].starts_with(',') { Self::Comma } else { Self::Point };
-            if whole.contains(mark.character()) {
-                // Grouped digits, a date or a version.
-            } else if fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0') {
-                return mark;
-            } else {
-                doubtful.get_or_insert(mark);
-            }
+            return None;
         }
-        doubtful.unwrap_or(Self::Point)
+        let Some(at) = cell.rfind(['.', ',']) else { return Some(Sign::Whole) };
+        let (whole, fraction) = (cell[..at].trim_start_matches('-'), &cell[at + 1..]);
+        let mark = if cell[at..].starts_with(',') { Self::Comma } else { Self::Point };
+        Some(if whole.contains(mark.character()) {
+            Sign::Whole
+        } else if fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0') {
+            Sign::Certain(mark)
+        } else {
+            Sign::Doubtful(mark)
+        })
     }
 
     fn character(self) -> char {
@@ -60,12 +91,25 @@ mod tests {
 
     #[test]
     fn one_telling_cell_settles_the_doubtful_ones() {
-        let of = |cells: &[&str]| DecimalMark::of(cells.iter().copied());
+        let of = |column: &[&str], others: &[&str]| {
+            DecimalMark::of(column.iter().copied(), others.iter().copied())
+        };
         assert_eq!(
-            [of(&["278.767", "0,5"]), of(&["1.234,567"]), of(&["1.2.3", "16,811"])],
+            [
+                of(&["278.767", "999"], &["0,5"]),
+                of(&["1.234,567"], &[]),
+                of(&["16,811"], &["1.2.3"])
+            ],
             [Comma; 3]
         );
-        assert_eq!([of(&["278,767", "3.58723"]), of(&["16.811"]), of(&["7", "a,b"])], [Point; 3]);
+        assert_eq!(
+            [
+                of(&["278,767", "999"], &["3.58723"]),
+                of(&["16.811", "NA"], &["0,5"]),
+                of(&["7"], &["a,b"])
+            ],
+            [Point; 3]
+        );
     }
 
     #[test]

@@ -82,6 +82,8 @@ pub(crate) fn read(
         // Names repeat and so do addresses, so it takes all three. Only v1 pads an address.
         let [program, pid, address] =
             identity.map(|column| column.map_or("", |column| row.text(column)));
+        // A spreadsheet may have given the id a fraction.
+        let pid = pid.strip_suffix(".0").or(pid.strip_suffix(",0")).unwrap_or(pid);
         key.clear();
         key.extend([program, " ", pid, " ", address.trim_start_matches(['0', 'x', 'X'])]);
         key.make_ascii_lowercase();

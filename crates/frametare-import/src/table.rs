@@ -8,6 +8,7 @@ use crate::{ImportError, number::DecimalMark};
 
 /// The header must lie within the start of a file.
 pub(crate) const HEADER_WITHIN_BYTES: u64 = 1 << 18;
+const MOST_COLUMNS: usize = 512;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const ROWS_TO_TELL_DECIMAL_MARK: usize = 200;
 /// No frame and no log is longer than a year.
@@ -36,7 +37,8 @@ pub(crate) struct Table<'a> {
     pub preamble: &'a str,
     body: &'a str,
     delimiter: u8,
-    mark: DecimalMark,
+    /// One for each column.
+    marks: Vec<DecimalMark>,
     cut_line: Option<u64>,
     /// How many rows had no frame time, and the line of the first.
     timeless: Option<(u64, u64)>,
@@ -50,20 +52,30 @@ impl<'a> Table<'a> {
                 DELIMITERS.into_iter().filter(|delimiter| line.contains(char::from(*delimiter)))
             {
                 let columns = Columns(cells_of(line, delimiter));
-                if is_header(&columns) {
+                if columns.0.len() <= MOST_COLUMNS && is_header(&columns) {
                     let body = &text[start + line.len()..];
                     let sample: Vec<_> = reader(body, delimiter)
                         .into_records()
                         .take(ROWS_TO_TELL_DECIMAL_MARK)
                         .flatten()
                         .collect();
-                    let mark = DecimalMark::of(sample.iter().flatten().map(str::trim));
+                    let cells_of_column = |column| {
+                        sample.iter().filter_map(move |row| row.get(column)).map(str::trim)
+                    };
+                    let marks = (0..columns.0.len())
+                        .map(|column| {
+                            DecimalMark::of(
+                                cells_of_column(column),
+                                sample.iter().flatten().map(str::trim),
+                            )
+                        })
+                        .collect();
                     return Some(Self {
                         columns,
                         preamble: &text[..start],
                         body,
                         delimiter,
-                        mark,
+                        marks,
                         cut_line: None,
                         timeless: None,
                     });
@@ -99,7 +111,7 @@ impl<'a> Table<'a> {
             let is_last = rows.position().byte() >= content_end;
             if is_last && shape.is_cut(&cells, self.body.ends_with('\n')) {
                 self.cut_line = Some(row.line());
-            } else if !read(&row)? {
+            } else if is_total(&cells) || !read(&row)? {
                 self.timeless = Some(
                     self.timeless
                         .map_or_else(|| (1, row.line()), |(count, first)| (count + 1, first)),
@@ -119,6 +131,29 @@ impl<'a> Table<'a> {
         });
         cut.into_iter().chain(timeless)
     }
+}
+
+/// A row that someone has added to sum the others up.
+fn is_total(cells: &StringRecord) -> bool {
+    let label = cells
+        .iter()
+        .map(str::trim)
+        .find(|cell| !cell.is_empty())
+        .unwrap_or_default()
+        .trim_end_matches(':');
+    let words = [
+        "total",
+        "totals",
+        "grand total",
+        "sum",
+        "average",
+        "mean",
+        "summe",
+        "gesamt",
+        "mittelwert",
+        "moyenne",
+    ];
+    words.iter().any(|word| label.eq_ignore_ascii_case(word))
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
@@ -199,7 +234,7 @@ impl Row<'_> {
     /// `None` where the tool did not know: that is never zero.
     pub fn number(&self, column: usize) -> Result<Option<f64>, ImportError> {
         let cell = self.text(column);
-        match self.table.mark.parse(cell) {
+        match self.table.marks[column].parse(cell) {
             Some(number) => Ok(Some(number)),
             None if ["", "NA", "N/A", "#N/A", "NaN", "-"]
                 .iter()

@@ -3,7 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use frametare_core::{
-    FrameStats, MetricStats, Origin, Recording, Scope, State, Timing, Unit, stats::millis,
+    FrameStats, MetricStats, Origin, Recording, Scope, State, Timing, Unit,
+    stats::{millis, seconds},
 };
 use serde::Serialize;
 
@@ -103,9 +104,9 @@ impl Summary {
             format: 1,
             state: recording.state,
             origin: recording.info.origin,
-            duration_s: (*span.end() - *span.start()).as_secs_f64(),
-            from_s: span.start().as_secs_f64(),
-            interval_s: recording.info.interval.get().as_secs_f64(),
+            duration_s: seconds(*span.end() - *span.start()),
+            from_s: seconds(*span.start()),
+            interval_s: seconds(recording.info.interval.get()),
             dropped: recording
                 .dropped
                 .iter()
@@ -113,10 +114,7 @@ impl Summary {
             frames,
             metrics: metrics.collect(),
             markers: markers
-                .map(|marker| MarkerSummary {
-                    at_s: marker.at.as_secs_f64(),
-                    name: marker.name.clone(),
-                })
+                .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),
             warnings: warnings(recording),
             details: recording.info.details.clone(),

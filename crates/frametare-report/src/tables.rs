@@ -121,17 +121,8 @@ impl Summary {
     }
 
     fn metrics_table(&self) -> Option<Table> {
-        let heads = [
-            "metric",
-            "mean",
-            "median",
-            "min",
-            "max",
-            "last",
-            "per minute",
-            "valid",
-            "longest gap",
-        ];
+        let heads =
+            ["metric", "mean", "median", "min", "max", "last", "per minute", "valid", "max gap"];
         let rows = self.metrics.iter().map(|(name, metric)| {
             let stats = &metric.stats;
             let name = if metric.scope == Scope::Device {

@@ -88,5 +88,7 @@ fn begin_reading(connection: &Connection) -> rusqlite::Result<()> {
     connection.busy_timeout(LOCK_PATIENCE)?;
     // One transaction for all tables, so that a file that is still being recorded reads whole.
     connection.execute_batch("BEGIN")?;
-    connection.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(()))
+    // Reading the schema as text refuses names that are not, on which rusqlite would panic.
+    let mut schema = connection.prepare("SELECT sql FROM sqlite_schema")?;
+    schema.query_map([], |row| row.get::<_, Option<String>>(0))?.try_for_each(|sql| sql.map(drop))
 }

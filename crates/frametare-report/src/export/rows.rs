@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Recording, stats::millis};
+use frametare_core::{
+    Recording,
+    stats::{millis, seconds},
+};
 use serde::Serialize;
 
 /// In the order of [`Row`]'s fields.
@@ -40,7 +43,7 @@ struct Row<'a> {
 }
 
 fn row<'a>(kind: &'static str, name: &'a str, at: Duration) -> Row<'a> {
-    Row { kind, name: name.into(), time_s: at.as_secs_f64(), ..Row::default() }
+    Row { kind, name: name.into(), time_s: seconds(at), ..Row::default() }
 }
 
 fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
@@ -108,8 +111,8 @@ pub fn json_lines(recording: &Recording, mut out: impl Write) -> io::Result<()> 
         "format": 1,
         "state": recording.state,
         "origin": recording.info.origin,
-        "duration_s": recording.duration.as_secs_f64(),
-        "interval_s": recording.info.interval.get().as_secs_f64(),
+        "duration_s": seconds(recording.duration),
+        "interval_s": seconds(recording.info.interval.get()),
         "details": recording.info.details,
     });
     writeln!(out, "{about}")?;

@@ -29,6 +29,7 @@ use super::{
 const SAVE_CURSOR: &str = "\x1b7";
 const RESTORE_CURSOR: &str = "\x1b8";
 const WHOLE_SCREEN_SCROLLS: &str = "\x1b[r";
+const CURSOR_DOWN: &str = "\x1b[B";
 const CLEAR_BELOW: &str = "\x1b[J";
 
 pub struct Terminal {
@@ -87,9 +88,12 @@ impl Terminal {
     }
 }
 
-/// Gives the whole screen back, and clears the view.
+/// Gives the whole screen back, and clears all below the cursor, where the view is.
 fn release() -> String {
-    format!("{SAVE_CURSOR}{WHOLE_SCREEN_SCROLLS}{RESTORE_CURSOR}{CLEAR_BELOW}")
+    // From the next line: cleared from its very top, a screen is kept in some terminals' history.
+    format!(
+        "{SAVE_CURSOR}{WHOLE_SCREEN_SCROLLS}{RESTORE_CURSOR}{CURSOR_DOWN}\r{CLEAR_BELOW}{RESTORE_CURSOR}"
+    )
 }
 
 impl Drop for Terminal {

@@ -212,6 +212,18 @@ fn a_sampled_log_says_so_and_has_no_frame_figures() {
 }
 
 #[test]
+fn a_total_is_no_frame_and_each_column_has_its_own_decimal_mark() {
+    let summary = summary_of(
+        "Application;MsBetweenPresents;MsUntilDisplayed\na;10.000;0,5\na;30.000;1,5\nTotal;40.000;2\n",
+    );
+    assert_eq!(
+        (summary["frames"].as_array().unwrap().len(), &summary["frames"][0]["fps"]),
+        (1, &json!(50.0))
+    );
+    assert!(summary["warnings"][0].as_str().unwrap().contains("line 4"));
+}
+
+#[test]
 fn import_keeps_one_program_on_request() {
     let folder = Folder::new();
     fs::write(
