@@ -108,18 +108,28 @@ pub(crate) fn read(table: &mut Table, log: &mut Log) -> Result<(), ImportError> 
 
 /// In a log of every frame, `elapsed` moves on by each frame's time.
 fn is_sampled(lines: &[Line]) -> bool {
-    let steps = || {
-        lines
-            .array_windows()
-            .map(|[before, line]| line.elapsed.saturating_sub(before.elapsed).as_secs_f64())
+    let pairs = || {
+        lines.array_windows().map(|[before, line]| {
+            (
+                line.elapsed.saturating_sub(before.elapsed).as_secs_f64(),
+                line.frametime.as_secs_f64(),
+            )
+        })
     };
-    let times = || lines.iter().skip(1).map(|line| line.frametime.as_secs_f64());
-    // Quartiles too, for samples that happen to be about a frame apart.
-    let differ = |percent| match (quantile(steps(), percent), quantile(times(), percent)) {
-        (Some(step), Some(time)) => (step - time).abs() > 0.15 * step.max(time),
-        _ => false,
+    let within =
+        |share: f64, (step, time): (f64, f64)| (step - time).abs() <= share * step.max(time);
+    let most_rows_agree = 2 * pairs().filter(|pair| within(0.02, *pair)).count() >= pairs().count();
+    // Where the two are stamped a little apart, or rounded, they still add up and spread alike.
+    let totals_agree = within(
+        0.02,
+        pairs().fold((0.0, 0.0), |(steps, times), (step, time)| (steps + step, times + time)),
+    );
+    let spread_agrees = |percent| {
+        quantile(pairs().map(|pair| pair.0), percent)
+            .zip(quantile(pairs().map(|pair| pair.1), percent))
+            .is_some_and(|pair| within(0.15, pair))
     };
-    differ(50) || (differ(25) && differ(75))
+    !(most_rows_agree || (totals_agree && [25, 75].into_iter().any(spread_agrees)))
 }
 
 fn quantile(values: impl Iterator<Item = f64>, percent: usize) -> Option<f64> {

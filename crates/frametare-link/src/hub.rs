@@ -27,6 +27,8 @@ const MAX_BATCH: usize = 1024;
 /// An app listens from its first call to the link, which may come long after we start.
 const ATTACH_EVERY: Duration = Duration::from_millis(500);
 
+const GREETING_PATIENCE: Duration = Duration::from_secs(2);
+
 /// Receives from apps, until the process ends.
 #[derive(Clone)]
 pub struct Hub(Arc<Shared>);
@@ -40,6 +42,7 @@ struct Shared {
     /// How many connections have ended without a word: those are our own, from [`Hub::drain`].
     silent_connections: AtomicUsize,
     listening: AtomicBool,
+    greeted: AtomicBool,
 }
 
 impl Hub {
@@ -57,6 +60,7 @@ impl Hub {
             connections: AtomicUsize::new(0),
             silent_connections: AtomicUsize::new(0),
             listening: AtomicBool::new(false),
+            greeted: AtomicBool::new(false),
         }))
     }
 
@@ -91,6 +95,7 @@ impl Hub {
             match socket::connect(&socket::address_of_app(pid)) {
                 Ok(stream) => {
                     hub.0.connections.fetch_add(1, SeqCst);
+                    hub.warn_if_not_greeted(pid);
                     return hub.receive(stream);
                 }
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
@@ -131,6 +136,7 @@ impl Hub {
     }
 
     fn receive_from(&self, pid: u32, input: &mut BufReader<Stream>) {
+        self.0.greeted.store(true, SeqCst);
         let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
         let (mut batch, mut said_goodbye) = (Vec::new(), false);
         let error = loop {
@@ -153,6 +159,17 @@ impl Hub {
                 "process {pid} ended abruptly, so the last records that it made may be missing"
             ));
         }
+    }
+
+    /// An app serves one recorder at a time, and leaves another waiting.
+    fn warn_if_not_greeted(&self, pid: u32) {
+        let hub = self.clone();
+        _ = thread::Builder::new().spawn(move || {
+            thread::sleep(GREETING_PATIENCE);
+            if !hub.0.greeted.load(SeqCst) {
+                hub.warn(format!("process {pid} sent no frames at first: it was stopped, or another recorder had it"));
+            }
+        });
     }
 
     fn warn(&self, text: String) {

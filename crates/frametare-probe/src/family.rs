@@ -18,7 +18,9 @@ use self::{
 };
 use crate::{gpu::Gpu, load_percent, process::Process};
 
-/// Reads the children of this process, their children, and so on. It does not count this process.
+/// Reads the children that this process gets from now on, their children, and so on.
+///
+/// Children that it has already, which a shell can hand down through `exec`, are not counted.
 ///
 /// On Linux, make this process a subreaper to keep the orphans of a launcher that exits in view.
 pub struct FamilyProbe {
@@ -38,10 +40,11 @@ impl Default for FamilyProbe {
 impl FamilyProbe {
     /// Make it just before the launch: all of a member's CPU time counts from now.
     pub fn new() -> Self {
+        let tree = Tree::from_now();
         Self {
-            tree: Tree::default(),
+            cpu: CpuAccount::starting_at(tree.own_reaped_cpu_time()),
+            tree,
             members: HashMap::new(),
-            cpu: CpuAccount::default(),
             gpu: Gpu::new(),
             sampled_at: Instant::now(),
         }

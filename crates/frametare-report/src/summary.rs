@@ -124,7 +124,8 @@ impl Summary {
 
 /// What a reader should know before trusting a recording.
 pub fn warnings(recording: &Recording) -> Vec<String> {
-    let unsealed = "the recording is unsealed: it was cut short, or is still being written";
+    let unsealed =
+        "the recording is unsealed: it was cut short or changed, or is still being written";
     let mut losses = BTreeMap::<&str, u64>::new();
     for dropped in &recording.dropped {
         let total = losses.entry(&dropped.reason).or_default();

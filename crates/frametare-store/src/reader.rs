@@ -1,6 +1,6 @@
 //! Reads a recording, sealed or not.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{collections::BTreeMap, panic, path::Path, thread, time::Duration};
 
 use frametare_core::{
     Dropped, Entry, Frame, Info, Marker, Metric, Missing, Note, Origin, PublishInterval, Published,
@@ -11,9 +11,20 @@ use tempfile::TempDir;
 
 use crate::{Seal, StoreError, file, key, seal};
 
-/// The recording in a file. It does not check the seal: [`Reader::seal`] does.
+/// The recording in a file. One whose seal no longer holds comes back unsealed, with a warning.
 pub fn read(path: &Path) -> Result<Recording, StoreError> {
-    Reader::open(path)?.recording()
+    // Hashing takes as long as reading, so it has a thread and a connection of its own.
+    let (recording, seal) = thread::scope(|scope| {
+        let seal = scope.spawn(|| Reader::open(path)?.seal());
+        (Reader::open(path).and_then(|reader| reader.recording()), seal.join())
+    });
+    let mut recording = recording?;
+    if seal.unwrap_or_else(|panic| panic::resume_unwind(panic))? == Seal::Broken {
+        recording.state = State::Unsealed;
+        let text = "its content has changed since it was sealed".into();
+        recording.notes.push(Note { at: recording.duration, text });
+    }
+    Ok(recording)
 }
 
 /// An open recording, as it stood at one moment.
@@ -38,7 +49,7 @@ impl Reader {
         })
     }
 
-    /// Everything in the file.
+    /// Everything in the file. It does not check the seal.
     pub fn recording(&self) -> Result<Recording, StoreError> {
         let mut recording = self.empty_recording()?;
         let mut read_table =

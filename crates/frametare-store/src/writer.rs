@@ -144,18 +144,22 @@ impl Writer {
     }
 
     /// Makes the first `duration` of the recording safe. While another program is reading the
-    /// file, the entries wait for the next commit.
-    pub fn commit(&mut self, duration: Duration) -> Result<(), StoreError> {
+    /// file it gives `false`, and the entries wait for the next commit.
+    pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
         self.commit_and_begin(duration, duration.saturating_sub(self.synced_at) >= SYNC_EVERY)
     }
 
-    fn commit_and_begin(&mut self, duration: Duration, sync_next: bool) -> Result<(), StoreError> {
+    fn commit_and_begin(
+        &mut self,
+        duration: Duration,
+        sync_next: bool,
+    ) -> Result<bool, StoreError> {
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
         let pages: u32 =
             self.connection.prepare_cached("PRAGMA page_count")?.query_row([], |row| row.get(0))?;
         self.size_bytes = u64::from(pages) * self.page_bytes;
         match self.execute("COMMIT", ()) {
-            Err(StoreError::Locked) => return Ok(()),
+            Err(StoreError::Locked) => return Ok(false),
             committed => committed?,
         }
         if sync_next {
@@ -168,7 +172,7 @@ impl Writer {
                 if sync_next { "NORMAL" } else { "OFF" },
             )?;
         }
-        self.execute("BEGIN", ())
+        self.execute("BEGIN", ()).map(|()| true)
     }
 
     /// The file's size at the last commit.

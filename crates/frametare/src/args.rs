@@ -43,7 +43,7 @@ pub struct RecordArgs {
     /// The new file [default: frametare-DATE-TIME.tare]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Stop after this long, such as 140s or 2m [default: when the process ends, or at Ctrl-C]
+    /// Stop, and stop a launched command, after this long, such as 140s or 2m [default: when the process ends, or at Ctrl-C]
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub duration: Option<Duration>,
     /// How often a value is published

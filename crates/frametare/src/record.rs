@@ -7,12 +7,13 @@ mod live;
 mod progress;
 mod sampler;
 mod session;
+mod signals;
 mod terminal;
 
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, atomic::AtomicU64},
     thread,
     time::{Duration, SystemTime},
 };
@@ -31,6 +32,7 @@ use self::{
     progress::Progress,
     sampler::{Sampler, Subject},
     session::{End, Limits, Session},
+    signals::Signals,
 };
 use crate::{
     args::RecordArgs,
@@ -46,7 +48,7 @@ const DRAIN_EXITED: Duration = Duration::from_secs(2);
 pub fn run(args: RecordArgs) -> Outcome {
     let source_interval = source_interval(&args);
     let probe = args.pid.map(Probe::new).transpose().map_err(source_failure)?;
-    let interrupted = catch_signals().context("cannot catch signals")?;
+    let signals = Signals::catch().context("cannot catch signals")?;
     let path = args.output.clone().unwrap_or_else(default_path);
     let info = Info {
         origin: Origin::Desktop,
@@ -77,34 +79,39 @@ pub fn run(args: RecordArgs) -> Outcome {
             return Err(Failure::Source(error));
         }
     };
-    Sampler::new(subject, &args.metrics, clock).spawn(source_interval, events.clone());
+    let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
+    Sampler::new(subject, &args.metrics, file_bytes.clone(), clock)
+        .spawn(source_interval, events.clone());
 
     let progress = Progress::new(&args, &path, clock, &events);
-    let limits = Limits { duration: args.duration, size_bytes: args.max_size, interrupted };
-    let mut session = Session::new(writer, args.interval, clock, inbox, progress);
-    let recorded = session.record_until_end(&limits).and_then(|end| {
+    let limits = Limits { duration: args.duration, size_bytes: args.max_size, signals };
+    let session = Session::new(writer, args.interval, limits, clock, inbox, progress, file_bytes);
+    let recorded = session.run(|end| {
         let patience = if end.is_exit() { DRAIN_EXITED } else { DRAIN_RUNNING };
         thread::spawn(move || {
             hub.drain(patience);
             events.send(Event::Drained);
         });
-        session.finish(&end).map(|()| end)
     });
 
-    let end = recorded.map_err(|error| {
-        // The app has done nothing wrong, and may hold someone's unsaved work.
-        let app = launched
-            .as_ref()
-            .map(|launched| format!(" The command (pid {}) was left running.", launched.pid));
+    if let Some(launched) = launched {
+        match &recorded {
+            Ok(End::CommandExited(_) | End::ProcessExited) => {}
+            Ok(End::Duration) => launched.stop(false),
+            Ok(End::Interrupted { by_ctrl_c }) => launched.stop(*by_ctrl_c),
+            // Nobody asked for the app to stop, and it may hold someone's unsaved work.
+            Ok(End::SizeBudget(_)) | Err(_) => {
+                output::say(&format!("the command (pid {}) is left as it is", launched.pid))
+            }
+        }
+    }
+    let end = recorded.map_err(|(error, safe)| {
         source_failure(anyhow!(
-            "cannot write {}: {error}. All but the last second is in it, unsealed.{}",
+            "cannot write {}: {error}. It holds the first {:.1} s, unsealed",
             path.display(),
-            app.unwrap_or_default()
+            safe.as_secs_f64()
         ))
     })?;
-    if let Some(launched) = launched.filter(|_| !end.is_exit()) {
-        launched.stop();
-    }
     conclude(&path, &end, args.quiet)
 }
 
@@ -147,24 +154,6 @@ fn source_interval(args: &RecordArgs) -> SourceInterval {
         ));
     }
     SourceInterval(used)
-}
-
-/// Ctrl-C, SIGTERM and a closed terminal all end the recording cleanly.
-fn catch_signals() -> std::io::Result<Arc<AtomicBool>> {
-    use signal_hook::{consts::*, flag};
-    let interrupted = Arc::new(AtomicBool::new(false));
-    flag::register(SIGINT, interrupted.clone())?;
-    flag::register(SIGTERM, interrupted.clone())?;
-    #[cfg(unix)]
-    {
-        // Under `nohup` it is ignored, and the command inherits that only while we leave it so.
-        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            flag::register(SIGHUP, interrupted.clone())?;
-        }
-        // Past `ulimit -f`, a write should fail as on a full disk, and not kill us.
-        flag::register(SIGXFSZ, Arc::default())?;
-    }
-    Ok(interrupted)
 }
 
 fn default_path() -> PathBuf {

@@ -25,6 +25,10 @@ pub(super) struct CpuAccount {
 }
 
 impl CpuAccount {
+    pub fn starting_at(root_reaped: Duration) -> Self {
+        Self { root_reaped, ..Self::default() }
+    }
+
     /// `root_reaped` is the total for children that we have reaped ourselves.
     pub fn time_since_last(
         &mut self,

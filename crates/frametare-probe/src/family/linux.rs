@@ -23,7 +23,9 @@ pub(super) struct Tree {
     seen: HashMap<u32, (u64, bool)>,
     /// The last id that the kernel had given out at each of the last two scans.
     newest_ids: [Option<String>; 2],
-    session: Option<u32>,
+    session: u32,
+    /// The ids and start times of the children that we had beforehand.
+    inherited: Vec<(u32, u64)>,
 }
 
 struct Stat {
@@ -37,8 +39,18 @@ struct Stat {
 }
 
 impl Tree {
+    pub fn from_now() -> Self {
+        let session = stat(process::id()).map_or(0, |stat| stat.session);
+        let inherited =
+            Self::default().members().iter().map(|member| (member.pid, member.started)).collect();
+        Self { session, inherited, ..Self::default() }
+    }
+
+    /// Zero with inherited children, whose time would be mixed into it.
     pub fn own_reaped_cpu_time(&self) -> Duration {
-        stat(process::id()).map_or(Duration::ZERO, |stat| stat.reaped)
+        stat(process::id())
+            .filter(|_| self.inherited.is_empty())
+            .map_or(Duration::ZERO, |stat| stat.reaped)
     }
 
     pub fn members(&mut self) -> Vec<Member> {
@@ -53,8 +65,6 @@ impl Tree {
             self.scan();
             self.newest_ids = [self.newest_ids[1].take(), newest];
         }
-        let session =
-            *self.session.get_or_insert_with(|| stat(process::id()).map_or(0, |stat| stat.session));
         let mut ours: Vec<u32> =
             self.seen.iter().filter(|(_, (_, ours))| *ours).map(|(pid, _)| *pid).collect();
         // Parents first, as far as ids tell: a child that is reaped meanwhile is then not counted twice.
@@ -67,7 +77,7 @@ impl Tree {
                 cpu_time: Some(stat.own),
                 reaped_cpu_time: stat.reaped,
                 has_exited: matches!(stat.state, b'Z' | b'X') && stat.threads <= 1,
-                is_daemon: stat.session != session,
+                is_daemon: stat.session != self.session,
             })
         };
         ours.into_iter().filter_map(member).collect()
@@ -83,7 +93,8 @@ impl Tree {
             };
             let known = before.remove(&pid).filter(|(inode, _)| *inode == entry.ino());
             if known.is_none() {
-                parents.extend(stat(pid).map(|stat| (pid, stat.parent)));
+                let new = stat(pid).filter(|stat| !self.inherited.contains(&(pid, stat.started)));
+                parents.extend(new.map(|stat| (pid, stat.parent)));
             }
             self.seen.insert(pid, known.unwrap_or((entry.ino(), false)));
         }

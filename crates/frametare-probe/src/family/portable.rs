@@ -14,9 +14,20 @@ pub(super) struct Tree {
     system: Option<System>,
     /// Ids and start times. A member stays one when its parent goes.
     ours: HashSet<(Pid, u64)>,
+    /// The children that we had beforehand.
+    inherited: HashSet<(Pid, u64)>,
 }
 
 impl Tree {
+    pub fn from_now() -> Self {
+        let inherited = Self::default()
+            .members()
+            .iter()
+            .map(|member| (Pid::from_u32(member.pid), member.started))
+            .collect();
+        Self { inherited, ..Self::default() }
+    }
+
     pub fn own_reaped_cpu_time(&self) -> Duration {
         Duration::ZERO
     }
@@ -45,7 +56,7 @@ impl Tree {
                 .values()
                 .filter(|process| is_child(process))
                 .map(identity)
-                .filter(|child| !self.ours.contains(child))
+                .filter(|child| !self.ours.contains(child) && !self.inherited.contains(child))
                 .collect();
             if new.is_empty() {
                 break;

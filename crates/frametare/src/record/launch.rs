@@ -15,11 +15,14 @@ use super::{
     session::End,
 };
 
-/// How long a command has to exit by itself once it is asked to.
-const GRACE: Duration = Duration::from_secs(3);
+use crate::output;
+
+/// How long a command has to exit by itself, each time that it is asked to.
+const GRACE: Duration = Duration::from_secs(4);
 
 pub struct Launched {
     pub pid: u32,
+    family: FamilyProbe,
 }
 
 impl Launched {
@@ -33,7 +36,7 @@ impl Launched {
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 
-        let family = FamilyProbe::new();
+        let [to_sample, to_await, to_stop] = [(); 3].map(|()| FamilyProbe::new());
         let child = (Command::new(&command[0])
             .args(&command[1..])
             .env(frametare_link::ADDRESS_VARIABLE, link_address)
@@ -47,42 +50,64 @@ impl Launched {
         let pid = child.id();
         thread::spawn(move || {
             let status = wait(child);
-            // A launcher that succeeds has usually handed over to the app. Daemons do not count.
-            let mut family = FamilyProbe::new();
-            let mut has_heirs =
-                || status.success() && family.running().iter().any(|(_, is_daemon)| !is_daemon);
-            if has_heirs() {
-                events.send(Event::Say(
-                    "the command has exited; recording goes on until what it started has too"
-                        .into(),
-                ));
-                while has_heirs() {
-                    thread::sleep(Duration::from_millis(250));
-                }
+            // A launcher that succeeds has usually handed over to the app.
+            if status.success() {
+                await_heirs(to_await, &events);
             }
             events.send(Event::Ended(End::CommandExited(status)));
         });
-        Ok((Self { pid }, family))
+        Ok((Self { pid, family: to_stop }, to_sample))
     }
 
-    /// Asks the command and its children to exit, and ends those that do not. Daemons that it started stay.
-    pub fn stop(self) {
-        let mut family = FamilyProbe::new();
-        let mut running = || {
-            family
-                .running()
-                .into_iter()
-                .filter(|(pid, is_daemon)| !is_daemon || *pid == self.pid)
-                .map(|(pid, _)| pid)
-                .collect::<Vec<_>>()
-        };
+    /// Asks the command and its children to exit, and ends those that do not. Daemons that it
+    /// started stay. After Ctrl-C the terminal has asked already, and they may be saving their work.
+    pub fn stop(mut self, after_ctrl_c: bool) {
+        let mut patience = if after_ctrl_c { GRACE } else { Duration::ZERO };
         for force in [false, true] {
-            running().into_iter().for_each(|pid| terminate(pid, force));
             let start = Instant::now();
-            while !running().is_empty() && start.elapsed() < GRACE {
+            while !self.running().is_empty() && start.elapsed() < patience {
                 thread::sleep(Duration::from_millis(20));
             }
+            let running = self.running();
+            if !running.is_empty() && !patience.is_zero() {
+                output::say(&format!(
+                    "the command is still running after {patience:?}; {}",
+                    if force { "killing it" } else { "asking it to exit" }
+                ));
+            }
+            running.into_iter().for_each(|pid| terminate(pid, force));
+            patience = GRACE;
         }
+    }
+
+    fn running(&mut self) -> Vec<u32> {
+        self.family
+            .running()
+            .into_iter()
+            .filter(|(pid, is_daemon)| !is_daemon || *pid == self.pid)
+            .map(|(pid, _)| pid)
+            .collect()
+    }
+}
+
+fn await_heirs(mut family: FamilyProbe, events: &Events) {
+    for round in 0.. {
+        let running = family.running();
+        if running.iter().all(|(_, is_daemon)| *is_daemon) {
+            if let Some((pid, _)) = running.first() {
+                events.send(Event::Say(format!(
+                    "the command left a detached process running; to record that, use --pid {pid}"
+                )));
+            }
+            return;
+        }
+        // Not at once: a child that is about to detach or exit is no news.
+        if round == 1 {
+            events.send(Event::Say(
+                "the command has exited; recording goes on until what it started has too".into(),
+            ));
+        }
+        thread::sleep(Duration::from_millis(250));
     }
 }
 

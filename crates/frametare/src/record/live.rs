@@ -32,7 +32,7 @@ pub fn render(recent: &Recent, now: Duration, has_keys: bool, buffer: &mut Buffe
     for (row, area) in recent.rows().zip(rows.rows()) {
         render_row(row, area, buffer);
     }
-    let keys = if has_keys { "m: marker   q or Ctrl-C: stop" } else { "Ctrl-C: stop" };
+    let keys = if has_keys { "m: marker   Ctrl-C: stop" } else { "Ctrl-C: stop" };
     let marker = recent
         .last_marker
         .as_ref()

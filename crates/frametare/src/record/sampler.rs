@@ -1,6 +1,14 @@
 //! The process source: polls the recorded process and the recorder itself.
 
-use std::{process, sync::Arc, thread, time::Duration};
+use std::{
+    process,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    thread,
+    time::Duration,
+};
 
 use frametare_core::{Metric, Record, Resources, Sample, SourceInterval, metric::*};
 use frametare_link::clock::Clock;
@@ -35,13 +43,19 @@ pub struct Sampler {
     metrics: Metrics,
     own_probe: Option<Probe>,
     own_metrics: Metrics,
+    file_bytes: (Arc<Metric>, Arc<AtomicU64>),
     /// A GPU that was asked for by name shows as missing. Otherwise no counter is no metric.
     expects_gpu: bool,
     clock: Clock,
 }
 
 impl Sampler {
-    pub fn new(subject: Subject, wanted: &[String], clock: Clock) -> Self {
+    pub fn new(
+        subject: Subject,
+        wanted: &[String],
+        file_bytes: Arc<AtomicU64>,
+        clock: Clock,
+    ) -> Self {
         let is_named = |metric: &Metric| wanted.iter().any(|name| *name == metric.name);
         Self {
             subject,
@@ -49,6 +63,7 @@ impl Sampler {
                 .map(|metric| (wanted.is_empty() || is_named(&metric)).then(|| metric.into())),
             own_probe: Probe::new(process::id()).ok().map(Probe::without_gpu),
             own_metrics: [Some(RECORDER_CPU.into()), Some(RECORDER_MEMORY.into()), None],
+            file_bytes: (RECORDER_BYTES_WRITTEN.into(), file_bytes),
             expects_gpu: is_named(&PROCESS_GPU),
             clock,
         }
@@ -58,7 +73,8 @@ impl Sampler {
         let expected = self.metrics[..2 + usize::from(self.expects_gpu)]
             .iter()
             .chain(&self.own_metrics)
-            .flatten();
+            .flatten()
+            .chain([&self.file_bytes.0]);
         events.send(Event::Records(expected.cloned().map(Record::Expect).collect()));
         thread::spawn(move || {
             // Loads need a first reading to start from. A family starts from nothing.
@@ -97,6 +113,8 @@ impl Sampler {
         };
         let own = self.own_probe.as_mut().and_then(|probe| probe.sample().ok()).unwrap_or_default();
         let at = self.clock.now();
+        let (size_metric, size) = &self.file_bytes;
+        let size = Sample::polled(at, process::id(), key, size.load(Ordering::Relaxed) as f64);
         let records =
             |metrics: &Metrics, subject, Resources { cpu_percent, memory_bytes, gpu_percent }| {
                 let values = metrics.clone().into_iter().zip([
@@ -111,6 +129,7 @@ impl Sampler {
         Some(
             records(&self.metrics, pid, resources)
                 .chain(records(&self.own_metrics, process::id(), own))
+                .chain([Record::Sample(size_metric.clone(), size)])
                 .collect(),
         )
     }

@@ -2,18 +2,16 @@
 
 use std::{
     fmt,
-    process::{self, ExitStatus},
+    process::ExitStatus,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
+    thread,
     time::Duration,
 };
 
-use frametare_core::{
-    Dropped, Entry, Metric, Pipeline, PublishInterval, Record, Sample, Unit,
-    metric::RECORDER_BYTES_WRITTEN,
-};
+use frametare_core::{Dropped, Entry, Pipeline, PublishInterval, Record, Unit};
 use frametare_link::clock::Clock;
 use frametare_report::format;
 use frametare_store::{StoreError, Writer};
@@ -21,7 +19,9 @@ use frametare_store::{StoreError, Writer};
 use super::{
     events::{Event, Inbox},
     progress::Progress,
+    signals::Signals,
 };
+use crate::output;
 
 /// With the 200 ms that an app may hold a record, a crash loses less than a second.
 const COMMIT_EVERY: Duration = Duration::from_millis(780);
@@ -31,7 +31,7 @@ const ENTRY_BYTES: u64 = 48;
 /// Why a recording ended.
 pub enum End {
     Duration,
-    Interrupted,
+    Interrupted { by_ctrl_c: bool },
     SizeBudget(u64),
     CommandExited(ExitStatus),
     ProcessExited,
@@ -47,7 +47,7 @@ impl fmt::Display for End {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Duration => write!(out, "its time was up"),
-            Self::Interrupted => write!(out, "it was interrupted"),
+            Self::Interrupted { .. } => write!(out, "it was interrupted"),
             Self::SizeBudget(bytes) => write!(
                 out,
                 "the file reached its size budget of {}",
@@ -63,51 +63,64 @@ impl fmt::Display for End {
 pub struct Limits {
     pub duration: Option<Duration>,
     pub size_bytes: u64,
-    pub interrupted: Arc<AtomicBool>,
+    pub signals: Signals,
 }
 
 pub struct Session {
     writer: Writer,
     pipeline: Pipeline,
+    limits: Limits,
     clock: Clock,
     inbox: Inbox,
     progress: Progress,
+    /// For the sampler to read.
+    file_bytes: Arc<AtomicU64>,
     /// Nothing after this is recorded.
     ends_at: Duration,
+    committed: Duration,
+    is_held_by_reader: bool,
     uncommitted_entries: u64,
-    size_budget_bytes: u64,
     /// Records from before the end for which the budget had no room.
     unstored: u64,
-    bytes_written: Arc<Metric>,
 }
 
 impl Session {
     pub fn new(
         writer: Writer,
         interval: PublishInterval,
+        limits: Limits,
         clock: Clock,
         inbox: Inbox,
         progress: Progress,
+        file_bytes: Arc<AtomicU64>,
     ) -> Self {
-        let (pipeline, bytes_written) = (Pipeline::new(interval), RECORDER_BYTES_WRITTEN.into());
         Self {
             writer,
-            pipeline,
+            pipeline: Pipeline::new(interval),
+            ends_at: limits.duration.unwrap_or(Duration::MAX),
+            limits,
             clock,
             inbox,
             progress,
-            ends_at: Duration::MAX,
+            file_bytes,
+            committed: Duration::ZERO,
+            is_held_by_reader: false,
             uncommitted_entries: 0,
             unstored: 0,
-            size_budget_bytes: u64::MAX,
-            bytes_written,
         }
     }
 
-    pub fn record_until_end(&mut self, limits: &Limits) -> Result<End, StoreError> {
-        self.ends_at = limits.duration.unwrap_or(Duration::MAX);
-        self.size_budget_bytes = limits.size_bytes;
-        self.note_size(Duration::ZERO)?;
+    /// Records and seals. At the end it calls `drain`, which must lead to an [`Event::Drained`].
+    /// An error comes with how much of the recording is safe.
+    pub fn run(mut self, drain: impl FnOnce(&End)) -> Result<End, (StoreError, Duration)> {
+        let recorded =
+            self.record_until_end().inspect(drain).and_then(|end| self.finish(&end).map(|()| end));
+        let end = recorded.map_err(|error| (error, self.committed))?;
+        self.writer.seal(self.ends_at).map_err(|error| (error, self.committed))?;
+        Ok(end)
+    }
+
+    fn record_until_end(&mut self) -> Result<End, StoreError> {
         let mut commit_at = COMMIT_EVERY;
         let end = loop {
             let wake_at = commit_at.min(self.ends_at).min(self.progress.wake_at());
@@ -116,19 +129,20 @@ impl Session {
                 ended = ended.or(self.handle(event)?);
             }
             let now = self.clock.now();
-            match ended {
-                // Ctrl-C reaches the command too, and its death is then no failure.
-                _ if limits.interrupted.load(Ordering::SeqCst) => break End::Interrupted,
-                Some(end) => break end,
-                None if now >= self.ends_at => break End::Duration,
-                None => {}
+            // Ctrl-C reaches the command too, and its death is then no failure.
+            let interrupted =
+                self.limits.signals.take().map(|by_ctrl_c| End::Interrupted { by_ctrl_c });
+            if let Some(end) =
+                interrupted.or(ended).or((now >= self.ends_at).then_some(End::Duration))
+            {
+                break end;
             }
             if now >= commit_at {
                 self.commit(now)?;
                 commit_at = now + COMMIT_EVERY;
             }
             if self.is_full() {
-                break End::SizeBudget(limits.size_bytes);
+                break End::SizeBudget(self.limits.size_bytes);
             }
             if self.progress.is_due(now) {
                 self.advance(now)?;
@@ -139,8 +153,8 @@ impl Session {
         Ok(end)
     }
 
-    /// Takes in what is still on its way from before the end, until [`Event::Drained`], and seals.
-    pub fn finish(mut self, end: &End) -> Result<(), StoreError> {
+    /// Takes in what is still on its way from before the end, and commits it.
+    fn finish(&mut self, end: &End) -> Result<(), StoreError> {
         'drain: loop {
             for event in self.inbox.take(COMMIT_EVERY) {
                 match event {
@@ -148,7 +162,7 @@ impl Session {
                     Event::Records(mut records) => {
                         // A Ctrl-C that ends the app abruptly is no news.
                         records.retain(|record| {
-                            !matches!((record, end), (Record::Note(_), End::Interrupted))
+                            !matches!((record, end), (Record::Note(_), End::Interrupted { .. }))
                         });
                         self.handle(Event::Records(records))?;
                     }
@@ -164,13 +178,24 @@ impl Session {
                 reason,
             }))?;
         }
-        self.advance(self.ends_at)?;
         self.writer.set_detail("end", &end.to_string())?;
-        self.writer.seal(self.ends_at).map(drop)
+        self.commit(self.ends_at)?;
+        // Giving up would lose all since the reader came, so only the user may decide that.
+        if self.is_held_by_reader {
+            output::say("waiting for the other program to let go of the file; Ctrl-C gives up");
+        }
+        while self.is_held_by_reader {
+            if self.limits.signals.take().is_some() {
+                return Err(StoreError::Locked);
+            }
+            thread::sleep(Duration::from_millis(100));
+            self.commit(self.ends_at)?;
+        }
+        Ok(())
     }
 
     fn is_full(&self) -> bool {
-        self.writer.size_bytes() >= self.size_budget_bytes
+        self.writer.size_bytes() >= self.limits.size_bytes
     }
 
     fn handle(&mut self, event: Event) -> Result<Option<End>, StoreError> {
@@ -191,7 +216,7 @@ impl Session {
                 })?;
                 // A flood must not run far past the budget before a commit shows the size.
                 if self.writer.size_bytes() + self.uncommitted_entries * ENTRY_BYTES
-                    >= self.size_budget_bytes
+                    >= self.limits.size_bytes
                 {
                     self.commit(self.pipeline.now())?;
                 }
@@ -205,25 +230,21 @@ impl Session {
 
     fn commit(&mut self, now: Duration) -> Result<(), StoreError> {
         self.advance(now)?;
-        self.note_size(now)?;
-        self.writer.commit(now)?;
+        self.is_held_by_reader = !self.writer.commit(now)?;
+        if !self.is_held_by_reader {
+            self.committed = now;
+        } else if (2 * COMMIT_EVERY..3 * COMMIT_EVERY).contains(&now.saturating_sub(self.committed))
+            && now < self.ends_at
+        {
+            self.progress.say("warning: another program is holding the file, so nothing new is safe until it lets go");
+        }
         self.uncommitted_entries = 0;
+        self.file_bytes.store(self.writer.size_bytes(), Ordering::Relaxed);
         Ok(())
     }
 
     fn advance(&mut self, now: Duration) -> Result<(), StoreError> {
         self.feed(|pipeline, mut keep| pipeline.advance(now, &mut keep))
-    }
-
-    fn note_size(&mut self, now: Duration) -> Result<(), StoreError> {
-        let sample = Sample::polled(
-            now,
-            process::id(),
-            now.as_nanos() as i64,
-            self.writer.size_bytes() as f64,
-        );
-        let record = Record::Sample(self.bytes_written.clone(), sample);
-        self.feed(|pipeline, mut keep| pipeline.push(record, &mut keep))
     }
 
     /// Runs a step of the pipeline, and gives its entries to the file and to the progress display.

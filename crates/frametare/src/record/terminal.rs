@@ -120,12 +120,15 @@ fn take_keys() -> io::Result<()> {
     #[cfg(unix)]
     {
         use rustix::termios::{
-            InputModes, LocalModes, OptionalActions, OutputModes, tcgetattr, tcsetattr,
+            InputModes, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, tcgetattr,
+            tcsetattr,
         };
         let mut modes = tcgetattr(io::stdin())?;
         modes.input_modes |= InputModes::ICRNL;
         modes.output_modes |= OutputModes::OPOST;
         modes.local_modes |= LocalModes::ISIG;
+        // Ctrl-Z would leave the shell in our scrolling region.
+        modes.special_codes[SpecialCodeIndex::VSUSP] = libc::_POSIX_VDISABLE;
         tcsetattr(io::stdin(), OptionalActions::Now, &modes)?;
     }
     Ok(())
@@ -143,8 +146,9 @@ fn read_keys(clock: Clock, events: &Events) {
                     name: format!("marker {markers}"),
                 })])
             }
-            (KeyCode::Char('q'), _) | (KeyCode::Char('c'), KeyModifiers::CONTROL) => {
-                Event::Ended(End::Interrupted)
+            // Only on Windows is it a key, and there the command does not get it.
+            (KeyCode::Char('c'), KeyModifiers::CONTROL) => {
+                Event::Ended(End::Interrupted { by_ctrl_c: false })
             }
             _ => continue,
         };

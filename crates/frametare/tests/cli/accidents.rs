@@ -1,10 +1,11 @@
 //! `kill -9` and a full disk.
 
-use std::{process::Command, thread, time::Duration};
+use std::{cell::RefCell, process::Command, thread, time::Duration};
 
 use frametare_core::State;
+use test_support::wait_until;
 
-use crate::support::{FRAMETARE, Folder, Ran, frame_count, is_running, puppet};
+use crate::support::{FRAMETARE, Folder, Ran, Talking, frame_count, is_running, puppet};
 
 /// What is left opens, unsealed, and reading it changes nothing.
 fn assert_survives(folder: &Folder, at_least_frames: usize) {
@@ -45,21 +46,46 @@ fn a_recorder_killed_at_random_moments_leaves_all_but_the_last_second() {
 fn commits_are_under_a_second_apart() {
     let folder = Folder::new();
     let _recorder = folder.start_recording(&["--", "cat"]);
-    let recording = folder
-        .recording_once("some commits", |recording| recording.duration > Duration::from_secs(4));
-    // The file's size is sampled at each commit. The shortest gap is the plan, whatever the load.
-    let commits = &recording
-        .metrics
-        .iter()
-        .find(|series| series.metric.name == "recorder.bytes_written")
-        .unwrap()
-        .samples;
-    let planned = commits
-        .array_windows()
-        .map(|[(_, before), (_, after)]| after.arrived - before.arrived)
-        .min()
-        .unwrap();
-    assert!(planned < Duration::from_millis(800), "{planned:?}");
+    let commits = RefCell::new(Vec::new());
+    folder.recording_once("some commits", |recording| {
+        let mut commits = commits.borrow_mut();
+        commits.push(recording.duration);
+        commits.dedup();
+        commits.len() > 6
+    });
+    // The shortest gap is the plan, whatever the load.
+    let planned =
+        commits.borrow().array_windows().map(|[before, after]| *after - *before).min().unwrap();
+    assert!(planned < Duration::from_secs(1), "{planned:?}");
+}
+
+#[test]
+fn a_reader_that_holds_the_file_past_the_end_costs_nothing() {
+    let folder = Folder::new();
+    let mut command = folder.command(&[
+        "record",
+        "-q",
+        "-o",
+        "run.tare",
+        "--",
+        &puppet(),
+        "marker=first",
+        "await_line",
+        "marker=last",
+    ]);
+    let mut recorder =
+        Talking::start(command.stderr(std::fs::File::create(folder.path("errors")).unwrap()));
+    folder.recording_once("a commit", |recording| !recording.markers.is_empty());
+    let reader = frametare_store::Reader::open(&folder.path("run.tare")).unwrap();
+    recorder.send_line();
+    wait_until("it to say so", || {
+        std::fs::read_to_string(folder.path("errors"))
+            .unwrap()
+            .contains("waiting for the other program")
+    });
+    drop(reader);
+    assert_eq!(recorder.wait(), Some(0));
+    assert_eq!((folder.recording().state, folder.recording().markers.len()), (State::Sealed, 2));
 }
 
 /// Runs `script` with the recording command as its arguments, in a folder that fills up.

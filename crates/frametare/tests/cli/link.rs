@@ -118,6 +118,11 @@ fn an_app_outlives_its_recorder_and_can_be_recorded_again() {
     let again = Folder::new();
     let mut second = again.start_recording(&["--pid", &pid]);
     again.recording_once("frames", |recording| frame_count(recording) > 0);
+    let third = Folder::new();
+    let _waiting = third.start_recording(&["--pid", &pid]);
+    third.recording_once("a warning", |recording| {
+        recording.notes.iter().any(|note| note.text.contains("another recorder"))
+    });
     first.send_line();
     assert_eq!(second.wait(), Some(0));
 }

@@ -203,6 +203,7 @@ fn a_sampled_log_says_so_and_has_no_frame_figures() {
         ["mangohud.cpu_load"]
     );
 
+    assert_eq!(summary_of(mangohud(11))["frames"], json!([]), "samples about a frame apart");
     let sampled = summary_of(mangohud(100));
     assert_eq!(
         (&sampled["frames"], &sampled["metrics"]["mangohud.fps"]["mean"]),

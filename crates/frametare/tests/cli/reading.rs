@@ -171,6 +171,7 @@ fn verify_sees_any_edit() {
         folder.succeed(&["verify", "run.tare"]);
         database.execute_batch(edit).unwrap();
         folder.run(&["verify", "run.tare"]).fails(1, words);
+        assert!(!folder.run(&["summary", "--json", "run.tare"]).out.contains("\"sealed\""));
     }
 }
 

@@ -6,7 +6,7 @@ use frametare_core::{Recording, Sample};
 use serde_json::json;
 use test_support::wait_until;
 
-use crate::support::{Folder, Ran, Talking, is_running, puppet};
+use crate::support::{FRAMETARE, Folder, Ran, Talking, is_running, puppet};
 
 fn samples(recording: &Recording, name: &str) -> Vec<Sample> {
     let series = recording.metrics.iter().filter(|series| series.metric.name == name);
@@ -193,14 +193,18 @@ fn a_daemon_that_the_command_started_does_not_hold_the_recording_open() {
         "setsid sleep 600 >/dev/null 2>&1 & echo $!",
     ]);
     let daemon = ran.out.lines().next().unwrap();
-    assert!(is_running(daemon));
+    assert!(
+        is_running(daemon) && ran.errors.contains(&format!("--pid {daemon}")),
+        "{}",
+        ran.errors
+    );
     assert!(Command::new("kill").arg(daemon).status().unwrap().success());
 }
 
 #[test]
-fn the_size_budget_ends_it_cleanly_and_says_so() {
+fn the_size_budget_ends_it_cleanly_says_so_and_spares_the_app() {
     let folder = Folder::new();
-    let ran = folder.succeed(&[
+    let mut command = folder.command(&[
         "record",
         "-o",
         "run.tare",
@@ -208,16 +212,51 @@ fn the_size_budget_ends_it_cleanly_and_says_so() {
         "64KiB",
         "--",
         &puppet(),
+        "say_pid",
         "animate",
-        "sleep_ms=600000",
+        "await_line",
     ]);
+    let mut recorder =
+        Talking::start(command.stderr(fs::File::create(folder.path("errors")).unwrap()));
+    assert_eq!(recorder.wait(), Some(0));
+    assert!(is_running(&recorder.line()));
+    let errors = fs::read_to_string(folder.path("errors")).unwrap();
     assert!(
-        ran.errors.contains("size budget of 64.0 KiB") && ran.errors.contains("--max-size"),
-        "{}",
-        ran.errors
+        errors.contains("size budget of 64.0 KiB") && errors.contains("--max-size"),
+        "{errors}"
     );
     assert!(folder.path("run.tare").metadata().unwrap().len() <= 128 << 10);
     folder.succeed(&["verify", "run.tare"]);
+}
+
+#[test]
+fn children_that_a_shell_hands_down_are_neither_counted_nor_stopped() {
+    let folder = Folder::new();
+    let script = "\"$1\" burn_s=60 >/dev/null 2>&1 & echo $!; exec \"$0\" record -o run.tare --duration 2s -- sleep 600";
+    let ran = Ran::of(Command::new("sh").current_dir(&folder.0).args([
+        "-c",
+        script,
+        FRAMETARE,
+        &puppet(),
+    ]));
+    let bystander = ran.out.lines().next().unwrap();
+    assert!(
+        is_running(bystander) && Command::new("kill").arg(bystander).status().unwrap().success()
+    );
+    assert!(
+        samples(&folder.recording(), "process.memory").last().unwrap().value < f64::from(20 << 20)
+    );
+}
+
+#[test]
+fn after_ctrl_c_the_command_has_time_to_save() {
+    let folder = Folder::new();
+    let script = "trap 'sleep 1.5; echo saved; exit' INT; echo $$; while :; do sleep 0.1; done";
+    let mut recorder = folder.start_recording(&["--", "sh", "-c", script]);
+    let app = recorder.line();
+    recorder.process.signal("INT");
+    assert!(Command::new("kill").args(["-INT", &app]).status().unwrap().success());
+    assert_eq!((recorder.line(), recorder.wait()), ("saved".into(), Some(0)));
 }
 
 #[test]
