@@ -65,11 +65,13 @@ pub fn run(args: RecordArgs) -> Outcome {
     let started = match args.pid.zip(probe) {
         Some((pid, probe)) => hub
             .attach(pid)
-            .map(|()| (Subject::Process(pid, probe), None))
+            .map(|()| (Subject::Process(pid, probe.into()), None))
             .context("cannot start the link"),
         None => (hub.listen().context("cannot open the link's socket"))
             .and_then(|address| Launched::start(&args.command, address, events.clone()))
-            .map(|(launched, family)| (Subject::Family(launched.pid, family), Some(launched))),
+            .map(|(launched, family)| {
+                (Subject::Family(launched.pid, family.into()), Some(launched))
+            }),
     };
     let (subject, launched) = match started {
         Ok(started) => started,

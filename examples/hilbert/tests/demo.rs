@@ -38,12 +38,14 @@ fn a_recording_of_it_agrees_with_its_readout() {
     let whole = frametare(&["summary", "--json", "run.tare"]);
     assert_eq!((&whole["frames"][0]["count"], &whole["dropped"]), (&readout["frames"], &0.into()));
 
-    // The HUD looks at the last 3 s or so.
-    let from = (whole["duration_s"].as_f64().unwrap() - 4.0).to_string();
-    let end = frametare(&["summary", "--json", "--from", &from, "run.tare"]);
+    // The HUD's FPS is of the last second, and its other figures of the last three or so.
+    let [last_second, end] = [1.2, 3.5].map(|span_s| {
+        let from = (whole["duration_s"].as_f64().unwrap() - span_s).to_string();
+        frametare(&["summary", "--json", "--from", &from, "run.tare"])
+    });
     for (recorded, shown, factor) in [
         (&end["frames"][0]["draw_mean_ms"], "frame_ms", 1.6),
-        (&end["frames"][0]["fps"], "fps", 1.8),
+        (&last_second["frames"][0]["fps"], "fps", 1.8),
         (&end["metrics"]["process.cpu"]["mean"], "cpu_percent", 1.6),
         (&end["metrics"]["process.memory"]["median"], "memory_bytes", 1.1),
     ] {

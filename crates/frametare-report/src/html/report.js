@@ -93,7 +93,13 @@ function drawBudget(plot, [level, name]) {
     stroke(ctx, box.left, y, box.left + box.width, y);
     ctx.textAlign = "right";
     ctx.textBaseline = "top";
-    ctx.fillText(name, box.left + box.width - 4 * ratio, y + 3 * ratio);
+    // An outline keeps it readable where a line runs through it.
+    ctx.setLineDash([]);
+    ctx.lineWidth = 4 * ratio;
+    ctx.strokeStyle = themed("--page");
+    const place = [box.left + box.width - 4 * ratio, y + 4 * ratio];
+    ctx.strokeText(name, ...place);
+    ctx.fillText(name, ...place);
   });
 }
 
@@ -108,12 +114,23 @@ function zoomToSelection(plot) {
   if (width > 3) zoomAll({ min: plot.posToVal(left, "x"), max: plot.posToVal(left + width, "x") });
 }
 
-/** The value that a line has at or just before the cursor. Lines do not share their times. */
+/** One time axis for all lines. Where a line has no point of its own, its value is undefined. */
+function aligned(timeline) {
+  const [times, ...lines] = uPlot.join(timeline.lines.map((line) => [line.times, line.values]));
+  if (timeline.slotted) {
+    // A value, or a gap, reaches back over its whole slot.
+    for (const values of lines) {
+      for (let at = times.length - 2; at >= 0; at--) if (values[at] === undefined) values[at] = values[at + 1];
+    }
+  }
+  return [times, ...lines];
+}
+
+/** The value that a line has at or just before the cursor. */
 function valueAt(plot, number, index, timeline) {
   if (index === null) return "";
   const values = plot.data[number];
-  const step = timeline.slotted ? 1 : -1;
-  while (values[index] === undefined && index >= 0 && index < values.length) index += step;
+  while (!timeline.slotted && values[index] === undefined && index > 0) index--;
   if (values[index] === undefined) return "";
   return values[index] === null ? "missing" : withUnit(values[index], timeline.unit);
 }
@@ -152,7 +169,7 @@ function addTimeline(timeline, height) {
       draw: [drawMarkers, (plot) => timeline.budget && drawBudget(plot, timeline.budget)],
     },
   };
-  timelines.push(new uPlot(options, uPlot.join(timeline.lines.map((line) => [line.times, line.values])), section));
+  timelines.push(new uPlot(options, aligned(timeline), section));
 }
 
 function addHistogram({ bin_ms, shares }, lines) {
@@ -178,7 +195,8 @@ function addHistogram({ bin_ms, shares }, lines) {
     series: [{ label: "frame time", value: binName }, ...series],
     cursor: { drag: { x: false, y: false } },
   };
-  histogram = new uPlot(options, [middles, ...shares], section);
+  // An empty bin gets no bar, so that a bin with one frame stands out.
+  histogram = new uPlot(options, [middles, ...shares.map((bars) => bars.map((share) => share || null))], section);
   add(section, "p", "The last bar holds all longer frames.", "note");
 }
 

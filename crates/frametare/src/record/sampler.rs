@@ -31,8 +31,8 @@ pub const METRICS: [&str; 6] = [
 
 /// What is recorded, with the id that its samples carry.
 pub enum Subject {
-    Process(u32, Probe),
-    Family(u32, FamilyProbe),
+    Process(u32, Box<Probe>),
+    Family(u32, Box<FamilyProbe>),
 }
 
 /// The metrics for CPU, memory and GPU, where they are wanted.

@@ -103,6 +103,21 @@ fn files_overlay_and_a_long_run_keeps_its_spike() {
 }
 
 #[test]
+fn a_gap_stays_whole_under_another_files_values() {
+    let folder = Folder::new();
+    folder.make_up("gaps.tare");
+    folder.make_up("full.tare");
+    let fill =
+        "PRAGMA foreign_keys = OFF; UPDATE published SET value = 5, slots = 1 WHERE slot = 4";
+    rusqlite::Connection::open(folder.path("full.tare")).unwrap().execute_batch(fill).unwrap();
+    folder.succeed(&["report", "gaps.tare", "full.tare", "-o", "page.html"]);
+    assert_eq!(
+        inspect(&folder)["cpu_line_at_slots"],
+        json!([true, true, true, false, false, true, true])
+    );
+}
+
+#[test]
 fn a_recording_of_nothing_is_a_page_without_errors() {
     let folder = Folder::new();
     folder.succeed(&["record", "-o", "run.tare", "--", "true"]);
