@@ -107,8 +107,7 @@ fn a_gap_stays_whole_under_another_files_values() {
     let folder = Folder::new();
     folder.make_up("gaps.tare");
     folder.make_up("full.tare");
-    let fill =
-        "PRAGMA foreign_keys = OFF; UPDATE published SET value = 5, slots = 1 WHERE slot = 4";
+    let fill = "PRAGMA foreign_keys = OFF; UPDATE published SET value = 200, slots = 1";
     rusqlite::Connection::open(folder.path("full.tare")).unwrap().execute_batch(fill).unwrap();
     folder.succeed(&["report", "gaps.tare", "full.tare", "-o", "page.html"]);
     assert_eq!(
