@@ -3,6 +3,7 @@
 //! There is no I/O, thread or clock in this crate. A point in time is an argument: a
 //! [`Duration`](std::time::Duration) since an origin that the caller chooses and keeps.
 
+mod census;
 mod frame_stats;
 mod grade;
 mod history;
@@ -18,6 +19,7 @@ mod resources;
 pub mod stats;
 mod tare;
 
+pub use census::{Census, Group, Grown, MAX_CENSUS_GROUPS, Occasion};
 pub use frame_stats::FrameStats;
 pub use grade::Grade;
 pub use history::{FrameFigures, FrameHistory, UNKNOWN_DISPLAY_BUDGET};

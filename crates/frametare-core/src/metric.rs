@@ -78,3 +78,62 @@ pub const RECORDER_CPU: Metric = of_process("recorder.cpu", Unit::Percent);
 pub const RECORDER_MEMORY: Metric = of_process("recorder.memory", Unit::Bytes);
 /// The size of the recording so far.
 pub const RECORDER_BYTES_WRITTEN: Metric = of_process("recorder.bytes_written", Unit::Bytes);
+
+/// What the names of a GPU memory ledger's metrics start with.
+pub const LEDGER: &str = "gpu.memory";
+
+/// The parts of a name such as `gpu.memory.offscreen_buffer.bytes`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KindMetric<'a> {
+    /// `offscreen_buffer`.
+    pub kind: &'a str,
+    /// Whether it is the count and not the bytes.
+    pub is_count: bool,
+    /// ` (pid 7)` for a second process, and otherwise empty.
+    pub suffix: &'a str,
+}
+
+impl<'a> KindMetric<'a> {
+    /// `None` unless this names the bytes or the count of one kind of a ledger.
+    pub fn parse(name: &'a str) -> Option<Self> {
+        let (name, suffix) = name.split_at(name.find(" (pid ").unwrap_or(name.len()));
+        let (kind, measure) = name.strip_prefix(LEDGER)?.strip_prefix('.')?.split_once('.')?;
+        let is_count = measure == "count";
+        (is_count || measure == "bytes").then_some(Self { kind, is_count, suffix })
+    }
+
+    /// A kind's name as it stands in a metric's: `OffscreenBuffer` is `offscreen_buffer`.
+    pub fn kind_of(title: &str) -> String {
+        let (mut kind, mut after_lower) = (String::new(), false);
+        for character in title.chars().take(48) {
+            let starts_word = character.is_uppercase() && after_lower;
+            if (starts_word || !character.is_alphanumeric()) && !kind.ends_with('_') {
+                kind.push('_');
+            }
+            kind.extend(character.to_lowercase().filter(|lower| lower.is_alphanumeric()));
+            after_lower = character.is_lowercase();
+        }
+        Some(kind.trim_matches('_')).filter(|kind| !kind.is_empty()).unwrap_or("unnamed").into()
+    }
+
+    /// The kind as hwui writes it: `OffscreenBuffer`.
+    pub fn title(&self) -> String {
+        let capitalised = self.kind.split('_').flat_map(|word| {
+            let mut characters = word.chars();
+            characters.next().into_iter().flat_map(char::to_uppercase).chain(characters)
+        });
+        capitalised.collect()
+    }
+
+    /// The name of hwui's trace counter: `hwui_OffscreenBuffer`, or that with `_count`.
+    pub fn hwui_name(&self) -> String {
+        format!("hwui_{}{}{}", self.title(), if self.is_count { "_count" } else { "" }, self.suffix)
+    }
+}
+
+impl std::fmt::Display for KindMetric<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let measure = if self.is_count { "count" } else { "bytes" };
+        write!(out, "{LEDGER}.{}.{measure}{}", self.kind, self.suffix)
+    }
+}

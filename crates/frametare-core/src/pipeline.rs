@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, Record, Sample,
-    Stream,
+    Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, Record,
+    Sample, Stream, census::CensusPicker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -31,6 +31,8 @@ pub enum Entry {
     Dropped(Dropped),
     /// A warning.
     Note(Note),
+    /// A census of GPU memory.
+    Census(Census),
 }
 
 /// Numbers metrics, streams and samples, and runs a [`Publisher`] for each metric.
@@ -41,6 +43,7 @@ pub struct Pipeline {
     metric_numbers: HashMap<String, usize>,
     publishers: Vec<Publisher>,
     streams: HashMap<String, (usize, Arc<Stream>)>,
+    censuses: CensusPicker,
     samples: u64,
     over_limit: u64,
 }
@@ -54,6 +57,7 @@ impl Pipeline {
             metric_numbers: HashMap::new(),
             publishers: Vec::new(),
             streams: HashMap::new(),
+            censuses: CensusPicker::default(),
             samples: 0,
             over_limit: 0,
         }
@@ -84,7 +88,15 @@ impl Pipeline {
                     keep(Entry::Frame(number, frame));
                 }
             }
-            Record::Marker(marker) => keep(Entry::Marker(marker)),
+            Record::Marker(marker) => {
+                let censuses = self.censuses.at_marker(marker.at, &marker.name);
+                censuses.for_each(|census| keep(Entry::Census(census)));
+                keep(Entry::Marker(marker));
+            }
+            Record::Census(census) => match self.censuses.offer(census, MAX_METRICS) {
+                Ok(kept) => kept.into_iter().for_each(|census| keep(Entry::Census(census))),
+                Err(()) => self.over_limit += 1,
+            },
             Record::Dropped(dropped) => keep(Entry::Dropped(dropped)),
             Record::Note(note) => keep(Entry::Note(note)),
         }
@@ -106,6 +118,11 @@ impl Pipeline {
                 reason,
             }));
         }
+    }
+
+    /// Hands over what waited for the end of the recording.
+    pub fn finish(&mut self, keep: &mut impl FnMut(Entry)) {
+        self.censuses.at_end().for_each(|census| keep(Entry::Census(census)));
     }
 
     fn metric_number(

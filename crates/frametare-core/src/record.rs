@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{Metric, named::named_enum};
+use crate::{Census, Metric, named::named_enum};
 
 /// One thing that a source has to say.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +19,8 @@ pub enum Record {
     Dropped(Dropped),
     /// Something that a reader of the recording should know.
     Note(Note),
+    /// Who holds a ledger's GPU memory.
+    Census(Census),
 }
 
 /// A raw value, as its source delivered it.

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    Dropped, Entry, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, Sample,
-    Stream, named::named_enum,
+    Census, Dropped, Entry, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher,
+    Sample, Stream, named::named_enum,
 };
 
 named_enum! {
@@ -83,6 +83,8 @@ pub struct Recording {
     pub dropped: Vec<Dropped>,
     /// Its warnings.
     pub notes: Vec<Note>,
+    /// Its censuses of GPU memory, in the order in which they were taken.
+    pub censuses: Vec<Census>,
 }
 
 impl Recording {
@@ -97,6 +99,7 @@ impl Recording {
             markers: vec![],
             dropped: vec![],
             notes: vec![],
+            censuses: vec![],
         }
     }
 
@@ -124,6 +127,7 @@ impl Recording {
                 .insert(self.markers.partition_point(|other| other.at <= marker.at), marker),
             Entry::Dropped(dropped) => self.dropped.push(dropped),
             Entry::Note(note) => self.notes.push(note),
+            Entry::Census(census) => self.censuses.push(census),
         }
         Some(())
     }

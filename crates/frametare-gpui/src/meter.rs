@@ -5,6 +5,7 @@ use std::time::Duration;
 use frametare_core::{
     FrameFigures, FrameHistory, Presenter, ResourceMeans, Resources, UNKNOWN_DISPLAY_BUDGET,
 };
+use frametare_ledger::{Ledger, Totals};
 use gpui::WindowId;
 
 use crate::{
@@ -19,6 +20,8 @@ pub(crate) struct Figures {
     pub budget: Duration,
     /// `None` where there are no resource rows.
     pub resources: Option<Resources>,
+    /// `None` without a ledger.
+    pub gpu_memory: Option<Totals>,
 }
 
 pub(crate) struct Meter {
@@ -29,6 +32,7 @@ pub(crate) struct Meter {
     pub refresh: Option<Duration>,
     pub show_resources: bool,
     pub resource_interval: Duration,
+    pub ledger: Option<Ledger>,
     pub hud_frames: u64,
     pub lost_entries: u64,
     sampling: Option<(Subscription, ResourceMeans)>,
@@ -43,6 +47,7 @@ impl Meter {
             refresh,
             show_resources: true,
             resource_interval: Duration::from_millis(500),
+            ledger: None,
             hud_frames: 0,
             lost_entries: 0,
             sampling: None,
@@ -106,6 +111,7 @@ impl Meter {
             frames: self.history.figures(now, budget, self.refresh),
             budget,
             resources: self.sampling.as_ref().map(|(_, means)| means.means()),
+            gpu_memory: self.ledger.as_ref().map(Ledger::total),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::{rc::Rc, time::Duration};
 
 use frametare_core::stats::millis;
+use frametare_ledger::Ledger;
 use gpui::{Context, IntoElement, Render, Styled, Window, canvas};
 
 use crate::{Readout, hud::Hud, meter::Meter};
@@ -47,6 +48,12 @@ impl FpsMonitor {
         self
     }
 
+    /// Adds a row with this ledger's total.
+    pub fn ledger(self, ledger: &Ledger) -> Self {
+        self.hud.meter.borrow_mut().ledger = Some(ledger.clone());
+        self
+    }
+
     /// Starts as a one-line tag, which fits a status bar. A click unfolds it.
     pub fn folded(self, folded: bool) -> Self {
         self.hud.panel.borrow_mut().mode.folded = folded;
@@ -71,6 +78,8 @@ impl FpsMonitor {
             cpu_percent: resources.cpu_percent,
             memory_bytes: resources.memory_bytes,
             gpu_percent: resources.gpu_percent,
+            gpu_memory_bytes: figures.gpu_memory.map(|totals| totals.bytes),
+            gpu_objects: figures.gpu_memory.map(|totals| totals.count),
             tare_ms: frames.mean_tare.map(millis),
             budget_ms: millis(figures.budget),
             refresh_hz: meter.refresh.map(|interval| 1.0 / interval.as_secs_f64()),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use frametare_ledger::Ledger;
 use gpui::{
     Anchor, App, Bounds, Canvas, Entity, IntoElement, Pixels, Point, RenderOnce, Size, Styled,
     Window, canvas, point, px,
@@ -16,12 +17,18 @@ pub struct FpsOverlay {
     monitor: Entity<FpsMonitor>,
     placement: Placement,
     frame_budget: Option<Duration>,
+    ledger: Option<Ledger>,
 }
 
 impl FpsOverlay {
     /// Shows `monitor` at the top right.
     pub fn new(monitor: &Entity<FpsMonitor>) -> Self {
-        Self { monitor: monitor.clone(), placement: Anchor::TopRight.into(), frame_budget: None }
+        Self {
+            monitor: monitor.clone(),
+            placement: Anchor::TopRight.into(),
+            frame_budget: None,
+            ledger: None,
+        }
     }
 
     /// Moves it to a corner, or to the middle of an edge.
@@ -39,6 +46,12 @@ impl FpsOverlay {
     /// Sets the monitor's budget, as [`FpsMonitor::frame_budget`] does.
     pub fn frame_budget(mut self, budget: Duration) -> Self {
         self.frame_budget = Some(budget);
+        self
+    }
+
+    /// Gives the monitor a ledger, as [`FpsMonitor::ledger`] does.
+    pub fn ledger(mut self, ledger: &Ledger) -> Self {
+        self.ledger = Some(ledger.clone());
         self
     }
 
@@ -60,6 +73,9 @@ impl IntoElement for FpsOverlay {
             let hud = self.monitor.read(cx).hud.clone();
             if self.frame_budget.is_some() {
                 hud.meter.borrow_mut().fixed_budget = self.frame_budget;
+            }
+            if self.ledger.is_some() {
+                hud.meter.borrow_mut().ledger = self.ledger;
             }
             let frame = hud.begin_frame(window, cx);
             let origin = self.placement.origin(parent, frame.size);

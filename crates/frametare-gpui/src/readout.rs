@@ -39,6 +39,10 @@ pub struct Readout {
     pub memory_bytes: Option<u64>,
     /// GPU: this process's busiest engine over the last 3 s, 0 to 100.
     pub gpu_percent: Option<f64>,
+    /// GPU MEM: the bytes in the ledger that the monitor was given.
+    pub gpu_memory_bytes: Option<u64>,
+    /// The number of objects in it.
+    pub gpu_objects: Option<u64>,
     /// The HUD's own mean time in a kept frame. It has been taken off the figures above.
     pub tare_ms: Option<f64>,
     /// The budget that frames are held to.

@@ -9,6 +9,7 @@ use std::{
 use frametare_core::Unit;
 
 use crate::{
+    memory,
     sender::{self, Outbox},
     wire::{self, Message},
 };
@@ -93,7 +94,10 @@ pub fn gauge_in(name: &str, unit: Unit, value: f64) {
 /// Names this moment, such as "scroll starts". `--from` and `--to` take such names.
 #[inline]
 pub fn marker(name: &str) {
-    send(|outbox| Message::Marker { name: wire::name(name), at: outbox.time_of(Instant::now()) });
+    send(|outbox| {
+        memory::hooks().inspect(|hooks| (hooks.before_marker)());
+        Message::Marker { name: wire::name(name), at: outbox.time_of(Instant::now()) }
+    });
 }
 
 /// Says that `count` records were lost before they got to the link. The recording shows the loss,

@@ -1,20 +1,23 @@
 //! Turns one app's messages into records.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
 use frametare_core::{
-    Dropped, Frame, MAX_METRICS, MAX_STREAMS, Marker, Metric, Record, Sample, Stream, Timing,
-    UNKNOWN_DISPLAY_BUDGET,
+    Census, Dropped, Frame, Group, MAX_CENSUS_GROUPS, MAX_METRICS, MAX_STREAMS, Marker, Metric,
+    Record, Sample, Stream, Timing, UNKNOWN_DISPLAY_BUDGET,
 };
 
 use crate::{
     clock::Clock,
     wire::{AppTime, Message, Name},
 };
+
+/// Room for the groups of the censuses that several threads send at once.
+const MAX_WAITING_GROUPS: usize = 16 * MAX_CENSUS_GROUPS;
 
 /// The names that apps have taken, so that two processes never share a stream or a gauge.
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub(crate) struct Decoder {
     losses: u64,
     streams: HashMap<Name, StreamState>,
     gauges: HashMap<Name, (Arc<Metric>, u32)>,
+    /// Groups whose census has not come yet, with its id.
+    groups: VecDeque<(u32, Group)>,
 }
 
 struct StreamState {
@@ -52,6 +57,7 @@ impl Decoder {
             losses: 0,
             streams: HashMap::new(),
             gauges: HashMap::new(),
+            groups: VecDeque::new(),
         }
     }
 
@@ -144,6 +150,33 @@ impl Decoder {
                 }))
             }
             Message::Goodbye => None,
+            Message::Group { census, kind, label, file, line, count, bytes } => {
+                if self.groups.len() == MAX_WAITING_GROUPS {
+                    self.groups.pop_front();
+                }
+                let (kind, label) = (kind.to_string(), label.to_string());
+                let site = format!("{file}:{line}");
+                self.groups.push_back((census, Group { kind, label, site, count, bytes }));
+                None
+            }
+            Message::Census { census, ledger, occasion, at, listed, count, bytes } => {
+                let (own, others): (VecDeque<_>, _) =
+                    self.groups.drain(..).partition(|(id, _)| *id == census);
+                self.groups = others;
+                // One with a hole would show growth where there is none. The loss has been counted.
+                (own.len() == usize::from(listed)).then(|| {
+                    Record::Census(Census {
+                        at: time_of(at),
+                        ledger: ledger.to_string(),
+                        subject: self.pid,
+                        occasion,
+                        marker: None,
+                        count,
+                        bytes,
+                        groups: own.into_iter().map(|(_, group)| group).collect(),
+                    })
+                })
+            }
         }
     }
 
@@ -261,6 +294,36 @@ mod tests {
         );
         drop(first);
         assert_eq!(gauge(&mut third), ("app.process.cpu".into(), 3));
+    }
+
+    #[test]
+    fn interleaved_censuses_keep_their_groups_and_one_with_a_hole_is_left_out() {
+        let (kind, file) = (wire::cut("Texture"), wire::cut("a.rs"));
+        let group = |census, label| Message::Group {
+            census,
+            kind,
+            label: wire::cut(label),
+            file,
+            line: 1,
+            count: 1,
+            bytes: 1,
+        };
+        let census = |census, listed| Message::Census {
+            census,
+            ledger: name("gpu.memory"),
+            occasion: frametare_core::Occasion::Frame,
+            at: 0,
+            listed,
+            count: 2,
+            bytes: 2,
+        };
+        let mut decoder = Decoder::new(1, Clock::start(), Arc::default());
+        let messages =
+            [group(1, "a"), group(2, "x"), group(1, "b"), census(2, 2), census(1, 2)].into_iter();
+        let records: Vec<_> =
+            messages.filter_map(|message| decoder.record(message, Duration::ZERO)).collect();
+        let [Record::Census(census)] = &records[..] else { panic!("{records:?}") };
+        assert_eq!(census.groups.iter().map(|group| &*group.label).collect::<Vec<_>>(), ["a", "b"]);
     }
 
     proptest! {

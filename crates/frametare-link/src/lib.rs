@@ -21,6 +21,7 @@ mod app;
 pub mod clock;
 mod decoder;
 mod hub;
+pub mod memory;
 mod os;
 mod sender;
 mod socket;

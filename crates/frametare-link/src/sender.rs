@@ -19,7 +19,7 @@ use std::{
 use crossbeam_queue::ArrayQueue;
 
 use crate::{
-    ADDRESS_VARIABLE, os,
+    ADDRESS_VARIABLE, memory, os,
     socket::{self, Stream},
     wire::{self, AppTime, Message},
 };
@@ -181,6 +181,9 @@ impl Outbox {
         let (mut bytes, mut reported_dropped, mut sent_at) = (Vec::new(), 0, Instant::now());
         loop {
             let (ticket, exiting) = (self.flushes_asked.load(SeqCst), self.exiting.load(SeqCst));
+            if !exiting {
+                memory::hooks().inspect(|hooks| (hooks.before_send)());
+            }
             let clocks = Message::Clocks {
                 app: self.time_of(Instant::now()),
                 since_boot_ns: os::since_boot().as_nanos() as u64,

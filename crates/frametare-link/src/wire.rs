@@ -6,11 +6,11 @@
 use std::io::{self, Read};
 
 use arrayvec::ArrayString;
-use frametare_core::Unit;
+use frametare_core::{Occasion, Unit};
 use serde::{Deserialize, Serialize};
 
 /// Raise it with any change to [`Message`], and keep reading the older ones.
-pub(crate) const VERSION: u16 = 1;
+pub(crate) const VERSION: u16 = 2;
 const MAGIC: &[u8; 4] = b"FTLK";
 const MAX_MESSAGE_BYTES: usize = 512;
 
@@ -51,14 +51,48 @@ pub(crate) enum Message {
     Dropped(u64),
     /// The app is exiting, and has sent everything.
     Goodbye,
+    /// Since version 2. A group of the census with this id, which follows its groups.
+    Group {
+        census: u32,
+        kind: ArrayString<32>,
+        label: ArrayString<100>,
+        file: ArrayString<100>,
+        line: u32,
+        count: u64,
+        bytes: u64,
+    },
+    /// Since version 2.
+    Census {
+        census: u32,
+        ledger: Name,
+        occasion: Occasion,
+        at: AppTime,
+        listed: u8,
+        count: u64,
+        bytes: u64,
+    },
 }
 
 pub(crate) fn name(text: &str) -> Name {
-    Name::from(text).unwrap_or_else(|_| {
-        let mut name = Name::new();
-        name.push_str(&text[..text.floor_char_boundary(MAX_NAME_BYTES - '…'.len_utf8())]);
-        name.push('…');
-        name
+    cut(text)
+}
+
+pub(crate) fn cut<const BYTES: usize>(text: &str) -> ArrayString<BYTES> {
+    ArrayString::from(text).unwrap_or_else(|_| {
+        let mut cut = ArrayString::new();
+        cut.push_str(&text[..text.floor_char_boundary(BYTES - '…'.len_utf8())]);
+        cut.push('…');
+        cut
+    })
+}
+
+/// Keeps the end, which is what tells one path from another.
+pub(crate) fn cut_start<const BYTES: usize>(text: &str) -> ArrayString<BYTES> {
+    ArrayString::from(text).unwrap_or_else(|_| {
+        let mut cut = ArrayString::new();
+        cut.push('…');
+        cut.push_str(&text[text.ceil_char_boundary(text.len() - (BYTES - '…'.len_utf8()))..]);
+        cut
     })
 }
 
@@ -130,15 +164,20 @@ mod tests {
     }
 
     #[test]
-    fn version_1_stays_as_it_is() {
-        let mut bytes = greeting(7);
-        append(&Message::Marker { name: name("go"), at: 1 }, &mut bytes);
-        assert_eq!(bytes, b"FTLK\x01\0\x07\0\0\0\x05\0\x03\x02go\x02");
+    fn version_1_is_still_read() {
+        let mut bytes = &b"FTLK\x01\0\x07\0\0\0\x05\0\x03\x02go\x02"[..];
+        assert_eq!(read_greeting(&mut bytes).unwrap(), 7);
+        assert_eq!(read_message(&mut bytes).unwrap(), Message::Marker { name: name("go"), at: 1 });
+    }
+
+    #[test]
+    fn a_long_path_keeps_its_end() {
+        assert_eq!(cut_start::<12>("/home/é/src/é.rs").as_str(), "…src/é.rs");
     }
 
     #[test]
     fn a_newer_app_says_which_side_to_update() {
-        let error = read_greeting(&mut &b"FTLK\x02\0\x07\0\0\0"[..]).unwrap_err();
+        let error = read_greeting(&mut &b"FTLK\x03\0\x07\0\0\0"[..]).unwrap_err();
         assert!(error.to_string().ends_with("update frametare"));
     }
 }

@@ -3,5 +3,5 @@
 mod perfetto;
 mod rows;
 
-pub use perfetto::perfetto;
+pub use perfetto::{perfetto, perfetto_with_hwui_names};
 pub use rows::{csv, json_lines};

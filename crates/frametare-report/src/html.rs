@@ -6,7 +6,7 @@ use frametare_core::Recording;
 use minijinja::{Environment, context, value::Serde};
 use serde_json::json;
 
-use crate::{Span, Summary};
+use crate::{Span, Summary, tables};
 
 /// A page about these recordings, each with the name to show for it. Several overlay in each plot.
 pub fn report(recordings: &[(String, Recording)]) -> String {
@@ -14,8 +14,8 @@ pub fn report(recordings: &[(String, Recording)]) -> String {
         .iter()
         .map(|(_, recording)| Summary::of(recording, &Span::whole(recording)))
         .collect();
-    let files = recordings.iter().zip(&summaries).map(|((name, _), summary)| {
-        json!({ "name": name, "headline": summary.headline(), "tables": summary.tables(), "warnings": summary.warnings, "details": summary.details })
+    let files = recordings.iter().zip(&summaries).map(|((name, recording), summary)| {
+        json!({ "name": name, "headline": summary.headline(), "tables": summary.tables(), "largest": tables::largest_groups(recording), "warnings": summary.warnings, "details": summary.details })
     });
     let page = context! {
         files => Serde(files.collect::<Vec<_>>()),

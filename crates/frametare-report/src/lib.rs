@@ -3,11 +3,13 @@
 pub mod export;
 pub mod format;
 mod html;
+mod memory;
 mod span;
 mod summary;
 mod tables;
 mod text;
 
 pub use html::report;
+pub use memory::{GrowthSummary, KindSummary, LeakSummary, MemorySummary};
 pub use span::{Span, SpanError};
 pub use summary::{MarkerSummary, MetricSummary, StreamSummary, Summary, warnings};

@@ -8,7 +8,7 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-use crate::Span;
+use crate::{MemorySummary, Span};
 
 /// The figures of a recording, or of a span of it. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -32,6 +32,8 @@ pub struct Summary {
     pub frames: Vec<StreamSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
+    /// GPU memory by kind, its growth and its leaks, if the app has a ledger.
+    pub gpu_memory: Option<MemorySummary>,
     /// The markers in the span.
     pub markers: Vec<MarkerSummary>,
     /// What a reader should know before trusting the figures.
@@ -113,6 +115,7 @@ impl Summary {
                 .fold(0, |total, dropped| dropped.count.saturating_add(total)),
             frames,
             metrics: metrics.collect(),
+            gpu_memory: MemorySummary::of(recording, span),
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),

@@ -1,8 +1,11 @@
 //! A summary as rows of words, which the terminal and the page both show.
 
-use frametare_core::{Scope, Timing, Unit};
+mod memory;
+
+use frametare_core::{Scope, Timing, Unit, metric::KindMetric};
 use serde::Serialize;
 
+pub(crate) use self::memory::largest_groups;
 use crate::{
     Summary,
     format::{self, UNKNOWN, fixed},
@@ -11,8 +14,9 @@ use crate::{
 #[derive(Serialize)]
 pub(crate) struct Table {
     pub heads: Vec<&'static str>,
-    /// The first cell of a row is a name, and the rest are figures.
     pub rows: Vec<Vec<String>>,
+    /// How many cells of a row are words. The rest are figures.
+    pub names: usize,
     pub footnotes: Vec<String>,
 }
 
@@ -28,8 +32,18 @@ impl Table {
                 .iter()
                 .map(|row| known.iter().map(|column| row[*column].clone()).collect())
                 .collect(),
+            names: 1,
             footnotes,
         })
+    }
+
+    fn with_names(self, names: usize) -> Self {
+        Self { names, ..self }
+    }
+
+    /// What stands in the place of a table that has nothing in it.
+    fn remark(words: &str) -> Self {
+        Self { heads: vec![], rows: vec![], names: 0, footnotes: vec![words.into()] }
     }
 }
 
@@ -51,8 +65,9 @@ impl Summary {
     }
 
     pub(crate) fn tables(&self) -> Vec<Table> {
-        [self.frames_table(), self.metrics_table(), self.markers_table()]
-            .into_iter()
+        ([self.frames_table(), self.metrics_table()].into_iter())
+            .chain(self.gpu_memory.iter().flat_map(|memory| memory.tables()))
+            .chain([self.markers_table()])
             .flatten()
             .collect()
     }
@@ -123,7 +138,9 @@ impl Summary {
     fn metrics_table(&self) -> Option<Table> {
         let heads =
             ["metric", "mean", "median", "min", "max", "last", "per minute", "valid", "max gap"];
-        let rows = self.metrics.iter().map(|(name, metric)| {
+        // A ledger's kinds have a table of their own.
+        let metrics = self.metrics.iter().filter(|(name, _)| KindMetric::parse(name).is_none());
+        let rows = metrics.map(|(name, metric)| {
             let stats = &metric.stats;
             let name = if metric.scope == Scope::Device {
                 format!("{name} (whole device)")

@@ -27,6 +27,9 @@ impl fmt::Display for Summary {
 
 impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.rows.is_empty() {
+            return self.footnotes.iter().try_for_each(|remark| writeln!(out, "{remark}"));
+        }
         let heads = self.heads.iter().map(|head| (*head).to_owned()).collect();
         let lines: Vec<Vec<String>> = [heads]
             .into_iter()
@@ -38,12 +41,14 @@ impl fmt::Display for Table {
         };
         let widths: Vec<usize> = (0..self.heads.len()).map(width_of).collect();
         for cells in &lines {
-            write!(out, "{:1$}", cells[0], widths[0])?;
-            cells
-                .iter()
-                .zip(&widths)
-                .skip(1)
-                .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
+            for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+                let gap = if column == 0 { "" } else { "  " };
+                if column < self.names {
+                    write!(out, "{gap}{cell:width$}")?;
+                } else {
+                    write!(out, "{gap}{cell:>width$}")?;
+                }
+            }
             writeln!(out)?;
         }
         self.footnotes.iter().try_for_each(|footnote| writeln!(out, "  {}", printable(footnote)))

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, panic, path::Path, thread, time::Duration};
 
 use frametare_core::{
-    Dropped, Entry, Frame, Info, Marker, Metric, Missing, Note, Origin, PublishInterval, Published,
-    Recording, Sample, Scope, State, Stream, Timing, Unit,
+    Census, Dropped, Entry, Frame, Group, Info, Marker, Metric, Missing, Note, Occasion, Origin,
+    PublishInterval, Published, Recording, Sample, Scope, State, Stream, Timing, Unit,
 };
 use rusqlite::{Connection, Row, types::FromSql};
 use tempfile::TempDir;
@@ -54,18 +54,7 @@ impl Reader {
         let mut recording = self.empty_recording()?;
         let mut read_table =
             |table: &str, columns: &str, entry: fn(Cells) -> Result<Entry, StoreError>| {
-                // Markers are kept in the order of time, which is cheapest if they come in it.
-                let order = if table == "markers" { "at_ns, id" } else { "id" };
-                let mut statement = self
-                    .connection
-                    .prepare(&format!("SELECT {columns} FROM {table} ORDER BY {order}"))?;
-                let mut rows = statement.query([])?;
-                while let Some(row) = rows.next()? {
-                    recording.keep(entry(Cells(row))?).ok_or_else(|| {
-                        StoreError::Damaged(format!("a row of {table} has an unknown id"))
-                    })?;
-                }
-                Ok::<(), StoreError>(())
+                self.each_row(table, columns, |row| Ok(recording.keep(entry(row)?)))
             };
         read_table("metrics", "id, name, unit, scope, min, max", metric)?;
         read_table(
@@ -93,7 +82,55 @@ impl Reader {
         read_table("notes", "at_ns, text", |row| {
             Ok(Entry::Note(Note { at: row.time(0)?, text: row.get(1)? }))
         })?;
+        if self.connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? > 1
+        {
+            recording.censuses = self.censuses()?;
+        }
         Ok(recording)
+    }
+
+    fn censuses(&self) -> Result<Vec<Census>, StoreError> {
+        let mut censuses = BTreeMap::new();
+        let columns = "id, at_ns, ledger, subject, occasion, marker, count, bytes";
+        self.each_row("censuses", columns, |row| {
+            let census = Census {
+                at: row.time(1)?,
+                ledger: row.get(2)?,
+                subject: row.get(3)?,
+                occasion: row.named(4, Occasion::from_name)?,
+                marker: row.get(5)?,
+                count: row.count(6)?,
+                bytes: row.count(7)?,
+                groups: Vec::new(),
+            };
+            Ok(censuses.insert(row.count(0)?, census).is_none().then_some(()))
+        })?;
+        self.each_row("census_groups", "census, kind, label, site, count, bytes", |row| {
+            let (kind, label, site) = (row.get(1)?, row.get(2)?, row.get(3)?);
+            let group = Group { kind, label, site, count: row.count(4)?, bytes: row.count(5)? };
+            Ok(censuses.get_mut(&row.count(0)?).map(|census| census.groups.push(group)))
+        })?;
+        Ok(censuses.into_values().collect())
+    }
+
+    /// `keep` gives `None` for a row whose id leads nowhere.
+    fn each_row(
+        &self,
+        table: &str,
+        columns: &str,
+        mut keep: impl FnMut(Cells) -> Result<Option<()>, StoreError>,
+    ) -> Result<(), StoreError> {
+        // Markers are kept in the order of time, which is cheapest if they come in it.
+        let order = if table == "markers" { "at_ns, id" } else { "id" };
+        let mut statement =
+            self.connection.prepare(&format!("SELECT {columns} FROM {table} ORDER BY {order}"))?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            keep(Cells(row))?.ok_or_else(|| {
+                StoreError::Damaged(format!("a row of {table} has an unknown id"))
+            })?;
+        }
+        Ok(())
     }
 
     fn meta(&self) -> Result<BTreeMap<String, String>, StoreError> {

@@ -70,3 +70,24 @@ CREATE TABLE notes (
     at_ns INTEGER NOT NULL,
     text TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE censuses (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    ledger TEXT NOT NULL,
+    subject INTEGER NOT NULL,
+    occasion TEXT NOT NULL,
+    marker TEXT,
+    count INTEGER NOT NULL,
+    bytes INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE census_groups (
+    id INTEGER PRIMARY KEY,
+    census INTEGER NOT NULL REFERENCES censuses,
+    kind TEXT NOT NULL,
+    label TEXT NOT NULL,
+    site TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    bytes INTEGER NOT NULL
+) STRICT;

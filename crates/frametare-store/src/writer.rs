@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Entry, Info};
+use frametare_core::{Census, Entry, Info};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, seal};
@@ -140,7 +140,37 @@ impl Writer {
             Entry::Note(note) => {
                 self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))
             }
+            Entry::Census(census) => self.write_census(census),
         }
+    }
+
+    fn write_census(&mut self, census: &Census) -> Result<(), StoreError> {
+        self.execute(
+            "INSERT INTO censuses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                ns(census.at),
+                &census.ledger,
+                census.subject,
+                census.occasion.name(),
+                &census.marker,
+                whole(census.count),
+                whole(census.bytes),
+            ),
+        )?;
+        let id = self.connection.last_insert_rowid();
+        census.groups.iter().try_for_each(|group| {
+            self.execute(
+                "INSERT INTO census_groups VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                (
+                    id,
+                    &group.kind,
+                    &group.label,
+                    &group.site,
+                    whole(group.count),
+                    whole(group.bytes),
+                ),
+            )
+        })
     }
 
     /// Makes the first `duration` of the recording safe. While another program is reading the

@@ -8,8 +8,9 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-/// Written by format version 1 from [`write_example`]. It must open in every later release.
+/// Written by each format version from [`write_example`]. They must open in every later release.
 const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1.tare");
+const FORMAT_2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-2.tare");
 
 fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
@@ -40,6 +41,23 @@ fn write_example(path: &Path) -> (Writer, Recording) {
         displayed: Some(false),
         warm_up: false,
     };
+    let group = Group {
+        kind: "Texture".into(),
+        label: "é".into(),
+        site: "a.rs:7".into(),
+        count: 2,
+        bytes: 5 << 32,
+    };
+    let census = Census {
+        at: ms(5),
+        ledger: "gpu.memory".into(),
+        subject: 77,
+        occasion: Occasion::Frame,
+        marker: None,
+        count: 3,
+        bytes: 6 << 32,
+        groups: vec![group],
+    };
     let keep = &mut |entry| {
         writer.write(&entry).unwrap();
         recording.keep(entry).unwrap();
@@ -55,6 +73,7 @@ fn write_example(path: &Path) -> (Writer, Recording) {
             PROCESS_GPU.into(),
             Sample { epoch: 3, ..Sample::polled(ms(1500), 78, 0, 250.0) },
         ),
+        Record::Census(census),
         Record::Marker(Marker { at: ms(7), name: "'); DROP TABLE frames; --".into() }),
         Record::Dropped(Dropped { at: ms(9), count: 3, reason: "full".into() }),
         Record::Note(Note { at: ms(11), text: "mind".into() }),
@@ -66,15 +85,18 @@ fn write_example(path: &Path) -> (Writer, Recording) {
 }
 
 #[test]
-fn what_is_written_reads_back_and_so_does_format_1() {
+fn what_is_written_reads_back_and_so_does_each_format() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("file:odd?name.tare");
     let (writer, expected) = write_example(&path);
     writer.seal(ms(4000)).unwrap();
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-    for path in [&path, Path::new(FORMAT_1)] {
+    let first = Recording { censuses: vec![], ..expected.clone() };
+    for (path, expected) in
+        [(&*path, &expected), (Path::new(FORMAT_2), &expected), (Path::new(FORMAT_1), &first)]
+    {
         let reader = Reader::open(path).unwrap();
-        assert_eq!(reader.recording().unwrap(), expected);
+        assert_eq!(reader.recording().unwrap(), *expected);
         assert!(matches!(reader.seal().unwrap(), Seal::Intact(_)));
     }
 }
@@ -117,11 +139,12 @@ fn nonsense_in_a_table_is_damage() {
         "UPDATE frames SET stream = 9",
         "UPDATE frames SET at_ns = -1",
         "UPDATE meta SET value = '0' WHERE key = 'interval_ns'",
+        "UPDATE census_groups SET census = 9",
         endless,
     ] {
         let folder = TempDir::new().unwrap();
         let path = folder.path().join("run.tare");
-        fs::write(&path, fs::read(FORMAT_1).unwrap()).unwrap();
+        fs::write(&path, fs::read(FORMAT_2).unwrap()).unwrap();
         Connection::open(&path)
             .unwrap()
             .execute_batch(&format!("PRAGMA foreign_keys = OFF; {edit}"))
@@ -135,14 +158,14 @@ proptest! {
 
     #[test]
     fn a_damaged_file_is_refused_or_breaks_its_seal_or_reads_the_same(place in any::<prop::sample::Index>(), flip in 1..=255_u8, cut in prop::bool::weighted(0.1)) {
-        let (mut bytes, folder) = (fs::read(FORMAT_1).unwrap(), TempDir::new().unwrap());
+        let (mut bytes, folder) = (fs::read(FORMAT_2).unwrap(), TempDir::new().unwrap());
         // Most of the file is unused zeros.
         let used: Vec<usize> = (0..bytes.len()).filter(|at| bytes[*at] != 0).collect();
         if cut { bytes.truncate(*place.get(&used)) } else { bytes[*place.get(&used)] ^= flip }
         let path = folder.path().join("run.tare");
         fs::write(&path, bytes).unwrap();
         if let Ok((Seal::Intact(_), recording)) = Reader::open(&path).and_then(|reader| Ok((reader.seal()?, reader.recording()?))) {
-            prop_assert_eq!(recording, read(Path::new(FORMAT_1)).unwrap());
+            prop_assert_eq!(recording, read(Path::new(FORMAT_2)).unwrap());
         }
     }
 }

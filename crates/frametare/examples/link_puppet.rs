@@ -5,9 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+use frametare_ledger::{Context, Handle, Kind, Ledger};
 use frametare_link::{Frame, Unit, frame, frame_of, gauge, gauge_in, marker};
 
 fn main() {
+    let mut renderer = Renderer::default();
     for argument in env::args().skip(1) {
         let (order, value) = argument.split_once('=').unwrap_or((&argument, ""));
         let number = || value.parse::<u32>().expect("a number");
@@ -46,8 +48,39 @@ fn main() {
             "abort" => process::abort(),
             #[cfg(target_os = "linux")]
             _ if linux::obey(order, value) => {}
+            _ if renderer.obey(order, value) => {}
             _ => panic!("no such order: {order}"),
         }
+    }
+    // As an app that exits without destroying its context.
+    std::mem::forget(renderer);
+}
+
+/// Textures of 1000 bytes and buffers of 300, in the newest of its ledgers.
+#[derive(Default)]
+struct Renderer {
+    objects: Vec<Handle>,
+    ledgers: Vec<(Ledger, Option<Context>)>,
+}
+
+impl Renderer {
+    fn obey(&mut self, order: &str, value: &str) -> bool {
+        if self.ledgers.is_empty() || order == "new_ledger" {
+            let ledger = Ledger::new();
+            self.ledgers.push((ledger.clone(), Some(ledger.create_context())));
+        }
+        let Some((ledger, context)) = self.ledgers.last_mut() else { return false };
+        match order {
+            "new_ledger" => {}
+            "texture" => self.objects.push(ledger.track(Kind::Texture, value.to_owned(), 1000)),
+            "buffer" => self.objects.push(ledger.track(Kind::Buffer, value.to_owned(), 300)),
+            "mark" => self.objects.iter().for_each(|object| object.mark_for_cleanup(1, 1, || {})),
+            "free_all" => self.objects.clear(),
+            "end_frame" => ledger.frame_completed(),
+            "destroy" => *context = None,
+            _ => return false,
+        }
+        true
     }
 }
 

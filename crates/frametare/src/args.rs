@@ -101,6 +101,9 @@ pub struct ExportArgs {
     /// What to write
     #[arg(long)]
     pub format: Format,
+    /// In a Perfetto trace, name a ledger's counters as Android does: hwui_Texture, hwui_Texture_count
+    #[arg(long)]
+    pub hwui_names: bool,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
@@ -143,7 +146,7 @@ fn source_interval(text: &str) -> Result<SourceInterval, String> {
 fn size(text: &str) -> Result<u64, String> {
     match parse_size::parse_size(text) {
         Ok(bytes @ 65_536..) => Ok(bytes),
-        Ok(_) => Err("give 64KiB or more; an empty recording is 40 KiB".into()),
+        Ok(_) => Err("give 64KiB or more; an empty recording is about 50 KiB".into()),
         Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
     }
 }

@@ -59,11 +59,15 @@ pub fn export(args: &ExportArgs) -> Outcome {
     if args.format == Format::Perfetto && args.output.is_none() && io::stdout().is_terminal() {
         return Err(anyhow!("a Perfetto trace is binary; name a file with -o").into());
     }
+    if args.hwui_names && args.format != Format::Perfetto {
+        return Err(anyhow!("--hwui-names names trace counters; add --format perfetto").into());
+    }
     let recording = input::open(&args.file)?;
     warn(&frametare_report::warnings(&recording));
     let write = |out: &mut dyn Write| match args.format {
         Format::Csv => export::csv(&recording, out),
         Format::Jsonl => export::json_lines(&recording, out),
+        Format::Perfetto if args.hwui_names => export::perfetto_with_hwui_names(&recording, out),
         Format::Perfetto => export::perfetto(&recording, out),
     };
     Ok(match &args.output {

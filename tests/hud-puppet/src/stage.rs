@@ -3,6 +3,7 @@
 use std::{thread, time::Duration};
 
 use frametare_gpui::{FpsMonitor, FpsOverlay, fps_monitor};
+use frametare_ledger::{Handle, Kind, Ledger};
 use gpui::{
     Anchor, Context, Entity, MouseButton, StyleRefinement, WeakEntity, Window, div, prelude::*, px,
     white,
@@ -21,6 +22,8 @@ pub struct Script {
     /// One of GPUI's anchors by name, or `Center`.
     anchor: Option<String>,
     budget_ms: Option<u64>,
+    /// Gives the HUD a ledger that holds one texture of this size.
+    texture_bytes: Option<u64>,
     /// Adds a second monitor, as a plain child in a cached view.
     embedded: bool,
     /// Puts the whole stage in a cached view. Only read when the window opens.
@@ -32,6 +35,7 @@ pub struct Stage {
     pub script: Script,
     renders: u64,
     presses: u64,
+    texture: Option<(Ledger, Handle)>,
     pub monitor: Option<WeakEntity<FpsMonitor>>,
     embedded: Option<Entity<FpsMonitor>>,
 }
@@ -53,6 +57,14 @@ impl Stage {
         self.monitor = Some(overlay.monitor().downgrade());
         if let Some(budget_ms) = self.script.budget_ms {
             overlay = overlay.frame_budget(Duration::from_millis(budget_ms));
+        }
+        if let Some(bytes) = self.script.texture_bytes {
+            let (ledger, texture) = self.texture.get_or_insert_with(|| {
+                let ledger = Ledger::builder().any_thread(true).build();
+                (ledger.clone(), ledger.track(Kind::Texture, "texture", 0))
+            });
+            texture.resize(bytes);
+            overlay = overlay.ledger(ledger);
         }
         let Some(name) = &self.script.anchor else { return overlay };
         let anchors = [

@@ -57,6 +57,14 @@ pub fn built(program: &str) -> PathBuf {
     path
 }
 
+/// A program of the Python environment that `scripts/setup test` makes.
+pub fn python_tool(program: &str) -> PathBuf {
+    let path =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/tools/python/bin").join(program);
+    assert!(path.exists(), "there is no {}; run scripts/setup test", path.display());
+    path
+}
+
 /// A child that ends with the test, however the test ends.
 pub struct Running(pub Child);
 

@@ -85,7 +85,7 @@ impl Text {
         }
     }
 
-    fn rows(&mut self, Figures { frames, budget, resources }: &Figures) {
+    fn rows(&mut self, Figures { frames, budget, resources, gpu_memory }: &Figures) {
         let graded =
             |time: Duration| (milliseconds(time), Ink::Graded(Grade::of_frame(time, *budget)));
         let plain = |words| (words, Ink::Plain);
@@ -110,6 +110,9 @@ impl Text {
             if let Some(percent) = resources.gpu_percent {
                 self.cell(LEFT_HALF, "GPU", Some(plain(load(percent))));
             }
+        }
+        if let Some(totals) = gpu_memory {
+            self.cell(WHOLE_ROW, "GPU MEM", Some(plain(gpu_size(totals.bytes))));
         }
     }
 
@@ -159,6 +162,15 @@ fn memory(bytes: u64) -> Words {
     }
 }
 
+/// A ledger is exact, so its figure is finer than that of the process.
+fn gpu_size(bytes: u64) -> Words {
+    match bytes as f64 / f64::from(1 << 20) {
+        mib if mib < 1. => words(format_args!("{:.1} KiB", mib * 1024.)),
+        mib if mib < 999.95 => words(format_args!("{mib:.1} MiB")),
+        _ => memory(bytes),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use frametare_core::{AppDraw, FrameHistory, Resources};
@@ -179,6 +191,7 @@ mod tests {
                 frames: history.figures(Duration::from_secs(5), budget, None),
                 budget,
                 resources,
+                gpu_memory: None,
             },
             mode,
         )

@@ -5,7 +5,11 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Frames, PublishInterval, Recording, Series, Unit, stats::millis};
+use frametare_core::{
+    Frames, PublishInterval, Recording, Series, Unit,
+    metric::{KindMetric, LEDGER},
+    stats::millis,
+};
 use prost::Message;
 
 #[derive(Message)]
@@ -75,7 +79,15 @@ const UNIT_BYTES: i32 = 3;
 
 /// A slice for each frame, a counter track for each metric, and an instant for each marker.
 pub fn perfetto(recording: &Recording, out: impl Write) -> io::Result<()> {
-    let mut trace = TraceWriter { out, tracks: 0 };
+    write(recording, TraceWriter { out, tracks: 0, hwui_names: false })
+}
+
+/// The same, with a ledger's kinds under the names of Android's counters, such as `hwui_Texture`.
+pub fn perfetto_with_hwui_names(recording: &Recording, out: impl Write) -> io::Result<()> {
+    write(recording, TraceWriter { out, tracks: 0, hwui_names: true })
+}
+
+fn write(recording: &Recording, mut trace: TraceWriter<impl Write>) -> io::Result<()> {
     recording.streams.iter().try_for_each(|frames| trace.frames(frames))?;
     recording
         .metrics
@@ -98,6 +110,7 @@ pub fn perfetto(recording: &Recording, out: impl Write) -> io::Result<()> {
 struct TraceWriter<W> {
     out: W,
     tracks: u64,
+    hwui_names: bool,
 }
 
 impl<W: Write> TraceWriter<W> {
@@ -129,21 +142,24 @@ impl<W: Write> TraceWriter<W> {
             Unit::Count => Counter { unit: Some(UNIT_COUNT), unit_name: None },
             other => Counter { unit: None, unit_name: Some(other.name().into()) },
         };
-        let track = self.track(&series.metric.name, Some(counter))?;
+        let name = (KindMetric::parse(&series.metric.name).filter(|_| self.hwui_names))
+            .map_or_else(|| series.metric.name.to_string(), |metric| metric.hwui_name());
+        let track = self.track(&name, Some(counter))?;
+        let value = |value| Event { kind: COUNTER, track, value: Some(value), ..Event::default() };
+        // A ledger sends each change at the end of its frame, and a trace has room for them all.
+        let is_exact = series.metric.name.starts_with(LEDGER);
+        if is_exact {
+            let mut samples = series.samples.iter().filter(|(_, sample)| sample.value.is_finite());
+            samples.try_for_each(|(_, sample)| self.event(sample.taken, value(sample.value)))?;
+        }
         // Perfetto holds a counter's last value, so the gaps get a track of their own.
         let has_gaps = series.published.iter().any(|published| published.value.is_err());
-        let gaps = if has_gaps {
-            self.track(&format!("{} missing", series.metric.name), None)?
-        } else {
-            0
-        };
+        let gaps = if has_gaps { self.track(&format!("{name} missing"), None)? } else { 0 };
         series.published.iter().try_for_each(|published| {
             let start = interval.start_of(published.slot);
             match published.value {
-                Ok(value) => self.event(
-                    start,
-                    Event { kind: COUNTER, track, value: Some(value), ..Event::default() },
-                ),
+                Ok(_) if is_exact => Ok(()),
+                Ok(published) => self.event(start, value(published)),
                 Err(missing) => {
                     let end = interval.start_of(published.slot.saturating_add(published.slots));
                     self.slice(

@@ -1,4 +1,4 @@
-//! CSV and JSON Lines: the same rows, one for each frame, value, sample, marker and loss.
+//! CSV and JSON Lines: the same rows, one for each frame, value, sample, group, marker and loss.
 
 use std::{
     borrow::Cow,
@@ -13,7 +13,7 @@ use frametare_core::{
 use serde::Serialize;
 
 /// In the order of [`Row`]'s fields.
-const COLUMNS: [&str; 11] = [
+const COLUMNS: [&str; 14] = [
     "kind",
     "name",
     "time_s",
@@ -25,6 +25,9 @@ const COLUMNS: [&str; 11] = [
     "draw_ms",
     "displayed",
     "warm_up",
+    "object_kind",
+    "site",
+    "occasion",
 ];
 
 #[derive(Default, Serialize)]
@@ -40,6 +43,9 @@ struct Row<'a> {
     draw_ms: Option<f64>,
     displayed: Option<bool>,
     warm_up: Option<bool>,
+    object_kind: Option<Cow<'a, str>>,
+    site: Option<Cow<'a, str>>,
+    occasion: Option<&'static str>,
 }
 
 fn row<'a>(kind: &'static str, name: &'a str, at: Duration) -> Row<'a> {
@@ -75,7 +81,18 @@ fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
             ..row("sample", &series.metric.name, sample.arrived)
         })
     });
-    (frames.chain(values).chain(samples))
+    let groups = recording.censuses.iter().flat_map(|census| {
+        census.groups.iter().map(|group| Row {
+            value: Some(group.bytes as f64),
+            unit: Some("bytes"),
+            count: Some(group.count),
+            object_kind: Some(group.kind.as_str().into()),
+            site: Some(group.site.as_str().into()),
+            occasion: Some(census.occasion.name()),
+            ..row("group", &group.label, census.at)
+        })
+    });
+    (frames.chain(values).chain(samples).chain(groups))
         .chain(recording.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
         .chain(recording.dropped.iter().map(|dropped| Row {
             count: Some(dropped.count),
@@ -93,11 +110,12 @@ pub fn csv(recording: &Recording, out: impl Write) -> io::Result<()> {
     let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_writer(out);
     writer.write_record(COLUMNS).map_err(into_io)?;
     for mut row in rows(recording) {
-        // A spreadsheet would run these as formulas.
-        if row.name.starts_with(['\t', '\r'])
-            || row.name.trim_start().starts_with(['=', '+', '-', '@'])
-        {
-            row.name.to_mut().insert(0, '\'');
+        for text in [&mut row.name].into_iter().chain(&mut row.object_kind).chain(&mut row.site) {
+            // A spreadsheet would run these as formulas.
+            if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
+            {
+                text.to_mut().insert(0, '\'');
+            }
         }
         writer.serialize(row).map_err(into_io)?;
     }

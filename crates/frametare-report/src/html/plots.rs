@@ -4,9 +4,12 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use frametare_core::{
     Frame, Frames, PublishInterval, Recording, Scope, Series, UNKNOWN_DISPLAY_BUDGET, Unit,
+    metric::KindMetric,
     stats::{millis, nearest_rank},
 };
 use serde::Serialize;
+
+use crate::memory::kinds_in_use;
 
 /// A line with more points than this is thinned. It is about ten minutes at 60 Hz.
 const MOST_POINTS: usize = 40_000;
@@ -31,6 +34,8 @@ struct Timeline {
     unit: Unit,
     /// Whether each value stands for the slot that ends at it, and not for a moment.
     slotted: bool,
+    /// Whether each line is drawn on top of those before it.
+    stacked: bool,
     lines: Vec<Line>,
     /// A level, and what to call it.
     budget: Option<(f64, String)>,
@@ -60,6 +65,7 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
         if recordings.len() > 1 { format!("{file}: {name}") } else { name.to_owned() }
     };
     let (mut streams, mut notes, mut markers) = (Vec::new(), Vec::new(), Vec::new());
+    let mut stacks = Vec::new();
     let mut metrics = BTreeMap::<(&str, &str), Timeline>::new();
     for (number, (file, recording)) in recordings.iter().enumerate() {
         let mut own: Vec<_> = recording
@@ -87,8 +93,22 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
                 .take(MOST_MARKERS_OF_A_FILE)
                 .map(|marker| (marker.at.as_secs_f64(), label(file, &marker.name))),
         );
+        stacks.push(Timeline {
+            slotted: true,
+            stacked: true,
+            lines: (kinds_in_use(recording).enumerate())
+                .map(|(color, (metric, series))| {
+                    let name = metric.title() + metric.suffix;
+                    Line::new(&name, color, slots(series, recording.info.interval))
+                })
+                .collect(),
+            ..Timeline::new(&label(file, "GPU memory by kind"), Unit::Bytes)
+        });
         for series in &recording.metrics {
             let metric = &series.metric;
+            if KindMetric::parse(&metric.name).is_some() {
+                continue;
+            }
             let timeline =
                 metrics.entry((&metric.name, metric.unit.name())).or_insert_with(|| Timeline {
                     notes: (metric.scope == Scope::Device)
@@ -132,6 +152,7 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
     };
     let timelines = [frame_time, of_frames("Draw time", |frame| frame.draw)]
         .into_iter()
+        .chain(stacks)
         .chain(metrics.into_values());
     Plots {
         duration_s: recordings
@@ -173,6 +194,7 @@ impl Timeline {
             title: title.into(),
             unit,
             slotted: false,
+            stacked: false,
             lines: Vec::new(),
             budget: None,
             notes: Vec::new(),

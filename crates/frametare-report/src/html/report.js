@@ -126,10 +126,16 @@ function aligned(timeline) {
   return [times, ...lines];
 }
 
+/** Each shown line on top of those before it. Above a line with no value, the height is unknown too. */
+function stacked([times, ...lines], isShown) {
+  let below = times.map(() => 0);
+  const onTop = (values) => (below = values.map((value, at) => (value == null || below[at] == null ? null : below[at] + value)));
+  return [times, ...lines.map((values, number) => (isShown(number) ? onTop(values) : values))];
+}
+
 /** The value that a line has at or just before the cursor. */
-function valueAt(plot, number, index, timeline) {
+function valueAt(values, index, timeline) {
   if (index === null) return "";
-  const values = plot.data[number];
   while (!timeline.slotted && values[index] === undefined && index > 0) index--;
   if (values[index] === undefined) return "";
   return values[index] === null ? "missing" : withUnit(values[index], timeline.unit);
@@ -145,13 +151,22 @@ function addTimeline(timeline, height) {
 
   const byteSteps = Array.from({ length: 54 }, (_, power) => 2 ** power);
   const top = (max) => Math.max(max ?? 0, timeline.budget?.[0] ?? 0) * 1.15 || 1;
+  const own = aligned(timeline);
+  // Each area is filled down to the shown line below it.
+  const restack = (plot) => {
+    const shown = timeline.lines.map((_, line) => line + 1).filter((number) => plot.series[number].show);
+    plot.delBand(null);
+    shown.slice(1).forEach((number, place) => plot.addBand({ series: [number, shown[place]] }));
+    plot.setData(stacked(own, (line) => shown.includes(line + 1)));
+  };
   const series = timeline.lines.map((line) => ({
     label: line.label,
     stroke: lineColor(line),
+    fill: timeline.stacked ? `${lineColor(line)}66` : undefined,
     width: 1.25,
     paths: timeline.slotted ? uPlot.paths.stepped({ align: -1, alignGaps: -1 }) : undefined,
     points: { show: timeline.slotted ? false : undefined },
-    value: (plot, _, number, index) => valueAt(plot, number, index, timeline),
+    value: (_, __, number, index) => valueAt(own[number], index, timeline),
   }));
   const options = {
     width: container.clientWidth,
@@ -165,11 +180,13 @@ function addTimeline(timeline, height) {
     cursor: { drag: { x: true, y: false, setScale: false }, sync: { key: "time", filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } }, bind: { dblclick: () => () => zoomAll(wholeSpan) } },
     hooks: {
       setSelect: [zoomToSelection],
+      setSeries: timeline.stacked ? [restack] : [],
       drawClear: [(plot) => drawGaps(plot, timeline)],
       draw: [drawMarkers, (plot) => timeline.budget && drawBudget(plot, timeline.budget)],
     },
   };
-  timelines.push(new uPlot(options, aligned(timeline), section));
+  timelines.push(new uPlot(options, own, section));
+  if (timeline.stacked) restack(timelines.at(-1));
 }
 
 function addHistogram({ bin_ms, shares }, lines) {
@@ -206,7 +223,7 @@ function drawAll() {
   timelines = [];
   data.timelines.forEach((timeline, index) => {
     const isFrameTime = index === 0 && data.histogram;
-    addTimeline(timeline, isFrameTime ? 230 : 140);
+    addTimeline(timeline, isFrameTime || timeline.stacked ? 230 : 140);
     if (isFrameTime) addHistogram(data.histogram, timeline.lines);
   });
   if (!timelines.length) add(container, "p", "There is nothing to plot: the recording has no frames and no values.");

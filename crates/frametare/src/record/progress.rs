@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Entry, Frame, FrameStats, Metric, Stream, Unit};
+use frametare_core::{Entry, Frame, FrameStats, Metric, Stream, Unit, metric::KindMetric};
 use frametare_link::clock::Clock;
 use frametare_report::format;
 
@@ -72,10 +72,12 @@ pub struct Recent {
 }
 
 impl Recent {
-    /// Frames first, and the recorder's own cost last.
+    /// Frames first, and the recorder's own cost last. A ledger shows only its totals.
     pub fn rows(&self) -> impl Iterator<Item = &Row> {
         let metrics = |own: bool| {
-            self.metrics.iter().filter(move |row| row.name.starts_with("recorder.") == own)
+            self.metrics.iter().filter(move |row| {
+                row.name.starts_with("recorder.") == own && KindMetric::parse(&row.name).is_none()
+            })
         };
         self.streams.values().map(|(row, _)| row).chain(metrics(false)).chain(metrics(true))
     }
@@ -103,7 +105,7 @@ impl Recent {
             }
             Entry::Marker(marker) => self.last_marker = Some(format::printable(&marker.name)),
             Entry::Dropped(dropped) => self.dropped = self.dropped.saturating_add(dropped.count),
-            Entry::Stream(..) | Entry::Sample(..) | Entry::Note(_) => {}
+            Entry::Stream(..) | Entry::Sample(..) | Entry::Note(_) | Entry::Census(_) => {}
         }
     }
 

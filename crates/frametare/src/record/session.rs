@@ -23,8 +23,8 @@ use super::{
 };
 use crate::output;
 
-/// With the 200 ms that an app may hold a record, a crash loses less than a second.
-const COMMIT_EVERY: Duration = Duration::from_millis(780);
+/// With the 250 ms that a GPUI app may hold a frame, a crash loses less than a second.
+const COMMIT_EVERY: Duration = Duration::from_millis(740);
 /// The most that an entry adds to the file, but for the rare one with a long name.
 const ENTRY_BYTES: u64 = 48;
 
@@ -170,6 +170,7 @@ impl Session {
                 }
             }
         }
+        self.feed(|pipeline, mut keep| pipeline.finish(&mut keep))?;
         if self.unstored > 0 {
             let reason = "the file had reached its size budget".into();
             self.writer.write(&Entry::Dropped(Dropped {
@@ -205,6 +206,7 @@ impl Session {
                     Record::Sample(_, sample) => sample.arrived < self.ends_at,
                     Record::Frame(_, frame) => frame.at <= self.ends_at,
                     Record::Marker(marker) => marker.at <= self.ends_at,
+                    Record::Census(census) => census.at <= self.ends_at,
                     Record::Expect(_) | Record::Dropped(_) | Record::Note(_) => true,
                 });
                 if self.is_full() {

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod accidents;
+mod ledger;
 mod link;
 mod live;
 mod logs;

@@ -1,6 +1,6 @@
 //! `summary`, `export` and `verify`, on a recording whose figures are known.
 
-use std::{fs, path::Path, process::Command};
+use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 
@@ -119,16 +119,7 @@ fn csv_and_json_lines_have_the_same_rows_and_missing_is_empty() {
 #[test]
 fn the_trace_decodes_with_perfettos_own_schema() {
     let folder = made_up();
-    folder.succeed(&["export", "run.tare", "--format", "perfetto", "-o", "run.pftrace"]);
-    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let python = here.join("../../target/tools/python/bin/python");
-    assert!(python.exists(), "run scripts/setup test");
-    let ran = Ran::of(
-        Command::new(python)
-            .arg(here.join("tests/cli/decode_trace.py"))
-            .arg(folder.path("run.pftrace")),
-    );
-    let tracks: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let tracks = folder.trace(&[]);
 
     let frames = tracks["window 1"].as_array().unwrap();
     assert_eq!(frames.len(), 2 * 981);

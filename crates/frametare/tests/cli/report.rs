@@ -123,3 +123,24 @@ fn a_recording_of_nothing_is_a_page_without_errors() {
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
     assert!(inspect(&folder)["titles"].as_array().unwrap().contains(&json!("process.cpu")));
 }
+
+#[test]
+fn gpu_memory_is_stacked_by_kind_and_its_tables_are_there() {
+    let orders = [
+        "new_ledger",
+        "marker=a",
+        "texture=atlas",
+        "buffer=mesh",
+        "marker=b",
+        "sleep_ms=2100",
+        "destroy",
+    ];
+    let folder = crate::ledger::recorded(&orders);
+    folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    let found = inspect(&folder);
+    assert_eq!(found["titles"][0], "GPU memory by kind");
+    assert_eq!(found["highest_frames"], json!({ "Texture": 1000, "Buffer": 1300 }));
+    for cell in ["atlas", "a → b", "its context"] {
+        assert!(found["cells"].as_array().unwrap().contains(&json!(cell)), "{cell}");
+    }
+}

@@ -16,7 +16,7 @@ use frametare_core::{
 use frametare_store::Writer;
 use serde_json::Value;
 use tempfile::TempDir;
-use test_support::{Running, built, wait_for};
+use test_support::{Running, built, python_tool, wait_for};
 
 pub const FRAMETARE: &str = env!("CARGO_BIN_EXE_frametare");
 /// Text that must stay text in a page, and text that must in a spreadsheet.
@@ -91,6 +91,16 @@ impl Folder {
     #[track_caller]
     pub fn summary(&self, file: &str) -> Value {
         serde_json::from_str(&self.succeed(&["summary", "--json", file]).out).unwrap()
+    }
+
+    /// The Perfetto export of `run.tare` by track, as Perfetto's own schema reads it.
+    pub fn trace(&self, flags: &[&str]) -> Value {
+        self.succeed(
+            &[&["export", "run.tare", "--format", "perfetto", "-o", "trace"], flags].concat(),
+        );
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/decode_trace.py");
+        let ran = Ran::of(Command::new(python_tool("python")).arg(script).arg(self.path("trace")));
+        serde_json::from_str(&ran.out).expect(&ran.errors)
     }
 
     pub fn recording(&self) -> Recording {

@@ -150,3 +150,27 @@ fn hiding_takes_it_off_the_screen() {
             == 0
     });
 }
+
+#[test]
+fn a_ledger_adds_a_row_that_follows_its_total() {
+    let mut puppet = Puppet::playing(json!({}));
+    let (_, plain) = puppet.screen_once("the panel", |_, panel| panel.width == 196);
+    assert_eq!(puppet.report(0)["gpu_memory_bytes"], json!(null));
+
+    let mut ink_with = |bytes: u64, other_ink| {
+        puppet.order(json!({ "play": [0, { "texture_bytes": bytes }] }));
+        let ink = |screen: &Screenshot, panel: Area| {
+            let value =
+                Area { x: panel.x + 98, y: panel.y + plain.height - 6, width: 90, height: 15 };
+            screen.count(value, |color| color[0] > 150)
+        };
+        let (screen, panel) = puppet.screen_once("another figure", |screen, panel| {
+            panel.height == plain.height + 15 && ![0, other_ink].contains(&ink(screen, panel))
+        });
+        let report = puppet.report(0);
+        assert_eq!([&report["gpu_memory_bytes"], &report["gpu_objects"]], [bytes, 1]);
+        ink(&screen, panel)
+    };
+    let short = ink_with(1 << 20, 0);
+    assert!(ink_with(888 << 20, short) > short);
+}

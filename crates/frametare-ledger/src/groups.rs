@@ -1,0 +1,167 @@
+//! Sorts objects into groups: one for each kind, label and creation site.
+
+use std::{borrow::Cow, hash::BuildHasher, panic::Location, ptr, sync::Arc};
+
+use frametare_core::metric::KindMetric;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::tally::{Kind, KindTally, Tally};
+
+/// Past this, as with a label for each file, a site's further labels share one group.
+const MAX_LABELS_OF_A_SITE: usize = 256;
+const OTHER_LABELS: &str = "(other labels)";
+
+pub(crate) type Site = &'static Location<'static>;
+
+#[derive(Debug)]
+pub(crate) struct GroupTally {
+    pub kind: Arc<KindTally>,
+    pub label: Cow<'static, str>,
+    pub site: Site,
+    /// The same in every ledger for the same kind, label and site.
+    pub fingerprint: u64,
+    pub live: Tally,
+}
+
+/// A ledger's kinds and groups, for reading without its lock. They are never removed.
+#[derive(Debug, Default)]
+pub(crate) struct Tallies {
+    kinds: boxcar::Vec<Arc<KindTally>>,
+    groups: boxcar::Vec<Arc<GroupTally>>,
+}
+
+impl Tallies {
+    pub fn kinds(&self) -> impl Iterator<Item = &Arc<KindTally>> {
+        self.kinds.iter().map(|(_, kind)| kind)
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &Arc<GroupTally>> {
+        self.groups.iter().map(|(_, group)| group)
+    }
+
+    pub fn find(&self, kind: Kind) -> Option<&Arc<KindTally>> {
+        self.kinds().find(|tally| tally.kind == kind).or_else(|| {
+            let key = KindMetric::kind_of(kind.name());
+            self.kinds().find(|tally| tally.key == key)
+        })
+    }
+
+    /// Only for the holder of the ledger's lock.
+    pub fn find_or_add(&self, kind: Kind) -> &Arc<KindTally> {
+        self.find(kind).unwrap_or_else(|| {
+            &self.kinds[self.kinds.push_with(|number| KindTally::new(kind, number).into())]
+        })
+    }
+}
+
+/// The addresses of a site, a kind's name and a static label, with the lengths of the two texts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Addresses(usize, usize, usize, usize, usize);
+
+impl Addresses {
+    #[inline]
+    fn of(kind: Kind, label: &'static str, site: Site) -> Self {
+        // A built-in kind's name has another address wherever it is inlined.
+        let kind = match kind {
+            Kind::Texture => (0, 0),
+            Kind::OffscreenBuffer => (0, 1),
+            Kind::Layer => (0, 2),
+            Kind::Buffer => (0, 3),
+            Kind::Named(name) => (name.as_ptr().addr(), name.len()),
+        };
+        Self(ptr::from_ref(site).addr(), kind.0, kind.1, label.as_ptr().addr(), label.len())
+    }
+
+    #[inline]
+    fn place(&self) -> usize {
+        (self.0 / align_of::<Location>()).wrapping_add(self.3) % RECENT
+    }
+}
+
+const RECENT: usize = 128;
+
+pub(crate) struct GroupIndex {
+    pub groups: Vec<Arc<GroupTally>>,
+    /// Three ways to a group's number, each slower than the one before. Only the last reads text.
+    recent: [(Addresses, u32); RECENT],
+    by_address: FxHashMap<Addresses, u32>,
+    by_text: FxHashMap<(usize, &'static str, u32), FxHashMap<Cow<'static, str>, u32>>,
+}
+
+impl GroupIndex {
+    pub fn new() -> Self {
+        let (groups, by_address, by_text) = Default::default();
+        Self { groups, recent: [Default::default(); RECENT], by_address, by_text }
+    }
+
+    /// The number of the group, if it was asked for lately.
+    #[inline]
+    pub fn recent(&self, kind: Kind, label: &'static str, site: Site) -> Option<u32> {
+        let addresses = Addresses::of(kind, label, site);
+        let (known, number) = &self.recent[addresses.place()];
+        (*known == addresses).then_some(*number)
+    }
+
+    /// The number of the group for an object, and its own label if that is not the group's.
+    pub fn group_of(
+        &mut self,
+        tallies: &Tallies,
+        kind: Kind,
+        label: Cow<'static, str>,
+        site: Site,
+    ) -> (u32, Option<Cow<'static, str>>) {
+        let Cow::Borrowed(text) = label else { return self.by_text(tallies, kind, label, site) };
+        let addresses = Addresses::of(kind, text, site);
+        let (number, own_label) = match self.by_address.get(&addresses) {
+            Some(number) => (*number, None),
+            None => self.by_text(tallies, kind, label, site),
+        };
+        if own_label.is_none() {
+            self.by_address.insert(addresses, number);
+            self.recent[addresses.place()] = (addresses, number);
+        }
+        (number, own_label)
+    }
+
+    fn by_text(
+        &mut self,
+        tallies: &Tallies,
+        kind: Kind,
+        label: Cow<'static, str>,
+        site: Site,
+    ) -> (u32, Option<Cow<'static, str>>) {
+        let kind = tallies.find_or_add(kind);
+        let labels = self.by_text.entry((kind.number, site.file(), site.line())).or_default();
+        let mut shared_label = match &label {
+            Cow::Borrowed(label) => Cow::Borrowed(*label),
+            Cow::Owned(label) => without_numbers(label).into(),
+        };
+        if labels.len() >= MAX_LABELS_OF_A_SITE && !labels.contains_key(&shared_label) {
+            shared_label = OTHER_LABELS.into();
+        }
+        let own_label = (label != shared_label).then_some(label);
+        let number = *labels.entry(shared_label).or_insert_with_key(|label| {
+            let group = Arc::new(GroupTally {
+                fingerprint: FxBuildHasher.hash_one((&kind.key, label, site.file(), site.line())),
+                kind: kind.clone(),
+                label: label.clone(),
+                site,
+                live: Tally::default(),
+            });
+            self.groups.push(group.clone());
+            tallies.groups.push(group) as u32
+        });
+        (number, own_label)
+    }
+}
+
+/// `tile 17_4` gives `tile #_#`, so that a cache whose entries are numbered is one group.
+fn without_numbers(label: &str) -> String {
+    let mut shared = String::with_capacity(label.len());
+    for piece in label.split_inclusive(|character: char| !character.is_alphanumeric()) {
+        let word = piece.trim_end_matches(|character: char| !character.is_alphanumeric());
+        let is_number = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+        shared.extend([if is_number { "#" } else { word }, &piece[word.len()..]]);
+    }
+    shared
+}

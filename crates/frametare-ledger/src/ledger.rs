@@ -1,0 +1,273 @@
+//! The ledger that apps hold.
+
+use std::{
+    backtrace::Backtrace,
+    borrow::Cow,
+    fmt,
+    panic::Location,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use frametare_core::Occasion;
+
+use crate::{
+    Builder, Handle, Kind, KindTotals, Object, OverBudget, Totals, Violation,
+    book::{Book, Crossing},
+    groups::{Site, Tallies},
+    recording,
+    slots::Rare,
+    violation::{Reporter, call_app},
+};
+
+/// An account of GPU objects. Clones are the same ledger, and any thread may read it.
+///
+/// Totals are read without a lock. Tracking takes one for a few nanoseconds, and nothing of
+/// frametare's own ever holds it, so a renderer with one thread never waits.
+#[derive(Clone)]
+pub struct Ledger(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    book: Mutex<Book>,
+    pub tallies: Tallies,
+    pub reporter: Reporter,
+    /// Whether its last context has been destroyed.
+    pub is_closed: AtomicBool,
+    any_thread: bool,
+    backtraces: bool,
+}
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Ledger {
+    /// A ledger that logs violations, and holds to the thread rule.
+    pub fn new() -> Self {
+        Self::builder().build()
+    }
+
+    /// Starts a ledger with other settings.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn with(Builder { on_violation, any_thread, backtraces }: Builder) -> Self {
+        let tallies = Tallies::default();
+        Kind::BUILT_IN.into_iter().for_each(|kind| _ = tallies.find_or_add(kind));
+        let shared = Arc::new(Shared {
+            book: Mutex::new(Book::new()),
+            tallies,
+            reporter: Reporter::new(on_violation),
+            is_closed: AtomicBool::new(false),
+            any_thread,
+            backtraces,
+        });
+        recording::register(&shared);
+        Self(shared)
+    }
+
+    /// Counts an object until the handle is dropped. The caller's `file:line` is its site, so put
+    /// `#[track_caller]` on a helper that makes objects for others.
+    #[track_caller]
+    #[inline]
+    pub fn track(&self, kind: Kind, label: impl Into<Cow<'static, str>>, bytes: u64) -> Handle {
+        self.track_at(kind, label.into(), bytes, None, Location::caller())
+    }
+
+    /// As [`Ledger::track`], with the graphics API's own name or handle for the object. If a live
+    /// object of this kind has that id, it is a violation, and the new handle counts nothing.
+    #[track_caller]
+    #[inline]
+    pub fn track_native(
+        &self,
+        kind: Kind,
+        label: impl Into<Cow<'static, str>>,
+        bytes: u64,
+        native_id: u64,
+    ) -> Handle {
+        self.track_at(kind, label.into(), bytes, Some(native_id), Location::caller())
+    }
+
+    /// Inlined, so that the usual object, which has a static label, is never moved through memory.
+    #[inline(always)]
+    fn track_at(
+        &self,
+        kind: Kind,
+        label: Cow<'static, str>,
+        bytes: u64,
+        native_id: Option<u64>,
+        site: Site,
+    ) -> Handle {
+        if let (Cow::Borrowed(label), false) = (&label, self.0.backtraces) {
+            let book = self.book();
+            if let Some(group) = book.index.recent(kind, label, site) {
+                return self.enter(book, group, bytes, native_id, None);
+            }
+        }
+        self.track_slowly(kind, label, bytes, native_id, site)
+    }
+
+    fn track_slowly(
+        &self,
+        kind: Kind,
+        label: Cow<'static, str>,
+        bytes: u64,
+        native_id: Option<u64>,
+        site: Site,
+    ) -> Handle {
+        let backtrace = self.0.backtraces.then(|| Backtrace::force_capture().into());
+        let mut book = self.book();
+        let (group, label) = book.index.group_of(&self.0.tallies, kind, label, site);
+        let is_rare = label.is_some() || backtrace.is_some();
+        self.enter(book, group, bytes, native_id, is_rare.then(|| Rare { label, backtrace }.into()))
+    }
+
+    #[inline(always)]
+    fn enter(
+        &self,
+        mut book: MutexGuard<Book>,
+        group: u32,
+        bytes: u64,
+        native_id: Option<u64>,
+        rare: Option<Box<Rare>>,
+    ) -> Handle {
+        if let Some(first) = native_id.and_then(|native_id| book.find_native(group, native_id)) {
+            return self.refuse_second(book, first, group);
+        }
+        let (index, crossing) = book.insert(group, bytes, native_id);
+        if rare.is_some() {
+            book.slots[index].rare = rare;
+        }
+        // Made first, so that a violation that panics takes the object out again.
+        let handle = Handle::new(self.clone(), index);
+        if self.0.any_thread || book.context.as_ref().is_some_and(|thread| thread.is_current()) {
+            drop(book);
+        } else {
+            self.report_thread(book, index);
+        }
+        call_budget(crossing);
+        handle
+    }
+
+    #[cold]
+    fn refuse_second(&self, book: MutexGuard<Book>, first: u32, group: u32) -> Handle {
+        let site = book.index.groups[group as usize].site;
+        let first = book.object(&book.slots[first]);
+        drop(book);
+        self.0.reporter.report(Violation::TrackedTwice { first, site });
+        Handle::of_nothing()
+    }
+
+    #[cold]
+    fn report_thread(&self, book: MutexGuard<Book>, index: u32) {
+        let object = book.object(&book.slots[index]);
+        let render_thread = book.context.as_ref().map(|thread| thread.name.clone());
+        drop(book);
+        self.0.reporter.report(match render_thread {
+            Some(render_thread) => Violation::WrongThread { object, render_thread },
+            None => Violation::NoContext { object },
+        });
+    }
+
+    /// Ends a frame: sweeps the objects that were marked for clean-up and are still alive, and gives
+    /// the totals to a recorder, or to ATrace on Android. Its cost does not depend on how many
+    /// objects there are.
+    pub fn frame_completed(&self) {
+        let swept = {
+            let mut book = self.book();
+            book.frame += 1;
+            book.sweep()
+        };
+        if !swept.is_empty() {
+            let groups = swept.iter().map(|(object, group, _)| {
+                (group.clone(), Totals { count: 1, bytes: object.bytes })
+            });
+            recording::send_census(Occasion::Swept, groups);
+        }
+        // All are released before any is reported, since a report may panic.
+        let violations = swept.into_iter().map(|(object, _, cleanup)| {
+            call_app(cleanup.release);
+            Violation::NotCleanedUp { object, width: cleanup.width, height: cleanup.height }
+        });
+        let violations: Vec<_> = violations.collect();
+        recording::frame_completed();
+        #[cfg(target_os = "android")]
+        crate::atrace::emit(&self.0.tallies);
+        violations.into_iter().for_each(|violation| self.0.reporter.report(violation));
+    }
+
+    /// Calls back each time that `kind` goes from within `bytes` to over it, on the thread that took
+    /// it there, and at once if it is over already. It replaces the kind's earlier budget.
+    pub fn set_budget(
+        &self,
+        kind: Kind,
+        bytes: u64,
+        crossed: impl Fn(OverBudget) + Send + Sync + 'static,
+    ) {
+        let mut book = self.book();
+        let tally = self.0.tallies.find_or_add(kind);
+        tally.budget_bytes.store(bytes, Relaxed);
+        let _earlier = book.budgets.insert(tally.number, Arc::new(crossed));
+        let now = tally.live.get().bytes;
+        let crossing = book.crossing(tally, now).filter(|_| now > bytes);
+        drop(book);
+        call_budget(crossing);
+    }
+
+    /// The figures of one kind.
+    pub fn kind(&self, kind: Kind) -> KindTotals {
+        self.0.tallies.find(kind).map_or(KindTotals::unused(kind), |tally| tally.totals())
+    }
+
+    /// The figures of the four built-in kinds, and then of those that the app has used.
+    pub fn kinds(&self) -> impl Iterator<Item = KindTotals> {
+        self.0.tallies.kinds().map(|tally| tally.totals())
+    }
+
+    /// All kinds together.
+    pub fn total(&self) -> Totals {
+        self.0.tallies.kinds().map(|tally| tally.live.get()).sum()
+    }
+
+    /// A line for each kind, in hwui's form: `Texture is using 1.50MiB, count = 3`.
+    pub fn dump(&self) -> String {
+        self.kinds().map(|totals| format!("{totals}\n")).collect()
+    }
+
+    /// Every live object, oldest first. Other threads' tracking waits while they are listed.
+    pub fn objects(&self) -> Vec<Object> {
+        let book = self.book();
+        let mut objects: Vec<_> = book.slots.live().map(|slot| book.object(slot)).collect();
+        drop(book);
+        objects.sort_by_key(|object| object.id);
+        objects
+    }
+
+    /// How many violations there have been, whatever was done about them.
+    pub fn violations(&self) -> u64 {
+        self.0.reporter.count()
+    }
+
+    #[inline]
+    pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
+        self.0.book.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[inline]
+pub(crate) fn call_budget(crossing: Option<Crossing>) {
+    if let Some(crossing) = crossing {
+        call_app(|| crossing.0(crossing.1));
+    }
+}
+
+impl fmt::Debug for Ledger {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_list().entries(self.kinds()).finish()
+    }
+}

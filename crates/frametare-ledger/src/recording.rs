@@ -1,0 +1,176 @@
+//! Sends the sum of the process's ledgers to a recorder. It never takes a ledger's lock.
+
+use std::{
+    cell::Cell,
+    cmp::Reverse,
+    sync::{Arc, Mutex, PoisonError, RwLock, Weak, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use frametare_core::{Occasion, Unit, metric::KindMetric, metric::LEDGER};
+use frametare_link::{gauge_in, is_recording, memory};
+
+use crate::{Totals, groups::GroupTally, ledger::Shared};
+
+/// A frame sends the counters that changed. This often it sends all, and a census.
+const REFRESH: Duration = Duration::from_millis(250);
+/// With no frame for this long, the link's thread does so instead.
+const IDLE: Duration = Duration::from_millis(500);
+
+static LEDGERS: RwLock<Vec<Weak<Shared>>> = RwLock::new(Vec::new());
+static COUNTERS: Mutex<Counters> = Mutex::new(Counters::new());
+
+pub(crate) fn register(ledger: &Arc<Shared>) {
+    let mut ledgers = LEDGERS.write().unwrap_or_else(PoisonError::into_inner);
+    ledgers.retain(|other| other.strong_count() > 0);
+    ledgers.push(Arc::downgrade(ledger));
+    drop(ledgers);
+    memory::install(memory::Hooks {
+        before_marker: || send_live_census(Occasion::Passing),
+        before_send: refresh_if_idle,
+    });
+}
+
+fn each_ledger(mut visit: impl FnMut(&Shared)) {
+    // The last owner of a ledger drops the app's callbacks, so the list is not held meanwhile.
+    let ledger = |number: usize| {
+        LEDGERS.read().unwrap_or_else(PoisonError::into_inner).get(number).map(Weak::upgrade)
+    };
+    (0..).map_while(ledger).flatten().for_each(|ledger| visit(&ledger));
+}
+
+#[inline]
+pub(crate) fn frame_completed() {
+    // If another thread is sending just now, it sends these same totals.
+    if is_recording()
+        && let Ok(mut counters) = COUNTERS.try_lock()
+    {
+        let now = Instant::now();
+        let is_due = counters.refreshed_at.is_none_or(|at| now - at >= REFRESH);
+        if is_due || counters.framed_at.is_none() {
+            counters.refreshed_at = Some(now);
+            send_live_census(Occasion::Frame);
+        }
+        counters.framed_at = Some(now);
+        counters.send(is_due);
+    }
+}
+
+fn refresh_if_idle() {
+    let is_idle = |counters: &Counters| counters.framed_at.is_none_or(|at| at.elapsed() >= IDLE);
+    let Some(mut counters) = COUNTERS.try_lock().ok().filter(|counters| is_idle(counters)) else {
+        return;
+    };
+    counters.send(true);
+    drop(counters);
+    // After the teardown all is freed, and the census from before it is the one that tells.
+    let mut is_any_open = false;
+    each_ledger(|ledger| is_any_open |= !ledger.is_closed.load(Relaxed));
+    if is_any_open {
+        send_live_census(Occasion::Passing);
+    }
+}
+
+type Row = (Arc<GroupTally>, Totals);
+
+fn send_live_census(occasion: Occasion) {
+    send_rows(occasion, |rows| {
+        each_ledger(|ledger| {
+            let groups = ledger.tallies.groups().map(|group| (group, group.live.get()));
+            let live = groups.filter(|(_, totals)| totals.count > 0);
+            rows.extend(live.map(|(group, totals)| (group.clone(), totals)));
+        })
+    });
+}
+
+pub(crate) fn send_census(occasion: Occasion, groups: impl Iterator<Item = Row>) {
+    if is_recording() {
+        send_rows(occasion, |rows| rows.extend(groups));
+    }
+}
+
+fn send_rows(occasion: Occasion, fill: impl FnOnce(&mut Vec<Row>)) {
+    // Kept, so that a census allocates nothing once the groups have stopped changing.
+    thread_local!(static ROWS: Cell<Vec<Row>> = const { Cell::new(Vec::new()) });
+    let mut rows = ROWS.try_with(Cell::take).unwrap_or_default();
+    fill(&mut rows);
+    rows.sort_unstable_by_key(|(group, _)| group.fingerprint);
+    rows.dedup_by(|(group, totals), (kept, sum)| {
+        let is_same = group.fingerprint == kept.fingerprint;
+        if is_same {
+            *sum = [*sum, *totals].into_iter().sum();
+        }
+        is_same
+    });
+    rows.sort_unstable_by_key(|(group, totals)| {
+        (Reverse((totals.bytes, totals.count)), group.fingerprint)
+    });
+    let groups = rows.iter().map(|(group, totals)| memory::Group {
+        kind: group.kind.kind.name(),
+        label: &group.label,
+        file: group.site.file(),
+        line: group.site.line(),
+        count: totals.count,
+        bytes: totals.bytes,
+    });
+    memory::census(LEDGER, occasion, groups);
+    rows.clear();
+    _ = ROWS.try_with(|kept| kept.set(rows));
+}
+
+struct Counters {
+    kinds: Vec<(String, Counter)>,
+    total: Option<Counter>,
+    framed_at: Option<Instant>,
+    refreshed_at: Option<Instant>,
+}
+
+struct Counter {
+    /// The metrics for the bytes and for the count.
+    names: [String; 2],
+    sum: Totals,
+    sent: Option<Totals>,
+}
+
+impl Counters {
+    const fn new() -> Self {
+        Self { kinds: Vec::new(), total: None, framed_at: None, refreshed_at: None }
+    }
+
+    fn send(&mut self, unchanged_too: bool) {
+        self.kinds.iter_mut().for_each(|(_, counter)| counter.sum = Totals::default());
+        each_ledger(|ledger| {
+            ledger.tallies.kinds().for_each(|tally| self.add(&tally.key, tally.live.get()))
+        });
+        let total = self.total.get_or_insert_with(|| {
+            Counter::new(["bytes", "count"].map(|measure| format!("{LEDGER}.{measure}")))
+        });
+        total.sum = self.kinds.iter().map(|(_, counter)| counter.sum).sum();
+        // The total goes last, so that a reader finds each kind's part in it at or before its time.
+        let counters = self.kinds.iter_mut().map(|(_, counter)| counter).chain([total]);
+        counters.for_each(|counter| counter.send(unchanged_too));
+    }
+
+    fn add(&mut self, kind: &str, totals: Totals) {
+        let place = self.kinds.iter().position(|(known, _)| known == kind).unwrap_or_else(|| {
+            let name = |is_count| KindMetric { kind, is_count, suffix: "" }.to_string();
+            self.kinds.push((kind.into(), Counter::new([false, true].map(name))));
+            self.kinds.len() - 1
+        });
+        let counter = &mut self.kinds[place].1;
+        counter.sum = [counter.sum, totals].into_iter().sum();
+    }
+}
+
+impl Counter {
+    fn new(names: [String; 2]) -> Self {
+        Self { names, sum: Totals::default(), sent: None }
+    }
+
+    fn send(&mut self, unchanged_too: bool) {
+        if self.sent.replace(self.sum) != Some(self.sum) || unchanged_too {
+            gauge_in(&self.names[0], Unit::Bytes, self.sum.bytes as f64);
+            gauge_in(&self.names[1], Unit::Count, self.sum.count as f64);
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! What a recording says of GPU memory: who holds it, what grew, and what leaked.
+
+use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
+
+use frametare_core::{
+    Census, Group, Grown, Occasion, Recording, Sample, Series,
+    metric::{KindMetric, LEDGER},
+    stats::seconds,
+};
+use serde::Serialize;
+
+/// The figures of a recording's GPU memory ledgers.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MemorySummary {
+    /// The kinds that had any object.
+    pub kinds: Vec<KindSummary>,
+    /// What grew from each marker to the next, largest first. `None` without two points to compare.
+    pub growth: Option<Vec<GrowthSummary>>,
+    /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
+    pub leaks: Option<Vec<LeakSummary>>,
+}
+
+/// One kind of object, from the raw samples.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct KindSummary {
+    /// Such as `Texture`.
+    pub kind: String,
+    /// Its part when all kinds together were at their largest.
+    pub bytes_at_total_peak: Option<f64>,
+    /// The most that it had by itself.
+    pub peak_bytes: Option<f64>,
+    /// The latest size.
+    pub last_bytes: Option<f64>,
+    /// The latest count.
+    pub last_count: Option<f64>,
+}
+
+/// What one group gained between two points.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct GrowthSummary {
+    /// A marker's name, or `first frame`.
+    pub from: String,
+    /// A marker's name, or `end`.
+    pub to: String,
+    /// When the second point was.
+    pub to_s: f64,
+    /// The group and its gain.
+    #[serde(flatten)]
+    pub grown: Grown,
+}
+
+/// A group that outlived its context, or the frame in which it was marked for clean-up.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct LeakSummary {
+    /// `leaked` or `swept`.
+    pub cause: Occasion,
+    /// The objects.
+    #[serde(flatten)]
+    pub group: Group,
+}
+
+/// The series of the kinds that had any object, with what their names say.
+pub(crate) fn kinds_in_use(
+    recording: &Recording,
+) -> impl Iterator<Item = (KindMetric<'_>, &Series)> {
+    recording.metrics.iter().filter_map(|series| {
+        let metric = KindMetric::parse(&series.metric.name).filter(|metric| !metric.is_count)?;
+        let counts = named(recording, &KindMetric { is_count: true, ..metric }.to_string());
+        let mut samples = series.samples.iter().chain(counts.iter().flat_map(|it| &it.samples));
+        samples.any(|(_, sample)| sample.value != 0.0).then_some((metric, series))
+    })
+}
+
+fn named<'a>(recording: &'a Recording, name: &str) -> Option<&'a Series> {
+    recording.metrics.iter().find(|series| series.metric.name == name)
+}
+
+impl MemorySummary {
+    pub(crate) fn of(recording: &Recording, span: &RangeInclusive<Duration>) -> Option<Self> {
+        let kinds = kinds(recording, span);
+        let censuses = || recording.censuses.iter().filter(|census| span.contains(&census.at));
+        (!kinds.is_empty() || !recording.censuses.is_empty()).then(|| Self {
+            kinds,
+            growth: growth(censuses()),
+            leaks: leaks(&censuses().collect::<Vec<_>>()),
+        })
+    }
+}
+
+fn kinds(recording: &Recording, span: &RangeInclusive<Duration>) -> Vec<KindSummary> {
+    let samples = |series: Option<&Series>| -> Vec<Sample> {
+        let samples = series.into_iter().flat_map(|series| &series.samples);
+        let samples = samples.map(|(_, sample)| *sample).filter(|sample| sample.value.is_finite());
+        samples.filter(|sample| span.contains(&sample.taken)).collect()
+    };
+    let largest = |samples: &[Sample]| {
+        samples.iter().copied().max_by(|one, other| one.value.total_cmp(&other.value))
+    };
+    let mut peaks = BTreeMap::new();
+    let kinds = kinds_in_use(recording).map(|(metric, series)| {
+        let peak = *peaks.entry(metric.suffix).or_insert_with(|| {
+            largest(&samples(named(recording, &format!("{LEDGER}.bytes{}", metric.suffix))))
+        });
+        let bytes = samples(Some(series));
+        let counts =
+            samples(named(recording, &KindMetric { is_count: true, ..metric }.to_string()));
+        // A kind is only sent when it changes. Keys are the app's own times, so they have no jitter.
+        let at_peak = peak.and_then(|peak| {
+            bytes.iter().rfind(|sample| sample.subject == peak.subject && sample.key <= peak.key)
+        });
+        KindSummary {
+            kind: metric.title() + metric.suffix,
+            bytes_at_total_peak: at_peak.map(|sample| sample.value),
+            peak_bytes: largest(&bytes).map(|sample| sample.value),
+            last_bytes: bytes.last().map(|sample| sample.value),
+            last_count: counts.last().map(|sample| sample.value),
+        }
+    });
+    kinds.collect()
+}
+
+fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSummary>> {
+    let name = |census: &Census| match (&census.marker, census.occasion) {
+        (Some(marker), _) => marker.clone(),
+        (None, Occasion::Frame) => "first frame".into(),
+        (None, other) => other.name().into(),
+    };
+    let (mut earlier, mut rows) = (BTreeMap::new(), None);
+    for census in censuses.filter(|it| !matches!(it.occasion, Occasion::Leaked | Occasion::Swept)) {
+        let key = (&census.ledger, census.subject);
+        // The first frame is only the starting point where no marker came before it.
+        if census.occasion == Occasion::Frame && earlier.contains_key(&key) {
+            continue;
+        }
+        let Some(before) = earlier.insert(key, census) else { continue };
+        let grown = census.growth_since(before).into_iter().map(|grown| GrowthSummary {
+            from: name(before),
+            to: name(census),
+            to_s: seconds(census.at),
+            grown,
+        });
+        rows.get_or_insert_with(Vec::new).extend(grown);
+    }
+    rows.iter_mut().for_each(|rows| rows.sort_by_key(|row| Reverse(row.grown.gain.bytes)));
+    rows
+}
+
+fn leaks(censuses: &[&Census]) -> Option<Vec<LeakSummary>> {
+    let mut leaks = None;
+    for cause in [Occasion::Leaked, Occasion::Swept] {
+        let mut groups = None;
+        for census in censuses.iter().filter(|census| census.occasion == cause) {
+            let (count, bytes) = census.unlisted();
+            let rest = (count > 0).then(|| {
+                let (kind, site) = Default::default();
+                Group { kind, label: "(smaller groups)".into(), site, count, bytes }
+            });
+            groups.get_or_insert_with(Vec::new).extend(census.groups.iter().cloned().chain(rest));
+        }
+        if let Some(groups) = groups {
+            let merged = Group::merge(&groups).into_iter();
+            leaks
+                .get_or_insert_with(Vec::new)
+                .extend(merged.map(|group| LeakSummary { cause, group }));
+        }
+    }
+    leaks.iter_mut().for_each(|leaks| leaks.sort_by_key(|leak| Reverse(leak.group.bytes)));
+    leaks
+}

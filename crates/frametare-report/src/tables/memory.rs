@@ -1,0 +1,95 @@
+//! The tables about GPU memory.
+
+use frametare_core::{Group, Occasion, Recording, Unit};
+
+use super::{Table, or_unknown};
+use crate::{MemorySummary, format};
+
+const MOST_ROWS: usize = 20;
+const BAR_CELLS: f64 = 24.0;
+
+fn size(bytes: f64) -> String {
+    format::value(bytes, Unit::Bytes)
+}
+
+fn names(group: &Group) -> [String; 3] {
+    [group.label.clone(), group.kind.clone(), group.site.clone()]
+}
+
+fn figures(group: &Group) -> [String; 2] {
+    [size(group.bytes as f64), group.count.to_string()]
+}
+
+fn more(rows: usize) -> Option<String> {
+    (rows > MOST_ROWS)
+        .then(|| format!("And {} smaller; summary --json lists all.", rows - MOST_ROWS))
+}
+
+impl MemorySummary {
+    pub(super) fn tables(&self) -> [Option<Table>; 3] {
+        [self.kinds_table(), self.growth_table(), self.leaks_table()]
+    }
+
+    fn kinds_table(&self) -> Option<Table> {
+        let total: f64 = self.kinds.iter().filter_map(|kind| kind.bytes_at_total_peak).sum();
+        let mut below = 0.0;
+        let rows = self.kinds.iter().map(|kind| {
+            // Each bar starts where the one above ends, so that together they are one stack.
+            let cell = |bytes: f64| (BAR_CELLS * bytes / total).round() as usize;
+            let start = cell(below);
+            below += kind.bytes_at_total_peak.unwrap_or(0.0);
+            let bar = (0..BAR_CELLS as usize)
+                .map(|place| if (start..cell(below)).contains(&place) { '█' } else { '░' });
+            let [at_peak, peak, last] =
+                [kind.bytes_at_total_peak, kind.peak_bytes, kind.last_bytes]
+                    .map(|bytes| or_unknown(bytes, size));
+            let count = or_unknown(kind.last_count, |count| format::value(count, Unit::Count));
+            vec![kind.kind.clone(), bar.collect(), at_peak, peak, last, count]
+        });
+        let heads = ["GPU memory", "stacked", "at the peak", "own peak", "last", "objects"];
+        let footnote =
+            "The bytes that the app's ledger counts. The peak is that of all kinds together.";
+        Some(Table::new(&heads, rows.collect(), vec![footnote.into()])?.with_names(2))
+    }
+
+    fn growth_table(&self) -> Option<Table> {
+        let growth = self.growth.as_ref()?;
+        let rows = growth.iter().take(MOST_ROWS).map(|row| {
+            let sign = if row.grown.at_least { "≥ +" } else { "+" };
+            let gains = figures(&row.grown.gain).map(|figure| format!("{sign}{figure}"));
+            let (between, after) = (format!("{} → {}", row.from, row.to), row.grown.bytes_after);
+            [&names(&row.grown.gain)[..], &[between], &gains, &[size(after as f64)]].concat()
+        });
+        let heads = ["grew", "kind", "made at", "between", "by", "objects", "to"];
+        let table = Table::new(&heads, rows.collect(), more(growth.len()).into_iter().collect());
+        Some(table.map_or_else(
+            || Table::remark("GPU memory: none of the largest groups grew between markers."),
+            |table| table.with_names(4),
+        ))
+    }
+
+    fn leaks_table(&self) -> Option<Table> {
+        let Some(leaks) = &self.leaks else {
+            return Some(Table::remark("Leaks are unknown: no context was seen to be destroyed."));
+        };
+        let rows = leaks.iter().take(MOST_ROWS).map(|leak| {
+            let outlived = if leak.cause == Occasion::Swept { "its frame" } else { "its context" };
+            [&names(&leak.group)[..], &[outlived.into()], &figures(&leak.group)].concat()
+        });
+        let heads = ["leaked", "kind", "made at", "outlived", "size", "objects"];
+        let table = Table::new(&heads, rows.collect(), more(leaks.len()).into_iter().collect());
+        Some(table.map_or_else(
+            || Table::remark("No leaks: nothing was alive when the context was destroyed."),
+            |table| table.with_names(4),
+        ))
+    }
+}
+
+/// Who held most at the end, whether or not it grew.
+pub(crate) fn largest_groups(recording: &Recording) -> Option<Table> {
+    let last = recording.censuses.iter().filter(|census| census.occasion == Occasion::End);
+    let groups = Group::merge(last.flat_map(|census| &census.groups));
+    let rows = groups.iter().map(|group| [&names(group)[..], &figures(group)].concat());
+    let heads = ["label", "kind", "made at", "size", "objects"];
+    Some(Table::new(&heads, rows.collect(), vec![])?.with_names(3))
+}

@@ -1,0 +1,112 @@
+//! A ledger's way through the link into the summary and the exports.
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, SCRIPT_MARKER, puppet};
+
+pub fn recorded(orders: &[&str]) -> Folder {
+    let folder = Folder::new();
+    folder.succeed(&[&["record", "-o", "run.tare", "--", &puppet()], orders].concat());
+    folder
+}
+
+fn rows(list: &Value, keys: &[&str]) -> Value {
+    let row = |row: &Value| keys.iter().map(|key| row[key].clone()).collect::<Value>();
+    list.as_array().unwrap().iter().map(row).collect()
+}
+
+#[test]
+fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
+    let folder = recorded(&[
+        "texture=old",
+        "marker=a",
+        "texture=cache",
+        "new_ledger",
+        "texture=cache",
+        "buffer=mesh",
+        "marker=b",
+        "end_frame",
+        "free_all",
+        "buffer=late",
+        "marker=c",
+        "end_frame",
+    ]);
+    let memory = &folder.summary("run.tare")["gpu_memory"];
+    assert_eq!(
+        rows(&memory["growth"], &["label", "from", "to", "count", "bytes"]),
+        json!([
+            ["cache", "a", "b", 2, 2000],
+            ["mesh", "a", "b", 1, 300],
+            ["late", "b", "c", 1, 300]
+        ])
+    );
+    assert_eq!(
+        rows(&memory["kinds"], &["kind", "bytes_at_total_peak", "last_bytes", "last_count"]),
+        json!([["Texture", 3000.0, 0.0, 0.0], ["Buffer", 300.0, 300.0, 1.0]])
+    );
+    assert_eq!(memory["leaks"], json!(null), "no context was destroyed, so nothing is known");
+
+    let later = folder.succeed(&["summary", "run.tare", "--from", "b"]).out;
+    assert!(later.contains("b → c") && !later.contains("a → b"), "{later}");
+    folder.succeed(&["verify", "run.tare"]);
+}
+
+#[test]
+fn an_app_at_rest_is_still_read_and_has_its_groups_stored_when_the_recorder_stops() {
+    let folder = Folder::new();
+    let orders = [&puppet(), "end_frame", "texture=cache", "await_line"];
+    let mut recorder = folder.start_recording(&[&["--"], &orders[..]].concat());
+    folder.recording_once("two slots with the texture", |recording| {
+        let total = recording.metrics.iter().filter(|it| it.metric.name == "gpu.memory.bytes");
+        total.flat_map(|it| &it.published).filter(|slot| slot.value == Ok(1000.0)).count() >= 2
+    });
+    recorder.process.signal("TERM");
+    assert_eq!(recorder.wait(), Some(0));
+    assert_eq!(
+        rows(&folder.summary("run.tare")["gpu_memory"]["growth"], &["label", "from", "to"]),
+        json!([["cache", "first frame", "end"]])
+    );
+}
+
+#[test]
+fn leaks_past_the_limit_are_summed_and_a_swept_texture_is_one() {
+    let names: Vec<_> = (0..70).map(|number| format!("buffer=b{number}")).collect();
+    let orders = ["texture=stale", "mark", "end_frame"].into_iter();
+    let orders: Vec<_> = orders.chain(names.iter().map(|it| &**it)).chain(["destroy"]).collect();
+    let leaks = &recorded(&orders).summary("run.tare")["gpu_memory"]["leaks"];
+    let leaks = rows(leaks, &["label", "cause", "count", "bytes"]);
+    assert_eq!(leaks[0], json!(["(smaller groups)", "leaked", 6, 1800]));
+    assert_eq!(leaks[1], json!(["stale", "swept", 1, 1000]));
+    assert_eq!(leaks.as_array().unwrap().len(), 66);
+}
+
+#[test]
+fn each_frames_change_reaches_the_trace_under_either_name() {
+    let folder =
+        recorded(&["texture=a", "end_frame", "texture=a", "end_frame", "free_all", "end_frame"]);
+    for (flags, bytes, count) in [
+        (&[][..], "gpu.memory.texture.bytes", "gpu.memory.texture.count"),
+        (&["--hwui-names"], "hwui_Texture", "hwui_Texture_count"),
+    ] {
+        let tracks = folder.trace(flags);
+        let values = |track: &str| {
+            let events = tracks[track].as_array().unwrap().iter();
+            let mut values: Vec<_> = events.map(|event| event[2].as_f64().unwrap()).collect();
+            values.dedup();
+            values.split_off(values.len() - 3)
+        };
+        assert_eq!([values(bytes), values(count)], [[1000., 2000., 0.], [1., 2., 0.]]);
+    }
+    folder.run(&["export", "run.tare", "--format", "csv", "--hwui-names"]).fails(2, "perfetto");
+}
+
+#[test]
+fn labels_stay_text() {
+    let label = format!("texture==1+\x1b[2J{SCRIPT_MARKER}");
+    let folder = recorded(&["new_ledger", "marker=a", &label, "marker=b", "destroy"]);
+    assert!(!folder.succeed(&["summary", "run.tare"]).out.contains('\x1b'));
+    assert!(folder.succeed(&["export", "run.tare", "--format", "csv"]).out.contains("group,'=#+"));
+    folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    let page = std::fs::read_to_string(folder.path("page.html")).unwrap();
+    assert!(page.contains("[2J&lt;") && !page.contains(SCRIPT_MARKER));
+}

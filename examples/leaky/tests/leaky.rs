@@ -1,0 +1,54 @@
+//! The walk-through in `docs/ledger.md`.
+#![cfg(target_os = "linux")]
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use test_support::built;
+
+/// The summary of a run, as text and as JSON.
+fn summaries(flags: &[&str]) -> (String, Value) {
+    let folder = TempDir::new().unwrap();
+    let frametare = |arguments: &[&str]| {
+        let output = Command::new(built("frametare")).current_dir(&folder).args(arguments).output();
+        let output = output.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let record = ["record", "-o", "run.tare", "--", env!("CARGO_BIN_EXE_leaky"), "--seconds", "1"];
+    frametare(&[&record, flags].concat());
+    let json = serde_json::from_str(&frametare(&["summary", "--json", "run.tare"])).unwrap();
+    (frametare(&["summary", "run.tare"]), json)
+}
+
+fn site_of(code: &str) -> String {
+    let line = include_str!("../src/viewer.rs").lines().position(|line| line.contains(code));
+    format!("examples/leaky/src/viewer.rs:{}", line.unwrap() + 1)
+}
+
+#[test]
+fn the_summary_names_the_leak_and_the_cache() {
+    let (text, json) = summaries(&[]);
+    let (canvas, thumbnail) = (site_of(".create_texture("), site_of(".create_texture_with_data("));
+    assert_eq!(
+        json["gpu_memory"]["leaks"],
+        json!([{ "cause": "leaked", "kind": "OffscreenBuffer", "label": "album canvas", "site": canvas, "count": 3, "bytes": 12 << 20 }])
+    );
+    let has_row =
+        |words: [&str; 3]| text.lines().any(|row| words.iter().all(|it| row.contains(it)));
+    assert!(has_row(["album canvas", &canvas, "its context"]), "{text}");
+    assert!(has_row(["thumbnail #", &thumbnail, "album 1 → album 2"]), "{text}");
+    let manual = include_str!("../../../docs/ledger.md");
+    assert!(
+        manual.contains(&canvas) && manual.contains(&thumbnail),
+        "the manual's lines are stale"
+    );
+}
+
+#[test]
+fn once_fixed_it_names_nothing() {
+    let (text, json) = summaries(&["--fixed"]);
+    assert_eq!([&json["gpu_memory"]["leaks"], &json["gpu_memory"]["growth"]], [&json!([]); 2]);
+    assert!(text.contains("No leaks") && !text.contains("viewer.rs"), "{text}");
+}
