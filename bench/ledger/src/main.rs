@@ -89,16 +89,21 @@ fn life_cycle(live: u64, results: &mut Results) {
     results.note(&format!("live_{live}_ratio_to_fx_hash_peer"), fast.1);
 }
 
+/// A recorder gets the sum of all ledgers, so only one is alive at a time.
 fn frames(name: &str, live: [u64; 2], results: &mut Results) {
-    let [mut many, mut few] = live.map(|live| {
+    let time_ns = |live| {
         let ledger = Ledger::builder().any_thread(true).build();
-        let handles: Vec<_> = (0..live).map(|number| track(&ledger, number)).collect();
-        move |repeats| (0..repeats).for_each(|_| black_box((&ledger, &handles)).0.frame_completed())
-    });
-    let [many, few] = race(20_000, [&mut many, &mut few]);
-    results.note(&format!("{name}_hundred_ns"), few.0);
-    results.note(&format!("{name}_million_ns"), many.0);
-    results.at_most(&format!("{name}_ratio"), few.1, NOISE);
+        let _handles: Vec<_> = (0..live).map(|number| track(&ledger, number)).collect();
+        race(2000, [&mut |repeats| (0..repeats).for_each(|_| black_box(&ledger).frame_completed())])
+            [0]
+        .0
+    };
+    let rounds: Vec<_> = (0..9).map(|_| live.map(time_ns)).collect();
+    let [many, few] =
+        [0, 1].map(|it| rounds.iter().map(|round| round[it]).fold(f64::MAX, f64::min));
+    results.note(&format!("{name}_hundred_ns"), few);
+    results.note(&format!("{name}_million_ns"), many);
+    results.at_most(&format!("{name}_ratio"), many / few, NOISE);
 }
 
 fn peer_frames(live: [u64; 2], results: &mut Results) {

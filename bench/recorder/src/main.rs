@@ -1,6 +1,8 @@
 //! What recording costs. `docs/performance.md` has the method.
 
 mod in_process;
+mod ios;
+mod running;
 mod whole_program;
 
 use std::{env, path::PathBuf, process::ExitCode};
@@ -9,13 +11,19 @@ use anyhow::{Context, Result};
 use bench_results::Results;
 
 fn main() -> Result<ExitCode> {
-    let argument = env::args().nth(1).context("usage: bench-recorder PATH-OF-FRAMETARE")?;
+    let argument =
+        env::args().nth(1).context("usage: bench-recorder FRAMETARE [--ios PYMOBILEDEVICE3]")?;
     if argument == "--app" {
         whole_program::be_an_app();
     }
     let frametare = PathBuf::from(argument);
     let folder = tempfile::tempdir()?;
     let mut results = Results::default();
+    if let Some(peer) = env::args().skip_while(|word| word != "--ios").nth(1) {
+        ios::flood(&frametare, folder.path(), &mut results)?;
+        ios::real_time(&frametare, peer.as_ref(), folder.path(), &mut results)?;
+        return Ok(results.finish());
+    }
     // First, while the heap holds nothing that the others have freed.
     in_process::eight_hours(folder.path(), &mut results)?;
     in_process::publisher(&mut results);

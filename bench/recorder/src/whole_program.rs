@@ -3,16 +3,16 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::Command,
     thread,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use frametare_core::stats::nearest_rank;
 use frametare_probe::Probe;
 
-use crate::Results;
+use crate::{Results, running::Running};
 
 const WATCH: Duration = Duration::from_secs(30);
 
@@ -45,34 +45,6 @@ pub fn be_an_app() -> ! {
     loop {
         frametare_link::frame();
         thread::sleep(Duration::from_micros(16_600));
-    }
-}
-
-/// Ends with the benchmark, however that ends.
-struct Running(Child);
-
-impl Running {
-    fn start(command: &mut Command) -> Result<Self> {
-        let started = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        Ok(Self(
-            started.with_context(|| format!("cannot start {}", command.get_program().display()))?,
-        ))
-    }
-
-    fn peak_resident_mib(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
-        let kib = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
-        });
-        Ok(kib.context("it has ended")? / 1024.0)
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Not KILL: a recorder stops the command that it launched.
-        _ = Command::new("kill").arg(self.0.id().to_string()).status();
-        _ = self.0.wait();
     }
 }
 

@@ -8,6 +8,10 @@ use crate::named::named_enum;
 
 /// The most groups that a census lists. The rest are only in its totals.
 pub const MAX_CENSUS_GROUPS: usize = 64;
+/// The most labels of one kind and site that it lists, so that one cache does not crowd out all else.
+pub const MAX_CENSUS_LABELS: usize = 16;
+/// The label of the group that has a site's remaining objects.
+pub const OTHER_LABELS: &str = "(other labels)";
 
 named_enum! {
     /// When a census was taken, and so what it counts.
@@ -24,6 +28,10 @@ named_enum! {
         Leaked = "leaked",
         /// What was marked for clean-up and outlived its frame.
         Swept = "swept",
+        /// Nothing: a context has been created.
+        Created = "created",
+        /// The frame with most alive since the last marker, where that is more than at the end.
+        Peak = "peak",
     }
 }
 
@@ -104,71 +112,72 @@ impl Census {
     }
 
     /// The groups that are certain to hold more than they did at `earlier`.
+    ///
+    /// Where a site has lost labels and gained others, as a cache of files does, those count as one.
     pub fn growth_since(&self, earlier: &Self) -> Vec<Grown> {
-        // A group that was not listed had at most this much.
-        let (unlisted_count, unlisted_bytes) = earlier.unlisted();
-        let smallest = earlier.groups.iter().map(|group| group.bytes).min().unwrap_or(u64::MAX);
-        let unlisted = (unlisted_count, unlisted_bytes.min(smallest));
-
-        let before = Group::merge(&earlier.groups);
-        let before: BTreeMap<_, _> =
-            before.iter().map(|group| (group.key(), (group.count, group.bytes))).collect();
-        let grown = Group::merge(&self.groups).into_iter().filter_map(|group| {
-            let listed = before.get(&group.key()).copied();
-            let (count, bytes) = listed.unwrap_or(unlisted);
-            ((group.bytes, group.count) > (bytes, count)).then(|| Grown {
-                at_least: listed.is_none() && unlisted_count > 0,
-                bytes_after: group.bytes,
-                gain: Group {
-                    count: group.count.saturating_sub(count),
-                    bytes: group.bytes - bytes,
-                    ..group
-                },
-            })
-        });
-        grown.collect()
-    }
-}
-
-/// Picks, from the censuses that apps send all the time, those that a recording keeps.
-#[derive(Debug, Default)]
-pub(crate) struct CensusPicker {
-    /// The latest of each ledger and process, and whether it has had a frame.
-    latest: BTreeMap<(String, u32), (Census, bool)>,
-}
-
-impl CensusPicker {
-    /// Ledgers report several times a second. One that has been silent for this long has gone.
-    const MAX_AGE: Duration = Duration::from_secs(2);
-
-    /// Gives it back if it is to be stored now. It fails if `room` ledgers are followed already.
-    pub fn offer(&mut self, census: Census, room: usize) -> Result<Option<Census>, ()> {
-        if !matches!(census.occasion, Occasion::Passing | Occasion::Frame) {
-            return Ok(Some(census));
+        let (before, after) = (Group::merge(&earlier.groups), Group::merge(&self.groups));
+        let mut sites = BTreeMap::<_, [BTreeMap<&str, &Group>; 2]>::new();
+        for (side, groups) in [&before, &after].into_iter().enumerate() {
+            for group in groups {
+                sites.entry((&group.kind, &group.site)).or_default()[side]
+                    .insert(&group.label, group);
+            }
         }
-        let key = (census.ledger.clone(), census.subject);
-        let had_frame = match self.latest.get(&key) {
-            None if self.latest.len() >= room => return Err(()),
-            known => known.is_some_and(|(_, had_frame)| *had_frame),
-        };
-        let first = (census.occasion == Occasion::Frame && !had_frame).then(|| census.clone());
-        self.latest.insert(key, (census, had_frame || first.is_some()));
-        Ok(first)
+        let mut grown = Vec::new();
+        for [mut went, mut came] in sites.into_values() {
+            came.retain(|label, group| {
+                let stayed = (*label != OTHER_LABELS).then(|| went.remove(label)).flatten();
+                grown.extend(
+                    stayed.and_then(|before| gain(group, (before.count, before.bytes), false)),
+                );
+                stayed.is_none()
+            });
+            let (went, came): (Vec<_>, Vec<_>) =
+                (went.into_values().collect(), came.into_values().collect());
+            let pools: Vec<&[&Group]> =
+                if went.is_empty() { came.chunks(1).collect() } else { vec![&came] };
+            for pool in pools {
+                let (count, bytes) = pooled(&went).map_or((0, 0), |went| (went.count, went.bytes));
+                let (hidden_count, hidden_bytes) = earlier.most_in_unlisted(pool.len());
+                let most = (count.saturating_add(hidden_count), bytes.saturating_add(hidden_bytes));
+                grown.extend(pooled(pool).and_then(|pool| gain(&pool, most, hidden_count > 0)));
+            }
+        }
+        grown.sort_by_key(|grown| std::cmp::Reverse(grown.gain.bytes));
+        grown
     }
 
-    pub fn at_marker(&self, at: Duration, name: &str) -> impl Iterator<Item = Census> {
-        let fresh = (self.latest.values())
-            .filter(move |(census, _)| at.saturating_sub(census.at) <= Self::MAX_AGE);
-        fresh.map(move |(census, _)| Census {
-            at,
-            occasion: Occasion::Marker,
-            marker: Some(name.into()),
-            ..census.clone()
-        })
+    /// The most objects and bytes that so many groups can have had without being listed.
+    fn most_in_unlisted(&self, groups: usize) -> (u64, u64) {
+        let (count, bytes) = self.unlisted();
+        let smallest = self.groups.iter().map(|group| group.bytes).min().unwrap_or(u64::MAX);
+        (count, bytes.min(smallest.saturating_mul(groups as u64)))
     }
+}
 
-    pub fn at_end(&mut self) -> impl Iterator<Item = Census> {
-        let latest = std::mem::take(&mut self.latest).into_values();
-        latest.map(|(census, _)| Census { occasion: Occasion::End, ..census })
-    }
+fn gain(group: &Group, (count, bytes): (u64, u64), at_least: bool) -> Option<Grown> {
+    ((group.bytes, group.count) > (bytes, count)).then(|| Grown {
+        gain: Group {
+            count: group.count.saturating_sub(count),
+            bytes: group.bytes - bytes,
+            ..group.clone()
+        },
+        at_least,
+        bytes_after: group.bytes,
+    })
+}
+
+/// Groups of one site as one, under the label of the largest that has its own.
+fn pooled(groups: &[&Group]) -> Option<Group> {
+    let largest = groups.iter().max_by_key(|group| (group.label != OTHER_LABELS, group.bytes))?;
+    let sum = |part: fn(&Group) -> u64| {
+        groups.iter().fold(0, |sum, group| part(group).saturating_add(sum))
+    };
+    let label = format!("{}{}", largest.label, if groups.len() > 1 { " and others" } else { "" });
+    Some(Group {
+        label,
+        count: sum(|group| group.count),
+        bytes: sum(|group| group.bytes),
+        ..(*largest).clone()
+    })
 }

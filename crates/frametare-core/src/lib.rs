@@ -4,6 +4,7 @@
 //! [`Duration`](std::time::Duration) since an origin that the caller chooses and keeps.
 
 mod census;
+mod census_picker;
 mod frame_stats;
 mod grade;
 mod history;
@@ -13,13 +14,16 @@ mod metric_stats;
 mod named;
 mod pipeline;
 mod publisher;
+mod raw;
 mod record;
 mod recording;
 mod resources;
 pub mod stats;
 mod tare;
 
-pub use census::{Census, Group, Grown, MAX_CENSUS_GROUPS, Occasion};
+pub use census::{
+    Census, Group, Grown, MAX_CENSUS_GROUPS, MAX_CENSUS_LABELS, OTHER_LABELS, Occasion,
+};
 pub use frame_stats::FrameStats;
 pub use grade::Grade;
 pub use history::{FrameFigures, FrameHistory, UNKNOWN_DISPLAY_BUDGET};
@@ -28,6 +32,7 @@ pub use metric::{Metric, Scope, Unit};
 pub use metric_stats::MetricStats;
 pub use pipeline::{Entry, MAX_METRICS, MAX_STREAMS, Pipeline};
 pub use publisher::{Missing, Published, Publisher};
+pub use raw::{Policy, RawEvent, RawStats};
 pub use record::{Dropped, Frame, Marker, Note, Record, Sample, Stream, Timing};
 pub use recording::{Frames, Info, Origin, Recording, Series, State};
 pub use resources::{ResourceMeans, ResourceSample, Resources};

@@ -79,6 +79,30 @@ pub const RECORDER_MEMORY: Metric = of_process("recorder.memory", Unit::Bytes);
 /// The size of the recording so far.
 pub const RECORDER_BYTES_WRITTEN: Metric = of_process("recorder.bytes_written", Unit::Bytes);
 
+const fn of_ios(name: &'static str, unit: Unit) -> Metric {
+    Metric::known(
+        name,
+        unit,
+        Scope::Device,
+        if matches!(unit, Unit::Percent) { 100.0 } else { f64::MAX },
+    )
+}
+
+/// The load of an iPhone's fragment stage, for whatever is on its screen.
+pub const IOS_RENDERER: Metric = of_ios("ios.foreground.gpu.renderer_utilization", Unit::Percent);
+/// The load of its vertex and tiling stage.
+pub const IOS_TILER: Metric = of_ios("ios.foreground.gpu.tiler_utilization", Unit::Percent);
+/// The load of its whole GPU.
+pub const IOS_DEVICE: Metric = of_ios("ios.foreground.gpu.device_utilization", Unit::Percent);
+/// The frame rate of its whole screen.
+pub const IOS_FPS: Metric = of_ios("ios.foreground.fps", Unit::Fps);
+/// The system memory that its GPU has in use.
+pub const IOS_GPU_MEMORY: Metric = of_ios("ios.foreground.gpu.memory", Unit::Bytes);
+/// The channel of the raw events behind those five.
+pub const IOS_GRAPHICS: &str = "ios.graphics";
+/// The channel of the raw events behind an iOS app's CPU and memory.
+pub const IOS_APP: &str = "ios.app";
+
 /// What the names of a GPU memory ledger's metrics start with.
 pub const LEDGER: &str = "gpu.memory";
 

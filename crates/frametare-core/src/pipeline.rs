@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, Record,
-    Sample, Stream, census::CensusPicker,
+    Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, RawEvent,
+    Record, Sample, Stream, census_picker::CensusPicker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -33,6 +33,8 @@ pub enum Entry {
     Note(Note),
     /// A census of GPU memory.
     Census(Census),
+    /// A device's message.
+    Raw(RawEvent),
 }
 
 /// Numbers metrics, streams and samples, and runs a [`Publisher`] for each metric.
@@ -98,6 +100,7 @@ impl Pipeline {
                 Err(()) => self.over_limit += 1,
             },
             Record::Dropped(dropped) => keep(Entry::Dropped(dropped)),
+            Record::Raw(event) => keep(Entry::Raw(event)),
             Record::Note(note) => keep(Entry::Note(note)),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{Census, Metric, named::named_enum};
+use crate::{Census, Metric, RawEvent, named::named_enum};
 
 /// One thing that a source has to say.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub enum Record {
     Note(Note),
     /// Who holds a ledger's GPU memory.
     Census(Census),
+    /// A device's message, whole.
+    Raw(RawEvent),
 }
 
 /// A raw value, as its source delivered it.

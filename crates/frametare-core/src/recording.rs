@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     Census, Dropped, Entry, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher,
-    Sample, Stream, named::named_enum,
+    RawEvent, Sample, Stream, named::named_enum,
 };
 
 named_enum! {
@@ -85,6 +85,8 @@ pub struct Recording {
     pub notes: Vec<Note>,
     /// Its censuses of GPU memory, in the order in which they were taken.
     pub censuses: Vec<Census>,
+    /// Its devices' messages, in the order of arrival.
+    pub raw: Vec<RawEvent>,
 }
 
 impl Recording {
@@ -100,6 +102,7 @@ impl Recording {
             dropped: vec![],
             notes: vec![],
             censuses: vec![],
+            raw: vec![],
         }
     }
 
@@ -128,6 +131,7 @@ impl Recording {
             Entry::Dropped(dropped) => self.dropped.push(dropped),
             Entry::Note(note) => self.notes.push(note),
             Entry::Census(census) => self.censuses.push(census),
+            Entry::Raw(event) => self.raw.push(event),
         }
         Some(())
     }

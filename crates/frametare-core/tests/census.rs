@@ -34,7 +34,7 @@ fn gains(earlier: &Census, later: &Census) -> Vec<(String, u64, u64, bool)> {
 
 #[test]
 fn only_what_gained_has_grown() {
-    let earlier = census(&[("same", 1, 50), ("less", 2, 40), ("more", 1, 10), ("gone", 1, 5)], 0);
+    let earlier = census(&[("same", 1, 50), ("less", 2, 40), ("more", 1, 10)], 0);
     let later = census(&[("same", 1, 50), ("less", 3, 30), ("more", 3, 25), ("new", 1, 7)], 0);
     assert_eq!(
         gains(&earlier, &later),
@@ -45,7 +45,7 @@ fn only_what_gained_has_grown() {
 #[test]
 fn a_group_that_was_too_small_to_list_is_not_taken_for_new() {
     let earlier = census(&[("large", 1, 100)], 500);
-    let later = census(&[("risen", 9, 130), ("was there", 1, 99)], 401);
+    let later = census(&[("risen", 9, 130), ("large", 1, 100), ("was there", 1, 99)], 401);
     assert_eq!(gains(&earlier, &later), [("risen".into(), 0, 30, true)]);
 }
 
@@ -64,4 +64,13 @@ fn a_kinds_name_goes_into_a_metric_and_back_to_hwuis() {
         ["gpu.memory.bytes", "gpu.memory.a.b", "gpu.memoryx.a.bytes"].map(KindMetric::parse),
         [None; 3]
     );
+}
+
+#[test]
+fn labels_that_replace_each_other_are_judged_together() {
+    let earlier = census(&[("cat", 1, 10), ("dog", 1, 10), ("atlas", 1, 50)], 0);
+    let replaced = census(&[("owl", 1, 11), ("elk", 1, 9), ("atlas", 1, 50)], 0);
+    let more = census(&[("owl", 1, 11), ("(other labels)", 4, 40), ("atlas", 1, 1)], 0);
+    assert_eq!(gains(&earlier, &replaced), []);
+    assert_eq!(gains(&earlier, &more), [("owl and others".into(), 3, 31, false)]);
 }

@@ -56,6 +56,8 @@ impl Ledger {
         let Some(live) = &book.context else {
             book.context = Some(RenderThread::current());
             self.0.is_closed.store(false, Relaxed);
+            drop(book);
+            recording::send_census(Occasion::Created, std::iter::empty());
             return Context(Some(self.clone()));
         };
         let render_thread = live.name.clone();

@@ -2,14 +2,13 @@
 
 use std::{borrow::Cow, hash::BuildHasher, panic::Location, ptr, sync::Arc};
 
-use frametare_core::metric::KindMetric;
+use frametare_core::{OTHER_LABELS, metric::KindMetric};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::tally::{Kind, KindTally, Tally};
 
 /// Past this, as with a label for each file, a site's further labels share one group.
 const MAX_LABELS_OF_A_SITE: usize = 256;
-const OTHER_LABELS: &str = "(other labels)";
 
 pub(crate) type Site = &'static Location<'static>;
 
@@ -20,6 +19,8 @@ pub(crate) struct GroupTally {
     pub site: Site,
     /// The same in every ledger for the same kind, label and site.
     pub fingerprint: u64,
+    /// The same for the same kind and site.
+    pub site_fingerprint: u64,
     pub live: Tally,
 }
 
@@ -143,6 +144,7 @@ impl GroupIndex {
         let number = *labels.entry(shared_label).or_insert_with_key(|label| {
             let group = Arc::new(GroupTally {
                 fingerprint: FxBuildHasher.hash_one((&kind.key, label, site.file(), site.line())),
+                site_fingerprint: FxBuildHasher.hash_one((&kind.key, site.file(), site.line())),
                 kind: kind.clone(),
                 label: label.clone(),
                 site,
@@ -155,13 +157,15 @@ impl GroupIndex {
     }
 }
 
-/// `tile 17_4` gives `tile #_#`, so that a cache whose entries are numbered is one group.
+/// `tile17_4` gives `tile#_#`, so that a cache whose entries are numbered is one group.
 fn without_numbers(label: &str) -> String {
     let mut shared = String::with_capacity(label.len());
-    for piece in label.split_inclusive(|character: char| !character.is_alphanumeric()) {
-        let word = piece.trim_end_matches(|character: char| !character.is_alphanumeric());
-        let is_number = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
-        shared.extend([if is_number { "#" } else { word }, &piece[word.len()..]]);
+    for character in label.chars() {
+        if !character.is_ascii_digit() {
+            shared.push(character);
+        } else if !shared.ends_with('#') {
+            shared.push('#');
+        }
     }
     shared
 }

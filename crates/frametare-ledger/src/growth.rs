@@ -5,6 +5,8 @@ use std::{
     panic::Location, sync::Arc,
 };
 
+use frametare_core::OTHER_LABELS;
+
 use crate::{Kind, Ledger, Totals, book::Book, groups::GroupTally, tally::Size};
 
 /// The most groups that are written out.
@@ -16,7 +18,7 @@ pub struct Snapshot(u64);
 
 /// Objects of one kind and label that were made at one place.
 ///
-/// In a label that was made at run time, each whole number stands as `#`.
+/// In a label that was made at run time, each run of digits stands as `#`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Group {
@@ -104,15 +106,31 @@ impl Ledger {
 
         let book = self.book();
         let made = alive(&book, start..book.serial);
-        let grown = book.index.groups.iter().enumerate().filter_map(|(number, tally)| {
-            let (before, now) = (before.get(number).copied().unwrap_or_default(), tally.live.get());
-            (now.count > before.count || now.bytes > before.bytes).then(|| Group {
-                count: now.count.saturating_sub(before.count),
-                bytes: now.bytes.saturating_sub(before.bytes),
-                backtrace: (made.iter().find(|(other, _)| Arc::ptr_eq(other, tally)))
-                    .and_then(|(_, group)| group.backtrace.clone()),
-                ..empty_group(tally)
-            })
+        let changes = book.index.groups.iter().enumerate().map(|(number, tally)| {
+            (tally, before.get(number).copied().unwrap_or_default(), tally.live.get())
+        });
+        let has_grown =
+            |before: Totals, now: Totals| now.count > before.count || now.bytes > before.bytes;
+        // Labels that came or went are judged together, for each site: one may have replaced another.
+        let came_or_went = |tally: &GroupTally, before: Totals, now: Totals| {
+            before.count == 0 || now.count == 0 || tally.label == OTHER_LABELS
+        };
+        let mut turnover = BTreeMap::<u64, [Totals; 2]>::new();
+        for (tally, before, now) in changes.clone().filter(|it| came_or_went(it.0, it.1, it.2)) {
+            let [then, since] = turnover.entry(tally.site_fingerprint).or_default();
+            (*then, *since) = (*then + before, *since + now);
+        }
+        let grown = changes.filter_map(|(tally, before, now)| {
+            let site =
+                turnover.get(&tally.site_fingerprint).filter(|_| came_or_went(tally, before, now));
+            (has_grown(before, now) && site.is_none_or(|[then, since]| has_grown(*then, *since)))
+                .then(|| Group {
+                    count: now.count.saturating_sub(before.count),
+                    bytes: now.bytes.saturating_sub(before.bytes),
+                    backtrace: (made.iter().find(|(other, _)| Arc::ptr_eq(other, tally)))
+                        .and_then(|(_, group)| group.backtrace.clone()),
+                    ..empty_group(tally)
+                })
         });
         let growth = Growth::of(grown);
         drop(book);

@@ -4,11 +4,12 @@ use std::{
     backtrace::Backtrace,
     borrow::Cow,
     fmt,
-    panic::Location,
+    panic::{self, AssertUnwindSafe, Location},
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
+    thread,
 };
 
 use frametare_core::Occasion;
@@ -189,9 +190,11 @@ impl Ledger {
             });
             recording::send_census(Occasion::Swept, groups);
         }
-        // All are released before any is reported, since a report may panic.
+        // All are released before any is reported, since a report may panic, and so may a release.
+        let mut first_panic = None;
         let violations = swept.into_iter().map(|(object, _, cleanup)| {
-            call_app(cleanup.release);
+            let released = panic::catch_unwind(AssertUnwindSafe(cleanup.release));
+            first_panic = first_panic.take().or(released.err());
             Violation::NotCleanedUp { object, width: cleanup.width, height: cleanup.height }
         });
         let violations: Vec<_> = violations.collect();
@@ -199,10 +202,16 @@ impl Ledger {
         #[cfg(target_os = "android")]
         crate::atrace::emit(&self.0.tallies);
         violations.into_iter().for_each(|violation| self.0.reporter.report(violation));
+        if let Some(panic) = first_panic.filter(|_| !thread::panicking()) {
+            panic::resume_unwind(panic);
+        }
     }
 
     /// Calls back each time that `kind` goes from within `bytes` to over it, on the thread that took
     /// it there, and at once if it is over already. It replaces the kind's earlier budget.
+    ///
+    /// The call comes from within `track` or `resize`, so it must not take a lock that their caller
+    /// may hold, such as a cache's. Set a flag, and evict later.
     pub fn set_budget(
         &self,
         kind: Kind,

@@ -35,6 +35,8 @@ mod tally;
 mod violation;
 #[cfg(feature = "wgpu")]
 pub mod wgpu;
+#[cfg(feature = "wgpu-31")]
+pub mod wgpu_31;
 
 pub use context::Context;
 pub use growth::{Group, Growth, Snapshot};

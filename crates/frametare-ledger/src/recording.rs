@@ -1,8 +1,8 @@
 //! Sends the sum of the process's ledgers to a recorder. It never takes a ledger's lock.
 
+mod census;
+
 use std::{
-    cell::Cell,
-    cmp::Reverse,
     sync::{Arc, Mutex, PoisonError, RwLock, Weak, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
@@ -10,7 +10,9 @@ use std::{
 use frametare_core::{Occasion, Unit, metric::KindMetric, metric::LEDGER};
 use frametare_link::{gauge_in, is_recording, memory};
 
-use crate::{Totals, groups::GroupTally, ledger::Shared};
+pub(crate) use self::census::send_census;
+use self::census::{send_census_if_changed, send_live_census};
+use crate::{Totals, ledger::Shared};
 
 /// A frame sends the counters that changed. This often it sends all, and a census.
 const REFRESH: Duration = Duration::from_millis(250);
@@ -26,7 +28,7 @@ pub(crate) fn register(ledger: &Arc<Shared>) {
     ledgers.push(Arc::downgrade(ledger));
     drop(ledgers);
     memory::install(memory::Hooks {
-        before_marker: || send_live_census(Occasion::Passing),
+        before_marker: send_census_if_changed,
         before_send: refresh_if_idle,
     });
 }
@@ -47,12 +49,16 @@ pub(crate) fn frame_completed() {
     {
         let now = Instant::now();
         let is_due = counters.refreshed_at.is_none_or(|at| now - at >= REFRESH);
-        if is_due || counters.framed_at.is_none() {
-            counters.refreshed_at = Some(now);
+        counters.send(is_due);
+        // A sharp rise may be gone again before the next refresh.
+        let bytes = counters.total.as_ref().map_or(0, |total| total.sum.bytes);
+        let has_risen = bytes.saturating_sub(counters.census_bytes) > counters.census_bytes / 16;
+        if is_due || has_risen {
+            counters.census_bytes = bytes;
             send_live_census(Occasion::Frame);
         }
         counters.framed_at = Some(now);
-        counters.send(is_due);
+        counters.refreshed_at = counters.refreshed_at.filter(|_| !is_due).or(Some(now));
     }
 }
 
@@ -71,58 +77,13 @@ fn refresh_if_idle() {
     }
 }
 
-type Row = (Arc<GroupTally>, Totals);
-
-fn send_live_census(occasion: Occasion) {
-    send_rows(occasion, |rows| {
-        each_ledger(|ledger| {
-            let groups = ledger.tallies.groups().map(|group| (group, group.live.get()));
-            let live = groups.filter(|(_, totals)| totals.count > 0);
-            rows.extend(live.map(|(group, totals)| (group.clone(), totals)));
-        })
-    });
-}
-
-pub(crate) fn send_census(occasion: Occasion, groups: impl Iterator<Item = Row>) {
-    if is_recording() {
-        send_rows(occasion, |rows| rows.extend(groups));
-    }
-}
-
-fn send_rows(occasion: Occasion, fill: impl FnOnce(&mut Vec<Row>)) {
-    // Kept, so that a census allocates nothing once the groups have stopped changing.
-    thread_local!(static ROWS: Cell<Vec<Row>> = const { Cell::new(Vec::new()) });
-    let mut rows = ROWS.try_with(Cell::take).unwrap_or_default();
-    fill(&mut rows);
-    rows.sort_unstable_by_key(|(group, _)| group.fingerprint);
-    rows.dedup_by(|(group, totals), (kept, sum)| {
-        let is_same = group.fingerprint == kept.fingerprint;
-        if is_same {
-            *sum = [*sum, *totals].into_iter().sum();
-        }
-        is_same
-    });
-    rows.sort_unstable_by_key(|(group, totals)| {
-        (Reverse((totals.bytes, totals.count)), group.fingerprint)
-    });
-    let groups = rows.iter().map(|(group, totals)| memory::Group {
-        kind: group.kind.kind.name(),
-        label: &group.label,
-        file: group.site.file(),
-        line: group.site.line(),
-        count: totals.count,
-        bytes: totals.bytes,
-    });
-    memory::census(LEDGER, occasion, groups);
-    rows.clear();
-    _ = ROWS.try_with(|kept| kept.set(rows));
-}
-
 struct Counters {
     kinds: Vec<(String, Counter)>,
     total: Option<Counter>,
     framed_at: Option<Instant>,
     refreshed_at: Option<Instant>,
+    /// The total at the last frame that sent a census.
+    census_bytes: u64,
 }
 
 struct Counter {
@@ -134,7 +95,13 @@ struct Counter {
 
 impl Counters {
     const fn new() -> Self {
-        Self { kinds: Vec::new(), total: None, framed_at: None, refreshed_at: None }
+        Self {
+            kinds: Vec::new(),
+            total: None,
+            framed_at: None,
+            refreshed_at: None,
+            census_bytes: 0,
+        }
     }
 
     fn send(&mut self, unchanged_too: bool) {
@@ -158,7 +125,7 @@ impl Counters {
             self.kinds.len() - 1
         });
         let counter = &mut self.kinds[place].1;
-        counter.sum = [counter.sum, totals].into_iter().sum();
+        counter.sum = counter.sum + totals;
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) struct Rare {
 }
 
 pub(crate) struct Slots {
+    #[allow(clippy::vec_box, reason = "the blocks must not move")]
     blocks: Vec<Box<[Slot; BLOCK_SLOTS]>>,
     first_free: u32,
 }

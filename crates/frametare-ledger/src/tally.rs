@@ -49,12 +49,18 @@ pub struct Totals {
     pub bytes: u64,
 }
 
+impl std::ops::Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let count = self.count.saturating_add(other.count);
+        Self { count, bytes: self.bytes.saturating_add(other.bytes) }
+    }
+}
+
 impl std::iter::Sum for Totals {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |sum, part| Self {
-            count: sum.count.saturating_add(part.count),
-            bytes: sum.bytes.saturating_add(part.bytes),
-        })
+        parts.fold(Self::default(), |sum, part| sum + part)
     }
 }
 

@@ -20,6 +20,11 @@ impl Clock {
         self.time_of(crate::os::since_boot())
     }
 
+    /// A clock that read zero when this one read `time`.
+    pub fn starting_at(self, time: Duration) -> Self {
+        Self { origin: self.origin + time }
+    }
+
     pub(crate) fn time_of(self, since_boot: Duration) -> Duration {
         since_boot.saturating_sub(self.origin)
     }

@@ -4,6 +4,7 @@ pub mod export;
 pub mod format;
 mod html;
 mod memory;
+mod qualification;
 mod span;
 mod summary;
 mod tables;
@@ -11,5 +12,6 @@ mod text;
 
 pub use html::report;
 pub use memory::{GrowthSummary, KindSummary, LeakSummary, MemorySummary};
+pub use qualification::{FieldRange, Qualification};
 pub use span::{Span, SpanError};
 pub use summary::{MarkerSummary, MetricSummary, StreamSummary, Summary, warnings};

@@ -19,6 +19,10 @@ pub struct MemorySummary {
     pub growth: Option<Vec<GrowthSummary>>,
     /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
     pub leaks: Option<Vec<LeakSummary>>,
+    /// How many contexts were seen to be created.
+    pub contexts_created: usize,
+    /// How many were seen to be destroyed. Only those have been checked for leaks.
+    pub contexts_destroyed: usize,
 }
 
 /// One kind of object, from the raw samples.
@@ -29,7 +33,7 @@ pub struct KindSummary {
     pub kind: String,
     /// Its part when all kinds together were at their largest.
     pub bytes_at_total_peak: Option<f64>,
-    /// The most that it had by itself.
+    /// The most that it had by itself, at the end of a frame.
     pub peak_bytes: Option<f64>,
     /// The latest size.
     pub last_bytes: Option<f64>,
@@ -43,7 +47,7 @@ pub struct KindSummary {
 pub struct GrowthSummary {
     /// A marker's name, or `first frame`.
     pub from: String,
-    /// A marker's name, or `end`.
+    /// A marker's name, `peak` or `end`.
     pub to: String,
     /// When the second point was.
     pub to_s: f64,
@@ -75,6 +79,13 @@ pub(crate) fn kinds_in_use(
     })
 }
 
+/// The kind as the app spells it, if a census has it.
+pub(crate) fn title(recording: &Recording, metric: KindMetric) -> String {
+    let last = recording.censuses.iter().rev().take(16).flat_map(|census| &census.groups);
+    let spelt = last.map(|group| &group.kind).find(|kind| KindMetric::kind_of(kind) == metric.kind);
+    spelt.cloned().unwrap_or_else(|| metric.title()) + metric.suffix
+}
+
 fn named<'a>(recording: &'a Recording, name: &str) -> Option<&'a Series> {
     recording.metrics.iter().find(|series| series.metric.name == name)
 }
@@ -87,6 +98,8 @@ impl MemorySummary {
             kinds,
             growth: growth(censuses()),
             leaks: leaks(&censuses().collect::<Vec<_>>()),
+            contexts_created: censuses().filter(|it| it.occasion == Occasion::Created).count(),
+            contexts_destroyed: censuses().filter(|it| it.occasion == Occasion::Leaked).count(),
         })
     }
 }
@@ -113,7 +126,7 @@ fn kinds(recording: &Recording, span: &RangeInclusive<Duration>) -> Vec<KindSumm
             bytes.iter().rfind(|sample| sample.subject == peak.subject && sample.key <= peak.key)
         });
         KindSummary {
-            kind: metric.title() + metric.suffix,
+            kind: title(recording, metric),
             bytes_at_total_peak: at_peak.map(|sample| sample.value),
             peak_bytes: largest(&bytes).map(|sample| sample.value),
             last_bytes: bytes.last().map(|sample| sample.value),
@@ -130,13 +143,19 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
         (None, other) => other.name().into(),
     };
     let (mut earlier, mut rows) = (BTreeMap::new(), None);
-    for census in censuses.filter(|it| !matches!(it.occasion, Occasion::Leaked | Occasion::Swept)) {
+    for census in censuses
+        .filter(|it| !matches!(it.occasion, Occasion::Leaked | Occasion::Swept | Occasion::Created))
+    {
         let key = (&census.ledger, census.subject);
         // The first frame is only the starting point where no marker came before it.
         if census.occasion == Occasion::Frame && earlier.contains_key(&key) {
             continue;
         }
         let Some(before) = earlier.insert(key, census) else { continue };
+        // Nothing was heard after the first frame.
+        if before.occasion == Occasion::Frame && before.at == census.at {
+            continue;
+        }
         let grown = census.growth_since(before).into_iter().map(|grown| GrowthSummary {
             from: name(before),
             to: name(census),

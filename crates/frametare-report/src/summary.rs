@@ -1,9 +1,9 @@
 //! Every figure of a recording. Its JSON form is a contract: keys are added, and never renamed.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    FrameStats, MetricStats, Origin, Recording, Scope, State, Timing, Unit,
+    FrameStats, MetricStats, Origin, RawEvent, RawStats, Recording, Scope, State, Timing, Unit,
     stats::{millis, seconds},
 };
 use serde::Serialize;
@@ -32,6 +32,8 @@ pub struct Summary {
     pub frames: Vec<StreamSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
+    /// How each of a device's channels delivered, by name.
+    pub raw: BTreeMap<String, RawStats>,
     /// GPU memory by kind, its growth and its leaks, if the app has a ledger.
     pub gpu_memory: Option<MemorySummary>,
     /// The markers in the span.
@@ -115,6 +117,10 @@ impl Summary {
                 .fold(0, |total, dropped| dropped.count.saturating_add(total)),
             frames,
             metrics: metrics.collect(),
+            raw: channels(recording, span)
+                .into_iter()
+                .map(|(name, events)| (name.into(), RawStats::of(&events)))
+                .collect(),
             gpu_memory: MemorySummary::of(recording, span),
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
@@ -123,6 +129,17 @@ impl Summary {
             details: recording.info.details.clone(),
         }
     }
+}
+
+pub(crate) fn channels<'a>(
+    recording: &'a Recording,
+    span: &RangeInclusive<Duration>,
+) -> BTreeMap<&'a str, Vec<&'a RawEvent>> {
+    let mut channels = BTreeMap::<&str, Vec<_>>::new();
+    for event in recording.raw.iter().filter(|event| span.contains(&event.arrived)) {
+        channels.entry(&event.channel).or_default().push(event);
+    }
+    channels
 }
 
 /// What a reader should know before trusting a recording.

@@ -2,7 +2,12 @@
 
 mod memory;
 
-use frametare_core::{Scope, Timing, Unit, metric::KindMetric};
+use std::collections::BTreeMap;
+
+use frametare_core::{
+    RawStats, Scope, Timing, Unit,
+    metric::{IOS_FPS, KindMetric},
+};
 use serde::Serialize;
 
 pub(crate) use self::memory::largest_groups;
@@ -22,7 +27,11 @@ pub(crate) struct Table {
 
 impl Table {
     /// Leaves out the columns in which nothing is known.
-    fn new(heads: &[&'static str], rows: Vec<Vec<String>>, footnotes: Vec<String>) -> Option<Self> {
+    pub fn new(
+        heads: &[&'static str],
+        rows: Vec<Vec<String>>,
+        footnotes: Vec<String>,
+    ) -> Option<Self> {
         let known: Vec<usize> = (0..heads.len())
             .filter(|column| *column == 0 || rows.iter().any(|row| row[*column] != UNKNOWN))
             .collect();
@@ -47,7 +56,7 @@ impl Table {
     }
 }
 
-fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
+pub(crate) fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
     figure.map_or_else(|| UNKNOWN.into(), words)
 }
 
@@ -65,7 +74,7 @@ impl Summary {
     }
 
     pub(crate) fn tables(&self) -> Vec<Table> {
-        ([self.frames_table(), self.metrics_table()].into_iter())
+        ([self.frames_table(), self.metrics_table(), channels_table(&self.raw)].into_iter())
             .chain(self.gpu_memory.iter().flat_map(|memory| memory.tables()))
             .chain([self.markers_table()])
             .flatten()
@@ -169,7 +178,14 @@ impl Summary {
             self.interval_s,
             if has_cpu { " 100% CPU is one core." } else { "" }
         );
-        Table::new(&heads, rows.collect(), vec![footnote])
+        let mut footnotes = vec![footnote];
+        if self.metrics.keys().any(|name| name.starts_with("ios.foreground.")) {
+            footnotes.push("ios.foreground is whatever was on the screen, not one app. It has no frame times, and so no jank.".into());
+        }
+        if self.metrics.get(&*IOS_FPS.name).and_then(|fps| fps.stats.max) == Some(60.0) {
+            footnotes.push("On some 120 Hz devices the frame rate reads 60 at most.".into());
+        }
+        Table::new(&heads, rows.collect(), footnotes)
     }
 
     fn markers_table(&self) -> Option<Table> {
@@ -183,4 +199,30 @@ impl Summary {
             .then(|| format!("And {} more; summary --json lists all.", self.markers.len() - MOST));
         Table::new(&["marker", "at"], rows.collect(), more.into_iter().collect())
     }
+}
+
+pub(crate) fn channels_table(channels: &BTreeMap<String, RawStats>) -> Option<Table> {
+    let heads =
+        ["channel", "events", "span", "rate", "least gap", "most gap", "keys", "epochs", "policy"];
+    let rows = channels.iter().map(|(name, stats)| {
+        let time = |time, decimals| or_unknown(time, |seconds| fixed(seconds, decimals) + " s");
+        let keys = match stats.keys_not_rising {
+            0 => "rise".into(),
+            count => format!("{count} did not rise"),
+        };
+        vec![
+            name.clone(),
+            stats.events.to_string(),
+            time(stats.span_s, 1),
+            or_unknown(stats.source_hz, |hz| fixed(hz, 3) + " Hz"),
+            time(stats.min_arrival_gap_s, 3),
+            time(stats.max_arrival_gap_s, 3),
+            keys,
+            stats.epochs.to_string(),
+            or_unknown(stats.policy.as_ref().zip(stats.requested), |(name, value)| {
+                format!("{name} ({value:?})")
+            }),
+        ]
+    });
+    Table::new(&heads, rows.collect(), vec![])
 }

@@ -7,7 +7,7 @@ use crate::{Summary, format::printable, tables::Table};
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if let Some(subject) =
-            ["command", "process", "log"].iter().find_map(|key| self.details.get(*key))
+            ["command", "process", "log", "device"].iter().find_map(|key| self.details.get(*key))
         {
             writeln!(out, "{}", printable(subject))?;
         }

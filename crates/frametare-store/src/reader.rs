@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, panic, path::Path, thread, time::Duration};
 
 use frametare_core::{
     Census, Dropped, Entry, Frame, Group, Info, Marker, Metric, Missing, Note, Occasion, Origin,
-    PublishInterval, Published, Recording, Sample, Scope, State, Stream, Timing, Unit,
+    Policy, PublishInterval, Published, RawEvent, Recording, Sample, Scope, State, Stream, Timing,
+    Unit,
 };
 use rusqlite::{Connection, Row, types::FromSql};
 use tempfile::TempDir;
@@ -84,6 +85,7 @@ impl Reader {
         })?;
         if self.connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? > 1
         {
+            read_table("raw", "arrived_ns, channel, epoch, key, fields, policy, requested", raw)?;
             recording.censuses = self.censuses()?;
         }
         Ok(recording)
@@ -226,6 +228,18 @@ fn frame(row: Cells) -> Result<Entry, StoreError> {
             warm_up: row.get(6)?,
         },
     ))
+}
+
+fn raw(row: Cells) -> Result<Entry, StoreError> {
+    let policy = row.get::<Option<String>>(5)?.zip(row.get(6)?);
+    Ok(Entry::Raw(RawEvent {
+        arrived: row.time(0)?,
+        channel: row.get::<String>(1)?.into(),
+        epoch: row.get(2)?,
+        key: row.get(3)?,
+        fields: row.get(4)?,
+        policy: policy.map(|(name, requested)| Policy { name: name.into(), requested }),
+    }))
 }
 
 /// A row whose cells may hold anything.

@@ -91,3 +91,14 @@ CREATE TABLE census_groups (
     count INTEGER NOT NULL,
     bytes INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE raw (
+    id INTEGER PRIMARY KEY,
+    arrived_ns INTEGER NOT NULL,
+    channel TEXT NOT NULL,
+    epoch INTEGER NOT NULL,
+    key INTEGER,
+    fields TEXT NOT NULL,
+    policy TEXT,
+    requested REAL
+) STRICT;

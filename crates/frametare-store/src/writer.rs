@@ -141,6 +141,18 @@ impl Writer {
                 self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))
             }
             Entry::Census(census) => self.write_census(census),
+            Entry::Raw(event) => self.execute(
+                "INSERT INTO raw VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    ns(event.arrived),
+                    &*event.channel,
+                    event.epoch,
+                    event.key,
+                    &event.fields,
+                    event.policy.as_ref().map(|policy| &*policy.name),
+                    event.policy.as_ref().map(|policy| policy.requested),
+                ),
+            ),
         }
     }
 

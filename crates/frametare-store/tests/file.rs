@@ -74,6 +74,14 @@ fn write_example(path: &Path) -> (Writer, Recording) {
             Sample { epoch: 3, ..Sample::polled(ms(1500), 78, 0, 250.0) },
         ),
         Record::Census(census),
+        Record::Raw(RawEvent {
+            arrived: ms(6),
+            channel: "ios.graphics".into(),
+            epoch: 1,
+            key: Some(-3),
+            fields: r#"{"é":0}"#.into(),
+            policy: Some(Policy { name: "policy.v1".into(), requested: 5.0 }),
+        }),
         Record::Marker(Marker { at: ms(7), name: "'); DROP TABLE frames; --".into() }),
         Record::Dropped(Dropped { at: ms(9), count: 3, reason: "full".into() }),
         Record::Note(Note { at: ms(11), text: "mind".into() }),
@@ -91,7 +99,7 @@ fn what_is_written_reads_back_and_so_does_each_format() {
     let (writer, expected) = write_example(&path);
     writer.seal(ms(4000)).unwrap();
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-    let first = Recording { censuses: vec![], ..expected.clone() };
+    let first = Recording { censuses: vec![], raw: vec![], ..expected.clone() };
     for (path, expected) in
         [(&*path, &expected), (Path::new(FORMAT_2), &expected), (Path::new(FORMAT_1), &first)]
     {

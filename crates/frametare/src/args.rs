@@ -18,7 +18,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Record a command or a running process into a .tare file
+    /// Record a command, a running process or an iPhone into a .tare file
     Record(RecordArgs),
     /// Print the figures of a recording or a log
     Summary(SummaryArgs),
@@ -33,12 +33,16 @@ pub enum Command {
         /// The recording
         file: PathBuf,
     },
+    /// List iPhones and iPads, and what stops each from being recorded
+    Devices(DevicesArgs),
+    /// Listen to a device for 20 s, and say how its samples come
+    Qualify(QualifyArgs),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("source").required(true).args(["pid", "command"])))]
+#[command(group(ArgGroup::new("source").required(true).args(["pid", "command", "ios"])))]
 pub struct RecordArgs {
     /// The new file [default: frametare-DATE-TIME.tare]
     #[arg(short, long, value_name = "FILE")]
@@ -46,15 +50,8 @@ pub struct RecordArgs {
     /// Stop, and stop a launched command, after this long, such as 140s or 2m [default: when the process ends, or at Ctrl-C]
     #[arg(long, value_name = "TIME", value_parser = time)]
     pub duration: Option<Duration>,
-    /// How often a value is published
-    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = publish_interval)]
-    pub interval: PublishInterval,
-    /// How often the process is sampled; 200ms at least [default: 500ms, or a shorter --interval]
-    #[arg(long, value_name = "TIME", value_parser = source_interval)]
-    pub source_interval: Option<SourceInterval>,
-    /// Sample only these. Frames, the app's gauges and the recorder's own cost are always kept
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = crate::record::METRICS)]
-    pub metrics: Vec<String>,
+    #[command(flatten)]
+    pub sampling: SamplingArgs,
     /// End the recording cleanly when the file reaches this size
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = size)]
     pub max_size: u64,
@@ -64,9 +61,68 @@ pub struct RecordArgs {
     /// Record this running process
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pub pid: Option<u32>,
+    #[command(flatten)]
+    pub device: DeviceArgs,
     /// Launch this, and record it with its children
     #[arg(last = true)]
     pub command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct SamplingArgs {
+    /// How often a value is published
+    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = publish_interval)]
+    pub interval: PublishInterval,
+    /// How often the process is sampled; 200ms at least [default: 500ms, or a shorter --interval]
+    #[arg(long, value_name = "TIME", value_parser = source_interval)]
+    pub source_interval: Option<SourceInterval>,
+    /// Sample only these. Frames, the app's gauges and the recorder's own cost are always kept
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = crate::record::metric_names())]
+    pub metrics: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct DeviceArgs {
+    /// Record an iPhone or iPad
+    #[arg(long)]
+    pub ios: bool,
+    /// Which device, if there are several
+    #[arg(long, value_name = "U", requires = "ios", conflicts_with = "rsd")]
+    pub udid: Option<String>,
+    /// Go through another tool's tunnel, as iOS 17.0 to 17.3 need
+    #[arg(long, value_name = "HOST:PORT", requires = "ios", value_parser = host_and_port)]
+    pub rsd: Option<(String, u16)>,
+    /// Also record this app's CPU and memory
+    #[arg(long, value_name = "BUNDLE", requires = "ios")]
+    pub app: Option<String>,
+}
+
+#[derive(Args)]
+pub struct DevicesArgs {
+    /// Also see whether this app is running
+    #[arg(long, value_name = "BUNDLE")]
+    pub app: Option<String>,
+    /// Try the device behind another tool's tunnel
+    #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
+    pub rsd: Option<(String, u16)>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("source").required(true).args(["ios"])))]
+pub struct QualifyArgs {
+    #[command(flatten)]
+    pub device: DeviceArgs,
+    #[command(flatten)]
+    pub sampling: SamplingArgs,
+    /// How long to listen
+    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = time)]
+    pub duration: Duration,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -143,10 +199,19 @@ fn source_interval(text: &str) -> Result<SourceInterval, String> {
     time(text).map(SourceInterval)
 }
 
+fn host_and_port(text: &str) -> Result<(String, u16), String> {
+    let parts = text.rsplit_once(':').filter(|(host, _)| !host.is_empty());
+    let parts = parts
+        .and_then(|(host, port)| Some((host.trim_matches(['[', ']']).into(), port.parse().ok()?)));
+    parts.ok_or_else(|| {
+        "write it as [fd7b::1]:52345, from the address and port that the tunnel printed".into()
+    })
+}
+
 fn size(text: &str) -> Result<u64, String> {
     match parse_size::parse_size(text) {
         Ok(bytes @ 65_536..) => Ok(bytes),
-        Ok(_) => Err("give 64KiB or more; an empty recording is about 50 KiB".into()),
+        Ok(_) => Err("give 64KiB or more; an empty recording is 52 KiB".into()),
         Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
     }
 }

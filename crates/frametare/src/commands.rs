@@ -14,7 +14,8 @@ use frametare_store::{Reader, Seal, StoreError, Writer};
 use crate::{
     args::{Cli, ExportArgs, Format, ImportArgs, ReportArgs, SummaryArgs},
     failure::{Failure, Outcome},
-    input, output,
+    input,
+    output::{self, warn},
 };
 
 pub fn summary(args: &SummaryArgs) -> Outcome {
@@ -26,11 +27,7 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
     if !args.json {
         output::print(|out| write!(out, "{summary}"))?;
     } else {
-        output::print(|out| {
-            serde_json::to_writer_pretty(&mut *out, &summary)
-                .map_err(io::Error::from)
-                .and_then(|()| writeln!(out))
-        })?;
+        output::print_json(&summary)?;
     }
     // The table has them already, but nobody sees it in a pipe.
     if args.json || !io::stdout().is_terminal() {
@@ -145,8 +142,4 @@ pub fn completions(shell: clap_complete::Shell) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "frametare", &mut script);
     Ok(output::print(|out| out.write_all(&script))?)
-}
-
-fn warn(warnings: &[String]) {
-    warnings.iter().for_each(|warning| output::say(&format!("warning: {warning}")));
 }

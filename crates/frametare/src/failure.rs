@@ -22,6 +22,10 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 }
 
 impl Failure {
+    pub fn source(error: impl Into<anyhow::Error>) -> Self {
+        Self::Source(error.into())
+    }
+
     pub fn report(self) -> ExitCode {
         let (status, error) = match self {
             Self::Verdict(error) => (1, error),

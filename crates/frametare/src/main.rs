@@ -2,9 +2,12 @@
 
 mod args;
 mod commands;
+mod devices;
 mod failure;
 mod input;
+mod ios;
 mod output;
+mod qualify;
 mod record;
 
 use std::process::ExitCode;
@@ -21,6 +24,8 @@ fn main() -> ExitCode {
         Command::Export(args) => commands::export(&args),
         Command::Import(args) => commands::import(&args),
         Command::Verify { file } => commands::verify(&file),
+        Command::Devices(args) => devices::run(args),
+        Command::Qualify(args) => qualify::run(&args),
         Command::Completions { shell } => commands::completions(shell),
     };
     result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

@@ -1,6 +1,8 @@
 //! `frametare record`: starts the sources, runs the session and ends it.
 
+mod desktop;
 mod details;
+mod device;
 mod events;
 mod launch;
 mod live;
@@ -11,110 +13,108 @@ mod signals;
 mod terminal;
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     sync::{Arc, atomic::AtomicU64},
-    thread,
     time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, anyhow};
 use frametare_core::{Info, Origin, SourceInterval};
-use frametare_link::{Hub, clock::Clock};
-use frametare_probe::{MIN_INTERVAL, Probe};
+use frametare_link::clock::Clock;
+use frametare_probe::MIN_INTERVAL;
 use frametare_report::{Span, Summary};
 use frametare_store::Writer;
 
-pub use self::{details::tool_version, sampler::METRICS};
+pub use self::{details::tool_version, signals::Signals};
 use self::{
-    events::Event,
-    launch::Launched,
+    events::{Events, Inbox},
     progress::Progress,
-    sampler::{Sampler, Subject},
+    sampler::{METRICS, Sampler, Subject},
     session::{End, Limits, Session},
-    signals::Signals,
 };
 use crate::{
-    args::RecordArgs,
+    args::{RecordArgs, SamplingArgs},
     failure::{Failure, Outcome},
     input, output,
 };
 
-/// For an app that is still running, a little longer than it may hold on to its records.
-const DRAIN_RUNNING: Duration = Duration::from_millis(400);
-/// For one that has exited, whose last records are in the socket.
-const DRAIN_EXITED: Duration = Duration::from_secs(2);
-
 pub fn run(args: RecordArgs) -> Outcome {
-    let source_interval = source_interval(&args);
-    let probe = args.pid.map(Probe::new).transpose().map_err(source_failure)?;
-    let signals = Signals::catch().context("cannot catch signals")?;
-    let path = args.output.clone().unwrap_or_else(default_path);
-    let info = Info {
-        origin: Origin::Desktop,
-        interval: args.interval,
-        details: details::of(&args, source_interval),
-    };
-    let writer =
-        Writer::create(&path, &info).with_context(|| format!("cannot write {}", path.display()))?;
-
-    let clock = Clock::start();
     let (events, inbox) = events::channel();
-    let from_apps = events.clone();
-    let hub = Hub::new(clock, move |records| from_apps.send(Event::Records(records)));
-    let started = match args.pid.zip(probe) {
-        Some((pid, probe)) => hub
-            .attach(pid)
-            .map(|()| (Subject::Process(pid, probe.into()), None))
-            .context("cannot start the link"),
-        None => (hub.listen().context("cannot open the link's socket"))
-            .and_then(|address| Launched::start(&args.command, address, events.clone()))
-            .map(|(launched, family)| {
-                (Subject::Family(launched.pid, family.into()), Some(launched))
-            }),
+    let recorder = Recorder {
+        path: args.output.clone().unwrap_or_else(default_path),
+        source_interval: source_interval(&args.sampling),
+        signals: Signals::catch().context("cannot catch signals")?,
+        args: &args,
+        events,
     };
-    let (subject, launched) = match started {
-        Ok(started) => started,
-        Err(error) => {
-            drop(writer);
-            _ = fs::remove_file(&path);
-            return Err(Failure::Source(error));
-        }
+    let end = if args.device.ios {
+        device::record(&recorder, inbox)
+    } else {
+        desktop::record(&recorder, inbox)
     };
-    let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
-    Sampler::new(subject, &args.metrics, file_bytes.clone(), clock)
-        .spawn(source_interval, events.clone());
+    conclude(&recorder.path, &end?, args.quiet)
+}
 
-    let progress = Progress::new(&args, &path, clock, &events);
-    let limits = Limits { duration: args.duration, size_bytes: args.max_size, signals };
-    let session = Session::new(writer, args.interval, limits, clock, inbox, progress, file_bytes);
-    let recorded = session.run(|end| {
-        let patience = if end.is_exit() { DRAIN_EXITED } else { DRAIN_RUNNING };
-        thread::spawn(move || {
-            hub.drain(patience);
-            events.send(Event::Drained);
-        });
-    });
+/// What `--metrics` takes, of any source.
+pub fn metric_names() -> Vec<&'static str> {
+    let of_ios = frametare_ios::Settings::default().available().into_iter();
+    METRICS.into_iter().chain(of_ios.map(|metric| &*metric.name.into_owned().leak())).collect()
+}
 
-    if let Some(launched) = launched {
-        match &recorded {
-            Ok(End::CommandExited(_) | End::ProcessExited) => {}
-            Ok(End::Duration) => launched.stop(false),
-            Ok(End::Interrupted { by_ctrl_c }) => launched.stop(*by_ctrl_c),
-            // Nobody asked for the app to stop, and it may hold someone's unsaved work.
-            Ok(End::SizeBudget(_)) | Err(_) => {
-                output::say(&format!("the command (pid {}) is left as it is", launched.pid))
-            }
-        }
+/// What every source's recording has.
+struct Recorder<'a> {
+    args: &'a RecordArgs,
+    path: PathBuf,
+    source_interval: SourceInterval,
+    signals: Signals,
+    events: Events,
+}
+
+impl Recorder<'_> {
+    fn create_file(
+        &self,
+        origin: Origin,
+        more: impl IntoIterator<Item = (String, String)>,
+    ) -> anyhow::Result<Writer> {
+        let mut details = details::of(self.args, self.source_interval);
+        details.extend(more);
+        let info = Info { origin, interval: self.args.sampling.interval, details };
+        Writer::create(&self.path, &info)
+            .with_context(|| format!("cannot write {}", self.path.display()))
     }
-    let end = recorded.map_err(|(error, safe)| {
-        source_failure(anyhow!(
-            "cannot write {}: {error}. It holds the first {:.1} s, unsealed",
-            path.display(),
-            safe.as_secs_f64()
-        ))
-    })?;
-    conclude(&path, &end, args.quiet)
+
+    /// Records until the end, and seals. `drain` is as for [`Session::run`].
+    fn record(
+        &self,
+        writer: Writer,
+        subject: Subject,
+        clock: Clock,
+        inbox: Inbox,
+        drain: impl FnOnce(&End),
+    ) -> Result<End, Failure> {
+        let (args, signals) = (self.args, self.signals.clone());
+        let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
+        Sampler::new(subject, &args.sampling.metrics, file_bytes.clone(), clock)
+            .spawn(self.source_interval, self.events.clone());
+        let progress = Progress::new(args, &self.path, clock, &self.events);
+        let limits = Limits { duration: args.duration, size_bytes: args.max_size, signals };
+        let session = Session::new(
+            writer,
+            args.sampling.interval,
+            limits,
+            clock,
+            inbox,
+            progress,
+            file_bytes,
+        );
+        session.run(drain).map_err(|(error, safe)| {
+            Failure::Source(anyhow!(
+                "cannot write {}: {error}. It holds the first {:.1} s, unsealed",
+                self.path.display(),
+                safe.as_secs_f64()
+            ))
+        })
+    }
 }
 
 fn conclude(path: &Path, end: &End, quiet: bool) -> Outcome {
@@ -127,7 +127,8 @@ fn conclude(path: &Path, end: &End, quiet: bool) -> Outcome {
         output::say(&format!("sealed {}", path.display()));
     }
     match end {
-        End::CommandExited(status) if !status.success() => Err(source_failure(anyhow!(
+        End::CommandExited(status) if status.success() => Ok(()),
+        End::CommandExited(_) | End::SourceFailed(_) => Err(Failure::Source(anyhow!(
             "{end}; the recording up to then is sealed in {}",
             path.display()
         ))),
@@ -135,11 +136,7 @@ fn conclude(path: &Path, end: &End, quiet: bool) -> Outcome {
     }
 }
 
-fn source_failure(error: impl Into<anyhow::Error>) -> Failure {
-    Failure::Source(error.into())
-}
-
-fn source_interval(args: &RecordArgs) -> SourceInterval {
+pub fn source_interval(args: &SamplingArgs) -> SourceInterval {
     let SourceInterval(asked) = args
         .source_interval
         .unwrap_or(SourceInterval(args.interval.get().min(Duration::from_millis(500))));

@@ -1,22 +1,50 @@
 //! How many bytes a texture asks for.
 
-use wgpu::{Extent3d, TextureAspect, TextureDescriptor, TextureDimension, TextureFormat};
+use super::wgpu::{
+    Extent3d, Texture, TextureAspect, TextureDescriptor, TextureDimension, TextureFormat,
+};
 
 /// The bytes of a texture's texels, with all its mips, layers, planes and samples. A driver adds
 /// padding and alignment to this.
 pub fn texture_bytes(descriptor: &TextureDescriptor) -> u64 {
-    let Extent3d { width, height, depth_or_array_layers } = descriptor.size;
-    let mip_bytes = |level: u32| {
-        let shrunk = |length: u32| (length >> level).max(1);
-        // Depth shrinks with each mip, and the number of layers does not.
-        let slices = match descriptor.dimension {
-            TextureDimension::D3 => shrunk(depth_or_array_layers),
-            _ => depth_or_array_layers,
+    let TextureDescriptor { size, dimension, format, mip_level_count, sample_count, .. } =
+        *descriptor;
+    Shape { size, dimension, format, mips: mip_level_count, samples: sample_count }.bytes()
+}
+
+pub(super) struct Shape {
+    size: Extent3d,
+    dimension: TextureDimension,
+    format: TextureFormat,
+    mips: u32,
+    samples: u32,
+}
+
+impl Shape {
+    pub fn of_texture(texture: &Texture) -> Self {
+        Self {
+            size: texture.size(),
+            dimension: texture.dimension(),
+            format: texture.format(),
+            mips: texture.mip_level_count(),
+            samples: texture.sample_count(),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let Extent3d { width, height, depth_or_array_layers } = self.size;
+        let mip_bytes = |level: u32| {
+            let shrunk = |length: u32| (length >> level).max(1);
+            // Depth shrinks with each mip, and the number of layers does not.
+            let slices = match self.dimension {
+                TextureDimension::D3 => shrunk(depth_or_array_layers),
+                _ => depth_or_array_layers,
+            };
+            slice_bytes(self.format, shrunk(width), shrunk(height)) * u128::from(slices)
         };
-        slice_bytes(descriptor.format, shrunk(width), shrunk(height)) * u128::from(slices)
-    };
-    let bytes: u128 = (0..descriptor.mip_level_count.min(u32::BITS)).map(mip_bytes).sum();
-    bytes.saturating_mul(descriptor.sample_count.into()).try_into().unwrap_or(u64::MAX)
+        let bytes: u128 = (0..self.mips.min(u32::BITS)).map(mip_bytes).sum();
+        bytes.saturating_mul(self.samples.into()).try_into().unwrap_or(u64::MAX)
+    }
 }
 
 fn slice_bytes(format: TextureFormat, width: u32, height: u32) -> u128 {

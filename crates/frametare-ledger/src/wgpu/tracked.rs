@@ -10,6 +10,7 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
+use super::wgpu;
 use crate::Handle;
 
 /// A texture, buffer, view or bind group. It dereferences to the plain one, and clones as that does.
@@ -23,7 +24,7 @@ pub struct Tracked<T> {
 pub(super) struct Hold {
     handle: Option<Handle>,
     /// What a view or a bind group keeps alive.
-    _parts: Vec<Arc<Hold>>,
+    parts: Vec<Arc<Hold>>,
     id: u64,
     holds: Holds,
     /// So that wgpu gives its id to no other while it is in the ledger.
@@ -54,8 +55,8 @@ impl Holds {
     ) -> Tracked<T> {
         let (id, mut holds) = (self.id_of(&plain), self.lock());
         let parts = part_ids.into_iter().chain([id]).filter_map(|id| holds.get(&id)?.upgrade());
-        let (_parts, _plain) = (parts.collect(), Box::new(plain.clone()));
-        let hold = Arc::new(Hold { handle, _parts, id, holds: self.clone(), _plain });
+        let (parts, _plain) = (parts.collect(), Box::new(plain.clone()));
+        let hold = Arc::new(Hold { handle, parts, id, holds: self.clone(), _plain });
         if holds.get(&id).is_none_or(|first| first.strong_count() == 0) {
             holds.insert(id, Arc::downgrade(&hold));
         }
@@ -71,6 +72,8 @@ impl Holds {
 impl Hold {
     fn release(&self) {
         self.handle.iter().for_each(Handle::release);
+        // An object that was tracked twice is counted by its first hold.
+        self.parts.iter().filter(|part| part.id == self.id).for_each(|first| first.release());
     }
 }
 

@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use frametare_ledger::{Growth, Handle, Kind, Ledger};
 
-use crate::strict;
+use crate::support::strict;
 
 fn rows(growth: &Growth) -> Vec<(&str, u64, u64)> {
     growth.groups.iter().map(|group| (&*group.label, group.count, group.bytes)).collect()
@@ -52,7 +52,7 @@ fn numbered_labels_are_one_group_and_endless_labels_are_bounded() {
     let _tiles: Vec<_> = (0..900).map(|at| helper(&ledger, format!("rgba8 {at}_{at}"))).collect();
     let _files: Vec<_> = (0..1000).map(|at| helper(&ledger, letter(at).into())).collect();
     let growth = ledger.diff(start, ledger.snapshot());
-    assert_eq!(rows(&growth)[..2], [("rgba8 #_#", 900, 4500), ("(other labels)", 744, 3720)]);
+    assert_eq!(rows(&growth)[..2], [("rgba# #_#", 900, 4500), ("(other labels)", 744, 3720)]);
     assert_eq!(growth.groups.len(), 258);
     assert_eq!(ledger.objects().last().unwrap().label, letter(999).to_string());
 }
@@ -63,6 +63,10 @@ fn assert_no_growth_names_a_growing_cache_and_passes_a_bounded_one() {
     let (entry, line) = (|| ledger.track(Kind::Texture, "entry", 100), line!());
     let mut cache = vec![entry()];
     ledger.assert_no_growth(|| cache[0] = entry());
+
+    let file = |name: &str| helper(&ledger, name.into());
+    let mut photo = file("cat.jpg");
+    ledger.assert_no_growth(|| photo = file("dog.jpg"));
 
     let failure = |work: &mut dyn FnMut()| {
         let caught = panic::catch_unwind(AssertUnwindSafe(|| ledger.assert_no_growth(work)));
@@ -76,4 +80,5 @@ fn assert_no_growth_names_a_growing_cache_and_passes_a_bounded_one() {
         )
     );
     assert!(failure(&mut || cache[0].resize(101)).contains("1.00B"));
+    assert!(failure(&mut || cache.push(file("owl.jpg"))).contains("owl.jpg"));
 }

@@ -3,46 +3,11 @@
 mod growth;
 mod model;
 mod rules;
+mod support;
 mod totals;
 #[cfg(feature = "wgpu")]
 mod wgpu_device;
 #[cfg(feature = "wgpu")]
 mod wgpu_sizes;
-
-use std::sync::{Arc, Mutex};
-
-use frametare_ledger::{Kind, Ledger, OnViolation, Violation};
-
-/// What callbacks have been given.
-struct Seen<T>(Arc<Mutex<Vec<T>>>);
-
-impl<T: Send + 'static> Seen<T> {
-    fn new() -> Self {
-        Self(Arc::default())
-    }
-
-    fn callback(&self) -> impl Fn(T) + Send + Sync + use<T> {
-        let seen = self.0.clone();
-        move |value| seen.lock().unwrap().push(value)
-    }
-
-    fn take(&self) -> Vec<T> {
-        std::mem::take(&mut self.0.lock().unwrap())
-    }
-}
-
-fn watched(any_thread: bool) -> (Ledger, Seen<Violation>) {
-    let seen = Seen::new();
-    let keep = seen.callback();
-    let on_violation = OnViolation::call(move |violation| keep(violation.clone()));
-    (Ledger::builder().any_thread(any_thread).on_violation(on_violation).build(), seen)
-}
-
-fn strict() -> Ledger {
-    Ledger::builder().any_thread(true).on_violation(OnViolation::Panic).build()
-}
-
-fn count_and_bytes(ledger: &Ledger, kind: Kind) -> (u64, u64) {
-    let totals = ledger.kind(kind);
-    (totals.count, totals.bytes)
-}
+#[cfg(feature = "wgpu")]
+mod wgpu_version;

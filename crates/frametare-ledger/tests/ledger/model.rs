@@ -3,7 +3,7 @@
 use frametare_ledger::{Handle, Kind};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
 
-use crate::watched;
+use crate::support::watched;
 
 const KINDS: [Kind; 3] = [Kind::Texture, Kind::Buffer, Kind::Named("Mesh")];
 

@@ -8,7 +8,7 @@ use std::{
 
 use frametare_ledger::{Kind, Ledger, OnViolation, Violation};
 
-use crate::{Seen, count_and_bytes, strict, watched};
+use crate::support::{Seen, count_and_bytes, strict, watched};
 
 fn panic_of(work: impl FnOnce()) -> String {
     let payload = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_err();
@@ -171,4 +171,15 @@ fn by_default_violations_are_logged_and_a_flood_is_cut_short() {
     let lines = LOGGER.0.lock().unwrap();
     assert_eq!((lines.len(), ledger.violations()), (102, 501));
     assert!(lines[0].contains("no live context") && lines[101].contains("leaked"));
+}
+
+#[test]
+fn a_release_that_panics_costs_no_other_its_own() {
+    let ((ledger, seen), released) = (watched(true), Seen::new());
+    let [first, second] = [0, 1].map(|_| ledger.track(Kind::Texture, "", 1));
+    let release = released.callback();
+    first.mark_for_cleanup(1, 1, || panic!("a constant"));
+    second.mark_for_cleanup(1, 1, move || release("second"));
+    assert_eq!(panic_of(|| ledger.frame_completed()), "the app's own");
+    assert_eq!((released.take(), seen.take().len()), (vec!["second"], 2));
 }

@@ -4,7 +4,7 @@ use std::thread;
 
 use frametare_ledger::{Kind, OverBudget, Totals};
 
-use crate::{Seen, count_and_bytes, strict};
+use crate::support::{Seen, count_and_bytes, strict};
 
 #[test]
 fn the_total_follows_a_resize_and_the_peak_stays() {

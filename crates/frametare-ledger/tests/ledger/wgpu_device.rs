@@ -1,10 +1,13 @@
 //! Tracked objects on a real Vulkan device: lavapipe, where there is no GPU.
 #![cfg(target_os = "linux")]
 
-use frametare_ledger::{Kind, Ledger, Violation, wgpu::TrackedDevice};
+use frametare_ledger::{Kind, Ledger, Violation};
 use wgpu::{BufferUsages, TextureDescriptor, TextureFormat::*, TextureUsages};
 
-use crate::{count_and_bytes, strict, watched, wgpu_sizes::flat};
+use crate::{
+    support::{count_and_bytes, strict, watched},
+    wgpu_version::{flat, tracked::TrackedDevice},
+};
 
 fn device(ledger: &Ledger) -> (TrackedDevice, wgpu::Queue) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
@@ -119,7 +122,7 @@ fn destroy_the_sweep_and_tracking_twice_are_seen() {
     buffers[0].destroy();
     marked.mark_for_cleanup();
     ledger.frame_completed();
-    let _again = device.track_texture((*twice).clone(), None);
+    let again = device.track_texture((*twice).clone(), None);
     let totals =
         || [Kind::Texture, Kind::Buffer, Kind::Layer].map(|kind| count_and_bytes(&ledger, kind));
     assert_eq!(totals(), [(1, 32), (1, 32), (1, 1)]);
@@ -131,6 +134,8 @@ fn destroy_the_sweep_and_tracking_twice_are_seen() {
     let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
     marked.create_view(&Default::default());
     assert!(pollster::block_on(scope.pop()).is_some(), "the sweep did not destroy it");
+    again.destroy();
+    assert_eq!(totals()[0], (0, 0));
     device.destroy();
     assert_eq!(totals(), [(0, 0), (0, 0), (1, 1)]);
 }

@@ -1,24 +1,12 @@
 //! Texture sizes, against sums that use nothing of wgpu's: each is written out from the format's
 //! own specification.
 
-use frametare_ledger::wgpu::texture_bytes;
 use wgpu::{
     AstcBlock, AstcChannel, Extent3d, TextureDescriptor, TextureDimension::*, TextureFormat,
-    TextureFormat::*, TextureUsages,
+    TextureFormat::*,
 };
 
-pub fn flat(format: TextureFormat, width: u32, height: u32) -> TextureDescriptor<'static> {
-    TextureDescriptor {
-        label: Some("texture"),
-        size: Extent3d { width, height, depth_or_array_layers: 1 },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: D2,
-        format,
-        usage: TextureUsages::TEXTURE_BINDING,
-        view_formats: &[],
-    }
-}
+use crate::wgpu_version::{flat, tracked::texture_bytes};
 
 #[test]
 fn each_format_has_its_bits_per_texel() {

@@ -13,7 +13,7 @@ use frametare_core::{
 use serde::Serialize;
 
 /// In the order of [`Row`]'s fields.
-const COLUMNS: [&str; 14] = [
+const COLUMNS: [&str; 17] = [
     "kind",
     "name",
     "time_s",
@@ -28,6 +28,9 @@ const COLUMNS: [&str; 14] = [
     "object_kind",
     "site",
     "occasion",
+    "fields",
+    "policy",
+    "requested",
 ];
 
 #[derive(Default, Serialize)]
@@ -46,6 +49,9 @@ struct Row<'a> {
     object_kind: Option<Cow<'a, str>>,
     site: Option<Cow<'a, str>>,
     occasion: Option<&'static str>,
+    fields: Option<Cow<'a, str>>,
+    policy: Option<Cow<'a, str>>,
+    requested: Option<f64>,
 }
 
 fn row<'a>(kind: &'static str, name: &'a str, at: Duration) -> Row<'a> {
@@ -81,6 +87,12 @@ fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
             ..row("sample", &series.metric.name, sample.arrived)
         })
     });
+    let raw = recording.raw.iter().map(|event| Row {
+        fields: Some(event.fields.as_str().into()),
+        policy: event.policy.as_ref().map(|policy| policy.name.clone()),
+        requested: event.policy.as_ref().map(|policy| policy.requested),
+        ..row("raw", &event.channel, event.arrived)
+    });
     let groups = recording.censuses.iter().flat_map(|census| {
         census.groups.iter().map(|group| Row {
             value: Some(group.bytes as f64),
@@ -92,7 +104,7 @@ fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
             ..row("group", &group.label, census.at)
         })
     });
-    (frames.chain(values).chain(samples).chain(groups))
+    (frames.chain(values).chain(samples).chain(groups).chain(raw))
         .chain(recording.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
         .chain(recording.dropped.iter().map(|dropped| Row {
             count: Some(dropped.count),
@@ -110,7 +122,8 @@ pub fn csv(recording: &Recording, out: impl Write) -> io::Result<()> {
     let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_writer(out);
     writer.write_record(COLUMNS).map_err(into_io)?;
     for mut row in rows(recording) {
-        for text in [&mut row.name].into_iter().chain(&mut row.object_kind).chain(&mut row.site) {
+        let optional = [&mut row.object_kind, &mut row.site, &mut row.fields, &mut row.policy];
+        for text in optional.into_iter().flatten().chain([&mut row.name]) {
             // A spreadsheet would run these as formulas.
             if text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@'])
             {

@@ -9,7 +9,7 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-use crate::memory::kinds_in_use;
+use crate::memory::{kinds_in_use, title};
 
 /// A line with more points than this is thinned. It is about ten minutes at 60 Hz.
 const MOST_POINTS: usize = 40_000;
@@ -98,7 +98,7 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
             stacked: true,
             lines: (kinds_in_use(recording).enumerate())
                 .map(|(color, (metric, series))| {
-                    let name = metric.title() + metric.suffix;
+                    let name = title(recording, metric);
                     Line::new(&name, color, slots(series, recording.info.interval))
                 })
                 .collect(),

@@ -26,8 +26,17 @@ fn more(rows: usize) -> Option<String> {
 }
 
 impl MemorySummary {
-    pub(super) fn tables(&self) -> [Option<Table>; 3] {
-        [self.kinds_table(), self.growth_table(), self.leaks_table()]
+    pub(super) fn tables(&self) -> [Option<Table>; 4] {
+        let unchecked = self.has_unchecked_context().then(|| {
+            Table::remark(
+                "Not checked for leaks: a context was not destroyed during the recording.",
+            )
+        });
+        [self.kinds_table(), self.growth_table(), self.leaks_table(), unchecked]
+    }
+
+    fn has_unchecked_context(&self) -> bool {
+        self.contexts_destroyed < self.contexts_created.max(1)
     }
 
     fn kinds_table(&self) -> Option<Table> {
@@ -47,8 +56,7 @@ impl MemorySummary {
             vec![kind.kind.clone(), bar.collect(), at_peak, peak, last, count]
         });
         let heads = ["GPU memory", "stacked", "at the peak", "own peak", "last", "objects"];
-        let footnote =
-            "The bytes that the app's ledger counts. The peak is that of all kinds together.";
+        let footnote = "The bytes in the app's ledger, at the ends of frames. The peak is that of all kinds together.";
         Some(Table::new(&heads, rows.collect(), vec![footnote.into()])?.with_names(2))
     }
 
@@ -69,9 +77,8 @@ impl MemorySummary {
     }
 
     fn leaks_table(&self) -> Option<Table> {
-        let Some(leaks) = &self.leaks else {
-            return Some(Table::remark("Leaks are unknown: no context was seen to be destroyed."));
-        };
+        let leaks =
+            self.leaks.as_ref().filter(|it| !it.is_empty() || !self.has_unchecked_context())?;
         let rows = leaks.iter().take(MOST_ROWS).map(|leak| {
             let outlived = if leak.cause == Occasion::Swept { "its frame" } else { "its context" };
             [&names(&leak.group)[..], &[outlived.into()], &figures(&leak.group)].concat()

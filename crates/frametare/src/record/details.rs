@@ -28,14 +28,14 @@ pub fn of(
             system.as_mut().and_then(|system| command_of(system, pid)).unwrap_or_default()
         )
     });
-    let system = system.as_ref();
+    let (system, is_launch) = (system.as_ref(), !args.command.is_empty());
     let known = [
-        ("command", args.pid.is_none().then(|| quoted(&args.command))),
+        ("command", is_launch.then(|| quoted(&args.command))),
         (
             "directory",
             env::current_dir()
                 .ok()
-                .filter(|_| args.pid.is_none())
+                .filter(|_| is_launch)
                 .map(|folder| folder.display().to_string()),
         ),
         ("process", process),
@@ -50,7 +50,7 @@ pub fn of(
         ("source_interval_ns", Some(source_interval.as_nanos().to_string())),
         ("duration_limit_ns", args.duration.map(|duration| duration.as_nanos().to_string())),
         ("max_size_bytes", Some(args.max_size.to_string())),
-        ("metrics", (!args.metrics.is_empty()).then(|| args.metrics.join(","))),
+        ("metrics", Some(args.sampling.metrics.join(",")).filter(|names| !names.is_empty())),
     ];
     known
         .into_iter()

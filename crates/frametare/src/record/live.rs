@@ -29,8 +29,10 @@ pub fn render(recent: &Recent, now: Duration, has_keys: bool, buffer: &mut Buffe
         .areas(block.inner(buffer.area));
     block.render(buffer.area, buffer);
 
+    let name_width =
+        recent.rows().map(|row| row.name.len()).max().unwrap_or(0).clamp(22, 40) as u16;
     for (row, area) in recent.rows().zip(rows.rows()) {
-        render_row(row, area, buffer);
+        render_row(row, name_width, area, buffer);
     }
     let keys = if has_keys { "m: marker   Ctrl-C: stop" } else { "Ctrl-C: stop" };
     let marker = recent
@@ -43,9 +45,9 @@ pub fn render(recent: &Recent, now: Duration, has_keys: bool, buffer: &mut Buffe
         .render(footer, buffer);
 }
 
-fn render_row(row: &Row, area: Rect, buffer: &mut Buffer) {
+fn render_row(row: &Row, name_width: u16, area: Rect, buffer: &mut Buffer) {
     let columns = [
-        Constraint::Length(22),
+        Constraint::Length(name_width),
         Constraint::Length(10),
         Constraint::Length(13),
         Constraint::Fill(1),

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     path::Path,
+    slice,
     sync::Arc,
     time::Duration,
 };
@@ -105,7 +106,11 @@ impl Recent {
             }
             Entry::Marker(marker) => self.last_marker = Some(format::printable(&marker.name)),
             Entry::Dropped(dropped) => self.dropped = self.dropped.saturating_add(dropped.count),
-            Entry::Stream(..) | Entry::Sample(..) | Entry::Note(_) | Entry::Census(_) => {}
+            Entry::Stream(..)
+            | Entry::Sample(..)
+            | Entry::Note(_)
+            | Entry::Census(_)
+            | Entry::Raw(_) => {}
         }
     }
 
@@ -161,8 +166,9 @@ impl Progress {
     }
 
     pub fn take(&mut self, entry: Entry) {
+        // A warning is no progress: a run that has gone wrong should say so at once.
         if let Entry::Note(note) = &entry {
-            self.say(&format!("warning: {}", note.text));
+            output::warn(slice::from_ref(&note.text));
         }
         if !matches!(self.display, Display::Quiet) {
             self.recent.take(entry);

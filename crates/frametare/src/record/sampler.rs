@@ -19,7 +19,7 @@ use super::{
     session::End,
 };
 
-/// What `--metrics` takes.
+/// What `--metrics` takes for a process.
 pub const METRICS: [&str; 6] = [
     "process.cpu",
     "process.memory",
@@ -33,6 +33,8 @@ pub const METRICS: [&str; 6] = [
 pub enum Subject {
     Process(u32, Box<Probe>),
     Family(u32, Box<FamilyProbe>),
+    /// A device has a source of its own, so only the recorder is polled.
+    Device,
 }
 
 /// The metrics for CPU, memory and GPU, where they are wanted.
@@ -57,10 +59,12 @@ impl Sampler {
         clock: Clock,
     ) -> Self {
         let is_named = |metric: &Metric| wanted.iter().any(|name| *name == metric.name);
+        let is_polled = !matches!(subject, Subject::Device);
         Self {
             subject,
-            metrics: [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU]
-                .map(|metric| (wanted.is_empty() || is_named(&metric)).then(|| metric.into())),
+            metrics: [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU].map(|metric| {
+                (is_polled && (wanted.is_empty() || is_named(&metric))).then(|| metric.into())
+            }),
             own_probe: Probe::new(process::id()).ok().map(Probe::without_gpu),
             own_metrics: [Some(RECORDER_CPU.into()), Some(RECORDER_MEMORY.into()), None],
             file_bytes: (RECORDER_BYTES_WRITTEN.into(), file_bytes),
@@ -105,6 +109,7 @@ impl Sampler {
     /// `None` once the process has gone.
     fn poll(&mut self, key: i64) -> Option<Vec<Record>> {
         let (pid, resources) = match &mut self.subject {
+            Subject::Device => (0, Resources::default()),
             Subject::Family(pid, family) => (*pid, family.sample()),
             Subject::Process(pid, probe) => match probe.sample() {
                 Err(ProbeError::Gone { .. }) => return None,

@@ -25,7 +25,7 @@ use crate::output;
 
 /// With the 250 ms that a GPUI app may hold a frame, a crash loses less than a second.
 const COMMIT_EVERY: Duration = Duration::from_millis(740);
-/// The most that an entry adds to the file, but for the rare one with a long name.
+/// The most that a plain entry adds to the file, but for the rare one with a long name.
 const ENTRY_BYTES: u64 = 48;
 
 /// Why a recording ended.
@@ -35,6 +35,7 @@ pub enum End {
     SizeBudget(u64),
     CommandExited(ExitStatus),
     ProcessExited,
+    SourceFailed(String),
 }
 
 impl End {
@@ -56,6 +57,7 @@ impl fmt::Display for End {
             Self::CommandExited(status) if status.success() => write!(out, "the command exited"),
             Self::CommandExited(status) => write!(out, "the command failed ({status})"),
             Self::ProcessExited => write!(out, "the process exited"),
+            Self::SourceFailed(reason) => write!(out, "{reason}"),
         }
     }
 }
@@ -79,7 +81,8 @@ pub struct Session {
     ends_at: Duration,
     committed: Duration,
     is_held_by_reader: bool,
-    uncommitted_entries: u64,
+    /// An estimate of what the next commit adds to the file.
+    uncommitted_bytes: u64,
     /// Records from before the end for which the budget had no room.
     unstored: u64,
 }
@@ -105,7 +108,7 @@ impl Session {
             file_bytes,
             committed: Duration::ZERO,
             is_held_by_reader: false,
-            uncommitted_entries: 0,
+            uncommitted_bytes: 0,
             unstored: 0,
         }
     }
@@ -207,6 +210,7 @@ impl Session {
                     Record::Frame(_, frame) => frame.at <= self.ends_at,
                     Record::Marker(marker) => marker.at <= self.ends_at,
                     Record::Census(census) => census.at <= self.ends_at,
+                    Record::Raw(event) => event.arrived < self.ends_at,
                     Record::Expect(_) | Record::Dropped(_) | Record::Note(_) => true,
                 });
                 if self.is_full() {
@@ -217,9 +221,7 @@ impl Session {
                     records.into_iter().for_each(|record| pipeline.push(record, &mut keep))
                 })?;
                 // A flood must not run far past the budget before a commit shows the size.
-                if self.writer.size_bytes() + self.uncommitted_entries * ENTRY_BYTES
-                    >= self.limits.size_bytes
-                {
+                if self.writer.size_bytes() + self.uncommitted_bytes >= self.limits.size_bytes {
                     self.commit(self.pipeline.now())?;
                 }
             }
@@ -240,7 +242,7 @@ impl Session {
         {
             self.progress.say("warning: another program is holding the file, so nothing new is safe until it lets go");
         }
-        self.uncommitted_entries = 0;
+        self.uncommitted_bytes = 0;
         self.file_bytes.store(self.writer.size_bytes(), Ordering::Relaxed);
         Ok(())
     }
@@ -258,7 +260,11 @@ impl Session {
         step(&mut self.pipeline, &mut |entry| {
             if written.is_ok() {
                 written = self.writer.write(&entry);
-                self.uncommitted_entries += 1;
+                self.uncommitted_bytes += match &entry {
+                    Entry::Raw(event) => 2 * ENTRY_BYTES + event.fields.len() as u64,
+                    Entry::Census(census) => ENTRY_BYTES * (1 + 3 * census.groups.len() as u64),
+                    _ => ENTRY_BYTES,
+                };
                 self.progress.take(entry);
             }
         });

@@ -28,6 +28,7 @@ fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
         "end_frame",
         "free_all",
         "buffer=late",
+        "buffer=late",
         "marker=c",
         "end_frame",
     ]);
@@ -42,7 +43,7 @@ fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
     );
     assert_eq!(
         rows(&memory["kinds"], &["kind", "bytes_at_total_peak", "last_bytes", "last_count"]),
-        json!([["Texture", 3000.0, 0.0, 0.0], ["Buffer", 300.0, 300.0, 1.0]])
+        json!([["Texture", 3000.0, 0.0, 0.0], ["Buffer", 300.0, 600.0, 2.0]])
     );
     assert_eq!(memory["leaks"], json!(null), "no context was destroyed, so nothing is known");
 
@@ -68,16 +69,42 @@ fn an_app_at_rest_is_still_read_and_has_its_groups_stored_when_the_recorder_stop
     );
 }
 
+fn named_buffers(numbers: std::ops::Range<u32>) -> impl Iterator<Item = String> {
+    numbers.map(|number| format!("buffer={}", char::from_u32(0x4e00 + number).unwrap()))
+}
+
 #[test]
-fn leaks_past_the_limit_are_summed_and_a_swept_texture_is_one() {
-    let names: Vec<_> = (0..70).map(|number| format!("buffer=b{number}")).collect();
-    let orders = ["texture=stale", "mark", "end_frame"].into_iter();
-    let orders: Vec<_> = orders.chain(names.iter().map(|it| &**it)).chain(["destroy"]).collect();
-    let leaks = &recorded(&orders).summary("run.tare")["gpu_memory"]["leaks"];
-    let leaks = rows(leaks, &["label", "cause", "count", "bytes"]);
-    assert_eq!(leaks[0], json!(["(smaller groups)", "leaked", 6, 1800]));
-    assert_eq!(leaks[1], json!(["stale", "swept", 1, 1000]));
-    assert_eq!(leaks.as_array().unwrap().len(), 66);
+fn a_cache_of_named_files_is_one_row_and_a_burst_of_markers_drops_nothing() {
+    let words = |orders: &str| orders.split(' ').map(str::to_owned).collect::<Vec<_>>();
+    let mut orders = words("texture=stale mark end_frame");
+    orders.extend(named_buffers(0..300).chain(words(&["marker=a"; 500].join(" "))));
+    orders.extend(named_buffers(300..350).chain(words("marker=b destroy")));
+    let summary = recorded(&orders.iter().map(|it| &**it).collect::<Vec<_>>()).summary("run.tare");
+    let memory = &summary["gpu_memory"];
+    assert_eq!(summary["dropped"], 0);
+    let growth = rows(&memory["growth"], &["from", "label", "count"]);
+    let from_a = growth.as_array().unwrap().iter().filter(|row| row[0] == "a");
+    assert_eq!(from_a.collect::<Vec<_>>(), [&json!(["a", "(other labels)", 50])]);
+    let leaks = rows(&memory["leaks"], &["label", "cause", "count"]);
+    assert_eq!(leaks[0], json!(["(other labels)", "leaked", 334]));
+    assert_eq!(leaks[1], json!(["stale", "swept", 1]));
+}
+
+#[test]
+fn a_cache_that_is_freed_before_the_end_is_still_named() {
+    let orders =
+        ["end_frame", "texture=cache", "end_frame", "free_all", "sleep_ms=300", "end_frame"];
+    let growth = &recorded(&orders).summary("run.tare")["gpu_memory"]["growth"];
+    assert_eq!(rows(growth, &["label", "to"]), json!([["cache", "peak"]]));
+}
+
+#[test]
+fn a_context_that_is_left_open_is_never_called_clean() {
+    for orders in [&["destroy", "new_ledger", "texture=a"][..], &["texture=a", "mark", "end_frame"]]
+    {
+        let text = recorded(orders).succeed(&["summary", "run.tare"]).out;
+        assert!(text.contains("Not checked for leaks") && !text.contains("No leaks"), "{text}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod accidents;
+mod ios;
 mod ledger;
 mod link;
 mod live;
@@ -9,4 +10,5 @@ mod logs;
 mod reading;
 mod record;
 mod report;
+mod simulator;
 mod support;

@@ -1,0 +1,132 @@
+//! Keyed archives: the graphs of objects that DTX messages carry.
+
+mod bplist;
+mod read;
+mod write;
+
+use serde::{Serialize, Serializer, ser::SerializeMap};
+
+pub use self::read::{MAX_DEPTH, MAX_EXPANDED_BYTES, decode, decode_top};
+pub(crate) use self::write::encode;
+
+/// Why bytes are no archive that we read.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a keyed archive {0}")]
+pub struct ArchiveError(&'static str);
+
+/// A value in an archive.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Object {
+    /// `nil` or `NSNull`.
+    Null,
+    /// True or false.
+    Bool(bool),
+    /// A whole number, signed or not.
+    Integer(i128),
+    /// Any other number.
+    Real(f64),
+    /// A string.
+    Text(String),
+    /// Bytes.
+    Data(Vec<u8>),
+    /// Seconds since 2001.
+    Date(f64),
+    /// An array or a set.
+    Array(Vec<Object>),
+    /// A dictionary, whose keys need not be text.
+    Dictionary(Vec<(Object, Object)>),
+    /// An object of any other class: the class's name, and the object's fields.
+    Instance(String, Vec<(Object, Object)>),
+}
+
+impl Object {
+    /// The entries of a dictionary, or the fields of an instance. Anything else has none.
+    pub fn entries(&self) -> &[(Object, Object)] {
+        match self {
+            Self::Dictionary(entries) | Self::Instance(_, entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// The items of an array. Anything else has none.
+    pub fn items(&self) -> &[Object] {
+        if let Self::Array(items) = self { items } else { &[] }
+    }
+
+    /// The entry or field of this name.
+    pub fn get(&self, name: &str) -> Option<&Object> {
+        self.entries().iter().find(|(key, _)| key.text() == Some(name)).map(|(_, value)| value)
+    }
+
+    /// The text, if it is one.
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// An integer or a real.
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(number) => Some(number as f64),
+            Self::Real(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// A timestamp as a publisher's key.
+    pub(crate) fn key(&self) -> Option<i64> {
+        match *self {
+            Self::Integer(number) => number.try_into().ok(),
+            Self::Real(number) => number.is_finite().then_some(number as i64),
+            _ => None,
+        }
+    }
+
+    /// A metric's value. Null is missing, and what is no number is invalid.
+    pub(crate) fn reading(&self) -> Option<f64> {
+        (*self != Self::Null).then(|| self.number().unwrap_or(f64::NAN))
+    }
+
+    /// All of it as JSON. Bytes are hex, and what JSON has no number for is text, such as `NaN`.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl From<&str> for Object {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => out.serialize_none(),
+            Self::Bool(truth) => out.serialize_bool(*truth),
+            Self::Integer(number) => out.serialize_i128(*number),
+            Self::Real(number) | Self::Date(number) if number.is_finite() => {
+                out.serialize_f64(*number)
+            }
+            Self::Real(number) | Self::Date(number) => out.collect_str(number),
+            Self::Text(text) => out.serialize_str(text),
+            Self::Data(bytes) => out
+                .serialize_str(&bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
+            Self::Array(items) => out.collect_seq(items),
+            Self::Dictionary(entries) | Self::Instance(_, entries) => {
+                let mut map = out.serialize_map(None)?;
+                if let Self::Instance(class, _) = self {
+                    map.serialize_entry("$class", class)?;
+                }
+                for (key, value) in entries {
+                    match key {
+                        Self::Text(name) => map.serialize_entry(name, value)?,
+                        Self::Integer(number) => map.serialize_entry(number, value)?,
+                        // Not as JSON, whose escapes would double with each key within a key.
+                        other => map.serialize_entry(&format!("{other:?}"), value)?,
+                    }
+                }
+                map.end()
+            }
+        }
+    }
+}

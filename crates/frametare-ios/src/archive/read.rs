@@ -1,0 +1,108 @@
+//! Follows an archive's references into a tree of objects.
+
+use super::{
+    ArchiveError, Object,
+    bplist::{Node, Numbers, Plist},
+};
+
+/// The deepest nesting, in references. An array in an array takes three. A cycle ends here too.
+pub const MAX_DEPTH: usize = 128;
+/// The most memory that an archive may expand to. Shared objects count each time that they are used.
+pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
+
+/// The archive's root object.
+pub fn decode(bytes: &[u8]) -> Result<Object, ArchiveError> {
+    let Object::Dictionary(mut top) = decode_top(bytes)? else { return Err(NOT_AN_ARCHIVE) };
+    remove(&mut top, "root").ok_or(ArchiveError("has no root"))
+}
+
+/// The archive's `$top`, which has the root and any other objects by name.
+pub fn decode_top(bytes: &[u8]) -> Result<Object, ArchiveError> {
+    let plist = Plist::new(bytes)?;
+    let part = |name: &str| {
+        let Node::Dictionary(keys, values) = plist.node(plist.top)? else {
+            return Err(NOT_AN_ARCHIVE);
+        };
+        let is_it =
+            |key| matches!(plist.node(key), Ok(Node::Ascii(text)) if text == name.as_bytes());
+        keys.iter().position(is_it).and_then(|place| values.get(place)).ok_or(NOT_AN_ARCHIVE)
+    };
+    let Node::Array(objects) = plist.node(part("$objects")?)? else { return Err(NOT_AN_ARCHIVE) };
+    let top = part("$top")?;
+    Reader { plist, objects, room_bytes: MAX_EXPANDED_BYTES }.object(top, 0)
+}
+
+const NOT_AN_ARCHIVE: ArchiveError = ArchiveError("lacks its $top or its $objects");
+
+struct Reader<'a> {
+    plist: Plist<'a>,
+    objects: Numbers<'a>,
+    room_bytes: usize,
+}
+
+impl Reader<'_> {
+    fn spend(&mut self, bytes: usize) -> Result<(), ArchiveError> {
+        let left = self.room_bytes.checked_sub(bytes);
+        self.room_bytes = left.ok_or(ArchiveError("expands to over 32 MiB"))?;
+        Ok(())
+    }
+
+    fn object(&mut self, reference: usize, depth: usize) -> Result<Object, ArchiveError> {
+        if depth > MAX_DEPTH {
+            return Err(ArchiveError("is nested too deeply, or contains itself"));
+        }
+        let node = self.plist.node(reference)?;
+        let content_bytes = match node {
+            Node::Ascii(bytes) | Node::Utf16(bytes) | Node::Data(bytes) => bytes.len(),
+            _ => 0,
+        };
+        self.spend(size_of::<Object>() + content_bytes)?;
+        Ok(match node {
+            Node::Plain(object) => object,
+            Node::Ascii(bytes) => Object::Text(String::from_utf8_lossy(bytes).into()),
+            Node::Utf16(bytes) => {
+                let units: Vec<_> =
+                    bytes.as_chunks().0.iter().copied().map(u16::from_be_bytes).collect();
+                Object::Text(String::from_utf16_lossy(&units))
+            }
+            Node::Data(bytes) => Object::Data(bytes.into()),
+            Node::Uid(0) => Object::Null,
+            Node::Uid(place) => {
+                let target = self.objects.get(place).ok_or(ArchiveError("refers to no object"))?;
+                self.object(target, depth + 1)?
+            }
+            Node::Array(items) => Object::Array(self.all(items, depth)?),
+            Node::Dictionary(keys, values) => {
+                let keys = self.all(keys, depth)?;
+                instance(keys.into_iter().zip(self.all(values, depth)?).collect())?
+            }
+        })
+    }
+
+    fn all(&mut self, references: Numbers, depth: usize) -> Result<Vec<Object>, ArchiveError> {
+        references.iter().map(|reference| self.object(reference, depth + 1)).collect()
+    }
+}
+
+fn remove(fields: &mut Vec<(Object, Object)>, name: &str) -> Option<Object> {
+    let place = fields.iter().position(|(key, _)| key.text() == Some(name))?;
+    Some(fields.remove(place).1)
+}
+
+/// Foundation's classes are told by their fields, which their subclasses share.
+fn instance(mut fields: Vec<(Object, Object)>) -> Result<Object, ArchiveError> {
+    let Some(class) = remove(&mut fields, "$class") else { return Ok(Object::Dictionary(fields)) };
+    let class = class.get("$classname").and_then(Object::text).unwrap_or_default();
+    let mut field = |name| remove(&mut fields, name);
+    Ok(match (field("NS.keys"), field("NS.objects")) {
+        (Some(Object::Array(keys)), Some(Object::Array(values))) if keys.len() == values.len() => {
+            Object::Dictionary(keys.into_iter().zip(values).collect())
+        }
+        (None, Some(items @ Object::Array(_))) => items,
+        (None, None) if class == "NSNull" => Object::Null,
+        (None, None) => (field("NS.string").or_else(|| field("NS.data")))
+            .or_else(|| field("NS.time")?.number().map(Object::Date))
+            .unwrap_or_else(|| Object::Instance(class.into(), fields)),
+        _ => return Err(ArchiveError("has a collection whose keys and values do not match")),
+    })
+}

@@ -1,0 +1,21 @@
+//! An iPhone or iPad as a source of records: its GPU, and one app's CPU and memory.
+//!
+//! `idevice` carries the bytes to the Instruments service. What is said over them is all here.
+
+mod app;
+pub mod archive;
+mod capture;
+mod connection;
+pub mod dtx;
+mod error;
+mod graphics;
+mod settings;
+mod source;
+mod transport;
+
+pub use capture::{Ready, Update, capture};
+pub use connection::Stream;
+pub use error::IosError;
+pub use settings::{MIN_POLICY_HZ, POLICY, POLICY_RATE, Settings};
+pub use source::{Listed, Source, devices};
+pub use transport::{Connect, Device, Route};

@@ -1,0 +1,51 @@
+//! What to capture, and the policy that follows from it.
+
+use std::time::Duration;
+
+use frametare_core::{Metric, Policy, PublishInterval, SourceInterval, metric::*};
+
+/// By default a device sends at 0.988 Hz, so a 1 s slot now and then gets no sample. This policy
+/// asks it for about twice that.
+pub const POLICY: &str = "renderer-headroom2x.v1";
+/// What the policy passes to `setSamplingRate:`. Its unit is not known.
+pub const POLICY_RATE: f64 = 5.0;
+/// A measured rate under this shows that the policy has not taken.
+pub const MIN_POLICY_HZ: f64 = 1.8;
+
+/// What to capture.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The names of the metrics. None stands for all.
+    pub metrics: Vec<String>,
+    /// The bundle identifier of the app whose CPU and memory to read.
+    pub app: Option<String>,
+    /// The length of the recording's slots.
+    pub interval: PublishInterval,
+    /// How often to read the app. It has no bearing on the GPU's channel.
+    pub source_interval: SourceInterval,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let source_interval = SourceInterval(Duration::from_millis(500));
+        Self { metrics: vec![], app: None, interval: PublishInterval::default(), source_interval }
+    }
+}
+
+impl Settings {
+    /// The metrics that a capture with this app, or with none, can give.
+    pub fn available(&self) -> Vec<Metric> {
+        let of_app = self.app.iter().flat_map(|_| [PROCESS_CPU, PROCESS_MEMORY]);
+        crate::graphics::FIELDS.into_iter().map(|(_, metric)| metric).chain(of_app).collect()
+    }
+
+    /// The policy, if it applies: exactly when Renderer is wanted and values are published each second.
+    pub fn policy(&self) -> Option<Policy> {
+        (self.wants(&IOS_RENDERER) && self.interval.get() == Duration::from_secs(1))
+            .then(|| Policy { name: POLICY.into(), requested: POLICY_RATE })
+    }
+
+    pub(crate) fn wants(&self, metric: &Metric) -> bool {
+        self.metrics.is_empty() || self.metrics.iter().any(|name| *name == metric.name)
+    }
+}

@@ -1,0 +1,271 @@
+//! The real capture against the simulator's Instruments service, on a virtual clock.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use clap::Parser;
+use frametare_core::{metric::*, *};
+use frametare_ios::{Connect, Device, IosError, POLICY, Settings, Stream, Update, capture};
+use frametare_sim::ios::{Options, Phone, instruments};
+use tokio::time::{Instant, sleep};
+
+struct Cable(Arc<Phone>);
+
+impl Connect for Cable {
+    async fn connect(&mut self) -> Result<(Box<dyn Stream>, Device), IosError> {
+        let (ours, theirs) = tokio::io::duplex(1 << 16);
+        tokio::spawn(instruments(theirs, self.0.clone()));
+        Ok((Box::new(ours), Device::default()))
+    }
+}
+
+struct Run {
+    result: Result<(), IosError>,
+    recording: Recording,
+    /// The calls on the graphics channel.
+    calls: Vec<String>,
+    took: Duration,
+}
+
+/// Captures for so many seconds after the first sample, or for a minute if there is none.
+fn run(flags: &[&str], settings: &Settings, seconds: u64) -> Run {
+    let log = Arc::new(Mutex::new(Vec::new()));
+    let (options, calls) = (Options::parse_from([&["ios"], flags].concat()), log.clone());
+    let phone = Phone::new(options, move |line| {
+        calls.lock().unwrap().extend(line.strip_prefix("call graphics.opengl ").map(str::to_owned))
+    });
+    let info = Info { origin: Origin::Simulator, interval: settings.interval, details: [].into() };
+    let length = Duration::from_secs(seconds);
+    let (mut pipeline, mut recording) =
+        (Pipeline::new(info.interval), Recording::new(info, State::Sealed, length));
+    let keep = &mut |entry| recording.keep(entry).unwrap();
+
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    let (result, took) = runtime.unwrap().block_on(async {
+        let (start, ready) = (Instant::now(), tokio::sync::Notify::new());
+        let stop = async {
+            _ = tokio::time::timeout(Duration::from_secs(60), ready.notified()).await;
+            sleep(length).await;
+        };
+        let deliver = &mut |update| match update {
+            Update::Ready(_) => ready.notify_one(),
+            Update::Records(records) => {
+                records.into_iter().for_each(|record| pipeline.push(record, keep))
+            }
+        };
+        (capture(Cable(phone), settings, &|| start.elapsed(), stop, deliver).await, start.elapsed())
+    });
+    pipeline.advance(length, keep);
+    Run { result, recording, calls: log.lock().unwrap().clone(), took }
+}
+
+impl Run {
+    fn series(&self, metric: &Metric) -> &Series {
+        self.recording.metrics.iter().find(|series| series.metric.name == metric.name).unwrap()
+    }
+
+    fn missing(&self, metric: &Metric) -> Vec<u64> {
+        let runs =
+            self.series(metric).published.iter().filter(|published| published.value.is_err());
+        runs.flat_map(|published| published.slot..published.slot + published.slots).collect()
+    }
+
+    fn graphics(&self) -> RawStats {
+        RawStats::of(
+            &self
+                .recording
+                .raw
+                .iter()
+                .filter(|event| event.channel == IOS_GRAPHICS)
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    fn notes(&self) -> Vec<(u64, &str)> {
+        self.recording.notes.iter().map(|note| (note.at.as_secs(), &*note.text)).collect()
+    }
+}
+
+fn only(metrics: &[Metric]) -> Settings {
+    Settings {
+        metrics: metrics.iter().map(|metric| metric.name.to_string()).collect(),
+        ..Settings::default()
+    }
+}
+
+fn with_app() -> Settings {
+    Settings { app: Some("com.example.demo".into()), ..Settings::default() }
+}
+
+const WITH_POLICY: [&str; 3] =
+    ["setSamplingRate: 5.0", "startSamplingAtTimeInterval: 0.0", "stopSampling"];
+
+#[test]
+fn with_the_policy_a_thousand_runs_have_all_of_their_first_120_seconds() {
+    for seed in 0..1000 {
+        let run = run(&["--seed", &seed.to_string()], &only(&[IOS_RENDERER]), 140);
+        let span = Duration::ZERO..=Duration::from_secs(120);
+        let stats = MetricStats::of(run.series(&IOS_RENDERER), PublishInterval::default(), &span);
+        assert_eq!((stats.slots, stats.valid, run.notes()), (120, 120, vec![]), "seed {seed}");
+        let raw = run.graphics();
+        assert!((raw.source_hz.unwrap() - 1.952).abs() < 0.005, "{raw:?}");
+        // The virtual clock's timers resolve a millisecond.
+        assert!(
+            raw.min_arrival_gap_s >= Some(0.503) && raw.max_arrival_gap_s <= Some(0.517),
+            "{raw:?}"
+        );
+    }
+}
+
+#[test]
+fn without_it_seconds_go_missing_and_nothing_is_repeated_to_hide_that() {
+    for seed in 0..50 {
+        let run = run(&["--seed", &seed.to_string()], &only(&[IOS_TILER]), 140);
+        assert!((run.graphics().source_hz.unwrap() - 0.988).abs() < 0.002);
+        let series = run.series(&IOS_TILER);
+        let empty: Vec<u64> = (0..140)
+            .filter(|slot| series.samples.iter().all(|(_, it)| it.arrived.as_secs() != *slot))
+            .collect();
+        assert!(empty.first().is_some_and(|slot| *slot < 120), "seed {seed}");
+        assert_eq!(run.missing(&IOS_TILER), empty);
+    }
+}
+
+#[test]
+fn the_policy_applies_exactly_to_renderer_published_each_second() {
+    let every = |ms| PublishInterval::new(Duration::from_millis(ms)).unwrap();
+    let polled_each_second = SourceInterval(Duration::from_secs(1));
+    for (settings, applies) in [
+        (Settings::default(), true),
+        (only(&[IOS_FPS, IOS_RENDERER]), true),
+        (Settings { source_interval: SourceInterval(Duration::from_secs(3)), ..with_app() }, true),
+        (only(&[IOS_TILER, IOS_DEVICE, IOS_FPS]), false),
+        (
+            Settings {
+                interval: every(2000),
+                source_interval: polled_each_second,
+                ..Settings::default()
+            },
+            false,
+        ),
+        (Settings { interval: every(500), ..Settings::default() }, false),
+    ] {
+        let run = run(&[], &settings, 10);
+        assert_eq!(run.calls, WITH_POLICY[usize::from(!applies)..], "{settings:?}");
+        let raw = run.graphics();
+        assert_eq!(raw.policy.as_deref().zip(raw.requested), applies.then_some((POLICY, 5.0)));
+        assert_eq!(run.notes(), []);
+    }
+    assert!(
+        run(&[], &Settings { app: with_app().app, ..only(&[PROCESS_CPU]) }, 5).calls.is_empty()
+    );
+}
+
+#[test]
+fn a_refused_or_unanswered_call_fails_the_source_within_its_time_and_still_stops() {
+    let [set, start, stop] = WITH_POLICY;
+    for (flags, words, calls, seconds) in [
+        (&["--reject-rate"][..], "the rate cannot be set", &[set, stop][..], 0),
+        (&["--hang", "setSamplingRate:"], "no answer to setSamplingRate:", &[set, stop], 8),
+        (&["--hang", "startSamplingAtTimeInterval:"], "no answer to start", &[set, start, stop], 8),
+        (&["--hang", "_requestChannelWithCode:identifier:"], "no answer to opening", &[], 8),
+        (&["--stall", "0s+1h"], "no GPU samples", &[set, start, stop], 8),
+    ] {
+        let run = run(flags, &Settings::default(), 100);
+        assert!(run.result.unwrap_err().to_string().contains(words), "{flags:?}");
+        assert_eq!(
+            (run.calls, run.took.as_secs()),
+            (calls.iter().map(|it| it.to_string()).collect(), seconds)
+        );
+    }
+    let unconfirmed = run(&["--hang", stop], &Settings::default(), 10);
+    assert_eq!((unconfirmed.result.is_ok(), unconfirmed.took.as_secs()), (true, 12));
+}
+
+#[test]
+fn a_rate_that_did_not_take_is_warned_of_once_and_early() {
+    let run = run(&["--ignore-rate"], &Settings::default(), 100);
+    let [(3, warning)] = run.notes()[..] else { panic!("{:?}", run.notes()) };
+    assert!(warning.contains("0.98") && !run.missing(&IOS_RENDERER).is_empty(), "{warning}");
+}
+
+#[test]
+fn values_are_unchanged_and_zero_is_real_and_missing_is_missing() {
+    let run = run(&["--omit", "Tiler Utilization %", "--fragment", "100"], &with_app(), 45);
+    let raw = run.recording.raw.iter().filter(|event| event.channel == IOS_GRAPHICS);
+    let raw: Vec<serde_json::Value> =
+        raw.map(|event| serde_json::from_str(&event.fields).unwrap()).collect();
+    let values = |metric: &Metric| {
+        run.series(metric).samples.iter().map(|(_, it)| Some(it.value)).collect::<Vec<_>>()
+    };
+    let field = |name| raw.iter().map(|fields| fields[name].as_f64()).collect::<Vec<_>>();
+    assert_eq!(raw[0].as_object().unwrap().len(), 13, "all its fields, and no others");
+    assert_eq!(values(&IOS_RENDERER), field("Renderer Utilization %"));
+    assert_eq!(values(&IOS_DEVICE), field("Device Utilization %"));
+    assert_eq!(values(&IOS_GPU_MEMORY), field("In use system memory"));
+    assert_eq!(values(&IOS_FPS), field("CoreAnimationFramesPerSecond")[1..], "less the first");
+    for still in [&IOS_RENDERER, &IOS_FPS] {
+        assert!(run.series(still).published.iter().any(|published| published.value == Ok(0.0)));
+    }
+    assert_eq!(run.missing(&IOS_TILER).len(), 45);
+    assert!(values(&PROCESS_CPU).iter().all(|cpu| (35.0..45.0).contains(&cpu.unwrap())));
+    assert!(
+        values(&PROCESS_MEMORY)
+            .iter()
+            .all(|bytes| (390..394).contains(&(bytes.unwrap() as u64 >> 20)))
+    );
+    assert!(run.recording.streams.is_empty());
+}
+
+#[test]
+fn stalls_repeated_keys_and_garbage_are_missing_slots() {
+    let flags = ["--stall", "10500ms+3s", "--repeat-keys", "20500ms+3s", "--garble", "30500ms+3s"];
+    let run = run(&flags, &Settings::default(), 40);
+    // Time zero is the first sample, half a second after the faults' own.
+    assert_eq!(run.missing(&IOS_RENDERER), [10, 11, 12, 20, 21, 22, 30, 31, 32]);
+    assert_eq!((run.graphics().keys_not_rising, run.recording.dropped.len()), (6, 6));
+    assert_eq!(run.calls, WITH_POLICY);
+}
+
+#[test]
+fn samples_with_no_timestamp_are_kept_and_not_published() {
+    let run = run(&["--omit", "XRVideoCardRunTimeStamp"], &Settings::default(), 5);
+    assert_eq!(
+        (run.missing(&IOS_RENDERER).len(), run.graphics().keys_not_rising, run.notes().len()),
+        (5, 10, 1)
+    );
+}
+
+#[test]
+fn after_a_pulled_cable_or_a_long_silence_the_policy_is_applied_again_in_a_new_epoch() {
+    let pulled = run(&["--disconnect", "10s+5s"], &with_app(), 30);
+    let silent = run(&["--stall", "10s+9s"], &with_app(), 30);
+    assert_eq!(pulled.calls, [&WITH_POLICY[..2], &WITH_POLICY].concat());
+    assert_eq!(silent.calls, WITH_POLICY.repeat(2));
+    for (run, missing) in [(&pulled, 10..15), (&silent, 10..18)] {
+        assert_eq!(run.missing(&IOS_RENDERER), missing.collect::<Vec<_>>());
+        let raw = run.graphics();
+        assert_eq!((raw.epochs, raw.keys_not_rising, raw.policy.as_deref()), (2, 0, Some(POLICY)));
+        assert!(
+            run.notes().last().unwrap().1.contains("was back") && run.notes().len() < 5,
+            "{:?}",
+            run.notes()
+        );
+        assert!(!run.missing(&PROCESS_MEMORY).contains(&29));
+    }
+}
+
+#[test]
+fn a_restarted_app_is_a_new_identity_and_the_gpu_goes_on() {
+    let run = run(&["--restart-app", "10s+4s"], &with_app(), 30);
+    let mut identities: Vec<_> =
+        run.series(&PROCESS_CPU).samples.iter().map(|(_, it)| (it.epoch, it.subject)).collect();
+    identities.dedup();
+    assert_eq!(identities, [(1, 812), (2, 813)]);
+    let missing = run.missing(&PROCESS_CPU);
+    assert!(missing.starts_with(&[9, 10, 11, 12]) && missing.len() <= 6, "{missing:?}");
+    assert_eq!((run.missing(&IOS_RENDERER), run.notes().len()), (vec![], 2));
+}

@@ -1,0 +1,121 @@
+//! Sends the largest groups.
+
+use std::{
+    cell::Cell,
+    cmp::Reverse,
+    hash::BuildHasher,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use frametare_core::{MAX_CENSUS_LABELS, OTHER_LABELS, Occasion, metric::LEDGER};
+use frametare_link::{is_recording, memory};
+use rustc_hash::FxBuildHasher;
+
+use super::each_ledger;
+use crate::{Totals, groups::GroupTally};
+
+struct Row {
+    group: Arc<GroupTally>,
+    totals: Totals,
+    /// Whether it stands for the rest of its site.
+    is_rest: bool,
+}
+
+/// A hash of the last census of live objects that was sent.
+static LAST_LIVE: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn send_live_census(occasion: Occasion) {
+    with_rows(add_live, |rows| {
+        LAST_LIVE.store(hash(rows), Relaxed);
+        send(occasion, rows);
+    });
+}
+
+/// So that a burst of markers does not fill the link's queue with copies.
+pub(super) fn send_census_if_changed() {
+    with_rows(add_live, |rows| {
+        if LAST_LIVE.swap(hash(rows), Relaxed) != hash(rows) {
+            send(Occasion::Passing, rows);
+        }
+    });
+}
+
+pub(crate) fn send_census(
+    occasion: Occasion,
+    groups: impl Iterator<Item = (Arc<GroupTally>, Totals)>,
+) {
+    if is_recording() {
+        let rows = groups.map(|(group, totals)| Row { group, totals, is_rest: false });
+        with_rows(|all| all.extend(rows), |rows| send(occasion, rows));
+    }
+}
+
+fn add_live(rows: &mut Vec<Row>) {
+    each_ledger(|ledger| {
+        let groups = ledger.tallies.groups().map(|group| (group, group.live.get()));
+        let live = groups.filter(|(_, totals)| totals.count > 0);
+        rows.extend(live.map(|(group, totals)| Row {
+            group: group.clone(),
+            totals,
+            is_rest: false,
+        }));
+    });
+}
+
+fn hash(rows: &[Row]) -> u64 {
+    rows.iter().fold(1, |hash, Row { group, totals, .. }| {
+        FxBuildHasher.hash_one((hash, group.fingerprint, totals.count, totals.bytes))
+    })
+}
+
+/// Hands on the rows that `fill` gives: merged, with no site taking more than its share, largest first.
+fn with_rows(fill: impl FnOnce(&mut Vec<Row>), take: impl FnOnce(&[Row])) {
+    // Kept, so that a census allocates nothing once the groups have stopped changing.
+    thread_local!(static ROWS: Cell<Vec<Row>> = const { Cell::new(Vec::new()) });
+    let mut rows = ROWS.try_with(Cell::take).unwrap_or_default();
+    fill(&mut rows);
+    let size = |row: &Row| (Reverse((row.totals.bytes, row.totals.count)), row.group.fingerprint);
+
+    rows.sort_unstable_by_key(|row| row.group.fingerprint);
+    merge(&mut rows, |one, other| one.group.fingerprint == other.group.fingerprint);
+
+    let is_other = |row: &Row| row.group.label == OTHER_LABELS;
+    rows.sort_unstable_by_key(|row| (row.group.site_fingerprint, is_other(row), size(row)));
+    let same_site =
+        |one: &Row, other: &Row| one.group.site_fingerprint == other.group.site_fingerprint;
+    for site in rows.chunk_by_mut(same_site) {
+        site.iter_mut().skip(MAX_CENSUS_LABELS).for_each(|row| row.is_rest = true);
+    }
+    merge(&mut rows, |one, other| one.is_rest && other.is_rest && same_site(one, other));
+
+    rows.sort_unstable_by_key(size);
+    take(&rows);
+    rows.clear();
+    _ = ROWS.try_with(|kept| kept.set(rows));
+}
+
+/// Adds each row to the one before it, where the two belong together.
+fn merge(rows: &mut Vec<Row>, belong_together: impl Fn(&Row, &Row) -> bool) {
+    rows.dedup_by(|row, kept| {
+        let is_merged = belong_together(row, kept);
+        if is_merged {
+            kept.totals = kept.totals + row.totals;
+        }
+        is_merged
+    });
+}
+
+fn send(occasion: Occasion, rows: &[Row]) {
+    let groups = rows.iter().map(|Row { group, totals, is_rest }| memory::Group {
+        kind: group.kind.kind.name(),
+        label: if *is_rest { OTHER_LABELS } else { &group.label },
+        file: group.site.file(),
+        line: group.site.line(),
+        count: totals.count,
+        bytes: totals.bytes,
+    });
+    memory::census(LEDGER, occasion, groups);
+}

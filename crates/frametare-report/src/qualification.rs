@@ -1,0 +1,111 @@
+//! How a source behaves: its rate, its keys and its fields, and what it costs to listen to.
+
+use std::{collections::BTreeMap, fmt, time::Duration};
+
+use frametare_core::{Origin, RawEvent, RawStats, Recording, Unit, stats::seconds};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::{
+    Span,
+    format::{self, printable},
+    summary::channels,
+    tables::{Table, channels_table, or_unknown},
+    warnings,
+};
+
+/// What a short listen to a source showed. `Display` gives the tables for people.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Qualification {
+    /// What kind of evidence it is.
+    pub origin: Origin,
+    /// The device and the settings.
+    pub details: BTreeMap<String, String>,
+    /// From the call that started sampling to the first sample.
+    pub first_response_s: f64,
+    /// Each channel's rate, gaps and keys.
+    pub raw: BTreeMap<String, RawStats>,
+    /// Each channel's fields.
+    pub fields: BTreeMap<String, BTreeMap<String, FieldRange>>,
+    /// The listener's own CPU over the whole time. 100 is one core.
+    pub recorder_cpu_percent: Option<f64>,
+    /// Its memory at the end.
+    pub recorder_memory_bytes: Option<u64>,
+    /// What went wrong on the way.
+    pub warnings: Vec<String>,
+}
+
+/// What one field held.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct FieldRange {
+    /// In how many events it had a value.
+    pub events: u64,
+    /// The least of its numbers, if it had any.
+    pub min: Option<f64>,
+    /// The greatest.
+    pub max: Option<f64>,
+}
+
+impl Qualification {
+    /// The figures of all of `recording`. The listener's cost is left for the caller to fill in.
+    pub fn of(recording: &Recording, first_response: Duration) -> Self {
+        let channels = channels(recording, &Span::whole(recording).0);
+        let channels = || channels.iter().map(|(name, events)| ((*name).to_owned(), events));
+        Self {
+            origin: recording.info.origin,
+            details: recording.info.details.clone(),
+            first_response_s: seconds(first_response),
+            raw: channels().map(|(name, events)| (name, RawStats::of(events))).collect(),
+            fields: channels().map(|(name, events)| (name, ranges(events))).collect(),
+            recorder_cpu_percent: None,
+            recorder_memory_bytes: None,
+            warnings: warnings(recording),
+        }
+    }
+}
+
+fn ranges(events: &[&RawEvent]) -> BTreeMap<String, FieldRange> {
+    let mut ranges = BTreeMap::<String, FieldRange>::new();
+    let objects =
+        events.iter().flat_map(|event| serde_json::from_str::<Map<_, Value>>(&event.fields));
+    for (name, value) in objects.flatten() {
+        let range = ranges.entry(name).or_default();
+        range.events += u64::from(!value.is_null());
+        range.min = range.min.into_iter().chain(value.as_f64()).reduce(f64::min);
+        range.max = range.max.into_iter().chain(value.as_f64()).reduce(f64::max);
+    }
+    ranges
+}
+
+impl fmt::Display for Qualification {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.details
+            .get("device")
+            .iter()
+            .try_for_each(|device| writeln!(out, "{}", printable(device)))?;
+        writeln!(
+            out,
+            "The first sample came after {:.3} s. Listening took {} of a core, and {}.",
+            self.first_response_s,
+            or_unknown(self.recorder_cpu_percent, |cpu| format::value(cpu, Unit::Percent)),
+            or_unknown(self.recorder_memory_bytes, |bytes| format::value(
+                bytes as f64,
+                Unit::Bytes
+            )),
+        )?;
+        let rows = self.fields.iter().flat_map(|(channel, fields)| {
+            fields.iter().map(move |(name, range)| {
+                let [min, max] = [range.min, range.max]
+                    .map(|end| or_unknown(end, |it| format::value(it, Unit::Number)));
+                vec![format!("{channel}: {name}"), range.events.to_string(), min, max]
+            })
+        });
+        let fields = Table::new(&["field", "events", "min", "max"], rows.collect(), vec![]);
+        [channels_table(&self.raw), fields]
+            .iter()
+            .flatten()
+            .try_for_each(|table| write!(out, "\n{table}"))
+    }
+}

@@ -1,0 +1,96 @@
+//! An iPhone on a loopback port.
+
+mod archive;
+mod discovery;
+mod frames;
+mod instruments;
+mod lockdown;
+mod options;
+mod phone;
+mod samples;
+mod tunnel;
+mod usbmuxd;
+
+use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+};
+
+pub use self::{instruments::instruments, options::Options, phone::Phone};
+
+/// A connection to a client.
+pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
+
+/// Listens for ever. `ready` gets the line that says where.
+pub async fn serve(phone: Arc<Phone>, ready: impl FnOnce(String)) -> Result<Infallible> {
+    let credentials = Arc::new(lockdown::Credentials::new()?);
+    let listener = listen(phone.options.listen).await?;
+    let mut line = format!(
+        "simulated iOS {} ready: USBMUXD_SOCKET_ADDRESS={}",
+        phone.options.style,
+        listener.local_addr()?
+    );
+    if let Some(address) = phone.options.rsd {
+        let (directory, service) =
+            (listen(address).await?, listen((address.ip(), 0).into()).await?);
+        line += &format!(" --rsd {}", directory.local_addr()?);
+        let port = service.local_addr()?.port();
+        tokio::spawn(accept(directory, phone.clone(), move |stream, phone| async move {
+            discovery::serve(stream, &phone, 1, port).await
+        }));
+        tokio::spawn(accept(service, phone.clone(), instruments));
+    }
+    ready(line);
+    Ok(accept(listener, phone, |stream, phone| usbmuxd::serve(stream, phone, credentials.clone()))
+        .await)
+}
+
+async fn listen(address: SocketAddr) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address).await;
+    listener
+        .with_context(|| format!("cannot listen at {address}; choose another port, or 0 for any"))
+}
+
+async fn accept<Served: Future<Output = Result<()>> + Send + 'static>(
+    listener: TcpListener,
+    phone: Arc<Phone>,
+    serve: impl Fn(TcpStream, Arc<Phone>) -> Served,
+) -> Infallible {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                _ = stream.set_nodelay(true);
+                phone.spawn(serve(stream, phone.clone()));
+            }
+            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        }
+    }
+}
+
+/// The length that a client announces, if it is one that a client could mean.
+fn sane(length: usize) -> Result<usize> {
+    anyhow::ensure!(length <= 1 << 20, "a client announced {length} bytes");
+    Ok(length)
+}
+
+fn dictionary<'a>(entries: impl IntoIterator<Item = (&'a str, plist::Value)>) -> plist::Value {
+    plist::Dictionary::from_iter(entries).into()
+}
+
+fn xml(value: &plist::Value) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    value.to_writer_xml(&mut bytes)?;
+    Ok(bytes)
+}
+
+async fn read_plist(stream: &mut impl Stream, length: usize) -> Result<plist::Dictionary> {
+    let mut bytes = vec![0; sane(length)?];
+    tokio::io::AsyncReadExt::read_exact(stream, &mut bytes).await?;
+    plist::Value::from_reader(std::io::Cursor::new(bytes))?
+        .into_dictionary()
+        .context("no dictionary")
+}

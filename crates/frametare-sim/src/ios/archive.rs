@@ -1,0 +1,114 @@
+//! Keyed archives, through the `plist` crate.
+
+use anyhow::{Context, Result, bail};
+use plist::{Uid, Value};
+
+use super::dictionary;
+
+/// Builds an archive from the leaves up. Each method gives the reference to what it added.
+pub(super) struct Archiver {
+    objects: Vec<Value>,
+    classes: Vec<(&'static str, Value)>,
+}
+
+pub(super) fn archived(root: impl FnOnce(&mut Archiver) -> Value) -> Vec<u8> {
+    let mut archiver = Archiver { objects: vec!["$null".into()], classes: Vec::new() };
+    let top = dictionary([("root", root(&mut archiver))]);
+    let archive = [
+        ("$archiver", "NSKeyedArchiver".into()),
+        ("$objects", archiver.objects.into()),
+        ("$top", top),
+        ("$version", 100_000.into()),
+    ];
+    let mut bytes = Vec::new();
+    dictionary(archive).to_writer_binary(&mut bytes).expect("a plist can be written to memory");
+    bytes
+}
+
+impl Archiver {
+    pub fn plain(&mut self, value: impl Into<Value>) -> Value {
+        self.objects.push(value.into());
+        Value::Uid(Uid::new(self.objects.len() as u64 - 1))
+    }
+
+    pub fn instance(&mut self, class: &'static str, mut fields: Vec<(&str, Value)>) -> Value {
+        let known = self.classes.iter().find(|(name, _)| *name == class).map(|(_, it)| it.clone());
+        let reference = known.unwrap_or_else(|| {
+            let lineage = vec![class.into(), "NSObject".into()];
+            let added = self
+                .plain(dictionary([("$classes", lineage.into()), ("$classname", class.into())]));
+            self.classes.push((class, added.clone()));
+            added
+        });
+        fields.push(("$class", reference));
+        self.plain(dictionary(fields))
+    }
+
+    pub fn array(&mut self, items: Vec<Value>) -> Value {
+        self.instance("NSMutableArray", vec![("NS.objects", items.into())])
+    }
+
+    /// Its keys are plain values, and its values are references.
+    pub fn table(&mut self, entries: impl IntoIterator<Item = (impl Into<Value>, Value)>) -> Value {
+        let (keys, values): (Vec<_>, Vec<_>) =
+            entries.into_iter().map(|(key, value)| (self.plain(key), value)).unzip();
+        self.instance(
+            "NSMutableDictionary",
+            vec![("NS.keys", keys.into()), ("NS.objects", values.into())],
+        )
+    }
+
+    pub fn plain_table<'a>(
+        &mut self,
+        entries: impl IntoIterator<Item = (&'a str, Value)>,
+    ) -> Value {
+        let entries: Vec<_> =
+            entries.into_iter().map(|(key, value)| (key, self.plain(value))).collect();
+        self.table(entries)
+    }
+}
+
+/// A client's argument: a plain value, or arrays and dictionaries of them.
+pub(super) fn unarchive(bytes: &[u8]) -> Result<Value> {
+    let archive = Value::from_reader(std::io::Cursor::new(bytes))?;
+    let part = |name| archive.as_dictionary()?.get(name);
+    let root = part("$top")
+        .and_then(|top| top.as_dictionary()?.get("root"))
+        .context("an archive has no root")?;
+    resolve(
+        root,
+        part("$objects").and_then(Value::as_array).context("an archive has no objects")?,
+        8,
+    )
+}
+
+fn resolve(value: &Value, objects: &[Value], depth_left: u8) -> Result<Value> {
+    let Some(depth_left) = depth_left.checked_sub(1) else {
+        bail!("an argument is nested too deeply")
+    };
+    match value {
+        Value::Uid(uid) => resolve(
+            objects.get(uid.get() as usize).context("a bad reference")?,
+            objects,
+            depth_left,
+        ),
+        Value::Dictionary(fields) => {
+            let list = |name| {
+                let references = fields.get(name)?.as_array()?.iter();
+                Some(
+                    references
+                        .map(|item| resolve(item, objects, depth_left))
+                        .collect::<Result<Vec<_>>>(),
+                )
+            };
+            let values = list("NS.objects").context("an argument of an unknown class")??;
+            Ok(match list("NS.keys").transpose()? {
+                Some(keys) => dictionary(
+                    keys.iter().map(|key| key.as_string().unwrap_or_default()).zip(values),
+                ),
+                None => values.into(),
+            })
+        }
+        plain => Ok(plain.clone()),
+    }
+}

@@ -1,0 +1,310 @@
+//! The Instruments service: its channels, their calls, and the samples that they push.
+
+use std::{collections::HashMap, future, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use plist::Value;
+use tokio::{
+    io::{AsyncWriteExt, BufReader, split},
+    sync::mpsc,
+    time::{Instant, sleep_until},
+};
+
+use super::{
+    Phone, Stream,
+    archive::archived,
+    frames::{self, ACK, CALL, DATA, ERROR, Envelope, OBJECT, Received},
+    samples,
+};
+
+const SERVICES: [&str; 4] = ["deviceinfo", "graphics.opengl", "processcontrol", "sysmontap"];
+/// With this many samples unacknowledged, no more are sent. A client that never does so starves.
+const MOST_UNACKNOWLEDGED: usize = 32;
+
+/// A channel that is sampling.
+struct Tap {
+    channel: i32,
+    due: Instant,
+    sent: u64,
+}
+
+struct Session {
+    phone: Arc<Phone>,
+    random: Rng,
+    output: Vec<u8>,
+    identifiers: u32,
+    channels: HashMap<i32, String>,
+    unacknowledged: Vec<Envelope>,
+    rate: f64,
+    graphics: Option<Tap>,
+    /// It starts again with each connection, as nothing says that a real one does not.
+    timestamp: u64,
+    monitor: Option<Tap>,
+    monitor_interval: Duration,
+    attributes: Vec<String>,
+}
+
+/// Serves one client until it leaves.
+pub async fn instruments(stream: impl Stream, phone: Arc<Phone>) -> Result<()> {
+    let (input, mut output) = split(stream);
+    let (received, mut inbox) = mpsc::unbounded_channel();
+    let read = async move {
+        let mut input = BufReader::new(input);
+        loop {
+            let message = frames::read(&mut input).await;
+            let is_last = message.is_err();
+            if received.send(message).is_err() || is_last {
+                return future::pending().await;
+            }
+        }
+    };
+    let mut session = Session::new(phone.clone());
+    let answer = async {
+        loop {
+            output.write_all(&std::mem::take(&mut session.output)).await?;
+            output.flush().await?;
+            let may_send = session.unacknowledged.len() < MOST_UNACKNOWLEDGED;
+            tokio::select! {
+                biased;
+                Some(message) = inbox.recv() => session.take(message?)?,
+                () = due(&session.graphics), if may_send => session.push_graphics(),
+                () = due(&session.monitor) => session.push_processes(),
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        () = phone.unplugged() => Ok(()),
+        never = read => never,
+        ended = answer => ended,
+    }
+}
+
+async fn due(tap: &Option<Tap>) {
+    match tap {
+        Some(tap) if tap.due <= Instant::now() => {}
+        Some(tap) => sleep_until(tap.due).await,
+        None => future::pending().await,
+    }
+}
+
+impl Session {
+    fn new(phone: Arc<Phone>) -> Self {
+        let mut session = Self {
+            random: Rng::with_seed(phone.options.seed),
+            phone,
+            output: Vec::new(),
+            identifiers: 0,
+            channels: HashMap::new(),
+            unacknowledged: Vec::new(),
+            rate: samples::DEFAULT_RATE,
+            graphics: None,
+            timestamp: 0,
+            monitor: None,
+            monitor_interval: Duration::from_secs(1),
+            attributes: Vec::new(),
+        };
+        let capabilities = ["com.apple.private.DTXConnection", "frametare.simulator"];
+        let capabilities =
+            archived(|archive| archive.plain_table(capabilities.map(|name| (name, 1.into()))));
+        let selector = archived(|archive| archive.plain("_notifyOfPublishedCapabilities:"));
+        let envelope = session.envelope(0, false);
+        session.send(envelope, CALL, Some(&capabilities), &selector);
+        session
+    }
+
+    fn envelope(&mut self, channel: i32, wants_reply: bool) -> Envelope {
+        self.identifiers += 1;
+        Envelope {
+            identifier: self.identifiers,
+            conversation: 0,
+            channel: channel.wrapping_neg(),
+            wants_reply,
+        }
+    }
+
+    fn send(&mut self, to: Envelope, kind: u32, argument: Option<&[u8]>, payload: &[u8]) {
+        self.output.extend(frames::write(
+            to,
+            kind,
+            argument,
+            payload,
+            self.phone.options.fragment.into(),
+        ));
+    }
+
+    fn take(&mut self, message: Received) -> Result<()> {
+        match message {
+            Received::Ack(ack) => {
+                let sent = Envelope {
+                    conversation: ack.conversation.wrapping_sub(1),
+                    wants_reply: true,
+                    ..ack
+                };
+                ensure!(
+                    self.unacknowledged.contains(&sent),
+                    "an acknowledgement of nothing: {ack:?}"
+                );
+                self.unacknowledged.retain(|other| *other != sent);
+                let sent = self.graphics.as_ref().map(|tap| tap.sent);
+                if let Some(all) = self.phone.options.flood.filter(|all| sent == Some(*all))
+                    && self.unacknowledged.is_empty()
+                {
+                    self.phone.log(&format!("flooded {all}"));
+                }
+            }
+            Received::Call(envelope, selector, arguments) => {
+                let service =
+                    self.channels.get(&envelope.channel).cloned().unwrap_or("control".into());
+                let words: String = arguments.iter().filter_map(describe).collect();
+                self.phone.log(&format!("call {service} {selector}{words}"));
+                if self.phone.options.hang.as_ref() == Some(&selector) {
+                    return Ok(());
+                }
+                let reply = Envelope {
+                    conversation: envelope.conversation.wrapping_add(1),
+                    wants_reply: false,
+                    ..envelope
+                };
+                match self.obey(envelope.channel, &service, &selector, &arguments) {
+                    _ if !envelope.wants_reply => {}
+                    Ok(None) => self.send(reply, ACK, None, &[]),
+                    Ok(Some(result)) => self.send(reply, OBJECT, None, &result),
+                    Err(words) => self.send(reply, ERROR, None, &samples::error(words)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the archived result, if the call has one.
+    fn obey(
+        &mut self,
+        channel: i32,
+        service: &str,
+        selector: &str,
+        arguments: &[Value],
+    ) -> Result<Option<Vec<u8>>, &'static str> {
+        let (options, first) = (&self.phone.options, arguments.first());
+        let names = |names: &[&str]| {
+            Ok(Some(archived(|archive| {
+                let names = names.iter().map(|name| archive.plain(*name)).collect();
+                archive.array(names)
+            })))
+        };
+        match (service, selector) {
+            ("control", "_notifyOfPublishedCapabilities:" | "_channelCanceled:") => {}
+            ("control", "_requestChannelWithCode:identifier:") => {
+                let name = arguments.get(1).and_then(Value::as_string);
+                let name = name
+                    .and_then(|name| name.strip_prefix("com.apple.instruments.server.services."));
+                let name = name.filter(|name| SERVICES.contains(name)).ok_or("no such service")?;
+                let code = first.and_then(Value::as_signed_integer).ok_or("no channel code")?;
+                self.channels.insert(code as i32, name.into());
+            }
+            ("graphics.opengl", "setSamplingRate:") if options.reject_rate => {
+                return Err("the rate cannot be set");
+            }
+            ("graphics.opengl", "setSamplingRate:") if options.ignore_rate => {}
+            ("graphics.opengl", "setSamplingRate:") => {
+                self.rate = first
+                    .and_then(Value::as_real)
+                    .filter(|rate| rate.is_finite())
+                    .ok_or("the rate is no real")?;
+            }
+            ("graphics.opengl", "startSamplingAtTimeInterval:") => {
+                self.phone.start_clock();
+                let due = Instant::now() + samples::gap(self.rate, &mut self.random);
+                self.graphics = Some(Tap { channel, due, sent: 0 });
+            }
+            ("graphics.opengl", "stopSampling") => self.graphics = None,
+            ("sysmontap", "setConfig:") => {
+                let setting = |name| first?.as_dictionary()?.get(name);
+                let interval_ns = setting("sampleInterval").and_then(Value::as_unsigned_integer);
+                self.monitor_interval =
+                    Duration::from_nanos(interval_ns.ok_or("no sampleInterval")?.max(50_000_000));
+                let attributes =
+                    setting("procAttrs").and_then(Value::as_array).ok_or("no procAttrs")?;
+                self.attributes =
+                    attributes.iter().cloned().filter_map(Value::into_string).collect();
+            }
+            ("sysmontap", "start") => {
+                self.phone.start_clock();
+                self.monitor =
+                    Some(Tap { channel, due: Instant::now() + self.monitor_interval, sent: 0 });
+                let notice = self.envelope(channel, false);
+                self.send(notice, OBJECT, None, &samples::start_notice());
+            }
+            ("sysmontap", "stop") => self.monitor = None,
+            ("processcontrol", "processIdentifierForBundleIdentifier:") => {
+                let pid = self
+                    .phone
+                    .app_pid()
+                    .filter(|_| first.and_then(Value::as_string) == Some(&options.app));
+                return Ok(Some(archived(|archive| archive.plain(pid.unwrap_or(0)))));
+            }
+            ("deviceinfo", "sysmonProcessAttributes") => {
+                return names(&samples::PROCESS_ATTRIBUTES);
+            }
+            ("deviceinfo", "sysmonSystemAttributes") => return names(&["physMemSize"]),
+            ("deviceinfo", "execnameForPid:") => {
+                return Ok(Some(archived(|archive| archive.plain("/usr/libexec/daemon"))));
+            }
+            _ => return Err("no such call"),
+        }
+        Ok(None)
+    }
+
+    fn push_graphics(&mut self) {
+        let (phone, gap) = (self.phone.clone(), samples::gap(self.rate, &mut self.random));
+        let Some(tap) = &mut self.graphics else { return };
+        match phone.options.flood {
+            None => tap.due += gap,
+            Some(all) if tap.sent + 1 >= all => tap.due += Duration::from_secs(u32::MAX.into()),
+            Some(_) => {}
+        }
+        if !phone.is_in(&phone.options.repeat_keys) {
+            self.timestamp += gap.as_micros() as u64;
+        }
+        if phone.is_in(&phone.options.stall) {
+            return;
+        }
+        let mut sample = samples::graphics(&phone, tap.sent == 0, self.timestamp, &mut self.random);
+        if phone.is_in(&phone.options.garble) {
+            sample.truncate(sample.len() / 2);
+        }
+        tap.sent += 1;
+        let channel = tap.channel;
+        let envelope = self.envelope(channel, true);
+        self.unacknowledged.push(envelope);
+        self.send(envelope, OBJECT, None, &sample);
+    }
+
+    fn push_processes(&mut self) {
+        let Some(tap) = &mut self.monitor else { return };
+        // Mach's clock ticks 24 times in a microsecond.
+        let ticks = 900_000_000_000 + self.phone.age().as_micros() as u64 * 24;
+        let rows = samples::processes(
+            &self.phone,
+            &self.attributes,
+            tap.sent == 0,
+            ticks,
+            &mut self.random,
+        );
+        (tap.due, tap.sent) = (Instant::now().max(tap.due + self.monitor_interval), tap.sent + 1);
+        let channel = tap.channel;
+        let envelope = self.envelope(channel, false);
+        self.send(envelope, DATA, None, &rows);
+    }
+}
+
+/// A plain argument as the log shows it. A real always has its point.
+fn describe(argument: &Value) -> Option<String> {
+    match argument {
+        Value::Real(number) => Some(format!(" {number:?}")),
+        Value::Integer(number) => Some(format!(" {number}")),
+        Value::String(text) => Some(format!(" {}", text.escape_debug())),
+        _ => None,
+    }
+}

@@ -1,0 +1,108 @@
+//! What the phone is like, and what goes wrong with it.
+
+use std::{net::SocketAddr, time::Duration};
+
+use clap::{Parser, ValueEnum};
+use humantime::parse_duration;
+
+/// The times of faults count from when sampling first starts.
+#[derive(Clone, Debug, Parser)]
+pub struct Options {
+    /// Where usbmuxd listens: a loopback address. Port 0 takes any that is free
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:27016", value_parser = loopback)]
+    pub(super) listen: SocketAddr,
+    /// The version of iOS. From 17.4 on, Instruments is behind a tunnel and service discovery
+    #[arg(long, value_name = "VERSION", default_value = "16.7", value_parser = version)]
+    pub(super) style: String,
+    /// Also offer service discovery here, as another tool's tunnel would
+    #[arg(long, value_name = "IP:PORT", value_parser = loopback)]
+    pub(super) rsd: Option<SocketAddr>,
+    /// The bundle identifier of the app that is running
+    #[arg(long, value_name = "BUNDLE", default_value = "com.example.demo")]
+    pub(super) app: String,
+    /// How many phones are plugged in
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(super) devices: u8,
+    /// Chooses the jitter and the values
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(super) seed: u64,
+
+    /// Accept setSamplingRate: and stay at 0.988 Hz
+    #[arg(long, help_heading = "Faults")]
+    pub(super) ignore_rate: bool,
+    /// Answer setSamplingRate: with an error
+    #[arg(long, help_heading = "Faults")]
+    pub(super) reject_rate: bool,
+    /// Refuse to be recorded, for this reason
+    #[arg(long, value_name = "WHY", help_heading = "Faults")]
+    pub(super) refuse: Option<Refusal>,
+    /// Never answer this call, such as setSamplingRate:
+    #[arg(long, value_name = "SELECTOR", help_heading = "Faults")]
+    pub(super) hang: Option<String>,
+    /// Send no GPU samples at a time and for a length, such as 5s+3s. Times count from the first start of sampling
+    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
+    pub(super) stall: Vec<Spell>,
+    /// Pull the cable
+    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
+    pub(super) disconnect: Vec<Spell>,
+    /// End the app, and start it again with a new pid
+    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
+    pub(super) restart_app: Vec<Spell>,
+    /// Go on sending GPU samples, all with the last timestamp
+    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
+    pub(super) repeat_keys: Vec<Spell>,
+    /// Send GPU samples that are no archives
+    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
+    pub(super) garble: Vec<Spell>,
+    /// Leave this field out of GPU samples, such as "Tiler Utilization %"
+    #[arg(long, value_name = "FIELD", help_heading = "Faults")]
+    pub(super) omit: Vec<String>,
+    /// Cut messages into fragments of this size
+    #[arg(long, value_name = "BYTES", default_value_t = 65_504, value_parser = clap::value_parser!(u16).range(16..), help_heading = "Faults")]
+    pub(super) fragment: u16,
+    /// Send so many GPU samples as fast as they are acknowledged, and then no more
+    #[arg(long, value_name = "N", help_heading = "Faults")]
+    pub(super) flood: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(super) enum Refusal {
+    /// This computer has no pairing record
+    Unpaired,
+    /// The phone no longer knows this computer's record
+    NotTrusted,
+    Locked,
+    DeveloperModeOff,
+    NoDeveloperImage,
+    AppNotRunning,
+}
+
+pub(super) type Spell = std::ops::Range<Duration>;
+
+impl Options {
+    pub(super) fn major_version(&self) -> u32 {
+        self.style.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
+    }
+}
+
+fn spell(text: &str) -> Result<Spell, String> {
+    let (start, length) = text.split_once('+').ok_or("write it as 5s+3s")?;
+    let time = |text| {
+        let time = parse_duration(text).map_err(|error| format!("{error}; write it as 5s+3s"))?;
+        Ok::<_, String>(time.min(Duration::from_secs(u32::MAX.into())))
+    };
+    Ok(time(start)?..time(start)? + time(length)?)
+}
+
+fn loopback(text: &str) -> Result<SocketAddr, String> {
+    let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
+    address.ok_or_else(|| "give a loopback address, such as 127.0.0.1:27016".into())
+}
+
+fn version(text: &str) -> Result<String, String> {
+    match text.split('.').map(str::parse::<u8>).collect::<Result<Vec<_>, _>>().as_deref() {
+        Ok([major]) => Ok(format!("{major}.0")),
+        Ok(_) => Ok(text.into()),
+        Err(_) => Err("give a version, such as 16 or 17.4".into()),
+    }
+}

@@ -1,0 +1,114 @@
+//! What the phone sends, and when. The rates are those of one real iPhone; the values are made up.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use plist::Value;
+
+use super::{Phone, archive::archived};
+
+/// What the phone acts on until it is told otherwise: 0.988 Hz.
+pub(super) const DEFAULT_RATE: f64 = 10.0;
+/// An ordinary phone runs about this many, and the monitor lists them all.
+const OTHER_PROCESSES: u64 = 350;
+pub(super) const PROCESS_ATTRIBUTES: [&str; 4] = ["pid", "name", "cpuUsage", "physFootprint"];
+
+/// A rate of 5.0 gives gaps of 0.504 to 0.516 s, and 1.952 Hz.
+pub(super) fn gap(rate: f64, random: &mut Rng) -> Duration {
+    Duration::from_secs_f64(rate.clamp(0.1, 600.0) / 10.0 + 0.016 - 0.012 * random.f64().powf(2.25))
+}
+
+pub(super) fn graphics(phone: &Phone, is_first: bool, timestamp: u64, random: &mut Rng) -> Vec<u8> {
+    // A busy scene that comes and goes, and a still screen for two seconds in each minute.
+    let seconds = phone.age().as_secs_f64();
+    let is_still = (40.0..42.0).contains(&(seconds % 60.0));
+    let renderer =
+        if is_still { 0 } else { (45.0 + 25.0 * (seconds / 5.0).sin()) as u64 + random.u64(..6) };
+    let fps = if is_first || is_still { 0 } else { 60 - random.u64(..3) };
+    let in_use = (92 << 20) + (random.u64(..64) << 14);
+    let fields: [(&str, Value); 14] = [
+        ("XRVideoCardRunTimeStamp", timestamp.into()),
+        ("CoreAnimationFramesPerSecond", fps.into()),
+        ("Device Utilization %", (renderer + renderer / 16).into()),
+        ("Renderer Utilization %", renderer.into()),
+        ("Tiler Utilization %", (renderer / 4).into()),
+        ("Alloc system memory", (304_u64 << 20).into()),
+        ("In use system memory", in_use.into()),
+        ("In use system memory (driver)", 0.into()),
+        ("Allocated PB Size", 1_572_864.into()),
+        ("TiledSceneBytes", (renderer << 14).into()),
+        ("SplitSceneCount", 0.into()),
+        ("IOGLBundleName", "Built-In".into()),
+        ("lastRecoveryTime", 0.into()),
+        ("recoveryCount", 0.into()),
+    ];
+    let is_kept = |name: &str| !phone.options.omit.iter().any(|omitted| omitted == name);
+    archived(|archive| archive.plain_table(fields.into_iter().filter(|(name, _)| is_kept(name))))
+}
+
+pub(super) fn start_notice() -> Vec<u8> {
+    archived(|archive| {
+        let content = archive.plain_table([("k", 0.into()), ("tv", 65_536.into())]);
+        archive.instance("DTSysmonTapMessage", vec![("DTTapMessagePlist", content)])
+    })
+}
+
+pub(super) fn processes(
+    phone: &Phone,
+    attributes: &[String],
+    is_first: bool,
+    ticks: u64,
+    random: &mut Rng,
+) -> Vec<u8> {
+    let app = phone.app_pid().map(|pid| {
+        (pid, "Demo", 35.0 + 10.0 * random.f64(), (390 << 20) + (random.u64(..256) << 14))
+    });
+    let others = (1..=OTHER_PROCESSES).map(|pid| (pid, "daemon", 0.1, (pid + 100) << 14));
+    archived(|archive| {
+        let rows = others.chain(app).map(|(pid, name, cpu, footprint)| {
+            let row = attributes.iter().map(|attribute| match attribute.as_str() {
+                "pid" => archive.plain(pid),
+                "name" => archive.plain(name),
+                "cpuUsage" if !is_first => archive.plain(cpu),
+                "physFootprint" => archive.plain(footprint),
+                _ => archive.instance("NSNull", vec![]),
+            });
+            let row = row.collect();
+            (pid, archive.array(row))
+        });
+        let rows: Vec<_> = rows.collect();
+        let (rows, end, cores) = (archive.table(rows), archive.plain(ticks), archive.plain(6));
+        let pages = archive.plain(360_448);
+        let load = [
+            ("CPU_TotalLoad", 187.5),
+            ("CPU_UserLoad", -1.0),
+            ("CPU_SystemLoad", -1.0),
+            ("CPU_NiceLoad", 0.0),
+        ];
+        let system = [
+            ("Type", archive.plain(33)),
+            ("CPUCount", cores.clone()),
+            ("EnabledCPUs", cores),
+            ("System", archive.array(vec![pages])),
+            ("EndMachAbsTime", end.clone()),
+            ("SystemCPUUsage", archive.plain_table(load.map(|(name, load)| (name, load.into())))),
+        ];
+        let parts = vec![
+            archive.table(system),
+            archive.table([("EndMachAbsTime", end), ("Processes", rows)]),
+        ];
+        archive.array(parts)
+    })
+}
+
+pub(super) fn error(words: &str) -> Vec<u8> {
+    archived(|archive| {
+        let about = archive.plain_table([("NSLocalizedDescription", words.into())]);
+        let fields = vec![
+            ("NSCode", 1.into()),
+            ("NSDomain", archive.plain("DTXMessage")),
+            ("NSUserInfo", about),
+        ];
+        archive.instance("NSError", fields)
+    })
+}

@@ -1,0 +1,3 @@
+//! Simulated devices that speak the real wire protocols. They share no code with the recorder.
+
+pub mod ios;

@@ -1,0 +1,41 @@
+//! Records an iPhone or iPad.
+
+use std::thread;
+
+use super::{
+    Recorder,
+    events::{Event, Inbox},
+    sampler::Subject,
+    session::End,
+};
+use crate::{failure::Failure, ios};
+
+pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
+    let Recorder { args, events, signals, source_interval, .. } = recorder;
+    let settings = ios::settings(&args.device, &args.sampling, *source_interval)?;
+    let events_of_device = events.clone();
+    let started = ios::start(&args.device, settings, signals, move |records| {
+        events_of_device.send(
+            records.map_or_else(|reason| Event::Ended(End::SourceFailed(reason)), Event::Records),
+        );
+    })?;
+
+    let mut source = Some(started.source);
+    let recorded = match recorder.create_file(started.origin, started.details) {
+        Ok(writer) => recorder.record(writer, Subject::Device, started.clock, inbox, |_| {
+            let (source, events) = (source.take(), events.clone());
+            thread::spawn(move || {
+                // A failure has been heard of already, as the end.
+                _ = source.map(|source| source.stop());
+                events.send(Event::Drained);
+            });
+        }),
+        Err(error) => {
+            drop(inbox);
+            Err(error.into())
+        }
+    };
+    // Whatever went wrong, the device is not left sampling.
+    _ = source.map(|source| source.stop());
+    recorded
+}
