@@ -1,6 +1,9 @@
 //! The two intervals of a recording. They are separate types so that one cannot stand for the other.
 
-use std::time::Duration;
+use std::{
+    ops::{Range, RangeInclusive},
+    time::Duration,
+};
 
 /// How often a value is published. Slot `n` runs from `n` intervals to `n + 1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +35,12 @@ impl PublishInterval {
     /// How many whole slots have ended by `time`.
     pub fn slots_in(self, time: Duration) -> u64 {
         u64::try_from(time.as_nanos() / self.0.as_nanos()).unwrap_or(u64::MAX)
+    }
+
+    /// The slots that lie wholly in `span`.
+    pub fn slots_within(self, span: &RangeInclusive<Duration>) -> Range<u64> {
+        let first = self.slots_in(*span.start());
+        first + u64::from(self.start_of(first) < *span.start())..self.slots_in(*span.end())
     }
 
     /// When `slot` starts, which is also how long that many slots last.

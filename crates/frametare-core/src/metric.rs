@@ -98,13 +98,40 @@ pub const IOS_DEVICE: Metric = of_ios("ios.foreground.gpu.device_utilization", U
 pub const IOS_FPS: Metric = of_ios("ios.foreground.fps", Unit::Fps);
 /// The system memory that its GPU has in use.
 pub const IOS_GPU_MEMORY: Metric = of_ios("ios.foreground.gpu.memory", Unit::Bytes);
-/// The channel of the raw events behind those five.
+/// By default an iPhone sends at 0.988 Hz, so a 1 s slot now and then gets no sample. This policy
+/// asks it for about twice that.
+pub const IOS_POLICY: &str = "renderer-headroom2x.v1";
+/// What the policy passes to `setSamplingRate:`. Its unit is not known.
+pub const IOS_POLICY_RATE: f64 = 5.0;
+/// A measured rate under this shows that the policy has not taken.
+pub const IOS_POLICY_MIN_HZ: f64 = 1.8;
+/// The channel of the raw events behind an iPhone's five metrics.
 pub const IOS_GRAPHICS: &str = "ios.graphics";
 /// The channel of the raw events behind an iOS app's CPU and memory.
 pub const IOS_APP: &str = "ios.app";
 
 /// What the names of a GPU memory ledger's metrics start with.
 pub const LEDGER: &str = "gpu.memory";
+
+/// Every metric that frametare itself names.
+pub fn catalogue() -> impl Iterator<Item = Metric> {
+    let of_ledger =
+        ["", ".texture", ".offscreen_buffer", ".layer", ".buffer"].into_iter().flat_map(|kind| {
+            [("bytes", Unit::Bytes), ("count", Unit::Count)]
+                .map(|(measure, unit)| Metric::of_app(&format!("{LEDGER}{kind}.{measure}"), unit))
+        });
+    [
+        PROCESS_CPU,
+        PROCESS_MEMORY,
+        PROCESS_GPU,
+        RECORDER_CPU,
+        RECORDER_MEMORY,
+        RECORDER_BYTES_WRITTEN,
+    ]
+    .into_iter()
+    .chain([IOS_RENDERER, IOS_TILER, IOS_DEVICE, IOS_FPS, IOS_GPU_MEMORY])
+    .chain(of_ledger)
+}
 
 /// The parts of a name such as `gpu.memory.offscreen_buffer.bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,11 +37,9 @@ pub struct MetricStats {
 }
 
 impl MetricStats {
-    /// The figures of `series` within `span`, which must not reach past its recording.
+    /// The figures of `series` within `span`. Slots past the end of its recording are missing.
     pub fn of(series: &Series, interval: PublishInterval, span: &RangeInclusive<Duration>) -> Self {
-        let first = interval.slots_in(*span.start());
-        let slots = first + u64::from(interval.start_of(first) < *span.start())
-            ..interval.slots_in(*span.end());
+        let slots = interval.slots_within(span);
         let valid: Vec<(u64, f64)> = (series.published.iter())
             .filter(|published| slots.contains(&published.slot))
             .filter_map(|published| Some((published.slot, published.value.ok()?)))
@@ -53,7 +51,7 @@ impl MetricStats {
         let edges: Vec<u64> = [slots.start]
             .into_iter()
             .chain(valid.iter().map(|(slot, _)| slot + 1))
-            .chain([slots.end + 1])
+            .chain([slots.end.saturating_add(1)])
             .collect();
         let widest_gap = edges
             .array_windows()

@@ -14,17 +14,22 @@ use crate::{
 /// A process's row has these, in this order.
 const ATTRIBUTES: [&str; 3] = ["pid", "cpuUsage", "physFootprint"];
 const FIND_PID: &str = "processIdentifierForBundleIdentifier:";
+const LAUNCH: &str =
+    "launchSuspendedProcessWithDevicePath:bundleIdentifier:environment:arguments:options:";
 /// While the app is gone, it is looked for this often.
 const LOOK_EVERY: Duration = Duration::from_millis(900);
 
 /// What lasts from one connection to the next.
 pub(crate) struct App {
     bundle: String,
+    must_launch: bool,
     /// Each with its place in a row.
     metrics: Vec<(usize, Arc<Metric>)>,
     pub interval: Duration,
     pid: Option<u32>,
     is_gone: bool,
+    /// Whether its absence has been warned of, since its last row.
+    has_warned: bool,
     /// It rises with each connection and each new process.
     epoch: u32,
     rows: i64,
@@ -54,10 +59,12 @@ impl App {
         let SourceInterval(interval) = settings.source_interval;
         Some(Self {
             bundle: settings.app.clone().filter(|_| !metrics.is_empty())?,
+            must_launch: settings.launch,
             metrics,
             interval,
             pid: None,
             is_gone: false,
+            has_warned: false,
             epoch: 0,
             rows: 0,
             control: None,
@@ -71,7 +78,24 @@ impl App {
 
     /// The app must be running at first. After that it may come and go.
     pub async fn find(&mut self, connection: &mut Connection<'_>) -> Result<(), IosError> {
-        let (control, pid) = find(connection, &self.bundle).await?;
+        let (control, mut pid) = find(connection, &self.bundle).await?;
+        if std::mem::take(&mut self.must_launch) {
+            let options = [("StartSuspendedKey", false), ("KillExisting", true)];
+            let options = Object::Dictionary(
+                options.map(|(name, is_on)| (name.into(), Object::Bool(is_on))).into(),
+            );
+            let (environment, words) = (Object::Dictionary(vec![]), Object::Array(vec![]));
+            let arguments = ["".into(), self.bundle.as_str().into(), environment, words, options];
+            let launched = match connection.call(control, LAUNCH, &arguments).await {
+                Err(IosError::Refused { reason, .. }) => Err(reason),
+                answer => pid_in(&answer?)
+                    .filter(|fresh| Some(*fresh) != pid)
+                    .ok_or("it gave no new process".into()),
+            };
+            pid = Some(
+                launched.map_err(|reason| IosError::NotLaunched(self.bundle.clone(), reason))?,
+            );
+        }
         (self.control, self.search, self.epoch) = (Some(control), None, self.epoch + 1);
         if self.pid.is_none() {
             self.pid = Some(pid.ok_or_else(|| IosError::AppNotRunning(self.bundle.clone()))?);
@@ -112,18 +136,14 @@ impl App {
         };
         let own = processes.entries().iter().find(|(pid, _)| pid_in(pid) == self.pid);
         let Some((subject, (_, row))) = self.pid.zip(own).filter(|_| !self.is_gone) else {
-            if !std::mem::replace(&mut self.is_gone, true) {
-                let text = format!(
-                    "{} left the device's list of processes, so its values are missing until it is back",
-                    self.bundle
-                );
-                records.push(Record::Note(Note { at: arrived, text }));
-            }
+            self.is_gone = true;
+            self.warn("the app left the device's list of processes", arrived, records);
             return true;
         };
-        self.rows += 1;
+        (self.rows, self.has_warned) = (self.rows + 1, false);
         let epoch = self.epoch;
-        let key = part.get("EndMachAbsTime").and_then(Object::key).unwrap_or(self.rows);
+        let timestamp = part.get("EndMachAbsTime").and_then(Object::key);
+        let key = timestamp.unwrap_or(self.rows);
         // The other processes are the owner's business, and stay out of the recording.
         let mut fields: Vec<_> =
             ATTRIBUTES.map(Object::from).into_iter().zip(row.items().to_vec()).collect();
@@ -135,7 +155,7 @@ impl App {
             arrived,
             channel,
             epoch,
-            key: Some(key),
+            key: timestamp,
             fields,
             policy: None,
         }));
@@ -147,6 +167,28 @@ impl App {
             ))
         }));
         true
+    }
+
+    /// For a channel that has gone silent. It does not wait for the answers.
+    pub fn restart(
+        &mut self,
+        connection: &mut Connection<'_>,
+        channel: Channel,
+        now: Duration,
+        records: &mut Vec<Record>,
+    ) {
+        connection.send(channel, "stop", &[]);
+        connection.send(channel, "start", &[]);
+        self.epoch += 1;
+        self.warn("the device stopped listing its processes", now, records);
+    }
+
+    fn warn(&mut self, cause: &str, at: Duration, records: &mut Vec<Record>) {
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let text =
+                format!("{cause}, so the values of {} are missing until it is back", self.bundle);
+            records.push(Record::Note(Note { at, text }));
+        }
     }
 
     /// Looks for an app that has gone. It does not wait, so that the GPU's samples are not held up.

@@ -3,15 +3,14 @@
 use std::{convert::Infallible, pin::pin, time::Duration};
 
 use frametare_core::{Dropped, Note, Record};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{sleep, timeout};
 
 use crate::{
     Connect, Device, IosError, Settings,
     app::App,
-    archive::{self, Object},
-    connection::{Channel, Connection, PATIENCE},
-    dtx::Message,
+    connection::{Channel, Connection},
     graphics::Graphics,
+    listener::{Heard, Listener},
 };
 
 const RECONNECT_EVERY: Duration = Duration::from_millis(500);
@@ -29,22 +28,41 @@ pub struct Ready {
     pub device: Device,
 }
 
-/// What a capture has to say. `Ready` comes first, and once.
+/// What a source has to say, in this order. Only `Records` comes more than once.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
 pub enum Update {
+    Opened(Device),
     Ready(Ready),
     Records(Vec<Record>),
 }
 
-/// Captures until `stop` is done.
+/// A connection to a device's Instruments service, on which nothing has been started.
+pub struct Opened<'a> {
+    connection: Connection<'a>,
+    /// Whose it is.
+    pub device: Device,
+}
+
+/// Connects. `now` must be the clock that the capture will have.
+pub async fn open<'a>(
+    route: &mut impl Connect,
+    now: &'a dyn Fn() -> Duration,
+) -> Result<Opened<'a>, IosError> {
+    let (stream, device) = route.connect().await?;
+    let connection = Connection::greet(stream, now).await?;
+    Ok(Opened { device: Device { is_simulator: connection.is_simulator, ..device }, connection })
+}
+
+/// Captures until `stop` is done, starting on `opened` if that is given.
 ///
 /// Before the first sample, any error ends it. After that it reconnects for as long as it takes,
-/// and only a device that refuses the sampling rate ends it.
-pub async fn capture(
+/// and only a device that does not set the sampling rate ends it.
+pub async fn capture<'a>(
     mut route: impl Connect,
+    mut opened: Option<Opened<'a>>,
     settings: &Settings,
-    now: &dyn Fn() -> Duration,
+    now: &'a dyn Fn() -> Duration,
     stop: impl Future<Output = ()>,
     deliver: &mut dyn FnMut(Update),
 ) -> Result<(), IosError> {
@@ -53,18 +71,17 @@ pub async fn capture(
         Run { graphics, app, now, deliver, ready: None, trouble: None, to_stop: Vec::new() };
     let mut stop = pin!(stop);
     loop {
-        let mut connection = None;
         let failure = tokio::select! {
             biased;
             () = &mut stop => None,
-            Err(error) = run.connect_and_listen(&mut route, &mut connection) => Some(error),
+            Err(error) = run.connect_and_listen(&mut route, &mut opened) => Some(error),
         };
-        if let Some(connection) = connection {
-            run.stop_sampling(connection).await;
+        if let Some(opened) = opened.take() {
+            run.stop_sampling(opened.connection).await;
         }
         match failure {
             None => return Ok(()),
-            Some(error @ IosError::RateRefused(_)) => return Err(error),
+            Some(error @ IosError::RateNotSet(_)) => return Err(error),
             Some(error) if run.ready.is_none() => return Err(error),
             Some(error) => run.note_trouble(&error),
         }
@@ -75,11 +92,11 @@ pub async fn capture(
     }
 }
 
-struct Run<'a> {
+struct Run<'a, 'b> {
     graphics: Option<Graphics>,
     app: Option<App>,
     now: &'a dyn Fn() -> Duration,
-    deliver: &'a mut dyn FnMut(Update),
+    deliver: &'b mut dyn FnMut(Update),
     ready: Option<Ready>,
     /// What has been said since samples last came, so that it is not said twice a second.
     trouble: Option<Vec<String>>,
@@ -87,106 +104,69 @@ struct Run<'a> {
     to_stop: Vec<(Channel, &'static str)>,
 }
 
-/// A channel that is sampling, and by when its next sample must come.
-struct Watched {
-    channel: Channel,
-    name: &'static str,
-    patience: Duration,
-    deadline: Instant,
-}
-
-impl Watched {
-    fn new(channel: Channel, name: &'static str, patience: Duration) -> Self {
-        Self { channel, name, patience, deadline: Instant::now() + patience }
-    }
-
-    fn fed(&mut self) {
-        self.deadline = Instant::now() + self.patience;
-    }
-}
-
-impl<'a> Run<'a> {
-    /// The connection goes into `place`, so that it can be stopped however this ends.
+impl<'a> Run<'a, '_> {
+    /// The connection stays in `place`, so that it can be stopped however this ends.
     async fn connect_and_listen(
         &mut self,
         route: &mut impl Connect,
-        place: &mut Option<Connection<'a>>,
+        place: &mut Option<Opened<'a>>,
     ) -> Result<Infallible, IosError> {
-        let (stream, mut device) = route.connect().await?;
-        let connection = place.insert(Connection::greet(stream, self.now).await?);
-        device.is_simulator = connection.is_simulator;
+        let Opened { connection, device } = match place {
+            Some(opened) => opened,
+            None => place.insert(open(route, self.now).await?),
+        };
         let identity = |device: &Device| (device.udid.clone(), device.is_simulator);
         if let Some(first) =
-            self.ready.as_ref().filter(|it| identity(&it.device) != identity(&device))
+            self.ready.as_ref().filter(|it| identity(&it.device) != identity(device))
         {
             return Err(IosError::UnknownDevice(first.device.udid.clone()));
         }
 
         // The GPU goes last, so that no call holds its first samples up.
-        let [mut monitor, mut gpu] = [None, None];
-        let mut started_at = (self.now)();
+        let (mut listener, mut started_at) = (Listener::default(), (self.now)());
         if let Some(app) = &mut self.app {
             app.find(connection).await?;
             let channel = connection.open("sysmontap").await?;
             self.to_stop.push((channel, "stop"));
             app.start(connection, channel).await?;
-            monitor = Some(Watched::new(channel, "process", PATIENCE.max(2 * app.interval)));
+            listener.watch_app(channel, app);
         }
         if let Some(graphics) = &mut self.graphics {
             let channel = connection.open("graphics.opengl").await?;
             self.to_stop.insert(0, (channel, "stopSampling"));
             started_at = (self.now)();
             graphics.start(connection, channel).await?;
-            gpu = Some(Watched::new(channel, "GPU", PATIENCE));
+            listener.watch_gpu(channel);
         }
 
+        let mut early_loss = None::<Dropped>;
         loop {
-            let due = [&gpu, &monitor].into_iter().flatten().min_by_key(|watched| watched.deadline);
-            let due = due.ok_or(IosError::Silent("wanted"))?;
-            let received = timeout_at(due.deadline, connection.receive()).await;
-            let (at, message) = received.map_err(|_| IosError::Silent(due.name))??;
-            let is_from = |watched: &&mut Watched| watched.channel.has_pushed(&message);
-            let mut records = Vec::new();
-            // Until the first sample there is no time zero, and what comes is from before it.
-            let arrived =
-                self.ready.as_ref().map_or(Duration::ZERO, |ready| at.saturating_sub(ready.at));
-            let mut has_sample = false;
-            if let Some((watched, graphics)) =
-                gpu.as_mut().filter(is_from).zip(self.graphics.as_mut())
-            {
-                if let Some(sample @ Object::Dictionary(_)) =
-                    content(&message, arrived, &mut records)
-                {
-                    graphics.take(&sample, arrived, &mut records);
-                    watched.fed();
-                    has_sample = true;
-                }
-            } else if let Some(app) = &mut self.app {
-                if let Some(watched) = monitor.as_mut().filter(is_from)
-                    && let Some(push) = content(&message, arrived, &mut records)
-                    && app.take(&push, arrived, &mut records)
-                {
-                    watched.fed();
-                    has_sample = gpu.is_none();
-                }
-                app.search(connection, &message, arrived, &mut records);
-            }
-
+            let zero = self.ready.as_ref().map(|ready| ready.at);
+            let heard =
+                listener.next(connection, zero, self.graphics.as_mut(), self.app.as_mut()).await?;
+            let Heard { at, has_sample, mut records } = heard;
             if has_sample && self.ready.is_none() {
                 self.begin(Ready {
                     at,
                     first_response: at.saturating_sub(started_at),
                     device: device.clone(),
                 });
+                records.extend(early_loss.take().map(Record::Dropped));
             }
             if has_sample && self.trouble.take().is_some() {
-                let text = format!(
-                    "the device was back at {:.1} s, in a new epoch",
-                    arrived.as_secs_f64()
-                );
-                records.push(Record::Note(Note { at: arrived, text }));
+                let at = at.saturating_sub(zero.unwrap_or(at));
+                let text =
+                    format!("the device was back at {:.1} s, in a new epoch", at.as_secs_f64());
+                records.push(Record::Note(Note { at, text }));
             }
-            if self.ready.is_some() && !records.is_empty() {
+            if self.ready.is_none() {
+                // What comes before time zero is not in the recording, but a loss is still counted.
+                for record in records {
+                    if let Record::Dropped(loss) = record {
+                        early_loss.get_or_insert(Dropped { count: 0, ..loss }).count += 1;
+                    }
+                }
+            } else if !records.is_empty() {
                 (self.deliver)(Update::Records(records));
             }
         }
@@ -227,16 +207,4 @@ impl<'a> Run<'a> {
             (self.deliver)(Update::Records(vec![Record::Note(Note { at, text })]));
         }
     }
-}
-
-/// What a push holds. One that cannot be read is counted as lost, and the next may be fine.
-fn content(push: &Message, at: Duration, records: &mut Vec<Record>) -> Option<Object> {
-    if push.payload.is_empty() {
-        return None;
-    }
-    let lost = |error| {
-        let reason = format!("the device sent a message that cannot be read: {error}");
-        records.push(Record::Dropped(Dropped { at, count: 1, reason }));
-    };
-    archive::decode(&push.payload).map_err(lost).ok()
 }

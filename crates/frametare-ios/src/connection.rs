@@ -99,6 +99,10 @@ impl<'a> Connection<'a> {
         Ok(connection)
     }
 
+    pub fn now(&self) -> Duration {
+        (self.now)()
+    }
+
     pub async fn open(&mut self, service: &str) -> Result<Channel, IosError> {
         self.channels += 1;
         let name = Object::Text(format!("com.apple.instruments.server.services.{service}"));

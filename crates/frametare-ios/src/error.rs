@@ -43,10 +43,12 @@ pub enum IosError {
     NoTunnel(String),
     #[error("{0} is not running; open it on the device, and check its bundle identifier")]
     AppNotRunning(String),
+    #[error("the device did not start {0} ({1}); unlock it, and check that the app is installed")]
+    NotLaunched(String, String),
     #[error(
-        "the device refused to set its sampling rate ({0}), so it was not started; restart the device, or record at its default rate with --interval 2s"
+        "the device did not set its sampling rate ({0}), so it was not started; restart the device, or record at its default rate with --interval 2s"
     )]
-    RateRefused(String),
+    RateNotSet(String),
     #[error(
         "the device refused {call} ({reason}); restart it, and mount the developer image again"
     )]

@@ -1,11 +1,15 @@
 //! The graphics channel, which all of the GPU's metrics share.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use frametare_core::{Metric, Note, Policy, RawEvent, Record, Sample, metric::*, stats::rate_hz};
+use frametare_core::{
+    Metric, Note, Policy, RawEvent, Record, Sample,
+    metric::*,
+    stats::{nearest_rank, rate_hz},
+};
 
 use crate::{
-    IosError, MIN_POLICY_HZ, Settings,
+    IosError, Settings,
     archive::Object,
     connection::{Channel, Connection},
 };
@@ -20,16 +24,45 @@ pub(crate) const FIELDS: [(&str, Metric); 5] = [
 const TIMESTAMP: &str = "XRVideoCardRunTimeStamp";
 /// How long samples must have come before their rate is judged.
 const JUDGE_RATE_AFTER: Duration = Duration::from_secs(3);
+/// The rate is that of the median of so many recent gaps: one hiccup is no rate, and a drop shows in seconds.
+const RECENT_GAPS: usize = 7;
 
 /// What lasts from one connection to the next.
 pub(crate) struct Graphics {
     fields: Vec<(&'static str, Arc<Metric>)>,
     policy: Option<Policy>,
     epoch: u32,
-    /// When this epoch's first sample came, and how many have.
-    arrivals: Option<(Duration, usize)>,
-    warned_of_rate: bool,
-    warned_of_key: bool,
+    /// From this epoch's first sample on.
+    arrivals: Option<Arrivals>,
+    /// What has been warned of, each once.
+    warned: Vec<&'static str>,
+}
+
+struct Arrivals {
+    first: Duration,
+    last: Duration,
+    gaps: VecDeque<Duration>,
+    highest_key: Option<i64>,
+    has_real_timestamps: bool,
+}
+
+impl Arrivals {
+    /// A real's key keeps its order and not its size: in an unknown unit, its fraction may matter.
+    fn key_of(&self, timestamp: &Object) -> Option<i64> {
+        if !self.has_real_timestamps {
+            return timestamp.key();
+        }
+        let real = timestamp.number().filter(|real| real.is_finite())?;
+        Some(real.abs().to_bits() as i64 * if real < 0.0 { -1 } else { 1 })
+    }
+
+    fn recent_hz(&mut self, arrived: Duration) -> Option<f64> {
+        let gap = arrived.saturating_sub(std::mem::replace(&mut self.last, arrived));
+        self.gaps.truncate(RECENT_GAPS - 1);
+        self.gaps.push_front(gap);
+        let median = nearest_rank(&mut Vec::from_iter(self.gaps.iter().copied()), 50)?;
+        rate_hz(2, median).filter(|_| arrived.saturating_sub(self.first) >= JUDGE_RATE_AFTER)
+    }
 }
 
 impl Graphics {
@@ -42,8 +75,7 @@ impl Graphics {
             policy: settings.policy(),
             epoch: 0,
             arrivals: None,
-            warned_of_rate: false,
-            warned_of_key: false,
+            warned: Vec::new(),
         })
     }
 
@@ -59,53 +91,81 @@ impl Graphics {
         if let Some(policy) = &self.policy {
             let rate = [Object::Real(policy.requested)];
             match connection.call(channel, "setSamplingRate:", &rate).await {
-                Err(IosError::Refused { reason, .. }) => return Err(IosError::RateRefused(reason)),
+                Err(IosError::Refused { reason, .. }) => return Err(IosError::RateNotSet(reason)),
+                Err(IosError::NoAnswer(_)) => {
+                    return Err(IosError::RateNotSet("it gave no answer within 8 s".into()));
+                }
                 set => set?,
             };
         }
         connection.call(channel, "startSamplingAtTimeInterval:", &[Object::Real(0.0)]).await?;
-        (self.epoch, self.arrivals, self.warned_of_rate) = (self.epoch + 1, None, false);
+        (self.epoch, self.arrivals) = (self.epoch + 1, None);
         Ok(())
     }
 
-    pub fn take(&mut self, sample: &Object, arrived: Duration, records: &mut Vec<Record>) {
-        let (epoch, key) = (self.epoch, sample.get(TIMESTAMP).and_then(Object::key));
-        records.push(Record::Raw(RawEvent {
-            arrived,
-            channel: IOS_GRAPHICS.into(),
-            epoch,
-            key,
-            fields: sample.to_json(),
-            policy: self.policy.clone(),
-        }));
-        let (first, count) = self.arrivals.get_or_insert((arrived, 0));
-        *count += 1;
+    /// Takes a sample, and says whether it is news. One whose timestamp has not risen is not.
+    pub fn take(&mut self, sample: &Object, arrived: Duration, records: &mut Vec<Record>) -> bool {
+        let (epoch, timestamp, is_first) =
+            (self.epoch, sample.get(TIMESTAMP), self.arrivals.is_none());
+        let arrivals = self.arrivals.get_or_insert_with(|| Arrivals {
+            first: arrived,
+            last: arrived,
+            gaps: VecDeque::new(),
+            highest_key: None,
+            has_real_timestamps: matches!(timestamp, Some(Object::Real(_))),
+        });
+        let key = timestamp.and_then(|timestamp| arrivals.key_of(timestamp));
+        let is_repeat = key.is_some() && key <= arrivals.highest_key;
+        arrivals.highest_key = arrivals.highest_key.max(key);
+        let hz = if is_first { None } else { arrivals.recent_hz(arrived) };
 
+        let (channel, fields, policy) =
+            (IOS_GRAPHICS.into(), sample.to_json(), self.policy.clone());
+        records.push(Record::Raw(RawEvent { arrived, channel, epoch, key, fields, policy }));
         // The first frame rate is of a part of an interval, and always reads 0.
         let fields =
-            self.fields.iter().filter(|(_, metric)| *count > 1 || metric.name != IOS_FPS.name);
+            self.fields.iter().filter(|(_, metric)| !is_first || metric.name != IOS_FPS.name);
         records.extend(fields.filter_map(|(field, metric)| {
             let (key, value) = (key?, sample.get(field)?.reading()?);
-            let sample = Sample { arrived, taken: arrived, epoch, subject: 0, key, value };
-            Some(Record::Sample(metric.clone(), sample))
+            Some(Record::Sample(
+                metric.clone(),
+                Sample { arrived, taken: arrived, epoch, subject: 0, key, value },
+            ))
         }));
 
-        let mut warn = |text| records.push(Record::Note(Note { at: arrived, text }));
-        if key.is_none() && !std::mem::replace(&mut self.warned_of_key, true) {
-            warn(format!(
-                "a sample had no {TIMESTAMP}, so it cannot be told from a repeat: such samples are kept raw and not published"
-            ));
+        let mut warn = |topic, text: &dyn Fn() -> String| {
+            if !self.warned.contains(&topic) {
+                self.warned.push(topic);
+                records.push(Record::Note(Note { at: arrived, text: text() }));
+            }
+        };
+        if key.is_none() {
+            warn(TIMESTAMP, &|| {
+                format!(
+                    "a sample had no {TIMESTAMP}, so it cannot be told from a repeat: such samples are kept raw and not published"
+                )
+            });
+        } else if is_repeat {
+            warn("repeat", &|| {
+                "a sample's timestamp had not risen: such samples are kept raw and not published"
+                    .into()
+            });
         }
-        let span = arrived.saturating_sub(*first);
-        if let Some((policy, hz)) = self.policy.as_ref().zip(rate_hz(*count, span))
-            && span >= JUDGE_RATE_AFTER
-            && hz < MIN_POLICY_HZ
-            && !std::mem::replace(&mut self.warned_of_rate, true)
+        for (field, metric) in self.fields.iter().filter(|(field, _)| sample.get(field).is_none()) {
+            warn(field, &|| {
+                format!("a sample had no \"{field}\": while that is so, {} is missing", metric.name)
+            });
+        }
+        if let Some((policy, hz)) =
+            self.policy.as_ref().zip(hz).filter(|(_, hz)| *hz < IOS_POLICY_MIN_HZ)
         {
-            warn(format!(
-                "the device sends at {hz:.3} Hz, under the {MIN_POLICY_HZ} Hz that {} should give, so some seconds may have no value; `frametare qualify --ios` measures it",
-                policy.name
-            ));
+            warn("rate", &|| {
+                format!(
+                    "the device sends at {hz:.2} Hz, under the {IOS_POLICY_MIN_HZ} Hz that {} should give, so some seconds may have no value",
+                    policy.name
+                )
+            });
         }
+        !is_repeat
     }
 }

@@ -9,13 +9,14 @@ mod connection;
 pub mod dtx;
 mod error;
 mod graphics;
+mod listener;
 mod settings;
 mod source;
 mod transport;
 
-pub use capture::{Ready, Update, capture};
+pub use capture::{Opened, Ready, Update, capture, open};
 pub use connection::Stream;
 pub use error::IosError;
-pub use settings::{MIN_POLICY_HZ, POLICY, POLICY_RATE, Settings};
+pub use settings::Settings;
 pub use source::{Listed, Source, devices};
 pub use transport::{Connect, Device, Route};

@@ -4,14 +4,6 @@ use std::time::Duration;
 
 use frametare_core::{Metric, Policy, PublishInterval, SourceInterval, metric::*};
 
-/// By default a device sends at 0.988 Hz, so a 1 s slot now and then gets no sample. This policy
-/// asks it for about twice that.
-pub const POLICY: &str = "renderer-headroom2x.v1";
-/// What the policy passes to `setSamplingRate:`. Its unit is not known.
-pub const POLICY_RATE: f64 = 5.0;
-/// A measured rate under this shows that the policy has not taken.
-pub const MIN_POLICY_HZ: f64 = 1.8;
-
 /// What to capture.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -19,6 +11,8 @@ pub struct Settings {
     pub metrics: Vec<String>,
     /// The bundle identifier of the app whose CPU and memory to read.
     pub app: Option<String>,
+    /// Whether to start that app afresh first, ending it if it is running.
+    pub launch: bool,
     /// The length of the recording's slots.
     pub interval: PublishInterval,
     /// How often to read the app. It has no bearing on the GPU's channel.
@@ -28,7 +22,13 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let source_interval = SourceInterval(Duration::from_millis(500));
-        Self { metrics: vec![], app: None, interval: PublishInterval::default(), source_interval }
+        Self {
+            metrics: vec![],
+            app: None,
+            launch: false,
+            interval: PublishInterval::default(),
+            source_interval,
+        }
     }
 }
 
@@ -42,7 +42,7 @@ impl Settings {
     /// The policy, if it applies: exactly when Renderer is wanted and values are published each second.
     pub fn policy(&self) -> Option<Policy> {
         (self.wants(&IOS_RENDERER) && self.interval.get() == Duration::from_secs(1))
-            .then(|| Policy { name: POLICY.into(), requested: POLICY_RATE })
+            .then(|| Policy { name: IOS_POLICY.into(), requested: IOS_POLICY_RATE })
     }
 
     pub(crate) fn wants(&self, metric: &Metric) -> bool {

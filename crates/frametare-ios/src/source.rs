@@ -6,10 +6,11 @@ use std::{
     time::Duration,
 };
 
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    Device, IosError, Route, Settings, Update, app, capture, connection::Connection, transport,
+    Device, IosError, Route, Settings, Update, app, capture, connection::Connection, open,
+    transport,
 };
 
 /// `idevice` parses by recursion, to any depth that fits an answer. Only what is used is memory.
@@ -17,16 +18,14 @@ const STACK_BYTES: usize = 64 << 20;
 
 fn spawn<T: Send + 'static>(
     work: impl AsyncFnOnce() -> Result<T, IosError> + Send + 'static,
-    ended: impl FnOnce(&Result<T, IosError>) + Send + 'static,
+    failed: impl FnOnce(&IosError) + Send + 'static,
 ) -> Result<JoinHandle<Result<T, IosError>>, IosError> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let run = move || {
         // `idevice` unwraps on some bad input, such as a pairing record whose key does not fit.
         let result = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(work())));
-        let result = result.unwrap_or_else(|_| Err(stopped_short()));
-        ended(&result);
         runtime.shutdown_background();
-        result
+        result.unwrap_or_else(|_| Err(stopped_short())).inspect_err(failed)
     };
     Ok(thread::Builder::new().name("ios".into()).stack_size(STACK_BYTES).spawn(run)?)
 }
@@ -35,32 +34,60 @@ fn stopped_short() -> IosError {
     IosError::Garbled("the transport stopped at it".into())
 }
 
-/// A capture on a thread of its own.
+enum Order {
+    Open,
+    Start(Settings),
+}
+
+/// A device on a thread of its own. No call but [`Source::stop`] waits for it.
 pub struct Source {
+    orders: mpsc::UnboundedSender<Order>,
     stop: oneshot::Sender<()>,
     thread: JoinHandle<Result<(), IosError>>,
 }
 
 impl Source {
-    /// Starts [`capture`]. If it fails, `failed` is called, and [`Source::stop`] then gives the error.
-    pub fn start(
-        route: Route,
-        settings: Settings,
+    /// Does nothing yet. If it fails later, `failed` is called, and [`Source::stop`] gives the error.
+    pub fn new(
+        mut route: Route,
         now: impl Fn() -> Duration + Send + 'static,
         mut deliver: impl FnMut(Update) + Send + 'static,
         failed: impl FnOnce(&IosError) + Send + 'static,
     ) -> Result<Self, IosError> {
-        let (stop, stopped) = oneshot::channel();
+        let ((orders, mut inbox), (stop, mut stopped)) =
+            (mpsc::unbounded_channel(), oneshot::channel());
         let work = async move || {
-            capture(route, &settings, &now, async { _ = stopped.await }, &mut deliver).await
+            let mut opened = None;
+            while let Some(order) = inbox.recv().await {
+                match order {
+                    Order::Open => tokio::select! {
+                        _ = &mut stopped => break,
+                        it = open(&mut route, &now) => deliver(Update::Opened(opened.insert(it?).device.clone())),
+                    },
+                    Order::Start(settings) => {
+                        let stop = async { _ = stopped.await };
+                        return capture(route, opened, &settings, &now, stop, &mut deliver).await;
+                    }
+                }
+            }
+            Ok(())
         };
-        let thread = spawn(work, |result| _ = result.as_ref().map_err(failed))?;
-        Ok(Self { stop, thread })
+        Ok(Self { orders, stop, thread: spawn(work, failed)? })
+    }
+
+    /// Connects and starts nothing. [`Update::Opened`] follows.
+    pub fn open(&self) {
+        _ = self.orders.send(Order::Open);
+    }
+
+    /// Starts [`capture`]: on the open connection if there is one, and otherwise on a new one.
+    pub fn start(&self, settings: Settings) {
+        _ = self.orders.send(Order::Start(settings));
     }
 
     /// Stops the device's sampling, and waits 2 s at most for it to confirm.
     pub fn stop(self) -> Result<(), IosError> {
-        drop(self.stop);
+        drop((self.orders, self.stop));
         self.thread.join().unwrap_or_else(|_| Err(stopped_short()))
     }
 }

@@ -20,6 +20,11 @@ impl Clock {
         self.time_of(crate::os::since_boot())
     }
 
+    /// When it read zero, as the time since the machine started.
+    pub fn origin(self) -> Duration {
+        self.origin
+    }
+
     /// A clock that read zero when this one read `time`.
     pub fn starting_at(self, time: Duration) -> Self {
         Self { origin: self.origin + time }

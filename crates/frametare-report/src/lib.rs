@@ -10,8 +10,9 @@ mod summary;
 mod tables;
 mod text;
 
-pub use html::report;
+pub use html::{Bar, Section, report, report_with};
 pub use memory::{GrowthSummary, KindSummary, LeakSummary, MemorySummary};
 pub use qualification::{FieldRange, Qualification};
 pub use span::{Span, SpanError};
 pub use summary::{MarkerSummary, MetricSummary, StreamSummary, Summary, warnings};
+pub use tables::Table;

@@ -19,6 +19,10 @@ pub struct MemorySummary {
     pub growth: Option<Vec<GrowthSummary>>,
     /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
     pub leaks: Option<Vec<LeakSummary>>,
+    /// The size of all leaks. `None` unless every context was seen to be destroyed.
+    pub leaked_bytes: Option<u64>,
+    /// Their number, likewise.
+    pub leaked_count: Option<u64>,
     /// How many contexts were seen to be created.
     pub contexts_created: usize,
     /// How many were seen to be destroyed. Only those have been checked for leaks.
@@ -94,12 +98,22 @@ impl MemorySummary {
     pub(crate) fn of(recording: &Recording, span: &RangeInclusive<Duration>) -> Option<Self> {
         let kinds = kinds(recording, span);
         let censuses = || recording.censuses.iter().filter(|census| span.contains(&census.at));
+        let count = |occasion| censuses().filter(|census| census.occasion == occasion).count();
+        let (contexts_created, contexts_destroyed) =
+            (count(Occasion::Created), count(Occasion::Leaked));
+        let leaks = leaks(&censuses().collect::<Vec<_>>());
+        let all_leaks = leaks.as_ref().filter(|_| contexts_destroyed >= contexts_created.max(1));
+        let leaked = |part: fn(&Group) -> u64| {
+            Some(all_leaks?.iter().fold(0, |sum, leak| part(&leak.group).saturating_add(sum)))
+        };
         (!kinds.is_empty() || !recording.censuses.is_empty()).then(|| Self {
             kinds,
             growth: growth(censuses()),
-            leaks: leaks(&censuses().collect::<Vec<_>>()),
-            contexts_created: censuses().filter(|it| it.occasion == Occasion::Created).count(),
-            contexts_destroyed: censuses().filter(|it| it.occasion == Occasion::Leaked).count(),
+            leaked_bytes: leaked(|group| group.bytes),
+            leaked_count: leaked(|group| group.count),
+            leaks: leaks.clone(),
+            contexts_created,
+            contexts_destroyed,
         })
     }
 }

@@ -48,6 +48,11 @@ impl Span {
         Self(Duration::ZERO..=recording.duration)
     }
 
+    /// From the start until `end`, even if the recording ends sooner.
+    pub fn until(end: Duration) -> Self {
+        Self(Duration::ZERO..=end)
+    }
+
     /// Each end is a marker's name or else a time, such as `90s`, `1m 30s` or `1.5`. Of several
     /// markers with one name, `from` takes the first and `to` the first after that.
     pub fn between(
@@ -55,10 +60,28 @@ impl Span {
         from: Option<&str>,
         to: Option<&str>,
     ) -> Result<Self, SpanError> {
+        Self::no_later_than(recording.duration, recording, from, to)
+    }
+
+    /// As [`Span::between`], but `to` may lie past the end of the recording.
+    pub fn as_asked(
+        recording: &Recording,
+        from: Option<&str>,
+        to: Option<&str>,
+    ) -> Result<Self, SpanError> {
+        Self::no_later_than(Duration::MAX, recording, from, to)
+    }
+
+    fn no_later_than(
+        latest: Duration,
+        recording: &Recording,
+        from: Option<&str>,
+        to: Option<&str>,
+    ) -> Result<Self, SpanError> {
         let start = from.map_or(Ok(Duration::ZERO), |text| moment(recording, text, None))?;
         let end = to
             .map_or(Ok(recording.duration), |text| moment(recording, text, Some(start)))?
-            .min(recording.duration);
+            .min(latest);
         if start >= end && from.or(to).is_some() {
             return Err(SpanError::Empty {
                 from_s: start.as_secs_f64(),
@@ -67,6 +90,11 @@ impl Span {
             });
         }
         Ok(Self(start..=end))
+    }
+
+    /// Its start and its end.
+    pub fn range(&self) -> &RangeInclusive<Duration> {
+        &self.0
     }
 }
 

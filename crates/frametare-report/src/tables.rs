@@ -16,17 +16,21 @@ use crate::{
     format::{self, UNKNOWN, fixed},
 };
 
-#[derive(Serialize)]
-pub(crate) struct Table {
+/// Rows of words. `Display` lines them up for a terminal.
+#[derive(Clone, Debug, Serialize)]
+pub struct Table {
+    /// The names of its columns.
     pub heads: Vec<&'static str>,
+    /// Each has a cell for each column.
     pub rows: Vec<Vec<String>>,
     /// How many cells of a row are words. The rest are figures.
     pub names: usize,
+    /// What goes under it.
     pub footnotes: Vec<String>,
 }
 
 impl Table {
-    /// Leaves out the columns in which nothing is known.
+    /// Leaves out the columns in which nothing is known. With no rows, there is no table.
     pub fn new(
         heads: &[&'static str],
         rows: Vec<Vec<String>>,
@@ -46,7 +50,8 @@ impl Table {
         })
     }
 
-    fn with_names(self, names: usize) -> Self {
+    /// Makes so many of its first columns words.
+    pub fn with_names(self, names: usize) -> Self {
         Self { names, ..self }
     }
 

@@ -37,7 +37,7 @@ impl fmt::Display for Table {
             .collect();
         // One very long name does not push every row out of the window.
         let width_of = |column: usize| {
-            lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0).min(60)
+            lines.iter().map(|cells| cells[column].chars().count()).max().unwrap_or(0).min(90)
         };
         let widths: Vec<usize> = (0..self.heads.len()).map(width_of).collect();
         for cells in &lines {

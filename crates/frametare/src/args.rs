@@ -1,9 +1,13 @@
 //! The arguments. Their names are a contract.
 
+mod gates;
+
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use frametare_core::{PublishInterval, SourceInterval};
+
+pub use self::gates::{AcceptArgs, CheckArgs, CompareArgs, ScopeArgs, VerifyArgs};
 
 #[derive(Parser)]
 #[command(
@@ -28,10 +32,18 @@ pub enum Command {
     Export(ExportArgs),
     /// Turn a PresentMon, OCAT, CapFrameX or MangoHud log into a recording
     Import(ImportArgs),
-    /// Check a recording's seal, and derive its published values again
-    Verify {
-        /// The recording
-        file: PathBuf,
+    /// Check a recording's seal and derive its values again, or an attempt's verdict
+    Verify(VerifyArgs),
+    /// Hold a recording to rules, and exit 1 if one fails
+    Check(CheckArgs),
+    /// Say whether one side's recordings are better or worse than the other's
+    Compare(CompareArgs),
+    /// Record several rounds by a plan, with no second chances
+    Accept(AcceptArgs),
+    /// Print a built-in gate, to read or to edit
+    Preset {
+        #[arg(value_parser = frametare_gate::PRESETS.map(|(name, _)| name))]
+        name: String,
     },
     /// List iPhones and iPads, and what stops each from being recorded
     Devices(DevicesArgs),
@@ -55,6 +67,9 @@ pub struct RecordArgs {
     /// End the recording cleanly when the file reaches this size
     #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = size)]
     pub max_size: u64,
+    /// Store a fact of your own, such as commit=1a2b3c
+    #[arg(long, value_name = "NAME=VALUE", value_parser = tag)]
+    pub tag: Vec<(String, String)>,
     /// Show no progress, and leave the keyboard to the command
     #[arg(short, long)]
     pub quiet: bool,
@@ -95,6 +110,9 @@ pub struct DeviceArgs {
     /// Also record this app's CPU and memory
     #[arg(long, value_name = "BUNDLE", requires = "ios")]
     pub app: Option<String>,
+    /// Start that app afresh first, ending it if it is running
+    #[arg(long, requires = "app")]
+    pub launch: bool,
 }
 
 #[derive(Args)]
@@ -145,6 +163,9 @@ pub struct ReportArgs {
     /// Recordings, or any logs that `import` reads
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
+    /// Compare these with the files before, and draw that at the top
+    #[arg(long, value_name = "NEW", num_args = 1..)]
+    pub with: Vec<PathBuf>,
     /// The page to write
     #[arg(short, long, value_name = "PAGE.html")]
     pub output: PathBuf,
@@ -206,6 +227,13 @@ fn host_and_port(text: &str) -> Result<(String, u16), String> {
     parts.ok_or_else(|| {
         "write it as [fd7b::1]:52345, from the address and port that the tunnel printed".into()
     })
+}
+
+fn tag(text: &str) -> Result<(String, String), String> {
+    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    parts
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or_else(|| "write it as NAME=VALUE".into())
 }
 
 fn size(text: &str) -> Result<u64, String> {

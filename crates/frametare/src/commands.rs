@@ -2,7 +2,6 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    path::Path,
     slice,
 };
 
@@ -12,9 +11,9 @@ use frametare_report::{Span, Summary, export};
 use frametare_store::{Reader, Seal, StoreError, Writer};
 
 use crate::{
-    args::{Cli, ExportArgs, Format, ImportArgs, ReportArgs, SummaryArgs},
+    args::{Cli, ExportArgs, Format, ImportArgs, ReportArgs, SummaryArgs, VerifyArgs},
     failure::{Failure, Outcome},
-    input,
+    gates, input,
     output::{self, warn},
 };
 
@@ -24,11 +23,7 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
         &recording,
         &Span::between(&recording, args.from.as_deref(), args.to.as_deref())?,
     );
-    if !args.json {
-        output::print(|out| write!(out, "{summary}"))?;
-    } else {
-        output::print_json(&summary)?;
-    }
+    output::print_as(args.json, &summary)?;
     // The table has them already, but nobody sees it in a pipe.
     if args.json || !io::stdout().is_terminal() {
         warn(&summary.warnings);
@@ -37,17 +32,25 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
 }
 
 pub fn report(args: &ReportArgs) -> Outcome {
-    let mut recordings = Vec::new();
-    for path in &args.files {
-        let name = input::name_of(path);
-        let is_unique =
-            args.files.iter().filter(|other| input::name_of(other) == name).count() == 1;
-        recordings
-            .push((if is_unique { name } else { path.display().to_string() }, input::open(path)?));
-    }
+    let paths = [&args.files[..], &args.with].concat();
+    let opened = paths
+        .iter()
+        .zip(input::names_of(&paths))
+        .map(|(path, name)| Ok((name, input::open(path)?)));
+    let recordings = opened.collect::<anyhow::Result<Vec<_>>>()?;
     recordings.iter().for_each(|(_, recording)| warn(&frametare_report::warnings(recording)));
-    let page = frametare_report::report(&recordings);
-    output::write_file(&args.output, &args.files, |out| out.write_all(page.as_bytes()))?;
+    let mut sections = Vec::new();
+    if !args.with.is_empty() {
+        let runs = recordings
+            .iter()
+            .map(|(name, recording)| gates::run_of(name, recording, &Default::default()));
+        sections.push(
+            gates::compare_runs(&runs.collect::<anyhow::Result<Vec<_>>>()?, args.files.len())
+                .section(),
+        );
+    }
+    let page = frametare_report::report_with(&sections, &recordings);
+    output::write_file(&args.output, &paths, |out| out.write_all(page.as_bytes()))?;
     output::say(&format!("wrote {}", args.output.display()));
     Ok(())
 }
@@ -103,7 +106,13 @@ pub fn import(args: &ImportArgs) -> Outcome {
     Ok(())
 }
 
-pub fn verify(path: &Path) -> Outcome {
+pub fn verify(args: &VerifyArgs) -> Outcome {
+    let path = &args.path;
+    if path.is_dir() {
+        return crate::accept::verify(args);
+    } else if args.json || args.device {
+        return Err(anyhow!("--json and --device are for an attempt's directory; for a recording, use `frametare check`").into());
+    }
     let fails =
         |reason: String| Failure::Verdict(anyhow!("{} does not verify: {reason}", path.display()));
     let read = Reader::open(path).and_then(|reader| Ok((reader.seal()?, reader.recording()?)));

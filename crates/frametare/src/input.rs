@@ -1,6 +1,9 @@
 //! Opens what the user names: a recording, or another tool's log.
 
-use std::{fs::File, path::Path};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use frametare_core::{Recording, State};
@@ -25,6 +28,16 @@ pub fn read_log(path: &Path, process: Option<&str>) -> Result<Log> {
 
 pub fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
+}
+
+/// Each file's name, or its path where another has the same name.
+pub fn names_of(paths: &[PathBuf]) -> Vec<String> {
+    let is_unique =
+        |path| paths.iter().filter(|other| name_of(other) == name_of(path)).count() == 1;
+    paths
+        .iter()
+        .map(|path| if is_unique(path) { name_of(path) } else { path.display().to_string() })
+        .collect()
 }
 
 pub fn name_of(path: &Path) -> String {

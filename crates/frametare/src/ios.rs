@@ -14,8 +14,12 @@ use frametare_link::clock::Clock;
 use crate::{
     args::{DeviceArgs, SamplingArgs},
     failure::Failure,
+    output,
     record::Signals,
 };
+
+/// The longest time between a device's GPU samples at its default rate.
+const DEFAULT_GAP: Duration = Duration::from_millis(1020);
 
 /// A capture whose first sample has come.
 pub struct Started {
@@ -45,8 +49,13 @@ pub fn settings(
 ) -> Result<Settings> {
     let metrics =
         sampling.metrics.iter().filter(|name| !name.starts_with("recorder.")).cloned().collect();
-    let settings =
-        Settings { metrics, app: device.app.clone(), interval: sampling.interval, source_interval };
+    let settings = Settings {
+        metrics,
+        app: device.app.clone(),
+        launch: device.launch,
+        interval: sampling.interval,
+        source_interval,
+    };
     let available: Vec<_> =
         settings.available().into_iter().map(|metric| metric.name.into_owned()).collect();
     let unavailable = settings.metrics.iter().find(|name| !available.contains(name));
@@ -63,54 +72,88 @@ pub fn settings(
             }
         );
     }
+    let wants_gpu =
+        settings.metrics.is_empty() || settings.metrics.iter().any(|name| name.starts_with("ios."));
+    if wants_gpu && settings.policy().is_none() && settings.interval.get() < DEFAULT_GAP {
+        output::say(
+            "warning: the policy is off, so the device sends just under once a second, and some slots will be missing",
+        );
+    }
     Ok(settings)
 }
 
-/// Connects, and waits for the first sample. `deliver` gets records, or why there will be no more.
-pub fn start(
-    device: &DeviceArgs,
-    settings: Settings,
-    signals: &Signals,
-    deliver: impl Fn(Result<Vec<Record>, String>) + Send + Sync + 'static,
-) -> Result<Started, Failure> {
-    let mut details = BTreeMap::from_iter(settings.app.clone().map(|app| ("app".into(), app)));
-    details.extend(settings.policy().map(|policy| ("policy".into(), policy.name.into())));
-    let (clock, (announce, announced)) = (Clock::start(), mpsc::channel());
-    let deliver = Arc::new(deliver);
-    let report_failure = deliver.clone();
-    let source = Source::start(
-        route(device.udid.clone(), device.rsd.clone()),
-        settings,
-        move || clock.now(),
-        move |update| match update {
-            Update::Ready(ready) => _ = announce.send(ready),
-            Update::Records(records) => deliver(Ok(records)),
-        },
-        move |error| report_failure(Err(error.to_string())),
-    );
-    let source = source.map_err(Failure::source)?;
-    let ready = loop {
-        match announced.recv_timeout(Duration::from_millis(100)) {
-            Ok(ready) => break ready,
-            Err(mpsc::RecvTimeoutError::Timeout) if signals.take().is_none() => {}
-            Err(_) => {
-                source.stop().map_err(Failure::source)?;
-                return Err(Failure::Source(anyhow!(
-                    "interrupted before the device's first sample; nothing was recorded"
-                )));
+/// A source, until its first sample.
+pub struct Starting<'a> {
+    source: Option<Source>,
+    announced: mpsc::Receiver<Update>,
+    clock: Clock,
+    signals: &'a Signals,
+}
+
+impl<'a> Starting<'a> {
+    /// `deliver` gets records, or why there will be no more.
+    pub fn new(
+        device: &DeviceArgs,
+        signals: &'a Signals,
+        deliver: impl Fn(Result<Vec<Record>, String>) + Send + Sync + 'static,
+    ) -> Result<Self, Failure> {
+        let (clock, (announce, announced), deliver) =
+            (Clock::start(), mpsc::channel(), Arc::new(deliver));
+        let report_failure = deliver.clone();
+        let source = Source::new(
+            route(device.udid.clone(), device.rsd.clone()),
+            move || clock.now(),
+            move |update| match update {
+                Update::Records(records) => deliver(Ok(records)),
+                other => _ = announce.send(other),
+            },
+            move |error| report_failure(Err(error.to_string())),
+        );
+        Ok(Self { source: Some(source.map_err(Failure::source)?), announced, clock, signals })
+    }
+
+    /// Connects, and starts nothing.
+    pub fn open(&mut self) -> Result<Device, Failure> {
+        self.source.iter().for_each(Source::open);
+        self.wait(|update| if let Update::Opened(device) = update { Some(device) } else { None })
+    }
+
+    /// Starts sampling, and waits for the first sample.
+    pub fn start(mut self, settings: Settings) -> Result<Started, Failure> {
+        let mut details = BTreeMap::from_iter(settings.app.clone().map(|app| ("app".into(), app)));
+        details.extend(settings.policy().map(|policy| ("policy".into(), policy.name.into())));
+        self.source.iter().for_each(|source| source.start(settings.clone()));
+        let ready =
+            self.wait(|update| if let Update::Ready(ready) = update { Some(ready) } else { None })?;
+        details.extend([
+            ("device".into(), describe(&ready.device)),
+            ("device_udid".into(), ready.device.udid),
+            ("first_response_ns".into(), ready.first_response.as_nanos().to_string()),
+        ]);
+        Ok(Started {
+            source: self.source.take().ok_or_else(interrupted)?,
+            clock: self.clock.starting_at(ready.at),
+            first_response: ready.first_response,
+            origin: if ready.device.is_simulator { Origin::Simulator } else { Origin::Device },
+            details,
+        })
+    }
+
+    fn wait<T>(&mut self, wanted: impl Fn(Update) -> Option<T>) -> Result<T, Failure> {
+        loop {
+            match self.announced.recv_timeout(Duration::from_millis(100)).map(&wanted) {
+                Ok(Some(it)) => return Ok(it),
+                Ok(None) | Err(mpsc::RecvTimeoutError::Timeout)
+                    if self.signals.take().is_none() => {}
+                _ => {
+                    self.source.take().map(Source::stop).transpose().map_err(Failure::source)?;
+                    return Err(interrupted());
+                }
             }
         }
-    };
-    details.extend([
-        ("device".into(), describe(&ready.device)),
-        ("device_udid".into(), ready.device.udid),
-        ("first_response_ns".into(), ready.first_response.as_nanos().to_string()),
-    ]);
-    Ok(Started {
-        source,
-        clock: clock.starting_at(ready.at),
-        first_response: ready.first_response,
-        origin: if ready.device.is_simulator { Origin::Simulator } else { Origin::Device },
-        details,
-    })
+    }
+}
+
+fn interrupted() -> Failure {
+    Failure::Source(anyhow!("interrupted before the device's first sample; nothing was recorded"))
 }

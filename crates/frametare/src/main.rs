@@ -1,9 +1,11 @@
 //! The `frametare` command line: arguments, wiring and terminal output.
 
+mod accept;
 mod args;
 mod commands;
 mod devices;
 mod failure;
+mod gates;
 mod input;
 mod ios;
 mod output;
@@ -23,7 +25,11 @@ fn main() -> ExitCode {
         Command::Report(args) => commands::report(&args),
         Command::Export(args) => commands::export(&args),
         Command::Import(args) => commands::import(&args),
-        Command::Verify { file } => commands::verify(&file),
+        Command::Verify(args) => commands::verify(&args),
+        Command::Check(args) => gates::check(&args),
+        Command::Compare(args) => gates::compare(&args),
+        Command::Accept(args) => accept::run(&args),
+        Command::Preset { name } => gates::preset(&name),
         Command::Devices(args) => devices::run(args),
         Command::Qualify(args) => qualify::run(&args),
         Command::Completions { shell } => commands::completions(shell),

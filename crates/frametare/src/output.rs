@@ -1,6 +1,7 @@
 //! Results go to standard output or a file, and everything else to standard error.
 
 use std::{
+    fmt,
     fs::{self, File},
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
@@ -29,6 +30,11 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
             .map_err(io::Error::from)
             .and_then(|()| writeln!(out))
     })
+}
+
+/// As JSON, or as the tables for people.
+pub fn print_as(json: bool, value: &(impl serde::Serialize + fmt::Display)) -> Result<()> {
+    if json { print_json(value) } else { print(|out| write!(out, "{value}")) }
 }
 
 pub fn warn(warnings: &[String]) {

@@ -1,10 +1,12 @@
 //! `frametare qualify`: listens to a device, and keeps no file.
 
-use std::{process, sync::mpsc, time::Duration};
+use std::{process, slice, sync::mpsc, time::Duration};
 
 use anyhow::{Context, anyhow};
-use frametare_core::{Info, Pipeline, Recording, State, metric::IOS_GRAPHICS};
-use frametare_ios::MIN_POLICY_HZ;
+use frametare_core::{
+    Info, MetricStats, Pipeline, RawStats, Recording, State,
+    metric::{IOS_GRAPHICS, IOS_POLICY_MIN_HZ},
+};
 use frametare_probe::Probe;
 use frametare_report::Qualification;
 
@@ -19,12 +21,16 @@ use crate::{
 const MOST_RAW_BYTES: usize = 32 << 20;
 
 pub fn run(args: &QualifyArgs) -> Outcome {
-    let settings =
-        ios::settings(&args.device, &args.sampling, record::source_interval(&args.sampling))?;
+    let settings = ios::settings(
+        &args.device,
+        &args.sampling,
+        record::source_interval(&args.sampling, &args.device),
+    )?;
     let signals = Signals::catch().context("cannot catch signals")?;
     let (deliver, inbox) = mpsc::sync_channel(1024);
     let started =
-        ios::start(&args.device, settings, &signals, move |records| _ = deliver.send(records))?;
+        ios::Starting::new(&args.device, &signals, move |records| _ = deliver.send(records))?
+            .start(settings)?;
     output::say(&format!("listening for {}", humantime::format_duration(args.duration)));
 
     let mut probe = Probe::new(process::id()).ok().map(Probe::without_gpu);
@@ -43,14 +49,16 @@ pub fn run(args: &QualifyArgs) -> Outcome {
             Err(mpsc::RecvTimeoutError::Timeout) => continue,
             Ok(Err(_)) | Err(_) => break,
         };
-        let known = recording.raw.len();
+        let (known, warned) = (recording.raw.len(), recording.notes.len());
         records
             .into_iter()
             .for_each(|record| pipeline.push(record, &mut |entry| _ = recording.keep(entry)));
+        recording.notes[warned..].iter().for_each(|note| output::warn(slice::from_ref(&note.text)));
         raw_bytes +=
             recording.raw[known..].iter().map(|event| 256 + event.fields.len()).sum::<usize>();
     }
     recording.duration = started.clock.now();
+    pipeline.advance(recording.duration, &mut |entry| _ = recording.keep(entry));
     let cost = own_cost();
     drop(inbox);
     started.source.stop().map_err(Failure::source)?;
@@ -58,39 +66,45 @@ pub fn run(args: &QualifyArgs) -> Outcome {
     let mut found = Qualification::of(&recording, started.first_response);
     (found.recorder_cpu_percent, found.recorder_memory_bytes) =
         (cost.cpu_percent, cost.memory_bytes);
-    if args.json {
-        output::print_json(&found)?;
-    } else {
-        output::print(|out| write!(out, "{found}"))?;
-    }
-    output::warn(&found.warnings);
-    judge(&found, recording.duration)
+    output::print_as(args.json, &found)?;
+    judge(&found, &recording, args.duration)
 }
 
-fn judge(found: &Qualification, listened: Duration) -> Outcome {
-    let Some(graphics) = found.raw.get(IOS_GRAPHICS).filter(|stats| stats.policy.is_some()) else {
-        return Ok(());
-    };
-    let silence_at_end_s = listened.as_secs_f64() - graphics.span_s.unwrap_or(0.0);
-    let faults = [
+fn judge(found: &Qualification, recording: &Recording, asked: Duration) -> Outcome {
+    let interval = recording.info.interval;
+    // A load or a frame rate needs two samples, so the first slot may have none.
+    let span = interval.start_of(1)..=recording.duration;
+    let slots = interval.slots_within(&span);
+    if recording.duration < asked || slots.is_empty() {
+        return Err(Failure::Verdict(anyhow!(
+            "it listened for too short a time to judge; let it run for 20 s"
+        )));
+    }
+    let graphics = found.raw.get(IOS_GRAPHICS);
+    let is_slow =
+        |stats: &RawStats| stats.policy.is_some() && stats.source_hz < Some(IOS_POLICY_MIN_HZ);
+    let of_channel = [
+        (graphics.is_some_and(is_slow), format!("its rate is under {IOS_POLICY_MIN_HZ} Hz")),
         (
-            graphics.source_hz.is_none_or(|hz| hz < MIN_POLICY_HZ),
-            format!("its rate is under {MIN_POLICY_HZ} Hz"),
+            graphics.is_some_and(|stats| stats.keys_not_rising > 0),
+            "its keys do not rise strictly".into(),
         ),
-        (
-            graphics.max_arrival_gap_s.unwrap_or(0.0).max(silence_at_end_s) > 1.0,
-            "it left a gap of over 1 s".into(),
-        ),
-        (graphics.keys_not_rising > 0, "its keys do not rise strictly".into()),
     ];
-    let faults: Vec<_> =
-        faults.into_iter().filter_map(|(is_so, fault)| is_so.then_some(fault)).collect();
+    let of_metrics = recording.metrics.iter().map(|series| {
+        let MetricStats { slots, valid, .. } = MetricStats::of(series, interval, &span);
+        (valid < slots, format!("{} had a value in {valid} of {slots} slots", series.metric.name))
+    });
+    let faults: Vec<_> = of_channel
+        .into_iter()
+        .chain(of_metrics)
+        .filter_map(|(is_so, fault)| is_so.then_some(fault))
+        .collect();
     if faults.is_empty() {
-        output::say("qualified: it gave a new sample in every second");
+        output::say("qualified: each metric had a new value in every slot");
         return Ok(());
     }
     Err(Failure::Verdict(anyhow!(
-        "the device may leave seconds without a sample: {}; try another cable, or record with --interval 2s",
-        faults.join(", and ")
+        "the device did not qualify: {}; try another cable, a longer --interval, or fewer --metrics",
+        faults.join("; ")
     )))
 }

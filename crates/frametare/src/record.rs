@@ -33,7 +33,7 @@ use self::{
     session::{End, Limits, Session},
 };
 use crate::{
-    args::{RecordArgs, SamplingArgs},
+    args::{DeviceArgs, RecordArgs, SamplingArgs},
     failure::{Failure, Outcome},
     input, output,
 };
@@ -42,7 +42,7 @@ pub fn run(args: RecordArgs) -> Outcome {
     let (events, inbox) = events::channel();
     let recorder = Recorder {
         path: args.output.clone().unwrap_or_else(default_path),
-        source_interval: source_interval(&args.sampling),
+        source_interval: source_interval(&args.sampling, &args.device),
         signals: Signals::catch().context("cannot catch signals")?,
         args: &args,
         events,
@@ -94,8 +94,9 @@ impl Recorder<'_> {
     ) -> Result<End, Failure> {
         let (args, signals) = (self.args, self.signals.clone());
         let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
-        Sampler::new(subject, &args.sampling.metrics, file_bytes.clone(), clock)
-            .spawn(self.source_interval, self.events.clone());
+        let sampler = Sampler::new(subject, &args.sampling.metrics, file_bytes.clone(), clock);
+        let expected = sampler.expected();
+        sampler.spawn(self.source_interval, self.events.clone());
         let progress = Progress::new(args, &self.path, clock, &self.events);
         let limits = Limits { duration: args.duration, size_bytes: args.max_size, signals };
         let session = Session::new(
@@ -107,7 +108,7 @@ impl Recorder<'_> {
             progress,
             file_bytes,
         );
-        session.run(drain).map_err(|(error, safe)| {
+        session.run(expected, drain).map_err(|(error, safe)| {
             Failure::Source(anyhow!(
                 "cannot write {}: {error}. It holds the first {:.1} s, unsealed",
                 self.path.display(),
@@ -136,7 +137,7 @@ fn conclude(path: &Path, end: &End, quiet: bool) -> Outcome {
     }
 }
 
-pub fn source_interval(args: &SamplingArgs) -> SourceInterval {
+pub fn source_interval(args: &SamplingArgs, device: &DeviceArgs) -> SourceInterval {
     let SourceInterval(asked) = args
         .source_interval
         .unwrap_or(SourceInterval(args.interval.get().min(Duration::from_millis(500))));
@@ -146,7 +147,7 @@ pub fn source_interval(args: &SamplingArgs) -> SourceInterval {
             "warning: sampling every {used:?}, which is as fast as the counters resolve"
         ));
     }
-    if used > args.interval.get() {
+    if used > args.interval.get() && (!device.ios || device.app.is_some()) {
         output::say(&format!(
             "warning: with a sample every {used:?} and a slot every {:?}, some slots will be missing",
             args.interval.get()

@@ -10,7 +10,7 @@ use gpui::{
 
 use crate::{curve, scene};
 
-const MOST_CURVES: usize = 256;
+pub const MOST_CURVES: usize = 256;
 
 actions!(hilbert, [More, Fewer, Pause, ToggleHud, Quit]);
 
@@ -36,12 +36,12 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn new(window: &mut Window, cx: &mut Context<Self>) -> Self {
+    pub fn new(count: usize, window: &mut Window, cx: &mut Context<Self>) -> Self {
         let focus = cx.focus_handle();
         window.focus(&focus, cx);
         Self {
             curve: curve::smooth(&curve::hilbert(2), 6).into(),
-            count: 2,
+            count,
             time_s: 0.0,
             advanced_at: Some(Instant::now()),
             show_hud: true,

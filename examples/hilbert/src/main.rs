@@ -9,33 +9,39 @@ use std::{env, process::ExitCode, time::Duration};
 use frametare_gpui::fps_monitor;
 use gpui::{App, AppContext, Bounds, TitlebarOptions, WindowBounds, WindowOptions, px, size};
 
-const USAGE: &str = "usage: hilbert [--seconds N]
+const USAGE: &str = "usage: hilbert [--seconds N] [--curves N]
 
-  --seconds N   print the HUD's readout as JSON after N seconds, and exit";
+  --seconds N   print the HUD's readout as JSON after N seconds, and exit
+  --curves N    start with N curves, from 1 to 256, and not with 2";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> =
         env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect();
-    let run_for = match &arguments[..] {
-        [] => None,
-        [flag] if flag == "--help" || flag == "-h" => {
-            println!("{USAGE}");
-            return ExitCode::SUCCESS;
-        }
-        [flag, seconds] if flag == "--seconds" && parse_seconds(seconds).is_some() => {
-            parse_seconds(seconds)
-        }
-        _ => {
-            eprintln!("hilbert: cannot read `{}`\n{USAGE}", arguments.join(" "));
-            return ExitCode::from(2);
-        }
+    if arguments.iter().any(|flag| flag == "--help" || flag == "-h") {
+        println!("{USAGE}");
+        return ExitCode::SUCCESS;
+    }
+    let Some((run_for, curves)) = parse(&arguments) else {
+        eprintln!("hilbert: cannot read `{}`\n{USAGE}", arguments.join(" "));
+        return ExitCode::from(2);
     };
     if gpui_has_no_display() {
         eprintln!("hilbert: there is no display; run scripts/demo, which starts one");
         return ExitCode::FAILURE;
     }
-    gpui_platform::application().run(move |cx| open(run_for, cx));
+    gpui_platform::application().run(move |cx| open(run_for, curves, cx));
     ExitCode::SUCCESS
+}
+
+fn parse(arguments: &[String]) -> Option<(Option<Duration>, usize)> {
+    arguments.chunks(2).try_fold((None, 2), |(run_for, curves), pair| match pair {
+        [flag, seconds] if flag == "--seconds" => Some((Some(parse_seconds(seconds)?), curves)),
+        [flag, count] if flag == "--curves" => Some((
+            run_for,
+            count.parse().ok().filter(|count| (1..=demo::MOST_CURVES).contains(count))?,
+        )),
+        _ => None,
+    })
 }
 
 fn parse_seconds(text: &str) -> Option<Duration> {
@@ -50,7 +56,7 @@ fn gpui_has_no_display() -> bool {
             .all(|name| env::var_os(name).is_none_or(|value| value.is_empty()))
 }
 
-fn open(run_for: Option<Duration>, cx: &mut App) {
+fn open(run_for: Option<Duration>, curves: usize, cx: &mut App) {
     demo::bind_keys(cx);
     cx.on_window_closed(|cx, _| cx.quit()).detach();
     let options = WindowOptions {
@@ -66,7 +72,7 @@ fn open(run_for: Option<Duration>, cx: &mut App) {
         ..Default::default()
     };
     let window = cx
-        .open_window(options, |window, cx| cx.new(|cx| demo::Demo::new(window, cx)))
+        .open_window(options, |window, cx| cx.new(|cx| demo::Demo::new(curves, window, cx)))
         .unwrap_or_else(|error| {
             eprintln!("hilbert: cannot open a window: {error:#}");
             std::process::exit(1)

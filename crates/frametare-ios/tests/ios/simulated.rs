@@ -7,7 +7,7 @@ use std::{
 
 use clap::Parser;
 use frametare_core::{metric::*, *};
-use frametare_ios::{Connect, Device, IosError, POLICY, Settings, Stream, Update, capture};
+use frametare_ios::{Connect, Device, IosError, Settings, Stream, Update, capture};
 use frametare_sim::ios::{Options, Phone, instruments};
 use tokio::time::{Instant, sleep};
 
@@ -51,12 +51,16 @@ fn run(flags: &[&str], settings: &Settings, seconds: u64) -> Run {
             sleep(length).await;
         };
         let deliver = &mut |update| match update {
+            Update::Opened(_) => {}
             Update::Ready(_) => ready.notify_one(),
             Update::Records(records) => {
                 records.into_iter().for_each(|record| pipeline.push(record, keep))
             }
         };
-        (capture(Cable(phone), settings, &|| start.elapsed(), stop, deliver).await, start.elapsed())
+        (
+            capture(Cable(phone), None, settings, &|| start.elapsed(), stop, deliver).await,
+            start.elapsed(),
+        )
     });
     pipeline.advance(length, keep);
     Run { result, recording, calls: log.lock().unwrap().clone(), took }
@@ -156,7 +160,7 @@ fn the_policy_applies_exactly_to_renderer_published_each_second() {
         let run = run(&[], &settings, 10);
         assert_eq!(run.calls, WITH_POLICY[usize::from(!applies)..], "{settings:?}");
         let raw = run.graphics();
-        assert_eq!(raw.policy.as_deref().zip(raw.requested), applies.then_some((POLICY, 5.0)));
+        assert_eq!(raw.policy.as_deref().zip(raw.requested), applies.then_some((IOS_POLICY, 5.0)));
         assert_eq!(run.notes(), []);
     }
     assert!(
@@ -169,10 +173,11 @@ fn a_refused_or_unanswered_call_fails_the_source_within_its_time_and_still_stops
     let [set, start, stop] = WITH_POLICY;
     for (flags, words, calls, seconds) in [
         (&["--reject-rate"][..], "the rate cannot be set", &[set, stop][..], 0),
-        (&["--hang", "setSamplingRate:"], "no answer to setSamplingRate:", &[set, stop], 8),
+        (&["--hang", "setSamplingRate:"], "sampling rate (it gave no answer", &[set, stop], 8),
         (&["--hang", "startSamplingAtTimeInterval:"], "no answer to start", &[set, start, stop], 8),
         (&["--hang", "_requestChannelWithCode:identifier:"], "no answer to opening", &[], 8),
-        (&["--stall", "0s+1h"], "no GPU samples", &[set, start, stop], 8),
+        (&["--stall", "0s+1h"], "no new GPU samples", &[set, start, stop], 8),
+        (&["--garble", "0s+1h"], "a message of type 3", &[set, start, stop], 8),
     ] {
         let run = run(flags, &Settings::default(), 100);
         assert!(run.result.unwrap_err().to_string().contains(words), "{flags:?}");
@@ -189,7 +194,7 @@ fn a_refused_or_unanswered_call_fails_the_source_within_its_time_and_still_stops
 fn a_rate_that_did_not_take_is_warned_of_once_and_early() {
     let run = run(&["--ignore-rate"], &Settings::default(), 100);
     let [(3, warning)] = run.notes()[..] else { panic!("{:?}", run.notes()) };
-    assert!(warning.contains("0.98") && !run.missing(&IOS_RENDERER).is_empty(), "{warning}");
+    assert!(warning.contains("at 0.99 Hz") && !run.missing(&IOS_RENDERER).is_empty(), "{warning}");
 }
 
 #[test]
@@ -248,7 +253,10 @@ fn after_a_pulled_cable_or_a_long_silence_the_policy_is_applied_again_in_a_new_e
     for (run, missing) in [(&pulled, 10..15), (&silent, 10..18)] {
         assert_eq!(run.missing(&IOS_RENDERER), missing.collect::<Vec<_>>());
         let raw = run.graphics();
-        assert_eq!((raw.epochs, raw.keys_not_rising, raw.policy.as_deref()), (2, 0, Some(POLICY)));
+        assert_eq!(
+            (raw.epochs, raw.keys_not_rising, raw.policy.as_deref()),
+            (2, 0, Some(IOS_POLICY))
+        );
         assert!(
             run.notes().last().unwrap().1.contains("was back") && run.notes().len() < 5,
             "{:?}",
@@ -268,4 +276,29 @@ fn a_restarted_app_is_a_new_identity_and_the_gpu_goes_on() {
     let missing = run.missing(&PROCESS_CPU);
     assert!(missing.starts_with(&[9, 10, 11, 12]) && missing.len() <= 6, "{missing:?}");
     assert_eq!((run.missing(&IOS_RENDERER), run.notes().len()), (vec![], 2));
+}
+
+#[test]
+fn a_silent_process_channel_costs_the_gpu_nothing_and_is_warned_of_once() {
+    let run = run(&["--stall-app", "5s+25s"], &with_app(), 40);
+    assert_eq!(
+        (run.missing(&IOS_RENDERER), run.graphics().epochs, run.notes().len()),
+        (vec![], 1, 1)
+    );
+    let missing = run.missing(&PROCESS_MEMORY);
+    assert!(missing.contains(&20) && !missing.contains(&35), "{missing:?}");
+}
+
+#[test]
+fn real_timestamps_rise_by_their_fractions_and_stuck_ones_get_a_new_connection() {
+    let real = run(&["--real-timestamps"], &Settings::default(), 20);
+    assert_eq!((real.graphics().keys_not_rising, real.notes()), (0, vec![]));
+    let stuck = run(&["--repeat-keys", "2s+9s"], &Settings::default(), 20);
+    assert!(stuck.notes()[0].1.contains("had not risen") && stuck.graphics().epochs == 2);
+}
+
+#[test]
+fn one_hiccup_is_no_slow_rate_and_a_loss_before_the_first_sample_is_counted() {
+    let run = run(&["--garble", "0s+1200ms", "--stall", "3s+1s"], &Settings::default(), 20);
+    assert_eq!((run.notes(), run.recording.dropped[0].count), (vec![], 2));
 }

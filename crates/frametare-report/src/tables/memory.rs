@@ -36,7 +36,7 @@ impl MemorySummary {
     }
 
     fn has_unchecked_context(&self) -> bool {
-        self.contexts_destroyed < self.contexts_created.max(1)
+        self.leaked_bytes.is_none()
     }
 
     fn kinds_table(&self) -> Option<Table> {

@@ -244,6 +244,25 @@ impl Session {
                     .filter(|_| first.and_then(Value::as_string) == Some(&options.app));
                 return Ok(Some(archived(|archive| archive.plain(pid.unwrap_or(0)))));
             }
+            (
+                "processcontrol",
+                "launchSuspendedProcessWithDevicePath:bundleIdentifier:environment:arguments:options:",
+            ) => {
+                arguments
+                    .get(1)
+                    .and_then(Value::as_string)
+                    .filter(|app| *app == options.app)
+                    .ok_or("no such app")?;
+                let kills = arguments
+                    .get(4)
+                    .and_then(|it| it.as_dictionary()?.get("KillExisting")?.as_boolean());
+                if kills == Some(true) || self.phone.app_pid().is_none() {
+                    self.phone.launch_app();
+                }
+                return Ok(Some(archived(|archive| {
+                    archive.plain(self.phone.app_pid().unwrap_or(0))
+                })));
+            }
             ("deviceinfo", "sysmonProcessAttributes") => {
                 return names(&samples::PROCESS_ATTRIBUTES);
             }
@@ -295,7 +314,9 @@ impl Session {
         (tap.due, tap.sent) = (Instant::now().max(tap.due + self.monitor_interval), tap.sent + 1);
         let channel = tap.channel;
         let envelope = self.envelope(channel, false);
-        self.send(envelope, DATA, None, &rows);
+        if !self.phone.is_in(&self.phone.options.stall_app) {
+            self.send(envelope, DATA, None, &rows);
+        }
     }
 }
 

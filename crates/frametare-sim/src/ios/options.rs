@@ -42,6 +42,12 @@ pub struct Options {
     /// Send no GPU samples at a time and for a length, such as 5s+3s. Times count from the first start of sampling
     #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
     pub(super) stall: Vec<Spell>,
+    /// Send no lists of processes
+    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
+    pub(super) stall_app: Vec<Spell>,
+    /// Give timestamps as reals, in seconds
+    #[arg(long, help_heading = "Faults")]
+    pub(super) real_timestamps: bool,
     /// Pull the cable
     #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
     pub(super) disconnect: Vec<Spell>,

@@ -1,6 +1,13 @@
 //! The state that all of a phone's connections share.
 
-use std::{future, sync::Arc, time::Duration};
+use std::{
+    future,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use anyhow::Result;
 use tokio::{
@@ -19,12 +26,18 @@ pub struct Phone {
     log: Box<dyn Fn(&str) + Send + Sync>,
     /// When sampling first started.
     epoch: SetOnce<Instant>,
+    launches: AtomicU64,
 }
 
 impl Phone {
     /// `log` gets a line for each call.
     pub fn new(options: Options, log: impl Fn(&str) + Send + Sync + 'static) -> Arc<Self> {
-        Arc::new(Self { options, log: Box::new(log), epoch: SetOnce::new() })
+        Arc::new(Self {
+            options,
+            log: Box::new(log),
+            epoch: SetOnce::new(),
+            launches: AtomicU64::new(0),
+        })
     }
 
     pub(super) fn log(&self, line: &str) {
@@ -61,11 +74,18 @@ impl Phone {
         self.epoch.initialized() && spells.iter().any(|spell| spell.contains(&self.age()))
     }
 
+    pub(super) fn launch_app(&self) {
+        self.launches.fetch_add(1, Relaxed);
+    }
+
     pub(super) fn app_pid(&self) -> Option<u64> {
-        let restarts = &self.options.restart_app;
-        let is_running = !self.refuses(Refusal::AppNotRunning) && !self.is_in(restarts);
+        let (restarts, launches) = (&self.options.restart_app, self.launches.load(Relaxed));
+        let is_running =
+            (launches > 0 || !self.refuses(Refusal::AppNotRunning)) && !self.is_in(restarts);
         is_running.then(|| {
-            FIRST_PID + restarts.iter().filter(|spell| spell.end <= self.age()).count() as u64
+            FIRST_PID
+                + launches
+                + restarts.iter().filter(|spell| spell.end <= self.age()).count() as u64
         })
     }
 

@@ -27,7 +27,14 @@ pub(super) fn graphics(phone: &Phone, is_first: bool, timestamp: u64, random: &m
     let fps = if is_first || is_still { 0 } else { 60 - random.u64(..3) };
     let in_use = (92 << 20) + (random.u64(..64) << 14);
     let fields: [(&str, Value); 14] = [
-        ("XRVideoCardRunTimeStamp", timestamp.into()),
+        (
+            "XRVideoCardRunTimeStamp",
+            if phone.options.real_timestamps {
+                (timestamp as f64 / 1e6).into()
+            } else {
+                timestamp.into()
+            },
+        ),
         ("CoreAnimationFramesPerSecond", fps.into()),
         ("Device Utilization %", (renderer + renderer / 16).into()),
         ("Renderer Utilization %", renderer.into()),

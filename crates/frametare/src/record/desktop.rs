@@ -23,10 +23,10 @@ const DRAIN_EXITED: Duration = Duration::from_secs(2);
 
 pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     let Recorder { args, events, .. } = recorder;
-    let DeviceArgs { udid, rsd, app, .. } = &args.device;
-    if udid.is_some() || rsd.is_some() || app.is_some() {
+    let DeviceArgs { udid, rsd, app, launch, .. } = &args.device;
+    if udid.is_some() || rsd.is_some() || app.is_some() || *launch {
         return Err(anyhow!(
-            "--udid, --rsd and --app are for a device; leave them out, or record with --ios"
+            "--udid, --rsd, --app and --launch are for a device; leave them out, or record with --ios"
         )
         .into());
     }

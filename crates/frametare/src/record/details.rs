@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, env, ffi::OsString, time::SystemTime};
 
 use frametare_core::SourceInterval;
+use frametare_link::clock::Clock;
 use sysinfo::{
     CpuRefreshKind, MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind,
     System, UpdateKind,
@@ -40,6 +41,11 @@ pub fn of(
         ),
         ("process", process),
         ("started", Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string())),
+        (
+            "started_unix_ns",
+            SystemTime::UNIX_EPOCH.elapsed().ok().map(|time| time.as_nanos().to_string()),
+        ),
+        ("started_since_boot_ns", Some(Clock::start().origin().as_nanos().to_string())),
         ("host", System::host_name().ok()),
         ("os", System::long_os_version().ok()),
         ("kernel", System::kernel_version().ok()),
@@ -56,6 +62,7 @@ pub fn of(
         .into_iter()
         .filter_map(|(name, value)| Some((name.into(), value?)))
         .chain([tool_version()])
+        .chain(args.tag.iter().map(|(name, value)| (format!("tag.{name}"), value.clone())))
         .collect()
 }
 

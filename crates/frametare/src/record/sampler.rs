@@ -73,13 +73,14 @@ impl Sampler {
         }
     }
 
+    /// The metrics whose slots show even if no sample comes.
+    pub fn expected(&self) -> Vec<Record> {
+        let polled =
+            self.metrics[..2 + usize::from(self.expects_gpu)].iter().chain(&self.own_metrics);
+        polled.flatten().chain([&self.file_bytes.0]).cloned().map(Record::Expect).collect()
+    }
+
     pub fn spawn(mut self, SourceInterval(interval): SourceInterval, events: Events) {
-        let expected = self.metrics[..2 + usize::from(self.expects_gpu)]
-            .iter()
-            .chain(&self.own_metrics)
-            .flatten()
-            .chain([&self.file_bytes.0]);
-        events.send(Event::Records(expected.cloned().map(Record::Expect).collect()));
         thread::spawn(move || {
             // Loads need a first reading to start from. A family starts from nothing.
             _ = self.own_probe.as_mut().map(Probe::sample);

@@ -115,9 +115,17 @@ impl Session {
 
     /// Records and seals. At the end it calls `drain`, which must lead to an [`Event::Drained`].
     /// An error comes with how much of the recording is safe.
-    pub fn run(mut self, drain: impl FnOnce(&End)) -> Result<End, (StoreError, Duration)> {
-        let recorded =
-            self.record_until_end().inspect(drain).and_then(|end| self.finish(&end).map(|()| end));
+    ///
+    /// `first` does not go through the queue: a source may have filled that already, and only this
+    /// thread empties it.
+    pub fn run(
+        mut self,
+        first: Vec<Record>,
+        drain: impl FnOnce(&End),
+    ) -> Result<End, (StoreError, Duration)> {
+        let recorded = (self.handle(Event::Records(first)).and_then(|_| self.record_until_end()))
+            .inspect(drain)
+            .and_then(|end| self.finish(&end).map(|()| end));
         let end = recorded.map_err(|error| (error, self.committed))?;
         self.writer.seal(self.ends_at).map_err(|error| (error, self.committed))?;
         Ok(end)

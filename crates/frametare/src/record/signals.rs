@@ -1,4 +1,4 @@
-//! Ctrl-C, SIGTERM and a closed terminal all end a recording cleanly.
+//! Ctrl-C, Ctrl-\, SIGTERM and a closed terminal all end a recording cleanly.
 
 use std::{
     io,
@@ -22,9 +22,9 @@ impl Signals {
         catch(SIGTERM)?;
         #[cfg(unix)]
         {
-            // Under `nohup` it is ignored, and the command inherits that only while we leave it so.
-            if !is_ignored(SIGHUP) {
-                catch(SIGHUP)?;
+            // Under `nohup` or `&` one is ignored, and the command inherits that only while we leave it so.
+            for signal in [SIGHUP, SIGQUIT].into_iter().filter(|signal| !is_ignored(*signal)) {
+                catch(signal)?;
             }
             // Past `ulimit -f`, a write should fail as on a full disk, and not kill us.
             flag::register(SIGXFSZ, Arc::default())?;

@@ -21,6 +21,8 @@ async function inspect() {
   await settle();
   found.titles = all("h3").map((title) => title.textContent);
   found.cells = all(".file td").map((cell) => cell.textContent);
+  const side = (bar) => Math.sign(bar.querySelector("circle").getBoundingClientRect().x - bar.querySelector(".zero").getBoundingClientRect().x);
+  found.bars = Object.fromEntries(all(".bars svg").map((bar) => [bar.previousElementSibling.textContent, [bar.getAttribute("class"), side(bar)]]));
   found.bold_elements = all("b").length;
   found.line_pixels = all("canvas").map((canvas) => linePixels(canvas));
   const [first, last] = [timelines[0], timelines.at(-1)];

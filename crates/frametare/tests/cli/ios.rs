@@ -53,6 +53,7 @@ fn every_route_gives_a_recording_that_verifies_and_every_signal_stops_the_device
     for (flags, signal) in [
         (&["--style", "16"][..], "INT"),
         (&["--style", "17.4", "--fragment", "3000"], "TERM"),
+        (&["--style", "14.2"], "QUIT"),
         (&["--style", "17.2", "--rsd", "127.0.0.1:0"], "HUP"),
     ] {
         let simulator = Simulator::start(flags);
@@ -82,7 +83,8 @@ fn every_route_gives_a_recording_that_verifies_and_every_signal_stops_the_device
             summary["details"]["device"].as_str().unwrap().contains(&format!("iOS {}", flags[1]))
         );
         let rows = folder.succeed(&["export", "run.tare", "--format", "jsonl"]).out;
-        assert!(rows.contains("recoveryCount") && !rows.contains("daemon"));
+        assert!(rows.contains("recoveryCount"));
+        assert_eq!(rows.matches("physFootprint").count(), rows.matches(r#"\"pid\":812"#).count());
     }
 }
 
@@ -168,13 +170,16 @@ fn a_usbmuxd_that_is_absent_or_talks_nonsense_is_named() {
 #[test]
 fn a_refused_rate_exits_3_unstarted_and_an_unwritable_file_stops_the_device() {
     let (simulator, folder) = (Simulator::start(&["--reject-rate"]), Folder::new());
-    record(&simulator, &folder, &[]).fails(3, "refused to set its sampling rate");
+    record(&simulator, &folder, &[]).fails(3, "did not set its sampling rate");
     assert_eq!(
         (simulator.graphics_calls(), folder.snapshot()),
         (vec![POLICY_CALLS[0].into(), POLICY_CALLS[2].into()], vec![])
     );
 
     let simulator = Simulator::start(&[]);
+    simulator
+        .run(&folder, &["record", "--ios", "-o", "no/such/folder.tare"])
+        .fails(2, "cannot write");
     folder.make_up("run.tare");
     record(&simulator, &folder, &[]).fails(2, "never replaces");
     assert_eq!(simulator.graphics_calls(), POLICY_CALLS);
@@ -218,7 +223,9 @@ fn qualify_reports_how_samples_come_and_fails_a_slow_device() {
         assert_eq!(simulator.graphics_calls(), POLICY_CALLS);
         (serde_json::from_str::<Value>(&ran.out).unwrap(), ran)
     };
-    let (found, _) = qualify(&["--omit", "Tiler Utilization %"]);
+    assert_eq!(qualify(&[]).1.status, 0);
+    let (found, ran) = qualify(&["--omit", "Tiler Utilization %"]);
+    ran.fails(1, "tiler_utilization had a value in 0 of");
     let (raw, fields) = (&found["raw"]["ios.graphics"], &found["fields"]["ios.graphics"]);
     assert_eq!(
         [&raw["keys_not_rising"], &fields["CoreAnimationFramesPerSecond"]["min"]],
@@ -240,6 +247,56 @@ fn qualify_reports_how_samples_come_and_fails_a_slow_device() {
     qualify(&["--ignore-rate"]).1.fails(1, "under 1.8 Hz");
     qualify(&["--repeat-keys", "1s+1s"]).1.fails(1, "keys do not rise");
     assert_eq!(folder.snapshot(), []);
+}
+
+/// Another recorder passed the source interval where the publication interval belonged, and its
+/// policy was off in real use. `record` starts on a connection that it has opened, and `qualify` directly.
+#[test]
+fn the_policy_follows_the_publication_interval_from_either_start() {
+    for (interval, source_interval, is_on) in
+        [("1s", "500ms", true), ("1s", "1s", true), ("2s", "1s", false)]
+    {
+        for start in [&RECORD[..], &["qualify", "--ios"]] {
+            let (simulator, folder) = (Simulator::start(&[]), Folder::new());
+            let flags = [
+                "--app",
+                APP,
+                "--duration",
+                "100ms",
+                "--interval",
+                interval,
+                "--source-interval",
+                source_interval,
+            ];
+            let ran = simulator.run(&folder, &[start, &flags].concat());
+            assert_eq!(
+                simulator.graphics_calls(),
+                POLICY_CALLS[usize::from(!is_on)..],
+                "{start:?} {flags:?}"
+            );
+            assert_eq!(
+                (simulator.connections(), ran.out.contains("renderer-headroom2x.v1 (5.0)")),
+                (1, is_on)
+            );
+        }
+    }
+}
+
+#[test]
+fn a_flood_from_the_first_moment_is_stored_whole() {
+    let simulator = Simulator::start(&["--flood", "2000"]);
+    record_until(&simulator, &[], "INT", |recording| recording.raw.len() == 2000);
+}
+
+#[test]
+fn launch_gives_a_fresh_app_whether_or_not_one_is_running() {
+    for flags in [&[][..], &["--refuse", "app-not-running"]] {
+        let simulator = Simulator::start(flags);
+        let folder = record_until(&simulator, &["--app", APP, "--launch"], "INT", all_have_values);
+        assert!(folder.recording().raw.iter().any(|event| event.fields.contains(r#""pid":813"#)));
+        record(&simulator, &Folder::new(), &["--app", "other", "--launch"])
+            .fails(3, "did not start other");
+    }
 }
 
 /// An independent client keeps our two ends from sharing a mistake.

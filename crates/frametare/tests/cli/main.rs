@@ -1,7 +1,9 @@
 //! The `frametare` program, run as a user runs it.
 #![cfg(target_os = "linux")]
 
+mod accept;
 mod accidents;
+mod check;
 mod ios;
 mod ledger;
 mod link;

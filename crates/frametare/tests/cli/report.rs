@@ -107,8 +107,7 @@ fn a_gap_stays_whole_under_another_files_values() {
     let folder = Folder::new();
     folder.make_up("gaps.tare");
     folder.make_up("full.tare");
-    let fill = "PRAGMA foreign_keys = OFF; UPDATE published SET value = 200, slots = 1";
-    rusqlite::Connection::open(folder.path("full.tare")).unwrap().execute_batch(fill).unwrap();
+    folder.edit("full.tare", "UPDATE published SET value = 200, slots = 1");
     folder.succeed(&["report", "gaps.tare", "full.tare", "-o", "page.html"]);
     assert_eq!(
         inspect(&folder)["cpu_line_at_slots"],
@@ -143,4 +142,18 @@ fn gpu_memory_is_stacked_by_kind_and_its_tables_are_there() {
     for cell in ["atlas", "a → b", "its context"] {
         assert!(found["cells"].as_array().unwrap().contains(&json!(cell)), "{cell}");
     }
+}
+
+#[test]
+fn a_comparison_is_drawn_with_each_interval_on_its_side_of_zero() {
+    let folder = Folder::new();
+    let [fast, slow] = [10.0, 12.0].map(|time_ms| crate::check::logs(&folder, time_ms));
+    let ran =
+        Ran::of(folder.command(&["report", "-o", "page.html"]).args(fast).arg("--with").args(slow));
+    assert_eq!(ran.status, 0, "{}", ran.errors);
+    let bars = &inspect(&folder)["bars"];
+    assert_eq!(
+        [&bars["frames.fps"], &bars["frames.mean_ms"]],
+        [&json!(["worse", -1]), &json!(["worse", 1])]
+    );
 }

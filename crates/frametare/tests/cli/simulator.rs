@@ -43,6 +43,10 @@ impl Simulator {
         Ran::of(&mut self.command(folder, arguments))
     }
 
+    pub fn connections(&self) -> usize {
+        fs::read_to_string(&self.log).unwrap().matches("_notifyOfPublishedCapabilities:").count()
+    }
+
     /// The calls that its graphics channel has had. It fails if a client has broken the protocol.
     pub fn graphics_calls(&self) -> Vec<String> {
         let log = fs::read_to_string(&self.log).unwrap();

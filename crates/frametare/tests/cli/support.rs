@@ -10,8 +10,8 @@ use std::{
 };
 
 use frametare_core::{
-    Frame, Info, Marker, Origin, Pipeline, PublishInterval, Record, Recording, Sample, Stream,
-    Timing, metric::PROCESS_CPU,
+    Entry, Frame, Info, Marker, Origin, Pipeline, PublishInterval, Record, Recording, Sample,
+    Stream, Timing, metric::PROCESS_CPU,
 };
 use frametare_store::Writer;
 use serde_json::Value;
@@ -127,14 +127,7 @@ impl Folder {
     /// Ten sealed seconds: frames of 10 ms and one of 200, CPU of ten times the slot's number but for
     /// slots 4 and 5, and markers at 2 s and 8 s.
     pub fn make_up(&self, name: &str) {
-        let (interval, ms) = (PublishInterval::default(), Duration::from_millis);
-        let mut writer = Writer::create(
-            &self.path(name),
-            &Info { origin: Origin::Simulator, interval, details: [].into() },
-        )
-        .unwrap();
-        let (mut pipeline, keep) =
-            (Pipeline::new(interval), &mut |entry| writer.write(&entry).unwrap());
+        let ms = Duration::from_millis;
         let stream = Arc::new(Stream {
             name: "window 1".into(),
             timing: Timing::BetweenPresents,
@@ -152,12 +145,53 @@ impl Folder {
         });
         let markers = [(2000, SCRIPT_MARKER), (8000, FORMULA_MARKER)]
             .map(|(at, name)| Record::Marker(Marker { at: ms(at), name: name.into() }));
-        (frames
-            .chain(samples.map(|sample| Record::Sample(PROCESS_CPU.into(), sample)))
-            .chain(markers))
-        .for_each(|record| pipeline.push(record, keep));
-        pipeline.advance(ms(10_000), keep);
-        writer.seal(ms(10_000)).unwrap();
+        let samples = samples.map(|sample| Record::Sample(PROCESS_CPU.into(), sample));
+        self.write_recording(
+            name,
+            Origin::Simulator,
+            ms(10_000),
+            frames.chain(samples).chain(markers),
+        );
+    }
+
+    pub fn write_recording(
+        &self,
+        name: &str,
+        origin: Origin,
+        length: Duration,
+        records: impl IntoIterator<Item = Record>,
+    ) {
+        let info = Info { origin, interval: PublishInterval::default(), details: [].into() };
+        let (mut writer, mut pipeline) =
+            (Writer::create(&self.path(name), &info).unwrap(), Pipeline::new(info.interval));
+        let keep = &mut |entry| writer.write(&entry).unwrap();
+        records.into_iter().for_each(|record| pipeline.push(record, keep));
+        pipeline.advance(length, keep);
+        writer.seal(length).unwrap();
+    }
+
+    /// Runs SQL on a recording, which breaks its seal.
+    pub fn edit(&self, name: &str, sql: &str) {
+        let file = rusqlite::Connection::open(self.path(name)).unwrap();
+        file.execute_batch(&format!("PRAGMA foreign_keys = OFF; {sql}")).unwrap();
+    }
+
+    /// Writes a recording's metrics again, changed and under a new seal.
+    pub fn reseal(&self, name: &str, change: impl FnOnce(&mut Recording)) {
+        let mut recording = frametare_store::read(&self.path(name)).unwrap();
+        change(&mut recording);
+        fs::remove_file(self.path(name)).unwrap();
+        let mut writer = Writer::create(&self.path(name), &recording.info).unwrap();
+        for (number, series) in recording.metrics.into_iter().enumerate() {
+            let samples =
+                series.samples.into_iter().map(|(id, sample)| Entry::Sample(number, id, sample));
+            let published =
+                series.published.into_iter().map(|published| Entry::Published(number, published));
+            let entries =
+                [Entry::Metric(number, series.metric)].into_iter().chain(samples).chain(published);
+            entries.for_each(|entry| writer.write(&entry).unwrap());
+        }
+        writer.seal(recording.duration).unwrap();
     }
 }
 

@@ -1,0 +1,143 @@
+//! What is fixed before round 1: the plan, the gates, the baseline and the tool's version.
+
+use std::{
+    collections::BTreeMap,
+    fs, io,
+    path::Path,
+    process,
+    time::{Duration, SystemTime},
+};
+
+use frametare_core::{Info, Origin, PublishInterval, Recording, State};
+use serde::{Deserialize, Serialize};
+
+use super::{Plan, cannot_write, sha256_of};
+use crate::{
+    Gate, UsageError,
+    check::{check, unsoundness},
+    document::Document,
+};
+
+pub(super) const FROZEN: &str = "frozen.json";
+const PLAN: &str = "plan.toml";
+const BASELINE: &str = "baseline.tare";
+
+#[derive(Deserialize, Serialize)]
+struct Record {
+    format: u32,
+    tool_version: String,
+    /// With the process id, it makes each attempt's hash its own.
+    frozen_at: String,
+    pid: u32,
+    /// The SHA-256 of each copy, by name.
+    files: BTreeMap<String, String>,
+}
+
+pub(super) struct Frozen {
+    /// The hash of `frozen.json`. Each round's recording carries it.
+    pub attempt: String,
+    pub tool_version: String,
+    pub plan: Plan,
+    pub gates: Vec<Gate>,
+    pub baseline: Option<Recording>,
+}
+
+fn gate_name(place: usize) -> String {
+    format!("gate-{}.toml", place + 1)
+}
+
+fn read_baseline(path: &Path) -> Result<Recording, UsageError> {
+    let fail = |problem| UsageError::new(path.display(), problem);
+    let baseline = frametare_store::read(path).map_err(|error| fail(error.to_string()))?;
+    unsoundness(&baseline)
+        .map_or(Ok(baseline), |reason| Err(fail(format!("{reason}; record the baseline again"))))
+}
+
+impl Frozen {
+    /// Checks all that can be checked, and only then makes the directory and copies into it.
+    pub fn create(
+        plan_path: &Path,
+        directory: &Path,
+        tool_version: &str,
+    ) -> Result<Self, UsageError> {
+        let (document, folder) =
+            (Document::read(plan_path)?, plan_path.parent().unwrap_or(Path::new("")));
+        let plan = Plan::parse(&document)?;
+        let gates = plan
+            .gates
+            .iter()
+            .map(|gate| Gate::read(gate, folder))
+            .collect::<Result<Vec<_>, _>>()?;
+        let baseline_path = plan.baseline.as_ref().map(|baseline| folder.join(baseline));
+        let baseline = baseline_path.as_deref().map(read_baseline).transpose()?;
+        // A misspelt rule must not cost a round.
+        let info = Info {
+            origin: Origin::Desktop,
+            interval: PublishInterval::default(),
+            details: [].into(),
+        };
+        let parsed = gates.iter().map(Gate::parse).collect::<Result<Vec<_>, _>>()?;
+        check(&parsed, &Recording::new(info, State::Sealed, Duration::ZERO), baseline.as_ref())?;
+
+        fs::create_dir_all(directory.parent().unwrap_or(directory))
+            .map_err(cannot_write(directory))?;
+        fs::create_dir(directory).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => UsageError::new(
+                directory.display(),
+                "it exists, and an attempt is never resumed or replaced; name a new directory",
+            ),
+            _ => cannot_write(directory)(error),
+        })?;
+        let mut names = Vec::new();
+        let texts = gates.iter().enumerate().map(|(place, gate)| (gate_name(place), gate));
+        for (name, document) in texts.chain([(PLAN.into(), &document)]) {
+            fs::write(directory.join(&name), &document.text).map_err(cannot_write(directory))?;
+            names.push(name);
+        }
+        if let Some(baseline) = baseline_path {
+            fs::copy(baseline, directory.join(BASELINE)).map_err(cannot_write(directory))?;
+            names.push(BASELINE.into());
+        }
+        let record = Record {
+            format: 1,
+            tool_version: tool_version.into(),
+            frozen_at: humantime::format_rfc3339_nanos(SystemTime::now()).to_string(),
+            pid: process::id(),
+            files: names
+                .into_iter()
+                .filter_map(|name| Some((name.clone(), sha256_of(&directory.join(name))?)))
+                .collect(),
+        };
+        let json = serde_json::to_string_pretty(&record).unwrap_or_default();
+        fs::write(directory.join(FROZEN), json + "\n").map_err(cannot_write(directory))?;
+        Self::open(directory).map_err(|problem| UsageError::new(directory.display(), problem))
+    }
+
+    /// Reads the copies, each only if it is as it was frozen.
+    pub fn open(directory: &Path) -> Result<Self, String> {
+        let attempt = sha256_of(&directory.join(FROZEN)).ok_or(format!("{FROZEN} is missing"))?;
+        let text = Document::read(&directory.join(FROZEN)).map_err(|error| error.to_string())?.text;
+        let record: Record = serde_json::from_str(&text)
+            .map_err(|error| format!("{FROZEN} is damaged ({error})"))?;
+        let unchanged = |name: &str| {
+            let path = directory.join(name);
+            match sha256_of(&path) {
+                None => Err(format!("{name} is missing")),
+                Some(hash) if record.files.get(name) == Some(&hash) => Ok(path),
+                Some(_) => Err(format!("{name} has changed since it was frozen")),
+            }
+        };
+        let words = |error: UsageError| error.to_string();
+        let document = |name: &str| Document::read(&unchanged(name)?).map_err(words);
+        let plan = Plan::parse(&document(PLAN)?).map_err(words)?;
+        let gates = (0..plan.gates.len())
+            .map(|place| Gate::parse(&document(&gate_name(place))?).map_err(words));
+        let gates = gates.collect::<Result<_, _>>()?;
+        let baseline = plan
+            .baseline
+            .as_ref()
+            .map(|_| read_baseline(&unchanged(BASELINE)?).map_err(words))
+            .transpose()?;
+        Ok(Self { attempt, tool_version: record.tool_version, plan, gates, baseline })
+    }
+}

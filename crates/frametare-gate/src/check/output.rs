@@ -1,0 +1,149 @@
+//! A check for a terminal, a pull request, and a CI server.
+
+use std::fmt::{self, Write};
+
+use frametare_report::{Table, format::printable};
+
+use super::{Check, Outcome};
+
+/// The most runs of missing slots that are written out. JSON has all.
+const MOST_RUNS: usize = 30;
+
+impl Outcome {
+    fn title(&self) -> String {
+        self.scope.as_ref().map_or(self.rule.clone(), |scope| format!("{} [{scope}]", self.rule))
+    }
+
+    /// What there is to say beyond the figure and the limit.
+    fn explanation(&self) -> Option<String> {
+        let runs = self.missing_slots.iter().take(MOST_RUNS);
+        let mut runs: Vec<_> = runs
+            .map(
+                |(first, last)| {
+                    if first == last { first.to_string() } else { format!("{first}-{last}") }
+                },
+            )
+            .collect();
+        runs.extend((self.missing_slots.len() > MOST_RUNS).then(|| "and more".into()));
+        let missing = (!runs.is_empty()).then(|| format!("missing slots {}", runs.join(", ")));
+        Some(self.reason.clone().into_iter().chain(missing).collect::<Vec<_>>().join("; "))
+            .filter(|it| !it.is_empty())
+    }
+
+    fn finding(&self) -> String {
+        let explanation = self.explanation().map(|words| format!("; {words}")).unwrap_or_default();
+        format!("measured {}, limit {}{explanation}", self.measured_words, self.limit_words)
+    }
+}
+
+impl Check {
+    /// Each rule that failed, in a line.
+    pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
+        self.rules
+            .iter()
+            .filter(|rule| !rule.passed)
+            .map(|rule| format!("{}: {}", rule.title(), rule.finding()))
+    }
+
+    pub(crate) fn tables(&self) -> Vec<Table> {
+        let rows = self.rules.iter().map(|rule| {
+            let verdict = if rule.passed { "pass" } else { "FAIL" };
+            vec![
+                verdict.into(),
+                rule.title(),
+                rule.measured_words.clone(),
+                rule.limit_words.clone(),
+            ]
+        });
+        let reasons = self
+            .rules
+            .iter()
+            .filter_map(|rule| Some(format!("{}: {}.", rule.rule, rule.explanation()?)));
+        let rules = Table::new(
+            &["verdict", "rule", "measured", "limit"],
+            rows.collect(),
+            reasons.collect(),
+        );
+        let shown = self
+            .shown
+            .iter()
+            .map(|shown| [std::slice::from_ref(&shown.figure), &shown.words].concat());
+        let shown = Table::new(&["shown apart", "measured", "baseline"], shown.collect(), vec![]);
+        rules.map(|rules| rules.with_names(2)).into_iter().chain(shown).collect()
+    }
+
+    /// A table for a pull request or a job's summary.
+    pub fn markdown(&self, file: &str) -> String {
+        let escape = |text: &str| {
+            let escaped = printable(text).chars().fold(String::new(), |mut escaped, character| {
+                escaped.extend(
+                    "\\`*_[]<>|&~@#$!:"
+                        .contains(character)
+                        .then_some('\\')
+                        .into_iter()
+                        .chain([character]),
+                );
+                escaped
+            });
+            escaped.trim().to_owned()
+        };
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let mut page = format!("### {}: {}\n", escape(file), self.verdict);
+        for table in self.tables() {
+            page += &format!("\n{}", line(table.heads.iter().map(|head| escape(head)).collect()));
+            page += &line(vec!["---".into(); table.heads.len()]);
+            page.extend(
+                table.rows.iter().map(|row| line(row.iter().map(|cell| escape(cell)).collect())),
+            );
+            page.extend(table.footnotes.iter().map(|note| format!("\n- {}\n", escape(note))));
+        }
+        page.extend(
+            self.warnings.iter().map(|warning| format!("\n- Warning: {}.\n", escape(warning))),
+        );
+        page
+    }
+
+    /// JUnit XML, with a test case for each rule.
+    pub fn junit(&self, file: &str) -> String {
+        let escape = |text: &str| {
+            let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+            text.replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;")
+                .replace('"', "&quot;")
+        };
+        let counts = format!(
+            r#"tests="{}" failures="{}" errors="0""#,
+            self.rules.len(),
+            self.failures().count()
+        );
+        let mut xml =
+            format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n");
+        _ = writeln!(xml, r#"  <testsuite name="{}" {counts}>"#, escape(file));
+        _ = writeln!(
+            xml,
+            r#"    <properties><property name="origin" value="{}"/></properties>"#,
+            self.origin.name()
+        );
+        for rule in &self.rules {
+            let (gate, title, finding) =
+                (escape(&rule.gate), escape(&rule.title()), escape(&rule.finding()));
+            let body = match rule.passed {
+                true => format!("<system-out>{finding}</system-out>"),
+                false => format!(r#"<failure message="{finding}">{finding}</failure>"#),
+            };
+            _ = writeln!(
+                xml,
+                r#"    <testcase classname="{gate}" name="{title}">{body}</testcase>"#
+            );
+        }
+        xml + "  </testsuite>\n</testsuites>\n"
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.tables().iter().try_for_each(|table| writeln!(out, "{table}"))?;
+        writeln!(out, "Verdict: {}.", self.verdict)
+    }
+}

@@ -1,0 +1,80 @@
+//! Confidence intervals for the difference of two means.
+
+use frametare_core::stats::mean;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::Run;
+
+/// One figure on one side.
+pub(super) struct Side {
+    pub value: f64,
+    runs: usize,
+    /// The runs' figures, or the only run's blocks'.
+    units: Vec<f64>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Difference {
+    change: f64,
+    standard_error: f64,
+    degrees_of_freedom: f64,
+}
+
+impl Side {
+    /// `None` unless every run has the figure: leaving out those that lack it could hide a failure.
+    pub fn of(runs: &[&Run], name: &str) -> Option<Self> {
+        let figures = runs.iter().map(|run| run.figures.iter().find(|figure| figure.name == name));
+        let figures = figures.collect::<Option<Vec<_>>>()?;
+        let values: Vec<f64> = figures.iter().map(|figure| figure.value).collect();
+        let value = mean(values.iter().copied())?;
+        Some(Self {
+            value,
+            runs: runs.len(),
+            units: if let [only] = figures[..] { only.blocks.clone() } else { values },
+        })
+    }
+
+    /// The variance of its mean, with its degrees of freedom.
+    fn variance(&self) -> Option<(f64, f64)> {
+        let (count, middle) = (self.units.len() as f64, mean(self.units.iter().copied())?);
+        let squares: f64 = self.units.iter().map(|unit| (unit - middle).powi(2)).sum();
+        (count > 1.0).then(|| (squares / (count - 1.0) / count, count - 1.0))
+    }
+
+    fn variance_beside(&self, other: &Self) -> Option<(f64, f64)> {
+        let (own, (others, freedom)) = (self.variance()?, other.variance()?);
+        let of_one_run = others * other.runs as f64;
+        Some(if self.runs == 1 && other.runs > 1 && of_one_run > own.0 {
+            (of_one_run, freedom)
+        } else {
+            own
+        })
+    }
+}
+
+impl Difference {
+    pub fn of(base: &Side, new: &Side) -> Option<Self> {
+        let [one, other] = [base.variance_beside(new)?, new.variance_beside(base)?];
+        let variance = one.0 + other.0;
+        // Sides of one size stand unequal variances well. Otherwise the smaller side's freedom is the
+        // safe choice: Welch's gave 6% false alarms with 3 runs against 8.
+        let degrees_of_freedom = if base.runs == new.runs && base.runs > 1 {
+            one.1 + other.1
+        } else {
+            one.1.min(other.1)
+        };
+        let difference = Self {
+            change: new.value - base.value,
+            standard_error: variance.sqrt(),
+            degrees_of_freedom,
+        };
+        (difference.change + variance + degrees_of_freedom).is_finite().then_some(difference)
+    }
+
+    pub fn interval(self, false_alarms: f64) -> (f64, f64) {
+        let student = StudentsT::new(0.0, 1.0, self.degrees_of_freedom);
+        let reach = student.map_or(f64::INFINITY, |it| it.inverse_cdf(1.0 - false_alarms / 2.0))
+            * self.standard_error;
+        (self.change - reach, self.change + reach)
+    }
+}

@@ -1,0 +1,167 @@
+//! A gate: rules, with the span and the stream that they apply to.
+
+use std::{num::NonZeroU64, path::Path};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::{
+    UsageError,
+    document::{Document, Place, suggestion},
+    rule::Written,
+};
+
+/// The gates that come with frametare: each one's name and text.
+pub const PRESETS: [(&str, &str); 2] = [
+    ("ios-renderer", include_str!("../presets/ios-renderer.toml")),
+    ("overhead", include_str!("../presets/overhead.toml")),
+];
+
+/// Rules that pass or fail together.
+#[derive(Clone, Debug)]
+pub struct Gate {
+    pub(crate) name: String,
+    /// The app's own metrics, which a rule may name though a recording lacks them.
+    pub(crate) gauges: Vec<String>,
+    pub(crate) sections: Vec<Section>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub scope: Scope,
+    pub rules: Vec<Written>,
+    pub shown: Vec<Written>,
+}
+
+/// The part of a recording that rules apply to. By default, all of it and its largest stream.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Scope {
+    /// The stream that `frames` stands for.
+    pub stream: Option<String>,
+    /// A marker or a time.
+    pub from: Option<String>,
+    /// The same.
+    pub to: Option<String>,
+    /// In place of those two: so many slots from the start.
+    pub first_slots: Option<NonZeroU64>,
+}
+
+/// The top of a file, and each `[[span]]` in it.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    name: Option<String>,
+    #[serde(default)]
+    gauges: Vec<String>,
+    stream: Option<String>,
+    from: Option<String>,
+    to: Option<String>,
+    first_slots: Option<Spanned<NonZeroU64>>,
+    #[serde(default)]
+    require: Vec<Spanned<String>>,
+    #[serde(default)]
+    show: Vec<Spanned<String>>,
+    #[serde(default)]
+    span: Vec<Spanned<Table>>,
+}
+
+impl Gate {
+    /// A gate of rules from the command line.
+    pub fn of_rules(name: &str, rules: &[String], scope: Scope) -> Self {
+        let rules = rules
+            .iter()
+            .map(|text| Written { text: text.clone(), place: Place::Flag(text.clone()) });
+        let sections = vec![Section { scope, rules: rules.collect(), shown: vec![] }];
+        Self { name: name.into(), gauges: vec![], sections }
+    }
+
+    /// A preset by its name, or a TOML file.
+    pub fn open(name_or_path: &Path) -> Result<Self, UsageError> {
+        Self::parse(&Self::read(name_or_path, Path::new(""))?)
+    }
+
+    /// A preset's name always means the preset, so that a stray file cannot stand in for it.
+    pub(crate) fn read(name_or_path: &Path, folder: &Path) -> Result<Document, UsageError> {
+        let path = folder.join(name_or_path);
+        match PRESETS.iter().find(|(name, _)| name_or_path.as_os_str() == *name) {
+            Some((name, text)) => Ok(Document { name: (*name).into(), text: (*text).into() }),
+            None if !path.exists() && path.extension().is_none() => {
+                let nearest =
+                    suggestion(&name_or_path.to_string_lossy(), PRESETS.map(|(name, _)| name));
+                Err(UsageError::new(
+                    name_or_path.display(),
+                    format!("no such file or preset{nearest}"),
+                ))
+            }
+            None => Document::read(&path),
+        }
+    }
+
+    pub(crate) fn parse(document: &Document) -> Result<Self, UsageError> {
+        let mut top: Table = document.parse()?;
+        let stem =
+            Path::new(&document.name).file_stem().unwrap_or_default().to_string_lossy().into();
+        let mut gate = Self {
+            name: top.name.take().unwrap_or(stem),
+            gauges: std::mem::take(&mut top.gauges),
+            sections: vec![],
+        };
+        let spans = std::mem::take(&mut top.span);
+        if top.require.is_empty() && spans.is_empty() {
+            return Err(document.place(0).error(
+                0,
+                "the gate has no rules; add some, as in require = [\"frames.p95_ms <= 16.7\"]",
+            ));
+        }
+        let top = section(top, &Scope::default(), document)?;
+        let outer = top.scope.clone();
+        gate.sections.push(top);
+        for span in spans {
+            let (place, span) = (document.place(span.span().start), span.into_inner());
+            if span.require.is_empty() {
+                return Err(place.error(0, "this span has no rules; add some with `require`"));
+            }
+            if span.name.is_some() || !span.gauges.is_empty() || !span.span.is_empty() {
+                return Err(place
+                    .error(0, "`name`, `gauges` and `span` go at the top, before any [[span]]"));
+            }
+            gate.sections.push(section(span, &outer, document)?);
+        }
+        Ok(gate)
+    }
+}
+
+fn section(table: Table, outer: &Scope, document: &Document) -> Result<Section, UsageError> {
+    let Table { stream, from, to, first_slots, .. } = table;
+    if let Some(slots) = first_slots.as_ref().filter(|_| from.is_some() || to.is_some()) {
+        return Err(document
+            .place(slots.span().start)
+            .error(0, "give either first_slots, or from and to"));
+    }
+    let own = Scope { stream: None, from, to, first_slots: first_slots.map(Spanned::into_inner) };
+    let span = if own == Scope::default() { outer.clone() } else { own };
+    let written = |texts: Vec<Spanned<String>>| {
+        // The text starts after its quote.
+        let place = |text: &Spanned<String>| document.place(text.span().start + 1);
+        texts
+            .into_iter()
+            .map(|text| Written { place: place(&text), text: text.into_inner() })
+            .collect()
+    };
+    let scope = Scope { stream: stream.or(outer.stream.clone()), ..span };
+    Ok(Section { scope, rules: written(table.require), shown: written(table.show) })
+}
+
+impl Scope {
+    /// Such as `first 120 slots`. Nothing for the default.
+    pub(crate) fn words(&self) -> Option<String> {
+        let parts = [
+            self.stream.as_ref().map(|stream| format!("stream {stream}")),
+            self.from.as_ref().map(|from| format!("from {from}")),
+            self.to.as_ref().map(|to| format!("to {to}")),
+            self.first_slots.map(|slots| format!("first {slots} slots")),
+        ];
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+            .filter(|words| !words.is_empty())
+    }
+}

@@ -1,0 +1,127 @@
+//! `frametare accept`: runs an attempt's rounds. `frametare-gate` judges them.
+
+mod group;
+mod round;
+
+use std::{
+    io::{self, IsTerminal, Write},
+    path::Path,
+    thread,
+    time::{Duration, Instant, SystemTime},
+};
+
+use anyhow::{Context, anyhow};
+use frametare_core::Unit;
+use frametare_gate::accept::{self, Attempt, INTERRUPTED, Verdict, cooldown_left};
+use frametare_report::format;
+
+use crate::{
+    args::{AcceptArgs, VerifyArgs},
+    failure::{Failure, Outcome},
+    output,
+    record::{self, Signals},
+};
+
+/// For the manifest, the page and a recording's journal.
+const SPARE_DISK_BYTES: u64 = 32 << 20;
+
+pub fn run(args: &AcceptArgs) -> Outcome {
+    let signals = Signals::catch().context("cannot catch signals")?;
+    let mut attempt = Attempt::begin(&args.plan, &args.output, &record::tool_version().1)?;
+    let plan = attempt.plan().clone();
+    let folder = args
+        .plan
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    let mut stopped = None;
+    for number in 1..=plan.rounds {
+        let cooldown = if number > 1 { plan.cooldown } else { Duration::ZERO };
+        stopped = cool_down(cooldown, number, &signals)
+            .and_then(|()| check_disk(&args.output, plan.budget.file_bytes))
+            .err();
+        if stopped.is_some() {
+            break;
+        }
+        output::say(&format!(
+            "round {number} of {}: recording for {}",
+            plan.rounds,
+            humantime::format_duration(plan.length)
+        ));
+        let ran = round::run(&attempt, folder, &signals);
+        if !attempt.end_round(ran.err())? {
+            break;
+        }
+    }
+    let verdict = attempt.end(stopped)?;
+    output::say(&format!("wrote {}", args.output.join("index.html").display()));
+    conclude(&verdict, args.json)
+}
+
+pub fn verify(args: &VerifyArgs) -> Outcome {
+    let verdict = accept::verify(&args.path)?;
+    conclude(&verdict, args.json)?;
+    if args.device && !verdict.device_pass {
+        return Err(Failure::Verdict(anyhow!(
+            "it {}, and --device asks for a real device",
+            verdict.verdict
+        )));
+    }
+    Ok(())
+}
+
+fn conclude(verdict: &Verdict, json: bool) -> Outcome {
+    output::print_as(json, verdict)?;
+    match (verdict.tampering.first(), verdict.failures.first()) {
+        _ if verdict.passed => Ok(()),
+        (Some(change), _) => {
+            Err(Failure::Verdict(anyhow!("the attempt does not verify: {change}")))
+        }
+        (_, failure) => Err(Failure::Verdict(anyhow!(
+            "the attempt failed: {}",
+            failure.map_or("", String::as_str)
+        ))),
+    }
+}
+
+fn check_disk(directory: &Path, file_bytes: u64) -> Result<(), String> {
+    let free = fs4::available_space(directory)
+        .map_err(|error| format!("the disk's free space cannot be read: {error}"))?;
+    let needed = file_bytes.saturating_add(SPARE_DISK_BYTES);
+    let size = |bytes: u64| format::value(bytes as f64, Unit::Bytes);
+    if free >= needed {
+        Ok(())
+    } else {
+        Err(format!("the disk has {} free, and a round may need {}", size(free), size(needed)))
+    }
+}
+
+fn cool_down(cooldown: Duration, next_round: u32, signals: &Signals) -> Result<(), String> {
+    let (monotonic, wall, mut said_s) = (Instant::now(), SystemTime::now(), None);
+    let is_terminal = io::stderr().is_terminal();
+    let outcome = loop {
+        let left = cooldown_left(cooldown, monotonic.elapsed(), wall.elapsed().ok());
+        if signals.take().is_some() {
+            break Err(INTERRUPTED.into());
+        } else if left.is_zero() {
+            break Ok(());
+        }
+        let left_s = left.as_secs_f64().ceil() as u64;
+        let line = format!(
+            "cooling down: round {next_round} starts in {}:{:02}",
+            left_s / 60,
+            left_s % 60
+        );
+        if is_terminal && said_s.replace(left_s) != Some(left_s) {
+            _ = write!(io::stderr(), "\rframetare: {line} ");
+        } else if !is_terminal && said_s.is_none_or(|said_s| said_s.abs_diff(left_s) >= 30) {
+            said_s = Some(left_s);
+            output::say(&line);
+        }
+        thread::sleep(left.min(Duration::from_millis(200)));
+    };
+    if is_terminal && said_s.is_some() {
+        _ = writeln!(io::stderr());
+    }
+    outcome
+}

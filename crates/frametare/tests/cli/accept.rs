@@ -1,0 +1,378 @@
+//! `accept`, and each way to cheat it.
+
+use std::{fs, process::Stdio, time::Duration};
+
+use frametare_core::{Origin, Recording};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use test_support::{Running, wait_for, wait_until};
+
+use crate::{
+    simulator::{APP, Simulator},
+    support::{Folder, Ran, is_running},
+};
+
+const ACCEPT: [&str; 4] = ["accept", "plan.toml", "-o", "attempt"];
+
+/// Two short rounds of `sleep`. `keys` take the place of the plan's own.
+fn desktop_plan(keys: &str) -> Folder {
+    let own = [
+        "source = 'desktop'",
+        "workload = ['sleep', '60']",
+        "gates = ['gate.toml']",
+        "rounds = 2",
+        "length = '1s'",
+        "interval = '200ms'",
+        "cooldown = '300ms'",
+    ];
+    let is_kept = |line: &&str| !keys.contains(&line[..=line.find('=').unwrap()]);
+    let folder = Folder::new();
+    fs::write(
+        folder.path("plan.toml"),
+        own.into_iter().filter(is_kept).chain([keys]).collect::<Vec<_>>().join("\n"),
+    )
+    .unwrap();
+    fs::write(folder.path("gate.toml"), "require = ['process.memory.max < 100MiB']").unwrap();
+    folder
+}
+
+fn phone_plan(length_s: u32, keys: &str) -> Folder {
+    let folder = Folder::new();
+    let gate = folder.succeed(&["preset", "ios-renderer"]).out;
+    // The tests share the machine, so arrivals can be late.
+    let gate = gate
+        .replace("140s", "4s")
+        .replace("= 120", "= 4")
+        .replace(">= 119", ">= 3")
+        .replace("<= 1s", "<= 2s");
+    fs::write(folder.path("gate.toml"), gate).unwrap();
+    let plan = format!(
+        "source = 'ios'\napp = '{APP}'\nlength = '{length_s}s'\ncooldown = '200ms'\n{keys}"
+    );
+    fs::write(folder.path("plan.toml"), plan).unwrap();
+    folder
+}
+
+fn verify(folder: &Folder) -> Ran {
+    folder.run(&["verify", "attempt"])
+}
+
+fn rounds(folder: &Folder) -> usize {
+    (1..10).filter(|number| folder.path(&format!("attempt/round-{number}.tare")).exists()).count()
+}
+
+fn start(folder: &Folder) -> Running {
+    Running::start(folder.command(&ACCEPT).stdout(Stdio::null()).stderr(Stdio::null()))
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Changes the manifest as someone would who knows how to seal it again.
+fn forge(folder: &Folder, change: impl FnOnce(&mut Value)) {
+    let path = folder.path("attempt/manifest.json");
+    let mut manifest: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    for (number, round) in (1..).zip(manifest["rounds"].as_array_mut().unwrap()) {
+        round["sha256"] = json!(
+            fs::read(folder.path(&format!("attempt/round-{number}.tare")))
+                .ok()
+                .map(|it| sha256(&it))
+        );
+    }
+    change(&mut manifest);
+    let object = |of: &Value, keys: &[&str]| {
+        keys.iter().map(|key| format!("\"{key}\":{}", of[key])).collect::<Vec<_>>().join(",")
+    };
+    let entries = manifest["rounds"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{{{}}}", object(it, &["sha256", "log_sha256", "stopped"])));
+    let head =
+        object(&manifest, &["format", "attempt", "verdict", "evidence", "device_pass", "stopped"]);
+    let content = format!(
+        r#"{{{head},"rounds":[{}],"seal_sha256":""}}"#,
+        entries.collect::<Vec<_>>().join(",")
+    );
+    manifest["seal_sha256"] = sha256(content.as_bytes()).into();
+    fs::write(path, manifest.to_string()).unwrap();
+}
+
+#[test]
+fn five_rounds_pass_on_a_simulator_and_that_is_no_devices_pass() {
+    let keys = "gates = ['gate.toml', 'overhead']\nbaseline = 'base.tare'\nworkload = ['sh', '-c', 'echo round $FRAMETARE_ROUND']";
+    let (simulator, folder) = (Simulator::start(&[]), phone_plan(5, keys));
+    simulator
+        .run(&folder, &["record", "--ios", "--app", APP, "--duration", "5s", "-o", "base.tare"]);
+    let ran = simulator.run(&folder, &ACCEPT);
+    assert!(
+        ran.status == 0 && ran.out.contains("passed on a simulator. That is no device's pass."),
+        "{}{}",
+        ran.out,
+        ran.errors
+    );
+    assert!(ran.errors.contains("cooling down: round 5 starts in 0:01"), "{}", ran.errors);
+    assert_eq!(
+        fs::read_to_string(folder.path("attempt/round-4.log")).unwrap().lines().next(),
+        Some("round 4")
+    );
+    assert!(
+        fs::read_to_string(folder.path("attempt/index.html"))
+            .unwrap()
+            .contains("passed on a simulator")
+    );
+
+    fs::rename(folder.path("attempt"), folder.path("moved")).unwrap();
+    let verdict: Value =
+        serde_json::from_str(&folder.succeed(&["verify", "moved", "--json"]).out).unwrap();
+    assert_eq!(
+        json!([
+            verdict["evidence"],
+            verdict["device_pass"],
+            verdict["rounds"].as_array().unwrap().len()
+        ]),
+        json!(["simulator", false, 5])
+    );
+    folder.run(&["verify", "moved", "--device"]).fails(1, "asks for a real device");
+    fs::rename(folder.path("moved"), folder.path("attempt")).unwrap();
+
+    forge(&folder, |manifest| {
+        (manifest["verdict"], manifest["device_pass"]) = ("passed on a device".into(), true.into())
+    });
+    verify(&folder).fails(1, "the rounds give \"passed on a simulator\"");
+    fs::copy(folder.path("attempt/round-1.tare"), folder.path("attempt/baseline.tare")).unwrap();
+    verify(&folder).fails(1, "baseline.tare has changed");
+}
+
+#[test]
+fn a_rate_that_did_not_take_stops_round_1_early_and_keeps_its_recording() {
+    let (simulator, folder) =
+        (Simulator::start(&["--ignore-rate"]), phone_plan(140, "gates = ['gate.toml']"));
+    simulator.run(&folder, &ACCEPT).fails(1, "ios.graphics.source_hz >= 1.8Hz: measured 0.9");
+    let kept = folder.summary("attempt/round-1.tare");
+    assert!(
+        rounds(&folder) == 1
+            && kept["state"] == "sealed"
+            && kept["duration_s"].as_f64() < Some(140.0),
+        "{kept}"
+    );
+    assert_eq!(simulator.graphics_calls().last().unwrap(), "stopSampling");
+    verify(&folder).fails(1, "round 1: stopped after");
+}
+
+#[test]
+fn on_a_phone_a_failed_workload_a_restarted_app_or_a_source_that_fails_ends_the_attempt() {
+    for (flags, keys, words) in [
+        (&[][..], "workload = ['false']", "the workload failed (exit status: 1)"),
+        (&[], "workload = ['./absent']", "the workload cannot be started"),
+        (&["--restart-app", "1500ms+100ms"], "", "the app restarted during it"),
+        (&["--refuse", "locked"], "", "the device is locked"),
+    ] {
+        let (simulator, folder) =
+            (Simulator::start(flags), phone_plan(4, &format!("gates = ['gate.toml']\n{keys}")));
+        simulator.run(&folder, &ACCEPT).fails(1, words);
+        assert!(!folder.path("attempt/round-2.log").exists());
+    }
+}
+
+#[test]
+fn the_first_failure_ends_the_attempt_and_keeps_its_files() {
+    let second_fails =
+        "workload = ['sh', '-c', 'test $FRAMETARE_ROUND = 1 && exec sleep 60']\nrounds = 5";
+    let talks = "workload = ['sh', '-c', 'head -c 2000000 /dev/zero; exec sleep 60']\nlength = '60s'\n[budget]\nfile = '1MiB'";
+    let outstays = "workload = ['sh', '-c', 'trap \"\" TERM; echo $$ >pid; exec sleep 60']\n[budget]\ntime = '2s'";
+    for (keys, words, kept) in [
+        (second_fails, "round 2: the recording failed: the command failed", 2),
+        ("workload = ['true']", "round 1: duration_s >= 1s", 1),
+        (talks, "its files passed their budget of 1.0 MiB", 1),
+        ("length = '60s'\n[budget]\nrecorder = '200KiB'", "the recorder passed its budget", 1),
+        (outstays, "it passed its budget of 2s", 1),
+        ("[budget]\nfile = '900PiB'", "the disk has", 0),
+    ] {
+        let folder = desktop_plan(keys);
+        folder.run(&ACCEPT).fails(1, words);
+        verify(&folder).fails(1, words);
+        assert!(
+            rounds(&folder) <= kept
+                && folder.path(&format!("attempt/round-{}.log", kept.max(1))).exists()
+                    == (kept > 0),
+            "{keys}"
+        );
+        assert!(
+            fs::read_to_string(folder.path("attempt/index.html"))
+                .unwrap()
+                .contains("Verdict: failed")
+        );
+        fs::read_to_string(folder.path("pid"))
+            .into_iter()
+            .for_each(|pid| wait_until("the app's end", || !is_running(pid.trim())));
+    }
+}
+
+#[test]
+fn a_failed_attempt_is_not_run_again_and_cannot_be_made_a_pass() {
+    let folder = desktop_plan("");
+    fs::write(folder.path("gate.toml"), "require = ['process.memory.max < 1']").unwrap();
+    folder.run(&ACCEPT).fails(1, "round 1: process.memory.max < 1");
+    folder.run(&ACCEPT).fails(2, "never resumed or replaced");
+    forge(&folder, |manifest| manifest["verdict"] = "passed on a desktop".into());
+    verify(&folder).fails(1, "the rounds give \"failed\"");
+    fs::write(folder.path("attempt/gate-1.toml"), "require = ['process.memory.max > 1']").unwrap();
+    verify(&folder).fails(1, "gate-1.toml has changed since it was frozen");
+}
+
+#[test]
+fn an_interrupted_attempt_is_a_failed_one() {
+    for (signal, keys, awaited) in [
+        ("INT", "length = '60s'", "round-1.tare"),
+        ("TERM", "cooldown = '60s'", "round-1.tare\n"),
+        ("KILL", "cooldown = '60s'", "round-1.tare\n"),
+    ] {
+        let folder = desktop_plan(keys);
+        let mut attempt = start(&folder);
+        let manifest =
+            || fs::read_to_string(folder.path("attempt/manifest.json")).unwrap_or_default();
+        wait_until(awaited, || {
+            if awaited.ends_with('\n') {
+                manifest().contains("log_sha256")
+            } else {
+                rounds(&folder) == 1
+            }
+        });
+        attempt.signal(signal);
+        assert_ne!(attempt.0.wait().unwrap().code(), Some(0));
+        assert!(manifest().contains(r#""verdict": "failed""#));
+        verify(&folder).fails(1, "interrupted");
+        // With the interruption struck out, rounds are still missing.
+        forge(&folder, |manifest| {
+            (manifest["stopped"], manifest["rounds"][0]["stopped"]) = (Value::Null, Value::Null)
+        });
+        verify(&folder).fails(1, "failed");
+    }
+}
+
+#[test]
+fn what_is_frozen_stays_so_while_it_runs() {
+    for (changed, status) in [("gate.toml", 0), ("attempt/gate-1.toml", 1)] {
+        let folder = desktop_plan(&format!(
+            "workload = ['sh', '-c', 'echo nonsense >{changed}; exec sleep 60']"
+        ));
+        assert_eq!(folder.run(&ACCEPT).status, status);
+        fs::write(folder.path("attempt/gate-1.toml"), "require = ['process.memory.max < 100MiB']")
+            .unwrap();
+        assert_eq!(verify(&folder).status, status);
+    }
+}
+
+#[test]
+fn verify_notices_each_change_to_the_rounds_even_under_a_new_seal() {
+    let [original, other] = [0, 1].map(|_| desktop_plan("rounds = 3"));
+    for mut attempt in [start(&original), start(&other)] {
+        assert_eq!(wait_for("the attempt", || attempt.0.try_wait().unwrap()).code(), Some(0));
+    }
+    let round = |folder: &Folder, number| folder.path(&format!("attempt/round-{number}.tare"));
+    let copy = |from, to| _ = fs::copy(from, to).unwrap();
+    let last =
+        |change: fn(&mut Recording)| move |it: &Folder| it.reseal("attempt/round-3.tare", change);
+    let shift = |key: &'static str| {
+        move |it: &Folder| {
+            let before = frametare_store::read(&round(it, 2)).unwrap();
+            let start_ns: u128 = before.info.details[key].parse().unwrap();
+            let early_ns = start_ns + (before.duration + Duration::from_millis(299)).as_nanos();
+            it.reseal("attempt/round-3.tare", |third| {
+                _ = third.info.details.insert(key.into(), early_ns.to_string())
+            });
+        }
+    };
+    let swap = |it: &Folder| {
+        [(1, 2), (2, 1)]
+            .into_iter()
+            .for_each(|(from, to)| copy(round(&original, from), round(it, to)))
+    };
+    let same_process = |it: &Folder| {
+        let before = frametare_store::read(&round(it, 2)).unwrap().metrics[1].samples[0].1.subject;
+        it.reseal("attempt/round-3.tare", |third| {
+            third.metrics[1].samples.iter_mut().for_each(|(_, it)| it.subject = before)
+        });
+    };
+    type Cheat<'a> = &'a dyn Fn(&Folder);
+    let cheats: [(Cheat, &str); 12] = [
+        (&swap, "recorded as round 2"),
+        (&|it| copy(round(it, 2), round(it, 3)), "recorded as round 2"),
+        (&|it| copy(round(&other, 3), round(it, 3)), "from another attempt"),
+        (&|it| fs::remove_file(round(it, 3)).unwrap(), "has no recording"),
+        (&|it| copy(round(it, 3), round(it, 4)), "round-4.tare is no round"),
+        (&|it| it.edit("attempt/round-3.tare", "UPDATE published SET value = 1"), "altered"),
+        (
+            &|it| {
+                it.reseal("attempt/round-2.tare", |it| it.info.details.retain(|key, _| key != "os"))
+            },
+            "has been replaced",
+        ),
+        (&last(|it| it.info.origin = Origin::Device), "not of the plan's source"),
+        (
+            &last(|it| _ = it.info.details.insert("tool_version".into(), "0".into())),
+            "another version",
+        ),
+        (&shift("started_unix_ns"), "wall clock"),
+        (&shift("started_since_boot_ns"), "monotonic clock"),
+        (&same_process, "no fresh one"),
+    ];
+    let copied = || {
+        let folder = Folder::new();
+        fs::create_dir(folder.path("attempt")).unwrap();
+        let files = fs::read_dir(original.path("attempt")).unwrap().flatten();
+        files.for_each(|file| copy(file.path(), folder.path("attempt").join(file.file_name())));
+        folder
+    };
+    for (cheat, words) in cheats {
+        let folder = copied();
+        cheat(&folder);
+        verify(&folder).fails(1, "does not verify: round-");
+        forge(&folder, |_| {});
+        let ran = verify(&folder);
+        assert!(ran.status == 1 && ran.out.contains(words), "{words}: {}", ran.out);
+    }
+
+    let folder = copied();
+    forge(&folder, |_| {});
+    assert_eq!(verify(&folder).status, 0, "the forger's seal is a good one");
+    fs::remove_file(round(&folder, 3)).unwrap();
+    forge(&folder, |manifest| _ = manifest["rounds"].as_array_mut().unwrap().pop());
+    assert!(verify(&folder).out.contains("it has 2 rounds, and the plan 3"));
+    for (name, from, to) in [
+        ("plan.toml", "rounds = 3", "rounds = 2"),
+        ("manifest.json", "\"desktop\"", "\"device\""),
+        ("frozen.json", "frametare", "other"),
+    ] {
+        let (folder, path) = (copied(), format!("attempt/{name}"));
+        fs::write(
+            folder.path(&path),
+            fs::read_to_string(folder.path(&path)).unwrap().replace(from, to),
+        )
+        .unwrap();
+        verify(&folder).fails(1, name);
+    }
+    folder.run(&["verify", "."]).fails(2, "it is no attempt");
+}
+
+#[test]
+fn a_mistake_in_the_plan_costs_no_round_and_no_directory() {
+    for (keys, words) in [
+        ("coldown = '1s'", "plan.toml:8:1: unknown key `coldown`; did you mean `cooldown`?"),
+        ("source = 'iso'", "did you mean `ios`?"),
+        ("source = 'ios'", "each round needs a fresh app"),
+        ("length = 140", "with its unit"),
+        ("length = '400s'", "time budget"),
+        ("rounds = 0", "plan.toml:7:1: give from 1"),
+        ("gates = []", "at least one gate"),
+        ("gates = ['overhead']", "needs a baseline"),
+        ("baseline = 'gate.toml'", "not a frametare recording"),
+        ("workload = []", "the app's command"),
+    ] {
+        let folder = desktop_plan(keys);
+        folder.run(&ACCEPT).fails(2, words);
+        assert!(!folder.path("attempt").exists());
+    }
+}
