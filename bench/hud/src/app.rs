@@ -51,6 +51,8 @@ pub enum Hud {
     None,
     Peer,
     Ours,
+    /// Ours, with its details open.
+    Details,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +110,9 @@ impl Render for View {
             Hud::None => None,
             Hud::Peer => Some(peer::one_line(window, cx)),
             Hud::Ours => Some(ours::one_line(window, cx)),
+            Hud::Details => {
+                Some(frametare_gpui::fps_monitor(window, cx).details(true).into_any_element())
+            }
         })
     }
 }

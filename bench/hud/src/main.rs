@@ -14,10 +14,10 @@ use serde_json::json;
 
 use crate::app::{Hud, Measured, Scene, Turn};
 
-const HUDS: [Hud; 3] = [Hud::None, Hud::Peer, Hud::Ours];
+const HUDS: [Hud; 4] = [Hud::None, Hud::Peer, Hud::Ours, Hud::Details];
 
 /// One turn of each HUD, in the order of [`HUDS`].
-type Round = [Measured; 3];
+type Round = [Measured; 4];
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -53,18 +53,18 @@ fn compare(starts: usize) -> Result<ExitCode> {
     let idle = take_turns(Scene::Idle, &[turn(10_000, 15_000)])?[0];
 
     let medians = |figure: fn(&Measured) -> f64| {
-        [0, 1, 2].map(|hud| median(animated.iter().map(|round| figure(&round[hud]))))
+        [0, 1, 2, 3].map(|hud| median(animated.iter().map(|round| figure(&round[hud]))))
     };
     let added = |figure: fn(&Measured) -> f64| {
-        [0, 1, 2]
+        [0, 1, 2, 3]
             .map(|hud| median(animated.iter().map(|round| figure(&round[hud]) - figure(&round[0]))))
     };
     let (draw, cpu, memory) =
         (added(|run| run.draw_us), added(|run| run.cpu_percent), added(|run| run.memory_kib));
     let idle_frames = idle.map(|turn| turn.frames);
 
-    println!("{:<28}{:>10}{:>10}{:>10}", "", "no HUD", "gpui-fps", "frametare");
-    for (name, [none, peer, ours]) in [
+    println!("{:<28}{:>10}{:>10}{:>10}{:>10}", "", "no HUD", "gpui-fps", "frametare", "details");
+    for (name, [none, peer, ours, details]) in [
         ("frames a second", medians(|run| run.fps)),
         ("draw, µs", medians(|run| run.draw_us)),
         ("  added", draw),
@@ -73,7 +73,7 @@ fn compare(starts: usize) -> Result<ExitCode> {
         ("memory added, KiB", memory),
         ("idle frames in 15 s", idle_frames),
     ] {
-        println!("{name:<28}{none:>10.1}{peer:>10.1}{ours:>10.1}");
+        println!("{name:<28}{none:>10.1}{peer:>10.1}{ours:>10.1}{details:>10.1}");
     }
 
     ensure!(
@@ -81,15 +81,19 @@ fn compare(starts: usize) -> Result<ExitCode> {
         "gpui-fps added nothing, so there is no ratio; is the machine busy?"
     );
     let (draw_ratio, cpu_ratio) = (draw[2] / draw[1], cpu[2] / cpu[1]);
+    let (details_draw_ratio, details_cpu_ratio) = (draw[3] / draw[1], cpu[3] / cpu[1]);
     let idle_fps = idle[2].readout_fps;
     let met = draw_ratio <= 0.125
         && cpu_ratio <= 0.125
+        && details_draw_ratio.max(details_cpu_ratio) <= 1.0 / 3.0
         && idle_frames[2] <= 3.0
         && idle_fps == Some(0.0)
         && memory[2] < 1024.0;
     let result = json!({
         "draw_added_ratio": draw_ratio,
         "cpu_added_ratio": cpu_ratio,
+        "details_draw_added_ratio": details_draw_ratio,
+        "details_cpu_added_ratio": details_cpu_ratio,
         "idle_frames": idle_frames[2] as u64,
         "idle_fps": idle_fps,
         "memory_added_kib": memory[2],

@@ -36,7 +36,7 @@ pub struct FrameFigures {
 }
 
 /// The last `capacity` draws of an app, and its presents of the last second.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FrameHistory {
     capacity: usize,
     draws: VecDeque<AppDraw>,
@@ -123,6 +123,11 @@ impl FrameHistory {
     /// The app's time in each kept draw, oldest first.
     pub fn draw_times(&self) -> impl ExactSizeIterator<Item = Duration> + '_ {
         self.draws.iter().map(|draw| draw.net)
+    }
+
+    /// The kept draws, oldest first.
+    pub fn draws(&self) -> impl ExactSizeIterator<Item = &AppDraw> {
+        self.draws.iter()
     }
 
     /// The figures at `now`. `refresh` is the display's refresh interval, if the platform knows it.

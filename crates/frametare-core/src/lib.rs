@@ -3,6 +3,8 @@
 //! There is no I/O, thread or clock in this crate. A point in time is an argument: a
 //! [`Duration`](std::time::Duration) since an origin that the caller chooses and keeps.
 
+mod attribution;
+mod cause;
 mod census;
 mod census_picker;
 mod frame_stats;
@@ -18,9 +20,12 @@ mod raw;
 mod record;
 mod recording;
 mod resources;
+mod slowness;
 pub mod stats;
 mod tare;
 
+pub use attribution::{Activity, Attribution, Finding, LiveBreakdown, STALL_THRESHOLD};
+pub use cause::{Breakdown, Cause, Phase, Stall, StallWatch, ViewTime, short_name};
 pub use census::{
     Census, Group, Grown, MAX_CENSUS_GROUPS, MAX_CENSUS_LABELS, OTHER_LABELS, Occasion,
 };
@@ -36,4 +41,5 @@ pub use raw::{Policy, RawEvent, RawStats};
 pub use record::{Dropped, Frame, Marker, Note, Record, Sample, Stream, Timing};
 pub use recording::{Frames, Info, Origin, Recording, Series, State};
 pub use resources::{ResourceMeans, ResourceSample, Resources};
+pub use slowness::{SlownessFigures, SlownessHistory};
 pub use tare::{AppDraw, Draw, Presenter, Tare, WARM_UP_FRAMES};

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher, RawEvent,
-    Record, Sample, Stream, census_picker::CensusPicker,
+    Breakdown, Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher,
+    RawEvent, Record, Sample, Stall, StallWatch, Stream, census_picker::CensusPicker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -35,6 +35,12 @@ pub enum Entry {
     Census(Census),
     /// A device's message.
     Raw(RawEvent),
+    /// Where the time of a stream's frame went.
+    Breakdown(usize, Box<Breakdown>),
+    /// A stall.
+    Stall(Stall),
+    /// The start of a watch for them.
+    StallWatch(StallWatch),
 }
 
 /// Numbers metrics, streams and samples, and runs a [`Publisher`] for each metric.
@@ -100,6 +106,13 @@ impl Pipeline {
                 Err(()) => self.over_limit += 1,
             },
             Record::Dropped(dropped) => keep(Entry::Dropped(dropped)),
+            Record::Breakdown(stream, breakdown) => {
+                if let Some(number) = self.stream_number(stream, keep) {
+                    keep(Entry::Breakdown(number, breakdown));
+                }
+            }
+            Record::Stall(stall) => keep(Entry::Stall(stall)),
+            Record::StallWatch(watch) => keep(Entry::StallWatch(watch)),
             Record::Raw(event) => keep(Entry::Raw(event)),
             Record::Note(note) => keep(Entry::Note(note)),
         }

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{Census, Metric, RawEvent, named::named_enum};
+use crate::{Breakdown, Census, Metric, RawEvent, Stall, StallWatch, named::named_enum};
 
 /// One thing that a source has to say.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,12 @@ pub enum Record {
     Census(Census),
     /// A device's message, whole.
     Raw(RawEvent),
+    /// Where the time of a stream's frame went.
+    Breakdown(Arc<Stream>, Box<Breakdown>),
+    /// The main thread was held.
+    Stall(Stall),
+    /// Stalls are being looked for.
+    StallWatch(StallWatch),
 }
 
 /// A raw value, as its source delivered it.

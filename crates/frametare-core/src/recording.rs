@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
-    Census, Dropped, Entry, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher,
-    RawEvent, Sample, Stream, named::named_enum,
+    Breakdown, Census, Dropped, Entry, Frame, Marker, Metric, Note, PublishInterval, Published,
+    Publisher, RawEvent, Sample, Stall, StallWatch, Stream, named::named_enum,
 };
 
 named_enum! {
@@ -62,6 +62,8 @@ pub struct Frames {
     pub stream: Arc<Stream>,
     /// In the order of presenting.
     pub frames: Vec<Frame>,
+    /// Where their time went, if the source knows. The warm-up has none.
+    pub breakdowns: Vec<Breakdown>,
 }
 
 /// Everything in a recording.
@@ -87,6 +89,10 @@ pub struct Recording {
     pub censuses: Vec<Census>,
     /// Its devices' messages, in the order of arrival.
     pub raw: Vec<RawEvent>,
+    /// Its stalls.
+    pub stalls: Vec<Stall>,
+    /// When they were looked for. With none, it is not known whether there were any.
+    pub stall_watches: Vec<StallWatch>,
 }
 
 impl Recording {
@@ -103,6 +109,8 @@ impl Recording {
             notes: vec![],
             censuses: vec![],
             raw: vec![],
+            stalls: vec![],
+            stall_watches: vec![],
         }
     }
 
@@ -121,7 +129,7 @@ impl Recording {
                 self.metrics.get_mut(number)?.published.push(published)
             }
             Entry::Stream(number, stream) if number == self.streams.len() => {
-                self.streams.push(Frames { stream, frames: vec![] })
+                self.streams.push(Frames { stream, frames: vec![], breakdowns: vec![] })
             }
             Entry::Stream(number, stream) => self.streams.get_mut(number)?.stream = stream,
             Entry::Frame(number, frame) => self.streams.get_mut(number)?.frames.push(frame),
@@ -132,6 +140,11 @@ impl Recording {
             Entry::Note(note) => self.notes.push(note),
             Entry::Census(census) => self.censuses.push(census),
             Entry::Raw(event) => self.raw.push(event),
+            Entry::Breakdown(number, breakdown) => {
+                self.streams.get_mut(number)?.breakdowns.push(*breakdown)
+            }
+            Entry::Stall(stall) => self.stalls.push(stall),
+            Entry::StallWatch(watch) => self.stall_watches.push(watch),
         }
         Some(())
     }

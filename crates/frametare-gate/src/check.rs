@@ -3,7 +3,7 @@
 mod output;
 mod view;
 
-use frametare_core::{Origin, Recording};
+use frametare_core::{Origin, Recording, Timing};
 use frametare_report::warnings;
 use serde::Serialize;
 use serde_json::Value;
@@ -138,7 +138,10 @@ pub(crate) fn check_where(
         }
     }
     let mut all_warnings = warnings(recording);
+    all_warnings.extend(silent_ends(recording));
     if let Some(baseline) = baseline {
+        all_warnings
+            .extend((baseline == recording).then(|| "the baseline is the same recording".into()));
         all_warnings
             .extend(warnings(baseline).iter().map(|warning| format!("in the baseline, {warning}")));
         all_warnings.extend(differences(&[&Setting::of(baseline)], &[&Setting::of(recording)]));
@@ -152,6 +155,15 @@ pub(crate) fn check_where(
         format!("failed {failures} of {} rules", rules.len())
     };
     Ok(Check { format: 1, passed, verdict, origin, rules, shown, warnings: all_warnings })
+}
+
+/// A frame that never comes has no frame time, so an app that has frozen for good has only good frames.
+fn silent_ends(recording: &Recording) -> impl Iterator<Item = String> {
+    let main = recording.streams.iter().max_by_key(|frames| frames.frames.len());
+    main.filter(|it| it.stream.timing != Timing::BetweenPresentsLessRests).into_iter().filter_map(|it| {
+        let silence_s = recording.duration.saturating_sub(it.frames.last()?.at).as_secs_f64();
+        (silence_s > 1.0).then(|| format!("{} has no frames in the last {silence_s:.1} s; a rule on frames.max_gap_s would catch a freeze", it.stream.name))
+    })
 }
 
 fn judge(rule: &Rule, view: &View, base: Option<&View>) -> Outcome {

@@ -17,6 +17,8 @@ use crate::figure::Dimension;
 const FALSE_ALARMS: f64 = 0.05;
 /// With one run a side, nothing shows how runs differ by themselves. A smaller change gets no verdict.
 const ONE_RUN_FLOOR: f64 = 0.10;
+/// Runs that are locked to a display agree so well that a microsecond would be a certain change.
+const LEAST_CHANGE: f64 = 0.005;
 
 /// Which way a figure went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,7 +41,8 @@ pub enum Direction {
 pub struct Comparison {
     /// The version of this JSON form.
     pub format: u32,
-    /// Of all figures together, allowing for their number. Worse in any is worse.
+    /// Of all figures together, allowing for their number. Worse in any is worse. Otherwise it is
+    /// unknown if the new side lacks a figure that the base has, or if a run cannot be trusted.
     pub verdict: Direction,
     /// The base side's runs.
     pub base: Vec<String>,
@@ -85,7 +88,7 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
 
     let mut seen = BTreeSet::new();
     let kinds = all().flat_map(|run| &run.figures).filter(|figure| seen.insert(&figure.name));
-    let (mut figures, mut judged) = (Vec::new(), Vec::new());
+    let (mut figures, mut judged, mut has_lost_figure) = (Vec::new(), Vec::new(), false);
     for kind in kinds {
         let [before, after] = [&base, &new].map(|runs| Side::of(runs, &kind.name));
         let [old, now] = [&before, &after].map(|side| side.as_ref().map(|side| side.value));
@@ -93,11 +96,14 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         let difference =
             before.zip(after).and_then(|(before, after)| Difference::of(&before, &after));
         let least = floor * old.unwrap_or(0.0).abs();
+        let matters =
+            change.is_some_and(|change| change.abs() >= LEAST_CHANGE * old.unwrap_or(0.0).abs());
+        has_lost_figure |= old.is_some() && now.is_none() && kind.higher_is_better.is_some();
         let verdict_at = move |false_alarms| {
             let Some((low, high)) = difference.map(|it| it.interval(false_alarms)) else {
                 return Direction::Unknown;
             };
-            match (low > least, high < -least, kind.higher_is_better) {
+            match (matters && low > least, matters && high < -least, kind.higher_is_better) {
                 (false, false, _) => Direction::NotDistinguishable,
                 (rose, _, Some(higher_is_better)) if rose == higher_is_better => Direction::Better,
                 (.., Some(_)) => Direction::Worse,
@@ -122,9 +128,15 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
     // Among twenty figures, one raises a false alarm. So each gets its share of the allowance.
     let strict: Vec<_> =
         judged.iter().map(|verdict_at| verdict_at(FALSE_ALARMS / judged.len() as f64)).collect();
+    // A build that draws nothing has no slow frames and little CPU, and is not better.
+    let is_sure = !has_lost_figure && all().all(|run| run.is_sound);
     let verdicts = [Direction::Worse, Direction::Better, Direction::NotDistinguishable];
-    let verdict =
-        verdicts.into_iter().find(|verdict| strict.contains(verdict)).unwrap_or(Direction::Unknown);
+    let verdict = verdicts.into_iter().find(|verdict| strict.contains(verdict));
+    let verdict = verdict
+        .filter(|verdict| is_sure || *verdict == Direction::Worse)
+        .unwrap_or(Direction::Unknown);
+    let shared = base.iter().filter(|run| new.iter().any(|other| other.identity == run.identity));
+    warnings.extend(shared.map(|run| format!("{} is on both sides", run.name)));
 
     let [base_settings, new_settings] =
         [&base, &new].map(|runs| runs.iter().map(|run| &run.setting).collect::<Vec<_>>());

@@ -65,6 +65,9 @@ impl Document {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
         toml::from_str(&self.text).map_err(|error| {
             let message = error.message().trim_end().replace('\n', "; ");
+            let message = message
+                .replace("a nonzero u64", "a whole number above 0")
+                .replace("u32", "a whole number");
             // serde's "unknown field `a`, expected one of `b`, `c`".
             let mut names = message.split('`').skip(1).step_by(2);
             let problem = match (message.strip_prefix("unknown "), names.next()) {
@@ -87,7 +90,7 @@ impl Document {
 
 /// Such as "; did you mean `rounds`?"
 pub(crate) fn suggestion(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let name: String = name.chars().take(200).collect();
+    let name: String = name.chars().take(200).flat_map(char::to_lowercase).collect();
     // A name that only lacks its end, as `frames.p95` does, is nearer than its length says.
     let distance = |known: &str| {
         let strange = known.chars().filter(|character| !name.contains(*character)).count();

@@ -109,6 +109,14 @@ impl Catalogue {
             None,
         );
         catalogue.add("frames.", Part::Frames, keys(FrameStats::of([])), None);
+        catalogue.add("frames.", Part::Frames, named(&["late_pct", "max_gap_s"]), None);
+        let stalls = Part::Object("stalls", "the recording's source did not watch for stalls");
+        catalogue.add(
+            "stalls.",
+            stalls,
+            named(&["count", "max_ms", "total_ms", "threshold_ms"]),
+            None,
+        );
         let ledger = Part::Object("gpu_memory", "the recording has no GPU memory ledger");
         catalogue.add("gpu_memory.", ledger, named(&["leaked_bytes", "leaked_count"]), None);
         for channel in [IOS_GRAPHICS, IOS_APP] {

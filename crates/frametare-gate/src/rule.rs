@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering::{self, *};
 
+use frametare_core::Origin;
 use serde_json::Value;
 
 use crate::{
@@ -129,7 +130,20 @@ impl Written {
             (Dimension::Text, None)
                 if matches!(comparison, "==" | "!=") && !limit.text.is_empty() =>
             {
-                limit.text.trim_matches(['"', '\'']).into()
+                // With `!=`, a misspelt text would always pass.
+                let (text, origins) = (
+                    limit.text.trim_matches(['"', '\'']),
+                    ["desktop", "device", "simulator", "import"],
+                );
+                if (figure.key == "origin" && Origin::from_name(text).is_none())
+                    || text.starts_with('=')
+                {
+                    return Err(self.place.error(
+                        limit.offset,
+                        format!("unknown value `{text}`{}", suggestion(text, origins)),
+                    ));
+                }
+                text.into()
             }
             (Dimension::Text, _) => {
                 return Err(self

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{AppDraw, Draw, Presenter, Tare};
+use frametare_core::{Activity, AppDraw, Draw, Presenter, Tare};
 use gpui::{
     App, Global, WindowId,
     profiler::journal::{
@@ -20,9 +20,10 @@ use gpui::{
 };
 use web_time::Instant;
 
+use crate::activity;
+
 /// What happened in some window of the app. Times are those of [`Feed::time_of`].
 #[derive(Clone, Copy)]
-#[cfg_attr(target_family = "wasm", allow(dead_code, reason = "only recordings use some of it"))]
 pub(crate) enum Event {
     /// The app asked for this draw. `refresh` is the display's interval, if the platform knows it.
     Drawn { window: WindowId, draw: AppDraw, refresh: Option<Duration> },
@@ -31,6 +32,8 @@ pub(crate) enum Event {
         window: WindowId,
         presenter: Presenter,
         requested: Duration,
+        /// When it had been asked for and the platform had called for it.
+        due: Duration,
         draw_start: Duration,
         at: Duration,
     },
@@ -39,7 +42,10 @@ pub(crate) enum Event {
 }
 
 pub(crate) trait Listener {
-    fn hear(&self, event: Event);
+    /// At once, which may be within a draw.
+    fn hear(&self, _event: Event) {}
+    /// Later, between frames.
+    fn study(&self, activity: &Activity);
 }
 
 #[derive(Clone)]
@@ -57,6 +63,8 @@ struct State {
     collector: ForegroundJournalCollector,
     windows: Windows,
     listeners: Vec<Weak<dyn Listener>>,
+    /// Entries that have been heard and not yet studied, each with what was heard.
+    unstudied: Vec<(Entry, Option<Event>)>,
 }
 
 impl State {
@@ -65,6 +73,7 @@ impl State {
             collector: cx.foreground_journal().collector(),
             windows: Windows::new(),
             listeners: Vec::new(),
+            unstudied: Vec::new(),
         }
     }
 }
@@ -110,13 +119,31 @@ impl Feed {
 
     /// Reads the journal up to the present.
     pub fn catch_up(&self) {
-        let State { collector, windows, listeners } = &mut *self.state.borrow_mut();
+        self.catch_up_on_frames();
+        let State { listeners, unstudied, .. } = &mut *self.state.borrow_mut();
+        for activity in
+            unstudied.drain(..).filter_map(|(entry, event)| activity::of(&entry, event, self))
+        {
+            listeners
+                .iter()
+                .filter_map(Weak::upgrade)
+                .for_each(|listener| listener.study(&activity));
+        }
+    }
+
+    /// The part of that which a draw needs. Working out causes can wait until it delays no frame.
+    pub fn catch_up_on_frames(&self) {
+        let State { collector, windows, listeners, unstudied } = &mut *self.state.borrow_mut();
         listeners.retain(|listener| listener.strong_count() > 0);
         if listeners.is_empty() {
             return;
         }
         for entry in &collector.collect_unseen().entries {
-            if let Some(event) = self.event_of(entry, windows) {
+            let event = self.event_of(entry, windows);
+            if activity::is_activity(entry) {
+                unstudied.push((*entry, event));
+            }
+            if let Some(event) = event {
                 listeners
                     .iter()
                     .filter_map(Weak::upgrade)
@@ -128,7 +155,9 @@ impl Feed {
     fn event_of(&self, entry: &Entry, windows: &mut Windows) -> Option<Event> {
         match entry {
             Entry::PlatformSignal(signal) => {
-                windows.entry(signal.window_id).or_default().callback_at = Some(signal.handled_at);
+                let window = windows.entry(signal.window_id).or_default();
+                window.callback_at = Some(signal.handled_at);
+                window.signal_at = signal.signal_at.or(window.callback_at);
                 None
             }
             Entry::Event(ForegroundEvent::Draw(frame)) => {
@@ -152,6 +181,9 @@ impl Feed {
                     window: presented.frame.window_id,
                     presenter: window.tare.present(),
                     requested,
+                    due: window
+                        .signal_at
+                        .map_or(requested, |signal| requested.max(self.time_of(signal))),
                     draw_start: self.time_of(presented.frame.draw_start),
                     at: self.time_of(presented.presentation.present_end),
                 })
@@ -171,6 +203,8 @@ struct Window {
     tare: Tare,
     /// When the platform last called for a frame.
     callback_at: Option<Instant>,
+    /// When it had meant to, which is earlier if the main thread was busy.
+    signal_at: Option<Instant>,
     presented_at: Option<Instant>,
 }
 

@@ -6,12 +6,14 @@ use std::{
     time::Duration,
 };
 
+use frametare_core::Activity;
 use gpui::{
     App, Bounds, DispatchPhase, EntityId, Hitbox, HitboxBehavior, MouseButton, MouseDownEvent,
-    MouseUpEvent, Pixels, Point, Size, Task, Window, WindowId,
+    MouseExitEvent, MouseMoveEvent, MouseUpEvent, Pixels, Point, Size, Task, Window, WindowId,
 };
 
 use crate::{
+    SlowFrame,
     feed::{Event, Feed, Listener},
     meter::Meter,
     panel::Panel,
@@ -21,11 +23,14 @@ use crate::{
 /// How often the HUD looks for a change. It adds to the wait for the next sample.
 const TICK: Duration = Duration::from_millis(250);
 
+pub(crate) type OnSlowFrame = Rc<dyn Fn(&SlowFrame)>;
+
 /// The parts of a monitor that outlast being hidden.
 pub(crate) struct Hud {
     pub feed: Feed,
     pub meter: RefCell<Meter>,
     pub panel: RefCell<Panel>,
+    on_slow_frame: RefCell<Option<OnSlowFrame>>,
     view: EntityId,
     recording: Recording,
     shown: RefCell<Weak<Shown>>,
@@ -38,8 +43,24 @@ impl Hud {
             recording: Recording::of_app(cx),
             meter: RefCell::new(meter),
             panel: RefCell::default(),
+            on_slow_frame: RefCell::default(),
             view,
             shown: RefCell::default(),
+        }
+    }
+
+    pub fn set_on_slow_frame(&self, callback: OnSlowFrame) {
+        self.meter.borrow_mut().untold.get_or_insert_default();
+        self.on_slow_frame.replace(Some(callback));
+    }
+
+    /// With nothing borrowed, so that the app may do anything.
+    fn tell_app(&self) {
+        let untold =
+            self.meter.borrow_mut().untold.as_mut().map(std::mem::take).unwrap_or_default();
+        let callback = self.on_slow_frame.borrow().clone();
+        if let Some(callback) = callback {
+            untold.iter().filter_map(SlowFrame::of).for_each(|slow| callback(&slow));
         }
     }
 
@@ -58,13 +79,13 @@ impl Hud {
         let shown = self.shown.borrow().upgrade();
         let shown = shown.unwrap_or_else(|| self.show(window, cx));
         shown.window.set(window.window_handle().window_id());
-        self.feed.catch_up();
+        self.feed.catch_up_on_frames();
         HudFrame { shown, size: self.panel.borrow().size(), spent: self.feed.now() - start }
     }
 
     fn include_in_recordings(&self) {
         let meter = self.meter.borrow();
-        self.recording.include(meter.window, meter.fixed_budget);
+        self.recording.include(meter.window, meter.fixed_budget, meter.attribution.stall_threshold);
     }
 
     fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<Shown> {
@@ -120,6 +141,7 @@ impl PlacedFrame {
         let Hud { feed, meter, panel, .. } = &*shown.hud;
         let start = feed.now();
         panel.borrow_mut().paint(hitbox.origin, &meter.borrow(), window);
+        shown.listen_for_pointing(&hitbox, window);
         shown.listen_for_clicks(hitbox, window);
         feed.with_tare(shown.window.get(), |tare| tare.charge(start, spent + (feed.now() - start)));
     }
@@ -142,6 +164,7 @@ impl Shown {
     /// Works out new figures between frames, where that delays none.
     fn tick(&self, cx: &mut App) {
         self.hud.catch_up();
+        self.hud.tell_app();
         // The budget may have changed.
         self.hud.include_in_recordings();
         let now = self.hud.feed.now();
@@ -165,8 +188,30 @@ impl Shown {
         cx.notify(self.hud.view);
     }
 
+    fn listen_for_pointing(self: &Rc<Self>, hitbox: &Hitbox, window: &mut Window) {
+        let (this, id, origin) = (self.clone(), hitbox.id, hitbox.origin);
+        window.on_mouse_event(move |event: &MouseMoveEvent, phase, window, cx| {
+            if phase.capture() {
+                this.point_at(id.is_hovered(window).then_some(event.position - origin), cx);
+            }
+        });
+        if self.hud.panel.borrow().is_held() {
+            let this = self.clone();
+            window.on_mouse_event(move |_: &MouseExitEvent, _, _, cx| this.point_at(None, cx));
+        }
+    }
+
+    fn point_at(&self, place: Option<Point<Pixels>>, cx: &mut App) {
+        if place.is_some() {
+            self.hud.catch_up();
+        }
+        if self.hud.panel.borrow_mut().point_at(place, &self.hud.meter.borrow()) {
+            self.request_frame(cx);
+        }
+    }
+
     fn listen_for_clicks(self: &Rc<Self>, hitbox: Hitbox, window: &mut Window) {
-        let (this, id) = (self.clone(), hitbox.id);
+        let (this, id, origin) = (self.clone(), hitbox.id, hitbox.origin);
         window.on_mouse_event(move |event: &MouseDownEvent, phase, window, cx| match phase {
             DispatchPhase::Capture => this.pressed.set(None),
             DispatchPhase::Bubble if id.is_hovered(window) => {
@@ -180,7 +225,7 @@ impl Shown {
             if phase.bubble() && this.pressed.take() == Some(event.button) && id.is_hovered(window)
             {
                 cx.stop_propagation();
-                if this.hud.panel.borrow_mut().click(event.button) {
+                if this.hud.panel.borrow_mut().click(event.button, event.position - origin) {
                     this.request_frame(cx);
                 }
             }
@@ -192,10 +237,15 @@ impl Listener for Shown {
     fn hear(&self, event: Event) {
         self.hud.meter.borrow_mut().hear(event);
     }
+
+    fn study(&self, activity: &Activity) {
+        self.hud.meter.borrow_mut().study(activity);
+    }
 }
 
 impl Drop for Shown {
     fn drop(&mut self) {
         self.hud.meter.borrow_mut().stop();
+        self.hud.panel.borrow_mut().point_at(None, &self.hud.meter.borrow());
     }
 }

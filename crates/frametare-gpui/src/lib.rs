@@ -13,10 +13,12 @@
 //! }
 //! ```
 //!
-//! A click folds the HUD, and a right click switches its headline between MAX FPS and FPS.
+//! A click folds the HUD, and a right click switches its headline between MAX FPS and FPS. The
+//! strip at its bottom opens the details, and pointing at the chart shows one frame.
 //! [`Readout`] defines every figure. Under `frametare record`, a window that has shown the HUD also
 //! sends its frames, and [`record`] does that with no HUD.
 
+mod activity;
 mod feed;
 mod hud;
 mod meter;
@@ -32,6 +34,8 @@ mod sampler;
 
 pub use monitor::FpsMonitor;
 pub use overlay::FpsOverlay;
-pub use readout::{Headline, Readout};
+pub use readout::{
+    FrameReadout, Headline, PhaseTimes, Readout, SlowFrame, StallReadout, ViewReadout,
+};
 pub use recording::record;
 pub use registry::fps_monitor;

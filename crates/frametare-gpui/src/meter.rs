@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use frametare_core::{
-    FrameFigures, FrameHistory, Presenter, ResourceMeans, Resources, UNKNOWN_DISPLAY_BUDGET,
+    Activity, Attribution, Finding, FrameFigures, FrameHistory, Presenter, ResourceMeans,
+    Resources, SlownessFigures, SlownessHistory, UNKNOWN_DISPLAY_BUDGET,
 };
 use frametare_ledger::{Ledger, Totals};
 use gpui::WindowId;
@@ -17,6 +18,8 @@ use crate::{
 #[derive(Clone, Copy)]
 pub(crate) struct Figures {
     pub frames: FrameFigures,
+    pub slowness: SlownessFigures,
+    pub lost_entries: u64,
     pub budget: Duration,
     /// `None` where there are no resource rows.
     pub resources: Option<Resources>,
@@ -27,6 +30,10 @@ pub(crate) struct Figures {
 pub(crate) struct Meter {
     pub window: WindowId,
     pub history: FrameHistory,
+    pub attribution: Attribution,
+    pub slowness: SlownessHistory,
+    /// Late frames and stalls that the app has not been told of, if it wants to be.
+    pub untold: Option<Vec<Finding>>,
     pub fixed_budget: Option<Duration>,
     /// One refresh of the window's display, where the platform reports it.
     pub refresh: Option<Duration>,
@@ -43,6 +50,9 @@ impl Meter {
         Self {
             window,
             history: FrameHistory::new(120),
+            attribution: Attribution::default(),
+            slowness: SlownessHistory::default(),
+            untold: None,
             fixed_budget: None,
             refresh,
             show_resources: true,
@@ -70,6 +80,7 @@ impl Meter {
     pub fn stop(&mut self) {
         self.sampling = None;
         self.history.note_gap();
+        self.attribution.take(&Activity::Lost(0), |_| None);
     }
 
     pub fn hear(&mut self, event: Event) {
@@ -94,6 +105,26 @@ impl Meter {
         }
     }
 
+    pub fn study(&mut self, activity: &Activity) {
+        let own = self.window.as_u64();
+        let Some(finding) = self.attribution.take(activity, |_| self.fixed_budget) else { return };
+        let is_slow = match finding {
+            Finding::Frame { window, .. } if window != own => {
+                return self.attribution.close(window);
+            }
+            Finding::Frame { warm_up: true, .. } => return,
+            Finding::Frame { breakdown, .. } => {
+                self.slowness.push_frame(breakdown, self.history.capacity());
+                breakdown.late.is_some()
+            }
+            Finding::Stall(stall) => {
+                self.slowness.push_stall(stall);
+                true
+            }
+        };
+        self.untold.iter_mut().filter(|_| is_slow).for_each(|untold| untold.push(finding));
+    }
+
     /// Takes in the samples that have arrived. Let the feed catch up first.
     pub fn collect_samples(&mut self, feed: &Feed) {
         if let Some((subscription, means)) = &mut self.sampling {
@@ -109,6 +140,8 @@ impl Meter {
         let budget = self.budget();
         Figures {
             frames: self.history.figures(now, budget, self.refresh),
+            slowness: self.slowness.figures(now),
+            lost_entries: self.lost_entries,
             budget,
             resources: self.sampling.as_ref().map(|(_, means)| means.means()),
             gpu_memory: self.ledger.as_ref().map(Ledger::total),

@@ -6,7 +6,9 @@ use frametare_core::stats::millis;
 use frametare_ledger::Ledger;
 use gpui::{Context, IntoElement, Render, Styled, Window, canvas};
 
-use crate::{Readout, hud::Hud, meter::Meter};
+use crate::{
+    FrameReadout, PhaseTimes, Readout, SlowFrame, StallReadout, ViewReadout, hud::Hud, meter::Meter,
+};
 
 /// The HUD as a plain view: a child anywhere, or pinned over a window by [`FpsOverlay`](crate::FpsOverlay).
 ///
@@ -54,6 +56,26 @@ impl FpsMonitor {
         self
     }
 
+    /// Starts with the details open: where a frame's time goes, the slowest views, and stalls.
+    pub fn details(self, details: bool) -> Self {
+        self.hud.panel.borrow_mut().set_details(details);
+        self
+    }
+
+    /// How long a task, an action or an input handler must hold the main thread to be a stall:
+    /// 100 ms unless set.
+    pub fn stall_threshold(self, threshold: Duration) -> Self {
+        self.hud.meter.borrow_mut().attribution.stall_threshold = threshold;
+        self
+    }
+
+    /// Calls back for each late frame and each stall while the HUD is shown: on the main thread,
+    /// between frames, and up to a quarter of a second later.
+    pub fn on_slow_frame(self, callback: impl Fn(&SlowFrame) + 'static) -> Self {
+        self.hud.set_on_slow_frame(Rc::new(callback));
+        self
+    }
+
     /// Starts as a one-line tag, which fits a status bar. A click unfolds it.
     pub fn folded(self, folded: bool) -> Self {
         self.hud.panel.borrow_mut().mode.folded = folded;
@@ -66,7 +88,8 @@ impl FpsMonitor {
         let mut meter = self.hud.meter.borrow_mut();
         let figures = meter.figures(self.hud.feed.now());
         let (frames, resources) = (figures.frames, figures.resources.unwrap_or_default());
-        let mode = self.hud.panel.borrow().mode;
+        let (panel, slowness) = (self.hud.panel.borrow(), figures.slowness);
+        let mode = panel.mode;
         Readout {
             max_fps: frames.max_fps,
             fps: frames.fps,
@@ -80,6 +103,19 @@ impl FpsMonitor {
             gpu_percent: resources.gpu_percent,
             gpu_memory_bytes: figures.gpu_memory.map(|totals| totals.bytes),
             gpu_objects: figures.gpu_memory.map(|totals| totals.count),
+            cause: slowness.cause.map(|cause| cause.to_string()),
+            late_percent: slowness.late_percent,
+            phases: slowness.mean_phases.map(PhaseTimes::of),
+            input_to_present_ms: slowness.input_to_present.map(millis),
+            slowest_views: slowness
+                .slowest_views
+                .into_iter()
+                .flatten()
+                .map(ViewReadout::of)
+                .collect(),
+            stalls: slowness.stalls.iter().flatten().map(StallReadout::of).collect(),
+            pointed_frame: panel.pointed_frame().map(FrameReadout::of),
+            details: mode.details,
             tare_ms: frames.mean_tare.map(millis),
             budget_ms: millis(figures.budget),
             refresh_hz: meter.refresh.map(|interval| 1.0 / interval.as_secs_f64()),

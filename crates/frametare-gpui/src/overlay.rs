@@ -1,6 +1,6 @@
 //! Pins a monitor inside its parent.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use frametare_ledger::Ledger;
 use gpui::{
@@ -8,7 +8,10 @@ use gpui::{
     Window, canvas, point, px,
 };
 
-use crate::{FpsMonitor, hud::PlacedFrame};
+use crate::{
+    FpsMonitor, SlowFrame,
+    hud::{OnSlowFrame, PlacedFrame},
+};
 
 const MARGIN: Pixels = px(12.);
 
@@ -18,6 +21,9 @@ pub struct FpsOverlay {
     placement: Placement,
     frame_budget: Option<Duration>,
     ledger: Option<Ledger>,
+    details: Option<bool>,
+    stall_threshold: Option<Duration>,
+    on_slow_frame: Option<OnSlowFrame>,
 }
 
 impl FpsOverlay {
@@ -28,6 +34,9 @@ impl FpsOverlay {
             placement: Anchor::TopRight.into(),
             frame_budget: None,
             ledger: None,
+            details: None,
+            stall_threshold: None,
+            on_slow_frame: None,
         }
     }
 
@@ -55,6 +64,24 @@ impl FpsOverlay {
         self
     }
 
+    /// Opens or closes the details whenever this value changes. In between, the HUD's control does.
+    pub fn details(mut self, details: bool) -> Self {
+        self.details = Some(details);
+        self
+    }
+
+    /// As [`FpsMonitor::stall_threshold`].
+    pub fn stall_threshold(mut self, threshold: Duration) -> Self {
+        self.stall_threshold = Some(threshold);
+        self
+    }
+
+    /// As [`FpsMonitor::on_slow_frame`].
+    pub fn on_slow_frame(mut self, callback: impl Fn(&SlowFrame) + 'static) -> Self {
+        self.on_slow_frame = Some(Rc::new(callback));
+        self
+    }
+
     /// The monitor that it shows, for [`FpsMonitor::readout`].
     pub fn monitor(&self) -> &Entity<FpsMonitor> {
         &self.monitor
@@ -76,6 +103,15 @@ impl IntoElement for FpsOverlay {
             }
             if self.ledger.is_some() {
                 hud.meter.borrow_mut().ledger = self.ledger;
+            }
+            if let Some(details) = self.details {
+                hud.panel.borrow_mut().set_details(details);
+            }
+            if let Some(threshold) = self.stall_threshold {
+                hud.meter.borrow_mut().attribution.stall_threshold = threshold;
+            }
+            if let Some(callback) = self.on_slow_frame {
+                hud.set_on_slow_frame(callback);
             }
             let frame = hud.begin_frame(window, cx);
             let origin = self.placement.origin(parent, frame.size);

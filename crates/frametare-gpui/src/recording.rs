@@ -1,12 +1,17 @@
 //! Sends frames to `frametare record`: those of every window that has shown a HUD, or of all.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    time::Duration,
+};
 
-use frametare_core::{AppDraw, Presenter, WARM_UP_FRAMES};
-use frametare_link::Frame;
+use frametare_core::{Activity, Attribution, Finding, STALL_THRESHOLD};
+use frametare_link::{Frame, why};
 use gpui::{App, Global, WindowId};
 
-use crate::feed::{Event, Feed, Listener};
+use crate::feed::{Feed, Listener};
 
 /// How often the journal is read when no HUD is doing so. It holds several seconds.
 const READ_EVERY: Duration = Duration::from_millis(50);
@@ -26,38 +31,36 @@ impl Global for Recording {}
 struct Shared {
     feed: Feed,
     windows: RefCell<Windows>,
+    attribution: RefCell<Attribution>,
 }
 
 #[derive(Default)]
 struct Windows {
     all: bool,
     named: u32,
-    open: BTreeMap<WindowId, Window>,
+    open: BTreeMap<u64, Window>,
 }
 
 struct Window {
     name: String,
     /// The budget that the app gave its HUD.
     fixed_budget: Option<Duration>,
-    draws: u32,
-    /// The draws since the last present, and the display's refresh interval.
-    drawn: Option<(Duration, Option<Duration>)>,
+    stall_threshold: Duration,
 }
 
 impl Windows {
-    fn add(&mut self, id: WindowId) -> &mut Window {
+    fn add(&mut self, id: u64) -> &mut Window {
         self.open.entry(id).or_insert_with(|| {
             self.named += 1;
             Window {
                 name: format!("window {}", self.named),
                 fixed_budget: None,
-                draws: 0,
-                drawn: None,
+                stall_threshold: STALL_THRESHOLD,
             }
         })
     }
 
-    fn recorded(&mut self, id: WindowId) -> Option<&mut Window> {
+    fn recorded(&mut self, id: u64) -> Option<&mut Window> {
         if self.all { Some(self.add(id)) } else { self.open.get_mut(&id) }
     }
 }
@@ -67,13 +70,18 @@ impl Recording {
         if let Some(recording) = cx.try_global::<Self>() {
             return recording.clone();
         }
-        let shared = Rc::new(Shared { feed: Feed::of_app(cx), windows: RefCell::default() });
+        let shared = Rc::new(Shared {
+            feed: Feed::of_app(cx),
+            windows: RefCell::default(),
+            attribution: RefCell::default(),
+        });
         cx.set_global(Self(shared.clone()));
 
         let this = shared.clone();
         cx.on_window_closed(move |_, id| {
             this.feed.catch_up();
-            this.windows.borrow_mut().open.remove(&id);
+            this.windows.borrow_mut().open.remove(&id.as_u64());
+            this.attribution.borrow_mut().close(id.as_u64());
         })
         .detach();
         let feed = shared.feed.clone();
@@ -103,56 +111,79 @@ impl Recording {
     }
 
     /// A HUD of this window is on screen, so its frames are sent from now until it closes.
-    pub fn include(&self, id: WindowId, fixed_budget: Option<Duration>) {
-        self.0.windows.borrow_mut().add(id).fixed_budget = fixed_budget;
+    pub fn include(&self, id: WindowId, fixed_budget: Option<Duration>, stall_threshold: Duration) {
+        let mut windows = self.0.windows.borrow_mut();
+        let window = windows.add(id.as_u64());
+        (window.fixed_budget, window.stall_threshold) = (fixed_budget, stall_threshold);
     }
 }
 
 /// Listens to the feed for as long as a recorder is there.
-struct Sender(Rc<Shared>);
+struct Sender {
+    shared: Rc<Shared>,
+    /// The threshold for stalls that the recorder has been told of.
+    announced: Cell<Option<Duration>>,
+}
 
 impl Sender {
     fn listen(shared: &Rc<Shared>, cx: &App) -> Rc<Self> {
-        let sender = Rc::new(Self(shared.clone()));
+        let sender = Rc::new(Self { shared: shared.clone(), announced: Cell::new(None) });
         shared.feed.add_listener(Rc::<Self>::downgrade(&sender), cx);
         sender
     }
 
     /// For a recorder that comes later: the windows that are open have had their warm-up.
     fn attach(shared: &Rc<Shared>, cx: &App) -> Rc<Self> {
+        let mut attribution = Attribution::default();
         for handle in cx.windows() {
-            if let Some(window) = shared.windows.borrow_mut().recorded(handle.window_id()) {
-                (window.draws, window.drawn) = (WARM_UP_FRAMES, None);
-            }
+            attribution.skip_warm_up(handle.window_id().as_u64(), shared.feed.now());
         }
-        Self::listen(shared, cx)
+        shared.attribution.replace(attribution);
+        let sender = Self::listen(shared, cx);
+        sender.announce();
+        sender
+    }
+
+    /// Stalls are the main thread's and no window's, so the strictest HUD sets their threshold.
+    fn announce(&self) {
+        let mut attribution = self.shared.attribution.borrow_mut();
+        let thresholds =
+            self.shared.windows.borrow().open.values().map(|window| window.stall_threshold).min();
+        attribution.stall_threshold = thresholds.unwrap_or(STALL_THRESHOLD);
+        let threshold = attribution.warm_since().map(|_| attribution.stall_threshold);
+        if let Some(since) =
+            attribution.warm_since().filter(|_| self.announced.replace(threshold) != threshold)
+        {
+            why::watching_stalls(self.shared.feed.instant_of(since), attribution.stall_threshold);
+        }
     }
 }
 
 impl Listener for Sender {
-    fn hear(&self, event: Event) {
-        let Shared { feed, windows } = &*self.0;
-        let mut windows = windows.borrow_mut();
-        match event {
-            Event::Drawn { window, draw: AppDraw { net, .. }, refresh } => {
-                if let Some(window) = windows.recorded(window) {
-                    window.draws = window.draws.saturating_add(1);
-                    window.drawn =
-                        Some((window.drawn.map_or(net, |(earlier, _)| earlier + net), refresh));
-                }
-            }
-            Event::Presented { window, presenter: Presenter::App, requested, at, .. } => {
-                let Some(window) = windows.open.get_mut(&window) else { return };
-                let Some((draw, refresh)) = window.drawn.take() else { return };
-                let mut frame = Frame::presented_at(feed.instant_of(at));
+    fn study(&self, activity: &Activity) {
+        let Shared { feed, windows, attribution } = &*self.shared;
+        if let Activity::Lost(entries) = activity {
+            frametare_link::dropped(*entries);
+        }
+        let budget_of = |window| windows.borrow().open.get(&window)?.fixed_budget;
+        let finding = attribution.borrow_mut().take(activity, budget_of);
+        match finding {
+            Some(Finding::Frame { window, requested, budget, warm_up, breakdown }) => {
+                let mut frame = Frame::presented_at(feed.instant_of(breakdown.at));
                 frame.requested = Some(feed.instant_of(requested));
-                frame.draw = Some(draw);
-                frame.budget = window.fixed_budget.or(refresh);
-                frame.warm_up = window.draws <= WARM_UP_FRAMES;
-                frametare_link::frame_of(&window.name, frame);
+                (frame.draw, frame.budget, frame.warm_up) = (Some(breakdown.draw), budget, warm_up);
+                if let Some(window) = windows.borrow_mut().recorded(window) {
+                    frametare_link::frame_of(&window.name, frame);
+                    if !warm_up {
+                        why::breakdown(frame.presented, &breakdown);
+                    }
+                }
+                self.announce();
             }
-            Event::Presented { presenter: Presenter::Meter, .. } => {}
-            Event::Lost(entries) => frametare_link::dropped(entries),
+            Some(Finding::Stall(stall)) => {
+                why::stall(feed.instant_of(stall.at), stall.length, stall.source)
+            }
+            None => {}
         }
     }
 }

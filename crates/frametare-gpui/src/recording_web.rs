@@ -14,5 +14,11 @@ impl Recording {
         Self
     }
 
-    pub fn include(&self, _id: WindowId, _fixed_budget: Option<Duration>) {}
+    pub fn include(
+        &self,
+        _id: WindowId,
+        _fixed_budget: Option<Duration>,
+        _stall_threshold: Duration,
+    ) {
+    }
 }

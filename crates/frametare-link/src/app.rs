@@ -11,7 +11,7 @@ use frametare_core::Unit;
 use crate::{
     memory,
     sender::{self, Outbox},
-    wire::{self, Message},
+    wire::{self, Message, ns},
 };
 
 /// One present, with as much as the app knows about it.
@@ -63,7 +63,6 @@ pub fn frame() {
 /// A frame of the window or swapchain that the app calls `stream`.
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
-    let ns = |duration: Duration| duration.as_nanos().try_into().unwrap_or(u64::MAX);
     send(|outbox| Message::Frame {
         stream: wire::name(stream),
         at: outbox.time_of(frame.presented),

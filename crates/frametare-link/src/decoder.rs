@@ -7,8 +7,8 @@ use std::{
 };
 
 use frametare_core::{
-    Census, Dropped, Frame, Group, MAX_CENSUS_GROUPS, MAX_METRICS, MAX_STREAMS, Marker, Metric,
-    Record, Sample, Stream, Timing, UNKNOWN_DISPLAY_BUDGET,
+    Breakdown, Census, Dropped, Frame, Group, MAX_CENSUS_GROUPS, MAX_METRICS, MAX_STREAMS, Marker,
+    Metric, Record, Sample, Stall, StallWatch, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, ViewTime,
 };
 
 use crate::{
@@ -18,6 +18,9 @@ use crate::{
 
 /// Room for the groups of the censuses that several threads send at once.
 const MAX_WAITING_GROUPS: usize = 16 * MAX_CENSUS_GROUPS;
+
+/// The most views of one frame. The HUD sends four.
+const MAX_VIEWS: usize = 64;
 
 /// The names that apps have taken, so that two processes never share a stream or a gauge.
 #[derive(Default)]
@@ -39,6 +42,8 @@ pub(crate) struct Decoder {
     gauges: HashMap<Name, (Arc<Metric>, u32)>,
     /// Groups whose census has not come yet, with its id.
     groups: VecDeque<(u32, Group)>,
+    /// The last frame, until its breakdown comes: its two times, its stream and its views so far.
+    explained: Option<(AppTime, Duration, Arc<Stream>, Vec<ViewTime>)>,
 }
 
 struct StreamState {
@@ -58,6 +63,7 @@ impl Decoder {
             streams: HashMap::new(),
             gauges: HashMap::new(),
             groups: VecDeque::new(),
+            explained: None,
         }
     }
 
@@ -109,8 +115,50 @@ impl Decoder {
                     displayed: None,
                     warm_up,
                 };
-                Some(Record::Frame(state.stream.clone(), frame))
+                let stream = state.stream.clone();
+                // Only GPUI's main thread explains its frames, and it always says when they were asked for.
+                if requested.is_some() {
+                    self.explained = Some((at, frame.at, stream.clone(), Vec::new()));
+                }
+                Some(Record::Frame(stream, frame))
             }
+            Message::View { frame, name, phase, times_ns } => {
+                let (.., views) =
+                    self.explained.as_mut().filter(|it| it.0 == frame && it.3.len() < MAX_VIEWS)?;
+                let [own, began, length] = times_ns.map(Duration::from_nanos);
+                views.push(ViewTime { name: name.to_string(), own, phase, began, length });
+                None
+            }
+            Message::Breakdown { frame, times_ns, invalidations, input_to_present_ns, late } => {
+                let (_, at, stream, views) = self.explained.take_if(|it| it.0 == frame)?;
+                let [drawn, waited, draw, phases @ .., present] =
+                    times_ns.map(Duration::from_nanos);
+                let input_to_present = input_to_present_ns.map(Duration::from_nanos);
+                let late =
+                    late.map(|(by_ns, cause)| (Duration::from_nanos(by_ns), cause.to_string()));
+                let breakdown = Breakdown {
+                    at,
+                    drawn,
+                    waited,
+                    draw,
+                    phases,
+                    present,
+                    invalidations,
+                    input_to_present,
+                    late,
+                    views,
+                };
+                Some(Record::Breakdown(stream, breakdown.into()))
+            }
+            Message::Stall { at, length_ns, source } => Some(Record::Stall(Stall {
+                at: time_of(at),
+                length: Duration::from_nanos(length_ns),
+                source: source.to_string(),
+            })),
+            Message::StallWatch { at, threshold_ns } => Some(Record::StallWatch(StallWatch {
+                at: time_of(at),
+                threshold: Duration::from_nanos(threshold_ns),
+            })),
             Message::Gauge { name, unit, at, value } => {
                 if !self.gauges.contains_key(&name) {
                     if self.gauges.len() == MAX_METRICS {

@@ -25,6 +25,7 @@ pub mod memory;
 mod os;
 mod sender;
 mod socket;
+pub mod why;
 mod wire;
 
 pub use app::{

@@ -3,10 +3,13 @@
 //! The greeting is `FTLK`, the version as a `u16` and the app's process id as a `u32`. Each message
 //! is its length as a `u16` and then its `postcard` bytes. All numbers of fixed size are little-endian.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    time::Duration,
+};
 
 use arrayvec::ArrayString;
-use frametare_core::{Occasion, Unit};
+use frametare_core::{Occasion, Phase, Unit};
 use serde::{Deserialize, Serialize};
 
 /// Raise it with any change to [`Message`], and keep reading the older ones.
@@ -18,6 +21,9 @@ const MAX_MESSAGE_BYTES: usize = 512;
 pub const MAX_NAME_BYTES: usize = 200;
 
 pub(crate) type Name = ArrayString<MAX_NAME_BYTES>;
+
+/// A cause.
+pub(crate) type Words = ArrayString<140>;
 
 /// Nanoseconds on the app's own `Instant` clock, from an origin of its choosing.
 pub(crate) type AppTime = i64;
@@ -71,6 +77,37 @@ pub(crate) enum Message {
         count: u64,
         bytes: u64,
     },
+    /// Since version 2. It comes after its frame and before that frame's breakdown. The times are
+    /// its own, when it began before the present, and its length.
+    View {
+        frame: AppTime,
+        name: Name,
+        phase: Phase,
+        times_ns: [u64; 3],
+    },
+    /// Since version 2. The times are drawn, waited, draw, layout, prepaint, paint and present.
+    Breakdown {
+        frame: AppTime,
+        times_ns: [u64; 7],
+        invalidations: u64,
+        input_to_present_ns: Option<u64>,
+        late: Option<(u64, Words)>,
+    },
+    /// Since version 2.
+    Stall {
+        at: AppTime,
+        length_ns: u64,
+        source: Words,
+    },
+    /// Since version 2.
+    StallWatch {
+        at: AppTime,
+        threshold_ns: u64,
+    },
+}
+
+pub(crate) fn ns(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
 pub(crate) fn name(text: &str) -> Name {

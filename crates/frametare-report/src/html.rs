@@ -78,7 +78,7 @@ pub fn report_with(sections: &[Section], recordings: &[(String, Recording)]) -> 
         uplot_licence => include_str!("../vendor/uplot-1.6.32/LICENSE"),
         style => concat!(include_str!("../vendor/uplot-1.6.32/uPlot.min.css"), include_str!("html/report.css")),
         uplot => include_str!("../vendor/uplot-1.6.32/uPlot.iife.min.js"),
-        script => include_str!("html/report.js"),
+        script => concat!(include_str!("html/report.js"), include_str!("html/worst.js")),
     };
     // The name's ending turns escaping on.
     Environment::new()

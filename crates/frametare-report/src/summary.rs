@@ -3,12 +3,13 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    FrameStats, MetricStats, Origin, RawEvent, RawStats, Recording, Scope, State, Timing, Unit,
+    FrameStats, Frames, MetricStats, Origin, RawEvent, RawStats, Recording, Scope, State, Timing,
+    Unit,
     stats::{millis, seconds},
 };
 use serde::Serialize;
 
-use crate::{MemorySummary, Span};
+use crate::{CauseSummary, MemorySummary, Span, StallSummary, slowness};
 
 /// The figures of a recording, or of a span of it. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,6 +31,10 @@ pub struct Summary {
     pub dropped: u64,
     /// Each window, swapchain or layer; the one with most frames first.
     pub frames: Vec<StreamSummary>,
+    /// The main thread's stalls. `None` where the source cannot see them.
+    pub stalls: Option<StallSummary>,
+    /// Why frames were late or the main thread stalled; the costliest first.
+    pub causes: Vec<CauseSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
     /// How each of a device's channels delivered, by name.
@@ -54,6 +59,10 @@ pub struct StreamSummary {
     pub frame_time: Timing,
     /// The time that a frame may take, where the source knows it.
     pub budget_ms: Option<f64>,
+    /// The share of its frames that reached the screen late, where the source can tell.
+    pub late_pct: Option<f64>,
+    /// The longest time with no frame, from its first until the end of the span. A rest counts.
+    pub max_gap_s: Option<f64>,
     /// Its figures.
     #[serde(flatten)]
     pub stats: FrameStats,
@@ -90,6 +99,8 @@ impl Summary {
                 stream: frames.stream.name.clone(),
                 frame_time: frames.stream.timing,
                 budget_ms: frames.stream.budget.map(millis),
+                late_pct: slowness::late_percent(frames, span),
+                max_gap_s: max_gap(frames, span).map(seconds),
                 stats: FrameStats::of(
                     frames.frames.iter().filter(|frame| span.contains(&frame.at)),
                 ),
@@ -116,6 +127,8 @@ impl Summary {
                 .iter()
                 .fold(0, |total, dropped| dropped.count.saturating_add(total)),
             frames,
+            stalls: slowness::stalls(recording, span),
+            causes: slowness::causes(recording, span),
             metrics: metrics.collect(),
             raw: channels(recording, span)
                 .into_iter()
@@ -129,6 +142,18 @@ impl Summary {
             details: recording.info.details.clone(),
         }
     }
+}
+
+fn max_gap(frames: &Frames, span: &RangeInclusive<Duration>) -> Option<Duration> {
+    let start =
+        frames.frames.first().filter(|first| first.at <= *span.end())?.at.max(*span.start());
+    let times = frames
+        .frames
+        .iter()
+        .map(|frame| frame.at)
+        .filter(|at| span.contains(at))
+        .chain([*span.end()]);
+    times.scan(start, |last, at| Some(at.saturating_sub(std::mem::replace(last, at)))).max()
 }
 
 pub(crate) fn channels<'a>(

@@ -79,11 +79,17 @@ impl Summary {
     }
 
     pub(crate) fn tables(&self) -> Vec<Table> {
-        ([self.frames_table(), self.metrics_table(), channels_table(&self.raw)].into_iter())
-            .chain(self.gpu_memory.iter().flat_map(|memory| memory.tables()))
-            .chain([self.markers_table()])
-            .flatten()
-            .collect()
+        ([
+            self.frames_table(),
+            self.causes_table(),
+            self.metrics_table(),
+            channels_table(&self.raw),
+        ]
+        .into_iter())
+        .chain(self.gpu_memory.iter().flat_map(|memory| memory.tables()))
+        .chain([self.markers_table()])
+        .flatten()
+        .collect()
     }
 
     fn frames_table(&self) -> Option<Table> {
@@ -100,6 +106,7 @@ impl Summary {
             "jank",
             "big",
             "stutter",
+            "late",
             "draw",
             "draw p95",
             "not shown",
@@ -119,6 +126,7 @@ impl Summary {
                     count(stats.jank),
                     count(stats.big_jank),
                     stutter,
+                    or_unknown(stream.late_pct, |percent| format::value(percent, Unit::Percent)),
                     ms(stats.draw_mean_ms),
                     ms(stats.draw_p95_ms),
                     count(stats.not_displayed),
@@ -147,6 +155,29 @@ impl Summary {
             }
         }
         Table::new(&heads, rows.collect(), footnotes)
+    }
+
+    fn causes_table(&self) -> Option<Table> {
+        const MOST: usize = 10;
+        let ms = |ms| fixed(ms, 1) + " ms";
+        let rows = self.causes.iter().take(MOST).map(|it| {
+            vec![
+                it.cause.clone(),
+                ms(it.lost_ms),
+                it.late_frames.to_string(),
+                it.stalls.to_string(),
+                ms(it.worst_ms),
+            ]
+        });
+        let more = (self.causes.len() > MOST)
+            .then(|| format!("And {} more; summary --json lists all.", self.causes.len() - MOST));
+        let heads = ["cause", "time lost", "late frames", "stalls", "worst"];
+        Table::new(&heads, rows.collect(), more.into_iter().collect()).or_else(|| {
+            let threshold_ms = self.stalls.as_ref()?.threshold_ms;
+            Some(Table::remark(&format!(
+                "No frame was late, and nothing held the main thread for {threshold_ms} ms."
+            )))
+        })
     }
 
     fn metrics_table(&self) -> Option<Table> {

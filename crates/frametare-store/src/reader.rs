@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, panic, path::Path, thread, time::Duration};
 
 use frametare_core::{
-    Census, Dropped, Entry, Frame, Group, Info, Marker, Metric, Missing, Note, Occasion, Origin,
-    Policy, PublishInterval, Published, RawEvent, Recording, Sample, Scope, State, Stream, Timing,
-    Unit,
+    Breakdown, Census, Dropped, Entry, Frame, Group, Info, Marker, Metric, Missing, Note, Occasion,
+    Origin, Phase, Policy, PublishInterval, Published, RawEvent, Recording, Sample, Scope, Stall,
+    StallWatch, State, Stream, Timing, Unit, ViewTime,
 };
 use rusqlite::{Connection, Row, types::FromSql};
 use tempfile::TempDir;
@@ -86,9 +86,47 @@ impl Reader {
         if self.connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? > 1
         {
             read_table("raw", "arrived_ns, channel, epoch, key, fields, policy, requested", raw)?;
+            read_table("stalls", "at_ns, length_ns, source", |row| {
+                Ok(Entry::Stall(Stall {
+                    at: row.time(0)?,
+                    length: row.time(1)?,
+                    source: row.get(2)?,
+                }))
+            })?;
+            read_table("stall_watches", "at_ns, threshold_ns", |row| {
+                Ok(Entry::StallWatch(StallWatch { at: row.time(0)?, threshold: row.time(1)? }))
+            })?;
+            self.read_breakdowns(&mut recording)?;
             recording.censuses = self.censuses()?;
         }
         Ok(recording)
+    }
+
+    fn read_breakdowns(&self, recording: &mut Recording) -> Result<(), StoreError> {
+        let mut views = BTreeMap::<u64, Vec<ViewTime>>::new();
+        self.each_row("views", "breakdown, name, own_ns, phase, began_ns, length_ns", |row| {
+            let (name, own, phase) = (row.get(1)?, row.time(2)?, row.named(3, Phase::from_name)?);
+            let view = ViewTime { name, own, phase, began: row.time(4)?, length: row.time(5)? };
+            views.entry(row.count(0)?).or_default().push(view);
+            Ok(Some(()))
+        })?;
+        let columns = "id, stream, at_ns, drawn_ns, waited_ns, draw_ns, layout_ns, prepaint_ns, paint_ns, present_ns, \
+                       invalidations, input_to_present_ns, late_ns, cause";
+        self.each_row("breakdowns", columns, |row| {
+            let breakdown = Breakdown {
+                at: row.time(2)?,
+                drawn: row.time(3)?,
+                waited: row.time(4)?,
+                draw: row.time(5)?,
+                phases: [row.time(6)?, row.time(7)?, row.time(8)?],
+                present: row.time(9)?,
+                invalidations: row.count(10)?,
+                input_to_present: row.time_if_any(11)?,
+                late: row.time_if_any(12)?.zip(row.get(13)?),
+                views: views.remove(&row.count(0)?).unwrap_or_default(),
+            };
+            Ok(recording.keep(Entry::Breakdown(row.number(1)?, breakdown.into())))
+        })
     }
 
     fn censuses(&self) -> Result<Vec<Census>, StoreError> {

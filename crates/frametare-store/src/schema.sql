@@ -102,3 +102,43 @@ CREATE TABLE raw (
     policy TEXT,
     requested REAL
 ) STRICT;
+
+CREATE TABLE breakdowns (
+    id INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL REFERENCES streams,
+    at_ns INTEGER NOT NULL,
+    drawn_ns INTEGER NOT NULL,
+    waited_ns INTEGER NOT NULL,
+    draw_ns INTEGER NOT NULL,
+    layout_ns INTEGER NOT NULL,
+    prepaint_ns INTEGER NOT NULL,
+    paint_ns INTEGER NOT NULL,
+    present_ns INTEGER NOT NULL,
+    invalidations INTEGER NOT NULL,
+    input_to_present_ns INTEGER,
+    late_ns INTEGER,
+    cause TEXT
+) STRICT;
+
+CREATE TABLE views (
+    id INTEGER PRIMARY KEY,
+    breakdown INTEGER NOT NULL REFERENCES breakdowns,
+    name TEXT NOT NULL,
+    own_ns INTEGER NOT NULL,
+    phase TEXT NOT NULL,
+    began_ns INTEGER NOT NULL,
+    length_ns INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE stalls (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    length_ns INTEGER NOT NULL,
+    source TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE stall_watches (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    threshold_ns INTEGER NOT NULL
+) STRICT;

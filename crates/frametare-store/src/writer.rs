@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Census, Entry, Info};
+use frametare_core::{Breakdown, Census, Entry, Info};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, seal};
@@ -141,6 +141,15 @@ impl Writer {
                 self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))
             }
             Entry::Census(census) => self.write_census(census),
+            Entry::Breakdown(stream, breakdown) => self.write_breakdown(number(stream), breakdown),
+            Entry::Stall(stall) => self.execute(
+                "INSERT INTO stalls VALUES (NULL, ?, ?, ?)",
+                (ns(stall.at), ns(stall.length), &stall.source),
+            ),
+            Entry::StallWatch(watch) => self.execute(
+                "INSERT INTO stall_watches VALUES (NULL, ?, ?)",
+                (ns(watch.at), ns(watch.threshold)),
+            ),
             Entry::Raw(event) => self.execute(
                 "INSERT INTO raw VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
                 (
@@ -154,6 +163,35 @@ impl Writer {
                 ),
             ),
         }
+    }
+
+    fn write_breakdown(&mut self, stream: i64, frame: &Breakdown) -> Result<(), StoreError> {
+        let ([layout, prepaint, paint], late) = (frame.phases.map(ns), frame.late.as_ref());
+        self.execute(
+            "INSERT INTO breakdowns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                stream,
+                ns(frame.at),
+                ns(frame.drawn),
+                ns(frame.waited),
+                ns(frame.draw),
+                layout,
+                prepaint,
+                paint,
+                ns(frame.present),
+                whole(frame.invalidations),
+                frame.input_to_present.map(ns),
+                late.map(|(by, _)| ns(*by)),
+                late.map(|(_, cause)| cause),
+            ),
+        )?;
+        let id = self.connection.last_insert_rowid();
+        frame.views.iter().try_for_each(|view| {
+            self.execute(
+                "INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+                (id, &view.name, ns(view.own), view.phase.name(), ns(view.began), ns(view.length)),
+            )
+        })
     }
 
     fn write_census(&mut self, census: &Census) -> Result<(), StoreError> {

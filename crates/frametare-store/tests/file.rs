@@ -58,6 +58,24 @@ fn write_example(path: &Path) -> (Writer, Recording) {
         bytes: 6 << 32,
         groups: vec![group],
     };
+    let breakdown = Breakdown {
+        at: ms(30),
+        drawn: ms(9),
+        waited: ms(7),
+        draw: ms(6),
+        phases: [1, 2, 3].map(ms),
+        present: ms(4),
+        invalidations: 5,
+        input_to_present: Some(ms(20)),
+        late: Some((ms(8), "draw: Table".into())),
+        views: vec![ViewTime {
+            name: "Table".into(),
+            own: ms(3),
+            phase: Phase::Paint,
+            began: ms(8),
+            length: ms(4),
+        }],
+    };
     let keep = &mut |entry| {
         writer.write(&entry).unwrap();
         recording.keep(entry).unwrap();
@@ -74,6 +92,9 @@ fn write_example(path: &Path) -> (Writer, Recording) {
             Sample { epoch: 3, ..Sample::polled(ms(1500), 78, 0, 250.0) },
         ),
         Record::Census(census),
+        Record::Breakdown(stream(Some(ms(8))), breakdown.into()),
+        Record::Stall(Stall { at: ms(13), length: ms(12), source: "action: Save".into() }),
+        Record::StallWatch(StallWatch { at: ms(1), threshold: ms(10) }),
         Record::Raw(RawEvent {
             arrived: ms(6),
             channel: "ios.graphics".into(),
@@ -99,7 +120,14 @@ fn what_is_written_reads_back_and_so_does_each_format() {
     let (writer, expected) = write_example(&path);
     writer.seal(ms(4000)).unwrap();
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-    let first = Recording { censuses: vec![], raw: vec![], ..expected.clone() };
+    let mut first = Recording {
+        censuses: vec![],
+        raw: vec![],
+        stalls: vec![],
+        stall_watches: vec![],
+        ..expected.clone()
+    };
+    first.streams[0].breakdowns.clear();
     for (path, expected) in
         [(&*path, &expected), (Path::new(FORMAT_2), &expected), (Path::new(FORMAT_1), &first)]
     {

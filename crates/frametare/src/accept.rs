@@ -59,7 +59,7 @@ pub fn run(args: &AcceptArgs) -> Outcome {
 }
 
 pub fn verify(args: &VerifyArgs) -> Outcome {
-    let verdict = accept::verify(&args.path)?;
+    let verdict = accept::verify(&args.path, args.seal.as_deref())?;
     conclude(&verdict, args.json)?;
     if args.device && !verdict.device_pass {
         return Err(Failure::Verdict(anyhow!(

@@ -166,8 +166,10 @@ pub struct ReportArgs {
     /// Compare these with the files before, and draw that at the top
     #[arg(long, value_name = "NEW", num_args = 1..)]
     pub with: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "For the comparison")]
+    pub scope: ScopeArgs,
     /// The page to write
-    #[arg(short, long, value_name = "PAGE.html")]
+    #[arg(short, long, value_name = "PAGE.html", help_heading = "Options")]
     pub output: PathBuf,
 }
 
@@ -238,8 +240,8 @@ fn tag(text: &str) -> Result<(String, String), String> {
 
 fn size(text: &str) -> Result<u64, String> {
     match parse_size::parse_size(text) {
-        Ok(bytes @ 65_536..) => Ok(bytes),
-        Ok(_) => Err("give 64KiB or more; an empty recording is 52 KiB".into()),
+        Ok(bytes @ 98_304..) => Ok(bytes),
+        Ok(_) => Err("give 96KiB or more; an empty recording is 68 KiB".into()),
         Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
     }
 }

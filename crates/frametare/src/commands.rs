@@ -43,7 +43,7 @@ pub fn report(args: &ReportArgs) -> Outcome {
     if !args.with.is_empty() {
         let runs = recordings
             .iter()
-            .map(|(name, recording)| gates::run_of(name, recording, &Default::default()));
+            .map(|(name, recording)| gates::run_of(name, recording, &gates::scope(&args.scope)));
         sections.push(
             gates::compare_runs(&runs.collect::<anyhow::Result<Vec<_>>>()?, args.files.len())
                 .section(),
@@ -110,8 +110,8 @@ pub fn verify(args: &VerifyArgs) -> Outcome {
     let path = &args.path;
     if path.is_dir() {
         return crate::accept::verify(args);
-    } else if args.json || args.device {
-        return Err(anyhow!("--json and --device are for an attempt's directory; for a recording, use `frametare check`").into());
+    } else if args.json || args.device || args.seal.is_some() {
+        return Err(anyhow!("--json, --device and --seal are for an attempt's directory; for a recording, use `frametare check`").into());
     }
     let fails =
         |reason: String| Failure::Verdict(anyhow!("{} does not verify: {reason}", path.display()));

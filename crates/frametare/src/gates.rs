@@ -12,7 +12,7 @@ use crate::{
     input, output,
 };
 
-fn scope(ScopeArgs { stream, from, to }: &ScopeArgs) -> Scope {
+pub fn scope(ScopeArgs { stream, from, to }: &ScopeArgs) -> Scope {
     Scope { stream: stream.clone(), from: from.clone(), to: to.clone(), first_slots: None }
 }
 
@@ -58,7 +58,7 @@ pub fn compare(args: &CompareArgs) -> Outcome {
             Err(Failure::Verdict(anyhow!("the new side is worse")))
         }
         Direction::Unknown if args.fail_if_worse => Err(Failure::Verdict(anyhow!(
-            "no figure could be compared; record longer runs, or more of them"
+            "the sides cannot be compared: a run is short, incomplete or altered, or the new side lacks a figure"
         ))),
         _ => Ok(()),
     }

@@ -10,7 +10,7 @@ use super::{
     Plan, Verdict, cannot_write,
     frozen::Frozen,
     judge,
-    manifest::{Entry, Manifest},
+    manifest::{Entry, Manifest, PAGE},
     sha256_of,
     verdict::{self, FAILED, round_name},
 };
@@ -40,6 +40,7 @@ impl Attempt {
             device_pass: false,
             stopped: Some(INTERRUPTED.into()),
             rounds: Vec::new(),
+            page_sha256: None,
             seal_sha256: String::new(),
         };
         manifest.write(directory)?;
@@ -99,15 +100,17 @@ impl Attempt {
     /// Ends it, with the reason if that is between rounds, and writes its page.
     pub fn end(mut self, stopped: Option<String>) -> Result<Verdict, UsageError> {
         self.manifest.stopped = stopped;
-        let verdict = self.write_manifest()?;
+        let mut verdict = self.write_manifest()?;
         let recordings = (1..self.round()).filter_map(|number| {
             let name = round_name(number, "tare");
             Some((name.clone(), frametare_store::read(&self.directory.join(name)).ok()?))
         });
         let page =
             frametare_report::report_with(&verdict.sections(), &recordings.collect::<Vec<_>>());
-        fs::write(self.directory.join("index.html"), page)
-            .map_err(cannot_write(&self.directory))?;
+        fs::write(self.directory.join(PAGE), page).map_err(cannot_write(&self.directory))?;
+        self.manifest.page_sha256 = sha256_of(&self.directory.join(PAGE));
+        self.manifest.write(&self.directory)?;
+        verdict.seal_sha256 = Some(self.manifest.seal_sha256);
         Ok(verdict)
     }
 

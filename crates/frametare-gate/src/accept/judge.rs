@@ -4,14 +4,14 @@ use std::{collections::BTreeSet, time::Duration};
 
 use frametare_core::{
     Origin, Recording,
-    metric::{IOS_POLICY, IOS_POLICY_MIN_HZ, IOS_POLICY_RATE, PROCESS_MEMORY},
+    metric::{IOS_GRAPHICS, IOS_POLICY, IOS_POLICY_MIN_HZ, IOS_POLICY_RATE, PROCESS_MEMORY},
+    stats::{nearest_rank, rate_hz},
 };
 
 use super::{Source, frozen::Frozen};
 use crate::{
     Check, Gate, Scope,
     check::{check_where, unsoundness},
-    figure::Part,
     rule::Rule,
 };
 
@@ -76,6 +76,10 @@ impl Earlier {
 }
 
 impl Frozen {
+    fn has_policy(&self) -> bool {
+        self.plan.source == Source::Ios && self.plan.interval == Duration::from_secs(1)
+    }
+
     /// The plan's own rules, which hold whatever the gates say, and then the gates.
     fn all_gates(&self) -> Vec<Gate> {
         let mut rules = vec![
@@ -83,8 +87,13 @@ impl Frozen {
             format!("interval_s == {}s", self.plan.interval.as_secs_f64()),
             format!("recorder.memory.max <= {}", self.plan.budget.recorder_bytes),
             "process.memory.source_hz > 0".into(),
+            // The app must be there for all of the round.
+            format!(
+                "process.memory.max_gap_s <= {}s",
+                (3 * self.plan.interval).max(Duration::from_secs(3)).as_secs_f64()
+            ),
         ];
-        if self.plan.source == Source::Ios && self.plan.interval == Duration::from_secs(1) {
+        if self.has_policy() {
             rules.push(format!("ios.graphics.policy == \"{IOS_POLICY}\""));
             rules.push(format!("ios.graphics.requested == {IOS_POLICY_RATE:?}"));
             rules.push(format!("ios.graphics.source_hz >= {IOS_POLICY_MIN_HZ}Hz"));
@@ -110,15 +119,26 @@ impl Frozen {
         gates
             .iter_mut()
             .for_each(|gate| gate.sections.retain(|section| section.scope == Scope::default()));
-        let is_early = |rule: &Rule| {
-            // An app's own gauge may start later.
-            let is_ours = !matches!(&rule.figure.part, Part::Metric(name) if !name.starts_with("process.") && !name.starts_with("ios."));
-            is_ours
-                && rule.against.is_none()
-                && matches!(&*rule.figure.key, "origin" | "policy" | "requested" | "source_hz")
-        };
+        let is_early = |rule: &Rule| matches!(&*rule.figure.key, "origin" | "policy" | "requested");
         let check = check_where(&gates, recording, self.baseline.as_ref(), None, is_early);
-        check.map_or_else(|error| vec![error.to_string()], |check| check.failures().collect())
+        let mut failures =
+            check.map_or_else(|error| vec![error.to_string()], |check| check.failures().collect());
+        // The median gap, since in so short a time one hiccup would pull a mean under the limit.
+        let arrivals: Vec<_> = recording
+            .raw
+            .iter()
+            .filter(|it| it.channel == IOS_GRAPHICS)
+            .map(|it| it.arrived)
+            .collect();
+        let mut gaps: Vec<_> =
+            arrivals.array_windows().map(|[from, to]| to.saturating_sub(*from)).collect();
+        let hz = nearest_rank(&mut gaps, 50).and_then(|gap| rate_hz(2, gap));
+        if let Some(hz) = hz.filter(|hz| self.has_policy() && *hz < IOS_POLICY_MIN_HZ) {
+            failures.push(format!(
+                "the device sends at {hz:.2} Hz, and the policy needs {IOS_POLICY_MIN_HZ} Hz"
+            ));
+        }
+        failures
     }
 
     /// The rules' outcomes, and every reason why the round fails.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{cannot_write, sha256};
 use crate::{UsageError, document::Document};
 
+pub(super) const PAGE: &str = "index.html";
 pub(super) const MANIFEST: &str = "manifest.json";
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -24,6 +25,8 @@ pub(super) struct Manifest {
     /// Why it ended between rounds. Until it has ended, this says that it was interrupted.
     pub stopped: Option<String>,
     pub rounds: Vec<Entry>,
+    /// That of `index.html`, once the attempt has ended.
+    pub page_sha256: Option<String>,
     /// The hash of all the above.
     pub seal_sha256: String,
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{
     frozen::{FROZEN, Frozen},
     judge::{self, Earlier},
-    manifest::{Entry, MANIFEST, Manifest},
+    manifest::{Entry, MANIFEST, Manifest, PAGE},
     sha256_of,
 };
 use crate::{Check, UsageError, passed_on};
@@ -36,6 +36,8 @@ pub struct Verdict {
     pub planned_rounds: u32,
     /// Those that were started.
     pub rounds: Vec<Round>,
+    /// The manifest's seal. Kept somewhere else, it shows even a change that was sealed again.
+    pub seal_sha256: Option<String>,
 }
 
 /// One round of a verdict.
@@ -55,7 +57,7 @@ pub(super) fn round_name(number: usize, extension: &str) -> String {
 }
 
 /// Derives the verdict again from the raw data, and holds every file to its hash.
-pub fn verify(directory: &Path) -> Result<Verdict, UsageError> {
+pub fn verify(directory: &Path, expected_seal: Option<&str>) -> Result<Verdict, UsageError> {
     if ![FROZEN, MANIFEST].iter().any(|name| directory.join(name).exists()) {
         return Err(UsageError::new(
             directory.display(),
@@ -65,23 +67,35 @@ pub fn verify(directory: &Path) -> Result<Verdict, UsageError> {
     Ok(match Manifest::read(directory) {
         Err(problem) => Verdict::new(0, vec![], vec![], vec![problem]),
         Ok(manifest) => {
-            let mut verdict = derive(directory, &manifest);
-            let stated = (&manifest.verdict, manifest.evidence, manifest.device_pass);
-            if verdict.tampering.is_empty()
-                && stated != (&verdict.verdict, verdict.evidence, verdict.device_pass)
+            let Verdict {
+                planned_rounds,
+                rounds,
+                failures,
+                mut tampering,
+                verdict,
+                evidence,
+                device_pass,
+                ..
+            } = derive(directory, &manifest);
+            if tampering.is_empty()
+                && (&manifest.verdict, manifest.evidence, manifest.device_pass)
+                    != (&verdict, evidence, device_pass)
             {
-                let tampering = format!(
-                    "{MANIFEST} says \"{}\", and the rounds give \"{}\"",
-                    stated.0, verdict.verdict
-                );
-                verdict = Verdict::new(
-                    verdict.planned_rounds,
-                    verdict.rounds,
-                    verdict.failures,
-                    vec![tampering],
-                );
+                tampering.push(format!(
+                    "{MANIFEST} says \"{}\", and the rounds give \"{verdict}\"",
+                    manifest.verdict
+                ));
             }
-            verdict
+            if sha256_of(&directory.join(PAGE)) != manifest.page_sha256 {
+                tampering.push(format!("{PAGE} is not the page that was written"));
+            }
+            if expected_seal.is_some_and(|seal| !seal.eq_ignore_ascii_case(&manifest.seal_sha256)) {
+                tampering.push(format!("{MANIFEST} does not have the seal that was given"));
+            }
+            Verdict {
+                seal_sha256: Some(manifest.seal_sha256),
+                ..Verdict::new(planned_rounds, rounds, failures, tampering)
+            }
         }
     })
 }
@@ -212,6 +226,7 @@ impl Verdict {
             tampering,
             planned_rounds,
             rounds,
+            seal_sha256: None,
         }
     }
 
@@ -244,12 +259,23 @@ impl Verdict {
             .collect()
     }
 
+    fn warnings(&self) -> Vec<String> {
+        let checks = (1..)
+            .zip(&self.rounds)
+            .filter_map(|(number, round): (u32, _)| Some((number, round.check.as_ref()?)));
+        checks
+            .flat_map(|(number, check)| {
+                check.warnings.iter().map(move |it| format!("warning: round {number}: {it}"))
+            })
+            .collect()
+    }
+
     /// For a page: the verdict, and then each round's rules.
     pub fn sections(&self) -> Vec<Section> {
         let tables = self.table().into_iter().collect();
         let top = Section {
             title: self.headline(),
-            warnings: self.reasons(),
+            warnings: [self.reasons(), self.warnings()].concat(),
             tables,
             ..Section::default()
         };
@@ -267,7 +293,11 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.table().iter().try_for_each(|table| writeln!(out, "{table}"))?;
-        self.reasons().iter().try_for_each(|reason| writeln!(out, "{}", printable(reason)))?;
+        [self.warnings(), self.reasons()]
+            .concat()
+            .iter()
+            .try_for_each(|reason| writeln!(out, "{}", printable(reason)))?;
+        self.seal_sha256.iter().try_for_each(|seal| writeln!(out, "Seal: {seal}"))?;
         writeln!(out, "{}", self.headline())
     }
 }

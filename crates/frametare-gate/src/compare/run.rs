@@ -13,10 +13,12 @@ use frametare_core::{
 };
 use frametare_report::{Span, SpanError, warnings};
 
-use crate::{Scope, figure::Dimension};
+use crate::{Scope, check::unsoundness, figure::Dimension};
 
 /// A run is cut into this many blocks at least, and into twice as many if they are still 10 s long.
 const BLOCKS: u32 = 5;
+
+const FRAME_TIME: &str = "kind of frame time";
 
 type Read = fn(&FrameStats) -> Option<f64>;
 const FRAME_FIGURES: [(&str, Read); 9] = [
@@ -59,6 +61,8 @@ pub struct Run {
     pub(super) warnings: Vec<String>,
     /// The same for a copy of it, or for a log and its import.
     pub(super) identity: u64,
+    /// Whether it is whole: sealed, unaltered, with nothing dropped, and with the stream that was asked for.
+    pub(super) is_sound: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -120,6 +124,7 @@ impl Run {
             setting: Setting::of(recording),
             warnings: warnings(recording),
             identity: 0,
+            is_sound: unsoundness(recording).is_none() && recording.dropped.is_empty(),
         };
 
         let streams = recording
@@ -131,7 +136,7 @@ impl Run {
         });
         match streams.rev().max_by_key(|(_, frames)| frames.len()) {
             Some((stream, frames)) => {
-                run.setting.0.insert("kind of frame time", stream.stream.timing.name().into());
+                run.setting.0.insert(FRAME_TIME, stream.stream.timing.name().into());
                 frames.iter().for_each(|frame| (frame.at, frame.time).hash(&mut identity));
                 run.add_frames(&frames);
             }
@@ -148,6 +153,7 @@ impl Run {
                 .for_each(|(_, it)| (it.arrived, it.value.to_bits()).hash(&mut identity));
             run.add_metric(series, recording, span);
         }
+        run.is_sound &= scope.stream.is_none() || run.setting.0.contains_key(FRAME_TIME);
         run.identity = identity.finish();
         Ok(run)
     }

@@ -23,7 +23,7 @@ fn run_of(times_ms: impl Iterator<Item = f64>) -> Run {
     let stream =
         Arc::new(Stream { name: "window".into(), timing: Timing::BetweenPresents, budget: None });
     let recording = Recording {
-        streams: vec![Frames { stream, frames }],
+        streams: vec![Frames { stream, frames, breakdowns: vec![] }],
         ..Recording::new(info, State::Sealed, at)
     };
     Run::of("run", &recording, &Scope::default()).unwrap()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{FrameHistory, Grade};
+use frametare_core::{AppDraw, FrameHistory, Grade};
 use gpui::{Bounds, Hsla, Pixels, Window, fill, point, px, size};
 
 use super::{HEADLINE_HEIGHT_PX, palette::Colors};
@@ -70,6 +70,20 @@ impl Axes {
     }
 }
 
+/// The slowest draw at this share of the chart's width, with the share at which its bar has its middle.
+pub(super) fn draw_at(
+    history: &FrameHistory,
+    across: f32,
+    width_px: f32,
+) -> Option<(f32, &AppDraw)> {
+    let slots = history.capacity() as f32;
+    let under_pointer = (across * slots) as usize..=((across + 0.99 / width_px) * slots) as usize;
+    let draws = (history.capacity() - history.draws().len()..).zip(history.draws());
+    let (slot, draw) =
+        draws.filter(|(slot, _)| under_pointer.contains(slot)).max_by_key(|(_, draw)| draw.net)?;
+    Some(((slot as f32 + 0.5) / slots, draw))
+}
+
 pub(super) fn paint(
     bounds: Bounds<Pixels>,
     history: &FrameHistory,
@@ -114,7 +128,7 @@ pub(super) fn paint(
 
 #[cfg(test)]
 mod tests {
-    use frametare_core::{AppDraw, WARM_UP_FRAMES};
+    use frametare_core::WARM_UP_FRAMES;
 
     use super::*;
 

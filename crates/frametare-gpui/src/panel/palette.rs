@@ -12,12 +12,16 @@ const GRADES: [u32; 3] = [0x4ade80, 0xfbbf24, 0xff6b6b];
 /// The same, for the part of a bar that is behind the headline.
 const GRADES_BEHIND_TEXT: [u32; 3] = [0x1c5233, 0x634c10, 0x7a2a2c];
 
+const PARTS: [u32; 4] = [0x7ab8ff, 0xd9a0f5, 0x5fd9e8, 0xffab70];
+
 /// The colour of a piece of text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ink {
     Plain,
     Label,
     Graded(Grade),
+    /// Layout, prepaint, paint or present.
+    Part(usize),
 }
 
 impl Ink {
@@ -26,6 +30,7 @@ impl Ink {
             Self::Plain => 0xf5f7fa,
             Self::Label => 0xbcc5d1,
             Self::Graded(grade) => GRADES[grade as usize],
+            Self::Part(part) => PARTS[part],
         }
     }
 
@@ -86,7 +91,8 @@ mod tests {
             Ink::Graded(Grade::Warn),
             Ink::Graded(Grade::Bad),
         ];
-        for (ink, window) in inks.into_iter().flat_map(|ink| [(ink, white()), (ink, black())]) {
+        let inks = inks.into_iter().chain((0..PARTS.len()).map(Ink::Part));
+        for (ink, window) in inks.flat_map(|ink| [(ink, white()), (ink, black())]) {
             let ratio = contrast(ink.color(), window.blend(Colors::default().panel));
             assert!(ratio >= 4.5, "{ink:?} over {window} has {ratio}:1");
         }

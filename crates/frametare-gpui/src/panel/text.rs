@@ -6,16 +6,16 @@ use arrayvec::{ArrayString, ArrayVec};
 use frametare_core::{Grade, stats::millis};
 use gpui::{Pixels, Size, px, size};
 
-use super::{CHART_HEIGHT_PX, CONTENT_WIDTH_PX, Mode, PADDING_PX, palette::Ink};
+use super::{CHART_HEIGHT_PX, CONTENT_WIDTH_PX, CONTROL_HEIGHT_PX, Mode, PADDING_PX, palette::Ink};
 use crate::{Headline, meter::Figures};
 
-const ROW_HEIGHT_PX: f32 = 15.;
+pub(super) const ROW_HEIGHT_PX: f32 = 15.;
 /// Where a label starts and its value ends, from the left of the content.
-const WHOLE_ROW: (f32, f32) = (0., CONTENT_WIDTH_PX);
+pub(super) const WHOLE_ROW: (f32, f32) = (0., CONTENT_WIDTH_PX);
 const LEFT_HALF: (f32, f32) = (0., 80.);
 const RIGHT_HALF: (f32, f32) = (94., CONTENT_WIDTH_PX);
 
-type Words = ArrayString<16>;
+pub(super) type Words = ArrayString<40>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum TypeSize {
@@ -40,11 +40,22 @@ pub(super) struct Span {
     pub ink: Ink,
 }
 
+/// A rectangle, from the left of the content and the top of the panel.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Block {
+    pub left: f32,
+    pub top: f32,
+    pub width: f32,
+    pub height: f32,
+    pub ink: Ink,
+}
+
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Text {
-    pub spans: ArrayVec<Span, 24>,
+    pub spans: ArrayVec<Span, 64>,
+    pub blocks: ArrayVec<Block, 4>,
     pub panel_size: Size<Pixels>,
-    baseline: f32,
+    pub baseline: f32,
 }
 
 impl Text {
@@ -59,9 +70,27 @@ impl Text {
             text.headline(figures, mode.headline, TypeSize::Headline, 106., CONTENT_WIDTH_PX - 2.);
             text.baseline = PADDING_PX + CHART_HEIGHT_PX + 1.;
             text.rows(figures);
-            text.panel_size =
-                size(px(CONTENT_WIDTH_PX + 2. * PADDING_PX), px(text.baseline + PADDING_PX + 1.));
+            figures.slowness.cause.into_iter().for_each(|cause| text.cause_row(cause));
+            if mode.details {
+                text.baseline += 3.;
+                text.details(figures);
+            }
+            text.baseline += CONTROL_HEIGHT_PX - 5.;
+            text.label(
+                if mode.details { "▲" } else { "▼" },
+                Align::StartAt(CONTENT_WIDTH_PX / 2. - 3.),
+            );
+            text.panel_size = size(px(CONTENT_WIDTH_PX + 2. * PADDING_PX), px(text.baseline + 5.));
         }
+        text
+    }
+
+    /// A title in the place of the headline, with the rows still to come.
+    pub(super) fn with_title(title: Words, panel_size: Size<Pixels>) -> Self {
+        let mut text = Self { baseline: PADDING_PX + 16., panel_size, ..Self::default() };
+        text.label("HELD", Align::StartAt(2.));
+        text.push(title, Align::EndAt(CONTENT_WIDTH_PX - 2.), TypeSize::Headline, Ink::Plain);
+        text.baseline = PADDING_PX + CHART_HEIGHT_PX + 1.;
         text
     }
 
@@ -85,7 +114,7 @@ impl Text {
         }
     }
 
-    fn rows(&mut self, Figures { frames, budget, resources, gpu_memory }: &Figures) {
+    fn rows(&mut self, Figures { frames, budget, resources, gpu_memory, .. }: &Figures) {
         let graded =
             |time: Duration| (milliseconds(time), Ink::Graded(Grade::of_frame(time, *budget)));
         let plain = |words| (words, Ink::Plain);
@@ -117,7 +146,12 @@ impl Text {
     }
 
     /// A cell at the left edge starts a new row.
-    fn cell(&mut self, (start, end): (f32, f32), label: &str, value: Option<(Words, Ink)>) {
+    pub(super) fn cell(
+        &mut self,
+        (start, end): (f32, f32),
+        label: &str,
+        value: Option<(Words, Ink)>,
+    ) {
         if start == 0. {
             self.baseline += ROW_HEIGHT_PX;
         }
@@ -132,7 +166,7 @@ impl Text {
         self.push(words(format_args!("{label}")), align, TypeSize::Row, Ink::Label);
     }
 
-    fn push(&mut self, words: Words, align: Align, size: TypeSize, ink: Ink) {
+    pub(super) fn push(&mut self, words: Words, align: Align, size: TypeSize, ink: Ink) {
         let align = match align {
             Align::StartAt(x) => Align::StartAt(PADDING_PX + x),
             Align::EndAt(x) => Align::EndAt(PADDING_PX + x),
@@ -142,11 +176,11 @@ impl Text {
 }
 
 /// What does not fit is left out whole: a cut number would be a wrong one.
-fn words(arguments: fmt::Arguments) -> Words {
+pub(super) fn words(arguments: fmt::Arguments) -> Words {
     Words::try_from(arguments).unwrap_or_default()
 }
 
-fn milliseconds(time: Duration) -> Words {
+pub(super) fn milliseconds(time: Duration) -> Words {
     words(format_args!("{:.2} ms", millis(time)))
 }
 
@@ -192,6 +226,8 @@ mod tests {
                 budget,
                 resources,
                 gpu_memory: None,
+                slowness: Default::default(),
+                lost_entries: 0,
             },
             mode,
         )
@@ -203,7 +239,7 @@ mod tests {
             .map(|span| span.words.as_str())
             .collect::<Vec<_>>()
             .join(" ")
-            .trim()
+            .trim_matches([' ', '▼'])
             .to_owned()
     }
 
@@ -224,7 +260,7 @@ mod tests {
     #[test]
     fn the_tag_has_only_the_headline() {
         assert_eq!(
-            read(&text(4, None, Mode { folded: true, headline: Headline::Fps })),
+            read(&text(4, None, Mode { folded: true, headline: Headline::Fps, details: false })),
             "0 FPS idle"
         );
     }

@@ -1,12 +1,15 @@
 //! A Perfetto trace. The messages below are the few fields of its schema that we use.
 
+mod phases;
+
 use std::{
     io::{self, Write},
+    ops::Range,
     time::Duration,
 };
 
 use frametare_core::{
-    Frames, PublishInterval, Recording, Series, Unit,
+    Frames, PublishInterval, Recording, Series, Stall, Unit,
     metric::{KindMetric, LEDGER},
     stats::millis,
 };
@@ -93,6 +96,7 @@ fn write(recording: &Recording, mut trace: TraceWriter<impl Write>) -> io::Resul
         .metrics
         .iter()
         .try_for_each(|series| trace.metric(series, recording.info.interval))?;
+    trace.stalls(&recording.stalls)?;
     trace.instants(
         "markers",
         recording.markers.iter().map(|marker| (marker.at, marker.name.clone())),
@@ -114,11 +118,17 @@ struct TraceWriter<W> {
 }
 
 impl<W: Write> TraceWriter<W> {
-    fn frames(&mut self, Frames { stream, frames }: &Frames) -> io::Result<()> {
+    fn frames(&mut self, Frames { stream, frames, breakdowns }: &Frames) -> io::Result<()> {
         let track = self.track(&stream.name, None)?;
         let mut free_from = Duration::ZERO;
+        let mut breakdowns = breakdowns.iter().peekable();
         for frame in frames {
-            let name = Some(if frame.warm_up { "warm-up frame" } else { "frame" }.into());
+            while breakdowns.next_if(|it| it.at < frame.at).is_some() {}
+            let breakdown = breakdowns.next_if(|it| it.at == frame.at);
+            let name = Some(match breakdown.and_then(|it| it.late.as_ref()) {
+                Some((_, cause)) => format!("late frame ({cause})"),
+                None => if frame.warm_up { "warm-up frame" } else { "frame" }.into(),
+            });
             let annotations = [("frame_ms", frame.time), ("draw_ms", frame.draw)];
             let annotations = annotations.into_iter().filter_map(|(name, time)| {
                 Some(Annotation { name: name.into(), value: Some(millis(time?)) })
@@ -128,12 +138,53 @@ impl<W: Write> TraceWriter<W> {
             // Slices on one track must not overlap, and clocks that are matched up can be a little off.
             let end = frame.at.max(free_from);
             match frame.time {
-                Some(time) => self.slice(end.saturating_sub(time).max(free_from), end, event)?,
+                Some(time) => {
+                    let during = end.saturating_sub(time).max(free_from)..end;
+                    self.event(during.start, Event { kind: SLICE_BEGIN, ..event })?;
+                    let within = breakdown.map(|breakdown| phases::slices(breakdown, &during));
+                    self.nested(track, end, within.unwrap_or_default())?;
+                }
                 None => self.event(end, Event { kind: INSTANT, ..event })?,
             }
             free_from = end;
         }
         Ok(())
+    }
+
+    /// Writes slices within the one that is open, and then ends that at `end`.
+    fn nested(
+        &mut self,
+        track: u64,
+        end: Duration,
+        slices: Vec<(Range<Duration>, String)>,
+    ) -> io::Result<()> {
+        let (mut open, close) =
+            (vec![end], || Event { kind: SLICE_END, track, ..Event::default() });
+        for (during, name) in slices {
+            while let Some(end) = open.pop_if(|end| *end <= during.start) {
+                self.event(end, close())?;
+            }
+            self.event(
+                during.start,
+                Event { kind: SLICE_BEGIN, track, name: Some(name), ..Event::default() },
+            )?;
+            open.push(during.end);
+        }
+        open.into_iter().rev().try_for_each(|end| self.event(end, close()))
+    }
+
+    fn stalls(&mut self, stalls: &[Stall]) -> io::Result<()> {
+        let (track, mut free_from) =
+            (if stalls.is_empty() { 0 } else { self.track("stalls", None)? }, Duration::ZERO);
+        stalls.iter().try_for_each(|stall| {
+            let start = stall.at.saturating_sub(stall.length).max(free_from);
+            free_from = stall.at.max(start);
+            self.slice(
+                start,
+                free_from,
+                Event { track, name: Some(stall.source.clone()), ..Event::default() },
+            )
+        })
     }
 
     fn metric(&mut self, series: &Series, interval: PublishInterval) -> io::Result<()> {

@@ -87,6 +87,19 @@ fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
             ..row("sample", &series.metric.name, sample.arrived)
         })
     });
+    let lost = |kind, cause, at, time| Row {
+        value: Some(millis(time)),
+        unit: Some("ms"),
+        ..row(kind, cause, at)
+    };
+    let late =
+        (recording.streams.iter().flat_map(|frames| &frames.breakdowns)).filter_map(move |frame| {
+            frame.late.as_ref().map(|(by, cause)| lost("late", cause, frame.at, *by))
+        });
+    let stalls = recording
+        .stalls
+        .iter()
+        .map(move |stall| lost("stall", &stall.source, stall.at, stall.length));
     let raw = recording.raw.iter().map(|event| Row {
         fields: Some(event.fields.as_str().into()),
         policy: event.policy.as_ref().map(|policy| policy.name.clone()),
@@ -104,7 +117,7 @@ fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
             ..row("group", &group.label, census.at)
         })
     });
-    (frames.chain(values).chain(samples).chain(groups).chain(raw))
+    (frames.chain(values).chain(samples).chain(groups).chain(raw).chain(late).chain(stalls))
         .chain(recording.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
         .chain(recording.dropped.iter().map(|dropped| Row {
             count: Some(dropped.count),

@@ -3,18 +3,23 @@
 use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 
 use frametare_core::{
-    Frame, Frames, PublishInterval, Recording, Scope, Series, UNKNOWN_DISPLAY_BUDGET, Unit,
+    Breakdown, Frame, Frames, PublishInterval, Recording, Scope, Series, UNKNOWN_DISPLAY_BUDGET,
+    Unit,
     metric::KindMetric,
     stats::{millis, nearest_rank},
 };
 use serde::Serialize;
 
-use crate::memory::{kinds_in_use, title};
+use crate::{
+    memory::{kinds_in_use, title},
+    slowness,
+};
 
 /// A line with more points than this is thinned. It is about ten minutes at 60 Hz.
 const MOST_POINTS: usize = 40_000;
 const MOST_STREAMS_OF_A_FILE: usize = 8;
 const MOST_MARKERS_OF_A_FILE: usize = 2000;
+const MOST_WORST_FRAMES: usize = 10;
 const BINS: usize = 50;
 
 /// A time in seconds, and a value or a gap.
@@ -26,6 +31,36 @@ pub(super) struct Plots {
     timelines: Vec<Timeline>,
     histogram: Option<Histogram>,
     markers: Vec<(f64, String)>,
+    worst_frames: Vec<WorstFrame>,
+}
+
+#[derive(Serialize)]
+struct WorstFrame {
+    cause: String,
+    stream: String,
+    at_s: f64,
+    total_ms: f64,
+    /// Waited, layout, prepaint, paint and present.
+    parts_ms: [f64; 5],
+    views: Vec<(String, f64)>,
+    invalidations: u64,
+    input_ms: Option<f64>,
+}
+
+impl WorstFrame {
+    fn new(stream: String, frame: &Breakdown) -> Self {
+        let [layout, prepaint, paint] = frame.phases;
+        Self {
+            cause: frame.late.clone().unwrap_or_default().1,
+            stream,
+            at_s: frame.at.as_secs_f64(),
+            total_ms: millis(frame.total()),
+            parts_ms: [frame.waited, layout, prepaint, paint, frame.present].map(millis),
+            views: frame.views.iter().map(|view| (view.name.clone(), millis(view.own))).collect(),
+            invalidations: frame.invalidations,
+            input_ms: frame.input_to_present.map(millis),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -121,6 +156,13 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
             timeline.lines.push(Line::new(file, number, slots(series, recording.info.interval)));
         }
     }
+    let worst = recordings.iter().flat_map(|(file, recording)| {
+        let frames = slowness::worst_frames(recording, MOST_WORST_FRAMES).into_iter();
+        frames.map(|(stream, frame)| WorstFrame::new(label(file, stream), frame))
+    });
+    let mut worst_frames: Vec<_> = worst.collect();
+    worst_frames.sort_by(|one, other| other.total_ms.total_cmp(&one.total_ms));
+    worst_frames.truncate(MOST_WORST_FRAMES);
     markers.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let known_budget = streams.iter().find_map(|(_, _, frames)| frames.stream.budget);
@@ -169,6 +211,7 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
                 .collect(),
         ),
         markers,
+        worst_frames,
     }
 }
 

@@ -12,6 +12,9 @@ pub struct VerifyArgs {
     /// Fail unless the attempt passed on a real device
     #[arg(long)]
     pub device: bool,
+    /// Fail unless the attempt has this seal, which `accept` printed
+    #[arg(long, value_name = "SHA256")]
+    pub seal: Option<String>,
     /// Print the attempt's verdict as JSON
     #[arg(long)]
     pub json: bool,

@@ -106,11 +106,7 @@ impl Recent {
             }
             Entry::Marker(marker) => self.last_marker = Some(format::printable(&marker.name)),
             Entry::Dropped(dropped) => self.dropped = self.dropped.saturating_add(dropped.count),
-            Entry::Stream(..)
-            | Entry::Sample(..)
-            | Entry::Note(_)
-            | Entry::Census(_)
-            | Entry::Raw(_) => {}
+            _ => {}
         }
     }
 

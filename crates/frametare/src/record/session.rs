@@ -219,7 +219,12 @@ impl Session {
                     Record::Marker(marker) => marker.at <= self.ends_at,
                     Record::Census(census) => census.at <= self.ends_at,
                     Record::Raw(event) => event.arrived < self.ends_at,
-                    Record::Expect(_) | Record::Dropped(_) | Record::Note(_) => true,
+                    Record::Breakdown(_, frame) => frame.at <= self.ends_at,
+                    Record::Stall(stall) => stall.at <= self.ends_at,
+                    Record::StallWatch(_)
+                    | Record::Expect(_)
+                    | Record::Dropped(_)
+                    | Record::Note(_) => true,
                 });
                 if self.is_full() {
                     self.unstored += records.len() as u64;
@@ -271,6 +276,7 @@ impl Session {
                 self.uncommitted_bytes += match &entry {
                     Entry::Raw(event) => 2 * ENTRY_BYTES + event.fields.len() as u64,
                     Entry::Census(census) => ENTRY_BYTES * (1 + 3 * census.groups.len() as u64),
+                    Entry::Breakdown(_, frame) => ENTRY_BYTES * (2 + frame.views.len() as u64),
                     _ => ENTRY_BYTES,
                 };
                 self.progress.take(entry);

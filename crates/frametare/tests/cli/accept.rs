@@ -92,8 +92,9 @@ fn forge(folder: &Folder, change: impl FnOnce(&mut Value)) {
     let head =
         object(&manifest, &["format", "attempt", "verdict", "evidence", "device_pass", "stopped"]);
     let content = format!(
-        r#"{{{head},"rounds":[{}],"seal_sha256":""}}"#,
-        entries.collect::<Vec<_>>().join(",")
+        r#"{{{head},"rounds":[{}],"page_sha256":{},"seal_sha256":""}}"#,
+        entries.collect::<Vec<_>>().join(","),
+        manifest["page_sha256"]
     );
     manifest["seal_sha256"] = sha256(content.as_bytes()).into();
     fs::write(path, manifest.to_string()).unwrap();
@@ -149,16 +150,26 @@ fn five_rounds_pass_on_a_simulator_and_that_is_no_devices_pass() {
 fn a_rate_that_did_not_take_stops_round_1_early_and_keeps_its_recording() {
     let (simulator, folder) =
         (Simulator::start(&["--ignore-rate"]), phone_plan(140, "gates = ['gate.toml']"));
-    simulator.run(&folder, &ACCEPT).fails(1, "ios.graphics.source_hz >= 1.8Hz: measured 0.9");
+    simulator.run(&folder, &ACCEPT).fails(1, "Hz, and the policy needs 1.8 Hz");
     let kept = folder.summary("attempt/round-1.tare");
     assert!(
         rounds(&folder) == 1
             && kept["state"] == "sealed"
-            && kept["duration_s"].as_f64() < Some(140.0),
+            && kept["duration_s"].as_f64() < Some(30.0),
         "{kept}"
     );
     assert_eq!(simulator.graphics_calls().last().unwrap(), "stopSampling");
     verify(&folder).fails(1, "round 1: stopped after");
+}
+
+#[test]
+fn one_early_hiccup_is_not_taken_for_a_wrong_rate() {
+    let (simulator, folder) = (
+        Simulator::start(&["--stall", "1900ms+300ms"]),
+        phone_plan(12, "gates = ['gate.toml']\nrounds = 1"),
+    );
+    let ran = simulator.run(&folder, &ACCEPT);
+    assert_eq!(ran.status, 0, "{}", ran.errors);
 }
 
 #[test]
@@ -167,10 +178,11 @@ fn on_a_phone_a_failed_workload_a_restarted_app_or_a_source_that_fails_ends_the_
         (&[][..], "workload = ['false']", "the workload failed (exit status: 1)"),
         (&[], "workload = ['./absent']", "the workload cannot be started"),
         (&["--restart-app", "1500ms+100ms"], "", "the app restarted during it"),
+        (&["--restart-app", "2700ms+1h"], "", "process.memory.max_gap_s"),
         (&["--refuse", "locked"], "", "the device is locked"),
     ] {
         let (simulator, folder) =
-            (Simulator::start(flags), phone_plan(4, &format!("gates = ['gate.toml']\n{keys}")));
+            (Simulator::start(flags), phone_plan(7, &format!("gates = ['gate.toml']\n{keys}")));
         simulator.run(&folder, &ACCEPT).fails(1, words);
         assert!(!folder.path("attempt/round-2.log").exists());
     }
@@ -194,7 +206,7 @@ fn the_first_failure_ends_the_attempt_and_keeps_its_files() {
         folder.run(&ACCEPT).fails(1, words);
         verify(&folder).fails(1, words);
         assert!(
-            rounds(&folder) <= kept
+            (rounds(&folder) == kept || words.starts_with("the recorder passed"))
                 && folder.path(&format!("attempt/round-{}.log", kept.max(1))).exists()
                     == (kept > 0),
             "{keys}"
@@ -338,6 +350,15 @@ fn verify_notices_each_change_to_the_rounds_even_under_a_new_seal() {
     let folder = copied();
     forge(&folder, |_| {});
     assert_eq!(verify(&folder).status, 0, "the forger's seal is a good one");
+    let verdict: Value =
+        serde_json::from_str(&folder.succeed(&["verify", "attempt", "--json"]).out).unwrap();
+    let with_seal = ["verify", "attempt", "--seal", verdict["seal_sha256"].as_str().unwrap()];
+    folder.succeed(&with_seal);
+    folder.reseal("attempt/round-3.tare", |it| {
+        _ = it.info.details.insert("tag.more".into(), "1".into())
+    });
+    forge(&folder, |_| {});
+    folder.run(&with_seal).fails(1, "does not have the seal that was given");
     fs::remove_file(round(&folder, 3)).unwrap();
     forge(&folder, |manifest| _ = manifest["rounds"].as_array_mut().unwrap().pop());
     assert!(verify(&folder).out.contains("it has 2 rounds, and the plan 3"));
@@ -345,6 +366,7 @@ fn verify_notices_each_change_to_the_rounds_even_under_a_new_seal() {
         ("plan.toml", "rounds = 3", "rounds = 2"),
         ("manifest.json", "\"desktop\"", "\"device\""),
         ("frozen.json", "frametare", "other"),
+        ("index.html", "a desktop", "a device"),
     ] {
         let (folder, path) = (copied(), format!("attempt/{name}"));
         fs::write(

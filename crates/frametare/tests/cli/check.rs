@@ -252,6 +252,8 @@ fn no_rule_passes_for_want_of_data() {
         (&["frames.tare"], "process.gpu.max <= 100", "has no process.gpu"),
         (&["frames.tare"], "gpu.memory.bytes.growth_per_min <= 1MiB", "has no gpu.memory.bytes"),
         (&["frames.tare"], "gpu_memory.leaked_bytes == 0", "no GPU memory ledger"),
+        (&["frames.tare"], "stalls.count == 0", "did not watch"),
+        (&["frames.tare"], "frames.late_pct <= 100", "does not give it"),
         (&["frames.tare"], "frames.not_displayed != 5", "does not give it"),
         (&["frames.tare", "--stream", "other"], "frames.max_ms < 1000", "\"window 1\""),
         (&["frames.tare", "--from", "no such marker"], "frames.max_ms < 1000", "nor a marker"),
@@ -303,6 +305,7 @@ fn mistakes_are_wrong_usage_with_their_place_and_the_nearest_name() {
         ("frames.p95_ms <= NaN", "expected a number"),
         ("frames.p95_ms <= 1e999", "expected a number"),
         ("frames.p95_ms <= 16,7", "expected a number"),
+        ("origin != simulater", "did you mean `simulator`?"),
         ("origin <= 3", "this figure is text"),
         ("", "expected <="),
     ] {
@@ -417,4 +420,38 @@ fn compare_takes_logs_and_recordings_and_warns_of_unlike_sides() {
     let unlike = compare(&fast, &["phone.tare".into()], "--fail-if-worse");
     unlike.fails(1, "differ in their origin: import against device");
     assert!(unlike.out.contains("unknown") && !unlike.out.contains("recorder."), "{}", unlike.out);
+}
+
+#[test]
+fn a_new_side_that_is_blank_or_altered_does_not_pass_for_no_worse() {
+    let folder = Folder::new();
+    ["base.tare", "edited.tare"].into_iter().for_each(|name| folder.make_up(name));
+    folder.edit("edited.tare", "UPDATE frames SET time_ns = 1");
+    folder.write_recording("blank.tare", Origin::Simulator, ms(10_000), []);
+    for new in ["edited.tare", "blank.tare"] {
+        folder
+            .run(&["compare", "--fail-if-worse", "base.tare", "--with", new])
+            .fails(1, "cannot be compared");
+    }
+}
+
+#[test]
+fn an_app_that_froze_fails_on_its_gap_and_warns_otherwise() {
+    let folder = Folder::new();
+    let stream = std::sync::Arc::new(Stream {
+        name: "game".into(),
+        timing: Timing::BetweenPresents,
+        budget: None,
+    });
+    let frame = |number: u64| Frame { at: ms(10 * number), time: Some(ms(10)), ..Frame::default() };
+    folder.write_recording(
+        "run.tare",
+        Origin::Desktop,
+        ms(9000),
+        (1..=100).map(|number| Record::Frame(stream.clone(), frame(number))),
+    );
+    let (json, _) = checked(&folder, &["run.tare", "--require", "frames.max_gap_s <= 2s"]);
+    assert_eq!(failed(&json, "measured"), [json!(8.0)]);
+    let ran = folder.succeed(&["check", "run.tare", "--require", "frames.max_ms <= 10"]);
+    assert!((ran.out + &ran.errors).contains("no frames in the last 8.0 s"));
 }

@@ -41,6 +41,14 @@ async function inspect() {
   await settle();
   found.zoomed_out = spans();
 
+  all("#worst tr")[1]?.click();
+  await settle();
+  found.worst = {
+    causes: all("#worst td:first-child").map((cell) => cell.textContent),
+    zoomed: timelines.map((plot) => [plot.scales.x.min, plot.scales.x.max].map((at) => Math.round(at * 1000))),
+    breakdown: document.querySelector(".breakdown")?.textContent,
+  };
+
   found.backgrounds = [getComputedStyle(document.body).backgroundColor];
   document.getElementById("theme").click();
   await settle();

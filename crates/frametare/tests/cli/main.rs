@@ -13,4 +13,5 @@ mod reading;
 mod record;
 mod report;
 mod simulator;
+mod slowness;
 mod support;

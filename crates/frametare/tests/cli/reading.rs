@@ -192,6 +192,8 @@ fn what_is_no_recording_or_too_new_is_refused_by_every_reader() {
             &["export", "--format", "csv"],
             &["report", "-o", "page.html"],
         ] {
+            let words =
+                if (command, file) == (&["verify"], ".") { "it is no attempt" } else { words };
             folder.run(&[command, &[file]].concat()).fails(2, words);
         }
     }

@@ -209,7 +209,7 @@ fn the_size_budget_ends_it_cleanly_says_so_and_spares_the_app() {
         "-o",
         "run.tare",
         "--max-size",
-        "64KiB",
+        "96KiB",
         "--",
         &puppet(),
         "say_pid",
@@ -222,10 +222,10 @@ fn the_size_budget_ends_it_cleanly_says_so_and_spares_the_app() {
     assert!(is_running(&recorder.line()));
     let errors = fs::read_to_string(folder.path("errors")).unwrap();
     assert!(
-        errors.contains("size budget of 64.0 KiB") && errors.contains("--max-size"),
+        errors.contains("size budget of 96.0 KiB") && errors.contains("--max-size"),
         "{errors}"
     );
-    assert!(folder.path("run.tare").metadata().unwrap().len() <= 128 << 10);
+    assert!(folder.path("run.tare").metadata().unwrap().len() <= 160 << 10);
     folder.succeed(&["verify", "run.tare"]);
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::{Folder, Ran, SCRIPT_MARKER};
 
 /// Opens `page.html` with `inspect.js` added ahead of its own scripts, and gives what that found.
-fn inspect(folder: &Folder) -> Value {
+pub fn inspect(folder: &Folder) -> Value {
     let page = fs::read_to_string(folder.path("page.html")).unwrap();
     let inspector = format!("<head><script>{}</script>", include_str!("inspect.js"));
     fs::write(folder.path("inspected.html"), page.replacen("<head>", &inspector, 1)).unwrap();

@@ -6,3 +6,4 @@ mod puppet;
 mod readings;
 mod recording;
 mod rest;
+mod why;

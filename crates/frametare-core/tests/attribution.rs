@@ -1,0 +1,215 @@
+//! Late frames, their causes and stalls, on a main thread whose every moment is scripted.
+
+use std::{ops::Range, time::Duration};
+
+use frametare_core::{Cause::*, *};
+
+const SYNC: Cause = Task("src/sync.rs", 88);
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+fn during(span: Range<u64>) -> Range<Duration> {
+    ms(span.start)..ms(span.end)
+}
+
+fn work(source: Cause, span: Range<u64>) -> Activity {
+    Activity::Work { source, during: during(span), invalidated: matches!(source, Input(_)) }
+}
+
+fn draw_in(window: u64, span: Range<u64>, invalidations: u64) -> Activity {
+    let net = ms(span.end - span.start);
+    let app = Some(AppDraw { end: ms(span.end), net, tare: Duration::ZERO, invalidations });
+    Activity::Draw {
+        window,
+        during: during(span),
+        phases: [net / 2, net / 4, net / 4],
+        app,
+        refresh: Some(ms(10)),
+    }
+}
+
+fn draw(span: Range<u64>) -> Activity {
+    draw_in(1, span, 1)
+}
+
+fn present(due: u64, span: Range<u64>) -> Activity {
+    Activity::Present { window: 1, during: during(span), requested: ms(due), due: Some(ms(due)) }
+}
+
+fn view(name: &'static str, span: Range<u64>, own: u64) -> Activity {
+    Activity::View { name, phase: Phase::Layout, during: during(span), own: ms(own) }
+}
+
+/// Window 1 refreshes every 10 ms, and has had its warm-up.
+fn follow(activities: &[Activity]) -> (Vec<LiveBreakdown>, Vec<(Cause, u128)>) {
+    let (mut attribution, mut frames, mut stalls) = (Attribution::default(), vec![], vec![]);
+    attribution.skip_warm_up(1, Duration::ZERO);
+    for finding in activities.iter().filter_map(|activity| attribution.take(activity, |_| None)) {
+        match finding {
+            Finding::Frame { breakdown, .. } => frames.push(breakdown),
+            Finding::Stall(stall) => stalls.push((stall.source, stall.length.as_millis())),
+        }
+    }
+    (frames, stalls)
+}
+
+fn late(activities: &[Activity]) -> Option<(u128, Cause)> {
+    follow(activities).0.last().unwrap().late.map(|(by, cause)| (by.as_millis(), cause))
+}
+
+#[test]
+fn a_frame_that_fits_is_not_late_however_long_the_window_rested_or_the_display_made_it_wait() {
+    assert_eq!(
+        late(&[draw(0..2), present(0, 2..3), draw(5000..5004), present(5000, 5004..5011)]),
+        None
+    );
+    assert_eq!(
+        late(&[work(SYNC, 0..90), draw(90..92), present(90, 92..93)]),
+        None,
+        "it was not due yet"
+    );
+}
+
+#[test]
+fn a_late_frame_names_what_took_most_of_it() {
+    assert_eq!(late(&[draw(0..3), present(0, 3..28)]), Some((18, Present)));
+    let nested = [
+        view("Row", 1..4, 3),
+        view("Table", 4..30, 26),
+        view("Root", 0..31, 2),
+        draw(0..32),
+        present(0, 32..41),
+    ];
+    assert_eq!(late(&nested), Some((31, View("Table"))));
+    assert_eq!(
+        follow(&nested).0[0].views.map(|view| view.map(|it| it.name)),
+        [Some("Table"), Some("Row"), Some("Root"), None]
+    );
+    let many_rows: Vec<_> = (0..20)
+        .map(|row| view("Row", row..row + 1, 1))
+        .chain([view("Root", 0..25, 5), draw(0..26), present(0, 26..27)])
+        .collect();
+    assert_eq!(late(&many_rows), Some((17, View("Row"))));
+    assert_eq!(
+        late(&[view("Table", 0..9, 9), draw(0..30), present(0, 30..31)]),
+        Some((21, Cause::Draw))
+    );
+
+    let after = |before: &[Activity], invalidations| {
+        late(&[before, &[draw_in(1, 50..52, invalidations), present(10, 52..53)]].concat())
+            .unwrap()
+            .1
+    };
+    assert_eq!(after(&[work(SYNC, 0..45)], 1), SYNC);
+    assert_eq!(
+        after(&[work(Action("Save"), 12..48), work(Input("key_down"), 11..49)], 1),
+        Action("Save")
+    );
+    assert_eq!(after(&[draw_in(2, 10..45, 1)], 1), OtherFrame);
+    let small = [Activity::SmallTasks { during: during(10..50), total: ms(35) }];
+    assert_eq!([after(&small, 5), after(&small, 900)], [SmallTasks, Storm]);
+}
+
+#[test]
+fn no_culprit_is_guessed() {
+    let after = |before: &[Activity]| {
+        late(&[before, &[draw(50..52), present(10, 52..53)]].concat()).unwrap().1
+    };
+    assert_eq!(after(&[]), Unattributed);
+    assert_eq!(
+        after(&[work(SYNC, 0..25)]),
+        Unattributed,
+        "most of it was before the frame was due"
+    );
+    assert_eq!(
+        after(&[work(SYNC, 10..23), work(Action("A"), 23..37), work(Action("B"), 37..50)]),
+        Unattributed
+    );
+    assert_eq!(after(&[work(SYNC, 10..45), Activity::Lost(9)]), Lost);
+    assert_eq!(after(&[Activity::Lost(9), work(SYNC, 1..2), work(SYNC, 10..45)]), SYNC);
+}
+
+#[test]
+fn a_stall_is_one_piece_of_work_less_the_frames_within_it() {
+    let stalls = |activities: &[Activity]| follow(activities).1;
+    assert_eq!(
+        stalls(&[draw(0..1), present(0, 1..2), work(SYNC, 10..310), draw(400..401)]),
+        [(SYNC, 300)]
+    );
+    assert_eq!(
+        stalls(&[work(SYNC, 0..99), work(SYNC, 99..198), work(SYNC, 200..300)]),
+        [(SYNC, 100)]
+    );
+    assert_eq!(stalls(&[draw(10..150), present(0, 150..190), work(SYNC, 0..200)]), []);
+    assert_eq!(
+        stalls(&[draw(10..60), work(Action("A"), 5..70), work(SYNC, 0..160)]),
+        [(SYNC, 110)]
+    );
+    let key = Input("key_down");
+    assert_eq!(stalls(&[work(Action("Save"), 1..201), work(key, 0..202)]), [(Action("Save"), 200)]);
+    assert_eq!(
+        stalls(&[work(Action("A"), 0..60), work(Action("B"), 60..120), work(key, 0..121)]),
+        [(key, 121)]
+    );
+
+    let resize: Vec<_> =
+        (0..2000).map(|frame| draw(frame..frame + 1)).chain([work(key, 0..2001)]).collect();
+    assert_eq!(stalls(&resize), [], "more draws than are remembered");
+    assert_eq!(stalls(&[Activity::Lost(500), work(SYNC, 0..2000)]), []);
+}
+
+#[test]
+fn start_up_is_no_stall() {
+    let mut attribution = Attribution::default();
+    let mut is_stall =
+        |activity| matches!(attribution.take(&activity, |_| None), Some(Finding::Stall(_)));
+    for frame in 0..u64::from(WARM_UP_FRAMES) {
+        assert!(
+            !is_stall(work(SYNC, frame * 1000..frame * 1000 + 500))
+                && !is_stall(draw(frame * 1000 + 500..frame * 1000 + 501))
+        );
+    }
+    assert!(is_stall(work(SYNC, 9000..9500)));
+}
+
+#[test]
+fn input_is_timed_to_the_present_that_answers_it() {
+    let key = Input("key_down");
+    let (frames, _) = follow(&[
+        work(key, 0..1),
+        work(key, 2..3),
+        draw(8..10),
+        present(1, 10..12),
+        draw(20..21),
+        present(20, 21..22),
+    ]);
+    assert_eq!([frames[0].input_to_present, frames[1].input_to_present], [Some(ms(12)), None]);
+}
+
+#[test]
+fn the_costliest_cause_is_named_for_two_seconds_and_a_draw_finds_its_frame() {
+    let slow = [
+        view("Table", 0..30, 30),
+        draw(0..30),
+        present(0, 30..31),
+        draw(100..101),
+        present(100, 101..102),
+        draw(200..201),
+        present(200, 201..215),
+    ];
+    let mut history = SlownessHistory::default();
+    follow(&slow).0.into_iter().for_each(|frame| history.push_frame(frame, 4));
+    let figures = history.figures(ms(300));
+    assert_eq!(
+        (figures.cause, figures.late_percent.map(f64::round)),
+        (Some(View("Table")), Some(67.0))
+    );
+    assert_eq!(figures.slowest_views, [Some(("Table", ms(30))), None, None]);
+    assert_eq!([2100, 2300].map(|now| history.figures(ms(now)).cause), [Some(Present), None]);
+    assert_eq!(
+        [101, 150].map(|end| history.frame_of_draw(ms(end)).map(|frame| frame.at)),
+        [Some(ms(102)), None]
+    );
+}

@@ -1,0 +1,80 @@
+//! The journal's entries as the activities that causes are worked out from.
+
+use frametare_core::{Activity, Cause, Phase};
+use gpui::profiler::{
+    ViewPhase,
+    journal::{ForegroundEvent, ForegroundJournalEntry as Entry, IntervalBoundary},
+};
+
+use crate::feed::{Event, Feed};
+
+/// Whether [`of`] makes anything of it.
+pub(crate) fn is_activity(entry: &Entry) -> bool {
+    matches!(
+        entry,
+        Entry::Event(_)
+            | Entry::Boundary(IntervalBoundary::Presented(_))
+            | Entry::Discontinuity { .. }
+    )
+}
+
+/// `event` is what the feed made of the same entry.
+pub(crate) fn of(entry: &Entry, event: Option<Event>, feed: &Feed) -> Option<Activity> {
+    let work = match (entry, event) {
+        (Entry::Event(work), _) => work,
+        (
+            Entry::Boundary(IntervalBoundary::Presented(presented)),
+            Some(Event::Presented { window, requested, due, at, .. }),
+        ) => {
+            let during = feed.time_of(presented.presentation.present_start)..at;
+            return Some(Activity::Present {
+                window: window.as_u64(),
+                during,
+                requested,
+                due: Some(due),
+            });
+        }
+        (Entry::Discontinuity { lost }, _) => return Some(Activity::Lost(*lost)),
+        _ => return None,
+    };
+    let during = feed.time_of(work.start_time())..feed.time_of(work.end_time());
+    Some(match work {
+        ForegroundEvent::TaskPoll(task) => Activity::Work {
+            source: Cause::Task(task.location.file(), task.location.line()),
+            during,
+            invalidated: false,
+        },
+        ForegroundEvent::Action(action) => {
+            Activity::Work { source: Cause::Action(action.name), during, invalidated: false }
+        }
+        ForegroundEvent::Input(input) => Activity::Work {
+            source: Cause::Input(input.kind),
+            during,
+            invalidated: input.caused_invalidation,
+        },
+        ForegroundEvent::SmallPolls(polls) => {
+            Activity::SmallTasks { during, total: polls.summary.total }
+        }
+        ForegroundEvent::View(view) => {
+            let phase = match view.phase {
+                ViewPhase::RequestLayout => Phase::Layout,
+                ViewPhase::Prepaint => Phase::Prepaint,
+                ViewPhase::Paint => Phase::Paint,
+            };
+            Activity::View { name: view.name, phase, during, own: view.self_duration }
+        }
+        ForegroundEvent::Draw(frame) => Activity::Draw {
+            window: frame.window_id.as_u64(),
+            during,
+            phases: [frame.phases.request_layout, frame.phases.prepaint, frame.phases.paint],
+            app: if let Some(Event::Drawn { draw, .. }) = event { Some(draw) } else { None },
+            refresh: frame.refresh_interval,
+        },
+        ForegroundEvent::Present(again) => Activity::Present {
+            window: again.window_id.as_u64(),
+            requested: during.start,
+            during,
+            due: None,
+        },
+    })
+}

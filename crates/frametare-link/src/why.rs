@@ -1,0 +1,72 @@
+//! Why frames were late, and what stalled the main thread. `frametare-gpui` calls these.
+
+use std::{
+    fmt::Write,
+    time::{Duration, Instant},
+};
+
+use frametare_core::{Cause, LiveBreakdown, short_name};
+
+use crate::{
+    sender,
+    wire::{self, Message, Name, ns},
+};
+
+/// Where the time went of the frame that has just been sent with this time of present.
+pub fn breakdown(presented: Instant, breakdown: &LiveBreakdown) {
+    let Some(outbox) = sender::outbox() else { return };
+    let frame = outbox.time_of(presented);
+    for view in breakdown.views.iter().flatten() {
+        let times_ns = [view.own, view.began, view.length].map(ns);
+        outbox.push(Message::View {
+            frame,
+            name: wire::name(short_name(view.name)),
+            phase: view.phase,
+            times_ns,
+        });
+    }
+    let [layout, prepaint, paint] = breakdown.phases;
+    outbox.push(Message::Breakdown {
+        frame,
+        times_ns: [
+            breakdown.drawn,
+            breakdown.waited,
+            breakdown.draw,
+            layout,
+            prepaint,
+            paint,
+            breakdown.present,
+        ]
+        .map(ns),
+        invalidations: breakdown.invalidations,
+        input_to_present_ns: breakdown.input_to_present.map(ns),
+        late: breakdown.late.map(|(by, cause)| (ns(by), words(cause))),
+    });
+}
+
+/// From now on, each stall of this length or more will be sent.
+pub fn watching_stalls(since: Instant, threshold: Duration) {
+    if let Some(outbox) = sender::outbox() {
+        outbox.push(Message::StallWatch { at: outbox.time_of(since), threshold_ns: ns(threshold) });
+    }
+}
+
+/// The main thread was held until `ended`.
+pub fn stall(ended: Instant, length: Duration, source: Cause) {
+    if let Some(outbox) = sender::outbox() {
+        outbox.push(Message::Stall {
+            at: outbox.time_of(ended),
+            length_ns: ns(length),
+            source: words(source),
+        });
+    }
+}
+
+fn words(cause: Cause) -> wire::Words {
+    let mut words = Name::new();
+    _ = match cause {
+        Cause::Task(file, line) => write!(words, "task: {}:{line}", wire::cut_start::<120>(file)),
+        other => write!(words, "{other}"),
+    };
+    wire::cut(&words)
+}

@@ -1,0 +1,64 @@
+//! Causes, the details, and pointing at the chart.
+
+use serde_json::json;
+
+use crate::puppet::{FOREVER, Puppet, figure};
+
+#[test]
+fn blocking_between_cheap_frames_is_a_stall_and_its_line_goes_again() {
+    let mut puppet = Puppet::playing(json!({ "frames": 12, "budget_ms": 90 }));
+    puppet.report_once(0, "a rest", |it| {
+        it["idle"] == true && it["cause"].is_null() && figure(it, "frames") > 0.0
+    });
+    let (_, calm) = puppet.screen_once("the panel", |_, _| true);
+    puppet.order(json!({ "block": 300 }));
+    let report = puppet.report_once(0, "the stall", |it| it["cause"].is_string());
+    let stall = &report["stalls"][0];
+    assert!(
+        stall["source"].as_str().unwrap().starts_with("task: tests/hud-puppet/src/main.rs:")
+            && figure(stall, "length_ms") >= 300.0,
+        "{report}"
+    );
+    puppet.screen_once("one more line", |_, panel| panel.height > calm.height);
+    puppet.screen_once("the line to go", |_, panel| panel.height == calm.height);
+}
+
+#[test]
+fn the_control_opens_and_closes_the_details_and_does_not_fold() {
+    let mut puppet = Puppet::playing(json!({ "frames": 12, "budget_ms": 500 }));
+    puppet.report_once(0, "a rest", |it| it["idle"] == true && figure(it, "frames") > 0.0);
+    let (_, closed) = puppet.screen_once("the panel", |_, _| true);
+    puppet.desktop.click(closed.x + 98, closed.y + closed.height - 6, 1);
+    let (_, open) = puppet.screen_once("the details", |_, panel| panel.height > closed.height + 80);
+    let report = puppet.report(0);
+    assert!(
+        report["details"] == true
+            && report["folded"] == false
+            && figure(&report["phases"], "present_ms") > 0.0,
+        "{report}"
+    );
+    puppet.desktop.click(open.x + 98, open.y + open.height - 6, 1);
+    puppet.report_once(0, "the details to close", |it| it["details"] == false);
+}
+
+#[test]
+fn pointing_at_a_bar_holds_the_chart_and_shows_that_frame() {
+    let mut puppet = Puppet::playing(json!({ "frames": FOREVER, "work_ms": 30, "budget_ms": 20 }));
+    puppet.report_once(0, "some frames", |it| figure(it, "frames") > 20.0);
+    let (_, panel) = puppet.screen_once("the panel", |_, _| true);
+    puppet.desktop.xdotool(&format!("mousemove {} {}", panel.x + 180, panel.y + 45));
+    let first = puppet.report_once(0, "a frame", |it| it["pointed_frame"].is_object());
+    assert_eq!(first["pointed_frame"]["cause"], "draw: Stage");
+    assert!(figure(&first["pointed_frame"], "layout_ms") >= 30.0, "{first}");
+
+    let after = |puppet: &mut Puppet, frames| {
+        puppet.report_once(0, "more frames", |it| {
+            figure(it, "frames") > figure(&first, "frames") + frames
+        });
+        puppet.desktop.screenshot().count(panel, |color| color[0] > 200)
+    };
+    assert_eq!(after(&mut puppet, 5.0), after(&mut puppet, 25.0), "the chart has moved");
+    assert_eq!(puppet.report(0)["pointed_frame"], first["pointed_frame"]);
+    puppet.desktop.xdotool("mousemove 20 200");
+    puppet.report_once(0, "the chart to go on", |it| it["pointed_frame"].is_null());
+}
