@@ -14,6 +14,8 @@ use crate::{AppDraw, Breakdown, Cause, Phase, Stall, ViewTime, WARM_UP_FRAMES};
 pub const STALL_THRESHOLD: Duration = Duration::from_millis(100);
 /// A frame with this many invalidations has had a storm of them.
 const STORM_INVALIDATIONS: u64 = 100;
+/// Start-up is over this long after the first draw, even if a window rests before its warm-up is.
+const LONGEST_START_UP: Duration = Duration::from_secs(2);
 const MOST_SPANS: usize = 512;
 /// The most types of view that are told apart in one frame.
 const MOST_VIEWS: usize = 64;
@@ -100,7 +102,8 @@ pub struct Attribution {
     has_gap: bool,
     lost_until: Option<Duration>,
     views: Vec<ViewSum>,
-    input: Option<Range<Duration>>,
+    /// The first input that no frame has answered, and whether one has passed it by.
+    input: Option<(Range<Duration>, bool)>,
     windows: BTreeMap<u64, Window>,
     warm_since: Option<Duration>,
 }
@@ -126,7 +129,7 @@ impl Default for Attribution {
 }
 
 impl Attribution {
-    /// When a window's warm-up first ended. Stalls are looked for from then on.
+    /// When start-up ended, or will. Stalls are looked for from then on.
     pub fn warm_since(&self) -> Option<Duration> {
         self.warm_since
     }
@@ -150,8 +153,8 @@ impl Attribution {
     ) -> Option<Finding> {
         match activity.clone() {
             Activity::Work { source, during, invalidated } => {
-                if invalidated {
-                    self.input.get_or_insert(during.clone());
+                if invalidated && self.input.as_ref().is_none_or(|(_, is_passed)| *is_passed) {
+                    self.input = Some((during.clone(), false));
                 }
                 return self.add_work(source, during).map(Finding::Stall);
             }
@@ -218,11 +221,10 @@ impl Attribution {
             child.has_parent = true;
             (nested, excused) = (nested + length(&child.during), excused + child.excused);
         }
-        let held = length(&during).saturating_sub(excused);
-        // If spans within it may have gone unseen, it may have been drawing all the while.
-        let is_known = during.start >= self.known_from && !self.has_gap;
+        // Only the part whose spans are known counts: before that it may have been drawing.
+        let held = length(&(during.start.max(self.known_from)..during.end)).saturating_sub(excused);
         let is_stall = held >= self.stall_threshold
-            && is_known
+            && !self.has_gap
             && self.warm_since.is_some_and(|at| during.start >= at);
         let stall = is_stall.then_some(Stall { at: during.end, length: held, source });
         let whole = length(&during);
@@ -246,9 +248,9 @@ impl Attribution {
     ) {
         let window = self.windows.entry(id).or_default();
         (window.draws, window.refresh) = (window.draws.saturating_add(1), refresh);
-        if window.draws == WARM_UP_FRAMES {
-            self.warm_since.get_or_insert(during.end);
-        }
+        let warm_at = during.end
+            + if window.draws < WARM_UP_FRAMES { LONGEST_START_UP } else { Duration::ZERO };
+        self.warm_since = Some(self.warm_since.map_or(warm_at, |at| at.min(warm_at)));
         // The meter does most of its work in painting, and the rest just before.
         let mut tare = app.tare;
         for phase in phases.iter_mut().rev() {
@@ -270,7 +272,6 @@ impl Attribution {
         due: Duration,
         fixed_budget: Option<Duration>,
     ) -> Option<Finding> {
-        let input = self.input.take_if(|input| requested <= input.end);
         let window = self.windows.get_mut(&id)?;
         let (first_start, last_start, mut frame) = window.drawn.take()?;
         let (at, warm_up, refresh) = (present.end, window.draws <= WARM_UP_FRAMES, window.refresh);
@@ -286,12 +287,11 @@ impl Attribution {
                 length: length(&during),
             });
         }
-        // An input that came after the draw is answered by the next frame.
-        let (answered, later): (Option<_>, Option<_>) = match input {
-            Some(input) if input.start > last_start => (None, Some(input)),
-            input => (input, None),
-        };
-        self.input = self.input.take().or(later);
+        // GPUI draws between keys, and then only knows when the last of those draws was asked for.
+        let answered = self.input.take_if(|(input, is_passed)| {
+            *is_passed |= input.start <= last_start;
+            input.start <= last_start && (requested <= input.end || first_start < last_start)
+        });
 
         let is_own = |span: &Span| span.window == Some(id) && span.during.start >= first_start;
         let wait = due.min(present.start)..present.start;
@@ -301,7 +301,7 @@ impl Attribution {
         (frame.at, frame.drawn, frame.present) =
             (at, at.saturating_sub(last_start), length(present));
         frame.waited = length(&wait).saturating_sub(drawing);
-        frame.input_to_present = answered.map(|input| at.saturating_sub(input.start));
+        frame.input_to_present = answered.map(|(input, _)| at.saturating_sub(input.start));
 
         // A present may wait for the display, so that an on-time frame takes a whole refresh and a hair more.
         let budget = fixed_budget.or(refresh).unwrap_or(crate::UNKNOWN_DISPLAY_BUDGET);

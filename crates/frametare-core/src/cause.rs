@@ -130,7 +130,7 @@ pub struct Stall<C = String> {
     pub source: C,
 }
 
-/// From this moment on, stalls of this length and more are recorded.
+/// At this moment the main thread was free, and stalls of this length and more were being recorded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StallWatch {
     /// When.

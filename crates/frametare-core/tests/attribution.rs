@@ -157,6 +157,7 @@ fn a_stall_is_one_piece_of_work_less_the_frames_within_it() {
     let resize: Vec<_> =
         (0..2000).map(|frame| draw(frame..frame + 1)).chain([work(key, 0..2001)]).collect();
     assert_eq!(stalls(&resize), [], "more draws than are remembered");
+    assert_eq!(stalls(&[&resize[..2000], &[work(key, 0..2300)]].concat()), [(key, 300)]);
     assert_eq!(stalls(&[Activity::Lost(500), work(SYNC, 0..2000)]), []);
 }
 
@@ -165,13 +166,39 @@ fn start_up_is_no_stall() {
     let mut attribution = Attribution::default();
     let mut is_stall =
         |activity| matches!(attribution.take(&activity, |_| None), Some(Finding::Stall(_)));
-    for frame in 0..u64::from(WARM_UP_FRAMES) {
+    for start in (0..u64::from(WARM_UP_FRAMES)).map(|frame| frame * 200) {
         assert!(
-            !is_stall(work(SYNC, frame * 1000..frame * 1000 + 500))
-                && !is_stall(draw(frame * 1000 + 500..frame * 1000 + 501))
+            !is_stall(work(SYNC, start..start + 150)) && !is_stall(draw(start + 150..start + 151))
         );
     }
-    assert!(is_stall(work(SYNC, 9000..9500)));
+    assert!(is_stall(work(SYNC, 1600..1750)));
+}
+
+#[test]
+fn a_window_that_rests_after_one_frame_is_watched_too() {
+    let mut attribution = Attribution::default();
+    let found = [draw(0..1), work(SYNC, 10..500), work(SYNC, 3000..3400)];
+    assert_eq!(found.map(|it| attribution.take(&it, |_| None).is_some()), [false, false, true]);
+}
+
+#[test]
+fn two_keys_in_one_frame_or_an_unanswered_one_do_not_end_the_timing_of_input() {
+    let key = Input("key_down");
+    let (frames, _) = follow(&[
+        work(key, 0..1),
+        draw(2..3),
+        work(key, 4..5),
+        draw(8..10),
+        present(5, 10..12),
+        work(key, 20..21),
+        draw(30..31),
+        present(29, 31..32),
+        work(key, 40..42),
+        draw(43..44),
+        present(41, 44..45),
+    ]);
+    let times: Vec<_> = frames.iter().map(|frame| frame.input_to_present).collect();
+    assert_eq!(times, [Some(ms(12)), None, Some(ms(5))]);
 }
 
 #[test]

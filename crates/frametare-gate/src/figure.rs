@@ -110,7 +110,8 @@ impl Catalogue {
         );
         catalogue.add("frames.", Part::Frames, keys(FrameStats::of([])), None);
         catalogue.add("frames.", Part::Frames, named(&["late_pct", "max_gap_s"]), None);
-        let stalls = Part::Object("stalls", "the recording's source did not watch for stalls");
+        let stalls =
+            Part::Object("stalls", "the recording's source did not watch for stalls to the end");
         catalogue.add(
             "stalls.",
             stalls,

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::Activity;
+use frametare_core::{Activity, Cause, Finding, Stall};
 use gpui::{
     App, Bounds, DispatchPhase, EntityId, Hitbox, HitboxBehavior, MouseButton, MouseDownEvent,
     MouseExitEvent, MouseMoveEvent, MouseUpEvent, Pixels, Point, Size, Task, Window, WindowId,
@@ -60,7 +60,15 @@ impl Hud {
             self.meter.borrow_mut().untold.as_mut().map(std::mem::take).unwrap_or_default();
         let callback = self.on_slow_frame.borrow().clone();
         if let Some(callback) = callback {
-            untold.iter().filter_map(SlowFrame::of).for_each(|slow| callback(&slow));
+            // A slow callback stalls our own task, and would be called for that, over and over.
+            let is_news = |finding: &&Finding| {
+                !matches!(finding, Finding::Stall(Stall { source: Cause::Task(file!(), _), .. }))
+            };
+            untold
+                .iter()
+                .filter(is_news)
+                .filter_map(SlowFrame::of)
+                .for_each(|slow| callback(&slow));
         }
     }
 

@@ -19,6 +19,7 @@ use crate::{
 pub(crate) struct Figures {
     pub frames: FrameFigures,
     pub slowness: SlownessFigures,
+    pub watches_stalls: bool,
     pub lost_entries: u64,
     pub budget: Duration,
     /// `None` where there are no resource rows.
@@ -42,6 +43,7 @@ pub(crate) struct Meter {
     pub ledger: Option<Ledger>,
     pub hud_frames: u64,
     pub lost_entries: u64,
+    shown_at: Duration,
     sampling: Option<(Subscription, ResourceMeans)>,
 }
 
@@ -60,6 +62,7 @@ impl Meter {
             ledger: None,
             hud_frames: 0,
             lost_entries: 0,
+            shown_at: Duration::ZERO,
             sampling: None,
         }
     }
@@ -71,6 +74,7 @@ impl Meter {
     /// The monitor has come on screen.
     pub fn start(&mut self, now: Duration) {
         self.history.start_watching(now);
+        self.shown_at = now;
         let subscription = self.show_resources.then(|| Subscription::start(self.resource_interval));
         self.sampling =
             subscription.flatten().map(|subscription| (subscription, ResourceMeans::default()));
@@ -113,6 +117,12 @@ impl Meter {
                 return self.attribution.close(window);
             }
             Finding::Frame { warm_up: true, .. } => return,
+            // What held it up may have come while nobody was listening.
+            Finding::Frame { breakdown, .. }
+                if breakdown.at < self.shown_at + breakdown.total() =>
+            {
+                return;
+            }
             Finding::Frame { breakdown, .. } => {
                 self.slowness.push_frame(breakdown, self.history.capacity());
                 breakdown.late.is_some()
@@ -141,6 +151,7 @@ impl Meter {
         Figures {
             frames: self.history.figures(now, budget, self.refresh),
             slowness: self.slowness.figures(now),
+            watches_stalls: self.attribution.warm_since().is_some_and(|since| since <= now),
             lost_entries: self.lost_entries,
             budget,
             resources: self.sampling.as_ref().map(|(_, means)| means.means()),

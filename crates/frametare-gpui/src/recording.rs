@@ -16,6 +16,8 @@ use crate::feed::{Feed, Listener};
 /// How often the journal is read when no HUD is doing so. It holds several seconds.
 const READ_EVERY: Duration = Duration::from_millis(50);
 
+const ANNOUNCE_EVERY: Duration = Duration::from_millis(500);
+
 /// Sends the frames of every window to `frametare record`, with no HUD. Call it once, at start-up.
 ///
 /// While nobody is recording, it costs one sleeping thread.
@@ -103,6 +105,7 @@ impl Recording {
                 }
                 cx.background_executor().timer(READ_EVERY).await;
                 this.feed.catch_up();
+                sender.iter().for_each(|sender| sender.announce());
                 sender.take_if(|_| !frametare_link::is_recording());
             }
         })
@@ -121,7 +124,7 @@ impl Recording {
 /// Listens to the feed for as long as a recorder is there.
 struct Sender {
     shared: Rc<Shared>,
-    /// The threshold for stalls that the recorder has been told of.
+    /// When the recorder was last told that stalls are watched for.
     announced: Cell<Option<Duration>>,
 }
 
@@ -150,11 +153,12 @@ impl Sender {
         let thresholds =
             self.shared.windows.borrow().open.values().map(|window| window.stall_threshold).min();
         attribution.stall_threshold = thresholds.unwrap_or(STALL_THRESHOLD);
-        let threshold = attribution.warm_since().map(|_| attribution.stall_threshold);
-        if let Some(since) =
-            attribution.warm_since().filter(|_| self.announced.replace(threshold) != threshold)
+        let now = self.shared.feed.now();
+        if attribution.warm_since().is_some_and(|since| since <= now)
+            && self.announced.get().is_none_or(|at| now - at >= ANNOUNCE_EVERY)
         {
-            why::watching_stalls(self.shared.feed.instant_of(since), attribution.stall_threshold);
+            self.announced.set(Some(now));
+            why::watching_stalls(attribution.stall_threshold);
         }
     }
 }
@@ -178,7 +182,6 @@ impl Listener for Sender {
                         why::breakdown(frame.presented, &breakdown);
                     }
                 }
-                self.announce();
             }
             Some(Finding::Stall(stall)) => {
                 why::stall(feed.instant_of(stall.at), stall.length, stall.source)

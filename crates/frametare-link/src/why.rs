@@ -44,10 +44,14 @@ pub fn breakdown(presented: Instant, breakdown: &LiveBreakdown) {
     });
 }
 
-/// From now on, each stall of this length or more will be sent.
-pub fn watching_stalls(since: Instant, threshold: Duration) {
+/// The main thread is free, and each stall of this length or more is being sent. Say so twice a
+/// second: silence is how a recording knows of a stall that never ended.
+pub fn watching_stalls(threshold: Duration) {
     if let Some(outbox) = sender::outbox() {
-        outbox.push(Message::StallWatch { at: outbox.time_of(since), threshold_ns: ns(threshold) });
+        outbox.push(Message::StallWatch {
+            at: outbox.time_of(Instant::now()),
+            threshold_ns: ns(threshold),
+        });
     }
 }
 

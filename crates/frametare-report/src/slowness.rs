@@ -5,6 +5,9 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Durati
 use frametare_core::{Breakdown, Frames, Recording, Stall, stats::millis};
 use serde::Serialize;
 
+/// A watched main thread is heard from twice a second, and an app takes a moment to exit.
+const LONGEST_SILENCE: Duration = Duration::from_millis(1500);
+
 /// The stalls of the main thread.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -49,12 +52,21 @@ pub(crate) fn late_percent(frames: &Frames, span: &RangeInclusive<Duration>) -> 
     (all > 0).then(|| 100.0 * late as f64 / all as f64)
 }
 
-/// `None` if nobody was watching for them.
+/// When a watched main thread was last heard from, if it was silent from then until `end`.
+pub(crate) fn silent_since(recording: &Recording, end: Duration) -> Option<Duration> {
+    let heard = recording.stall_watches.iter().map(|watch| watch.at).filter(|at| *at <= end);
+    heard.max().filter(|last| end - *last > LONGEST_SILENCE)
+}
+
+/// `None` if nobody was watching for them, or one may have been under way at the end.
 pub(crate) fn stalls(
     recording: &Recording,
     span: &RangeInclusive<Duration>,
 ) -> Option<StallSummary> {
     let watches = recording.stall_watches.iter().filter(|watch| watch.at <= *span.end());
+    if silent_since(recording, *span.end()).is_some() {
+        return None;
+    }
     let lengths = || {
         recording.stalls.iter().filter(|stall| span.contains(&stall.at)).map(|it| millis(it.length))
     };

@@ -180,6 +180,12 @@ pub fn warnings(recording: &Recording) -> Vec<String> {
         .chain(
             losses.iter().map(|(reason, count)| format!("{count} records were dropped: {reason}")),
         )
+        .chain(slowness::silent_since(recording, recording.duration).map(|at| {
+            format!(
+                "the main thread was silent from {:.1} s on: it hung, or the app had gone",
+                seconds(at)
+            )
+        }))
         .chain(recording.notes.iter().map(|note| note.text.clone()))
         .collect()
 }

@@ -227,6 +227,7 @@ mod tests {
                 resources,
                 gpu_memory: None,
                 slowness: Default::default(),
+                watches_stalls: true,
                 lost_entries: 0,
             },
             mode,

@@ -63,7 +63,10 @@ impl Text {
         );
     }
 
-    pub(super) fn details(&mut self, Figures { frames, slowness, lost_entries, .. }: &Figures) {
+    pub(super) fn details(
+        &mut self,
+        Figures { frames, slowness, watches_stalls, lost_entries, .. }: &Figures,
+    ) {
         let plain = |words| (words, Ink::Plain);
         self.phases(slowness.mean_phases);
         let late = slowness
@@ -81,11 +84,13 @@ impl Text {
         let views = slowness.slowest_views.into_iter().flatten();
         self.list(
             "SLOWEST VIEWS",
+            slowness.late_percent.is_some(),
             views.map(|(name, own)| (fitted(short_name(name), NAME_CHARACTERS), own)),
         );
         let stalls = slowness.stalls.into_iter().flatten().take(STALLS_SHOWN);
         self.list(
             "STALLS",
+            *watches_stalls,
             stalls.map(|stall| (cause_words(stall.source, NAME_CHARACTERS), stall.length)),
         );
         if *lost_entries > 0 {
@@ -150,10 +155,10 @@ impl Text {
         }
     }
 
-    fn list(&mut self, title: &str, rows: impl Iterator<Item = (Words, Duration)>) {
+    fn list(&mut self, title: &str, is_known: bool, rows: impl Iterator<Item = (Words, Duration)>) {
         let mut rows = rows.peekable();
         let none = if rows.peek().is_none() { "none" } else { "" };
-        self.cell(WHOLE_ROW, title, Some((words(format_args!("{none}")), Ink::Label)));
+        self.cell(WHOLE_ROW, title, is_known.then(|| (words(format_args!("{none}")), Ink::Label)));
         rows.for_each(|(name, time)| self.named_time(name, time));
     }
 

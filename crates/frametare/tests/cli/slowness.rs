@@ -64,6 +64,7 @@ fn recorded() -> Folder {
     ];
     let stalls = [
         Record::StallWatch(StallWatch { at: ms(500), threshold: ms(100) }),
+        Record::StallWatch(StallWatch { at: ms(4500), threshold: ms(100) }),
         Record::Stall(Stall { at: ms(2990), length: ms(300), source: SCRIPT_MARKER.into() }),
     ];
     let folder = Folder::new();
@@ -94,6 +95,13 @@ fn the_summary_ranks_causes_and_counts_a_stall_and_its_late_frame_once() {
     folder.succeed(&["check", "run.tare", "--from", "3500ms", "--require", "stalls.count == 0"]);
     folder
         .run(&["check", "run.tare", "--to", "400ms", "--require", "stalls.count == 0"])
+        .fails(1, "failed");
+}
+
+#[test]
+fn a_stall_that_has_not_ended_is_not_counted_as_none() {
+    recorded()
+        .run(&["check", "run.tare", "--to", "2900ms", "--require", "stalls.count == 0"])
         .fails(1, "failed");
 }
 

@@ -1,8 +1,11 @@
 //! Causes, the details, and pointing at the chart.
 
-use serde_json::json;
+use std::{io::Write, process::Command};
 
-use crate::puppet::{FOREVER, Puppet, figure};
+use serde_json::{Value, json};
+use test_support::{Area, Desktop, built, wait_until};
+
+use crate::puppet::{FOREVER, PUPPET, Puppet, figure};
 
 #[test]
 fn blocking_between_cheap_frames_is_a_stall_and_its_line_goes_again() {
@@ -29,7 +32,11 @@ fn the_control_opens_and_closes_the_details_and_does_not_fold() {
     puppet.report_once(0, "a rest", |it| it["idle"] == true && figure(it, "frames") > 0.0);
     let (_, closed) = puppet.screen_once("the panel", |_, _| true);
     puppet.desktop.click(closed.x + 98, closed.y + closed.height - 6, 1);
-    let (_, open) = puppet.screen_once("the details", |_, panel| panel.height > closed.height + 80);
+    let (_, open) = puppet.screen_once("the details, whole", |screen, panel| {
+        let control =
+            Area { x: panel.x + 90, y: panel.y + panel.height - 16, width: 16, height: 14 };
+        panel.height > closed.height + 80 && screen.count(control, |color| color[0] > 150) > 10
+    });
     let report = puppet.report(0);
     assert!(
         report["details"] == true
@@ -61,4 +68,25 @@ fn pointing_at_a_bar_holds_the_chart_and_shows_that_frame() {
     assert_eq!(puppet.report(0)["pointed_frame"], first["pointed_frame"]);
     puppet.desktop.xdotool("mousemove 20 200");
     puppet.report_once(0, "the chart to go on", |it| it["pointed_frame"].is_null());
+}
+
+#[test]
+fn a_hang_that_outlasts_the_recording_is_not_read_as_no_stall() {
+    let (desktop, folder) = (Desktop::x11(800, 600), tempfile::TempDir::new().unwrap());
+    let (frametare, file) = (built("frametare"), folder.path().join("run.tare"));
+    let mut record = desktop.command(&frametare);
+    let mut puppet =
+        Puppet::start(record.args(["record", "-q", "-o"]).arg(&file).args(["--", PUPPET]), desktop);
+    let summary_once = |what, holds: fn(&Value) -> bool| {
+        wait_until(what, || {
+            let output = Command::new(&frametare).args(["summary", "--json"]).arg(&file).output();
+            serde_json::from_slice(&output.unwrap().stdout).is_ok_and(|it| holds(&it))
+        })
+    };
+    puppet.order(json!({ "open": {} }));
+    summary_once("the watch", |it| it["stalls"].is_object());
+    writeln!(puppet.app.0.stdin.as_mut().unwrap(), "{}", json!({ "block": 600_000 })).unwrap();
+    summary_once("the silence", |it| {
+        it["stalls"].is_null() && it["warnings"].to_string().contains("it hung")
+    });
 }
