@@ -61,6 +61,8 @@ fn compare(starts: usize) -> Result<ExitCode> {
     };
     let (draw, cpu, memory) =
         (added(|run| run.draw_us), added(|run| run.cpu_percent), added(|run| run.memory_kib));
+    // A HUD that costs frames would otherwise seem to take less CPU.
+    let cpu_a_frame = added(|run| 1e4 * run.cpu_percent / run.fps);
     let idle_frames = idle.map(|turn| turn.frames);
 
     println!("{:<28}{:>10}{:>10}{:>10}{:>10}", "", "no HUD", "gpui-fps", "frametare", "details");
@@ -70,6 +72,7 @@ fn compare(starts: usize) -> Result<ExitCode> {
         ("  added", draw),
         ("process CPU, %", medians(|run| run.cpu_percent)),
         ("  added", cpu),
+        ("  added to a frame, µs", cpu_a_frame),
         ("memory added, KiB", memory),
         ("idle frames in 15 s", idle_frames),
     ] {
@@ -77,11 +80,12 @@ fn compare(starts: usize) -> Result<ExitCode> {
     }
 
     ensure!(
-        draw[1] > 0.0 && cpu[1] > 0.0,
+        draw[1] > 0.0 && cpu_a_frame[1] > 0.0,
         "gpui-fps added nothing, so there is no ratio; is the machine busy?"
     );
-    let (draw_ratio, cpu_ratio) = (draw[2] / draw[1], cpu[2] / cpu[1]);
-    let (details_draw_ratio, details_cpu_ratio) = (draw[3] / draw[1], cpu[3] / cpu[1]);
+    let (draw_ratio, cpu_ratio) = (draw[2] / draw[1], cpu_a_frame[2] / cpu_a_frame[1]);
+    let (details_draw_ratio, details_cpu_ratio) =
+        (draw[3] / draw[1], cpu_a_frame[3] / cpu_a_frame[1]);
     let idle_fps = idle[2].readout_fps;
     let met = draw_ratio <= 0.125
         && cpu_ratio <= 0.125

@@ -32,6 +32,8 @@ named_enum! {
         Created = "created",
         /// The frame with most alive since the last marker, where that is more than at the end.
         Peak = "peak",
+        /// What was alive when the process exited with a context not destroyed.
+        Exit = "exit",
     }
 }
 
@@ -42,7 +44,7 @@ pub struct Group {
     pub kind: String,
     /// The app's words.
     pub label: String,
-    /// Where they were made, as `file:line`.
+    /// Where they were made, as `file:line`. From the Vulkan layer, what the first of them was like.
     pub site: String,
     /// How many.
     pub count: u64,

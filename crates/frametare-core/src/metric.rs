@@ -110,16 +110,62 @@ pub const IOS_GRAPHICS: &str = "ios.graphics";
 /// The channel of the raw events behind an iOS app's CPU and memory.
 pub const IOS_APP: &str = "ios.app";
 
-/// What the names of a GPU memory ledger's metrics start with.
-pub const LEDGER: &str = "gpu.memory";
+/// What a GPU memory ledger's figures are called. No two ledgers' figures are ever added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LedgerNames {
+    /// The name of its censuses, and what those of its kinds' metrics start with.
+    pub prefix: &'static str,
+    /// The metric of all its bytes.
+    pub bytes: &'static str,
+    /// The metric of the number of its objects.
+    pub count: &'static str,
+    /// Its key in a summary.
+    pub key: &'static str,
+    /// For people.
+    pub title: &'static str,
+}
+
+/// An app's own ledgers.
+pub const APP_LEDGER: LedgerNames = LedgerNames {
+    prefix: "gpu.memory",
+    bytes: "gpu.memory.bytes",
+    count: "gpu.memory.count",
+    key: "gpu_memory",
+    title: "GPU memory",
+};
+/// Vulkan's images and buffers.
+pub const VULKAN_OBJECTS: LedgerNames = LedgerNames {
+    prefix: "vulkan.memory",
+    bytes: "vulkan.memory.bound",
+    count: "vulkan.memory.objects",
+    key: "vulkan_memory",
+    title: "Vulkan bound",
+};
+/// The device memory that those are bound to. Its kinds are heaps.
+pub const VULKAN_ALLOCATIONS: LedgerNames = LedgerNames {
+    prefix: "vulkan.memory.device",
+    bytes: "vulkan.memory.allocated",
+    count: "vulkan.memory.allocations",
+    key: "vulkan_allocations",
+    title: "Vulkan allocated",
+};
+/// All three.
+pub const LEDGERS: [&LedgerNames; 3] = [&APP_LEDGER, &VULKAN_OBJECTS, &VULKAN_ALLOCATIONS];
+/// Swapchain images, from their number, format and extent. The app does not allocate them.
+pub const VULKAN_SWAPCHAIN_ESTIMATE: &str = "vulkan.memory.swapchain_estimate";
 
 /// Every metric that frametare itself names.
 pub fn catalogue() -> impl Iterator<Item = Metric> {
-    let of_ledger =
-        ["", ".texture", ".offscreen_buffer", ".layer", ".buffer"].into_iter().flat_map(|kind| {
-            [("bytes", Unit::Bytes), ("count", Unit::Count)]
-                .map(|(measure, unit)| Metric::of_app(&format!("{LEDGER}{kind}.{measure}"), unit))
-        });
+    let kinds = ["texture", "offscreen_buffer", "layer", "buffer"].into_iter();
+    let kinds = kinds.flat_map(|kind| [(&APP_LEDGER, kind), (&VULKAN_OBJECTS, kind)]);
+    let names = (kinds.chain([(&VULKAN_ALLOCATIONS, "heap0")]))
+        .map(|(ledger, kind)| KindMetric::names(ledger, kind))
+        .chain(LEDGERS.map(|ledger| [ledger.bytes.into(), ledger.count.into()]));
+    let of_ledger = names
+        .flat_map(|[bytes, count]| {
+            [Metric::of_app(&bytes, Unit::Bytes), Metric::of_app(&count, Unit::Count)]
+        })
+        .chain([Metric::of_app(VULKAN_SWAPCHAIN_ESTIMATE, Unit::Bytes)]);
     [
         PROCESS_CPU,
         PROCESS_MEMORY,
@@ -136,6 +182,8 @@ pub fn catalogue() -> impl Iterator<Item = Metric> {
 /// The parts of a name such as `gpu.memory.offscreen_buffer.bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KindMetric<'a> {
+    /// Whose it is.
+    pub ledger: &'static LedgerNames,
     /// `offscreen_buffer`.
     pub kind: &'a str,
     /// Whether it is the count and not the bytes.
@@ -148,9 +196,17 @@ impl<'a> KindMetric<'a> {
     /// `None` unless this names the bytes or the count of one kind of a ledger.
     pub fn parse(name: &'a str) -> Option<Self> {
         let (name, suffix) = name.split_at(name.find(" (pid ").unwrap_or(name.len()));
-        let (kind, measure) = name.strip_prefix(LEDGER)?.strip_prefix('.')?.split_once('.')?;
-        let is_count = measure == "count";
-        (is_count || measure == "bytes").then_some(Self { kind, is_count, suffix })
+        LEDGERS.into_iter().find_map(|ledger| {
+            let (kind, measure) =
+                name.strip_prefix(ledger.prefix)?.strip_prefix('.')?.split_once('.')?;
+            let is_count = measure == "count";
+            (is_count || measure == "bytes").then_some(Self { ledger, kind, is_count, suffix })
+        })
+    }
+
+    /// The metrics of a kind's bytes and of its count.
+    pub fn names(ledger: &'static LedgerNames, kind: &'a str) -> [String; 2] {
+        [false, true].map(|is_count| Self { ledger, kind, is_count, suffix: "" }.to_string())
     }
 
     /// A kind's name as it stands in a metric's: `OffscreenBuffer` is `offscreen_buffer`.
@@ -185,6 +241,6 @@ impl<'a> KindMetric<'a> {
 impl std::fmt::Display for KindMetric<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let measure = if self.is_count { "count" } else { "bytes" };
-        write!(out, "{LEDGER}.{}.{measure}{}", self.kind, self.suffix)
+        write!(out, "{}.{}.{measure}{}", self.ledger.prefix, self.kind, self.suffix)
     }
 }

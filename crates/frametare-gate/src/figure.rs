@@ -118,8 +118,19 @@ impl Catalogue {
             named(&["count", "max_ms", "total_ms", "threshold_ms"]),
             None,
         );
-        let ledger = Part::Object("gpu_memory", "the recording has no GPU memory ledger");
-        catalogue.add("gpu_memory.", ledger, named(&["leaked_bytes", "leaked_count"]), None);
+        for ledger in metric::LEDGERS {
+            let why = if *ledger == metric::APP_LEDGER {
+                "the recording has no GPU memory ledger"
+            } else {
+                "the recording has nothing from the Vulkan layer"
+            };
+            catalogue.add(
+                &format!("{}.", ledger.key),
+                Part::Object(ledger.key, why),
+                named(&["leaked_bytes", "leaked_count"]),
+                None,
+            );
+        }
         for channel in [IOS_GRAPHICS, IOS_APP] {
             catalogue.add(
                 &format!("{channel}."),
@@ -185,8 +196,8 @@ impl Figure {
                 (Part::Channel(_), "policy" | "requested") => {
                     "not every message is tagged with one policy".into()
                 }
-                (Part::Object("gpu_memory", _), _) => {
-                    "a context was not destroyed, so its leaks are not known".into()
+                (_, "leaked_bytes" | "leaked_count") => {
+                    "a context or device was not destroyed, so its leaks are not known".into()
                 }
                 (Part::Metric(name), _) => format!("{name} has too few values to give it"),
                 _ => "the recording does not give it".into(),

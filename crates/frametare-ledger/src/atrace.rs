@@ -3,7 +3,7 @@
 use std::{ffi::CString, sync::LazyLock};
 
 use android_trace::AndroidTrace;
-use frametare_core::metric::KindMetric;
+use frametare_core::metric::{APP_LEDGER, KindMetric};
 
 use crate::groups::Tallies;
 
@@ -13,7 +13,8 @@ pub(crate) struct Counters([CString; 2]);
 
 impl Counters {
     pub fn new(kind: &str) -> Self {
-        let name = |is_count| KindMetric { kind, is_count, suffix: "" }.hwui_name();
+        let name =
+            |is_count| KindMetric { ledger: &APP_LEDGER, kind, is_count, suffix: "" }.hwui_name();
         Self([false, true].map(|is_count| CString::new(name(is_count)).unwrap_or_default()))
     }
 }

@@ -57,7 +57,7 @@ impl Ledger {
             book.context = Some(RenderThread::current());
             self.0.is_closed.store(false, Relaxed);
             drop(book);
-            recording::send_census(Occasion::Created, std::iter::empty());
+            recording::send_census(self.0.account, Occasion::Created, std::iter::empty());
             return Context(Some(self.clone()));
         };
         let render_thread = live.name.clone();
@@ -85,7 +85,7 @@ impl Drop for Context {
         let groups = alive.iter().map(|(tally, group)| {
             (tally.clone(), Totals { count: group.count, bytes: group.bytes })
         });
-        recording::send_census(Occasion::Leaked, groups);
+        recording::send_census(ledger.0.account, Occasion::Leaked, groups);
         if !alive.is_empty() {
             let leaks = Growth::of(alive.into_iter().map(|(_, group)| group));
             ledger.0.reporter.report(Violation::Leaked { leaks, dump: ledger.dump() });

@@ -17,6 +17,9 @@ pub(crate) struct GroupTally {
     pub kind: Arc<KindTally>,
     pub label: Cow<'static, str>,
     pub site: Site,
+    /// What its first object was like, where that says more than the site.
+    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "the web has no link"))]
+    pub description: Option<Box<str>>,
     /// The same in every ledger for the same kind, label and site.
     pub fingerprint: u64,
     /// The same for the same kind and site.
@@ -111,11 +114,13 @@ impl GroupIndex {
         label: Cow<'static, str>,
         site: Site,
     ) -> (u32, Option<Cow<'static, str>>) {
-        let Cow::Borrowed(text) = label else { return self.by_text(tallies, kind, label, site) };
+        let Cow::Borrowed(text) = label else {
+            return self.by_text(tallies, kind, label, site, None);
+        };
         let addresses = Addresses::of(kind, text, site);
         let (number, own_label) = match self.by_address.get(&addresses) {
             Some(number) => (*number, None),
-            None => self.by_text(tallies, kind, label, site),
+            None => self.by_text(tallies, kind, label, site, None),
         };
         if own_label.is_none() {
             self.by_address.insert(addresses, number);
@@ -124,17 +129,19 @@ impl GroupIndex {
         (number, own_label)
     }
 
-    fn by_text(
+    pub fn by_text(
         &mut self,
         tallies: &Tallies,
         kind: Kind,
         label: Cow<'static, str>,
         site: Site,
+        description: Option<&str>,
     ) -> (u32, Option<Cow<'static, str>>) {
         let kind = tallies.find_or_add(kind);
         let labels = self.by_text.entry((kind.number, site.file(), site.line())).or_default();
         let mut shared_label = match &label {
             Cow::Borrowed(label) => Cow::Borrowed(*label),
+            Cow::Owned(label) if description == Some(label) => label.clone().into(),
             Cow::Owned(label) => without_numbers(label).into(),
         };
         if labels.len() >= MAX_LABELS_OF_A_SITE && !labels.contains_key(&shared_label) {
@@ -142,8 +149,17 @@ impl GroupIndex {
         }
         let own_label = (label != shared_label).then_some(label);
         let number = *labels.entry(shared_label).or_insert_with_key(|label| {
+            let description =
+                description.map(|it| if label == it || label == OTHER_LABELS { "" } else { it });
             let group = Arc::new(GroupTally {
-                fingerprint: FxBuildHasher.hash_one((&kind.key, label, site.file(), site.line())),
+                description: description.map(Box::from),
+                fingerprint: FxBuildHasher.hash_one((
+                    &kind.key,
+                    label,
+                    site.file(),
+                    site.line(),
+                    description,
+                )),
                 site_fingerprint: FxBuildHasher.hash_one((&kind.key, site.file(), site.line())),
                 kind: kind.clone(),
                 label: label.clone(),

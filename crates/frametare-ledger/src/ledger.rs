@@ -15,7 +15,7 @@ use std::{
 use frametare_core::Occasion;
 
 use crate::{
-    Builder, Handle, Kind, KindTotals, Object, OverBudget, Totals, Violation,
+    Account, Builder, Handle, Kind, KindTotals, Object, OverBudget, Totals, Violation,
     book::{Book, Crossing},
     groups::{Site, Tallies},
     recording,
@@ -32,6 +32,7 @@ pub struct Ledger(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     book: Mutex<Book>,
+    pub account: &'static Account,
     pub tallies: Tallies,
     pub reporter: Reporter,
     /// Whether its last context has been destroyed.
@@ -57,11 +58,15 @@ impl Ledger {
         Builder::default()
     }
 
-    pub(crate) fn with(Builder { on_violation, any_thread, backtraces }: Builder) -> Self {
+    pub(crate) fn with(
+        Builder { on_violation, any_thread, backtraces }: Builder,
+        account: &'static Account,
+    ) -> Self {
         let tallies = Tallies::default();
-        Kind::BUILT_IN.into_iter().for_each(|kind| _ = tallies.find_or_add(kind));
+        account.kinds.iter().for_each(|kind| _ = tallies.find_or_add(*kind));
         let shared = Arc::new(Shared {
             book: Mutex::new(Book::new()),
+            account,
             tallies,
             reporter: Reporter::new(on_violation),
             is_closed: AtomicBool::new(false),
@@ -92,6 +97,32 @@ impl Ledger {
         native_id: u64,
     ) -> Handle {
         self.track_at(kind, label.into(), bytes, Some(native_id), Location::caller())
+    }
+
+    /// For objects that are seen from outside the code that makes them. They are grouped by `name`,
+    /// or without one by `description`, which a recording has in the place of a site.
+    #[doc(hidden)]
+    pub fn track_described(
+        &self,
+        kind: Kind,
+        name: Option<&str>,
+        description: &str,
+        bytes: u64,
+    ) -> Handle {
+        // Two sites, so that many descriptions leave room for the names.
+        let (label, site) = match name {
+            Some(name) => (name, Location::caller()),
+            None => (description, Location::caller()),
+        };
+        let mut book = self.book();
+        let (group, _) = book.index.by_text(
+            &self.0.tallies,
+            kind,
+            label.to_owned().into(),
+            site,
+            Some(description),
+        );
+        self.enter(book, group, bytes, None, None)
     }
 
     /// Inlined, so that the usual object, which has a static label, is never moved through memory.
@@ -188,7 +219,7 @@ impl Ledger {
             let groups = swept.iter().map(|(object, group, _)| {
                 (group.clone(), Totals { count: 1, bytes: object.bytes })
             });
-            recording::send_census(Occasion::Swept, groups);
+            recording::send_census(self.0.account, Occasion::Swept, groups);
         }
         // All are released before any is reported, since a report may panic, and so may a release.
         let mut first_panic = None;
@@ -198,7 +229,7 @@ impl Ledger {
             Violation::NotCleanedUp { object, width: cleanup.width, height: cleanup.height }
         });
         let violations: Vec<_> = violations.collect();
-        recording::frame_completed();
+        recording::frame_completed(self.0.account);
         #[cfg(target_os = "android")]
         crate::atrace::emit(&self.0.tallies);
         violations.into_iter().for_each(|violation| self.0.reporter.report(violation));

@@ -18,6 +18,7 @@
 //! Under `frametare record`, totals and the largest groups go into the recording. With the `wgpu`
 //! feature, `wgpu::TrackedDevice` tracks textures and buffers as it makes them.
 
+mod account;
 #[cfg(target_os = "android")]
 mod atrace;
 mod book;
@@ -38,6 +39,7 @@ pub mod wgpu;
 #[cfg(feature = "wgpu-31")]
 pub mod wgpu_31;
 
+pub use account::Account;
 pub use context::Context;
 pub use growth::{Group, Growth, Snapshot};
 pub use handle::{Handle, Object};

@@ -4,10 +4,23 @@ use std::sync::Arc;
 
 use frametare_core::Occasion;
 
-use crate::{Totals, groups::GroupTally, ledger::Shared};
+use crate::{Account, Totals, groups::GroupTally, ledger::Shared};
+
+pub(crate) struct State;
+
+impl State {
+    pub const fn new(_: fn()) -> Self {
+        Self
+    }
+}
 
 pub(crate) fn register(_: &Arc<Shared>) {}
 
-pub(crate) fn frame_completed() {}
+pub(crate) fn frame_completed(_: &Account) {}
 
-pub(crate) fn send_census(_: Occasion, _: impl Iterator<Item = (Arc<GroupTally>, Totals)>) {}
+pub(crate) fn send_census(
+    _: &Account,
+    _: Occasion,
+    _: impl Iterator<Item = (Arc<GroupTally>, Totals)>,
+) {
+}

@@ -1,6 +1,6 @@
 //! How a ledger is set up.
 
-use crate::{Ledger, OnViolation};
+use crate::{Account, Ledger, OnViolation, account};
 
 /// The settings of a new ledger, from [`Ledger::builder`].
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,11 @@ impl Builder {
 
     /// The ledger, with nothing in it.
     pub fn build(self) -> Ledger {
-        Ledger::with(self)
+        self.build_in(&account::OF_APP)
+    }
+
+    #[doc(hidden)]
+    pub fn build_in(self, account: &'static Account) -> Ledger {
+        Ledger::with(self, account)
     }
 }

@@ -203,7 +203,7 @@ impl Decoder {
                     self.groups.pop_front();
                 }
                 let (kind, label) = (kind.to_string(), label.to_string());
-                let site = format!("{file}:{line}");
+                let site = if line == 0 { file.to_string() } else { format!("{file}:{line}") };
                 self.groups.push_back((census, Group { kind, label, site, count, bytes }));
                 None
             }

@@ -15,13 +15,15 @@ use crate::{
     wire::{self, Message},
 };
 
-/// What is called while there is a recorder. Neither may block.
+/// What is called while there is a recorder. None may block.
 #[derive(Clone, Copy, Debug)]
 pub struct Hooks {
     /// On the thread that sets a marker, just before it does.
     pub before_marker: fn(),
     /// On the link's thread, several times a second.
     pub before_send: fn(),
+    /// On the thread that exits the process.
+    pub before_exit: fn(),
 }
 
 static HOOKS: OnceLock<Hooks> = OnceLock::new();
@@ -36,7 +38,7 @@ pub(crate) fn hooks() -> Option<&'static Hooks> {
     HOOKS.get()
 }
 
-/// Objects of one kind and label that were made at one place.
+/// Objects of one kind and label that were made at one place. With `line` 0, `file` is any text.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "the fields are those of `frametare_core::Group`")]
 pub struct Group<'a> {

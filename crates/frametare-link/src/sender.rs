@@ -117,6 +117,7 @@ fn wake_sender() {
 extern "C" fn say_goodbye() {
     // A forked child has the queue and not the thread.
     if let Some(outbox) = outbox().filter(|outbox| outbox.pid == process::id()) {
+        memory::hooks().inspect(|hooks| (hooks.before_exit)());
         outbox.exiting.store(true, SeqCst);
         outbox.flush();
     }

@@ -4,15 +4,18 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Durati
 
 use frametare_core::{
     Census, Group, Grown, Occasion, Recording, Sample, Series,
-    metric::{KindMetric, LEDGER},
+    metric::{KindMetric, LedgerNames},
     stats::seconds,
 };
 use serde::Serialize;
 
-/// The figures of a recording's GPU memory ledgers.
+/// The figures of one GPU memory ledger.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MemorySummary {
+    /// Which.
+    #[serde(skip)]
+    pub names: &'static LedgerNames,
     /// The kinds that had any object.
     pub kinds: Vec<KindSummary>,
     /// What grew from each marker to the next, largest first. `None` without two points to compare.
@@ -23,6 +26,8 @@ pub struct MemorySummary {
     pub leaked_bytes: Option<u64>,
     /// Their number, likewise.
     pub leaked_count: Option<u64>,
+    /// What was alive when the process exited without destroying its context. `None` if it did not.
+    pub alive_at_exit: Option<Vec<Group>>,
     /// How many contexts were seen to be created.
     pub contexts_created: usize,
     /// How many were seen to be destroyed. Only those have been checked for leaks.
@@ -72,11 +77,13 @@ pub struct LeakSummary {
 }
 
 /// The series of the kinds that had any object, with what their names say.
-pub(crate) fn kinds_in_use(
-    recording: &Recording,
-) -> impl Iterator<Item = (KindMetric<'_>, &Series)> {
-    recording.metrics.iter().filter_map(|series| {
-        let metric = KindMetric::parse(&series.metric.name).filter(|metric| !metric.is_count)?;
+pub(crate) fn kinds_in_use<'a>(
+    recording: &'a Recording,
+    ledger: &'static LedgerNames,
+) -> impl Iterator<Item = (KindMetric<'a>, &'a Series)> {
+    recording.metrics.iter().filter_map(move |series| {
+        let metric = KindMetric::parse(&series.metric.name)
+            .filter(|metric| !metric.is_count && metric.ledger == ledger)?;
         let counts = named(recording, &KindMetric { is_count: true, ..metric }.to_string());
         let mut samples = series.samples.iter().chain(counts.iter().flat_map(|it| &it.samples));
         samples.any(|(_, sample)| sample.value != 0.0).then_some((metric, series))
@@ -95,9 +102,14 @@ fn named<'a>(recording: &'a Recording, name: &str) -> Option<&'a Series> {
 }
 
 impl MemorySummary {
-    pub(crate) fn of(recording: &Recording, span: &RangeInclusive<Duration>) -> Option<Self> {
-        let kinds = kinds(recording, span);
-        let censuses = || recording.censuses.iter().filter(|census| span.contains(&census.at));
+    pub(crate) fn of(
+        recording: &Recording,
+        names: &'static LedgerNames,
+        span: &RangeInclusive<Duration>,
+    ) -> Option<Self> {
+        let kinds = kinds(recording, names, span);
+        let own = || recording.censuses.iter().filter(|census| census.ledger == names.prefix);
+        let censuses = || own().filter(|census| span.contains(&census.at));
         let count = |occasion| censuses().filter(|census| census.occasion == occasion).count();
         let (contexts_created, contexts_destroyed) =
             (count(Occasion::Created), count(Occasion::Leaked));
@@ -106,7 +118,9 @@ impl MemorySummary {
         let leaked = |part: fn(&Group) -> u64| {
             Some(all_leaks?.iter().fold(0, |sum, leak| part(&leak.group).saturating_add(sum)))
         };
-        (!kinds.is_empty() || !recording.censuses.is_empty()).then(|| Self {
+        (!kinds.is_empty() || own().next().is_some()).then(|| Self {
+            names,
+            alive_at_exit: groups_on(Occasion::Exit, censuses()),
             kinds,
             growth: growth(censuses()),
             leaked_bytes: leaked(|group| group.bytes),
@@ -118,7 +132,11 @@ impl MemorySummary {
     }
 }
 
-fn kinds(recording: &Recording, span: &RangeInclusive<Duration>) -> Vec<KindSummary> {
+fn kinds(
+    recording: &Recording,
+    ledger: &'static LedgerNames,
+    span: &RangeInclusive<Duration>,
+) -> Vec<KindSummary> {
     let samples = |series: Option<&Series>| -> Vec<Sample> {
         let samples = series.into_iter().flat_map(|series| &series.samples);
         let samples = samples.map(|(_, sample)| *sample).filter(|sample| sample.value.is_finite());
@@ -128,9 +146,9 @@ fn kinds(recording: &Recording, span: &RangeInclusive<Duration>) -> Vec<KindSumm
         samples.iter().copied().max_by(|one, other| one.value.total_cmp(&other.value))
     };
     let mut peaks = BTreeMap::new();
-    let kinds = kinds_in_use(recording).map(|(metric, series)| {
+    let kinds = kinds_in_use(recording, ledger).map(|(metric, series)| {
         let peak = *peaks.entry(metric.suffix).or_insert_with(|| {
-            largest(&samples(named(recording, &format!("{LEDGER}.bytes{}", metric.suffix))))
+            largest(&samples(named(recording, &format!("{}{}", ledger.bytes, metric.suffix))))
         });
         let bytes = samples(Some(series));
         let counts =
@@ -157,9 +175,12 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
         (None, other) => other.name().into(),
     };
     let (mut earlier, mut rows) = (BTreeMap::new(), None);
-    for census in censuses
-        .filter(|it| !matches!(it.occasion, Occasion::Leaked | Occasion::Swept | Occasion::Created))
-    {
+    for census in censuses.filter(|it| {
+        !matches!(
+            it.occasion,
+            Occasion::Leaked | Occasion::Swept | Occasion::Created | Occasion::Exit
+        )
+    }) {
         let key = (&census.ledger, census.subject);
         // The first frame is only the starting point where no marker came before it.
         if census.occasion == Occasion::Frame && earlier.contains_key(&key) {
@@ -182,23 +203,30 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
     rows
 }
 
+/// The groups of all censuses of one occasion, together. `None` if there is no such census.
+fn groups_on<'a>(
+    occasion: Occasion,
+    censuses: impl Iterator<Item = &'a Census>,
+) -> Option<Vec<Group>> {
+    let mut groups = None;
+    for census in censuses.filter(|census| census.occasion == occasion) {
+        let (count, bytes) = census.unlisted();
+        let rest = (count > 0).then(|| {
+            let (kind, site) = Default::default();
+            Group { kind, label: "(smaller groups)".into(), site, count, bytes }
+        });
+        groups.get_or_insert_with(Vec::new).extend(census.groups.iter().cloned().chain(rest));
+    }
+    groups.as_ref().map(Group::merge)
+}
+
 fn leaks(censuses: &[&Census]) -> Option<Vec<LeakSummary>> {
     let mut leaks = None;
     for cause in [Occasion::Leaked, Occasion::Swept] {
-        let mut groups = None;
-        for census in censuses.iter().filter(|census| census.occasion == cause) {
-            let (count, bytes) = census.unlisted();
-            let rest = (count > 0).then(|| {
-                let (kind, site) = Default::default();
-                Group { kind, label: "(smaller groups)".into(), site, count, bytes }
-            });
-            groups.get_or_insert_with(Vec::new).extend(census.groups.iter().cloned().chain(rest));
-        }
-        if let Some(groups) = groups {
-            let merged = Group::merge(&groups).into_iter();
+        if let Some(groups) = groups_on(cause, censuses.iter().copied()) {
             leaks
                 .get_or_insert_with(Vec::new)
-                .extend(merged.map(|group| LeakSummary { cause, group }));
+                .extend(groups.into_iter().map(|group| LeakSummary { cause, group }));
         }
     }
     leaks.iter_mut().for_each(|leaks| leaks.sort_by_key(|leak| Reverse(leak.group.bytes)));

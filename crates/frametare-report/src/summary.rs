@@ -5,6 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Durati
 use frametare_core::{
     FrameStats, Frames, MetricStats, Origin, RawEvent, RawStats, Recording, Scope, State, Timing,
     Unit,
+    metric::{APP_LEDGER, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
     stats::{millis, seconds},
 };
 use serde::Serialize;
@@ -41,6 +42,10 @@ pub struct Summary {
     pub raw: BTreeMap<String, RawStats>,
     /// GPU memory by kind, its growth and its leaks, if the app has a ledger.
     pub gpu_memory: Option<MemorySummary>,
+    /// The same for the images and buffers that the Vulkan layer saw.
+    pub vulkan_memory: Option<MemorySummary>,
+    /// The same for the device memory that it saw.
+    pub vulkan_allocations: Option<MemorySummary>,
     /// The markers in the span.
     pub markers: Vec<MarkerSummary>,
     /// What a reader should know before trusting the figures.
@@ -134,7 +139,9 @@ impl Summary {
                 .into_iter()
                 .map(|(name, events)| (name.into(), RawStats::of(&events)))
                 .collect(),
-            gpu_memory: MemorySummary::of(recording, span),
+            gpu_memory: MemorySummary::of(recording, &APP_LEDGER, span),
+            vulkan_memory: MemorySummary::of(recording, &VULKAN_OBJECTS, span),
+            vulkan_allocations: MemorySummary::of(recording, &VULKAN_ALLOCATIONS, span),
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),

@@ -86,7 +86,12 @@ impl Summary {
             channels_table(&self.raw),
         ]
         .into_iter())
-        .chain(self.gpu_memory.iter().flat_map(|memory| memory.tables()))
+        .chain(
+            [&self.gpu_memory, &self.vulkan_memory, &self.vulkan_allocations]
+                .into_iter()
+                .flatten()
+                .flat_map(|memory| memory.tables()),
+        )
         .chain([self.markers_table()])
         .flatten()
         .collect()

@@ -76,6 +76,9 @@ pub struct RecordArgs {
     /// Record this running process
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pub pid: Option<u32>,
+    /// Load a layer into the command, for its Vulkan frames and GPU memory
+    #[arg(long, conflicts_with_all = ["pid", "ios"])]
+    pub vulkan: bool,
     #[command(flatten)]
     pub device: DeviceArgs,
     /// Launch this, and record it with its children

@@ -11,6 +11,7 @@ mod sampler;
 mod session;
 mod signals;
 mod terminal;
+mod vulkan;
 
 use std::{
     path::{Path, PathBuf},

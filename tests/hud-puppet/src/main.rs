@@ -48,7 +48,7 @@ impl Puppet {
             Order::Open(script) => {
                 let bounds = Bounds::new(
                     point(px(400.) * self.windows.len(), px(0.)),
-                    size(px(400.), px(300.)),
+                    size(px(400.), px(script.height_px.unwrap_or(300.))),
                 );
                 let options = WindowOptions {
                     window_bounds: Some(WindowBounds::Windowed(bounds)),

@@ -28,6 +28,8 @@ pub struct Script {
     embedded: bool,
     /// Puts the whole stage in a cached view. Only read when the window opens.
     pub cached: bool,
+    /// Likewise.
+    pub height_px: Option<f32>,
 }
 
 #[derive(Default)]

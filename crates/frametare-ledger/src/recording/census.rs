@@ -4,18 +4,15 @@ use std::{
     cell::Cell,
     cmp::Reverse,
     hash::BuildHasher,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
 };
 
-use frametare_core::{MAX_CENSUS_LABELS, OTHER_LABELS, Occasion, metric::LEDGER};
+use frametare_core::{MAX_CENSUS_LABELS, OTHER_LABELS, Occasion};
 use frametare_link::{is_recording, memory};
 use rustc_hash::FxBuildHasher;
 
 use super::each_ledger;
-use crate::{Totals, groups::GroupTally};
+use crate::{Account, Totals, groups::GroupTally};
 
 struct Row {
     group: Arc<GroupTally>,
@@ -24,37 +21,41 @@ struct Row {
     is_rest: bool,
 }
 
-/// A hash of the last census of live objects that was sent.
-static LAST_LIVE: AtomicU64 = AtomicU64::new(0);
-
-pub(super) fn send_live_census(occasion: Occasion) {
-    with_rows(add_live, |rows| {
-        LAST_LIVE.store(hash(rows), Relaxed);
-        send(occasion, rows);
-    });
+pub(super) fn send_live_census(account: &Account, occasion: Occasion) {
+    with_rows(
+        |rows| add_live(account, rows),
+        |rows| {
+            account.recording.last_live.store(hash(rows), Relaxed);
+            send(account, occasion, rows);
+        },
+    );
 }
 
 /// So that a burst of markers does not fill the link's queue with copies.
-pub(super) fn send_census_if_changed() {
-    with_rows(add_live, |rows| {
-        if LAST_LIVE.swap(hash(rows), Relaxed) != hash(rows) {
-            send(Occasion::Passing, rows);
-        }
-    });
+pub(super) fn send_census_if_changed(account: &Account) {
+    with_rows(
+        |rows| add_live(account, rows),
+        |rows| {
+            if account.recording.last_live.swap(hash(rows), Relaxed) != hash(rows) {
+                send(account, Occasion::Passing, rows);
+            }
+        },
+    );
 }
 
 pub(crate) fn send_census(
+    account: &Account,
     occasion: Occasion,
     groups: impl Iterator<Item = (Arc<GroupTally>, Totals)>,
 ) {
     if is_recording() {
         let rows = groups.map(|(group, totals)| Row { group, totals, is_rest: false });
-        with_rows(|all| all.extend(rows), |rows| send(occasion, rows));
+        with_rows(|all| all.extend(rows), |rows| send(account, occasion, rows));
     }
 }
 
-fn add_live(rows: &mut Vec<Row>) {
-    each_ledger(|ledger| {
+fn add_live(account: &Account, rows: &mut Vec<Row>) {
+    each_ledger(account, |ledger| {
         let groups = ledger.tallies.groups().map(|group| (group, group.live.get()));
         let live = groups.filter(|(_, totals)| totals.count > 0);
         rows.extend(live.map(|(group, totals)| Row {
@@ -108,14 +109,17 @@ fn merge(rows: &mut Vec<Row>, belong_together: impl Fn(&Row, &Row) -> bool) {
     });
 }
 
-fn send(occasion: Occasion, rows: &[Row]) {
+fn send(account: &Account, occasion: Occasion, rows: &[Row]) {
     let groups = rows.iter().map(|Row { group, totals, is_rest }| memory::Group {
         kind: group.kind.kind.name(),
         label: if *is_rest { OTHER_LABELS } else { &group.label },
-        file: group.site.file(),
-        line: group.site.line(),
+        file: group
+            .description
+            .as_deref()
+            .map_or(group.site.file(), |it| if *is_rest { "" } else { it }),
+        line: if group.description.is_some() { 0 } else { group.site.line() },
         count: totals.count,
         bytes: totals.bytes,
     });
-    memory::census(LEDGER, occasion, groups);
+    memory::census(account.names.prefix, occasion, groups);
 }

@@ -10,7 +10,7 @@ use std::{
 
 use frametare_core::{
     Frames, PublishInterval, Recording, Series, Stall, Unit,
-    metric::{KindMetric, LEDGER},
+    metric::{APP_LEDGER, KindMetric, LEDGERS},
     stats::millis,
 };
 use prost::Message;
@@ -193,12 +193,13 @@ impl<W: Write> TraceWriter<W> {
             Unit::Count => Counter { unit: Some(UNIT_COUNT), unit_name: None },
             other => Counter { unit: None, unit_name: Some(other.name().into()) },
         };
-        let name = (KindMetric::parse(&series.metric.name).filter(|_| self.hwui_names))
-            .map_or_else(|| series.metric.name.to_string(), |metric| metric.hwui_name());
+        let name = (KindMetric::parse(&series.metric.name)
+            .filter(|it| self.hwui_names && *it.ledger == APP_LEDGER))
+        .map_or_else(|| series.metric.name.to_string(), |metric| metric.hwui_name());
         let track = self.track(&name, Some(counter))?;
         let value = |value| Event { kind: COUNTER, track, value: Some(value), ..Event::default() };
         // A ledger sends each change at the end of its frame, and a trace has room for them all.
-        let is_exact = series.metric.name.starts_with(LEDGER);
+        let is_exact = LEDGERS.iter().any(|ledger| series.metric.name.starts_with(ledger.prefix));
         if is_exact {
             let mut samples = series.samples.iter().filter(|(_, sample)| sample.value.is_finite());
             samples.try_for_each(|(_, sample)| self.event(sample.taken, value(sample.value)))?;

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
 use frametare_core::{
     Breakdown, Frame, Frames, PublishInterval, Recording, Scope, Series, UNKNOWN_DISPLAY_BUDGET,
     Unit,
-    metric::KindMetric,
+    metric::{KindMetric, LEDGERS},
     stats::{millis, nearest_rank},
 };
 use serde::Serialize;
@@ -128,17 +128,19 @@ pub(super) fn of(recordings: &[(String, Recording)]) -> Plots {
                 .take(MOST_MARKERS_OF_A_FILE)
                 .map(|marker| (marker.at.as_secs_f64(), label(file, &marker.name))),
         );
-        stacks.push(Timeline {
-            slotted: true,
-            stacked: true,
-            lines: (kinds_in_use(recording).enumerate())
-                .map(|(color, (metric, series))| {
-                    let name = title(recording, metric);
-                    Line::new(&name, color, slots(series, recording.info.interval))
-                })
-                .collect(),
-            ..Timeline::new(&label(file, "GPU memory by kind"), Unit::Bytes)
-        });
+        stacks.extend(LEDGERS.map(|ledger| {
+            Timeline {
+                slotted: true,
+                stacked: true,
+                lines: (kinds_in_use(recording, ledger).enumerate())
+                    .map(|(color, (metric, series))| {
+                        let name = title(recording, metric);
+                        Line::new(&name, color, slots(series, recording.info.interval))
+                    })
+                    .collect(),
+                ..Timeline::new(&label(file, &format!("{} by kind", ledger.title)), Unit::Bytes)
+            }
+        }));
         for series in &recording.metrics {
             let metric = &series.metric;
             if KindMetric::parse(&metric.name).is_some() {

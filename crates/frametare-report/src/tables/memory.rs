@@ -1,6 +1,9 @@
 //! The tables about GPU memory.
 
-use frametare_core::{Group, Occasion, Recording, Unit};
+use frametare_core::{
+    Group, Occasion, Recording, Unit,
+    metric::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
+};
 
 use super::{Table, or_unknown};
 use crate::{MemorySummary, format};
@@ -25,14 +28,50 @@ fn more(rows: usize) -> Option<String> {
         .then(|| format!("And {} smaller; summary --json lists all.", rows - MOST_ROWS))
 }
 
+/// What differs between the ledgers' tables.
+struct Words {
+    what: &'static str,
+    context: &'static str,
+    site: &'static str,
+}
+
 impl MemorySummary {
-    pub(super) fn tables(&self) -> [Option<Table>; 4] {
+    pub(super) fn tables(&self) -> [Option<Table>; 5] {
         let unchecked = self.has_unchecked_context().then(|| {
-            Table::remark(
-                "Not checked for leaks: a context was not destroyed during the recording.",
-            )
+            let context = self.words().context;
+            self.remark(&format!(
+                "Not checked for leaks: a {context} was not destroyed during the recording."
+            ))
         });
-        [self.kinds_table(), self.growth_table(), self.leaks_table(), unchecked]
+        [self.kinds_table(), self.growth_table(), self.leaks_table(), self.exit_table(), unchecked]
+    }
+
+    fn words(&self) -> Words {
+        let of_vulkan = |what| Words { what, context: "device", site: "the first was" };
+        match *self.names {
+            VULKAN_OBJECTS => of_vulkan("The bytes that images and buffers are bound to"),
+            VULKAN_ALLOCATIONS => of_vulkan("Device memory, which has the bound bytes within it"),
+            _ => {
+                Words { what: "The bytes in the app's ledger", context: "context", site: "made at" }
+            }
+        }
+    }
+
+    fn remark(&self, words: &str) -> Table {
+        Table::remark(&format!("{}. {words}", self.names.title))
+    }
+
+    fn exit_table(&self) -> Option<Table> {
+        let groups = self.alive_at_exit.as_ref()?;
+        let rows = groups
+            .iter()
+            .take(MOST_ROWS)
+            .map(|group| [&names(group)[..], &figures(group)].concat());
+        let heads = ["alive at exit", "kind", self.words().site, "size", "objects"];
+        Some(
+            Table::new(&heads, rows.collect(), more(groups.len()).into_iter().collect())?
+                .with_names(3),
+        )
     }
 
     fn has_unchecked_context(&self) -> bool {
@@ -55,9 +94,12 @@ impl MemorySummary {
             let count = or_unknown(kind.last_count, |count| format::value(count, Unit::Count));
             vec![kind.kind.clone(), bar.collect(), at_peak, peak, last, count]
         });
-        let heads = ["GPU memory", "stacked", "at the peak", "own peak", "last", "objects"];
-        let footnote = "The bytes in the app's ledger, at the ends of frames. The peak is that of all kinds together.";
-        Some(Table::new(&heads, rows.collect(), vec![footnote.into()])?.with_names(2))
+        let heads = [self.names.title, "stacked", "at the peak", "own peak", "last", "objects"];
+        let footnote = format!(
+            "{}, at the ends of frames. The peak is that of all kinds together.",
+            self.words().what
+        );
+        Some(Table::new(&heads, rows.collect(), vec![footnote])?.with_names(2))
     }
 
     fn growth_table(&self) -> Option<Table> {
@@ -68,10 +110,10 @@ impl MemorySummary {
             let (between, after) = (format!("{} → {}", row.from, row.to), row.grown.bytes_after);
             [&names(&row.grown.gain)[..], &[between], &gains, &[size(after as f64)]].concat()
         });
-        let heads = ["grew", "kind", "made at", "between", "by", "objects", "to"];
+        let heads = ["grew", "kind", self.words().site, "between", "by", "objects", "to"];
         let table = Table::new(&heads, rows.collect(), more(growth.len()).into_iter().collect());
         Some(table.map_or_else(
-            || Table::remark("GPU memory: none of the largest groups grew between markers."),
+            || self.remark("None of the largest groups grew between markers."),
             |table| table.with_names(4),
         ))
     }
@@ -80,13 +122,19 @@ impl MemorySummary {
         let leaks =
             self.leaks.as_ref().filter(|it| !it.is_empty() || !self.has_unchecked_context())?;
         let rows = leaks.iter().take(MOST_ROWS).map(|leak| {
-            let outlived = if leak.cause == Occasion::Swept { "its frame" } else { "its context" };
-            [&names(&leak.group)[..], &[outlived.into()], &figures(&leak.group)].concat()
+            let outlived =
+                if leak.cause == Occasion::Swept { "frame" } else { self.words().context };
+            [&names(&leak.group)[..], &[format!("its {outlived}")], &figures(&leak.group)].concat()
         });
-        let heads = ["leaked", "kind", "made at", "outlived", "size", "objects"];
+        let heads = ["leaked", "kind", self.words().site, "outlived", "size", "objects"];
         let table = Table::new(&heads, rows.collect(), more(leaks.len()).into_iter().collect());
         Some(table.map_or_else(
-            || Table::remark("No leaks: nothing was alive when the context was destroyed."),
+            || {
+                self.remark(&format!(
+                    "No leaks: nothing was alive when the {} was destroyed.",
+                    self.words().context
+                ))
+            },
             |table| table.with_names(4),
         ))
     }
@@ -97,6 +145,6 @@ pub(crate) fn largest_groups(recording: &Recording) -> Option<Table> {
     let last = recording.censuses.iter().filter(|census| census.occasion == Occasion::End);
     let groups = Group::merge(last.flat_map(|census| &census.groups));
     let rows = groups.iter().map(|group| [&names(group)[..], &figures(group)].concat());
-    let heads = ["label", "kind", "made at", "size", "objects"];
+    let heads = ["label", "kind", "made at, or like", "size", "objects"];
     Some(Table::new(&heads, rows.collect(), vec![])?.with_names(3))
 }

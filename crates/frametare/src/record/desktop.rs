@@ -13,6 +13,7 @@ use super::{
     launch::Launched,
     sampler::{METRICS, Subject},
     session::End,
+    vulkan::{self, Layer, SignOfLife},
 };
 use crate::{args::DeviceArgs, failure::Failure, output};
 
@@ -35,17 +36,26 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
         return Err(anyhow!("{name} is an iPhone's; record one with --ios").into());
     }
     let probe = args.pid.map(Probe::new).transpose().map_err(Failure::source)?;
+    let layer = args.vulkan.then(Layer::unpack).transpose().map_err(Failure::Source)?;
+    let environment = layer.as_ref().map_or(&[][..], |layer| &layer.environment);
     let writer = recorder.create_file(Origin::Desktop, [])?;
 
     let (clock, from_apps) = (Clock::start(), events.clone());
-    let hub = Hub::new(clock, move |records| from_apps.send(Event::Records(records)));
+    let sign_of_life = SignOfLife::awaited_if(args.vulkan);
+    let watcher = sign_of_life.clone();
+    let hub = Hub::new(clock, move |records| {
+        watcher.look_in(&records);
+        from_apps.send(Event::Records(records));
+    });
     let started = match args.pid.zip(probe) {
         Some((pid, probe)) => hub
             .attach(pid)
             .map(|()| (Subject::Process(pid, probe.into()), None))
             .context("cannot start the link"),
         None => (hub.listen().context("cannot open the link's socket"))
-            .and_then(|address| Launched::start(&args.command, address, events.clone()))
+            .and_then(|address| {
+                Launched::start(&args.command, address, environment, events.clone())
+            })
             .map(|(launched, family)| {
                 (Subject::Family(launched.pid, family.into()), Some(launched))
             }),
@@ -61,8 +71,12 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     let recorded = recorder.record(writer, subject, clock, inbox, |end| {
         let (patience, events) =
             (if end.is_exit() { DRAIN_EXITED } else { DRAIN_RUNNING }, events.clone());
+        let sign_of_life = sign_of_life.clone();
         thread::spawn(move || {
             hub.drain(patience);
+            if sign_of_life.is_missing() {
+                events.send(Event::Note(vulkan::NEVER_ATTACHED.into()));
+            }
             events.send(Event::Drained);
         });
     });
@@ -78,5 +92,10 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
             }
         }
     }
-    recorded
+    match recorded? {
+        end if sign_of_life.is_missing() => {
+            Ok(End::SourceFailed(format!("{end}, and the Vulkan layer never attached")))
+        }
+        end => Ok(end),
+    }
 }

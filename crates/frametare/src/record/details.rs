@@ -40,6 +40,7 @@ pub fn of(
                 .map(|folder| folder.display().to_string()),
         ),
         ("process", process),
+        ("vulkan_layer", args.vulkan.then(|| "on".into())),
         ("started", Some(humantime::format_rfc3339_seconds(SystemTime::now()).to_string())),
         (
             "started_unix_ns",

@@ -30,6 +30,7 @@ impl Launched {
     pub fn start(
         command: &[OsString],
         link_address: &str,
+        environment: &[(&str, OsString)],
         events: Events,
     ) -> Result<(Self, FamilyProbe)> {
         // The children of a launcher that exits then become ours, and stay in view.
@@ -40,6 +41,7 @@ impl Launched {
         let child = (Command::new(&command[0])
             .args(&command[1..])
             .env(frametare_link::ADDRESS_VARIABLE, link_address)
+            .envs(environment.iter().cloned())
             .spawn())
         .map_err(|error| {
             anyhow!(

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Dropped, Entry, Pipeline, PublishInterval, Record, Unit};
+use frametare_core::{Dropped, Entry, Note, Pipeline, PublishInterval, Record, Unit};
 use frametare_link::clock::Clock;
 use frametare_report::format;
 use frametare_store::{StoreError, Writer};
@@ -177,6 +177,7 @@ impl Session {
                         });
                         self.handle(Event::Records(records))?;
                     }
+                    Event::Note(_) => _ = self.handle(event)?,
                     Event::Say(_) | Event::Ended(_) => {}
                 }
             }
@@ -238,6 +239,9 @@ impl Session {
                     self.commit(self.pipeline.now())?;
                 }
             }
+            Event::Note(text) => self
+                .writer
+                .write(&Entry::Note(Note { at: self.ends_at.min(self.clock.now()), text }))?,
             Event::Say(message) => self.progress.say(&message),
             Event::Ended(end) => return Ok(Some(end)),
             Event::Drained => {}

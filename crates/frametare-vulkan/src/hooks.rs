@@ -1,0 +1,151 @@
+//! The boundary with the loader: how it finds our hooks, and how they find their instance or device.
+//!
+//! Every `unsafe` block below this module rests on Vulkan's rules for valid usage, as the driver does.
+#![allow(unsafe_code)]
+
+mod budget;
+mod device;
+mod instance;
+mod objects;
+mod pin;
+mod presents;
+
+use std::{
+    ffi::{CStr, c_char},
+    mem,
+    sync::{Arc, PoisonError, RwLock},
+};
+
+use ash::vk;
+use ash_layer::NegotiateLayerInterface;
+
+use self::{device::DEVICES, instance::INSTANCES};
+
+/// What a hook answers if it has nothing to call down to. Only a broken chain of layers gets this.
+const NO_CHAIN: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
+
+/// The one function that the library exports.
+///
+/// # Safety
+/// `interface` is the loader's, and writable.
+#[unsafe(export_name = "vkNegotiateLoaderLayerInterfaceVersion")]
+unsafe extern "system" fn negotiate(interface: *mut NegotiateLayerInterface) -> vk::Result {
+    // SAFETY: see above.
+    let Some(interface) =
+        unsafe { interface.as_mut() }.filter(|it| it.loader_layer_interface_version >= 2)
+    else {
+        return NO_CHAIN;
+    };
+    if !pin::this_library() {
+        return NO_CHAIN;
+    }
+    interface.loader_layer_interface_version = 2;
+    interface.pfn_get_instance_proc_addr = Some(get_instance_proc_addr);
+    interface.pfn_get_device_proc_addr = Some(get_device_proc_addr);
+    interface.pfn_get_physical_device_proc_addr = None;
+    vk::Result::SUCCESS
+}
+
+fn erased(hook: *const ()) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `hook` is a function, and Vulkan's caller casts it back to the type that its name has.
+    Some(unsafe { mem::transmute::<*const (), unsafe extern "system" fn()>(hook) })
+}
+
+unsafe extern "system" fn get_instance_proc_addr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `name` is a C string, and `instance` is null or live.
+    unsafe {
+        let text = CStr::from_ptr(name).to_bytes();
+        let hook = match text {
+            b"vkGetInstanceProcAddr" => return erased(get_instance_proc_addr as _),
+            b"vkCreateInstance" => return erased(instance::create as _),
+            b"vkCreateDevice" => return erased(device::create as _),
+            b"vkDestroyInstance" => Some(instance::destroy as _),
+            b"vkDestroySurfaceKHR" => Some(instance::destroy_surface as _),
+            _ => device::hook_named(text),
+        };
+        let next = (INSTANCES.find(instance)?.get_proc_addr)(instance, name)?;
+        hook.map_or(Some(next), erased)
+    }
+}
+
+/// A function that the chain below lacks is lacking here too.
+unsafe extern "system" fn get_device_proc_addr(
+    device: vk::Device,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: `name` is a C string, and `device` is live.
+    unsafe {
+        let next = (DEVICES.find(device)?.get_proc_addr)(device, name)?;
+        device::hook_named(CStr::from_ptr(name).to_bytes()).map_or(Some(next), erased)
+    }
+}
+
+/// Instances or devices, by the dispatch table that their handles and their children's point to.
+struct Registry<T>(RwLock<Vec<(usize, Arc<T>)>>);
+
+impl<T> Registry<T> {
+    const fn new() -> Self {
+        Self(RwLock::new(Vec::new()))
+    }
+
+    /// # Safety
+    /// Here and below, `handle` is null, or a live dispatchable handle.
+    unsafe fn key(handle: impl vk::Handle) -> Option<usize> {
+        // SAFETY: such an object starts with the pointer to its table.
+        unsafe { (handle.as_raw() as *const usize).as_ref().copied() }
+    }
+
+    unsafe fn add(&self, handle: impl vk::Handle, state: T) {
+        // SAFETY: passed on.
+        let entry = unsafe { Self::key(handle) }.map(|key| (key, Arc::new(state)));
+        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(entry);
+    }
+
+    unsafe fn find(&self, handle: impl vk::Handle) -> Option<Arc<T>> {
+        // SAFETY: passed on.
+        let key = unsafe { Self::key(handle) }?;
+        let all = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        all.iter().rfind(|(other, _)| *other == key).map(|(_, state)| state.clone())
+    }
+
+    unsafe fn remove(&self, handle: impl vk::Handle) -> Option<Arc<T>> {
+        // SAFETY: passed on.
+        let key = unsafe { Self::key(handle) }?;
+        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let place = all.iter().rposition(|(other, _)| *other == key)?;
+        Some(all.remove(place).1)
+    }
+}
+
+/// The structures of type `T` in a `pNext` chain.
+///
+/// # Safety
+/// `next` is null or a valid chain, which outlives the iterator.
+unsafe fn chained<T: vk::TaggedStructure>(
+    next: *const std::ffi::c_void,
+) -> impl Iterator<Item = *mut T> {
+    let live = |link: *mut vk::BaseOutStructure<'static>| Some(link).filter(|link| !link.is_null());
+    // SAFETY: each link starts with a type and the next link.
+    unsafe {
+        std::iter::successors(live(next.cast_mut().cast()), move |link| live((**link).p_next))
+            .filter(|link| (**link).s_type == T::STRUCTURE_TYPE)
+            .map(|link| link.cast())
+    }
+}
+
+/// # Safety
+/// `first` points to `count` items, unless either is zero.
+unsafe fn items<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    // SAFETY: see above.
+    if first.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(first, count as usize) } }
+}
+
+/// # Safety
+/// `F` is the function's real type.
+unsafe fn typed<F>(function: vk::PFN_vkVoidFunction) -> Option<F> {
+    // SAFETY: see above.
+    function.map(|function| unsafe { mem::transmute_copy(&function) })
+}

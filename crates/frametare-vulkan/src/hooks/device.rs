@@ -1,0 +1,167 @@
+//! A device's life, and the list of its hooks.
+
+use std::{
+    ffi::CStr,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
+use ash::vk;
+use ash_layer::{LayerDeviceCreateInfo, LayerFunction};
+
+use super::{
+    NO_CHAIN, Registry,
+    budget::Budget,
+    chained,
+    instance::{INSTANCES, Instance},
+    objects, presents, typed,
+};
+use crate::{guarded, lock, memory::Memory, swapchains::Swapchain};
+
+pub static DEVICES: Registry<Device> = Registry::new();
+
+pub struct Device {
+    pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
+    pub next: Next,
+    pub instance: Arc<Instance>,
+    pub memory_properties: vk::PhysicalDeviceMemoryProperties,
+    pub swapchains: Mutex<Vec<Swapchain>>,
+    /// Until it has, each submit stands for a frame.
+    pub has_had_swapchain: AtomicBool,
+    /// Never held across a call down. `None` once the device is destroyed.
+    memory: Mutex<Option<Memory>>,
+    has_changed: AtomicBool,
+    budget: Option<Budget>,
+}
+
+/// Each function's field in [`Next`], its type, its names, and our hook if it has one.
+macro_rules! functions {
+    ($($field:ident: $type:ident = $($name:literal)|+ $(=> $hook:path)?;)*) => {
+        /// The functions below us.
+        pub struct Next { $(pub $field: Option<vk::$type>),* }
+
+        impl Next {
+            unsafe fn load(load: impl Fn(&CStr) -> vk::PFN_vkVoidFunction) -> Self {
+                // SAFETY: the list gives each name its type.
+                unsafe { Self { $($field: typed([$($name),+].into_iter().find_map(&load))),* } }
+            }
+        }
+
+        pub fn hook_named(name: &[u8]) -> Option<*const ()> {
+            $(if [$($name),+].iter().any(|it| it.to_bytes() == name) {
+                return None$(.or(Some($hook as vk::$type as *const ())))?;
+            })*
+            (name == b"vkGetDeviceProcAddr").then_some(super::get_device_proc_addr as _)
+        }
+    };
+}
+
+functions! {
+    destroy: PFN_vkDestroyDevice = c"vkDestroyDevice" => destroy;
+    present: PFN_vkQueuePresentKHR = c"vkQueuePresentKHR" => presents::present;
+    submit: PFN_vkQueueSubmit = c"vkQueueSubmit" => presents::submit;
+    submit2: PFN_vkQueueSubmit2 = c"vkQueueSubmit2" | c"vkQueueSubmit2KHR" => presents::submit2;
+    create_swapchain: PFN_vkCreateSwapchainKHR = c"vkCreateSwapchainKHR" => presents::create_swapchain;
+    create_swapchains: PFN_vkCreateSharedSwapchainsKHR = c"vkCreateSharedSwapchainsKHR" => presents::create_swapchains;
+    destroy_swapchain: PFN_vkDestroySwapchainKHR = c"vkDestroySwapchainKHR" => presents::destroy_swapchain;
+    swapchain_images: PFN_vkGetSwapchainImagesKHR = c"vkGetSwapchainImagesKHR" => presents::swapchain_images;
+    allocate: PFN_vkAllocateMemory = c"vkAllocateMemory" => objects::allocate;
+    free: PFN_vkFreeMemory = c"vkFreeMemory" => objects::free;
+    create_buffer: PFN_vkCreateBuffer = c"vkCreateBuffer" => objects::create_buffer;
+    destroy_buffer: PFN_vkDestroyBuffer = c"vkDestroyBuffer" => objects::destroy_buffer;
+    create_image: PFN_vkCreateImage = c"vkCreateImage" => objects::create_image;
+    destroy_image: PFN_vkDestroyImage = c"vkDestroyImage" => objects::destroy_image;
+    bind_buffer: PFN_vkBindBufferMemory = c"vkBindBufferMemory" => objects::bind_buffer;
+    bind_buffers: PFN_vkBindBufferMemory2 = c"vkBindBufferMemory2" | c"vkBindBufferMemory2KHR" => objects::bind_buffers;
+    bind_image: PFN_vkBindImageMemory = c"vkBindImageMemory" => objects::bind_image;
+    bind_images: PFN_vkBindImageMemory2 = c"vkBindImageMemory2" | c"vkBindImageMemory2KHR" => objects::bind_images;
+    set_name: PFN_vkSetDebugUtilsObjectNameEXT = c"vkSetDebugUtilsObjectNameEXT" => objects::set_name;
+    buffer_needs: PFN_vkGetBufferMemoryRequirements = c"vkGetBufferMemoryRequirements";
+    image_needs: PFN_vkGetImageMemoryRequirements = c"vkGetImageMemoryRequirements";
+    plane_needs: PFN_vkGetImageMemoryRequirements2 = c"vkGetImageMemoryRequirements2KHR" | c"vkGetImageMemoryRequirements2";
+}
+
+impl Device {
+    pub fn account(&self, change: impl FnOnce(&mut Memory)) {
+        guarded(|| lock(&self.memory).as_mut().map(change));
+        self.has_changed.store(true, Relaxed);
+    }
+
+    /// While nothing changes, the link's own thread keeps the totals coming.
+    pub fn end_frame(&self, now: Instant) {
+        // Another thread may be in the middle of a change, and a frame does not wait for it.
+        if self.has_changed.load(Relaxed)
+            && let Ok(memory) = self.memory.try_lock()
+        {
+            self.has_changed.store(false, Relaxed);
+            memory.iter().for_each(Memory::frame_completed);
+        }
+        self.budget.iter().for_each(|budget| budget.send_if_due(now));
+    }
+}
+
+pub unsafe extern "system" fn create(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo,
+    allocator: *const vk::AllocationCallbacks,
+    device: *mut vk::Device,
+) -> vk::Result {
+    // SAFETY: as for an instance. A physical device has its instance's dispatch table.
+    unsafe {
+        let mut links = chained::<LayerDeviceCreateInfo>((*info).p_next);
+        let Some(links) = links.find(|it| (**it).function == LayerFunction::LAYER_LINK_INFO) else {
+            return NO_CHAIN;
+        };
+        let Some(link) = (*links).u.p_layer_info.as_ref().copied() else { return NO_CHAIN };
+        (*links).u.p_layer_info = link.p_next;
+        let (Some(of_instance), Some(get_proc_addr), Some(instance)) = (
+            link.pfn_next_get_instance_proc_addr,
+            link.pfn_next_get_device_proc_addr,
+            INSTANCES.find(physical),
+        ) else {
+            return NO_CHAIN;
+        };
+        let next = typed::<vk::PFN_vkCreateDevice>(of_instance(
+            instance.handle,
+            c"vkCreateDevice".as_ptr(),
+        ));
+        let result = next.map_or(NO_CHAIN, |next| next(physical, info, allocator, device));
+        if result != vk::Result::SUCCESS {
+            return result;
+        }
+
+        let mut next = Next::load(|name| get_proc_addr(*device, name.as_ptr()));
+        // It is a device's function from an instance's extension, and loaders differ in where they keep it.
+        next.set_name = next.set_name.or(instance.set_name);
+        let mut memory_properties = Default::default();
+        instance.memory_properties.inspect(|get| get(physical, &mut memory_properties));
+        let state = Device {
+            get_proc_addr,
+            next,
+            memory_properties,
+            swapchains: Mutex::default(),
+            has_had_swapchain: false.into(),
+            memory: guarded(Memory::new).into(),
+            has_changed: true.into(),
+            budget: guarded(|| Budget::of(&instance, physical)).flatten(),
+            instance,
+        };
+        DEVICES.add(*device, state);
+        result
+    }
+}
+
+unsafe extern "system" fn destroy(device: vk::Device, allocator: *const vk::AllocationCallbacks) {
+    // SAFETY: the app's own arguments go down.
+    unsafe {
+        let Some(state) = DEVICES.remove(device) else { return };
+        guarded(|| drop(lock(&state.memory).take()));
+        // Windows ends the link's thread before a library hears of the exit.
+        #[cfg(windows)]
+        frametare_link::flush();
+        state.next.destroy.inspect(|next| next(device, allocator));
+    }
+}

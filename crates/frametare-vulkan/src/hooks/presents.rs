@@ -1,0 +1,170 @@
+//! Swapchains, and the ends of frames.
+
+use std::{sync::atomic::Ordering::Relaxed, time::Instant};
+
+use ash::vk;
+
+use super::{
+    NO_CHAIN,
+    device::{DEVICES, Device},
+    items,
+};
+use crate::{guarded, lock};
+
+pub unsafe extern "system" fn present(
+    queue: vk::Queue,
+    info: *const vk::PresentInfoKHR,
+) -> vk::Result {
+    // SAFETY: a queue has its device's dispatch table, and the lists have `swapchain_count` items.
+    unsafe {
+        let Some(device) = DEVICES.find(queue) else { return NO_CHAIN };
+        let result = device.next.present.map_or(NO_CHAIN, |next| next(queue, info));
+        let info = &*info;
+        let (presented, results) = (
+            items(info.p_swapchains, info.swapchain_count),
+            items(info.p_results, info.swapchain_count),
+        );
+        guarded(|| {
+            let (now, swapchains) = (Instant::now(), lock(&device.swapchains));
+            for (place, handle) in presented.iter().enumerate() {
+                if results.get(place).unwrap_or(&result).as_raw() >= 0 {
+                    swapchains
+                        .iter()
+                        .rfind(|it| it.handle == *handle)
+                        .inspect(|it| it.presented(now));
+                }
+            }
+            drop(swapchains);
+            device.end_frame(now);
+        });
+        result
+    }
+}
+
+pub unsafe extern "system" fn submit(
+    queue: vk::Queue,
+    count: u32,
+    work: *const vk::SubmitInfo,
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: the app's own arguments go down.
+    unsafe {
+        submitted(queue, |device| device.next.submit.map(|next| next(queue, count, work, fence)))
+    }
+}
+
+pub unsafe extern "system" fn submit2(
+    queue: vk::Queue,
+    count: u32,
+    work: *const vk::SubmitInfo2,
+    fence: vk::Fence,
+) -> vk::Result {
+    // SAFETY: the app's own arguments go down.
+    unsafe {
+        submitted(queue, |device| device.next.submit2.map(|next| next(queue, count, work, fence)))
+    }
+}
+
+unsafe fn submitted(
+    queue: vk::Queue,
+    call_down: impl FnOnce(&Device) -> Option<vk::Result>,
+) -> vk::Result {
+    // SAFETY: a queue has its device's dispatch table.
+    let Some(device) = (unsafe { DEVICES.find(queue) }) else { return NO_CHAIN };
+    let result = call_down(&device).unwrap_or(NO_CHAIN);
+    if !device.has_had_swapchain.load(Relaxed) {
+        guarded(|| device.end_frame(Instant::now()));
+    }
+    result
+}
+
+pub unsafe extern "system" fn create_swapchain(
+    device: vk::Device,
+    info: *const vk::SwapchainCreateInfoKHR,
+    allocator: *const vk::AllocationCallbacks,
+    swapchain: *mut vk::SwapchainKHR,
+) -> vk::Result {
+    // SAFETY: the app's own arguments go down, and on success `swapchain` has been written.
+    unsafe {
+        let Some(state) = DEVICES.find(device) else { return NO_CHAIN };
+        let result = state
+            .next
+            .create_swapchain
+            .map_or(NO_CHAIN, |next| next(device, info, allocator, swapchain));
+        if result == vk::Result::SUCCESS {
+            add(&state, &*info, *swapchain);
+        }
+        result
+    }
+}
+
+pub unsafe extern "system" fn create_swapchains(
+    device: vk::Device,
+    count: u32,
+    infos: *const vk::SwapchainCreateInfoKHR,
+    allocator: *const vk::AllocationCallbacks,
+    swapchains: *mut vk::SwapchainKHR,
+) -> vk::Result {
+    // SAFETY: as above, for `count` of each.
+    unsafe {
+        let Some(state) = DEVICES.find(device) else { return NO_CHAIN };
+        let result = state
+            .next
+            .create_swapchains
+            .map_or(NO_CHAIN, |next| next(device, count, infos, allocator, swapchains));
+        if result == vk::Result::SUCCESS {
+            items(infos, count)
+                .iter()
+                .zip(items(swapchains, count))
+                .for_each(|(info, swapchain)| add(&state, info, *swapchain));
+        }
+        result
+    }
+}
+
+fn add(device: &Device, info: &vk::SwapchainCreateInfoKHR, handle: vk::SwapchainKHR) {
+    device.has_had_swapchain.store(true, Relaxed);
+    guarded(|| {
+        let swapchain = lock(&device.instance.streams).swapchain(handle, info);
+        lock(&device.swapchains).push(swapchain);
+    });
+}
+
+/// The driver may make more images than were asked for. Every app asks how many, so we need not.
+pub unsafe extern "system" fn swapchain_images(
+    device: vk::Device,
+    swapchain: vk::SwapchainKHR,
+    count: *mut u32,
+    images: *mut vk::Image,
+) -> vk::Result {
+    // SAFETY: the app's own arguments go down, and on success `count` has been written.
+    unsafe {
+        let Some(state) = DEVICES.find(device) else { return NO_CHAIN };
+        let result = state
+            .next
+            .swapchain_images
+            .map_or(NO_CHAIN, |next| next(device, swapchain, count, images));
+        if result == vk::Result::SUCCESS {
+            guarded(|| {
+                lock(&state.swapchains)
+                    .iter_mut()
+                    .rfind(|it| it.handle == swapchain)
+                    .map(|it| it.has_images(*count))
+            });
+        }
+        result
+    }
+}
+
+pub unsafe extern "system" fn destroy_swapchain(
+    device: vk::Device,
+    swapchain: vk::SwapchainKHR,
+    allocator: *const vk::AllocationCallbacks,
+) {
+    // SAFETY: the app's own arguments go down.
+    unsafe {
+        let Some(state) = DEVICES.find(device) else { return };
+        guarded(|| lock(&state.swapchains).retain(|it| it.handle != swapchain));
+        state.next.destroy_swapchain.inspect(|next| next(device, swapchain, allocator));
+    }
+}

@@ -1,0 +1,109 @@
+//! The stream that each swapchain's presents belong to, and an estimate of its images.
+
+use std::{sync::Mutex, time::Instant};
+
+use ash::vk::{self, Format};
+use frametare_core::{Unit, metric::VULKAN_SWAPCHAIN_ESTIMATE};
+use frametare_link::Frame;
+
+use crate::lock;
+
+/// A surface keeps its stream, so a resize carries on whether or not the app names the old swapchain.
+#[derive(Default)]
+pub struct Streams {
+    by_surface: Vec<(vk::SurfaceKHR, u32)>,
+}
+
+pub struct Swapchain {
+    pub handle: vk::SwapchainKHR,
+    stream: String,
+    image_bytes: Option<u64>,
+    estimate: Estimate,
+}
+
+/// One swapchain's share of [`ESTIMATES`]. `None` while its images are not counted, or for a format of unknown size.
+struct Estimate(Option<u64>);
+
+/// The bytes of all swapchains, and how many of them have no estimate.
+static ESTIMATES: Mutex<(u64, usize)> = Mutex::new((0, 0));
+
+impl Streams {
+    pub fn swapchain(
+        &mut self,
+        handle: vk::SwapchainKHR,
+        info: &vk::SwapchainCreateInfoKHR,
+    ) -> Swapchain {
+        static STREAMS: Mutex<u32> = Mutex::new(0);
+        let known = self.by_surface.iter().find(|(surface, _)| *surface == info.surface);
+        let number = known.map(|(_, number)| *number).unwrap_or_else(|| {
+            let mut streams = lock(&STREAMS);
+            *streams += 1;
+            self.by_surface.push((info.surface, *streams));
+            *streams
+        });
+        let vk::Extent2D { width, height } = info.image_extent;
+        let factors = [
+            Some(width),
+            Some(height),
+            Some(info.image_array_layers),
+            pixel_bytes(info.image_format),
+        ];
+        let image_bytes =
+            factors.into_iter().try_fold(1_u64, |bytes, factor| bytes.checked_mul(factor?.into()));
+        Swapchain {
+            handle,
+            stream: format!("swapchain {number}"),
+            image_bytes,
+            estimate: Estimate::new(None),
+        }
+    }
+
+    pub fn forget(&mut self, surface: vk::SurfaceKHR) {
+        self.by_surface.retain(|(other, _)| *other != surface);
+    }
+}
+
+impl Swapchain {
+    pub fn has_images(&mut self, count: u32) {
+        self.estimate =
+            Estimate::new(self.image_bytes.and_then(|bytes| bytes.checked_mul(count.into())));
+    }
+
+    pub fn presented(&self, at: Instant) {
+        frametare_link::frame_of(&self.stream, Frame::presented_at(at));
+    }
+}
+
+impl Estimate {
+    fn new(bytes: Option<u64>) -> Self {
+        let (all, unknown) = &mut *lock(&ESTIMATES);
+        (*all, *unknown) =
+            (all.wrapping_add(bytes.unwrap_or(0)), *unknown + usize::from(bytes.is_none()));
+        Self(bytes)
+    }
+}
+
+impl Drop for Estimate {
+    fn drop(&mut self) {
+        let (all, unknown) = &mut *lock(&ESTIMATES);
+        (*all, *unknown) =
+            (all.wrapping_sub(self.0.unwrap_or(0)), *unknown - usize::from(self.0.is_none()));
+    }
+}
+
+pub fn send_estimate() {
+    if let Ok((bytes, 0)) = ESTIMATES.try_lock().map(|estimates| *estimates) {
+        frametare_link::gauge_in(VULKAN_SWAPCHAIN_ESTIMATE, Unit::Bytes, bytes as f64);
+    }
+}
+
+/// For the formats that surfaces offer, which the specification numbers in runs of one size.
+fn pixel_bytes(format: Format) -> Option<u32> {
+    let runs = [
+        (Format::R4G4B4A4_UNORM_PACK16..=Format::A1R5G5B5_UNORM_PACK16, 2),
+        (Format::R8G8B8A8_UNORM..=Format::A2B10G10R10_SINT_PACK32, 4),
+        (Format::R16G16B16A16_UNORM..=Format::R16G16B16A16_SFLOAT, 8),
+        (Format::B10G11R11_UFLOAT_PACK32..=Format::E5B9G9R9_UFLOAT_PACK32, 4),
+    ];
+    runs.into_iter().find(|(formats, _)| formats.contains(&format)).map(|(_, bytes)| bytes)
+}
