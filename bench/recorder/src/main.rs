@@ -1,5 +1,6 @@
 //! What recording costs. `docs/performance.md` has the method.
 
+mod android;
 mod in_process;
 mod ios;
 mod running;
@@ -31,5 +32,6 @@ fn main() -> Result<ExitCode> {
     let files = in_process::frames_into_files(folder.path(), &mut results)?;
     whole_program::summary(&frametare, &files, &mut results)?;
     whole_program::recorder(&frametare, folder.path(), &mut results)?;
+    android::recorder(&frametare, folder.path(), &mut results)?;
     Ok(results.finish())
 }

@@ -352,6 +352,7 @@ fn empty() -> LiveBreakdown {
         input_to_present: None,
         late: None,
         views: [None; 4],
+        stages: None,
     }
 }
 

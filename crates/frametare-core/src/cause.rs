@@ -95,6 +95,38 @@ pub struct Breakdown<C = String, V = Vec<ViewTime>> {
     pub late: Option<(Duration, C)>,
     /// The views that took longest by themselves, the slowest first.
     pub views: V,
+    /// An Android frame has these, in the order of [`STAGES`], in the place of phases and invalidations.
+    pub stages: Option<[Duration; 8]>,
+}
+
+/// The stages of an Android frame: the wait for the main thread, four on it, and three on the render thread.
+pub const STAGES: [&str; 8] =
+    ["delay", "input", "animation", "layout", "draw", "sync", "commands", "swap and GPU"];
+
+impl Breakdown {
+    /// An Android frame that was complete at `at`. If it passed its deadline, its longest stage is the cause.
+    pub fn of_stages(at: Duration, stages: [Duration; 8], deadline: Duration) -> Self {
+        let (waited, draw, present) =
+            (stages[0], stages[1..5].iter().sum(), stages[5..].iter().sum());
+        let frame = Self {
+            at,
+            drawn: draw + present,
+            waited,
+            draw,
+            present,
+            stages: Some(stages),
+            ..Self::default()
+        };
+        let longest = stages
+            .into_iter()
+            .zip(STAGES)
+            .max_by_key(|(time, _)| *time)
+            .filter(|_| frame.total() > deadline);
+        Self {
+            late: longest.map(|(_, stage)| (frame.total() - deadline, format!("stage: {stage}"))),
+            ..frame
+        }
+    }
 }
 
 impl<C, V> Breakdown<C, V> {

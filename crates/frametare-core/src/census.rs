@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use crate::named::named_enum;
+use crate::{metric::APP_LEDGER, named::named_enum};
 
 /// The most groups that a census lists. The rest are only in its totals.
 pub const MAX_CENSUS_GROUPS: usize = 64;
@@ -116,12 +116,14 @@ impl Census {
     /// The groups that are certain to hold more than they did at `earlier`.
     ///
     /// Where a site has lost labels and gained others, as a cache of files does, those count as one.
+    /// The Vulkan layer knows no sites, so each of its labels stands alone.
     pub fn growth_since(&self, earlier: &Self) -> Vec<Grown> {
         let (before, after) = (Group::merge(&earlier.groups), Group::merge(&self.groups));
         let mut sites = BTreeMap::<_, [BTreeMap<&str, &Group>; 2]>::new();
         for (side, groups) in [&before, &after].into_iter().enumerate() {
             for group in groups {
-                sites.entry((&group.kind, &group.site)).or_default()[side]
+                let alone = (self.ledger != APP_LEDGER.prefix).then_some(&group.label);
+                sites.entry((&group.kind, &group.site, alone)).or_default()[side]
                     .insert(&group.label, group);
             }
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::{
-    Frame,
+    Frame, Timing,
     stats::{mean, millis, nearest_rank, rank},
 };
 
@@ -13,12 +13,15 @@ use crate::{
 const JANK_MS: f64 = 83.3;
 const BIG_JANK_MS: f64 = 125.0;
 
+/// A window that goes this long with no frame under way is at rest.
+const REST: Duration = Duration::from_millis(200);
+
 /// The figures of a stream. One that cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FrameStats {
     /// The frames, less those of the warm-up.
     pub count: u64,
-    /// 1000 / `mean_ms`: frames over time, never a mean of rates.
+    /// Frames over time, never a mean of rates: 1000 / `mean_ms`, unless frame time is a latency.
     pub fps: Option<f64>,
     /// The mean frame time.
     pub mean_ms: Option<f64>,
@@ -49,7 +52,24 @@ pub struct FrameStats {
 }
 
 impl FrameStats {
-    /// The figures of `frames`, which are in the order of presenting.
+    /// As [`FrameStats::of`]. Where frame time is a latency, the rates come from the frames' starts, less rests.
+    pub fn of_stream<'a>(timing: Timing, frames: impl Iterator<Item = &'a Frame> + Clone) -> Self {
+        let stats = Self::of(frames.clone());
+        if timing != Timing::FromIntendedVsync {
+            return stats;
+        }
+        let start = |frame: &Frame| frame.at.checked_sub(frame.time?);
+        let intervals = frames.clone().zip(frames.skip(1)).map(|(before, frame)| {
+            let interval = start(frame)
+                .filter(|start| start.saturating_sub(before.at) < REST)
+                .and_then(|it| it.checked_sub(start(before)?));
+            Frame { time: interval, ..Frame::default() }
+        });
+        let Self { fps, low1_fps, .. } = Self::of(&intervals.collect::<Vec<_>>());
+        Self { fps, low1_fps, ..stats }
+    }
+
+    /// The figures of `frames`, which are in the order of presenting and are timed from one to the next.
     pub fn of<'a>(frames: impl IntoIterator<Item = &'a Frame>) -> Self {
         let (mut count, mut warm_up, mut not_displayed) = (0, 0, None);
         let (mut times, mut draws) = (Vec::new(), Vec::new());

@@ -25,7 +25,7 @@ pub mod stats;
 mod tare;
 
 pub use attribution::{Activity, Attribution, Finding, LiveBreakdown, STALL_THRESHOLD};
-pub use cause::{Breakdown, Cause, Phase, Stall, StallWatch, ViewTime, short_name};
+pub use cause::{Breakdown, Cause, Phase, STAGES, Stall, StallWatch, ViewTime, short_name};
 pub use census::{
     Census, Group, Grown, MAX_CENSUS_GROUPS, MAX_CENSUS_LABELS, OTHER_LABELS, Occasion,
 };

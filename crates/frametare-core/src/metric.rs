@@ -110,6 +110,18 @@ pub const IOS_GRAPHICS: &str = "ios.graphics";
 /// The channel of the raw events behind an iOS app's CPU and memory.
 pub const IOS_APP: &str = "ios.app";
 
+/// The load of an Adreno GPU, whoever gives it work.
+pub const ANDROID_DEVICE_GPU: Metric =
+    Metric::known("android.device.gpu", Unit::Percent, Scope::Device, 100.0);
+/// All that an Android GPU's driver holds for the app, hwui's caches among it.
+pub const ANDROID_DRIVER_MEMORY: Metric = of_process("gpu.memory.driver_total", Unit::Bytes);
+/// An Android app's proportional set size.
+pub const ANDROID_PSS: Metric = of_process("android.meminfo.pss", Unit::Bytes);
+/// The part of it that is graphics memory.
+pub const ANDROID_GRAPHICS: Metric = of_process("android.meminfo.graphics", Unit::Bytes);
+/// The channel of the raw events behind an Android app's CPU and memory.
+pub const ANDROID_APP: &str = "android.app";
+
 /// What a GPU memory ledger's figures are called. No two ledgers' figures are ever added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LedgerNames {
@@ -176,6 +188,7 @@ pub fn catalogue() -> impl Iterator<Item = Metric> {
     ]
     .into_iter()
     .chain([IOS_RENDERER, IOS_TILER, IOS_DEVICE, IOS_FPS, IOS_GPU_MEMORY])
+    .chain([ANDROID_DEVICE_GPU, ANDROID_DRIVER_MEMORY, ANDROID_PSS, ANDROID_GRAPHICS])
     .chain(of_ledger)
 }
 

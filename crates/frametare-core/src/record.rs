@@ -64,6 +64,8 @@ named_enum! {
         BetweenPresentsLessRests = "between_presents_less_rests",
         /// The time between the starts of frames on the CPU.
         BetweenFrameStarts = "between_frame_starts",
+        /// From the vsync that a frame was meant for until it was complete. That is a latency, and no rate.
+        FromIntendedVsync = "from_intended_vsync",
     }
 }
 
@@ -132,4 +134,9 @@ pub struct Note {
     pub at: Duration,
     /// What a reader should know.
     pub text: String,
+}
+
+impl Note {
+    /// The words that say that a process went without sending all its records.
+    pub const ENDED_ABRUPTLY: &str = "ended abruptly";
 }

@@ -160,7 +160,7 @@ pub(crate) fn check_where(
 /// A frame that never comes has no frame time, so an app that has frozen for good has only good frames.
 fn silent_ends(recording: &Recording) -> impl Iterator<Item = String> {
     let main = recording.streams.iter().max_by_key(|frames| frames.frames.len());
-    main.filter(|it| it.stream.timing != Timing::BetweenPresentsLessRests).into_iter().filter_map(|it| {
+    main.filter(|it| !matches!(it.stream.timing, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync)).into_iter().filter_map(|it| {
         let silence_s = recording.duration.saturating_sub(it.frames.last()?.at).as_secs_f64();
         (silence_s > 1.0).then(|| format!("{} has no frames in the last {silence_s:.1} s; a rule on frames.max_gap_s would catch a freeze", it.stream.name))
     })

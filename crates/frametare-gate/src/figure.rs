@@ -127,11 +127,11 @@ impl Catalogue {
             catalogue.add(
                 &format!("{}.", ledger.key),
                 Part::Object(ledger.key, why),
-                named(&["leaked_bytes", "leaked_count"]),
+                named(&["leaked_bytes", "leaked_count", "peak_bytes"]),
                 None,
             );
         }
-        for channel in [IOS_GRAPHICS, IOS_APP] {
+        for channel in [IOS_GRAPHICS, IOS_APP, metric::ANDROID_APP] {
             catalogue.add(
                 &format!("{channel}."),
                 Part::Channel(channel.into()),

@@ -5,7 +5,9 @@ use std::io;
 #[non_exhaustive]
 pub enum ImportError {
     /// It is something else.
-    #[error("it is not a recording, or a PresentMon, OCAT, CapFrameX or MangoHud log: {0}")]
+    #[error(
+        "it is not a recording, an Android dump, or a PresentMon, OCAT, CapFrameX or MangoHud log: {0}"
+    )]
     NotALog(&'static str),
     /// It is over [`MAX_LOG_BYTES`](crate::MAX_LOG_BYTES).
     #[error("it is over the limit of 1 GiB for a log; split it")]
@@ -13,6 +15,9 @@ pub enum ImportError {
     /// It has a header and no rows.
     #[error("it has a header and no frames; capture again while the program is drawing")]
     NoFrames,
+    /// An Android dump has no frames, for this likely reason.
+    #[error("this Android dump has no frames: {0}")]
+    EmptyDump(&'static str),
     /// A cell is not what its column needs.
     #[error(
         "line {line}: {column} is {value:?}, which is not {expected}; correct or remove that line"
@@ -41,7 +46,7 @@ pub enum ImportError {
         found: Vec<String>,
     },
     /// `--process` was given for a log of one unnamed program.
-    #[error("a MangoHud log is of one program and does not name it; leave out --process")]
+    #[error("this log is of one program; leave out --process")]
     NoProcessNames,
     /// Reading failed.
     #[error("{0}; check the path and its permissions")]

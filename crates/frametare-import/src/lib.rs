@@ -1,4 +1,4 @@
-//! Reads other tools' frame logs as records: PresentMon in every dialect, OCAT, CapFrameX and MangoHud.
+//! Reads other tools' frame logs as records: PresentMon in every dialect, OCAT, CapFrameX, MangoHud, and Android's dumps.
 //!
 //! The kind of log is told from its content, and a log that a spreadsheet or PowerShell has saved
 //! again reads as the original does. `docs/logs.md` says how.
@@ -13,6 +13,7 @@ mod text;
 use std::{collections::BTreeMap, io::Read, time::Duration};
 
 pub use error::ImportError;
+use frametare_android::Dump;
 use frametare_core::{Entry, Info, Note, Origin, Pipeline, PublishInterval, Record};
 
 use crate::table::{Columns, Table};
@@ -35,14 +36,18 @@ impl Log {
         // The start tells whether it is a log at all, before a huge file of something else is loaded.
         let mut bytes = Vec::new();
         input.by_ref().take(table::HEADER_WITHIN_BYTES).read_to_end(&mut bytes)?;
-        open_table(&text::decode(&bytes))?;
+        let start = text::decode(&bytes);
+        let is_dump = match open_table(&start) {
+            Ok(_) => false,
+            Err(_) if Dump::is_one(&start) => true,
+            Err(error) => return Err(error),
+        };
         input.take(MAX_LOG_BYTES + 1 - bytes.len() as u64).read_to_end(&mut bytes)?;
         if bytes.len() as u64 > MAX_LOG_BYTES {
             return Err(ImportError::TooLarge);
         }
 
         let text = text::decode(&bytes);
-        let mut table = open_table(&text)?;
         let mut log = Self {
             info: Info {
                 origin: Origin::Import,
@@ -52,6 +57,16 @@ impl Log {
             duration: Duration::ZERO,
             records: Vec::new(),
         };
+        if is_dump {
+            if process.is_some() {
+                return Err(ImportError::NoProcessNames);
+            }
+            let Dump { format, duration, records } =
+                Dump::read(&text).map_err(ImportError::EmptyDump)?;
+            log.set_detail("log_format", format);
+            return Ok(Self { duration, records, ..log });
+        }
+        let mut table = open_table(&text)?;
         if mangohud::is_header(&table.columns) {
             if process.is_some() {
                 return Err(ImportError::NoProcessNames);

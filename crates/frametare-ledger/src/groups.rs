@@ -145,7 +145,10 @@ impl GroupIndex {
             Cow::Owned(label) => without_numbers(label).into(),
         };
         if labels.len() >= MAX_LABELS_OF_A_SITE && !labels.contains_key(&shared_label) {
-            shared_label = OTHER_LABELS.into();
+            // A description starts with a format, and there are only so many of those.
+            let format = description.filter(|it| *it == label).and_then(|it| it.split(' ').next());
+            shared_label =
+                format.map_or(OTHER_LABELS.into(), |format| format!("{format}, others").into());
         }
         let own_label = (label != shared_label).then_some(label);
         let number = *labels.entry(shared_label).or_insert_with_key(|label| {

@@ -147,6 +147,7 @@ impl Decoder {
                     input_to_present,
                     late,
                     views,
+                    stages: None,
                 };
                 Some(Record::Breakdown(stream, breakdown.into()))
             }
@@ -197,6 +198,14 @@ impl Decoder {
                     ),
                 }))
             }
+            Message::Forked => Some(Record::Dropped(Dropped {
+                at: arrived,
+                count: 1,
+                reason: format!(
+                    "process {} is a fork with no exec, and none of its records can be sent",
+                    self.pid
+                ),
+            })),
             Message::Goodbye => None,
             Message::Group { census, kind, label, file, line, count, bytes } => {
                 if self.groups.len() == MAX_WAITING_GROUPS {

@@ -156,7 +156,8 @@ impl Hub {
             self.warn(format!("the link to process {pid} was closed: {error}"));
         } else if !said_goodbye {
             self.warn(format!(
-                "process {pid} ended abruptly, so the last records that it made may be missing"
+                "process {pid} {}, so the last records that it made may be missing",
+                Note::ENDED_ABRUPTLY
             ));
         }
     }

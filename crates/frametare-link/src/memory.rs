@@ -34,6 +34,12 @@ pub fn install(hooks: Hooks) {
     sender::outbox();
 }
 
+/// A fork has the link's queue and not its thread. In one, this tells the recorder that records are
+/// lost, and switches the link off. It does I/O only then, and once.
+pub fn report_if_forked() {
+    sender::report_if_forked();
+}
+
 pub(crate) fn hooks() -> Option<&'static Hooks> {
     HOOKS.get()
 }

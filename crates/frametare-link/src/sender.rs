@@ -110,6 +110,18 @@ fn run(launcher: Option<String>) {
     }
 }
 
+pub(crate) fn report_if_forked() {
+    if OUTBOX.get().is_some_and(|outbox| outbox.pid != process::id())
+        && STATE.swap(OFF, AcqRel) == ON
+    {
+        let mut bytes = wire::greeting(process::id());
+        [Message::Forked, Message::Goodbye]
+            .iter()
+            .for_each(|message| wire::append(message, &mut bytes));
+        _ = env::var(ADDRESS_VARIABLE).map(|address| socket::connect(&address)?.write_all(&bytes));
+    }
+}
+
 fn wake_sender() {
     SENDER.get().inspect(|sender| sender.unpark());
 }

@@ -104,6 +104,8 @@ pub(crate) enum Message {
         at: AppTime,
         threshold_ns: u64,
     },
+    /// Since version 2. This process is a fork that has records and no thread to send them.
+    Forked,
 }
 
 pub(crate) fn ns(duration: Duration) -> u64 {

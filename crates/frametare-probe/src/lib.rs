@@ -12,6 +12,7 @@ mod error;
 mod family;
 mod gpu;
 mod process;
+pub mod procfs;
 
 use std::time::{Duration, Instant};
 

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Census, Group, Grown, Occasion, Recording, Sample, Series,
+    Census, Group, Grown, Note, Occasion, Recording, Sample, Series,
     metric::{KindMetric, LedgerNames},
     stats::seconds,
 };
@@ -18,6 +18,8 @@ pub struct MemorySummary {
     pub names: &'static LedgerNames,
     /// The kinds that had any object.
     pub kinds: Vec<KindSummary>,
+    /// The most that all had together, at the end of any frame.
+    pub peak_bytes: Option<f64>,
     /// What grew from each marker to the next, largest first. `None` without two points to compare.
     pub growth: Option<Vec<GrowthSummary>>,
     /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
@@ -114,7 +116,16 @@ impl MemorySummary {
         let (contexts_created, contexts_destroyed) =
             (count(Occasion::Created), count(Occasion::Leaked));
         let leaks = leaks(&censuses().collect::<Vec<_>>());
-        let all_leaks = leaks.as_ref().filter(|_| contexts_destroyed >= contexts_created.max(1));
+        // It may have made another context that was never heard of.
+        let was_cut_short =
+            recording.notes.iter().any(|note| note.text.contains(Note::ENDED_ABRUPTLY));
+        let totals = named(recording, names.bytes).into_iter().flat_map(|series| &series.samples);
+        let totals = totals
+            .filter(|(_, sample)| span.contains(&sample.taken))
+            .map(|(_, sample)| sample.value);
+        let all_leaks = leaks
+            .as_ref()
+            .filter(|_| contexts_destroyed >= contexts_created.max(1) && !was_cut_short);
         let leaked = |part: fn(&Group) -> u64| {
             Some(all_leaks?.iter().fold(0, |sum, leak| part(&leak.group).saturating_add(sum)))
         };
@@ -122,6 +133,7 @@ impl MemorySummary {
             names,
             alive_at_exit: groups_on(Occasion::Exit, censuses()),
             kinds,
+            peak_bytes: totals.reduce(f64::max),
             growth: growth(censuses()),
             leaked_bytes: leaked(|group| group.bytes),
             leaked_count: leaked(|group| group.count),

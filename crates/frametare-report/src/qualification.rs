@@ -95,6 +95,10 @@ impl fmt::Display for Qualification {
                 Unit::Bytes
             )),
         )?;
+        self.details
+            .get("frames_from")
+            .iter()
+            .try_for_each(|from| writeln!(out, "Frames came from {}.", printable(from)))?;
         let rows = self.fields.iter().flat_map(|(channel, fields)| {
             fields.iter().map(move |(name, range)| {
                 let [min, max] = [range.min, range.max]

@@ -106,7 +106,8 @@ impl Summary {
                 budget_ms: frames.stream.budget.map(millis),
                 late_pct: slowness::late_percent(frames, span),
                 max_gap_s: max_gap(frames, span).map(seconds),
-                stats: FrameStats::of(
+                stats: FrameStats::of_stream(
+                    frames.stream.timing,
                     frames.frames.iter().filter(|frame| span.contains(&frame.at)),
                 ),
             })

@@ -148,6 +148,9 @@ impl Summary {
                 Timing::BetweenFrameStarts => {
                     "Frame time is between frame starts. The source cannot tell a rest from a stall, so every interval counts."
                 }
+                Timing::FromIntendedVsync => {
+                    "Frame time is from the intended vsync to completion. Rates are from the vsyncs, and leave rests out."
+                }
                 Timing::BetweenPresentsLessRests => {
                     "Frame time is between presents, or after a rest from the frame's request."
                 }

@@ -110,17 +110,31 @@ impl Reader {
             views.entry(row.count(0)?).or_default().push(view);
             Ok(Some(()))
         })?;
+        let mut stages = BTreeMap::new();
+        self.each_row("stages", "id, delay_ns, input_ns, animation_ns, layout_ns, draw_ns, sync_ns, commands_ns, swap_ns", |row| {
+            let mut times = [Duration::ZERO; 8];
+            for (column, time) in (1..).zip(&mut times) {
+                *time = row.time(column)?;
+            }
+            Ok(stages.insert(row.count(0)?, times).is_none().then_some(()))
+        })?;
         let columns = "id, stream, at_ns, drawn_ns, waited_ns, draw_ns, layout_ns, prepaint_ns, paint_ns, present_ns, \
                        invalidations, input_to_present_ns, late_ns, cause";
         self.each_row("breakdowns", columns, |row| {
+            let stages = stages.remove(&row.count(0)?);
             let breakdown = Breakdown {
+                stages,
                 at: row.time(2)?,
                 drawn: row.time(3)?,
                 waited: row.time(4)?,
                 draw: row.time(5)?,
-                phases: [row.time(6)?, row.time(7)?, row.time(8)?],
+                phases: if stages.is_some() {
+                    Default::default()
+                } else {
+                    [row.time(6)?, row.time(7)?, row.time(8)?]
+                },
                 present: row.time(9)?,
-                invalidations: row.count(10)?,
+                invalidations: if stages.is_some() { 0 } else { row.count(10)? },
                 input_to_present: row.time_if_any(11)?,
                 late: row.time_if_any(12)?.zip(row.get(13)?),
                 views: views.remove(&row.count(0)?).unwrap_or_default(),

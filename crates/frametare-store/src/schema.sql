@@ -110,11 +110,11 @@ CREATE TABLE breakdowns (
     drawn_ns INTEGER NOT NULL,
     waited_ns INTEGER NOT NULL,
     draw_ns INTEGER NOT NULL,
-    layout_ns INTEGER NOT NULL,
-    prepaint_ns INTEGER NOT NULL,
-    paint_ns INTEGER NOT NULL,
+    layout_ns INTEGER,
+    prepaint_ns INTEGER,
+    paint_ns INTEGER,
     present_ns INTEGER NOT NULL,
-    invalidations INTEGER NOT NULL,
+    invalidations INTEGER,
     input_to_present_ns INTEGER,
     late_ns INTEGER,
     cause TEXT
@@ -128,6 +128,18 @@ CREATE TABLE views (
     phase TEXT NOT NULL,
     began_ns INTEGER NOT NULL,
     length_ns INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE stages (
+    id INTEGER PRIMARY KEY REFERENCES breakdowns,
+    delay_ns INTEGER NOT NULL,
+    input_ns INTEGER NOT NULL,
+    animation_ns INTEGER NOT NULL,
+    layout_ns INTEGER NOT NULL,
+    draw_ns INTEGER NOT NULL,
+    sync_ns INTEGER NOT NULL,
+    commands_ns INTEGER NOT NULL,
+    swap_ns INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE stalls (

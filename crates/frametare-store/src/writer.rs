@@ -166,7 +166,9 @@ impl Writer {
     }
 
     fn write_breakdown(&mut self, stream: i64, frame: &Breakdown) -> Result<(), StoreError> {
-        let ([layout, prepaint, paint], late) = (frame.phases.map(ns), frame.late.as_ref());
+        let of_gpui = |value| frame.stages.is_none().then_some(value);
+        let ([layout, prepaint, paint], late) =
+            (frame.phases.map(ns).map(of_gpui), frame.late.as_ref());
         self.execute(
             "INSERT INTO breakdowns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -179,13 +181,17 @@ impl Writer {
                 prepaint,
                 paint,
                 ns(frame.present),
-                whole(frame.invalidations),
+                of_gpui(whole(frame.invalidations)),
                 frame.input_to_present.map(ns),
                 late.map(|(by, _)| ns(*by)),
                 late.map(|(_, cause)| cause),
             ),
         )?;
         let id = self.connection.last_insert_rowid();
+        if let Some(stages) = frame.stages {
+            let row = rusqlite::params_from_iter([id].into_iter().chain(stages.map(ns)));
+            self.execute("INSERT INTO stages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+        }
         frame.views.iter().try_for_each(|view| {
             self.execute(
                 "INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?)",

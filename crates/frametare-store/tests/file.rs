@@ -59,6 +59,7 @@ fn write_example(path: &Path) -> (Writer, Recording) {
         groups: vec![group],
     };
     let breakdown = Breakdown {
+        stages: None,
         at: ms(30),
         drawn: ms(9),
         waited: ms(7),
@@ -93,6 +94,10 @@ fn write_example(path: &Path) -> (Writer, Recording) {
         ),
         Record::Census(census),
         Record::Breakdown(stream(Some(ms(8))), breakdown.into()),
+        Record::Breakdown(
+            stream(Some(ms(8))),
+            Breakdown::of_stages(ms(70), [1, 2, 3, 4, 5, 6, 7, 8].map(ms), ms(9)).into(),
+        ),
         Record::Stall(Stall { at: ms(13), length: ms(12), source: "action: Save".into() }),
         Record::StallWatch(StallWatch { at: ms(1), threshold: ms(10) }),
         Record::Raw(RawEvent {

@@ -82,6 +82,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn new() -> Self {
+        frametare_link::memory::report_if_forked();
         // Leaks go to the recording. The app's own output is not ours to write to.
         let builder = Ledger::builder().any_thread(true).on_violation(OnViolation::call(|_| {}));
         let ledgers = [&OBJECTS, &ALLOCATIONS].map(|account| builder.clone().build_in(account));

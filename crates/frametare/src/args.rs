@@ -22,7 +22,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Record a command, a running process or an iPhone into a .tare file
+    /// Record a command, a running process, an iPhone or an Android app into a .tare file
     Record(RecordArgs),
     /// Print the figures of a recording or a log
     Summary(SummaryArgs),
@@ -30,7 +30,7 @@ pub enum Command {
     Report(ReportArgs),
     /// Write a recording as CSV, JSON Lines or a Perfetto trace
     Export(ExportArgs),
-    /// Turn a PresentMon, OCAT, CapFrameX or MangoHud log into a recording
+    /// Turn a PresentMon, OCAT, CapFrameX or MangoHud log, or an Android dump, into a recording
     Import(ImportArgs),
     /// Check a recording's seal and derive its values again, or an attempt's verdict
     Verify(VerifyArgs),
@@ -45,7 +45,7 @@ pub enum Command {
         #[arg(value_parser = frametare_gate::PRESETS.map(|(name, _)| name))]
         name: String,
     },
-    /// List iPhones and iPads, and what stops each from being recorded
+    /// List iPhones, iPads and Android devices, and what stops each from being recorded
     Devices(DevicesArgs),
     /// Listen to a device for 20 s, and say how its samples come
     Qualify(QualifyArgs),
@@ -54,7 +54,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("source").required(true).args(["pid", "command", "ios"])))]
+#[command(group(ArgGroup::new("source").required(true).args(["pid", "command", "ios", "android"])))]
 pub struct RecordArgs {
     /// The new file [default: frametare-DATE-TIME.tare]
     #[arg(short, long, value_name = "FILE")]
@@ -77,7 +77,7 @@ pub struct RecordArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pub pid: Option<u32>,
     /// Load a layer into the command, for its Vulkan frames and GPU memory
-    #[arg(long, conflicts_with_all = ["pid", "ios"])]
+    #[arg(long, conflicts_with_all = ["pid", "ios", "android"])]
     pub vulkan: bool,
     #[command(flatten)]
     pub device: DeviceArgs,
@@ -110,18 +110,62 @@ pub struct DeviceArgs {
     /// Go through another tool's tunnel, as iOS 17.0 to 17.3 need
     #[arg(long, value_name = "HOST:PORT", requires = "ios", value_parser = host_and_port)]
     pub rsd: Option<(String, u16)>,
-    /// Also record this app's CPU and memory
-    #[arg(long, value_name = "BUNDLE", requires = "ios")]
+    /// Record an app on an Android device, through adb
+    #[arg(long, requires = "app", conflicts_with_all = ["udid", "rsd"])]
+    pub android: bool,
+    /// Which Android device, if there are several [default: ANDROID_SERIAL]
+    #[arg(long, value_name = "S")]
+    pub serial: Option<String>,
+    /// Where an Android app's frames are read [default: wherever it makes any]
+    #[arg(long, value_name = "SOURCE", conflicts_with = "layer")]
+    pub frames: Option<FrameSource>,
+    /// Read frames only from the Android layers with this in their name
+    #[arg(long, value_name = "TEXT")]
+    pub layer: Option<String>,
+    /// Also read an Android app's PSS and graphics memory this often, which forces a garbage collection
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub meminfo: Option<Duration>,
+    /// The Android package to record, or an iOS bundle whose CPU and memory to add
+    #[arg(long, value_name = "APP")]
     pub app: Option<String>,
     /// Start that app afresh first, ending it if it is running
     #[arg(long, requires = "app")]
     pub launch: bool,
 }
 
+impl DeviceArgs {
+    /// Refuses a flag of another source, which would be ignored.
+    pub fn check(&self) -> anyhow::Result<()> {
+        let of_android = self.serial.is_some()
+            || self.frames.is_some()
+            || self.layer.is_some()
+            || self.meminfo.is_some();
+        anyhow::ensure!(
+            self.android || !of_android,
+            "--serial, --frames, --layer and --meminfo are for --android; leave them out"
+        );
+        let of_device =
+            self.udid.is_some() || self.rsd.is_some() || self.app.is_some() || self.launch;
+        anyhow::ensure!(
+            self.ios || self.android || !of_device,
+            "--udid, --rsd, --app and --launch are for a device; leave them out, or record with --ios or --android"
+        );
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum FrameSource {
+    /// The windows that Android's own renderer draws
+    Gfxinfo,
+    /// The layers on the screen, as for a game
+    Surfaceflinger,
+}
+
 #[derive(Args)]
 pub struct DevicesArgs {
     /// Also see whether this app is running
-    #[arg(long, value_name = "BUNDLE")]
+    #[arg(long, value_name = "APP")]
     pub app: Option<String>,
     /// Try the device behind another tool's tunnel
     #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
@@ -132,7 +176,7 @@ pub struct DevicesArgs {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("source").required(true).args(["ios"])))]
+#[command(group(ArgGroup::new("source").required(true).args(["ios", "android"])))]
 pub struct QualifyArgs {
     #[command(flatten)]
     pub device: DeviceArgs,
@@ -244,7 +288,7 @@ fn tag(text: &str) -> Result<(String, String), String> {
 fn size(text: &str) -> Result<u64, String> {
     match parse_size::parse_size(text) {
         Ok(bytes @ 98_304..) => Ok(bytes),
-        Ok(_) => Err("give 96KiB or more; an empty recording is 68 KiB".into()),
+        Ok(_) => Err("give 96KiB or more; an empty recording is 72 KiB".into()),
         Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
     }
 }

@@ -15,31 +15,19 @@ use crate::{
     args::{DeviceArgs, SamplingArgs},
     failure::Failure,
     output,
+    phone::{self, Started},
     record::Signals,
 };
 
 /// The longest time between a device's GPU samples at its default rate.
 const DEFAULT_GAP: Duration = Duration::from_millis(1020);
 
-/// A capture whose first sample has come.
-pub struct Started {
-    pub source: Source,
-    /// It reads zero at that sample.
-    pub clock: Clock,
-    pub first_response: Duration,
-    pub origin: Origin,
-    pub details: BTreeMap<String, String>,
-}
-
 pub fn route(udid: Option<String>, rsd: Option<(String, u16)>) -> Route {
     rsd.map_or(Route::Usbmuxd(udid), |(host, port)| Route::Rsd(host, port))
 }
 
-/// Such as `iPhone14,2, iOS 17.4`.
 pub fn describe(device: &Device) -> String {
-    let version = device.os_version.as_ref().map(|version| format!("iOS {version}"));
-    let simulated = device.is_simulator.then(|| "simulated".into());
-    [device.model.clone(), version, simulated].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    phone::describe(&device.model, "iOS", &device.os_version, device.is_simulator)
 }
 
 pub fn settings(
@@ -130,8 +118,9 @@ impl<'a> Starting<'a> {
             ("device_udid".into(), ready.device.udid),
             ("first_response_ns".into(), ready.first_response.as_nanos().to_string()),
         ]);
+        let source = self.source.take().ok_or_else(interrupted)?;
         Ok(Started {
-            source: self.source.take().ok_or_else(interrupted)?,
+            stop: Box::new(|| source.stop().map_err(Failure::source)),
             clock: self.clock.starting_at(ready.at),
             first_response: ready.first_response,
             origin: if ready.device.is_simulator { Origin::Simulator } else { Origin::Device },

@@ -1,6 +1,7 @@
 //! The `frametare` command line: arguments, wiring and terminal output.
 
 mod accept;
+mod android;
 mod args;
 mod commands;
 mod devices;
@@ -9,6 +10,7 @@ mod gates;
 mod input;
 mod ios;
 mod output;
+mod phone;
 mod qualify;
 mod record;
 

@@ -13,7 +13,8 @@ use frametare_report::Qualification;
 use crate::{
     args::QualifyArgs,
     failure::{Failure, Outcome},
-    ios, output,
+    output,
+    phone::{self, News},
     record::{self, Signals},
 };
 
@@ -21,16 +22,17 @@ use crate::{
 const MOST_RAW_BYTES: usize = 32 << 20;
 
 pub fn run(args: &QualifyArgs) -> Outcome {
-    let settings = ios::settings(
-        &args.device,
-        &args.sampling,
-        record::source_interval(&args.sampling, &args.device),
-    )?;
+    args.device.check()?;
+    let source_interval = record::source_interval(&args.sampling, &args.device);
     let signals = Signals::catch().context("cannot catch signals")?;
     let (deliver, inbox) = mpsc::sync_channel(1024);
-    let started =
-        ios::Starting::new(&args.device, &signals, move |records| _ = deliver.send(records))?
-            .start(settings)?;
+    let started = phone::start(
+        (&args.device, &args.sampling),
+        source_interval,
+        &signals,
+        drop,
+        move |news| _ = deliver.send(news),
+    )?;
     output::say(&format!("listening for {}", humantime::format_duration(args.duration)));
 
     let mut probe = Probe::new(process::id()).ok().map(Probe::without_gpu);
@@ -45,9 +47,13 @@ pub fn run(args: &QualifyArgs) -> Outcome {
         && raw_bytes < MOST_RAW_BYTES
     {
         let records = match inbox.recv_timeout(left.min(Duration::from_millis(600))) {
-            Ok(Ok(records)) => records,
+            Ok(News::Records(records)) => records,
+            Ok(News::FramesFrom(sources)) => {
+                recording.info.details.insert("frames_from".into(), sources);
+                continue;
+            }
             Err(mpsc::RecvTimeoutError::Timeout) => continue,
-            Ok(Err(_)) | Err(_) => break,
+            Ok(News::Failed(_)) | Err(_) => break,
         };
         let (known, warned) = (recording.raw.len(), recording.notes.len());
         records
@@ -61,7 +67,7 @@ pub fn run(args: &QualifyArgs) -> Outcome {
     pipeline.advance(recording.duration, &mut |entry| _ = recording.keep(entry));
     let cost = own_cost();
     drop(inbox);
-    started.source.stop().map_err(Failure::source)?;
+    (started.stop)()?;
 
     let mut found = Qualification::of(&recording, started.first_response);
     (found.recorder_cpu_percent, found.recorder_memory_bytes) =
@@ -89,11 +95,19 @@ fn judge(found: &Qualification, recording: &Recording, asked: Duration) -> Outco
             graphics.is_some_and(|stats| stats.keys_not_rising > 0),
             "its keys do not rise strictly".into(),
         ),
+        (!recording.dropped.is_empty(), "frames or records were lost".into()),
     ];
-    let of_metrics = recording.metrics.iter().map(|series| {
-        let MetricStats { slots, valid, .. } = MetricStats::of(series, interval, &span);
-        (valid < slots, format!("{} had a value in {valid} of {slots} slots", series.metric.name))
-    });
+    let of_metrics = recording
+        .metrics
+        .iter()
+        .filter(|series| !series.metric.name.starts_with("android.meminfo."))
+        .map(|series| {
+            let MetricStats { slots, valid, .. } = MetricStats::of(series, interval, &span);
+            (
+                valid < slots,
+                format!("{} had a value in {valid} of {slots} slots", series.metric.name),
+            )
+        });
     let faults: Vec<_> = of_channel
         .into_iter()
         .chain(of_metrics)

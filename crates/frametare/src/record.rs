@@ -40,6 +40,7 @@ use crate::{
 };
 
 pub fn run(args: RecordArgs) -> Outcome {
+    args.device.check()?;
     let (events, inbox) = events::channel();
     let recorder = Recorder {
         path: args.output.clone().unwrap_or_else(default_path),
@@ -48,7 +49,7 @@ pub fn run(args: RecordArgs) -> Outcome {
         args: &args,
         events,
     };
-    let end = if args.device.ios {
+    let end = if args.device.ios || args.device.android {
         device::record(&recorder, inbox)
     } else {
         desktop::record(&recorder, inbox)
@@ -59,7 +60,10 @@ pub fn run(args: RecordArgs) -> Outcome {
 /// What `--metrics` takes, of any source.
 pub fn metric_names() -> Vec<&'static str> {
     let of_ios = frametare_ios::Settings::default().available().into_iter();
-    METRICS.into_iter().chain(of_ios.map(|metric| &*metric.name.into_owned().leak())).collect()
+    let of_phones = of_ios
+        .chain(frametare_android::Settings::METRICS)
+        .filter(|metric| !METRICS.contains(&&*metric.name));
+    METRICS.into_iter().chain(of_phones.map(|metric| &*metric.name.into_owned().leak())).collect()
 }
 
 /// What every source's recording has.

@@ -2,6 +2,7 @@
 //! Everything here panics on failure.
 #![cfg(target_os = "linux")]
 
+mod adb;
 mod screenshot;
 
 use std::{
@@ -13,6 +14,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use adb::Adb;
 pub use screenshot::{Area, Rgb, Screenshot};
 use tempfile::TempDir;
 

@@ -1,10 +1,10 @@
-//! A Vulkan app with known allocations. Its argument says how it ends: `clean`, `leak` or `exit`.
+//! A Vulkan app with known allocations. Its argument says how it ends: `clean`, `leak`, `exit`, `grow` or `fork`.
 //!
 //! Each of two instances has a device with 8 MiB of memory, two images and two buffers. In between,
 //! four threads make and destroy buffers, so that handles come back. It prints its objects' sizes.
 #![allow(unsafe_code)]
 
-use std::{collections::HashSet, env, ffi::CStr, thread};
+use std::{collections::HashSet, env, ffi::CStr, io, thread};
 
 use ash::{Device, Entry, Instance, ext::debug_utils, prelude::VkResult, vk};
 
@@ -35,7 +35,17 @@ fn main() -> VkResult<()> {
         second.free();
         second.close();
         match &*ending {
-            "clean" => first.free(),
+            "clean" | "fork" => first.free(),
+            "grow" => {
+                // A loading screen goes, and a smaller cache comes.
+                first.device.destroy_image(first.images[1], None);
+                for _ in 0..3 {
+                    let image = image(&first.device, 64, vk::ImageUsageFlags::COLOR_ATTACHMENT)?;
+                    first.device.bind_image_memory(image, first.memory, 6 * MIB)?;
+                }
+                io::stdin().read_line(&mut String::new()).unwrap();
+                return Ok(());
+            }
             "leak" => {
                 first.device.destroy_image(first.images[1], None);
                 first.device.destroy_buffer(first.buffers[0], None);
@@ -43,6 +53,10 @@ fn main() -> VkResult<()> {
             _ => return Ok(()),
         }
         first.close();
+        #[cfg(unix)]
+        if ending == "fork" && libc::fork() == 0 {
+            Gpu::new(&entry)?.close();
+        }
     }
     // The loader has unloaded its layers by now, and the link's thread is still there.
     thread::sleep(std::time::Duration::from_millis(450));

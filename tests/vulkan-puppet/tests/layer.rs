@@ -161,6 +161,38 @@ fn what_is_alive_at_exit_is_listed_as_that_and_is_no_verdict_on_leaks() {
 }
 
 #[test]
+fn a_group_that_goes_does_not_hide_one_that_grows_and_no_marker_is_needed() {
+    let session = Session::new();
+    let mut recorder = Running::start(
+        session.record(&[PUPPET, "grow"]).stdin(Stdio::piped()).stdout(Stdio::null()),
+    );
+    wait_until("the cache", || {
+        session.samples("vulkan.memory.offscreen_buffer.count").ends_with(&[3, 3])
+    });
+    std::io::Write::write_all(recorder.0.stdin.as_mut().unwrap(), b"\n").unwrap();
+    assert!(recorder.0.wait().unwrap().success());
+    let growth = &session.summary()["vulkan_memory"]["growth"];
+    assert!(
+        growth
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["label"] == "R8G8B8A8_UNORM 64×64" && it["count"] == 3),
+        "{growth}"
+    );
+    assert!(session.passes("vulkan_allocations.peak_bytes == 16MiB"));
+}
+
+#[test]
+fn a_fork_that_cannot_be_recorded_is_a_loss() {
+    let (session, text, _) = puppet("fork");
+    assert!(
+        text.contains("is a fork") && !session.passes("vulkan_memory.leaked_count == 0"),
+        "{text}"
+    );
+}
+
+#[test]
 fn vkcube_gives_600_presents_and_its_memory() {
     let session = Session::new();
     exits(0, &mut session.record(&["vkcube", "--c", "600"]));

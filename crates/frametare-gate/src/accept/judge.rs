@@ -153,7 +153,7 @@ impl Frozen {
             |holds: bool, failure: &str| failures.extend((!holds).then(|| failure.to_owned()));
         let is_of_source = match self.plan.source {
             Source::Desktop => origin == Origin::Desktop,
-            Source::Ios => matches!(origin, Origin::Device | Origin::Simulator),
+            Source::Ios | Source::Android => matches!(origin, Origin::Device | Origin::Simulator),
         };
         unless(is_of_source, "it is not of the plan's source");
         unless(

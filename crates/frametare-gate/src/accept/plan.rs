@@ -18,6 +18,7 @@ pub struct Plan {
     pub source: Source,
     pub udid: Option<String>,
     pub rsd: Option<String>,
+    pub serial: Option<String>,
     pub app: Option<String>,
     #[serde(default)]
     pub workload: Vec<String>,
@@ -44,6 +45,8 @@ pub enum Source {
     Desktop,
     /// An iPhone, whose app is started afresh for each round.
     Ios,
+    /// An Android device, likewise.
+    Android,
 }
 
 /// What one round may take.
@@ -123,8 +126,18 @@ impl Plan {
             ),
             (
                 "source",
-                is_desktop && [&plan.udid, &plan.rsd, &plan.app].iter().any(|it| it.is_some()),
-                "udid, rsd and app are for source = \"ios\"",
+                plan.source != Source::Ios && (plan.udid.is_some() || plan.rsd.is_some()),
+                "udid and rsd are for source = \"ios\"",
+            ),
+            (
+                "source",
+                plan.source != Source::Android && plan.serial.is_some(),
+                "serial is for source = \"android\"",
+            ),
+            (
+                "source",
+                is_desktop && plan.app.is_some(),
+                "app is for a phone; on a desktop the workload is the app",
             ),
             (
                 "source",

@@ -8,7 +8,7 @@ use std::{
 };
 
 use frametare_core::{
-    Frame, FrameStats, MetricStats, Recording, Series, Unit,
+    Frame, FrameStats, MetricStats, Recording, Series, Timing, Unit,
     metric::{self, KindMetric},
 };
 use frametare_report::{Span, SpanError, warnings};
@@ -138,7 +138,7 @@ impl Run {
             Some((stream, frames)) => {
                 run.setting.0.insert(FRAME_TIME, stream.stream.timing.name().into());
                 frames.iter().for_each(|frame| (frame.at, frame.time).hash(&mut identity));
-                run.add_frames(&frames);
+                run.add_frames(stream.stream.timing, &frames);
             }
             None => run
                 .warnings
@@ -158,7 +158,7 @@ impl Run {
         Ok(run)
     }
 
-    fn add_frames(&mut self, frames: &[&Frame]) {
+    fn add_frames(&mut self, timing: Timing, frames: &[&Frame]) {
         // From the first frame that counts, so that an app's start-up is no empty block.
         let counted: Vec<_> = frames.iter().copied().filter(|frame| !frame.warm_up).collect();
         let length = counted
@@ -167,9 +167,11 @@ impl Run {
             .map(|(first, last)| last.at.saturating_sub(first.at));
         let blocks = parts(counted.len() as u64, length.unwrap_or_default());
         let blocks: Vec<_> = blocks
-            .map(|(from, to)| FrameStats::of(counted[from as usize..to as usize].iter().copied()))
+            .map(|(from, to)| {
+                FrameStats::of_stream(timing, counted[from as usize..to as usize].iter().copied())
+            })
             .collect();
-        let whole = FrameStats::of(counted.iter().copied());
+        let whole = FrameStats::of_stream(timing, counted.iter().copied());
         for (key, read) in FRAME_FIGURES {
             self.figures.extend(read(&whole).map(|value| Measured {
                 name: format!("frames.{key}"),

@@ -13,9 +13,7 @@ use std::{
 };
 
 use super::Member;
-
-/// `/proc` counts in hundredths of a second on every architecture that Rust runs on.
-const TICK: Duration = Duration::from_millis(10);
+use crate::procfs::Stat;
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -26,16 +24,6 @@ pub(super) struct Tree {
     session: u32,
     /// The ids and start times of the children that we had beforehand.
     inherited: Vec<(u32, u64)>,
-}
-
-struct Stat {
-    state: u8,
-    parent: u32,
-    session: u32,
-    threads: u64,
-    started: u64,
-    own: Duration,
-    reaped: Duration,
 }
 
 impl Tree {
@@ -76,7 +64,7 @@ impl Tree {
                 started: stat.started,
                 cpu_time: Some(stat.own),
                 reaped_cpu_time: stat.reaped,
-                has_exited: matches!(stat.state, b'Z' | b'X') && stat.threads <= 1,
+                has_exited: stat.has_exited(),
                 is_daemon: stat.session != self.session,
             })
         };
@@ -118,18 +106,5 @@ impl Tree {
 fn stat(pid: u32) -> Option<Stat> {
     let mut buffer = [0; 1024];
     let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
-    // The name comes second, in brackets, and can hold anything.
-    let after_name = buffer[..length].rsplit(|byte| *byte == b')').next()?;
-    let fields: Vec<&str> = str::from_utf8(after_name).ok()?.split_whitespace().take(20).collect();
-    let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
-    let time = |user: usize| Some(TICK * u32::try_from(number(user)? + number(user + 1)?).ok()?);
-    Some(Stat {
-        state: *fields.first()?.as_bytes().first()?,
-        parent: number(4)? as u32,
-        session: number(6)? as u32,
-        own: time(14)?,
-        reaped: time(16)?,
-        threads: number(20)?,
-        started: number(22)?,
-    })
+    Stat::parse(&buffer[..length])
 }

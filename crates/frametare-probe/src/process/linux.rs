@@ -34,8 +34,7 @@ impl Process {
         if matches!(field("State:"), Some("Z" | "X")) && field("Threads:") == Some("1") {
             return Err(ProbeError::Gone { pid: self.pid });
         }
-        let memory_bytes =
-            field("RssAnon:").and_then(|kib| kib.parse::<u64>().ok()?.checked_mul(1024));
+        let memory_bytes = crate::procfs::anonymous_bytes(&status);
         Ok(Counters { cpu_time, memory_bytes })
     }
 }

@@ -40,24 +40,34 @@ struct WorstFrame {
     stream: String,
     at_s: f64,
     total_ms: f64,
-    /// Waited, layout, prepaint, paint and present.
-    parts_ms: [f64; 5],
+    parts: Vec<(&'static str, f64)>,
     views: Vec<(String, f64)>,
-    invalidations: u64,
+    /// `None` where the source has stages, and no views.
+    invalidations: Option<u64>,
     input_ms: Option<f64>,
 }
 
 impl WorstFrame {
     fn new(stream: String, frame: &Breakdown) -> Self {
         let [layout, prepaint, paint] = frame.phases;
+        let parts = match frame.stages {
+            Some(stages) => frametare_core::STAGES.into_iter().zip(stages).collect(),
+            None => vec![
+                ("waited", frame.waited),
+                ("layout", layout),
+                ("prepaint", prepaint),
+                ("paint", paint),
+                ("present", frame.present),
+            ],
+        };
         Self {
             cause: frame.late.clone().unwrap_or_default().1,
             stream,
             at_s: frame.at.as_secs_f64(),
             total_ms: millis(frame.total()),
-            parts_ms: [frame.waited, layout, prepaint, paint, frame.present].map(millis),
+            parts: parts.into_iter().map(|(name, time)| (name, millis(time))).collect(),
             views: frame.views.iter().map(|view| (view.name.clone(), millis(view.own))).collect(),
-            invalidations: frame.invalidations,
+            invalidations: frame.stages.is_none().then_some(frame.invalidations),
             input_ms: frame.input_to_present.map(millis),
         }
     }

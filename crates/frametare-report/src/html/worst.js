@@ -1,16 +1,16 @@
 // The table of the worst frames. A row zooms the plots to its frame, and shows where its time went.
-const PARTS = ["waited", "layout", "prepaint", "paint", "present"];
 
 function showBreakdown(place, frame) {
   place.replaceChildren();
   const bar = add(place, "div", "", "stack");
   const legend = add(place, "p", "", "note");
-  frame.parts_ms.forEach((ms, part) => {
+  frame.parts.forEach(([name, ms], part) => {
     const color = part === 0 ? "var(--faint)" : lineColor({ color: part - 1 });
     Object.assign(add(bar, "span").style, { flexGrow: ms / frame.total_ms, background: color });
     add(legend, "span", "■ ").style.color = color;
-    add(legend, "span", `${PARTS[part]} ${short(ms)} ms\u2003`);
+    add(legend, "span", `${name} ${short(ms)} ms\u2003`);
   });
+  if (frame.invalidations === null) return;
   const views = frame.views.map(([name, ms]) => `${name} ${short(ms)} ms`).join(", ");
   const input = frame.input_ms === null ? "" : ` From input to present: ${short(frame.input_ms)} ms.`;
   add(place, "p", `Views by their own time: ${views || "none over 0.5 ms"}. Invalidations: ${frame.invalidations}.${input}`, "note");
@@ -26,9 +26,11 @@ function addWorstFrames(section, frames) {
     cells.forEach((cell, column) => add(row, tag, cell, column < 2 ? "name" : ""));
     return row;
   };
-  addRow("th", ["cause", "stream", "at", "took", ...PARTS]);
+  const parts = [...new Set(frames.flatMap((frame) => frame.parts.map(([name]) => name)))];
+  addRow("th", ["cause", "stream", "at", "took", ...parts]);
   for (const frame of frames) {
-    const times = [frame.total_ms, ...frame.parts_ms].map((ms) => `${ms.toFixed(1)} ms`);
+    const own = new Map(frame.parts);
+    const times = [frame.total_ms, ...parts.map((name) => own.get(name))].map((ms) => (ms === undefined ? "-" : `${ms.toFixed(1)} ms`));
     const row = addRow("td", [frame.cause, frame.stream, `${frame.at_s.toFixed(3)} s`, ...times]);
     row.tabIndex = 0;
     row.onclick = () => {

@@ -40,7 +40,7 @@ impl MemorySummary {
         let unchecked = self.has_unchecked_context().then(|| {
             let context = self.words().context;
             self.remark(&format!(
-                "Not checked for leaks: a {context} was not destroyed during the recording."
+                "Not checked for leaks: a {context} was not seen to be destroyed."
             ))
         });
         [self.kinds_table(), self.growth_table(), self.leaks_table(), self.exit_table(), unchecked]
@@ -103,7 +103,10 @@ impl MemorySummary {
     }
 
     fn growth_table(&self) -> Option<Table> {
-        let growth = self.growth.as_ref()?;
+        let Some(growth) = &self.growth else {
+            return (self.contexts_created > 0)
+                .then(|| self.remark("Growth is not known: it needs a frame, or a marker."));
+        };
         let rows = growth.iter().take(MOST_ROWS).map(|row| {
             let sign = if row.grown.at_least { "≥ +" } else { "+" };
             let gains = figures(&row.grown.gain).map(|figure| format!("{sign}{figure}"));
@@ -113,7 +116,7 @@ impl MemorySummary {
         let heads = ["grew", "kind", self.words().site, "between", "by", "objects", "to"];
         let table = Table::new(&heads, rows.collect(), more(growth.len()).into_iter().collect());
         Some(table.map_or_else(
-            || self.remark("None of the largest groups grew between markers."),
+            || self.remark("None of the largest groups grew."),
             |table| table.with_names(4),
         ))
     }

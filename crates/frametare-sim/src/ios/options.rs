@@ -1,9 +1,11 @@
 //! What the phone is like, and what goes wrong with it.
 
-use std::{net::SocketAddr, time::Duration};
+use std::net::SocketAddr;
 
 use clap::{Parser, ValueEnum};
-use humantime::parse_duration;
+
+pub(super) use crate::flags::Spell;
+use crate::flags::{loopback, spell};
 
 /// The times of faults count from when sampling first starts.
 #[derive(Clone, Debug, Parser)]
@@ -83,26 +85,10 @@ pub(super) enum Refusal {
     AppNotRunning,
 }
 
-pub(super) type Spell = std::ops::Range<Duration>;
-
 impl Options {
     pub(super) fn major_version(&self) -> u32 {
         self.style.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0)
     }
-}
-
-fn spell(text: &str) -> Result<Spell, String> {
-    let (start, length) = text.split_once('+').ok_or("write it as 5s+3s")?;
-    let time = |text| {
-        let time = parse_duration(text).map_err(|error| format!("{error}; write it as 5s+3s"))?;
-        Ok::<_, String>(time.min(Duration::from_secs(u32::MAX.into())))
-    };
-    Ok(time(start)?..time(start)? + time(length)?)
-}
-
-fn loopback(text: &str) -> Result<SocketAddr, String> {
-    let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
-    address.ok_or_else(|| "give a loopback address, such as 127.0.0.1:27016".into())
 }
 
 fn version(text: &str) -> Result<String, String> {

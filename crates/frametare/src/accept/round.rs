@@ -32,10 +32,16 @@ fn recorder(attempt: &Attempt) -> Result<Command, String> {
     // The budget itself is watched from here, where passing it can stop the app too.
     command.arg(format!("--max-size={}", plan.budget.file_bytes.saturating_mul(2).max(1 << 20)));
     command.args(attempt.tags().map(|(name, value)| format!("--tag={name}={value}")));
-    if plan.source == Source::Ios {
-        let flags = [("udid", &plan.udid), ("rsd", &plan.rsd), ("app", &plan.app)].into_iter();
+    if plan.source != Source::Desktop {
+        let flags = [
+            ("udid", &plan.udid),
+            ("rsd", &plan.rsd),
+            ("serial", &plan.serial),
+            ("app", &plan.app),
+        ]
+        .into_iter();
         command
-            .args(["--ios", "--launch"])
+            .args([if plan.source == Source::Ios { "--ios" } else { "--android" }, "--launch"])
             .args(flags.filter_map(|(flag, value)| Some(format!("--{flag}={}", value.as_ref()?))));
     } else {
         command.arg("--").args(&plan.workload);

@@ -3,7 +3,7 @@
 use std::{fs, thread, time::Duration};
 
 use anyhow::{Context, anyhow};
-use frametare_core::Origin;
+use frametare_core::{Note, Origin, Record};
 use frametare_link::{Hub, clock::Clock};
 use frametare_probe::Probe;
 
@@ -15,7 +15,7 @@ use super::{
     session::End,
     vulkan::{self, Layer, SignOfLife},
 };
-use crate::{args::DeviceArgs, failure::Failure, output};
+use crate::{failure::Failure, output};
 
 /// For an app that is still running, a little longer than it may hold on to its records.
 const DRAIN_RUNNING: Duration = Duration::from_millis(400);
@@ -24,16 +24,9 @@ const DRAIN_EXITED: Duration = Duration::from_secs(2);
 
 pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     let Recorder { args, events, .. } = recorder;
-    let DeviceArgs { udid, rsd, app, launch, .. } = &args.device;
-    if udid.is_some() || rsd.is_some() || app.is_some() || *launch {
-        return Err(anyhow!(
-            "--udid, --rsd, --app and --launch are for a device; leave them out, or record with --ios"
-        )
-        .into());
-    }
     if let Some(name) = args.sampling.metrics.iter().find(|name| !METRICS.contains(&name.as_str()))
     {
-        return Err(anyhow!("{name} is an iPhone's; record one with --ios").into());
+        return Err(anyhow!("{name} is a phone's; record one with --ios or --android").into());
     }
     let probe = args.pid.map(Probe::new).transpose().map_err(Failure::source)?;
     let layer = args.vulkan.then(Layer::unpack).transpose().map_err(Failure::Source)?;
@@ -75,7 +68,8 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
         thread::spawn(move || {
             hub.drain(patience);
             if sign_of_life.is_missing() {
-                events.send(Event::Note(vulkan::NEVER_ATTACHED.into()));
+                let note = Note { at: clock.now(), text: vulkan::NEVER_ATTACHED.into() };
+                events.send(Event::Records(vec![Record::Note(note)]));
             }
             events.send(Event::Drained);
         });

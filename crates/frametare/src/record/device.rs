@@ -1,4 +1,4 @@
-//! Records an iPhone or iPad.
+//! Records a phone.
 
 use std::thread;
 
@@ -11,11 +11,14 @@ use super::{
     sampler::Subject,
     session::End,
 };
-use crate::{failure::Failure, ios, output};
+use crate::{
+    failure::Failure,
+    output,
+    phone::{self, News},
+};
 
 pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     let Recorder { args, events, signals, source_interval, .. } = recorder;
-    let settings = ios::settings(&args.device, &args.sampling, *source_interval)?;
     // The file is made at the first sample, and this should not have to wait for that.
     if recorder.path.exists() {
         return Err(
@@ -23,24 +26,29 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
         );
     }
     let events_of_device = events.clone();
-    let mut starting = ios::Starting::new(&args.device, signals, move |records| {
-        events_of_device.send(
-            records.map_or_else(|reason| Event::Ended(End::SourceFailed(reason)), Event::Records),
-        );
-    })?;
-    let device = starting.open()?;
-    if !args.quiet {
-        output::say(&format!("connected to {}", ios::describe(&device)));
-    }
-    let started = starting.start(settings)?;
+    let connected =
+        |device| _ = (!args.quiet).then(|| output::say(&format!("connected to {device}")));
+    let started = phone::start(
+        (&args.device, &args.sampling),
+        *source_interval,
+        signals,
+        connected,
+        move |news| {
+            events_of_device.send(match news {
+                News::Records(records) => Event::Records(records),
+                News::FramesFrom(sources) => Event::FramesFrom(sources),
+                News::Failed(reason) => Event::Ended(End::SourceFailed(reason)),
+            });
+        },
+    )?;
 
-    let mut source = Some(started.source);
+    let mut stop = Some(started.stop);
     let recorded = match recorder.create_file(started.origin, started.details) {
         Ok(writer) => recorder.record(writer, Subject::Device, started.clock, inbox, |_| {
-            let (source, events) = (source.take(), events.clone());
+            let (stop, events) = (stop.take(), events.clone());
             thread::spawn(move || {
                 // A failure has been heard of already, as the end.
-                _ = source.map(|source| source.stop());
+                _ = stop.map(|stop| stop());
                 events.send(Event::Drained);
             });
         }),
@@ -50,6 +58,6 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
         }
     };
     // Whatever went wrong, the device is not left sampling.
-    _ = source.map(|source| source.stop());
+    _ = stop.map(|stop| stop());
     recorded
 }

@@ -19,8 +19,8 @@ const QUEUE_LENGTH: usize = 32;
 pub enum Event {
     Records(Vec<Record>),
     Say(String),
-    /// A warning for the recording, however it ends.
-    Note(String),
+    /// Which of a device's sources the frames come from.
+    FramesFrom(String),
     Ended(End),
     /// The apps have sent all that they had.
     Drained,

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Entry, Frame, FrameStats, Metric, Stream, Unit, metric::KindMetric};
+use frametare_core::{Entry, Frame, FrameStats, Metric, Stream, Timing, Unit, metric::KindMetric};
 use frametare_link::clock::Clock;
 use frametare_report::format;
 
@@ -30,6 +30,8 @@ pub struct Row {
     pub history: VecDeque<Option<f64>>,
     pub missing_slots: u64,
     pub p95_ms: Option<f64>,
+    /// Whether it is of a window that draws on demand, and had no frame in the last second.
+    is_idle: bool,
 }
 
 impl Row {
@@ -40,6 +42,7 @@ impl Row {
             history: VecDeque::new(),
             missing_slots: 0,
             p95_ms: None,
+            is_idle: false,
         }
     }
 
@@ -51,6 +54,9 @@ impl Row {
     }
 
     pub fn latest(&self) -> String {
+        if self.is_idle {
+            return "idle".into();
+        }
         self.history
             .back()
             .copied()
@@ -111,8 +117,10 @@ impl Recent {
     }
 
     fn end_beat(&mut self) {
-        self.streams.retain(|_, (row, frames)| {
-            let stats = FrameStats::of(&*frames);
+        self.streams.retain(|number, (row, frames)| {
+            let stats = FrameStats::of_stream(self.stream_names[*number].timing, frames.iter());
+            row.is_idle =
+                frames.is_empty() && self.stream_names[*number].timing == Timing::FromIntendedVsync;
             frames.clear();
             row.push(stats.fps);
             row.p95_ms = stats.p95_ms;

@@ -173,11 +173,11 @@ impl Session {
                     Event::Records(mut records) => {
                         // A Ctrl-C that ends the app abruptly is no news.
                         records.retain(|record| {
-                            !matches!((record, end), (Record::Note(_), End::Interrupted { .. }))
+                            !matches!((record, end), (Record::Note(note), End::Interrupted { .. }) if note.text.contains(Note::ENDED_ABRUPTLY))
                         });
                         self.handle(Event::Records(records))?;
                     }
-                    Event::Note(_) => _ = self.handle(event)?,
+                    Event::FramesFrom(_) => _ = self.handle(event)?,
                     Event::Say(_) | Event::Ended(_) => {}
                 }
             }
@@ -239,9 +239,10 @@ impl Session {
                     self.commit(self.pipeline.now())?;
                 }
             }
-            Event::Note(text) => self
-                .writer
-                .write(&Entry::Note(Note { at: self.ends_at.min(self.clock.now()), text }))?,
+            Event::FramesFrom(sources) => {
+                self.progress.say(&format!("frames from {sources}"));
+                self.writer.set_detail("frames_from", &sources)?;
+            }
             Event::Say(message) => self.progress.say(&message),
             Event::Ended(end) => return Ok(Some(end)),
             Event::Drained => {}
@@ -280,7 +281,7 @@ impl Session {
                 self.uncommitted_bytes += match &entry {
                     Entry::Raw(event) => 2 * ENTRY_BYTES + event.fields.len() as u64,
                     Entry::Census(census) => ENTRY_BYTES * (1 + 3 * census.groups.len() as u64),
-                    Entry::Breakdown(_, frame) => ENTRY_BYTES * (2 + frame.views.len() as u64),
+                    Entry::Breakdown(_, frame) => ENTRY_BYTES * (3 + frame.views.len() as u64),
                     _ => ENTRY_BYTES,
                 };
                 self.progress.take(entry);

@@ -3,6 +3,7 @@
 
 mod accept;
 mod accidents;
+mod android;
 mod check;
 mod ios;
 mod ledger;

@@ -38,6 +38,7 @@ fn recorded() -> Folder {
             input_to_present: None,
             late: cause.map(|cause| (ms(total - 16), cause.into())),
             views,
+            stages: None,
         };
         let frame = Frame {
             at: ms(at),

@@ -19,6 +19,8 @@ use tempfile::TempDir;
 use test_support::{Running, built, python_tool, wait_for};
 
 pub const FRAMETARE: &str = env!("CARGO_BIN_EXE_frametare");
+/// No connection to this port is ever made, so no test meets the user's own devices.
+pub const NOWHERE: &str = "127.0.0.1:0";
 /// Text that must stay text in a page, and text that must in a spreadsheet.
 pub const SCRIPT_MARKER: &str = "</script><b>";
 pub const FORMULA_MARKER: &str = "=1+1";
@@ -69,6 +71,7 @@ impl Folder {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(FRAMETARE);
         command.current_dir(&self.0).args(arguments).stdin(Stdio::null());
+        command.env("ADB_SERVER_SOCKET", format!("tcp:{NOWHERE}"));
         command
     }
 

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, ops::Range, time::Duration};
 
-use frametare_core::{Breakdown, Phase};
+use frametare_core::{Breakdown, Phase, STAGES};
 
 /// Each with its name. They lie within `frame`, outer ones first, and no two overlap in part.
 ///
@@ -17,6 +17,18 @@ pub(super) fn slices(
             ..start.saturating_add(length).clamp(outer.start, outer.end)
     };
     let before = |time| frame.end.saturating_sub(time);
+    if let Some(stages) = breakdown.stages {
+        let slices = stages.into_iter().zip(STAGES).scan(
+            before(breakdown.total()),
+            |start, (length, name)| {
+                Some((
+                    held(std::mem::replace(start, start.saturating_add(length)), length, frame),
+                    name.to_owned(),
+                ))
+            },
+        );
+        return slices.filter(|(during, _)| !during.is_empty()).collect();
+    }
     let present = held(before(breakdown.present), breakdown.present, frame);
     let (mut start, drawing, mut slices) =
         (before(breakdown.drawn), frame.start..present.start, Vec::new());

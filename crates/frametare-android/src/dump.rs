@@ -1,0 +1,118 @@
+//! A `framestats` or `--latency` dump that someone has saved.
+
+use std::time::Duration;
+
+use frametare_core::{Record, Timing};
+
+use crate::{
+    parse::{self, Caches, Framestats, Latency},
+    rings::{Ring, Rings, Timeline},
+    samples::Stamp,
+};
+
+/// One dump, or several that a loop has appended. Its time starts at its first frame.
+#[derive(Debug)]
+pub struct Dump {
+    /// Which command printed it.
+    pub format: &'static str,
+    /// Until its last frame.
+    pub duration: Duration,
+    /// Its frames, and the GPU's caches if it has them.
+    pub records: Vec<Record>,
+}
+
+impl Dump {
+    /// Whether text that starts so is one.
+    pub fn is_one(start: &str) -> bool {
+        is_gfxinfo(start)
+            || Latency::parse(start).iter().any(|answer| {
+                answer.rows > 0
+                    || parse::lines(start)
+                        .filter(|line| line.contains(|it: char| it.is_ascii_digit()))
+                        .count()
+                        == 1
+            })
+    }
+
+    /// Fails with the likely reason if it has no frames.
+    pub fn read(text: &str) -> Result<Self, &'static str> {
+        if is_gfxinfo(text) { Self::of_gfxinfo(text) } else { Self::of_latency(text) }
+    }
+
+    fn of_gfxinfo(text: &str) -> Result<Self, &'static str> {
+        let windows = Framestats::parse(text).windows;
+        let rows = || windows.iter().flat_map(|window| &window.rows);
+        let Some(timeline) = timeline(rows().flat_map(|row| [row.intended_ns, row.completed_ns]))
+        else {
+            return Err(if text.contains("No process found") {
+                "the app was not running; open it, and dump again"
+            } else if windows.is_empty() {
+                "it has no PROFILEDATA; run `dumpsys gfxinfo PACKAGE framestats` while the app is in front"
+            } else {
+                "its rows are empty or flagged. The screen was still, or the app draws into a SurfaceView, as games do; \
+                 for those, use `dumpsys SurfaceFlinger --latency LAYER`"
+            });
+        };
+        let (mut rings, mut records) = (Rings::default(), Vec::new());
+        windows.iter().for_each(|window| rings.take_window(window, None, timeline, &mut records));
+        let last_dump = text.rsplit("Uptime:").next().unwrap_or(text);
+        let stamp = Stamp {
+            at: timeline.now,
+            epoch: 0,
+            pid: windows.last().map_or(0, |window| window.pid),
+        };
+        records.extend(Caches::parse(last_dump).iter().flat_map(|caches| stamp.of_caches(caches)));
+        Ok(Self::new("Android framestats", timeline, records))
+    }
+
+    fn of_latency(text: &str) -> Result<Self, &'static str> {
+        let answers = Latency::parse(text);
+        let Some(timeline) =
+            timeline(answers.iter().flat_map(|it| it.presents_ns.iter().flatten().copied()))
+        else {
+            return Err(if answers.iter().any(|answer| answer.rows > 0) {
+                "its layer has never shown one. From Android 12 on, a SurfaceView's are on the layer with (BLAST) in its name"
+            } else {
+                "it has only the refresh period, so no layer has that name; take the exact one from `dumpsys SurfaceFlinger --list`, in quotes"
+            });
+        };
+        let (mut ring, mut records) =
+            (Ring::new("layer".into(), Timing::BetweenPresents), Vec::new());
+        answers.iter().for_each(|answer| ring.take_layer(answer, timeline, &mut records));
+        Ok(Self::new("SurfaceFlinger latency", timeline, records))
+    }
+
+    fn new(format: &'static str, timeline: Timeline, mut records: Vec<Record>) -> Self {
+        // A dump is a full ring by nature. Only what falls between two dumps of one stream is lost.
+        let mut streams = Vec::new();
+        records.retain(|record| match record {
+            Record::Frame(stream, _) if !streams.contains(&stream.name) => {
+                streams.push(stream.name.clone());
+                true
+            }
+            Record::Dropped(loss) => {
+                streams.iter().any(|name| loss.reason.contains(&format!("of {name} left")))
+                    || !loss.reason.contains("ring")
+            }
+            _ => true,
+        });
+        Self { format, duration: timeline.now, records }
+    }
+}
+
+fn is_gfxinfo(text: &str) -> bool {
+    let signs = [
+        "Graphics Acceleration Info",
+        "Graphics info for pid",
+        "No process found for",
+        "---PROFILEDATA---",
+    ];
+    signs.iter().any(|sign| text.contains(sign))
+        || parse::lines(text)
+            .any(|line| line.starts_with("Flags,") && line.contains("IntendedVsync"))
+}
+
+fn timeline(times_ns: impl Iterator<Item = i64> + Clone) -> Option<Timeline> {
+    let (first, last) = (times_ns.clone().min()?, times_ns.max()?);
+    Some(Timeline { zero_ns: first.into(), now: Duration::from_nanos(last.abs_diff(first)) })
+}

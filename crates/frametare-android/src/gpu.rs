@@ -1,0 +1,141 @@
+//! What the GPU's driver and hwui's log say, on the devices that let the shell read them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    time::Duration,
+};
+
+use frametare_core::{Census, Group, Occasion, Record, metric::*};
+
+use crate::{Phone, parse, processes::Reading, samples::Stamp};
+
+const GPU_MEMORY: &str = "dumpsys gpu --gpumem";
+const GPU_WORK: &str = "dumpsys gpu --gpuwork";
+const GPU_BUSY: &str = "cat /sys/class/kgsl/kgsl-3d0/gpubusy";
+const MOST_LEAK_LINES: usize = 4096;
+
+pub struct Driver {
+    has_memory: bool,
+    has_work: bool,
+    has_busy: bool,
+    /// The device's uptime in seconds, and the app's time on each GPU.
+    last_work: Option<(u32, f64, Vec<(u32, u64)>)>,
+}
+
+impl Driver {
+    /// What is not there is not asked for again.
+    pub fn probe(phone: &Phone, wants: impl Fn(&Metric) -> bool) -> io::Result<Self> {
+        Ok(Self {
+            has_memory: wants(&ANDROID_DRIVER_MEMORY)
+                && phone.shell(GPU_MEMORY)?.contains("Memory snapshot"),
+            has_work: wants(&PROCESS_GPU)
+                && phone.shell(GPU_WORK)?.contains("total_active_duration_ns"),
+            has_busy: wants(&ANDROID_DEVICE_GPU)
+                && parse::gpu_busy_percent(&phone.shell(GPU_BUSY)?).is_some(),
+            last_work: None,
+        })
+    }
+
+    pub fn read(
+        &mut self,
+        phone: &Phone,
+        pids: &[u32],
+        app: &Reading,
+        epoch: u32,
+    ) -> io::Result<Vec<(Metric, f64)>> {
+        let output =
+            |is_there, command| if is_there { phone.shell(command) } else { Ok(String::new()) };
+        let work =
+            parse::gpu_active_ns(&output(self.has_work, GPU_WORK)?, app.uid.unwrap_or(u32::MAX));
+        let before = self.last_work.replace((epoch, app.uptime_s, work.clone()));
+        let load = before
+            .filter(|(then, then_s, _)| *then == epoch && app.uptime_s > *then_s)
+            .and_then(|(_, then_s, before)| {
+                let active_ns = |(gpu, ns): &(u32, u64)| {
+                    ns.checked_sub(before.iter().find(|it| it.0 == *gpu)?.1)
+                };
+                // The two clocks are read a moment apart, so a GPU that never rests can come out over 100.
+                Some(
+                    (work.iter().filter_map(active_ns).max()? as f64
+                        / 1e7
+                        / (app.uptime_s - then_s))
+                        .min(100.0),
+                )
+            });
+        let memory = parse::driver_memory(&output(self.has_memory, GPU_MEMORY)?, pids)
+            .map(|bytes| bytes as f64);
+        let busy = parse::gpu_busy_percent(&output(self.has_busy, GPU_BUSY)?);
+        let values =
+            [(PROCESS_GPU, load), (ANDROID_DRIVER_MEMORY, memory), (ANDROID_DEVICE_GPU, busy)];
+        Ok(values.into_iter().filter_map(|(metric, value)| Some((metric, value?))).collect())
+    }
+}
+
+/// Watches the log for hwui's leak dump. hwui aborts the app right after it.
+pub struct LeakLog {
+    /// On the device's wall clock.
+    since_s: Option<u64>,
+    /// Every process that the app has had.
+    pub pids: BTreeSet<u32>,
+    seen: BTreeSet<String>,
+}
+
+impl LeakLog {
+    pub const READ_EVERY: Duration = Duration::from_secs(3);
+
+    pub fn from_now(phone: &Phone) -> io::Result<Self> {
+        Ok(Self {
+            since_s: phone.shell("date +%s")?.trim().parse().ok(),
+            pids: BTreeSet::new(),
+            seen: BTreeSet::new(),
+        })
+    }
+
+    pub fn read(&mut self, phone: &Phone, stamp: Stamp, out: &mut Vec<Record>) -> io::Result<()> {
+        let Some(since_s) = self.since_s else { return Ok(()) };
+        let text = phone
+            .shell(&format!("date +%s; logcat -d -v epoch -T {since_s}.000 -e ' is using '"))?;
+        // The next read overlaps this one, and does not make the device search its whole log.
+        self.since_s = text
+            .lines()
+            .next()
+            .and_then(|now| now.trim().parse::<u64>().ok())
+            .map(|now| now.saturating_sub(1).max(since_s))
+            .or(self.since_s);
+        let before = std::mem::take(&mut self.seen);
+        let mut leaks = BTreeMap::<u32, Vec<Group>>::new();
+        for line in text.lines().take(MOST_LEAK_LINES) {
+            if let Some((pid, kind, bytes, count @ 1..)) = parse::leak_line(line)
+                && self.pids.contains(&pid)
+                && self.seen.insert(line.into())
+                && !before.contains(line)
+            {
+                leaks.entry(pid).or_default().push(Group {
+                    kind: kind.into(),
+                    label: "hwui's tracker".into(),
+                    site: String::new(),
+                    count,
+                    bytes,
+                });
+            }
+        }
+        out.extend(leaks.into_iter().map(|(subject, groups)| {
+            let sum =
+                |part: fn(&Group) -> u64| groups.iter().map(part).fold(0, u64::saturating_add);
+            let (count, bytes) = (sum(|it| it.count), sum(|it| it.bytes));
+            let (ledger, groups) = (APP_LEDGER.prefix.into(), Group::merge(&groups));
+            Record::Census(Census {
+                at: stamp.at,
+                ledger,
+                subject,
+                occasion: Occasion::Leaked,
+                marker: None,
+                count,
+                bytes,
+                groups,
+            })
+        }));
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! `dumpsys SurfaceFlinger`.
+
+use std::time::Duration;
+
+use super::lines;
+
+/// The answer to `--latency LAYER`.
+#[derive(Debug, PartialEq)]
+pub struct Latency {
+    /// The display's period.
+    pub refresh: Duration,
+    /// How many rows there are, used or not.
+    pub rows: usize,
+    /// When each frame reached the screen, oldest first. `None` while its fence is pending.
+    pub presents_ns: Vec<Option<i64>>,
+}
+
+impl Latency {
+    /// Each answer in the text. One starts with its period, on a line by itself.
+    pub fn parse(text: &str) -> Vec<Self> {
+        let mut answers = Vec::<Self>::new();
+        for line in lines(text) {
+            let mut words = line.split_whitespace().map(|word| word.parse::<i64>().ok());
+            match ([(); 4].map(|()| words.next()), answers.last_mut()) {
+                ([Some(Some(ns @ 1_000_000..=1_000_000_000)), None, ..], _) => {
+                    answers.push(Self {
+                        refresh: Duration::from_nanos(ns as u64),
+                        rows: 0,
+                        presents_ns: Vec::new(),
+                    });
+                }
+                ([Some(Some(_)), Some(Some(present)), Some(Some(_)), None], Some(answer)) => {
+                    answer.rows += 1;
+                    answer
+                        .presents_ns
+                        .extend((present > 0).then_some((present != i64::MAX).then_some(present)));
+                }
+                _ => {}
+            }
+        }
+        answers
+    }
+}
+
+/// The names in the answer to `--list`, as `--latency` wants them.
+pub fn layers(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(|line| line.trim_end_matches('\r')).filter(|line| !line.is_empty()).map(
+        |line| {
+            // Android 15 wraps them, and adds `key=value` words after the number.
+            let Some(inner) =
+                line.strip_prefix("RequestedLayerState{").and_then(|it| it.strip_suffix('}'))
+            else {
+                return line;
+            };
+            let ends = inner.match_indices('#').filter_map(|(at, _)| {
+                let rest = inner[at + 1..].trim_start_matches(|it: char| it.is_ascii_digit());
+                let end = inner.len() - rest.len();
+                (end > at + 1 && (rest.is_empty() || rest.starts_with(' '))).then_some(end)
+            });
+            &inner[..ends.max().unwrap_or(inner.len())]
+        },
+    )
+}

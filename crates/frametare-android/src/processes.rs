@@ -1,0 +1,121 @@
+//! The CPU and memory of the package's processes, from the device's `/proc`.
+
+use std::{collections::BTreeMap, io, time::Duration};
+
+use frametare_probe::procfs::{self, Stat};
+
+use crate::Phone;
+
+/// `ps` reads every process of the device, so it runs seldom while the app is there.
+const FIND_EVERY: Duration = Duration::from_secs(5);
+const MOST_PROCESSES: usize = 32;
+/// Kernels that are old enough to lack `RssAnon` have no other size of page.
+const OLD_PAGE_BYTES: u64 = 4096;
+
+#[derive(Default)]
+pub struct Processes {
+    /// The main one first.
+    pub pids: Vec<u32>,
+    found_at: Duration,
+    /// The device's uptime in seconds, and the CPU time of each process by its id and start.
+    last: Option<(f64, BTreeMap<(u32, u64), Duration>)>,
+}
+
+pub struct Reading {
+    /// The main process's id and start, which tell a restart.
+    pub main: (u32, u64),
+    pub uid: Option<u32>,
+    pub uptime_s: f64,
+    pub processes: usize,
+    pub cpu_percent: Option<f64>,
+    pub memory_bytes: Option<u64>,
+}
+
+impl Processes {
+    /// After a gap, a load would be that of the gap.
+    pub fn forget(&mut self) {
+        *self = Self::default();
+    }
+
+    /// `None` while the app is not running.
+    pub fn read(
+        &mut self,
+        phone: &Phone,
+        package: &str,
+        now: Duration,
+    ) -> io::Result<Option<Reading>> {
+        if self.pids.is_empty() || now.saturating_sub(self.found_at) >= FIND_EVERY {
+            (self.pids, self.found_at) = (phone.pids_of(package)?, now);
+            self.pids.truncate(MOST_PROCESSES);
+        }
+        let files: String = self
+            .pids
+            .iter()
+            .map(|pid| format!(" /proc/{pid}/stat /proc/{pid}/statm /proc/{pid}/status"))
+            .collect();
+        let reading = if files.is_empty() {
+            None
+        } else {
+            self.take(&phone.shell(&format!("cat /proc/uptime{files}"))?)
+        };
+        if reading.is_none() {
+            self.forget();
+        }
+        Ok(reading)
+    }
+
+    fn take(&mut self, text: &str) -> Option<Reading> {
+        let uptime_s: f64 = text.split_whitespace().next()?.parse().ok()?;
+        let lines: Vec<_> = text.lines().collect();
+        let stat_of = |line: &str| {
+            Some((line.split_once(" (")?.0.parse::<u32>().ok()?, Stat::parse(line.as_bytes())?))
+        };
+        let files = lines.chunk_by(|_, next| stat_of(next).is_none());
+        let living: Vec<_> = files
+            .filter_map(|lines| {
+                Some((stat_of(lines[0]).filter(|(_, stat)| !stat.has_exited())?, lines))
+            })
+            .collect();
+        let ((pid, main), main_lines) =
+            living.first().filter(|((pid, _), _)| Some(pid) == self.pids.first())?;
+
+        let times: BTreeMap<_, _> =
+            living.iter().map(|((pid, stat), _)| ((*pid, stat.started), stat.own)).collect();
+        let cpu_percent = self
+            .last
+            .as_ref()
+            .filter(|(then_s, before)| {
+                uptime_s > *then_s && before.contains_key(&(*pid, main.started))
+            })
+            .map(|(then_s, before)| {
+                // A process counts from its second reading.
+                let busy = times
+                    .iter()
+                    .filter_map(|(process, time)| time.checked_sub(*before.get(process)?));
+                100.0 * busy.sum::<Duration>().as_secs_f64() / (uptime_s - then_s)
+            });
+        self.last = Some((uptime_s, times));
+        Some(Reading {
+            main: (*pid, main.started),
+            uid: main_lines.iter().find_map(|line| {
+                line.strip_prefix("Uid:")?.split_whitespace().next()?.parse().ok()
+            }),
+            uptime_s,
+            processes: living.len(),
+            cpu_percent,
+            memory_bytes: living
+                .iter()
+                .try_fold(0, |sum, (_, lines)| anonymous_bytes(lines)?.checked_add(sum)),
+        })
+    }
+}
+
+/// From a process's `stat`, `statm` and `status`.
+fn anonymous_bytes(lines: &[&str]) -> Option<u64> {
+    lines.iter().find_map(|line| procfs::anonymous_bytes(line)).or_else(|| {
+        let mut pages =
+            lines.get(1)?.split_whitespace().skip(1).map(|word| word.parse::<u64>().ok());
+        let (resident, shared) = (pages.next()??, pages.next()??);
+        resident.checked_sub(shared)?.checked_mul(OLD_PAGE_BYTES)
+    })
+}

@@ -1,0 +1,74 @@
+//! What the device and its app are like, and what goes wrong.
+
+use std::{net::SocketAddr, time::Duration};
+
+use clap::{
+    Parser, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use humantime::parse_duration;
+
+use crate::flags::{Spell, loopback, spell};
+
+/// The app is com.example.demo. It starts to draw half a second after its frames are first asked for,
+/// and the times of faults count from then. A frame takes 5 ms. Frame 50 of every 200 takes 100 ms, in
+/// layout, and frame 150 takes 150 ms, in drawing commands.
+#[derive(Clone, Debug, Parser)]
+pub struct Options {
+    /// A loopback address. Port 0 takes any that is free
+    #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:5600", value_parser = loopback)]
+    pub(super) listen: SocketAddr,
+    /// Print as this version of Android does
+    #[arg(long, default_value = "15", value_parser = PossibleValuesParser::new(["7", "10", "12", "15"]).try_map(|it| it.parse::<u32>()))]
+    pub(super) style: u32,
+    /// How the app draws
+    #[arg(long, default_value = "view")]
+    pub(super) app: App,
+    /// The display's rate
+    #[arg(long, default_value = "60", value_parser = clap::value_parser!(i64).range(30..=165))]
+    pub(super) hz: i64,
+    /// Draw this many frames, and then keep the screen still [default: no end]
+    #[arg(long, value_name = "N")]
+    pub(super) frames: Option<u64>,
+    /// Show a dialog, which draws every tenth frame
+    #[arg(long)]
+    pub(super) dialog: bool,
+    /// The name of the app's activity
+    #[arg(long, value_name = "NAME", default_value = "com.example.demo.Main")]
+    pub(super) activity: String,
+    /// Stop the recorder at this step
+    #[arg(long, value_name = "WHY")]
+    pub(super) refuse: Option<Refusal>,
+    /// Answer no command for a while, such as 2s+3s, so that the rings overrun
+    #[arg(long, value_name = "AT+FOR", value_parser = spell)]
+    pub(super) stall: Option<Spell>,
+    /// Drop the connection for a while
+    #[arg(long, value_name = "AT+FOR", value_parser = spell)]
+    pub(super) disconnect: Option<Spell>,
+    /// End the app, and start it again after a while
+    #[arg(long, value_name = "AT+FOR", value_parser = spell)]
+    pub(super) restart_app: Option<Spell>,
+    /// Write hwui's leak dump to the log
+    #[arg(long, value_name = "AT", value_parser = parse_duration)]
+    pub(super) leak: Option<Duration>,
+    /// Have only the old shell, which has no exit status and ends its lines in CRLF
+    #[arg(long)]
+    pub(super) old_shell: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(super) enum App {
+    /// With Android's own renderer
+    View,
+    /// Into a SurfaceView
+    Game,
+    /// Straight into its window, as a NativeActivity does
+    Native,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(super) enum Refusal {
+    Unauthorised,
+    Offline,
+    AppNotRunning,
+}

@@ -1,0 +1,139 @@
+//! As much of a shell and its programs as a recorder needs.
+
+use super::{
+    dumpsys,
+    script::{Device, MS, PACKAGE, UID},
+};
+
+/// The device's wall clock at boot, in seconds.
+const EPOCH_S: i64 = 1_700_000_000;
+
+pub fn run(device: &mut Device, line: &str) -> String {
+    (device.log)(&format!("shell {line}"));
+    let outputs = commands(line).and_then(|commands| {
+        commands
+            .iter()
+            .map(|words| program(device, &words.iter().map(String::as_str).collect::<Vec<_>>()))
+            .collect::<Option<String>>()
+    });
+    outputs.unwrap_or_else(|| {
+        (device.log)(&format!("error cannot run {line}"));
+        String::new()
+    })
+}
+
+/// Splits at `;` and blanks. `None` if a real shell would do anything more with it.
+fn commands(line: &str) -> Option<Vec<Vec<String>>> {
+    let (mut commands, mut word, mut characters) =
+        (vec![Vec::new()], None::<String>, line.chars().chain([' ']));
+    while let Some(character) = characters.next() {
+        match character {
+            '\'' => word
+                .get_or_insert_default()
+                .extend(characters.by_ref().take_while(|it| *it != '\'')),
+            '\\' => word.get_or_insert_default().push(characters.next()?),
+            ' ' | ';' => {
+                commands.last_mut()?.extend(word.take());
+                commands.extend((character == ';').then(Vec::new));
+            }
+            _ if character.is_alphanumeric() || "/._-+%:=".contains(character) => {
+                word.get_or_insert_default().push(character)
+            }
+            _ => return None,
+        }
+    }
+    word.is_none().then_some(commands)
+}
+
+fn program(device: &mut Device, words: &[&str]) -> Option<String> {
+    let (style, wall_s) = (device.options.style, EPOCH_S + device.now_ns() / (1000 * MS));
+    Some(match words {
+        ["dumpsys", arguments @ ..] => dumpsys::run(device, arguments)?,
+        ["getprop"] => {
+            let sdk = match style {
+                7 => 24,
+                10 => 29,
+                12 => 31,
+                _ => 35,
+            };
+            format!(
+                "[ro.build.version.release]: [{style}]\n[ro.build.version.sdk]: [{sdk}]\n[ro.hardware]: [frametare-sim]\n[ro.product.model]: [Sim]\n"
+            )
+        }
+        ["ps", flags @ ..] => {
+            // Before Android 8, `-A` is taken for a name to look for. Since, it is needed.
+            let pid = device.pid().filter(|_| flags.is_empty() == (style < 8));
+            let processes = pid
+                .into_iter()
+                .flat_map(|pid| [(pid - 1, ".other"), (pid + 1, ":sync"), (pid, "")]);
+            let rows: String = processes
+                .map(|(pid, suffix)| {
+                    format!("u0_a234  {pid}  455 14520 9120 0  0 S {PACKAGE}{suffix}\n")
+                })
+                .collect();
+            format!(
+                "USER  PID  PPID  VSZ  RSS WCHAN  ADDR S NAME\nroot  1  0 1088 924 0  0 S init\n{rows}"
+            )
+        }
+        ["pm", "path", PACKAGE] => format!("package:/data/app/{PACKAGE}/base.apk\n"),
+        ["pm", "path", _] => String::new(),
+        ["cat", files @ ..] => files.iter().filter_map(|path| file(device, path)).collect(),
+        ["date", "+%s"] => format!("{wall_s}\n"),
+        ["logcat", "-d", "-v", "epoch", "-T", _, "-e", _]
+            if device.options.leak.is_some_and(|at| device.script_time() >= Some(at)) =>
+        {
+            let lines = [
+                (4200, "Texture is using 1.50MiB, count = 3"),
+                (4200, "OffscreenBuffer is using 0.00B, count = 0"),
+                (4200, "Layer is using 512.00KiB, count = 1"),
+                (977, "Texture is using 9.00MiB, count = 9"),
+            ];
+            lines
+                .map(|(pid, text)| {
+                    format!("   {EPOCH_S}.125  {pid}  4260 E OpenGLRenderer: {text}\n")
+                })
+                .concat()
+        }
+        ["logcat", ..] => "--------- beginning of main\n".into(),
+        ["am", "force-stop", PACKAGE] => {
+            device.is_stopped = true;
+            String::new()
+        }
+        ["monkey", "-p", PACKAGE, ..] => {
+            device.launches += u32::from(std::mem::take(&mut device.is_stopped));
+            "Events injected: 1\n".into()
+        }
+        _ => return None,
+    })
+}
+
+/// The app takes 30% of a core and 100 MiB, and its helper 10% and 20 MiB.
+fn file(device: &Device, path: &str) -> Option<String> {
+    let (ticks, style) = (device.now_ns() / (10 * MS), device.options.style);
+    match path {
+        "/proc/uptime" => return Some(format!("{}.{:02} 0.00\n", ticks / 100, ticks % 100)),
+        "/sys/class/kgsl/kgsl-3d0/gpubusy" => {
+            return (style == 10).then(|| " 250000 1000000\n".into());
+        }
+        _ => {}
+    }
+    let (pid, name) = path.strip_prefix("/proc/")?.split_once('/')?;
+    let pid: u32 = pid.parse().ok()?;
+    let (tenths, kib) =
+        *[(3, 102_400), (1, 20_480)].get(pid.checked_sub(device.pid()?)? as usize)?;
+    let used = ticks * tenths / 10;
+    Some(match name {
+        "stat" => format!(
+            "{pid} (a (b) c) S 455 455 0 0 -1 4194624 9 0 1 0 {} {} 0 0 10 -10 24 0 {pid}0 170831 432\n",
+            used - used / 4,
+            used / 4
+        ),
+        "statm" => format!("900000 {} 5000 4 0 70000 0\n", kib / 4 + 5000),
+        "status" => format!(
+            "Name:\ta (b) c\nUid:\t{UID}\t{UID}\t{UID}\t{UID}\nVmRSS:\t{} kB\n{}",
+            kib + 20_000,
+            if style < 8 { String::new() } else { format!("RssAnon:\t{kib} kB\n") }
+        ),
+        _ => return None,
+    })
+}

@@ -1,0 +1,457 @@
+//! `record --android`, through the real adb and the simulator.
+
+use std::{
+    fs,
+    process::{Command, Stdio},
+    thread,
+};
+
+use frametare_core::Recording;
+use serde_json::{Value, json};
+use test_support::{Adb, Running, built, fixtures, wait_until};
+
+use crate::{
+    report::inspect,
+    simulator::APP,
+    support::{FRAMETARE, Folder, NOWHERE, Ran, frame_count},
+};
+
+struct Bench {
+    adb: Adb,
+    folder: Folder,
+    serial: String,
+}
+
+impl Bench {
+    fn with(flags: &[&str]) -> Self {
+        let mut adb = Adb::start();
+        Self { serial: adb.plug_in(&built("frametare-sim"), flags), adb, folder: Folder::new() }
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.adb.command(FRAMETARE);
+        command
+            .current_dir(&self.folder.0)
+            .args(arguments)
+            .env("USBMUXD_SOCKET_ADDRESS", NOWHERE)
+            .stdin(Stdio::null());
+        command
+    }
+
+    fn record(&self, flags: &[&str]) -> Command {
+        self.command(
+            &[&["record", "-q", "-o", "run.tare", "--android", "--app", APP], flags].concat(),
+        )
+    }
+
+    /// Records until that holds, and gives the summary.
+    fn record_until(&self, flags: &[&str], holds: impl Fn(&Recording) -> bool) -> Value {
+        let mut recorder =
+            Running::start(self.record(flags).stdout(Stdio::null()).stderr(Stdio::null()));
+        self.folder.recording_once("the script", holds);
+        recorder.signal("TERM");
+        assert!(recorder.0.wait().unwrap().success());
+        self.folder.succeed(&["verify", "run.tare"]);
+        self.adb.log();
+        self.folder.summary("run.tare")
+    }
+
+    /// Goes on for a second after so many frames, in which any that are doubled would come.
+    fn record_frames(&self, flags: &[&str], count: usize) -> Value {
+        self.record_until(flags, |it| {
+            let last = it.streams.iter().filter_map(|stream| Some(stream.frames.last()?.at)).max();
+            frame_count(it) >= count
+                && last.is_some_and(|at| it.duration.as_secs() > at.as_secs() + 1)
+        })
+    }
+}
+
+fn near(value: &Value, expected: f64, within: f64) -> bool {
+    value.as_f64().is_some_and(|it| (it - expected).abs() <= within)
+}
+
+fn in_each_style(test: impl Fn(&str) + Sync) {
+    thread::scope(|scope| {
+        ["7", "10", "12", "15"].into_iter().for_each(|style| _ = scope.spawn(|| test(style)))
+    });
+}
+
+#[test]
+fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
+    in_each_style(|style| {
+        let bench = Bench::with(&["--style", style, "--hz", "120", "--frames", "400"]);
+        let summary = bench.record_frames(&[], 400);
+        let [frames] = &summary["frames"].as_array().unwrap()[..] else { panic!("{summary}") };
+        assert_eq!(
+            json!([
+                frames["count"],
+                frames["jank"],
+                frames["big_jank"],
+                frames["p50_ms"],
+                frames["max_ms"],
+                frames["late_pct"],
+                summary["dropped"],
+                summary["origin"]
+            ]),
+            json!([400, 4, 2, 5.0, 150.0, 1.0, 0, "simulator"]),
+            "{style}"
+        );
+        // 399 intervals over 395 + 2 × 13 + 2 × 19 vsyncs. The reciprocal of the mean would be 161.
+        assert!(
+            near(&frames["fps"], 120.0 * 399.0 / 459.0, 0.5)
+                && near(&frames["budget_ms"], 8.333, 0.001),
+            "{frames}"
+        );
+        assert_eq!(
+            [&summary["causes"][0]["cause"], &summary["causes"][1]["cause"]],
+            ["stage: commands", "stage: layout"]
+        );
+        assert_eq!(summary["details"]["frames_from"], format!("gfxinfo: {APP}/{APP}.Main"));
+
+        let median = |name: &str| &summary["metrics"][name]["median"];
+        assert!(near(median("process.cpu"), 40.0, 5.0), "{summary}");
+        let mib = [
+            "process.memory",
+            "gpu.memory.bytes",
+            "gpu.memory.texture.bytes",
+            "gpu.memory.driver_total",
+        ]
+        .map(|name| median(name).as_f64().map(|it| it / 1_048_576.0));
+        assert_eq!(
+            mib,
+            [Some(120.0), Some(3.0), Some(2.0), matches!(style, "12" | "15").then_some(64.0)],
+            "{style}"
+        );
+        assert_eq!(
+            (
+                near(median("process.gpu"), 50.0, 15.0),
+                near(median("android.device.gpu"), 25.0, 0.0)
+            ),
+            (style == "15", style == "10"),
+            "{summary}"
+        );
+        assert!(!bench.adb.log().contains("meminfo"));
+    });
+}
+
+#[test]
+fn a_game_gives_exactly_its_frames_from_the_layer_that_has_them_in_each_style() {
+    in_each_style(|style| {
+        let activity = "a b{'; reboot; '$(reboot)}#1 c";
+        let bench = Bench::with(&[
+            "--style",
+            style,
+            "--hz",
+            "120",
+            "--frames",
+            "400",
+            "--app",
+            "game",
+            "--activity",
+            activity,
+        ]);
+        let summary = bench.record_frames(&[], 400);
+        let [frames] = &summary["frames"].as_array().unwrap()[..] else { panic!("{summary}") };
+        assert_eq!(
+            json!([
+                frames["count"],
+                frames["jank"],
+                frames["big_jank"],
+                frames["frame_time"],
+                summary["dropped"]
+            ]),
+            json!([400, 4, 2, "between_presents", 0]),
+            "{style}"
+        );
+        assert!(
+            near(&frames["p50_ms"], 8.333, 0.001) && near(&frames["max_ms"], 158.333, 0.001),
+            "{frames}"
+        );
+        let from = summary["details"]["frames_from"].as_str().unwrap();
+        assert!(
+            from.starts_with("SurfaceFlinger: SurfaceView")
+                && from.contains(activity)
+                && from.ends_with("(BLAST)") == matches!(style, "12" | "15"),
+            "{from}"
+        );
+    });
+}
+
+#[test]
+fn the_choice_follows_the_app_and_a_flag_overrides_it() {
+    for (device, flags, counts, from) in [
+        (&["--app", "native"][..], &[][..], json!([60]), "SurfaceFlinger"),
+        (&["--dialog", "--old-shell"], &[], json!([60, 6]), "gfxinfo"),
+        (&[], &["--frames", "surfaceflinger"], json!([60]), "SurfaceFlinger"),
+        (
+            &[],
+            &["--layer", ".other/"],
+            json!([60]),
+            "SurfaceFlinger: SurfaceView - com.example.demo.other",
+        ),
+    ] {
+        let summary = Bench::with(&[device, &["--frames", "60"]].concat()).record_frames(flags, 60);
+        assert_eq!(
+            summary["frames"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["count"].clone())
+                .collect::<Value>(),
+            counts,
+            "{device:?}"
+        );
+        assert!(summary["details"]["frames_from"].as_str().unwrap().starts_with(from), "{summary}");
+        assert!(near(&summary["frames"][0]["budget_ms"], 16.667, 0.001));
+    }
+}
+
+#[test]
+fn an_overrun_is_reported_and_no_time_is_taken_across_it() {
+    for (style, app) in [("15", "view"), ("7", "view"), ("12", "game")] {
+        let bench = Bench::with(&[
+            "--style", style, "--app", app, "--hz", "120", "--frames", "400", "--stall", "700ms+2s",
+        ]);
+        let summary =
+            bench.record_until(&[], |it| !it.dropped.is_empty() && it.duration.as_secs() >= 6);
+        let (count, lost) =
+            (summary["frames"][0]["count"].as_u64().unwrap(), summary["dropped"].as_u64().unwrap());
+        assert!(
+            count < 400
+                && (count + lost == 400 || style != "15")
+                && summary["frames"][0]["max_ms"].as_f64() < Some(160.0),
+            "{summary}"
+        );
+        assert_eq!(
+            summary["warnings"].to_string().contains("how many is not known"),
+            style != "15"
+        );
+        bench
+            .folder
+            .run(&["check", "run.tare", "--require", "frames.max_ms < 1000"])
+            .fails(1, "failed");
+    }
+}
+
+#[test]
+fn a_still_screen_is_idle_and_its_old_frames_are_not_counted() {
+    for app in ["view", "game"] {
+        let summary = Bench::with(&["--frames", "0", "--app", app])
+            .record_until(&[], |it| it.duration.as_secs() >= 2);
+        assert!(
+            summary["frames"] == json!([])
+                && summary["dropped"] == 0
+                && summary["warnings"][0].as_str().unwrap().contains("idle"),
+            "{summary}"
+        );
+    }
+}
+
+#[test]
+fn a_restart_or_a_disconnect_gives_missing_slots_and_a_new_epoch() {
+    for (fault, words) in
+        [("--restart-app", "the app is not running"), ("--disconnect", "stopped answering")]
+    {
+        let bench = Bench::with(&[fault, "1s+2500ms"]);
+        let summary = bench.record_until(&[], |it| {
+            // adb's own next attempt is 10 s away.
+            if fault == "--disconnect"
+                && !it.notes.is_empty()
+                && !bench.adb.run(&["devices"]).contains("\tdevice")
+            {
+                bench.adb.run(&["disconnect", &bench.serial]);
+                bench.adb.run(&["connect", &bench.serial]);
+            }
+            it.raw.iter().filter(|event| event.epoch > 1).count() > 3
+        });
+        let cpu = &summary["metrics"]["process.cpu"];
+        assert!(
+            summary["warnings"].to_string().contains(words)
+                && cpu["max_gap_s"].as_f64() >= Some(2.0)
+                && near(&cpu["max"], 40.0, 12.0),
+            "{summary}"
+        );
+        assert_eq!(
+            json!([
+                summary["raw"]["android.app"]["epochs"],
+                summary["frames"].as_array().unwrap().len()
+            ]),
+            json!([2, 1])
+        );
+    }
+}
+
+#[test]
+fn meminfo_leaves_markers_a_leak_dump_is_a_leak_and_the_report_has_stages() {
+    let bench = Bench::with(&["--leak", "0s", "--style", "10"]);
+    let summary = bench.record_until(&["--meminfo", "1s"], |it| {
+        !it.censuses.is_empty() && it.duration.as_secs() >= 4
+    });
+    let figures = [
+        &summary["metrics"]["android.meminfo.pss"]["max"],
+        &summary["metrics"]["android.meminfo.graphics"]["max"],
+        &summary["gpu_memory"]["leaked_bytes"],
+    ];
+    assert_eq!(figures.map(|it| it.as_f64().unwrap() / 1_048_576.0), [120.0, 16.0, 2.0]);
+    assert_eq!(
+        json!([summary["markers"][0]["name"], summary["gpu_memory"]["leaked_count"]]),
+        json!(["meminfo forces a GC", 4])
+    );
+    bench.folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    let worst = &inspect(&bench.folder)["worst"];
+    assert!(
+        worst["causes"][0] == "stage: commands"
+            && worst["breakdown"].as_str().unwrap().contains("commands 14"),
+        "{worst}"
+    );
+    assert!(bench.folder.trace(&[]).to_string().contains("swap and GPU"));
+}
+
+#[test]
+fn each_obstacle_has_its_own_words_and_leaves_no_file() {
+    for (why, words) in [
+        ("unauthorised", "allow USB debugging"),
+        ("offline", "adb reconnect"),
+        ("app-not-running", "add --launch"),
+    ] {
+        let bench = Bench::with(&["--refuse", why]);
+        Ran::of(&mut bench.record(&[])).fails(3, words);
+        let listed = Ran::of(&mut bench.command(&["devices", "--app", APP]));
+        assert!(
+            listed.status == 0 && listed.out.contains(words) && bench.folder.snapshot().is_empty(),
+            "{}",
+            listed.out
+        );
+    }
+    let mut bench = Bench::with(&[]);
+    let of_app =
+        |app: &str| Ran::of(&mut bench.command(&["record", "--android", &format!("--app={app}")]));
+    of_app("com.absent'; reboot; $(reboot)").fails(3, "pm list packages");
+    of_app("--all").fails(2, "no package's name");
+    Ran::of(&mut bench.record(&["--layer", "absent"])).fails(3, "--list");
+    Ran::of(&mut bench.record(&["--metrics", "ios.foreground.fps"]))
+        .fails(2, "can have process.cpu");
+    let nowhere = || {
+        let mut command = bench.record(&[]);
+        command.env_remove("ADB_SERVER_SOCKET").env("ANDROID_ADB_SERVER_PORT", "0");
+        command
+    };
+    Ran::of(&mut nowhere()).fails(3, "no adb server is at 127.0.0.1:0; run `adb start-server`");
+    Ran::of(nowhere().env("PATH", "")).fails(3, "adb is not installed");
+    bench.folder.run(&["record", "--serial", "x", "--", "true"]).fails(2, "are for --android");
+
+    let second = bench.adb.plug_in(&built("frametare-sim"), &["--style", "7"]);
+    Ran::of(&mut bench.record(&[])).fails(3, "choose one with --serial");
+    Ran::of(bench.record(&["--serial", "other"]).env("ANDROID_SERIAL", &second))
+        .fails(3, "no device \"other\"");
+    assert_eq!(
+        Ran::of(bench.record(&["--duration", "300ms"]).env("ANDROID_SERIAL", &second)).status,
+        0
+    );
+    assert_eq!(bench.folder.summary("run.tare")["details"]["device"], "Sim, Android 7, simulated");
+    bench.adb.log();
+    bench.adb.run(&["disconnect"]);
+    wait_until("no device", || !bench.adb.run(&["devices"]).contains('\t'));
+    Ran::of(&mut bench.command(&["qualify", "--android", "--app", APP])).fails(3, "plug one in");
+}
+
+#[test]
+fn qualify_and_accept_take_an_android_device() {
+    let bench = Bench::with(&[]);
+    let ran = Ran::of(&mut bench.command(&[
+        "qualify",
+        "--android",
+        "--app",
+        APP,
+        "--duration",
+        "4s",
+        "--interval",
+        "2s",
+    ]));
+    assert!(
+        ran.status == 0
+            && ran.out.contains("android.app")
+            && ran.out.contains("Frames came from gfxinfo"),
+        "{}{}",
+        ran.out,
+        ran.errors
+    );
+    fs::write(bench.folder.path("gate.toml"), "require = ['frames.p50_ms == 5']").unwrap();
+    fs::write(bench.folder.path("plan.toml"), format!("source = 'android'\napp = '{APP}'\ngates = ['gate.toml']\nrounds = 2\nlength = '2s'\ncooldown = '100ms'")).unwrap();
+    let ran = Ran::of(&mut bench.command(&["accept", "plan.toml", "-o", "attempt"]));
+    assert!(
+        ran.status == 0 && ran.out.contains("passed on a simulator"),
+        "{}{}",
+        ran.out,
+        ran.errors
+    );
+}
+
+#[test]
+fn dumps_that_adb_saved_read_in_any_encoding_and_twice_over_count_once() {
+    let bench = Bench::with(&["--frames", "0", "--style", "10"]);
+    for (command, count) in [
+        (format!("dumpsys gfxinfo {APP} framestats"), 120),
+        (format!("dumpsys SurfaceFlinger --latency '{APP}/{APP}.Main#4205'"), 127),
+    ] {
+        let text = bench.adb.run(&["shell", &command]);
+        let utf16 = [0xfeff]
+            .into_iter()
+            .chain(text.replace('\n', "\r\n").encode_utf16())
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        let pasted = format!("It stutters 5 times:\n```\n> {}\n```", text.replace('\n', "\n> "));
+        for bytes in [text.repeat(2).into_bytes(), utf16, pasted.into_bytes()] {
+            fs::write(bench.folder.path("dump.txt"), bytes).unwrap();
+            let summary = bench.folder.summary("dump.txt");
+            assert!(
+                summary["frames"][0]["count"] == count
+                    && summary["dropped"] == 0
+                    && near(&summary["frames"][0]["fps"], 60.0, 0.001),
+                "{summary}"
+            );
+        }
+        bench.folder.succeed(&["report", "dump.txt", "-o", "page.html"]);
+        bench.folder.succeed(&["import", "dump.txt", "-o", &format!("{count}.tare")]);
+        assert_eq!(
+            bench.folder.summary(&format!("{count}.tare"))["frames"],
+            bench.folder.summary("dump.txt")["frames"]
+        );
+    }
+}
+
+#[test]
+fn real_dumps_give_their_expected_values_or_the_reason_for_none() {
+    let (Some(fixtures), folder) = (fixtures("android"), Folder::new()) else { return };
+    let expected: Value =
+        serde_json::from_slice(&fs::read(fixtures.join("expected.json")).unwrap()).unwrap();
+    let dumps = expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(name, _)| name.starts_with("gfxinfo") || name.starts_with("sf-"));
+    let checked = dumps.map(|(name, expected)| {
+        let path = fixtures.join(name).display().to_string();
+        if expected["valid_frames"].as_u64().unwrap_or(0) == 0 {
+            let reason =
+                [("all-zeros", "(BLAST)"), ("refresh-line", "--list"), ("skia", "framestats")]
+                    .into_iter()
+                    .find(|it| name.contains(it.0));
+            return folder.run(&["summary", &path]).fails(2, reason.unwrap().1);
+        }
+        let summary = folder.summary(&path);
+        let frames = &summary["frames"][0];
+        assert_eq!(frames["count"], expected["valid_frames"], "{name}");
+        for key in ["fps", "mean_ms", "p95_ms"] {
+            assert!(
+                expected[key].as_f64().is_none_or(|it| near(&frames[key], it, 1e-5)),
+                "{name}: {frames}"
+            );
+        }
+        assert_eq!(
+            summary["gpu_memory"]["peak_bytes"].as_f64(),
+            expected["gpu_memory_bytes"].as_f64()
+        );
+    });
+    assert_eq!(checked.count(), 9);
+}
