@@ -1,8 +1,13 @@
 //! One app's capture: what to ask the device, and when.
 
-use std::{collections::BTreeSet, io, time::Duration};
+use std::{
+    collections::BTreeSet,
+    io,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
 
-use frametare_core::{Marker, Metric, Note, RawEvent, Record, SourceInterval, metric::*};
+use frametare_core::{Dropped, Marker, Metric, Note, RawEvent, Record, SourceInterval, metric::*};
 use serde_json::json;
 
 use crate::{
@@ -74,6 +79,8 @@ pub struct Capture {
     main: Option<(u32, u64)>,
     epoch: u32,
     is_away: bool,
+    /// It can take a second, for which the rings cannot wait.
+    meminfo: Option<JoinHandle<Vec<Meminfo>>>,
     kinds: BTreeSet<String>,
     chosen: BTreeSet<String>,
     /// When frames, metrics, the log and meminfo are next read.
@@ -109,6 +116,7 @@ impl Capture {
             main: None,
             epoch: 0,
             is_away: false,
+            meminfo: None,
             kinds,
             chosen,
             due,
@@ -129,12 +137,12 @@ impl Capture {
             expected.map(|(_, metric)| Record::Expect(metric.into())).collect(),
         ));
         while wait(self.due.into_iter().min().unwrap_or_default().saturating_sub(now())) {
-            self.step(now, &deliver);
+            _ = self.step(now, &deliver);
         }
         // The rings and the log still hold the last moments.
         let end = now();
         self.due = [Duration::ZERO, Duration::MAX, Duration::ZERO, Duration::MAX];
-        self.step(now, &|update| match update {
+        let has_answered = self.step(now, &|update| match update {
             Update::Records(mut records) => {
                 records.iter_mut().for_each(|record| {
                     if let Record::Census(census) = record {
@@ -145,15 +153,21 @@ impl Capture {
             }
             other => deliver(other),
         });
-        if self.chosen.is_empty() {
+        if !has_answered {
+            let reason =
+                "the device was away at the end, with however many frames it had drawn".into();
+            deliver(Update::Records(vec![Record::Dropped(Dropped { at: end, count: 1, reason })]));
+        } else if self.chosen.is_empty() && !self.is_away && self.epoch <= 1 {
             let text = "no frames came, so the app was idle: its screen was still, or it was not in front. If it was drawing, name its layer with --layer".into();
             deliver(Update::Records(vec![Record::Note(Note { at: end, text })]));
         }
     }
 
-    fn step(&mut self, now: &dyn Fn() -> Duration, deliver: &dyn Fn(Update)) {
+    /// Says whether the device answered.
+    fn step(&mut self, now: &dyn Fn() -> Duration, deliver: &dyn Fn(Update)) -> bool {
         let mut records = Vec::new();
-        if let Err(error) = self.poll(now, &mut records) {
+        let polled = self.poll(now, &mut records);
+        if let Err(error) = &polled {
             self.lose_app(&format!("the device stopped answering ({error})"), now(), &mut records);
             self.due = self.due.map(|due| due.max(now() + Duration::from_millis(250)));
         }
@@ -163,6 +177,7 @@ impl Capture {
         if self.chosen.len() > known {
             deliver(Update::FramesFrom(self.chosen.iter().cloned().collect::<Vec<_>>().join("; ")));
         }
+        polled.is_ok()
     }
 
     fn poll(&mut self, now: &dyn Fn() -> Duration, out: &mut Vec<Record>) -> io::Result<()> {
@@ -194,8 +209,9 @@ impl Capture {
         }
         if let Some(every) = self.settings.meminfo_every.filter(|_| meminfo) {
             self.due[3] = start + every;
-            self.poll_meminfo(now, out)?;
+            self.start_meminfo(start, out);
         }
+        self.collect_meminfo(now(), out);
         Ok(())
     }
 
@@ -236,22 +252,31 @@ impl Capture {
         Ok(())
     }
 
-    fn poll_meminfo(&self, now: &dyn Fn() -> Duration, out: &mut Vec<Record>) -> io::Result<()> {
-        let mut all = Vec::new();
-        out.extend(
-            self.main
-                .map(|_| Record::Marker(Marker { at: now(), name: "meminfo forces a GC".into() })),
-        );
-        for pid in &self.processes.pids {
-            all.extend(Meminfo::parse(&self.phone.shell(&format!("dumpsys meminfo {pid}"))?));
+    fn start_meminfo(&mut self, at: Duration, out: &mut Vec<Record>) {
+        if self.main.is_some() && self.meminfo.is_none() {
+            out.push(Record::Marker(Marker { at, name: "meminfo forces a GC".into() }));
+            let (phone, pids) = (self.phone.clone(), self.processes.pids.clone());
+            let read =
+                move |pid| Meminfo::parse(&phone.shell(&format!("dumpsys meminfo {pid}")).ok()?);
+            // A sum that lacks a process is no reading.
+            self.meminfo = Some(thread::spawn(move || {
+                pids.into_iter().map(read).collect::<Option<_>>().unwrap_or_default()
+            }));
         }
+    }
+
+    fn collect_meminfo(&mut self, at: Duration, out: &mut Vec<Record>) {
+        let finished = self.meminfo.take_if(|thread| thread.is_finished());
+        let all = finished
+            .and_then(|thread| thread.join().ok())
+            .filter(|_| self.main.is_some())
+            .unwrap_or_default();
         let pss = all.iter().map(|it| it.pss_bytes).reduce(u64::saturating_add);
         let graphics = all.iter().filter_map(|it| it.graphics_bytes).reduce(u64::saturating_add);
         let values = [(ANDROID_PSS, pss), (ANDROID_GRAPHICS, graphics)].into_iter();
         out.extend(
-            values.filter_map(|(metric, bytes)| Some(self.stamp(now()).of(metric, bytes? as f64))),
+            values.filter_map(|(metric, bytes)| Some(self.stamp(at).of(metric, bytes? as f64))),
         );
-        Ok(())
     }
 
     fn lose_app(&mut self, why: &str, at: Duration, out: &mut Vec<Record>) {

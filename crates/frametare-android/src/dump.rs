@@ -66,7 +66,8 @@ impl Dump {
     }
 
     fn of_latency(text: &str) -> Result<Self, &'static str> {
-        let answers = Latency::parse(text);
+        let mut answers = Latency::parse(text);
+        answers.sort_by_key(|answer| answer.presents_ns.iter().flatten().next().copied());
         let Some(timeline) =
             timeline(answers.iter().flat_map(|it| it.presents_ns.iter().flatten().copied()))
         else {

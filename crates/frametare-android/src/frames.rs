@@ -8,7 +8,7 @@ use crate::{
     FrameSource, Phone, Settings,
     adb::quoted,
     parse::{self, Framestats, Latency},
-    rings::{Ring, Rings, Timeline, key_of},
+    rings::{Rings, Timeline, key_of},
 };
 
 const LIST_EVERY: Duration = Duration::from_millis(600);
@@ -23,13 +23,14 @@ pub struct Frames {
     /// The device's time at the recording's zero, once it has told its time.
     zero_ns: Option<i128>,
     refresh: Option<Duration>,
+    rows_have_period: bool,
     listed_at: Option<Duration>,
 }
 
 impl Frames {
     /// How long the rings can be left alone.
     pub fn wait(&self) -> Duration {
-        let budgets = self.windows.0.iter().filter_map(|(_, ring)| ring.stream.budget);
+        let budgets = self.windows.live.iter().filter_map(|(_, ring)| ring.stream.budget);
         budgets
             .chain(self.refresh)
             .map(|refresh| refresh * 40)
@@ -42,7 +43,7 @@ impl Frames {
         [(&self.windows, "gfxinfo"), (&self.layers, "SurfaceFlinger")].into_iter().flat_map(
             |(rings, source)| {
                 rings
-                    .0
+                    .live
                     .iter()
                     .filter(|(_, ring)| ring.has_frames)
                     .map(move |(_, ring)| format!("{source}: {}", ring.stream.name))
@@ -59,7 +60,7 @@ impl Frames {
         out: &mut Vec<Record>,
     ) -> io::Result<String> {
         let is_listing = self.listed_at.is_none_or(|at| now().saturating_sub(at) >= LIST_EVERY);
-        if is_listing && self.windows.0.iter().all(|(_, ring)| ring.stream.budget == self.refresh) {
+        if is_listing && !self.rows_have_period {
             // With no layer it prints only the period. From Android 12 on, a window's rows have that.
             self.refresh = Latency::parse(&phone.shell("dumpsys SurfaceFlinger --latency")?)
                 .pop()
@@ -82,10 +83,9 @@ impl Frames {
         }
         let Some(zero_ns) = self.zero_ns else { return Ok(text) };
 
-        // A dump with no window may have failed, and then the next must not give its frames again.
-        self.windows.0.retain(|(key, _)| {
-            dump.windows.is_empty() || dump.windows.iter().any(|window| key_of(window) == *key)
-        });
+        self.windows.keep_only(|key| dump.windows.iter().any(|window| key_of(window) == key));
+        self.rows_have_period |=
+            dump.windows.iter().flat_map(|window| &window.rows).any(|row| row.refresh.is_some());
         for window in &dump.windows {
             self.windows.take_window(
                 window,
@@ -96,14 +96,15 @@ impl Frames {
         }
         if is_listing {
             self.listed_at = Some(now());
-            if settings.frames != FrameSource::Gfxinfo {
+            // With no answer from the app, its windows would be taken for a native activity's.
+            if settings.frames != FrameSource::Gfxinfo
+                && !text.contains("Failure while dumping")
+                && dump.uptime_ns.is_some()
+            {
                 self.choose_layers(&phone.shell("dumpsys SurfaceFlinger --list")?, settings);
             }
         }
-        // Most layers of an app never hold a frame.
-        for (name, ring) in
-            self.layers.0.iter_mut().filter(|(_, ring)| is_listing || ring.is_used())
-        {
+        for (name, ring) in &mut self.layers.live {
             let answer =
                 phone.shell(&format!("dumpsys SurfaceFlinger --latency {}", quoted(name)))?;
             if let Some(latency) = Latency::parse(&answer).pop() {
@@ -115,33 +116,41 @@ impl Frames {
 
     fn choose_layers(&mut self, list: &str, settings: &Settings) {
         let is_drawn_by_hwui = |name: &str| {
-            let has_title = |(_, ring): &(String, Ring)| {
-                ring.is_used()
-                    && ring.stream.name.rsplit('/').next().is_some_and(|last| name.contains(last))
-            };
-            self.windows.0.iter().any(has_title)
+            let activity =
+                |key: &str| key.split('/').nth(1).is_none_or(|activity| name.contains(activity));
+            self.windows.live.iter().any(|(key, _)| activity(key))
+        };
+        let has_blast = |name: &str| {
+            !name.contains("(BLAST)") && list.contains(&format!("{}(BLAST)", without_number(name)))
         };
         let is_wanted = |name: &&str| match &settings.layer {
             Some(part) => name.contains(part),
             // A native activity draws straight into its window, whose frames hwui then knows nothing of.
             None => {
                 names_package(name, &settings.package)
-                    && (is_surface_view(name)
+                    && ((is_surface_view(name) && !has_blast(name))
                         || (is_window(name, &settings.package) && !is_drawn_by_hwui(name)))
             }
         };
         let wanted: Vec<_> = parse::layers(list).filter(is_wanted).take(MOST_LAYERS).collect();
-        // An empty list is a dump that failed.
-        self.layers.0.retain(|(name, _)| list.trim().is_empty() || wanted.contains(&&**name));
+        self.layers.keep_only(|name| wanted.contains(&name));
         for name in wanted {
-            // Its number changes when the surface is made anew.
-            let title = name
-                .rsplit_once('#')
-                .filter(|(_, number)| number.parse::<u32>().is_ok())
-                .map_or(name, |(title, _)| title);
-            self.layers.get(name, title, Timing::BetweenPresents);
+            // A window's layer has the name that its stream from gfxinfo would have.
+            let title = format!(
+                "{}{}",
+                without_number(name),
+                if is_surface_view(name) { "" } else { " (layer)" }
+            );
+            self.layers.get(name, &title, Timing::BetweenPresents);
         }
     }
+}
+
+/// A layer's number changes when its surface is made anew.
+fn without_number(name: &str) -> &str {
+    name.rsplit_once('#')
+        .filter(|(_, number)| number.parse::<u32>().is_ok())
+        .map_or(name, |(title, _)| title)
 }
 
 /// `com.example` is not in `com.example.other/…`.

@@ -19,8 +19,14 @@ pub struct Driver {
     has_memory: bool,
     has_work: bool,
     has_busy: bool,
-    /// The device's uptime in seconds, and the app's time on each GPU.
-    last_work: Option<(u32, f64, Vec<(u32, u64)>)>,
+    last_work: Option<Work>,
+}
+
+struct Work {
+    epoch: u32,
+    uptime_s: f64,
+    /// The app's time on each GPU.
+    active_ns: Vec<(u32, u64)>,
 }
 
 impl Driver {
@@ -48,10 +54,11 @@ impl Driver {
             |is_there, command| if is_there { phone.shell(command) } else { Ok(String::new()) };
         let work =
             parse::gpu_active_ns(&output(self.has_work, GPU_WORK)?, app.uid.unwrap_or(u32::MAX));
-        let before = self.last_work.replace((epoch, app.uptime_s, work.clone()));
+        let before =
+            self.last_work.replace(Work { epoch, uptime_s: app.uptime_s, active_ns: work.clone() });
         let load = before
-            .filter(|(then, then_s, _)| *then == epoch && app.uptime_s > *then_s)
-            .and_then(|(_, then_s, before)| {
+            .filter(|then| then.epoch == epoch && app.uptime_s > then.uptime_s)
+            .and_then(|Work { uptime_s: then_s, active_ns: before, .. }| {
                 let active_ns = |(gpu, ns): &(u32, u64)| {
                     ns.checked_sub(before.iter().find(|it| it.0 == *gpu)?.1)
                 };

@@ -26,6 +26,7 @@ pub struct Listed {
 }
 
 /// A device that answers.
+#[derive(Clone)]
 pub struct Phone {
     /// Which.
     pub device: Device,
@@ -145,9 +146,12 @@ impl Phone {
             return Err(error);
         }
         let name = quoted(package);
-        self.shell(&format!(
-            "am force-stop {name}; monkey -p {name} -c android.intent.category.LAUNCHER 1"
+        let resolved = self.shell(&format!(
+            "cmd package resolve-activity --brief -c android.intent.category.LAUNCHER {name}"
         ))?;
+        let activity = resolved.lines().map(str::trim).rfind(|line| line.contains('/'));
+        let activity = activity.ok_or_else(|| AndroidError::DidNotStart(package.into()))?;
+        self.shell(&format!("am force-stop {name}; am start -n {}", quoted(activity)))?;
         for _ in 0..40 {
             if !self.pids_of(package)?.is_empty() {
                 return Ok(());

@@ -12,18 +12,20 @@ const MOST_PROCESSES: usize = 32;
 /// Kernels that are old enough to lack `RssAnon` have no other size of page.
 const OLD_PAGE_BYTES: u64 = 4096;
 
+/// A process's id and start.
+pub type Identity = (u32, u64);
+
 #[derive(Default)]
 pub struct Processes {
     /// The main one first.
     pub pids: Vec<u32>,
     found_at: Duration,
-    /// The device's uptime in seconds, and the CPU time of each process by its id and start.
-    last: Option<(f64, BTreeMap<(u32, u64), Duration>)>,
+    /// The device's uptime in seconds, and the CPU time of each process.
+    last: Option<(f64, BTreeMap<Identity, Duration>)>,
 }
 
 pub struct Reading {
-    /// The main process's id and start, which tell a restart.
-    pub main: (u32, u64),
+    pub main: Identity,
     pub uid: Option<u32>,
     pub uptime_s: f64,
     pub processes: usize,

@@ -9,7 +9,8 @@ use frametare_core::{Breakdown, Dropped, Frame, Record, Stream, Timing};
 use crate::parse::{Latency, Row, Window};
 
 const WINDOW_RING: usize = 120;
-const LAYER_RING: usize = 127;
+/// A layer's ring has 127 frames and is padded with zeros. Newer builds keep the display's last 64, unpadded.
+const SHORTEST_LAYER_RING: u32 = 64;
 /// A fence that is still pending with this many frames after it never will signal.
 const MOST_BEHIND_PENDING: usize = 8;
 
@@ -40,6 +41,7 @@ pub struct Ring {
     /// A window's latest vsync, or a layer's latest present.
     latest_ns: Option<i64>,
     total_frames: Option<u64>,
+    polled_at: Option<Duration>,
 }
 
 impl Ring {
@@ -52,12 +54,8 @@ impl Ring {
             seen: HashSet::new(),
             latest_ns: None,
             total_frames: None,
+            polled_at: None,
         }
-    }
-
-    /// Whether it has ever held a frame, if only from before the recording.
-    pub fn is_used(&self) -> bool {
-        self.latest_ns.is_some()
     }
 
     /// `refresh` stands in where the rows have none.
@@ -130,9 +128,11 @@ impl Ring {
         self.set_budget(Some(latency.refresh));
         let presents = &latency.presents_ns;
         let oldest = presents.iter().flatten().next();
-        if presents.len() >= LAYER_RING
-            && oldest.is_some_and(|oldest| self.is_after_gap(*oldest, timeline))
-        {
+        let unread = self.polled_at.replace(timeline.now).map(|at| timeline.now.saturating_sub(at));
+        let may_be_full = presents.len() == latency.rows
+            && (latency.rows >= SHORTEST_LAYER_RING as usize
+                || unread > Some(latency.refresh * SHORTEST_LAYER_RING));
+        if may_be_full && oldest.is_some_and(|oldest| self.is_after_gap(*oldest, timeline)) {
             self.lose(None, timeline, out);
             self.latest_ns = None;
         }
@@ -200,22 +200,35 @@ impl Ring {
 
 /// Rings by the device's own names for them. Their streams have shorter names, which outlast a restart.
 #[derive(Default)]
-pub struct Rings(pub Vec<(String, Ring)>);
+pub struct Rings {
+    pub live: Vec<(String, Ring)>,
+    /// One that a failed dump has left out must not give its frames again when it is back.
+    gone: Vec<(String, Ring)>,
+}
 
 impl Rings {
     const MOST: usize = 64;
 
     /// `None` past the limit.
     pub fn get(&mut self, key: &str, title: &str, timing: Timing) -> Option<&mut Ring> {
-        if !self.0.iter().any(|(other, _)| other == key) && self.0.len() < Self::MOST {
-            let mut names = [title.to_owned()]
-                .into_iter()
-                .chain((2..).map(|number| format!("{title} ({number})")));
+        if !self.live.iter().any(|(other, _)| other == key) && self.live.len() < Self::MOST {
+            let known =
+                self.gone.extract_if(.., |(other, _)| other == key).next().map(|(_, ring)| ring);
+            let names = known.iter().map(|ring| ring.stream.name.clone()).chain([title.to_owned()]);
+            let mut names = names.chain((2..).map(|number| format!("{title} ({number})")));
             let name =
-                names.find(|name| self.0.iter().all(|(_, ring)| ring.stream.name != *name))?;
-            self.0.push((key.into(), Ring::new(name, timing)));
+                names.find(|name| self.live.iter().all(|(_, ring)| ring.stream.name != *name))?;
+            let mut ring = known.unwrap_or_else(|| Ring::new(String::new(), timing));
+            Arc::make_mut(&mut ring.stream).name = name;
+            self.live.push((key.into(), ring));
         }
-        self.0.iter_mut().find(|(other, _)| other == key).map(|(_, ring)| ring)
+        self.live.iter_mut().find(|(other, _)| other == key).map(|(_, ring)| ring)
+    }
+
+    /// The others give up their streams' names.
+    pub fn keep_only(&mut self, is_there: impl Fn(&str) -> bool) {
+        self.gone.extend(self.live.extract_if(.., |(key, _)| !is_there(key)));
+        self.gone.drain(..self.gone.len().saturating_sub(Self::MOST));
     }
 
     pub fn take_window(
@@ -238,4 +251,27 @@ impl Rings {
 
 pub fn key_of(window: &Window) -> String {
     format!("{} {}", window.pid, window.name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_that_one_dump_leaves_out_gives_no_frame_twice() {
+        let row =
+            Row { intended_ns: 10, completed_ns: 20, stages: None, deadline: None, refresh: None };
+        let window = Window { rows: vec![row], ..Window::default() };
+        let (mut rings, mut records) = (Rings::default(), Vec::new());
+        for _ in 0..2 {
+            rings.take_window(
+                &window,
+                None,
+                Timeline { zero_ns: 0, now: Duration::MAX },
+                &mut records,
+            );
+            rings.keep_only(|_| false);
+        }
+        assert_eq!(records.len(), 1);
+    }
 }

@@ -172,6 +172,25 @@ fn a_pending_fence_resolves_later_and_a_warning_may_come_first() {
 }
 
 #[test]
+fn a_short_unpadded_ring_can_overrun_too_and_dumps_may_come_in_any_order() {
+    let answer = |from: i64| {
+        format!(
+            "8333333\n{}",
+            (from..from + 64).map(|at| format!("1 {} 1\n", at * 8 * MS)).collect::<String>()
+        )
+    };
+    let found = times(&(answer(300) + answer(1).as_str() + answer(40).as_str()));
+    assert_eq!(
+        (
+            found.iter().flatten().count(),
+            found.iter().filter(|it| it.is_none()).count(),
+            found.into_iter().max()
+        ),
+        (167, 1, Some(Some(Some(8))))
+    );
+}
+
+#[test]
 fn layers_lose_android_15s_wrapping_and_nothing_else() {
     let list = "RequestedLayerState{a {b} c#12 parentId=11 z=1}\r\nRequestedLayerState{x#1 y#34}\nSurfaceView - p/a \n";
     assert_eq!(layers(list).collect::<Vec<_>>(), ["a {b} c#12", "x#1 y#34", "SurfaceView - p/a "]);

@@ -6,10 +6,10 @@ use std::time::Duration;
 #[cfg(unix)]
 pub(crate) fn since_boot() -> Duration {
     // Apple's monotonic clock counts sleep, and Linux's does not.
-    let clock = cfg_select! {
-        any(target_os = "linux", target_os = "android") => libc::CLOCK_BOOTTIME,
-        _ => libc::CLOCK_MONOTONIC,
-    };
+    #[cfg(any(target_os = "linux", target_os = "android"))]
+    let clock = libc::CLOCK_BOOTTIME;
+    #[cfg(not(any(target_os = "linux", target_os = "android")))]
+    let clock = libc::CLOCK_MONOTONIC;
     let mut time = libc::timespec::default();
     // SAFETY: it writes only to `time`, and cannot fail for these clocks.
     unsafe { libc::clock_gettime(clock, &mut time) };

@@ -6,6 +6,8 @@ use super::{lines, number_after};
 
 /// A frame can end a little after the dump has printed its `Uptime`.
 const SLACK_NS: i64 = 5_000_000_000;
+/// A pasted block may have no `Uptime` to hold its rows to.
+const LONGEST_FRAME_NS: i64 = 600_000_000_000;
 /// The moments between which a frame's stages lie.
 const MOMENTS: [&str; 9] = [
     "IntendedVsync",
@@ -139,7 +141,7 @@ impl Columns {
             && 0 < intended_ns
             && intended_ns < swapped_ns
             && swapped_ns <= completed_ns
-            && completed_ns <= latest_ns;
+            && completed_ns <= latest_ns.min(intended_ns.saturating_add(LONGEST_FRAME_NS));
         let between = |from: Option<i64>, to: Option<i64>| {
             Some(Duration::from_nanos(to?.checked_sub(from?)?.try_into().ok()?))
         };

@@ -87,11 +87,9 @@ fn latency(device: &mut Device, is_drawn: bool) -> String {
         let presented_ns = if frame.presented_ns <= now_ns { frame.presented_ns } else { i64::MAX };
         format!("{}\t{presented_ns}\t{}\n", frame.moments_ns[0], frame.moments_ns[8])
     };
-    if is_drawn {
-        device.frames.range(device.frames.len() - 127..).map(row).collect()
-    } else {
-        "0\t0\t0\n".repeat(127)
-    }
+    let drawn = if is_drawn { device.frames.len().min(127) } else { 0 };
+    let rows: String = device.frames.range(device.frames.len() - drawn..).map(row).collect();
+    "0\t0\t0\n".repeat(127 - drawn) + &rows
 }
 
 fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
@@ -141,10 +139,11 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
             );
         }
         if with_frames {
+            let blank = Frame::default();
             let line = |cells: Vec<String>| cells.join(",") + ",\n";
-            let row = |frame| columns(device, frame, now_ns).into_iter();
+            let row = |frame: &Frame| columns(device, frame, now_ns).into_iter();
             text += "\n---PROFILEDATA---\n";
-            text += &line(row(&device.frames[0]).map(|(name, _)| name.into()).collect());
+            text += &line(row(&blank).map(|(name, _)| name.into()).collect());
             text.extend(
                 drawn[drawn.len().saturating_sub(120)..]
                     .iter()

@@ -17,9 +17,9 @@ const LEAD_IN: Duration = Duration::from_millis(500);
 /// Those that are in the rings from before, as on a real device.
 const OLD_FRAMES: i64 = 130;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Frame {
-    /// Counted over the life of the device.
+    /// Counted over the life of its process.
     pub number: i64,
     /// Its vsync, and then the end of each of its eight stages.
     pub moments_ns: [i64; 9],
@@ -37,6 +37,8 @@ pub struct Device {
     pub frames: VecDeque<Frame>,
     pub is_stopped: bool,
     pub launches: u32,
+    /// The process whose frames those are.
+    drawn_by: Option<u32>,
 }
 
 impl Device {
@@ -52,7 +54,9 @@ impl Device {
             frames: VecDeque::new(),
             is_stopped,
             launches: 0,
+            drawn_by: None,
         };
+        device.drawn_by = device.pid();
         (0..OLD_FRAMES).for_each(|_| device.draw(None));
         device
     }
@@ -96,7 +100,13 @@ impl Device {
             (self.script_start, self.next_vsync_ns) =
                 (Some(Instant::now() + LEAD_IN), now_ns + LEAD_IN.as_nanos() as i64);
         }
-        while self.next_vsync_ns <= now_ns
+        let pid = self.pid();
+        if std::mem::replace(&mut self.drawn_by, pid) != pid {
+            self.frames.clear();
+            self.next_vsync_ns = self.next_vsync_ns.max(now_ns);
+        }
+        while pid.is_some()
+            && self.next_vsync_ns <= now_ns
             && self.options.frames.is_none_or(|all| self.scripted < all)
         {
             let slow_stage = match self.scripted % 200 {

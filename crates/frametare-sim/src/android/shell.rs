@@ -99,9 +99,12 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
             device.is_stopped = true;
             String::new()
         }
-        ["monkey", "-p", PACKAGE, ..] => {
+        ["cmd", "package", "resolve-activity", .., PACKAGE] => {
+            format!("priority=0 isDefault=true\n{PACKAGE}/.Main\n")
+        }
+        ["am", "start", "-n", _] => {
             device.launches += u32::from(std::mem::take(&mut device.is_stopped));
-            "Events injected: 1\n".into()
+            "Starting: Intent { }\n".into()
         }
         _ => return None,
     })

@@ -282,6 +282,16 @@ fn a_restart_or_a_disconnect_gives_missing_slots_and_a_new_epoch() {
 }
 
 #[test]
+fn a_device_that_is_away_at_the_end_is_a_loss() {
+    let summary =
+        Bench::with(&["--disconnect", "500ms+1h"]).record_until(&[], |it| !it.notes.is_empty());
+    assert!(
+        summary["dropped"] == 1 && !summary["warnings"].to_string().contains("idle"),
+        "{summary}"
+    );
+}
+
+#[test]
 fn meminfo_leaves_markers_a_leak_dump_is_a_leak_and_the_report_has_stages() {
     let bench = Bench::with(&["--leak", "0s", "--style", "10"]);
     let summary = bench.record_until(&["--meminfo", "1s"], |it| {
