@@ -8,9 +8,7 @@ use crate::{Kind, recording};
 #[doc(hidden)]
 pub struct Account {
     pub(crate) kinds: &'static [Kind],
-    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "the web has no link"))]
     pub(crate) names: &'static LedgerNames,
-    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "the web has no link"))]
     pub(crate) recording: recording::State,
 }
 

@@ -18,7 +18,6 @@ pub(crate) struct GroupTally {
     pub label: Cow<'static, str>,
     pub site: Site,
     /// What its first object was like, where that says more than the site.
-    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "the web has no link"))]
     pub description: Option<Box<str>>,
     /// The same in every ledger for the same kind, label and site.
     pub fingerprint: u64,

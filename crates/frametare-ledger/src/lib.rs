@@ -17,6 +17,10 @@
 //!
 //! Under `frametare record`, totals and the largest groups go into the recording. With the `wgpu`
 //! feature, `wgpu::TrackedDevice` tracks textures and buffers as it makes them.
+#![cfg_attr(
+    target_family = "wasm",
+    allow(dead_code, reason = "the web has no link to record through")
+)]
 
 mod account;
 #[cfg(target_os = "android")]
