@@ -1,5 +1,6 @@
 //! What recording costs. `docs/performance.md` has the method.
 
+#[cfg(target_os = "linux")]
 mod android;
 mod in_process;
 mod ios;
@@ -32,6 +33,7 @@ fn main() -> Result<ExitCode> {
     let files = in_process::frames_into_files(folder.path(), &mut results)?;
     whole_program::summary(&frametare, &files, &mut results)?;
     whole_program::recorder(&frametare, folder.path(), &mut results)?;
+    #[cfg(target_os = "linux")]
     android::recorder(&frametare, folder.path(), &mut results)?;
     Ok(results.finish())
 }

@@ -10,11 +10,11 @@ mod presentmon;
 mod table;
 mod text;
 
-use std::{collections::BTreeMap, io::Read, time::Duration};
+use std::{collections::BTreeMap, fs::File, io::Read, path::Path, time::Duration};
 
 pub use error::ImportError;
 use frametare_android::Dump;
-use frametare_core::{Entry, Info, Note, Origin, Pipeline, PublishInterval, Record};
+use frametare_core::{Entry, Info, Note, Origin, Pipeline, PublishInterval, Record, Recording, State};
 
 use crate::table::{Columns, Table};
 
@@ -31,6 +31,15 @@ pub struct Log {
 }
 
 impl Log {
+    /// Reads a file, as [`Log::read`] does. One that is too large is refused unread.
+    pub fn open(path: &Path, process: Option<&str>) -> Result<Self, ImportError> {
+        let file = File::open(path)?;
+        if file.metadata()?.len() > MAX_LOG_BYTES {
+            return Err(ImportError::TooLarge);
+        }
+        Self::read(file, process)
+    }
+
     /// Reads a log. With `process`, only the programs of that name are kept.
     pub fn read(mut input: impl Read, process: Option<&str>) -> Result<Self, ImportError> {
         // The start tells whether it is a log at all, before a huge file of something else is loaded.
@@ -87,6 +96,13 @@ impl Log {
         let mut pipeline = Pipeline::new(self.info.interval);
         self.records.into_iter().for_each(|record| pipeline.push(record, &mut keep));
         pipeline.advance(self.duration, &mut keep);
+    }
+
+    /// The same, straight into a recording.
+    pub fn into_recording(self) -> Recording {
+        let mut recording = Recording::new(self.info.clone(), State::Log, self.duration);
+        self.replay(|entry| _ = recording.keep(entry));
+        recording
     }
 
     fn warn(&mut self, text: String) {

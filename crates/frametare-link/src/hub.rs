@@ -2,7 +2,7 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    io::{self, BufReader},
+    io::{self, BufReader, Read},
     process,
     sync::{
         Arc, Mutex,
@@ -17,7 +17,7 @@ use frametare_core::{Note, Record};
 use crate::{
     clock::Clock,
     decoder::{Decoder, Names},
-    socket::{self, Stream},
+    socket,
     wire::{self, Message},
 };
 
@@ -123,7 +123,14 @@ impl Hub {
         }
     }
 
-    fn receive(&self, stream: Stream) {
+    /// Takes these bytes as all that one app sends.
+    #[cfg(feature = "fuzzing")]
+    pub fn receive_bytes(&self, bytes: &[u8]) {
+        self.0.connections.fetch_add(1, SeqCst);
+        self.receive(bytes);
+    }
+
+    fn receive(&self, stream: impl Read) {
         let mut input = BufReader::with_capacity(32 << 10, stream);
         match wire::read_greeting(&mut input) {
             Ok(pid) => self.receive_from(pid, &mut input),
@@ -135,7 +142,7 @@ impl Hub {
         self.0.connections.fetch_sub(1, SeqCst);
     }
 
-    fn receive_from(&self, pid: u32, input: &mut BufReader<Stream>) {
+    fn receive_from(&self, pid: u32, input: &mut BufReader<impl Read>) {
         self.0.greeted.store(true, SeqCst);
         let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
         let (mut batch, mut said_goodbye) = (Vec::new(), false);

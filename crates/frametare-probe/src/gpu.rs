@@ -19,6 +19,19 @@ mod nvml;
 #[cfg(windows)]
 mod windows;
 
+/// The loads between these readings of one descriptor, a second apart.
+#[cfg(all(feature = "fuzzing", target_os = "linux"))]
+pub fn loads_of_fdinfo<'a>(readings: impl Iterator<Item = &'a str>) -> Vec<f64> {
+    let (mut tracker, mut now) = (busy::BusyTracker::default(), std::time::Instant::now());
+    let loads = readings.filter_map(|text| {
+        let mut counters = busy::Counters::new();
+        fdinfo::add_client(text, &mut counters);
+        now += std::time::Duration::from_secs(1);
+        tracker.busiest_percent(counters, now)
+    });
+    loads.collect()
+}
+
 cfg_select! {
     target_os = "linux" => { pub(crate) use linux::Gpu; }
     target_os = "macos" => { pub(crate) use macos::Gpu; }

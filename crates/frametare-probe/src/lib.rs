@@ -19,6 +19,8 @@ use std::time::{Duration, Instant};
 pub use error::ProbeError;
 pub use family::FamilyProbe;
 pub use frametare_core::Resources;
+#[cfg(all(feature = "fuzzing", target_os = "linux"))]
+pub use gpu::loads_of_fdinfo;
 
 use crate::{gpu::Gpu, process::Process};
 

@@ -49,6 +49,14 @@ pub enum Command {
     Devices(DevicesArgs),
     /// Listen to a device for 20 s, and say how its samples come
     Qualify(QualifyArgs),
+    /// Say what this machine can record, and what to do about the rest
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write the man pages into a folder
+    Man { folder: PathBuf },
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }

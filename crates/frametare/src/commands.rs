@@ -152,3 +152,10 @@ pub fn completions(shell: clap_complete::Shell) -> Outcome {
     clap_complete::generate(shell, &mut Cli::command(), "frametare", &mut script);
     Ok(output::print(|out| out.write_all(&script))?)
 }
+
+pub fn man(folder: &std::path::Path) -> Outcome {
+    let written = clap_mangen::generate_to(Cli::command(), folder);
+    Ok(written.with_context(|| {
+        format!("cannot write in {}; give a folder that exists", folder.display())
+    })?)
+}

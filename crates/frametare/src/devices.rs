@@ -32,7 +32,7 @@ pub fn run(args: DevicesArgs) -> Outcome {
         .then(|| android_rows(args.app.as_deref()).map_err(|error| error.to_string()));
     let found = [
         Some((
-            ios_rows(&args).map_err(|error| error.to_string()),
+            ios_rows(args.rsd.clone(), args.app.clone()).map_err(|error| error.to_string()),
             IosError::NoDevice.to_string(),
             "--udid",
         )),
@@ -63,8 +63,24 @@ pub fn run(args: DevicesArgs) -> Outcome {
     Ok(())
 }
 
-fn ios_rows(args: &DevicesArgs) -> Result<Vec<Row>, IosError> {
-    let listed = frametare_ios::devices(ios::route(None, args.rsd.clone()), args.app.clone())?;
+pub fn ready_iphones() -> anyhow::Result<String> {
+    ready(&ios_rows(None, None).map_err(|error| anyhow!("{error}"))?, IosError::NoDevice)
+}
+
+pub fn ready_androids() -> anyhow::Result<String> {
+    ready(&android_rows(None).map_err(|error| anyhow!("{error}"))?, AndroidError::NoDevice)
+}
+
+/// Each device's line. It is an error unless one is ready.
+fn ready(rows: &[Row], none: impl std::fmt::Display) -> anyhow::Result<String> {
+    anyhow::ensure!(!rows.is_empty(), "{none}");
+    let lines = rows.iter().map(|row| &*row.1).collect::<Vec<_>>().join("; ");
+    anyhow::ensure!(rows.iter().any(|row| row.0["obstacle"].is_null()), "{lines}");
+    Ok(lines)
+}
+
+fn ios_rows(rsd: Option<(String, u16)>, app: Option<String>) -> Result<Vec<Row>, IosError> {
+    let listed = frametare_ios::devices(ios::route(None, rsd), app)?;
     let rows = listed.into_iter().map(|frametare_ios::Listed { device, obstacle }| {
         Row::new(
             json!(device),

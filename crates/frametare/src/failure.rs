@@ -32,8 +32,7 @@ impl Failure {
             Self::Usage(error) => (2, error),
             Self::Source(error) => (3, error),
         };
-        // Our errors put their cause into their own words, so the chain would repeat it.
-        output::say(&error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": "));
+        output::say(&output::words_of(&error));
         ExitCode::from(status)
     }
 }

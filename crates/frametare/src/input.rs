@@ -1,29 +1,20 @@
 //! Opens what the user names: a recording, or another tool's log.
 
-use std::{
-    fs::File,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use frametare_core::{Recording, State};
-use frametare_import::{ImportError, Log};
+use frametare_core::Recording;
+use frametare_import::Log;
 
 pub fn open(path: &Path) -> Result<Recording> {
     if frametare_store::is_database(path) {
         return frametare_store::read(path).with_context(|| cannot_read(path));
     }
-    let log = read_log(path, None)?;
-    let mut recording = Recording::new(log.info.clone(), State::Log, log.duration);
-    log.replay(|entry| _ = recording.keep(entry));
-    Ok(recording)
+    Ok(read_log(path, None)?.into_recording())
 }
 
 pub fn read_log(path: &Path, process: Option<&str>) -> Result<Log> {
-    File::open(path)
-        .map_err(ImportError::from)
-        .and_then(|file| Log::read(file, process))
-        .with_context(|| cannot_read(path))
+    Log::open(path, process).with_context(|| cannot_read(path))
 }
 
 pub fn cannot_read(path: &Path) -> String {

@@ -5,6 +5,7 @@ mod android;
 mod args;
 mod commands;
 mod devices;
+mod doctor;
 mod failure;
 mod gates;
 mod input;
@@ -34,6 +35,8 @@ fn main() -> ExitCode {
         Command::Preset { name } => gates::preset(&name),
         Command::Devices(args) => devices::run(args),
         Command::Qualify(args) => qualify::run(&args),
+        Command::Doctor { json } => doctor::run(json),
+        Command::Man { folder } => commands::man(&folder),
         Command::Completions { shell } => commands::completions(shell),
     };
     result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)

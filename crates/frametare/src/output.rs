@@ -15,6 +15,11 @@ pub fn say(message: &str) {
     _ = io::stderr().write_all(format!("frametare: {}\n", printable(message)).as_bytes());
 }
 
+/// Our errors put their cause into their own words, so the whole chain would repeat it.
+pub fn words_of(error: &anyhow::Error) -> String {
+    error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
 /// A reader that has seen enough, such as `head`, is no failure.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());

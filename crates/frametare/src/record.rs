@@ -26,7 +26,7 @@ use frametare_probe::MIN_INTERVAL;
 use frametare_report::{Span, Summary};
 use frametare_store::Writer;
 
-pub use self::{details::tool_version, signals::Signals};
+pub use self::{details::tool_version, signals::Signals, vulkan::Layer};
 use self::{
     events::{Events, Inbox},
     progress::Progress,

@@ -29,6 +29,7 @@ pub const NEVER_ATTACHED: &str = "the Vulkan layer never attached, so this has n
 /// The layer, in a private folder that goes when this does.
 pub struct Layer {
     _folder: TempDir,
+    pub library: std::path::PathBuf,
     /// What the command needs in order to load it.
     pub environment: [(&'static str, OsString); 2],
 }
@@ -61,7 +62,8 @@ impl Layer {
                 "description": "Sends frames and GPU memory to frametare",
             },
         });
-        fs::write(folder.path().join(library), LIBRARY).with_context(cannot_write)?;
+        let library = folder.path().join(library);
+        fs::write(&library, LIBRARY).with_context(cannot_write)?;
         fs::write(folder.path().join("frametare.json"), manifest.to_string())
             .with_context(cannot_write)?;
 
@@ -74,7 +76,7 @@ impl Layer {
         // First is nearest to the app, where the handles and the allocations are its own.
         let environment =
             [in_front(search, folder.path().into()), in_front("VK_INSTANCE_LAYERS", NAME.into())];
-        Ok(Self { _folder: folder, environment })
+        Ok(Self { _folder: folder, library, environment })
     }
 }
 

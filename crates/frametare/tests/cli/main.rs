@@ -10,6 +10,7 @@ mod ledger;
 mod link;
 mod live;
 mod logs;
+mod project;
 mod reading;
 mod record;
 mod report;

@@ -1,0 +1,9 @@
+//! The arithmetic, through the public API.
+
+mod attribution;
+mod census;
+mod history;
+mod publisher;
+mod resources;
+mod summary_stats;
+mod tare;

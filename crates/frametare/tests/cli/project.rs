@@ -1,0 +1,99 @@
+//! `doctor`, the man pages, and the shape of the workspace.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    process::Command,
+};
+
+use serde_json::{Value, json};
+use test_support::{Adb, built};
+
+use crate::{
+    simulator::Simulator,
+    support::{FRAMETARE, Folder, NOWHERE, Ran},
+};
+
+fn findings(command: &mut Command) -> BTreeMap<String, Value> {
+    let ran = Ran::of(command.args(["doctor", "--json"]));
+    let findings: Vec<Value> = serde_json::from_str(&ran.out).expect(&ran.errors);
+    findings.into_iter().map(|it| (it["source"].as_str().unwrap().into(), it)).collect()
+}
+
+#[test]
+fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
+    let (phone, mut adb) = (Simulator::start(&[]), Adb::start());
+    adb.plug_in(&built("frametare-sim"), &[]);
+    let found = findings(adb.command(FRAMETARE).env("USBMUXD_SOCKET_ADDRESS", &phone.address));
+    assert_eq!(
+        json!(["process", "frames", "vulkan", "ios", "android"].map(|it| &found[it]["ready"])),
+        json!([true; 5].to_vec()),
+        "{found:?}"
+    );
+
+    let (phone, mut adb) = (Simulator::start(&["--refuse", "locked"]), Adb::start());
+    adb.plug_in(&built("frametare-sim"), &["--refuse", "unauthorised"]);
+    let found = findings(
+        adb.command(FRAMETARE)
+            .env("USBMUXD_SOCKET_ADDRESS", &phone.address)
+            .env("TMPDIR", "/nonexistent"),
+    );
+    for (source, words) in
+        [("vulkan", "set TMPDIR"), ("ios", "locked"), ("android", "allow USB debugging")]
+    {
+        assert!(
+            found[source]["ready"] == false
+                && found[source]["detail"].as_str().unwrap().contains(words),
+            "{found:?}"
+        );
+    }
+    let ran = Ran::of(Folder::new().command(&["doctor"]).env("USBMUXD_SOCKET_ADDRESS", NOWHERE));
+    assert!(ran.status == 0 && ran.out.contains("android  no   no adb server"), "{}", ran.out);
+}
+
+#[test]
+fn each_command_has_a_man_page() {
+    let folder = Folder::new();
+    folder.succeed(&["man", "."]);
+    assert!(
+        fs::read_to_string(folder.path("frametare-record.1")).unwrap().contains(r"\-\-vulkan")
+            && folder.path("frametare.1").exists()
+    );
+}
+
+#[test]
+fn crates_depend_on_each_other_as_the_architecture_says() {
+    let short = |name: &str| name.strip_prefix("frametare-").map(str::to_owned);
+    let rows = include_str!("../../../../docs/architecture.md")
+        .lines()
+        .filter(|line| line.starts_with("| `frametare-"));
+    let documented: BTreeMap<_, BTreeSet<_>> = rows
+        .map(|row| row.split('|').map(|cell| cell.trim().trim_matches('`')).collect::<Vec<_>>())
+        .map(|cells| {
+            (
+                short(cells[1]).unwrap(),
+                cells[3].split(", ").filter(|it| !it.is_empty()).map(String::from).collect(),
+            )
+        })
+        .collect();
+
+    let ran = Ran::of(Command::new(env!("CARGO")).args([
+        "metadata",
+        "--no-deps",
+        "--offline",
+        "--format-version",
+        "1",
+    ]));
+    let metadata: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let used = |package: &Value| -> BTreeSet<_> {
+        let normal =
+            package["dependencies"].as_array().unwrap().iter().filter(|it| it["kind"] != "dev");
+        normal.filter_map(|it| short(it["name"].as_str().unwrap())).collect()
+    };
+    let packages = || metadata["packages"].as_array().unwrap().iter();
+    let real: BTreeMap<_, _> = packages()
+        .filter_map(|it| Some((short(it["name"].as_str().unwrap())?, used(it))))
+        .collect();
+    assert_eq!(real, documented);
+    assert!(!used(packages().find(|it| it["name"] == "frametare").unwrap()).contains("gpui"));
+}

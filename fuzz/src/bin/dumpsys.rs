@@ -1,0 +1,17 @@
+//! What an Android device prints.
+#![no_main]
+
+use frametare_android::{Dump, parse};
+use frametare_probe::procfs;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let text = &*String::from_utf8_lossy(bytes);
+    _ = (parse::Meminfo::parse(text), parse::Caches::parse(text), parse::layers(text).count());
+    _ = (parse::driver_memory(text, &[1, 2]), parse::gpu_active_ns(text, 1));
+    _ = (parse::gpu_busy_percent(text), parse::property(text, "a"), parse::pids(text, "a"));
+    _ = (procfs::Stat::parse(bytes), procfs::anonymous_bytes(text));
+    _ = (text.lines().filter_map(parse::leak_line).count(), Dump::is_one(text));
+    if let Ok(dump) = Dump::read(text) {
+        frametare_fuzz::read(frametare_fuzz::recording_of(dump.records, dump.duration));
+    }
+});
