@@ -60,21 +60,16 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
             .map_while(|word| word.parse().ok())
             .collect())
     };
-    let summary = |file: &Path, more: &[&str]| -> Result<Value> {
+    let summary = |file: &Path| -> Result<Value> {
         Ok(serde_json::from_slice(
-            &Command::new(frametare)
-                .args(["summary", "--json"])
-                .arg(file)
-                .args(more)
-                .output()?
-                .stdout,
+            &Command::new(frametare).args(["summary", "--json"]).arg(file).output()?.stdout,
         )?)
     };
 
     let folder = TempDir::new()?;
     results.at_most("present_hook_ns", run(folder.path(), "--hooks", true, false)?[0], 1000.0);
     ensure!(
-        summary(&folder.path().join("run.tare"), &[])?["dropped"] == 0,
+        summary(&folder.path().join("run.tare"))?["dropped"] == 0,
         "presents were dropped, which is cheaper"
     );
 
@@ -105,13 +100,30 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
         .flatten()
         .find(|file| is_log(&file.file_name().to_string_lossy()))
         .context("MangoHud wrote no log")?;
-    let theirs = summary(&log.path(), &[])?;
-    // MangoHud starts its log a second after the first frame.
-    let ours = summary(&folder.path().join("run.tare"), &["--from", "1.1s", "--to", "11.1s"])?;
-    let [ours, theirs] =
-        [ours, theirs].map(|it| it["frames"][0]["mean_ms"].as_f64().unwrap_or(f64::NAN));
-    results.at_most("mean_frame_time_difference_pct", 100.0 * (ours / theirs - 1.0).abs(), 1.0);
+    let frame_times_ms = |file: &Path| -> Result<Vec<f64>> {
+        let rows =
+            Command::new(frametare).args(["export", "--format", "csv"]).arg(file).output()?;
+        let rows = String::from_utf8(rows.stdout)?;
+        let frames = rows.lines().filter(|row| row.starts_with("frame,"));
+        Ok(frames.filter_map(|row| row.split(',').nth(3)?.parse().ok()).collect())
+    };
+    let (theirs, ours) =
+        (frame_times_ms(&log.path())?, frame_times_ms(&folder.path().join("run.tare"))?);
+    let ours =
+        same_frames(&ours, &theirs).context("MangoHud logged more frames than the layer saw")?;
+    let ratio = ours.iter().sum::<f64>() / theirs.iter().sum::<f64>();
+    results.note("frames_in_both", theirs.len() as f64);
+    results.at_most("mean_frame_time_difference_pct", 100.0 * (ratio - 1.0).abs(), 1.0);
     Ok(results.finish())
+}
+
+/// MangoHud's log starts late, and on a clock of its own. Its first frames are found by their pattern.
+fn same_frames<'a>(ours: &'a [f64], theirs: &[f64]) -> Option<&'a [f64]> {
+    let misfit = |ours: &[f64]| {
+        ours.iter().zip(theirs).take(2000).map(|(one, other)| (one - other).abs()).sum::<f64>()
+    };
+    let fits = ours.windows(theirs.len().max(1)).map(|ours| (misfit(ours), ours));
+    fits.min_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, ours)| ours)
 }
 
 /// Prints vkcube's CPU time for a frame, with all its threads, and its peak memory.

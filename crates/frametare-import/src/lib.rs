@@ -14,7 +14,9 @@ use std::{collections::BTreeMap, fs::File, io::Read, path::Path, time::Duration}
 
 pub use error::ImportError;
 use frametare_android::Dump;
-use frametare_core::{Entry, Info, Note, Origin, Pipeline, PublishInterval, Record, Recording, State};
+use frametare_core::{
+    Entry, Info, Note, Origin, Pipeline, PublishInterval, Record, Recording, State,
+};
 
 use crate::table::{Columns, Table};
 
@@ -129,6 +131,9 @@ fn open_table(text: &str) -> Result<Table<'_>, ImportError> {
         ),
         text if text.starts_with("PK") => {
             ImportError::NotALog("it is an archive or a workbook; unpack it, or save it as CSV")
+        }
+        text if table::is_too_wide(text) => {
+            ImportError::NotALog("it has over 512 columns; remove some")
         }
         _ => ImportError::NotALog("no header row with a frame-time column was found"),
     })

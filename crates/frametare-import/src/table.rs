@@ -44,6 +44,13 @@ pub(crate) struct Table<'a> {
     timeless: Option<(u64, u64)>,
 }
 
+pub(crate) fn is_too_wide(text: &str) -> bool {
+    let first = text.lines().next().unwrap_or_default();
+    DELIMITERS
+        .into_iter()
+        .any(|delimiter| first.split(char::from(delimiter)).count() > MOST_COLUMNS)
+}
+
 impl<'a> Table<'a> {
     pub fn find(text: &'a str, is_header: impl Fn(&Columns) -> bool) -> Option<Self> {
         let mut start = 0;

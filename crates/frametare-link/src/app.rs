@@ -2,6 +2,7 @@
 
 use std::{
     future,
+    sync::atomic::Ordering::Relaxed,
     task::Poll,
     time::{Duration, Instant},
 };
@@ -35,6 +36,12 @@ impl Frame {
     pub fn presented_at(presented: Instant) -> Self {
         Self { presented, requested: None, draw: None, budget: None, warm_up: false }
     }
+}
+
+/// Sets how many records can wait to be sent, from 256 to 65,536. It is 4,096 otherwise, at 288 bytes
+/// each. Call it before anything else of the link's.
+pub fn set_queue_length(records: usize) {
+    sender::QUEUE_LENGTH.store(records.clamp(256, 65_536), Relaxed);
 }
 
 /// Whether a recorder is listening. Use it to skip work that only feeds the link.

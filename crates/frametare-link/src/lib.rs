@@ -29,7 +29,8 @@ pub mod why;
 mod wire;
 
 pub use app::{
-    Frame, dropped, flush, frame, frame_of, gauge, gauge_in, is_recording, marker, recording_starts,
+    Frame, dropped, flush, frame, frame_of, gauge, gauge_in, is_recording, marker,
+    recording_starts, set_queue_length,
 };
 pub use frametare_core::Unit;
 pub use hub::Hub;

@@ -9,7 +9,7 @@ use std::{
     process,
     sync::{
         Mutex, OnceLock, PoisonError,
-        atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::*},
+        atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::*},
     },
     task::Waker,
     thread::{self, Thread},
@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// About 1 MiB, which is only allocated once there is a recorder.
-const QUEUE_LENGTH: usize = 4096;
+pub(crate) static QUEUE_LENGTH: AtomicUsize = AtomicUsize::new(4096);
 /// The sender looks this often. The app's threads only wake it when the queue is a quarter full.
 const SEND_EVERY: Duration = Duration::from_millis(200);
 /// With nothing to send, this is how the app finds out that the recorder has gone.
@@ -151,7 +151,7 @@ impl Outbox {
         Self {
             pid: process::id(),
             origin: Instant::now(),
-            queue: ArrayQueue::new(QUEUE_LENGTH),
+            queue: ArrayQueue::new(QUEUE_LENGTH.load(Relaxed)),
             dropped: AtomicU64::new(0),
             exiting: AtomicBool::new(false),
             flushes_asked: AtomicU64::new(0),
@@ -169,7 +169,7 @@ impl Outbox {
     pub fn push(&self, message: Message) {
         if self.queue.push((self.dropped.load(Relaxed), message)).is_err() {
             self.count_dropped(1);
-        } else if self.queue.len() >= QUEUE_LENGTH / 4 {
+        } else if self.queue.len() >= self.queue.capacity() / 4 {
             wake_sender();
         }
     }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::{Connection, OpenFlags, config::DbConfig, ffi, limits::Limit};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, config::DbConfig, ffi, limits::Limit};
 use tempfile::TempDir;
 
 use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError};
@@ -57,6 +57,24 @@ pub(crate) fn open(path: &Path) -> Result<(Connection, Option<TempDir>), StoreEr
         _ => return Err(StoreError::NotARecording),
     }
 
+    let (connection, copy) = open_or_repair(path)?;
+    refuse_computed_cells(&connection)?;
+    Ok((connection, copy))
+}
+
+/// A cell that is computed, or a default, takes no room in the file. So a small one could hold gigabytes.
+fn refuse_computed_cells(connection: &Connection) -> Result<(), StoreError> {
+    let computed = "SELECT name FROM sqlite_schema AS it WHERE type = 'table' AND (sql NOT LIKE 'CREATE TABLE%' \
+                    OR EXISTS (SELECT 1 FROM pragma_table_xinfo(it.name) WHERE hidden OR dflt_value NOT NULL))";
+    match connection.query_row(computed, [], |row| row.get::<_, String>(0)).optional()? {
+        Some(table) => {
+            Err(StoreError::Damaged(format!("{table} has cells that it does not store")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn open_or_repair(path: &Path) -> Result<(Connection, Option<TempDir>), StoreError> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     match begin_reading(&connection) {
         // The recorder died in the middle of a commit. Undoing that writes, so it is done to a copy.

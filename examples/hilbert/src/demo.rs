@@ -12,7 +12,7 @@ use crate::{curve, scene};
 
 pub const MOST_CURVES: usize = 256;
 
-actions!(hilbert, [More, Fewer, Pause, ToggleHud, Quit]);
+actions!(hilbert, [More, Fewer, Pause, ToggleHud, NewWindow, CloseWindow, Quit]);
 
 pub fn bind_keys(cx: &mut App) {
     cx.bind_keys(["+", "=", "up"].map(|key| KeyBinding::new(key, More, None)));
@@ -20,6 +20,8 @@ pub fn bind_keys(cx: &mut App) {
     cx.bind_keys([
         KeyBinding::new("space", Pause, None),
         KeyBinding::new("h", ToggleHud, None),
+        KeyBinding::new("n", NewWindow, None),
+        KeyBinding::new("w", CloseWindow, None),
         KeyBinding::new("q", Quit, None),
     ]);
     cx.on_action(|_: &Quit, cx| cx.quit());
@@ -97,6 +99,10 @@ impl Render for Demo {
                 this.advanced_at = this.advanced_at.xor(Some(Instant::now()))
             }))
             .on_action(Self::on::<ToggleHud>(cx, |this| this.show_hud = !this.show_hud))
+            .on_action(move |_: &NewWindow, _, cx| {
+                cx.defer(move |cx| crate::open_window(count, cx))
+            })
+            .on_action(|_: &CloseWindow, window, _| window.remove_window())
             .child(
                 canvas(
                     |_, _, _| (),

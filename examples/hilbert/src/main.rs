@@ -7,12 +7,16 @@ mod scene;
 use std::{env, process::ExitCode, time::Duration};
 
 use frametare_gpui::fps_monitor;
-use gpui::{App, AppContext, Bounds, TitlebarOptions, WindowBounds, WindowOptions, px, size};
+use gpui::{
+    App, AppContext, Bounds, QuitMode, TitlebarOptions, WindowBounds, WindowOptions, px, size,
+};
 
 const USAGE: &str = "usage: hilbert [--seconds N] [--curves N]
 
   --seconds N   print the HUD's readout as JSON after N seconds, and exit
-  --curves N    start with N curves, from 1 to 256, and not with 2";
+  --curves N    start with N curves, from 1 to 256, and not with 2
+
+The key n opens another window, w closes one, and q quits.";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> =
@@ -29,7 +33,7 @@ fn main() -> ExitCode {
         eprintln!("hilbert: there is no display; run scripts/demo, which starts one");
         return ExitCode::FAILURE;
     }
-    gpui_platform::application().run(move |cx| open(run_for, curves, cx));
+    gpui_platform::application().run(move |cx| start(run_for, curves, cx));
     ExitCode::SUCCESS
 }
 
@@ -56,9 +60,7 @@ fn gpui_has_no_display() -> bool {
             .all(|name| env::var_os(name).is_none_or(|value| value.is_empty()))
 }
 
-fn open(run_for: Option<Duration>, curves: usize, cx: &mut App) {
-    demo::bind_keys(cx);
-    cx.on_window_closed(|cx, _| cx.quit()).detach();
+fn open_window(curves: usize, cx: &mut App) {
     let options = WindowOptions {
         window_bounds: Some(WindowBounds::Windowed(Bounds::centered(
             None,
@@ -71,17 +73,24 @@ fn open(run_for: Option<Duration>, curves: usize, cx: &mut App) {
         }),
         ..Default::default()
     };
-    let window = cx
-        .open_window(options, |window, cx| cx.new(|cx| demo::Demo::new(curves, window, cx)))
-        .unwrap_or_else(|error| {
-            eprintln!("hilbert: cannot open a window: {error:#}");
-            std::process::exit(1)
-        });
+    if let Err(error) =
+        cx.open_window(options, |window, cx| cx.new(|cx| demo::Demo::new(curves, window, cx)))
+    {
+        eprintln!("hilbert: cannot open a window: {error:#}");
+        std::process::exit(1)
+    }
+}
+
+fn start(run_for: Option<Duration>, curves: usize, cx: &mut App) {
+    demo::bind_keys(cx);
+    cx.set_quit_mode(QuitMode::LastWindowClosed);
+    open_window(curves, cx);
     cx.activate(true);
 
     let Some(run_for) = run_for else { return };
     cx.spawn(async move |cx| {
         cx.background_executor().timer(run_for).await;
+        let Some(window) = cx.update(|cx| cx.windows().first().copied()) else { return };
         _ = window.update(cx, |_, window, cx| {
             println!(
                 "{:#}",

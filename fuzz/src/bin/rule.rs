@@ -7,7 +7,8 @@ use frametare_core::Recording;
 use frametare_gate::{Gate, Scope, check};
 
 static RECORDING: LazyLock<Recording> = LazyLock::new(|| {
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/frametare-store/tests/format-2.tare");
+    let sample =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/frametare-store/tests/format-2.tare");
     frametare_store::read(Path::new(sample)).expect("the sample opens")
 });
 

@@ -240,3 +240,152 @@ fn the_costliest_cause_is_named_for_two_seconds_and_a_draw_finds_its_frame() {
         [Some(ms(102)), None]
     );
 }
+
+/// The cause of a frame that waited from 10 to 50 ms, while these ran one after another up to its draw.
+fn culprit_among(shares_ms: &[(Cause, u64)]) -> Cause {
+    let mut end = 50 - shares_ms.iter().map(|(_, share)| share).sum::<u64>();
+    let works = shares_ms.iter().map(|(cause, share)| {
+        end += share;
+        work(*cause, end - share..end)
+    });
+    late(&Vec::from_iter(works.chain([draw(50..52), present(10, 52..53)]))).unwrap().1
+}
+
+#[test]
+fn what_took_over_half_of_the_wait_is_named_in_whatever_pieces_it_came() {
+    let (random, causes) = (&mut 7_u64, [SYNC, Action("A"), Action("B")]);
+    let mut next = |below: u64| {
+        *random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (*random >> 33) % below
+    };
+    for _ in 0..2000 {
+        let shares = [0; 5].map(|_| (causes[next(3) as usize], 1 + next(8)));
+        let total =
+            |cause: &Cause| shares.iter().filter(|it| it.0 == *cause).map(|it| it.1).sum::<u64>();
+        let largest = causes.into_iter().max_by_key(total).unwrap();
+        if total(&largest) != 20 {
+            let expected = if total(&largest) > 20 { largest } else { Unattributed };
+            assert_eq!(culprit_among(&shares), expected, "{shares:?}");
+        }
+    }
+    assert_eq!(culprit_among(&[(SYNC, 20)]), SYNC);
+    assert_eq!(culprit_among(&[(Action("A"), 20), (SYNC, 20)]), SYNC, "of two halves, the later");
+}
+
+#[test]
+fn lateness_and_blame_start_just_past_their_limits() {
+    assert_eq!(late(&[draw(0..10), present(0, 10..11)]), None);
+    assert_eq!(late(&[draw(0..11), present(0, 11..11)]), Some((1, Cause::Draw)));
+    assert_eq!(late(&[draw(0..6), present(0, 6..12)]), Some((2, Cause::Draw)));
+    assert_eq!(late(&[draw(0..6), present(0, 6..13)]), Some((3, Present)));
+    let after_loss =
+        |end| late(&[Activity::Lost(1), work(SYNC, 0..end), draw(20..40), present(10, 40..41)]);
+    assert_eq!([10, 11].map(|end| after_loss(end).unwrap().1), [Cause::Draw, Lost]);
+}
+
+#[test]
+fn only_a_frames_own_draws_are_its_drawing() {
+    let frames = follow(&[draw(0..30), present(0, 30..31), draw(31..32), present(0, 32..33)]).0;
+    assert_eq!((frames[1].waited, frames[1].late), (ms(31), Some((ms(23), OtherFrame))));
+    let behind = |due| {
+        let other = Activity::Present { window: 2, during: during(0..30), requested: ms(0), due };
+        late(&[other, draw(30..31), present(0, 31..32)]).unwrap().1
+    };
+    assert_eq!([None, Some(ms(0))].map(behind), [OtherFrame, HudFrame]);
+}
+
+#[test]
+fn a_view_is_placed_at_its_longest_and_the_smallest_of_too_many_give_way() {
+    let views_of = |views: Vec<Activity>| {
+        follow(&[views, vec![draw(0..90), present(0, 90..100)]].concat()).0[0].views
+    };
+    let row = views_of(vec![view("Row", 0..2, 2), view("Row", 10..15, 5), view("Row", 20..26, 5)])
+        [0]
+    .unwrap();
+    assert_eq!((row.own, row.began, row.length), (ms(12), ms(90), ms(5)));
+
+    let crowd =
+        |count: usize| Vec::from_iter((0..count).map(|it| view(it.to_string().leak(), 0..1, 3)));
+    let slowest = |count, pieces_ms: &[u64]| {
+        let pieces = pieces_ms.iter().map(|own| view("Late", 0..1, *own));
+        views_of(crowd(count).into_iter().chain(pieces).collect())[0].unwrap().name
+    };
+    assert_eq!(
+        [slowest(63, &[3, 3]), slowest(64, &[3, 3]), slowest(64, &[4])],
+        ["Late", "0", "Late"]
+    );
+}
+
+#[test]
+fn a_window_has_its_warm_up_and_has_it_again_under_a_reused_id() {
+    let mut attribution = Attribution::default();
+    assert_eq!(attribution.warm_since(), None);
+    let is_warm_up = |attribution: &mut Attribution| {
+        attribution.take(&draw(0..1), |_| None);
+        matches!(
+            attribution.take(&present(0, 1..2), |_| None),
+            Some(Finding::Frame { warm_up: true, .. })
+        )
+    };
+    assert_eq!((0..20).filter(|_| is_warm_up(&mut attribution)).count(), 8);
+    assert_eq!(attribution.warm_since(), Some(ms(1)));
+    attribution.close(1);
+    assert!(is_warm_up(&mut attribution));
+}
+
+#[test]
+fn a_cause_is_a_few_words() {
+    assert_eq!(
+        [View("app::Table<app::Row>"), SYNC].map(|it| it.to_string()),
+        ["draw: Table", "task: src/sync.rs:88"]
+    );
+}
+
+#[test]
+fn an_android_frame_past_its_deadline_blames_its_longest_stage() {
+    let stages = [1, 2, 3, 9, 4, 5, 6, 7].map(ms);
+    let frame = Breakdown::of_stages(ms(100), stages, ms(30));
+    assert_eq!(
+        [frame.at, frame.waited, frame.draw, frame.present, frame.drawn],
+        [100, 1, 18, 18, 36].map(ms)
+    );
+    assert_eq!((frame.stages, frame.late), (Some(stages), Some((ms(7), "stage: layout".into()))));
+    assert_eq!(Breakdown::of_stages(ms(100), stages, ms(37)).late, None);
+}
+
+#[test]
+fn the_huds_figures_are_of_the_frames_that_it_keeps() {
+    let mut history = SlownessHistory::default();
+    let empty = history.figures(ms(0));
+    assert_eq!((empty.late_percent, empty.mean_phases), (None, None));
+    let frames = follow(&[
+        view("Gone", 0..80, 80),
+        draw(0..80),
+        present(0, 80..81),
+        work(Input("key"), 99..100),
+        view("A", 100..101, 1),
+        view("B", 101..105, 4),
+        draw(100..108),
+        present(100, 108..109),
+        view("A", 200..203, 3),
+        view("B", 203..205, 2),
+        view("C", 205..207, 2),
+        view("D", 207..209, 2),
+        draw(200..216),
+        present(200, 216..219),
+    ]);
+    frames.0.into_iter().for_each(|frame| history.push_frame(frame, 2));
+    let figures = history.figures(ms(300));
+    assert_eq!((figures.late_percent, figures.input_to_present), (Some(50.0), Some(ms(10))));
+    assert_eq!(figures.mean_phases, Some([6, 3, 3, 2].map(ms)));
+    assert_eq!(figures.slowest_views, [("B", ms(4)), ("A", ms(3)), ("C", ms(2))].map(Some));
+    assert_eq!([109, 110].map(|end| history.frame_of_draw(ms(end)).is_some()), [true, false]);
+    assert_eq!([2218, 2219].map(|now| history.figures(ms(now)).cause), [Some(Cause::Draw), None]);
+
+    for number in 0..10 {
+        history.push_stall(Stall { at: ms(5000 + number), length: ms(100), source: SYNC });
+    }
+    history.push_stall(Stall { at: ms(5010), length: ms(900), source: Action("A") });
+    let figures = history.figures(ms(5010));
+    assert_eq!((figures.cause, figures.stalls[7].unwrap().at), (Some(SYNC), ms(5003)));
+}

@@ -3,6 +3,7 @@
 mod attribution;
 mod census;
 mod history;
+mod pipeline;
 mod publisher;
 mod resources;
 mod summary_stats;

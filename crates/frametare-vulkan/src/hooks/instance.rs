@@ -29,6 +29,8 @@ pub unsafe extern "system" fn create(
     allocator: *const vk::AllocationCallbacks,
     instance: *mut vk::Instance,
 ) -> vk::Result {
+    // A present is one record, where a frame of the HUD is up to six, so half the usual queue will do.
+    frametare_link::set_queue_length(2048);
     // SAFETY: the loader has put its link into the chain for us to advance, and each name has the type that it is given.
     unsafe {
         let mut links = chained::<LayerInstanceCreateInfo>((*info).p_next);

@@ -7,6 +7,7 @@ mod android;
 mod check;
 mod ios;
 mod ledger;
+mod limits;
 mod link;
 mod live;
 mod logs;

@@ -90,7 +90,8 @@ fn crates_depend_on_each_other_as_the_architecture_says() {
             package["dependencies"].as_array().unwrap().iter().filter(|it| it["kind"] != "dev");
         normal.filter_map(|it| short(it["name"].as_str().unwrap())).collect()
     };
-    let packages = || metadata["packages"].as_array().unwrap().iter();
+    let packages =
+        || metadata["packages"].as_array().unwrap().iter().filter(|it| it["publish"].is_null());
     let real: BTreeMap<_, _> = packages()
         .filter_map(|it| Some((short(it["name"].as_str().unwrap())?, used(it))))
         .collect();

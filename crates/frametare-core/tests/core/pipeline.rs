@@ -1,0 +1,193 @@
+//! From records to a recording.
+
+use std::{sync::Arc, time::Duration};
+
+use frametare_core::{Marker, Occasion::*, metric::*, *};
+
+fn ms(millis: u64) -> Duration {
+    Duration::from_millis(millis)
+}
+
+fn recorded(length_ms: u64, records: impl IntoIterator<Item = Record>) -> Recording {
+    let info =
+        Info { origin: Origin::Desktop, interval: PublishInterval::default(), details: [].into() };
+    let (mut pipeline, mut recording) =
+        (Pipeline::new(info.interval), Recording::new(info, State::Sealed, ms(length_ms)));
+    let keep = &mut |entry| recording.keep(entry).unwrap();
+    records.into_iter().for_each(|record| pipeline.push(record, keep));
+    pipeline.advance(ms(length_ms), keep);
+    pipeline.finish(keep);
+    assert_eq!(pipeline.now(), ms(length_ms));
+    recording
+}
+
+fn census(at_ms: u64, occasion: Occasion, bytes: u64, subject: u32) -> Record {
+    let ledger = APP_LEDGER.prefix.into();
+    Record::Census(Census {
+        at: ms(at_ms),
+        ledger,
+        subject,
+        occasion,
+        marker: None,
+        count: 1,
+        bytes,
+        groups: vec![],
+    })
+}
+
+fn marker(at_ms: u64, name: &str) -> Record {
+    Record::Marker(Marker { at: ms(at_ms), name: name.into() })
+}
+
+fn frame(name: &str, budget: Option<Duration>) -> Record {
+    let stream = Stream { name: name.into(), timing: Timing::BetweenPresents, budget };
+    Record::Frame(Arc::new(stream), frametare_core::Frame::default())
+}
+
+#[test]
+fn the_censuses_kept_are_the_first_frames_the_markers_the_peak_and_the_last() {
+    let kept = |records: &[Record]| {
+        let censuses = recorded(9000, records.to_vec()).censuses;
+        Vec::from_iter(censuses.iter().map(|it| (it.at.as_millis(), it.occasion, it.bytes)))
+    };
+    let at = |at_ms, occasion, bytes| census(at_ms, occasion, bytes, 1);
+    let run = [
+        at(1, Passing, 70),
+        at(2, Frame, 60),
+        at(3, Passing, 99),
+        at(4, Frame, 20),
+        at(5, Frame, 30),
+        at(6, Frame, 30),
+        at(7, Frame, 25),
+        at(8, Swept, 1),
+        at(9, Passing, 5),
+    ];
+    assert_eq!(kept(&run), [(2, Frame, 60), (8, Swept, 1), (5, Peak, 30), (9, End, 5)]);
+    assert_eq!(kept(&run[..6]), [(2, Frame, 60), (6, End, 30)]);
+    let marked = [&run[..7], &[marker(2007, "fresh"), marker(2008, "stale")]].concat();
+    assert_eq!(kept(&marked), [(2, Frame, 60), (2007, Occasion::Marker, 25), (7, End, 25)]);
+    assert_eq!(recorded(9000, marked).censuses[1].marker.as_deref(), Some("fresh"));
+}
+
+#[test]
+fn what_is_past_a_limit_is_dropped_and_counted() {
+    let gauges = (0..MAX_METRICS + 1)
+        .map(|it| Record::Expect(Metric::of_app(&it.to_string(), Unit::Count).into()));
+    let streams = (0..MAX_STREAMS + 2).map(|it| frame(&it.to_string(), None));
+    let ledgers = (0..MAX_METRICS as u32 + 4).map(|it| census(0, Passing, 1, it));
+    let recording = recorded(1, gauges.chain(streams).chain(ledgers));
+    assert_eq!(
+        [recording.metrics.len(), recording.streams.len(), recording.censuses.len()],
+        [1024, 16_384, 1024]
+    );
+    assert_eq!(Vec::from_iter(recording.dropped.iter().map(|it| it.count)), [7]);
+    assert!(recorded(1, []).dropped.is_empty());
+}
+
+#[test]
+fn a_stream_keeps_its_number_and_takes_its_latest_budget_and_markers_are_in_order() {
+    let recording = recorded(
+        9,
+        [
+            frame("a", None),
+            frame("b", None),
+            frame("a", Some(ms(8))),
+            marker(5, "2"),
+            marker(5, "3"),
+            marker(1, "1"),
+        ],
+    );
+    let streams = recording.streams.iter().map(|it| (it.frames.len(), it.stream.budget));
+    assert_eq!(Vec::from_iter(streams), [(2, Some(ms(8))), (1, None)]);
+    assert_eq!(String::from_iter(recording.markers.iter().map(|it| &*it.name)), "123");
+
+    let (mut pipeline, mut entries) = (Pipeline::new(PublishInterval::default()), 0);
+    (0..3).for_each(|_| pipeline.push(frame("a", None), &mut |_| entries += 1));
+    assert_eq!(entries, 4, "an unchanged stream is stored once");
+}
+
+#[test]
+fn published_values_are_derived_again_however_their_gaps_were_split() {
+    let sample =
+        |at_ms, key| Record::Sample(PROCESS_CPU.into(), Sample::polled(ms(at_ms), 1, key, 5.0));
+    let recording = recorded(6000, [sample(500, 1), sample(4500, 2)]);
+    assert_eq!(Vec::from_iter(recording.metrics[0].samples.iter().map(|it| it.0)), [1, 2]);
+    let with = |change: fn(&mut Vec<Published>)| {
+        let mut series = recording.metrics[0].clone();
+        change(&mut series.published);
+        recording.first_underived_slot(&series)
+    };
+    fn split(published: &mut Vec<Published>, second: u64) {
+        published[1].slots = 1;
+        published.insert(2, Published { slot: second, slots: 2, ..published[1] });
+    }
+    assert_eq!([with(|_| {}), with(|it| split(it, 2))], [None, None]);
+    assert_eq!(
+        [with(|it| split(it, 3)), with(|it| it[2].value = Ok(6.0)), with(|it| _ = it.pop())],
+        [Some(1), Some(4), Some(5)]
+    );
+}
+
+#[test]
+fn a_channels_figures_come_from_its_arrivals_and_keys() {
+    let policy = Some(Policy { name: "p".into(), requested: 5.0 });
+    let mut events = [
+        (0, 0, Some(5)),
+        (400, 0, Some(5)),
+        (1000, 0, Some(3)),
+        (1500, 0, Some(6)),
+        (1800, 1, Some(1)),
+        (2500, 1, None),
+    ]
+    .map(|(at_ms, epoch, key)| RawEvent {
+        arrived: ms(1000 + at_ms),
+        channel: "c".into(),
+        epoch,
+        key,
+        fields: String::new(),
+        policy: policy.clone(),
+    });
+    let stats = RawStats::of(&events.each_ref());
+    assert_eq!([stats.events, stats.epochs, stats.keys_not_rising], [6, 2, 3]);
+    assert_eq!(
+        [
+            stats.span_s,
+            stats.source_hz,
+            stats.min_arrival_gap_s,
+            stats.max_arrival_gap_s,
+            stats.requested
+        ],
+        [2.5, 2.0, 0.3, 0.7, 5.0].map(Some)
+    );
+    assert_eq!(RawStats::of(&events.each_ref()[2..4]).keys_not_rising, 0);
+    events[3].policy = None;
+    assert_eq!(RawStats::of(&events.each_ref()).policy, None);
+}
+
+#[test]
+fn where_frame_time_is_a_latency_the_rate_comes_from_the_starts_less_rests() {
+    let frames = [(0, 30), (10, 30), (40, 30), (270, 30)].map(|(start, time)| {
+        frametare_core::Frame { at: ms(start + time), time: Some(ms(time)), ..Default::default() }
+    });
+    let stats = FrameStats::of_stream(Timing::FromIntendedVsync, frames.iter());
+    assert_eq!([stats.fps, stats.low1_fps, stats.mean_ms], [50.0, 1000.0 / 30.0, 30.0].map(Some));
+    assert_eq!(
+        FrameStats::of_stream(Timing::FromIntendedVsync, frames[..2].iter()).low1_fps,
+        Some(100.0)
+    );
+    assert_eq!(
+        FrameStats::of_stream(Timing::BetweenPresents, frames.iter()),
+        FrameStats::of(&frames)
+    );
+}
+
+#[test]
+fn an_app_cannot_pass_for_the_recorder_and_its_gauges_may_be_negative() {
+    let gauge = Metric::of_app("process.cpu", Unit::Number);
+    assert!(gauge.name == "app.process.cpu" && gauge.min < 0.0);
+    assert!(catalogue().any(|it| it == IOS_RENDERER && it.max == 100.0));
+    assert!(
+        catalogue()
+            .any(|it| it.name == "vulkan.memory.device.heap0.count" && it.unit == Unit::Count)
+    );
+}

@@ -1,0 +1,58 @@
+//! Files past a stated limit, read with at most 512 MiB of data.
+
+use std::{fs, process::Command};
+
+use crate::support::{FRAMETARE, Folder, Ran};
+
+fn capped(folder: &Folder, arguments: &[&str]) -> Ran {
+    let script = r#"ulimit -d 524288 && exec "$0" "$@""#;
+    Ran::of(
+        Command::new("sh").current_dir(&folder.0).args(["-c", script, FRAMETARE]).args(arguments),
+    )
+}
+
+#[test]
+fn a_huge_log_gate_or_plan_is_refused_unread() {
+    let folder = Folder::new();
+    folder.make_up("run.tare");
+    fs::write(folder.path("huge"), "Application,MsBetweenPresents\na,1\n").unwrap();
+    fs::File::options()
+        .write(true)
+        .open(folder.path("huge"))
+        .unwrap()
+        .set_len((1 << 30) + 1)
+        .unwrap();
+    capped(&folder, &["summary", "huge"]).fails(2, "over the limit of 1 GiB");
+    capped(&folder, &["import", "huge", "-o", "new.tare"]).fails(2, "over the limit of 1 GiB");
+    capped(&folder, &["check", "run.tare", "--gate", "huge"]).fails(2, "over 1 MiB");
+    capped(&folder, &["accept", "huge", "-o", "attempt"]).fails(2, "over 1 MiB");
+    capped(&folder, &["summary", "/dev/zero"]).fails(2, "no header row");
+    fs::write(
+        folder.path("wide"),
+        format!("Application,MsBetweenPresents{}\na,1\n", ",x".repeat(600)),
+    )
+    .unwrap();
+    capped(&folder, &["summary", "wide"]).fails(2, "512 columns");
+}
+
+#[test]
+fn a_small_recording_cannot_hold_gigabytes() {
+    let rows = "INSERT INTO notes (id, at_ns) SELECT id, 0 FROM frames";
+    let bare = "DROP TABLE notes; CREATE TABLE notes (id INTEGER PRIMARY KEY, at_ns)";
+    for (edit, words) in [
+        (
+            format!("{bare}; {rows}; ALTER TABLE notes ADD text AS (hex(zeroblob(500000)))"),
+            "does not store",
+        ),
+        (
+            format!("{bare}; {rows}; ALTER TABLE notes ADD text DEFAULT '{}'", "x".repeat(900_000)),
+            "does not store",
+        ),
+        ("UPDATE markers SET name = hex(zeroblob(9000000)) WHERE id = 1".into(), "too big"),
+    ] {
+        let folder = Folder::new();
+        folder.make_up("run.tare");
+        folder.edit("run.tare", &edit);
+        capped(&folder, &["summary", "run.tare"]).fails(2, words);
+    }
+}
