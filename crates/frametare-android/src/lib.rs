@@ -2,6 +2,17 @@
 //!
 //! [`parse`] reads what the device prints, with no I/O. [`Capture`] polls a [`Phone`], and
 //! [`Dump`] reads the same text from a file. `docs/android.md` says where each figure comes from.
+//!
+//! ```no_run
+//! use frametare_android::{Dump, Phone, Server};
+//!
+//! let phone = Phone::choose(&Server::find()?, None)?;
+//! println!("{:?}", phone.device.model);
+//!
+//! let dump = Dump::read(&std::fs::read_to_string("framestats.txt")?)?;
+//! println!("{} records in {:?}", dump.records.len(), dump.duration);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod adb;
 mod capture;

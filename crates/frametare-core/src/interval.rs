@@ -33,7 +33,7 @@ impl PublishInterval {
     }
 
     /// How many whole slots have ended by `time`.
-    pub fn slots_in(self, time: Duration) -> u64 {
+    pub(crate) fn slots_in(self, time: Duration) -> u64 {
         u64::try_from(time.as_nanos() / self.0.as_nanos()).unwrap_or(u64::MAX)
     }
 
@@ -56,7 +56,7 @@ impl PublishInterval {
     }
 
     /// The oldest that a sample may be when it is published: 2 s, or two slow intervals.
-    pub fn max_age(self) -> Duration {
+    pub(crate) fn max_age(self) -> Duration {
         2 * self.0.max(Duration::from_secs(1))
     }
 }

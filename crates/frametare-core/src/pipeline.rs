@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Breakdown, Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, Publisher,
-    RawEvent, Record, Sample, Stall, StallWatch, Stream, census_picker::CensusPicker,
+    Breakdown, Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, RawEvent,
+    Record, Sample, Stall, StallWatch, Stream, census_picker::CensusPicker, publisher::Publisher,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -43,7 +43,7 @@ pub enum Entry {
     StallWatch(StallWatch),
 }
 
-/// Numbers metrics, streams and samples, and runs a [`Publisher`] for each metric.
+/// Numbers metrics, streams and samples, and runs a publisher for each metric, which gives it one value a slot.
 #[derive(Debug)]
 pub struct Pipeline {
     interval: PublishInterval,

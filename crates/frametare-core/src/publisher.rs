@@ -41,7 +41,7 @@ impl Published {
 
 /// The publisher of one metric.
 #[derive(Debug)]
-pub struct Publisher {
+pub(crate) struct Publisher {
     interval: PublishInterval,
     range: RangeInclusive<f64>,
     open_slot: u64,

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     Breakdown, Census, Dropped, Entry, Frame, Marker, Metric, Note, PublishInterval, Published,
-    Publisher, RawEvent, Sample, Stall, StallWatch, Stream, named::named_enum,
+    RawEvent, Sample, Stall, StallWatch, Stream, named::named_enum, publisher::Publisher,
 };
 
 named_enum! {

@@ -84,7 +84,7 @@ pub struct Shown {
 }
 
 /// A pass in words that say what it rests on.
-pub fn passed_on(origin: Origin) -> &'static str {
+pub(crate) fn passed_on(origin: Origin) -> &'static str {
     match origin {
         Origin::Desktop => "passed on a desktop",
         Origin::Device => "passed on a device",

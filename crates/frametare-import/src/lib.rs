@@ -2,6 +2,13 @@
 //!
 //! The kind of log is told from its content, and a log that a spreadsheet or PowerShell has saved
 //! again reads as the original does. `docs/logs.md` says how.
+//!
+//! ```
+//! let log = "Application,MsBetweenPresents\ngame.exe,16.5\ngame.exe,17.5\n";
+//! let recording = frametare_import::Log::read(log.as_bytes(), None)?.into_recording();
+//! assert_eq!(recording.streams[0].frames.len(), 2);
+//! # Ok::<(), frametare_import::ImportError>(())
+//! ```
 
 mod error;
 mod mangohud;

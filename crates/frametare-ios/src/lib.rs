@@ -1,6 +1,24 @@
 //! An iPhone or iPad as a source of records: its GPU, and one app's CPU and memory.
 //!
 //! `idevice` carries the bytes to the Instruments service. What is said over them is all here.
+//!
+//! ```no_run
+//! use std::{thread, time::{Duration, Instant}};
+//!
+//! use frametare_ios::{Route, Settings, Source};
+//!
+//! let start = Instant::now();
+//! let source = Source::new(
+//!     Route::Usbmuxd(None),
+//!     move || start.elapsed(),
+//!     |update| println!("{update:?}"),
+//!     |error| eprintln!("{error}"),
+//! )?;
+//! source.start(Settings::default());
+//! thread::sleep(Duration::from_secs(10));
+//! source.stop()?;
+//! # Ok::<(), frametare_ios::IosError>(())
+//! ```
 
 mod app;
 pub mod archive;

@@ -1,4 +1,14 @@
 //! What a recording says: a summary, an HTML report, and exports for other tools.
+//!
+//! ```
+//! use frametare_report::{Span, Summary};
+//!
+//! fn after_start_up(recording: frametare_core::Recording) -> Result<String, frametare_report::SpanError> {
+//!     let summary = Summary::of(&recording, &Span::between(&recording, Some("5s"), None)?);
+//!     println!("{summary}");
+//!     Ok(frametare_report::report(&[("run".into(), recording)])) // One HTML page.
+//! }
+//! ```
 
 pub mod export;
 pub mod format;

@@ -1,4 +1,21 @@
 //! The `.tare` file: one SQLite database that holds a recording. `docs/file-format.md` describes it.
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use frametare_core::{Entry, Info, Marker, Origin, State};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("run.tare");
+//! let info = Info { origin: Origin::Desktop, interval: Default::default(), details: [].into() };
+//! let mut writer = frametare_store::Writer::create(&path, &info)?;
+//! writer.write(&Entry::Marker(Marker { at: Duration::ZERO, name: "start".into() }))?;
+//! writer.seal(Duration::from_secs(1))?;
+//!
+//! let recording = frametare_store::read(&path)?;
+//! assert_eq!((recording.state, recording.markers.len()), (State::Sealed, 1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod error;
 mod file;

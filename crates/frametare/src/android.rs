@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use frametare_android::{
     AndroidError, Capture, Device, FrameSource, Phone, Server, Settings, Source, Update,
 };
@@ -24,17 +24,8 @@ fn settings(
     sampling: &SamplingArgs,
     source_interval: SourceInterval,
 ) -> Result<Settings> {
-    let available = Settings::METRICS.map(|metric| metric.name.into_owned());
-    if let Some(name) = sampling
-        .metrics
-        .iter()
-        .find(|name| !name.starts_with("recorder.") && !available.contains(name))
-    {
-        bail!(
-            "an Android device does not give {name}; --metrics can have {}",
-            available.join(", ")
-        );
-    }
+    let available = Settings::METRICS;
+    sampling.metrics_of("an Android device", &available.each_ref().map(|it| &*it.name))?;
     let frames = match (device.frames, &device.layer) {
         (None, None) => FrameSource::Auto,
         (Some(args::FrameSource::Gfxinfo), _) => FrameSource::Gfxinfo,

@@ -42,6 +42,7 @@ pub enum Command {
     Accept(AcceptArgs),
     /// Print a built-in gate, to read or to edit
     Preset {
+        /// Which gate
         #[arg(value_parser = frametare_gate::PRESETS.map(|(name, _)| name))]
         name: String,
     },
@@ -56,9 +57,15 @@ pub enum Command {
         json: bool,
     },
     /// Write the man pages into a folder
-    Man { folder: PathBuf },
+    Man {
+        /// One that exists
+        folder: PathBuf,
+    },
     /// Print the completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -105,6 +112,20 @@ pub struct SamplingArgs {
     /// Sample only these. Frames, the app's gauges and the recorder's own cost are always kept
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = crate::record::metric_names())]
     pub metrics: Vec<String>,
+}
+
+impl SamplingArgs {
+    /// The metrics that are asked of a source, which must be among its own.
+    pub fn metrics_of(&self, source: &str, available: &[&str]) -> anyhow::Result<Vec<String>> {
+        let asked = self.metrics.iter().filter(|name| !name.starts_with("recorder."));
+        match asked.clone().find(|name| !available.contains(&name.as_str())) {
+            Some(name) => anyhow::bail!(
+                "{source} does not give {name}; --metrics can have {}",
+                available.join(", ")
+            ),
+            None => Ok(asked.cloned().collect()),
+        }
+    }
 }
 
 #[derive(Args)]
@@ -296,7 +317,7 @@ fn tag(text: &str) -> Result<(String, String), String> {
 fn size(text: &str) -> Result<u64, String> {
     match parse_size::parse_size(text) {
         Ok(bytes @ 98_304..) => Ok(bytes),
-        Ok(_) => Err("give 96KiB or more; an empty recording is 72 KiB".into()),
+        Ok(_) => Err("give 96KiB or more; that is a recording with next to nothing in it".into()),
         Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
     }
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, ensure};
 use frametare_core::{Origin, Record, SourceInterval};
 use frametare_ios::{Device, Route, Settings, Source, Update};
 use frametare_link::clock::Clock;
@@ -35,31 +35,24 @@ pub fn settings(
     sampling: &SamplingArgs,
     source_interval: SourceInterval,
 ) -> Result<Settings> {
-    let metrics =
-        sampling.metrics.iter().filter(|name| !name.starts_with("recorder.")).cloned().collect();
-    let settings = Settings {
-        metrics,
+    let mut settings = Settings {
+        metrics: Vec::new(),
         app: device.app.clone(),
         launch: device.launch,
         interval: sampling.interval,
         source_interval,
     };
-    let available: Vec<_> =
-        settings.available().into_iter().map(|metric| metric.name.into_owned()).collect();
-    let unavailable = settings.metrics.iter().find(|name| !available.contains(name));
-    if let Some(name) =
-        unavailable.or(sampling.metrics.first().filter(|_| settings.metrics.is_empty()))
-    {
-        bail!(
-            "the device does not give {name}; --metrics can have {}{}",
-            available.join(", "),
-            if device.app.is_none() {
-                ", and with --app, process.cpu and process.memory"
-            } else {
-                ""
-            }
-        );
-    }
+    let (available, source) = (
+        settings.available(),
+        if device.app.is_some() { "an iPhone" } else { "without --app, an iPhone" },
+    );
+    settings.metrics =
+        sampling.metrics_of(source, &Vec::from_iter(available.iter().map(|it| &*it.name)))?;
+    // A capture starts with its first sample.
+    ensure!(
+        sampling.metrics.is_empty() || !settings.metrics.is_empty(),
+        "--metrics names nothing of the iPhone's; add one of its metrics, or leave the flag out"
+    );
     let wants_gpu =
         settings.metrics.is_empty() || settings.metrics.iter().any(|name| name.starts_with("ios."));
     if wants_gpu && settings.policy().is_none() && settings.interval.get() < DEFAULT_GAP {

@@ -12,7 +12,7 @@ use super::{
     manifest::{Entry, MANIFEST, Manifest, PAGE},
     sha256_of,
 };
-use crate::{Check, UsageError, passed_on};
+use crate::{Check, UsageError, check::passed_on};
 
 pub(super) const FAILED: &str = "failed";
 

@@ -78,6 +78,7 @@ impl Process {
         let read = unsafe {
             K32GetProcessMemoryInfo(self.handle.as_raw_handle(), (&raw mut counters).cast(), size)
         };
-        (read != 0).then_some(counters.PrivateUsage as u64)
+        // The two are one figure, and Wine fills in only the second. No process has none.
+        Some(counters.PrivateUsage.max(counters.PagefileUsage) as u64).filter(|bytes| read != 0 && *bytes > 0)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, thread, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use frametare_core::{Note, Origin, Record};
 use frametare_link::{Hub, clock::Clock};
 use frametare_probe::Probe;
@@ -24,10 +24,7 @@ const DRAIN_EXITED: Duration = Duration::from_secs(2);
 
 pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     let Recorder { args, events, .. } = recorder;
-    if let Some(name) = args.sampling.metrics.iter().find(|name| !METRICS.contains(&name.as_str()))
-    {
-        return Err(anyhow!("{name} is a phone's; record one with --ios or --android").into());
-    }
+    args.sampling.metrics_of("a desktop process", &METRICS)?;
     let probe = args.pid.map(Probe::new).transpose().map_err(Failure::source)?;
     let layer = args.vulkan.then(Layer::unpack).transpose().map_err(Failure::Source)?;
     let environment = layer.as_ref().map_or(&[][..], |layer| &layer.environment);

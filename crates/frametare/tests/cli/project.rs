@@ -98,3 +98,44 @@ fn crates_depend_on_each_other_as_the_architecture_says() {
     assert_eq!(real, documented);
     assert!(!used(packages().find(|it| it["name"] == "frametare").unwrap()).contains("gpui"));
 }
+
+#[test]
+fn every_source_refuses_another_sources_metric_in_the_same_words() {
+    for (metric, source) in [
+        ("ios.foreground.fps", &["--", "true"][..]),
+        ("ios.foreground.fps", &["--android", "--app", "a.b"]),
+        ("process.cpu", &["--ios"]),
+    ] {
+        let folder = Folder::new();
+        let mut record = folder.command(&[&["record", "--metrics", metric], source].concat());
+        record.env("USBMUXD_SOCKET_ADDRESS", NOWHERE);
+        Ran::of(&mut record).fails(2, &format!("does not give {metric}; --metrics can have "));
+    }
+}
+
+#[test]
+fn no_command_minds_a_closed_pipe() {
+    let folder = Folder::new();
+    folder.make_up("run.tare");
+    for command in [
+        "--help",
+        "summary run.tare",
+        "summary run.tare --json",
+        "export run.tare --format csv",
+        "export run.tare --format perfetto",
+        "report run.tare -o page.html",
+        "verify run.tare",
+        "check run.tare --require dropped==0",
+        "compare run.tare --with run.tare",
+        "preset overhead",
+        "doctor",
+        "completions bash",
+        "record -o new.tare -- true",
+    ] {
+        let (reader, pipe) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut run = folder.command(&Vec::from_iter(command.split(' ')));
+        run.env("USBMUXD_SOCKET_ADDRESS", NOWHERE).stdout(pipe.try_clone().unwrap()).stderr(pipe);
+        assert_eq!(run.status().unwrap().code(), Some(0), "{command}");
+    }
+}
