@@ -26,8 +26,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
-      # These machines have no Vulkan driver.
-      - run: cargo test --locked --workspace -- --skip wgpu_device
+      - run: cargo test --locked --workspace --exclude frametare-fuzz
       - run: cargo run --locked --package frametare -- doctor
       - run: cargo run --locked --package frametare -- record -o run.tare -- cargo --version
       - run: cargo run --locked --package frametare -- verify run.tare

@@ -11,6 +11,9 @@ use crate::{
     rule::Written,
 };
 
+/// With the figures that are only shown. Each span costs a summary.
+const MAX_RULES: usize = 1000;
+
 /// The gates that come with frametare: each one's name and text.
 pub const PRESETS: [(&str, &str); 2] = [
     ("ios-renderer", include_str!("../presets/ios-renderer.toml")),
@@ -112,6 +115,14 @@ impl Gate {
                 0,
                 "the gate has no rules; add some, as in require = [\"frames.p95_ms <= 16.7\"]",
             ));
+        }
+        let written = |table: &Table| table.require.len() + table.show.len();
+        if written(&top) + spans.iter().map(|span| written(span.get_ref())).sum::<usize>()
+            > MAX_RULES
+        {
+            return Err(document
+                .place(0)
+                .error(0, "it has over 1,000 rules; split it into several gates"));
         }
         let top = section(top, &Scope::default(), document)?;
         let outer = top.scope.clone();

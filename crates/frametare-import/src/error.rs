@@ -12,6 +12,9 @@ pub enum ImportError {
     /// It is over [`MAX_LOG_BYTES`](crate::MAX_LOG_BYTES).
     #[error("it is over the limit of 1 GiB for a log; split it")]
     TooLarge,
+    /// This line, counted from 1, is longer than any row.
+    #[error("line {0} is over the limit of 64 KiB for a row; correct or remove that line")]
+    LongLine(usize),
     /// It has a header and no rows.
     #[error("it has a header and no frames; capture again while the program is drawing")]
     NoFrames,
@@ -49,6 +52,6 @@ pub enum ImportError {
     #[error("this log is of one program; leave out --process")]
     NoProcessNames,
     /// Reading failed.
-    #[error("{0}; check the path and its permissions")]
+    #[error("{0}; {advice}", advice = if .0.kind() == io::ErrorKind::OutOfMemory { "split the log" } else { "check the path and its permissions" })]
     Io(#[from] io::Error),
 }

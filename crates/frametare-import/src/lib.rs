@@ -84,6 +84,9 @@ impl Log {
             log.set_detail("log_format", format);
             return Ok(Self { duration, records, ..log });
         }
+        if let Some(line) = table::long_line(&text) {
+            return Err(ImportError::LongLine(line));
+        }
         let mut table = open_table(&text)?;
         if mangohud::is_header(&table.columns) {
             if process.is_some() {

@@ -17,17 +17,13 @@ enum Sign {
 }
 
 impl DecimalMark {
-    /// The mark of a column, from some of its cells and some of the whole file's.
+    /// The mark of a column, from some of its cells and what is certain of the whole file.
     ///
     /// `16,811` alone could be sixteen or sixteen thousand, but `0,192` and `1,5` could not. A
     /// column of nothing but doubtful cells has fractions: no tool that we read groups its digits,
     /// and a spreadsheet may have converted only some of the columns.
-    pub fn of<'a>(
-        column: impl Iterator<Item = &'a str>,
-        file: impl Iterator<Item = &'a str>,
-    ) -> Self {
-        let signs: Vec<_> = column.filter_map(Self::sign).collect();
-        let certain = |sign: Sign| if let Sign::Certain(mark) = sign { Some(mark) } else { None };
+    pub fn of<'a>(column: impl Iterator<Item = &'a str> + Clone, of_file: Option<Self>) -> Self {
+        let signs: Vec<_> = column.clone().filter_map(Self::sign).collect();
         let all_doubtful = [Self::Point, Self::Comma].into_iter().find(|mark| {
             !signs.is_empty() && signs.iter().all(|sign| *sign == Sign::Doubtful(*mark))
         });
@@ -36,10 +32,18 @@ impl DecimalMark {
                 .iter()
                 .find_map(|sign| if let Sign::Doubtful(mark) = sign { Some(*mark) } else { None })
         };
-        (signs.iter().copied().find_map(certain).or(all_doubtful))
-            .or_else(|| file.filter_map(Self::sign).find_map(certain))
+        Self::certain(column)
+            .or(all_doubtful)
+            .or(of_file)
             .or_else(first_doubtful)
             .unwrap_or(Self::Point)
+    }
+
+    /// The mark of the first cell that leaves no doubt.
+    pub fn certain<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        cells
+            .filter_map(Self::sign)
+            .find_map(|sign| if let Sign::Certain(mark) = sign { Some(mark) } else { None })
     }
 
     /// `None` for a cell that is no number.
@@ -92,7 +96,7 @@ mod tests {
     #[test]
     fn one_telling_cell_settles_the_doubtful_ones() {
         let of = |column: &[&str], others: &[&str]| {
-            DecimalMark::of(column.iter().copied(), others.iter().copied())
+            DecimalMark::of(column.iter().copied(), DecimalMark::certain(others.iter().copied()))
         };
         assert_eq!(
             [

@@ -81,7 +81,8 @@ pub(crate) fn read(
         }
         // Names repeat and so do addresses, so it takes all three. Only v1 pads an address.
         let [program, pid, address] =
-            identity.map(|column| column.map_or("", |column| row.text(column)));
+            identity.map(|column| column.map_or(Ok(""), |column| row.name(column)));
+        let (program, pid, address) = (program?, pid?, address?);
         // A spreadsheet may have given the id a fraction.
         let pid = pid.strip_suffix(".0").or(pid.strip_suffix(",0")).unwrap_or(pid);
         key.clear();

@@ -9,6 +9,8 @@ use crate::{ImportError, number::DecimalMark};
 /// The header must lie within the start of a file.
 pub(crate) const HEADER_WITHIN_BYTES: u64 = 1 << 18;
 const MOST_COLUMNS: usize = 512;
+const MAX_LINE_BYTES: usize = 64 << 10;
+const MAX_NAME_BYTES: usize = 1024;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const ROWS_TO_TELL_DECIMAL_MARK: usize = 200;
 /// No frame and no log is longer than a year.
@@ -20,12 +22,6 @@ pub(crate) struct Columns(Vec<String>);
 impl Columns {
     /// The column of this name, ignoring case, spaces and underscores.
     pub fn find(&self, name: &str) -> Option<usize> {
-        let letters = |name: &str| {
-            name.chars()
-                .filter(char::is_ascii_alphanumeric)
-                .map(|letter| letter.to_ascii_lowercase())
-                .collect::<String>()
-        };
         let wanted = letters(name);
         self.0.iter().position(|column| letters(column) == wanted)
     }
@@ -44,19 +40,39 @@ pub(crate) struct Table<'a> {
     timeless: Option<(u64, u64)>,
 }
 
+fn letters(text: &str) -> String {
+    text.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|letter| letter.to_ascii_lowercase())
+        .collect()
+}
+
+/// Cutting a line into cells is slow, and a file of something else has many lines.
+fn names_a_time(line: &str) -> bool {
+    let letters = letters(line);
+    ["frametime", "msbetweenpresents", "cpubusy"].iter().any(|name| letters.contains(name))
+}
+
 pub(crate) fn is_too_wide(text: &str) -> bool {
-    let first = text.lines().next().unwrap_or_default();
-    DELIMITERS
-        .into_iter()
-        .any(|delimiter| first.split(char::from(delimiter)).count() > MOST_COLUMNS)
+    text.lines().filter(|line| names_a_time(line)).any(|line| {
+        DELIMITERS
+            .into_iter()
+            .any(|delimiter| line.split(char::from(delimiter)).count() > MOST_COLUMNS)
+    })
+}
+
+/// The number of the first line that is too long to be a row.
+pub(crate) fn long_line(text: &str) -> Option<usize> {
+    Some(text.lines().position(|line| line.len() > MAX_LINE_BYTES)? + 1)
 }
 
 impl<'a> Table<'a> {
     pub fn find(text: &'a str, is_header: impl Fn(&Columns) -> bool) -> Option<Self> {
         let mut start = 0;
         for line in text.split_inclusive('\n') {
-            for delimiter in
-                DELIMITERS.into_iter().filter(|delimiter| line.contains(char::from(*delimiter)))
+            for delimiter in DELIMITERS
+                .into_iter()
+                .filter(|delimiter| line.contains(char::from(*delimiter)) && names_a_time(line))
             {
                 let columns = Columns(cells_of(line, delimiter));
                 if columns.0.len() <= MOST_COLUMNS && is_header(&columns) {
@@ -69,13 +85,9 @@ impl<'a> Table<'a> {
                     let cells_of_column = |column| {
                         sample.iter().filter_map(move |row| row.get(column)).map(str::trim)
                     };
+                    let of_file = DecimalMark::certain(sample.iter().flatten().map(str::trim));
                     let marks = (0..columns.0.len())
-                        .map(|column| {
-                            DecimalMark::of(
-                                cells_of_column(column),
-                                sample.iter().flatten().map(str::trim),
-                            )
-                        })
+                        .map(|column| DecimalMark::of(cells_of_column(column), of_file))
                         .collect();
                     return Some(Self {
                         columns,
@@ -172,7 +184,6 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 }
 
 fn cells_of(line: &str, delimiter: u8) -> Vec<String> {
-    // Building a reader is slow, and a file of something else has many lines.
     if !line.contains('"') {
         return line.split(char::from(delimiter)).map(|cell| cell.trim().to_owned()).collect();
     }
@@ -236,6 +247,13 @@ pub(crate) struct Row<'a> {
 impl Row<'_> {
     pub fn text(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", str::trim)
+    }
+
+    /// A name, which every exported row will repeat.
+    pub fn name(&self, column: usize) -> Result<&str, ImportError> {
+        Some(self.text(column))
+            .filter(|name| name.len() <= MAX_NAME_BYTES)
+            .ok_or_else(|| self.bad_cell(column, "a name of at most 1 KiB"))
     }
 
     /// `None` where the tool did not know: that is never zero.

@@ -1,6 +1,10 @@
 //! Starts an Android app's capture from the command line's flags.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, mpsc},
+    thread,
+    time::Duration,
+};
 
 use anyhow::Result;
 use frametare_android::{
@@ -12,7 +16,8 @@ use frametare_link::clock::Clock;
 use crate::{
     args::{self, DeviceArgs, SamplingArgs},
     failure::Failure,
-    phone::{self, News, Started},
+    phone::{self, News, SIGNAL_POLL, Started, interrupted},
+    record::Signals,
 };
 
 pub fn describe(device: &Device) -> String {
@@ -45,20 +50,21 @@ pub fn start(
     args: &DeviceArgs,
     sampling: &SamplingArgs,
     source_interval: SourceInterval,
+    signals: &Signals,
     connected: impl FnOnce(String),
     deliver: impl Fn(News) + Send + Sync + 'static,
 ) -> Result<Started, Failure> {
     let settings = settings(args, sampling, source_interval)?;
-    let phone = Server::find()
-        .and_then(|server| Phone::choose(&server, args.serial.clone()))
-        .map_err(failure)?;
+    let (serial, launch, app) = (args.serial.clone(), args.launch, settings.package.clone());
+    let phone = unless_interrupted(signals, move || Phone::choose(&Server::find()?, serial))?;
     let device = phone.device.clone();
     connected(describe(&device));
-    if args.launch {
-        phone.launch(&settings.package).map_err(failure)?;
-    }
-    let (asked, app) = (Clock::start(), settings.package.clone());
-    let capture = Capture::new(phone, settings).map_err(failure)?;
+    let (asked, capture) = unless_interrupted(signals, move || {
+        if launch {
+            phone.launch(&settings.package)?;
+        }
+        Ok((Clock::start(), Capture::new(phone, settings)?))
+    })?;
     let (first_response, clock, deliver) = (asked.now(), Clock::start(), Arc::new(deliver));
     let at_end = deliver.clone();
     let source = Source::start(
@@ -90,6 +96,22 @@ pub fn start(
         ]
         .into(),
     })
+}
+
+/// adb's calls block, so they get a thread that can be left behind.
+fn unless_interrupted<T: Send + 'static>(
+    signals: &Signals,
+    call: impl FnOnce() -> Result<T, AndroidError> + Send + 'static,
+) -> Result<T, Failure> {
+    let (sender, answer) = mpsc::channel();
+    thread::spawn(move || _ = sender.send(call()));
+    loop {
+        match answer.recv_timeout(SIGNAL_POLL) {
+            Ok(answer) => return answer.map_err(failure),
+            Err(mpsc::RecvTimeoutError::Timeout) if signals.take().is_none() => {}
+            Err(_) => return Err(interrupted()),
+        }
+    }
 }
 
 fn failure(error: AndroidError) -> Failure {

@@ -109,7 +109,7 @@ pub struct SamplingArgs {
     /// How often the process is sampled; 200ms at least [default: 500ms, or a shorter --interval]
     #[arg(long, value_name = "TIME", value_parser = source_interval)]
     pub source_interval: Option<SourceInterval>,
-    /// Sample only these. Frames, the app's gauges and the recorder's own cost are always kept
+    /// Sample only these. It leaves out no frames, gauges or cost of the recorder's own
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = crate::record::metric_names())]
     pub metrics: Vec<String>,
 }
@@ -130,7 +130,7 @@ impl SamplingArgs {
 
 #[derive(Args)]
 pub struct DeviceArgs {
-    /// Record an iPhone or iPad
+    /// An iPhone or iPad
     #[arg(long)]
     pub ios: bool,
     /// Which device, if there are several
@@ -139,7 +139,7 @@ pub struct DeviceArgs {
     /// Go through another tool's tunnel, as iOS 17.0 to 17.3 need
     #[arg(long, value_name = "HOST:PORT", requires = "ios", value_parser = host_and_port)]
     pub rsd: Option<(String, u16)>,
-    /// Record an app on an Android device, through adb
+    /// An app on an Android device, through adb
     #[arg(long, requires = "app", conflicts_with_all = ["udid", "rsd"])]
     pub android: bool,
     /// Which Android device, if there are several [default: ANDROID_SERIAL]
@@ -242,11 +242,11 @@ pub struct ReportArgs {
     /// Compare these with the files before, and draw that at the top
     #[arg(long, value_name = "NEW", num_args = 1..)]
     pub with: Vec<PathBuf>,
+    /// The page to write
+    #[arg(short, long, value_name = "PAGE.html")]
+    pub output: PathBuf,
     #[command(flatten, next_help_heading = "For the comparison")]
     pub scope: ScopeArgs,
-    /// The page to write
-    #[arg(short, long, value_name = "PAGE.html", help_heading = "Options")]
-    pub output: PathBuf,
 }
 
 #[derive(Args)]

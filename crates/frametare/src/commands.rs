@@ -32,6 +32,9 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
 }
 
 pub fn report(args: &ReportArgs) -> Outcome {
+    if args.with.is_empty() && gates::scope(&args.scope) != Default::default() {
+        return Err(anyhow!("--stream, --from and --to are for a comparison; add --with, or leave them out and zoom in the page").into());
+    }
     let paths = [&args.files[..], &args.with].concat();
     let opened = paths
         .iter()
@@ -154,8 +157,7 @@ pub fn completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 pub fn man(folder: &std::path::Path) -> Outcome {
-    let written = clap_mangen::generate_to(Cli::command(), folder);
-    Ok(written.with_context(|| {
-        format!("cannot write in {}; give a folder that exists", folder.display())
+    Ok(clap_mangen::generate_to(Cli::command(), folder).map_err(|error| {
+        anyhow!("cannot write in {}: {error}; give a folder that exists", folder.display())
     })?)
 }

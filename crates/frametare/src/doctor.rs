@@ -61,9 +61,11 @@ fn process_counters() -> Result<String> {
 /// Only a process that draws has counters, so this can only look for a driver.
 fn gpu_counters() -> Result<String> {
     if !cfg!(target_os = "linux") {
-        return Ok("the system's counters, for a process that uses the GPU".into());
+        return Ok("not tried: the system has counters only for a process that uses the GPU".into());
     }
     let cards = fs::read_dir("/sys/class/drm").into_iter().flatten().flatten();
+    // A device that only displays has no render node.
+    let cards = cards.filter(|card| card.file_name().to_string_lossy().starts_with("renderD"));
     let drivers = cards.filter_map(|card| {
         Some(
             fs::read_link(card.path().join("device/driver"))

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use frametare_core::{Origin, Record, SourceInterval};
 use frametare_ios::{Device, Route, Settings, Source, Update};
 use frametare_link::clock::Clock;
@@ -15,7 +15,7 @@ use crate::{
     args::{DeviceArgs, SamplingArgs},
     failure::Failure,
     output,
-    phone::{self, Started},
+    phone::{self, SIGNAL_POLL, Started, interrupted},
     record::Signals,
 };
 
@@ -109,7 +109,6 @@ impl<'a> Starting<'a> {
         details.extend([
             ("device".into(), describe(&ready.device)),
             ("device_udid".into(), ready.device.udid),
-            ("first_response_ns".into(), ready.first_response.as_nanos().to_string()),
         ]);
         let source = self.source.take().ok_or_else(interrupted)?;
         Ok(Started {
@@ -123,7 +122,7 @@ impl<'a> Starting<'a> {
 
     fn wait<T>(&mut self, wanted: impl Fn(Update) -> Option<T>) -> Result<T, Failure> {
         loop {
-            match self.announced.recv_timeout(Duration::from_millis(100)).map(&wanted) {
+            match self.announced.recv_timeout(SIGNAL_POLL).map(&wanted) {
                 Ok(Some(it)) => return Ok(it),
                 Ok(None) | Err(mpsc::RecvTimeoutError::Timeout)
                     if self.signals.take().is_none() => {}
@@ -134,8 +133,4 @@ impl<'a> Starting<'a> {
             }
         }
     }
-}
-
-fn interrupted() -> Failure {
-    Failure::Source(anyhow!("interrupted before the device's first sample; nothing was recorded"))
 }

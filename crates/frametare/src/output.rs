@@ -15,9 +15,11 @@ pub fn say(message: &str) {
     _ = io::stderr().write_all(format!("frametare: {}\n", printable(message)).as_bytes());
 }
 
-/// Our errors put their cause into their own words, so the whole chain would repeat it.
+/// Its chain of causes, less those that are in the words before them.
 pub fn words_of(error: &anyhow::Error) -> String {
-    error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |words, cause| {
+        if words.contains(&cause) { words } else { format!("{words}: {cause}") }
+    })
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.
@@ -79,10 +81,14 @@ pub fn write_file(
         })
     };
     written.map_err(|error| {
+        // The error's own words would name the draft.
+        let cause = match error.kind() {
+            io::ErrorKind::NotFound => "there is no such folder".into(),
+            kind => kind.to_string(),
+        };
         anyhow::anyhow!(
-            "cannot write {}: {}; check the folder and the disk's free space",
-            path.display(),
-            error.kind()
+            "cannot write {}: {cause}; check the folder and the disk's free space",
+            path.display()
         )
     })
 }

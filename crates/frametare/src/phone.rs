@@ -41,7 +41,7 @@ pub fn start(
     deliver: impl Fn(News) + Send + Sync + 'static,
 ) -> Result<Started, Failure> {
     if device.android {
-        return android::start(device, sampling, source_interval, connected, deliver);
+        return android::start(device, sampling, source_interval, signals, connected, deliver);
     }
     let settings = ios::settings(device, sampling, source_interval)?;
     let mut starting = ios::Starting::new(device, signals, move |records| {
@@ -49,6 +49,15 @@ pub fn start(
     })?;
     connected(ios::describe(&starting.open()?));
     starting.start(settings)
+}
+
+/// How often a source that is starting looks for Ctrl-C.
+pub const SIGNAL_POLL: Duration = Duration::from_millis(100);
+
+pub fn interrupted() -> Failure {
+    Failure::Source(anyhow::anyhow!(
+        "interrupted before the device's first sample; nothing was recorded"
+    ))
 }
 
 /// Such as `iPhone14,2, iOS 17.4`.

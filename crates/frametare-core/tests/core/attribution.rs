@@ -269,6 +269,7 @@ fn what_took_over_half_of_the_wait_is_named_in_whatever_pieces_it_came() {
         }
     }
     assert_eq!(culprit_among(&[(SYNC, 20)]), SYNC);
+    assert_eq!(culprit_among(&[(SYNC, 15), (Action("A"), 9), (SYNC, 8)]), SYNC);
     assert_eq!(culprit_among(&[(Action("A"), 20), (SYNC, 20)]), SYNC, "of two halves, the later");
 }
 

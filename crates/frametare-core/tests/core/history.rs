@@ -157,3 +157,14 @@ proptest! {
         prop_assert_eq!(figures_of(&draws_ms, None).p95_draw, expected);
     }
 }
+
+#[test]
+fn a_second_ago_is_within_the_last_second() {
+    let mut history = history_of(&[1]);
+    assert!(!history.last_draw_had_meter());
+    history.push_draw(AppDraw { tare: ms(1), ..draw(ms(1)) });
+    assert!(history.last_draw_had_meter());
+    [0, 500].into_iter().for_each(|at| history.push_present(ms(at)));
+    let figures = [1000, 1001].map(|now| history.figures(ms(now), SIXTY_HZ, None));
+    assert_eq!(figures.map(|it| (it.fps, it.idle)), [(2.0, false), (0.0, true)]);
+}

@@ -112,6 +112,11 @@ fn published_values_are_derived_again_however_their_gaps_were_split() {
         |at_ms, key| Record::Sample(PROCESS_CPU.into(), Sample::polled(ms(at_ms), 1, key, 5.0));
     let recording = recorded(6000, [sample(500, 1), sample(4500, 2)]);
     assert_eq!(Vec::from_iter(recording.metrics[0].samples.iter().map(|it| it.0)), [1, 2]);
+    assert_eq!(
+        recorded(1000, [sample(500, 1)]).metrics[0].published.len(),
+        1,
+        "no run of no slots"
+    );
     let with = |change: fn(&mut Vec<Published>)| {
         let mut series = recording.metrics[0].clone();
         change(&mut series.published);

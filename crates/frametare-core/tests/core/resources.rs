@@ -90,3 +90,25 @@ fn one_sample_shows_a_real_change_and_wavering_is_none() {
             && !moved(memory(0), memory(500_000))
     );
 }
+
+#[test]
+fn a_load_has_moved_from_a_twentieth_of_it_on() {
+    let mut means = ResourceMeans::default();
+    push(&mut means, 0, cpu(105.0));
+    assert_eq!([100.0, 100.5].map(|shown| means.moved_from(&cpu(shown))), [true, false]);
+}
+
+#[test]
+fn only_frames_that_reach_into_a_sample_count_in_it() {
+    let is_left_out = |app_end_ms, meter_start_ms| {
+        let mut means = ResourceMeans::default();
+        means.note_frame(Presenter::App, ms(0), ms(app_end_ms));
+        means.note_frame(Presenter::Meter, ms(meter_start_ms), ms(meter_start_ms + 10));
+        push(&mut means, 1, cpu(1.0)).cpu_percent.is_none()
+    };
+    assert_eq!([500, 501].map(|end| is_left_out(end, 600)), [true, false]);
+    assert_eq!(
+        [465, 466, 999, 1000].map(|start| is_left_out(1, start)),
+        [false, true, true, false]
+    );
+}

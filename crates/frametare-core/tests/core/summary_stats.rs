@@ -113,3 +113,30 @@ fn a_span_holds_only_whole_slots() {
     let none = stats(&values, 1200, 1300);
     assert_eq!((none.slots, none.mean, none.growth_per_min, none.source_hz), (0, None, None, None));
 }
+
+#[test]
+fn a_jank_is_longer_than_its_limits_and_hidden_frames_are_counted() {
+    let janks = |time_us| {
+        let long = Frame { time: Some(Duration::from_micros(time_us)), ..Frame::default() };
+        let stats = FrameStats::of(&[frames(&[10; 3]), vec![long]].concat());
+        [stats.jank, stats.big_jank].map(Option::unwrap)
+    };
+    assert_eq!([83_300, 83_301, 125_000, 125_001].map(janks), [[0, 0], [1, 0], [1, 0], [1, 1]]);
+    let shown = [false, true, false].map(|it| Frame { displayed: Some(it), ..Frame::default() });
+    assert_eq!(FrameStats::of(&shown).not_displayed, Some(2));
+}
+
+#[test]
+fn a_slope_and_a_rate_need_two_points_and_go_by_the_interval() {
+    let slot = |slot, value| Published { slot, slots: 1, sample: Some(slot), value: Ok(value) };
+    let series = Series {
+        metric: PROCESS_CPU.into(),
+        samples: vec![],
+        published: vec![slot(0, 1.0), slot(1, 2.0)],
+    };
+    let interval = PublishInterval::new(ms(2000)).unwrap();
+    let growth = |to_ms| MetricStats::of(&series, interval, &(ms(0)..=ms(to_ms))).growth_per_min;
+    assert_eq!([2000, 4000].map(growth), [None, Some(30.0)]);
+    let rate = |(count, span_ms)| frametare_core::stats::rate_hz(count, ms(span_ms));
+    assert_eq!([(1, 500), (2, 0), (2, 500)].map(rate), [None, None, Some(2.0)]);
+}

@@ -87,3 +87,11 @@ fn a_request_from_before_the_meter_was_hidden_does_not_claim_its_return() {
     assert_eq!(hiding.map(|draw| draw.invalidations), Some(1));
     assert!(weigh(&mut tare, 20, 1).is_some());
 }
+
+#[test]
+fn a_request_after_a_draw_began_is_not_that_draws() {
+    let mut tare = Tare::default();
+    tare.request(ms(5));
+    assert!(tare.weigh(Draw { start: ms(0), end: ms(4), invalidations: 1 }).is_some());
+    assert!(tare.weigh(Draw { start: ms(6), end: ms(9), invalidations: 1 }).is_none());
+}

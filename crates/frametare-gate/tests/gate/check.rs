@@ -276,7 +276,10 @@ fn a_mistake_is_refused_at_its_place() {
     let rule = "require = ['dropped == 0']";
     let padded = |bytes: usize| format!("{rule}#{}", " ".repeat(bytes - rule.len() - 1));
     assert!(of_file(padded(1 << 20), None).is_ok());
+    let many = |shown| format!("show = [{}]\n[[span]]\n{rule}", "'dropped',".repeat(shown));
+    assert!(of_file(many(999), None).is_ok());
     for (gate, expected) in [
+        (many(1000), "over 1,000 rules"),
         (String::new(), "mine.toml:1:1: the gate has no rules"),
         (
             "\n\n requier = []".into(),

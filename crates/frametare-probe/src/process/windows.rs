@@ -79,6 +79,7 @@ impl Process {
             K32GetProcessMemoryInfo(self.handle.as_raw_handle(), (&raw mut counters).cast(), size)
         };
         // The two are one figure, and Wine fills in only the second. No process has none.
-        Some(counters.PrivateUsage.max(counters.PagefileUsage) as u64).filter(|bytes| read != 0 && *bytes > 0)
+        Some(counters.PrivateUsage.max(counters.PagefileUsage) as u64)
+            .filter(|bytes| read != 0 && *bytes > 0)
     }
 }

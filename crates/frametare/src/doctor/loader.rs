@@ -3,30 +3,40 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use ash::{Entry, vk};
 use libloading::Library;
 
-const LOADER: &str = cfg_select! {
-    windows => "vulkan-1.dll",
-    target_os = "macos" => "libvulkan.1.dylib",
-    _ => "libvulkan.so.1",
-};
-
+/// The loader's version, if it has a driver with a device.
 pub fn version() -> Result<[u32; 3]> {
-    let mut version = 1 << 22;
-    // SAFETY: the loader is made to be loaded by any program, and the function writes one number.
-    unsafe {
-        let loader = Library::new(LOADER).map_err(|_| {
-            anyhow!("there is no {LOADER}; install the Vulkan loader, on Debian libvulkan1")
-        })?;
-        // Vulkan 1.0 lacks it.
-        if let Ok(ask) =
-            loader.get::<unsafe extern "system" fn(*mut u32) -> i32>(b"vkEnumerateInstanceVersion")
-        {
-            ask(&mut version);
-        }
+    let mut info = vk::InstanceCreateInfo::default();
+    let portability = [vk::KHR_PORTABILITY_ENUMERATION_NAME.as_ptr()];
+    if cfg!(target_os = "macos") {
+        info = info
+            .flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR)
+            .enabled_extension_names(&portability);
     }
-    Ok([version >> 22 & 0x7f, version >> 12 & 0x3ff, version & 0xfff])
+    // SAFETY: the loader is made to be loaded by any program, and it outlives the instance, which nothing else has.
+    let (version, devices) = unsafe {
+        let entry = Entry::load().map_err(|_| {
+            anyhow!("there is no Vulkan loader; install it, on Debian as libvulkan1")
+        })?;
+        let devices = entry.create_instance(&info, None).map_or(0, |instance| {
+            let devices = instance.enumerate_physical_devices().unwrap_or_default();
+            instance.destroy_instance(None);
+            devices.len()
+        });
+        (entry.try_enumerate_instance_version()?.unwrap_or(vk::API_VERSION_1_0), devices)
+    };
+    ensure!(
+        devices > 0,
+        "Vulkan has no driver for any device; install one, on Debian as mesa-vulkan-drivers, and check VK_ICD_FILENAMES"
+    );
+    Ok([
+        vk::api_version_major(version),
+        vk::api_version_minor(version),
+        vk::api_version_patch(version),
+    ])
 }
 
 pub fn try_layer(library: &Path) -> Result<()> {

@@ -43,20 +43,22 @@ pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     )?;
 
     let mut stop = Some(started.stop);
-    let recorded = match recorder.create_file(started.origin, started.details) {
-        Ok(writer) => recorder.record(writer, Subject::Device, started.clock, inbox, |_| {
-            let (stop, events) = (stop.take(), events.clone());
-            thread::spawn(move || {
-                // A failure has been heard of already, as the end.
-                _ = stop.map(|stop| stop());
-                events.send(Event::Drained);
-            });
-        }),
-        Err(error) => {
-            drop(inbox);
-            Err(error.into())
-        }
-    };
+    let response = ("first_response_ns".into(), started.first_response.as_nanos().to_string());
+    let recorded =
+        match recorder.create_file(started.origin, started.details.into_iter().chain([response])) {
+            Ok(writer) => recorder.record(writer, Subject::Device, started.clock, inbox, |_| {
+                let (stop, events) = (stop.take(), events.clone());
+                thread::spawn(move || {
+                    // A failure has been heard of already, as the end.
+                    _ = stop.map(|stop| stop());
+                    events.send(Event::Drained);
+                });
+            }),
+            Err(error) => {
+                drop(inbox);
+                Err(error.into())
+            }
+        };
     // Whatever went wrong, the device is not left sampling.
     _ = stop.map(|stop| stop());
     recorded

@@ -33,6 +33,13 @@ fn a_huge_log_gate_or_plan_is_refused_unread() {
     )
     .unwrap();
     capped(&folder, &["summary", "wide"]).fails(2, "512 columns");
+    for (row, words) in [
+        (format!("a,1{}", ",".repeat(40_000_000)), "line 2 is over the limit of 64 KiB"),
+        (format!("{},1", "a".repeat(1025)), "a name of at most 1 KiB"),
+    ] {
+        fs::write(folder.path("long"), format!("Application,MsBetweenPresents\n{row}\n")).unwrap();
+        capped(&folder, &["summary", "long"]).fails(2, words);
+    }
 }
 
 #[test]

@@ -1,13 +1,13 @@
-//! `doctor`, the man pages, and the shape of the workspace.
+//! `doctor`, the man pages, what all commands have in common, and the shape of the workspace.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    process::Command,
+    process::{Command, Stdio},
 };
 
 use serde_json::{Value, json};
-use test_support::{Adb, built};
+use test_support::{Adb, Running, built};
 
 use crate::{
     simulator::Simulator,
@@ -47,7 +47,13 @@ fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
             "{found:?}"
         );
     }
-    let ran = Ran::of(Folder::new().command(&["doctor"]).env("USBMUXD_SOCKET_ADDRESS", NOWHERE));
+    let ran = Ran::of(
+        Folder::new()
+            .command(&["doctor"])
+            .env("USBMUXD_SOCKET_ADDRESS", NOWHERE)
+            .env("VK_ICD_FILENAMES", "/nonexistent"),
+    );
+    assert!(ran.out.contains("vulkan   no   Vulkan has no driver"), "{}", ran.out);
     assert!(ran.status == 0 && ran.out.contains("android  no   no adb server"), "{}", ran.out);
 }
 
@@ -138,4 +144,28 @@ fn no_command_minds_a_closed_pipe() {
         run.env("USBMUXD_SOCKET_ADDRESS", NOWHERE).stdout(pipe.try_clone().unwrap()).stderr(pipe);
         assert_eq!(run.status().unwrap().code(), Some(0), "{command}");
     }
+}
+
+#[test]
+fn ctrl_c_ends_the_wait_for_either_kind_of_phone() {
+    for source in [&["--ios"][..], &["--android", "--app", "a.b"]] {
+        let (folder, silent) = (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let address = silent.local_addr().unwrap();
+        let mut record = folder.command(&[&["record"], source].concat());
+        record
+            .env("USBMUXD_SOCKET_ADDRESS", address.to_string())
+            .env("ADB_SERVER_SOCKET", format!("tcp:{address}"));
+        let mut record = Running::start(record.stderr(Stdio::piped()));
+        let _connection = silent.accept().unwrap();
+        record.signal("INT");
+        let errors = std::io::read_to_string(record.0.stderr.take().unwrap()).unwrap();
+        assert!(errors.contains("interrupted before"), "{errors}");
+    }
+}
+
+#[test]
+fn a_span_is_not_ignored_by_a_report_that_compares_nothing() {
+    Folder::new()
+        .run(&["report", "run.tare", "-o", "page.html", "--from", "1s"])
+        .fails(2, "add --with");
 }
