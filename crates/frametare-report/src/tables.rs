@@ -173,7 +173,11 @@ impl Summary {
                 it.cause.clone(),
                 ms(it.lost_ms),
                 it.late_frames.to_string(),
-                it.stalls.to_string(),
+                if self.stalls.is_some() || it.stalls > 0 {
+                    it.stalls.to_string()
+                } else {
+                    UNKNOWN.into()
+                },
                 ms(it.worst_ms),
             ]
         });

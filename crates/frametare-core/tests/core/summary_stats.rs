@@ -122,6 +122,7 @@ fn a_jank_is_longer_than_its_limits_and_hidden_frames_are_counted() {
         [stats.jank, stats.big_jank].map(Option::unwrap)
     };
     assert_eq!([83_300, 83_301, 125_000, 125_001].map(janks), [[0, 0], [1, 0], [1, 0], [1, 1]]);
+    assert_eq!(FrameStats::of(&frames(&[0])).fps, None);
     let shown = [false, true, false].map(|it| Frame { displayed: Some(it), ..Frame::default() });
     assert_eq!(FrameStats::of(&shown).not_displayed, Some(2));
 }

@@ -135,8 +135,14 @@ fn a_pass_says_what_it_rests_on() {
         assert_eq!((&*reasons(&verdict), verdict.device_pass), ("", device_pass));
         let text = verdict.to_string();
         assert!(text.ends_with(last_line) && text.contains("2 of 2"), "{text}");
-        assert_eq!(verdict.sections().len(), 3);
     }
+    let verdict = Folder::new().run(DESKTOP, Origin::Desktop, |it| it.more = vec![loss(1, 7)]);
+    let [top, _, second] = &verdict.sections()[..] else { panic!("a section for each round") };
+    assert_eq!([&top.title, &second.title], ["Verdict: failed.", "Round 2"]);
+    assert!(
+        top.warnings.last().unwrap().starts_with("warning: round 2: 7 records")
+            && !second.tables.is_empty()
+    );
 }
 
 #[test]

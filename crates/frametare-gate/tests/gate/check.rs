@@ -122,8 +122,15 @@ fn figures_are_printed_with_the_digits_that_decide() {
 
 #[test]
 fn delta_and_ratio_are_of_new_against_base() {
-    let base =
-        recording(6000, [samples(PROCESS_CPU, &[8.0]), samples(PROCESS_MEMORY, &[0.0])].concat());
+    let base = recording(
+        6000,
+        [
+            samples(PROCESS_CPU, &[8.0]),
+            samples(PROCESS_MEMORY, &[0.0]),
+            samples(Metric::of_app("load", Unit::Milliseconds), &[-1.0]),
+        ]
+        .concat(),
+    );
     let against = |rule| checked(rule, Scope::default(), &run(), Some(&base)).unwrap();
     let delta = against("delta(process.cpu.mean) <= 12").rules.remove(0);
     assert_eq!(
@@ -137,6 +144,7 @@ fn delta_and_ratio_are_of_new_against_base() {
     assert!(words(against("delta(process.cpu.mean) < 2")).contains("12% (8% to 20%) < 2% "));
     for (rule, reason) in [
         ("ratio(process.memory.max) > 0", "not above 0"),
+        ("ratio(load.max) < 1", "not above 0"),
         ("delta(frames.count) > 0", "in the baseline, the recording has no frames"),
     ] {
         assert!(against(rule).rules[0].reason.as_ref().unwrap().contains(reason));

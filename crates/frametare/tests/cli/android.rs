@@ -307,6 +307,11 @@ fn meminfo_leaves_markers_a_leak_dump_is_a_leak_and_the_report_has_stages() {
         json!([summary["markers"][0]["name"], summary["gpu_memory"]["leaked_count"]]),
         json!(["meminfo forces a GC", 4])
     );
+    let tables = bench.folder.succeed(&["summary", "run.tare"]).out;
+    assert!(
+        tables.contains("late frames") && !tables.contains("stalls"),
+        "Android cannot see stalls"
+    );
     bench.folder.succeed(&["report", "run.tare", "-o", "page.html"]);
     let worst = &inspect(&bench.folder)["worst"];
     assert!(
