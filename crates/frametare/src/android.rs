@@ -30,7 +30,7 @@ fn settings(
     source_interval: SourceInterval,
 ) -> Result<Settings> {
     let available = Settings::METRICS;
-    sampling.metrics_of("an Android device", &available.each_ref().map(|it| &*it.name))?;
+    sampling.metrics_of("an Android device", &available.each_ref().map(|it| &*it.name), "")?;
     let frames = match (device.frames, &device.layer) {
         (None, None) => FrameSource::Auto,
         (Some(args::FrameSource::Gfxinfo), _) => FrameSource::Gfxinfo,

@@ -116,11 +116,16 @@ pub struct SamplingArgs {
 
 impl SamplingArgs {
     /// The metrics that are asked of a source, which must be among its own.
-    pub fn metrics_of(&self, source: &str, available: &[&str]) -> anyhow::Result<Vec<String>> {
+    pub fn metrics_of(
+        &self,
+        source: &str,
+        available: &[&str],
+        for_others: &str,
+    ) -> anyhow::Result<Vec<String>> {
         let asked = self.metrics.iter().filter(|name| !name.starts_with("recorder."));
         match asked.clone().find(|name| !available.contains(&name.as_str())) {
             Some(name) => anyhow::bail!(
-                "{source} does not give {name}; --metrics can have {}",
+                "{source} does not give {name}; --metrics can have {}{for_others}",
                 available.join(", ")
             ),
             None => Ok(asked.cloned().collect()),

@@ -42,12 +42,11 @@ pub fn settings(
         interval: sampling.interval,
         source_interval,
     };
-    let (available, source) = (
-        settings.available(),
-        if device.app.is_some() { "an iPhone" } else { "without --app, an iPhone" },
-    );
-    settings.metrics =
-        sampling.metrics_of(source, &Vec::from_iter(available.iter().map(|it| &*it.name)))?;
+    let available = settings.available();
+    let names = Vec::from_iter(available.iter().map(|it| &*it.name));
+    let for_others =
+        if device.app.is_none() { ", and with --app, process.cpu and process.memory" } else { "" };
+    settings.metrics = sampling.metrics_of("an iPhone", &names, for_others)?;
     // A capture starts with its first sample.
     ensure!(
         sampling.metrics.is_empty() || !settings.metrics.is_empty(),

@@ -24,7 +24,11 @@ const DRAIN_EXITED: Duration = Duration::from_secs(2);
 
 pub fn record(recorder: &Recorder, inbox: Inbox) -> Result<End, Failure> {
     let Recorder { args, events, .. } = recorder;
-    args.sampling.metrics_of("a desktop process", &METRICS)?;
+    args.sampling.metrics_of(
+        "a desktop process",
+        &METRICS,
+        ", and with --ios or --android, a phone's",
+    )?;
     let probe = args.pid.map(Probe::new).transpose().map_err(Failure::source)?;
     let layer = args.vulkan.then(Layer::unpack).transpose().map_err(Failure::Source)?;
     let environment = layer.as_ref().map_or(&[][..], |layer| &layer.environment);
