@@ -109,19 +109,25 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
     };
     let (theirs, ours) =
         (frame_times_ms(&log.path())?, frame_times_ms(&folder.path().join("run.tare"))?);
+    // Its first row is from before any present, and right after its last it stops the app to write the log.
+    let theirs =
+        theirs.get(100..theirs.len().saturating_sub(100)).context("the log is too short")?;
     let ours =
-        same_frames(&ours, &theirs).context("MangoHud logged more frames than the layer saw")?;
+        same_frames(&ours, theirs).context("MangoHud logged more frames than the layer saw")?;
     let ratio = ours.iter().sum::<f64>() / theirs.iter().sum::<f64>();
     results.note("frames_in_both", theirs.len() as f64);
     results.at_most("mean_frame_time_difference_pct", 100.0 * (ratio - 1.0).abs(), 1.0);
     Ok(results.finish())
 }
 
-/// MangoHud's log starts late, and on a clock of its own. Its first frames are found by their pattern.
+/// The two have different clocks, so MangoHud's first frames are found among ours by their pattern.
+/// That is taken in sums, as each may put a pause into another of two neighbouring frames.
 fn same_frames<'a>(ours: &'a [f64], theirs: &[f64]) -> Option<&'a [f64]> {
-    let misfit = |ours: &[f64]| {
-        ours.iter().zip(theirs).take(2000).map(|(one, other)| (one - other).abs()).sum::<f64>()
+    let sums = |times: &[f64]| -> Vec<f64> {
+        times.chunks(50).take(50).map(|chunk| chunk.iter().sum()).collect()
     };
+    let pattern = sums(theirs);
+    let misfit = |ours| sums(ours).iter().zip(&pattern).map(|(a, b)| (a - b).abs()).sum::<f64>();
     let fits = ours.windows(theirs.len().max(1)).map(|ours| (misfit(ours), ours));
     fits.min_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, ours)| ours)
 }
