@@ -6,7 +6,7 @@ use std::{
     path::Path,
     process::{ChildStderr, Command, Stdio},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -46,11 +46,11 @@ impl Simulator {
         )
     }
 
-    fn wait_for(&mut self, words: &str) -> Result<Instant> {
+    fn wait_for(&mut self, words: &str) -> Result<()> {
         self.log
             .find(|line| line.as_ref().is_ok_and(|line| line.contains(words)))
             .context("it has ended")??;
-        Ok(Instant::now())
+        Ok(())
     }
 }
 
@@ -84,8 +84,14 @@ pub fn real_time(
     );
     results.note("ios_settled_cpu_ratio", (late_s[0] - early_s[0]) / (late_s[1] - early_s[1]));
 
-    for ((name, recorder), file) in [("ios", ours), ("ios_app", with_app)].into_iter().zip(&files) {
-        let (cpu_s, peak_mib) = recorder.cost_at_exit()?;
+    // Either may end first.
+    let costs = thread::scope(|scope| {
+        [ours, with_app]
+            .map(|it| scope.spawn(|| it.cost_at_exit()))
+            .map(|it| it.join().expect("it does not panic"))
+    });
+    for ((name, cost), file) in ["ios", "ios_app"].into_iter().zip(costs).zip(&files) {
+        let (cpu_s, peak_mib) = cost?;
         results.note(&format!("{name}_cpu_s"), cpu_s);
         if name == "ios" {
             results.at_most("ios_cpu_ratio", cpu_s / late_s[1], 0.2);
@@ -104,22 +110,22 @@ pub fn real_time(
 }
 
 /// The same messages with the policy on and off. An interval of 1001 ms turns it off, and nothing else.
+///
+/// The machine's speed drifts by a fifth within seconds, so the two run at once, and CPU time counts.
 pub fn flood(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
     let (mut times, mut peaks_mib) = ([vec![], vec![]], [0_f64; 2]);
     for round in 0..3 {
-        for (side, interval) in ["1s", "1001ms"].into_iter().enumerate() {
-            let mut simulator = Simulator::start(frametare, &["--flood", &FLOOD.to_string()])?;
-            let file = folder.join(format!("flood-{round}-{side}.tare"));
-            let recorder = simulator.recorder(frametare, &file, &["--interval", interval])?;
-            simulator.wait_for("startSampling")?;
-            let start = Instant::now();
-            times[side].push(simulator.wait_for("flooded")? - start);
-            peaks_mib[side] = peaks_mib[side].max(recorder.peak_resident_mib()?);
-            drop(recorder);
-            let raw = frametare_store::read(&file)?.raw;
-            let is_as_meant =
-                raw.len() == FLOOD && raw.iter().all(|event| event.policy.is_some() == (side == 0));
-            ensure!(is_as_meant, "{} messages were stored, or with the wrong policy", raw.len());
+        let costs = thread::scope(|scope| {
+            let runs = [true, false].map(|has_policy| {
+                let file = folder.join(format!("flood-{round}-{has_policy}.tare"));
+                scope.spawn(move || cost_of_flood(frametare, &file, has_policy))
+            });
+            runs.map(|run| run.join().expect("it does not panic"))
+        });
+        for (side, cost) in costs.into_iter().enumerate() {
+            let (cpu_s, peak_mib) = cost?;
+            times[side].push(Duration::from_secs_f64(cpu_s));
+            peaks_mib[side] = peaks_mib[side].max(peak_mib);
         }
     }
     let [on_s, off_s] =
@@ -129,4 +135,18 @@ pub fn flood(frametare: &Path, folder: &Path, results: &mut Results) -> Result<(
     results.at_most("flood_time_ratio", on_s.max(off_s) / on_s.min(off_s), 1.15);
     results.at_most("flood_memory_difference_mib", (peaks_mib[0] - peaks_mib[1]).abs(), 8.0);
     Ok(())
+}
+
+fn cost_of_flood(frametare: &Path, file: &Path, has_policy: bool) -> Result<(f64, f64)> {
+    let mut simulator = Simulator::start(frametare, &["--flood", &FLOOD.to_string()])?;
+    let interval = if has_policy { "1s" } else { "1001ms" };
+    let recorder = simulator.recorder(frametare, file, &["--interval", interval])?;
+    simulator.wait_for("flooded")?;
+    let cost = (recorder.cpu_s()?, recorder.peak_resident_mib()?);
+    drop(recorder);
+    let raw = frametare_store::read(file)?.raw;
+    let is_as_meant =
+        raw.len() == FLOOD && raw.iter().all(|event| event.policy.is_some() == has_policy);
+    ensure!(is_as_meant, "{} messages were stored, or with the wrong policy", raw.len());
+    Ok(cost)
 }
