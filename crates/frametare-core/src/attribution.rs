@@ -1,4 +1,5 @@
-//! Works out, from all that a main thread did, which frames were late and why, and what stalled it.
+//! Finds late frames and stalls in the record of a main thread's work, and attributes each to a
+//! cause.
 //!
 //! A cause is named only if it took at least half of the time in question.
 
@@ -10,67 +11,111 @@ use std::{
 
 use crate::{AppDraw, Breakdown, Cause, Phase, Stall, ViewTime, WARM_UP_FRAMES};
 
-/// The least that a stall lasts, unless the app says otherwise.
+/// The default for the shortest block of the main thread that counts as a stall.
 pub const STALL_THRESHOLD: Duration = Duration::from_millis(100);
-/// A frame with this many invalidations has had a storm of them.
+/// A frame with at least this many invalidations can be attributed to [`Cause::Storm`].
 const STORM_INVALIDATIONS: u64 = 100;
-/// Start-up is over this long after the first draw, even if a window rests before its warm-up is.
-const LONGEST_START_UP: Duration = Duration::from_secs(2);
-const MOST_SPANS: usize = 512;
-/// The most types of view that are told apart in one frame.
-const MOST_VIEWS: usize = 64;
+/// Start-up ends this long after the first draw, even if the window goes idle before its warm-up
+/// frames are drawn.
+const MAX_START_UP: Duration = Duration::from_secs(2);
+const MAX_SPANS: usize = 512;
+/// The most view types that are timed separately in one frame.
+const MAX_VIEWS: usize = 64;
 
-/// A breakdown within the app: it is `Copy`, and has room for the four slowest views.
+/// A [`Breakdown`] that needs no allocation, for use inside the app. It is `Copy`, and holds the
+/// four slowest views.
 pub type LiveBreakdown = Breakdown<Cause, [Option<ViewTime<&'static str>>; 4]>;
 
-/// Something that the main thread has finished. They come in the order of their ends.
+/// A piece of work that the main thread has finished. Activities are ordered by their end times.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
 pub enum Activity {
-    /// A task's poll, an action or an input.
-    Work { source: Cause, during: Range<Duration>, invalidated: bool },
-    /// Polls that were each too short to be told apart, and their time together.
-    SmallTasks { during: Range<Duration>, total: Duration },
-    /// One phase of one view, in the draw that ends next.
-    View { name: &'static str, phase: Phase, during: Range<Duration>, own: Duration },
-    /// `app` is `None` if only the meter asked for it. The phases still have the meter's time in them.
-    Draw {
-        window: u64,
+    /// A task's poll, an action or an input handler.
+    Work {
+        /// The task, action or input.
+        source: Cause,
+        /// When the work ran.
         during: Range<Duration>,
+        /// Whether this was an input that invalidated a window.
+        invalidated: bool,
+    },
+    /// A run of task polls that were each too short to be reported separately.
+    SmallTasks {
+        /// The period that the polls lie in.
+        during: Range<Duration>,
+        /// The sum of the polls' durations.
+        total: Duration,
+    },
+    /// One phase of one view, in the draw that ends next.
+    View {
+        /// The view's type name.
+        name: &'static str,
+        /// The phase of the draw.
+        phase: Phase,
+        /// When the phase ran for this view, including its child views.
+        during: Range<Duration>,
+        /// The view's self time, which excludes its child views.
+        own: Duration,
+    },
+    /// One draw of a window.
+    Draw {
+        /// The window's id.
+        window: u64,
+        /// When the draw ran.
+        during: Range<Duration>,
+        /// The time in each [`Phase`], in that order. It still includes the HUD's time.
         phases: [Duration; 3],
+        /// The app's part of the draw. `None` if only the HUD requested it.
         app: Option<AppDraw>,
+        /// The display's refresh interval. `None` if the platform does not report it.
         refresh: Option<Duration>,
     },
-    /// `due` is `None` unless it showed a new frame. It is when the window had asked for one and the
-    /// platform had called for it, so a rest, a cover or a throttle comes before it.
-    Present { window: u64, during: Range<Duration>, requested: Duration, due: Option<Duration> },
-    /// So many activities went unseen.
+    /// One present of a window.
+    Present {
+        /// The window's id.
+        window: u64,
+        /// When the present ran.
+        during: Range<Duration>,
+        /// When the frame was first requested.
+        requested: Duration,
+        /// When the frame had been requested and the platform had also signalled for it, so idle,
+        /// occluded and throttled time lie before this. `None` if no new frame was shown.
+        due: Option<Duration>,
+    },
+    /// This many activities were lost before they could be read.
     Lost(u64),
 }
 
-/// What an activity has shown.
+/// A frame or a stall that [`Attribution`] found.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs, clippy::large_enum_variant)]
+#[allow(clippy::large_enum_variant)]
 pub enum Finding {
+    /// One of the app's frames was presented, on time or late.
     Frame {
+        /// The window's id.
         window: u64,
+        /// When the frame was first requested.
         requested: Duration,
+        /// The app's budget, or else the display's refresh interval. `None` if neither is known.
         budget: Option<Duration>,
+        /// Whether the frame is among the window's first [`WARM_UP_FRAMES`] draws.
         warm_up: bool,
+        /// Where the frame's time went.
         breakdown: LiveBreakdown,
     },
+    /// Work blocked the main thread for at least the stall threshold.
     Stall(Stall<Cause>),
 }
 
 struct Span {
     source: Cause,
     during: Range<Duration>,
-    /// Its time less that of the spans within it.
+    /// The span's self time, which excludes nested spans.
     own: Duration,
-    /// The part of it that is no part of a stall around it: draws, presents, and stalls of their own.
-    excused: Duration,
+    /// The time that does not count towards an enclosing stall: draws, presents, and stalls already
+    /// reported.
+    exempt: Duration,
     has_parent: bool,
-    /// For a draw of the app's, its window.
+    /// The window's id, if the span is one of the app's draws.
     window: Option<u64>,
 }
 
@@ -78,32 +123,54 @@ struct Span {
 struct Window {
     draws: u32,
     refresh: Option<Duration>,
-    /// The draws since the last present: when the first began and the last, and their sums.
-    drawn: Option<(Duration, Duration, LiveBreakdown)>,
+    /// `None` if the app has not drawn since the last present.
+    unpresented: Option<UnpresentedDraws>,
     views: Vec<ViewSum>,
+}
+
+/// A window's draws since its last present.
+struct UnpresentedDraws {
+    first_start: Duration,
+    last_start: Duration,
+    sum: LiveBreakdown,
 }
 
 #[derive(Clone)]
 struct ViewSum {
     name: &'static str,
     own: Duration,
-    /// The one with most time of its own.
-    worst: (Duration, Phase, Range<Duration>),
+    /// The single phase of a single view that had the most self time.
+    slowest: ViewPhase,
 }
 
-/// Follows one main thread.
+#[derive(Clone)]
+struct ViewPhase {
+    own: Duration,
+    phase: Phase,
+    during: Range<Duration>,
+}
+
+/// An input that invalidated a window, and that no frame has responded to yet.
+struct PendingInput {
+    during: Range<Duration>,
+    /// Whether a frame was drawn after the input without responding to it. If so, the next input
+    /// replaces this one.
+    is_skipped: bool,
+}
+
+/// Turns one main thread's activities into frames and stalls.
 pub struct Attribution {
-    /// The least that a stall lasts.
+    /// The shortest block of the main thread that counts as a stall.
     pub stall_threshold: Duration,
     spans: VecDeque<Span>,
-    /// Spans that ended before this are not all here.
+    /// Spans that ended before this time may be missing from `spans`.
     known_from: Duration,
     /// Whether entries were lost just before the next span.
     has_gap: bool,
     lost_until: Option<Duration>,
     views: Vec<ViewSum>,
-    /// The first input that no frame has answered, and whether one has passed it by.
-    input: Option<(Range<Duration>, bool)>,
+    /// The first input that no frame has responded to.
+    input: Option<PendingInput>,
     windows: BTreeMap<u64, Window>,
     warm_since: Option<Duration>,
 }
@@ -129,12 +196,13 @@ impl Default for Attribution {
 }
 
 impl Attribution {
-    /// When start-up ended, or will. Stalls are looked for from then on.
+    /// When start-up ended or will end. Stalls are detected from then on. `None` until the first
+    /// draw or [`Self::skip_warm_up`].
     pub fn warm_since(&self) -> Option<Duration> {
         self.warm_since
     }
 
-    /// For a window that had its warm-up before anyone listened.
+    /// Treats a window as warmed up, because it was drawing before attribution started.
     pub fn skip_warm_up(&mut self, window: u64, now: Duration) {
         self.windows.entry(window).or_default().draws = WARM_UP_FRAMES;
         self.warm_since.get_or_insert(now);
@@ -145,7 +213,8 @@ impl Attribution {
         self.windows.remove(&window);
     }
 
-    /// Takes the next activity. `budget_of` gives a window's budget, if the app has set one.
+    /// Processes the next activity, and returns the frame or stall that it completes, if any.
+    /// `budget_of` returns a window's budget, or `None` if the app has set none.
     pub fn take(
         &mut self,
         activity: &Activity,
@@ -153,20 +222,21 @@ impl Attribution {
     ) -> Option<Finding> {
         match activity.clone() {
             Activity::Work { source, during, invalidated } => {
-                if invalidated && self.input.as_ref().is_none_or(|(_, is_passed)| *is_passed) {
-                    self.input = Some((during.clone(), false));
+                if invalidated && self.input.as_ref().is_none_or(|input| input.is_skipped) {
+                    self.input = Some(PendingInput { during: during.clone(), is_skipped: false });
                 }
                 return self.add_work(source, during).map(Finding::Stall);
             }
             Activity::SmallTasks { during, total } => {
-                self.add(Cause::SmallTasks, during, total, Duration::ZERO, None)
+                self.add_span(Cause::SmallTasks, during, total, Duration::ZERO, None)
             }
-            Activity::View { name, phase, during, own } => {
-                add_view(&mut self.views, ViewSum { name, own, worst: (own, phase, during) })
-            }
+            Activity::View { name, phase, during, own } => add_view(
+                &mut self.views,
+                ViewSum { name, own, slowest: ViewPhase { own, phase, during } },
+            ),
             Activity::Draw { window, during, phases, app, refresh } => {
                 let source = if app.is_some() { Cause::OtherFrame } else { Cause::HudFrame };
-                self.add(
+                self.add_span(
                     source,
                     during.clone(),
                     length(&during),
@@ -179,60 +249,69 @@ impl Attribution {
                 self.views.clear();
             }
             Activity::Present { window, during, requested, due } => {
-                let found = due
-                    .and_then(|due| self.frame(window, &during, requested, due, budget_of(window)));
+                let found = due.and_then(|due| {
+                    self.finish_frame(window, &during, requested, due, budget_of(window))
+                });
                 let source = if found.is_some() || due.is_none() {
                     Cause::OtherFrame
                 } else {
                     Cause::HudFrame
                 };
-                self.add(source, during.clone(), length(&during), length(&during), None);
+                self.add_span(source, during.clone(), length(&during), length(&during), None);
                 return found;
             }
-            Activity::Lost(_) => (self.has_gap, self.input) = (true, None),
+            Activity::Lost(_) => {
+                self.has_gap = true;
+                self.input = None;
+            }
         }
         None
     }
 
-    fn add(
+    fn add_span(
         &mut self,
         source: Cause,
         during: Range<Duration>,
         own: Duration,
-        excused: Duration,
+        exempt: Duration,
         window: Option<u64>,
     ) {
         if std::mem::take(&mut self.has_gap) {
-            (self.known_from, self.lost_until) = (during.end, Some(during.end));
+            self.known_from = during.end;
+            self.lost_until = Some(during.end);
         }
-        if self.spans.len() == MOST_SPANS
+        if self.spans.len() == MAX_SPANS
             && let Some(oldest) = self.spans.pop_front()
         {
             self.known_from = self.known_from.max(oldest.during.end);
         }
-        self.spans.push_back(Span { source, during, own, excused, has_parent: false, window });
+        self.spans.push_back(Span { source, during, own, exempt, has_parent: false, window });
     }
 
     fn add_work(&mut self, source: Cause, during: Range<Duration>) -> Option<Stall<Cause>> {
         let within =
             self.spans.iter_mut().rev().take_while(|span| span.during.start >= during.start);
-        let (mut nested, mut excused) = (Duration::ZERO, Duration::ZERO);
+        let mut nested = Duration::ZERO;
+        let mut exempt = Duration::ZERO;
         for child in within.filter(|span| !span.has_parent) {
             child.has_parent = true;
-            (nested, excused) = (nested + length(&child.during), excused + child.excused);
+            nested += length(&child.during);
+            exempt += child.exempt;
         }
-        // Only the part whose spans are known counts: before that it may have been drawing.
-        let held = length(&(during.start.max(self.known_from)..during.end)).saturating_sub(excused);
-        let is_stall = held >= self.stall_threshold
+        // Count only the part for which all spans are known: before that, the thread may have been
+        // drawing.
+        let blocked =
+            length(&(during.start.max(self.known_from)..during.end)).saturating_sub(exempt);
+        let is_stall = blocked >= self.stall_threshold
             && !self.has_gap
             && self.warm_since.is_some_and(|at| during.start >= at);
-        let stall = is_stall.then_some(Stall { at: during.end, length: held, source });
+        let stall = is_stall.then_some(Stall { at: during.end, length: blocked, source });
         let whole = length(&during);
-        self.add(
+        self.add_span(
             source,
             during,
             whole.saturating_sub(nested),
-            if is_stall { whole } else { excused },
+            if is_stall { whole } else { exempt },
             None,
         );
         stall
@@ -247,24 +326,31 @@ impl Attribution {
         refresh: Option<Duration>,
     ) {
         let window = self.windows.entry(id).or_default();
-        (window.draws, window.refresh) = (window.draws.saturating_add(1), refresh);
-        let warm_at = during.end
-            + if window.draws < WARM_UP_FRAMES { LONGEST_START_UP } else { Duration::ZERO };
+        window.draws = window.draws.saturating_add(1);
+        window.refresh = refresh;
+        let warm_at =
+            during.end + if window.draws < WARM_UP_FRAMES { MAX_START_UP } else { Duration::ZERO };
         self.warm_since = Some(self.warm_since.map_or(warm_at, |at| at.min(warm_at)));
-        // The meter does most of its work in painting, and the rest just before.
+        // The HUD does most of its work in paint and the rest just before, so subtract its time
+        // from the last phase backwards.
         let mut tare = app.tare;
         for phase in phases.iter_mut().rev() {
             (*phase, tare) = (phase.saturating_sub(tare), tare.saturating_sub(*phase));
         }
-        let (_, last_start, sum) =
-            window.drawn.get_or_insert_with(|| (during.start, during.start, empty()));
+        let UnpresentedDraws { last_start, sum, .. } =
+            window.unpresented.get_or_insert_with(|| UnpresentedDraws {
+                first_start: during.start,
+                last_start: during.start,
+                sum: empty_breakdown(),
+            });
         *last_start = during.start;
-        (sum.draw, sum.invalidations) = (sum.draw + app.net, sum.invalidations + app.invalidations);
+        sum.draw += app.net;
+        sum.invalidations += app.invalidations;
         sum.phases = [0, 1, 2].map(|phase| sum.phases[phase] + phases[phase]);
         self.views.drain(..).for_each(|view| add_view(&mut window.views, view));
     }
 
-    fn frame(
+    fn finish_frame(
         &mut self,
         id: u64,
         present: &Range<Duration>,
@@ -273,13 +359,16 @@ impl Attribution {
         fixed_budget: Option<Duration>,
     ) -> Option<Finding> {
         let window = self.windows.get_mut(&id)?;
-        let (first_start, last_start, mut frame) = window.drawn.take()?;
-        let (at, warm_up, refresh) = (present.end, window.draws <= WARM_UP_FRAMES, window.refresh);
+        let UnpresentedDraws { first_start, last_start, sum: mut frame } =
+            window.unpresented.take()?;
+        let at = present.end;
+        let warm_up = window.draws <= WARM_UP_FRAMES;
+        let refresh = window.refresh;
         window.views.sort_by_key(|view| std::cmp::Reverse(view.own));
-        for (place, ViewSum { name, own, worst: (_, phase, during) }) in
+        for (slot, ViewSum { name, own, slowest: ViewPhase { phase, during, .. } }) in
             frame.views.iter_mut().zip(window.views.drain(..))
         {
-            *place = Some(ViewTime {
+            *slot = Some(ViewTime {
                 name,
                 own,
                 phase,
@@ -287,30 +376,36 @@ impl Attribution {
                 length: length(&during),
             });
         }
-        // GPUI draws between keys, and then only knows when the last of those draws was asked for.
-        let answered = self.input.take_if(|(input, is_passed)| {
-            *is_passed |= input.start <= last_start;
-            input.start <= last_start && (requested <= input.end || first_start < last_start)
+        // GPUI draws between key events, and then reports only when the last of those draws was
+        // requested.
+        let answered_input = self.input.take_if(|PendingInput { during, is_skipped }| {
+            *is_skipped |= during.start <= last_start;
+            during.start <= last_start && (requested <= during.end || first_start < last_start)
         });
 
         let is_own = |span: &Span| span.window == Some(id) && span.during.start >= first_start;
         let wait = due.min(present.start)..present.start;
         let recent = || self.spans.iter().rev().take_while(|span| span.during.end > wait.start);
         let drawing: Duration =
-            recent().filter(|span| is_own(span)).map(|span| share_in(span, &wait)).sum();
-        (frame.at, frame.drawn, frame.present) =
-            (at, at.saturating_sub(last_start), length(present));
+            recent().filter(|span| is_own(span)).map(|span| self_time_in(span, &wait)).sum();
+        frame.at = at;
+        frame.drawn = at.saturating_sub(last_start);
+        frame.present = length(present);
         frame.waited = length(&wait).saturating_sub(drawing);
-        frame.input_to_present = answered.map(|(input, _)| at.saturating_sub(input.start));
+        frame.input_to_present = answered_input.map(|input| at.saturating_sub(input.during.start));
 
-        // A present may wait for the display, so that an on-time frame takes a whole refresh and a hair more.
+        // A present may wait for the display, so an on-time frame can take slightly more than a
+        // whole refresh.
         let budget = fixed_budget.or(refresh).unwrap_or(crate::UNKNOWN_DISPLAY_BUDGET);
-        let with_present = budget.max(refresh.unwrap_or(crate::UNKNOWN_DISPLAY_BUDGET));
-        let missed_by_itself = frame.waited + frame.draw > budget;
-        if missed_by_itself || frame.total() > with_present.saturating_add(with_present / 10) {
-            // A frame that has missed its refresh waits for the next, which is no fault of presenting.
-            let blamed_present = frame.present.saturating_sub(if missed_by_itself {
-                with_present
+        let budget_with_present = budget.max(refresh.unwrap_or(crate::UNKNOWN_DISPLAY_BUDGET));
+        let missed_before_present = frame.waited + frame.draw > budget;
+        if missed_before_present
+            || frame.total() > budget_with_present.saturating_add(budget_with_present / 10)
+        {
+            // A frame that missed its refresh waits for the next one. That wait is not attributed
+            // to the present.
+            let blamed_present = frame.present.saturating_sub(if missed_before_present {
+                budget_with_present
             } else {
                 Duration::ZERO
             });
@@ -325,7 +420,7 @@ impl Attribution {
                     .filter(|view| view.own * 2 >= frame.draw)
                     .map_or(Cause::Draw, |view| Cause::View(view.name))
             } else {
-                culprit(recent().filter(|span| !is_own(span)), &wait, &frame)
+                dominant_cause(recent().filter(|span| !is_own(span)), &wait, &frame)
             };
             frame.late = Some((frame.total().saturating_sub(budget), cause));
         }
@@ -339,14 +434,14 @@ impl Attribution {
     }
 }
 
-fn empty() -> LiveBreakdown {
-    let (zero, phases) = (Duration::ZERO, [Duration::ZERO; 3]);
+fn empty_breakdown() -> LiveBreakdown {
+    let zero = Duration::ZERO;
     Breakdown {
         at: zero,
         drawn: zero,
         waited: zero,
         draw: zero,
-        phases,
+        phases: [zero; 3],
         present: zero,
         invalidations: 0,
         input_to_present: None,
@@ -358,14 +453,14 @@ fn empty() -> LiveBreakdown {
 
 fn add_view(views: &mut Vec<ViewSum>, view: ViewSum) {
     match views.iter().position(|other| other.name == view.name) {
-        Some(place) => {
-            let sum = &mut views[place];
+        Some(slot) => {
+            let sum = &mut views[slot];
             sum.own += view.own;
-            if view.worst.0 > sum.worst.0 {
-                sum.worst = view.worst;
+            if view.slowest.own > sum.slowest.own {
+                sum.slowest = view.slowest;
             }
         }
-        None if views.len() < MOST_VIEWS => views.push(view),
+        None if views.len() < MAX_VIEWS => views.push(view),
         None => {
             let least =
                 views.iter_mut().min_by_key(|other| other.own).filter(|least| least.own < view.own);
@@ -374,29 +469,33 @@ fn add_view(views: &mut Vec<ViewSum>, view: ViewSum) {
     }
 }
 
-/// A span's own time within `wait`, as if that were spread evenly over it.
-fn share_in(span: &Span, wait: &Range<Duration>) -> Duration {
+/// The part of a span's self time that falls in `wait`, assuming that it is spread evenly over the
+/// span.
+fn self_time_in(span: &Span, wait: &Range<Duration>) -> Duration {
     let overlap = length(&(span.during.start.max(wait.start)..span.during.end.min(wait.end)));
     let whole = length(&span.during).as_nanos().max(1);
     Duration::from_nanos_u128(span.own.as_nanos() * overlap.as_nanos() / whole)
 }
 
-fn culprit<'a>(
+/// The source that took at least half of a frame's wait, or [`Cause::Unattributed`] if none did.
+fn dominant_cause<'a>(
     spans: impl Iterator<Item = &'a Span> + Clone,
     wait: &Range<Duration>,
     frame: &LiveBreakdown,
 ) -> Cause {
-    // A weighted majority vote: only the survivor can have half, and a second pass tells whether it has.
-    let (mut leader, mut lead) = (Cause::Unattributed, Duration::ZERO);
+    // A weighted Boyer-Moore majority vote: only the final leader can have half, and a second pass
+    // checks that it does.
+    let mut leader = Cause::Unattributed;
+    let mut lead = Duration::ZERO;
     for span in spans.clone() {
-        match share_in(span, wait) {
+        match self_time_in(span, wait) {
             share if span.source == leader => lead += share,
             share if share > lead => (leader, lead) = (span.source, share - lead),
             share => lead -= share,
         }
     }
     let total: Duration =
-        spans.filter(|span| span.source == leader).map(|span| share_in(span, wait)).sum();
+        spans.filter(|span| span.source == leader).map(|span| self_time_in(span, wait)).sum();
     match leader {
         _ if total * 2 < frame.waited => Cause::Unattributed,
         Cause::SmallTasks if frame.invalidations >= STORM_INVALIDATIONS => Cause::Storm,

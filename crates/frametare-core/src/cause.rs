@@ -22,19 +22,19 @@ pub enum Cause {
     Input(&'static str),
     /// Many tasks that were each too short to be named.
     SmallTasks,
-    /// The same, and they invalidated the window over and over.
+    /// Many short tasks that invalidated the window over and over.
     Storm,
     /// Drawing or presenting some other frame.
     OtherFrame,
     /// A frame that only the HUD asked for.
     HudFrame,
-    /// The journal accounts for less than half of the wait, or no one thing does.
+    /// The journal accounts for less than half of the wait, or no single source does.
     Unattributed,
-    /// The journal lost the entries that would tell.
+    /// The journal lost the entries that would show the cause.
     Lost,
 }
 
-/// A type's or an action's name without its modules and parameters.
+/// A type's or an action's name without its module path and generic parameters.
 pub fn short_name(name: &str) -> &str {
     let name = name.split('<').next().unwrap_or(name);
     name.rsplit("::").next().unwrap_or(name)
@@ -64,38 +64,40 @@ named_enum! {
     Phase {
         /// Rendering views into elements, and asking for their layout.
         Layout = "layout",
-        /// Working the layout out, and placing the elements.
+        /// Computing the layout, and positioning the elements.
         Prepaint = "prepaint",
-        /// Filling the scene.
+        /// Adding the elements' primitives to the scene.
         Paint = "paint",
     }
 }
 
-/// Where one frame's time went. `C` is its cause and `V` holds its views: as the app knows them
-/// without allocating, or as a recording has them.
+/// Where one frame's time went. `C` is the type of its cause and `V` holds its views. The defaults
+/// suit a recording; an app uses types that need no allocation.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Breakdown<C = String, V = Vec<ViewTime>> {
-    /// When it was presented.
+    /// When the frame was presented.
     pub at: Duration,
-    /// How long before that its last draw began.
+    /// The time from the start of the frame's last draw to `at`.
     pub drawn: Duration,
-    /// How long it was due and the main thread did something else.
+    /// How long the main thread did other work while the frame was due.
     pub waited: Duration,
-    /// The app's time in its draws: the phases, and the little around them.
+    /// The app's time in the frame's draws: the phases, and the small overhead around them.
     pub draw: Duration,
-    /// In the order of [`Phase`].
+    /// The time in each [`Phase`], in that order.
     pub phases: [Duration; 3],
-    /// The time in presenting it.
+    /// The time spent presenting the frame.
     pub present: Duration,
-    /// The app's invalidations that were merged into it.
+    /// The number of the app's invalidations that were merged into the frame.
     pub invalidations: u64,
-    /// From the first input that it answers until it was presented.
+    /// The time from the first input that the frame responded to until `at`. `None` if it responded
+    /// to no input.
     pub input_to_present: Option<Duration>,
-    /// If it was late: by how much, and why.
+    /// By how much the frame was late, and why. `None` if it was on time.
     pub late: Option<(Duration, C)>,
-    /// The views that took longest by themselves, the slowest first.
+    /// The views with the most self time, slowest first.
     pub views: V,
-    /// An Android frame has these, in the order of [`STAGES`], in the place of phases and invalidations.
+    /// The time in each of [`STAGES`], which an Android frame has instead of phases and
+    /// invalidations. `None` for other frames.
     pub stages: Option<[Duration; 8]>,
 }
 
@@ -105,9 +107,14 @@ pub const STAGES: [&str; 8] =
 
 impl Breakdown {
     /// An Android frame that was complete at `at`. If it passed its deadline, its longest stage is the cause.
+    ///
+    /// # Panics
+    ///
+    /// If the sum of `stages` overflows a `Duration`.
     pub fn of_stages(at: Duration, stages: [Duration; 8], deadline: Duration) -> Self {
-        let (waited, draw, present) =
-            (stages[0], stages[1..5].iter().sum(), stages[5..].iter().sum());
+        let waited = stages[0];
+        let draw = stages[1..5].iter().sum();
+        let present = stages[5..].iter().sum();
         let frame = Self {
             at,
             drawn: draw + present,
@@ -130,43 +137,43 @@ impl Breakdown {
 }
 
 impl<C, V> Breakdown<C, V> {
-    /// From when it was due until it was presented.
+    /// The time from when the frame was due until it was presented.
     pub fn total(&self) -> Duration {
         self.waited.saturating_add(self.draw).saturating_add(self.present)
     }
 }
 
-/// The views of one type in one frame.
+/// The time that the views of one type took in one frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ViewTime<Name = String> {
-    /// The type.
+    /// The views' type name.
     pub name: Name,
-    /// Their time in all phases, less that of the views within them.
+    /// The views' self time in all phases, which excludes their child views.
     pub own: Duration,
-    /// The phase in which one of them took longest.
+    /// The phase in which a single view of this type had the most self time.
     pub phase: Phase,
-    /// How long before the present that began.
+    /// The time from the start of that view's `phase` to the frame's present.
     pub began: Duration,
-    /// How long it lasted, with the views within it.
+    /// The duration of that view's `phase`, including its child views.
     pub length: Duration,
 }
 
-/// One task, action or input handler that held the main thread.
+/// One task, action or input handler that blocked the main thread.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stall<C = String> {
-    /// When it ended.
+    /// When the stall ended.
     pub at: Duration,
-    /// For how long, less the draws and presents within it.
+    /// How long the main thread was blocked, excluding draws and presents during the stall.
     pub length: Duration,
-    /// Which.
+    /// The task, action or input handler that blocked the thread.
     pub source: C,
 }
 
-/// At this moment the main thread was free, and stalls of this length and more were being recorded.
+/// A heartbeat: the main thread was responsive, and stall detection was active.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct StallWatch {
-    /// When.
+    /// When the heartbeat was sent.
     pub at: Duration,
-    /// The length.
+    /// The shortest stall that was being recorded.
     pub threshold: Duration,
 }

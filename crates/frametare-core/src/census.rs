@@ -1,4 +1,5 @@
-//! Who holds a ledger's GPU memory at one moment, and what grew between two moments.
+//! A census lists the groups of objects that hold a ledger's GPU memory at one moment. Comparing
+//! two shows what grew.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -8,7 +9,8 @@ use crate::{metric::APP_LEDGER, named::named_enum};
 
 /// The most groups that a census lists. The rest are only in its totals.
 pub const MAX_CENSUS_GROUPS: usize = 64;
-/// The most labels of one kind and site that it lists, so that one cache does not crowd out all else.
+/// The most labels of one kind and site that a census lists, so that one cache does not crowd out
+/// all other groups.
 pub const MAX_CENSUS_LABELS: usize = 16;
 /// The label of the group that has a site's remaining objects.
 pub const OTHER_LABELS: &str = "(other labels)";
@@ -16,23 +18,25 @@ pub const OTHER_LABELS: &str = "(other labels)";
 named_enum! {
     /// When a census was taken, and so what it counts.
     Occasion {
-        /// What is alive at some moment between frames. It is only stored as a later occasion.
+        /// Live objects at some moment between frames. Such a census is stored only if it later
+        /// becomes a `Marker` or `End` census.
         Passing = "passing",
-        /// What is alive at the end of a frame. The first of these is stored.
+        /// Live objects at the end of a frame. Only the first such census is stored.
         Frame = "frame",
-        /// What is alive at a marker.
+        /// Live objects at a marker.
         Marker = "marker",
-        /// The last that was heard of what is alive.
+        /// Live objects in the last census received.
         End = "end",
-        /// What a context left alive when it was destroyed. It may be nothing.
+        /// Objects that were alive when their context was destroyed. There may be none.
         Leaked = "leaked",
-        /// What was marked for clean-up and outlived its frame.
+        /// Objects that were marked for clean-up and outlived their frame.
         Swept = "swept",
-        /// Nothing: a context has been created.
+        /// A context was created. The census is empty.
         Created = "created",
-        /// The frame with most alive since the last marker, where that is more than at the end.
+        /// Live objects in the frame with the most bytes since the last marker, if that is more
+        /// than at the end.
         Peak = "peak",
-        /// What was alive when the process exited with a context not destroyed.
+        /// Live objects when the process exited without destroying a context.
         Exit = "exit",
     }
 }
@@ -40,36 +44,37 @@ named_enum! {
 /// The objects of one kind and label that were made at one place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Group {
-    /// Such as `Texture`.
+    /// The objects' kind, such as `Texture`.
     pub kind: String,
-    /// The app's words.
+    /// The label that the app gave the objects.
     pub label: String,
-    /// Where they were made, as `file:line`. From the Vulkan layer, what the first of them was like.
+    /// Where the objects were created, as `file:line`. From the Vulkan layer, a description of the
+    /// first object instead.
     pub site: String,
-    /// How many.
+    /// The number of objects.
     pub count: u64,
-    /// Their size together.
+    /// The objects' total size.
     pub bytes: u64,
 }
 
 /// The largest groups of a process's objects.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Census {
-    /// When.
+    /// When the census was taken.
     pub at: Duration,
-    /// What the names of its ledger's metrics start with, such as `gpu.memory`.
+    /// The prefix of the ledger's metric names, such as `gpu.memory`.
     pub ledger: String,
-    /// Which process it is about.
+    /// The id of the process that owns the objects.
     pub subject: u32,
-    /// What it counts.
+    /// Why the census was taken, which decides what it counts.
     pub occasion: Occasion,
-    /// The marker's name, if that is the occasion.
+    /// The marker's name. `None` unless the occasion is a marker.
     pub marker: Option<String>,
-    /// How many objects there are, listed or not.
+    /// The number of objects, including those in no listed group.
     pub count: u64,
-    /// Their size together.
+    /// The total size of all `count` objects.
     pub bytes: u64,
-    /// The largest first.
+    /// The listed groups, largest first.
     pub groups: Vec<Group>,
 }
 
@@ -79,9 +84,10 @@ pub struct Grown {
     /// The group, with what it gained as its count and bytes.
     #[serde(flatten)]
     pub gain: Group,
-    /// Whether it was too small to be listed before, so that it may have gained more.
+    /// Whether the earlier census may have left the group unlisted, so that `gain` is a lower
+    /// bound.
     pub at_least: bool,
-    /// Its size afterwards.
+    /// The group's size in the later census.
     pub bytes_after: u64,
 }
 
@@ -103,6 +109,36 @@ impl Group {
     fn key(&self) -> (&str, &str, &str) {
         (&self.kind, &self.label, &self.site)
     }
+
+    fn site_key(&self, has_sites: bool) -> SiteKey<'_> {
+        SiteKey { kind: &self.kind, site: &self.site, label: (!has_sites).then_some(&self.label) }
+    }
+
+    fn size(&self) -> Size {
+        Size { count: self.count, bytes: self.bytes }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    count: u64,
+    bytes: u64,
+}
+
+/// Groups with equal keys may replace each other between two censuses.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct SiteKey<'a> {
+    kind: &'a str,
+    site: &'a str,
+    /// `None` where the ledger reports real sites.
+    label: Option<&'a str>,
+}
+
+/// One site's groups in two censuses, by label.
+#[derive(Default)]
+struct SiteGroups<'a> {
+    before: BTreeMap<&'a str, &'a Group>,
+    after: BTreeMap<&'a str, &'a Group>,
 }
 
 impl Census {
@@ -113,53 +149,58 @@ impl Census {
         })
     }
 
-    /// The groups that are certain to hold more than they did at `earlier`.
+    /// The groups that are certain to hold more than they did in `earlier`, largest gain first.
     ///
-    /// Where a site has lost labels and gained others, as a cache of files does, those count as one.
-    /// The Vulkan layer knows no sites, so each of its labels stands alone.
+    /// Where a site has lost some labels and gained others, as a cache of files does, those labels
+    /// count as one group. The Vulkan layer reports no sites, so each of its labels is compared
+    /// separately.
     pub fn growth_since(&self, earlier: &Self) -> Vec<Grown> {
         let (before, after) = (Group::merge(&earlier.groups), Group::merge(&self.groups));
-        let mut sites = BTreeMap::<_, [BTreeMap<&str, &Group>; 2]>::new();
-        for (side, groups) in [&before, &after].into_iter().enumerate() {
-            for group in groups {
-                let alone = (self.ledger != APP_LEDGER.prefix).then_some(&group.label);
-                sites.entry((&group.kind, &group.site, alone)).or_default()[side]
-                    .insert(&group.label, group);
-            }
+        let mut sites = BTreeMap::<_, SiteGroups>::new();
+        let has_sites = self.ledger == APP_LEDGER.prefix;
+        for group in &before {
+            sites.entry(group.site_key(has_sites)).or_default().before.insert(&group.label, group);
+        }
+        for group in &after {
+            sites.entry(group.site_key(has_sites)).or_default().after.insert(&group.label, group);
         }
         let mut grown = Vec::new();
-        for [mut went, mut came] in sites.into_values() {
-            came.retain(|label, group| {
-                let stayed = (*label != OTHER_LABELS).then(|| went.remove(label)).flatten();
-                grown.extend(
-                    stayed.and_then(|before| gain(group, (before.count, before.bytes), false)),
-                );
-                stayed.is_none()
+        // Labels that are in both censuses are compared and taken out of these two maps.
+        for SiteGroups { before: mut removed, after: mut added } in sites.into_values() {
+            added.retain(|label, group| {
+                let in_both = (*label != OTHER_LABELS).then(|| removed.remove(label)).flatten();
+                grown.extend(in_both.and_then(|before| gain(group, before.size(), false)));
+                in_both.is_none()
             });
-            let (went, came): (Vec<_>, Vec<_>) =
-                (went.into_values().collect(), came.into_values().collect());
+            let (removed, added): (Vec<_>, Vec<_>) =
+                (removed.into_values().collect(), added.into_values().collect());
             let pools: Vec<&[&Group]> =
-                if went.is_empty() { came.chunks(1).collect() } else { vec![&came] };
+                if removed.is_empty() { added.chunks(1).collect() } else { vec![&added] };
             for pool in pools {
-                let (count, bytes) = pooled(&went).map_or((0, 0), |went| (went.count, went.bytes));
-                let (hidden_count, hidden_bytes) = earlier.most_in_unlisted(pool.len());
-                let most = (count.saturating_add(hidden_count), bytes.saturating_add(hidden_bytes));
-                grown.extend(pooled(pool).and_then(|pool| gain(&pool, most, hidden_count > 0)));
+                let replaced = pooled(&removed).map(|group| group.size()).unwrap_or_default();
+                let unlisted = earlier.max_unlisted(pool.len());
+                let max_before = Size {
+                    count: replaced.count.saturating_add(unlisted.count),
+                    bytes: replaced.bytes.saturating_add(unlisted.bytes),
+                };
+                grown.extend(
+                    pooled(pool).and_then(|pool| gain(&pool, max_before, unlisted.count > 0)),
+                );
             }
         }
         grown.sort_by_key(|grown| std::cmp::Reverse(grown.gain.bytes));
         grown
     }
 
-    /// The most objects and bytes that so many groups can have had without being listed.
-    fn most_in_unlisted(&self, groups: usize) -> (u64, u64) {
+    /// The most objects and bytes that this many groups can have had without being listed.
+    fn max_unlisted(&self, groups: usize) -> Size {
         let (count, bytes) = self.unlisted();
         let smallest = self.groups.iter().map(|group| group.bytes).min().unwrap_or(u64::MAX);
-        (count, bytes.min(smallest.saturating_mul(groups as u64)))
+        Size { count, bytes: bytes.min(smallest.saturating_mul(groups as u64)) }
     }
 }
 
-fn gain(group: &Group, (count, bytes): (u64, u64), at_least: bool) -> Option<Grown> {
+fn gain(group: &Group, Size { count, bytes }: Size, at_least: bool) -> Option<Grown> {
     ((group.bytes, group.count) > (bytes, count)).then(|| Grown {
         gain: Group {
             count: group.count.saturating_sub(count),
@@ -171,7 +212,7 @@ fn gain(group: &Group, (count, bytes): (u64, u64), at_least: bool) -> Option<Gro
     })
 }
 
-/// Groups of one site as one, under the label of the largest that has its own.
+/// Sums one site's groups. The label is that of the largest group other than [`OTHER_LABELS`].
 fn pooled(groups: &[&Group]) -> Option<Group> {
     let largest = groups.iter().max_by_key(|group| (group.label != OTHER_LABELS, group.bytes))?;
     let sum = |part: fn(&Group) -> u64| {

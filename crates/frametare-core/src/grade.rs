@@ -5,16 +5,17 @@ use std::time::Duration;
 /// A reading against its limit, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
-    /// Green.
+    /// Within the limit. Shown in green.
     Good,
-    /// Amber.
+    /// A little over the limit. Shown in amber.
     Warn,
-    /// Red.
+    /// Far over the limit. Shown in red.
     Bad,
 }
 
 impl Grade {
-    /// Good within the budget, a warning up to twice the budget.
+    /// Grades a draw time: good within the budget, a warning up to twice the budget, and bad above
+    /// that.
     pub fn of_frame(draw: Duration, budget: Duration) -> Self {
         if draw <= budget {
             Self::Good
@@ -25,7 +26,8 @@ impl Grade {
         }
     }
 
-    /// Good with no frame over budget, a warning up to 5% of them.
+    /// Grades the percentage of frames over budget: good at 0, a warning up to 5, and bad above
+    /// that.
     pub fn of_drop(percent: f64) -> Self {
         if percent <= 0.0 {
             Self::Good

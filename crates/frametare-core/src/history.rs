@@ -7,10 +7,11 @@ use crate::{AppDraw, WARM_UP_FRAMES, stats};
 /// The budget where the display's refresh rate is unknown. It never caps MAX FPS.
 pub const UNKNOWN_DISPLAY_BUDGET: Duration = Duration::from_nanos(16_666_667);
 
-/// How far back FPS looks, and how long a window must rest to be idle.
+/// The period that FPS covers, and how long a window must go without a draw to be idle.
 const RATE_SPAN: Duration = Duration::from_secs(1);
 
-/// The figures of a [`FrameHistory`] at one moment. `None` stands for "no frames to tell from".
+/// The figures of a [`FrameHistory`] at one moment. A figure is `None` if there are no frames to
+/// compute it from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FrameFigures {
     /// How many frames are kept.
@@ -19,17 +20,17 @@ pub struct FrameFigures {
     pub max_fps: f64,
     /// Presents in the last second, as (n − 1) / span. 0 with fewer than two.
     pub fps: f64,
-    /// The mean time between those presents.
+    /// The mean time between presents in the last second. `None` with fewer than two.
     pub interval: Option<Duration>,
-    /// The mean draw.
+    /// The mean draw time of the kept frames.
     pub mean_draw: Option<Duration>,
-    /// The draw of rank ceil(0.95 n).
+    /// The 95th percentile of the kept draw times, at rank ceil(0.95 n).
     pub p95_draw: Option<Duration>,
-    /// The share of draws over budget.
+    /// The percentage of kept draws that were over budget.
     pub drop_percent: Option<f64>,
     /// The mean number of invalidations in a frame.
     pub mean_invalidations: Option<f64>,
-    /// The mean time that was taken off a frame as the meter's.
+    /// The HUD's own mean time in a frame, which has been subtracted from the draw times.
     pub mean_tare: Option<Duration>,
     /// Whether the app drew nothing in the last second.
     pub idle: bool,
@@ -43,7 +44,7 @@ pub struct FrameHistory {
     presents: VecDeque<Duration>,
     draws_seen: u64,
     last_draw: AppDraw,
-    /// Room to find the percentile in, so that reading the figures allocates nothing.
+    /// A buffer for computing the percentile, so that reading the figures allocates nothing.
     scratch: Vec<Duration>,
 }
 
@@ -51,7 +52,7 @@ impl FrameHistory {
     /// The most frames that a history keeps: the chart walks them all in every frame.
     pub const MAX_CAPACITY: usize = 10_000;
 
-    /// An empty history. `capacity` is held to 1..=[`Self::MAX_CAPACITY`].
+    /// Creates an empty history. `capacity` is clamped to 1..=[`Self::MAX_CAPACITY`].
     pub fn new(capacity: usize) -> Self {
         let mut history = Self {
             capacity: 0,
@@ -65,7 +66,7 @@ impl FrameHistory {
         history
     }
 
-    /// Changes how many draws are kept. The oldest go first.
+    /// Changes how many draws are kept, dropping the oldest if there are too many.
     pub fn set_capacity(&mut self, capacity: usize) {
         self.capacity = capacity.clamp(1, Self::MAX_CAPACITY);
         self.draws.drain(..self.draws.len().saturating_sub(self.capacity));
@@ -99,7 +100,7 @@ impl FrameHistory {
         }
     }
 
-    /// Notes that presents may have gone unseen. No rate is taken across the gap.
+    /// Notes that presents may have been missed. No rate is computed across the gap.
     pub fn note_gap(&mut self) {
         self.presents.clear();
     }
@@ -109,13 +110,13 @@ impl FrameHistory {
         self.draws_seen.saturating_sub(WARM_UP_FRAMES.into())
     }
 
-    /// Watching starts, or starts again, at `now`. It takes a second to tell that the app is idle.
+    /// Starts or resumes measuring at `now`. The app is not reported as idle until a second later.
     pub fn start_watching(&mut self, now: Duration) {
         self.note_gap();
         self.last_draw = AppDraw { end: now, ..AppDraw::default() };
     }
 
-    /// Whether the meter was painted in the app's last draw.
+    /// Whether the HUD was painted in the app's last draw.
     pub fn last_draw_had_meter(&self) -> bool {
         !self.last_draw.tare.is_zero()
     }

@@ -20,7 +20,7 @@ impl Default for PublishInterval {
 }
 
 impl PublishInterval {
-    /// `None` unless it is from a millisecond to a day.
+    /// Returns `None` unless `interval` is from a millisecond to a day.
     pub fn new(interval: Duration) -> Option<Self> {
         (Duration::from_millis(1)..=Duration::from_secs(86_400))
             .contains(&interval)
@@ -55,7 +55,7 @@ impl PublishInterval {
         self.start_of(slot.saturating_add(1))
     }
 
-    /// The oldest that a sample may be when it is published: 2 s, or two slow intervals.
+    /// The maximum age of a sample when it is published: 2 s or two intervals, whichever is longer.
     pub(crate) fn max_age(self) -> Duration {
         2 * self.0.max(Duration::from_secs(1))
     }

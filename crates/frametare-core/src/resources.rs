@@ -1,25 +1,26 @@
-//! The HUD's CPU, memory and GPU rows: means of the last 3 s, less the meter's own frames.
+//! The HUD's CPU, memory and GPU rows: means of the last 3 s, excluding the load of the HUD's own
+//! frames.
 //!
-//! Left alone, an idle window would feed on itself: the HUD draws a new CPU figure, drawing costs
-//! CPU, and so the figure changes again. No counter says what one frame cost in all threads, so
-//! nothing can be subtracted. Instead, the load in a sample is left out when the meter's frames
-//! were the only ones drawn during it and could account for all of that load.
+//! Without that exclusion, an idle window would redraw forever: the HUD draws a new CPU figure,
+//! drawing costs CPU, and so the figure changes again. No counter says what one frame cost across
+//! all threads, so that cost cannot be subtracted. Instead, a sample's load is left out when the
+//! HUD's frames were the only ones drawn during the sample and could account for all of that load.
 
 use std::{collections::VecDeque, time::Duration};
 
 use crate::{Presenter, stats};
 
-/// CPU time for what a frame sets off after its present has returned.
-const FRAME_AFTERMATH: Duration = Duration::from_millis(25);
+/// An allowance for the CPU time that a frame causes after its present has returned.
+const POST_PRESENT_CPU: Duration = Duration::from_millis(25);
 
 /// What a process uses. `None` is a counter that could not be read, which is not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Resources {
     /// CPU time over wall time: 100 is one core.
     pub cpu_percent: Option<f64>,
-    /// The memory that the process answers for.
+    /// The memory attributed to the process.
     pub memory_bytes: Option<u64>,
-    /// The load of its busiest GPU engine, 0 to 100.
+    /// The load of the process's busiest GPU engine, 0 to 100.
     pub gpu_percent: Option<f64>,
 }
 
@@ -28,9 +29,9 @@ pub struct Resources {
 pub struct ResourceSample {
     /// When the previous sample was taken.
     pub start: Duration,
-    /// When this one was.
+    /// When this sample was taken.
     pub end: Duration,
-    /// What was read.
+    /// The values that were read.
     pub resources: Resources,
     /// How many cores a frame could have kept busy.
     pub cores: u32,
@@ -49,9 +50,9 @@ pub struct ResourceMeans {
     loads: VecDeque<ResourceSample>,
     memory: VecDeque<ResourceSample>,
     last_app_frame_end: Option<Duration>,
-    /// The meter draws twice a second at most, so its last two frames cover a usual sample.
-    meter_frames: [Option<Span>; 2],
-    left_out_last: bool,
+    /// The HUD draws at most twice a second, so its last two frames cover a usual sample.
+    hud_frames: [Option<Span>; 2],
+    last_load_excluded: bool,
 }
 
 impl ResourceMeans {
@@ -62,22 +63,21 @@ impl ResourceMeans {
     pub fn note_frame(&mut self, presenter: Presenter, start: Duration, end: Duration) {
         match presenter {
             Presenter::App => self.last_app_frame_end = Some(end),
-            Presenter::Meter => {
-                self.meter_frames = [self.meter_frames[1], Some(Span { start, end })]
-            }
+            Presenter::Meter => self.hud_frames = [self.hud_frames[1], Some(Span { start, end })],
         }
     }
 
-    /// Adds a sample. Note the frames up to its end first.
+    /// Adds a sample. First call [`Self::note_frame`] for every frame up to the sample's end.
     pub fn push(&mut self, sample: ResourceSample) {
-        keep(&mut self.memory, sample);
-        self.left_out_last = self.meter_could_explain(&sample);
-        if !self.left_out_last {
-            keep(&mut self.loads, sample);
+        push_and_expire(&mut self.memory, sample);
+        self.last_load_excluded = self.hud_could_explain(&sample);
+        if !self.last_load_excluded {
+            push_and_expire(&mut self.loads, sample);
         }
     }
 
-    /// The means. A sample that lacks a value adds nothing to that value's mean.
+    /// The mean of each resource, or `None` for one that no sample has. A sample that lacks a value
+    /// is left out of that value's mean.
     pub fn means(&self) -> Resources {
         let loads = || self.loads.iter().map(|sample| sample.resources);
         let memory = self.memory.iter().filter_map(|sample| sample.resources.memory_bytes);
@@ -88,11 +88,12 @@ impl ResourceMeans {
         }
     }
 
-    /// Whether the process has changed since `shown` by more than a resting one wavers: a point of
-    /// load or 5% of it, whichever is more, or 1 MiB.
+    /// Whether the means differ from `shown` by more than an idle process's noise: 1 percentage
+    /// point of load or 5% of the load, whichever is more, or 1 MiB.
     pub fn moved_from(&self, shown: &Resources) -> bool {
-        // After a sample that was left out, the next must be free of the meter's frames.
-        if self.left_out_last {
+        // After an excluded sample, request no redraw, so that the next sample has none of the
+        // HUD's frames.
+        if self.last_load_excluded {
             return false;
         }
         let load_moved = |new: Option<f64>, old: Option<f64>| match (new, old) {
@@ -100,7 +101,7 @@ impl ResourceMeans {
             _ => new.is_some() != old.is_some(),
         };
         let means = self.means();
-        // Memory does not waver, so its newest sample need not wait for the mean to follow.
+        // Memory is not noisy, so compare its newest sample without waiting for the mean to follow.
         let newest_memory = self.memory.back().and_then(|sample| sample.resources.memory_bytes);
         let memory_moved = match (newest_memory.or(means.memory_bytes), shown.memory_bytes) {
             (Some(new), Some(old)) => new.abs_diff(old) >= 1 << 20,
@@ -111,21 +112,21 @@ impl ResourceMeans {
             || load_moved(means.gpu_percent, shown.gpu_percent)
     }
 
-    fn meter_could_explain(&self, sample: &ResourceSample) -> bool {
+    fn hud_could_explain(&self, sample: &ResourceSample) -> bool {
         if self.last_app_frame_end.is_some_and(|end| end > sample.start) {
             return false;
         }
-        let most: Duration = (self.meter_frames.iter().flatten())
-            .filter(|frame| frame.start < sample.end && frame.end + FRAME_AFTERMATH > sample.start)
-            .map(|frame| frame.end.saturating_sub(frame.start) * sample.cores + FRAME_AFTERMATH)
+        let max_hud_cpu: Duration = (self.hud_frames.iter().flatten())
+            .filter(|frame| frame.start < sample.end && frame.end + POST_PRESENT_CPU > sample.start)
+            .map(|frame| frame.end.saturating_sub(frame.start) * sample.cores + POST_PRESENT_CPU)
             .sum();
         let span = sample.end.saturating_sub(sample.start);
         let used_s = span.as_secs_f64() * sample.resources.cpu_percent.unwrap_or(0.0) / 100.0;
-        !most.is_zero() && used_s <= most.as_secs_f64()
+        !max_hud_cpu.is_zero() && used_s <= max_hud_cpu.as_secs_f64()
     }
 }
 
-fn keep(samples: &mut VecDeque<ResourceSample>, newest: ResourceSample) {
+fn push_and_expire(samples: &mut VecDeque<ResourceSample>, newest: ResourceSample) {
     samples.retain(|sample| newest.end.saturating_sub(sample.end) < ResourceMeans::SPAN);
     samples.push_back(newest);
 }

@@ -1,8 +1,8 @@
-//! Takes the meter's weight off the frames of one window.
+//! Subtracts the HUD's own draw time, the tare, from a window's frames.
 //!
-//! A toolkit counts the invalidations that it merges into a frame, but not who made them. So the
-//! meter counts its own. A request belongs to the first frame drawn after it,
-//! however many pile up before then, and a frame with no other invalidation is the meter's alone.
+//! A toolkit counts the invalidations that it merges into a frame, but not who made them, so the
+//! HUD counts its own. Each request belongs to the first frame drawn after it, however many
+//! requests accumulate before then. A frame with no other invalidation is the HUD's alone.
 
 use std::{mem, time::Duration};
 
@@ -12,78 +12,81 @@ pub const WARM_UP_FRAMES: u32 = 8;
 /// One draw of a window, as the toolkit timed it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Draw {
-    /// When it began.
+    /// When the draw began.
     pub start: Duration,
-    /// When it ended.
+    /// When the draw ended.
     pub end: Duration,
-    /// The invalidations merged into it, the meter's included.
+    /// The number of invalidations merged into the draw, including the HUD's.
     pub invalidations: u64,
 }
 
-/// A draw that the app asked for, less the meter's share.
+/// A draw that the app requested, with the HUD's part separated out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AppDraw {
-    /// When it ended.
+    /// When the draw ended.
     pub end: Duration,
-    /// The app's time in it.
+    /// The draw's duration minus `tare`.
     pub net: Duration,
-    /// The meter's time in it.
+    /// The HUD's time in the draw.
     pub tare: Duration,
-    /// The app's invalidations.
+    /// The number of invalidations that the app made.
     pub invalidations: u64,
 }
 
 /// Whose frame a present put on the screen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presenter {
-    /// The app asked for it, whether or not the meter did too.
+    /// The app requested the frame, whether or not the HUD did too.
     App,
-    /// Only the meter asked for it.
+    /// Only the HUD requested the frame.
     Meter,
 }
 
-/// What the meter did in the draw that is under way.
+/// The HUD's requests and time in the draw that is in progress.
 #[derive(Clone, Copy, Debug)]
-struct Share {
+struct HudWork {
     at: Duration,
     requests: u64,
     time: Duration,
 }
 
-/// The meter's account with one window. Weigh each finished draw before charging the next.
+/// Tracks the HUD's requests and draw time in one window. Call [`Tare::weigh`] for each finished
+/// draw before calling [`Tare::charge`] for the next.
 #[derive(Debug, Default)]
 pub struct Tare {
-    waiting_requests: u64,
+    pending_requests: u64,
     last_request_at: Duration,
-    share: Option<Share>,
+    hud_work: Option<HudWork>,
     app_drew_since_present: bool,
 }
 
 impl Tare {
-    /// The meter invalidated the window at `at`.
+    /// Records that the HUD invalidated the window at `at`.
     pub fn request(&mut self, at: Duration) {
         self.last_request_at = at;
-        self.waiting_requests += 1;
+        self.pending_requests += 1;
     }
 
-    /// The meter spent `time` in the draw that is under way at `at`.
+    /// Records that the HUD spent `time` in the draw that is in progress at `at`.
     pub fn charge(&mut self, at: Duration, time: Duration) {
-        let share = self.share.get_or_insert(Share { at, requests: 0, time: Duration::ZERO });
-        share.requests += mem::take(&mut self.waiting_requests);
-        share.time += time;
+        let hud_work =
+            self.hud_work.get_or_insert(HudWork { at, requests: 0, time: Duration::ZERO });
+        hud_work.requests += mem::take(&mut self.pending_requests);
+        hud_work.time += time;
     }
 
-    /// The app's part of a finished draw, or `None` if only the meter asked for it.
+    /// Subtracts the HUD's part from a finished draw. `None` if only the HUD requested the draw.
     pub fn weigh(&mut self, draw: Draw) -> Option<AppDraw> {
-        // A share from before this draw belongs to one that the toolkit never reported.
-        let (requests, tare) = match self.share.take().filter(|share| share.at >= draw.start) {
-            Some(share) => (share.requests, share.time),
-            // The meter was hidden between its request and this draw.
-            None if self.last_request_at <= draw.start => {
-                (mem::take(&mut self.waiting_requests), Duration::ZERO)
-            }
-            None => (0, Duration::ZERO),
-        };
+        // HUD work from before this draw belongs to a draw that the toolkit never reported.
+        let (requests, tare) =
+            match self.hud_work.take().filter(|hud_work| hud_work.at >= draw.start) {
+                Some(hud_work) => (hud_work.requests, hud_work.time),
+                // The HUD was hidden between its request and this draw.
+                None if self.last_request_at <= draw.start => {
+                    (mem::take(&mut self.pending_requests), Duration::ZERO)
+                }
+                None => (0, Duration::ZERO),
+            };
         if requests > 0 && draw.invalidations <= requests {
             return None;
         }
@@ -96,7 +99,7 @@ impl Tare {
         })
     }
 
-    /// Whose frame the present that just happened showed. One present can follow several draws.
+    /// Records a present, and returns whose frame it showed. One present can follow several draws.
     pub fn present(&mut self) -> Presenter {
         if mem::take(&mut self.app_drew_since_present) { Presenter::App } else { Presenter::Meter }
     }
