@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-/// A recording's time. Unlike `Instant`, every process reads the same one, and it runs on while the
-/// machine is suspended, so that the slots of a suspend are missing and not skipped.
+/// A recording's clock. Unlike `Instant`, it is the same in every process, and it keeps running
+/// while the machine is suspended, so that slots during a suspend are recorded as missing instead
+/// of skipped.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     origin: Duration,
@@ -15,17 +16,21 @@ impl Clock {
         Self { origin: crate::os::since_boot() }
     }
 
-    /// The time since it was started.
+    /// The time since the clock read zero.
     pub fn now(self) -> Duration {
         self.time_of(crate::os::since_boot())
     }
 
-    /// When it read zero, as the time since the machine started.
+    /// When the clock read zero, as the time since boot.
     pub fn origin(self) -> Duration {
         self.origin
     }
 
     /// A clock that read zero when this one read `time`.
+    ///
+    /// # Panics
+    ///
+    /// If the new origin overflows a `Duration`.
     pub fn starting_at(self, time: Duration) -> Self {
         Self { origin: self.origin + time }
     }

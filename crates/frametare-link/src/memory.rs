@@ -1,4 +1,5 @@
-//! What a GPU memory ledger needs of the link. Apps use `frametare-ledger`, which calls these.
+//! The link's interface for GPU memory ledgers. Apps use `frametare-ledger`, which calls these
+//! functions.
 
 use std::{
     sync::{
@@ -15,14 +16,14 @@ use crate::{
     wire::{self, Message},
 };
 
-/// What is called while there is a recorder. None may block.
+/// Callbacks that run while a recorder is connected. None may block.
 #[derive(Clone, Copy, Debug)]
 pub struct Hooks {
-    /// On the thread that sets a marker, just before it does.
+    /// Called on the thread that sets a marker, just before the marker is sent.
     pub before_marker: fn(),
-    /// On the link's thread, several times a second.
+    /// Called on the link's thread, several times a second.
     pub before_send: fn(),
-    /// On the thread that exits the process.
+    /// Called on the thread that exits the process.
     pub before_exit: fn(),
 }
 
@@ -34,8 +35,8 @@ pub fn install(hooks: Hooks) {
     sender::outbox();
 }
 
-/// A fork has the link's queue and not its thread. In one, this tells the recorder that records are
-/// lost, and switches the link off. It does I/O only then, and once.
+/// In a forked child, which inherits the link's queue but not its thread, tells the recorder that
+/// records are lost and switches the link off. It does I/O only in that case, and only once.
 pub fn report_if_forked() {
     sender::report_if_forked();
 }
@@ -44,26 +45,35 @@ pub(crate) fn hooks() -> Option<&'static Hooks> {
     HOOKS.get()
 }
 
-/// Objects of one kind and label that were made at one place. With `line` 0, `file` is any text.
+/// Objects of one kind and label that were created at one place.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "the fields are those of `frametare_core::Group`")]
 pub struct Group<'a> {
+    /// The objects' kind, such as `Texture`.
     pub kind: &'a str,
+    /// The label that the app gave the objects.
     pub label: &'a str,
+    /// The source file that created the objects, or any description if `line` is 0.
     pub file: &'a str,
+    /// The line in `file`, or 0 if there is no source location.
     pub line: u32,
+    /// The number of objects.
     pub count: u64,
+    /// The objects' total size.
     pub bytes: u64,
 }
 
-/// Sends a census of `groups`, which come largest first. Those past the limit are only summed.
+/// Sends a census of `groups`, which must come largest first. Groups past [`MAX_CENSUS_GROUPS`]
+/// count only in the totals.
 pub fn census<'a>(ledger: &str, occasion: Occasion, groups: impl IntoIterator<Item = Group<'a>>) {
     static NEXT_ID: AtomicU32 = AtomicU32::new(0);
     let Some(outbox) = sender::outbox() else { return };
     let census = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-    let (mut listed, mut count, mut bytes) = (0, 0_u64, 0_u64);
+    let mut listed = 0;
+    let mut count = 0_u64;
+    let mut bytes = 0_u64;
     for group in groups {
-        (count, bytes) = (count.saturating_add(group.count), bytes.saturating_add(group.bytes));
+        count = count.saturating_add(group.count);
+        bytes = bytes.saturating_add(group.bytes);
         if usize::from(listed) < MAX_CENSUS_GROUPS {
             listed += 1;
             outbox.push(Message::Group {
@@ -77,6 +87,7 @@ pub fn census<'a>(ledger: &str, occasion: Occasion, groups: impl IntoIterator<It
             });
         }
     }
-    let (ledger, at) = (wire::cut(ledger), outbox.time_of(Instant::now()));
+    let ledger = wire::cut(ledger);
+    let at = outbox.time_of(Instant::now());
     outbox.push(Message::Census { census, ledger, occasion, at, listed, count, bytes });
 }

@@ -32,7 +32,8 @@ pub(crate) fn user_id() -> libc::uid_t {
     unsafe { libc::geteuid() }
 }
 
-/// Keeps the app's signals off this thread, and the SIGPIPE of a dead recorder off the app.
+/// Blocks all signals on this thread, so that it handles none of the app's, and a SIGPIPE from a
+/// dead recorder cannot kill the app.
 pub(crate) fn block_signals() {
     #[cfg(unix)]
     // SAFETY: `sigfillset` initialises the set before it is read, and only this thread's mask changes.

@@ -1,7 +1,7 @@
 //! The app's end: a queue, and the thread that empties it into a socket.
 //!
-//! An app that a recorder launched connects to the address in its environment. Otherwise, and once
-//! that recorder is gone, the thread sleeps in `accept` until `frametare record --pid` calls.
+//! An app that a recorder launched connects to the address in its environment. Otherwise, and after
+//! that recorder has gone, the thread blocks in `accept` until `frametare record --pid` connects.
 
 use std::{
     env,
@@ -24,13 +24,16 @@ use crate::{
     wire::{self, AppTime, Message},
 };
 
-/// About 1 MiB, which is only allocated once there is a recorder.
+/// The queue's capacity in messages. The default takes about 1 MiB, allocated only once there is a
+/// recorder.
 pub(crate) static QUEUE_LENGTH: AtomicUsize = AtomicUsize::new(4096);
-/// The sender looks this often. The app's threads only wake it when the queue is a quarter full.
-const SEND_EVERY: Duration = Duration::from_millis(200);
-/// With nothing to send, this is how the app finds out that the recorder has gone.
-const HEARTBEAT: Duration = Duration::from_secs(1);
-const FLUSH_PATIENCE: Duration = Duration::from_millis(200);
+/// How often the sender drains the queue. The app's threads wake it earlier only when the queue is
+/// a quarter full.
+const SEND_INTERVAL: Duration = Duration::from_millis(200);
+/// How often to write when there is nothing to send. A failed write is how the app detects that the
+/// recorder has gone.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 
 const OFF: u8 = 0;
 const ON: u8 = 1;
@@ -60,7 +63,7 @@ pub(crate) fn wake_on_attach(waker: &Waker) {
 
 #[cold]
 fn start() -> Option<&'static Outbox> {
-    // Threads that make their first calls together wait for this once, so that none is lost.
+    // Threads that make their first calls together wait here once, so that no message is lost.
     static STARTED: OnceLock<()> = OnceLock::new();
     STARTED.get_or_init(|| {
         let address = env::var(ADDRESS_VARIABLE).ok().filter(|address| !address.is_empty());
@@ -82,19 +85,19 @@ fn start() -> Option<&'static Outbox> {
 
 fn switch_on() -> &'static Outbox {
     let outbox = OUTBOX.get_or_init(|| {
-        os::at_exit(say_goodbye);
+        os::at_exit(flush_at_exit);
         Outbox::new()
     });
-    // What an earlier recorder never got is not this one's.
+    // Discard messages that were queued for an earlier recorder.
     while outbox.queue.pop().is_some() {}
     outbox.dropped.store(0, Relaxed);
     STATE.store(ON, Release);
     outbox
 }
 
-fn run(launcher: Option<String>) {
+fn run(launcher_address: Option<String>) {
     os::block_signals();
-    if let Some((address, outbox)) = launcher.zip(OUTBOX.get()) {
+    if let Some((address, outbox)) = launcher_address.zip(OUTBOX.get()) {
         _ = socket::connect(&address).and_then(|stream| outbox.send_until_failure(stream));
         STATE.store(OFF, Release);
     }
@@ -126,8 +129,8 @@ fn wake_sender() {
     SENDER.get().inspect(|sender| sender.unpark());
 }
 
-extern "C" fn say_goodbye() {
-    // A forked child has the queue and not the thread.
+extern "C" fn flush_at_exit() {
+    // A forked child inherits the queue but not the sender thread.
     if let Some(outbox) = outbox().filter(|outbox| outbox.pid == process::id()) {
         memory::hooks().inspect(|hooks| (hooks.before_exit)());
         outbox.exiting.store(true, SeqCst);
@@ -135,14 +138,19 @@ extern "C" fn say_goodbye() {
     }
 }
 
+struct Queued {
+    /// How many messages had been dropped before this one, so that a loss is reported in order.
+    dropped_before: u64,
+    message: Message,
+}
+
 pub(crate) struct Outbox {
     pid: u32,
     origin: Instant,
-    /// Each message with how many had been dropped before it, so that the loss keeps its place.
-    queue: ArrayQueue<(u64, Message)>,
+    queue: ArrayQueue<Queued>,
     dropped: AtomicU64,
     exiting: AtomicBool,
-    flushes_asked: AtomicU64,
+    flushes_requested: AtomicU64,
     flushes_done: AtomicU64,
 }
 
@@ -154,7 +162,7 @@ impl Outbox {
             queue: ArrayQueue::new(QUEUE_LENGTH.load(Relaxed)),
             dropped: AtomicU64::new(0),
             exiting: AtomicBool::new(false),
-            flushes_asked: AtomicU64::new(0),
+            flushes_requested: AtomicU64::new(0),
             flushes_done: AtomicU64::new(0),
         }
     }
@@ -167,7 +175,8 @@ impl Outbox {
     }
 
     pub fn push(&self, message: Message) {
-        if self.queue.push((self.dropped.load(Relaxed), message)).is_err() {
+        if self.queue.push(Queued { dropped_before: self.dropped.load(Relaxed), message }).is_err()
+        {
             self.count_dropped(1);
         } else if self.queue.len() >= self.queue.capacity() / 4 {
             wake_sender();
@@ -179,11 +188,12 @@ impl Outbox {
     }
 
     pub fn flush(&self) {
-        let (ticket, start) = (self.flushes_asked.fetch_add(1, SeqCst) + 1, Instant::now());
+        let ticket = self.flushes_requested.fetch_add(1, SeqCst) + 1;
+        let start = Instant::now();
         wake_sender();
         while self.flushes_done.load(SeqCst) < ticket
             && STATE.load(Acquire) == ON
-            && start.elapsed() < FLUSH_PATIENCE
+            && start.elapsed() < FLUSH_TIMEOUT
         {
             thread::sleep(Duration::from_millis(1));
         }
@@ -191,9 +201,12 @@ impl Outbox {
 
     fn send_until_failure(&self, mut stream: Stream) -> io::Result<()> {
         stream.write_all(&wire::greeting(self.pid))?;
-        let (mut bytes, mut reported_dropped, mut sent_at) = (Vec::new(), 0, Instant::now());
+        let mut bytes = Vec::new();
+        let mut reported_dropped = 0;
+        let mut sent_at = Instant::now();
         loop {
-            let (ticket, exiting) = (self.flushes_asked.load(SeqCst), self.exiting.load(SeqCst));
+            let ticket = self.flushes_requested.load(SeqCst);
+            let exiting = self.exiting.load(SeqCst);
             if !exiting {
                 memory::hooks().inspect(|hooks| (hooks.before_send)());
             }
@@ -203,7 +216,7 @@ impl Outbox {
             };
             bytes.clear();
             wire::append(&clocks, &mut bytes);
-            let no_news = bytes.len();
+            let clocks_length = bytes.len();
 
             let mut report_dropped = |total: u64, bytes: &mut Vec<u8>| {
                 if total > reported_dropped {
@@ -211,9 +224,13 @@ impl Outbox {
                     reported_dropped = total;
                 }
             };
-            // Whatever was dropped by now came after all that is queued by now, or says so itself.
-            let (dropped, queued) = (self.dropped.load(Relaxed), self.queue.len());
-            for (dropped_before, message) in std::iter::from_fn(|| self.queue.pop()).take(queued) {
+            // Each drop counted so far either came after all queued messages, or is in a message's
+            // `dropped_before`.
+            let dropped = self.dropped.load(Relaxed);
+            let queued = self.queue.len();
+            for Queued { dropped_before, message } in
+                std::iter::from_fn(|| self.queue.pop()).take(queued)
+            {
                 report_dropped(dropped_before, &mut bytes);
                 wire::append(&message, &mut bytes);
             }
@@ -223,12 +240,12 @@ impl Outbox {
             }
 
             // A stalled recorder blocks this thread here, and only this thread.
-            if bytes.len() > no_news || sent_at.elapsed() >= HEARTBEAT {
+            if bytes.len() > clocks_length || sent_at.elapsed() >= HEARTBEAT_INTERVAL {
                 stream.write_all(&bytes)?;
                 sent_at = Instant::now();
             }
             self.flushes_done.store(ticket, SeqCst);
-            thread::park_timeout(SEND_EVERY);
+            thread::park_timeout(SEND_INTERVAL);
         }
     }
 }

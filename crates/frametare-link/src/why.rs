@@ -12,7 +12,7 @@ use crate::{
     wire::{self, Message, Name, ns},
 };
 
-/// Where the time went of the frame that has just been sent with this time of present.
+/// Sends the breakdown of the frame that was just sent with the present time `presented`.
 pub fn breakdown(presented: Instant, breakdown: &LiveBreakdown) {
     let Some(outbox) = sender::outbox() else { return };
     let frame = outbox.time_of(presented);
@@ -40,12 +40,13 @@ pub fn breakdown(presented: Instant, breakdown: &LiveBreakdown) {
         .map(ns),
         invalidations: breakdown.invalidations,
         input_to_present_ns: breakdown.input_to_present.map(ns),
-        late: breakdown.late.map(|(by, cause)| (ns(by), words(cause))),
+        late: breakdown.late.map(|(by, cause)| (ns(by), cause_text(cause))),
     });
 }
 
-/// The main thread is free, and each stall of this length or more is being sent. Say so twice a
-/// second: silence is how a recording knows of a stall that never ended.
+/// Sends a heartbeat: the main thread is responsive, and every stall of at least `threshold` is
+/// being sent. Call it twice a second. A recording detects a stall that never ended by the missing
+/// heartbeats.
 pub fn watching_stalls(threshold: Duration) {
     if let Some(outbox) = sender::outbox() {
         outbox.push(Message::StallWatch {
@@ -55,22 +56,22 @@ pub fn watching_stalls(threshold: Duration) {
     }
 }
 
-/// The main thread was held until `ended`.
+/// Sends a stall: `source` blocked the main thread for `length`, until `ended`.
 pub fn stall(ended: Instant, length: Duration, source: Cause) {
     if let Some(outbox) = sender::outbox() {
         outbox.push(Message::Stall {
             at: outbox.time_of(ended),
             length_ns: ns(length),
-            source: words(source),
+            source: cause_text(source),
         });
     }
 }
 
-fn words(cause: Cause) -> wire::Words {
-    let mut words = Name::new();
+fn cause_text(cause: Cause) -> wire::Words {
+    let mut text = Name::new();
     _ = match cause {
-        Cause::Task(file, line) => write!(words, "task: {}:{line}", wire::cut_start::<120>(file)),
-        other => write!(words, "{other}"),
+        Cause::Task(file, line) => write!(text, "task: {}:{line}", wire::cut_start::<120>(file)),
+        other => write!(text, "{other}"),
     };
-    wire::cut(&words)
+    wire::cut(&text)
 }
