@@ -4,13 +4,13 @@ use std::io;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProbeError {
-    /// It has ended, or never ran.
+    /// The process has exited, or never existed.
     #[error("no process {pid} is running; check the id")]
     Gone {
         /// The id that was asked for.
         pid: u32,
     },
-    /// The system would not say.
+    /// The system refused to report on the process.
     #[error("cannot read process {pid} ({cause}); run as the user who owns it")]
     Refused {
         /// The id that was asked for.

@@ -19,10 +19,12 @@ mod nvml;
 #[cfg(windows)]
 mod windows;
 
-/// The loads between these readings of one descriptor, a second apart.
+/// For fuzzing: the loads between successive `fdinfo` texts of one descriptor, taken to be a second
+/// apart.
 #[cfg(all(feature = "fuzzing", target_os = "linux"))]
 pub fn loads_of_fdinfo<'a>(readings: impl Iterator<Item = &'a str>) -> Vec<f64> {
-    let (mut tracker, mut now) = (busy::BusyTracker::default(), std::time::Instant::now());
+    let mut tracker = busy::BusyTracker::default();
+    let mut now = std::time::Instant::now();
     let loads = readings.filter_map(|text| {
         let mut counters = busy::Counters::new();
         fdinfo::add_client(text, &mut counters);

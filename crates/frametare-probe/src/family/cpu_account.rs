@@ -1,8 +1,8 @@
-//! Adds up the CPU time of processes that come and go.
+//! Adds up the CPU time of a changing set of processes.
 //!
-//! A child that lives between two samples is never seen, but its time turns up in its parent's
-//! total for reaped children. So does that of a child that was seen, and had been counted while it
-//! ran. That much is therefore taken off what the parents gain.
+//! A child that starts and exits between two samples is never seen, but its time appears in its
+//! parent's total for reaped children. So does the time of a child that was seen, which was already
+//! counted while it ran. That time is therefore subtracted from what the parents gain.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -19,8 +19,9 @@ pub(super) struct Usage {
 pub(super) struct CpuAccount {
     members: HashMap<Identity, Usage>,
     root_reaped: Duration,
-    /// Counted time of members that went at the last sample, which no parent had gained yet. It
-    /// waits one sample more: a parent that ignores its children never gains it.
+    /// The counted time of members that exited at the last sample, which no parent had gained yet.
+    /// It is carried for only one more sample, because a parent that ignores its children never
+    /// gains it.
     carried: Duration,
 }
 
@@ -29,13 +30,15 @@ impl CpuAccount {
         Self { root_reaped, ..Self::default() }
     }
 
-    /// `root_reaped` is the total for children that we have reaped ourselves.
+    /// The CPU time used since the previous call. `root_reaped` is the total for children that we
+    /// have reaped ourselves.
     pub fn time_since_last(
         &mut self,
         mut members: HashMap<Identity, Usage>,
         root_reaped: Duration,
     ) -> Duration {
-        let (mut own, mut reaped) = (Duration::ZERO, root_reaped.saturating_sub(self.root_reaped));
+        let mut own = Duration::ZERO;
+        let mut reaped = root_reaped.saturating_sub(self.root_reaped);
         for (identity, now) in &mut members {
             let before = self.members.remove(identity).unwrap_or_default();
             // An exited member's time is coarser than a running one's, and can be less.

@@ -2,9 +2,9 @@
 
 use std::{collections::HashMap, time::Instant};
 
-/// Counters and clock are read a moment apart, so a full engine can read a little over 100%.
-/// Beyond this the counter is on some other scale, and says nothing.
-const MOST_PLAUSIBLE_SHARE: f64 = 1.5;
+/// Counters and clock are read a moment apart, so a saturated engine can read a little over 100%.
+/// Above this fraction the counter must be on some other scale, and is ignored.
+const MAX_PLAUSIBLE_LOAD: f64 = 1.5;
 
 /// One client's use of one engine. Client ids are unique only within a device.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ pub(super) struct Key {
 /// What a busy total is measured against.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Clock {
-    /// It grows by this much in a second of full load.
+    /// The busy total grows by this much in a second of full load.
     PerSecond(f64),
     /// A second total, which grows as the busy one would at full load.
     #[cfg_attr(target_os = "macos", allow(dead_code))]
@@ -49,11 +49,11 @@ pub(super) struct BusyTracker {
 impl BusyTracker {
     /// The busiest engine since the previous call, summed over the clients that were in both.
     pub fn busiest_percent(&mut self, mut counters: Counters, now: Instant) -> Option<f64> {
-        let mut shares = HashMap::<(&str, &str), f64>::new();
+        let mut loads = HashMap::<(&str, &str), f64>::new();
         if let Some((then, previous)) = &self.previous {
             for (key, before) in previous {
                 let Some(counter) = counters.get_mut(key) else { continue };
-                // A total may dip for a moment; the highest seen stands until it is passed.
+                // A total may drop briefly. Keep the highest value seen until it is exceeded.
                 counter.busy = counter.busy.max(before.busy);
                 let full_load = match (counter.clock, before.clock) {
                     (Clock::PerSecond(rate), Clock::PerSecond(_)) => {
@@ -65,13 +65,13 @@ impl BusyTracker {
                     _ => 0.0,
                 } * counter.capacity as f64;
                 if full_load > 0.0 {
-                    *shares.entry((&key.device, &key.engine)).or_default() +=
+                    *loads.entry((&key.device, &key.engine)).or_default() +=
                         (counter.busy - before.busy) as f64 / full_load;
                 }
             }
         }
-        let busiest = shares.into_values().reduce(f64::max);
+        let busiest = loads.into_values().reduce(f64::max);
         self.previous = Some((now, counters));
-        busiest.filter(|share| *share <= MOST_PLAUSIBLE_SHARE).map(|share| 100.0 * share.min(1.0))
+        busiest.filter(|load| *load <= MAX_PLAUSIBLE_LOAD).map(|load| 100.0 * load.min(1.0))
     }
 }

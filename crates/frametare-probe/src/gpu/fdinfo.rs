@@ -59,7 +59,8 @@ mod tests {
     /// The load after each reading but the first. They are a second apart, and each is a list of
     /// descriptors, with `;` between lines.
     fn loads(readings: &[&[&str]]) -> Vec<Option<f64>> {
-        let (mut tracker, start) = (BusyTracker::default(), Instant::now());
+        let mut tracker = BusyTracker::default();
+        let start = Instant::now();
         let loads = readings.iter().zip(0..).map(|(descriptors, second)| {
             let mut counters = Counters::new();
             for lines in *descriptors {
@@ -90,7 +91,8 @@ mod tests {
             [("a", 1), ("a", 1), ("a", 2), ("b", 1)]
                 .map(|(pdev, id)| format!("pdev: {pdev};client-id: {id};engine-gfx: {ns} ns"))
         };
-        let (before, after) = (reading(0), reading(250_000_000));
+        let before = reading(0);
+        let after = reading(250_000_000);
         assert_eq!(
             loads(&[&before.each_ref().map(String::as_str), &after.each_ref().map(String::as_str)]),
             [Some(50.0)]

@@ -17,10 +17,10 @@ use super::{
 /// Real DRM entries are about 1 KiB.
 const FDINFO_LIMIT_BYTES: u64 = 64 * 1024;
 
-/// Going through all descriptors costs more than the rest of a sample. A process opens its GPU as
-/// it starts, so after that it is done only now and then.
-const STARTING: Duration = Duration::from_secs(5);
-const SEARCH_EVERY: Duration = Duration::from_secs(3);
+/// Scanning all descriptors costs more than the rest of a sample. A process opens its GPU as it
+/// starts, so every sample scans during this period, and later ones only at [`SCAN_INTERVAL`].
+const START_UP_PERIOD: Duration = Duration::from_secs(5);
+const SCAN_INTERVAL: Duration = Duration::from_secs(3);
 
 pub(crate) struct Gpu {
     proc_root: PathBuf,
@@ -29,10 +29,10 @@ pub(crate) struct Gpu {
     nvidia: Nvidia,
 }
 
-/// What a process has open of any GPU.
+/// A process's open GPU descriptors.
 struct Descriptors {
     first_seen: Instant,
-    searched_at: Instant,
+    scanned_at: Instant,
     /// The `fdinfo` entries of its DRM devices.
     drm_entries: Vec<PathBuf>,
     uses_nvidia: bool,
@@ -54,16 +54,17 @@ impl Gpu {
 
     pub fn busiest_percent(&mut self, pids: &[u32], now: Instant) -> Option<f64> {
         self.processes.retain(|pid, _| pids.contains(pid));
-        let (mut counters, mut uses_nvidia) = (Counters::new(), false);
+        let mut counters = Counters::new();
+        let mut uses_nvidia = false;
         for pid in pids {
             let open = self.processes.entry(*pid).or_insert(Descriptors {
                 first_seen: now,
-                searched_at: now,
+                scanned_at: now,
                 drm_entries: Vec::new(),
                 uses_nvidia: false,
             });
-            if now - open.first_seen < STARTING || now - open.searched_at >= SEARCH_EVERY {
-                open.search(&self.proc_root.join(pid.to_string()), now);
+            if now - open.first_seen < START_UP_PERIOD || now - open.scanned_at >= SCAN_INTERVAL {
+                open.scan(&self.proc_root.join(pid.to_string()), now);
             }
             uses_nvidia |= open.uses_nvidia;
             for path in &open.drm_entries {
@@ -78,18 +79,21 @@ impl Gpu {
             }
         }
         let drm = self.drm.busiest_percent(counters, now);
-        // Loading NVML costs memory and wakes a sleeping card, so it waits for a reason.
+        // Loading NVML costs memory and wakes a sleeping card, so it is loaded only once a process
+        // has an NVIDIA device open.
         let nvidia = uses_nvidia.then(|| self.nvidia.busiest_percent(pids)).flatten();
         drm.into_iter().chain(nvidia).reduce(f64::max)
     }
 }
 
 impl Descriptors {
-    fn search(&mut self, process: &Path, now: Instant) {
-        (self.searched_at, self.uses_nvidia) = (now, false);
+    fn scan(&mut self, process: &Path, now: Instant) {
+        self.scanned_at = now;
+        self.uses_nvidia = false;
         self.drm_entries.clear();
         for descriptor in fs::read_dir(process.join("fd")).into_iter().flatten().flatten() {
-            // Descriptors close while we look. The link is far cheaper to read than the entry.
+            // Descriptors may close during the scan. The symlink is far cheaper to read than the
+            // `fdinfo` entry.
             let Ok(target) = fs::read_link(descriptor.path()) else { continue };
             self.uses_nvidia |= target.as_os_str().as_encoded_bytes().starts_with(b"/dev/nvidia");
             if target.starts_with("/dev/dri") {

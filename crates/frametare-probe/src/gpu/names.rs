@@ -1,4 +1,5 @@
-//! macOS and Windows say whose a GPU counter is only in its name.
+//! On macOS and Windows, only a GPU counter's name says which process it belongs to. This parses
+//! those names.
 
 /// The process in IOKit's `IOUserClientCreator`, such as `pid 412, Finder`.
 #[cfg(any(test, target_os = "macos"))]

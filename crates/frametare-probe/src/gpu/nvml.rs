@@ -21,7 +21,7 @@ impl Nvidia {
         let nvml = self.nvml.get_or_init(load).as_ref()?;
         (0..nvml.device_count().ok()?)
             .filter_map(|index| {
-                // The first answer reaches back an unknown time, so it is only a baseline.
+                // The first result covers an unknown period, so it is only a baseline.
                 let has_baseline = self.seen_until_us.contains_key(&index);
                 let seen_until_us = self.seen_until_us.entry(index).or_default();
                 device_percent(&nvml.device_by_index(index).ok()?, pids, seen_until_us)
@@ -34,7 +34,7 @@ impl Nvidia {
 fn device_percent(device: &Device, pids: &[u32], seen_until_us: &mut u64) -> Option<f64> {
     let mut samples = match device.process_utilization_stats(*seen_until_us) {
         Ok(samples) => samples,
-        // The driver's way to say that no process was busy.
+        // The driver returns this when no process was busy.
         Err(NvmlError::NotFound) => Vec::new(),
         Err(_) => return None,
     };
@@ -42,8 +42,8 @@ fn device_percent(device: &Device, pids: &[u32], seen_until_us: &mut u64) -> Opt
     *seen_until_us = samples.iter().map(|sample| sample.timestamp).max().unwrap_or(*seen_until_us);
     samples.retain(|sample| pids.contains(&sample.pid));
     if samples.is_empty() {
-        // Only busy processes have samples. That means idle if the driver knows the process; in a
-        // container it knows it by another id, and silence says nothing.
+        // Only busy processes have samples. No samples means idle if the driver lists the process.
+        // In a container the driver knows it by another id, so the load is unknown.
         let clients = [device.running_graphics_processes(), device.running_compute_processes()];
         return clients
             .iter()
@@ -56,14 +56,14 @@ fn device_percent(device: &Device, pids: &[u32], seen_until_us: &mut u64) -> Opt
     // A process may have several samples: take their mean, and add the processes up.
     let mut engines = [0.0; 3];
     for sample in &samples {
-        let of_process = samples.iter().filter(|other| other.pid == sample.pid).count();
+        let process_sample_count = samples.iter().filter(|other| other.pid == sample.pid).count();
         for (total, percent) in
             engines.iter_mut().zip([sample.sm_util, sample.enc_util, sample.dec_util])
         {
             if percent > 100 {
                 return None;
             }
-            *total += f64::from(percent) / of_process as f64;
+            *total += f64::from(percent) / process_sample_count as f64;
         }
     }
     engines.into_iter().reduce(f64::max).map(|percent| percent.min(100.0))

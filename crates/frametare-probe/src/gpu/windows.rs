@@ -51,7 +51,8 @@ impl Query {
 
     /// Each instance with its load since the previous call. The first call has none that is valid.
     fn collect(&mut self) -> Option<Vec<(String, f64)>> {
-        let (mut bytes, mut count) = (0, 0);
+        let mut bytes = 0;
+        let mut count = 0;
         // SAFETY: the handles are open, and a size of zero asks only how much room is needed.
         let sized = unsafe {
             PdhCollectQueryData(self.handle) == 0

@@ -22,7 +22,8 @@ impl Process {
     }
 
     pub fn read(&mut self) -> Result<Counters, ProbeError> {
-        // The clock goes by id, so it is read first and the status then vouches for it.
+        // The clock is looked up by pid, which may have been reused. Reading the status afterwards
+        // proves that it was still this process.
         let cpu_time = cpu_time(self.pid);
         let mut buffer = [0; STATUS_LIMIT_BYTES];
         let length = self.status.read_at(&mut buffer, 0).map_err(|cause| error(self.pid, cause))?;
@@ -46,7 +47,8 @@ fn error(pid: u32, cause: io::Error) -> ProbeError {
     }
 }
 
-/// In nanoseconds, where `/proc/PID/stat` has ticks of 10 ms: 2% of a half-second sample.
+/// The CPU clock has nanoseconds, while `/proc/PID/stat` has ticks of 10 ms: 2% of a half-second
+/// sample.
 #[allow(unsafe_code)]
 fn cpu_time(pid: u32) -> Option<Duration> {
     let pid = pid.try_into().ok()?;

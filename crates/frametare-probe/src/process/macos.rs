@@ -10,7 +10,7 @@ use crate::ProbeError;
 
 pub(crate) struct Process {
     pid: u32,
-    /// Tells this process from a later one with its id.
+    /// Distinguishes this process from a later one with the same pid.
     start_ticks: u64,
     timebase: mach_timebase_info_data_t,
 }

@@ -10,7 +10,7 @@ use crate::ProbeError;
 pub(crate) struct Process {
     pid: u32,
     system: System,
-    /// Tells this process from a later one with its id.
+    /// Distinguishes this process from a later one with the same pid.
     start_s: Option<u64>,
 }
 

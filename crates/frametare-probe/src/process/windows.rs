@@ -78,7 +78,8 @@ impl Process {
         let read = unsafe {
             K32GetProcessMemoryInfo(self.handle.as_raw_handle(), (&raw mut counters).cast(), size)
         };
-        // The two are one figure, and Wine fills in only the second. No process has none.
+        // The two fields hold the same figure, but Wine fills in only the second. No process uses 0
+        // bytes, so 0 means missing.
         Some(counters.PrivateUsage.max(counters.PagefileUsage) as u64)
             .filter(|bytes| read != 0 && *bytes > 0)
     }
