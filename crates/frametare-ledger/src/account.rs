@@ -4,7 +4,8 @@ use frametare_core::metric::{APP_LEDGER, LedgerNames};
 
 use crate::{Kind, recording};
 
-/// Ledgers whose figures are summed in a recording. An app's all have one; the Vulkan layer has its own.
+/// A set of ledgers whose totals are summed in a recording. All of an app's ledgers share one
+/// account, and the Vulkan layer has its own.
 #[doc(hidden)]
 pub struct Account {
     pub(crate) kinds: &'static [Kind],
@@ -12,10 +13,11 @@ pub struct Account {
     pub(crate) recording: recording::State,
 }
 
-pub(crate) static OF_APP: Account = Account::new(&APP_LEDGER, &Kind::BUILT_IN, || {});
+pub(crate) static APP_ACCOUNT: Account = Account::new(&APP_LEDGER, &Kind::BUILT_IN, || {});
 
 impl Account {
-    /// `kinds` are recorded even while unused. `with_refresh` sends whatever else goes with the totals.
+    /// `kinds` are recorded even while unused. `with_refresh` is called each time that all totals
+    /// are sent, to send related metrics.
     pub const fn new(
         names: &'static LedgerNames,
         kinds: &'static [Kind],

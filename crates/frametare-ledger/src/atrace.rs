@@ -7,19 +7,24 @@ use frametare_core::metric::{APP_LEDGER, KindMetric};
 
 use crate::groups::Tallies;
 
-/// The names of a kind's counters, for its bytes and for its count.
+/// The names of a kind's two counters.
 #[derive(Debug)]
-pub(crate) struct Counters([CString; 2]);
+pub(crate) struct Counters {
+    bytes_name: CString,
+    count_name: CString,
+}
 
 impl Counters {
     pub fn new(kind: &str) -> Self {
         let name =
             |is_count| KindMetric { ledger: &APP_LEDGER, kind, is_count, suffix: "" }.hwui_name();
-        Self([false, true].map(|is_count| CString::new(name(is_count)).unwrap_or_default()))
+        let c_name = |is_count| CString::new(name(is_count)).unwrap_or_default();
+        Self { bytes_name: c_name(false), count_name: c_name(true) }
     }
 }
 
-/// Does nothing unless a trace is being taken, or before Android 10, whose NDK has no counters.
+/// Emits the counters while a trace is being taken. Does nothing before Android 10, whose NDK has
+/// no counters.
 pub(crate) fn emit(tallies: &Tallies) {
     static TRACE: LazyLock<AndroidTrace> = LazyLock::new(AndroidTrace::new_downlevel);
     if TRACE.is_enabled() != Some(true) {
@@ -27,7 +32,8 @@ pub(crate) fn emit(tallies: &Tallies) {
     }
     for kind in tallies.kinds() {
         let totals = kind.live.get();
-        for (name, value) in kind.atrace.0.iter().zip([totals.bytes, totals.count]) {
+        let Counters { bytes_name, count_name } = &kind.atrace;
+        for (name, value) in [(bytes_name, totals.bytes), (count_name, totals.count)] {
             _ = TRACE.set_counter(name, value.try_into().unwrap_or(i64::MAX));
         }
     }

@@ -1,5 +1,5 @@
-//! What a ledger keeps behind its lock. None of the app's code runs in here: callbacks are handed
-//! out, to be called or dropped once the lock is free.
+//! The state behind a ledger's lock. No app code runs here: callbacks are returned to the caller,
+//! which calls or drops them after unlocking.
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
@@ -9,13 +9,25 @@ use crate::{
     Object, OverBudget, Totals,
     context::RenderThread,
     groups::{GroupIndex, GroupTally},
-    natives::Natives,
+    natives::NativeIdTable,
     slots::{Slot, Slots},
     tally::KindTally,
 };
 
 pub(crate) type BudgetCallback = Arc<dyn Fn(OverBudget) + Send + Sync>;
-pub(crate) type Crossing = Box<(BudgetCallback, OverBudget)>;
+
+/// A budget callback to call after unlocking, with its argument.
+pub(crate) struct BudgetCall {
+    pub callback: BudgetCallback,
+    pub over_budget: OverBudget,
+}
+
+/// An object that was marked for clean-up and outlived its frame.
+pub(crate) struct Swept {
+    pub object: Object,
+    pub group: Arc<GroupTally>,
+    pub cleanup: Box<Cleanup>,
+}
 
 pub(crate) struct Cleanup {
     pub width: u32,
@@ -26,15 +38,16 @@ pub(crate) struct Cleanup {
 pub(crate) struct Book {
     pub slots: Slots,
     pub index: GroupIndex,
-    /// How many objects have been tracked, and how many frames completed.
+    /// How many objects have been tracked.
     pub serial: u64,
+    /// How many frames have been completed.
     pub frame: u64,
     pub context: Option<RenderThread>,
     /// Objects from before this serial were alive when an earlier context was destroyed.
     pub unreported_from: u64,
-    /// By the kind's number.
+    /// Keyed by [`KindTally::number`].
     pub budgets: FxHashMap<usize, BudgetCallback>,
-    natives: Natives,
+    native_ids: NativeIdTable,
     marked: FxHashMap<u32, Box<Cleanup>>,
 }
 
@@ -48,7 +61,7 @@ impl Book {
             context: None,
             unreported_from: 0,
             budgets: FxHashMap::default(),
-            natives: Natives::new(),
+            native_ids: NativeIdTable::new(),
             marked: FxHashMap::default(),
         }
     }
@@ -62,7 +75,7 @@ impl Book {
     /// objects, so only those of the same kind as `group` count.
     #[inline]
     pub fn find_native(&self, group: u32, native_id: u64) -> Option<u32> {
-        self.natives.find(&self.slots, native_id, |other| {
+        self.native_ids.find(&self.slots, native_id, |other| {
             Arc::ptr_eq(&self.group(other).kind, &self.index.groups[group as usize].kind)
         })
     }
@@ -73,24 +86,30 @@ impl Book {
         group: u32,
         bytes: u64,
         native_id: Option<u64>,
-    ) -> (u32, Option<Crossing>) {
-        let index = self.slots.take();
+    ) -> (u32, Option<Box<BudgetCall>>) {
+        let index = self.slots.allocate();
         let slot = &mut self.slots[index];
-        (slot.serial, slot.born_frame) = (self.serial, self.frame);
-        (slot.group, slot.bytes, slot.native_id) = (group, bytes, native_id.unwrap_or(0));
-        (slot.is_live, slot.has_native_id, slot.is_marked) = (true, native_id.is_some(), false);
+        slot.serial = self.serial;
+        slot.born_frame = self.frame;
+        slot.group = group;
+        slot.bytes = bytes;
+        slot.native_id = native_id.unwrap_or(0);
+        slot.is_live = true;
+        slot.has_native_id = native_id.is_some();
+        slot.is_marked = false;
         self.serial += 1;
         if native_id.is_some() {
-            self.natives.insert(&mut self.slots, index);
+            self.native_ids.insert(&mut self.slots, index);
         }
-        (index, self.account(group, Totals::default(), one(bytes)))
+        (index, self.update_totals(group, Totals::default(), one_object(bytes)))
     }
 
     #[inline]
-    pub fn resize(&mut self, index: u32, bytes: u64) -> Option<Crossing> {
+    pub fn resize(&mut self, index: u32, bytes: u64) -> Option<Box<BudgetCall>> {
         let slot = Some(&mut self.slots[index]).filter(|slot| slot.is_live)?;
-        let (group, old_bytes) = (slot.group, std::mem::replace(&mut slot.bytes, bytes));
-        self.account(group, one(old_bytes), one(bytes))
+        let group = slot.group;
+        let old_bytes = std::mem::replace(&mut slot.bytes, bytes);
+        self.update_totals(group, one_object(old_bytes), one_object(bytes))
     }
 
     /// Takes an object out of the totals, if it is still in them.
@@ -100,11 +119,11 @@ impl Book {
         slot.is_live = false;
         let Slot { group, bytes, has_native_id, is_marked, .. } = *slot;
         if has_native_id {
-            self.natives.remove(&mut self.slots, index);
+            self.native_ids.remove(&mut self.slots, index);
         }
         let group = &self.index.groups[group as usize];
-        group.live.replace(one(bytes), Totals::default());
-        group.kind.live.replace(one(bytes), Totals::default());
+        group.live.replace(one_object(bytes), Totals::default());
+        group.kind.live.replace(one_object(bytes), Totals::default());
         if is_marked { self.unmark(index) } else { None }
     }
 
@@ -113,15 +132,16 @@ impl Book {
         self.marked.remove(&index)
     }
 
-    /// Gives back the clean-up that will now never run: an earlier one, or this one.
+    /// Marks an object for clean-up. Returns the clean-up that will never run, to drop after
+    /// unlocking: the one replaced, or `cleanup` if the object was already released.
     pub fn mark(&mut self, index: u32, cleanup: Box<Cleanup>) -> Option<Box<Cleanup>> {
         let slot = &mut self.slots[index];
         slot.is_marked = true;
         if slot.is_live { self.marked.insert(index, cleanup) } else { Some(cleanup) }
     }
 
-    /// Releases the marked objects, oldest first. It looks at no others.
-    pub fn sweep(&mut self) -> Vec<(Object, Arc<GroupTally>, Box<Cleanup>)> {
+    /// Releases the marked objects, oldest first, without visiting unmarked ones.
+    pub fn sweep(&mut self) -> Vec<Swept> {
         if self.marked.is_empty() {
             return Vec::new();
         }
@@ -129,7 +149,8 @@ impl Book {
         marked.sort_by_key(|(index, _)| self.slots[*index].serial);
         let swept = marked.into_iter().map(|(index, cleanup)| {
             let slot = &self.slots[index];
-            let swept = (self.object(slot), self.group(slot).clone(), cleanup);
+            let swept =
+                Swept { object: self.object(slot), group: self.group(slot).clone(), cleanup };
             self.release(index);
             swept
         });
@@ -137,35 +158,37 @@ impl Book {
     }
 
     pub fn object(&self, slot: &Slot) -> Object {
-        let (group, rare) = (self.group(slot), slot.rare.as_ref());
+        let group = self.group(slot);
+        let extras = slot.extras.as_ref();
         Object {
             id: slot.serial,
             native_id: slot.has_native_id.then_some(slot.native_id),
             kind: group.kind.kind,
-            label: rare.and_then(|rare| rare.label.as_ref()).unwrap_or(&group.label).clone(),
+            label: extras.and_then(|extras| extras.label.as_ref()).unwrap_or(&group.label).clone(),
             bytes: slot.bytes,
             site: group.site,
             born_frame: slot.born_frame,
-            backtrace: rare.and_then(|rare| rare.backtrace.clone()),
+            backtrace: extras.and_then(|extras| extras.backtrace.clone()),
         }
     }
 
     #[inline]
-    fn account(&self, group: u32, old: Totals, new: Totals) -> Option<Crossing> {
+    fn update_totals(&self, group: u32, old: Totals, new: Totals) -> Option<Box<BudgetCall>> {
         let group = &self.index.groups[group as usize];
         group.live.replace(old, new);
-        self.crossing(&group.kind, group.kind.replace(old, new)?)
+        self.budget_call(&group.kind, group.kind.replace(old, new)?)
     }
 
     #[cold]
-    pub fn crossing(&self, kind: &KindTally, bytes: u64) -> Option<Crossing> {
+    pub fn budget_call(&self, kind: &KindTally, bytes: u64) -> Option<Box<BudgetCall>> {
         let budget_bytes = kind.budget_bytes.load(Relaxed);
-        let over = OverBudget { kind: kind.kind, budget_bytes, bytes };
-        Some(Box::new((self.budgets.get(&kind.number)?.clone(), over)))
+        let over_budget = OverBudget { kind: kind.kind, budget_bytes, bytes };
+        let callback = self.budgets.get(&kind.number)?.clone();
+        Some(Box::new(BudgetCall { callback, over_budget }))
     }
 }
 
 #[inline]
-fn one(bytes: u64) -> Totals {
+fn one_object(bytes: u64) -> Totals {
     Totals { count: 1, bytes }
 }

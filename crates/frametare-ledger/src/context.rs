@@ -1,4 +1,5 @@
-//! A graphics context's life: which thread may track, and what is left at the end.
+//! The lifetime of a graphics context: which thread may track objects, and which objects leak at
+//! its end.
 
 use std::{
     cell::Cell,
@@ -16,7 +17,8 @@ pub(crate) struct RenderThread {
     pub name: String,
 }
 
-/// A number that no other thread ever has. `thread::current()` would cost as much as tracking does.
+/// A unique id of the calling thread. `thread::current()` would cost as much as tracking an object
+/// does.
 #[inline]
 fn thread_number() -> u64 {
     static THREADS: AtomicU64 = AtomicU64::new(0);
@@ -48,8 +50,12 @@ impl RenderThread {
 pub struct Context(Option<Ledger>);
 
 impl Ledger {
-    /// Makes this thread the render thread. With a context alive already it is a violation, and
-    /// the new one stands for nothing.
+    /// Creates a context and makes the calling thread the render thread. If a context is already
+    /// alive, this is a violation and the returned context does nothing.
+    ///
+    /// # Panics
+    ///
+    /// On that violation, if the ledger has [`OnViolation::Panic`](crate::OnViolation::Panic).
     #[track_caller]
     pub fn create_context(&self) -> Context {
         let mut book = self.book();
@@ -69,7 +75,11 @@ impl Ledger {
 }
 
 impl Context {
-    /// The same as dropping it.
+    /// Destroys the context and reports leaked objects, as dropping it does.
+    ///
+    /// # Panics
+    ///
+    /// If objects leaked and the ledger has [`OnViolation::Panic`](crate::OnViolation::Panic).
     pub fn destroy(self) {}
 }
 
@@ -77,8 +87,9 @@ impl Drop for Context {
     fn drop(&mut self) {
         let Some(ledger) = &self.0 else { return };
         let mut book = ledger.book();
-        let alive = growth::alive(&book, book.unreported_from..book.serial);
-        (book.context, book.unreported_from) = (None, book.serial);
+        let alive = growth::live_groups(&book, book.unreported_from..book.serial);
+        book.context = None;
+        book.unreported_from = book.serial;
         ledger.0.is_closed.store(true, Relaxed);
         drop(book);
 

@@ -7,8 +7,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::tally::{Kind, KindTally, Tally};
 
-/// Past this, as with a label for each file, a site's further labels share one group.
-const MAX_LABELS_OF_A_SITE: usize = 256;
+/// Past this many labels, as with one label per file, a site's further labels share one group.
+const MAX_LABELS_PER_SITE: usize = 256;
 
 pub(crate) type Site = &'static Location<'static>;
 
@@ -17,11 +17,12 @@ pub(crate) struct GroupTally {
     pub kind: Arc<KindTally>,
     pub label: Cow<'static, str>,
     pub site: Site,
-    /// What its first object was like, where that says more than the site.
+    /// A description of the group's first object, recorded instead of the site. `None` for objects
+    /// that the app tracks itself.
     pub description: Option<Box<str>>,
-    /// The same in every ledger for the same kind, label and site.
+    /// A hash of the kind, label and site, equal across ledgers.
     pub fingerprint: u64,
-    /// The same for the same kind and site.
+    /// A hash of the kind and site, equal across ledgers.
     pub site_fingerprint: u64,
     pub live: Tally,
 }
@@ -49,7 +50,7 @@ impl Tallies {
         })
     }
 
-    /// Only for the holder of the ledger's lock.
+    /// The caller must hold the ledger's lock.
     pub fn find_or_add(&self, kind: Kind) -> &Arc<KindTally> {
         self.find(kind).unwrap_or_else(|| {
             &self.kinds[self.kinds.push_with(|number| KindTally::new(kind, number).into())]
@@ -57,52 +58,79 @@ impl Tallies {
     }
 }
 
-/// The addresses of a site, a kind's name and a static label, with the lengths of the two texts.
+/// Identifies a group by the addresses of its static data, so that a lookup compares no text.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Addresses(usize, usize, usize, usize, usize);
+struct Addresses {
+    site: usize,
+    kind_name: usize,
+    /// For a built-in kind, `kind_name` is 0 and this is the kind's number.
+    kind_name_length: usize,
+    label: usize,
+    label_length: usize,
+}
 
 impl Addresses {
     #[inline]
     fn of(kind: Kind, label: &'static str, site: Site) -> Self {
-        // A built-in kind's name has another address wherever it is inlined.
-        let kind = match kind {
+        // A built-in kind's name has a different address wherever it is inlined.
+        let (kind_name, kind_name_length) = match kind {
             Kind::Texture => (0, 0),
             Kind::OffscreenBuffer => (0, 1),
             Kind::Layer => (0, 2),
             Kind::Buffer => (0, 3),
             Kind::Named(name) => (name.as_ptr().addr(), name.len()),
         };
-        Self(ptr::from_ref(site).addr(), kind.0, kind.1, label.as_ptr().addr(), label.len())
+        Self {
+            site: ptr::from_ref(site).addr(),
+            kind_name,
+            kind_name_length,
+            label: label.as_ptr().addr(),
+            label_length: label.len(),
+        }
     }
 
     #[inline]
-    fn place(&self) -> usize {
-        (self.0 / align_of::<Location>()).wrapping_add(self.3) % RECENT
+    fn cache_index(&self) -> usize {
+        (self.site / align_of::<Location>()).wrapping_add(self.label) % RECENT_CACHE_LENGTH
     }
 }
 
-const RECENT: usize = 128;
+const RECENT_CACHE_LENGTH: usize = 128;
+
+#[derive(Clone, Copy, Default)]
+struct CacheEntry {
+    addresses: Addresses,
+    group: u32,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct SiteKey {
+    kind_number: usize,
+    file: &'static str,
+    line: u32,
+}
 
 pub(crate) struct GroupIndex {
     pub groups: Vec<Arc<GroupTally>>,
-    /// Three ways to a group's number, each slower than the one before. Only the last reads text.
-    recent: [(Addresses, u32); RECENT],
+    /// The first of three lookups of a group's number, each slower than the one before. Only
+    /// `by_text` compares text.
+    recent: [CacheEntry; RECENT_CACHE_LENGTH],
     by_address: FxHashMap<Addresses, u32>,
-    by_text: FxHashMap<(usize, &'static str, u32), FxHashMap<Cow<'static, str>, u32>>,
+    by_text: FxHashMap<SiteKey, FxHashMap<Cow<'static, str>, u32>>,
 }
 
 impl GroupIndex {
     pub fn new() -> Self {
         let (groups, by_address, by_text) = Default::default();
-        Self { groups, recent: [Default::default(); RECENT], by_address, by_text }
+        Self { groups, recent: [Default::default(); RECENT_CACHE_LENGTH], by_address, by_text }
     }
 
-    /// The number of the group, if it was asked for lately.
+    /// The group's number, if it is in the cache of recent lookups.
     #[inline]
     pub fn recent(&self, kind: Kind, label: &'static str, site: Site) -> Option<u32> {
         let addresses = Addresses::of(kind, label, site);
-        let (known, number) = &self.recent[addresses.place()];
-        (*known == addresses).then_some(*number)
+        let entry = &self.recent[addresses.cache_index()];
+        (entry.addresses == addresses).then_some(entry.group)
     }
 
     /// The number of the group for an object, and its own label if that is not the group's.
@@ -123,7 +151,7 @@ impl GroupIndex {
         };
         if own_label.is_none() {
             self.by_address.insert(addresses, number);
-            self.recent[addresses.place()] = (addresses, number);
+            self.recent[addresses.cache_index()] = CacheEntry { addresses, group: number };
         }
         (number, own_label)
     }
@@ -137,22 +165,25 @@ impl GroupIndex {
         description: Option<&str>,
     ) -> (u32, Option<Cow<'static, str>>) {
         let kind = tallies.find_or_add(kind);
-        let labels = self.by_text.entry((kind.number, site.file(), site.line())).or_default();
+        let site_key = SiteKey { kind_number: kind.number, file: site.file(), line: site.line() };
+        let labels = self.by_text.entry(site_key).or_default();
         let mut shared_label = match &label {
             Cow::Borrowed(label) => Cow::Borrowed(*label),
             Cow::Owned(label) if description == Some(label) => label.clone().into(),
             Cow::Owned(label) => without_numbers(label).into(),
         };
-        if labels.len() >= MAX_LABELS_OF_A_SITE && !labels.contains_key(&shared_label) {
-            // A description starts with a format, and there are only so many of those.
-            let format = description.filter(|it| *it == label).and_then(|it| it.split(' ').next());
+        if labels.len() >= MAX_LABELS_PER_SITE && !labels.contains_key(&shared_label) {
+            // A description starts with a pixel format. There are few formats, so each gets its own
+            // overflow group.
+            let format =
+                description.filter(|text| *text == label).and_then(|text| text.split(' ').next());
             shared_label =
                 format.map_or(OTHER_LABELS.into(), |format| format!("{format}, others").into());
         }
         let own_label = (label != shared_label).then_some(label);
         let number = *labels.entry(shared_label).or_insert_with_key(|label| {
-            let description =
-                description.map(|it| if label == it || label == OTHER_LABELS { "" } else { it });
+            let description = description
+                .map(|text| if label == text || label == OTHER_LABELS { "" } else { text });
             let group = Arc::new(GroupTally {
                 description: description.map(Box::from),
                 fingerprint: FxBuildHasher.hash_one((

@@ -1,4 +1,4 @@
-//! What was made between two points and is still alive.
+//! Finds the objects that were created between two snapshots and are still alive.
 
 use std::{
     backtrace::Backtrace, borrow::Cow, cmp::Reverse, collections::BTreeMap, fmt, ops::Range,
@@ -9,30 +9,30 @@ use frametare_core::OTHER_LABELS;
 
 use crate::{Kind, Ledger, Totals, book::Book, groups::GroupTally, tally::Size};
 
-/// The most groups that are written out.
-const MOST_SHOWN: usize = 20;
+/// The most groups that `Display` lists.
+const MAX_GROUPS_SHOWN: usize = 20;
 
-/// A point in one ledger's life. Taking one copies nothing.
+/// A point in one ledger's history. Taking a snapshot copies nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Snapshot(u64);
 
 /// Objects of one kind and label that were made at one place.
 ///
-/// In a label that was made at run time, each run of digits stands as `#`.
+/// In a label that was built at run time, each run of digits is replaced by `#`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Group {
-    /// What sort they are.
+    /// The objects' kind.
     pub kind: Kind,
-    /// The app's words.
+    /// The label that the app gave the objects.
     pub label: Cow<'static, str>,
-    /// Where they were made.
+    /// The source location where the objects were tracked.
     pub site: &'static Location<'static>,
-    /// How many.
+    /// The number of objects.
     pub count: u64,
-    /// Their size together.
+    /// The objects' total size.
     pub bytes: u64,
-    /// The backtrace of one of them, if the ledger keeps backtraces.
+    /// The backtrace of one of the objects. `None` unless the ledger keeps backtraces.
     pub backtrace: Option<Arc<Backtrace>>,
 }
 
@@ -40,7 +40,7 @@ pub struct Group {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Growth {
-    /// The largest first.
+    /// The groups, largest first.
     pub groups: Vec<Group>,
 }
 
@@ -51,7 +51,7 @@ impl Growth {
         Self { groups }
     }
 
-    /// Whether there is nothing in it.
+    /// Whether there are no groups.
     pub fn is_empty(&self) -> bool {
         self.groups.is_empty()
     }
@@ -60,13 +60,16 @@ impl Growth {
 impl fmt::Display for Growth {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for Group { kind, label, site, count, bytes, backtrace } in
-            self.groups.iter().take(MOST_SHOWN)
+            self.groups.iter().take(MAX_GROUPS_SHOWN)
         {
-            let (size, kind, file, line) = (Size(*bytes), kind.name(), site.file(), site.line());
+            let size = Size(*bytes);
+            let kind = kind.name();
+            let file = site.file();
+            let line = site.line();
             writeln!(out, "{size} in {count} × {kind} {label:?}, made at {file}:{line}")?;
             backtrace.iter().try_for_each(|backtrace| writeln!(out, "{backtrace}"))?;
         }
-        match self.groups.len().saturating_sub(MOST_SHOWN) {
+        match self.groups.len().saturating_sub(MAX_GROUPS_SHOWN) {
             0 => Ok(()),
             more => writeln!(out, "and {more} more groups"),
         }
@@ -74,15 +77,15 @@ impl fmt::Display for Growth {
 }
 
 impl Ledger {
-    /// This point, for [`Ledger::diff`].
+    /// Marks the current point, for [`Ledger::diff`].
     pub fn snapshot(&self) -> Snapshot {
         Snapshot(self.book().serial)
     }
 
-    /// What was made between two of this ledger's snapshots and is alive now. It visits every live
-    /// object, and other threads' tracking waits meanwhile.
+    /// The objects that were created between two of this ledger's snapshots and are alive now. It
+    /// visits every live object, and blocks tracking on other threads meanwhile.
     pub fn diff(&self, from: Snapshot, to: Snapshot) -> Growth {
-        let alive = alive(&self.book(), from.min(to).0..from.max(to).0);
+        let alive = live_groups(&self.book(), from.min(to).0..from.max(to).0);
         Growth::of(alive.into_iter().map(|(_, group)| group))
     }
 
@@ -95,6 +98,10 @@ impl Ledger {
     /// let mut cache = Vec::new();
     /// ledger.assert_no_growth(|| cache.push(ledger.track(Kind::Texture, "thumbnail", 4096)));
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// If any group grew, unless the thread is already panicking.
     #[track_caller]
     pub fn assert_no_growth<T>(&self, work: impl FnOnce() -> T) -> T {
         let book = self.book();
@@ -105,32 +112,32 @@ impl Ledger {
         let result = work();
 
         let book = self.book();
-        let made = alive(&book, start..book.serial);
+        let created = live_groups(&book, start..book.serial);
         let changes = book.index.groups.iter().enumerate().map(|(number, tally)| {
-            (tally, before.get(number).copied().unwrap_or_default(), tally.live.get())
+            let before = before.get(number).copied().unwrap_or_default();
+            (tally, Change { before, after: tally.live.get() })
         });
-        let has_grown =
-            |before: Totals, now: Totals| now.count > before.count || now.bytes > before.bytes;
-        // Labels that came or went are judged together, for each site: one may have replaced another.
-        let came_or_went = |tally: &GroupTally, before: Totals, now: Totals| {
-            before.count == 0 || now.count == 0 || tally.label == OTHER_LABELS
+        // Labels that appeared or vanished are summed per site: one may have replaced another.
+        let is_turnover = |tally: &GroupTally, change: &Change| {
+            change.before.count == 0 || change.after.count == 0 || tally.label == OTHER_LABELS
         };
-        let mut turnover = BTreeMap::<u64, [Totals; 2]>::new();
-        for (tally, before, now) in changes.clone().filter(|it| came_or_went(it.0, it.1, it.2)) {
-            let [then, since] = turnover.entry(tally.site_fingerprint).or_default();
-            (*then, *since) = (*then + before, *since + now);
+        let mut turnover = BTreeMap::<u64, Change>::new();
+        for (tally, change) in changes.clone().filter(|(tally, change)| is_turnover(tally, change))
+        {
+            let site = turnover.entry(tally.site_fingerprint).or_default();
+            site.before = site.before + change.before;
+            site.after = site.after + change.after;
         }
-        let grown = changes.filter_map(|(tally, before, now)| {
+        let grown = changes.filter_map(|(tally, change)| {
             let site =
-                turnover.get(&tally.site_fingerprint).filter(|_| came_or_went(tally, before, now));
-            (has_grown(before, now) && site.is_none_or(|[then, since]| has_grown(*then, *since)))
-                .then(|| Group {
-                    count: now.count.saturating_sub(before.count),
-                    bytes: now.bytes.saturating_sub(before.bytes),
-                    backtrace: (made.iter().find(|(other, _)| Arc::ptr_eq(other, tally)))
-                        .and_then(|(_, group)| group.backtrace.clone()),
-                    ..empty_group(tally)
-                })
+                turnover.get(&tally.site_fingerprint).filter(|_| is_turnover(tally, &change));
+            (change.has_grown() && site.is_none_or(Change::has_grown)).then(|| Group {
+                count: change.after.count.saturating_sub(change.before.count),
+                bytes: change.after.bytes.saturating_sub(change.before.bytes),
+                backtrace: (created.iter().find(|(other, _)| Arc::ptr_eq(other, tally)))
+                    .and_then(|(_, group)| group.backtrace.clone()),
+                ..empty_group(tally)
+            })
         });
         let growth = Growth::of(grown);
         drop(book);
@@ -139,12 +146,25 @@ impl Ledger {
     }
 }
 
+/// A group's or a site's totals before and after some work.
+#[derive(Default)]
+struct Change {
+    before: Totals,
+    after: Totals,
+}
+
+impl Change {
+    fn has_grown(&self) -> bool {
+        self.after.count > self.before.count || self.after.bytes > self.before.bytes
+    }
+}
+
 /// The live objects with these serials, by group.
-pub(crate) fn alive(book: &Book, serials: Range<u64>) -> Vec<(Arc<GroupTally>, Group)> {
+pub(crate) fn live_groups(book: &Book, serials: Range<u64>) -> Vec<(Arc<GroupTally>, Group)> {
     let mut groups = BTreeMap::new();
     for slot in book.slots.live().filter(|slot| serials.contains(&slot.serial)) {
         let (_, group) = groups.entry(slot.group).or_insert_with(|| {
-            let backtrace = slot.rare.as_ref().and_then(|rare| rare.backtrace.clone());
+            let backtrace = slot.extras.as_ref().and_then(|extras| extras.backtrace.clone());
             (book.group(slot).clone(), Group { backtrace, ..empty_group(book.group(slot)) })
         });
         group.count += 1;
@@ -154,6 +174,8 @@ pub(crate) fn alive(book: &Book, serials: Range<u64>) -> Vec<(Arc<GroupTally>, G
 }
 
 fn empty_group(tally: &GroupTally) -> Group {
-    let (kind, label, site) = (tally.kind.kind, tally.label.clone(), tally.site);
+    let kind = tally.kind.kind;
+    let label = tally.label.clone();
+    let site = tally.site;
     Group { kind, label, site, count: 0, bytes: 0, backtrace: None }
 }

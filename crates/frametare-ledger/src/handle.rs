@@ -2,7 +2,7 @@
 
 use std::{backtrace::Backtrace, borrow::Cow, fmt, panic::Location, sync::Arc};
 
-use crate::{Kind, Ledger, book::Cleanup, ledger::call_budget, tally::Size};
+use crate::{Kind, Ledger, book::Cleanup, ledger::call_budget_callback, tally::Size};
 
 /// Keeps an object in its ledger. Keep it beside the object, so that both are dropped together.
 #[must_use = "the object is counted only while its handle lives"]
@@ -14,7 +14,7 @@ impl Handle {
         Self(Some((ledger, slot)))
     }
 
-    pub(crate) fn of_nothing() -> Self {
+    pub(crate) fn inert() -> Self {
         Self(None)
     }
 
@@ -22,20 +22,21 @@ impl Handle {
     #[inline]
     pub fn resize(&self, bytes: u64) {
         if let Some((ledger, slot)) = &self.0 {
-            let crossing = ledger.book().resize(*slot, bytes);
-            call_budget(crossing);
+            let budget_call = ledger.book().resize(*slot, bytes);
+            call_budget_callback(budget_call);
         }
     }
 
     /// Takes the object out of the totals now, for one that is freed before its handle is dropped.
     pub fn release(&self) {
         if let Some((ledger, slot)) = &self.0 {
-            let unneeded = ledger.book().release(*slot);
-            drop(unneeded);
+            let unused_cleanup = ledger.book().release(*slot);
+            drop(unused_cleanup);
         }
     }
 
-    /// Says that this texture, of `width` × `height`, should be gone by the end of the frame.
+    /// Marks this texture, of `width` × `height` pixels, as one that should be released by the end
+    /// of the frame.
     ///
     /// If it is not, [`Ledger::frame_completed`] reports it, takes it out of the totals and calls
     /// `release`, once. That should free it, and may drop this handle.
@@ -47,8 +48,8 @@ impl Handle {
     ) {
         if let Some((ledger, slot)) = &self.0 {
             let cleanup = Box::new(Cleanup { width, height, release: Box::new(release) });
-            let unneeded = ledger.book().mark(*slot, cleanup);
-            drop(unneeded);
+            let unused_cleanup = ledger.book().mark(*slot, cleanup);
+            drop(unused_cleanup);
         }
     }
 
@@ -65,8 +66,8 @@ impl Drop for Handle {
     fn drop(&mut self) {
         if let Some((ledger, slot)) = &self.0 {
             let mut book = ledger.book();
-            // It may own other handles, so it goes after the lock.
-            let _unneeded = book.release(*slot);
+            // The clean-up may own other handles, so it is dropped after the lock is released.
+            let _unused_cleanup = book.release(*slot);
             book.slots.free(*slot);
             drop(book);
         }
@@ -79,25 +80,26 @@ impl fmt::Debug for Handle {
     }
 }
 
-/// The facts of an object.
+/// What a ledger records about one object.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Object {
-    /// How many objects its ledger had tracked before it.
+    /// The ledger's id for the object: the number of objects tracked before it.
     pub id: u64,
-    /// The graphics API's id for it, if that was given.
+    /// The graphics API's id for the object. `None` unless it was given to
+    /// [`Ledger::track_native`].
     pub native_id: Option<u64>,
-    /// What sort it is.
+    /// The object's kind.
     pub kind: Kind,
-    /// The app's words.
+    /// The label that the app gave the object.
     pub label: Cow<'static, str>,
-    /// Its size.
+    /// The object's current size.
     pub bytes: u64,
-    /// Where it was made.
+    /// The source location where the object was tracked.
     pub site: &'static Location<'static>,
-    /// How many frames had been completed by then.
+    /// The number of frames that had been completed when the object was tracked.
     pub born_frame: u64,
-    /// How the code got there, if the ledger keeps backtraces.
+    /// The call stack when the object was tracked. `None` unless the ledger keeps backtraces.
     pub backtrace: Option<Arc<Backtrace>>,
 }
 

@@ -1,4 +1,4 @@
-//! The ledger that apps hold.
+//! The ledger's public interface: tracking, totals and budgets.
 
 use std::{
     backtrace::Backtrace,
@@ -16,17 +16,17 @@ use frametare_core::Occasion;
 
 use crate::{
     Account, Builder, Handle, Kind, KindTotals, Object, OverBudget, Totals, Violation,
-    book::{Book, Crossing},
+    book::{Book, BudgetCall, Swept},
     groups::{Site, Tallies},
     recording,
-    slots::Rare,
+    slots::Extras,
     violation::{Reporter, call_app},
 };
 
 /// An account of GPU objects. Clones are the same ledger, and any thread may read it.
 ///
-/// Totals are read without a lock. Tracking takes one for a few nanoseconds, and nothing of
-/// frametare's own ever holds it, so a renderer with one thread never waits.
+/// Totals are read without a lock. Tracking locks for a few nanoseconds, and frametare's own
+/// threads never take that lock, so a single-threaded renderer never waits.
 #[derive(Clone)]
 pub struct Ledger(pub(crate) Arc<Shared>);
 
@@ -48,12 +48,12 @@ impl Default for Ledger {
 }
 
 impl Ledger {
-    /// A ledger that logs violations, and holds to the thread rule.
+    /// Creates a ledger that logs violations and expects all tracking on the render thread.
     pub fn new() -> Self {
         Self::builder().build()
     }
 
-    /// Starts a ledger with other settings.
+    /// Returns a builder, for a ledger with other settings.
     pub fn builder() -> Builder {
         Builder::default()
     }
@@ -79,6 +79,11 @@ impl Ledger {
 
     /// Counts an object until the handle is dropped. The caller's `file:line` is its site, so put
     /// `#[track_caller]` on a helper that makes objects for others.
+    ///
+    /// # Panics
+    ///
+    /// If the ledger has [`OnViolation::Panic`](crate::OnViolation::Panic) and this thread has no
+    /// live context, unless [`Builder::any_thread`] is set.
     #[track_caller]
     #[inline]
     pub fn track(&self, kind: Kind, label: impl Into<Cow<'static, str>>, bytes: u64) -> Handle {
@@ -87,6 +92,11 @@ impl Ledger {
 
     /// As [`Ledger::track`], with the graphics API's own name or handle for the object. If a live
     /// object of this kind has that id, it is a violation, and the new handle counts nothing.
+    ///
+    /// # Panics
+    ///
+    /// On that violation or those of [`Ledger::track`], if the ledger has
+    /// [`OnViolation::Panic`](crate::OnViolation::Panic).
     #[track_caller]
     #[inline]
     pub fn track_native(
@@ -99,8 +109,9 @@ impl Ledger {
         self.track_at(kind, label.into(), bytes, Some(native_id), Location::caller())
     }
 
-    /// For objects that are seen from outside the code that makes them. They are grouped by `name`,
-    /// or without one by `description`, which a recording has in the place of a site.
+    /// Tracks an object that is observed from outside the code that creates it. Such objects are
+    /// grouped by `name`, or by `description` if they have no name. A recording shows `description`
+    /// instead of a site.
     #[doc(hidden)]
     pub fn track_described(
         &self,
@@ -109,7 +120,7 @@ impl Ledger {
         description: &str,
         bytes: u64,
     ) -> Handle {
-        // Two sites, so that many descriptions leave room for the names.
+        // Two call sites, so that descriptions do not use up the label limit of the names.
         let (label, site) = match name {
             Some(name) => (name, Location::caller()),
             None => (description, Location::caller()),
@@ -122,7 +133,7 @@ impl Ledger {
             site,
             Some(description),
         );
-        self.enter(book, group, bytes, None, None)
+        self.insert_object(book, group, bytes, None, None)
     }
 
     /// Inlined, so that the usual object, which has a static label, is never moved through memory.
@@ -138,13 +149,13 @@ impl Ledger {
         if let (Cow::Borrowed(label), false) = (&label, self.0.backtraces) {
             let book = self.book();
             if let Some(group) = book.index.recent(kind, label, site) {
-                return self.enter(book, group, bytes, native_id, None);
+                return self.insert_object(book, group, bytes, native_id, None);
             }
         }
-        self.track_slowly(kind, label, bytes, native_id, site)
+        self.track_uncached(kind, label, bytes, native_id, site)
     }
 
-    fn track_slowly(
+    fn track_uncached(
         &self,
         kind: Kind,
         label: Cow<'static, str>,
@@ -155,48 +166,54 @@ impl Ledger {
         let backtrace = self.0.backtraces.then(|| Backtrace::force_capture().into());
         let mut book = self.book();
         let (group, label) = book.index.group_of(&self.0.tallies, kind, label, site);
-        let is_rare = label.is_some() || backtrace.is_some();
-        self.enter(book, group, bytes, native_id, is_rare.then(|| Rare { label, backtrace }.into()))
+        let has_extras = label.is_some() || backtrace.is_some();
+        self.insert_object(
+            book,
+            group,
+            bytes,
+            native_id,
+            has_extras.then(|| Extras { label, backtrace }.into()),
+        )
     }
 
     #[inline(always)]
-    fn enter(
+    fn insert_object(
         &self,
         mut book: MutexGuard<Book>,
         group: u32,
         bytes: u64,
         native_id: Option<u64>,
-        rare: Option<Box<Rare>>,
+        extras: Option<Box<Extras>>,
     ) -> Handle {
         if let Some(first) = native_id.and_then(|native_id| book.find_native(group, native_id)) {
-            return self.refuse_second(book, first, group);
+            return self.report_tracked_twice(book, first, group);
         }
-        let (index, crossing) = book.insert(group, bytes, native_id);
-        if rare.is_some() {
-            book.slots[index].rare = rare;
+        let (index, budget_call) = book.insert(group, bytes, native_id);
+        if extras.is_some() {
+            book.slots[index].extras = extras;
         }
-        // Made first, so that a violation that panics takes the object out again.
+        // Created before any report, so that unwinding from a panicking one releases the object.
         let handle = Handle::new(self.clone(), index);
         if self.0.any_thread || book.context.as_ref().is_some_and(|thread| thread.is_current()) {
             drop(book);
         } else {
-            self.report_thread(book, index);
+            self.report_thread_violation(book, index);
         }
-        call_budget(crossing);
+        call_budget_callback(budget_call);
         handle
     }
 
     #[cold]
-    fn refuse_second(&self, book: MutexGuard<Book>, first: u32, group: u32) -> Handle {
+    fn report_tracked_twice(&self, book: MutexGuard<Book>, first: u32, group: u32) -> Handle {
         let site = book.index.groups[group as usize].site;
         let first = book.object(&book.slots[first]);
         drop(book);
         self.0.reporter.report(Violation::TrackedTwice { first, site });
-        Handle::of_nothing()
+        Handle::inert()
     }
 
     #[cold]
-    fn report_thread(&self, book: MutexGuard<Book>, index: u32) {
+    fn report_thread_violation(&self, book: MutexGuard<Book>, index: u32) {
         let object = book.object(&book.slots[index]);
         let render_thread = book.context.as_ref().map(|thread| thread.name.clone());
         drop(book);
@@ -209,6 +226,11 @@ impl Ledger {
     /// Ends a frame: sweeps the objects that were marked for clean-up and are still alive, and gives
     /// the totals to a recorder, or to ATrace on Android. Its cost does not depend on how many
     /// objects there are.
+    ///
+    /// # Panics
+    ///
+    /// If a `release` callback panics, or if an object was swept and the ledger has
+    /// [`OnViolation::Panic`](crate::OnViolation::Panic). All swept objects are released first.
     pub fn frame_completed(&self) {
         let swept = {
             let mut book = self.book();
@@ -216,14 +238,15 @@ impl Ledger {
             book.sweep()
         };
         if !swept.is_empty() {
-            let groups = swept.iter().map(|(object, group, _)| {
+            let groups = swept.iter().map(|Swept { object, group, .. }| {
                 (group.clone(), Totals { count: 1, bytes: object.bytes })
             });
             recording::send_census(self.0.account, Occasion::Swept, groups);
         }
-        // All are released before any is reported, since a report may panic, and so may a release.
+        // Release every object before reporting any, since a report may panic, and so may a
+        // release.
         let mut first_panic = None;
-        let violations = swept.into_iter().map(|(object, _, cleanup)| {
+        let violations = swept.into_iter().map(|Swept { object, cleanup, .. }| {
             let released = panic::catch_unwind(AssertUnwindSafe(cleanup.release));
             first_panic = first_panic.take().or(released.err());
             Violation::NotCleanedUp { object, width: cleanup.width, height: cleanup.height }
@@ -252,24 +275,24 @@ impl Ledger {
         let mut book = self.book();
         let tally = self.0.tallies.find_or_add(kind);
         tally.budget_bytes.store(bytes, Relaxed);
-        let _earlier = book.budgets.insert(tally.number, Arc::new(crossed));
+        let _replaced_callback = book.budgets.insert(tally.number, Arc::new(crossed));
         let now = tally.live.get().bytes;
-        let crossing = book.crossing(tally, now).filter(|_| now > bytes);
+        let budget_call = book.budget_call(tally, now).filter(|_| now > bytes);
         drop(book);
-        call_budget(crossing);
+        call_budget_callback(budget_call);
     }
 
-    /// The figures of one kind.
+    /// The current and peak totals of one kind.
     pub fn kind(&self, kind: Kind) -> KindTotals {
         self.0.tallies.find(kind).map_or(KindTotals::unused(kind), |tally| tally.totals())
     }
 
-    /// The figures of the four built-in kinds, and then of those that the app has used.
+    /// The totals of the four built-in kinds, then of each named kind that the app has used.
     pub fn kinds(&self) -> impl Iterator<Item = KindTotals> {
         self.0.tallies.kinds().map(|tally| tally.totals())
     }
 
-    /// All kinds together.
+    /// The sum over all kinds.
     pub fn total(&self) -> Totals {
         self.0.tallies.kinds().map(|tally| tally.live.get()).sum()
     }
@@ -279,7 +302,7 @@ impl Ledger {
         self.kinds().map(|totals| format!("{totals}\n")).collect()
     }
 
-    /// Every live object, oldest first. Other threads' tracking waits while they are listed.
+    /// Every live object, oldest first. Tracking on other threads blocks while they are listed.
     pub fn objects(&self) -> Vec<Object> {
         let book = self.book();
         let mut objects: Vec<_> = book.slots.live().map(|slot| book.object(slot)).collect();
@@ -288,7 +311,7 @@ impl Ledger {
         objects
     }
 
-    /// How many violations there have been, whatever was done about them.
+    /// The number of violations so far, whether or not they were logged.
     pub fn violations(&self) -> u64 {
         self.0.reporter.count()
     }
@@ -300,9 +323,9 @@ impl Ledger {
 }
 
 #[inline]
-pub(crate) fn call_budget(crossing: Option<Crossing>) {
-    if let Some(crossing) = crossing {
-        call_app(|| crossing.0(crossing.1));
+pub(crate) fn call_budget_callback(call: Option<Box<BudgetCall>>) {
+    if let Some(call) = call {
+        call_app(|| (call.callback)(call.over_budget));
     }
 }
 

@@ -5,13 +5,13 @@
 
 use crate::slots::{NONE, Slot, Slots};
 
-pub(crate) struct Natives {
-    /// The first slot of each chain. Their number is a power of two.
+pub(crate) struct NativeIdTable {
+    /// The first slot of each chain. The length is a power of two.
     heads: Vec<u32>,
     count: usize,
 }
 
-impl Natives {
+impl NativeIdTable {
     pub fn new() -> Self {
         Self { heads: vec![NONE; 64], count: 0 }
     }
@@ -24,11 +24,16 @@ impl Natives {
     }
 
     #[inline]
-    pub fn find(&self, slots: &Slots, native_id: u64, fits: impl Fn(&Slot) -> bool) -> Option<u32> {
+    pub fn find(
+        &self,
+        slots: &Slots,
+        native_id: u64,
+        is_match: impl Fn(&Slot) -> bool,
+    ) -> Option<u32> {
         let mut index = self.heads[self.chain_of(native_id)];
         while index != NONE {
             let slot = &slots[index];
-            if slot.native_id == native_id && fits(slot) {
+            if slot.native_id == native_id && is_match(slot) {
                 return Some(index);
             }
             index = slot.next;
@@ -49,7 +54,8 @@ impl Natives {
     #[inline]
     pub fn remove(&mut self, slots: &mut Slots, index: u32) {
         self.count -= 1;
-        let (chain, after) = (self.chain_of(slots[index].native_id), slots[index].next);
+        let chain = self.chain_of(slots[index].native_id);
+        let after = slots[index].next;
         let mut link = &mut self.heads[chain];
         while *link != index {
             let before = *link;

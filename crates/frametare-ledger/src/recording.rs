@@ -17,14 +17,14 @@ pub(crate) use self::census::send_census;
 use self::census::{send_census_if_changed, send_live_census};
 use crate::{Account, Totals, ledger::Shared};
 
-/// A frame sends the counters that changed. This often it sends all, and a census.
-const REFRESH: Duration = Duration::from_millis(250);
-/// With no frame for this long, the link's thread does so instead.
-const IDLE: Duration = Duration::from_millis(500);
+/// Each frame sends the counters that changed. At this interval it sends all counters and a census.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(250);
+/// After this long without a frame, the link's thread sends them instead.
+const IDLE_AFTER: Duration = Duration::from_millis(500);
 
 static ACCOUNTS: RwLock<Vec<&'static Account>> = RwLock::new(Vec::new());
 
-/// An account's part in recording.
+/// An account's recording state.
 pub(crate) struct State {
     ledgers: RwLock<Vec<Weak<Shared>>>,
     counters: Mutex<Counters>,
@@ -56,20 +56,21 @@ pub(crate) fn register(ledger: &Arc<Shared>) {
     }
     drop(accounts);
     memory::install(memory::Hooks {
-        before_marker: || accounts_now().for_each(send_census_if_changed),
-        before_send: || accounts_now().for_each(refresh_if_idle),
-        before_exit: || accounts_now().for_each(send_at_exit),
+        before_marker: || registered_accounts().for_each(send_census_if_changed),
+        before_send: || registered_accounts().for_each(refresh_if_idle),
+        before_exit: || registered_accounts().for_each(send_at_exit),
     });
 }
 
-fn accounts_now() -> impl Iterator<Item = &'static Account> {
+fn registered_accounts() -> impl Iterator<Item = &'static Account> {
     (0..).map_while(|number| {
         ACCOUNTS.read().unwrap_or_else(PoisonError::into_inner).get(number).copied()
     })
 }
 
 fn each_ledger(account: &Account, mut visit: impl FnMut(&Shared)) {
-    // The last owner of a ledger drops the app's callbacks, so the list is not held meanwhile.
+    // Dropping a ledger's last reference drops the app's callbacks, so the list is not locked
+    // during a visit.
     let ledger = |number: usize| {
         account
             .recording
@@ -89,22 +90,23 @@ pub(crate) fn frame_completed(account: &Account) {
         && let Ok(mut counters) = account.recording.counters.try_lock()
     {
         let now = Instant::now();
-        let is_due = counters.refreshed_at.is_none_or(|at| now - at >= REFRESH);
+        let is_due = counters.refreshed_at.is_none_or(|at| now - at >= REFRESH_INTERVAL);
         counters.send(account, is_due);
-        // A sharp rise may be gone again before the next refresh.
+        // A rise of over 1/16 gets a census at once: it may be gone by the next refresh.
         let bytes = counters.total.as_ref().map_or(0, |total| total.sum.bytes);
         let has_risen = bytes.saturating_sub(counters.census_bytes) > counters.census_bytes / 16;
         if is_due || has_risen {
             counters.census_bytes = bytes;
             send_live_census(account, Occasion::Frame);
         }
-        counters.framed_at = Some(now);
+        counters.last_frame_at = Some(now);
         counters.refreshed_at = counters.refreshed_at.filter(|_| !is_due).or(Some(now));
     }
 }
 
 fn refresh_if_idle(account: &Account) {
-    let is_idle = |counters: &Counters| counters.framed_at.is_none_or(|at| at.elapsed() >= IDLE);
+    let is_idle =
+        |counters: &Counters| counters.last_frame_at.is_none_or(|at| at.elapsed() >= IDLE_AFTER);
     let Some(mut counters) =
         account.recording.counters.try_lock().ok().filter(|counters| is_idle(counters))
     else {
@@ -112,7 +114,7 @@ fn refresh_if_idle(account: &Account) {
     };
     counters.send(account, true);
     drop(counters);
-    // After the teardown all is freed, and the census from before it is the one that tells.
+    // After teardown everything is freed, so the last useful census is the one from before it.
     if is_any_open(account) {
         send_live_census(account, Occasion::Passing);
     }
@@ -136,15 +138,15 @@ fn is_any_open(account: &Account) -> bool {
 struct Counters {
     kinds: Vec<(String, Counter)>,
     total: Option<Counter>,
-    framed_at: Option<Instant>,
+    last_frame_at: Option<Instant>,
     refreshed_at: Option<Instant>,
     /// The total at the last frame that sent a census.
     census_bytes: u64,
 }
 
 struct Counter {
-    /// The metrics for the bytes and for the count.
-    names: [String; 2],
+    bytes_metric: String,
+    count_metric: String,
     sum: Totals,
     sent: Option<Totals>,
 }
@@ -154,13 +156,13 @@ impl Counters {
         Self {
             kinds: Vec::new(),
             total: None,
-            framed_at: None,
+            last_frame_at: None,
             refreshed_at: None,
             census_bytes: 0,
         }
     }
 
-    fn send(&mut self, account: &Account, unchanged_too: bool) {
+    fn send(&mut self, account: &Account, include_unchanged: bool) {
         self.kinds.iter_mut().for_each(|(_, counter)| counter.sum = Totals::default());
         each_ledger(account, |ledger| {
             ledger.tallies.kinds().for_each(|tally| self.add(account, &tally.key, tally.live.get()))
@@ -169,33 +171,34 @@ impl Counters {
             Counter::new([account.names.bytes, account.names.count].map(String::from))
         });
         total.sum = self.kinds.iter().map(|(_, counter)| counter.sum).sum();
-        // The total goes last, so that a reader finds each kind's part in it at or before its time.
+        // The total is sent last, so that each kind's value has a timestamp at or before the
+        // total's.
         let counters = self.kinds.iter_mut().map(|(_, counter)| counter).chain([total]);
-        counters.for_each(|counter| counter.send(unchanged_too));
-        if unchanged_too {
+        counters.for_each(|counter| counter.send(include_unchanged));
+        if include_unchanged {
             (account.recording.with_refresh)();
         }
     }
 
     fn add(&mut self, account: &Account, kind: &str, totals: Totals) {
-        let place = self.kinds.iter().position(|(known, _)| known == kind).unwrap_or_else(|| {
+        let index = self.kinds.iter().position(|(known, _)| known == kind).unwrap_or_else(|| {
             self.kinds.push((kind.into(), Counter::new(KindMetric::names(account.names, kind))));
             self.kinds.len() - 1
         });
-        let counter = &mut self.kinds[place].1;
+        let (_, counter) = &mut self.kinds[index];
         counter.sum = counter.sum + totals;
     }
 }
 
 impl Counter {
-    fn new(names: [String; 2]) -> Self {
-        Self { names, sum: Totals::default(), sent: None }
+    fn new([bytes_metric, count_metric]: [String; 2]) -> Self {
+        Self { bytes_metric, count_metric, sum: Totals::default(), sent: None }
     }
 
-    fn send(&mut self, unchanged_too: bool) {
-        if self.sent.replace(self.sum) != Some(self.sum) || unchanged_too {
-            gauge_in(&self.names[0], Unit::Bytes, self.sum.bytes as f64);
-            gauge_in(&self.names[1], Unit::Count, self.sum.count as f64);
+    fn send(&mut self, include_unchanged: bool) {
+        if self.sent.replace(self.sum) != Some(self.sum) || include_unchanged {
+            gauge_in(&self.bytes_metric, Unit::Bytes, self.sum.bytes as f64);
+            gauge_in(&self.count_metric, Unit::Count, self.sum.count as f64);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The web has no recorder to send to.
+//! Stubs for the web, where there is no recorder.
 
 use std::sync::Arc;
 

@@ -12,12 +12,12 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// What a violation does. Unless set, it is logged.
+    /// Sets what happens on a violation. The default is to log it.
     pub fn on_violation(self, on_violation: OnViolation) -> Self {
         Self { on_violation, ..self }
     }
 
-    /// Lifts the thread rule: any thread may track, with a live context or without.
+    /// Allows any thread to track objects, with or without a live context.
     pub fn any_thread(self, any_thread: bool) -> Self {
         Self { any_thread, ..self }
     }
@@ -27,11 +27,12 @@ impl Builder {
         Self { backtraces, ..self }
     }
 
-    /// The ledger, with nothing in it.
+    /// Creates an empty ledger with these settings.
     pub fn build(self) -> Ledger {
-        self.build_in(&account::OF_APP)
+        self.build_in(&account::APP_ACCOUNT)
     }
 
+    /// Creates a ledger whose totals are recorded under `account` and not the app's.
     #[doc(hidden)]
     pub fn build_in(self, account: &'static Account) -> Ledger {
         Ledger::with(self, account)

@@ -1,4 +1,4 @@
-//! Where each object's facts are kept.
+//! A slab allocator with one slot for each tracked object.
 
 use std::{
     backtrace::Backtrace,
@@ -18,7 +18,7 @@ pub(crate) struct Slot {
     pub born_frame: u64,
     pub bytes: u64,
     pub native_id: u64,
-    pub rare: Option<Box<Rare>>,
+    pub extras: Option<Box<Extras>>,
     pub group: u32,
     /// The next slot in its chain of native ids, or the next free slot.
     pub next: u32,
@@ -28,8 +28,8 @@ pub(crate) struct Slot {
     pub is_marked: bool,
 }
 
-/// What most objects do without.
-pub(crate) struct Rare {
+/// Fields that most objects lack, boxed to keep a slot small.
+pub(crate) struct Extras {
     pub label: Option<Cow<'static, str>>,
     pub backtrace: Option<Arc<Backtrace>>,
 }
@@ -45,9 +45,9 @@ impl Slots {
         Self { blocks: Vec::new(), first_free: NONE }
     }
 
-    /// A slot to fill in.
+    /// Takes a slot off the free list. The caller overwrites its stale fields.
     #[inline]
-    pub fn take(&mut self) -> u32 {
+    pub fn allocate(&mut self) -> u32 {
         if self.first_free == NONE {
             self.grow();
         }
@@ -59,8 +59,8 @@ impl Slots {
     #[cold]
     fn grow(&mut self) {
         self.first_free = (self.blocks.len() * BLOCK_SLOTS) as u32;
-        self.blocks.push(Box::new(std::array::from_fn(|place| {
-            let next = place + 1;
+        self.blocks.push(Box::new(std::array::from_fn(|index| {
+            let next = index + 1;
             let next = if next < BLOCK_SLOTS { self.first_free + next as u32 } else { NONE };
             Slot { next, ..Slot::default() }
         })));
@@ -70,7 +70,8 @@ impl Slots {
     pub fn free(&mut self, index: u32) {
         let next = std::mem::replace(&mut self.first_free, index);
         let slot = &mut self[index];
-        (slot.next, slot.rare) = (next, None);
+        slot.next = next;
+        slot.extras = None;
     }
 
     pub fn live(&self) -> impl Iterator<Item = &Slot> {

@@ -7,7 +7,7 @@ use std::{
 
 use frametare_core::metric::KindMetric;
 
-/// What sort of object something is.
+/// The category under which an object is counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// An image that is sampled.
@@ -18,8 +18,8 @@ pub enum Kind {
     Layer,
     /// Vertices, indices, uniforms or storage.
     Buffer,
-    /// One of the app's own. Names that give the same metric, as `GlyphAtlas` and `glyph atlas` do,
-    /// are one kind.
+    /// A kind that the app defines. Names that give the same metric name, as `GlyphAtlas` and
+    /// `glyph atlas` do, are one kind.
     Named(&'static str),
 }
 
@@ -27,7 +27,7 @@ impl Kind {
     pub(crate) const BUILT_IN: [Self; 4] =
         [Self::Texture, Self::OffscreenBuffer, Self::Layer, Self::Buffer];
 
-    /// Its name in dumps and reports.
+    /// The kind's name in dumps and reports.
     #[inline]
     pub fn name(self) -> &'static str {
         match self {
@@ -40,12 +40,12 @@ impl Kind {
     }
 }
 
-/// A number of live objects, and their size together.
+/// A number of live objects, and their total size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
-    /// How many.
+    /// The number of objects.
     pub count: u64,
-    /// Their size.
+    /// The objects' total size.
     pub bytes: u64,
 }
 
@@ -64,19 +64,19 @@ impl std::iter::Sum for Totals {
     }
 }
 
-/// The figures of one kind. `Display` gives its line of the dump.
+/// The current and peak totals of one kind. `Display` gives its line of the dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KindTotals {
-    /// Which.
+    /// The kind that these totals are for.
     pub kind: Kind,
-    /// How many objects are alive.
+    /// The number of live objects.
     pub count: u64,
-    /// Their size.
+    /// The live objects' total size.
     pub bytes: u64,
-    /// The most that `count` has been.
+    /// The highest `count` so far.
     pub peak_count: u64,
-    /// The most that `bytes` has been.
+    /// The highest `bytes` so far.
     pub peak_bytes: u64,
 }
 
@@ -96,15 +96,16 @@ impl fmt::Display for KindTotals {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OverBudget {
-    /// Which.
+    /// The kind that went over its budget.
     pub kind: Kind,
-    /// What it may use.
+    /// The kind's budget.
     pub budget_bytes: u64,
-    /// What it uses.
+    /// The kind's total size, which is over the budget.
     pub bytes: u64,
 }
 
-/// Bytes as hwui writes them. It has no unit above MiB, and neither have the scripts that read it.
+/// Formats bytes as Android's hwui does. It has no unit above MiB, nor do the scripts that parse
+/// it.
 pub(crate) struct Size(pub u64);
 
 impl fmt::Display for Size {
@@ -129,8 +130,9 @@ impl Tally {
         Totals { count: self.count.load(Relaxed), bytes: self.bytes.load(Relaxed) }
     }
 
-    /// Takes `old` off and adds `new`. With one writer, a load and a store do, which cost far less
-    /// than an atomic addition. Absurd sizes wrap, so that the total is right again once they go.
+    /// Subtracts `old` and adds `new`. With one writer, a load and a store suffice, and cost far
+    /// less than an atomic addition. Overflow wraps, so that the total is right again once the
+    /// oversized objects are released.
     #[inline]
     pub fn replace(&self, old: Totals, new: Totals) -> Totals {
         let now = self.get();
@@ -145,9 +147,9 @@ impl Tally {
 #[derive(Debug)]
 pub(crate) struct KindTally {
     pub kind: Kind,
-    /// Its place among its ledger's kinds.
+    /// The kind's index in its ledger.
     pub number: usize,
-    /// Its name within a metric's, which is what tells kinds apart.
+    /// The kind's name as it appears in metric names. Kinds with equal keys are one kind.
     pub key: String,
     pub live: Tally,
     pub budget_bytes: AtomicU64,
@@ -172,15 +174,18 @@ impl KindTally {
     }
 
     pub fn totals(&self) -> KindTotals {
-        let (Totals { count, bytes }, peak) = (self.live.get(), self.peak.get());
-        let (peak_count, peak_bytes) = (peak.count.max(count), peak.bytes.max(bytes));
+        let Totals { count, bytes } = self.live.get();
+        let peak = self.peak.get();
+        let peak_count = peak.count.max(count);
+        let peak_bytes = peak.bytes.max(bytes);
         KindTotals { kind: self.kind, count, bytes, peak_count, peak_bytes }
     }
 
-    /// As [`Tally::replace`]. If that crosses the budget, it gives the new size.
+    /// As [`Tally::replace`], and updates the peak. Returns the new size if it crossed the budget.
     #[inline]
     pub fn replace(&self, old: Totals, new: Totals) -> Option<u64> {
-        let (before, peak) = (self.live.get(), self.peak.get());
+        let before = self.live.get();
+        let peak = self.peak.get();
         let now = self.live.replace(old, new);
         self.peak.count.store(peak.count.max(now.count), Relaxed);
         self.peak.bytes.store(peak.bytes.max(now.bytes), Relaxed);

@@ -14,7 +14,7 @@ use std::{
 use crate::{Growth, Object};
 
 /// A mistake that is made in every frame must not fill the log, or slow the frames.
-const MOST_LOGGED: u64 = 100;
+const MAX_LOGGED: u64 = 100;
 
 /// A broken rule. `Display` says what happened and what to do.
 #[derive(Clone, Debug)]
@@ -22,44 +22,44 @@ const MOST_LOGGED: u64 = 100;
 pub enum Violation {
     /// A native object was tracked again. It is counted once.
     TrackedTwice {
-        /// As it was first tracked.
+        /// The object as it was first tracked.
         first: Object,
         /// Where it was tracked again.
         site: &'static Location<'static>,
     },
     /// An object was tracked from another thread than the context's. It is counted.
     WrongThread {
-        /// Which.
+        /// The object that was tracked.
         object: Object,
         /// The name of the context's thread.
         render_thread: String,
     },
     /// An object was tracked with no live context. It is counted.
     NoContext {
-        /// Which.
+        /// The object that was tracked.
         object: Object,
     },
     /// A context was created over a live one.
     SecondContext {
-        /// The name of the live one's thread.
+        /// The name of the live context's thread.
         render_thread: String,
-        /// Where the second was created.
+        /// Where the second context was created.
         site: &'static Location<'static>,
     },
     /// Objects were alive when their context was destroyed.
     Leaked {
-        /// Those that no earlier context has reported.
+        /// The leaked objects, except those already reported for an earlier context.
         leaks: Growth,
         /// The ledger's dump at that moment.
         dump: String,
     },
     /// A texture that was marked for clean-up outlived its frame. It has been released.
     NotCleanedUp {
-        /// Which.
+        /// The texture.
         object: Object,
-        /// Its width.
+        /// The texture's width in pixels.
         width: u32,
-        /// Its height.
+        /// The texture's height in pixels.
         height: u32,
     },
 }
@@ -106,22 +106,22 @@ impl fmt::Display for Violation {
 
 impl std::error::Error for Violation {}
 
-/// What a violation does.
+/// What a ledger does on a violation.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum OnViolation {
-    /// An error through the `log` crate, or on standard error if no logger takes it.
-    /// After the first 100, only leaks are logged.
+    /// Logs an error through the `log` crate, or to standard error if no logger accepts it. After
+    /// the first 100 violations, only leaks are logged.
     #[default]
     Log,
-    /// A panic, or a log line if the thread is unwinding already.
+    /// Panics, or logs if the thread is already unwinding.
     Panic,
-    /// A call, on the thread that broke the rule. It may use the ledger.
+    /// Calls a function on the thread that broke the rule. The function may use the ledger.
     Call(Arc<dyn Fn(&Violation) + Send + Sync>),
 }
 
 impl OnViolation {
-    /// [`OnViolation::Call`] of a closure.
+    /// Wraps a closure in [`OnViolation::Call`].
     pub fn call(callback: impl Fn(&Violation) + Send + Sync + 'static) -> Self {
         Self::Call(Arc::new(callback))
     }
@@ -153,14 +153,16 @@ impl Reporter {
 
     #[cold]
     pub fn report(&self, violation: Violation) {
-        let earlier = self.count.fetch_add(1, Relaxed);
+        let earlier_count = self.count.fetch_add(1, Relaxed);
         match &self.on_violation {
             OnViolation::Call(callback) => call_app(|| callback(&violation)),
             OnViolation::Panic if !thread::panicking() => panic!("{violation}"),
-            _ if earlier < MOST_LOGGED || matches!(violation, Violation::Leaked { .. }) => {
+            _ if earlier_count < MAX_LOGGED || matches!(violation, Violation::Leaked { .. }) => {
                 log(&violation)
             }
-            _ if earlier == MOST_LOGGED => log(&"further violations are counted and not logged"),
+            _ if earlier_count == MAX_LOGGED => {
+                log(&"further violations are counted and not logged")
+            }
             _ => {}
         }
     }
@@ -174,7 +176,8 @@ fn log(message: &dyn fmt::Display) {
     }
 }
 
-/// Runs the app's own code. While unwinding, a second panic that got out would abort the process.
+/// Runs an app callback. During unwinding its panics are caught, since a second panic would abort
+/// the process.
 pub(crate) fn call_app(callback: impl FnOnce()) {
     if thread::panicking() {
         _ = panic::catch_unwind(AssertUnwindSafe(callback));

@@ -1,4 +1,4 @@
-//! Sends the largest groups.
+//! Sends a census: the list of an account's largest groups of objects.
 
 use std::{
     cell::Cell,
@@ -17,8 +17,8 @@ use crate::{Account, Totals, groups::GroupTally};
 struct Row {
     group: Arc<GroupTally>,
     totals: Totals,
-    /// Whether it stands for the rest of its site.
-    is_rest: bool,
+    /// Whether this row sums the site's labels past [`MAX_CENSUS_LABELS`].
+    is_overflow: bool,
 }
 
 pub(super) fn send_live_census(account: &Account, occasion: Occasion) {
@@ -31,7 +31,8 @@ pub(super) fn send_live_census(account: &Account, occasion: Occasion) {
     );
 }
 
-/// So that a burst of markers does not fill the link's queue with copies.
+/// Skips an unchanged census, so that a burst of markers does not fill the link's queue with
+/// copies.
 pub(super) fn send_census_if_changed(account: &Account) {
     with_rows(
         |rows| add_live(account, rows),
@@ -49,7 +50,7 @@ pub(crate) fn send_census(
     groups: impl Iterator<Item = (Arc<GroupTally>, Totals)>,
 ) {
     if is_recording() {
-        let rows = groups.map(|(group, totals)| Row { group, totals, is_rest: false });
+        let rows = groups.map(|(group, totals)| Row { group, totals, is_overflow: false });
         with_rows(|all| all.extend(rows), |rows| send(account, occasion, rows));
     }
 }
@@ -61,7 +62,7 @@ fn add_live(account: &Account, rows: &mut Vec<Row>) {
         rows.extend(live.map(|(group, totals)| Row {
             group: group.clone(),
             totals,
-            is_rest: false,
+            is_overflow: false,
         }));
     });
 }
@@ -72,9 +73,10 @@ fn hash(rows: &[Row]) -> u64 {
     })
 }
 
-/// Hands on the rows that `fill` gives: merged, with no site taking more than its share, largest first.
-fn with_rows(fill: impl FnOnce(&mut Vec<Row>), take: impl FnOnce(&[Row])) {
-    // Kept, so that a census allocates nothing once the groups have stopped changing.
+/// Passes the rows that `fill` adds to `consume`: merged, limited to [`MAX_CENSUS_LABELS`] labels
+/// per site, and sorted largest first.
+fn with_rows(fill: impl FnOnce(&mut Vec<Row>), consume: impl FnOnce(&[Row])) {
+    // Reused, so that a census allocates nothing once the groups have stopped changing.
     thread_local!(static ROWS: Cell<Vec<Row>> = const { Cell::new(Vec::new()) });
     let mut rows = ROWS.try_with(Cell::take).unwrap_or_default();
     fill(&mut rows);
@@ -88,12 +90,12 @@ fn with_rows(fill: impl FnOnce(&mut Vec<Row>), take: impl FnOnce(&[Row])) {
     let same_site =
         |one: &Row, other: &Row| one.group.site_fingerprint == other.group.site_fingerprint;
     for site in rows.chunk_by_mut(same_site) {
-        site.iter_mut().skip(MAX_CENSUS_LABELS).for_each(|row| row.is_rest = true);
+        site.iter_mut().skip(MAX_CENSUS_LABELS).for_each(|row| row.is_overflow = true);
     }
-    merge(&mut rows, |one, other| one.is_rest && other.is_rest && same_site(one, other));
+    merge(&mut rows, |one, other| one.is_overflow && other.is_overflow && same_site(one, other));
 
     rows.sort_unstable_by_key(size);
-    take(&rows);
+    consume(&rows);
     rows.clear();
     _ = ROWS.try_with(|kept| kept.set(rows));
 }
@@ -110,13 +112,13 @@ fn merge(rows: &mut Vec<Row>, belong_together: impl Fn(&Row, &Row) -> bool) {
 }
 
 fn send(account: &Account, occasion: Occasion, rows: &[Row]) {
-    let groups = rows.iter().map(|Row { group, totals, is_rest }| memory::Group {
+    let groups = rows.iter().map(|Row { group, totals, is_overflow }| memory::Group {
         kind: group.kind.kind.name(),
-        label: if *is_rest { OTHER_LABELS } else { &group.label },
+        label: if *is_overflow { OTHER_LABELS } else { &group.label },
         file: group
             .description
             .as_deref()
-            .map_or(group.site.file(), |it| if *is_rest { "" } else { it }),
+            .map_or(group.site.file(), |description| if *is_overflow { "" } else { description }),
         line: if group.description.is_some() { 0 } else { group.site.line() },
         count: totals.count,
         bytes: totals.bytes,
