@@ -21,7 +21,8 @@ use ash_layer::NegotiateLayerInterface;
 
 use self::{device::DEVICES, instance::INSTANCES};
 
-/// What a hook answers if it has nothing to call down to. Only a broken chain of layers gets this.
+/// What a hook returns if the next layer has no function to call. Only a broken layer chain causes
+/// this.
 const NO_CHAIN: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 
 /// The one function that the library exports.
@@ -32,7 +33,7 @@ const NO_CHAIN: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 unsafe extern "system" fn negotiate(interface: *mut NegotiateLayerInterface) -> vk::Result {
     // SAFETY: see above.
     let Some(interface) =
-        unsafe { interface.as_mut() }.filter(|it| it.loader_layer_interface_version >= 2)
+        unsafe { interface.as_mut() }.filter(|offered| offered.loader_layer_interface_version >= 2)
     else {
         return NO_CHAIN;
     };
@@ -46,7 +47,7 @@ unsafe extern "system" fn negotiate(interface: *mut NegotiateLayerInterface) -> 
     vk::Result::SUCCESS
 }
 
-fn erased(hook: *const ()) -> vk::PFN_vkVoidFunction {
+fn to_void_function(hook: *const ()) -> vk::PFN_vkVoidFunction {
     // SAFETY: `hook` is a function, and Vulkan's caller casts it back to the type that its name has.
     Some(unsafe { mem::transmute::<*const (), unsafe extern "system" fn()>(hook) })
 }
@@ -59,19 +60,19 @@ unsafe extern "system" fn get_instance_proc_addr(
     unsafe {
         let text = CStr::from_ptr(name).to_bytes();
         let hook = match text {
-            b"vkGetInstanceProcAddr" => return erased(get_instance_proc_addr as _),
-            b"vkCreateInstance" => return erased(instance::create as _),
-            b"vkCreateDevice" => return erased(device::create as _),
+            b"vkGetInstanceProcAddr" => return to_void_function(get_instance_proc_addr as _),
+            b"vkCreateInstance" => return to_void_function(instance::create as _),
+            b"vkCreateDevice" => return to_void_function(device::create as _),
             b"vkDestroyInstance" => Some(instance::destroy as _),
             b"vkDestroySurfaceKHR" => Some(instance::destroy_surface as _),
             _ => device::hook_named(text),
         };
         let next = (INSTANCES.find(instance)?.get_proc_addr)(instance, name)?;
-        hook.map_or(Some(next), erased)
+        hook.map_or(Some(next), to_void_function)
     }
 }
 
-/// A function that the chain below lacks is lacking here too.
+/// Returns null for a function that the next layer lacks, even if we have a hook for it.
 unsafe extern "system" fn get_device_proc_addr(
     device: vk::Device,
     name: *const c_char,
@@ -79,11 +80,12 @@ unsafe extern "system" fn get_device_proc_addr(
     // SAFETY: `name` is a C string, and `device` is live.
     unsafe {
         let next = (DEVICES.find(device)?.get_proc_addr)(device, name)?;
-        device::hook_named(CStr::from_ptr(name).to_bytes()).map_or(Some(next), erased)
+        device::hook_named(CStr::from_ptr(name).to_bytes()).map_or(Some(next), to_void_function)
     }
 }
 
-/// Instances or devices, by the dispatch table that their handles and their children's point to.
+/// Our state for each instance or device, keyed by the dispatch table pointer that its handle
+/// shares with its children.
 struct Registry<T>(RwLock<Vec<(usize, Arc<T>)>>);
 
 impl<T> Registry<T> {
@@ -115,8 +117,8 @@ impl<T> Registry<T> {
         // SAFETY: passed on.
         let key = unsafe { Self::key(handle) }?;
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let place = all.iter().rposition(|(other, _)| *other == key)?;
-        Some(all.remove(place).1)
+        let index = all.iter().rposition(|(other, _)| *other == key)?;
+        Some(all.remove(index).1)
     }
 }
 

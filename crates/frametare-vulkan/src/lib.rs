@@ -1,7 +1,7 @@
 //! A Vulkan layer that sends an app's frames and GPU memory to `frametare record --vulkan`.
 //!
-//! Each hook hands its call down unchanged and gives back what came up. `hooks` has all that touches
-//! Vulkan's pointers; `memory` and `swapchains` only keep accounts.
+//! Each hook forwards its call unchanged to the next layer and returns that layer's result. Only
+//! `hooks` touches Vulkan's pointers; `memory` and `swapchains` do the bookkeeping.
 
 mod hooks;
 mod memory;
@@ -12,8 +12,9 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-/// Runs our own part of a hook. A panic in it is counted as a loss, and stays out of the app.
-fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+/// Runs our own part of a hook. A panic is caught, so that it cannot reach the app, and counted as
+/// a dropped record.
+fn catch_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| frametare_link::dropped(1)).ok()
 }
 

@@ -1,4 +1,7 @@
-//! One device's memory, images and buffers, in two ledgers that are never added.
+//! Tracks one device's memory allocations, images and buffers.
+//!
+//! Allocations have their own ledger, which is never added to the other: images and buffers occupy
+//! the same bytes.
 
 use std::collections::hash_map::Entry;
 
@@ -21,11 +24,18 @@ const HEAPS: [&str; vk::MAX_MEMORY_HEAPS] = [
     "Heap10", "Heap11", "Heap12", "Heap13", "Heap14", "Heap15",
 ];
 
-/// Handles come back after destruction, and two live objects may have the same one.
-pub type Key = (ObjectType, u64);
+/// Identifies an object. Handles are reused after destruction, and two live objects may share one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub object_type: ObjectType,
+    pub handle: u64,
+}
 
-/// What sort of thing was made, and what it is like.
-pub struct Description(Kind, String);
+/// An object's ledger kind, and the text that labels it until the app names it.
+pub struct Description {
+    kind: Kind,
+    text: String,
+}
 
 impl Description {
     pub fn of_image(info: &vk::ImageCreateInfo) -> Self {
@@ -34,129 +44,154 @@ impl Description {
         let kind =
             if info.usage.intersects(targets) { Kind::OffscreenBuffer } else { Kind::Texture };
         let vk::Extent3D { width, height, depth } = info.extent;
-        let more = |before, count: u32, after| {
+        let if_several = |before, count: u32, after| {
             if count > 1 { format!("{before}{count}{after}") } else { String::new() }
         };
-        let (depth, layers) = (more("×", depth, ""), more(", ", info.array_layers, " layers"));
-        Self(kind, format!("{:?} {width}×{height}{depth}{layers}", info.format))
+        let depth = if_several("×", depth, "");
+        let layers = if_several(", ", info.array_layers, " layers");
+        Self { kind, text: format!("{:?} {width}×{height}{depth}{layers}", info.format) }
     }
 
-    /// Not its size: a cache of meshes would be a group for each.
+    /// Leaves the size out, or every mesh in a cache would be its own group.
     pub fn of_buffer(info: &vk::BufferCreateInfo) -> Self {
         let uses = format!("{:?}", info.usage).replace("_BUFFER", "");
-        Self(Kind::Buffer, format!("buffer for {uses}"))
+        Self { kind: Kind::Buffer, text: format!("buffer for {uses}") }
     }
 
     pub fn of_memory(memory_type: u32, properties: &vk::PhysicalDeviceMemoryProperties) -> Self {
         let heap = properties
             .memory_types
             .get(memory_type as usize)
-            .and_then(|it| HEAPS.get(it.heap_index as usize));
-        Self(Kind::Named(heap.unwrap_or(&"UnknownHeap")), format!("memory type {memory_type}"))
+            .and_then(|memory_type| HEAPS.get(memory_type.heap_index as usize));
+        let kind = Kind::Named(heap.unwrap_or(&"UnknownHeap"));
+        Self { kind, text: format!("memory type {memory_type}") }
     }
 }
 
 struct Object {
     handle: Handle,
     description: Description,
-    /// For memory, itself and its size. Otherwise the memory that each plane is bound to, and its size.
-    parts: Vec<(u64, u64)>,
+    /// One for each bound plane. An allocation has one, which refers to itself.
+    bindings: Vec<Binding>,
+}
+
+struct Binding {
+    /// The `VkDeviceMemory` handle.
+    memory: u64,
+    bytes: u64,
+}
+
+struct Ledgers {
+    /// Images and buffers.
+    objects: Ledger,
+    /// Device memory.
+    allocations: Ledger,
+}
+
+impl Ledgers {
+    fn for_key(&self, key: Key) -> &Ledger {
+        if key.object_type == ObjectType::DEVICE_MEMORY { &self.allocations } else { &self.objects }
+    }
 }
 
 impl Object {
     fn bytes(&self) -> u64 {
-        self.parts.iter().fold(0, |sum, (_, bytes)| bytes.saturating_add(sum))
+        self.bindings.iter().fold(0, |sum, binding| binding.bytes.saturating_add(sum))
     }
 }
 
-/// Dropping it reports what is left as leaked.
+/// One device's live objects. Dropping it reports those that remain as leaked.
 pub struct Memory {
-    /// First, so that they go while the objects are still there.
+    /// Declared first, so that they are dropped while the objects are still tracked.
     _contexts: [Context; 2],
-    /// Of images and buffers, and of device memory.
-    ledgers: [Ledger; 2],
+    ledgers: Ledgers,
     objects: FxHashMap<Key, Vec<Object>>,
-    /// What is bound to each allocation.
-    tenants: FxHashMap<u64, FxHashSet<Key>>,
+    /// The images and buffers that are bound to each allocation.
+    bound_objects: FxHashMap<u64, FxHashSet<Key>>,
 }
 
 impl Memory {
     pub fn new() -> Self {
         frametare_link::memory::report_if_forked();
-        // Leaks go to the recording. The app's own output is not ours to write to.
+        // Leaks go only to the recording: a layer must not write to the app's output.
         let builder = Ledger::builder().any_thread(true).on_violation(OnViolation::call(|_| {}));
-        let ledgers = [&OBJECTS, &ALLOCATIONS].map(|account| builder.clone().build_in(account));
+        let ledgers = Ledgers {
+            objects: builder.clone().build_in(&OBJECTS),
+            allocations: builder.build_in(&ALLOCATIONS),
+        };
         Self {
-            _contexts: ledgers.each_ref().map(|it| it.create_context()),
+            _contexts: [ledgers.objects.create_context(), ledgers.allocations.create_context()],
             ledgers,
             objects: Default::default(),
-            tenants: Default::default(),
+            bound_objects: Default::default(),
         }
     }
 
     pub fn frame_completed(&self) {
-        self.ledgers.iter().for_each(Ledger::frame_completed);
+        self.ledgers.objects.frame_completed();
+        self.ledgers.allocations.frame_completed();
     }
 
-    /// Images and buffers start with no bytes.
+    /// Tracks a new object. Images and buffers have 0 bytes until they are bound.
     pub fn created(&mut self, key: Key, description: Description, bytes: u64) {
-        let handle = ledger_of(&self.ledgers, key).track_described(
-            description.0,
+        let handle = self.ledgers.for_key(key).track_described(
+            description.kind,
             None,
-            &description.1,
+            &description.text,
             bytes,
         );
-        let parts = if bytes > 0 { vec![(key.1, bytes)] } else { Vec::new() };
-        self.objects.entry(key).or_default().push(Object { handle, description, parts });
+        let bindings =
+            if bytes > 0 { vec![Binding { memory: key.handle, bytes }] } else { Vec::new() };
+        self.objects.entry(key).or_default().push(Object { handle, description, bindings });
     }
 
     pub fn bound(&mut self, key: Key, memory: u64, bytes: u64) {
-        let twins = self.objects.get_mut(&key).into_iter().flatten();
-        if let Some(object) = twins.min_by_key(|object| object.parts.len()) {
-            object.parts.push((memory, bytes));
+        let same_handle = self.objects.get_mut(&key).into_iter().flatten();
+        if let Some(object) = same_handle.min_by_key(|object| object.bindings.len()) {
+            object.bindings.push(Binding { memory, bytes });
             object.handle.resize(object.bytes());
-            self.tenants.entry(memory).or_default().insert(key);
+            self.bound_objects.entry(memory).or_default().insert(key);
         }
     }
 
-    /// An empty name clears it.
+    /// Sets an object's debug name. An empty name clears it.
     pub fn named(&mut self, key: Key, name: &str) {
-        let Some(object) = self.objects.get_mut(&key).and_then(|twins| twins.last_mut()) else {
+        let Some(object) =
+            self.objects.get_mut(&key).and_then(|same_handle| same_handle.last_mut())
+        else {
             return;
         };
-        let (Description(kind, description), name) =
-            (&object.description, Some(name).filter(|name| !name.is_empty()));
+        let Description { kind, text } = &object.description;
+        let name = Some(name).filter(|name| !name.is_empty());
         object.handle.release();
         object.handle =
-            ledger_of(&self.ledgers, key).track_described(*kind, name, description, object.bytes());
+            self.ledgers.for_key(key).track_described(*kind, name, text, object.bytes());
     }
 
     pub fn destroyed(&mut self, key: Key) {
-        let Entry::Occupied(mut twins) = self.objects.entry(key) else { return };
-        let object = twins.get_mut().pop();
-        if !twins.get().is_empty() {
+        let Entry::Occupied(mut same_handle) = self.objects.entry(key) else { return };
+        let object = same_handle.get_mut().pop();
+        if !same_handle.get().is_empty() {
             return;
         }
-        twins.remove();
-        if key.0 == ObjectType::DEVICE_MEMORY {
-            return self.evict(key.1);
+        same_handle.remove();
+        if key.object_type == ObjectType::DEVICE_MEMORY {
+            return self.unbind_all(key.handle);
         }
-        for (memory, _) in object.iter().flat_map(|object| &object.parts) {
-            self.tenants.entry(*memory).and_modify(|tenants| _ = tenants.remove(&key));
+        for Binding { memory, .. } in object.iter().flat_map(|object| &object.bindings) {
+            self.bound_objects
+                .entry(*memory)
+                .and_modify(|bound_objects| _ = bound_objects.remove(&key));
         }
     }
 
-    /// An object that outlives its memory is bound to none.
-    fn evict(&mut self, memory: u64) {
-        for key in self.tenants.remove(&memory).into_iter().flatten() {
+    /// Unbinds the objects that outlive `memory`, so that its bytes no longer count for them.
+    fn unbind_all(&mut self, memory: u64) {
+        for key in self.bound_objects.remove(&memory).into_iter().flatten() {
             for object in self.objects.get_mut(&key).into_iter().flatten() {
-                object.parts.retain(|(other, _)| *other != memory);
+                object.bindings.retain(|binding| binding.memory != memory);
                 object.handle.resize(object.bytes());
             }
         }
     }
-}
-
-fn ledger_of(ledgers: &[Ledger; 2], (of_type, _): Key) -> &Ledger {
-    &ledgers[usize::from(of_type == ObjectType::DEVICE_MEMORY)]
 }

@@ -8,7 +8,8 @@ use frametare_link::Frame;
 
 use crate::lock;
 
-/// A surface keeps its stream, so a resize carries on whether or not the app names the old swapchain.
+/// Streams are keyed by surface, so that a resize continues the stream whether or not the app
+/// passes `oldSwapchain`.
 #[derive(Default)]
 pub struct Streams {
     by_surface: Vec<(vk::SurfaceKHR, u32)>,
@@ -21,11 +22,19 @@ pub struct Swapchain {
     estimate: Estimate,
 }
 
-/// One swapchain's share of [`ESTIMATES`]. `None` while its images are not counted, or for a format of unknown size.
+/// One swapchain's bytes in [`ESTIMATES`]. `None` until its image count is known, or for a format
+/// of unknown size.
 struct Estimate(Option<u64>);
 
-/// The bytes of all swapchains, and how many of them have no estimate.
-static ESTIMATES: Mutex<(u64, usize)> = Mutex::new((0, 0));
+/// The sum over all swapchains.
+#[derive(Clone, Copy)]
+struct Estimates {
+    bytes: u64,
+    /// How many swapchains have no estimate.
+    unknown_count: usize,
+}
+
+static ESTIMATES: Mutex<Estimates> = Mutex::new(Estimates { bytes: 0, unknown_count: 0 });
 
 impl Streams {
     pub fn swapchain(
@@ -64,7 +73,7 @@ impl Streams {
 }
 
 impl Swapchain {
-    pub fn has_images(&mut self, count: u32) {
+    pub fn set_image_count(&mut self, count: u32) {
         self.estimate =
             Estimate::new(self.image_bytes.and_then(|bytes| bytes.checked_mul(count.into())));
     }
@@ -76,28 +85,31 @@ impl Swapchain {
 
 impl Estimate {
     fn new(bytes: Option<u64>) -> Self {
-        let (all, unknown) = &mut *lock(&ESTIMATES);
-        (*all, *unknown) =
-            (all.wrapping_add(bytes.unwrap_or(0)), *unknown + usize::from(bytes.is_none()));
+        let mut all = lock(&ESTIMATES);
+        all.bytes = all.bytes.wrapping_add(bytes.unwrap_or(0));
+        all.unknown_count += usize::from(bytes.is_none());
         Self(bytes)
     }
 }
 
 impl Drop for Estimate {
     fn drop(&mut self) {
-        let (all, unknown) = &mut *lock(&ESTIMATES);
-        (*all, *unknown) =
-            (all.wrapping_sub(self.0.unwrap_or(0)), *unknown - usize::from(self.0.is_none()));
+        let mut all = lock(&ESTIMATES);
+        all.bytes = all.bytes.wrapping_sub(self.0.unwrap_or(0));
+        all.unknown_count -= usize::from(self.0.is_none());
     }
 }
 
 pub fn send_estimate() {
-    if let Ok((bytes, 0)) = ESTIMATES.try_lock().map(|estimates| *estimates) {
+    if let Ok(Estimates { bytes, unknown_count: 0 }) =
+        ESTIMATES.try_lock().map(|estimates| *estimates)
+    {
         frametare_link::gauge_in(VULKAN_SWAPCHAIN_ESTIMATE, Unit::Bytes, bytes as f64);
     }
 }
 
-/// For the formats that surfaces offer, which the specification numbers in runs of one size.
+/// Covers the formats that surfaces offer. The specification numbers formats of one size
+/// consecutively.
 fn pixel_bytes(format: Format) -> Option<u32> {
     let runs = [
         (Format::R4G4B4A4_UNORM_PACK16..=Format::A1R5G5B5_UNORM_PACK16, 2),

@@ -1,4 +1,4 @@
-//! A device's life, and the list of its hooks.
+//! Device creation and destruction, and the list of device hooks.
 
 use std::{
     ffi::CStr,
@@ -19,7 +19,7 @@ use super::{
     instance::{INSTANCES, Instance},
     objects, presents, typed,
 };
-use crate::{guarded, lock, memory::Memory, swapchains::Swapchain};
+use crate::{catch_panic, lock, memory::Memory, swapchains::Swapchain};
 
 pub static DEVICES: Registry<Device> = Registry::new();
 
@@ -29,9 +29,9 @@ pub struct Device {
     pub instance: Arc<Instance>,
     pub memory_properties: vk::PhysicalDeviceMemoryProperties,
     pub swapchains: Mutex<Vec<Swapchain>>,
-    /// Until it has, each submit stands for a frame.
+    /// Until the device has had a swapchain, each submit counts as a frame.
     pub has_had_swapchain: AtomicBool,
-    /// Never held across a call down. `None` once the device is destroyed.
+    /// Never locked across a call to the next layer. `None` once the device is destroyed.
     memory: Mutex<Option<Memory>>,
     has_changed: AtomicBool,
     budget: Option<Budget>,
@@ -40,7 +40,7 @@ pub struct Device {
 /// Each function's field in [`Next`], its type, its names, and our hook if it has one.
 macro_rules! functions {
     ($($field:ident: $type:ident = $($name:literal)|+ $(=> $hook:path)?;)*) => {
-        /// The functions below us.
+        /// The next layer's functions.
         pub struct Next { $(pub $field: Option<vk::$type>),* }
 
         impl Next {
@@ -51,7 +51,7 @@ macro_rules! functions {
         }
 
         pub fn hook_named(name: &[u8]) -> Option<*const ()> {
-            $(if [$($name),+].iter().any(|it| it.to_bytes() == name) {
+            $(if [$($name),+].iter().any(|known| known.to_bytes() == name) {
                 return None$(.or(Some($hook as vk::$type as *const ())))?;
             })*
             (name == b"vkGetDeviceProcAddr").then_some(super::get_device_proc_addr as _)
@@ -79,18 +79,19 @@ functions! {
     bind_image: PFN_vkBindImageMemory = c"vkBindImageMemory" => objects::bind_image;
     bind_images: PFN_vkBindImageMemory2 = c"vkBindImageMemory2" | c"vkBindImageMemory2KHR" => objects::bind_images;
     set_name: PFN_vkSetDebugUtilsObjectNameEXT = c"vkSetDebugUtilsObjectNameEXT" => objects::set_name;
-    buffer_needs: PFN_vkGetBufferMemoryRequirements = c"vkGetBufferMemoryRequirements";
-    image_needs: PFN_vkGetImageMemoryRequirements = c"vkGetImageMemoryRequirements";
-    plane_needs: PFN_vkGetImageMemoryRequirements2 = c"vkGetImageMemoryRequirements2KHR" | c"vkGetImageMemoryRequirements2";
+    buffer_requirements: PFN_vkGetBufferMemoryRequirements = c"vkGetBufferMemoryRequirements";
+    image_requirements: PFN_vkGetImageMemoryRequirements = c"vkGetImageMemoryRequirements";
+    plane_requirements: PFN_vkGetImageMemoryRequirements2 = c"vkGetImageMemoryRequirements2KHR" | c"vkGetImageMemoryRequirements2";
 }
 
 impl Device {
-    pub fn account(&self, change: impl FnOnce(&mut Memory)) {
-        guarded(|| lock(&self.memory).as_mut().map(change));
+    pub fn update_memory(&self, change: impl FnOnce(&mut Memory)) {
+        catch_panic(|| lock(&self.memory).as_mut().map(change));
         self.has_changed.store(true, Relaxed);
     }
 
-    /// While nothing changes, the link's own thread keeps the totals coming.
+    /// Ends a ledger frame only if memory changed. Otherwise the link's own thread keeps sending
+    /// the totals.
     pub fn end_frame(&self, now: Instant) {
         // Another thread may be in the middle of a change, and a frame does not wait for it.
         if self.has_changed.load(Relaxed)
@@ -112,19 +113,20 @@ pub unsafe extern "system" fn create(
     // SAFETY: as for an instance. A physical device has its instance's dispatch table.
     unsafe {
         let mut links = chained::<LayerDeviceCreateInfo>((*info).p_next);
-        let Some(links) = links.find(|it| (**it).function == LayerFunction::LAYER_LINK_INFO) else {
+        let Some(links) = links.find(|info| (**info).function == LayerFunction::LAYER_LINK_INFO)
+        else {
             return NO_CHAIN;
         };
         let Some(link) = (*links).u.p_layer_info.as_ref().copied() else { return NO_CHAIN };
         (*links).u.p_layer_info = link.p_next;
-        let (Some(of_instance), Some(get_proc_addr), Some(instance)) = (
+        let (Some(get_instance_proc_addr), Some(get_proc_addr), Some(instance)) = (
             link.pfn_next_get_instance_proc_addr,
             link.pfn_next_get_device_proc_addr,
             INSTANCES.find(physical),
         ) else {
             return NO_CHAIN;
         };
-        let next = typed::<vk::PFN_vkCreateDevice>(of_instance(
+        let next = typed::<vk::PFN_vkCreateDevice>(get_instance_proc_addr(
             instance.handle,
             c"vkCreateDevice".as_ptr(),
         ));
@@ -134,7 +136,8 @@ pub unsafe extern "system" fn create(
         }
 
         let mut next = Next::load(|name| get_proc_addr(*device, name.as_ptr()));
-        // It is a device's function from an instance's extension, and loaders differ in where they keep it.
+        // This is a device function from an instance extension, and loaders differ in which table
+        // has it.
         next.set_name = next.set_name.or(instance.set_name);
         let mut memory_properties = Default::default();
         instance.memory_properties.inspect(|get| get(physical, &mut memory_properties));
@@ -144,9 +147,9 @@ pub unsafe extern "system" fn create(
             memory_properties,
             swapchains: Mutex::default(),
             has_had_swapchain: false.into(),
-            memory: guarded(Memory::new).into(),
+            memory: catch_panic(Memory::new).into(),
             has_changed: true.into(),
-            budget: guarded(|| Budget::of(&instance, physical)).flatten(),
+            budget: catch_panic(|| Budget::of(&instance, physical)).flatten(),
             instance,
         };
         DEVICES.add(*device, state);
@@ -158,8 +161,8 @@ unsafe extern "system" fn destroy(device: vk::Device, allocator: *const vk::Allo
     // SAFETY: the app's own arguments go down.
     unsafe {
         let Some(state) = DEVICES.remove(device) else { return };
-        guarded(|| drop(lock(&state.memory).take()));
-        // Windows ends the link's thread before a library hears of the exit.
+        catch_panic(|| drop(lock(&state.memory).take()));
+        // On exit, Windows kills the link's thread before it notifies the library, so flush now.
         #[cfg(windows)]
         frametare_link::flush();
         state.next.destroy.inspect(|next| next(device, allocator));

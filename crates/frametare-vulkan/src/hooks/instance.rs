@@ -1,4 +1,4 @@
-//! An instance's life.
+//! Instance creation and destruction.
 
 use std::{ffi::CStr, sync::Mutex};
 
@@ -6,16 +6,17 @@ use ash::vk;
 use ash_layer::{LayerFunction, LayerInstanceCreateInfo};
 
 use super::{NO_CHAIN, Registry, chained, items, typed};
-use crate::{guarded, lock, swapchains::Streams};
+use crate::{catch_panic, lock, swapchains::Streams};
 
 pub static INSTANCES: Registry<Instance> = Registry::new();
 
-/// Its functions are fetched at its creation: later, the loader answers with the top of the chain.
+/// The next layer's functions are fetched at creation: later, the loader returns those of the top
+/// of the chain.
 pub struct Instance {
     pub handle: vk::Instance,
     pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
     pub memory_properties: Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties>,
-    /// `None` unless the app has enabled it.
+    /// `None` unless the app enabled Vulkan 1.1 or `VK_KHR_get_physical_device_properties2`.
     pub memory_properties2: Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties2>,
     pub device_extensions: Option<vk::PFN_vkEnumerateDeviceExtensionProperties>,
     pub set_name: Option<vk::PFN_vkSetDebugUtilsObjectNameEXT>,
@@ -34,7 +35,8 @@ pub unsafe extern "system" fn create(
     // SAFETY: the loader has put its link into the chain for us to advance, and each name has the type that it is given.
     unsafe {
         let mut links = chained::<LayerInstanceCreateInfo>((*info).p_next);
-        let Some(links) = links.find(|it| (**it).function == LayerFunction::LAYER_LINK_INFO) else {
+        let Some(links) = links.find(|info| (**info).function == LayerFunction::LAYER_LINK_INFO)
+        else {
             return NO_CHAIN;
         };
         let Some(link) = (*links).u.p_layer_info.as_ref().copied() else { return NO_CHAIN };
@@ -49,7 +51,8 @@ pub unsafe extern "system" fn create(
             return result;
         }
 
-        let (info, handle) = (&*info, *instance);
+        let info = &*info;
+        let handle = *instance;
         let load = |name: &CStr| get_proc_addr(handle, name.as_ptr());
         let mut extensions =
             items(info.pp_enabled_extension_names, info.enabled_extension_count).iter();
@@ -86,7 +89,7 @@ pub unsafe extern "system" fn destroy(
 ) {
     // SAFETY: the app's own arguments go down.
     unsafe {
-        if let Some(next) = INSTANCES.remove(instance).and_then(|it| it.destroy) {
+        if let Some(next) = INSTANCES.remove(instance).and_then(|state| state.destroy) {
             next(instance, allocator);
         }
     }
@@ -100,7 +103,7 @@ pub unsafe extern "system" fn destroy_surface(
     // SAFETY: the app's own arguments go down.
     unsafe {
         let Some(state) = INSTANCES.find(instance) else { return };
-        guarded(|| lock(&state.streams).forget(surface));
+        catch_panic(|| lock(&state.streams).forget(surface));
         state.destroy_surface.inspect(|next| next(instance, surface, allocator));
     }
 }

@@ -1,7 +1,7 @@
 //! Device memory, buffers and images.
 //!
-//! An object enters the accounts after the call down and leaves them before it, since another
-//! thread may be given its handle at once.
+//! An object is tracked after the next layer creates it, and released before the next layer
+//! destroys it, since another thread may be given the same handle at once.
 
 use std::ffi::CStr;
 
@@ -15,29 +15,29 @@ use super::{
 use crate::memory::{Description, Key};
 
 fn key<H: Handle>(handle: H) -> Key {
-    (H::TYPE, handle.as_raw())
+    Key { object_type: H::TYPE, handle: handle.as_raw() }
 }
 
-/// Calls down, and if that succeeds calls `note`.
-unsafe fn after(
+/// Calls the next layer, and then `on_success` if that succeeds.
+unsafe fn call_next_then(
     device: vk::Device,
-    call_down: impl FnOnce(&Next) -> Option<vk::Result>,
-    note: impl FnOnce(&Device),
+    call_next: impl FnOnce(&Next) -> Option<vk::Result>,
+    on_success: impl FnOnce(&Device),
 ) -> vk::Result {
     // SAFETY: `device` is live.
     let Some(device) = (unsafe { DEVICES.find(device) }) else { return NO_CHAIN };
-    let result = call_down(&device.next).unwrap_or(NO_CHAIN);
+    let result = call_next(&device.next).unwrap_or(NO_CHAIN);
     if result == vk::Result::SUCCESS {
-        note(&device);
+        on_success(&device);
     }
     result
 }
 
-unsafe fn destroy(device: vk::Device, key: Key, call_down: impl FnOnce(&Next) -> Option<()>) {
+unsafe fn destroy(device: vk::Device, key: Key, call_next: impl FnOnce(&Next) -> Option<()>) {
     // SAFETY: `device` is live.
     if let Some(device) = unsafe { DEVICES.find(device) } {
-        device.account(|memory| memory.destroyed(key));
-        call_down(&device.next);
+        device.update_memory(|memory| memory.destroyed(key));
+        call_next(&device.next);
     }
 }
 
@@ -45,18 +45,18 @@ pub unsafe extern "system" fn allocate(
     device: vk::Device,
     info: *const vk::MemoryAllocateInfo,
     allocator: *const AllocationCallbacks,
-    made: *mut vk::DeviceMemory,
+    created: *mut vk::DeviceMemory,
 ) -> vk::Result {
-    // SAFETY: the app's own arguments go down, and on success `made` has been written.
+    // SAFETY: the app's own arguments go down, and on success `created` has been written.
     unsafe {
-        after(
+        call_next_then(
             device,
-            |next| Some(next.allocate?(device, info, allocator, made)),
+            |next| Some(next.allocate?(device, info, allocator, created)),
             |state| {
-                state.account(|memory| {
+                state.update_memory(|memory| {
                     let description =
                         Description::of_memory((*info).memory_type_index, &state.memory_properties);
-                    memory.created(key(*made), description, (*info).allocation_size);
+                    memory.created(key(*created), description, (*info).allocation_size);
                 });
             },
         )
@@ -67,16 +67,16 @@ pub unsafe extern "system" fn create_buffer(
     device: vk::Device,
     info: *const vk::BufferCreateInfo,
     allocator: *const AllocationCallbacks,
-    made: *mut vk::Buffer,
+    created: *mut vk::Buffer,
 ) -> vk::Result {
     // SAFETY: as above.
     unsafe {
-        after(
+        call_next_then(
             device,
-            |next| Some(next.create_buffer?(device, info, allocator, made)),
+            |next| Some(next.create_buffer?(device, info, allocator, created)),
             |state| {
-                state.account(|memory| {
-                    memory.created(key(*made), Description::of_buffer(&*info), 0)
+                state.update_memory(|memory| {
+                    memory.created(key(*created), Description::of_buffer(&*info), 0)
                 });
             },
         )
@@ -87,16 +87,17 @@ pub unsafe extern "system" fn create_image(
     device: vk::Device,
     info: *const vk::ImageCreateInfo,
     allocator: *const AllocationCallbacks,
-    made: *mut vk::Image,
+    created: *mut vk::Image,
 ) -> vk::Result {
     // SAFETY: as above.
     unsafe {
-        after(
+        call_next_then(
             device,
-            |next| Some(next.create_image?(device, info, allocator, made)),
+            |next| Some(next.create_image?(device, info, allocator, created)),
             |state| {
-                state
-                    .account(|memory| memory.created(key(*made), Description::of_image(&*info), 0));
+                state.update_memory(|memory| {
+                    memory.created(key(*created), Description::of_image(&*info), 0)
+                });
             },
         )
     }
@@ -147,7 +148,7 @@ pub unsafe extern "system" fn bind_buffer(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down.
     unsafe {
-        after(
+        call_next_then(
             device,
             |next| Some(next.bind_buffer?(device, buffer, memory, offset)),
             |state| buffer_bound(state, device, buffer, memory),
@@ -162,7 +163,7 @@ pub unsafe extern "system" fn bind_buffers(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down, and there are `count` binds.
     unsafe {
-        after(
+        call_next_then(
             device,
             |next| Some(next.bind_buffers?(device, count, binds)),
             |state| {
@@ -183,7 +184,7 @@ pub unsafe extern "system" fn bind_image(
     let bind = vk::BindImageMemoryInfo::default().image(image).memory(memory);
     // SAFETY: the app's own arguments go down.
     unsafe {
-        after(
+        call_next_then(
             device,
             |next| Some(next.bind_image?(device, image, memory, offset)),
             |state| image_bound(state, device, &bind),
@@ -198,11 +199,11 @@ pub unsafe extern "system" fn bind_images(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down, and there are `count` binds.
     unsafe {
-        after(
+        call_next_then(
             device,
             |next| Some(next.bind_images?(device, count, binds)),
             |state| {
-                // One with no memory is bound to a swapchain's.
+                // An image with a null memory handle is bound to a swapchain's memory.
                 items(binds, count)
                     .iter()
                     .filter(|bind| !bind.memory.is_null())
@@ -218,14 +219,17 @@ unsafe fn buffer_bound(
     buffer: vk::Buffer,
     to: vk::DeviceMemory,
 ) {
-    let mut needs = vk::MemoryRequirements::default();
+    let mut requirements = vk::MemoryRequirements::default();
     // SAFETY: the buffer has just been bound, so it is live.
-    state.next.buffer_needs.inspect(|ask| unsafe { ask(device, buffer, &mut needs) });
-    state.account(|memory| memory.bound(key(buffer), to.as_raw(), needs.size));
+    state
+        .next
+        .buffer_requirements
+        .inspect(|query| unsafe { query(device, buffer, &mut requirements) });
+    state.update_memory(|memory| memory.bound(key(buffer), to.as_raw(), requirements.size));
 }
 
 unsafe fn image_bound(state: &Device, device: vk::Device, bind: &vk::BindImageMemoryInfo) {
-    let mut needs = vk::MemoryRequirements2::default();
+    let mut requirements = vk::MemoryRequirements2::default();
     // SAFETY: the image has just been bound. One with disjoint planes may only be asked plane by plane.
     unsafe {
         match chained::<vk::BindImagePlaneMemoryInfo>(bind.p_next).next() {
@@ -235,16 +239,16 @@ unsafe fn image_bound(state: &Device, device: vk::Device, bind: &vk::BindImageMe
                 let image = vk::ImageMemoryRequirementsInfo2::default()
                     .image(bind.image)
                     .push_next(&mut plane);
-                state.next.plane_needs.map(|ask| ask(device, &image, &mut needs))
+                state.next.plane_requirements.map(|query| query(device, &image, &mut requirements))
             }
             None => state
                 .next
-                .image_needs
-                .map(|ask| ask(device, bind.image, &mut needs.memory_requirements)),
+                .image_requirements
+                .map(|query| query(device, bind.image, &mut requirements.memory_requirements)),
         };
     }
-    state.account(|memory| {
-        memory.bound(key(bind.image), bind.memory.as_raw(), needs.memory_requirements.size)
+    state.update_memory(|memory| {
+        memory.bound(key(bind.image), bind.memory.as_raw(), requirements.memory_requirements.size)
     });
 }
 
@@ -254,7 +258,7 @@ pub unsafe extern "system" fn set_name(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down, and the name is null or a C string.
     unsafe {
-        after(
+        call_next_then(
             device,
             |next| Some(next.set_name?(device, info)),
             |state| {
@@ -265,8 +269,9 @@ pub unsafe extern "system" fn set_name(
                 {
                     let name =
                         info.object_name_as_c_str().map(CStr::to_string_lossy).unwrap_or_default();
-                    state.account(|memory| {
-                        memory.named((info.object_type, info.object_handle), &name)
+                    state.update_memory(|memory| {
+                        let key = Key { object_type: info.object_type, handle: info.object_handle };
+                        memory.named(key, &name)
                     });
                 }
             },

@@ -1,4 +1,5 @@
-//! Keeps this library loaded. The loader unloads a layer with its instance, and the link's thread runs on.
+//! Keeps this library loaded. The loader unloads a layer with its instance, while the link's thread
+//! is still running its code.
 
 #[cfg(unix)]
 pub fn this_library() -> bool {

@@ -9,7 +9,7 @@ use super::{
     device::{DEVICES, Device},
     items,
 };
-use crate::{guarded, lock};
+use crate::{catch_panic, lock};
 
 pub unsafe extern "system" fn present(
     queue: vk::Queue,
@@ -20,18 +20,17 @@ pub unsafe extern "system" fn present(
         let Some(device) = DEVICES.find(queue) else { return NO_CHAIN };
         let result = device.next.present.map_or(NO_CHAIN, |next| next(queue, info));
         let info = &*info;
-        let (presented, results) = (
-            items(info.p_swapchains, info.swapchain_count),
-            items(info.p_results, info.swapchain_count),
-        );
-        guarded(|| {
-            let (now, swapchains) = (Instant::now(), lock(&device.swapchains));
-            for (place, handle) in presented.iter().enumerate() {
-                if results.get(place).unwrap_or(&result).as_raw() >= 0 {
+        let presented = items(info.p_swapchains, info.swapchain_count);
+        let results = items(info.p_results, info.swapchain_count);
+        catch_panic(|| {
+            let now = Instant::now();
+            let swapchains = lock(&device.swapchains);
+            for (index, handle) in presented.iter().enumerate() {
+                if results.get(index).unwrap_or(&result).as_raw() >= 0 {
                     swapchains
                         .iter()
-                        .rfind(|it| it.handle == *handle)
-                        .inspect(|it| it.presented(now));
+                        .rfind(|known| known.handle == *handle)
+                        .inspect(|known| known.presented(now));
                 }
             }
             drop(swapchains);
@@ -67,13 +66,13 @@ pub unsafe extern "system" fn submit2(
 
 unsafe fn submitted(
     queue: vk::Queue,
-    call_down: impl FnOnce(&Device) -> Option<vk::Result>,
+    call_next: impl FnOnce(&Device) -> Option<vk::Result>,
 ) -> vk::Result {
     // SAFETY: a queue has its device's dispatch table.
     let Some(device) = (unsafe { DEVICES.find(queue) }) else { return NO_CHAIN };
-    let result = call_down(&device).unwrap_or(NO_CHAIN);
+    let result = call_next(&device).unwrap_or(NO_CHAIN);
     if !device.has_had_swapchain.load(Relaxed) {
-        guarded(|| device.end_frame(Instant::now()));
+        catch_panic(|| device.end_frame(Instant::now()));
     }
     result
 }
@@ -124,13 +123,14 @@ pub unsafe extern "system" fn create_swapchains(
 
 fn add(device: &Device, info: &vk::SwapchainCreateInfoKHR, handle: vk::SwapchainKHR) {
     device.has_had_swapchain.store(true, Relaxed);
-    guarded(|| {
+    catch_panic(|| {
         let swapchain = lock(&device.instance.streams).swapchain(handle, info);
         lock(&device.swapchains).push(swapchain);
     });
 }
 
-/// The driver may make more images than were asked for. Every app asks how many, so we need not.
+/// The driver may create more images than were requested. Every app queries the count, so we read
+/// it from the app's call.
 pub unsafe extern "system" fn swapchain_images(
     device: vk::Device,
     swapchain: vk::SwapchainKHR,
@@ -145,11 +145,11 @@ pub unsafe extern "system" fn swapchain_images(
             .swapchain_images
             .map_or(NO_CHAIN, |next| next(device, swapchain, count, images));
         if result == vk::Result::SUCCESS {
-            guarded(|| {
+            catch_panic(|| {
                 lock(&state.swapchains)
                     .iter_mut()
-                    .rfind(|it| it.handle == swapchain)
-                    .map(|it| it.has_images(*count))
+                    .rfind(|known| known.handle == swapchain)
+                    .map(|known| known.set_image_count(*count))
             });
         }
         result
@@ -164,7 +164,7 @@ pub unsafe extern "system" fn destroy_swapchain(
     // SAFETY: the app's own arguments go down.
     unsafe {
         let Some(state) = DEVICES.find(device) else { return };
-        guarded(|| lock(&state.swapchains).retain(|it| it.handle != swapchain));
+        catch_panic(|| lock(&state.swapchains).retain(|known| known.handle != swapchain));
         state.next.destroy_swapchain.inspect(|next| next(device, swapchain, allocator));
     }
 }
