@@ -1,4 +1,4 @@
-//! The journal's entries as the activities that causes are worked out from.
+//! Converts GPUI's journal entries into [`Activity`] values, the input of cause attribution.
 
 use frametare_core::{Activity, Cause, Phase};
 use gpui::profiler::{
@@ -8,7 +8,7 @@ use gpui::profiler::{
 
 use crate::feed::{Event, Feed};
 
-/// Whether [`of`] makes anything of it.
+/// Whether [`from_entry`] can convert `entry`.
 pub(crate) fn is_activity(entry: &Entry) -> bool {
     matches!(
         entry,
@@ -18,8 +18,8 @@ pub(crate) fn is_activity(entry: &Entry) -> bool {
     )
 }
 
-/// `event` is what the feed made of the same entry.
-pub(crate) fn of(entry: &Entry, event: Option<Event>, feed: &Feed) -> Option<Activity> {
+/// `event` is the [`Event`] that the feed derived from `entry`, if any.
+pub(crate) fn from_entry(entry: &Entry, event: Option<Event>, feed: &Feed) -> Option<Activity> {
     let work = match (entry, event) {
         (Entry::Event(work), _) => work,
         (
@@ -70,8 +70,8 @@ pub(crate) fn of(entry: &Entry, event: Option<Event>, feed: &Feed) -> Option<Act
             app: if let Some(Event::Drawn { draw, .. }) = event { Some(draw) } else { None },
             refresh: frame.refresh_interval,
         },
-        ForegroundEvent::Present(again) => Activity::Present {
-            window: again.window_id.as_u64(),
+        ForegroundEvent::Present(repeat) => Activity::Present {
+            window: repeat.window_id.as_u64(),
             requested: during.start,
             during,
             due: None,

@@ -1,7 +1,8 @@
-//! Reads GPUI's foreground journal once for the whole app, and passes on frames less the tare.
+//! Reads GPUI's foreground journal once for the whole app, and reports frames with the HUD's own
+//! draw time (the tare) subtracted.
 //!
-//! The tare is kept for each window, not for each monitor: two monitors in one window would
-//! otherwise take each other's frames for the app's, and keep each other awake.
+//! The tare is kept per window, not per monitor. Otherwise two monitors in one window would count
+//! each other's frames as the app's, and trigger each other's redraws forever.
 
 use std::{
     cell::RefCell,
@@ -22,7 +23,7 @@ use web_time::Instant;
 
 use crate::activity;
 
-/// What happened in some window of the app. Times are those of [`Feed::time_of`].
+/// An event in any window of the app. Times come from [`Feed::time_of`].
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     /// The app asked for this draw. `refresh` is the display's interval, if the platform knows it.
@@ -32,7 +33,7 @@ pub(crate) enum Event {
         window: WindowId,
         presenter: Presenter,
         requested: Duration,
-        /// When it had been asked for and the platform had called for it.
+        /// When the frame had been requested and the platform had also signalled for it.
         due: Duration,
         draw_start: Duration,
         at: Duration,
@@ -42,10 +43,10 @@ pub(crate) enum Event {
 }
 
 pub(crate) trait Listener {
-    /// At once, which may be within a draw.
-    fn hear(&self, _event: Event) {}
-    /// Later, between frames.
-    fn study(&self, activity: &Activity);
+    /// Called as soon as the event is read, which may be during a draw.
+    fn on_event(&self, _event: Event) {}
+    /// Called between frames, where slower work delays no frame.
+    fn on_activity(&self, activity: &Activity);
 }
 
 #[derive(Clone)]
@@ -63,8 +64,14 @@ struct State {
     collector: ForegroundJournalCollector,
     windows: Windows,
     listeners: Vec<Weak<dyn Listener>>,
-    /// Entries that have been heard and not yet studied, each with what was heard.
-    unstudied: Vec<(Entry, Option<Event>)>,
+    /// Entries that have been read but not yet passed to [`Listener::on_activity`].
+    pending: Vec<PendingEntry>,
+}
+
+struct PendingEntry {
+    entry: Entry,
+    /// The event that the feed derived from `entry`, if any.
+    event: Option<Event>,
 }
 
 impl State {
@@ -73,13 +80,13 @@ impl State {
             collector: cx.foreground_journal().collector(),
             windows: Windows::new(),
             listeners: Vec::new(),
-            unstudied: Vec::new(),
+            pending: Vec::new(),
         }
     }
 }
 
 impl Feed {
-    pub fn of_app(cx: &mut App) -> Self {
+    pub fn global(cx: &mut App) -> Self {
         if !cx.has_global::<Self>() {
             cx.set_global(Self {
                 origin: Instant::now(),
@@ -102,12 +109,12 @@ impl Feed {
         self.time_of(Instant::now())
     }
 
-    /// From now on, and for as long as it lives, `listener` hears what [`Self::catch_up`] reads.
+    /// Passes what [`Self::catch_up`] reads from now on to `listener`, until it is dropped.
     pub fn add_listener(&self, listener: Weak<dyn Listener>, cx: &App) {
         self.catch_up();
         let mut state = self.state.borrow_mut();
         if state.listeners.is_empty() {
-            // Skip what piled up while nobody listened.
+            // Skip the entries that accumulated while there were no listeners.
             *state = State::new(cx);
         }
         state.listeners.push(listener);
@@ -120,20 +127,22 @@ impl Feed {
     /// Reads the journal up to the present.
     pub fn catch_up(&self) {
         self.catch_up_on_frames();
-        let State { listeners, unstudied, .. } = &mut *self.state.borrow_mut();
-        for activity in
-            unstudied.drain(..).filter_map(|(entry, event)| activity::of(&entry, event, self))
+        let State { listeners, pending, .. } = &mut *self.state.borrow_mut();
+        for activity in pending
+            .drain(..)
+            .filter_map(|PendingEntry { entry, event }| activity::from_entry(&entry, event, self))
         {
             listeners
                 .iter()
                 .filter_map(Weak::upgrade)
-                .for_each(|listener| listener.study(&activity));
+                .for_each(|listener| listener.on_activity(&activity));
         }
     }
 
-    /// The part of that which a draw needs. Working out causes can wait until it delays no frame.
+    /// The part of [`Self::catch_up`] that a draw needs. Cause attribution is deferred, so that it
+    /// delays no frame.
     pub fn catch_up_on_frames(&self) {
-        let State { collector, windows, listeners, unstudied } = &mut *self.state.borrow_mut();
+        let State { collector, windows, listeners, pending } = &mut *self.state.borrow_mut();
         listeners.retain(|listener| listener.strong_count() > 0);
         if listeners.is_empty() {
             return;
@@ -141,13 +150,13 @@ impl Feed {
         for entry in &collector.collect_unseen().entries {
             let event = self.event_of(entry, windows);
             if activity::is_activity(entry) {
-                unstudied.push((*entry, event));
+                pending.push(PendingEntry { entry: *entry, event });
             }
             if let Some(event) = event {
                 listeners
                     .iter()
                     .filter_map(Weak::upgrade)
-                    .for_each(|listener| listener.hear(event));
+                    .for_each(|listener| listener.on_event(event));
             }
         }
     }
@@ -201,9 +210,10 @@ impl Feed {
 #[derive(Default)]
 struct Window {
     tare: Tare,
-    /// When the platform last called for a frame.
+    /// When the platform's frame callback last ran.
     callback_at: Option<Instant>,
-    /// When it had meant to, which is earlier if the main thread was busy.
+    /// When the platform signalled that callback. Earlier than `callback_at` if the main thread was
+    /// busy.
     signal_at: Option<Instant>,
     presented_at: Option<Instant>,
 }
@@ -211,12 +221,14 @@ struct Window {
 impl Window {
     /// When a frame was first asked for.
     ///
-    /// An animation asks during one frame for the next, but the window only turns dirty when the
-    /// platform calls. Going by that would make every stall of an animation look like a rest.
+    /// An animation requests the next frame during the current one, but the window only becomes
+    /// dirty in the platform's callback. Using that time would make every stall of an animation
+    /// look like idle time.
     fn requested_at(&self, PresentedFrame { frame, presentation }: &PresentedFrame) -> Instant {
         let dirty_at = frame.dirty_at.unwrap_or(frame.draw_start);
-        // GPUI reports animation only in the active window. In another, the sign is that it turned
-        // dirty inside the platform's call. After a long wait it was more likely covered than stalled.
+        // GPUI reports animation only for the active window. Any other window is taken to be
+        // animating if it became dirty inside the platform's callback. After a long wait it was
+        // more likely occluded than stalled.
         let seems_animated = |last: &Instant| {
             frame.dirty_at.zip(self.callback_at).is_some_and(|(dirty, called)| dirty >= called)
                 && dirty_at.saturating_duration_since(*last) < FRAME_DEADLINE

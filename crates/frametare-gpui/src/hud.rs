@@ -1,4 +1,4 @@
-//! Puts a meter and a panel into a window's frames: when to draw, input, and timing our own work.
+//! Connects a [`Meter`] and a [`Panel`] to a window: redraws, mouse input, and timing the HUD itself.
 
 use std::{
     cell::{Cell, RefCell},
@@ -20,12 +20,13 @@ use crate::{
     recording::Recording,
 };
 
-/// How often the HUD looks for a change. It adds to the wait for the next sample.
-const TICK: Duration = Duration::from_millis(250);
+/// How often the HUD checks whether its figures have changed. A new sample can wait this long to be
+/// shown.
+const TICK_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(crate) type OnSlowFrame = Rc<dyn Fn(&SlowFrame)>;
 
-/// The parts of a monitor that outlast being hidden.
+/// The state of a monitor that persists while it is hidden.
 pub(crate) struct Hud {
     pub feed: Feed,
     pub meter: RefCell<Meter>,
@@ -33,14 +34,14 @@ pub(crate) struct Hud {
     on_slow_frame: RefCell<Option<OnSlowFrame>>,
     view: EntityId,
     recording: Recording,
-    shown: RefCell<Weak<Shown>>,
+    shown: RefCell<Weak<VisibleHud>>,
 }
 
 impl Hud {
     pub fn new(meter: Meter, view: EntityId, cx: &mut App) -> Self {
         Self {
-            feed: Feed::of_app(cx),
-            recording: Recording::of_app(cx),
+            feed: Feed::global(cx),
+            recording: Recording::global(cx),
             meter: RefCell::new(meter),
             panel: RefCell::default(),
             on_slow_frame: RefCell::default(),
@@ -50,23 +51,25 @@ impl Hud {
     }
 
     pub fn set_on_slow_frame(&self, callback: OnSlowFrame) {
-        self.meter.borrow_mut().untold.get_or_insert_default();
+        self.meter.borrow_mut().unreported.get_or_insert_default();
         self.on_slow_frame.replace(Some(callback));
     }
 
-    /// With nothing borrowed, so that the app may do anything.
-    fn tell_app(&self) {
-        let untold =
-            self.meter.borrow_mut().untold.as_mut().map(std::mem::take).unwrap_or_default();
+    /// Calls the app's `on_slow_frame` callback with no `RefCell` borrowed, so that the callback
+    /// can use the monitor.
+    fn report_slow_frames(&self) {
+        let unreported =
+            self.meter.borrow_mut().unreported.as_mut().map(std::mem::take).unwrap_or_default();
         let callback = self.on_slow_frame.borrow().clone();
         if let Some(callback) = callback {
-            // A slow callback stalls our own task, and would be called for that, over and over.
-            let is_news = |finding: &&Finding| {
+            // Skip stalls of our own task. A slow callback causes one, and would otherwise be
+            // called for it in an endless loop.
+            let is_reportable = |finding: &&Finding| {
                 !matches!(finding, Finding::Stall(Stall { source: Cause::Task(file!(), _), .. }))
             };
-            untold
+            unreported
                 .iter()
-                .filter(is_news)
+                .filter(is_reportable)
                 .filter_map(SlowFrame::of)
                 .for_each(|slow| callback(&slow));
         }
@@ -96,41 +99,41 @@ impl Hud {
         self.recording.include(meter.window, meter.fixed_budget, meter.attribution.stall_threshold);
     }
 
-    fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<Shown> {
+    fn show(self: &Rc<Self>, window: &Window, cx: &mut App) -> Rc<VisibleHud> {
         let now = self.feed.now();
         self.meter.borrow_mut().start(now);
         self.panel.borrow_mut().show(self.meter.borrow_mut().figures(now), now);
-        let shown = Rc::new_cyclic(|shown: &Weak<Shown>| {
+        let shown = Rc::new_cyclic(|shown: &Weak<VisibleHud>| {
             let shown = shown.clone();
-            let clock = cx.spawn(async move |cx| {
+            let timer = cx.spawn(async move |cx| {
                 loop {
-                    cx.background_executor().timer(TICK).await;
+                    cx.background_executor().timer(TICK_INTERVAL).await;
                     let Some(shown) = shown.upgrade() else { return };
                     cx.update(|cx| shown.tick(cx));
                 }
             });
-            Shown {
+            VisibleHud {
                 hud: self.clone(),
                 window: Cell::new(window.window_handle().window_id()),
                 pressed: Cell::new(None),
-                _clock: clock,
+                _timer: timer,
             }
         });
         self.shown.replace(Rc::downgrade(&shown));
-        self.feed.add_listener(Rc::<Shown>::downgrade(&shown), cx);
+        self.feed.add_listener(Rc::<VisibleHud>::downgrade(&shown), cx);
         self.include_in_recordings();
         shown
     }
 }
 
-/// The HUD's part in one draw, with the time that it has taken so far.
+/// The HUD's state during one draw, and the time that the HUD has spent in that draw so far.
 pub(crate) struct HudFrame {
-    shown: Rc<Shown>,
+    shown: Rc<VisibleHud>,
     pub size: Size<Pixels>,
     spent: Duration,
 }
 
-/// A [`HudFrame`] that knows where it goes.
+/// A [`HudFrame`] that has been laid out, with its hitbox.
 pub struct PlacedFrame(HudFrame, Hitbox);
 
 impl HudFrame {
@@ -149,7 +152,7 @@ impl PlacedFrame {
         let Hud { feed, meter, panel, .. } = &*shown.hud;
         let start = feed.now();
         panel.borrow_mut().paint(hitbox.origin, &meter.borrow(), window);
-        shown.listen_for_pointing(&hitbox, window);
+        shown.listen_for_hover(&hitbox, window);
         shown.listen_for_clicks(hitbox, window);
         feed.with_tare(shown.window.get(), |tare| tare.charge(start, spent + (feed.now() - start)));
     }
@@ -157,32 +160,34 @@ impl PlacedFrame {
 
 /// A HUD that is on screen.
 ///
-/// Only the mouse listeners in the window's current frame own this. GPUI carries listeners along
-/// while a cached view is reused, and drops them with the first frame that lacks the HUD or when
-/// the window closes. So the clock and the sampling end at just that moment.
-struct Shown {
+/// Only the mouse listeners in the window's current frame own this. GPUI keeps listeners while a
+/// cached view is reused, and drops them with the first frame that lacks the HUD or when the window
+/// closes. So the timer and the sampling stop exactly when the HUD leaves the screen.
+struct VisibleHud {
     hud: Rc<Hud>,
-    /// Where it is drawn, which need not be the window that it measures.
+    /// The window that the HUD is drawn in, which need not be the window that it measures.
     window: Cell<WindowId>,
     pressed: Cell<Option<MouseButton>>,
-    _clock: Task<()>,
+    _timer: Task<()>,
 }
 
-impl Shown {
-    /// Works out new figures between frames, where that delays none.
+impl VisibleHud {
+    /// Computes new figures between frames, where that delays no frame.
     fn tick(&self, cx: &mut App) {
         self.hud.catch_up();
-        self.hud.tell_app();
+        self.hud.report_slow_frames();
         // The budget may have changed.
         self.hud.include_in_recordings();
         let now = self.hud.feed.now();
-        let (mut meter, mut panel) = (self.hud.meter.borrow_mut(), self.hud.panel.borrow_mut());
+        let mut meter = self.hud.meter.borrow_mut();
+        let mut panel = self.hud.panel.borrow_mut();
         if !panel.is_due(now) {
             return;
         }
         let figures = meter.figures(now);
         if !figures.frames.idle && meter.history.last_draw_had_meter() {
-            // The app's next frame carries them for free. If none comes, the window goes idle.
+            // The app's next frame will show the new figures, so no extra frame is needed. If the
+            // app draws nothing, the window goes idle and a later tick requests one.
             panel.show(figures, now);
         } else if panel.would_change(figures, &meter) {
             panel.show(figures, now);
@@ -190,36 +195,42 @@ impl Shown {
         }
     }
 
-    /// The only way in which the HUD invalidates a window, so that the tare knows of each time.
+    /// The HUD invalidates a window only through this function, so that the tare counts every
+    /// request.
     fn request_frame(&self, cx: &mut App) {
         self.hud.feed.with_tare(self.window.get(), |tare| tare.request(self.hud.feed.now()));
         cx.notify(self.hud.view);
     }
 
-    fn listen_for_pointing(self: &Rc<Self>, hitbox: &Hitbox, window: &mut Window) {
-        let (this, id, origin) = (self.clone(), hitbox.id, hitbox.origin);
+    fn listen_for_hover(self: &Rc<Self>, hitbox: &Hitbox, window: &mut Window) {
+        let this = self.clone();
+        let id = hitbox.id;
+        let origin = hitbox.origin;
         window.on_mouse_event(move |event: &MouseMoveEvent, phase, window, cx| {
             if phase.capture() {
-                this.point_at(id.is_hovered(window).then_some(event.position - origin), cx);
+                this.on_pointer_move(id.is_hovered(window).then_some(event.position - origin), cx);
             }
         });
         if self.hud.panel.borrow().is_held() {
             let this = self.clone();
-            window.on_mouse_event(move |_: &MouseExitEvent, _, _, cx| this.point_at(None, cx));
+            window
+                .on_mouse_event(move |_: &MouseExitEvent, _, _, cx| this.on_pointer_move(None, cx));
         }
     }
 
-    fn point_at(&self, place: Option<Point<Pixels>>, cx: &mut App) {
-        if place.is_some() {
+    fn on_pointer_move(&self, position: Option<Point<Pixels>>, cx: &mut App) {
+        if position.is_some() {
             self.hud.catch_up();
         }
-        if self.hud.panel.borrow_mut().point_at(place, &self.hud.meter.borrow()) {
+        if self.hud.panel.borrow_mut().on_pointer_move(position, &self.hud.meter.borrow()) {
             self.request_frame(cx);
         }
     }
 
     fn listen_for_clicks(self: &Rc<Self>, hitbox: Hitbox, window: &mut Window) {
-        let (this, id, origin) = (self.clone(), hitbox.id, hitbox.origin);
+        let this = self.clone();
+        let id = hitbox.id;
+        let origin = hitbox.origin;
         window.on_mouse_event(move |event: &MouseDownEvent, phase, window, cx| match phase {
             DispatchPhase::Capture => this.pressed.set(None),
             DispatchPhase::Bubble if id.is_hovered(window) => {
@@ -241,19 +252,19 @@ impl Shown {
     }
 }
 
-impl Listener for Shown {
-    fn hear(&self, event: Event) {
-        self.hud.meter.borrow_mut().hear(event);
+impl Listener for VisibleHud {
+    fn on_event(&self, event: Event) {
+        self.hud.meter.borrow_mut().on_event(event);
     }
 
-    fn study(&self, activity: &Activity) {
-        self.hud.meter.borrow_mut().study(activity);
+    fn on_activity(&self, activity: &Activity) {
+        self.hud.meter.borrow_mut().on_activity(activity);
     }
 }
 
-impl Drop for Shown {
+impl Drop for VisibleHud {
     fn drop(&mut self) {
         self.hud.meter.borrow_mut().stop();
-        self.hud.panel.borrow_mut().point_at(None, &self.hud.meter.borrow());
+        self.hud.panel.borrow_mut().on_pointer_move(None, &self.hud.meter.borrow());
     }
 }

@@ -1,4 +1,4 @@
-//! A performance HUD for GPUI apps that takes its own weight off the reading.
+//! A performance HUD for GPUI apps that subtracts its own draw time from what it measures.
 //!
 //! ```
 //! use frametare_gpui::fps_monitor;

@@ -1,4 +1,4 @@
-//! What one monitor knows: its window's frames and the process's resources.
+//! One monitor's measurements: its window's frames and the process's resource use.
 
 use std::time::Duration;
 
@@ -33,10 +33,10 @@ pub(crate) struct Meter {
     pub history: FrameHistory,
     pub attribution: Attribution,
     pub slowness: SlownessHistory,
-    /// Late frames and stalls that the app has not been told of, if it wants to be.
-    pub untold: Option<Vec<Finding>>,
+    /// Late frames and stalls not yet passed to `on_slow_frame`. `None` if the app set no callback.
+    pub unreported: Option<Vec<Finding>>,
     pub fixed_budget: Option<Duration>,
-    /// One refresh of the window's display, where the platform reports it.
+    /// The refresh interval of the window's display. `None` if the platform does not report it.
     pub refresh: Option<Duration>,
     pub show_resources: bool,
     pub resource_interval: Duration,
@@ -44,7 +44,12 @@ pub(crate) struct Meter {
     pub hud_frames: u64,
     pub lost_entries: u64,
     shown_at: Duration,
-    sampling: Option<(Subscription, ResourceMeans)>,
+    sampling: Option<Sampling>,
+}
+
+struct Sampling {
+    subscription: Subscription,
+    means: ResourceMeans,
 }
 
 impl Meter {
@@ -54,7 +59,7 @@ impl Meter {
             history: FrameHistory::new(120),
             attribution: Attribution::default(),
             slowness: SlownessHistory::default(),
-            untold: None,
+            unreported: None,
             fixed_budget: None,
             refresh,
             show_resources: true,
@@ -71,24 +76,25 @@ impl Meter {
         self.fixed_budget.or(self.refresh).unwrap_or(UNKNOWN_DISPLAY_BUDGET)
     }
 
-    /// The monitor has come on screen.
+    /// Starts measuring, when the monitor comes on screen.
     pub fn start(&mut self, now: Duration) {
         self.history.start_watching(now);
         self.shown_at = now;
         let subscription = self.show_resources.then(|| Subscription::start(self.resource_interval));
-        self.sampling =
-            subscription.flatten().map(|subscription| (subscription, ResourceMeans::default()));
+        self.sampling = subscription
+            .flatten()
+            .map(|subscription| Sampling { subscription, means: ResourceMeans::default() });
     }
 
-    /// The monitor has left the screen.
+    /// Stops measuring, when the monitor leaves the screen.
     pub fn stop(&mut self) {
         self.sampling = None;
         self.history.note_gap();
         self.attribution.take(&Activity::Lost(0), |_| None);
     }
 
-    pub fn hear(&mut self, event: Event) {
-        if let (Event::Presented { presenter, draw_start, at, .. }, Some((_, means))) =
+    pub fn on_event(&mut self, event: Event) {
+        if let (Event::Presented { presenter, draw_start, at, .. }, Some(Sampling { means, .. })) =
             (event, &mut self.sampling)
         {
             means.note_frame(presenter, draw_start, at);
@@ -109,15 +115,15 @@ impl Meter {
         }
     }
 
-    pub fn study(&mut self, activity: &Activity) {
-        let own = self.window.as_u64();
+    pub fn on_activity(&mut self, activity: &Activity) {
+        let own_window = self.window.as_u64();
         let Some(finding) = self.attribution.take(activity, |_| self.fixed_budget) else { return };
         let is_slow = match finding {
-            Finding::Frame { window, .. } if window != own => {
+            Finding::Frame { window, .. } if window != own_window => {
                 return self.attribution.close(window);
             }
             Finding::Frame { warm_up: true, .. } => return,
-            // What held it up may have come while nobody was listening.
+            // The frame was due before measuring started, so its cause may not have been seen.
             Finding::Frame { breakdown, .. }
                 if breakdown.at < self.shown_at + breakdown.total() =>
             {
@@ -132,18 +138,21 @@ impl Meter {
                 true
             }
         };
-        self.untold.iter_mut().filter(|_| is_slow).for_each(|untold| untold.push(finding));
+        self.unreported
+            .iter_mut()
+            .filter(|_| is_slow)
+            .for_each(|unreported| unreported.push(finding));
     }
 
-    /// Takes in the samples that have arrived. Let the feed catch up first.
+    /// Adds the samples that have arrived to the means. Call [`Feed::catch_up`] first.
     pub fn collect_samples(&mut self, feed: &Feed) {
-        if let Some((subscription, means)) = &mut self.sampling {
+        if let Some(Sampling { subscription, means }) = &mut self.sampling {
             subscription.deliver(feed, means);
         }
     }
 
-    pub fn resources_moved_from(&self, shown: &Resources) -> bool {
-        self.sampling.as_ref().is_some_and(|(_, means)| means.moved_from(shown))
+    pub fn resources_changed_from(&self, shown: &Resources) -> bool {
+        self.sampling.as_ref().is_some_and(|sampling| sampling.means.moved_from(shown))
     }
 
     pub fn figures(&mut self, now: Duration) -> Figures {
@@ -154,7 +163,7 @@ impl Meter {
             watches_stalls: self.attribution.warm_since().is_some_and(|since| since <= now),
             lost_entries: self.lost_entries,
             budget,
-            resources: self.sampling.as_ref().map(|(_, means)| means.means()),
+            resources: self.sampling.as_ref().map(|sampling| sampling.means.means()),
             gpu_memory: self.ledger.as_ref().map(Ledger::total),
         }
     }

@@ -1,4 +1,4 @@
-//! The view that apps hold.
+//! The HUD as a GPUI view, and its settings.
 
 use std::{rc::Rc, time::Duration};
 
@@ -18,33 +18,36 @@ pub struct FpsMonitor {
 }
 
 impl FpsMonitor {
-    /// A monitor of `window`.
+    /// Creates a monitor that measures `window`.
     pub fn new(window: &Window, cx: &mut Context<Self>) -> Self {
         let meter = Meter::new(window.window_handle().window_id(), window.refresh_interval(cx));
         Self { hud: Rc::new(Hud::new(meter, cx.entity_id(), cx)) }
     }
 
-    /// How many frames the chart and the figures cover: 120 unless set, and from 1 to 10,000.
+    /// Sets how many frames the chart and the figures cover. The default is 120, and the value is
+    /// clamped to 1 to 10,000.
     pub fn capacity(self, capacity: usize) -> Self {
         self.hud.meter.borrow_mut().history.set_capacity(capacity);
         self
     }
 
-    /// The time that a draw may take. Unless set it is one refresh of the window's display, or
-    /// 16,666,667 ns where that is unknown.
+    /// Sets the time that a draw may take. The default is the refresh interval of the window's
+    /// display, or 16,666,667 ns where that is unknown.
     pub fn frame_budget(self, budget: Duration) -> Self {
         self.hud.meter.borrow_mut().fixed_budget = Some(budget);
         self
     }
 
-    /// Whether to sample and show CPU, memory and GPU. On unless set; the web has none.
+    /// Sets whether to sample and show CPU, memory and GPU use. On by default; not available on the
+    /// web.
     pub fn show_resources(self, show_resources: bool) -> Self {
         self.hud.meter.borrow_mut().show_resources = show_resources;
         self
     }
 
-    /// The time between samples of CPU, memory and GPU: 500 ms unless set, and from 200 ms to an
-    /// hour. All monitors share one thread, which follows the shortest interval among them.
+    /// Sets the time between samples of CPU, memory and GPU use. The default is 500 ms, and the
+    /// value is clamped to between 200 ms and an hour. All monitors share one thread, which uses
+    /// the shortest of their intervals.
     pub fn resource_interval(self, interval: Duration) -> Self {
         self.hud.meter.borrow_mut().resource_interval = interval;
         self
@@ -62,8 +65,8 @@ impl FpsMonitor {
         self
     }
 
-    /// How long a task, an action or an input handler must hold the main thread to be a stall:
-    /// 100 ms unless set.
+    /// Sets how long a task, an action or an input handler must block the main thread to count as a
+    /// stall. The default is 100 ms.
     pub fn stall_threshold(self, threshold: Duration) -> Self {
         self.hud.meter.borrow_mut().attribution.stall_threshold = threshold;
         self
@@ -82,13 +85,16 @@ impl FpsMonitor {
         self
     }
 
-    /// Every figure as it stands now. The panel shows the same ones, up to half a second later.
+    /// Returns the current value of every figure. The panel shows the same figures, up to half a
+    /// second later.
     pub fn readout(&self) -> Readout {
         self.hud.catch_up();
         let mut meter = self.hud.meter.borrow_mut();
         let figures = meter.figures(self.hud.feed.now());
-        let (frames, resources) = (figures.frames, figures.resources.unwrap_or_default());
-        let (panel, slowness) = (self.hud.panel.borrow(), figures.slowness);
+        let frames = figures.frames;
+        let resources = figures.resources.unwrap_or_default();
+        let panel = self.hud.panel.borrow();
+        let slowness = figures.slowness;
         let mode = panel.mode;
         Readout {
             max_fps: frames.max_fps,

@@ -40,15 +40,15 @@ impl FpsOverlay {
         }
     }
 
-    /// Moves it to a corner, or to the middle of an edge.
+    /// Moves the HUD to a corner of its parent, or to the middle of an edge.
     pub fn anchor(mut self, anchor: Anchor) -> Self {
         self.placement = anchor.into();
         self
     }
 
-    /// Moves it to the middle of its parent.
+    /// Moves the HUD to the middle of its parent.
     pub fn centered(mut self) -> Self {
-        self.placement = Placement { across: 0.5, down: 0.5 };
+        self.placement = Placement { x_fraction: 0.5, y_fraction: 0.5 };
         self
     }
 
@@ -64,38 +64,39 @@ impl FpsOverlay {
         self
     }
 
-    /// Opens or closes the details whenever this value changes. In between, the HUD's control does.
+    /// Opens or closes the details whenever this value changes. Between changes, the user can
+    /// toggle them on the HUD.
     pub fn details(mut self, details: bool) -> Self {
         self.details = Some(details);
         self
     }
 
-    /// As [`FpsMonitor::stall_threshold`].
+    /// Sets the shortest stall, as [`FpsMonitor::stall_threshold`] does.
     pub fn stall_threshold(mut self, threshold: Duration) -> Self {
         self.stall_threshold = Some(threshold);
         self
     }
 
-    /// As [`FpsMonitor::on_slow_frame`].
+    /// Calls back for each late frame and each stall, as [`FpsMonitor::on_slow_frame`] does.
     pub fn on_slow_frame(mut self, callback: impl Fn(&SlowFrame) + 'static) -> Self {
         self.on_slow_frame = Some(Rc::new(callback));
         self
     }
 
-    /// The monitor that it shows, for [`FpsMonitor::readout`].
+    /// The monitor that this overlay shows. Use it to call [`FpsMonitor::readout`].
     pub fn monitor(&self) -> &Entity<FpsMonitor> {
         &self.monitor
     }
 }
 
-// One bare canvas. The component and view elements that would usually wrap it cost a fifth of the
-// whole HUD, and out of reach of the tare.
+// A bare canvas. The component and view elements that would usually wrap it cost a fifth of the
+// whole HUD's time, and the tare could not measure that part.
 impl IntoElement for FpsOverlay {
     type Element = Canvas<PlacedFrame>;
 
     fn into_element(self) -> Self::Element {
         let prepaint = move |parent, window: &mut Window, cx: &mut App| {
-            // With this, the monitor's requests reach through any cached view around it.
+            // This lets the monitor's redraw requests invalidate any cached view around it.
             window.set_view_id(self.monitor.entity_id());
             let hud = self.monitor.read(cx).hud.clone();
             if self.frame_budget.is_some() {
@@ -127,16 +128,16 @@ impl RenderOnce for FpsOverlay {
     }
 }
 
-/// The share of the free room that lies to the left of the panel, and above it.
+/// The fractions of the free space that lie to the left of the panel and above it.
 #[derive(Clone, Copy)]
 struct Placement {
-    across: f32,
-    down: f32,
+    x_fraction: f32,
+    y_fraction: f32,
 }
 
 impl From<Anchor> for Placement {
     fn from(anchor: Anchor) -> Self {
-        let (across, down) = match anchor {
+        let (x_fraction, y_fraction) = match anchor {
             Anchor::TopLeft => (0., 0.),
             Anchor::TopCenter => (0.5, 0.),
             Anchor::TopRight => (1., 0.),
@@ -146,17 +147,18 @@ impl From<Anchor> for Placement {
             Anchor::BottomCenter => (0.5, 1.),
             Anchor::BottomRight => (1., 1.),
         };
-        Self { across, down }
+        Self { x_fraction, y_fraction }
     }
 }
 
 impl Placement {
     fn origin(self, parent: Bounds<Pixels>, panel: Size<Pixels>) -> Point<Pixels> {
-        let offset = |room: Pixels, share: f32| MARGIN + (room - MARGIN * 2.) * share;
+        let offset =
+            |free_space: Pixels, fraction: f32| MARGIN + (free_space - MARGIN * 2.) * fraction;
         parent.origin
             + point(
-                offset(parent.size.width - panel.width, self.across),
-                offset(parent.size.height - panel.height, self.down),
+                offset(parent.size.width - panel.width, self.x_fraction),
+                offset(parent.size.height - panel.height, self.y_fraction),
             )
     }
 }

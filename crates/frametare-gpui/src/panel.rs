@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Figures that change faster than this cannot be read.
-const HOLD: Duration = Duration::from_millis(500);
+const MIN_DISPLAY_TIME: Duration = Duration::from_millis(500);
 
 const PADDING_PX: f32 = 8.;
 const CONTENT_WIDTH_PX: f32 = 180.;
@@ -42,23 +42,36 @@ pub(crate) struct Mode {
     pub details: bool,
 }
 
-/// The chart as it was when the pointer came onto it.
-struct Held {
+/// A copy of the chart's data from when the pointer entered it, so that the bars hold still.
+struct HeldChart {
     history: FrameHistory,
     slowness: SlownessHistory,
-    /// The share of the chart's width at which the chosen bar is, and its frame.
-    pointed: Option<(f32, LiveBreakdown)>,
+    /// `None` if there is no frame under the pointer.
+    pointed: Option<PointedFrame>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct PointedFrame {
+    /// The middle of the frame's bar, as a fraction of the chart's width.
+    x_fraction: f32,
+    breakdown: LiveBreakdown,
+}
+
+#[derive(Clone, Copy)]
+struct ShownFigures {
+    figures: Figures,
+    since: Duration,
 }
 
 #[derive(Default)]
 pub(crate) struct Panel {
     pub mode: Mode,
     /// The figures on display, and since when.
-    shown: Option<(Figures, Duration)>,
+    shown: Option<ShownFigures>,
     text: Text,
-    held: Option<Box<Held>>,
-    /// What the app last said of the details. Only a change in that overrides the control.
-    details_of_app: Option<bool>,
+    held: Option<Box<HeldChart>>,
+    /// The last value passed to `set_details`. Only a change in it overrides the user's choice.
+    details_set_by_app: Option<bool>,
     /// How many frames there had been when the chart was last painted.
     charted_frames: u64,
     typesetter: Typesetter,
@@ -66,15 +79,16 @@ pub(crate) struct Panel {
 }
 
 impl Panel {
-    /// Whether the figures have stood long enough to be replaced.
+    /// Whether the figures have been shown long enough to be replaced.
     pub fn is_due(&self, now: Duration) -> bool {
-        !self.is_held() && self.shown.is_none_or(|(_, since)| now.saturating_sub(since) >= HOLD)
+        !self.is_held()
+            && self.shown.is_none_or(|shown| now.saturating_sub(shown.since) >= MIN_DISPLAY_TIME)
     }
 
     /// Whether a frame with `figures` would look different from the last one painted.
     pub fn would_change(&self, mut figures: Figures, meter: &Meter) -> bool {
-        let shown = self.shown.and_then(|(shown, _)| shown.resources);
-        if shown.is_some_and(|shown| !meter.resources_moved_from(&shown)) {
+        let shown = self.shown.and_then(|shown| shown.figures.resources);
+        if shown.is_some_and(|shown| !meter.resources_changed_from(&shown)) {
             figures.resources = shown;
         }
         let chart_is_behind =
@@ -85,7 +99,7 @@ impl Panel {
     }
 
     pub fn show(&mut self, figures: Figures, since: Duration) {
-        self.shown = Some((figures, since));
+        self.shown = Some(ShownFigures { figures, since });
         if !self.is_held() {
             self.set_text(Text::new(&figures, self.mode));
         }
@@ -98,10 +112,10 @@ impl Panel {
         }
     }
 
-    /// Acts on a click, and says whether that changed anything.
-    pub fn click(&mut self, button: MouseButton, place: Point<Pixels>) -> bool {
+    /// Handles a click. Returns whether the panel changed.
+    pub fn click(&mut self, button: MouseButton, position: Point<Pixels>) -> bool {
         let is_on_control =
-            !self.mode.folded && place.y >= self.size().height - px(CONTROL_HEIGHT_PX);
+            !self.mode.folded && position.y >= self.size().height - px(CONTROL_HEIGHT_PX);
         match (button, self.mode.headline) {
             (MouseButton::Left, _) if is_on_control => self.mode.details = !self.mode.details,
             (MouseButton::Left, _) => self.mode.folded = !self.mode.folded,
@@ -110,20 +124,20 @@ impl Panel {
             _ => return false,
         }
         self.held = None;
-        self.show_again();
+        self.rebuild_text();
         true
     }
 
-    fn show_again(&mut self) {
-        if let Some((figures, since)) = self.shown {
+    fn rebuild_text(&mut self) {
+        if let Some(ShownFigures { figures, since }) = self.shown {
             self.show(figures, since);
         }
     }
 
     pub fn set_details(&mut self, details: bool) {
-        if self.details_of_app.replace(details) != Some(details) {
+        if self.details_set_by_app.replace(details) != Some(details) {
             self.mode.details = details;
-            self.show_again();
+            self.rebuild_text();
         }
     }
 
@@ -132,22 +146,25 @@ impl Panel {
     }
 
     pub fn pointed_frame(&self) -> Option<&LiveBreakdown> {
-        self.held.as_ref()?.pointed.as_ref().map(|(_, frame)| frame)
+        self.held.as_ref()?.pointed.as_ref().map(|pointed| &pointed.breakdown)
     }
 
-    /// Follows the pointer, which is at `place` on the panel or not on it. It says whether that changed anything.
-    pub fn point_at(&mut self, place: Option<Point<Pixels>>, meter: &Meter) -> bool {
+    /// Handles a pointer move. `position` is relative to the panel, or `None` if the pointer is
+    /// outside it. Returns whether the panel changed.
+    pub fn on_pointer_move(&mut self, position: Option<Point<Pixels>>, meter: &Meter) -> bool {
         let chart = chart_bounds(Point::default());
-        let Some(place) = place.filter(|place| !self.mode.folded && chart.contains(place)) else {
+        let Some(position) =
+            position.filter(|position| !self.mode.folded && chart.contains(position))
+        else {
             let was_held = self.held.take().is_some();
             if was_held {
-                self.show_again();
+                self.rebuild_text();
             }
             return was_held;
         };
         let was_held = self.is_held();
         let held = self.held.get_or_insert_with(|| {
-            Box::new(Held {
+            Box::new(HeldChart {
                 history: meter.history.clone(),
                 slowness: meter.slowness.clone(),
                 pointed: None,
@@ -155,11 +172,12 @@ impl Panel {
         });
         let draw = chart::draw_at(
             &held.history,
-            (place.x - chart.origin.x) / chart.size.width,
+            (position.x - chart.origin.x) / chart.size.width,
             CONTENT_WIDTH_PX,
         );
-        let pointed =
-            draw.and_then(|(across, draw)| Some((across, *held.slowness.frame_of_draw(draw.end)?)));
+        let pointed = draw.and_then(|(x_fraction, draw)| {
+            Some(PointedFrame { x_fraction, breakdown: *held.slowness.frame_of_draw(draw.end)? })
+        });
         let has_changed = std::mem::replace(&mut held.pointed, pointed) != pointed || !was_held;
         self.set_text(Text::of_frame(self.pointed_frame(), self.size()));
         has_changed
@@ -182,9 +200,11 @@ impl Panel {
                 let history = self.held.as_ref().map_or(&meter.history, |held| &held.history);
                 chart::paint(chart, history, meter.budget(), &self.colors, window);
             }
-            if let Some((across, _)) = self.held.as_ref().and_then(|held| held.pointed) {
+            if let Some(PointedFrame { x_fraction, .. }) =
+                self.held.as_ref().and_then(|held| held.pointed)
+            {
                 let tick = point(
-                    chart.origin.x + (chart.size.width * across).floor() - px(1.),
+                    chart.origin.x + (chart.size.width * x_fraction).floor() - px(1.),
                     chart.bottom(),
                 );
                 window

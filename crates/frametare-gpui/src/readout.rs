@@ -9,16 +9,18 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Headline {
-    /// [`Readout::max_fps`].
+    /// The rate that the draw times would allow: [`Readout::max_fps`].
     #[default]
     MaxFps,
-    /// [`Readout::fps`].
+    /// The rate of presents in the last second: [`Readout::fps`].
     Fps,
 }
 
-/// Every figure of one monitor, unrounded. `None` means that there is nothing to tell it from.
+/// Every figure of one monitor, unrounded. A figure is `None` while there are no frames or samples
+/// to compute it from.
 ///
-/// The frames are those that the app asked for, after the first 8, each less the HUD's time in it.
+/// Figures cover the frames that the app requested, after the first 8, with the HUD's own time
+/// subtracted. The kept frames are the latest of those, up to the monitor's capacity.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Readout {
@@ -26,51 +28,56 @@ pub struct Readout {
     pub max_fps: f64,
     /// FPS: presents in the last second, as (n − 1) / span. 0 with fewer than two.
     pub fps: f64,
-    /// INTERVAL: the mean time between those presents.
+    /// INTERVAL: the mean time between presents in the last second. `None` with fewer than two.
     pub interval_ms: Option<f64>,
-    /// FRAME: the mean draw of the kept frames.
+    /// FRAME: the mean draw time of the kept frames.
     pub frame_ms: Option<f64>,
-    /// P95: the kept draw of rank ceil(0.95 n).
+    /// P95: the 95th percentile of the kept draw times, at rank ceil(0.95 n).
     pub p95_ms: Option<f64>,
-    /// DROP: the share of kept frames over budget.
+    /// DROP: the percentage of kept frames whose draw was over budget.
     pub drop_percent: Option<f64>,
     /// INV: the mean number of the app's invalidations in a kept frame.
     pub invalidations: Option<f64>,
-    /// CPU: this process over the last 3 s. 100 is one core.
+    /// CPU: this process's mean load over the last 3 s. 100 is one core. `None` if resources are
+    /// not sampled.
     pub cpu_percent: Option<f64>,
-    /// MEM: the memory that this process answers for, over the last 3 s.
+    /// MEM: the memory attributed to this process, as a mean of the last 3 s. `None` if resources
+    /// are not sampled.
     pub memory_bytes: Option<u64>,
-    /// GPU: this process's busiest engine over the last 3 s, 0 to 100.
+    /// GPU: the load of this process's busiest engine over the last 3 s, 0 to 100. `None` if
+    /// resources are not sampled, or the system has no such counter.
     pub gpu_percent: Option<f64>,
-    /// GPU MEM: the bytes in the ledger that the monitor was given.
+    /// GPU MEM: the bytes in the monitor's ledger. `None` without a ledger.
     pub gpu_memory_bytes: Option<u64>,
-    /// The number of objects in it.
+    /// The number of objects in the monitor's ledger. `None` without a ledger.
     pub gpu_objects: Option<u64>,
-    /// The line that names a cause: what lost most time in the last 2 s, if anything was late or stalled.
+    /// The cause that cost the most time in the last 2 s. `None` if no frame was late and nothing
+    /// stalled in that time.
     pub cause: Option<String>,
-    /// LATE: the share of kept frames that reached the screen late.
+    /// LATE: the percentage of kept frames that reached the screen late.
     pub late_percent: Option<f64>,
-    /// The mean of each part of a kept frame.
+    /// The mean time of each phase of the kept frames.
     pub phases: Option<PhaseTimes>,
-    /// INPUT TO SCREEN: the mean time from an input to the end of the present that answered it.
+    /// INPUT TO SCREEN: the mean time from an input to the end of the present that showed its
+    /// effect. `None` if no kept frame responded to an input.
     pub input_to_present_ms: Option<f64>,
     /// The three types of view that took longest in any kept frame.
     pub slowest_views: Vec<ViewReadout>,
     /// The last eight stalls, the latest first.
     pub stalls: Vec<StallReadout>,
-    /// The frame that the pointer is on.
+    /// The frame under the pointer. `None` unless the pointer is on a bar of the chart.
     pub pointed_frame: Option<FrameReadout>,
     /// Whether the details are open.
     pub details: bool,
-    /// The HUD's own mean time in a kept frame. It has been taken off the figures above.
+    /// The HUD's own mean time in a kept frame. It has been subtracted from the figures above.
     pub tare_ms: Option<f64>,
-    /// The budget that frames are held to.
+    /// The time that a draw may take.
     pub budget_ms: f64,
-    /// The refresh rate of the window's display, where the platform reports it.
+    /// The refresh rate of the window's display. `None` if the platform does not report it.
     pub refresh_hz: Option<f64>,
-    /// How many frames have counted so far.
+    /// The number of the app's frames measured so far.
     pub frames: u64,
-    /// How many of them are kept.
+    /// The number of kept frames.
     pub kept_frames: usize,
     /// How many frames only the HUD asked for. They are in no other figure.
     pub hud_frames: u64,
@@ -80,43 +87,43 @@ pub struct Readout {
     pub idle: bool,
     /// Whether the HUD is in the window's current frame. It measures only while it is.
     pub shown: bool,
-    /// Whether it is folded to a tag.
+    /// Whether the HUD is folded to a one-line tag.
     pub folded: bool,
-    /// Which rate is its headline.
+    /// The rate that the HUD shows in large type.
     pub headline: Headline,
 }
 
-/// The parts of a frame, less the HUD's time.
+/// The time in each phase of a frame, with the HUD's own time subtracted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PhaseTimes {
     /// Rendering views into elements, and asking for their layout.
     pub layout_ms: f64,
-    /// Working the layout out, and placing the elements.
+    /// Computing the layout, and positioning the elements.
     pub prepaint_ms: f64,
-    /// Filling the scene.
+    /// Adding the elements' primitives to the scene.
     pub paint_ms: f64,
-    /// Handing it to the display.
+    /// Handing the frame to the display.
     pub present_ms: f64,
 }
 
-/// The views of one type in one frame.
+/// The time that the views of one type took in one frame.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ViewReadout {
-    /// The type, without its modules.
+    /// The views' type name, without its module path.
     pub name: &'static str,
-    /// Their time, less that of the views within them.
+    /// The views' self time, which excludes their child views.
     pub own_ms: f64,
 }
 
-/// A task, an action or an input handler that held the main thread.
+/// A task, an action or an input handler that blocked the main thread.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct StallReadout {
-    /// Such as `task: src/sync.rs:88`.
+    /// What blocked the main thread, such as `task: src/sync.rs:88`.
     pub source: String,
-    /// For how long, less the draws and presents within it.
+    /// How long the main thread was blocked, excluding draws and presents during the stall.
     pub length_ms: f64,
 }
 
@@ -124,20 +131,21 @@ pub struct StallReadout {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FrameReadout {
-    /// From when it was due until it was presented.
+    /// The time from when the frame was due until it was presented.
     pub total_ms: f64,
-    /// How much of that the main thread spent on something else.
+    /// The part of `total_ms` that the main thread spent on other work.
     pub waited_ms: f64,
-    /// The rest.
+    /// The frame's own time, by phase.
     #[serde(flatten)]
     pub phases: PhaseTimes,
-    /// Its four slowest types of view. GPUI times only those over 0.5 ms.
+    /// The frame's four slowest types of view. GPUI times only views that take over 0.5 ms.
     pub views: Vec<ViewReadout>,
-    /// The app's invalidations that were merged into it.
+    /// The number of the app's invalidations that were merged into the frame.
     pub invalidations: u64,
-    /// From the first input that it answered.
+    /// The time from the first input that the frame responded to until its present. `None` if it
+    /// responded to no input.
     pub input_to_present_ms: Option<f64>,
-    /// Why it was late, if it was.
+    /// Why the frame was late. `None` if it was on time.
     pub cause: Option<String>,
 }
 
@@ -145,11 +153,11 @@ pub struct FrameReadout {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SlowFrame {
-    /// In a few words, such as `draw: TableView`.
+    /// The cause in a few words, such as `draw: TableView`.
     pub cause: String,
     /// By how much the frame was late, or how long the stall was.
     pub lost_ms: f64,
-    /// `None` for a stall.
+    /// The late frame's breakdown. `None` for a stall.
     pub frame: Option<FrameReadout>,
 }
 

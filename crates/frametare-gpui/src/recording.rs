@@ -13,16 +13,18 @@ use gpui::{App, Global, WindowId};
 
 use crate::feed::{Feed, Listener};
 
-/// How often the journal is read when no HUD is doing so. It holds several seconds.
-const READ_EVERY: Duration = Duration::from_millis(50);
+/// How often the journal is read when no HUD is reading it. The journal holds several seconds of
+/// entries.
+const READ_INTERVAL: Duration = Duration::from_millis(50);
 
-const ANNOUNCE_EVERY: Duration = Duration::from_millis(500);
+/// How often the recorder is told that stall detection is active.
+const STALL_HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Sends the frames of every window to `frametare record`, with no HUD. Call it once, at start-up.
 ///
 /// While nobody is recording, it costs one sleeping thread.
 pub fn record(cx: &mut App) {
-    Recording::of_app(cx).0.windows.borrow_mut().all = true;
+    Recording::global(cx).0.windows.borrow_mut().record_all = true;
 }
 
 #[derive(Clone)]
@@ -38,8 +40,10 @@ struct Shared {
 
 #[derive(Default)]
 struct Windows {
-    all: bool,
-    named: u32,
+    /// Whether [`record`] was called, so that every window is recorded.
+    record_all: bool,
+    /// How many windows have been named, which gives the next one its number.
+    named_count: u32,
     open: BTreeMap<u64, Window>,
 }
 
@@ -53,9 +57,9 @@ struct Window {
 impl Windows {
     fn add(&mut self, id: u64) -> &mut Window {
         self.open.entry(id).or_insert_with(|| {
-            self.named += 1;
+            self.named_count += 1;
             Window {
-                name: format!("window {}", self.named),
+                name: format!("window {}", self.named_count),
                 fixed_budget: None,
                 stall_threshold: STALL_THRESHOLD,
             }
@@ -63,17 +67,17 @@ impl Windows {
     }
 
     fn recorded(&mut self, id: u64) -> Option<&mut Window> {
-        if self.all { Some(self.add(id)) } else { self.open.get_mut(&id) }
+        if self.record_all { Some(self.add(id)) } else { self.open.get_mut(&id) }
     }
 }
 
 impl Recording {
-    pub fn of_app(cx: &mut App) -> Self {
+    pub fn global(cx: &mut App) -> Self {
         if let Some(recording) = cx.try_global::<Self>() {
             return recording.clone();
         }
         let shared = Rc::new(Shared {
-            feed: Feed::of_app(cx),
+            feed: Feed::global(cx),
             windows: RefCell::default(),
             attribution: RefCell::default(),
         });
@@ -94,7 +98,7 @@ impl Recording {
         })
         .detach();
 
-        // A recorder that launched the app is there already, and wants the frame that is under way.
+        // A recorder that launched the app is already connected, and needs the frame in progress.
         let mut sender = frametare_link::is_recording().then(|| Sender::listen(&shared, cx));
         let this = shared.clone();
         cx.spawn(async move |cx| {
@@ -103,9 +107,9 @@ impl Recording {
                     frametare_link::recording_starts().await;
                     sender = Some(cx.update(|cx| Sender::attach(&this, cx)));
                 }
-                cx.background_executor().timer(READ_EVERY).await;
+                cx.background_executor().timer(READ_INTERVAL).await;
                 this.feed.catch_up();
-                sender.iter().for_each(|sender| sender.announce());
+                sender.iter().for_each(|sender| sender.send_stall_heartbeat());
                 sender.take_if(|_| !frametare_link::is_recording());
             }
         })
@@ -113,29 +117,30 @@ impl Recording {
         Self(shared)
     }
 
-    /// A HUD of this window is on screen, so its frames are sent from now until it closes.
+    /// Sends this window's frames from now until it closes. Called while a HUD of it is on screen.
     pub fn include(&self, id: WindowId, fixed_budget: Option<Duration>, stall_threshold: Duration) {
         let mut windows = self.0.windows.borrow_mut();
         let window = windows.add(id.as_u64());
-        (window.fixed_budget, window.stall_threshold) = (fixed_budget, stall_threshold);
+        window.fixed_budget = fixed_budget;
+        window.stall_threshold = stall_threshold;
     }
 }
 
-/// Listens to the feed for as long as a recorder is there.
+/// Listens to the feed while a recorder is connected.
 struct Sender {
     shared: Rc<Shared>,
-    /// When the recorder was last told that stalls are watched for.
-    announced: Cell<Option<Duration>>,
+    /// When the recorder was last told that stall detection is active.
+    heartbeat_at: Cell<Option<Duration>>,
 }
 
 impl Sender {
     fn listen(shared: &Rc<Shared>, cx: &App) -> Rc<Self> {
-        let sender = Rc::new(Self { shared: shared.clone(), announced: Cell::new(None) });
+        let sender = Rc::new(Self { shared: shared.clone(), heartbeat_at: Cell::new(None) });
         shared.feed.add_listener(Rc::<Self>::downgrade(&sender), cx);
         sender
     }
 
-    /// For a recorder that comes later: the windows that are open have had their warm-up.
+    /// For a recorder that attaches later. Windows that are already open skip their warm-up.
     fn attach(shared: &Rc<Shared>, cx: &App) -> Rc<Self> {
         let mut attribution = Attribution::default();
         for handle in cx.windows() {
@@ -143,28 +148,29 @@ impl Sender {
         }
         shared.attribution.replace(attribution);
         let sender = Self::listen(shared, cx);
-        sender.announce();
+        sender.send_stall_heartbeat();
         sender
     }
 
-    /// Stalls are the main thread's and no window's, so the strictest HUD sets their threshold.
-    fn announce(&self) {
+    /// Tells the recorder that stall detection is active. Stalls belong to the main thread and not
+    /// to a window, so the lowest threshold of any HUD applies.
+    fn send_stall_heartbeat(&self) {
         let mut attribution = self.shared.attribution.borrow_mut();
-        let thresholds =
+        let min_threshold =
             self.shared.windows.borrow().open.values().map(|window| window.stall_threshold).min();
-        attribution.stall_threshold = thresholds.unwrap_or(STALL_THRESHOLD);
+        attribution.stall_threshold = min_threshold.unwrap_or(STALL_THRESHOLD);
         let now = self.shared.feed.now();
         if attribution.warm_since().is_some_and(|since| since <= now)
-            && self.announced.get().is_none_or(|at| now - at >= ANNOUNCE_EVERY)
+            && self.heartbeat_at.get().is_none_or(|at| now - at >= STALL_HEARTBEAT_INTERVAL)
         {
-            self.announced.set(Some(now));
+            self.heartbeat_at.set(Some(now));
             why::watching_stalls(attribution.stall_threshold);
         }
     }
 }
 
 impl Listener for Sender {
-    fn study(&self, activity: &Activity) {
+    fn on_activity(&self, activity: &Activity) {
         let Shared { feed, windows, attribution } = &*self.shared;
         if let Activity::Lost(entries) = activity {
             frametare_link::dropped(*entries);
@@ -175,7 +181,9 @@ impl Listener for Sender {
             Some(Finding::Frame { window, requested, budget, warm_up, breakdown }) => {
                 let mut frame = Frame::presented_at(feed.instant_of(breakdown.at));
                 frame.requested = Some(feed.instant_of(requested));
-                (frame.draw, frame.budget, frame.warm_up) = (Some(breakdown.draw), budget, warm_up);
+                frame.draw = Some(breakdown.draw);
+                frame.budget = budget;
+                frame.warm_up = warm_up;
                 if let Some(window) = windows.borrow_mut().recorded(window) {
                     frametare_link::frame_of(&window.name, frame);
                     if !warm_up {

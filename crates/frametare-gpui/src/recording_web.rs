@@ -1,4 +1,4 @@
-//! A page has no recorder to send to.
+//! Stubs for the web, where there is no recorder.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ pub fn record(_cx: &mut App) {}
 pub(crate) struct Recording;
 
 impl Recording {
-    pub fn of_app(_cx: &mut App) -> Self {
+    pub fn global(_cx: &mut App) -> Self {
         Self
     }
 

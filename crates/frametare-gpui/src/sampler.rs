@@ -33,21 +33,21 @@ struct Subscriber {
     alive: Weak<()>,
 }
 
-/// While any of these lives, the thread samples at the shortest of their intervals.
+/// While any subscription exists, the thread samples at the shortest of their intervals.
 pub(crate) struct Subscription {
     samples: Receiver<Sample>,
     _alive: Arc<()>,
 }
 
 impl Subscription {
-    /// `None` if the system gives us no thread.
+    /// `None` if the sampling thread could not be spawned.
     pub fn start(interval: Duration) -> Option<Self> {
         static THREAD: LazyLock<Sender<Subscriber>> = LazyLock::new(|| {
-            let (sender, arrivals) = mpsc::channel();
-            // Without the thread, `arrivals` is dropped and sending fails.
+            let (sender, new_subscribers) = mpsc::channel();
+            // Without the thread, `new_subscribers` is dropped and sending fails.
             _ = thread::Builder::new().name("frametare-probe".into()).spawn(move || {
-                while let Ok(first) = arrivals.recv() {
-                    sample_while_wanted(vec![first], &arrivals);
+                while let Ok(first) = new_subscribers.recv() {
+                    sample_while_subscribed(vec![first], &new_subscribers);
                 }
             });
             sender
@@ -61,9 +61,9 @@ impl Subscription {
         Some(Self { samples, _alive: alive })
     }
 
-    /// Hands over the samples that have arrived, without waiting.
+    /// Pushes the samples that have arrived into `means`, without blocking.
     pub fn deliver(&self, feed: &Feed, means: &mut ResourceMeans) {
-        // After a long stall of the main thread, the queue holds the start of that stall.
+        // After a long stall of the main thread, the queue holds stale samples from its start.
         let recent =
             self.samples.try_iter().filter(|sample| sample.end.elapsed() < ResourceMeans::SPAN);
         for Sample { start, end, resources, cores } in recent {
@@ -77,7 +77,10 @@ impl Subscription {
     }
 }
 
-fn sample_while_wanted(mut subscribers: Vec<Subscriber>, arrivals: &Receiver<Subscriber>) {
+fn sample_while_subscribed(
+    mut subscribers: Vec<Subscriber>,
+    new_subscribers: &Receiver<Subscriber>,
+) {
     let mut probe = Probe::new(std::process::id()).ok();
     let cores = thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
     let mut sampled_at = None::<Instant>;
@@ -96,7 +99,7 @@ fn sample_while_wanted(mut subscribers: Vec<Subscriber>, arrivals: &Receiver<Sub
             subscribers.iter().for_each(|subscriber| _ = subscriber.samples.try_send(sample));
             continue;
         }
-        match arrivals.recv_timeout(wait) {
+        match new_subscribers.recv_timeout(wait) {
             Ok(subscriber) => subscribers.push(subscriber),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,

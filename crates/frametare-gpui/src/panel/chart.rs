@@ -24,7 +24,7 @@ struct Axes {
 }
 
 impl Axes {
-    /// Up to the slowest kept frame, and to twice the budget at least.
+    /// The time axis reaches the slowest kept frame, and at least twice the budget.
     fn new(width: u32, height: u32, history: &FrameHistory, budget: Duration) -> Self {
         let top = history.draw_times().fold(budget.saturating_mul(2), Duration::max);
         Self {
@@ -35,7 +35,7 @@ impl Axes {
         }
     }
 
-    /// Even the quickest frame leaves a mark.
+    /// At least 1 pixel, so that every frame is visible.
     fn height_of(&self, time: Duration) -> u32 {
         ((time.as_secs_f32() * self.pixels_per_s + 0.5) as u32).min(self.height).max(1)
     }
@@ -45,7 +45,9 @@ impl Axes {
     fn for_each_bar(&self, history: &FrameHistory, mut emit: impl FnMut(Bar)) {
         let first_slot = history.capacity() - history.draw_times().len();
         let edge = |slot: usize| (slot * self.width as usize / history.capacity()) as u32;
-        let (mut left, mut slowest, mut open) = (edge(first_slot), Duration::ZERO, None::<Bar>);
+        let mut left = edge(first_slot);
+        let mut slowest = Duration::ZERO;
+        let mut open = None::<Bar>;
         for (slot, time) in (first_slot..).zip(history.draw_times()) {
             slowest = slowest.max(time);
             let right = edge(slot + 1);
@@ -64,20 +66,23 @@ impl Axes {
                 }
                 _ => open.replace(bar).into_iter().for_each(&mut emit),
             }
-            (left, slowest) = (right, Duration::ZERO);
+            left = right;
+            slowest = Duration::ZERO;
         }
         open.into_iter().for_each(emit);
     }
 }
 
-/// The slowest draw at this share of the chart's width, with the share at which its bar has its middle.
+/// The slowest draw at `x_fraction` of the chart's width, and the fraction at which its bar is
+/// centred.
 pub(super) fn draw_at(
     history: &FrameHistory,
-    across: f32,
+    x_fraction: f32,
     width_px: f32,
 ) -> Option<(f32, &AppDraw)> {
     let slots = history.capacity() as f32;
-    let under_pointer = (across * slots) as usize..=((across + 0.99 / width_px) * slots) as usize;
+    let under_pointer =
+        (x_fraction * slots) as usize..=((x_fraction + 0.99 / width_px) * slots) as usize;
     let draws = (history.capacity() - history.draws().len()..).zip(history.draws());
     let (slot, draw) =
         draws.filter(|(slot, _)| under_pointer.contains(slot)).max_by_key(|(_, draw)| draw.net)?;

@@ -1,4 +1,5 @@
-//! Sets the panel's text. Each character is shaped once, and a frame only replays the glyphs.
+//! Lays out and paints the panel's text. Each character is shaped once, and a frame only repaints
+//! the glyphs.
 
 use std::{cell::OnceCell, collections::HashMap};
 
@@ -8,7 +9,7 @@ use gpui::{
 
 use super::text::{Align, Text, TypeSize};
 
-/// Where no font comes with the system for certain, the first of these that is installed.
+/// On systems with no guaranteed monospace font, the first installed family of these is used.
 const MONOSPACE_FAMILIES: [&str; 6] = [
     "DejaVu Sans Mono",
     "Noto Sans Mono",
@@ -37,7 +38,7 @@ pub(super) struct Typesetter {
     font: OnceCell<Option<Font>>,
     shapes: HashMap<(char, TypeSize), Option<Shape>>,
     placed: Vec<PlacedGlyph>,
-    /// The scale factor that `placed` is for, if it is for the current text.
+    /// The scale factor that `placed` was laid out for. `None` if the text has changed since.
     placed_for_scale: Option<f32>,
 }
 
@@ -56,7 +57,7 @@ impl Typesetter {
             self.place(text, window);
         }
         for PlacedGlyph { shape, offset, size, color } in &self.placed {
-            // A glyph that cannot be drawn is no reason to trouble the app.
+            // A glyph that cannot be drawn is skipped: the HUD must not fail the app.
             _ = window.paint_glyph(origin + *offset, shape.font, shape.glyph, *size, *color);
         }
     }
@@ -67,8 +68,10 @@ impl Typesetter {
         self.placed.clear();
         self.placed_for_scale = Some(scale);
         for span in &text.spans {
-            let (first, color, mut pen) = (self.placed.len(), span.ink.color(), px(0.));
-            for character in span.words.chars() {
+            let first = self.placed.len();
+            let color = span.ink.color();
+            let mut pen = px(0.);
+            for character in span.text.chars() {
                 let Some(shape) = self.shape(character, span.size, window) else { continue };
                 if character != ' ' {
                     let offset = point(pen, snap(px(span.baseline)));

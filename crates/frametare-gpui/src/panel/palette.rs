@@ -1,4 +1,4 @@
-//! The fixed palette. A test holds its text to WCAG's 4.5:1 over any window.
+//! The fixed palette. A test checks that text has WCAG's 4.5:1 contrast over any window.
 
 use frametare_core::Grade;
 use gpui::{Hsla, rgb};
@@ -9,10 +9,11 @@ const BUDGET_LINE: u32 = 0x7d8796;
 
 /// Green, amber and red, in the order of [`Grade`].
 const GRADES: [u32; 3] = [0x4ade80, 0xfbbf24, 0xff6b6b];
-/// The same, for the part of a bar that is behind the headline.
+/// Darker versions of [`GRADES`], for the part of a bar that is behind the headline.
 const GRADES_BEHIND_TEXT: [u32; 3] = [0x1c5233, 0x634c10, 0x7a2a2c];
 
-const PARTS: [u32; 4] = [0x7ab8ff, 0xd9a0f5, 0x5fd9e8, 0xffab70];
+/// The colours of layout, prepaint, paint and present.
+const PHASES: [u32; 4] = [0x7ab8ff, 0xd9a0f5, 0x5fd9e8, 0xffab70];
 
 /// The colour of a piece of text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,8 +21,8 @@ pub(super) enum Ink {
     Plain,
     Label,
     Graded(Grade),
-    /// Layout, prepaint, paint or present.
-    Part(usize),
+    /// An index into [`PHASES`].
+    Phase(usize),
 }
 
 impl Ink {
@@ -30,7 +31,7 @@ impl Ink {
             Self::Plain => 0xf5f7fa,
             Self::Label => 0xbcc5d1,
             Self::Graded(grade) => GRADES[grade as usize],
-            Self::Part(part) => PARTS[part],
+            Self::Phase(phase) => PHASES[phase],
         }
     }
 
@@ -91,7 +92,7 @@ mod tests {
             Ink::Graded(Grade::Warn),
             Ink::Graded(Grade::Bad),
         ];
-        let inks = inks.into_iter().chain((0..PARTS.len()).map(Ink::Part));
+        let inks = inks.into_iter().chain((0..PHASES.len()).map(Ink::Phase));
         for (ink, window) in inks.flat_map(|ink| [(ink, white()), (ink, black())]) {
             let ratio = contrast(ink.color(), window.blend(Colors::default().panel));
             assert!(ratio >= 4.5, "{ink:?} over {window} has {ratio}:1");

@@ -1,4 +1,5 @@
-//! The words and figures on the panel, and where each stands. Two that are equal look the same.
+//! The panel's labels and figures, with their positions. Two equal [`Text`] values paint the same
+//! pixels.
 
 use std::{fmt, time::Duration};
 
@@ -10,12 +11,18 @@ use super::{CHART_HEIGHT_PX, CONTENT_WIDTH_PX, CONTROL_HEIGHT_PX, Mode, PADDING_
 use crate::{Headline, meter::Figures};
 
 pub(super) const ROW_HEIGHT_PX: f32 = 15.;
-/// Where a label starts and its value ends, from the left of the content.
-pub(super) const WHOLE_ROW: (f32, f32) = (0., CONTENT_WIDTH_PX);
-const LEFT_HALF: (f32, f32) = (0., 80.);
-const RIGHT_HALF: (f32, f32) = (94., CONTENT_WIDTH_PX);
+pub(super) const WHOLE_ROW: Column = Column { start_px: 0., end_px: CONTENT_WIDTH_PX };
+const LEFT_HALF: Column = Column { start_px: 0., end_px: 80. };
+const RIGHT_HALF: Column = Column { start_px: 94., end_px: CONTENT_WIDTH_PX };
 
-pub(super) type Words = ArrayString<40>;
+/// Where a label starts and its value ends, from the left of the content.
+#[derive(Clone, Copy)]
+pub(super) struct Column {
+    pub start_px: f32,
+    pub end_px: f32,
+}
+
+pub(super) type ShortText = ArrayString<40>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum TypeSize {
@@ -33,7 +40,7 @@ pub(super) enum Align {
 /// A piece of text. Its place is in logical pixels from the top left of the panel.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Span {
-    pub words: Words,
+    pub text: ShortText,
     pub align: Align,
     pub baseline: f32,
     pub size: TypeSize,
@@ -85,8 +92,9 @@ impl Text {
         text
     }
 
-    /// A title in the place of the headline, with the rows still to come.
-    pub(super) fn with_title(title: Words, panel_size: Size<Pixels>) -> Self {
+    /// Starts the text of a held chart: `title` replaces the headline, and the caller adds the
+    /// rows.
+    pub(super) fn with_title(title: ShortText, panel_size: Size<Pixels>) -> Self {
         let mut text = Self { baseline: PADDING_PX + 16., panel_size, ..Self::default() };
         text.label("HELD", Align::StartAt(2.));
         text.push(title, Align::EndAt(CONTENT_WIDTH_PX - 2.), TypeSize::Headline, Ink::Plain);
@@ -107,7 +115,12 @@ impl Text {
             Headline::Fps => ("", figures.frames.fps),
         };
         self.label(label, Align::StartAt(2.));
-        self.push(words(format_args!("{rate:.0}")), Align::EndAt(number_end), size, Ink::Plain);
+        self.push(
+            short_text(format_args!("{rate:.0}")),
+            Align::EndAt(number_end),
+            size,
+            Ink::Plain,
+        );
         self.label("FPS", Align::StartAt(number_end + 5.));
         if figures.frames.idle {
             self.label("idle", Align::EndAt(end));
@@ -116,92 +129,87 @@ impl Text {
 
     fn rows(&mut self, Figures { frames, budget, resources, gpu_memory, .. }: &Figures) {
         let graded =
-            |time: Duration| (milliseconds(time), Ink::Graded(Grade::of_frame(time, *budget)));
-        let plain = |words| (words, Ink::Plain);
-        self.cell(WHOLE_ROW, "INTERVAL", frames.interval.map(milliseconds).map(plain));
+            |time: Duration| (format_ms(time), Ink::Graded(Grade::of_frame(time, *budget)));
+        let plain = |text| (text, Ink::Plain);
+        self.cell(WHOLE_ROW, "INTERVAL", frames.interval.map(format_ms).map(plain));
         self.cell(WHOLE_ROW, "FRAME", frames.mean_draw.map(graded));
         self.cell(WHOLE_ROW, "P95", frames.p95_draw.map(graded));
         self.cell(
             LEFT_HALF,
             "DROP",
-            frames
-                .drop_percent
-                .map(|drop| (words(format_args!("{drop:.1}%")), Ink::Graded(Grade::of_drop(drop)))),
+            frames.drop_percent.map(|drop| {
+                (short_text(format_args!("{drop:.1}%")), Ink::Graded(Grade::of_drop(drop)))
+            }),
         );
         self.cell(
             RIGHT_HALF,
             "INV",
-            frames.mean_invalidations.map(|mean| plain(words(format_args!("{mean:.1}")))),
+            frames.mean_invalidations.map(|mean| plain(short_text(format_args!("{mean:.1}")))),
         );
         if let Some(resources) = resources {
-            self.cell(LEFT_HALF, "CPU", resources.cpu_percent.map(load).map(plain));
-            self.cell(RIGHT_HALF, "MEM", resources.memory_bytes.map(memory).map(plain));
+            self.cell(LEFT_HALF, "CPU", resources.cpu_percent.map(format_load).map(plain));
+            self.cell(RIGHT_HALF, "MEM", resources.memory_bytes.map(format_memory).map(plain));
             if let Some(percent) = resources.gpu_percent {
-                self.cell(LEFT_HALF, "GPU", Some(plain(load(percent))));
+                self.cell(LEFT_HALF, "GPU", Some(plain(format_load(percent))));
             }
         }
         if let Some(totals) = gpu_memory {
-            self.cell(WHOLE_ROW, "GPU MEM", Some(plain(gpu_size(totals.bytes))));
+            self.cell(WHOLE_ROW, "GPU MEM", Some(plain(format_gpu_memory(totals.bytes))));
         }
     }
 
     /// A cell at the left edge starts a new row.
-    pub(super) fn cell(
-        &mut self,
-        (start, end): (f32, f32),
-        label: &str,
-        value: Option<(Words, Ink)>,
-    ) {
-        if start == 0. {
+    pub(super) fn cell(&mut self, column: Column, label: &str, value: Option<(ShortText, Ink)>) {
+        if column.start_px == 0. {
             self.baseline += ROW_HEIGHT_PX;
         }
-        self.label(label, Align::StartAt(start));
+        self.label(label, Align::StartAt(column.start_px));
         match value {
-            Some((words, ink)) => self.push(words, Align::EndAt(end), TypeSize::Row, ink),
-            None => self.label("-", Align::EndAt(end)),
+            Some((text, ink)) => self.push(text, Align::EndAt(column.end_px), TypeSize::Row, ink),
+            None => self.label("-", Align::EndAt(column.end_px)),
         }
     }
 
     fn label(&mut self, label: &str, align: Align) {
-        self.push(words(format_args!("{label}")), align, TypeSize::Row, Ink::Label);
+        self.push(short_text(format_args!("{label}")), align, TypeSize::Row, Ink::Label);
     }
 
-    pub(super) fn push(&mut self, words: Words, align: Align, size: TypeSize, ink: Ink) {
+    pub(super) fn push(&mut self, text: ShortText, align: Align, size: TypeSize, ink: Ink) {
         let align = match align {
             Align::StartAt(x) => Align::StartAt(PADDING_PX + x),
             Align::EndAt(x) => Align::EndAt(PADDING_PX + x),
         };
-        self.spans.push(Span { words, align, baseline: self.baseline, size, ink });
+        self.spans.push(Span { text, align, baseline: self.baseline, size, ink });
     }
 }
 
-/// What does not fit is left out whole: a cut number would be a wrong one.
-pub(super) fn words(arguments: fmt::Arguments) -> Words {
-    Words::try_from(arguments).unwrap_or_default()
+/// Text that does not fit becomes empty, because a truncated number would be a wrong one.
+pub(super) fn short_text(arguments: fmt::Arguments) -> ShortText {
+    ShortText::try_from(arguments).unwrap_or_default()
 }
 
-pub(super) fn milliseconds(time: Duration) -> Words {
-    words(format_args!("{:.2} ms", millis(time)))
+pub(super) fn format_ms(time: Duration) -> ShortText {
+    short_text(format_args!("{:.2} ms", millis(time)))
 }
 
-fn load(percent: f64) -> Words {
+fn format_load(percent: f64) -> ShortText {
     let decimals = usize::from(percent < 9.95);
-    words(format_args!("{percent:.decimals$}%"))
+    short_text(format_args!("{percent:.decimals$}%"))
 }
 
-fn memory(bytes: u64) -> Words {
+fn format_memory(bytes: u64) -> ShortText {
     match bytes as f64 / f64::from(1 << 20) {
-        mib if mib < 9999.5 => words(format_args!("{mib:.0} MiB")),
-        mib => words(format_args!("{:.1} GiB", mib / 1024.)),
+        mib if mib < 9999.5 => short_text(format_args!("{mib:.0} MiB")),
+        mib => short_text(format_args!("{:.1} GiB", mib / 1024.)),
     }
 }
 
-/// A ledger is exact, so its figure is finer than that of the process.
-fn gpu_size(bytes: u64) -> Words {
+/// A ledger is exact, so its size is shown with more precision than the process's memory.
+fn format_gpu_memory(bytes: u64) -> ShortText {
     match bytes as f64 / f64::from(1 << 20) {
-        mib if mib < 1. => words(format_args!("{:.1} KiB", mib * 1024.)),
-        mib if mib < 999.95 => words(format_args!("{mib:.1} MiB")),
-        _ => memory(bytes),
+        mib if mib < 1. => short_text(format_args!("{:.1} KiB", mib * 1024.)),
+        mib if mib < 999.95 => short_text(format_args!("{mib:.1} MiB")),
+        _ => format_memory(bytes),
     }
 }
 
@@ -212,7 +220,8 @@ mod tests {
     use super::*;
 
     fn text(draw_ms: u64, resources: Option<Resources>, mode: Mode) -> Text {
-        let (mut history, budget) = (FrameHistory::new(4), Duration::from_millis(10));
+        let mut history = FrameHistory::new(4);
+        let budget = Duration::from_millis(10);
         for _ in 0..12 {
             history.push_draw(AppDraw {
                 net: Duration::from_millis(draw_ms),
@@ -237,7 +246,7 @@ mod tests {
     fn read(text: &Text) -> String {
         text.spans
             .iter()
-            .map(|span| span.words.as_str())
+            .map(|span| span.text.as_str())
             .collect::<Vec<_>>()
             .join(" ")
             .trim_matches([' ', '▼'])
@@ -271,7 +280,7 @@ mod tests {
         let graded: Vec<_> = (text(15, None, Mode::default()).spans.into_iter())
             .filter_map(|span| {
                 if let Ink::Graded(grade) = span.ink {
-                    Some((span.words.to_string(), grade))
+                    Some((span.text.to_string(), grade))
                 } else {
                     None
                 }
@@ -289,9 +298,9 @@ mod tests {
 
     #[test]
     fn units_step_where_rounding_would_widen_the_figure() {
-        assert_eq!([9.94, 9.96].map(|percent| load(percent).to_string()), ["9.9%", "10%"]);
+        assert_eq!([9.94, 9.96].map(|percent| format_load(percent).to_string()), ["9.9%", "10%"]);
         assert_eq!(
-            [9999 << 20, 10_240 << 20].map(|bytes| memory(bytes).to_string()),
+            [9999 << 20, 10_240 << 20].map(|bytes| format_memory(bytes).to_string()),
             ["9999 MiB", "10.0 GiB"]
         );
     }
