@@ -11,37 +11,45 @@ use crate::{
     dtx::Message,
 };
 
-/// A process's row has these, in this order.
+/// The columns of a process's row, in order.
 const ATTRIBUTES: [&str; 3] = ["pid", "cpuUsage", "physFootprint"];
 const FIND_PID: &str = "processIdentifierForBundleIdentifier:";
 const LAUNCH: &str =
     "launchSuspendedProcessWithDevicePath:bundleIdentifier:environment:arguments:options:";
-/// While the app is gone, it is looked for this often.
-const LOOK_EVERY: Duration = Duration::from_millis(900);
+/// How often the app's pid is looked up while it is not running.
+const PID_LOOKUP_INTERVAL: Duration = Duration::from_millis(900);
 
-/// What lasts from one connection to the next.
+/// The state of the app's sampling, which persists across reconnects.
 pub(crate) struct App {
     bundle: String,
     must_launch: bool,
-    /// Each with its place in a row.
+    /// Each metric with its column in a row.
     metrics: Vec<(usize, Arc<Metric>)>,
     pub interval: Duration,
     pid: Option<u32>,
     is_gone: bool,
-    /// Whether its absence has been warned of, since its last row.
+    /// Whether a warning about missing values has been recorded since the app's last row.
     has_warned: bool,
-    /// It rises with each connection and each new process.
+    /// Incremented for each connection, each restart of sampling and each new process.
     epoch: u32,
-    rows: i64,
+    row_count: i64,
     control: Option<Channel>,
-    search: Option<(Pending, Duration)>,
+    /// The latest lookup of the app's pid.
+    lookup: Option<PidLookup>,
+}
+
+#[derive(Clone, Copy)]
+struct PidLookup {
+    call: Pending,
+    sent_at: Duration,
 }
 
 fn pid_in(answer: &Object) -> Option<u32> {
     answer.key()?.try_into().ok().filter(|pid| *pid > 0)
 }
 
-/// Opens the channel that knows pids, and asks it for the app's.
+/// Opens the process control channel, and looks up the app's pid. The pid is `None` if the app is
+/// not running.
 pub(crate) async fn find(
     connection: &mut Connection<'_>,
     bundle: &str,
@@ -55,7 +63,7 @@ impl App {
     pub fn new(settings: &Settings) -> Option<Self> {
         let wanted =
             (1..).zip([PROCESS_CPU, PROCESS_MEMORY]).filter(|(_, metric)| settings.wants(metric));
-        let metrics: Vec<_> = wanted.map(|(place, metric)| (place, metric.into())).collect();
+        let metrics: Vec<_> = wanted.map(|(column, metric)| (column, metric.into())).collect();
         let SourceInterval(interval) = settings.source_interval;
         Some(Self {
             bundle: settings.app.clone().filter(|_| !metrics.is_empty())?,
@@ -66,9 +74,9 @@ impl App {
             is_gone: false,
             has_warned: false,
             epoch: 0,
-            rows: 0,
+            row_count: 0,
             control: None,
-            search: None,
+            lookup: None,
         })
     }
 
@@ -76,7 +84,8 @@ impl App {
         self.metrics.iter().map(|(_, metric)| metric)
     }
 
-    /// The app must be running at first. After that it may come and go.
+    /// Finds or launches the app. It must be running on the first connection; later it may exit and
+    /// restart.
     pub async fn find(&mut self, connection: &mut Connection<'_>) -> Result<(), IosError> {
         let (control, mut pid) = find(connection, &self.bundle).await?;
         if std::mem::take(&mut self.must_launch) {
@@ -84,8 +93,10 @@ impl App {
             let options = Object::Dictionary(
                 options.map(|(name, is_on)| (name.into(), Object::Bool(is_on))).into(),
             );
-            let (environment, words) = (Object::Dictionary(vec![]), Object::Array(vec![]));
-            let arguments = ["".into(), self.bundle.as_str().into(), environment, words, options];
+            let environment = Object::Dictionary(vec![]);
+            let app_arguments = Object::Array(vec![]);
+            let arguments =
+                ["".into(), self.bundle.as_str().into(), environment, app_arguments, options];
             let launched = match connection.call(control, LAUNCH, &arguments).await {
                 Err(IosError::Refused { reason, .. }) => Err(reason),
                 answer => pid_in(&answer?)
@@ -96,11 +107,13 @@ impl App {
                 launched.map_err(|reason| IosError::NotLaunched(self.bundle.clone(), reason))?,
             );
         }
-        (self.control, self.search, self.epoch) = (Some(control), None, self.epoch + 1);
+        self.control = Some(control);
+        self.lookup = None;
+        self.epoch += 1;
         if self.pid.is_none() {
             self.pid = Some(pid.ok_or_else(|| IosError::AppNotRunning(self.bundle.clone()))?);
         } else if pid != self.pid {
-            // Its old pid may be another process's by now.
+            // The old pid may belong to another process by now.
             self.is_gone = true;
         }
         Ok(())
@@ -127,8 +140,9 @@ impl App {
         connection.call(channel, "start", &[]).await.map(drop)
     }
 
-    /// Takes a push, and says whether it had the processes' rows. Heartbeats and notices have none.
-    pub fn take(&mut self, push: &Object, arrived: Duration, records: &mut Vec<Record>) -> bool {
+    /// Converts a pushed message into records. Returns whether it had a process list: heartbeats
+    /// and notices have none.
+    pub fn on_push(&mut self, push: &Object, arrived: Duration, records: &mut Vec<Record>) -> bool {
         let Some((part, processes)) =
             push.items().iter().find_map(|part| Some((part, part.get("Processes")?)))
         else {
@@ -140,11 +154,12 @@ impl App {
             self.warn("the app left the device's list of processes", arrived, records);
             return true;
         };
-        (self.rows, self.has_warned) = (self.rows + 1, false);
+        self.row_count += 1;
+        self.has_warned = false;
         let epoch = self.epoch;
         let timestamp = part.get("EndMachAbsTime").and_then(Object::key);
-        let key = timestamp.unwrap_or(self.rows);
-        // The other processes are the owner's business, and stay out of the recording.
+        let key = timestamp.unwrap_or(self.row_count);
+        // Other processes are private to the device's owner, so they are not recorded.
         let mut fields: Vec<_> =
             ATTRIBUTES.map(Object::from).into_iter().zip(row.items().to_vec()).collect();
         let cores = push.items().iter().find_map(|part| part.get("CPUCount"));
@@ -159,8 +174,8 @@ impl App {
             fields,
             policy: None,
         }));
-        records.extend(self.metrics.iter().filter_map(|(place, metric)| {
-            let value = row.items().get(*place)?.reading()?;
+        records.extend(self.metrics.iter().filter_map(|(column, metric)| {
+            let value = row.items().get(*column)?.reading()?;
             Some(Record::Sample(
                 metric.clone(),
                 Sample { arrived, taken: arrived, epoch, subject, key, value },
@@ -169,7 +184,7 @@ impl App {
         true
     }
 
-    /// For a channel that has gone silent. It does not wait for the answers.
+    /// Restarts sampling on a channel that has gone silent, without waiting for the replies.
     pub fn restart(
         &mut self,
         connection: &mut Connection<'_>,
@@ -191,15 +206,16 @@ impl App {
         }
     }
 
-    /// Looks for an app that has gone. It does not wait, so that the GPU's samples are not held up.
-    pub fn search(
+    /// Looks up the pid of an app that has exited. It never waits for the reply, so that GPU
+    /// samples are not delayed.
+    pub fn poll_for_restart(
         &mut self,
         connection: &mut Connection<'_>,
         message: &Message,
         now: Duration,
         records: &mut Vec<Record>,
     ) {
-        if self.search.is_some_and(|(pending, _)| pending.is_answered_by(message))
+        if self.lookup.is_some_and(|lookup| lookup.call.is_answered_by(message))
             && let Some(pid) = result_of(message, FIND_PID).ok().as_ref().and_then(pid_in)
         {
             self.is_gone = false;
@@ -210,10 +226,12 @@ impl App {
             }
         }
         if let Some(control) = self.control.filter(|_| self.is_gone)
-            && self.search.is_none_or(|(_, asked_at)| now.saturating_sub(asked_at) >= LOOK_EVERY)
+            && self
+                .lookup
+                .is_none_or(|lookup| now.saturating_sub(lookup.sent_at) >= PID_LOOKUP_INTERVAL)
         {
-            self.search =
-                Some((connection.send(control, FIND_PID, &[self.bundle.as_str().into()]), now));
+            let call = connection.send(control, FIND_PID, &[self.bundle.as_str().into()]);
+            self.lookup = Some(PidLookup { call, sent_at: now });
         }
     }
 }

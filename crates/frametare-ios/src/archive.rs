@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer, ser::SerializeMap};
 pub use self::read::{MAX_DEPTH, MAX_EXPANDED_BYTES, decode, decode_top};
 pub(crate) use self::write::encode;
 
-/// Why bytes are no archive that we read.
+/// Why bytes could not be decoded as a keyed archive.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a keyed archive {0}")]
 pub struct ArchiveError(&'static str);
@@ -23,13 +23,13 @@ pub enum Object {
     Bool(bool),
     /// A whole number, signed or not.
     Integer(i128),
-    /// Any other number.
+    /// A floating-point number.
     Real(f64),
     /// A string.
     Text(String),
-    /// Bytes.
+    /// A byte string.
     Data(Vec<u8>),
-    /// Seconds since 2001.
+    /// A date, in seconds since the start of 2001.
     Date(f64),
     /// An array or a set.
     Array(Vec<Object>),
@@ -40,7 +40,7 @@ pub enum Object {
 }
 
 impl Object {
-    /// The entries of a dictionary, or the fields of an instance. Anything else has none.
+    /// The entries of a dictionary, or the fields of an instance. Empty for any other object.
     pub fn entries(&self) -> &[(Object, Object)] {
         match self {
             Self::Dictionary(entries) | Self::Instance(_, entries) => entries,
@@ -48,22 +48,22 @@ impl Object {
         }
     }
 
-    /// The items of an array. Anything else has none.
+    /// The items of an array. Empty for any other object.
     pub fn items(&self) -> &[Object] {
         if let Self::Array(items) = self { items } else { &[] }
     }
 
-    /// The entry or field of this name.
+    /// The entry or field of this name. `None` if there is none.
     pub fn get(&self, name: &str) -> Option<&Object> {
         self.entries().iter().find(|(key, _)| key.text() == Some(name)).map(|(_, value)| value)
     }
 
-    /// The text, if it is one.
+    /// The string, or `None` for any other object.
     pub fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    /// An integer or a real.
+    /// The value of an integer or a real. `None` for any other object.
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Integer(number) => Some(number as f64),
@@ -72,7 +72,8 @@ impl Object {
         }
     }
 
-    /// A timestamp as a publisher's key.
+    /// A number as an integer, such as a timestamp for a sample's key. `None` if it is no finite
+    /// number, or an integer out of range.
     pub(crate) fn key(&self) -> Option<i64> {
         match *self {
             Self::Integer(number) => number.try_into().ok(),
@@ -81,12 +82,12 @@ impl Object {
         }
     }
 
-    /// A metric's value. Null is missing, and what is no number is invalid.
+    /// A metric's value: `None` (missing) for null, and NaN (invalid) for any other non-number.
     pub(crate) fn reading(&self) -> Option<f64> {
         (*self != Self::Null).then(|| self.number().unwrap_or(f64::NAN))
     }
 
-    /// All of it as JSON. Bytes are hex, and what JSON has no number for is text, such as `NaN`.
+    /// The object as JSON. Bytes become hex, and non-finite numbers become strings, such as `NaN`.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).unwrap_or_default()
     }
@@ -102,7 +103,7 @@ impl Serialize for Object {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Null => out.serialize_none(),
-            Self::Bool(truth) => out.serialize_bool(*truth),
+            Self::Bool(value) => out.serialize_bool(*value),
             Self::Integer(number) => out.serialize_i128(*number),
             Self::Real(number) | Self::Date(number) if number.is_finite() => {
                 out.serialize_f64(*number)
@@ -121,7 +122,8 @@ impl Serialize for Object {
                     match key {
                         Self::Text(name) => map.serialize_entry(name, value)?,
                         Self::Integer(number) => map.serialize_entry(number, value)?,
-                        // Not as JSON, whose escapes would double with each key within a key.
+                        // `Debug` and not JSON, whose escapes would double with each key nested in
+                        // a key.
                         other => map.serialize_entry(&format!("{other:?}"), value)?,
                     }
                 }

@@ -10,54 +10,62 @@ use crate::{
     app::App,
     connection::{Channel, Connection},
     graphics::Graphics,
-    listener::{Heard, Listener},
+    listener::{Listener, Received},
 };
 
-const RECONNECT_EVERY: Duration = Duration::from_millis(500);
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
 /// How long the device gets to confirm that it has stopped.
-const STOP_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The first sample has come.
+/// Reports that the first sample has arrived.
 #[derive(Clone, Debug)]
 pub struct Ready {
-    /// When, on the caller's clock. The times of all records count from here.
+    /// When the sample arrived, on the caller's clock. The times of all records count from here.
     pub at: Duration,
-    /// How long after the call that started sampling.
+    /// The time from the call that started sampling to the first sample.
     pub first_response: Duration,
-    /// Whose it is.
+    /// The device that sent the sample.
     pub device: Device,
 }
 
-/// What a source has to say, in this order. Only `Records` comes more than once.
+/// A source's events, in the order that they occur. Only `Records` occurs more than once.
 #[derive(Clone, Debug)]
-#[allow(missing_docs)]
 pub enum Update {
+    /// The connection that [`Source::open`](crate::Source::open) asked for is open.
     Opened(Device),
+    /// The first sample has arrived.
     Ready(Ready),
+    /// A batch of new records.
     Records(Vec<Record>),
 }
 
 /// A connection to a device's Instruments service, on which nothing has been started.
 pub struct Opened<'a> {
     connection: Connection<'a>,
-    /// Whose it is.
+    /// The connected device.
     pub device: Device,
 }
 
-/// Connects. `now` must be the clock that the capture will have.
+/// Connects to a device. `now` must be the clock that is later passed to [`capture`].
+///
+/// # Errors
+///
+/// If the device cannot be reached or is not ready, or the handshake fails or times out.
 pub async fn open<'a>(
     route: &mut impl Connect,
     now: &'a dyn Fn() -> Duration,
 ) -> Result<Opened<'a>, IosError> {
     let (stream, device) = route.connect().await?;
-    let connection = Connection::greet(stream, now).await?;
+    let connection = Connection::handshake(stream, now).await?;
     Ok(Opened { device: Device { is_simulator: connection.is_simulator, ..device }, connection })
 }
 
-/// Captures until `stop` is done, starting on `opened` if that is given.
+/// Captures until `stop` completes, starting on `opened` if that is given.
 ///
-/// Before the first sample, any error ends it. After that it reconnects for as long as it takes,
-/// and only a device that does not set the sampling rate ends it.
+/// # Errors
+///
+/// Before the first sample, any error ends the capture. After that it reconnects for as long as it
+/// takes, and fails only with [`IosError::RateNotSet`].
 pub async fn capture<'a>(
     mut route: impl Connect,
     mut opened: Option<Opened<'a>>,
@@ -66,9 +74,10 @@ pub async fn capture<'a>(
     stop: impl Future<Output = ()>,
     deliver: &mut dyn FnMut(Update),
 ) -> Result<(), IosError> {
-    let (graphics, app) = (Graphics::new(settings), App::new(settings));
+    let graphics = Graphics::new(settings);
+    let app = App::new(settings);
     let mut run =
-        Run { graphics, app, now, deliver, ready: None, trouble: None, to_stop: Vec::new() };
+        Run { graphics, app, now, deliver, ready: None, noted_errors: None, to_stop: Vec::new() };
     let mut stop = pin!(stop);
     loop {
         let failure = tokio::select! {
@@ -83,11 +92,11 @@ pub async fn capture<'a>(
             None => return Ok(()),
             Some(error @ IosError::RateNotSet(_)) => return Err(error),
             Some(error) if run.ready.is_none() => return Err(error),
-            Some(error) => run.note_trouble(&error),
+            Some(error) => run.note_error(&error),
         }
         tokio::select! {
             () = &mut stop => return Ok(()),
-            () = sleep(RECONNECT_EVERY) => {}
+            () = sleep(RECONNECT_INTERVAL) => {}
         }
     }
 }
@@ -98,32 +107,35 @@ struct Run<'a, 'b> {
     now: &'a dyn Fn() -> Duration,
     deliver: &'b mut dyn FnMut(Update),
     ready: Option<Ready>,
-    /// What has been said since samples last came, so that it is not said twice a second.
-    trouble: Option<Vec<String>>,
+    /// The errors noted since the last sample, so that each retry does not repeat them. `None`
+    /// while samples arrive.
+    noted_errors: Option<Vec<String>>,
     /// The open channels, each with the call that stops it.
     to_stop: Vec<(Channel, &'static str)>,
 }
 
 impl<'a> Run<'a, '_> {
-    /// The connection stays in `place`, so that it can be stopped however this ends.
+    /// The connection is stored in `opened`, so that sampling can be stopped even if this future is
+    /// dropped.
     async fn connect_and_listen(
         &mut self,
         route: &mut impl Connect,
-        place: &mut Option<Opened<'a>>,
+        opened: &mut Option<Opened<'a>>,
     ) -> Result<Infallible, IosError> {
-        let Opened { connection, device } = match place {
+        let Opened { connection, device } = match opened {
             Some(opened) => opened,
-            None => place.insert(open(route, self.now).await?),
+            None => opened.insert(open(route, self.now).await?),
         };
         let identity = |device: &Device| (device.udid.clone(), device.is_simulator);
         if let Some(first) =
-            self.ready.as_ref().filter(|it| identity(&it.device) != identity(device))
+            self.ready.as_ref().filter(|ready| identity(&ready.device) != identity(device))
         {
             return Err(IosError::UnknownDevice(first.device.udid.clone()));
         }
 
-        // The GPU goes last, so that no call holds its first samples up.
-        let (mut listener, mut started_at) = (Listener::default(), (self.now)());
+        // The GPU channel starts last, so that no other call delays its first samples.
+        let mut listener = Listener::default();
+        let mut started_at = (self.now)();
         if let Some(app) = &mut self.app {
             app.find(connection).await?;
             let channel = connection.open("sysmontap").await?;
@@ -141,10 +153,11 @@ impl<'a> Run<'a, '_> {
 
         let mut early_loss = None::<Dropped>;
         loop {
-            let zero = self.ready.as_ref().map(|ready| ready.at);
-            let heard =
-                listener.next(connection, zero, self.graphics.as_mut(), self.app.as_mut()).await?;
-            let Heard { at, has_sample, mut records } = heard;
+            let time_zero = self.ready.as_ref().map(|ready| ready.at);
+            let outcome = listener
+                .next(connection, time_zero, self.graphics.as_mut(), self.app.as_mut())
+                .await?;
+            let Received { at, has_sample, mut records } = outcome;
             if has_sample && self.ready.is_none() {
                 self.begin(Ready {
                     at,
@@ -153,14 +166,15 @@ impl<'a> Run<'a, '_> {
                 });
                 records.extend(early_loss.take().map(Record::Dropped));
             }
-            if has_sample && self.trouble.take().is_some() {
-                let at = at.saturating_sub(zero.unwrap_or(at));
+            if has_sample && self.noted_errors.take().is_some() {
+                let at = at.saturating_sub(time_zero.unwrap_or(at));
                 let text =
                     format!("the device was back at {:.1} s, in a new epoch", at.as_secs_f64());
                 records.push(Record::Note(Note { at, text }));
             }
             if self.ready.is_none() {
-                // What comes before time zero is not in the recording, but a loss is still counted.
+                // Records from before time zero are not in the recording, but losses are still
+                // counted.
                 for record in records {
                     if let Record::Dropped(loss) = record {
                         early_loss.get_or_insert(Dropped { count: 0, ..loss }).count += 1;
@@ -179,7 +193,7 @@ impl<'a> Run<'a, '_> {
         (self.deliver)(Update::Records(metrics.cloned().map(Record::Expect).collect()));
     }
 
-    /// A device that is gone cannot be stopped, and that is no further error.
+    /// Errors are ignored: a disconnected device cannot be stopped.
     async fn stop_sampling(&mut self, mut connection: Connection<'_>) {
         let calls = self
             .to_stop
@@ -188,22 +202,24 @@ impl<'a> Run<'a, '_> {
         let calls: Vec<_> = calls.collect();
         let stop = async {
             connection.flush().await?;
-            // A socket that is closed with unread bytes is reset, and the call may then never be read.
+            // Closing a socket with unread bytes resets it, and the device may then never read the
+            // call.
             match calls.last() {
                 Some(last) => connection.skip_to(*last).await,
                 None => Ok(()),
             }
         };
-        _ = timeout(STOP_PATIENCE, stop).await;
+        _ = timeout(STOP_TIMEOUT, stop).await;
     }
 
-    fn note_trouble(&mut self, error: &IosError) {
+    fn note_error(&mut self, error: &IosError) {
         let Some(ready) = &self.ready else { return };
-        let (at, words) = ((self.now)().saturating_sub(ready.at), error.to_string());
-        let said = self.trouble.get_or_insert_default();
-        if !said.contains(&words) && said.len() < 8 {
-            let text = format!("at {:.1} s, {words}", at.as_secs_f64());
-            said.push(words);
+        let at = (self.now)().saturating_sub(ready.at);
+        let message = error.to_string();
+        let noted = self.noted_errors.get_or_insert_default();
+        if !noted.contains(&message) && noted.len() < 8 {
+            let text = format!("at {:.1} s, {message}", at.as_secs_f64());
+            noted.push(message);
             (self.deliver)(Update::Records(vec![Record::Note(Note { at, text })]));
         }
     }

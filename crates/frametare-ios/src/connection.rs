@@ -13,8 +13,8 @@ use crate::{
     dtx::{Argument, Decoder, Kind, Message},
 };
 
-/// The longest wait for any answer, and for the next sample.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(8);
+/// The longest wait for any reply, and for the next sample.
+pub(crate) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
 /// The most pushes that are held while a call waits.
 const MAX_BACKLOG: usize = 256;
 
@@ -30,7 +30,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
 pub(crate) struct Channel(i32);
 
 impl Channel {
-    pub fn has_pushed(self, message: &Message) -> bool {
+    pub fn is_source_of(self, message: &Message) -> bool {
         message.conversation == 0 && message.channel == -self.0
     }
 }
@@ -45,7 +45,7 @@ impl Pending {
     }
 }
 
-/// Its futures can be dropped at any point, and no byte is lost or sent twice.
+/// A DTX connection. Its futures are cancel-safe: dropping one loses no byte and sends none twice.
 pub(crate) struct Connection<'a> {
     stream: Box<dyn Stream>,
     now: &'a dyn Fn() -> Duration,
@@ -53,21 +53,22 @@ pub(crate) struct Connection<'a> {
     input: Box<[u8]>,
     read_at: Duration,
     unsent: Vec<u8>,
+    /// Messages that arrived while a call was waiting for its reply, with their arrival times.
     backlog: VecDeque<(Duration, Message)>,
-    identifiers: u32,
-    channels: i32,
+    last_identifier: u32,
+    last_channel: i32,
     pub is_simulator: bool,
 }
 
-pub(crate) async fn patiently<T>(
+pub(crate) async fn with_timeout<T>(
     what: &str,
     work: impl Future<Output = Result<T, IosError>>,
 ) -> Result<T, IosError> {
-    timeout(PATIENCE, work).await.map_err(|_| IosError::NoAnswer(what.into()))?
+    timeout(RESPONSE_TIMEOUT, work).await.map_err(|_| IosError::NoAnswer(what.into()))?
 }
 
 impl<'a> Connection<'a> {
-    pub async fn greet(
+    pub async fn handshake(
         stream: Box<dyn Stream>,
         now: &'a dyn Fn() -> Duration,
     ) -> Result<Self, IosError> {
@@ -79,8 +80,8 @@ impl<'a> Connection<'a> {
             read_at: Duration::ZERO,
             unsent: Vec::new(),
             backlog: VecDeque::new(),
-            identifiers: 0,
-            channels: 0,
+            last_identifier: 0,
+            last_channel: 0,
             is_simulator: false,
         };
         let ours =
@@ -92,7 +93,7 @@ impl<'a> Connection<'a> {
         Message { expects_reply: false, ..greeting }.encode(&mut connection.unsent);
 
         let is_greeting = |message: &Message| message.channel == 0 && message.kind == Kind::CALL;
-        let theirs = patiently("the greeting", connection.wait_for(is_greeting)).await?;
+        let theirs = with_timeout("the greeting", connection.wait_for(is_greeting)).await?;
         if let Some(Argument::Archive(theirs)) = theirs.arguments()?.first() {
             connection.is_simulator = archive::decode(theirs)?.get(SIMULATOR).is_some();
         }
@@ -104,12 +105,14 @@ impl<'a> Connection<'a> {
     }
 
     pub async fn open(&mut self, service: &str) -> Result<Channel, IosError> {
-        self.channels += 1;
+        self.last_channel += 1;
         let name = Object::Text(format!("com.apple.instruments.server.services.{service}"));
         let selector = "_requestChannelWithCode:identifier:";
-        let request = self.message(Channel(0), selector, Some(self.channels), &[name]);
-        let pending = self.post(&request);
-        self.answer(pending, &format!("opening {service}")).await.map(|_| Channel(self.channels))
+        let request = self.message(Channel(0), selector, Some(self.last_channel), &[name]);
+        let pending = self.enqueue(&request);
+        self.answer(pending, &format!("opening {service}"))
+            .await
+            .map(|_| Channel(self.last_channel))
     }
 
     pub async fn call(
@@ -122,15 +125,15 @@ impl<'a> Connection<'a> {
         self.answer(pending, selector).await
     }
 
-    /// Queues a call. It goes out with the next wait for anything.
+    /// Queues a call. It is written the next time that the connection waits for a message.
     pub fn send(&mut self, channel: Channel, selector: &str, arguments: &[Object]) -> Pending {
         let call = self.message(channel, selector, None, arguments);
-        self.post(&call)
+        self.enqueue(&call)
     }
 
     pub async fn answer(&mut self, pending: Pending, what: &str) -> Result<Object, IosError> {
         let answer =
-            patiently(what, self.wait_for(|message| pending.is_answered_by(message))).await?;
+            with_timeout(what, self.wait_for(|message| pending.is_answered_by(message))).await?;
         result_of(&answer, what)
     }
 
@@ -142,10 +145,13 @@ impl<'a> Connection<'a> {
         }
     }
 
-    async fn wait_for(&mut self, is_it: impl Fn(&Message) -> bool) -> Result<Message, IosError> {
+    async fn wait_for(
+        &mut self,
+        is_wanted: impl Fn(&Message) -> bool,
+    ) -> Result<Message, IosError> {
         loop {
             let (at, message) = self.read().await?;
-            if is_it(&message) {
+            if is_wanted(&message) {
                 return Ok(message);
             }
             let held_bytes: usize = self
@@ -169,23 +175,24 @@ impl<'a> Connection<'a> {
                 return Ok((self.read_at, message));
             }
             while !self.unsent.is_empty() {
-                let sent = some(self.stream.write(&self.unsent).await?)?;
+                let sent = nonzero(self.stream.write(&self.unsent).await?)?;
                 self.unsent.drain(..sent);
             }
             self.stream.flush().await?;
-            let count = some(self.stream.read(&mut self.input).await?)?;
+            let count = nonzero(self.stream.read(&mut self.input).await?)?;
             self.read_at = (self.now)();
             self.decoder.feed(&self.input[..count]);
         }
     }
 
-    /// Sends what is queued, without reading: for when what comes cannot be read any more.
+    /// Writes the queued bytes without reading, so that it works even after the input has become
+    /// undecodable.
     pub async fn flush(&mut self) -> Result<(), IosError> {
         self.stream.write_all(&std::mem::take(&mut self.unsent)).await?;
         Ok(self.stream.flush().await?)
     }
 
-    /// Reads up to this answer, and keeps nothing that comes before it.
+    /// Reads up to this call's reply, and discards the messages before it.
     pub async fn skip_to(&mut self, pending: Pending) -> Result<(), IosError> {
         while !pending.is_answered_by(&self.read().await?.1) {}
         Ok(())
@@ -198,10 +205,10 @@ impl<'a> Connection<'a> {
         code: Option<i32>,
         arguments: &[Object],
     ) -> Message {
-        self.identifiers = self.identifiers.wrapping_add(1);
+        self.last_identifier = self.last_identifier.wrapping_add(1);
         let arguments: Vec<_> = arguments.iter().map(archive::encode).collect();
         Message::call(
-            self.identifiers,
+            self.last_identifier,
             channel.0,
             archive::encode(&selector.into()),
             code,
@@ -209,13 +216,13 @@ impl<'a> Connection<'a> {
         )
     }
 
-    fn post(&mut self, call: &Message) -> Pending {
+    fn enqueue(&mut self, call: &Message) -> Pending {
         call.encode(&mut self.unsent);
         Pending(call.identifier)
     }
 }
 
-fn some(count: usize) -> Result<usize, IosError> {
+fn nonzero(count: usize) -> Result<usize, IosError> {
     if count > 0 { Ok(count) } else { Err(IosError::Broken("the device closed it".into())) }
 }
 
@@ -228,7 +235,9 @@ pub(crate) fn result_of(answer: &Message, call: &str) -> Result<Object, IosError
         return Ok(object?);
     }
     let error = object.unwrap_or(Object::Null);
-    let words = error.get("NSUserInfo").and_then(|info| info.get("NSLocalizedDescription")?.text());
-    let reason = words.map_or_else(|| error.to_json(), str::to_owned).chars().take(300).collect();
+    let description =
+        error.get("NSUserInfo").and_then(|info| info.get("NSLocalizedDescription")?.text());
+    let reason =
+        description.map_or_else(|| error.to_json(), str::to_owned).chars().take(300).collect();
     Err(IosError::Refused { call: call.into(), reason })
 }

@@ -15,17 +15,17 @@ const TAG_ARCHIVE: u32 = 2;
 const TAG_I32: u32 = 3;
 const TAG_NULL: u32 = 10;
 
-/// Why bytes are no DTX. The stream cannot be read past this.
+/// Why bytes could not be decoded as DTX. The stream cannot be read past this error.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a DTX frame {0}")]
 pub struct DtxError(&'static str);
 
-/// What a message's payload is.
+/// The type of a message's payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind(pub u8);
 
 impl Kind {
-    /// Nothing: it only says that a message came.
+    /// No payload: the message only acknowledges another.
     pub const ACK: Self = Self(0);
     /// Bytes, which may be an archive.
     pub const DATA: Self = Self(1);
@@ -42,29 +42,33 @@ impl Kind {
 /// One whole message.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Message {
-    /// Each side counts its own.
+    /// The message's number. Each side numbers its own messages, and a reply repeats the number.
     pub identifier: u32,
-    /// 0 opens, and each reply adds 1.
+    /// The position in a conversation: 0 for the first message, and 1 more for each reply.
     pub conversation: u32,
-    /// A device pushes on the negative of the number that the channel was opened with.
+    /// The channel's code. A device pushes on the negative of the code that the channel was opened
+    /// with.
     pub channel: i32,
-    /// Whether it must be acknowledged.
+    /// Whether the message must be answered or acknowledged.
     pub expects_reply: bool,
-    /// What `payload` is.
+    /// The type of `payload`.
     pub kind: Kind,
     /// The arguments of a call, still encoded.
     pub auxiliary: Vec<u8>,
-    /// The rest.
+    /// The body after the arguments, such as an archived selector or result.
     pub payload: Vec<u8>,
 }
 
 /// An argument of a call.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub enum Argument {
+    /// A string.
     Text(String),
+    /// A keyed archive, still encoded.
     Archive(Vec<u8>),
+    /// A 32-bit or 64-bit integer.
     Integer(i64),
+    /// A floating-point number.
     Real(f64),
 }
 
@@ -85,7 +89,7 @@ impl<'a> Cursor<'a> {
         self.array().map(u32::from_le_bytes)
     }
 
-    fn counted(&mut self) -> Result<&'a [u8], DtxError> {
+    fn length_prefixed(&mut self) -> Result<&'a [u8], DtxError> {
         let count = self.word()?;
         self.bytes(count as usize)
     }
@@ -111,11 +115,12 @@ impl Message {
         let head = [ARGUMENTS_MAGIC, pairs.len() as u64].map(u64::to_le_bytes);
         let auxiliary =
             if pairs.is_empty() { pairs } else { [head.as_flattened(), &pairs].concat() };
-        let (kind, payload) = (Kind::CALL, selector);
+        let kind = Kind::CALL;
+        let payload = selector;
         Self { identifier, conversation: 0, channel, expects_reply: true, kind, auxiliary, payload }
     }
 
-    /// Its acknowledgement.
+    /// The message that acknowledges this one.
     pub fn ack(&self) -> Self {
         Self {
             conversation: self.conversation.wrapping_add(1),
@@ -127,9 +132,11 @@ impl Message {
         }
     }
 
-    /// Appends it as one frame. What we send is never large enough for fragments.
+    /// Appends the message to `out` as one frame. What we send is never large enough to need
+    /// fragments.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let (auxiliary, total) = (self.auxiliary.len(), self.auxiliary.len() + self.payload.len());
+        let auxiliary = self.auxiliary.len();
+        let total = self.auxiliary.len() + self.payload.len();
         let one_fragment = 1 << 16;
         let frame =
             [MAGIC, FRAME_HEADER_BYTES as u32, one_fragment, (PAYLOAD_HEADER_BYTES + total) as u32];
@@ -142,17 +149,22 @@ impl Message {
         out.extend(self.auxiliary.iter().chain(&self.payload));
     }
 
-    /// The arguments in `auxiliary`.
+    /// Decodes the arguments in `auxiliary`.
+    ///
+    /// # Errors
+    ///
+    /// If they are truncated, or have an unknown header or type.
     pub fn arguments(&self) -> Result<Vec<Argument>, DtxError> {
-        let (mut rest, mut arguments) = (Cursor(&self.auxiliary), Vec::new());
+        let mut rest = Cursor(&self.auxiliary);
+        let mut arguments = Vec::new();
         if !rest.0.is_empty() && rest.array::<16>()?[0] != ARGUMENTS_MAGIC as u8 {
             return Err(DtxError("has arguments in an unknown form"));
         }
         while !rest.0.is_empty() {
             arguments.push(match rest.word()? {
                 TAG_NULL => continue,
-                1 => Argument::Text(String::from_utf8_lossy(rest.counted()?).into()),
-                TAG_ARCHIVE => Argument::Archive(rest.counted()?.into()),
+                1 => Argument::Text(String::from_utf8_lossy(rest.length_prefixed()?).into()),
+                TAG_ARCHIVE => Argument::Archive(rest.length_prefixed()?.into()),
                 TAG_I32 => Argument::Integer(i32::from_le_bytes(rest.array()?).into()),
                 6 => Argument::Integer(i64::from_le_bytes(rest.array()?)),
                 9 => Argument::Real(f64::from_le_bytes(rest.array()?)),
@@ -169,7 +181,9 @@ impl Message {
         let mut body = Cursor(body);
         // Only the first byte is the type. A compressed message has flags in the second.
         self.kind = Kind(body.array::<4>()?[0]);
-        let (auxiliary, total, _) = (body.word()?, body.word()?, body.word()?);
+        let auxiliary = body.word()?;
+        let total = body.word()?;
+        let _unused = body.word()?;
         let mut content = Cursor(body.bytes(total as usize)?);
         self.auxiliary = content.bytes(auxiliary as usize)?.into();
         self.payload = content.0.into();
@@ -184,26 +198,39 @@ struct Unfinished {
     body: Vec<u8>,
 }
 
+/// What the fragments of one message have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct MessageKey {
+    identifier: u32,
+    conversation: u32,
+    channel: i32,
+}
+
 /// Cuts a stream into messages, and joins fragments.
 #[derive(Default)]
 pub struct Decoder {
     input: Vec<u8>,
     /// How much of `input` has been decoded.
-    used: usize,
-    unfinished: HashMap<(u32, u32, i32), Unfinished>,
+    decoded_bytes: usize,
+    unfinished: HashMap<MessageKey, Unfinished>,
 }
 
 impl Decoder {
-    /// Takes bytes as they come, in pieces of any size.
+    /// Appends received bytes, in pieces of any size.
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.input.drain(..std::mem::take(&mut self.used));
+        self.input.drain(..std::mem::take(&mut self.decoded_bytes));
         self.input.extend_from_slice(bytes);
     }
 
-    /// The next message, once all of it has been fed.
+    /// Decodes the next message. `None` until all of it has been fed.
+    ///
+    /// # Errors
+    ///
+    /// If a frame is malformed or over [`MAX_MESSAGE_BYTES`], a fragment fits no message, or too
+    /// many messages are unfinished. The stream cannot be read past an error.
     pub fn message(&mut self) -> Result<Option<Message>, DtxError> {
         loop {
-            let input = &self.input[self.used..];
+            let input = &self.input[self.decoded_bytes..];
             let Some(header) = input.get(..FRAME_HEADER_BYTES) else { return Ok(None) };
             let mut header = Cursor(header);
             if (header.word()?, header.word()? as usize) != (MAGIC, FRAME_HEADER_BYTES) {
@@ -223,11 +250,15 @@ impl Decoder {
                 auxiliary: Vec::new(),
                 payload: Vec::new(),
             };
-            let key = (message.identifier, message.conversation, message.channel);
+            let key = MessageKey {
+                identifier: message.identifier,
+                conversation: message.conversation,
+                channel: message.channel,
+            };
 
             // The first of several fragments has no body, and announces the length of all.
             if fragments > 1 && fragment == 0 {
-                self.used += FRAME_HEADER_BYTES;
+                self.decoded_bytes += FRAME_HEADER_BYTES;
                 let start = Unfinished {
                     announced_bytes: length,
                     next_fragment: 1,
@@ -242,7 +273,7 @@ impl Decoder {
                 continue;
             }
             let Some(body) = input[FRAME_HEADER_BYTES..].get(..length) else { return Ok(None) };
-            self.used += FRAME_HEADER_BYTES + length;
+            self.decoded_bytes += FRAME_HEADER_BYTES + length;
             if fragments <= 1 {
                 return message.with_body(body).map(Some);
             }

@@ -22,19 +22,20 @@ pub(crate) const FIELDS: [(&str, Metric); 5] = [
     ("In use system memory", IOS_GPU_MEMORY),
 ];
 const TIMESTAMP: &str = "XRVideoCardRunTimeStamp";
-/// How long samples must have come before their rate is judged.
-const JUDGE_RATE_AFTER: Duration = Duration::from_secs(3);
-/// The rate is that of the median of so many recent gaps: one hiccup is no rate, and a drop shows in seconds.
+/// How long samples must have been arriving before their rate is checked.
+const CHECK_RATE_AFTER: Duration = Duration::from_secs(3);
+/// The rate comes from the median of this many recent gaps, so that one late sample is ignored and
+/// a lasting drop shows within seconds.
 const RECENT_GAPS: usize = 7;
 
-/// What lasts from one connection to the next.
+/// The state of the GPU's sampling, which persists across reconnects.
 pub(crate) struct Graphics {
     fields: Vec<(&'static str, Arc<Metric>)>,
     policy: Option<Policy>,
     epoch: u32,
-    /// From this epoch's first sample on.
+    /// `None` until this epoch's first sample.
     arrivals: Option<Arrivals>,
-    /// What has been warned of, each once.
+    /// The topics already warned about, so that each warning is recorded once.
     warned: Vec<&'static str>,
 }
 
@@ -47,7 +48,8 @@ struct Arrivals {
 }
 
 impl Arrivals {
-    /// A real's key keeps its order and not its size: in an unknown unit, its fraction may matter.
+    /// A floating-point timestamp's key is its bit pattern, which preserves order. Its unit is
+    /// unknown, so rounding could merge distinct timestamps.
     fn key_of(&self, timestamp: &Object) -> Option<i64> {
         if !self.has_real_timestamps {
             return timestamp.key();
@@ -61,7 +63,7 @@ impl Arrivals {
         self.gaps.truncate(RECENT_GAPS - 1);
         self.gaps.push_front(gap);
         let median = nearest_rank(&mut Vec::from_iter(self.gaps.iter().copied()), 50)?;
-        rate_hz(2, median).filter(|_| arrived.saturating_sub(self.first) >= JUDGE_RATE_AFTER)
+        rate_hz(2, median).filter(|_| arrived.saturating_sub(self.first) >= CHECK_RATE_AFTER)
     }
 }
 
@@ -99,14 +101,22 @@ impl Graphics {
             };
         }
         connection.call(channel, "startSamplingAtTimeInterval:", &[Object::Real(0.0)]).await?;
-        (self.epoch, self.arrivals) = (self.epoch + 1, None);
+        self.epoch += 1;
+        self.arrivals = None;
         Ok(())
     }
 
-    /// Takes a sample, and says whether it is news. One whose timestamp has not risen is not.
-    pub fn take(&mut self, sample: &Object, arrived: Duration, records: &mut Vec<Record>) -> bool {
-        let (epoch, timestamp, is_first) =
-            (self.epoch, sample.get(TIMESTAMP), self.arrivals.is_none());
+    /// Converts a sample into records. Returns false for a repeat: a sample whose timestamp has not
+    /// increased.
+    pub fn on_sample(
+        &mut self,
+        sample: &Object,
+        arrived: Duration,
+        records: &mut Vec<Record>,
+    ) -> bool {
+        let epoch = self.epoch;
+        let timestamp = sample.get(TIMESTAMP);
+        let is_first = self.arrivals.is_none();
         let arrivals = self.arrivals.get_or_insert_with(|| Arrivals {
             first: arrived,
             last: arrived,
@@ -119,14 +129,16 @@ impl Graphics {
         arrivals.highest_key = arrivals.highest_key.max(key);
         let hz = if is_first { None } else { arrivals.recent_hz(arrived) };
 
-        let (channel, fields, policy) =
-            (IOS_GRAPHICS.into(), sample.to_json(), self.policy.clone());
+        let channel = IOS_GRAPHICS.into();
+        let fields = sample.to_json();
+        let policy = self.policy.clone();
         records.push(Record::Raw(RawEvent { arrived, channel, epoch, key, fields, policy }));
-        // The first frame rate is of a part of an interval, and always reads 0.
+        // The first frame rate covers only part of an interval, and always reads 0.
         let fields =
             self.fields.iter().filter(|(_, metric)| !is_first || metric.name != IOS_FPS.name);
         records.extend(fields.filter_map(|(field, metric)| {
-            let (key, value) = (key?, sample.get(field)?.reading()?);
+            let key = key?;
+            let value = sample.get(field)?.reading()?;
             Some(Record::Sample(
                 metric.clone(),
                 Sample { arrived, taken: arrived, epoch, subject: 0, key, value },

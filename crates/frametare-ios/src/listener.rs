@@ -1,4 +1,5 @@
-//! Hands one connection's pushes to their channels, and notices a channel that has gone silent.
+//! Dispatches one connection's pushed messages to their channels, and detects a channel that has
+//! gone silent.
 
 use std::time::Duration;
 
@@ -9,55 +10,58 @@ use crate::{
     IosError,
     app::App,
     archive::{self, Object},
-    connection::{Channel, Connection, PATIENCE},
+    connection::{Channel, Connection, RESPONSE_TIMEOUT},
     dtx::Message,
     graphics::Graphics,
 };
 
 #[derive(Default)]
 pub(crate) struct Listener {
-    gpu: Option<Watched>,
-    monitor: Option<Watched>,
+    gpu: Option<WatchedChannel>,
+    monitor: Option<WatchedChannel>,
 }
 
+/// The result of waiting for one message.
 #[derive(Default)]
-pub(crate) struct Heard {
-    /// On the caller's clock.
+pub(crate) struct Received {
+    /// When the message arrived or the wait timed out, on the caller's clock.
     pub at: Duration,
-    /// Whether it is a sample of the main channel: the GPU's, if that is open.
+    /// Whether the message is a sample of the main channel: the GPU's if that is open, or else the
+    /// app's.
     pub has_sample: bool,
     pub records: Vec<Record>,
 }
 
 /// A channel that is sampling, and by when its next sample must come.
-struct Watched {
+struct WatchedChannel {
     channel: Channel,
-    patience: Duration,
+    timeout: Duration,
     deadline: Instant,
     /// What was wrong with the last push, if one has come since the last sample.
     unreadable: Option<String>,
 }
 
-impl Watched {
-    fn new(channel: Channel, patience: Duration) -> Self {
-        Self { channel, patience, deadline: Instant::now() + patience, unreadable: None }
+impl WatchedChannel {
+    fn new(channel: Channel, timeout: Duration) -> Self {
+        Self { channel, timeout, deadline: Instant::now() + timeout, unreadable: None }
     }
 
-    fn fed(&mut self) {
-        *self = Self::new(self.channel, self.patience);
+    fn reset_deadline(&mut self) {
+        *self = Self::new(self.channel, self.timeout);
     }
 
-    /// What a push holds. One that cannot be read is counted as lost, and the next may be fine.
-    fn content(
+    /// Decodes a push. `None` if it is empty or unreadable. An unreadable push is counted as
+    /// dropped and is no error, since the next may be fine.
+    fn decode(
         &mut self,
         push: &Message,
         at: Duration,
         records: &mut Vec<Record>,
-        fits: fn(&Object) -> bool,
+        is_expected: fn(&Object) -> bool,
     ) -> Option<Object> {
         let problem = match archive::decode(&push.payload) {
             _ if push.payload.is_empty() => return None,
-            Ok(object) if fits(&object) => return Some(object),
+            Ok(object) if is_expected(&object) => return Some(object),
             Ok(_) => "it is no dictionary".into(),
             Err(error) => error.to_string(),
         };
@@ -71,74 +75,78 @@ impl Watched {
         None
     }
 
-    fn silence(&self, name: &'static str) -> IosError {
+    fn timeout_error(&self, name: &'static str) -> IosError {
         self.unreadable.clone().map_or(IosError::Silent(name), IosError::Garbled)
     }
 }
 
 impl Listener {
     pub fn watch_gpu(&mut self, channel: Channel) {
-        self.gpu = Some(Watched::new(channel, PATIENCE));
+        self.gpu = Some(WatchedChannel::new(channel, RESPONSE_TIMEOUT));
     }
 
     pub fn watch_app(&mut self, channel: Channel, app: &App) {
-        self.monitor = Some(Watched::new(channel, PATIENCE.max(2 * app.interval)));
+        self.monitor = Some(WatchedChannel::new(channel, RESPONSE_TIMEOUT.max(2 * app.interval)));
     }
 
-    /// Waits for one message. Records' times count from `zero`, and are 0 until there is one.
+    /// Waits for one message. Records' times count from `time_zero`, and are 0 while that is
+    /// `None`.
     pub async fn next(
         &mut self,
         connection: &mut Connection<'_>,
-        zero: Option<Duration>,
+        time_zero: Option<Duration>,
         graphics: Option<&mut Graphics>,
         app: Option<&mut App>,
-    ) -> Result<Heard, IosError> {
+    ) -> Result<Received, IosError> {
         let deadline =
             [&self.gpu, &self.monitor].into_iter().flatten().map(|watched| watched.deadline).min();
         let received = timeout_at(deadline.unwrap_or(Instant::now()), connection.receive())
             .await
             .ok()
             .transpose()?;
-        let mut heard = Heard {
+        let mut outcome = Received {
             at: received.as_ref().map_or_else(|| connection.now(), |(at, _)| *at),
-            ..Heard::default()
+            ..Received::default()
         };
-        let (arrived, records) =
-            (heard.at.saturating_sub(zero.unwrap_or(heard.at)), &mut heard.records);
+        let arrived = outcome.at.saturating_sub(time_zero.unwrap_or(outcome.at));
+        let records = &mut outcome.records;
 
         let Some((_, message)) = received else {
             return match (&self.gpu, self.monitor.as_mut().zip(app)) {
-                (Some(gpu), _) if Some(gpu.deadline) == deadline => Err(gpu.silence("new GPU")),
-                // The GPU is still sending, and a new connection would cost it a second.
+                (Some(gpu), _) if Some(gpu.deadline) == deadline => {
+                    Err(gpu.timeout_error("new GPU"))
+                }
+                // The GPU is still sending, and reconnecting would lose a second of its samples.
                 (Some(_), Some((monitor, app))) => {
                     app.restart(connection, monitor.channel, arrived, records);
-                    monitor.fed();
-                    Ok(heard)
+                    monitor.reset_deadline();
+                    Ok(outcome)
                 }
-                (_, monitor) => {
-                    Err(monitor.map_or(IosError::Silent("wanted"), |(it, _)| it.silence("process")))
-                }
+                (_, monitor) => Err(monitor.map_or(IosError::Silent("wanted"), |(watched, _)| {
+                    watched.timeout_error("process")
+                })),
             };
         };
-        let is_from = |watched: &&mut Watched| watched.channel.has_pushed(&message);
+        let is_from = |watched: &&mut WatchedChannel| watched.channel.is_source_of(&message);
         if let Some((gpu, graphics)) = self.gpu.as_mut().filter(is_from).zip(graphics) {
-            let sample =
-                gpu.content(&message, arrived, records, |it| matches!(it, Object::Dictionary(_)));
-            heard.has_sample =
-                sample.is_some_and(|sample| graphics.take(&sample, arrived, records));
-            if heard.has_sample {
-                gpu.fed();
+            let sample = gpu.decode(&message, arrived, records, |object| {
+                matches!(object, Object::Dictionary(_))
+            });
+            outcome.has_sample =
+                sample.is_some_and(|sample| graphics.on_sample(&sample, arrived, records));
+            if outcome.has_sample {
+                gpu.reset_deadline();
             }
         } else if let Some(app) = app {
             if let Some(monitor) = self.monitor.as_mut().filter(is_from)
-                && let Some(push) = monitor.content(&message, arrived, records, |_| true)
-                && app.take(&push, arrived, records)
+                && let Some(push) = monitor.decode(&message, arrived, records, |_| true)
+                && app.on_push(&push, arrived, records)
             {
-                monitor.fed();
-                heard.has_sample = self.gpu.is_none();
+                monitor.reset_deadline();
+                outcome.has_sample = self.gpu.is_none();
             }
-            app.search(connection, &message, arrived, records);
+            app.poll_for_restart(connection, &message, arrived, records);
         }
-        Ok(heard)
+        Ok(outcome)
     }
 }

@@ -13,7 +13,8 @@ use crate::{
     transport,
 };
 
-/// `idevice` parses by recursion, to any depth that fits an answer. Only what is used is memory.
+/// `idevice` parses recursively, to any depth that fits in a reply. Untouched stack pages use no
+/// RAM.
 const STACK_BYTES: usize = 64 << 20;
 
 fn spawn<T: Send + 'static>(
@@ -25,46 +26,51 @@ fn spawn<T: Send + 'static>(
         // `idevice` unwraps on some bad input, such as a pairing record whose key does not fit.
         let result = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(work())));
         runtime.shutdown_background();
-        result.unwrap_or_else(|_| Err(stopped_short())).inspect_err(failed)
+        result.unwrap_or_else(|_| Err(panic_error())).inspect_err(failed)
     };
     Ok(thread::Builder::new().name("ios".into()).stack_size(STACK_BYTES).spawn(run)?)
 }
 
-fn stopped_short() -> IosError {
+fn panic_error() -> IosError {
     IosError::Garbled("the transport stopped at it".into())
 }
 
-enum Order {
+enum Command {
     Open,
     Start(Settings),
 }
 
-/// A device on a thread of its own. No call but [`Source::stop`] waits for it.
+/// Captures from a device on a thread of its own. Only [`Source::stop`] blocks.
 pub struct Source {
-    orders: mpsc::UnboundedSender<Order>,
+    commands: mpsc::UnboundedSender<Command>,
     stop: oneshot::Sender<()>,
     thread: JoinHandle<Result<(), IosError>>,
 }
 
 impl Source {
-    /// Does nothing yet. If it fails later, `failed` is called, and [`Source::stop`] gives the error.
+    /// Starts the thread, without connecting. If the thread fails later, it calls `failed`, and
+    /// [`Source::stop`] returns the error.
+    ///
+    /// # Errors
+    ///
+    /// If the thread or its async runtime cannot be created.
     pub fn new(
         mut route: Route,
         now: impl Fn() -> Duration + Send + 'static,
         mut deliver: impl FnMut(Update) + Send + 'static,
         failed: impl FnOnce(&IosError) + Send + 'static,
     ) -> Result<Self, IosError> {
-        let ((orders, mut inbox), (stop, mut stopped)) =
-            (mpsc::unbounded_channel(), oneshot::channel());
+        let (commands, mut inbox) = mpsc::unbounded_channel();
+        let (stop, mut stopped) = oneshot::channel();
         let work = async move || {
             let mut opened = None;
-            while let Some(order) = inbox.recv().await {
-                match order {
-                    Order::Open => tokio::select! {
+            while let Some(command) = inbox.recv().await {
+                match command {
+                    Command::Open => tokio::select! {
                         _ = &mut stopped => break,
-                        it = open(&mut route, &now) => deliver(Update::Opened(opened.insert(it?).device.clone())),
+                        result = open(&mut route, &now) => deliver(Update::Opened(opened.insert(result?).device.clone())),
                     },
-                    Order::Start(settings) => {
+                    Command::Start(settings) => {
                         let stop = async { _ = stopped.await };
                         return capture(route, opened, &settings, &now, stop, &mut deliver).await;
                     }
@@ -72,37 +78,46 @@ impl Source {
             }
             Ok(())
         };
-        Ok(Self { orders, stop, thread: spawn(work, failed)? })
+        Ok(Self { commands, stop, thread: spawn(work, failed)? })
     }
 
-    /// Connects and starts nothing. [`Update::Opened`] follows.
+    /// Connects without starting to sample. [`Update::Opened`] follows.
     pub fn open(&self) {
-        _ = self.orders.send(Order::Open);
+        _ = self.commands.send(Command::Open);
     }
 
     /// Starts [`capture`]: on the open connection if there is one, and otherwise on a new one.
     pub fn start(&self, settings: Settings) {
-        _ = self.orders.send(Order::Start(settings));
+        _ = self.commands.send(Command::Start(settings));
     }
 
-    /// Stops the device's sampling, and waits 2 s at most for it to confirm.
+    /// Stops the device's sampling, and waits at most 2 s for it to confirm.
+    ///
+    /// # Errors
+    ///
+    /// The error that ended the thread early, if there was one.
     pub fn stop(self) -> Result<(), IosError> {
-        drop((self.orders, self.stop));
-        self.thread.join().unwrap_or_else(|_| Err(stopped_short()))
+        drop((self.commands, self.stop));
+        self.thread.join().unwrap_or_else(|_| Err(panic_error()))
     }
 }
 
-/// A device, and what stops it from being recorded.
+/// A device that [`devices`] found, and whether it can be recorded.
 #[derive(Debug)]
 pub struct Listed {
-    /// As much as it would tell.
+    /// The properties that could be read from the device.
     pub device: Device,
-    /// `None` if it is ready.
+    /// Why the device cannot be recorded. `None` if it is ready.
     pub obstacle: Option<IosError>,
 }
 
-/// Tries each device on the route as far as the Instruments service, and the app if one is named.
-/// It starts no sampling.
+/// Connects to the Instruments service of each device on the route, and looks for `app` if that is
+/// given. It starts no sampling.
+///
+/// # Errors
+///
+/// If usbmuxd or the tunnel cannot be reached, or an error occurs before a device's UDID is known.
+/// Other errors go into [`Listed::obstacle`].
 pub fn devices(route: Route, app: Option<String>) -> Result<Vec<Listed>, IosError> {
     let list = async move || {
         let routes = match route {
@@ -115,18 +130,23 @@ pub fn devices(route: Route, app: Option<String>) -> Result<Vec<Listed>, IosErro
         let mut listed = Vec::new();
         for route in routes {
             let mut device = Device::default();
-            match try_out(&route, app.as_deref(), &mut device).await {
+            match check_device(&route, app.as_deref(), &mut device).await {
                 Err(error) if device.udid.is_empty() => return Err(error),
                 tried => listed.push(Listed { device, obstacle: tried.err() }),
             }
         }
         Ok(listed)
     };
-    spawn(list, |_| {})?.join().unwrap_or_else(|_| Err(stopped_short()))
+    spawn(list, |_| {})?.join().unwrap_or_else(|_| Err(panic_error()))
 }
 
-async fn try_out(route: &Route, app: Option<&str>, device: &mut Device) -> Result<(), IosError> {
-    let mut connection = Connection::greet(route.reach(device).await?, &Duration::default).await?;
+async fn check_device(
+    route: &Route,
+    app: Option<&str>,
+    device: &mut Device,
+) -> Result<(), IosError> {
+    let mut connection =
+        Connection::handshake(route.reach(device).await?, &Duration::default).await?;
     device.is_simulator = connection.is_simulator;
     match app {
         Some(bundle) if app::find(&mut connection, bundle).await?.1.is_none() => {

@@ -1,4 +1,4 @@
-//! The way to a device's Instruments service: usbmuxd, lockdown, and from iOS 17 a tunnel.
+//! Connects to a device's Instruments service through usbmuxd, lockdown, and from iOS 17 a tunnel.
 
 mod guard;
 
@@ -15,10 +15,10 @@ use idevice::{
 use serde::Serialize;
 use tokio::net::TcpStream;
 
-use self::guard::guarded;
+use self::guard::with_read_limit;
 use crate::{
     IosError,
-    connection::{Stream, patiently},
+    connection::{Stream, with_timeout},
 };
 
 const LABEL: &str = "frametare";
@@ -26,26 +26,30 @@ const INSTRUMENTS: &str = "com.apple.instruments.remoteserver.DVTSecureSocketPro
 const TUNNEL: &str = "com.apple.internal.devicecompute.CoreDeviceProxy";
 const INSTRUMENTS_IN_TUNNEL: &str = "com.apple.instruments.dtservicehub";
 
-/// What is known of a device. Its owner's name for it is never read.
+/// A device's properties. The name that its owner gave it is never read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Device {
-    /// Its identifier.
+    /// The device's unique identifier.
     pub udid: String,
-    /// Such as `iPhone14,2`.
+    /// The model identifier, such as `iPhone14,2`. `None` if the device did not report it.
     pub model: Option<String>,
-    /// Such as `17.4.1`.
+    /// The iOS version, such as `17.4.1`. `None` if the device did not report it.
     pub os_version: Option<String>,
-    /// Whether it says that it is `frametare-sim`.
+    /// Whether the device identifies itself as `frametare-sim`.
     pub is_simulator: bool,
 }
 
-/// A way to reach one device, again and again.
+/// A way to connect and reconnect to one device.
 pub trait Connect {
-    /// A stream to its Instruments service.
+    /// Opens a stream to the device's Instruments service.
+    ///
+    /// # Errors
+    ///
+    /// If the device cannot be reached, or is not ready to be recorded.
     fn connect(&mut self) -> impl Future<Output = Result<(Box<dyn Stream>, Device), IosError>>;
 }
 
-/// Which device, and through what.
+/// Which device to connect to, and how.
 #[derive(Clone, Debug)]
 pub enum Route {
     /// Through usbmuxd, at `USBMUXD_SOCKET_ADDRESS` if that is set. With no UDID, the only device.
@@ -58,7 +62,7 @@ impl Connect for Route {
     async fn connect(&mut self) -> Result<(Box<dyn Stream>, Device), IosError> {
         let mut device = Device::default();
         let stream = self.reach(&mut device).await?;
-        // From now on it is this device, whichever others are plugged in.
+        // Reconnects must reach this same device, whichever others are plugged in.
         if let Self::Usbmuxd(udid) = self {
             *udid = Some(device.udid.clone());
         }
@@ -67,7 +71,7 @@ impl Connect for Route {
 }
 
 impl Route {
-    /// Fills in `device` as far as it gets.
+    /// Connects, and fills in the properties of `device` that were read before any error.
     pub(crate) async fn reach(&self, device: &mut Device) -> Result<Box<dyn Stream>, IosError> {
         match self {
             Self::Usbmuxd(udid) => through_usbmuxd(choose(udid.as_deref()).await?, device).await,
@@ -75,7 +79,7 @@ impl Route {
                 let no_tunnel = |error| IosError::NoTunnel(format!("{host}:{port} ({error})"));
                 let connect =
                     async { TcpStream::connect((&**host, *port)).await.map_err(no_tunnel) };
-                let discovery = patiently("the tunnel", connect).await?;
+                let discovery = with_timeout("the tunnel", connect).await?;
                 let mut address: SocketAddr = discovery.peer_addr()?;
                 address.set_port(discover(discovery, device).await?);
                 let stream = step("the tunnel", TcpStream::connect(address)).await?;
@@ -86,15 +90,16 @@ impl Route {
     }
 }
 
-/// One exchange, with its time limit and its error in our words.
+/// Runs one exchange with a timeout, and converts its error.
 async fn step<T, E: Into<IdeviceError>>(
     what: &str,
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<T, IosError> {
-    patiently(what, async { work.await.map_err(|error| explain(what, error.into())) }).await
+    with_timeout(what, async { work.await.map_err(|error| convert_error(what, error.into())) })
+        .await
 }
 
-fn explain(what: &str, error: IdeviceError) -> IosError {
+fn convert_error(what: &str, error: IdeviceError) -> IosError {
     let name = if let IdeviceError::UnknownErrorType(name) = &error { name.as_str() } else { "" };
     match (&error, name.split(' ').next().unwrap_or_default()) {
         (IdeviceError::InvalidHostID, _)
@@ -111,17 +116,18 @@ fn explain(what: &str, error: IdeviceError) -> IosError {
 
 async fn usbmuxd() -> Result<UsbmuxdConnection, IosError> {
     let address = UsbmuxdAddr::from_env_var().map_err(|_| IosError::BadAddress)?;
-    let place = match &address {
+    let address_text = match &address {
         UsbmuxdAddr::TcpSocket(address) => address.to_string(),
         #[cfg(unix)]
         UsbmuxdAddr::UnixSocket(path) => path.clone(),
     };
-    let socket =
-        step("usbmuxd", address.to_socket()).await.map_err(|_| IosError::NoUsbmuxd(place))?;
-    Ok(UsbmuxdConnection::new(guarded(socket), 1))
+    let socket = step("usbmuxd", address.to_socket())
+        .await
+        .map_err(|_| IosError::NoUsbmuxd(address_text))?;
+    Ok(UsbmuxdConnection::new(with_read_limit(socket), 1))
 }
 
-/// Each device once. One that is also on Wi-Fi is taken by its cable.
+/// Lists each device once. USB is preferred for a device that is also on Wi-Fi.
 pub(crate) async fn attached() -> Result<Vec<UsbmuxdDevice>, IosError> {
     let mut devices = step("listing devices", usbmuxd().await?.get_devices()).await?;
     devices.sort_by_key(|device| (device.udid.clone(), device.connection_type != Connection::Usb));
@@ -159,11 +165,11 @@ async fn through_usbmuxd(
     device.udid.clone_from(&attached.udid);
     let mut lockdown =
         LockdownClient::new(open_port(&attached, LockdownClient::LOCKDOWND_PORT).await?);
-    // These two are given even to a computer that is not trusted.
-    for (key, fact) in
+    // The device reports these two even to a computer that it does not trust.
+    for (key, property) in
         [("ProductVersion", &mut device.os_version), ("ProductType", &mut device.model)]
     {
-        *fact = match step(key, lockdown.get_value(Some(key), None)).await {
+        *property = match step(key, lockdown.get_value(Some(key), None)).await {
             Err(IosError::Refused { .. }) => None,
             value => value?.into_string(),
         };
@@ -174,13 +180,14 @@ async fn through_usbmuxd(
             pairing => pairing?,
         };
     step("starting a session", lockdown.start_session(&pairing)).await?;
-    // The guard is under TLS now, and must be over it too.
+    // The read limit is below TLS now, and the decrypted stream needs one too.
     let mut lockdown =
-        LockdownClient::new(Idevice::new(guarded(socket_of(lockdown.idevice)?), LABEL));
+        LockdownClient::new(Idevice::new(with_read_limit(socket_of(lockdown.idevice)?), LABEL));
 
     let version = device.os_version.clone().unwrap_or_else(|| "of an unknown version".into());
     let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0_u32));
-    let (major, minor) = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));
+    let major = numbers.next().unwrap_or(0);
+    let minor = numbers.next().unwrap_or(0);
     if major >= 16 {
         let status =
             lockdown.get_value(Some("DeveloperModeStatus"), Some("com.apple.security.mac.amfi"));
@@ -227,13 +234,15 @@ async fn through_tunnel(proxy: Idevice, device: &mut Device) -> Result<Box<dyn S
     Ok(Box::new(step("the tunnel", tunnel.connect(port)).await?))
 }
 
-/// Gives the port of the Instruments service.
+/// Runs service discovery, and returns the port of the Instruments service.
 async fn discover(stream: impl ReadWrite + 'static, device: &mut Device) -> Result<u16, IosError> {
-    let found = step("service discovery", RsdHandshake::new(guarded(Box::new(stream)))).await?;
+    let found =
+        step("service discovery", RsdHandshake::new(with_read_limit(Box::new(stream)))).await?;
     let property = |name| found.properties.get(name)?.as_string().map(str::to_owned);
     if device.udid.is_empty() {
         device.udid = property("UniqueDeviceID").unwrap_or_default();
-        (device.model, device.os_version) = (property("ProductType"), property("OSVersion"));
+        device.model = property("ProductType");
+        device.os_version = property("OSVersion");
     }
     Ok(found.services.get(INSTRUMENTS_IN_TUNNEL).ok_or(IosError::NoDeveloperImage)?.port)
 }

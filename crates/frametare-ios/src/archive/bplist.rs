@@ -27,11 +27,13 @@ pub(super) enum Node<'a> {
     Ascii(&'a [u8]),
     Utf16(&'a [u8]),
     Data(&'a [u8]),
-    /// A place in the archive's `$objects`.
+    /// An index into the archive's `$objects`.
     Uid(usize),
     Array(Numbers<'a>),
-    /// Keys and values.
-    Dictionary(Numbers<'a>, Numbers<'a>),
+    Dictionary {
+        keys: Numbers<'a>,
+        values: Numbers<'a>,
+    },
 }
 
 fn big_endian(bytes: &[u8]) -> u128 {
@@ -47,8 +49,8 @@ fn take<'a>(rest: &mut &'a [u8], count: usize, width: usize) -> Result<&'a [u8],
 }
 
 impl Numbers<'_> {
-    pub fn get(self, place: usize) -> Option<usize> {
-        self.bytes.chunks_exact(self.width).nth(place).map(index)
+    pub fn get(self, position: usize) -> Option<usize> {
+        self.bytes.chunks_exact(self.width).nth(position).map(index)
     }
 
     pub fn iter(self) -> impl ExactSizeIterator<Item = usize> {
@@ -79,7 +81,8 @@ impl<'a> Plist<'a> {
         let offset = self.offsets.get(reference).ok_or(DAMAGED)?;
         let rest = &mut self.bytes.get(offset..).ok_or(DAMAGED)?;
         let marker = take(rest, 1, 1)?[0];
-        let (kind, low) = (marker >> 4, usize::from(marker & 15));
+        let kind = marker >> 4;
+        let low = usize::from(marker & 15);
         // A count of 15 or more follows as an integer of its own.
         let count = if low == 15 && matches!(kind, 4..=6 | 10 | 12 | 13) {
             let width = 1 << (take(rest, 1, 1)?[0] & 3);
@@ -108,7 +111,7 @@ impl<'a> Plist<'a> {
             (6, _) => Node::Utf16(take(rest, count, 2)?),
             (8, _) => Node::Uid(index(take(rest, 1, low + 1)?)),
             (10 | 12, _) => Node::Array(references(rest)?),
-            (13, _) => Node::Dictionary(references(rest)?, references(rest)?),
+            (13, _) => Node::Dictionary { keys: references(rest)?, values: references(rest)? },
             _ => return Err(DAMAGED),
         })
     }

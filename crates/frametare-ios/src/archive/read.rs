@@ -10,26 +10,35 @@ pub const MAX_DEPTH: usize = 128;
 /// The most memory that an archive may expand to. Shared objects count each time that they are used.
 pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
 
-/// The archive's root object.
+/// Decodes an archive and returns its root object.
+///
+/// # Errors
+///
+/// As [`decode_top`], and if the archive has no root.
 pub fn decode(bytes: &[u8]) -> Result<Object, ArchiveError> {
     let Object::Dictionary(mut top) = decode_top(bytes)? else { return Err(NOT_AN_ARCHIVE) };
     remove(&mut top, "root").ok_or(ArchiveError("has no root"))
 }
 
-/// The archive's `$top`, which has the root and any other objects by name.
+/// Decodes an archive and returns its `$top`, which has the root and any other objects by name.
+///
+/// # Errors
+///
+/// If `bytes` are not a well-formed keyed archive, or it exceeds [`MAX_DEPTH`] or
+/// [`MAX_EXPANDED_BYTES`].
 pub fn decode_top(bytes: &[u8]) -> Result<Object, ArchiveError> {
     let plist = Plist::new(bytes)?;
     let part = |name: &str| {
-        let Node::Dictionary(keys, values) = plist.node(plist.top)? else {
+        let Node::Dictionary { keys, values } = plist.node(plist.top)? else {
             return Err(NOT_AN_ARCHIVE);
         };
-        let is_it =
+        let has_name =
             |key| matches!(plist.node(key), Ok(Node::Ascii(text)) if text == name.as_bytes());
-        keys.iter().position(is_it).and_then(|place| values.get(place)).ok_or(NOT_AN_ARCHIVE)
+        keys.iter().position(has_name).and_then(|index| values.get(index)).ok_or(NOT_AN_ARCHIVE)
     };
     let Node::Array(objects) = plist.node(part("$objects")?)? else { return Err(NOT_AN_ARCHIVE) };
     let top = part("$top")?;
-    Reader { plist, objects, room_bytes: MAX_EXPANDED_BYTES }.object(top, 0)
+    Reader { plist, objects, remaining_bytes: MAX_EXPANDED_BYTES }.object(top, 0)
 }
 
 const NOT_AN_ARCHIVE: ArchiveError = ArchiveError("lacks its $top or its $objects");
@@ -37,13 +46,13 @@ const NOT_AN_ARCHIVE: ArchiveError = ArchiveError("lacks its $top or its $object
 struct Reader<'a> {
     plist: Plist<'a>,
     objects: Numbers<'a>,
-    room_bytes: usize,
+    remaining_bytes: usize,
 }
 
 impl Reader<'_> {
-    fn spend(&mut self, bytes: usize) -> Result<(), ArchiveError> {
-        let left = self.room_bytes.checked_sub(bytes);
-        self.room_bytes = left.ok_or(ArchiveError("expands to over 32 MiB"))?;
+    fn reserve(&mut self, bytes: usize) -> Result<(), ArchiveError> {
+        let left = self.remaining_bytes.checked_sub(bytes);
+        self.remaining_bytes = left.ok_or(ArchiveError("expands to over 32 MiB"))?;
         Ok(())
     }
 
@@ -56,7 +65,7 @@ impl Reader<'_> {
             Node::Ascii(bytes) | Node::Utf16(bytes) | Node::Data(bytes) => bytes.len(),
             _ => 0,
         };
-        self.spend(size_of::<Object>() + content_bytes)?;
+        self.reserve(size_of::<Object>() + content_bytes)?;
         Ok(match node {
             Node::Plain(object) => object,
             Node::Ascii(bytes) => Object::Text(String::from_utf8_lossy(bytes).into()),
@@ -67,29 +76,33 @@ impl Reader<'_> {
             }
             Node::Data(bytes) => Object::Data(bytes.into()),
             Node::Uid(0) => Object::Null,
-            Node::Uid(place) => {
-                let target = self.objects.get(place).ok_or(ArchiveError("refers to no object"))?;
+            Node::Uid(index) => {
+                let target = self.objects.get(index).ok_or(ArchiveError("refers to no object"))?;
                 self.object(target, depth + 1)?
             }
-            Node::Array(items) => Object::Array(self.all(items, depth)?),
-            Node::Dictionary(keys, values) => {
-                let keys = self.all(keys, depth)?;
-                instance(keys.into_iter().zip(self.all(values, depth)?).collect())?
+            Node::Array(items) => Object::Array(self.objects_at(items, depth)?),
+            Node::Dictionary { keys, values } => {
+                let keys = self.objects_at(keys, depth)?;
+                instance(keys.into_iter().zip(self.objects_at(values, depth)?).collect())?
             }
         })
     }
 
-    fn all(&mut self, references: Numbers, depth: usize) -> Result<Vec<Object>, ArchiveError> {
+    fn objects_at(
+        &mut self,
+        references: Numbers,
+        depth: usize,
+    ) -> Result<Vec<Object>, ArchiveError> {
         references.iter().map(|reference| self.object(reference, depth + 1)).collect()
     }
 }
 
 fn remove(fields: &mut Vec<(Object, Object)>, name: &str) -> Option<Object> {
-    let place = fields.iter().position(|(key, _)| key.text() == Some(name))?;
-    Some(fields.remove(place).1)
+    let index = fields.iter().position(|(key, _)| key.text() == Some(name))?;
+    Some(fields.remove(index).1)
 }
 
-/// Foundation's classes are told by their fields, which their subclasses share.
+/// Foundation's classes are recognised by their fields, which their subclasses share.
 fn instance(mut fields: Vec<(Object, Object)>) -> Result<Object, ArchiveError> {
     let Some(class) = remove(&mut fields, "$class") else { return Ok(Object::Dictionary(fields)) };
     let class = class.get("$classname").and_then(Object::text).unwrap_or_default();

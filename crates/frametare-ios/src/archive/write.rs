@@ -27,7 +27,7 @@ fn push(value: Value, objects: &mut Vec<Value>) -> Value {
     Value::Uid(Uid::new(objects.len() as u64 - 1))
 }
 
-/// Gives the reference to it.
+/// Adds `object` to `objects`, and returns a reference to it.
 fn add(object: &Object, objects: &mut Vec<Value>) -> Value {
     let mut collection = |class: &str, lists: Vec<(&'static str, Vec<&Object>)>| {
         let names = vec![class.into(), "NSObject".into()];
@@ -40,7 +40,7 @@ fn add(object: &Object, objects: &mut Vec<Value>) -> Value {
     };
     let value = match object {
         Object::Null => return Value::Uid(Uid::new(0)),
-        Object::Bool(truth) => (*truth).into(),
+        Object::Bool(value) => (*value).into(),
         Object::Integer(number) => (*number as i64).into(),
         Object::Real(number) | Object::Date(number) => (*number).into(),
         Object::Text(text) => text.as_str().into(),

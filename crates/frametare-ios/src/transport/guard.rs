@@ -1,4 +1,5 @@
-//! `idevice` believes any length that its peer announces. This refuses to fill a buffer that large.
+//! `idevice` allocates a buffer of any length that its peer announces. This wrapper refuses to read
+//! into an oversized one.
 
 use std::{
     io,
@@ -13,13 +14,13 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 const MAX_READ_BYTES: usize = 256 << 10;
 
 #[derive(Debug)]
-struct Guard(Box<dyn ReadWrite>);
+struct ReadLimit(Box<dyn ReadWrite>);
 
-pub(super) fn guarded(socket: Box<dyn ReadWrite>) -> Box<dyn ReadWrite> {
-    Box::new(Guard(socket))
+pub(super) fn with_read_limit(socket: Box<dyn ReadWrite>) -> Box<dyn ReadWrite> {
+    Box::new(ReadLimit(socket))
 }
 
-impl AsyncRead for Guard {
+impl AsyncRead for ReadLimit {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -32,7 +33,7 @@ impl AsyncRead for Guard {
     }
 }
 
-impl AsyncWrite for Guard {
+impl AsyncWrite for ReadLimit {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context,
