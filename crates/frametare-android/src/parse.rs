@@ -1,4 +1,5 @@
-//! Reads what a device prints. Unknown lines are skipped, and what is not there is `None`.
+//! Parses the output of commands on a device. Unknown lines are skipped, and missing values are
+//! `None`.
 
 mod caches;
 mod framestats;
@@ -10,7 +11,7 @@ pub use framestats::{Framestats, Row, Window};
 pub use memory::{Meminfo, driver_memory, gpu_active_ns, gpu_busy_percent};
 pub use surfaces::{Latency, layers};
 
-/// A value of `getprop`.
+/// The value of one property in the output of `getprop`. `None` if it is missing or empty.
 pub fn property<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     let value = text.lines().find_map(|line| {
         line.strip_prefix('[')?
@@ -22,11 +23,13 @@ pub fn property<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     value.filter(|value| !value.is_empty())
 }
 
-/// The package's processes in `ps`: its main one first, and then those named `package:something`.
+/// The package's process ids in the output of `ps`: the main process first, then those named
+/// `package:something`.
 pub fn pids(text: &str, package: &str) -> Vec<u32> {
     let of_package = |line: &str| {
         let mut words = line.split_whitespace();
-        let (pid, rest) = (words.nth(1)?.parse().ok()?, words.next_back()?.strip_prefix(package)?);
+        let pid = words.nth(1)?.parse().ok()?;
+        let rest = words.next_back()?.strip_prefix(package)?;
         (rest.is_empty() || rest.starts_with(':')).then_some((!rest.is_empty(), pid))
     };
     let mut pids: Vec<_> = text.lines().filter_map(of_package).collect();
@@ -34,7 +37,7 @@ pub fn pids(text: &str, package: &str) -> Vec<u32> {
     pids.into_iter().map(|(_, pid)| pid).collect()
 }
 
-/// Without the indentation or the quote marks of a bug report.
+/// The lines of `text`, without the indentation or quote marks that a pasted bug report adds.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines()
         .map(|line| line.trim_start_matches(['>', ' ', '\t', '\u{a0}', '\u{feff}']).trim_end())

@@ -4,39 +4,46 @@ use std::{env, io, thread, time::Duration};
 
 use crate::{AndroidError, Server, adb::quoted, parse};
 
-/// What a device says of itself.
+/// A device's properties.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub struct Device {
+    /// The serial that adb knows the device by.
     pub serial: String,
+    /// The `ro.product.model` property. `None` if it could not be read.
     pub model: Option<String>,
+    /// The Android version, from `ro.build.version.release`. `None` if it could not be read.
     pub os_version: Option<String>,
-    /// Our simulator, or an emulator.
+    /// Whether the device is `frametare-sim` or an emulator.
     pub is_simulator: bool,
 }
 
-/// A device, and what stops it from being recorded.
+/// A device that [`devices`] found, and whether it can be recorded.
 #[derive(Debug)]
 pub struct Listed {
-    /// As much as it would tell.
+    /// The properties that could be read from the device.
     pub device: Device,
-    /// `None` if it is ready.
+    /// Why the device cannot be recorded. `None` if it is ready.
     pub obstacle: Option<AndroidError>,
 }
 
-/// A device that answers.
+/// A connected device that runs shell commands.
 #[derive(Clone)]
 pub struct Phone {
-    /// Which.
+    /// The device's properties.
     pub device: Device,
     server: Server,
     has_shell_v2: bool,
-    /// Android 8 changed `ps`, which until then listed everything with no flag.
-    ps: &'static str,
+    /// Android 8 changed `ps_command`, which until then listed everything with no flag.
+    ps_command: &'static str,
 }
 
-/// Every device of the server. With `package`, each is also tried for that app.
+/// Lists the server's devices. With `package`, it also checks that the app is running on each.
+///
+/// # Errors
+///
+/// If the server cannot list its devices. An error of one device goes into its
+/// [`Listed::obstacle`].
 pub fn devices(server: &Server, package: Option<&str>) -> Result<Vec<Listed>, AndroidError> {
     let listed = states(server)?.into_iter().map(|(serial, state)| {
         match Phone::open(server, &serial, &state) {
@@ -62,12 +69,15 @@ fn states(server: &Server) -> io::Result<Vec<(String, String)>> {
 }
 
 impl Phone {
-    /// The one with this serial, or else `ANDROID_SERIAL`'s, or else the only one.
+    /// Opens the device with this serial, or else the one that `ANDROID_SERIAL` names, or else the
+    /// only one.
+    ///
+    /// # Errors
+    ///
+    /// If no device or several match, the device is unauthorised or offline, or adb fails.
     pub fn choose(server: &Server, serial: Option<String>) -> Result<Self, AndroidError> {
-        let (all, wanted) = (
-            states(server)?,
-            serial.or(env::var("ANDROID_SERIAL").ok()).filter(|it| !it.is_empty()),
-        );
+        let all = states(server)?;
+        let wanted = serial.or(env::var("ANDROID_SERIAL").ok()).filter(|serial| !serial.is_empty());
         let found = || all.iter().map(|(serial, _)| serial.clone()).collect();
         let (serial, state) = match (&all[..], wanted) {
             ([], _) => return Err(AndroidError::NoDevice),
@@ -91,7 +101,7 @@ impl Phone {
         let has_shell_v2 = server
             .ask(&format!("host-serial:{serial}:features"))?
             .split(',')
-            .any(|it| it == "shell_v2");
+            .any(|feature| feature == "shell_v2");
         let properties = server.shell(serial, has_shell_v2, "getprop")?;
         let property = |name| parse::property(&properties, name);
         let device = Device {
@@ -103,14 +113,14 @@ impl Phone {
                 Some("frametare-sim" | "ranchu" | "goldfish" | "cutf_cvm")
             ),
         };
-        let is_old = property("ro.build.version.sdk")
-            .and_then(|it| it.parse::<u32>().ok())
+        let is_before_android_8 = property("ro.build.version.sdk")
+            .and_then(|sdk| sdk.parse::<u32>().ok())
             .is_some_and(|sdk| sdk < 26);
         Ok(Self {
             device,
             server: server.clone(),
             has_shell_v2,
-            ps: if is_old { "ps" } else { "ps -A" },
+            ps_command: if is_before_android_8 { "ps" } else { "ps -A" },
         })
     }
 
@@ -119,10 +129,14 @@ impl Phone {
     }
 
     pub(crate) fn pids_of(&self, package: &str) -> io::Result<Vec<u32>> {
-        Ok(parse::pids(&self.shell(self.ps)?, package))
+        Ok(parse::pids(&self.shell(self.ps_command)?, package))
     }
 
-    /// Succeeds if the app is running.
+    /// Checks that the app is running.
+    ///
+    /// # Errors
+    ///
+    /// If `package` is malformed, not installed or not running, or adb fails.
     pub fn find(&self, package: &str) -> Result<(), AndroidError> {
         // dumpsys would take it for a flag, or for a process id.
         if !package.starts_with(char::is_alphabetic) {
@@ -139,6 +153,11 @@ impl Phone {
     }
 
     /// Ends the app if it is running, and starts it.
+    ///
+    /// # Errors
+    ///
+    /// If `package` is malformed or not installed, it has no launcher activity, no process appears
+    /// within about 8 s, or adb fails.
     pub fn launch(&self, package: &str) -> Result<(), AndroidError> {
         if let Err(error) = self.find(package)
             && !matches!(error, AndroidError::NotRunning(_))

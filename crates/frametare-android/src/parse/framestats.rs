@@ -5,11 +5,12 @@ use std::time::Duration;
 use super::{lines, number_after};
 
 /// A frame can end a little after the dump has printed its `Uptime`.
-const SLACK_NS: i64 = 5_000_000_000;
-/// A pasted block may have no `Uptime` to hold its rows to.
-const LONGEST_FRAME_NS: i64 = 600_000_000_000;
-/// The moments between which a frame's stages lie.
-const MOMENTS: [&str; 9] = [
+const UPTIME_SLACK_NS: i64 = 5_000_000_000;
+/// A limit on a frame's length, since a pasted block may have no `Uptime` to check its rows
+/// against.
+const MAX_FRAME_NS: i64 = 600_000_000_000;
+/// The columns of the timestamps that bound a frame's stages.
+const TIMESTAMP_COLUMNS: [&str; 9] = [
     "IntendedVsync",
     "HandleInputStart",
     "AnimationStart",
@@ -20,26 +21,26 @@ const MOMENTS: [&str; 9] = [
     "SwapBuffers",
     "FrameCompleted",
 ];
-const OTHERS: [&str; 4] = ["Flags", "FrameDeadline", "FrameInterval", "FrameStartTime"];
-const MOST_COLUMNS: usize = 64;
+const MAX_COLUMNS: usize = 64;
 
 /// One dump, or several in a row.
 #[derive(Debug, Default)]
 pub struct Framestats<'a> {
-    /// The device's monotonic clock as the first began.
+    /// The device's monotonic clock at the start of the first dump. `None` if there is no `Uptime`
+    /// line.
     pub uptime_ns: Option<i64>,
-    /// Each block of rows.
+    /// The blocks of rows, one for each window in each dump.
     pub windows: Vec<Window<'a>>,
 }
 
-/// One block of rows.
+/// One window's block of rows.
 #[derive(Debug, Default)]
 pub struct Window<'a> {
-    /// Its process.
+    /// The id of the window's process.
     pub pid: u32,
-    /// Such as `com.example/com.example.Main/android.view.ViewRootImpl@76031ac`.
+    /// The window's name, such as `com.example/com.example.Main/android.view.ViewRootImpl@76031ac`.
     pub name: &'a str,
-    /// How many frames it has ever drawn, if the dump says.
+    /// How many frames the window has ever drawn. `None` if the dump does not say.
     pub total_frames: Option<u64>,
     /// The intended vsync of every row, valid or not.
     pub all_vsyncs_ns: Vec<i64>,
@@ -49,29 +50,37 @@ pub struct Window<'a> {
 
 /// A frame. Times are on the device's monotonic clock.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
 pub struct Row {
+    /// The vsync at which the frame was meant to start.
     pub intended_ns: i64,
+    /// When the frame was complete.
     pub completed_ns: i64,
-    /// `None` if its moments are out of order.
+    /// The time in each of [`STAGES`](frametare_core::STAGES). `None` if timestamps are missing or
+    /// out of order.
     pub stages: Option<[Duration; 8]>,
-    /// How long after its intended vsync it had to be complete. From Android 12 on.
+    /// How long after its intended vsync the frame had to be complete. `None` before Android 12, or
+    /// if it is not from 1 ms to 1 s.
     pub deadline: Option<Duration>,
-    /// The display's period. From Android 12 on.
+    /// The display's refresh interval. `None` before Android 12, or if it is not from 1 ms to 1 s.
     pub refresh: Option<Duration>,
 }
 
+/// The index of each column that we read. `None` for a column that the header lacks.
 struct Columns {
     count: usize,
-    moments: [Option<usize>; 9],
-    others: [Option<usize>; 4],
+    timestamps: [Option<usize>; 9],
+    flags: Option<usize>,
+    deadline: Option<usize>,
+    interval: Option<usize>,
+    start_time: Option<usize>,
 }
 
 impl<'a> Framestats<'a> {
-    /// A window may have no rows, and a dump no windows.
+    /// Parses the output of one or more dumps. A window may have no rows, and a dump no windows.
     pub fn parse(text: &'a str) -> Self {
-        let (mut dump, mut next, mut columns) =
-            (Self::default(), Window::default(), None::<Columns>);
+        let mut dump = Self::default();
+        let mut next = Window::default();
+        let mut columns = None::<Columns>;
         let mut latest_ns = i64::MAX;
         for line in lines(text) {
             if line.starts_with(|first: char| first.is_ascii_digit()) {
@@ -91,14 +100,15 @@ impl<'a> Framestats<'a> {
                 columns = None;
             } else if let Some(ms) = number_after::<i64>(line, "Uptime:") {
                 dump.uptime_ns = dump.uptime_ns.or(ms.checked_mul(1_000_000));
-                latest_ns = ms.saturating_mul(1_000_000).saturating_add(SLACK_NS);
+                latest_ns = ms.saturating_mul(1_000_000).saturating_add(UPTIME_SLACK_NS);
             } else if let Some(pid) = number_after(line, "** Graphics info for pid") {
                 next = Window { pid, ..Window::default() };
             } else if let Some(total) = number_after(line, "Total frames rendered:") {
                 next.total_frames = Some(total);
             } else if let Some((name, _)) = line.rsplit_once(" (visibility=") {
                 // A count from before the window's name is the whole process's.
-                (next.name, next.total_frames) = (name, None);
+                next.name = name;
+                next.total_frames = None;
             }
         }
         dump
@@ -106,7 +116,7 @@ impl<'a> Framestats<'a> {
 }
 
 impl Window<'_> {
-    /// Its name without the view root's address, which changes with each start.
+    /// The window's name without the view root's address, which changes with each start.
     pub fn title(&self) -> &str {
         let title = self
             .name
@@ -118,45 +128,63 @@ impl Window<'_> {
 
 impl Columns {
     fn of(header: &str) -> Self {
-        let names = || header.trim_end_matches(',').split(',').take(MOST_COLUMNS);
-        let place = |wanted| names().position(|name| name.trim() == wanted);
-        Self { count: names().count(), moments: MOMENTS.map(place), others: OTHERS.map(place) }
+        let names = || header.trim_end_matches(',').split(',').take(MAX_COLUMNS);
+        let index_of = |wanted| names().position(|name| name.trim() == wanted);
+        Self {
+            count: names().count(),
+            timestamps: TIMESTAMP_COLUMNS.map(index_of),
+            flags: index_of("Flags"),
+            deadline: index_of("FrameDeadline"),
+            interval: index_of("FrameInterval"),
+            start_time: index_of("FrameStartTime"),
+        }
     }
 
     fn add(&self, line: &str, latest_ns: i64, window: &mut Window) -> Option<()> {
-        let (mut cells, mut count) = ([""; MOST_COLUMNS], 0);
-        for (place, cell) in cells.iter_mut().zip(line.split(',')) {
-            (*place, count) = (cell, count + 1);
+        let mut cells = [""; MAX_COLUMNS];
+        let mut count = 0;
+        for (slot, cell) in cells.iter_mut().zip(line.split(',')) {
+            *slot = cell;
+            count += 1;
         }
-        // A row that is cut within its last cell is whole enough: that cell is never one of ours.
-        let is_whole = count > self.count || (count == self.count && self.moments[8]? + 1 < count);
+        // A row that is truncated within its last cell is usable, because we never read that cell.
+        let is_whole =
+            count > self.count || (count == self.count && self.timestamps[8]? + 1 < count);
         let number =
-            |place: Option<usize>| cells[place.filter(|_| is_whole)?].trim().parse::<i64>().ok();
-        let (moments, [flags, deadline, one, other]) =
-            (self.moments.map(number), self.others.map(number));
-        let (intended_ns, swapped_ns, completed_ns) = (moments[0]?, moments[7]?, moments[8]?);
+            |column: Option<usize>| cells[column.filter(|_| is_whole)?].trim().parse::<i64>().ok();
+        let timestamps = self.timestamps.map(number);
+        let intended_ns = timestamps[0]?;
+        let swapped_ns = timestamps[7]?;
+        let completed_ns = timestamps[8]?;
         window.all_vsyncs_ns.push(intended_ns);
         // Flag 2 is an animation on the render thread. The others mark a layout change, or no frame.
-        let is_valid = matches!(flags?, 0 | 2)
+        let is_valid = matches!(number(self.flags)?, 0 | 2)
             && 0 < intended_ns
             && intended_ns < swapped_ns
             && swapped_ns <= completed_ns
-            && completed_ns <= latest_ns.min(intended_ns.saturating_add(LONGEST_FRAME_NS));
+            && completed_ns <= latest_ns.min(intended_ns.saturating_add(MAX_FRAME_NS));
         let between = |from: Option<i64>, to: Option<i64>| {
             Some(Duration::from_nanos(to?.checked_sub(from?)?.try_into().ok()?))
         };
         let stages: [_; 8] =
-            std::array::from_fn(|stage| between(moments[stage], moments[stage + 1]));
-        let is_short =
+            std::array::from_fn(|stage| between(timestamps[stage], timestamps[stage + 1]));
+        let is_plausible =
             |time: &Duration| (Duration::from_millis(1)..=Duration::from_secs(1)).contains(time);
-        window.rows.extend(is_valid.then(|| Row {
-            intended_ns,
-            completed_ns,
-            stages:
-                stages.iter().all(Option::is_some).then(|| stages.map(Option::unwrap_or_default)),
-            deadline: between(Some(intended_ns), deadline).filter(is_short),
-            // Some versions swap these two labels.
-            refresh: [one, other].into_iter().filter_map(|ns| between(Some(0), ns)).find(is_short),
+        window.rows.extend(is_valid.then(|| {
+            Row {
+                intended_ns,
+                completed_ns,
+                stages: stages
+                    .iter()
+                    .all(Option::is_some)
+                    .then(|| stages.map(Option::unwrap_or_default)),
+                deadline: between(Some(intended_ns), number(self.deadline)).filter(is_plausible),
+                // Some versions swap these two labels.
+                refresh: [self.interval, self.start_time]
+                    .into_iter()
+                    .filter_map(|column| between(Some(0), number(column)))
+                    .find(is_plausible),
+            }
         }));
         Some(())
     }

@@ -5,14 +5,16 @@ use super::{lines, number_after};
 /// The answer of `dumpsys meminfo` for one process.
 #[derive(Debug, PartialEq)]
 pub struct Meminfo {
-    /// With what is swapped out.
+    /// The proportional set size, including swapped-out pages.
     pub pss_bytes: u64,
-    /// `None` where the device has none of the rows that it is the sum of, and prints 0.
+    /// The summary's `Graphics` size. `None` if it is missing, or is 0 because the device reports
+    /// none of the rows that it sums.
     pub graphics_bytes: Option<u64>,
 }
 
 impl Meminfo {
-    /// `None` if there is no such process.
+    /// Parses the output of `dumpsys meminfo`. `None` if it has no total, as when there is no such
+    /// process.
     pub fn parse(text: &str) -> Option<Self> {
         let bytes = |label| {
             lines(text).find_map(|line| number_after::<u64>(line, label)?.checked_mul(1024))
@@ -26,30 +28,34 @@ impl Meminfo {
     }
 }
 
-/// What `dumpsys gpu --gpumem` gives these processes, on all GPUs.
+/// The bytes that `dumpsys gpu --gpumem` lists for these processes, summed over all GPUs. `None` if
+/// it lists none of them.
 pub fn driver_memory(text: &str, pids: &[u32]) -> Option<u64> {
-    let of_ours = |line: &str| {
+    let parse_line = |line: &str| {
         number_after(line, "Proc").filter(|pid| pids.contains(pid))?;
         number_after::<u64>(line.split_once("total:")?.1, "")
     };
-    lines(text).filter_map(of_ours).reduce(u64::saturating_add)
+    lines(text).filter_map(parse_line).reduce(u64::saturating_add)
 }
 
-/// For how long `dumpsys gpu --gpuwork` says that this user has kept each GPU active.
+/// Each GPU's id, with the total time that `uid` has kept it active according to
+/// `dumpsys gpu --gpuwork`.
 pub fn gpu_active_ns(text: &str, uid: u32) -> Vec<(u32, u64)> {
-    let of_ours = |line: &str| {
+    let parse_line = |line: &str| {
         let mut numbers = line.rsplit(']').next()?.split_whitespace();
-        let (gpu, user) = (numbers.next()?.parse().ok()?, numbers.next()?.parse::<u32>().ok()?);
+        let gpu = numbers.next()?.parse().ok()?;
+        let user = numbers.next()?.parse::<u32>().ok()?;
         Some((gpu, numbers.next()?.parse().ok().filter(|_| user == uid)?))
     };
-    lines(text).filter_map(of_ours).collect()
+    lines(text).filter_map(parse_line).collect()
 }
 
-/// Adreno's `gpubusy`: the busy and the whole time of its last window. Both are 0 while it sleeps.
+/// The load in Adreno's `gpubusy` file, which holds the busy and total times of its last window.
+/// Both are 0 while the GPU sleeps. `None` unless the text starts with two numbers.
 pub fn gpu_busy_percent(text: &str) -> Option<f64> {
     let mut numbers = text.split_whitespace().map(|word| word.parse::<u32>().ok());
     match [numbers.next()??, numbers.next()??] {
         [0, 0] => Some(0.0),
-        [busy, whole] => Some(100.0 * f64::from(busy) / f64::from(whole)),
+        [busy, total] => Some(100.0 * f64::from(busy) / f64::from(total)),
     }
 }

@@ -7,7 +7,7 @@ use super::lines;
 /// The answer to `--latency LAYER`.
 #[derive(Debug, PartialEq)]
 pub struct Latency {
-    /// The display's period.
+    /// The display's refresh interval.
     pub refresh: Duration,
     /// How many rows there are, used or not.
     pub rows: usize,
@@ -16,7 +16,8 @@ pub struct Latency {
 }
 
 impl Latency {
-    /// Each answer in the text. One starts with its period, on a line by itself.
+    /// Parses each `--latency` output in the text. An output starts with the refresh interval, on a
+    /// line by itself.
     pub fn parse(text: &str) -> Vec<Self> {
         let mut answers = Vec::<Self>::new();
         for line in lines(text) {
@@ -42,18 +43,19 @@ impl Latency {
     }
 }
 
-/// The names in the answer to `--list`, as `--latency` wants them.
+/// The layer names in the output of `--list`, in the form that `--latency` takes.
 pub fn layers(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(|line| line.trim_end_matches('\r')).filter(|line| !line.is_empty()).map(
         |line| {
             // Android 15 wraps them, and adds `key=value` words after the number.
             let Some(inner) =
-                line.strip_prefix("RequestedLayerState{").and_then(|it| it.strip_suffix('}'))
+                line.strip_prefix("RequestedLayerState{").and_then(|rest| rest.strip_suffix('}'))
             else {
                 return line;
             };
             let ends = inner.match_indices('#').filter_map(|(at, _)| {
-                let rest = inner[at + 1..].trim_start_matches(|it: char| it.is_ascii_digit());
+                let rest = inner[at + 1..]
+                    .trim_start_matches(|character: char| character.is_ascii_digit());
                 let end = inner.len() - rest.len();
                 (end > at + 1 && (rest.is_empty() || rest.starts_with(' '))).then_some(end)
             });
