@@ -18,7 +18,12 @@ use anyhow::{Context, Result};
 pub use self::options::Options;
 use self::script::Device;
 
-/// Serves for ever. `log` hears each command, and `ready` how to connect.
+/// Serves until it fails. `log` is called with each command, and `ready` with a line that says how
+/// to connect.
+///
+/// # Errors
+///
+/// If it cannot listen at the address in `options`, or accepting a connection fails.
 pub fn serve(options: Options, log: fn(&str), ready: impl FnOnce(&str)) -> Result<Infallible> {
     let listener = TcpListener::bind(options.listen).with_context(|| {
         format!("cannot listen at {}; choose another port with --listen", options.listen)
@@ -26,7 +31,8 @@ pub fn serve(options: Options, log: fn(&str), ready: impl FnOnce(&str)) -> Resul
     ready(&format!("ready: adb connect {}", listener.local_addr()?));
     let device = Arc::new(Mutex::new(Device::new(options, log)));
     loop {
-        let ((stream, _), device) = (listener.accept()?, device.clone());
+        let (stream, _) = listener.accept()?;
+        let device = device.clone();
         thread::spawn(move || adbd::serve(stream, &device));
     }
 }

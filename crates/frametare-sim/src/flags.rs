@@ -1,12 +1,13 @@
-//! The values of flags that both simulators have.
+//! Parsers for the flag values that both simulators use.
 
 use std::{net::SocketAddr, time::Duration};
 
 use humantime::parse_duration;
 
-pub type Spell = std::ops::Range<Duration>;
+/// When a fault is active. It is written `AT+FOR`, such as `5s+3s`.
+pub type FaultPeriod = std::ops::Range<Duration>;
 
-pub fn spell(text: &str) -> Result<Spell, String> {
+pub fn fault_period(text: &str) -> Result<FaultPeriod, String> {
     let (start, length) = text.split_once('+').ok_or("write it as 5s+3s")?;
     let time = |text| {
         let time = parse_duration(text).map_err(|error| format!("{error}; write it as 5s+3s"))?;

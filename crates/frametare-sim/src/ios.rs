@@ -25,7 +25,11 @@ pub use self::{instruments::instruments, options::Options, phone::Phone};
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
 
-/// Listens for ever. `ready` gets the line that says where.
+/// Serves until the future is dropped. `ready` is called with a line that gives the addresses.
+///
+/// # Errors
+///
+/// If it cannot create its TLS certificates, or listen at an address in the phone's options.
 pub async fn serve(phone: Arc<Phone>, ready: impl FnOnce(String)) -> Result<Infallible> {
     let credentials = Arc::new(lockdown::Credentials::new()?);
     let listener = listen(phone.options.listen).await?;
@@ -35,8 +39,8 @@ pub async fn serve(phone: Arc<Phone>, ready: impl FnOnce(String)) -> Result<Infa
         listener.local_addr()?
     );
     if let Some(address) = phone.options.rsd {
-        let (directory, service) =
-            (listen(address).await?, listen((address.ip(), 0).into()).await?);
+        let directory = listen(address).await?;
+        let service = listen((address.ip(), 0).into()).await?;
         line += &format!(" --rsd {}", directory.local_addr()?);
         let port = service.local_addr()?.port();
         tokio::spawn(accept(directory, phone.clone(), move |stream, phone| async move {
@@ -71,8 +75,8 @@ async fn accept<Served: Future<Output = Result<()>> + Send + 'static>(
     }
 }
 
-/// The length that a client announces, if it is one that a client could mean.
-fn sane(length: usize) -> Result<usize> {
+/// Rejects a length of over 1 MiB from a client, before it is allocated.
+fn checked_length(length: usize) -> Result<usize> {
     anyhow::ensure!(length <= 1 << 20, "a client announced {length} bytes");
     Ok(length)
 }
@@ -88,7 +92,7 @@ fn xml(value: &plist::Value) -> Result<Vec<u8>> {
 }
 
 async fn read_plist(stream: &mut impl Stream, length: usize) -> Result<plist::Dictionary> {
-    let mut bytes = vec![0; sane(length)?];
+    let mut bytes = vec![0; checked_length(length)?];
     tokio::io::AsyncReadExt::read_exact(stream, &mut bytes).await?;
     plist::Value::from_reader(std::io::Cursor::new(bytes))?
         .into_dictionary()

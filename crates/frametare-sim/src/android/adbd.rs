@@ -11,43 +11,44 @@ use std::{
 use super::{options::Refusal, script::Device, shell};
 
 const VERSION: u32 = 0x0100_0001;
-const MAX_PAYLOAD: u32 = 262_144;
-/// Less than a dump, so that one comes in several pieces.
-const PIECE_BYTES: usize = 16 << 10;
+const MAX_PAYLOAD_BYTES: u32 = 262_144;
+/// Smaller than a dump, so that a dump arrives in several packets.
+const CHUNK_BYTES: usize = 16 << 10;
 
 pub fn serve(mut stream: TcpStream, device: &Mutex<Device>) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    // What each of the server's streams has still to get. Ours have the same ids.
+    // The output still to send on each of the server's streams. Our streams use the same ids.
     let mut unsent = HashMap::<u32, Vec<u8>>::new();
     loop {
-        let (command, [id, _], payload) = receive(&mut stream)?;
+        let Packet { command, arg0: id, payload } = receive(&mut stream)?;
         let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
-        if device.left_of(&device.options.disconnect).is_some() {
+        if device.remaining_in(&device.options.disconnect).is_some() {
             return Ok(());
         }
         match (&command, device.options.refuse) {
             (_, Some(Refusal::Offline)) => {}
             (b"CNXN", Some(Refusal::Unauthorised)) => send(&mut stream, b"AUTH", [1, 0], &[7; 20])?,
-            // A signature is turned down with a new token. The key that follows waits for a tap that never comes.
+            // A signature is rejected with a new token. The public key that follows gets no reply,
+            // as if the user never tapped Allow.
             (b"AUTH", _) if id == 2 => send(&mut stream, b"AUTH", [1, 0], &[7; 20])?,
             (b"CNXN", _) => {
                 let features = if device.options.old_shell { "" } else { "shell_v2" };
                 let banner = format!(
                     "device::ro.product.name=sim;ro.product.model=Sim;ro.product.device=sim;features={features}"
                 );
-                send(&mut stream, b"CNXN", [VERSION, MAX_PAYLOAD], banner.as_bytes())?;
+                send(&mut stream, b"CNXN", [VERSION, MAX_PAYLOAD_BYTES], banner.as_bytes())?;
             }
             (b"OPEN", _) => {
                 let service = String::from_utf8_lossy(&payload);
                 let Some((kind, line)) = service
                     .trim_end_matches('\0')
                     .split_once(':')
-                    .filter(|it| it.0.starts_with("shell"))
+                    .filter(|(kind, _)| kind.starts_with("shell"))
                 else {
                     send(&mut stream, b"CLSE", [0, id], &[])?;
                     continue;
                 };
-                thread::sleep(device.left_of(&device.options.stall).unwrap_or_default());
+                thread::sleep(device.remaining_in(&device.options.stall).unwrap_or_default());
                 unsent.insert(id, framed(kind, shell::run(&mut device, line)));
                 send(&mut stream, b"OKAY", [id, id], &[])?;
                 send_next(&mut stream, id, &mut unsent)?;
@@ -76,32 +77,41 @@ fn send_next(
     match unsent.remove(&id) {
         None => Ok(()),
         Some(rest) if rest.is_empty() => send(stream, b"CLSE", [id, id], &[]),
-        Some(mut piece) => {
-            unsent.insert(id, piece.split_off(piece.len().min(PIECE_BYTES)));
-            send(stream, b"WRTE", [id, id], &piece)
+        Some(mut chunk) => {
+            unsent.insert(id, chunk.split_off(chunk.len().min(CHUNK_BYTES)));
+            send(stream, b"WRTE", [id, id], &chunk)
         }
     }
 }
 
-fn receive(stream: &mut TcpStream) -> io::Result<([u8; 4], [u32; 2], Vec<u8>)> {
+/// The parts of an adb packet that the simulator uses.
+struct Packet {
+    command: [u8; 4],
+    /// The sender's stream id, or for `AUTH` the type of the payload.
+    arg0: u32,
+    payload: Vec<u8>,
+}
+
+fn receive(stream: &mut TcpStream) -> io::Result<Packet> {
     let mut words = [[0; 4]; 6];
     stream.read_exact(words.as_flattened_mut())?;
-    let [_, first, second, length, ..] = words.map(u32::from_le_bytes);
-    if length > 4 * MAX_PAYLOAD {
+    let [_, arg0, _, length, ..] = words.map(u32::from_le_bytes);
+    if length > 4 * MAX_PAYLOAD_BYTES {
         return Err(io::ErrorKind::InvalidData.into());
     }
     let mut payload = vec![0; length as usize];
-    stream.read_exact(&mut payload).map(|()| (words[0], [first, second], payload))
+    stream.read_exact(&mut payload).map(|()| Packet { command: words[0], arg0, payload })
 }
 
 fn send(
     stream: &mut TcpStream,
     command: &[u8; 4],
-    [first, second]: [u32; 2],
+    [arg0, arg1]: [u32; 2],
     payload: &[u8],
 ) -> io::Result<()> {
-    let (command, sum) =
-        (u32::from_le_bytes(*command), payload.iter().copied().map(u32::from).sum());
-    let words = [command, first, second, payload.len() as u32, sum, !command].map(u32::to_le_bytes);
+    let command = u32::from_le_bytes(*command);
+    let checksum = payload.iter().copied().map(u32::from).sum();
+    let words =
+        [command, arg0, arg1, payload.len() as u32, checksum, !command].map(u32::to_le_bytes);
     stream.write_all(&[words.as_flattened(), payload].concat())
 }

@@ -2,11 +2,12 @@
 
 use super::{
     options::App,
-    script::{Device, Frame, MS, PACKAGE, UID},
+    script::{Device, Frame, NS_PER_MS, PACKAGE, UID},
 };
 
 pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
-    let (style, pid) = (device.options.style, device.pid());
+    let style = device.options.style;
+    let pid = device.pid();
     Some(match arguments {
         ["gfxinfo", PACKAGE, more @ ..] if pid.is_some() => {
             gfxinfo(device, pid?, more == ["framestats"])
@@ -55,9 +56,10 @@ pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
     })
 }
 
-/// Each with whether the script's frames are on it.
+/// Each layer's name, and whether the scripted frames are drawn to it.
 fn layers(device: &Device) -> Vec<(String, bool)> {
-    let (style, app) = (device.options.style, device.options.app);
+    let style = device.options.style;
+    let app = device.options.app;
     let window = format!("{PACKAGE}/{}", device.options.activity);
     let view = if style < 12 {
         format!("SurfaceView - {window}")
@@ -74,7 +76,7 @@ fn layers(device: &Device) -> Vec<(String, bool)> {
     ];
     let numbered = device.pid().into_iter().flat_map(|pid| (pid..).zip(layers.clone()));
     numbered
-        .filter(|(_, layer)| layer.0)
+        .filter(|(_, (exists, ..))| *exists)
         .map(|(number, (_, name, is_drawn))| {
             (if style < 8 { name } else { format!("{name}#{number}") }, is_drawn)
         })
@@ -85,7 +87,7 @@ fn latency(device: &mut Device, is_drawn: bool) -> String {
     let now_ns = device.catch_up();
     let row = |frame: &Frame| {
         let presented_ns = if frame.presented_ns <= now_ns { frame.presented_ns } else { i64::MAX };
-        format!("{}\t{presented_ns}\t{}\n", frame.moments_ns[0], frame.moments_ns[8])
+        format!("{}\t{presented_ns}\t{}\n", frame.timestamps_ns[0], frame.timestamps_ns[8])
     };
     let drawn = if is_drawn { device.frames.len().min(127) } else { 0 };
     let rows: String = device.frames.range(device.frames.len() - drawn..).map(row).collect();
@@ -93,7 +95,8 @@ fn latency(device: &mut Device, is_drawn: bool) -> String {
 }
 
 fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
-    let (now_ns, options) = (device.catch_up(), &device.options);
+    let now_ns = device.catch_up();
+    let options = &device.options;
     let caches = match options.style {
         7 => {
             "Caches:\nCurrent memory usage / total memory usage (bytes):\n  TextureCache  2097152 / 75497472\n  LayerCache  4096 / 50331648 (numLayers = 1)\n  \
@@ -113,29 +116,30 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
     let mut text = format!(
         "Applications Graphics Acceleration Info:\nUptime: {0} Realtime: {0}\n\n** Graphics info for pid {pid} [{PACKAGE}] **\n\n\
          Total frames rendered: 0\n50th percentile: 4950ms\nHISTOGRAM: {1}\n\n{caches}\nProfile data in ms:\n",
-        now_ns / MS,
+        now_ns / NS_PER_MS,
         (5..160).map(|ms| format!("{ms}ms=0 ")).collect::<String>()
     );
-    let windows =
-        [(options.app != App::Native, 1), (options.dialog, 10)].into_iter().filter(|it| it.0);
-    for (_, every) in windows {
+    let windows = [(options.app != App::Native, 1), (options.dialog, 10)]
+        .into_iter()
+        .filter(|(exists, _)| *exists);
+    for (_, frame_step) in windows {
         text += &format!(
             "\n\t{PACKAGE}/{}/android.view.ViewRootImpl@{:x} (visibility=0)\n",
             options.activity,
-            i64::from(pid) * 1000 + every
+            i64::from(pid) * 1000 + frame_step
         );
         let drawn: Vec<_> = device
             .frames
             .iter()
-            .filter(|frame| options.app == App::View && frame.number % every == 0)
+            .filter(|frame| options.app == App::View && frame.number % frame_step == 0)
             .collect();
         if options.style >= 10 {
             text += &format!(
                 "Total frames rendered: {}\n",
                 drawn
                     .iter()
-                    .rfind(|it| it.moments_ns[8] <= now_ns)
-                    .map_or(0, |last| last.number / every + 1)
+                    .rfind(|frame| frame.timestamps_ns[8] <= now_ns)
+                    .map_or(0, |last| last.number / frame_step + 1)
             );
         }
         if with_frames {
@@ -157,10 +161,12 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
 
 fn columns(device: &Device, frame: &Frame, now_ns: i64) -> Vec<(&'static str, i64)> {
     let [vsync, input, animation, layout, draw, queued, commands, swap, completed] =
-        frame.moments_ns;
-    // A frame that is under way has the end of the one whose place in the ring it took.
-    let completed = if completed <= now_ns { completed } else { vsync - 2000 * MS };
-    let (period, style) = (device.period_ns(), device.options.style);
+        frame.timestamps_ns;
+    // An unfinished frame shows the completion time of the frame that it replaced in the ring
+    // buffer.
+    let completed = if completed <= now_ns { completed } else { vsync - 2000 * NS_PER_MS };
+    let period = device.period_ns();
+    let style = device.options.style;
     let (interval, start) = if style == 12 { (input, period) } else { (period, input) };
     let columns = [
         (7, "Flags", i64::from(frame.number % 7 == 0) * 2),

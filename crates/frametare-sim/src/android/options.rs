@@ -8,7 +8,7 @@ use clap::{
 };
 use humantime::parse_duration;
 
-use crate::flags::{Spell, loopback, spell};
+use crate::flags::{FaultPeriod, fault_period, loopback};
 
 /// The app is com.example.demo. It starts to draw half a second after its frames are first asked for,
 /// and the times of faults count from then. A frame takes 5 ms. Frame 50 of every 200 takes 100 ms, in
@@ -40,14 +40,14 @@ pub struct Options {
     #[arg(long, value_name = "WHY")]
     pub(super) refuse: Option<Refusal>,
     /// Answer no command for a while, such as 2s+3s, so that the rings overrun
-    #[arg(long, value_name = "AT+FOR", value_parser = spell)]
-    pub(super) stall: Option<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period)]
+    pub(super) stall: Option<FaultPeriod>,
     /// Drop the connection for a while
-    #[arg(long, value_name = "AT+FOR", value_parser = spell)]
-    pub(super) disconnect: Option<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period)]
+    pub(super) disconnect: Option<FaultPeriod>,
     /// End the app, and start it again after a while
-    #[arg(long, value_name = "AT+FOR", value_parser = spell)]
-    pub(super) restart_app: Option<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period)]
+    pub(super) restart_app: Option<FaultPeriod>,
     /// Write hwui's leak dump to the log
     #[arg(long, value_name = "AT", value_parser = parse_duration)]
     pub(super) leak: Option<Duration>,

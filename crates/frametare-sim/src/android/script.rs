@@ -6,24 +6,31 @@ use std::{
 };
 
 use super::options::{Options, Refusal};
-use crate::flags::Spell;
+use crate::flags::FaultPeriod;
 
 pub const PACKAGE: &str = "com.example.demo";
 pub const UID: u32 = 10_234;
-pub const MS: i64 = 1_000_000;
-/// Long enough that its nanoseconds do not fit in a double.
+pub const NS_PER_MS: i64 = 1_000_000;
+/// The uptime at start: large enough that its nanoseconds do not fit in a double.
 const BOOTED_NS: i64 = 20_000_000_000_000_123;
 const LEAD_IN: Duration = Duration::from_millis(500);
-/// Those that are in the rings from before, as on a real device.
+/// How many frames are already in the ring buffers at start, as on a real device.
 const OLD_FRAMES: i64 = 130;
 
 #[derive(Clone, Copy, Default)]
 pub struct Frame {
-    /// Counted over the life of its process.
+    /// The frame's number within its process.
     pub number: i64,
-    /// Its vsync, and then the end of each of its eight stages.
-    pub moments_ns: [i64; 9],
+    /// The frame's vsync, and then the end of each of its eight stages.
+    pub timestamps_ns: [i64; 9],
     pub presented_ns: i64,
+}
+
+/// A stage of a frame that takes longer than usual.
+#[derive(Clone, Copy)]
+struct SlowStage {
+    index: usize,
+    extra_ns: i64,
 }
 
 pub struct Device {
@@ -32,12 +39,12 @@ pub struct Device {
     booted: Instant,
     script_start: Option<Instant>,
     next_vsync_ns: i64,
-    scripted: u64,
-    /// The latest last. It may not be finished yet.
+    scripted_frames: u64,
+    /// Oldest first. The last one may not be finished yet.
     pub frames: VecDeque<Frame>,
     pub is_stopped: bool,
     pub launches: u32,
-    /// The process whose frames those are.
+    /// The process that drew `frames`.
     drawn_by: Option<u32>,
 }
 
@@ -49,8 +56,8 @@ impl Device {
             log,
             booted: Instant::now(),
             script_start: None,
-            next_vsync_ns: BOOTED_NS - 60_000 * MS,
-            scripted: 0,
+            next_vsync_ns: BOOTED_NS - 60_000 * NS_PER_MS,
+            scripted_frames: 0,
             frames: VecDeque::new(),
             is_stopped,
             launches: 0,
@@ -62,7 +69,7 @@ impl Device {
     }
 
     pub fn period_ns(&self) -> i64 {
-        1000 * MS / self.options.hz
+        1000 * NS_PER_MS / self.options.hz
     }
 
     pub fn now_ns(&self) -> i64 {
@@ -73,32 +80,33 @@ impl Device {
         Instant::now().checked_duration_since(self.script_start?)
     }
 
-    /// How much is left of it, if it is under way.
-    pub fn left_of(&self, spell: &Option<Spell>) -> Option<Duration> {
-        spell
+    /// The time left in a fault. `None` unless the fault is active.
+    pub fn remaining_in(&self, fault_period: &Option<FaultPeriod>) -> Option<Duration> {
+        fault_period
             .as_ref()
             .zip(self.script_time())
-            .filter(|(spell, now)| spell.contains(now))
-            .map(|(spell, now)| spell.end - now)
+            .filter(|(fault_period, now)| fault_period.contains(now))
+            .map(|(fault_period, now)| fault_period.end - now)
     }
 
-    /// The main process's id. That of its helper is the next.
+    /// The app's main process id, or `None` if it is not running. Its helper process has the next
+    /// id.
     pub fn pid(&self) -> Option<u32> {
         let has_restarted = self
             .options
             .restart_app
             .as_ref()
-            .is_some_and(|spell| self.script_time() >= Some(spell.end));
-        let is_running = !self.is_stopped && self.left_of(&self.options.restart_app).is_none();
+            .is_some_and(|fault_period| self.script_time() >= Some(fault_period.end));
+        let is_running = !self.is_stopped && self.remaining_in(&self.options.restart_app).is_none();
         is_running.then_some(4200 + 10 * (self.launches + u32::from(has_restarted)))
     }
 
-    /// Draws what is due by now, and gives that time.
+    /// Draws the frames that are due, and returns the current time.
     pub fn catch_up(&mut self) -> i64 {
         let now_ns = self.now_ns();
         if self.script_start.is_none() {
-            (self.script_start, self.next_vsync_ns) =
-                (Some(Instant::now() + LEAD_IN), now_ns + LEAD_IN.as_nanos() as i64);
+            self.script_start = Some(Instant::now() + LEAD_IN);
+            self.next_vsync_ns = now_ns + LEAD_IN.as_nanos() as i64;
         }
         let pid = self.pid();
         if std::mem::replace(&mut self.drawn_by, pid) != pid {
@@ -107,30 +115,30 @@ impl Device {
         }
         while pid.is_some()
             && self.next_vsync_ns <= now_ns
-            && self.options.frames.is_none_or(|all| self.scripted < all)
+            && self.options.frames.is_none_or(|all| self.scripted_frames < all)
         {
-            let slow_stage = match self.scripted % 200 {
-                50 => Some((3, 95 * MS)),
-                150 => Some((6, 145 * MS)),
+            let slow_stage = match self.scripted_frames % 200 {
+                50 => Some(SlowStage { index: 3, extra_ns: 95 * NS_PER_MS }),
+                150 => Some(SlowStage { index: 6, extra_ns: 145 * NS_PER_MS }),
                 _ => None,
             };
             self.draw(slow_stage);
-            self.scripted += 1;
+            self.scripted_frames += 1;
         }
         now_ns
     }
 
-    fn draw(&mut self, slow_stage: Option<(usize, i64)>) {
-        let mut moments_ns = [self.next_vsync_ns; 9];
+    fn draw(&mut self, slow_stage: Option<SlowStage>) {
+        let mut timestamps_ns = [self.next_vsync_ns; 9];
         for (stage, us) in [200, 100, 200, 1000, 1000, 500, 1500, 500].into_iter().enumerate() {
-            moments_ns[stage + 1] = moments_ns[stage]
+            timestamps_ns[stage + 1] = timestamps_ns[stage]
                 + us * 1000
-                + slow_stage.filter(|it| it.0 == stage).map_or(0, |it| it.1);
+                + slow_stage.filter(|slow| slow.index == stage).map_or(0, |slow| slow.extra_ns);
         }
         self.next_vsync_ns +=
-            ((moments_ns[8] - moments_ns[0] - 1) / self.period_ns() + 1) * self.period_ns();
+            ((timestamps_ns[8] - timestamps_ns[0] - 1) / self.period_ns() + 1) * self.period_ns();
         let number = self.frames.back().map_or(0, |last| last.number + 1);
         self.frames.drain(..self.frames.len().saturating_sub(1300));
-        self.frames.push_back(Frame { number, moments_ns, presented_ns: self.next_vsync_ns });
+        self.frames.push_back(Frame { number, timestamps_ns, presented_ns: self.next_vsync_ns });
     }
 }

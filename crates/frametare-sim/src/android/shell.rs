@@ -1,8 +1,8 @@
-//! As much of a shell and its programs as a recorder needs.
+//! The subset of a shell and its programs that the recorder uses.
 
 use super::{
     dumpsys,
-    script::{Device, MS, PACKAGE, UID},
+    script::{Device, NS_PER_MS, PACKAGE, UID},
 };
 
 /// The device's wall clock at boot, in seconds.
@@ -22,15 +22,16 @@ pub fn run(device: &mut Device, line: &str) -> String {
     })
 }
 
-/// Splits at `;` and blanks. `None` if a real shell would do anything more with it.
+/// Splits at `;` and spaces. `None` if the line has any other shell syntax.
 fn commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let (mut commands, mut word, mut characters) =
-        (vec![Vec::new()], None::<String>, line.chars().chain([' ']));
+    let mut commands = vec![Vec::new()];
+    let mut word = None::<String>;
+    let mut characters = line.chars().chain([' ']);
     while let Some(character) = characters.next() {
         match character {
             '\'' => word
                 .get_or_insert_default()
-                .extend(characters.by_ref().take_while(|it| *it != '\'')),
+                .extend(characters.by_ref().take_while(|quoted| *quoted != '\'')),
             '\\' => word.get_or_insert_default().push(characters.next()?),
             ' ' | ';' => {
                 commands.last_mut()?.extend(word.take());
@@ -46,7 +47,8 @@ fn commands(line: &str) -> Option<Vec<Vec<String>>> {
 }
 
 fn program(device: &mut Device, words: &[&str]) -> Option<String> {
-    let (style, wall_s) = (device.options.style, EPOCH_S + device.now_ns() / (1000 * MS));
+    let style = device.options.style;
+    let wall_s = EPOCH_S + device.now_ns() / (1000 * NS_PER_MS);
     Some(match words {
         ["dumpsys", arguments @ ..] => dumpsys::run(device, arguments)?,
         ["getprop"] => {
@@ -61,7 +63,8 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
             )
         }
         ["ps", flags @ ..] => {
-            // Before Android 8, `-A` is taken for a name to look for. Since, it is needed.
+            // Before Android 8, `ps` takes `-A` for a process name. From Android 8, it needs `-A`
+            // to list all processes.
             let pid = device.pid().filter(|_| flags.is_empty() == (style < 8));
             let processes = pid
                 .into_iter()
@@ -112,7 +115,8 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
 
 /// The app takes 30% of a core and 100 MiB, and its helper 10% and 20 MiB.
 fn file(device: &Device, path: &str) -> Option<String> {
-    let (ticks, style) = (device.now_ns() / (10 * MS), device.options.style);
+    let ticks = device.now_ns() / (10 * NS_PER_MS);
+    let style = device.options.style;
     match path {
         "/proc/uptime" => return Some(format!("{}.{:02} 0.00\n", ticks / 100, ticks % 100)),
         "/sys/class/kgsl/kgsl-3d0/gpubusy" => {

@@ -5,7 +5,8 @@ use plist::{Uid, Value};
 
 use super::dictionary;
 
-/// Builds an archive from the leaves up. Each method gives the reference to what it added.
+/// Builds an archive from the leaves up. Each method returns a reference to the object that it
+/// added.
 pub(super) struct Archiver {
     objects: Vec<Value>,
     classes: Vec<(&'static str, Value)>,
@@ -32,11 +33,17 @@ impl Archiver {
     }
 
     pub fn instance(&mut self, class: &'static str, mut fields: Vec<(&str, Value)>) -> Value {
-        let known = self.classes.iter().find(|(name, _)| *name == class).map(|(_, it)| it.clone());
+        let known = self
+            .classes
+            .iter()
+            .find(|(name, _)| *name == class)
+            .map(|(_, reference)| reference.clone());
         let reference = known.unwrap_or_else(|| {
-            let lineage = vec![class.into(), "NSObject".into()];
-            let added = self
-                .plain(dictionary([("$classes", lineage.into()), ("$classname", class.into())]));
+            let class_hierarchy = vec![class.into(), "NSObject".into()];
+            let added = self.plain(dictionary([
+                ("$classes", class_hierarchy.into()),
+                ("$classname", class.into()),
+            ]));
             self.classes.push((class, added.clone()));
             added
         });
@@ -48,7 +55,7 @@ impl Archiver {
         self.instance("NSMutableArray", vec![("NS.objects", items.into())])
     }
 
-    /// Its keys are plain values, and its values are references.
+    /// Adds a dictionary. Keys are plain values, and values are references.
     pub fn table(&mut self, entries: impl IntoIterator<Item = (impl Into<Value>, Value)>) -> Value {
         let (keys, values): (Vec<_>, Vec<_>) =
             entries.into_iter().map(|(key, value)| (self.plain(key), value)).unzip();
@@ -68,7 +75,7 @@ impl Archiver {
     }
 }
 
-/// A client's argument: a plain value, or arrays and dictionaries of them.
+/// Decodes a client's argument: a plain value, or arrays and dictionaries of plain values.
 pub(super) fn unarchive(bytes: &[u8]) -> Result<Value> {
     let archive = Value::from_reader(std::io::Cursor::new(bytes))?;
     let part = |name| archive.as_dictionary()?.get(name);

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::{Phone, Stream, options::Refusal, phone::MODEL, sane};
+use super::{Phone, Stream, checked_length, options::Refusal, phone::MODEL};
 
 const PREFACE: &[u8; 24] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const DATA: u8 = 0;
@@ -27,8 +27,9 @@ pub(super) async fn serve(
     let mut has_answered = false;
     loop {
         let length_and_type = stream.read_u32().await?;
-        let (flags, id) = (stream.read_u8().await?, stream.read_u32().await?);
-        stream.read_exact(&mut vec![0; sane(length_and_type as usize >> 8)?]).await?;
+        let flags = stream.read_u8().await?;
+        let id = stream.read_u32().await?;
+        stream.read_exact(&mut vec![0; checked_length(length_and_type as usize >> 8)?]).await?;
         let answer = match (length_and_type as u8, id) {
             (SETTINGS, _) if flags & ACK == 0 => frame(SETTINGS, ACK, 0, &[]),
             (HEADERS, _) => frame(HEADERS, END_HEADERS, id, &[]),
@@ -72,7 +73,8 @@ fn directory(phone: &Phone, device: u64, instruments_port: u16) -> Vec<u8> {
 }
 
 fn message(object: &[u8]) -> Vec<u8> {
-    let (has_data, id) = (0x101, 2);
+    let has_data = 0x101;
+    let id = 2;
     let wrapper = [0x29b0_0b92, has_data, 8 + object.len() as u32, 0, id, 0];
     [&words(&wrapper), &words(&[0x4213_3742, 5]), object].concat()
 }

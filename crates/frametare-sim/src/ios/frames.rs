@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use plist::Value;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::{archive::unarchive, sane};
+use super::{archive::unarchive, checked_length};
 
 const MAGIC: u32 = 0x1f3d_5b79;
 pub(super) const ACK: u32 = 0;
@@ -23,7 +23,7 @@ pub(super) struct Envelope {
 
 pub(super) enum Received {
     Ack(Envelope),
-    Call(Envelope, String, Vec<Value>),
+    Call { envelope: Envelope, selector: String, arguments: Vec<Value> },
 }
 
 pub(super) async fn read(input: &mut (impl AsyncRead + Unpin)) -> Result<Received> {
@@ -50,7 +50,7 @@ pub(super) async fn read(input: &mut (impl AsyncRead + Unpin)) -> Result<Receive
         total.checked_add(16) == Some(length) && auxiliary <= total,
         "a frame whose lengths disagree"
     );
-    let mut body = vec![0; sane(total as usize)?];
+    let mut body = vec![0; checked_length(total as usize)?];
     input.read_exact(&mut body).await?;
     let envelope =
         Envelope { identifier, conversation, channel: channel as i32, wants_reply: flags & 1 == 1 };
@@ -62,7 +62,8 @@ pub(super) async fn read(input: &mut (impl AsyncRead + Unpin)) -> Result<Receive
     let (mut pairs, selector) = body.split_at(auxiliary as usize);
     let mut arguments = Vec::new();
     if !pairs.is_empty() {
-        let (magic, length) = (pairs.read_u64_le().await?, pairs.read_u64_le().await?);
+        let magic = pairs.read_u64_le().await?;
+        let length = pairs.read_u64_le().await?;
         ensure!(
             magic & 0xff == 0xf0 && length == pairs.len() as u64,
             "arguments with a bad header"
@@ -80,14 +81,11 @@ pub(super) async fn read(input: &mut (impl AsyncRead + Unpin)) -> Result<Receive
             tag => bail!("an argument of type {tag}"),
         });
     }
-    Ok(Received::Call(
-        envelope,
-        unarchive(selector)?.into_string().context("no selector")?,
-        arguments,
-    ))
+    let selector = unarchive(selector)?.into_string().context("no selector")?;
+    Ok(Received::Call { envelope, selector, arguments })
 }
 
-/// A message, in as many frames as its size needs.
+/// Encodes a message, in as many frames as its size needs.
 pub(super) fn write(
     to: Envelope,
     kind: u32,
@@ -95,18 +93,18 @@ pub(super) fn write(
     payload: &[u8],
     fragment_bytes: usize,
 ) -> Vec<u8> {
-    let little =
+    let little_endian =
         |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
     let auxiliary = argument.map_or(Vec::new(), |archive| {
         let length = archive.len() as u32;
-        [&little(&[0x1f0, 0, length + 12, 0, 10, 2, length]), archive].concat()
+        [&little_endian(&[0x1f0, 0, length + 12, 0, 10, 2, length]), archive].concat()
     });
     let lengths = [kind, auxiliary.len() as u32, (auxiliary.len() + payload.len()) as u32, 0];
-    let body = [&little(&lengths), &auxiliary, payload].concat();
+    let body = [&little_endian(&lengths), &auxiliary, payload].concat();
     let header = |index: usize, count: usize, length: usize| {
         let fragment = (count << 16 | index) as u32;
         let Envelope { identifier, conversation, channel, wants_reply } = to;
-        little(&[
+        little_endian(&[
             MAGIC,
             32,
             fragment,

@@ -19,8 +19,9 @@ use super::{
 };
 
 const SERVICES: [&str; 4] = ["deviceinfo", "graphics.opengl", "processcontrol", "sysmontap"];
-/// With this many samples unacknowledged, no more are sent. A client that never does so starves.
-const MOST_UNACKNOWLEDGED: usize = 32;
+/// With this many samples unacknowledged, no more are sent. A client that never acknowledges stops
+/// getting samples.
+const MAX_UNACKNOWLEDGED: usize = 32;
 
 /// A channel that is sampling.
 struct Tap {
@@ -33,19 +34,24 @@ struct Session {
     phone: Arc<Phone>,
     random: Rng,
     output: Vec<u8>,
-    identifiers: u32,
+    last_identifier: u32,
     channels: HashMap<i32, String>,
     unacknowledged: Vec<Envelope>,
     rate: f64,
     graphics: Option<Tap>,
-    /// It starts again with each connection, as nothing says that a real one does not.
-    timestamp: u64,
+    /// The GPU samples' timestamp. It restarts with each connection, since a real device is not
+    /// known to keep it.
+    timestamp_us: u64,
     monitor: Option<Tap>,
     monitor_interval: Duration,
     attributes: Vec<String>,
 }
 
-/// Serves one client until it leaves.
+/// Serves one client until it disconnects, or a `--disconnect` fault starts.
+///
+/// # Errors
+///
+/// If the client closes the stream or breaks the protocol, or I/O fails.
 pub async fn instruments(stream: impl Stream, phone: Arc<Phone>) -> Result<()> {
     let (input, mut output) = split(stream);
     let (received, mut inbox) = mpsc::unbounded_channel();
@@ -64,10 +70,10 @@ pub async fn instruments(stream: impl Stream, phone: Arc<Phone>) -> Result<()> {
         loop {
             output.write_all(&std::mem::take(&mut session.output)).await?;
             output.flush().await?;
-            let may_send = session.unacknowledged.len() < MOST_UNACKNOWLEDGED;
+            let may_send = session.unacknowledged.len() < MAX_UNACKNOWLEDGED;
             tokio::select! {
                 biased;
-                Some(message) = inbox.recv() => session.take(message?)?,
+                Some(message) = inbox.recv() => session.on_message(message?)?,
                 () = due(&session.graphics), if may_send => session.push_graphics(),
                 () = due(&session.monitor) => session.push_processes(),
             }
@@ -95,12 +101,12 @@ impl Session {
             random: Rng::with_seed(phone.options.seed),
             phone,
             output: Vec::new(),
-            identifiers: 0,
+            last_identifier: 0,
             channels: HashMap::new(),
             unacknowledged: Vec::new(),
             rate: samples::DEFAULT_RATE,
             graphics: None,
-            timestamp: 0,
+            timestamp_us: 0,
             monitor: None,
             monitor_interval: Duration::from_secs(1),
             attributes: Vec::new(),
@@ -115,9 +121,9 @@ impl Session {
     }
 
     fn envelope(&mut self, channel: i32, wants_reply: bool) -> Envelope {
-        self.identifiers += 1;
+        self.last_identifier += 1;
         Envelope {
-            identifier: self.identifiers,
+            identifier: self.last_identifier,
             conversation: 0,
             channel: channel.wrapping_neg(),
             wants_reply,
@@ -134,7 +140,7 @@ impl Session {
         ));
     }
 
-    fn take(&mut self, message: Received) -> Result<()> {
+    fn on_message(&mut self, message: Received) -> Result<()> {
         match message {
             Received::Ack(ack) => {
                 let sent = Envelope {
@@ -154,11 +160,11 @@ impl Session {
                     self.phone.log(&format!("flooded {all}"));
                 }
             }
-            Received::Call(envelope, selector, arguments) => {
+            Received::Call { envelope, selector, arguments } => {
                 let service =
                     self.channels.get(&envelope.channel).cloned().unwrap_or("control".into());
-                let words: String = arguments.iter().filter_map(describe).collect();
-                self.phone.log(&format!("call {service} {selector}{words}"));
+                let argument_text: String = arguments.iter().filter_map(describe).collect();
+                self.phone.log(&format!("call {service} {selector}{argument_text}"));
                 if self.phone.options.hang.as_ref() == Some(&selector) {
                     return Ok(());
                 }
@@ -167,26 +173,27 @@ impl Session {
                     wants_reply: false,
                     ..envelope
                 };
-                match self.obey(envelope.channel, &service, &selector, &arguments) {
+                match self.handle_call(envelope.channel, &service, &selector, &arguments) {
                     _ if !envelope.wants_reply => {}
                     Ok(None) => self.send(reply, ACK, None, &[]),
                     Ok(Some(result)) => self.send(reply, OBJECT, None, &result),
-                    Err(words) => self.send(reply, ERROR, None, &samples::error(words)),
+                    Err(reason) => self.send(reply, ERROR, None, &samples::error(reason)),
                 }
             }
         }
         Ok(())
     }
 
-    /// Gives the archived result, if the call has one.
-    fn obey(
+    /// Runs a call. Returns its archived result, or `None` if it has no result.
+    fn handle_call(
         &mut self,
         channel: i32,
         service: &str,
         selector: &str,
         arguments: &[Value],
     ) -> Result<Option<Vec<u8>>, &'static str> {
-        let (options, first) = (&self.phone.options, arguments.first());
+        let options = &self.phone.options;
+        let first = arguments.first();
         let names = |names: &[&str]| {
             Ok(Some(archived(|archive| {
                 let names = names.iter().map(|name| archive.plain(*name)).collect();
@@ -253,9 +260,9 @@ impl Session {
                     .and_then(Value::as_string)
                     .filter(|app| *app == options.app)
                     .ok_or("no such app")?;
-                let kills = arguments
-                    .get(4)
-                    .and_then(|it| it.as_dictionary()?.get("KillExisting")?.as_boolean());
+                let kills = arguments.get(4).and_then(|launch_options| {
+                    launch_options.as_dictionary()?.get("KillExisting")?.as_boolean()
+                });
                 if kills == Some(true) || self.phone.app_pid().is_none() {
                     self.phone.launch_app();
                 }
@@ -276,21 +283,23 @@ impl Session {
     }
 
     fn push_graphics(&mut self) {
-        let (phone, gap) = (self.phone.clone(), samples::gap(self.rate, &mut self.random));
+        let phone = self.phone.clone();
+        let gap = samples::gap(self.rate, &mut self.random);
         let Some(tap) = &mut self.graphics else { return };
         match phone.options.flood {
             None => tap.due += gap,
             Some(all) if tap.sent + 1 >= all => tap.due += Duration::from_secs(u32::MAX.into()),
             Some(_) => {}
         }
-        if !phone.is_in(&phone.options.repeat_keys) {
-            self.timestamp += gap.as_micros() as u64;
+        if !phone.is_during(&phone.options.repeat_keys) {
+            self.timestamp_us += gap.as_micros() as u64;
         }
-        if phone.is_in(&phone.options.stall) {
+        if phone.is_during(&phone.options.stall) {
             return;
         }
-        let mut sample = samples::graphics(&phone, tap.sent == 0, self.timestamp, &mut self.random);
-        if phone.is_in(&phone.options.garble) {
+        let mut sample =
+            samples::graphics(&phone, tap.sent == 0, self.timestamp_us, &mut self.random);
+        if phone.is_during(&phone.options.garble) {
             sample.truncate(sample.len() / 2);
         }
         tap.sent += 1;
@@ -303,7 +312,7 @@ impl Session {
     fn push_processes(&mut self) {
         let Some(tap) = &mut self.monitor else { return };
         // Mach's clock ticks 24 times in a microsecond.
-        let ticks = 900_000_000_000 + self.phone.age().as_micros() as u64 * 24;
+        let ticks = 900_000_000_000 + self.phone.sampling_time().as_micros() as u64 * 24;
         let rows = samples::processes(
             &self.phone,
             &self.attributes,
@@ -311,16 +320,17 @@ impl Session {
             ticks,
             &mut self.random,
         );
-        (tap.due, tap.sent) = (Instant::now().max(tap.due + self.monitor_interval), tap.sent + 1);
+        tap.due = Instant::now().max(tap.due + self.monitor_interval);
+        tap.sent += 1;
         let channel = tap.channel;
         let envelope = self.envelope(channel, false);
-        if !self.phone.is_in(&self.phone.options.stall_app) {
+        if !self.phone.is_during(&self.phone.options.stall_app) {
             self.send(envelope, DATA, None, &rows);
         }
     }
 }
 
-/// A plain argument as the log shows it. A real always has its point.
+/// Formats a plain argument for the log. A real always has a decimal point.
 fn describe(argument: &Value) -> Option<String> {
     match argument {
         Value::Real(number) => Some(format!(" {number:?}")),

@@ -1,4 +1,4 @@
-//! lockdown: tells the phone's facts, starts TLS, and starts services.
+//! lockdown: reports the phone's properties, starts TLS, and starts services.
 
 use std::sync::Arc;
 
@@ -21,7 +21,8 @@ pub(super) const TUNNEL_PORT: u16 = 49_154;
 pub(super) const BUID: &str = "51A00000-0000-4000-8000-000000000001";
 const HOST_ID: &str = "51A00000-0000-4000-8000-000000000002";
 
-/// A pairing, made afresh at each start. As on a phone, TLS needs the host's certificate from it.
+/// A pairing, generated at each start. As on a real phone, TLS requires the host's certificate from
+/// it.
 pub(super) struct Credentials {
     pub pair_record: Value,
     pub tls: TlsAcceptor,

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 
 use clap::{Parser, ValueEnum};
 
-pub(super) use crate::flags::Spell;
-use crate::flags::{loopback, spell};
+pub(super) use crate::flags::FaultPeriod;
+use crate::flags::{fault_period, loopback};
 
 /// The times of faults count from when sampling first starts.
 #[derive(Clone, Debug, Parser)]
@@ -42,26 +42,26 @@ pub struct Options {
     #[arg(long, value_name = "SELECTOR", help_heading = "Faults")]
     pub(super) hang: Option<String>,
     /// Send no GPU samples at a time and for a length, such as 5s+3s. Times count from the first start of sampling
-    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
-    pub(super) stall: Vec<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) stall: Vec<FaultPeriod>,
     /// Send no lists of processes
-    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
-    pub(super) stall_app: Vec<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) stall_app: Vec<FaultPeriod>,
     /// Give timestamps as reals, in seconds
     #[arg(long, help_heading = "Faults")]
     pub(super) real_timestamps: bool,
     /// Pull the cable
-    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
-    pub(super) disconnect: Vec<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) disconnect: Vec<FaultPeriod>,
     /// End the app, and start it again with a new pid
-    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
-    pub(super) restart_app: Vec<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) restart_app: Vec<FaultPeriod>,
     /// Go on sending GPU samples, all with the last timestamp
-    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
-    pub(super) repeat_keys: Vec<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) repeat_keys: Vec<FaultPeriod>,
     /// Send GPU samples that are no archives
-    #[arg(long, value_name = "AT+FOR", value_parser = spell, help_heading = "Faults")]
-    pub(super) garble: Vec<Spell>,
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) garble: Vec<FaultPeriod>,
     /// Leave this field out of GPU samples, such as "Tiler Utilization %"
     #[arg(long, value_name = "FIELD", help_heading = "Faults")]
     pub(super) omit: Vec<String>,

@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-use super::options::{Options, Refusal, Spell};
+use super::options::{FaultPeriod, Options, Refusal};
 
 pub(super) const MODEL: &str = "iPhone14,2";
 const FIRST_PID: u64 = 812;
@@ -30,7 +30,7 @@ pub struct Phone {
 }
 
 impl Phone {
-    /// `log` gets a line for each call.
+    /// Creates a phone. `log` is called with a line for each call that a client makes.
     pub fn new(options: Options, log: impl Fn(&str) + Send + Sync + 'static) -> Arc<Self> {
         Arc::new(Self {
             options,
@@ -44,7 +44,8 @@ impl Phone {
         (self.log)(line);
     }
 
-    /// Runs a connection. A client that just goes away is no news.
+    /// Runs a connection and logs its error. I/O errors are not logged: they only mean that the
+    /// client disconnected.
     pub(super) fn spawn(self: &Arc<Self>, work: impl Future<Output = Result<()>> + Send + 'static) {
         let phone = self.clone();
         tokio::spawn(async move {
@@ -66,12 +67,13 @@ impl Phone {
         _ = self.epoch.set(Instant::now());
     }
 
-    pub(super) fn age(&self) -> Duration {
+    pub(super) fn sampling_time(&self) -> Duration {
         self.epoch.get().map_or(Duration::ZERO, Instant::elapsed)
     }
 
-    pub(super) fn is_in(&self, spells: &[Spell]) -> bool {
-        self.epoch.initialized() && spells.iter().any(|spell| spell.contains(&self.age()))
+    pub(super) fn is_during(&self, fault_periods: &[FaultPeriod]) -> bool {
+        self.epoch.initialized()
+            && fault_periods.iter().any(|fault_period| fault_period.contains(&self.sampling_time()))
     }
 
     pub(super) fn launch_app(&self) {
@@ -79,21 +81,29 @@ impl Phone {
     }
 
     pub(super) fn app_pid(&self) -> Option<u64> {
-        let (restarts, launches) = (&self.options.restart_app, self.launches.load(Relaxed));
+        let restarts = &self.options.restart_app;
+        let launches = self.launches.load(Relaxed);
         let is_running =
-            (launches > 0 || !self.refuses(Refusal::AppNotRunning)) && !self.is_in(restarts);
+            (launches > 0 || !self.refuses(Refusal::AppNotRunning)) && !self.is_during(restarts);
         is_running.then(|| {
             FIRST_PID
                 + launches
-                + restarts.iter().filter(|spell| spell.end <= self.age()).count() as u64
+                + restarts
+                    .iter()
+                    .filter(|fault_period| fault_period.end <= self.sampling_time())
+                    .count() as u64
         })
     }
 
     /// Waits for the cable to be pulled.
     pub(super) async fn unplugged(&self) {
         let epoch = *self.epoch.wait().await;
-        let coming = self.options.disconnect.iter().filter(|spell| spell.end > self.age());
-        match coming.map(|spell| spell.start).min() {
+        let coming = self
+            .options
+            .disconnect
+            .iter()
+            .filter(|fault_period| fault_period.end > self.sampling_time());
+        match coming.map(|fault_period| fault_period.start).min() {
             Some(start) => sleep_until(epoch + start).await,
             None => future::pending().await,
         }

@@ -7,7 +7,7 @@ use plist::Value;
 
 use super::{Phone, archive::archived};
 
-/// What the phone acts on until it is told otherwise: 0.988 Hz.
+/// The sampling rate until a client sets one. It gives 0.988 Hz.
 pub(super) const DEFAULT_RATE: f64 = 10.0;
 /// An ordinary phone runs about this many, and the monitor lists them all.
 const OTHER_PROCESSES: u64 = 350;
@@ -20,7 +20,7 @@ pub(super) fn gap(rate: f64, random: &mut Rng) -> Duration {
 
 pub(super) fn graphics(phone: &Phone, is_first: bool, timestamp: u64, random: &mut Rng) -> Vec<u8> {
     // A busy scene that comes and goes, and a still screen for two seconds in each minute.
-    let seconds = phone.age().as_secs_f64();
+    let seconds = phone.sampling_time().as_secs_f64();
     let is_still = (40.0..42.0).contains(&(seconds % 60.0));
     let renderer =
         if is_still { 0 } else { (45.0 + 25.0 * (seconds / 5.0).sin()) as u64 + random.u64(..6) };
@@ -84,7 +84,9 @@ pub(super) fn processes(
             (pid, archive.array(row))
         });
         let rows: Vec<_> = rows.collect();
-        let (rows, end, cores) = (archive.table(rows), archive.plain(ticks), archive.plain(6));
+        let rows = archive.table(rows);
+        let end = archive.plain(ticks);
+        let cores = archive.plain(6);
         let pages = archive.plain(360_448);
         let load = [
             ("CPU_TotalLoad", 187.5),
@@ -108,9 +110,9 @@ pub(super) fn processes(
     })
 }
 
-pub(super) fn error(words: &str) -> Vec<u8> {
+pub(super) fn error(description: &str) -> Vec<u8> {
     archived(|archive| {
-        let about = archive.plain_table([("NSLocalizedDescription", words.into())]);
+        let about = archive.plain_table([("NSLocalizedDescription", description.into())]);
         let fields = vec![
             ("NSCode", 1.into()),
             ("NSDomain", archive.plain("DTXMessage")),

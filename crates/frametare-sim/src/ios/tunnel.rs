@@ -1,6 +1,6 @@
 //! The tunnel of iOS 17.4: IPv6 packets over a lockdown service, and the phone's end of TCP in them.
 //!
-//! The stream below loses nothing, so this TCP has no timers, and sends nothing twice.
+//! The underlying stream is reliable, so this TCP has no timers and no retransmission.
 
 use std::{collections::HashMap, net::Ipv6Addr, sync::Arc};
 
@@ -24,27 +24,32 @@ const SEGMENT_BYTES: usize = MTU - IPV6_HEADER_BYTES - TcpHeader::MIN_LEN;
 const TCP: u8 = 6;
 const FIRST_SEQUENCE: u32 = 0x51a0_0000;
 
-/// The phone's port and the host's.
-type Ports = (u16, u16);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Ports {
+    phone: u16,
+    host: u16,
+}
 
 enum Event {
     Segment(Vec<u8>),
-    /// What a service has written. Nothing means that it has closed.
+    /// Bytes that a service has written. Empty if it has closed.
     Written(Ports, Vec<u8>),
     Closed,
 }
 
 struct Socket {
     to_service: WriteHalf<DuplexStream>,
-    /// The next sequence numbers: ours and the host's.
+    /// The next sequence number that we send.
     sent: u32,
+    /// The next sequence number that we expect from the host.
     received: u32,
 }
 
 pub(super) async fn serve(mut stream: impl Stream, phone: &Arc<Phone>, device: u64) -> Result<()> {
-    shake_hands(&mut stream).await?;
-    let ((input, mut output), (events, mut inbox)) = (split(stream), mpsc::channel(64));
-    // They end with the tunnel.
+    handshake(&mut stream).await?;
+    let (input, mut output) = split(stream);
+    let (events, mut inbox) = mpsc::channel(64);
+    // Dropping the set aborts the readers when the tunnel ends.
     let mut readers = JoinSet::new();
     readers.spawn(read_packets(input, events.clone()));
     let mut sockets = HashMap::<Ports, Socket>::new();
@@ -59,10 +64,11 @@ pub(super) async fn serve(mut stream: impl Stream, phone: &Arc<Phone>, device: u
             }
             Some(Event::Segment(bytes)) => {
                 let segment = TcpSlice::from_slice(&bytes)?;
-                let ports = (segment.destination_port(), segment.source_port());
+                let ports =
+                    Ports { phone: segment.destination_port(), host: segment.source_port() };
                 if segment.syn() && !sockets.contains_key(&ports) {
                     let (ours, theirs) = duplex(1 << 16);
-                    let is_open = open(ports.0, theirs, phone.clone(), device);
+                    let is_open = open(ports.phone, theirs, phone.clone(), device);
                     let (from_service, to_service) = split(ours);
                     let socket = Socket {
                         to_service,
@@ -108,13 +114,13 @@ pub(super) async fn serve(mut stream: impl Stream, phone: &Arc<Phone>, device: u
 }
 
 impl Socket {
-    fn header(&self, (ours, theirs): Ports) -> TcpHeader {
-        let header = TcpHeader::new(ours, theirs, self.sent, u16::MAX);
+    fn header(&self, ports: Ports) -> TcpHeader {
+        let header = TcpHeader::new(ports.phone, ports.host, self.sent, u16::MAX);
         TcpHeader { ack: true, acknowledgment_number: self.received, ..header }
     }
 }
 
-/// Says whether a service has this port.
+/// Starts the service at `port`. Returns false if there is none.
 fn open(port: u16, stream: DuplexStream, phone: Arc<Phone>, device: u64) -> bool {
     match port {
         DISCOVERY_PORT => phone
@@ -126,7 +132,7 @@ fn open(port: u16, stream: DuplexStream, phone: Arc<Phone>, device: u64) -> bool
     true
 }
 
-async fn shake_hands(stream: &mut impl Stream) -> Result<()> {
+async fn handshake(stream: &mut impl Stream) -> Result<()> {
     let mut magic = [0; 8];
     stream.read_exact(&mut magic).await?;
     ensure!(&magic == b"CDTunnel", "the tunnel's handshake does not start with CDTunnel");

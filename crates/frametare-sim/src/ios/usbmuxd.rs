@@ -32,7 +32,7 @@ pub(super) async fn serve(
         stream.read_exact(&mut version_type_and_tag).await?;
         let request = read_plist(&mut stream, length.saturating_sub(16)).await?;
         let number = |key| request.get(key).and_then(Value::as_unsigned_integer).unwrap_or(0);
-        let plugged_in = 1..=if phone.is_in(&phone.options.disconnect) {
+        let plugged_in = 1..=if phone.is_during(&phone.options.disconnect) {
             0
         } else {
             phone.options.devices.into()
