@@ -14,6 +14,7 @@ mod logs;
 mod project;
 mod reading;
 mod record;
+mod released;
 mod report;
 mod simulator;
 mod slowness;

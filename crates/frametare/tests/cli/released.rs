@@ -1,0 +1,114 @@
+//! Recordings and attempts that release 0.1.0 made. Every later version must read them as it did.
+
+use std::{fs, path::Path};
+
+use serde_json::{Value, json};
+
+use crate::support::Folder;
+
+const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
+const RECORDINGS: [&str; 7] = ["desktop", "pid", "hud", "vulkan", "ios", "android", "import"];
+/// Each with the exit status of `verify`.
+const ATTEMPTS: [(&str, i32); 2] = [("passed", 0), ("failed", 1)];
+
+fn recording(name: &str) -> String {
+    format!("{RELEASED}/{name}.tare")
+}
+
+fn stored(name: &str) -> Value {
+    serde_json::from_slice(&fs::read(Path::new(RELEASED).join(name)).unwrap()).unwrap()
+}
+
+/// Lists what `new` has lost or changed of `old`. An object may have gained keys.
+fn changes(path: &str, old: &Value, new: &Value) -> Vec<String> {
+    let is_close = |(old, new): (f64, f64)| (old - new).abs() <= 1e-9 * old.abs();
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => old
+            .iter()
+            .flat_map(|(key, old)| match new.get(key) {
+                Some(new) => changes(&format!("{path}.{key}"), old, new),
+                None => vec![format!("{path}.{key} is gone")],
+            })
+            .collect(),
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => (0..old.len())
+            .flat_map(|index| changes(&format!("{path}[{index}]"), &old[index], &new[index]))
+            .collect(),
+        _ if old == new => vec![],
+        _ if old.is_f64() && old.as_f64().zip(new.as_f64()).is_some_and(is_close) => vec![],
+        _ => vec![format!("{path} was {old}, and is {new}")],
+    }
+}
+
+fn verify(folder: &Folder, attempt: &str) -> (i32, Value) {
+    let ran = folder.run(&["verify", "--json", attempt]);
+    (ran.status, serde_json::from_str(&ran.out).expect(&ran.errors))
+}
+
+#[test]
+fn only_new_keys_and_rounding_count_as_no_change() {
+    let old = json!({ "frames": [{ "count": 3, "fps": 60.0, "jank": null }] });
+    let count = |frames: Value| changes("", &old, &json!({ "frames": frames })).len();
+    assert_eq!(count(json!([{ "count": 3, "fps": 60.000_000_001, "jank": null, "new": 1 }])), 0);
+    assert_eq!(count(json!([{ "count": 4, "fps": 60.000_001 }])), 3);
+    assert_eq!(count(json!([])), 1);
+}
+
+#[test]
+fn each_recording_verifies_exports_and_reports() {
+    for name in RECORDINGS {
+        let (folder, file) = (Folder::new(), recording(name));
+        let summary = stored(&format!("{name}.summary.json"));
+        // The iPhone has no frames, and the log no metrics.
+        let series = summary["frames"][0]["stream"].as_str().unwrap_or("ios.foreground.fps");
+        let has_series = |output: &str| {
+            String::from_utf8_lossy(&fs::read(folder.path(output)).unwrap()).contains(series)
+        };
+        folder.succeed(&["verify", &file]);
+        for format in ["csv", "jsonl", "perfetto"] {
+            folder.succeed(&["export", &file, "--format", format, "-o", format]);
+            assert!(has_series(format), "{name} as {format} lacks {series}");
+        }
+        folder.succeed(&["report", &file, "-o", "page.html"]);
+        assert!(has_series("page.html"), "the report of {name} lacks {series}");
+    }
+}
+
+#[test]
+fn each_summary_keeps_every_key_and_value() {
+    let folder = Folder::new();
+    let changed = RECORDINGS.map(|name| {
+        changes(name, &stored(&format!("{name}.summary.json")), &folder.summary(&recording(name)))
+    });
+    assert!(changed.iter().all(Vec::is_empty), "{}", changed.concat().join("\n"));
+}
+
+#[test]
+fn each_attempt_keeps_its_verdict() {
+    for (name, expected_status) in ATTEMPTS {
+        let (status, verdict) = verify(&Folder::new(), &format!("{RELEASED}/{name}"));
+        let expected = stored(&format!("{name}.verify.json"));
+        for key in ["passed", "verdict", "failures", "tampering", "seal_sha256"] {
+            assert_eq!(verdict[key], *expected.get(key).unwrap(), "{key} of {name}");
+        }
+        assert_eq!(status, expected_status, "{name}");
+    }
+}
+
+#[test]
+fn one_changed_byte_in_a_round_is_tampering() {
+    for (name, expected_status) in ATTEMPTS {
+        let folder = Folder::new();
+        for file in fs::read_dir(Path::new(RELEASED).join(name)).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), folder.0.path().join(file.file_name())).unwrap();
+        }
+        let (status, verdict) = verify(&folder, ".");
+        assert_eq!((status, &verdict["tampering"]), (expected_status, &json!([])), "{name}");
+
+        let mut bytes = fs::read(folder.path("round-1.tare")).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(folder.path("round-1.tare"), bytes).unwrap();
+        let (status, verdict) = verify(&folder, ".");
+        assert_eq!((status, &verdict["passed"]), (1, &json!(false)), "{name}");
+        assert!(verdict["tampering"][0].is_string(), "{verdict}");
+    }
+}
