@@ -4,6 +4,7 @@
 mod android;
 mod in_process;
 mod ios;
+mod long_files;
 mod running;
 mod whole_program;
 
@@ -13,10 +14,13 @@ use anyhow::{Context, Result};
 use bench_results::Results;
 
 fn main() -> Result<ExitCode> {
-    let argument =
-        env::args().nth(1).context("usage: bench-recorder FRAMETARE [--ios PYMOBILEDEVICE3]")?;
+    let argument = env::args()
+        .nth(1)
+        .context("usage: bench-recorder FRAMETARE [--ios PYMOBILEDEVICE3 | --long RELEASED]")?;
     if argument == "--app" {
         whole_program::be_an_app();
+    } else if argument == "--long-app" {
+        long_files::be_a_long_app();
     }
     let frametare = PathBuf::from(argument);
     let folder = tempfile::tempdir()?;
@@ -24,6 +28,10 @@ fn main() -> Result<ExitCode> {
     if let Some(peer) = env::args().skip_while(|word| word != "--ios").nth(1) {
         ios::flood(&frametare, folder.path(), &mut results)?;
         ios::real_time(&frametare, peer.as_ref(), folder.path(), &mut results)?;
+        return Ok(results.finish());
+    }
+    if let Some(released) = env::args().skip_while(|word| word != "--long").nth(1) {
+        long_files::measure(&frametare, released.as_ref(), folder.path(), &mut results)?;
         return Ok(results.finish());
     }
     // First, while the heap holds nothing that the others have freed.

@@ -2,9 +2,11 @@
 
 use std::{fs, io, path::Path, sync::LazyLock, time::Duration};
 
-use frametare_core::{Info, Origin, Pipeline, PublishInterval, Record, Recording, State};
-use frametare_gate::{Run, Scope, compare};
-use frametare_report::{Span, Summary, export};
+use frametare_core::{
+    Info, Origin, Pipeline, PublishInterval, Record, Recording, RowReader, State,
+};
+use frametare_gate::{Gate, Run, Scope, check_rows, compare};
+use frametare_report::{Analysis, Bounds, Report, Span, Summary, export, export::Format};
 use tempfile::NamedTempFile;
 
 /// The records, as the recorder would keep them.
@@ -30,6 +32,20 @@ pub fn read(recording: Recording) {
         _ = compare(&[&run], &[&run]).to_string();
     }
     _ = frametare_report::report(&[("run".into(), recording)]);
+}
+
+/// Runs every reader on a file, as the command line does.
+pub fn scan(file: &mut dyn RowReader) {
+    if let Ok(analysis) = Analysis::read(file, &Bounds::default()) {
+        _ = analysis.summary.to_string();
+    }
+    for format in [Format::Csv, Format::JsonLines, Format::Perfetto] {
+        _ = format.write(file, io::sink());
+    }
+    let rules = ["frames.fps > 1".into(), "process.cpu.mean < 1".into()];
+    _ = check_rows(&[Gate::of_rules("fuzz", &rules, Scope::default())], file, None);
+    let mut report = Report::default();
+    _ = report.add("run", file).map(|()| report.to_html(&[]));
 }
 
 /// A file with these bytes, until the next call.

@@ -10,7 +10,7 @@ use std::{
 use crate::AndroidError;
 
 /// For a whole request. dumpsys itself gives up on a service after 10 s.
-const PATIENCE: Duration = Duration::from_secs(12);
+const TIMEOUT: Duration = Duration::from_secs(12);
 /// A window's dump is about 40 KiB.
 const MAX_OUTPUT_BYTES: u64 = 4 << 20;
 
@@ -24,7 +24,10 @@ struct Connection {
 }
 
 impl Server {
-    /// The one that adb itself would use.
+    /// Finds the server that adb itself would use.
+    ///
+    /// # Errors
+    /// If no server is there, or an environment variable that names it is wrong.
     pub fn find() -> Result<Self, AndroidError> {
         let setting = |name| env::var(name).ok().filter(|value| !value.is_empty());
         let (host, port) = match setting("ADB_SERVER_SOCKET") {
@@ -46,15 +49,10 @@ impl Server {
         let mut addresses =
             (host.trim_matches(['[', ']']), port).to_socket_addrs().into_iter().flatten();
         addresses
-            .find(|address| TcpStream::connect_timeout(address, PATIENCE).is_ok())
+            .find(|address| TcpStream::connect_timeout(address, TIMEOUT).is_ok())
             .map(Self)
             .ok_or_else(|| {
-                let mut folders = env::var_os("PATH")
-                    .into_iter()
-                    .flat_map(|path| env::split_paths(&path).collect::<Vec<_>>());
-                let is_installed = folders.any(|folder| {
-                    folder.join("adb").with_extension(env::consts::EXE_EXTENSION).is_file()
-                });
+                let is_installed = which::which("adb").is_ok();
                 (if is_installed { AndroidError::NoServer } else { AndroidError::NoAdb })(format!(
                     "{host}:{port}"
                 ))
@@ -65,7 +63,7 @@ impl Server {
     pub(crate) fn ask(&self, request: &str) -> io::Result<String> {
         let mut connection = self.connect()?;
         connection.request(request)?;
-        connection.counted_text()
+        connection.read_prefixed_text()
     }
 
     /// A command's standard output. With `has_v2`, one that was cut short is an error.
@@ -89,9 +87,9 @@ impl Server {
     }
 
     fn connect(&self) -> io::Result<Connection> {
-        let stream = TcpStream::connect_timeout(&self.0, PATIENCE)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
-        Ok(Connection { stream, deadline: Instant::now() + PATIENCE })
+        let stream = TcpStream::connect_timeout(&self.0, TIMEOUT)?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
+        Ok(Connection { stream, deadline: Instant::now() + TIMEOUT })
     }
 }
 
@@ -116,20 +114,20 @@ impl Connection {
         let length =
             u16::try_from(text.len()).map_err(|_| io::Error::other("a name is too long"))?;
         self.stream.write_all(format!("{length:04x}{text}").as_bytes())?;
-        match &self.word()? {
+        match &self.read_four_bytes()? {
             b"OKAY" => Ok(()),
-            b"FAIL" => Err(io::Error::other(self.counted_text()?)),
+            b"FAIL" => Err(io::Error::other(self.read_prefixed_text()?)),
             _ => Err(not_adb()),
         }
     }
 
-    fn word(&mut self) -> io::Result<[u8; 4]> {
-        let mut word = [0; 4];
-        self.read_exact(&mut word).map(|()| word)
+    fn read_four_bytes(&mut self) -> io::Result<[u8; 4]> {
+        let mut bytes = [0; 4];
+        self.read_exact(&mut bytes).map(|()| bytes)
     }
 
-    fn counted_text(&mut self) -> io::Result<String> {
-        let length = u16::from_str_radix(&String::from_utf8_lossy(&self.word()?), 16)
+    fn read_prefixed_text(&mut self) -> io::Result<String> {
+        let length = u16::from_str_radix(&String::from_utf8_lossy(&self.read_four_bytes()?), 16)
             .map_err(|_| not_adb())?;
         let mut text = vec![0; length.into()];
         self.read_exact(&mut text).map(|()| String::from_utf8_lossy(&text).into())
@@ -143,7 +141,7 @@ impl Read for Connection {
         };
         match self.stream.read(buffer) {
             read if Instant::now() < self.deadline && !read.as_ref().is_err_and(is_timeout) => read,
-            _ => Err(io::Error::other(format!("there was no whole answer within {PATIENCE:?}"))),
+            _ => Err(io::Error::other(format!("there was no whole answer within {TIMEOUT:?}"))),
         }
     }
 }

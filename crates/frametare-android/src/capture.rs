@@ -7,7 +7,9 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Dropped, Marker, Metric, Note, RawEvent, Record, SourceInterval, metric::*};
+use frametare_core::{
+    Event, LossFacts, Marker, Metric, RawEvent, RecordKinds, SourceInterval, metric::*,
+};
 use serde_json::json;
 
 use crate::{
@@ -15,7 +17,7 @@ use crate::{
     frames::Frames,
     gpu::{Driver, LeakLog},
     parse::{self, Caches, Meminfo},
-    processes::Processes,
+    processes::{Identity, Processes},
     samples::Stamp,
 };
 
@@ -34,7 +36,7 @@ pub enum FrameSource {
 /// What to record.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// The app.
+    /// The app's package name.
     pub package: String,
     /// Where its frames are read.
     pub frames: FrameSource,
@@ -44,27 +46,39 @@ pub struct Settings {
     pub meminfo_every: Option<Duration>,
     /// Those of [`Settings::METRICS`] that are wanted, or none for all.
     pub metrics: Vec<String>,
-    /// How often those are read.
+    /// How often the metrics are read.
     pub source_interval: SourceInterval,
 }
 
 impl Settings {
-    /// What can be left out, to spare the phone.
+    /// The metrics that can be left out, so that the phone has less to do.
     pub const METRICS: [Metric; 5] =
         [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU, ANDROID_DEVICE_GPU, ANDROID_DRIVER_MEMORY];
 
     fn wants(&self, metric: &Metric) -> bool {
-        self.metrics.is_empty() || self.metrics.iter().any(|name| *name == metric.name)
+        is_chosen(&self.metrics, metric)
     }
 }
 
-/// What a capture has to say.
-#[derive(Debug)]
-pub enum Update {
-    /// For the recording.
-    Records(Vec<Record>),
-    /// All the windows and layers that have given frames, each with its source. It comes when they change.
-    FramesFrom(String),
+/// When each thing is next read.
+#[derive(Clone, Copy)]
+struct Schedule {
+    frames: Duration,
+    metrics: Duration,
+    log: Duration,
+    meminfo: Duration,
+}
+
+impl Schedule {
+    fn next(self) -> Duration {
+        self.frames.min(self.metrics).min(self.log).min(self.meminfo)
+    }
+
+    fn postpone_to(&mut self, earliest: Duration) {
+        for due in [&mut self.frames, &mut self.metrics, &mut self.log, &mut self.meminfo] {
+            *due = earliest.max(*due);
+        }
+    }
 }
 
 /// Polls one app.
@@ -75,20 +89,22 @@ pub struct Capture {
     processes: Processes,
     driver: Driver,
     leaks: LeakLog,
-    /// The main process's id and start. `None` while the app or the device is away.
-    main: Option<(u32, u64)>,
+    /// The app's main process. `None` while the app or the device is away.
+    main: Option<Identity>,
     epoch: u32,
     is_away: bool,
     /// It can take a second, for which the rings cannot wait.
     meminfo: Option<JoinHandle<Vec<Meminfo>>>,
     kinds: BTreeSet<String>,
     chosen: BTreeSet<String>,
-    /// When frames, metrics, the log and meminfo are next read.
-    due: [Duration; 4],
+    due: Schedule,
 }
 
 impl Capture {
     /// Checks that the app is there, and finds out what the device can tell.
+    ///
+    /// # Errors
+    /// If the app is not running, its layer does not exist, or adb fails.
     pub fn new(phone: Phone, settings: Settings) -> Result<Self, AndroidError> {
         phone.find(&settings.package)?;
         if let Some(part) = &settings.layer
@@ -99,99 +115,103 @@ impl Capture {
         }
         let (driver, leaks) =
             (Driver::probe(&phone, |metric| settings.wants(metric))?, LeakLog::from_now(&phone)?);
-        let due = [
-            Duration::ZERO,
-            Duration::ZERO,
-            LeakLog::READ_EVERY,
-            settings.meminfo_every.map_or(Duration::MAX, |_| Duration::ZERO),
-        ];
-        let (frames, processes, kinds, chosen) = Default::default();
+        let due = Schedule {
+            frames: Duration::ZERO,
+            metrics: Duration::ZERO,
+            log: LeakLog::READ_EVERY,
+            meminfo: settings.meminfo_every.map_or(Duration::MAX, |_| Duration::ZERO),
+        };
         Ok(Self {
             phone,
             settings,
-            frames,
-            processes,
+            frames: Frames::default(),
+            processes: Processes::default(),
             driver,
             leaks,
             main: None,
             epoch: 0,
             is_away: false,
             meminfo: None,
-            kinds,
-            chosen,
+            kinds: BTreeSet::new(),
+            chosen: BTreeSet::new(),
             due,
         })
     }
 
-    /// Polls until `wait` says to stop, which it is given the longest time to think over. `now` is the recording's clock.
-    pub fn run(
+    /// Polls until `wait(timeout)` returns false. `wait` may block for up to `timeout`.
+    ///
+    /// `now` is the recording's clock. The detail `frames_from` comes by itself, whenever it changes.
+    pub fn poll_while(
         mut self,
         now: &dyn Fn() -> Duration,
         wait: impl Fn(Duration) -> bool,
-        deliver: impl Fn(Update),
+        deliver: impl Fn(Vec<Event>),
     ) {
-        let expected = Settings::METRICS.into_iter().enumerate().filter(|(place, metric)| {
-            self.settings.wants(metric) && (*place < 2 || !self.settings.metrics.is_empty())
+        // Many devices lack the others, which show as missing only if they were asked for by name.
+        let expected = Settings::METRICS.into_iter().filter(|metric| {
+            self.settings.wants(metric)
+                && ([PROCESS_CPU, PROCESS_MEMORY].contains(metric)
+                    || !self.settings.metrics.is_empty())
         });
-        deliver(Update::Records(
-            expected.map(|(_, metric)| Record::Expect(metric.into())).collect(),
-        ));
-        while wait(self.due.into_iter().min().unwrap_or_default().saturating_sub(now())) {
+        deliver(expected.map(Event::expect).collect());
+        while wait(self.due.next().saturating_sub(now())) {
             _ = self.step(now, &deliver);
         }
         // The rings and the log still hold the last moments.
         let end = now();
-        self.due = [Duration::ZERO, Duration::MAX, Duration::ZERO, Duration::MAX];
-        let has_answered = self.step(now, &|update| match update {
-            Update::Records(mut records) => {
-                records.iter_mut().for_each(|record| {
-                    if let Record::Census(census) = record {
-                        census.at = end.saturating_sub(Duration::from_millis(100))
-                    }
-                });
-                deliver(Update::Records(records));
+        self.due = Schedule {
+            frames: Duration::ZERO,
+            metrics: Duration::MAX,
+            log: Duration::ZERO,
+            meminfo: Duration::MAX,
+        };
+        let has_answered = self.step(now, &|mut events| {
+            for event in &mut events {
+                if let Event::Census(census) = event {
+                    census.at = end.saturating_sub(Duration::from_millis(100))
+                }
             }
-            other => deliver(other),
+            deliver(events);
         });
         if !has_answered {
-            let reason =
-                "the device was away at the end, with however many frames it had drawn".into();
-            deliver(Update::Records(vec![Record::Dropped(Dropped { at: end, count: 1, reason })]));
+            let reason = "the device was away at the end, with however many frames it had drawn";
+            let facts = LossFacts::of(RecordKinds::FRAMES | RecordKinds::CENSUSES);
+            deliver(vec![Event::loss(end, 1, reason, facts)]);
         } else if self.chosen.is_empty() && !self.is_away && self.epoch <= 1 {
-            let text = "no frames came, so the app was idle: its screen was still, or it was not in front. If it was drawing, name its layer with --layer".into();
-            deliver(Update::Records(vec![Record::Note(Note { at: end, text })]));
+            let text = "no frames came, so the app was idle: its screen was still, or it was not in front. If it was drawing, name its layer with --layer";
+            deliver(vec![Event::warning(end, text)]);
         }
     }
 
     /// Says whether the device answered.
-    fn step(&mut self, now: &dyn Fn() -> Duration, deliver: &dyn Fn(Update)) -> bool {
-        let mut records = Vec::new();
-        let polled = self.poll(now, &mut records);
+    fn step(&mut self, now: &dyn Fn() -> Duration, deliver: &dyn Fn(Vec<Event>)) -> bool {
+        let mut events = Vec::new();
+        let polled = self.poll(now, &mut events);
         if let Err(error) = &polled {
-            self.lose_app(&format!("the device stopped answering ({error})"), now(), &mut records);
-            self.due = self.due.map(|due| due.max(now() + Duration::from_millis(250)));
+            self.lose_app(&format!("the device stopped answering ({error})"), now(), &mut events);
+            self.due.postpone_to(now() + Duration::from_millis(250));
         }
-        deliver(Update::Records(records));
+        deliver(events);
         let known = self.chosen.len();
         self.chosen.extend(self.frames.chosen().take(16_usize.saturating_sub(known)));
         if self.chosen.len() > known {
-            deliver(Update::FramesFrom(self.chosen.iter().cloned().collect::<Vec<_>>().join("; ")));
+            let sources = Vec::from_iter(self.chosen.iter().cloned()).join("; ");
+            deliver(vec![Event::Detail("frames_from".into(), sources)]);
         }
         polled.is_ok()
     }
 
-    fn poll(&mut self, now: &dyn Fn() -> Duration, out: &mut Vec<Record>) -> io::Result<()> {
+    fn poll(&mut self, now: &dyn Fn() -> Duration, out: &mut Vec<Event>) -> io::Result<()> {
         let start = now();
-        let [frames, metrics, log, meminfo] = self.due.map(|due| due <= start);
-        if metrics {
+        if self.due.metrics <= start {
             // A little before the end of each slot, so that jitter moves none across one.
             let SourceInterval(every) = self.settings.source_interval;
-            let beats = (start + every / 2).as_nanos() / every.as_nanos().max(1) + 1;
-            self.due[1] = Duration::from_nanos_u128(beats * every.as_nanos()) - every / 4;
+            let polls = (start + every / 2).as_nanos() / every.as_nanos().max(1) + 1;
+            self.due.metrics = Duration::from_nanos_u128(polls * every.as_nanos()) - every / 4;
             self.poll_metrics(now, out)?;
         }
-        if frames {
-            self.due[0] = start + self.frames.wait();
+        if self.due.frames <= start {
+            self.due.frames = start + self.frames.wait();
             let caches = Caches::parse(&self.frames.poll(&self.phone, &self.settings, now, out)?);
             if let Some(mut caches) = caches.filter(|_| self.main.is_some()) {
                 // hwui does not list a kind that it has none of.
@@ -202,38 +222,34 @@ impl Capture {
                 out.extend(self.stamp(now()).of_caches(&caches));
             }
         }
-        if log {
-            self.due[2] = start + LeakLog::READ_EVERY;
+        if self.due.log <= start {
+            self.due.log = start + LeakLog::READ_EVERY;
             let stamp = self.stamp(start);
             self.leaks.read(&self.phone, stamp, out)?;
         }
-        if let Some(every) = self.settings.meminfo_every.filter(|_| meminfo) {
-            self.due[3] = start + every;
+        if let Some(every) = self.settings.meminfo_every.filter(|_| self.due.meminfo <= start) {
+            self.due.meminfo = start + every;
             self.start_meminfo(start, out);
         }
         self.collect_meminfo(now(), out);
         Ok(())
     }
 
-    fn poll_metrics(
-        &mut self,
-        now: &dyn Fn() -> Duration,
-        out: &mut Vec<Record>,
-    ) -> io::Result<()> {
+    fn poll_metrics(&mut self, now: &dyn Fn() -> Duration, out: &mut Vec<Event>) -> io::Result<()> {
         let Some(app) = self.processes.read(&self.phone, &self.settings.package, now())? else {
             self.lose_app("the app is not running", now(), out);
             return Ok(());
         };
         if self.main.replace(app.main) != Some(app.main) {
             self.epoch += 1;
-            let text = format!("the app is back, as process {}", app.main.0);
-            out.extend((self.epoch > 1).then(|| Record::Note(Note { at: now(), text })));
+            let text = format!("the app is back, as process {}", app.main.pid);
+            out.extend((self.epoch > 1).then(|| Event::warning(now(), text)));
         }
         self.is_away = false;
         self.leaks.pids.extend(&self.processes.pids);
         let (stamp, memory_bytes) = (self.stamp(now()), app.memory_bytes.map(|bytes| bytes as f64));
         let fields = json!({ "uptime_s": app.uptime_s, "processes": app.processes, "cpu_percent": app.cpu_percent, "memory_bytes": app.memory_bytes });
-        out.push(Record::Raw(RawEvent {
+        out.push(Event::Raw(RawEvent {
             arrived: stamp.at,
             channel: ANDROID_APP.into(),
             epoch: self.epoch,
@@ -252,9 +268,9 @@ impl Capture {
         Ok(())
     }
 
-    fn start_meminfo(&mut self, at: Duration, out: &mut Vec<Record>) {
+    fn start_meminfo(&mut self, at: Duration, out: &mut Vec<Event>) {
         if self.main.is_some() && self.meminfo.is_none() {
-            out.push(Record::Marker(Marker { at, name: "meminfo forces a GC".into() }));
+            out.push(Event::Marker(Marker { at, name: "meminfo forces a GC".into() }));
             let (phone, pids) = (self.phone.clone(), self.processes.pids.clone());
             let read =
                 move |pid| Meminfo::parse(&phone.shell(&format!("dumpsys meminfo {pid}")).ok()?);
@@ -265,7 +281,7 @@ impl Capture {
         }
     }
 
-    fn collect_meminfo(&mut self, at: Duration, out: &mut Vec<Record>) {
+    fn collect_meminfo(&mut self, at: Duration, out: &mut Vec<Event>) {
         let finished = self.meminfo.take_if(|thread| thread.is_finished());
         let all = finished
             .and_then(|thread| thread.join().ok())
@@ -279,21 +295,19 @@ impl Capture {
         );
     }
 
-    fn lose_app(&mut self, why: &str, at: Duration, out: &mut Vec<Record>) {
+    fn lose_app(&mut self, why: &str, at: Duration, out: &mut Vec<Event>) {
         self.main = None;
         self.processes.forget();
         if !std::mem::replace(&mut self.is_away, true) {
-            out.push(Record::Note(Note {
-                at,
-                text: format!(
-                    "at {:.1} s {why}; its slots are missing until it is back",
-                    at.as_secs_f64()
-                ),
-            }));
+            let text = format!(
+                "at {:.1} s {why}; its slots are missing until it is back",
+                at.as_secs_f64()
+            );
+            out.push(Event::warning(at, text));
         }
     }
 
     fn stamp(&self, at: Duration) -> Stamp {
-        Stamp { at, epoch: self.epoch, pid: self.main.map_or(0, |(pid, _)| pid) }
+        Stamp { at, epoch: self.epoch, pid: self.main.map_or(0, |main| main.pid) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{Record, Timing};
+use frametare_core::{Event, Timing};
 
 use crate::{
     parse::{self, Caches, Framestats, Latency},
@@ -12,18 +12,19 @@ use crate::{
 
 /// One dump, or several that a loop has appended. Its time starts at its first frame.
 #[derive(Debug)]
-pub struct Dump {
+#[non_exhaustive]
+pub struct DumpEvents {
     /// Which command printed it.
     pub format: &'static str,
-    /// Until its last frame.
+    /// The time until its last frame.
     pub duration: Duration,
     /// Its frames, and the GPU's caches if it has them.
-    pub records: Vec<Record>,
+    pub events: Vec<Event>,
 }
 
-impl Dump {
-    /// Whether text that starts so is one.
-    pub fn is_one(start: &str) -> bool {
+impl DumpEvents {
+    /// Whether a text with this start is a dump.
+    pub fn is_dump(start: &str) -> bool {
         is_gfxinfo(start)
             || Latency::parse(start).iter().any(|answer| {
                 answer.rows > 0
@@ -34,7 +35,10 @@ impl Dump {
             })
     }
 
-    /// Fails with the likely reason if it has no frames.
+    /// Reads a dump.
+    ///
+    /// # Errors
+    /// The likely reason, if it has no frames.
     pub fn read(text: &str) -> Result<Self, &'static str> {
         if is_gfxinfo(text) { Self::of_gfxinfo(text) } else { Self::of_latency(text) }
     }
@@ -53,16 +57,16 @@ impl Dump {
                  for those, use `dumpsys SurfaceFlinger --latency LAYER`"
             });
         };
-        let (mut rings, mut records) = (Rings::default(), Vec::new());
-        windows.iter().for_each(|window| rings.take_window(window, None, timeline, &mut records));
+        let (mut rings, mut events) = (Rings::default(), Vec::new());
+        windows.iter().for_each(|window| rings.take_window(window, None, timeline, &mut events));
         let last_dump = text.rsplit("Uptime:").next().unwrap_or(text);
         let stamp = Stamp {
             at: timeline.now,
             epoch: 0,
             pid: windows.last().map_or(0, |window| window.pid),
         };
-        records.extend(Caches::parse(last_dump).iter().flat_map(|caches| stamp.of_caches(caches)));
-        Ok(Self::new("Android framestats", timeline, records))
+        events.extend(Caches::parse(last_dump).iter().flat_map(|caches| stamp.of_caches(caches)));
+        Ok(Self::new("Android framestats", timeline, events))
     }
 
     fn of_latency(text: &str) -> Result<Self, &'static str> {
@@ -77,27 +81,26 @@ impl Dump {
                 "it has only the refresh period, so no layer has that name; take the exact one from `dumpsys SurfaceFlinger --list`, in quotes"
             });
         };
-        let (mut ring, mut records) =
+        let (mut ring, mut events) =
             (Ring::new("layer".into(), Timing::BetweenPresents), Vec::new());
-        answers.iter().for_each(|answer| ring.take_layer(answer, timeline, &mut records));
-        Ok(Self::new("SurfaceFlinger latency", timeline, records))
+        answers.iter().for_each(|answer| ring.take_layer(answer, timeline, &mut events));
+        Ok(Self::new("SurfaceFlinger latency", timeline, events))
     }
 
-    fn new(format: &'static str, timeline: Timeline, mut records: Vec<Record>) -> Self {
+    fn new(format: &'static str, timeline: Timeline, mut events: Vec<Event>) -> Self {
         // A dump is a full ring by nature. Only what falls between two dumps of one stream is lost.
         let mut streams = Vec::new();
-        records.retain(|record| match record {
-            Record::Frame(stream, _) if !streams.contains(&stream.name) => {
+        events.retain(|event| match event {
+            Event::Frame(stream, ..) if !streams.contains(&stream.name) => {
                 streams.push(stream.name.clone());
                 true
             }
-            Record::Dropped(loss) => {
-                streams.iter().any(|name| loss.reason.contains(&format!("of {name} left")))
-                    || !loss.reason.contains("ring")
+            Event::Loss(_, facts) => {
+                facts.stream.as_ref().is_none_or(|name| streams.contains(name))
             }
             _ => true,
         });
-        Self { format, duration: timeline.now, records }
+        Self { format, duration: timeline.now, events }
     }
 }
 

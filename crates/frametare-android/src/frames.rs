@@ -2,7 +2,7 @@
 
 use std::{io, time::Duration};
 
-use frametare_core::{Record, Timing};
+use frametare_core::{Event, Timing};
 
 use crate::{
     FrameSource, Phone, Settings,
@@ -14,7 +14,7 @@ use crate::{
 const LIST_EVERY: Duration = Duration::from_millis(600);
 /// A third of a ring at 120 Hz. A display at 60 may go to 120 between two polls.
 const LONGEST_WAIT: Duration = Duration::from_millis(333);
-const MOST_LAYERS: usize = 8;
+const MAX_LAYERS: usize = 8;
 
 #[derive(Default)]
 pub struct Frames {
@@ -57,7 +57,7 @@ impl Frames {
         phone: &Phone,
         settings: &Settings,
         now: &dyn Fn() -> Duration,
-        out: &mut Vec<Record>,
+        out: &mut Vec<Event>,
     ) -> io::Result<String> {
         let is_listing = self.listed_at.is_none_or(|at| now().saturating_sub(at) >= LIST_EVERY);
         if is_listing && !self.rows_have_period {
@@ -132,7 +132,7 @@ impl Frames {
                         || (is_window(name, &settings.package) && !is_drawn_by_hwui(name)))
             }
         };
-        let wanted: Vec<_> = parse::layers(list).filter(is_wanted).take(MOST_LAYERS).collect();
+        let wanted: Vec<_> = parse::layers(list).filter(is_wanted).take(MAX_LAYERS).collect();
         self.layers.keep_only(|name| wanted.contains(&name));
         for name in wanted {
             // A window's layer has the name that its stream from gfxinfo would have.

@@ -6,14 +6,14 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Census, Group, Occasion, Record, metric::*};
+use frametare_core::{Census, Event, Group, Occasion, metric::*};
 
 use crate::{Phone, parse, processes::Reading, samples::Stamp};
 
 const GPU_MEMORY: &str = "dumpsys gpu --gpumem";
 const GPU_WORK: &str = "dumpsys gpu --gpuwork";
 const GPU_BUSY: &str = "cat /sys/class/kgsl/kgsl-3d0/gpubusy";
-const MOST_LEAK_LINES: usize = 4096;
+const MAX_LEAK_LINES: usize = 4096;
 
 pub struct Driver {
     has_memory: bool,
@@ -62,7 +62,7 @@ impl Driver {
                 let active_ns = |(gpu, ns): &(u32, u64)| {
                     ns.checked_sub(before.iter().find(|it| it.0 == *gpu)?.1)
                 };
-                // The two clocks are read a moment apart, so a GPU that never rests can come out over 100.
+                // The two clocks are read a moment apart, so a GPU that is never idle can come out over 100.
                 Some(
                     (work.iter().filter_map(active_ns).max()? as f64
                         / 1e7
@@ -99,7 +99,7 @@ impl LeakLog {
         })
     }
 
-    pub fn read(&mut self, phone: &Phone, stamp: Stamp, out: &mut Vec<Record>) -> io::Result<()> {
+    pub fn read(&mut self, phone: &Phone, stamp: Stamp, out: &mut Vec<Event>) -> io::Result<()> {
         let Some(since_s) = self.since_s else { return Ok(()) };
         let text = phone
             .shell(&format!("date +%s; logcat -d -v epoch -T {since_s}.000 -e ' is using '"))?;
@@ -112,7 +112,7 @@ impl LeakLog {
             .or(self.since_s);
         let before = std::mem::take(&mut self.seen);
         let mut leaks = BTreeMap::<u32, Vec<Group>>::new();
-        for line in text.lines().take(MOST_LEAK_LINES) {
+        for line in text.lines().take(MAX_LEAK_LINES) {
             if let Some((pid, kind, bytes, count @ 1..)) = parse::leak_line(line)
                 && self.pids.contains(&pid)
                 && self.seen.insert(line.into())
@@ -132,7 +132,7 @@ impl LeakLog {
                 |part: fn(&Group) -> u64| groups.iter().map(part).fold(0, u64::saturating_add);
             let (count, bytes) = (sum(|it| it.count), sum(|it| it.bytes));
             let (ledger, groups) = (APP_LEDGER.prefix.into(), Group::merge(&groups));
-            Record::Census(Census {
+            Event::Census(Box::new(Census {
                 at: stamp.at,
                 ledger,
                 subject,
@@ -141,7 +141,7 @@ impl LeakLog {
                 count,
                 bytes,
                 groups,
-            })
+            }))
         }));
         Ok(())
     }

@@ -1,21 +1,25 @@
 //! An Android app as a source of records. It talks to the user's adb server, and installs nothing.
 //!
 //! [`parse`] reads what the device prints, with no I/O. [`Capture`] polls a [`Phone`], and
-//! [`Dump`] reads the same text from a file. `docs/android.md` says where each figure comes from.
+//! [`DumpEvents`] reads the same text from a file. [`Android`] plugs it into `frametare-record`.
+//! `docs/android.md` says where each figure comes from.
 //!
 //! ```no_run
-//! use frametare_android::{Dump, Phone, Server};
+//! use frametare_android::{DumpEvents, Phone, Server};
 //!
 //! let phone = Phone::choose(&Server::find()?, None)?;
 //! println!("{:?}", phone.device.model);
 //!
-//! let dump = Dump::read(&std::fs::read_to_string("framestats.txt")?)?;
-//! println!("{} records in {:?}", dump.records.len(), dump.duration);
+//! let dump = DumpEvents::read(&std::fs::read_to_string("framestats.txt")?)?;
+//! println!("{} events in {:?}", dump.events.len(), dump.duration);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod adapter;
 mod adb;
 mod capture;
+mod capture_thread;
+mod compat;
 mod dump;
 mod error;
 mod frames;
@@ -25,11 +29,11 @@ mod phone;
 mod processes;
 mod rings;
 mod samples;
-mod source;
 
+pub use adapter::Android;
 pub use adb::Server;
-pub use capture::{Capture, FrameSource, Settings, Update};
-pub use dump::Dump;
+pub use capture::{Capture, FrameSource, Settings};
+pub use compat::{Dump, Source, Update};
+pub use dump::DumpEvents;
 pub use error::AndroidError;
 pub use phone::{Device, Listed, Phone, devices};
-pub use source::Source;

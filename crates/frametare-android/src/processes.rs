@@ -2,18 +2,26 @@
 
 use std::{collections::BTreeMap, io, time::Duration};
 
-use frametare_probe::procfs::{self, Stat};
+use frametare_core::device::procfs::{self, Stat};
 
 use crate::Phone;
 
 /// `ps` reads every process of the device, so it runs seldom while the app is there.
 const FIND_EVERY: Duration = Duration::from_secs(5);
-const MOST_PROCESSES: usize = 32;
+const MAX_PROCESSES: usize = 32;
 /// Kernels that are old enough to lack `RssAnon` have no other size of page.
 const OLD_PAGE_BYTES: u64 = 4096;
 
-/// A process's id and start.
-pub type Identity = (u32, u64);
+/// An id can be reused, so it takes the start time too.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Identity {
+    pub pid: u32,
+    started_ticks: u64,
+}
+
+fn identity(pid: u32, stat: &Stat) -> Identity {
+    Identity { pid, started_ticks: stat.started }
+}
 
 #[derive(Default)]
 pub struct Processes {
@@ -48,7 +56,7 @@ impl Processes {
     ) -> io::Result<Option<Reading>> {
         if self.pids.is_empty() || now.saturating_sub(self.found_at) >= FIND_EVERY {
             (self.pids, self.found_at) = (phone.pids_of(package)?, now);
-            self.pids.truncate(MOST_PROCESSES);
+            self.pids.truncate(MAX_PROCESSES);
         }
         let files: String = self
             .pids
@@ -73,39 +81,39 @@ impl Processes {
             Some((line.split_once(" (")?.0.parse::<u32>().ok()?, Stat::parse(line.as_bytes())?))
         };
         let files = lines.chunk_by(|_, next| stat_of(next).is_none());
-        let living: Vec<_> = files
+        let running: Vec<_> = files
             .filter_map(|lines| {
                 Some((stat_of(lines[0]).filter(|(_, stat)| !stat.has_exited())?, lines))
             })
             .collect();
         let ((pid, main), main_lines) =
-            living.first().filter(|((pid, _), _)| Some(pid) == self.pids.first())?;
+            running.first().filter(|((pid, _), _)| Some(pid) == self.pids.first())?;
 
         let times: BTreeMap<_, _> =
-            living.iter().map(|((pid, stat), _)| ((*pid, stat.started), stat.own)).collect();
+            running.iter().map(|((pid, stat), _)| (identity(*pid, stat), stat.own)).collect();
         let cpu_percent = self
             .last
             .as_ref()
-            .filter(|(then_s, before)| {
-                uptime_s > *then_s && before.contains_key(&(*pid, main.started))
+            .filter(|(previous_uptime_s, before)| {
+                uptime_s > *previous_uptime_s && before.contains_key(&identity(*pid, main))
             })
-            .map(|(then_s, before)| {
+            .map(|(previous_uptime_s, before)| {
                 // A process counts from its second reading.
                 let busy = times
                     .iter()
                     .filter_map(|(process, time)| time.checked_sub(*before.get(process)?));
-                100.0 * busy.sum::<Duration>().as_secs_f64() / (uptime_s - then_s)
+                100.0 * busy.sum::<Duration>().as_secs_f64() / (uptime_s - previous_uptime_s)
             });
         self.last = Some((uptime_s, times));
         Some(Reading {
-            main: (*pid, main.started),
+            main: identity(*pid, main),
             uid: main_lines.iter().find_map(|line| {
                 line.strip_prefix("Uid:")?.split_whitespace().next()?.parse().ok()
             }),
             uptime_s,
-            processes: living.len(),
+            processes: running.len(),
             cpu_percent,
-            memory_bytes: living
+            memory_bytes: running
                 .iter()
                 .try_fold(0, |sum, (_, lines)| anonymous_bytes(lines)?.checked_add(sum)),
         })

@@ -4,7 +4,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use frametare_core::{Breakdown, Dropped, Frame, Record, Stream, Timing};
+use frametare_core::{Breakdown, Event, Frame, LossFacts, RecordKinds, Stream, Timing};
 
 use crate::parse::{Latency, Row, Window};
 
@@ -12,7 +12,7 @@ const WINDOW_RING: usize = 120;
 /// A layer's ring has 127 frames and is padded with zeros. Newer builds keep the display's last 64, unpadded.
 const SHORTEST_LAYER_RING: u32 = 64;
 /// A fence that is still pending with this many frames after it never will signal.
-const MOST_BEHIND_PENDING: usize = 8;
+const MAX_BEHIND_PENDING: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Timeline {
@@ -64,7 +64,7 @@ impl Ring {
         window: &Window,
         refresh: Option<Duration>,
         timeline: Timeline,
-        out: &mut Vec<Record>,
+        out: &mut Vec<Event>,
     ) {
         let (vsyncs, earlier_total) =
             (&window.all_vsyncs_ns, std::mem::replace(&mut self.total_frames, window.total_frames));
@@ -81,8 +81,12 @@ impl Ring {
             let finished = vsyncs
                 .iter()
                 .rposition(|ns| Some(*ns) == last_valid)
-                .map_or(vsyncs.len(), |place| place + 1);
-            self.lose(drawn.and_then(|drawn| drawn.checked_sub(finished as u64)), timeline, out);
+                .map_or(vsyncs.len(), |index| index + 1);
+            self.report_overrun(
+                drawn.and_then(|drawn| drawn.checked_sub(finished as u64)),
+                timeline,
+                out,
+            );
         }
         if window.rows.is_empty() {
             return;
@@ -108,7 +112,7 @@ impl Ring {
         row: &Row,
         refresh: Option<Duration>,
         timeline: Timeline,
-        out: &mut Vec<Record>,
+        out: &mut Vec<Event>,
     ) {
         let time = Duration::from_nanos(row.completed_ns.abs_diff(row.intended_ns));
         let Some(at) = timeline.at(row.completed_ns) else { return };
@@ -117,14 +121,14 @@ impl Ring {
         let at = self.push(Frame { at, time: Some(time), draw, ..Frame::default() }, out);
         // With no deadline it is not known whether it was late.
         if let Some((stages, deadline)) = row.stages.zip(row.deadline.or(self.stream.budget)) {
-            out.push(Record::Breakdown(
+            out.push(Event::Breakdown(
                 self.stream.clone(),
                 Breakdown::of_stages(at, stages, deadline).into(),
             ));
         }
     }
 
-    pub fn take_layer(&mut self, latency: &Latency, timeline: Timeline, out: &mut Vec<Record>) {
+    pub fn take_layer(&mut self, latency: &Latency, timeline: Timeline, out: &mut Vec<Event>) {
         self.set_budget(Some(latency.refresh));
         let presents = &latency.presents_ns;
         let oldest = presents.iter().flatten().next();
@@ -133,15 +137,15 @@ impl Ring {
             && (latency.rows >= SHORTEST_LAYER_RING as usize
                 || unread > Some(latency.refresh * SHORTEST_LAYER_RING));
         if may_be_full && oldest.is_some_and(|oldest| self.is_after_gap(*oldest, timeline)) {
-            self.lose(None, timeline, out);
+            self.report_overrun(None, timeline, out);
             self.latest_ns = None;
         }
         // One that is pending comes with the next poll, and those after it wait with it.
-        let tail = presents.len().saturating_sub(MOST_BEHIND_PENDING);
+        let tail = presents.len().saturating_sub(MAX_BEHIND_PENDING);
         let settled = presents
             .iter()
             .enumerate()
-            .take_while(|(place, present)| present.is_some() || *place < tail);
+            .take_while(|(index, present)| present.is_some() || *index < tail);
         let mut is_after_hole = false;
         for (_, present) in settled {
             let Some(present) = *present else {
@@ -166,7 +170,7 @@ impl Ring {
         self.latest_ns < Some(oldest_ns) && timeline.at(oldest_ns).is_some_and(|at| !at.is_zero())
     }
 
-    fn lose(&self, count: Option<u64>, timeline: Timeline, out: &mut Vec<Record>) {
+    fn report_overrun(&self, count: Option<u64>, timeline: Timeline, out: &mut Vec<Event>) {
         let how_many = if count.is_some() {
             ""
         } else {
@@ -176,12 +180,14 @@ impl Ring {
             "frames of {} left the device's ring before they were read{how_many}",
             self.stream.name
         );
-        out.extend((count != Some(0)).then(|| {
-            Record::Dropped(Dropped { at: timeline.now, count: count.unwrap_or(1), reason })
-        }));
+        let facts = LossFacts::of_stream(&self.stream.name);
+        out.extend(
+            (count != Some(0))
+                .then(|| Event::loss(timeline.now, count.unwrap_or(1), reason, facts)),
+        );
     }
 
-    /// A display's measured period wavers, and that is no change of rate.
+    /// A display's measured period varies a little, and that is no change of rate.
     fn set_budget(&mut self, refresh: Option<Duration>) {
         if refresh
             .is_some_and(|new| self.stream.budget.is_none_or(|old| old.abs_diff(new) > old / 50))
@@ -190,10 +196,14 @@ impl Ring {
         }
     }
 
-    fn push(&mut self, frame: Frame, out: &mut Vec<Record>) -> Duration {
+    fn push(&mut self, frame: Frame, out: &mut Vec<Event>) -> Duration {
         // The two clocks are matched anew as they drift.
         (self.last_at, self.has_frames) = (self.last_at.max(frame.at), true);
-        out.push(Record::Frame(self.stream.clone(), Frame { at: self.last_at, ..frame }));
+        out.push(Event::Frame(
+            self.stream.clone(),
+            Frame { at: self.last_at, ..frame },
+            Vec::new(),
+        ));
         self.last_at
     }
 }
@@ -207,11 +217,11 @@ pub struct Rings {
 }
 
 impl Rings {
-    const MOST: usize = 64;
+    const MAX_RINGS: usize = 64;
 
     /// `None` past the limit.
     pub fn get(&mut self, key: &str, title: &str, timing: Timing) -> Option<&mut Ring> {
-        if !self.live.iter().any(|(other, _)| other == key) && self.live.len() < Self::MOST {
+        if !self.live.iter().any(|(other, _)| other == key) && self.live.len() < Self::MAX_RINGS {
             let known =
                 self.gone.extract_if(.., |(other, _)| other == key).next().map(|(_, ring)| ring);
             let names = known.iter().map(|ring| ring.stream.name.clone()).chain([title.to_owned()]);
@@ -225,10 +235,10 @@ impl Rings {
         self.live.iter_mut().find(|(other, _)| other == key).map(|(_, ring)| ring)
     }
 
-    /// The others give up their streams' names.
+    /// Forgets the rings that are no longer there, which frees their streams' names.
     pub fn keep_only(&mut self, is_there: impl Fn(&str) -> bool) {
         self.gone.extend(self.live.extract_if(.., |(key, _)| !is_there(key)));
-        self.gone.drain(..self.gone.len().saturating_sub(Self::MOST));
+        self.gone.drain(..self.gone.len().saturating_sub(Self::MAX_RINGS));
     }
 
     pub fn take_window(
@@ -236,15 +246,16 @@ impl Rings {
         window: &Window,
         refresh: Option<Duration>,
         timeline: Timeline,
-        out: &mut Vec<Record>,
+        out: &mut Vec<Event>,
     ) {
         match self.get(&key_of(window), window.title(), Timing::FromIntendedVsync) {
             Some(ring) => ring.take_window(window, refresh, timeline, out),
-            None => out.push(Record::Dropped(Dropped {
-                at: timeline.now,
-                count: 1,
-                reason: format!("the app has over {} windows", Self::MOST),
-            })),
+            None => out.push(Event::loss(
+                timeline.now,
+                1,
+                format!("the app has over {} windows", Self::MAX_RINGS),
+                LossFacts::of(RecordKinds::FRAMES),
+            )),
         }
     }
 }
@@ -262,16 +273,16 @@ mod tests {
         let row =
             Row { intended_ns: 10, completed_ns: 20, stages: None, deadline: None, refresh: None };
         let window = Window { rows: vec![row], ..Window::default() };
-        let (mut rings, mut records) = (Rings::default(), Vec::new());
+        let (mut rings, mut events) = (Rings::default(), Vec::new());
         for _ in 0..2 {
             rings.take_window(
                 &window,
                 None,
                 Timeline { zero_ns: 0, now: Duration::MAX },
-                &mut records,
+                &mut events,
             );
             rings.keep_only(|_| false);
         }
-        assert_eq!(records.len(), 1);
+        assert_eq!(events.len(), 1);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frametare_core::{
-    Metric, Record, Sample, Unit,
+    Event, Metric, Sample, Unit,
     metric::{APP_LEDGER, KindMetric},
 };
 
@@ -23,14 +23,14 @@ impl Stamp {
         self.at.as_nanos() as i64
     }
 
-    pub fn of(self, metric: Metric, value: f64) -> Record {
-        Record::Sample(
+    pub fn of(self, metric: Metric, value: f64) -> Event {
+        Event::Sample(
             metric.into(),
             Sample { epoch: self.epoch, ..Sample::polled(self.at, self.pid, self.key(), value) },
         )
     }
 
-    pub fn of_caches(self, caches: &Caches) -> impl Iterator<Item = Record> {
+    pub fn of_caches(self, caches: &Caches) -> impl Iterator<Item = Event> {
         let gauge =
             move |name: &str, unit, value: u64| self.of(Metric::of_app(name, unit), value as f64);
         let kinds = caches.kinds.iter().flat_map(move |(kind, (bytes, count))| {

@@ -5,7 +5,7 @@ use std::{fs, time::Duration};
 
 use frametare_android::{Dump, parse::*};
 use frametare_core::Record;
-use frametare_probe::procfs::Stat;
+use frametare_core::device::procfs::Stat;
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 

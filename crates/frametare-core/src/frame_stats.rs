@@ -4,17 +4,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::{
-    Frame, Timing,
-    stats::{mean, millis, nearest_rank, rank},
-};
+use crate::{Distribution, Frame, SortedTimes, Timing, stats::millis};
 
 /// Two and three film frames.
 const JANK_MS: f64 = 83.3;
 const BIG_JANK_MS: f64 = 125.0;
 
-/// A window that goes this long with no frame under way is at rest.
-const REST: Duration = Duration::from_millis(200);
+/// A window that goes this long with no frame under way is idle.
+const IDLE_AFTER: Duration = Duration::from_millis(200);
 
 /// The figures of a stream. One that cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,7 +26,7 @@ pub struct FrameStats {
     pub p50_ms: Option<f64>,
     /// The 95th percentile.
     pub p95_ms: Option<f64>,
-    /// The 99th.
+    /// The 99th percentile.
     pub p99_ms: Option<f64>,
     /// The longest frame time.
     pub max_ms: Option<f64>,
@@ -37,13 +34,13 @@ pub struct FrameStats {
     pub low1_fps: Option<f64>,
     /// Frames longer than both 83.3 ms and twice the mean of the three before.
     pub jank: Option<u64>,
-    /// Those of them that are longer than 125 ms.
+    /// The janks that are longer than 125 ms.
     pub big_jank: Option<u64>,
     /// The time in janks, as a share of all frame time.
     pub stutter_pct: Option<f64>,
     /// The mean CPU time in the app's draw.
     pub draw_mean_ms: Option<f64>,
-    /// Its 95th percentile.
+    /// The 95th percentile of the CPU time in the app's draw.
     pub draw_p95_ms: Option<f64>,
     /// The warm-up frames, which are in no other figure.
     pub warm_up: u64,
@@ -52,75 +49,123 @@ pub struct FrameStats {
 }
 
 impl FrameStats {
-    /// As [`FrameStats::of`]. Where frame time is a latency, the rates come from the frames' starts, less rests.
+    /// The figures of `frames`, which are in the order of presenting.
+    ///
+    /// Where frame time is a latency, the rates come from the frames' starts, without idle time.
     pub fn of_stream<'a>(timing: Timing, frames: impl Iterator<Item = &'a Frame> + Clone) -> Self {
-        let stats = Self::of(frames.clone());
-        if timing != Timing::FromIntendedVsync {
-            return stats;
-        }
-        let start = |frame: &Frame| frame.at.checked_sub(frame.time?);
-        let intervals = frames.clone().zip(frames.skip(1)).map(|(before, frame)| {
-            let interval = start(frame)
-                .filter(|start| start.saturating_sub(before.at) < REST)
-                .and_then(|it| it.checked_sub(start(before)?));
-            Frame { time: interval, ..Frame::default() }
-        });
-        let Self { fps, low1_fps, .. } = Self::of(&intervals.collect::<Vec<_>>());
-        Self { fps, low1_fps, ..stats }
+        let mut accumulator = FrameAccumulator::new(timing);
+        frames.for_each(|frame| accumulator.push(frame));
+        accumulator.finish().0
     }
 
     /// The figures of `frames`, which are in the order of presenting and are timed from one to the next.
     pub fn of<'a>(frames: impl IntoIterator<Item = &'a Frame>) -> Self {
-        let (mut count, mut warm_up, mut not_displayed) = (0, 0, None);
-        let (mut times, mut draws) = (Vec::new(), Vec::new());
-        for frame in frames {
-            if frame.warm_up {
-                warm_up += 1;
-                continue;
-            }
-            count += 1;
-            times.extend(frame.time);
-            draws.extend(frame.draw);
-            if let Some(displayed) = frame.displayed {
-                *not_displayed.get_or_insert(0) += u64::from(!displayed);
-            }
+        let mut accumulator = FrameAccumulator::new(Timing::BetweenPresents);
+        frames.into_iter().for_each(|frame| accumulator.push(frame));
+        accumulator.finish().0
+    }
+}
+
+/// Computes [`FrameStats`] from one frame at a time, without keeping the frames.
+#[derive(Debug, Default)]
+pub struct FrameAccumulator {
+    is_latency: bool,
+    count: u64,
+    warm_up: u64,
+    not_displayed: Option<u64>,
+    times: Distribution,
+    draws: Distribution,
+    /// The times between frames' starts, where frame time is a latency.
+    intervals: Distribution,
+    previous: Option<Frame>,
+    /// The latest last.
+    last_three_times: [Option<Duration>; 3],
+    total_time: Duration,
+    jank: u64,
+    big_jank: u64,
+    jank_ms: f64,
+}
+
+impl FrameAccumulator {
+    /// An accumulator for a stream with this kind of frame time.
+    pub fn new(timing: Timing) -> Self {
+        Self { is_latency: timing == Timing::FromIntendedVsync, ..Self::default() }
+    }
+
+    /// Adds the stream's next frame.
+    pub fn push(&mut self, frame: &Frame) {
+        if self.is_latency
+            && let Some(previous) = self.previous.replace(*frame)
+            && let Some(interval) = interval_between_starts(&previous, frame)
+        {
+            self.intervals.push(interval);
         }
-
-        let janks_ms: Vec<f64> = (times.array_windows())
-            .filter(|[a, b, c, time]| millis(*time) > JANK_MS && *time * 3 > (*a + *b + *c) * 2)
-            .map(|[.., time]| millis(*time))
-            .collect();
-        let total_ms = millis(times.iter().sum());
-        let mean_ms = |times: &[Duration]| mean(times.iter().copied().map(millis));
-        let fps = |mean_ms: Option<f64>| mean_ms.filter(|ms| *ms > 0.0).map(|ms| 1000.0 / ms);
-        let if_timed = |count: usize| (!times.is_empty()).then_some(count as u64);
-        let (jank, big_jank) = (
-            if_timed(janks_ms.len()),
-            if_timed(janks_ms.iter().filter(|ms| **ms > BIG_JANK_MS).count()),
-        );
-        let mean_time_ms = mean_ms(&times);
-
-        // From here on the order is lost.
-        times.sort_unstable();
-        let low1_fps = fps(mean_ms(&times[times.len() - times.len().div_ceil(100)..]));
-        let percentile = |percent| times.get(rank(times.len(), percent) - 1).copied().map(millis);
-        Self {
-            count,
-            fps: fps(mean_time_ms),
-            mean_ms: mean_time_ms,
-            p50_ms: percentile(50),
-            p95_ms: percentile(95),
-            p99_ms: percentile(99),
-            max_ms: percentile(100),
-            low1_fps,
-            jank,
-            big_jank,
-            stutter_pct: (total_ms > 0.0)
-                .then(|| 100.0 * janks_ms.iter().fold(0.0, |sum, ms| sum + ms) / total_ms),
-            draw_mean_ms: mean_ms(&draws),
-            draw_p95_ms: nearest_rank(&mut draws, 95).map(millis),
-            warm_up,
-            not_displayed,
+        if frame.warm_up {
+            self.warm_up += 1;
+            return;
+        }
+        self.count += 1;
+        if let Some(time) = frame.time {
+            self.push_time(time);
+        }
+        if let Some(draw) = frame.draw {
+            self.draws.push(draw);
+        }
+        if let Some(displayed) = frame.displayed {
+            *self.not_displayed.get_or_insert(0) += u64::from(!displayed);
         }
     }
+
+    fn push_time(&mut self, time: Duration) {
+        let [first, second, third] = self.last_three_times;
+        if millis(time) > JANK_MS
+            && let [Some(first), Some(second), Some(third)] = [first, second, third]
+            && time.as_nanos() * 3 > (first.as_nanos() + second.as_nanos() + third.as_nanos()) * 2
+        {
+            self.jank += 1;
+            self.big_jank += u64::from(millis(time) > BIG_JANK_MS);
+            self.jank_ms += millis(time);
+        }
+        self.last_three_times = [second, third, Some(time)];
+        self.total_time = self.total_time.saturating_add(time);
+        self.times.push(time);
+    }
+
+    /// The figures of all frames that were added, and their frame times.
+    pub fn finish(self) -> (FrameStats, SortedTimes) {
+        let times = self.times.into_sorted();
+        let draws = self.draws.into_sorted();
+        let intervals = self.intervals.into_sorted();
+        let rate_times = if self.is_latency { &intervals } else { &times };
+        let fps = |mean_ms: Option<f64>| mean_ms.filter(|ms| *ms > 0.0).map(|ms| 1000.0 / ms);
+        let percentile_ms = |percent| times.percentile(percent).map(millis);
+        let has_times = times.count() > 0;
+        let stats = FrameStats {
+            count: self.count,
+            fps: fps(rate_times.mean_ms()),
+            mean_ms: times.mean_ms(),
+            p50_ms: percentile_ms(50),
+            p95_ms: percentile_ms(95),
+            p99_ms: percentile_ms(99),
+            max_ms: percentile_ms(100),
+            low1_fps: fps(rate_times.mean_of_longest_ms(rate_times.count().div_ceil(100))),
+            jank: has_times.then_some(self.jank),
+            big_jank: has_times.then_some(self.big_jank),
+            stutter_pct: (!self.total_time.is_zero())
+                .then(|| 100.0 * self.jank_ms / millis(self.total_time)),
+            draw_mean_ms: draws.mean_ms(),
+            draw_p95_ms: draws.percentile(95).map(millis),
+            warm_up: self.warm_up,
+            not_displayed: self.not_displayed,
+        };
+        (stats, times)
+    }
+}
+
+/// `None` if the window was idle between the two frames.
+fn interval_between_starts(previous: &Frame, frame: &Frame) -> Option<Duration> {
+    let start = |frame: &Frame| frame.at.checked_sub(frame.time?);
+    start(frame)
+        .filter(|start| start.saturating_sub(previous.at) < IDLE_AFTER)?
+        .checked_sub(start(previous)?)
 }

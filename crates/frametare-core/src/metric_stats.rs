@@ -1,12 +1,16 @@
 //! The figures of a metric over a span of time.
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::{
+    ops::{Range, RangeInclusive},
+    time::Duration,
+};
 
 use serde::Serialize;
 
 use crate::{
-    PublishInterval, Series,
-    stats::{mean, rank, rate_hz, seconds},
+    PublishInterval, Published, Sample, Series,
+    arrivals::Arrivals,
+    stats::{mean, rank, seconds},
 };
 
 /// The figures of a metric, in its unit. One that cannot be known is `None`.
@@ -14,23 +18,23 @@ use crate::{
 pub struct MetricStats {
     /// The slots that lie wholly in the span.
     pub slots: u64,
-    /// Those of them that have a value.
+    /// The slots in the span that have a value.
     pub valid: u64,
     /// The mean of those values.
     pub mean: Option<f64>,
-    /// Their median, by nearest rank.
+    /// The median value, by nearest rank.
     pub median: Option<f64>,
-    /// The least.
+    /// The least value.
     pub min: Option<f64>,
-    /// The greatest.
+    /// The greatest value.
     pub max: Option<f64>,
-    /// The latest.
+    /// The latest value.
     pub last: Option<f64>,
     /// The longest time between values, on the slots' grid. Missing slots at either end count.
     pub max_gap_s: Option<f64>,
     /// The rate at which raw samples arrived.
     pub source_hz: Option<f64>,
-    /// The longest time between their arrivals.
+    /// The longest time between the arrivals of raw samples.
     pub max_arrival_gap_s: Option<f64>,
     /// The least-squares slope of the values.
     pub growth_per_min: Option<f64>,
@@ -39,62 +43,88 @@ pub struct MetricStats {
 impl MetricStats {
     /// The figures of `series` within `span`. Slots past the end of its recording are missing.
     pub fn of(series: &Series, interval: PublishInterval, span: &RangeInclusive<Duration>) -> Self {
-        let slots = interval.slots_within(span);
-        let valid: Vec<(u64, f64)> = (series.published.iter())
-            .filter(|published| slots.contains(&published.slot))
-            .filter_map(|published| Some((published.slot, published.value.ok()?)))
-            .collect();
-        let mut values: Vec<f64> = valid.iter().map(|(_, value)| *value).collect();
+        let mut accumulator = MetricAccumulator::default();
+        series.published.iter().for_each(|published| accumulator.push_published(published));
+        let samples = series.samples.iter().filter(|(_, sample)| span.contains(&sample.arrived));
+        samples.for_each(|(_, sample)| accumulator.push_sample(sample));
+        accumulator.stats(interval, interval.slots_within(span))
+    }
+}
+
+/// Computes [`MetricStats`] from one row at a time. It keeps 8 bytes for each slot with a value.
+#[derive(Clone, Debug, Default)]
+pub struct MetricAccumulator {
+    /// The runs of slots that have values, in order.
+    valid_runs: Vec<Range<u64>>,
+    values: Vec<f64>,
+    arrivals: Arrivals,
+}
+
+impl MetricAccumulator {
+    /// Adds the outcome of the metric's next slot.
+    pub fn push_published(&mut self, published: &Published) {
+        let (Ok(value), Some(end)) = (published.value, published.slot.checked_add(1)) else {
+            return;
+        };
+        match self.valid_runs.last_mut() {
+            Some(run) if run.end == published.slot => run.end = end,
+            _ => self.valid_runs.push(published.slot..end),
+        }
+        self.values.push(value);
+    }
+
+    /// Adds a raw sample that arrived within the span.
+    pub fn push_sample(&mut self, sample: &Sample) {
+        self.arrivals.push(sample.arrived);
+    }
+
+    /// Each slot among `slots` that has a value, with that value.
+    fn valid(&self, slots: &Range<u64>) -> impl Iterator<Item = (u64, f64)> + Clone {
+        let all = self.valid_runs.iter().cloned().flatten().zip(self.values.iter().copied());
+        all.filter(|(slot, _)| slots.contains(slot))
+    }
+
+    /// The runs of `slots` that have no value.
+    pub fn missing_runs(&self, slots: Range<u64>) -> Vec<Range<u64>> {
+        let mut next = slots.start;
+        let ends = self.valid(&slots).map(|(slot, _)| slot).chain([slots.end]);
+        let runs = ends.map(|slot| std::mem::replace(&mut next, slot.saturating_add(1))..slot);
+        runs.filter(|run| !run.is_empty()).collect()
+    }
+
+    /// The figures of `slots`. Those about arrivals are of all samples that were added.
+    pub fn stats(&self, interval: PublishInterval, slots: Range<u64>) -> MetricStats {
+        let mut values: Vec<f64> = self.valid(&slots).map(|(_, value)| value).collect();
+        let last = values.last().copied();
         values.sort_unstable_by(f64::total_cmp);
-
-        // As if the slots just outside the span had values.
-        let edges: Vec<u64> = [slots.start]
-            .into_iter()
-            .chain(valid.iter().map(|(slot, _)| slot + 1))
-            .chain([slots.end.saturating_add(1)])
-            .collect();
-        let widest_gap = edges
-            .array_windows()
-            .map(|[from, to]| to.saturating_sub(*from))
-            .max()
-            .filter(|_| !valid.is_empty());
-        let arrivals: Vec<Duration> = series
-            .samples
-            .iter()
-            .map(|(_, sample)| sample.arrived)
-            .filter(|at| span.contains(at))
-            .collect();
-        let arrival_span =
-            arrivals.first().zip(arrivals.last()).map(|(first, last)| last.saturating_sub(*first));
-
-        Self {
+        // Measured from value to value, as if the slots just outside the span had values.
+        let missing = self.missing_runs(slots.clone()).into_iter();
+        let gap_slots = missing.map(|run| run.end - run.start).max().unwrap_or(0).saturating_add(1);
+        MetricStats {
             slots: slots.end.saturating_sub(slots.start),
-            valid: valid.len() as u64,
+            valid: values.len() as u64,
             mean: mean(values.iter().copied()),
             median: values.get(rank(values.len(), 50) - 1).copied(),
             min: values.first().copied(),
             max: values.last().copied(),
-            last: valid.last().map(|(_, value)| *value),
-            max_gap_s: widest_gap.map(|gap| seconds(interval.start_of(gap))),
-            source_hz: arrival_span.and_then(|span| rate_hz(arrivals.len(), span)),
-            max_arrival_gap_s: arrivals
-                .array_windows()
-                .map(|[from, to]| to.saturating_sub(*from))
-                .max()
-                .map(seconds),
-            growth_per_min: slope_per_slot(&valid)
+            last,
+            max_gap_s: last.map(|_| seconds(interval.start_of(gap_slots))),
+            source_hz: self.arrivals.rate_hz(),
+            max_arrival_gap_s: self.arrivals.max_gap_s(),
+            growth_per_min: slope_per_slot(self.valid(&slots))
                 .map(|slope| slope * 60.0 / interval.get().as_secs_f64()),
         }
     }
 }
 
-fn slope_per_slot(points: &[(u64, f64)]) -> Option<f64> {
-    let mean_slot = mean(points.iter().map(|(slot, _)| *slot as f64))?;
-    let mean_value = mean(points.iter().map(|(_, value)| *value))?;
-    let (covariance, variance) =
-        points.iter().fold((0.0, 0.0), |(covariance, variance), (slot, value)| {
-            let across = *slot as f64 - mean_slot;
-            (covariance + across * (value - mean_value), variance + across * across)
-        });
+fn slope_per_slot(points: impl Iterator<Item = (u64, f64)> + Clone) -> Option<f64> {
+    let mean_slot = mean(points.clone().map(|(slot, _)| slot as f64))?;
+    let mean_value = mean(points.clone().map(|(_, value)| value))?;
+    let (mut covariance, mut variance) = (0.0, 0.0);
+    for (slot, value) in points {
+        let offset = slot as f64 - mean_slot;
+        covariance += offset * (value - mean_value);
+        variance += offset * offset;
+    }
     (variance > 0.0).then(|| covariance / variance)
 }

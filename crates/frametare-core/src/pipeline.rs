@@ -1,59 +1,40 @@
-//! From the records of any source to the entries of a recording.
+//! Turns the events of any source into the rows of a recording.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Breakdown, Census, Dropped, Frame, Marker, Metric, Note, PublishInterval, Published, RawEvent,
-    Record, Sample, Stall, StallWatch, Stream, census_picker::CensusPicker, publisher::Publisher,
+    Dropped, Event, FrameField, LossFacts, Metric, MetricFacts, PublishInterval, RecordKinds, Row,
+    Sample, Stream, StreamFacts, census_picker::CensusPicker, publisher::Publisher,
+    watched::WatchTracker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
 pub const MAX_METRICS: usize = 1024;
 /// The most streams in a recording. Frames of further ones are dropped and counted.
 pub const MAX_STREAMS: usize = 16_384;
+/// The most fields of frames in a recording. Values of further ones are dropped and counted.
+pub const MAX_FRAME_FIELDS: usize = 32;
 
-/// One thing for a recording to keep. Metrics and streams are numbered from 0 as they appear.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Entry {
-    /// A new metric, with its number.
-    Metric(usize, Arc<Metric>),
-    /// A raw sample: its metric, its id, and itself.
-    Sample(usize, u64, Sample),
-    /// What was published for a metric.
-    Published(usize, Published),
-    /// A new stream, or a change to one.
-    Stream(usize, Arc<Stream>),
-    /// A frame of a stream.
-    Frame(usize, Frame),
-    /// A marker.
-    Marker(Marker),
-    /// A loss.
-    Dropped(Dropped),
-    /// A warning.
-    Note(Note),
-    /// A census of GPU memory.
-    Census(Census),
-    /// A device's message.
-    Raw(RawEvent),
-    /// Where the time of a stream's frame went.
-    Breakdown(usize, Box<Breakdown>),
-    /// A stall.
-    Stall(Stall),
-    /// The start of a watch for them.
-    StallWatch(StallWatch),
-}
-
-/// Numbers metrics, streams and samples, and runs a publisher for each metric, which gives it one value a slot.
+/// Numbers metrics, streams, fields and samples, and publishes one value a slot for each metric.
 #[derive(Debug)]
 pub struct Pipeline {
     interval: PublishInterval,
     now: Duration,
     metric_numbers: HashMap<String, usize>,
+    /// The first few metrics. Finding one of them by its address saves hashing its name.
+    first_metrics: Vec<Arc<Metric>>,
     publishers: Vec<Publisher>,
-    streams: HashMap<String, (usize, Arc<Stream>)>,
+    stream_numbers: HashMap<String, usize>,
+    streams: Vec<(Arc<Stream>, StreamFacts)>,
+    /// Most frames are of the same stream as the one before, which saves hashing its name.
+    last_stream: usize,
+    fields: Vec<Arc<FrameField>>,
     censuses: CensusPicker,
-    samples: u64,
-    over_limit: u64,
+    watches: WatchTracker,
+    sample_count: u64,
+    /// How many records have been over a limit since the last report of that, and of what kinds.
+    over_limit_count: u64,
+    over_limit_kinds: RecordKinds,
 }
 
 impl Pipeline {
@@ -63,119 +44,181 @@ impl Pipeline {
             interval,
             now: Duration::ZERO,
             metric_numbers: HashMap::new(),
+            first_metrics: Vec::new(),
             publishers: Vec::new(),
-            streams: HashMap::new(),
+            stream_numbers: HashMap::new(),
+            streams: Vec::new(),
+            last_stream: 0,
+            fields: Vec::new(),
             censuses: CensusPicker::default(),
-            samples: 0,
-            over_limit: 0,
+            watches: WatchTracker::default(),
+            sample_count: 0,
+            over_limit_count: 0,
+            over_limit_kinds: RecordKinds::empty(),
         }
     }
 
-    /// The latest time that it has heard of.
+    /// The latest time that a sample or [`Pipeline::close_slots`] has given.
     pub fn now(&self) -> Duration {
         self.now
     }
 
-    /// Takes a record, and hands the entries that follow from it to `keep`.
-    pub fn push(&mut self, record: Record, keep: &mut impl FnMut(Entry)) {
-        match record {
-            Record::Expect(metric) => _ = self.metric_number(metric, keep),
-            Record::Sample(metric, mut sample) => {
-                let Some(number) = self.metric_number(metric, keep) else { return };
-                // Sources stamp arrivals on their own threads, and a closed slot stays closed.
-                sample.arrived = sample.arrived.max(self.now);
-                self.now = sample.arrived;
-                self.samples += 1;
-                self.publishers[number].offer(self.samples, sample, |published| {
-                    keep(Entry::Published(number, published))
-                });
-                keep(Entry::Sample(number, self.samples, sample));
-            }
-            Record::Frame(stream, frame) => {
-                if let Some(number) = self.stream_number(stream, keep) {
-                    keep(Entry::Frame(number, frame));
+    /// Takes an event, and gives the rows that follow from it to `keep`.
+    pub fn push_event(&mut self, event: Event, keep: &mut impl FnMut(Row)) {
+        match event {
+            Event::Metric(metric, facts) => {
+                if self.metric_number(metric, Some(facts), keep).is_none() {
+                    self.count_over_limit(RecordKinds::GAUGES);
                 }
             }
-            Record::Marker(marker) => {
-                let censuses = self.censuses.at_marker(marker.at, &marker.name);
-                censuses.for_each(|census| keep(Entry::Census(census)));
-                keep(Entry::Marker(marker));
+            Event::Sample(metric, sample) => self.push_sample(metric, sample, keep),
+            Event::Stream(stream, facts) => _ = self.stream_number(stream, Some(facts), keep),
+            Event::Frame(stream, frame, values) => {
+                let Some(number) = self.stream_number(stream, None, keep) else {
+                    return self.count_over_limit(RecordKinds::FRAMES);
+                };
+                let values = (values.into_iter().filter(|(_, value)| value.is_finite()))
+                    .filter_map(|(field, value)| Some((self.field_number(field, keep)?, value)))
+                    .collect();
+                keep(Row::Frame(number, frame, values));
             }
-            Record::Census(census) => match self.censuses.offer(census, MAX_METRICS) {
-                Ok(kept) => kept.into_iter().for_each(|census| keep(Entry::Census(census))),
-                Err(()) => self.over_limit += 1,
+            Event::Breakdown(stream, breakdown) => match self.stream_number(stream, None, keep) {
+                Some(number) => keep(Row::Breakdown(number, breakdown)),
+                None => self.count_over_limit(RecordKinds::FRAMES),
             },
-            Record::Dropped(dropped) => keep(Entry::Dropped(dropped)),
-            Record::Breakdown(stream, breakdown) => {
-                if let Some(number) = self.stream_number(stream, keep) {
-                    keep(Entry::Breakdown(number, breakdown));
-                }
+            Event::Marker(marker) => {
+                let censuses = self.censuses.at_marker(marker.at, &marker.name);
+                censuses.for_each(|census| keep(Row::Census(census.into())));
+                keep(Row::Marker(marker));
             }
-            Record::Stall(stall) => keep(Entry::Stall(stall)),
-            Record::StallWatch(watch) => keep(Entry::StallWatch(watch)),
-            Record::Raw(event) => keep(Entry::Raw(event)),
-            Record::Note(note) => keep(Entry::Note(note)),
+            Event::Census(census) => match self.censuses.offer(*census, MAX_METRICS) {
+                Ok(kept) => kept.into_iter().for_each(|census| keep(Row::Census(census.into()))),
+                Err(()) => self.count_over_limit(RecordKinds::CENSUSES),
+            },
+            Event::Stall(stall) => {
+                self.watches.push_stall(&stall);
+                keep(Row::Stall(stall));
+            }
+            Event::StallWatch(watch, pid) => {
+                let (number, span) = self.watches.push_report(watch, pid);
+                keep(Row::StallWatch(watch));
+                keep(Row::Watched(number, span));
+            }
+            Event::Loss(dropped, facts) => keep(Row::Loss(dropped, facts)),
+            Event::Raw(event) => keep(Row::Raw(event)),
+            Event::Note(note, facts) => keep(Row::Note(note, facts)),
+            Event::Detail(name, value) => keep(Row::Detail(name, value)),
         }
     }
 
-    /// Closes every slot that has ended by `now`.
-    pub fn advance(&mut self, now: Duration, keep: &mut impl FnMut(Entry)) {
+    /// Publishes every slot that has ended by `now`.
+    pub fn close_slots(&mut self, now: Duration, keep: &mut impl FnMut(Row)) {
         self.now = self.now.max(now);
         for (number, publisher) in self.publishers.iter_mut().enumerate() {
-            publisher.advance(self.now, |published| keep(Entry::Published(number, published)));
+            publisher.advance(self.now, |published| keep(Row::Published(number, published)));
         }
-        if self.over_limit > 0 {
+        if self.over_limit_count > 0 {
             let reason = format!(
-                "a recording holds {MAX_METRICS} metrics and {MAX_STREAMS} streams at most"
+                "a recording holds {MAX_METRICS} metrics, {MAX_STREAMS} streams and {MAX_FRAME_FIELDS} fields of frames at most"
             );
-            keep(Entry::Dropped(Dropped {
-                at: self.now,
-                count: std::mem::take(&mut self.over_limit),
-                reason,
-            }));
+            let count = std::mem::take(&mut self.over_limit_count);
+            let kinds = std::mem::replace(&mut self.over_limit_kinds, RecordKinds::empty());
+            keep(Row::Loss(Dropped { at: self.now, count, reason }, LossFacts::of(kinds)));
         }
     }
 
-    /// Hands over what waited for the end of the recording.
-    pub fn finish(&mut self, keep: &mut impl FnMut(Entry)) {
-        self.censuses.at_end().for_each(|census| keep(Entry::Census(census)));
+    /// Gives `keep` the rows that waited for the end of the recording.
+    pub fn flush(&mut self, keep: &mut impl FnMut(Row)) {
+        self.censuses.at_end().for_each(|census| keep(Row::Census(census.into())));
     }
 
+    fn push_sample(&mut self, metric: Arc<Metric>, mut sample: Sample, keep: &mut impl FnMut(Row)) {
+        let Some(number) = self.metric_number(metric, None, keep) else {
+            return self.count_over_limit(RecordKinds::GAUGES);
+        };
+        // Sources stamp arrivals on their own threads, and a closed slot stays closed.
+        sample.arrived = sample.arrived.max(self.now);
+        self.now = sample.arrived;
+        self.sample_count += 1;
+        self.publishers[number]
+            .offer(self.sample_count, sample, |published| keep(Row::Published(number, published)));
+        keep(Row::Sample(number, self.sample_count, sample));
+    }
+
+    fn count_over_limit(&mut self, kinds: RecordKinds) {
+        self.over_limit_count += 1;
+        self.over_limit_kinds |= kinds;
+    }
+
+    /// `None` past the limit.
     fn metric_number(
         &mut self,
         metric: Arc<Metric>,
-        keep: &mut impl FnMut(Entry),
+        facts: Option<Box<MetricFacts>>,
+        keep: &mut impl FnMut(Row),
     ) -> Option<usize> {
-        if let Some(number) = self.metric_numbers.get(&*metric.name) {
-            return Some(*number);
+        let by_address = self.first_metrics.iter().position(|known| Arc::ptr_eq(known, &metric));
+        let known = by_address.or_else(|| self.metric_numbers.get(&*metric.name).copied());
+        if known.is_some() {
+            return known;
         }
-        let number = self.publishers.len();
-        if number == MAX_METRICS {
-            self.over_limit += 1;
-            return None;
-        }
+        let number = Some(self.publishers.len()).filter(|number| *number < MAX_METRICS)?;
+        let facts = facts.unwrap_or_else(|| MetricFacts::of(&metric).into());
         self.metric_numbers.insert(metric.name.to_string(), number);
+        self.first_metrics.extend((number < 8).then(|| metric.clone()));
         self.publishers.push(Publisher::new(&metric, self.interval));
-        keep(Entry::Metric(number, metric));
+        keep(Row::Metric(number, metric, facts));
         Some(number)
     }
 
+    /// `None` past the limit.
     fn stream_number(
         &mut self,
         stream: Arc<Stream>,
-        keep: &mut impl FnMut(Entry),
+        facts: Option<StreamFacts>,
+        keep: &mut impl FnMut(Row),
     ) -> Option<usize> {
-        let number = match self.streams.get(&stream.name) {
-            Some((number, known)) if *known == stream => return Some(*number),
-            Some((number, _)) => *number,
-            None if self.streams.len() < MAX_STREAMS => self.streams.len(),
+        let last = self.streams.get(self.last_stream);
+        if facts.is_none() && last.is_some_and(|(last, _)| Arc::ptr_eq(last, &stream)) {
+            return Some(self.last_stream);
+        }
+        let number = self.stream_numbers.get(&stream.name).copied().unwrap_or(self.streams.len());
+        let known = self.streams.get(number);
+        let facts = facts.or(known.map(|(_, facts)| *facts)).unwrap_or_default();
+        let is_unchanged = known.is_some_and(|known| (&known.0, known.1) == (&stream, facts));
+        match self.streams.get_mut(number) {
+            Some(known) => *known = (stream.clone(), facts),
+            None if number == MAX_STREAMS => return None,
             None => {
-                self.over_limit += 1;
-                return None;
+                self.stream_numbers.insert(stream.name.clone(), number);
+                self.streams.push((stream.clone(), facts));
             }
-        };
-        self.streams.insert(stream.name.clone(), (number, stream.clone()));
-        keep(Entry::Stream(number, stream));
+        }
+        if !is_unchanged {
+            keep(Row::Stream(number, stream, facts));
+        }
+        self.last_stream = number;
+        Some(number)
+    }
+
+    /// `None` past the limit.
+    fn field_number(
+        &mut self,
+        field: Arc<FrameField>,
+        keep: &mut impl FnMut(Row),
+    ) -> Option<usize> {
+        let equal = self.fields.iter().position(|known| *known == field);
+        let known = equal.or_else(|| self.fields.iter().position(|it| it.key() == field.key()));
+        if known.is_some() {
+            return known;
+        }
+        let number = self.fields.len();
+        if number == MAX_FRAME_FIELDS {
+            self.count_over_limit(RecordKinds::empty());
+            return None;
+        }
+        self.fields.push(field.clone());
+        keep(Row::Field(number, field));
         Some(number)
     }
 }

@@ -1,7 +1,7 @@
 //! Turns samples, which come when they like, into one value for each slot of a fixed grid.
 //!
 //! A slot gets the newest sample that has not been published, or it is missing. What is published
-//! depends only on the samples and their arrival times, never on when the host got round to it.
+//! depends only on the samples and their arrival times, never on when the recorder processed them.
 //! So it can be derived again from the raw data.
 
 use std::{ops::RangeInclusive, time::Duration};
@@ -88,7 +88,7 @@ impl Publisher {
         self.open_until = self.interval.end_of(self.open_slot);
     }
 
-    /// Advances to the sample's arrival, and takes it if it is news.
+    /// Advances to the sample's arrival, and keeps the sample if its key has risen.
     pub fn offer(&mut self, id: u64, sample: Sample, publish: impl FnMut(Published)) {
         self.advance(sample.arrived, publish);
         let counts = self.newest.is_none_or(|(last, _)| {

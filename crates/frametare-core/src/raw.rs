@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::Duration};
 
 use serde::Serialize;
 
-use crate::stats::{rate_hz, seconds};
+use crate::arrivals::Arrivals;
 
 /// One message of a device, with all its fields. Samples are taken from it.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,13 +13,13 @@ pub struct RawEvent {
     pub arrived: Duration,
     /// Which of the device's streams it is from, such as `ios.graphics`.
     pub channel: Cow<'static, str>,
-    /// As a sample's.
+    /// Which connection to the device it came over. A reconnect has a greater one.
     pub epoch: u32,
-    /// As a sample's, if it had one.
+    /// The device's own counter or timestamp, if the message had one.
     pub key: Option<i64>,
     /// Its fields, as a JSON object.
     pub fields: String,
-    /// What the recorder had asked of the device. It is beside the fields, and none of them.
+    /// How the recorder had asked the device to sample, if it had.
     pub policy: Option<Policy>,
 }
 
@@ -35,58 +35,76 @@ pub struct Policy {
 /// The figures of one channel's events. One that cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct RawStats {
-    /// How many.
+    /// How many messages there were.
     pub events: u64,
     /// How many connections, or processes, they came from.
     pub epochs: u64,
-    /// From the first arrival to the last.
+    /// The time from the first arrival to the last.
     pub span_s: Option<f64>,
     /// The rate of arrivals.
     pub source_hz: Option<f64>,
-    /// The shortest time between two.
+    /// The shortest time between two arrivals.
     pub min_arrival_gap_s: Option<f64>,
-    /// The longest.
+    /// The longest time between two arrivals.
     pub max_arrival_gap_s: Option<f64>,
     /// How many had no key, or one that was no greater than an earlier one of their epoch.
     pub keys_not_rising: u64,
     /// The policy, if every event has the same one.
     pub policy: Option<String>,
-    /// Its requested value, likewise.
+    /// The value that this policy passed to the device.
     pub requested: Option<f64>,
 }
 
 impl RawStats {
     /// The figures of `events`, which are of one channel and in the order of arrival.
     pub fn of(events: &[&RawEvent]) -> Self {
-        let gaps =
-            || events.array_windows().map(|[from, to]| to.arrived.saturating_sub(from.arrived));
-        let span = events
-            .first()
-            .zip(events.last())
-            .map(|(from, to)| to.arrived.saturating_sub(from.arrived));
-        let epochs = || events.chunk_by(|one, other| one.epoch == other.epoch);
-        let not_rising = |epoch: &[&RawEvent]| {
-            let mut highest = None;
-            let is_late = |event: &&&RawEvent| {
-                let before = highest;
-                highest = before.max(event.key);
-                event.key <= before
-            };
-            epoch.iter().filter(is_late).count() as u64
-        };
-        let policy = events.first().and_then(|first| first.policy.as_ref());
-        let policy = policy
-            .filter(|policy| events.iter().all(|event| event.policy.as_ref() == Some(policy)));
-        Self {
-            events: events.len() as u64,
-            epochs: epochs().count() as u64,
-            span_s: span.map(seconds),
-            source_hz: span.and_then(|span| rate_hz(events.len(), span)),
-            min_arrival_gap_s: gaps().min().map(seconds),
-            max_arrival_gap_s: gaps().max().map(seconds),
-            keys_not_rising: epochs().map(not_rising).sum(),
-            policy: policy.map(|policy| policy.name.to_string()),
-            requested: policy.map(|policy| policy.requested),
+        let mut accumulator = RawAccumulator::default();
+        events.iter().for_each(|event| accumulator.push(event));
+        accumulator.finish()
+    }
+}
+
+/// Computes [`RawStats`] from one event at a time.
+#[derive(Debug, Default)]
+pub struct RawAccumulator {
+    arrivals: Arrivals,
+    epochs: u64,
+    epoch: Option<u32>,
+    highest_key: Option<i64>,
+    keys_not_rising: u64,
+    /// `None` once two events have differed.
+    shared_policy: Option<Policy>,
+}
+
+impl RawAccumulator {
+    /// Adds the channel's next event.
+    pub fn push(&mut self, event: &RawEvent) {
+        if self.epoch.is_none() {
+            self.shared_policy.clone_from(&event.policy);
+        } else if self.shared_policy != event.policy {
+            self.shared_policy = None;
+        }
+        if self.epoch.replace(event.epoch) != Some(event.epoch) {
+            self.epochs += 1;
+            self.highest_key = None;
+        }
+        self.keys_not_rising += u64::from(event.key <= self.highest_key);
+        self.highest_key = self.highest_key.max(event.key);
+        self.arrivals.push(event.arrived);
+    }
+
+    /// The figures of all events that were added.
+    pub fn finish(self) -> RawStats {
+        RawStats {
+            events: self.arrivals.count(),
+            epochs: self.epochs,
+            span_s: self.arrivals.span_s(),
+            source_hz: self.arrivals.rate_hz(),
+            min_arrival_gap_s: self.arrivals.min_gap_s(),
+            max_arrival_gap_s: self.arrivals.max_gap_s(),
+            keys_not_rising: self.keys_not_rising,
+            policy: self.shared_policy.as_ref().map(|policy| policy.name.to_string()),
+            requested: self.shared_policy.map(|policy| policy.requested),
         }
     }
 }

@@ -1,35 +1,8 @@
-//! What a source delivers. Times are since the source became ready.
+//! Samples, frames, markers, losses and warnings. Times are since the source became ready.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use crate::{Breakdown, Census, Metric, RawEvent, Stall, StallWatch, named::named_enum};
-
-/// One thing that a source has to say.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Record {
-    /// This metric should have samples, so show its slots even if none comes.
-    Expect(Arc<Metric>),
-    /// A value of a metric.
-    Sample(Arc<Metric>, Sample),
-    /// A frame of a stream.
-    Frame(Arc<Stream>, Frame),
-    /// A named moment.
-    Marker(Marker),
-    /// Records that were lost on the way.
-    Dropped(Dropped),
-    /// Something that a reader of the recording should know.
-    Note(Note),
-    /// Who holds a ledger's GPU memory.
-    Census(Census),
-    /// A device's message, whole.
-    Raw(RawEvent),
-    /// Where the time of a stream's frame went.
-    Breakdown(Arc<Stream>, Box<Breakdown>),
-    /// The main thread was held.
-    Stall(Stall),
-    /// Stalls are being looked for.
-    StallWatch(StallWatch),
-}
+use crate::named::named_enum;
 
 /// A raw value, as its source delivered it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +17,7 @@ pub struct Sample {
     pub subject: u32,
     /// The source's own counter or timestamp, which rises within an epoch.
     pub key: i64,
-    /// The value, however wrong.
+    /// The value as it was read, even if it is out of range.
     pub value: f64,
 }
 
@@ -58,9 +31,9 @@ impl Sample {
 named_enum! {
     /// What a stream's frame time is.
     Timing {
-        /// The time between presents. A rest cannot be told from a stall.
+        /// The time between presents. Idle time between frames counts as a long frame.
         BetweenPresents = "between_presents",
-        /// The time between presents, or after a rest the time from the request.
+        /// The time between presents, or after idle time the time from the request.
         BetweenPresentsLessRests = "between_presents_less_rests",
         /// The time between the starts of frames on the CPU.
         BetweenFrameStarts = "between_frame_starts",
@@ -99,7 +72,7 @@ pub struct Frame {
 
 impl Frame {
     /// The time of a frame that came `interval` after the last present, and was asked for
-    /// `requested` before its own. A window that waited over a budget to ask was resting.
+    /// `requested` before its own. A window that waited over a budget to ask was idle.
     pub fn time_of(interval: Duration, requested: Option<Duration>, budget: Duration) -> Duration {
         requested
             .filter(|requested| interval.saturating_sub(*requested) > budget)
@@ -110,9 +83,9 @@ impl Frame {
 /// A named moment, such as "scroll starts".
 #[derive(Clone, Debug, PartialEq)]
 pub struct Marker {
-    /// When.
+    /// When the marker was set.
     pub at: Duration,
-    /// The user's words.
+    /// The name that the user gave it.
     pub name: String,
 }
 
@@ -121,9 +94,9 @@ pub struct Marker {
 pub struct Dropped {
     /// When the loss was noticed.
     pub at: Duration,
-    /// How many.
+    /// How many records were lost.
     pub count: u64,
-    /// Where and why.
+    /// Where and why they were lost, for people.
     pub reason: String,
 }
 
@@ -137,6 +110,8 @@ pub struct Note {
 }
 
 impl Note {
-    /// The words that say that a process went without sending all its records.
+    /// Words in the warning that a process ended without sending all its records.
+    ///
+    /// To find such a warning, use [`NoteKind::AbruptExit`](crate::NoteKind::AbruptExit).
     pub const ENDED_ABRUPTLY: &str = "ended abruptly";
 }

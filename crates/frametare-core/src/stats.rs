@@ -28,10 +28,16 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 /// A duration in milliseconds, with its fraction.
 pub fn millis(duration: Duration) -> f64 {
-    duration.as_nanos() as f64 / 1e6
+    nanos(duration) / 1e6
 }
 
 /// A duration in seconds. Unlike `as_secs_f64` it rounds once, so 1.14 s is the number 1.14.
 pub fn seconds(duration: Duration) -> f64 {
-    duration.as_nanos() as f64 / 1e9
+    nanos(duration) / 1e9
+}
+
+/// Through `u64` where it fits, because converting a `u128` is several times slower.
+fn nanos(duration: Duration) -> f64 {
+    let ns = duration.as_nanos();
+    u64::try_from(ns).map_or_else(|_| ns as f64, |ns| ns as f64)
 }

@@ -3,6 +3,7 @@
 //! Running the rounds is the caller's job. Every verdict here is derived from the files.
 
 mod attempt;
+mod derive;
 mod frozen;
 mod judge;
 mod manifest;
@@ -20,8 +21,9 @@ use sha2::{Digest, Sha256};
 
 pub use self::{
     attempt::{Attempt, EARLY_CHECK_AFTER, INTERRUPTED},
+    derive::verify,
     plan::{Budget, Plan, Source},
-    verdict::{Round, Verdict, verify},
+    verdict::{Round, Verdict},
 };
 use crate::UsageError;
 

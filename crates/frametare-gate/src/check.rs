@@ -3,19 +3,32 @@
 mod output;
 mod view;
 
-use frametare_core::{Origin, Recording, Timing};
-use frametare_report::warnings;
+use frametare_core::{Origin, RowReader, ScanError, Timing};
+use frametare_report::warnings_of;
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::view::Edition;
 use self::view::View;
-pub(crate) use self::view::unsoundness;
 use crate::{
     Gate, UsageError,
-    compare::{Setting, differences},
+    evidence::Evidence,
     figure::{Catalogue, Figure},
     rule::{Against, Rule},
+    setting::{Setting, differences},
 };
+
+/// Why a recording cannot be checked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CheckError {
+    /// A rule has a mistake.
+    #[error(transparent)]
+    Usage(#[from] UsageError),
+    /// The recording or its baseline cannot be read.
+    #[error(transparent)]
+    Read(#[from] ScanError),
+}
 
 /// The verdict on a recording. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,7 +38,7 @@ pub struct Check {
     pub format: u32,
     /// Whether every rule holds.
     pub passed: bool,
-    /// The same in words, with the evidence: `passed on a simulator`.
+    /// The verdict in words, with the evidence: `passed on a simulator`.
     pub verdict: String,
     /// What kind of evidence the recording is.
     pub origin: Origin,
@@ -43,21 +56,21 @@ pub struct Check {
 pub struct Outcome {
     /// Its gate's name.
     pub gate: String,
-    /// As it was written.
+    /// The rule as it was written.
     pub rule: String,
     /// The span and stream, unless they are the default.
     pub scope: Option<String>,
     /// Whether it holds.
     pub passed: bool,
-    /// What was set against the limit, unrounded and in the figure's unit. Null if there is nothing.
+    /// What was compared with the limit, unrounded and in the figure's unit. Null if there is nothing.
     pub measured: Value,
-    /// Such as `<=`.
+    /// The comparison, such as `<=`.
     pub comparison: &'static str,
-    /// In the same unit.
+    /// The limit, in the figure's unit.
     pub limit: Value,
     /// For `delta` and `ratio`, the recording's figure.
     pub value: Option<f64>,
-    /// And the baseline's.
+    /// For `delta` and `ratio`, the baseline's figure.
     pub baseline: Option<f64>,
     /// Why it fails whatever was measured.
     pub reason: Option<String>,
@@ -77,7 +90,7 @@ pub struct Shown {
     pub figure: String,
     /// Its value, or null.
     pub value: Value,
-    /// The baseline's.
+    /// The baseline's value, or null.
     pub baseline: Value,
     #[serde(skip)]
     words: [String; 2],
@@ -93,34 +106,44 @@ pub(crate) fn passed_on(origin: Origin) -> &'static str {
     }
 }
 
-/// Holds `recording` to the gates. A rule never passes for want of data.
-pub fn check(
+/// Checks `recording` against the gates. A rule never passes for want of data.
+///
+/// It reads the recording once for each span that the gates have.
+///
+/// # Errors
+/// If a rule has a mistake, or a recording cannot be read.
+pub fn check_rows(
     gates: &[Gate],
-    recording: &Recording,
-    baseline: Option<&Recording>,
-) -> Result<Check, UsageError> {
-    check_where(gates, recording, baseline, unsoundness(recording), |_| true)
+    recording: &mut dyn RowReader,
+    baseline: Option<&mut dyn RowReader>,
+) -> Result<Check, CheckError> {
+    let mut recording = Evidence::read(recording, gates)?;
+    let mut baseline = baseline.map(|baseline| Evidence::read(baseline, gates)).transpose()?;
+    check_evidence(gates, &mut recording, baseline.as_mut(), Edition::CURRENT, |_| true)
 }
 
-/// Only the rules about `wanted` figures. Each of them fails if there is an `unsound` reason.
-pub(crate) fn check_where(
+/// Judges only the rules that `is_wanted` picks.
+pub(crate) fn check_evidence(
     gates: &[Gate],
-    recording: &Recording,
-    baseline: Option<&Recording>,
-    unsound: Option<String>,
-    wanted: impl Fn(&Rule) -> bool,
-) -> Result<Check, UsageError> {
-    let (mut rules, mut shown) = (Vec::new(), Vec::new());
-    let unsound_baseline = baseline.and_then(unsoundness);
+    recording: &mut Evidence,
+    mut baseline: Option<&mut Evidence>,
+    edition: Edition,
+    is_wanted: impl Fn(&Rule) -> bool,
+) -> Result<Check, CheckError> {
+    let mut rules = Vec::new();
+    let mut shown = Vec::new();
     for gate in gates {
-        let catalogue = Catalogue::new([recording].into_iter().chain(baseline), &gate.gauges);
-        for section in &gate.sections {
-            let view = View::new(recording, &section.scope, unsound.clone());
-            let base = baseline
-                .map(|baseline| View::new(baseline, &section.scope, unsound_baseline.clone()));
+        let outlines = [Some(recording.outline()), baseline.as_ref().map(|it| it.outline())];
+        let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges);
+        for section in
+            gate.sections.iter().filter(|it| !it.rules.is_empty() || !it.shown.is_empty())
+        {
+            let view = View::new(recording, &section.scope, edition)?;
+            let base = baseline.as_deref_mut().map(|it| View::new(it, &section.scope, edition));
+            let base = base.transpose()?;
             for written in &section.rules {
-                let rule = written.as_rule(&catalogue, baseline.is_some())?;
-                rules.extend(wanted(&rule).then(|| Outcome {
+                let rule = written.as_rule(&catalogue, base.is_some())?;
+                rules.extend(is_wanted(&rule).then(|| Outcome {
                     gate: gate.name.clone(),
                     rule: written.text.trim().into(),
                     scope: section.scope.words(),
@@ -128,41 +151,54 @@ pub(crate) fn check_where(
                 }));
             }
             for written in &section.shown {
-                shown.push(show(
-                    &written.text,
-                    &written.as_figure(&catalogue)?,
-                    &view,
-                    base.as_ref(),
-                ));
+                let figure = written.as_figure(&catalogue)?;
+                shown.push(show(&written.text, &figure, &view, base.as_ref()));
             }
         }
     }
-    let mut all_warnings = warnings(recording);
-    all_warnings.extend(silent_ends(recording));
-    if let Some(baseline) = baseline {
-        all_warnings
-            .extend((baseline == recording).then(|| "the baseline is the same recording".into()));
-        all_warnings
-            .extend(warnings(baseline).iter().map(|warning| format!("in the baseline, {warning}")));
-        all_warnings.extend(differences(&[&Setting::of(baseline)], &[&Setting::of(recording)]));
-    }
-    let (failures, origin) =
-        (rules.iter().filter(|rule| !rule.passed).count(), recording.info.origin);
+    let origin = recording.outline().info.origin;
+    let failures = rules.iter().filter(|rule| !rule.passed).count();
     let passed = failures == 0 && !rules.is_empty();
     let verdict = if passed {
         passed_on(origin).into()
     } else {
         format!("failed {failures} of {} rules", rules.len())
     };
-    Ok(Check { format: 1, passed, verdict, origin, rules, shown, warnings: all_warnings })
+    let warnings = warnings(recording, baseline.as_deref());
+    Ok(Check { format: 1, passed, verdict, origin, rules, shown, warnings })
+}
+
+fn warnings(recording: &Evidence, baseline: Option<&Evidence>) -> Vec<String> {
+    let outline = recording.outline();
+    let mut warnings = warnings_of(outline);
+    warnings.extend(silent_end(recording));
+    if let Some(baseline) = baseline {
+        let base_outline = baseline.outline();
+        if (baseline.survey.identity, base_outline) == (recording.survey.identity, outline) {
+            warnings.push("the baseline is the same recording".into());
+        }
+        warnings
+            .extend(warnings_of(base_outline).iter().map(|it| format!("in the baseline, {it}")));
+        warnings.extend(differences(
+            &[&Setting::of(&base_outline.info)],
+            &[&Setting::of(&outline.info)],
+        ));
+    }
+    warnings
 }
 
 /// A frame that never comes has no frame time, so an app that has frozen for good has only good frames.
-fn silent_ends(recording: &Recording) -> impl Iterator<Item = String> {
-    let main = recording.streams.iter().max_by_key(|frames| frames.frames.len());
-    main.filter(|it| !matches!(it.stream.timing, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync)).into_iter().filter_map(|it| {
-        let silence_s = recording.duration.saturating_sub(it.frames.last()?.at).as_secs_f64();
-        (silence_s > 1.0).then(|| format!("{} has no frames in the last {silence_s:.1} s; a rule on frames.max_gap_s would catch a freeze", it.stream.name))
+fn silent_end(recording: &Evidence) -> Option<String> {
+    let (number, last_frame) = recording.survey.main_streams_last_frame?;
+    let stream = &recording.outline().streams[number].stream;
+    let may_be_idle =
+        matches!(stream.timing, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync);
+    let silence_s = recording.outline().duration.saturating_sub(last_frame).as_secs_f64();
+    (!may_be_idle && silence_s > 1.0).then(|| {
+        format!(
+            "{} has no frames in the last {silence_s:.1} s; a rule on frames.max_gap_s would catch a freeze",
+            stream.name
+        )
     })
 }
 

@@ -10,8 +10,7 @@ use serde::Serialize;
 
 use self::interval::{Difference, Side};
 pub use self::run::Run;
-pub(crate) use self::run::{Setting, differences};
-use crate::figure::Dimension;
+use crate::{figure::Dimension, setting::differences};
 
 /// How often one figure of two equal sides may seem to differ.
 const FALSE_ALARMS: f64 = 0.05;
@@ -23,13 +22,16 @@ const LEAST_CHANGE: f64 = 0.005;
 /// Which way a figure went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[allow(missing_docs)]
 pub enum Direction {
+    /// The new side is better.
     Better,
+    /// The new side is worse.
     Worse,
+    /// The difference may be chance, or is too small to matter.
     NotDistinguishable,
-    /// For an app's own gauge, of which it is not known which way is better.
+    /// It rose. This is for an app's own gauge, of which it is not known which way is better.
     Higher,
+    /// It fell. This too is for an app's own gauge.
     Lower,
     /// A run lacks the figure, or is too short to give an interval.
     Unknown,
@@ -44,9 +46,9 @@ pub struct Comparison {
     /// Of all figures together, allowing for their number. Worse in any is worse. Otherwise it is
     /// unknown if the new side lacks a figure that the base has, or if a run cannot be trusted.
     pub verdict: Direction,
-    /// The base side's runs.
+    /// The names of the base side's runs.
     pub base: Vec<String>,
-    /// The new side's.
+    /// The names of the new side's runs.
     pub new: Vec<String>,
     /// Each figure.
     pub figures: Vec<Change>,
@@ -64,11 +66,11 @@ pub struct Change {
     pub figure: String,
     /// The mean of the base runs' figures.
     pub base: Option<f64>,
-    /// That of the new runs'.
+    /// The mean of the new runs' figures.
     pub new: Option<f64>,
-    /// New less base.
+    /// `new` minus `base`.
     pub change: Option<f64>,
-    /// The same as a percentage of the base.
+    /// The change as a percentage of the base.
     pub change_pct: Option<f64>,
     /// The 95% confidence interval of `change`.
     pub interval: Option<(f64, f64)>,

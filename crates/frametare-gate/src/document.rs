@@ -3,6 +3,10 @@
 use std::{fs::File, io::Read, path::Path};
 
 use serde::de::DeserializeOwned;
+use toml::{
+    Spanned,
+    de::{DeTable, Deserializer},
+};
 
 /// Far more than any gate or plan.
 const MAX_BYTES: u64 = 1 << 20;
@@ -63,22 +67,35 @@ impl Document {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
-        toml::from_str(&self.text).map_err(|error| {
-            let message = error.message().trim_end().replace('\n', "; ");
-            let message = message
-                .replace("a nonzero u64", "a whole number above 0")
-                .replace("u32", "a whole number");
-            // serde's "unknown field `a`, expected one of `b`, `c`".
-            let mut names = message.split('`').skip(1).step_by(2);
-            let problem = match (message.strip_prefix("unknown "), names.next()) {
-                (Some(rest), Some(name)) => {
-                    let what = if rest.starts_with("field") { "key" } else { "value" };
-                    format!("unknown {what} `{name}`{}", suggestion(name, names))
-                }
-                _ => message.clone(),
-            };
-            self.place(error.span().map_or(0, |span| span.start)).error(0, problem)
-        })
+        self.deserialize(self.table()?)
+    }
+
+    pub fn table(&self) -> Result<Spanned<DeTable<'_>>, UsageError> {
+        DeTable::parse(&self.text).map_err(|error| self.explain(&error))
+    }
+
+    pub fn deserialize<T: DeserializeOwned>(
+        &self,
+        table: Spanned<DeTable>,
+    ) -> Result<T, UsageError> {
+        T::deserialize(Deserializer::from(table)).map_err(|error| self.explain(&error))
+    }
+
+    fn explain(&self, error: &toml::de::Error) -> UsageError {
+        let message = error.message().trim_end().replace('\n', "; ");
+        let message = message
+            .replace("a nonzero u64", "a whole number above 0")
+            .replace("u32", "a whole number");
+        // serde's "unknown field `a`, expected one of `b`, `c`".
+        let mut names = message.split('`').skip(1).step_by(2);
+        let problem = match (message.strip_prefix("unknown "), names.next()) {
+            (Some(rest), Some(name)) => {
+                let what = if rest.starts_with("field") { "key" } else { "value" };
+                format!("unknown {what} `{name}`{}", suggestion(name, names))
+            }
+            _ => message.clone(),
+        };
+        self.place(error.span().map_or(0, |span| span.start)).error(0, problem)
     }
 
     pub fn place(&self, byte: usize) -> Place {

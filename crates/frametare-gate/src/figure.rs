@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use frametare_core::{
-    FrameStats, MetricStats, PublishInterval, RawStats, Recording, Series, Unit,
+    FrameStats, MetricStats, Outline, PublishInterval, RawStats, Series, Unit,
     metric::{self, IOS_APP, IOS_GRAPHICS, PROCESS_CPU},
 };
 use serde::Serialize;
@@ -99,7 +99,7 @@ impl Dimension {
 
 impl Catalogue {
     /// frametare's own figures, those of the metrics that the recordings have, and those of `gauges`.
-    pub fn new<'a>(recordings: impl IntoIterator<Item = &'a Recording>, gauges: &[String]) -> Self {
+    pub fn new<'a>(recordings: impl IntoIterator<Item = &'a Outline>, gauges: &[String]) -> Self {
         let mut catalogue = Self(BTreeMap::new());
         let named = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect();
         catalogue.add(

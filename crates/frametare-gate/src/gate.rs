@@ -2,6 +2,8 @@
 
 use std::{num::NonZeroU64, path::Path};
 
+use frametare_core::PublishInterval;
+use frametare_report::{Bounds, Span};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -36,16 +38,16 @@ pub(crate) struct Section {
     pub shown: Vec<Written>,
 }
 
-/// The part of a recording that rules apply to. By default, all of it and its largest stream.
+/// The part of a recording that rules apply to. By default, all of it and its main stream.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scope {
     /// The stream that `frames` stands for.
     pub stream: Option<String>,
-    /// A marker or a time.
+    /// Where the span starts: a marker or a time.
     pub from: Option<String>,
-    /// The same.
+    /// Where the span ends: a marker or a time.
     pub to: Option<String>,
-    /// In place of those two: so many slots from the start.
+    /// In the place of `from` and `to`: so many slots from the start.
     pub first_slots: Option<NonZeroU64>,
 }
 
@@ -79,6 +81,9 @@ impl Gate {
     }
 
     /// A preset by its name, or a TOML file.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or is no gate.
     pub fn open(name_or_path: &Path) -> Result<Self, UsageError> {
         Self::parse(&Self::read(name_or_path, Path::new(""))?)
     }
@@ -164,6 +169,13 @@ fn section(table: Table, outer: &Scope, document: &Document) -> Result<Section, 
 }
 
 impl Scope {
+    pub(crate) fn bounds(&self, interval: PublishInterval) -> Bounds {
+        match self.first_slots {
+            Some(slots) => Span::until(interval.start_of(slots.get())).into(),
+            None => Bounds::as_asked(self.from.as_deref(), self.to.as_deref()),
+        }
+    }
+
     /// Such as `first 120 slots`. Nothing for the default.
     pub(crate) fn words(&self) -> Option<String> {
         let parts = [

@@ -1,11 +1,11 @@
 //! Turns recordings into verdicts: rules on one, a comparison of two sides, and several rounds.
 //!
 //! ```no_run
-//! use frametare_gate::{Gate, Scope, check};
+//! use frametare_gate::{Gate, Scope, check_rows};
 //!
-//! let recording = frametare_store::read("run.tare".as_ref())?;
+//! let mut recording = frametare_store::RecordingFile::open("run.tare".as_ref())?;
 //! let gate = Gate::of_rules("smooth", &["frames.p95_ms <= 16.7".into()], Scope::default());
-//! let check = check(&[gate], &recording, None)?;
+//! let check = check_rows(&[gate], &mut recording, None)?;
 //! assert!(check.passed, "{check}");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -13,12 +13,18 @@
 pub mod accept;
 mod check;
 mod compare;
+mod compat;
 mod document;
+mod evidence;
 mod figure;
 mod gate;
 mod rule;
+mod setting;
+mod verify;
 
-pub use check::{Check, Outcome, Shown, check};
+pub use check::{Check, CheckError, Outcome, Shown, check_rows};
 pub use compare::{Change, Comparison, Direction, Run, compare};
+pub use compat::check;
 pub use document::UsageError;
 pub use gate::{Gate, PRESETS, Scope};
+pub use verify::{Verification, verify_recording};

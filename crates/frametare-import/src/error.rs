@@ -1,10 +1,12 @@
 use std::io;
 
+use frametare_core::ScanError;
+
 /// Why a log cannot be read. The caller adds the file's name.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImportError {
-    /// It is something else.
+    /// It is no log. The text says what it seems to be.
     #[error(
         "it is not a recording, an Android dump, or a PresentMon, OCAT, CapFrameX or MangoHud log: {0}"
     )]
@@ -26,7 +28,7 @@ pub enum ImportError {
         "line {line}: {column} is {value:?}, which is not {expected}; correct or remove that line"
     )]
     BadCell {
-        /// Counted from 1.
+        /// The line, counted from 1.
         line: u64,
         /// The column's name.
         column: String,
@@ -43,9 +45,9 @@ pub enum ImportError {
     /// `--process` names no program in it.
     #[error("it has no process named {wanted:?}; choose one of: {}", found.join(", "))]
     NoSuchProcess {
-        /// What was asked for.
+        /// The name that was asked for.
         wanted: String,
-        /// What is there.
+        /// The first names that the log has.
         found: Vec<String>,
     },
     /// `--process` was given for a log of one unnamed program.
@@ -54,4 +56,10 @@ pub enum ImportError {
     /// Reading failed.
     #[error("{0}; {advice}", advice = if .0.kind() == io::ErrorKind::OutOfMemory { "split the log" } else { "check the path and its permissions" })]
     Io(#[from] io::Error),
+}
+
+impl From<ImportError> for ScanError {
+    fn from(error: ImportError) -> Self {
+        Self::Unreadable(error.into())
+    }
 }

@@ -1,109 +1,131 @@
 //! MangoHud. A row is a frame, or with `log_interval` set a timed sample.
 
-use std::{sync::Arc, time::Duration};
+use std::{io::Read, sync::Arc, time::Duration};
 
-use frametare_core::{Frame, Metric, Record, Sample, Scope, Stream, Timing, Unit, stats::rank};
+use frametare_core::{
+    Event, Frame, Metric, Sample, ScanError, Scope, Stream, Timing, Unit, stats::rank,
+};
 
 use crate::{
-    ImportError, Log,
-    table::{Columns, Table},
+    Emit, ImportError,
+    table::{Columns, Layout, Rows},
 };
 
 /// The rate that MangoHud showed. It is only kept where there are no frames to work from.
 const FPS: Metric = Metric::known("mangohud.fps", Unit::Fps, Scope::Process, f64::MAX);
-const SENSORS: [(&str, Metric); 2] = [
+const SENSOR_COUNT: usize = 2;
+const SENSORS: [(&str, Metric); SENSOR_COUNT] = [
     ("cpu_load", Metric::known("mangohud.cpu_load", Unit::Percent, Scope::Device, 100.0)),
     ("gpu_load", Metric::known("mangohud.gpu_load", Unit::Percent, Scope::Device, 100.0)),
 ];
 
+/// The unit, and whether the log is sampled, are told from so many rows at its start.
+const ROWS_TO_SURVEY: usize = 100_000;
+
 struct Line {
     fps: Option<f64>,
+    /// Read as milliseconds, and divided if the log turns out to have microseconds.
     frametime: Duration,
     elapsed: Duration,
-    sensors: [Option<f64>; 2],
+    sensors: [Option<f64>; SENSOR_COUNT],
 }
 
-fn needed(columns: &Columns) -> Option<[usize; 3]> {
-    Some([columns.find("fps")?, columns.find("frametime")?, columns.find("elapsed")?])
+struct LineReader {
+    fps: usize,
+    frametime: usize,
+    elapsed: usize,
+    sensors: [Option<usize>; SENSOR_COUNT],
+}
+
+impl LineReader {
+    fn new(columns: &Columns) -> Option<Self> {
+        Some(Self {
+            fps: columns.find("fps")?,
+            frametime: columns.find("frametime")?,
+            elapsed: columns.find("elapsed")?,
+            sensors: SENSORS.map(|(name, _)| columns.find(name)),
+        })
+    }
+
+    fn next(&self, rows: &mut Rows<impl Read>) -> Result<Option<Line>, ImportError> {
+        while let Some(row) = rows.next()? {
+            let times = row.time(self.frametime, 1e6)?.zip(row.time(self.elapsed, 1.0)?);
+            if let Some((frametime, elapsed)) = times {
+                // A frame of no length has the rate `inf`.
+                let unchecked = |column| row.number(column).ok().flatten();
+                let sensors = self.sensors.map(|column| unchecked(column?));
+                return Ok(Some(Line { fps: unchecked(self.fps), frametime, elapsed, sensors }));
+            }
+            rows.skip_as_untimed();
+        }
+        Ok(None)
+    }
 }
 
 pub(crate) fn is_header(columns: &Columns) -> bool {
-    needed(columns).is_some()
+    LineReader::new(columns).is_some()
 }
 
-pub(crate) fn read(table: &mut Table, log: &mut Log) -> Result<(), ImportError> {
-    let [fps, frametime, elapsed] = needed(&table.columns).ok_or(ImportError::NoFrames)?;
-    let sensors = SENSORS.map(|(name, _)| table.columns.find(name));
-    let mut lines = Vec::new();
-    table.for_each_row(|row| {
-        // As milliseconds. If they turn out to be microseconds, they are divided.
-        let (Some(frametime), Some(elapsed)) = (row.time(frametime, 1e6)?, row.time(elapsed, 1.0)?)
-        else {
-            return Ok(false);
-        };
-        // A frame of no length has the rate `inf`.
-        let unchecked = |column| row.number(column).ok().flatten();
-        lines.push(Line {
-            fps: unchecked(fps),
-            frametime,
-            elapsed,
-            sensors: sensors.map(|column| unchecked(column?)),
-        });
-        Ok(true)
-    })?;
-    let Some(first) = lines.first() else { return Ok(()) };
-    let first_elapsed = first.elapsed;
+/// Returns the log's duration.
+pub(crate) fn read(
+    layout: &Layout,
+    rows: &mut Rows<impl Read>,
+    emit: &mut Emit,
+) -> Result<Duration, ScanError> {
+    let reader = LineReader::new(&layout.columns).ok_or(ImportError::NoFrames)?;
+    let mut lines = std::iter::from_fn(|| reader.next(rows).transpose());
+    let mut start = lines.by_ref().take(ROWS_TO_SURVEY).collect::<Result<Vec<_>, _>>()?;
+    let first_elapsed = start.first().ok_or(ImportError::NoFrames)?.elapsed;
+    let divisor = if is_in_microseconds(&start)? { 1000 } else { 1 };
+    let to_true_unit = |line: Line| Line { frametime: line.frametime / divisor, ..line };
+    start = start.into_iter().map(to_true_unit).collect();
 
-    // The header is the same in both units. The rate was smoothed in old versions, so be tolerant.
-    match quantile(
-        lines.iter().filter_map(|line| Some(line.fps? * line.frametime.as_secs_f64())),
-        50,
-    ) {
-        Some(0.1..10.0) => {}
-        Some(100.0..10_000.0) => lines.iter_mut().for_each(|line| line.frametime /= 1000),
-        _ => return Err(ImportError::UnknownUnit),
-    }
-    describe(table, log);
-
-    let sampled = is_sampled(&lines);
+    let is_sampled = is_sampled(&start);
     let stream =
         Arc::new(Stream { name: "frames".into(), timing: Timing::BetweenPresents, budget: None });
     let fps = Arc::new(FPS);
+    let sensors = SENSORS.map(|(_, metric)| Arc::new(metric));
     // MangoHud writes 0 for a sensor that it cannot read.
-    let sensors = [0, 1].map(|index| {
-        lines
-            .iter()
-            .any(|line| line.sensors[index].is_some_and(|value| value != 0.0))
-            .then(|| Arc::new(SENSORS[index].1.clone()))
-    });
-    for (number, line) in (0..).zip(&lines) {
-        // A frame ends where the frames before it add up to, which a rounded `elapsed` cannot spoil.
-        let at = if sampled {
-            line.elapsed.saturating_sub(first_elapsed).max(log.duration)
+    let is_reading = |value: Option<f64>| value.is_some_and(|value| value != 0.0);
+    let mut works: [bool; SENSOR_COUNT] =
+        std::array::from_fn(|index| start.iter().any(|line| is_reading(line.sensors[index])));
+
+    let mut at = Duration::ZERO;
+    let all = start.into_iter().map(Ok).chain(lines.map(|line| line.map(to_true_unit)));
+    for (number, line) in (0..).zip(all) {
+        let line = line?;
+        let sample = |metric: &Arc<Metric>, at, value| {
+            Event::Sample(metric.clone(), Sample::polled(at, 0, number, value))
+        };
+        if is_sampled {
+            at = line.elapsed.saturating_sub(first_elapsed).max(at);
+            line.fps.map(|value| emit(sample(&fps, at, value))).transpose()?;
         } else {
-            log.duration + line.frametime
-        };
-        log.duration = at;
-        if !sampled {
-            log.records.push(Record::Frame(
-                stream.clone(),
-                Frame { at, time: Some(line.frametime), ..Frame::default() },
-            ));
+            // A frame ends where the frames before it add up to, which a rounded `elapsed` cannot spoil.
+            at += line.frametime;
+            let frame = Frame { at, time: Some(line.frametime), ..Frame::default() };
+            emit(Event::Frame(stream.clone(), frame, Vec::new()))?;
         }
-        let values = [
-            (sampled.then_some(&fps), line.fps),
-            (sensors[0].as_ref(), line.sensors[0]),
-            (sensors[1].as_ref(), line.sensors[1]),
-        ];
-        let sample = |(metric, value): (Option<&Arc<Metric>>, Option<f64>)| {
-            Some(Record::Sample(metric?.clone(), Sample::polled(at, 0, number, value?)))
-        };
-        log.records.extend(values.into_iter().filter_map(sample));
+        for ((metric, works), value) in sensors.iter().zip(&mut works).zip(line.sensors) {
+            *works |= is_reading(value);
+            value.filter(|_| *works).map(|value| emit(sample(metric, at, value))).transpose()?;
+        }
     }
-    if sampled {
-        log.warn("this log is sampled and not per frame, so it has no frame figures; capture with log_interval=0".into());
+    if is_sampled {
+        let text = "this log is sampled and not per frame, so it has no frame figures; capture with log_interval=0";
+        emit(Event::warning(at, text))?;
     }
-    Ok(())
+    Ok(at)
+}
+
+/// The header is the same in both units. The rate was smoothed in old versions, so be tolerant.
+fn is_in_microseconds(lines: &[Line]) -> Result<bool, ImportError> {
+    let products = lines.iter().filter_map(|line| Some(line.fps? * line.frametime.as_secs_f64()));
+    match quantile(products, 50) {
+        Some(0.1..10.0) => Ok(false),
+        Some(100.0..10_000.0) => Ok(true),
+        _ => Err(ImportError::UnknownUnit),
+    }
 }
 
 /// In a log of every frame, `elapsed` moves on by each frame's time.
@@ -139,19 +161,13 @@ fn quantile(values: impl Iterator<Item = f64>, percent: usize) -> Option<f64> {
 }
 
 /// Above the header are a line of names and a line of values about the machine.
-fn describe(table: &Table, log: &mut Log) {
-    log.set_detail("log_format", "MangoHud");
-    let mut lines = table
-        .preamble
-        .lines()
-        .map(|line| table.cells_of(line))
-        .filter(|cells| cells.iter().any(|cell| !cell.is_empty()));
+pub(crate) fn details(layout: &Layout) -> Vec<(String, String)> {
+    let mut lines =
+        layout.preamble_rows().filter(|cells| cells.iter().any(|cell| !cell.is_empty()));
     let names = lines.find(|cells| cells[0].eq_ignore_ascii_case("os")).unwrap_or_default();
-    for (name, value) in
-        names.iter().map(|name| name.to_lowercase()).zip(lines.next().unwrap_or_default())
-    {
-        if ["os", "cpu", "gpu", "kernel", "driver"].contains(&&*name) {
-            log.set_detail(&name, &value);
-        }
-    }
+    let pairs = names.iter().map(|name| name.to_lowercase()).zip(lines.next().unwrap_or_default());
+    let is_kept = |(name, value): &(String, String)| {
+        ["os", "cpu", "gpu", "kernel", "driver"].contains(&&**name) && !value.is_empty()
+    };
+    pairs.filter(is_kept).chain([("log_format".into(), "MangoHud".into())]).collect()
 }

@@ -9,7 +9,7 @@ pub(crate) enum DecimalMark {
 
 /// What one cell says about the mark.
 #[derive(Clone, Copy, PartialEq)]
-enum Sign {
+enum Evidence {
     Certain(DecimalMark),
     Doubtful(DecimalMark),
     /// It has no mark, or the same one several times.
@@ -23,14 +23,14 @@ impl DecimalMark {
     /// column of nothing but doubtful cells has fractions: no tool that we read groups its digits,
     /// and a spreadsheet may have converted only some of the columns.
     pub fn of<'a>(column: impl Iterator<Item = &'a str> + Clone, of_file: Option<Self>) -> Self {
-        let signs: Vec<_> = column.clone().filter_map(Self::sign).collect();
+        let evidence: Vec<_> = column.clone().filter_map(Self::evidence).collect();
         let all_doubtful = [Self::Point, Self::Comma].into_iter().find(|mark| {
-            !signs.is_empty() && signs.iter().all(|sign| *sign == Sign::Doubtful(*mark))
+            !evidence.is_empty() && evidence.iter().all(|cell| *cell == Evidence::Doubtful(*mark))
         });
         let first_doubtful = || {
-            signs
-                .iter()
-                .find_map(|sign| if let Sign::Doubtful(mark) = sign { Some(*mark) } else { None })
+            evidence.iter().find_map(|cell| {
+                if let Evidence::Doubtful(mark) = cell { Some(*mark) } else { None }
+            })
         };
         Self::certain(column)
             .or(all_doubtful)
@@ -42,26 +42,26 @@ impl DecimalMark {
     /// The mark of the first cell that leaves no doubt.
     pub fn certain<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         cells
-            .filter_map(Self::sign)
-            .find_map(|sign| if let Sign::Certain(mark) = sign { Some(mark) } else { None })
+            .filter_map(Self::evidence)
+            .find_map(|cell| if let Evidence::Certain(mark) = cell { Some(mark) } else { None })
     }
 
     /// `None` for a cell that is no number.
-    fn sign(cell: &str) -> Option<Sign> {
+    fn evidence(cell: &str) -> Option<Evidence> {
         if !cell.ends_with(|last: char| last.is_ascii_digit())
             || !cell.bytes().all(|byte| byte.is_ascii_digit() || b"-.,".contains(&byte))
         {
             return None;
         }
-        let Some(at) = cell.rfind(['.', ',']) else { return Some(Sign::Whole) };
+        let Some(at) = cell.rfind(['.', ',']) else { return Some(Evidence::Whole) };
         let (whole, fraction) = (cell[..at].trim_start_matches('-'), &cell[at + 1..]);
         let mark = if cell[at..].starts_with(',') { Self::Comma } else { Self::Point };
         Some(if whole.contains(mark.character()) {
-            Sign::Whole
+            Evidence::Whole
         } else if fraction.len() != 3 || whole.len() > 3 || whole.starts_with('0') {
-            Sign::Certain(mark)
+            Evidence::Certain(mark)
         } else {
-            Sign::Doubtful(mark)
+            Evidence::Doubtful(mark)
         })
     }
 

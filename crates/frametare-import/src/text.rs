@@ -1,25 +1,53 @@
 //! From a file's bytes to text.
 
-use std::borrow::Cow;
+use std::{
+    borrow::Cow,
+    io::{self, Read},
+};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-/// By the byte-order mark; else UTF-16 if every other byte is zero, UTF-8 if it is valid, and
-/// Windows-1252 if not. Lines end in `\n`, with or without `\r`.
-pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+/// By the byte-order mark, or UTF-16 if every other byte is zero. `None` for one-byte text.
+pub(crate) fn marked_encoding(start: &[u8]) -> Option<&'static Encoding> {
     let mostly_zero = |parity: usize| {
-        bytes.iter().take(64).skip(parity).step_by(2).filter(|byte| **byte == 0).count() > 16
+        start.iter().take(64).skip(parity).step_by(2).filter(|byte| **byte == 0).count() > 16
     };
-    let text = match Encoding::for_bom(bytes) {
-        Some((encoding, length)) => encoding.decode_without_bom_handling(&bytes[length..]).0,
-        None if mostly_zero(1) => UTF_16LE.decode_without_bom_handling(bytes).0,
-        None if mostly_zero(0) => UTF_16BE.decode_without_bom_handling(bytes).0,
-        None => match str::from_utf8(bytes) {
-            Ok(text) => text.into(),
-            // Cut in the middle of its last character.
-            Err(error) if error.error_len().is_none() => String::from_utf8_lossy(bytes),
-            Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
-        },
-    };
-    if text.contains('\n') { text } else { text.replace('\r', "\n").into() }
+    match Encoding::for_bom(start) {
+        Some((encoding, _)) => Some(encoding),
+        None if mostly_zero(1) => Some(UTF_16LE),
+        None if mostly_zero(0) => Some(UTF_16BE),
+        None => None,
+    }
+}
+
+/// The marked encoding; else UTF-8 if the bytes are valid as that, and Windows-1252 if not.
+pub(crate) fn encoding_of(mut input: impl Read) -> io::Result<&'static Encoding> {
+    let mut bytes = Vec::new();
+    input.by_ref().take(64).read_to_end(&mut bytes)?;
+    if let Some(encoding) = marked_encoding(&bytes) {
+        return Ok(encoding);
+    }
+    let mut decoder = UTF_8.new_decoder_without_bom_handling();
+    let mut text = vec![0; 65 << 10];
+    while !bytes.is_empty() {
+        // Never "last", since a log may be cut in the middle of its last character.
+        let (result, ..) = decoder.decode_to_utf8_without_replacement(&bytes, &mut text, false);
+        if matches!(result, DecoderResult::Malformed(..)) {
+            return Ok(WINDOWS_1252);
+        }
+        bytes.clear();
+        input.by_ref().take(64 << 10).read_to_end(&mut bytes)?;
+    }
+    Ok(UTF_8)
+}
+
+/// The character that ends the lines of a text that starts so.
+pub(crate) fn line_end(start: &str) -> u8 {
+    if start.contains('\n') || !start.contains('\r') { b'\n' } else { b'\r' }
+}
+
+/// Lines of the result end in `\n`, with or without `\r`.
+pub(crate) fn decode<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Cow<'a, str> {
+    let text = encoding.decode_with_bom_removal(bytes).0;
+    if line_end(&text) == b'\n' { text } else { text.replace('\r', "\n").into() }
 }

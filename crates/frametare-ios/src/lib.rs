@@ -1,6 +1,7 @@
 //! An iPhone or iPad as a source of records: its GPU, and one app's CPU and memory.
 //!
-//! `idevice` carries the bytes to the Instruments service. What is said over them is all here.
+//! `idevice` carries the bytes to the Instruments service. The protocol on top of them is in this crate.
+//! [`Ios`] plugs it into `frametare-record`, and [`Source`] runs it by itself.
 //!
 //! ```no_run
 //! use std::{thread, time::{Duration, Instant}};
@@ -20,6 +21,7 @@
 //! # Ok::<(), frametare_ios::IosError>(())
 //! ```
 
+mod adapter;
 mod app;
 pub mod archive;
 mod capture;
@@ -32,6 +34,7 @@ mod settings;
 mod source;
 mod transport;
 
+pub use adapter::Ios;
 pub use capture::{Opened, Ready, Update, capture, open};
 pub use connection::Stream;
 pub use error::IosError;

@@ -7,7 +7,7 @@ use frametare_core::{Metric, Policy, PublishInterval, SourceInterval, metric::*}
 /// What to capture.
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// The names of the metrics. None stands for all.
+    /// The names of the metrics. Empty for all.
     pub metrics: Vec<String>,
     /// The bundle identifier of the app whose CPU and memory to read.
     pub app: Option<String>,
@@ -46,6 +46,6 @@ impl Settings {
     }
 
     pub(crate) fn wants(&self, metric: &Metric) -> bool {
-        self.metrics.is_empty() || self.metrics.iter().any(|name| *name == metric.name)
+        is_chosen(&self.metrics, metric)
     }
 }

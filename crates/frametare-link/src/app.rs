@@ -7,12 +7,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_core::Unit;
+use frametare_core::{FrameField, Unit};
 
 use crate::{
     memory,
     sender::{self, Outbox},
-    wire::{self, Message, ns},
+    wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
 };
 
 /// One present, with as much as the app knows about it.
@@ -21,11 +21,11 @@ use crate::{
 pub struct Frame {
     /// When it was presented.
     pub presented: Instant,
-    /// When it was first asked for. With this, a window that rests is not taken for a slow one.
+    /// When it was first asked for. With this, idle time before the frame does not count as frame time.
     pub requested: Option<Instant>,
     /// The CPU time in the app's draw.
     pub draw: Option<Duration>,
-    /// The time that a frame may take. Without it, a rest is a wait of over 16,666,667 ns.
+    /// The time that a frame may take. Without it, idle time is a wait of over 16,666,667 ns.
     pub budget: Option<Duration>,
     /// Whether to store it and leave it out of the figures.
     pub warm_up: bool,
@@ -39,7 +39,7 @@ impl Frame {
 }
 
 /// Sets how many records can wait to be sent, from 256 to 65,536. It is 4,096 otherwise, at 288 bytes
-/// each. Call it before anything else of the link's.
+/// each. Call it before any other function of this crate.
 pub fn set_queue_length(records: usize) {
     sender::QUEUE_LENGTH.store(records.clamp(256, 65_536), Relaxed);
 }
@@ -59,7 +59,7 @@ pub async fn recording_starts() {
     .await;
 }
 
-/// The app has just presented a frame, in the stream named `frames`.
+/// Sends a frame that the app has just presented, in the stream named `frames`.
 #[inline]
 pub fn frame() {
     if is_recording() {
@@ -67,7 +67,7 @@ pub fn frame() {
     }
 }
 
-/// A frame of the window or swapchain that the app calls `stream`.
+/// Sends a frame of the window or swapchain that the app calls `stream`.
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
     send(|outbox| Message::Frame {
@@ -80,13 +80,27 @@ pub fn frame_of(stream: &str, frame: Frame) {
     });
 }
 
-/// The current value of a plain number.
+/// [`frame_of`], with further values such as [`GPU_TIME`](frametare_core::frame_field::GPU_TIME).
+pub fn frame_with_values(stream: &str, frame: Frame, values: &[(&FrameField, f64)]) {
+    for chunk in values.chunks(VALUES_IN_A_MESSAGE) {
+        send(|outbox| Message::FrameValues {
+            frame: outbox.time_of(frame.presented),
+            values: std::array::from_fn(|index| {
+                let (field, value) = *chunk.get(index)?;
+                Some(FrameValue { name: wire::cut(&field.name), unit: field.unit, value })
+            }),
+        });
+    }
+    frame_of(stream, frame);
+}
+
+/// Sends the current value of a plain number.
 #[inline]
 pub fn gauge(name: &str, value: f64) {
     gauge_in(name, Unit::Number, value);
 }
 
-/// The current value of something that has a unit.
+/// Sends the current value of something that has a unit.
 #[inline]
 pub fn gauge_in(name: &str, unit: Unit, value: f64) {
     send(|outbox| Message::Gauge {

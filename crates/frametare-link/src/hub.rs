@@ -12,13 +12,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_core::{Note, Record};
+use frametare_core::{Event, LossFacts, Note, NoteFacts, NoteKind, RecordKinds};
 
 use crate::{
     clock::Clock,
     decoder::{Decoder, Names},
-    socket,
+    socket::{self, Stream},
     wire::{self, Message},
+    workers::Workers,
 };
 
 /// The most apps that can be connected at once.
@@ -26,28 +27,28 @@ const MAX_CONNECTIONS: usize = 256;
 const MAX_BATCH: usize = 1024;
 /// An app listens from its first call to the link, which may come long after we start.
 const ATTACH_EVERY: Duration = Duration::from_millis(500);
+const GREETING_TIMEOUT: Duration = Duration::from_secs(2);
 
-const GREETING_PATIENCE: Duration = Duration::from_secs(2);
-
-/// Receives from apps, until the process ends.
+/// Receives from apps, until [`Hub::close`] or the end of the process.
 #[derive(Clone)]
 pub struct Hub(Arc<Shared>);
 
 struct Shared {
     clock: Clock,
-    deliver: Box<dyn Fn(Vec<Record>) + Send + Sync>,
+    deliver: Box<dyn Fn(Vec<Event>) + Send + Sync>,
     names: Arc<Mutex<Names>>,
     address: String,
+    workers: Workers,
     connections: AtomicUsize,
-    /// How many connections have ended without a word: those are our own, from [`Hub::drain`].
-    silent_connections: AtomicUsize,
-    listening: AtomicBool,
-    greeted: AtomicBool,
+    /// How many connections have ended with no greeting: those are our own, from [`Hub::drain`].
+    empty_connections: AtomicUsize,
+    is_listening: AtomicBool,
+    was_greeted: AtomicBool,
 }
 
 impl Hub {
-    /// A hub that hands what it receives to `deliver`. If that blocks, apps drop and count.
-    pub fn new(clock: Clock, deliver: impl Fn(Vec<Record>) + Send + Sync + 'static) -> Self {
+    /// A hub that gives what it receives to `deliver`. While that blocks, apps drop records and count them.
+    pub fn with_events(clock: Clock, deliver: impl Fn(Vec<Event>) + Send + Sync + 'static) -> Self {
         Self(Arc::new(Shared {
             clock,
             deliver: Box::new(deliver),
@@ -57,70 +58,91 @@ impl Hub {
                 process::id(),
                 RandomState::new().hash_one(0)
             ),
+            workers: Workers::default(),
             connections: AtomicUsize::new(0),
-            silent_connections: AtomicUsize::new(0),
-            listening: AtomicBool::new(false),
-            greeted: AtomicBool::new(false),
+            empty_connections: AtomicUsize::new(0),
+            is_listening: AtomicBool::new(false),
+            was_greeted: AtomicBool::new(false),
         }))
     }
 
     /// Takes connections from apps that have the returned address in [`ADDRESS_VARIABLE`](crate::ADDRESS_VARIABLE).
+    ///
+    /// # Errors
+    /// If the socket cannot be opened, or no thread can be started.
     pub fn listen(&self) -> io::Result<&str> {
-        let (listener, hub) = (socket::listen(&self.0.address)?, self.clone());
-        thread::Builder::new().name("link listener".into()).spawn(move || {
+        let listener = socket::listen(&self.0.address)?;
+        let hub = self.clone();
+        self.0.workers.spawn("link listener", move || {
             loop {
-                let (stream, receiver) = (socket::accept(&listener), hub.clone());
-                let has_room = hub.0.connections.fetch_add(1, SeqCst) < MAX_CONNECTIONS;
-                if !has_room
-                    || thread::Builder::new()
-                        .name("link".into())
-                        .spawn(move || receiver.receive(stream))
-                        .is_err()
-                {
-                    hub.0.connections.fetch_sub(1, SeqCst);
-                    hub.warn(format!(
-                        "an app was not recorded: at most {MAX_CONNECTIONS} can send at once"
-                    ));
+                let stream = socket::accept(&listener);
+                if hub.0.workers.is_closed() {
+                    return;
                 }
+                hub.serve(stream);
             }
         })?;
-        self.0.listening.store(true, SeqCst);
+        self.0.is_listening.store(true, SeqCst);
         Ok(&self.0.address)
     }
 
+    fn serve(&self, stream: Stream) {
+        let hub = self.clone();
+        let receive = move || hub.receive(&*hub.0.workers.register(stream));
+        let has_room = self.0.connections.fetch_add(1, SeqCst) < MAX_CONNECTIONS;
+        if !has_room || self.0.workers.spawn("link", receive).is_err() {
+            self.0.connections.fetch_sub(1, SeqCst);
+            self.warn(format!(
+                "an app was not recorded: at most {MAX_CONNECTIONS} can send at once"
+            ));
+        }
+    }
+
     /// Connects to a running app, now or whenever it first uses the link.
+    ///
+    /// # Errors
+    /// If no thread can be started.
     pub fn attach(&self, pid: u32) -> io::Result<()> {
         let hub = self.clone();
-        let attach = move || loop {
+        self.0.workers.spawn("link", move || loop {
             match socket::connect(&socket::address_of_app(pid)) {
                 Ok(stream) => {
                     hub.0.connections.fetch_add(1, SeqCst);
                     hub.warn_if_not_greeted(pid);
-                    return hub.receive(stream);
+                    return hub.receive(&*hub.0.workers.register(stream));
                 }
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                     return hub.warn(format!("process {pid} is another user's, so its frames are not recorded; record as that user"));
                 }
-                Err(_) => thread::sleep(ATTACH_EVERY),
+                Err(_) if hub.0.workers.sleep(ATTACH_EVERY) => {}
+                Err(_) => return,
             }
-        };
-        thread::Builder::new().name("link".into()).spawn(attach).map(drop)
+        })
     }
 
     /// Waits until every app has disconnected and all that it sent has been delivered, or for `patience`.
     pub fn drain(&self, patience: Duration) {
-        let (start, shared) = (Instant::now(), &self.0);
+        let start = Instant::now();
+        let shared = &self.0;
         // Connections are accepted in order, so once ours has been, none is still waiting.
-        let expected = shared.silent_connections.load(SeqCst)
-            + usize::from(
-                shared.listening.load(SeqCst) && socket::connect(&shared.address).is_ok(),
-            );
-        while (shared.silent_connections.load(SeqCst) < expected
+        let expected = shared.empty_connections.load(SeqCst) + usize::from(self.wake_listener());
+        while (shared.empty_connections.load(SeqCst) < expected
             || shared.connections.load(SeqCst) > 0)
             && start.elapsed() < patience
         {
             thread::sleep(Duration::from_millis(2));
         }
+    }
+
+    /// Disconnects every app, and joins the hub's threads. The apps go on, and can be recorded again.
+    pub fn close(&self) {
+        self.0.workers.close();
+        self.wake_listener();
+        self.0.workers.join();
+    }
+
+    fn wake_listener(&self) -> bool {
+        self.0.is_listening.load(SeqCst) && socket::connect(&self.0.address).is_ok()
     }
 
     /// Takes these bytes as all that one app sends.
@@ -137,50 +159,75 @@ impl Hub {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 self.warn(format!("an app was not recorded: {error}"))
             }
-            Err(_) => _ = self.0.silent_connections.fetch_add(1, SeqCst),
+            Err(_) => _ = self.0.empty_connections.fetch_add(1, SeqCst),
         }
         self.0.connections.fetch_sub(1, SeqCst);
     }
 
     fn receive_from(&self, pid: u32, input: &mut BufReader<impl Read>) {
-        self.0.greeted.store(true, SeqCst);
+        self.0.was_greeted.store(true, SeqCst);
         let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
-        let (mut batch, mut said_goodbye) = (Vec::new(), false);
+        let mut batch = Batch::default();
+        let mut said_goodbye = false;
         let error = loop {
             match wire::read_message(input) {
-                Ok(message) => {
+                Ok(Some(message)) => {
                     said_goodbye |= message == Message::Goodbye;
-                    batch.extend(decoder.record(message, self.0.clock.now()));
+                    decoder.decode(message, self.0.clock.now(), &mut batch.events);
                 }
+                Ok(None) => batch.unknown_messages += 1,
                 Err(error) => break error,
             }
-            if batch.len() == MAX_BATCH || (input.buffer().is_empty() && !batch.is_empty()) {
-                (self.0.deliver)(std::mem::take(&mut batch));
+            if batch.events.len() >= MAX_BATCH || input.buffer().is_empty() {
+                if self.0.workers.is_closed() {
+                    return;
+                }
+                self.deliver(pid, std::mem::take(&mut batch));
             }
         };
-        (self.0.deliver)(batch);
+        self.deliver(pid, batch);
         if error.kind() == io::ErrorKind::InvalidData {
             self.warn(format!("the link to process {pid} was closed: {error}"));
-        } else if !said_goodbye {
-            self.warn(format!(
+        } else if !said_goodbye && !self.0.workers.is_closed() {
+            let text = format!(
                 "process {pid} {}, so the last records that it made may be missing",
                 Note::ENDED_ABRUPTLY
-            ));
+            );
+            let facts = NoteFacts::new(NoteKind::AbruptExit, Some(pid));
+            (self.0.deliver)(vec![Event::Note(Note { at: self.0.clock.now(), text }, facts)]);
+        }
+    }
+
+    fn deliver(&self, pid: u32, Batch { mut events, unknown_messages }: Batch) {
+        if unknown_messages > 0 {
+            let reason = format!(
+                "process {pid} sent messages that this frametare does not know; update frametare"
+            );
+            let facts = LossFacts::of(RecordKinds::empty());
+            events.push(Event::loss(self.0.clock.now(), unknown_messages, reason, facts));
+        }
+        if !events.is_empty() {
+            (self.0.deliver)(events);
         }
     }
 
     /// An app serves one recorder at a time, and leaves another waiting.
     fn warn_if_not_greeted(&self, pid: u32) {
         let hub = self.clone();
-        _ = thread::Builder::new().spawn(move || {
-            thread::sleep(GREETING_PATIENCE);
-            if !hub.0.greeted.load(SeqCst) {
+        _ = self.0.workers.spawn("link greeting", move || {
+            if hub.0.workers.sleep(GREETING_TIMEOUT) && !hub.0.was_greeted.load(SeqCst) {
                 hub.warn(format!("process {pid} sent no frames at first: it was stopped, or another recorder had it"));
             }
         });
     }
 
     fn warn(&self, text: String) {
-        (self.0.deliver)(vec![Record::Note(Note { at: self.0.clock.now(), text })]);
+        (self.0.deliver)(vec![Event::warning(self.0.clock.now(), text)]);
     }
+}
+
+#[derive(Default)]
+struct Batch {
+    events: Vec<Event>,
+    unknown_messages: u64,
 }

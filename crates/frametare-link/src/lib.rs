@@ -19,6 +19,7 @@
 
 mod app;
 pub mod clock;
+mod compat;
 mod decoder;
 mod hub;
 pub mod memory;
@@ -27,14 +28,15 @@ mod sender;
 mod socket;
 pub mod why;
 mod wire;
+mod workers;
 
 pub use app::{
-    Frame, dropped, flush, frame, frame_of, gauge, gauge_in, is_recording, marker,
-    recording_starts, set_queue_length,
+    Frame, dropped, flush, frame, frame_of, frame_with_values, gauge, gauge_in, is_recording,
+    marker, recording_starts, set_queue_length,
 };
-pub use frametare_core::Unit;
+pub use frametare_core::{FrameField, Unit, frame_field};
 pub use hub::Hub;
-pub use wire::MAX_NAME_BYTES;
+pub use wire::{MAX_FIELD_NAME_BYTES, MAX_NAME_BYTES};
 
 /// The environment variable that tells a launched app where its recorder listens.
 pub const ADDRESS_VARIABLE: &str = "FRAMETARE_LINK";

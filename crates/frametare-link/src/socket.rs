@@ -49,6 +49,17 @@ pub(crate) fn connect(address: &str) -> io::Result<Stream> {
     if is_this_user(&stream) { Ok(stream) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 
+/// Ends a read that another thread is blocked in. A Windows pipe has no such call.
+pub(crate) fn shut_down(stream: &Stream) {
+    cfg_select! {
+        unix => {
+            let Stream::UdSocket(socket) = stream;
+            _ = socket.inner().shutdown(std::net::Shutdown::Both);
+        }
+        _ => { _ = stream; }
+    }
+}
+
 #[cfg(unix)]
 fn is_this_user(stream: &Stream) -> bool {
     stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(crate::os::user_id()))

@@ -2,6 +2,9 @@
 //!
 //! The greeting is `FTLK`, the version as a `u16` and the app's process id as a `u32`. Each message
 //! is its length as a `u16` and then its `postcard` bytes. All numbers of fixed size are little-endian.
+//!
+//! Apps that are already deployed send these bytes, so no message ever changes: `wire/pinned.rs`
+//! pins each. A new message goes at the end of [`Message`], and a recorder skips those it does not know.
 
 use std::{
     io::{self, Read},
@@ -12,7 +15,7 @@ use arrayvec::ArrayString;
 use frametare_core::{Occasion, Phase, Unit};
 use serde::{Deserialize, Serialize};
 
-/// Raise it with any change to [`Message`], and keep reading the older ones.
+/// A recorder refuses a higher version, so raise it only for a change that skipping cannot handle.
 pub(crate) const VERSION: u16 = 2;
 const MAGIC: &[u8; 4] = b"FTLK";
 const MAX_MESSAGE_BYTES: usize = 512;
@@ -22,8 +25,20 @@ pub const MAX_NAME_BYTES: usize = 200;
 
 pub(crate) type Name = ArrayString<MAX_NAME_BYTES>;
 
-/// A cause.
+/// The longest name of a frame's field. A longer one is cut, and ends in `…`.
+pub const MAX_FIELD_NAME_BYTES: usize = 32;
+/// As many as leave the message no larger than the others, whose size every place in the queue has.
+pub(crate) const VALUES_IN_A_MESSAGE: usize = 5;
+
+/// The text of a cause.
 pub(crate) type Words = ArrayString<140>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct FrameValue {
+    pub name: ArrayString<MAX_FIELD_NAME_BYTES>,
+    pub unit: Unit,
+    pub value: f64,
+}
 
 /// Nanoseconds on the app's own `Instant` clock, from an origin of its choosing.
 pub(crate) type AppTime = i64;
@@ -106,7 +121,15 @@ pub(crate) enum Message {
     },
     /// Since version 2. This process is a fork that has records and no thread to send them.
     Forked,
+    /// Further values of the frame with this time of present, which follows.
+    FrameValues {
+        frame: AppTime,
+        values: [Option<FrameValue>; VALUES_IN_A_MESSAGE],
+    },
 }
+
+/// How many variants [`Message`] has.
+const KNOWN_MESSAGES: u32 = 14;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
@@ -160,14 +183,19 @@ pub(crate) fn read_greeting(input: &mut impl Read) -> io::Result<u32> {
     }
 }
 
-pub(crate) fn read_message(input: &mut impl Read) -> io::Result<Message> {
+/// `None` for a message of a later frametare, which has been skipped.
+pub(crate) fn read_message(input: &mut impl Read) -> io::Result<Option<Message>> {
     let length = usize::from(u16::from_le_bytes(read_array(input)?));
     let mut buffer = [0; MAX_MESSAGE_BYTES];
     let body = buffer
         .get_mut(..length)
         .ok_or_else(|| invalid(format!("it sent a message of {length} bytes")))?;
     input.read_exact(body)?;
+    if postcard::from_bytes::<u32>(body).is_ok_and(|variant| variant >= KNOWN_MESSAGES) {
+        return Ok(None);
+    }
     postcard::from_bytes(body)
+        .map(Some)
         .map_err(|error| invalid(format!("it sent a message that cannot be read ({error})")))
 }
 
@@ -179,6 +207,9 @@ fn read_array<const LENGTH: usize>(input: &mut impl Read) -> io::Result<[u8; LEN
 fn invalid(reason: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, reason)
 }
+
+#[cfg(test)]
+mod pinned;
 
 #[cfg(test)]
 mod tests {
@@ -199,14 +230,17 @@ mod tests {
         };
         let mut bytes = Vec::new();
         append(&message, &mut bytes);
-        assert_eq!(read_message(&mut &bytes[..]).unwrap(), message);
+        assert_eq!(read_message(&mut &bytes[..]).unwrap(), Some(message));
     }
 
     #[test]
     fn version_1_is_still_read() {
         let mut bytes = &b"FTLK\x01\0\x07\0\0\0\x05\0\x03\x02go\x02"[..];
         assert_eq!(read_greeting(&mut bytes).unwrap(), 7);
-        assert_eq!(read_message(&mut bytes).unwrap(), Message::Marker { name: name("go"), at: 1 });
+        assert_eq!(
+            read_message(&mut bytes).unwrap(),
+            Some(Message::Marker { name: name("go"), at: 1 })
+        );
     }
 
     #[test]

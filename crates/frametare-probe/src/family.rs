@@ -1,4 +1,4 @@
-//! Everything that this process has launched, read as one.
+//! A process and its descendants, read as one.
 
 mod cpu_account;
 #[cfg_attr(target_os = "linux", path = "family/linux.rs")]
@@ -38,9 +38,19 @@ impl Default for FamilyProbe {
 }
 
 impl FamilyProbe {
-    /// Make it just before the launch: all of a member's CPU time counts from now.
+    /// Reads all children from now on. Call it just before the launch: all of a member's CPU time counts from now.
     pub fn new() -> Self {
-        let tree = Tree::from_now();
+        Self::of_tree(Tree::from_now())
+    }
+
+    /// Reads only this new child and its descendants, and none of this process's other children.
+    ///
+    /// A descendant that is orphaned before a call has seen it is missed.
+    pub fn of_child(pid: u32) -> Self {
+        Self::of_tree(Tree::below(pid))
+    }
+
+    fn of_tree(tree: Tree) -> Self {
         Self {
             cpu: CpuAccount::starting_at(tree.own_reaped_cpu_time()),
             tree,
@@ -60,7 +70,12 @@ impl FamilyProbe {
             .collect()
     }
 
-    /// Their memory now, and their loads since the previous call or since [`FamilyProbe::new`].
+    /// The ids of the members that the last [`FamilyProbe::sample`] read.
+    pub fn sampled_pids(&self) -> impl Iterator<Item = u32> {
+        self.members.keys().copied()
+    }
+
+    /// The members' memory now, and their loads since the previous call or since [`FamilyProbe::new`].
     pub fn sample(&mut self) -> Resources {
         let own_reaped = self.tree.own_reaped_cpu_time();
         let found = self.tree.members();

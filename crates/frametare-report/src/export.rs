@@ -1,7 +1,62 @@
 //! A recording in formats that other tools read. `docs/recording.md` lists the columns.
 
+mod compat;
 mod perfetto;
 mod rows;
 
-pub use perfetto::{perfetto, perfetto_with_hwui_names};
-pub use rows::{csv, json_lines};
+use std::io::{self, Write};
+
+pub use compat::{csv, json_lines, perfetto, perfetto_with_hwui_names};
+use frametare_core::{RowReader, ScanError, Wanted};
+
+/// What to export.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// One table, in which an empty cell is a value that is not known.
+    Csv,
+    /// A line about the recording, and then an object for each row.
+    JsonLines,
+    /// A slice for each frame, a counter track for each metric, and an instant for each marker.
+    Perfetto,
+    /// A Perfetto trace with a ledger's kinds under the names of Android's counters, such as `hwui_Texture`.
+    PerfettoWithHwuiNames,
+}
+
+/// Why an export failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ExportError {
+    /// The recording cannot be read.
+    #[error(transparent)]
+    Read(#[from] ScanError),
+    /// The output cannot be written.
+    #[error(transparent)]
+    Write(#[from] io::Error),
+}
+
+impl Format {
+    /// Writes a recording in this format.
+    ///
+    /// # Errors
+    /// If the recording cannot be read, or the output cannot be written.
+    pub fn write(self, recording: &mut dyn RowReader, out: impl Write) -> Result<(), ExportError> {
+        // This makes the outline final, and finds a bad row of a log before anything is written.
+        recording.for_each(Wanted::empty(), drop)?;
+        match self {
+            Self::Csv => rows::write_csv(recording, out),
+            Self::JsonLines => rows::write_json_lines(recording, out),
+            Self::Perfetto => perfetto::write(recording, out, false),
+            Self::PerfettoWithHwuiNames => perfetto::write(recording, out, true),
+        }
+    }
+
+    /// Whether a file that starts with these bytes is an export in this format.
+    pub fn is_start_of_export(self, start: &[u8]) -> bool {
+        match self {
+            Self::Csv => rows::is_csv(start),
+            Self::JsonLines => rows::is_json_lines(start),
+            Self::Perfetto | Self::PerfettoWithHwuiNames => perfetto::is_trace(start),
+        }
+    }
+}

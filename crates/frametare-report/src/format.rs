@@ -1,30 +1,14 @@
 //! Values as people read them. Every command and page goes through these.
 
 use frametare_core::Unit;
+pub(crate) use frametare_core::format::fixed;
 
 /// What stands for a figure that cannot be known.
 pub const UNKNOWN: &str = "-";
 
-/// A value with its unit.
+/// A value with its unit, such as `1.5 MiB`.
 pub fn value(value: f64, unit: Unit) -> String {
-    match unit {
-        Unit::Bytes => {
-            let (size, name) = [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB")]
-                .into_iter()
-                .find(|(size, _)| value.abs() >= f64::from(*size))
-                .unwrap_or((1, "B"));
-            format!("{} {name}", fixed(value / f64::from(size), usize::from(size > 1)))
-        }
-        Unit::Percent => format!("{}%", fixed(value, if value.abs() < 1.0 { 2 } else { 1 })),
-        Unit::Milliseconds => format!("{} ms", fixed(value, 2)),
-        Unit::Fps => format!("{} fps", fixed(value, 1)),
-        Unit::Number | Unit::Count if value != 0.0 && value.abs() < 0.01 => format!("{value:.1e}"),
-        Unit::Number | Unit::Count => fixed(value, if value.fract() == 0.0 { 0 } else { 2 }),
-    }
-}
-
-pub(crate) fn fixed(value: f64, decimals: usize) -> String {
-    if value.abs() >= 1e15 { format!("{value:.2e}") } else { format!("{value:.decimals$}") }
+    unit.format(value)
 }
 
 /// Someone's text, made safe for a terminal: control characters are spelt out.

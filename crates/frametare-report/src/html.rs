@@ -1,22 +1,31 @@
 //! The report: one page that needs no network.
 
+mod histogram;
+mod line;
 mod plots;
+mod run;
+mod worst;
 
-use frametare_core::Recording;
+use frametare_core::{RowReader, ScanError};
 use minijinja::{Environment, context, value::Serde};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{Span, Summary, Table, tables};
+use self::run::Run;
+use crate::Table;
 
 /// Findings that go above the recordings on a page.
 #[derive(Clone, Debug, Default, Serialize)]
-#[allow(missing_docs)]
 pub struct Section {
+    /// Its heading.
     pub title: String,
+    /// The sentence under the heading. It may be empty.
     pub headline: String,
+    /// What a reader should know.
     pub warnings: Vec<String>,
+    /// Its tables.
     pub tables: Vec<Table>,
+    /// Changes to draw as bars.
     pub bars: Vec<Bar>,
 }
 
@@ -27,7 +36,7 @@ pub struct Bar {
     pub name: String,
     /// The interval's low end, the change and the high end, in percent of the base.
     pub percents: [f64; 3],
-    /// In words. `better` and `worse` have colours.
+    /// The verdict in words. `better` and `worse` have colours.
     pub verdict: &'static str,
 }
 
@@ -47,41 +56,54 @@ fn reach_percent(bars: &[Bar]) -> f64 {
         .unwrap_or(400.0)
 }
 
-/// A page about these recordings, each with the name to show for it. Several overlay in each plot.
-pub fn report(recordings: &[(String, Recording)]) -> String {
-    report_with(&[], recordings)
+/// A page about some recordings, which overlay in each plot. It keeps their plots, and not their frames.
+#[derive(Default)]
+pub struct Report {
+    runs: Vec<Run>,
 }
 
-/// The same, with findings at the top. Each recording's own figures are then folded away.
-pub fn report_with(sections: &[Section], recordings: &[(String, Recording)]) -> String {
-    let sections = sections.iter().map(|section| {
-        let (mut json, reach) = (json!(section), reach_percent(&section.bars));
-        json["reach"] = (reach as u32).into();
-        for (place, bar) in section.bars.iter().enumerate() {
-            json["bars"][place]["x"] =
-                json!(bar.percents.map(|percent| 50.0 + 50.0 * (percent / reach).clamp(-1.0, 1.0)));
-        }
-        json
-    });
-    let summaries: Vec<_> = recordings
-        .iter()
-        .map(|(_, recording)| Summary::of(recording, &Span::whole(recording)))
-        .collect();
-    let files = recordings.iter().zip(&summaries).map(|((name, recording), summary)| {
-        json!({ "name": name, "headline": summary.headline(), "tables": summary.tables(), "largest": tables::largest_groups(recording), "warnings": summary.warnings, "details": summary.details })
-    });
-    let page = context! {
-        sections => Serde(sections.collect::<Vec<_>>()),
-        files => Serde(files.collect::<Vec<_>>()),
-        // Not through the template's own values, which would take ten times the memory.
-        plots => json!(plots::of(recordings)).to_string().replace('<', "\\u003c"),
-        uplot_licence => include_str!("../vendor/uplot-1.6.32/LICENSE"),
-        style => concat!(include_str!("../vendor/uplot-1.6.32/uPlot.min.css"), include_str!("html/report.css")),
-        uplot => include_str!("../vendor/uplot-1.6.32/uPlot.iife.min.js"),
-        script => concat!(include_str!("html/report.js"), include_str!("html/worst.js")),
-    };
-    // The name's ending turns escaping on.
-    Environment::new()
-        .render_named_str("report.html", include_str!("html/report.html"), page)
-        .expect("the built-in template is valid")
+impl Report {
+    /// Reads a recording, and adds it under this name. After an error, the report is as it was.
+    ///
+    /// # Errors
+    /// If the recording is damaged or cannot be read.
+    pub fn add(&mut self, name: &str, recording: &mut dyn RowReader) -> Result<(), ScanError> {
+        Run::read(name, recording).map(|run| self.runs.push(run))
+    }
+
+    /// The page. With `sections` at its top, each recording's own figures are folded away.
+    pub fn to_html(&self, sections: &[Section]) -> String {
+        let sections = sections.iter().map(|section| {
+            let reach = reach_percent(&section.bars);
+            let mut json = json!(section);
+            json["reach"] = (reach as u32).into();
+            for (index, bar) in section.bars.iter().enumerate() {
+                json["bars"][index]["x"] = json!(
+                    bar.percents.map(|percent| 50.0 + 50.0 * (percent / reach).clamp(-1.0, 1.0))
+                );
+            }
+            json
+        });
+        // Straight to text: as the template's own values, the plots would take ten times the memory.
+        let plots = serde_json::to_string(&plots::of(&self.runs)).unwrap_or_default();
+        let page = context! {
+            sections => Serde(sections.collect::<Vec<_>>()),
+            files => Serde(self.runs.iter().map(|run| &run.text).collect::<Vec<_>>()),
+            uplot_licence => include_str!("../vendor/uplot-1.6.32/LICENSE"),
+            style => concat!(include_str!("../vendor/uplot-1.6.32/uPlot.min.css"), include_str!("html/report.css")),
+            uplot => include_str!("../vendor/uplot-1.6.32/uPlot.iife.min.js"),
+            script => concat!(include_str!("html/report.js"), include_str!("html/worst.js")),
+            plots => { plots }.replace('<', "\\u003c"),
+        };
+        // The name's ending turns escaping on.
+        Environment::new()
+            .render_named_str("report.html", include_str!("html/report.html"), page)
+            .expect("the built-in template is valid")
+    }
+}
+
+/// Whether a file that starts with these bytes is a report.
+pub fn is_report(start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    start.starts_with("<!doctype html>") && start.contains("\n<title>frametare: ")
 }

@@ -1,15 +1,21 @@
 //! What a recording says: a summary, an HTML report, and exports for other tools.
 //!
-//! ```
-//! use frametare_report::{Span, Summary};
+//! All of them read one row at a time, from a recording or a log of any length.
 //!
-//! fn after_start_up(recording: frametare_core::Recording) -> Result<String, frametare_report::SpanError> {
-//!     let summary = Summary::of(&recording, &Span::between(&recording, Some("5s"), None)?);
-//!     println!("{summary}");
-//!     Ok(frametare_report::report(&[("run".into(), recording)])) // One HTML page.
+//! ```
+//! use frametare_core::RowReader;
+//! use frametare_report::{Analysis, AnalysisError, Bounds, Report};
+//!
+//! fn after_start_up(recording: &mut dyn RowReader) -> Result<String, AnalysisError> {
+//!     println!("{}", Analysis::read(recording, &Bounds::between(Some("5s"), None))?.summary);
+//!     let mut report = Report::default();
+//!     report.add("run", recording)?;
+//!     Ok(report.to_html(&[])) // One page.
 //! }
 //! ```
 
+mod analysis;
+mod compat;
 pub mod export;
 pub mod format;
 mod html;
@@ -17,14 +23,21 @@ mod memory;
 mod qualification;
 mod slowness;
 mod span;
+mod stream;
 mod summary;
+mod table;
 mod tables;
 mod text;
+mod warning;
 
-pub use html::{Bar, Section, report, report_with};
+pub use analysis::{Analysis, AnalysisError};
+pub use compat::{report, report_with, warnings};
+pub use html::{Bar, Report, Section, is_report};
 pub use memory::{GrowthSummary, KindSummary, LeakSummary, MemorySummary};
 pub use qualification::{FieldRange, Qualification};
 pub use slowness::{CauseSummary, StallSummary};
-pub use span::{Span, SpanError};
-pub use summary::{MarkerSummary, MetricSummary, StreamSummary, Summary, warnings};
-pub use tables::Table;
+pub use span::{Bounds, Span, SpanError};
+pub use stream::{StreamSummary, ValueSummary};
+pub use summary::{MarkerSummary, MetricSummary, Summary};
+pub use table::Table;
+pub use warning::warnings_of;

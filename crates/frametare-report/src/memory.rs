@@ -1,24 +1,26 @@
 //! What a recording says of GPU memory: who holds it, what grew, and what leaked.
 
+mod samples;
+
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Census, Group, Grown, Note, Occasion, Recording, Sample, Series,
-    metric::{KindMetric, LedgerNames},
-    stats::seconds,
+    Census, Group, Grown, NoteKind, Occasion, Outline, metric::LedgerNames, stats::seconds,
 };
 use serde::Serialize;
+
+pub(crate) use self::samples::{LedgerSamples, kind_metric};
 
 /// The figures of one GPU memory ledger.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MemorySummary {
-    /// Which.
+    /// The names of the ledger.
     #[serde(skip)]
     pub names: &'static LedgerNames,
     /// The kinds that had any object.
     pub kinds: Vec<KindSummary>,
-    /// The most that all had together, at the end of any frame.
+    /// The most that all kinds had together, at the end of any frame.
     pub peak_bytes: Option<f64>,
     /// What grew from each marker to the next, largest first. `None` without two points to compare.
     pub growth: Option<Vec<GrowthSummary>>,
@@ -26,7 +28,7 @@ pub struct MemorySummary {
     pub leaks: Option<Vec<LeakSummary>>,
     /// The size of all leaks. `None` unless every context was seen to be destroyed.
     pub leaked_bytes: Option<u64>,
-    /// Their number, likewise.
+    /// The number of all leaks. `None` unless every context was seen to be destroyed.
     pub leaked_count: Option<u64>,
     /// What was alive when the process exited without destroying its context. `None` if it did not.
     pub alive_at_exit: Option<Vec<Group>>,
@@ -40,7 +42,7 @@ pub struct MemorySummary {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct KindSummary {
-    /// Such as `Texture`.
+    /// The name of the kind, such as `Texture`.
     pub kind: String,
     /// Its part when all kinds together were at their largest.
     pub bytes_at_total_peak: Option<f64>,
@@ -50,15 +52,18 @@ pub struct KindSummary {
     pub last_bytes: Option<f64>,
     /// The latest count.
     pub last_count: Option<f64>,
+    /// The number of the metric of its bytes.
+    #[serde(skip)]
+    pub(crate) metric: usize,
 }
 
 /// What one group gained between two points.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct GrowthSummary {
-    /// A marker's name, or `first frame`.
+    /// The first point: a marker's name, or `first frame`.
     pub from: String,
-    /// A marker's name, `peak` or `end`.
+    /// The second point: a marker's name, `peak` or `end`.
     pub to: String,
     /// When the second point was.
     pub to_s: f64,
@@ -71,58 +76,30 @@ pub struct GrowthSummary {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct LeakSummary {
-    /// `leaked` or `swept`.
+    /// What it outlived: `leaked` for its context, and `swept` for its frame.
     pub cause: Occasion,
     /// The objects.
     #[serde(flatten)]
     pub group: Group,
 }
 
-/// The series of the kinds that had any object, with what their names say.
-pub(crate) fn kinds_in_use<'a>(
-    recording: &'a Recording,
-    ledger: &'static LedgerNames,
-) -> impl Iterator<Item = (KindMetric<'a>, &'a Series)> {
-    recording.metrics.iter().filter_map(move |series| {
-        let metric = KindMetric::parse(&series.metric.name)
-            .filter(|metric| !metric.is_count && metric.ledger == ledger)?;
-        let counts = named(recording, &KindMetric { is_count: true, ..metric }.to_string());
-        let mut samples = series.samples.iter().chain(counts.iter().flat_map(|it| &it.samples));
-        samples.any(|(_, sample)| sample.value != 0.0).then_some((metric, series))
-    })
-}
-
-/// The kind as the app spells it, if a census has it.
-pub(crate) fn title(recording: &Recording, metric: KindMetric) -> String {
-    let last = recording.censuses.iter().rev().take(16).flat_map(|census| &census.groups);
-    let spelt = last.map(|group| &group.kind).find(|kind| KindMetric::kind_of(kind) == metric.kind);
-    spelt.cloned().unwrap_or_else(|| metric.title()) + metric.suffix
-}
-
-fn named<'a>(recording: &'a Recording, name: &str) -> Option<&'a Series> {
-    recording.metrics.iter().find(|series| series.metric.name == name)
-}
-
 impl MemorySummary {
     pub(crate) fn of(
-        recording: &Recording,
+        outline: &Outline,
+        samples: &LedgerSamples,
         names: &'static LedgerNames,
         span: &RangeInclusive<Duration>,
     ) -> Option<Self> {
-        let kinds = kinds(recording, names, span);
-        let own = || recording.censuses.iter().filter(|census| census.ledger == names.prefix);
+        let kinds = samples.kinds(outline, names);
+        let own = || outline.censuses.iter().filter(|census| census.ledger == names.prefix);
         let censuses = || own().filter(|census| span.contains(&census.at));
         let count = |occasion| censuses().filter(|census| census.occasion == occasion).count();
         let (contexts_created, contexts_destroyed) =
             (count(Occasion::Created), count(Occasion::Leaked));
         let leaks = leaks(&censuses().collect::<Vec<_>>());
-        // It may have made another context that was never heard of.
+        // Such a process may have made another context that never reached the recording.
         let was_cut_short =
-            recording.notes.iter().any(|note| note.text.contains(Note::ENDED_ABRUPTLY));
-        let totals = named(recording, names.bytes).into_iter().flat_map(|series| &series.samples);
-        let totals = totals
-            .filter(|(_, sample)| span.contains(&sample.taken))
-            .map(|(_, sample)| sample.value);
+            outline.notes.iter().any(|(_, facts)| facts.kind == NoteKind::AbruptExit);
         let all_leaks = leaks
             .as_ref()
             .filter(|_| contexts_destroyed >= contexts_created.max(1) && !was_cut_short);
@@ -133,7 +110,7 @@ impl MemorySummary {
             names,
             alive_at_exit: groups_on(Occasion::Exit, censuses()),
             kinds,
-            peak_bytes: totals.reduce(f64::max),
+            peak_bytes: samples.peak_bytes(names),
             growth: growth(censuses()),
             leaked_bytes: leaked(|group| group.bytes),
             leaked_count: leaked(|group| group.count),
@@ -142,42 +119,6 @@ impl MemorySummary {
             contexts_destroyed,
         })
     }
-}
-
-fn kinds(
-    recording: &Recording,
-    ledger: &'static LedgerNames,
-    span: &RangeInclusive<Duration>,
-) -> Vec<KindSummary> {
-    let samples = |series: Option<&Series>| -> Vec<Sample> {
-        let samples = series.into_iter().flat_map(|series| &series.samples);
-        let samples = samples.map(|(_, sample)| *sample).filter(|sample| sample.value.is_finite());
-        samples.filter(|sample| span.contains(&sample.taken)).collect()
-    };
-    let largest = |samples: &[Sample]| {
-        samples.iter().copied().max_by(|one, other| one.value.total_cmp(&other.value))
-    };
-    let mut peaks = BTreeMap::new();
-    let kinds = kinds_in_use(recording, ledger).map(|(metric, series)| {
-        let peak = *peaks.entry(metric.suffix).or_insert_with(|| {
-            largest(&samples(named(recording, &format!("{}{}", ledger.bytes, metric.suffix))))
-        });
-        let bytes = samples(Some(series));
-        let counts =
-            samples(named(recording, &KindMetric { is_count: true, ..metric }.to_string()));
-        // A kind is only sent when it changes. Keys are the app's own times, so they have no jitter.
-        let at_peak = peak.and_then(|peak| {
-            bytes.iter().rfind(|sample| sample.subject == peak.subject && sample.key <= peak.key)
-        });
-        KindSummary {
-            kind: title(recording, metric),
-            bytes_at_total_peak: at_peak.map(|sample| sample.value),
-            peak_bytes: largest(&bytes).map(|sample| sample.value),
-            last_bytes: bytes.last().map(|sample| sample.value),
-            last_count: counts.last().map(|sample| sample.value),
-        }
-    });
-    kinds.collect()
 }
 
 fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSummary>> {
@@ -199,7 +140,7 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
             continue;
         }
         let Some(before) = earlier.insert(key, census) else { continue };
-        // Nothing was heard after the first frame.
+        // No census came after the first frame.
         if before.occasion == Occasion::Frame && before.at == census.at {
             continue;
         }

@@ -1,4 +1,4 @@
-//! How a source behaves: its rate, its keys and its fields, and what it costs to listen to.
+//! How a source behaves: its rate, its keys and its fields, and what it costs to record.
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
@@ -7,14 +7,14 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::{
-    Span,
+    Table,
     format::{self, printable},
-    summary::channels,
-    tables::{Table, channels_table, or_unknown},
+    table::or_unknown,
+    tables::channels_table,
     warnings,
 };
 
-/// What a short listen to a source showed. `Display` gives the tables for people.
+/// What a short test of a source showed. `Display` gives the tables for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Qualification {
@@ -22,15 +22,15 @@ pub struct Qualification {
     pub origin: Origin,
     /// The device and the settings.
     pub details: BTreeMap<String, String>,
-    /// From the call that started sampling to the first sample.
+    /// The time from the call that started sampling to the first sample.
     pub first_response_s: f64,
     /// Each channel's rate, gaps and keys.
     pub raw: BTreeMap<String, RawStats>,
     /// Each channel's fields.
     pub fields: BTreeMap<String, BTreeMap<String, FieldRange>>,
-    /// The listener's own CPU over the whole time. 100 is one core.
+    /// The recorder's own CPU over the whole time. 100 is one core.
     pub recorder_cpu_percent: Option<f64>,
-    /// Its memory at the end.
+    /// The recorder's memory at the end.
     pub recorder_memory_bytes: Option<u64>,
     /// What went wrong on the way.
     pub warnings: Vec<String>,
@@ -44,14 +44,17 @@ pub struct FieldRange {
     pub events: u64,
     /// The least of its numbers, if it had any.
     pub min: Option<f64>,
-    /// The greatest.
+    /// The greatest of its numbers.
     pub max: Option<f64>,
 }
 
 impl Qualification {
-    /// The figures of all of `recording`. The listener's cost is left for the caller to fill in.
+    /// The figures of all of `recording`. The recorder's cost is left for the caller to fill in.
     pub fn of(recording: &Recording, first_response: Duration) -> Self {
-        let channels = channels(recording, &Span::whole(recording).0);
+        let mut channels = BTreeMap::<&str, Vec<_>>::new();
+        for event in recording.raw.iter().filter(|event| event.arrived <= recording.duration) {
+            channels.entry(&event.channel).or_default().push(event);
+        }
         let channels = || channels.iter().map(|(name, events)| ((*name).to_owned(), events));
         Self {
             origin: recording.info.origin,

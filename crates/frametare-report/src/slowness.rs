@@ -1,24 +1,21 @@
 //! What a recording says of late frames and stalls.
 
-use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
-use frametare_core::{Breakdown, Frames, Recording, Stall, stats::millis};
+use frametare_core::{Breakdown, MAX_WATCH_SILENCE, Outline, Stall, stats::millis};
 use serde::Serialize;
-
-/// A watched main thread is heard from twice a second, and an app takes a moment to exit.
-const LONGEST_SILENCE: Duration = Duration::from_millis(1500);
 
 /// The stalls of the main thread.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct StallSummary {
-    /// How many.
+    /// How many stalls there were.
     pub count: u64,
-    /// The longest, or 0 if there was none.
+    /// The longest stall, or 0 if there was none.
     pub max_ms: f64,
-    /// All together.
+    /// The time in all stalls together.
     pub total_ms: f64,
-    /// The least that counted as one.
+    /// The shortest block of the main thread that counted as a stall.
     pub threshold_ms: f64,
 }
 
@@ -26,94 +23,93 @@ pub struct StallSummary {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CauseSummary {
-    /// In a few words.
+    /// The cause in a few words, such as `draw: TableView`.
     pub cause: String,
     /// Its stalls, and the time by which its frames were late. What is both counts once.
     pub lost_ms: f64,
     /// How many frames it made late.
     pub late_frames: u64,
-    /// How many stalls it was.
+    /// How many stalls it caused.
     pub stalls: u64,
-    /// The most that it lost at once.
+    /// The most time that one of its stalls or late frames lost.
     pub worst_ms: f64,
 }
 
-fn within<'a>(
-    frames: &'a Frames,
-    span: &RangeInclusive<Duration>,
-) -> impl Iterator<Item = &'a Breakdown> {
-    frames.breakdowns.iter().filter(|frame| span.contains(&frame.at))
+/// When a watched main thread last reported, if it was silent from then until `end`.
+pub(crate) fn silent_since(outline: &Outline, end: Duration) -> Option<Duration> {
+    let spans = outline.watched.iter().filter(|span| span.from <= end);
+    let last_report = spans.map(|span| span.to.min(end)).max()?;
+    let under_way = outline.stalls.iter().filter(|stall| stall.at > end);
+    let silent_from =
+        under_way.map(|stall| stall.at.saturating_sub(stall.length)).fold(last_report, Ord::min);
+    (end - silent_from > MAX_WATCH_SILENCE).then_some(silent_from)
 }
 
-/// `None` if the source cannot tell.
-pub(crate) fn late_percent(frames: &Frames, span: &RangeInclusive<Duration>) -> Option<f64> {
-    let (all, late) =
-        (within(frames, span).count(), within(frames, span).filter(|it| it.late.is_some()).count());
-    (all > 0).then(|| 100.0 * late as f64 / all as f64)
-}
-
-/// When a watched main thread was last heard from, if it was silent from then until `end`.
-pub(crate) fn silent_since(recording: &Recording, end: Duration) -> Option<Duration> {
-    let heard = recording.stall_watches.iter().map(|watch| watch.at).filter(|at| *at <= end);
-    heard.max().filter(|last| end - *last > LONGEST_SILENCE)
-}
-
-/// `None` if nobody was watching for them, or one may have been under way at the end.
-pub(crate) fn stalls(
-    recording: &Recording,
-    span: &RangeInclusive<Duration>,
-) -> Option<StallSummary> {
-    let watches = recording.stall_watches.iter().filter(|watch| watch.at <= *span.end());
-    if silent_since(recording, *span.end()).is_some() {
+/// `None` if nobody was watching for stalls, or one may have been under way at the end.
+pub(crate) fn stalls(outline: &Outline, span: &RangeInclusive<Duration>) -> Option<StallSummary> {
+    if silent_since(outline, *span.end()).is_some() {
         return None;
     }
-    let lengths = || {
-        recording.stalls.iter().filter(|stall| span.contains(&stall.at)).map(|it| millis(it.length))
+    let watched = outline.watched.iter().filter(|watched| watched.from <= *span.end());
+    let lengths_ms = || {
+        outline.stalls.iter().filter(|stall| span.contains(&stall.at)).map(|it| millis(it.length))
     };
     Some(StallSummary {
-        threshold_ms: millis(watches.map(|watch| watch.threshold).max()?),
-        count: lengths().count() as u64,
-        max_ms: lengths().fold(0.0, f64::max),
-        total_ms: lengths().fold(0.0, |sum, ms| sum + ms),
+        threshold_ms: millis(watched.map(|watched| watched.threshold).max()?),
+        count: lengths_ms().count() as u64,
+        max_ms: lengths_ms().fold(0.0, f64::max),
+        total_ms: lengths_ms().fold(0.0, |sum, ms| sum + ms),
     })
 }
 
-/// The costliest first.
-pub(crate) fn causes(recording: &Recording, span: &RangeInclusive<Duration>) -> Vec<CauseSummary> {
-    let mut causes = BTreeMap::<&str, (CauseSummary, Vec<&Stall>)>::new();
-    for stall in recording.stalls.iter().filter(|stall| span.contains(&stall.at)) {
-        let (sum, stalls) = causes.entry(&stall.source).or_default();
-        (sum.stalls, sum.lost_ms) = (sum.stalls + 1, sum.lost_ms + millis(stall.length));
-        sum.worst_ms = sum.worst_ms.max(millis(stall.length));
-        stalls.push(stall);
-    }
-    causes.values_mut().for_each(|(_, stalls)| stalls.sort_by_key(|stall| stall.at));
-    for frame in recording.streams.iter().flat_map(|frames| within(frames, span)) {
-        let Some((lost, cause)) = &frame.late else { continue };
-        let (sum, stalls) = causes.entry(cause).or_default();
-        let last_stall = stalls[..stalls.partition_point(|stall| stall.at <= frame.at)].last();
-        sum.late_frames += 1;
-        if last_stall.is_none_or(|stall| stall.at < frame.at.saturating_sub(frame.total())) {
-            (sum.lost_ms, sum.worst_ms) =
-                (sum.lost_ms + millis(*lost), sum.worst_ms.max(millis(*lost)));
-        }
-    }
-    let mut causes: Vec<_> = causes
-        .into_iter()
-        .map(|(cause, (sum, _))| CauseSummary { cause: cause.into(), ..sum })
-        .collect();
-    causes.sort_by(|one, other| other.lost_ms.total_cmp(&one.lost_ms));
-    causes
+/// Adds up the time that each cause lost.
+#[derive(Default)]
+pub(crate) struct CauseAccumulator(BTreeMap<String, Cause>);
+
+#[derive(Default)]
+struct Cause {
+    summary: CauseSummary,
+    /// When each of its stalls ended, in order.
+    stall_ends: Vec<Duration>,
 }
 
-/// The late frames that took longest, each with its stream's name.
-pub(crate) fn worst_frames(recording: &Recording, most: usize) -> Vec<(&str, &Breakdown)> {
-    let frames = recording
-        .streams
-        .iter()
-        .flat_map(|it| it.breakdowns.iter().map(|frame| (&*it.stream.name, frame)));
-    let mut late: Vec<_> = frames.filter(|(_, frame)| frame.late.is_some()).collect();
-    late.sort_by_key(|(_, frame)| Reverse(frame.total()));
-    late.truncate(most);
-    late
+impl Cause {
+    fn add_lost_time(&mut self, lost: Duration) {
+        self.summary.lost_ms += millis(lost);
+        self.summary.worst_ms = self.summary.worst_ms.max(millis(lost));
+    }
+}
+
+impl CauseAccumulator {
+    pub fn new(stalls: &[Stall], span: &RangeInclusive<Duration>) -> Self {
+        let mut causes = BTreeMap::<String, Cause>::new();
+        for stall in stalls.iter().filter(|stall| span.contains(&stall.at)) {
+            let cause = causes.entry(stall.source.clone()).or_default();
+            cause.summary.stalls += 1;
+            cause.add_lost_time(stall.length);
+            cause.stall_ends.push(stall.at);
+        }
+        causes.values_mut().for_each(|cause| cause.stall_ends.sort());
+        Self(causes)
+    }
+
+    pub fn push(&mut self, frame: Breakdown) {
+        let due = frame.at.saturating_sub(frame.total());
+        let Some((lost, name)) = frame.late else { return };
+        let cause = self.0.entry(name).or_default();
+        cause.summary.late_frames += 1;
+        // A frame that waited for a stall lost the same time as the stall did.
+        let ended = &cause.stall_ends[..cause.stall_ends.partition_point(|end| *end <= frame.at)];
+        if ended.last().is_none_or(|end| *end < due) {
+            cause.add_lost_time(lost);
+        }
+    }
+
+    /// The costliest first.
+    pub fn finish(self) -> Vec<CauseSummary> {
+        let causes = self.0.into_iter().map(|(cause, it)| CauseSummary { cause, ..it.summary });
+        let mut causes: Vec<_> = causes.collect();
+        causes.sort_by(|one, other| other.lost_ms.total_cmp(&one.lost_ms));
+        causes
+    }
 }

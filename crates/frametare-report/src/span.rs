@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use frametare_core::Recording;
+use frametare_core::{Marker, Outline};
 
 /// A stretch of time within a recording.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,9 +15,9 @@ pub enum SpanError {
     /// The text is no marker of this recording, and no time.
     #[error("{text:?} is neither a time, such as 30s, nor a marker; {}", list(markers))]
     Unknown {
-        /// What was given.
+        /// The text that was given.
         text: String,
-        /// The recording's first markers.
+        /// The names of the recording's first markers.
         markers: Vec<String>,
     },
     /// The span has nothing in it.
@@ -25,9 +25,9 @@ pub enum SpanError {
         "from {from_s:.3} s to {to_s:.3} s is no span; --from must come before --to, within the recording's {duration_s:.3} s"
     )]
     Empty {
-        /// Where it would start.
+        /// Where the span would start.
         from_s: f64,
-        /// Where it would end.
+        /// Where the span would end.
         to_s: f64,
         /// The recording's length.
         duration_s: f64,
@@ -43,53 +43,9 @@ fn list(markers: &[String]) -> String {
 }
 
 impl Span {
-    /// All of a recording.
-    pub fn whole(recording: &Recording) -> Self {
-        Self(Duration::ZERO..=recording.duration)
-    }
-
     /// From the start until `end`, even if the recording ends sooner.
     pub fn until(end: Duration) -> Self {
         Self(Duration::ZERO..=end)
-    }
-
-    /// Each end is a marker's name or else a time, such as `90s`, `1m 30s` or `1.5`. Of several
-    /// markers with one name, `from` takes the first and `to` the first after that.
-    pub fn between(
-        recording: &Recording,
-        from: Option<&str>,
-        to: Option<&str>,
-    ) -> Result<Self, SpanError> {
-        Self::no_later_than(recording.duration, recording, from, to)
-    }
-
-    /// As [`Span::between`], but `to` may lie past the end of the recording.
-    pub fn as_asked(
-        recording: &Recording,
-        from: Option<&str>,
-        to: Option<&str>,
-    ) -> Result<Self, SpanError> {
-        Self::no_later_than(Duration::MAX, recording, from, to)
-    }
-
-    fn no_later_than(
-        latest: Duration,
-        recording: &Recording,
-        from: Option<&str>,
-        to: Option<&str>,
-    ) -> Result<Self, SpanError> {
-        let start = from.map_or(Ok(Duration::ZERO), |text| moment(recording, text, None))?;
-        let end = to
-            .map_or(Ok(recording.duration), |text| moment(recording, text, Some(start)))?
-            .min(latest);
-        if start >= end && from.or(to).is_some() {
-            return Err(SpanError::Empty {
-                from_s: start.as_secs_f64(),
-                to_s: end.as_secs_f64(),
-                duration_s: recording.duration.as_secs_f64(),
-            });
-        }
-        Ok(Self(start..=end))
     }
 
     /// Its start and its end.
@@ -98,18 +54,72 @@ impl Span {
     }
 }
 
-fn moment(
-    recording: &Recording,
-    text: &str,
-    after: Option<Duration>,
-) -> Result<Duration, SpanError> {
-    let named =
-        || recording.markers.iter().filter(|marker| marker.name == text).map(|marker| marker.at);
+/// A span as it was asked for, before it has been looked up in a recording. The default is all of it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bounds {
+    from: Option<String>,
+    to: Option<String>,
+    may_pass_end: bool,
+    /// In the place of the three above.
+    exact: Option<Span>,
+}
+
+impl From<Span> for Bounds {
+    fn from(span: Span) -> Self {
+        Self { exact: Some(span), ..Self::default() }
+    }
+}
+
+impl Bounds {
+    /// Each end is a marker's name or else a time, such as `90s`, `1m 30s` or `1.5`. Of several
+    /// markers with one name, `from` takes the first and `to` the first after that.
+    pub fn between(from: Option<&str>, to: Option<&str>) -> Self {
+        Self { from: from.map(String::from), to: to.map(String::from), ..Self::default() }
+    }
+
+    /// As [`Bounds::between`], but `to` may lie past the end of the recording.
+    pub fn as_asked(from: Option<&str>, to: Option<&str>) -> Self {
+        Self { may_pass_end: to.is_some(), ..Self::between(from, to) }
+    }
+
+    /// Looks the span up in a recording.
+    ///
+    /// # Errors
+    /// If an end is no marker and no time, or if the span is empty.
+    pub fn resolve(&self, outline: &Outline) -> Result<Span, SpanError> {
+        self.resolve_in(&outline.markers, outline.duration)
+    }
+
+    pub(crate) fn resolve_in(
+        &self,
+        markers: &[Marker],
+        duration: Duration,
+    ) -> Result<Span, SpanError> {
+        if let Some(span) = &self.exact {
+            return Ok(span.clone());
+        }
+        let (from, to) = (self.from.as_deref(), self.to.as_deref());
+        let start = from.map_or(Ok(Duration::ZERO), |text| moment(markers, text, None))?;
+        let end = to.map_or(Ok(duration), |text| moment(markers, text, Some(start)))?;
+        let end = if self.may_pass_end { end } else { end.min(duration) };
+        if start >= end && from.or(to).is_some() {
+            return Err(SpanError::Empty {
+                from_s: start.as_secs_f64(),
+                to_s: end.as_secs_f64(),
+                duration_s: duration.as_secs_f64(),
+            });
+        }
+        Ok(Span(start..=end))
+    }
+}
+
+fn moment(markers: &[Marker], text: &str, after: Option<Duration>) -> Result<Duration, SpanError> {
+    let named = || markers.iter().filter(|marker| marker.name == text).map(|marker| marker.at);
     (named().find(|at| Some(*at) > after).or_else(|| named().next()))
         .or_else(|| humantime::parse_duration(text).ok())
         .or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok())
         .ok_or_else(|| SpanError::Unknown {
             text: text.into(),
-            markers: recording.markers.iter().take(20).map(|marker| marker.name.clone()).collect(),
+            markers: markers.iter().take(20).map(|marker| marker.name.clone()).collect(),
         })
 }

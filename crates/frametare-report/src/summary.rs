@@ -1,16 +1,11 @@
 //! Every figure of a recording. Its JSON form is a contract: keys are added, and never renamed.
 
-use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::collections::BTreeMap;
 
-use frametare_core::{
-    FrameStats, Frames, MetricStats, Origin, RawEvent, RawStats, Recording, Scope, State, Timing,
-    Unit,
-    metric::{APP_LEDGER, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
-    stats::{millis, seconds},
-};
+use frametare_core::{Ending, MetricFacts, MetricStats, Origin, RawStats, Scope, State, Unit};
 use serde::Serialize;
 
-use crate::{CauseSummary, MemorySummary, Span, StallSummary, slowness};
+use crate::{CauseSummary, MemorySummary, StallSummary, StreamSummary};
 
 /// The figures of a recording, or of a span of it. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,8 +13,10 @@ use crate::{CauseSummary, MemorySummary, Span, StallSummary, slowness};
 pub struct Summary {
     /// The version of this JSON form.
     pub format: u32,
-    /// How the recording ended.
+    /// Whether the recording was finished and is unchanged.
     pub state: State,
+    /// How the recording ended. `None` for a log, and for a recording that was cut short.
+    pub ending: Option<Ending>,
     /// What kind of evidence it is.
     pub origin: Origin,
     /// The length of the span.
@@ -30,7 +27,7 @@ pub struct Summary {
     pub interval_s: f64,
     /// How many records were lost, in the whole recording.
     pub dropped: u64,
-    /// Each window, swapchain or layer; the one with most frames first.
+    /// Each window, swapchain or layer; the main one first.
     pub frames: Vec<StreamSummary>,
     /// The main thread's stalls. `None` where the source cannot see them.
     pub stalls: Option<StallSummary>,
@@ -42,9 +39,9 @@ pub struct Summary {
     pub raw: BTreeMap<String, RawStats>,
     /// GPU memory by kind, its growth and its leaks, if the app has a ledger.
     pub gpu_memory: Option<MemorySummary>,
-    /// The same for the images and buffers that the Vulkan layer saw.
+    /// The images and buffers that the Vulkan layer saw, by kind, with their growth and leaks.
     pub vulkan_memory: Option<MemorySummary>,
-    /// The same for the device memory that it saw.
+    /// The device memory that the Vulkan layer saw, by heap, with its growth and leaks.
     pub vulkan_allocations: Option<MemorySummary>,
     /// The markers in the span.
     pub markers: Vec<MarkerSummary>,
@@ -54,146 +51,44 @@ pub struct Summary {
     pub details: BTreeMap<String, String>,
 }
 
-/// The figures of one stream of frames.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct StreamSummary {
-    /// Its name.
-    pub stream: String,
-    /// What its frame time is.
-    pub frame_time: Timing,
-    /// The time that a frame may take, where the source knows it.
-    pub budget_ms: Option<f64>,
-    /// The share of its frames that reached the screen late, where the source can tell.
-    pub late_pct: Option<f64>,
-    /// The longest time with no frame, from its first until the end of the span. A rest counts.
-    pub max_gap_s: Option<f64>,
-    /// Its figures.
-    #[serde(flatten)]
-    pub stats: FrameStats,
-}
-
 /// The figures of one metric.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MetricSummary {
     /// What its values are in.
     pub unit: Unit,
-    /// What it describes.
+    /// Whether it describes a process or the whole device.
     pub scope: Scope,
     /// Its figures.
     #[serde(flatten)]
     pub stats: MetricStats,
+    /// What a reader needs to know about it.
+    #[serde(skip)]
+    pub facts: MetricFacts,
+    /// Its number in the recording.
+    #[serde(skip)]
+    pub number: usize,
 }
 
 /// A named moment.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct MarkerSummary {
-    /// When, from the start of the recording.
+    /// When it was set, from the start of the recording.
     pub at_s: f64,
-    /// The user's words.
+    /// The name that the user gave it.
     pub name: String,
 }
 
 impl Summary {
-    /// The figures of `span`.
-    pub fn of(recording: &Recording, Span(span): &Span) -> Self {
-        let mut frames: Vec<_> = (recording.streams.iter())
-            .map(|frames| StreamSummary {
-                stream: frames.stream.name.clone(),
-                frame_time: frames.stream.timing,
-                budget_ms: frames.stream.budget.map(millis),
-                late_pct: slowness::late_percent(frames, span),
-                max_gap_s: max_gap(frames, span).map(seconds),
-                stats: FrameStats::of_stream(
-                    frames.stream.timing,
-                    frames.frames.iter().filter(|frame| span.contains(&frame.at)),
-                ),
-            })
-            .collect();
-        frames.sort_by_key(|stream| Reverse(stream.stats.count));
-        let metrics = recording.metrics.iter().map(|series| {
-            let stats = MetricStats::of(series, recording.info.interval, span);
-            (
-                series.metric.name.to_string(),
-                MetricSummary { unit: series.metric.unit, scope: series.metric.scope, stats },
-            )
-        });
-        let markers = recording.markers.iter().filter(|marker| span.contains(&marker.at));
-        Self {
-            format: 1,
-            state: recording.state,
-            origin: recording.info.origin,
-            duration_s: seconds(*span.end() - *span.start()),
-            from_s: seconds(*span.start()),
-            interval_s: seconds(recording.info.interval.get()),
-            dropped: recording
-                .dropped
-                .iter()
-                .fold(0, |total, dropped| dropped.count.saturating_add(total)),
-            frames,
-            stalls: slowness::stalls(recording, span),
-            causes: slowness::causes(recording, span),
-            metrics: metrics.collect(),
-            raw: channels(recording, span)
-                .into_iter()
-                .map(|(name, events)| (name.into(), RawStats::of(&events)))
-                .collect(),
-            gpu_memory: MemorySummary::of(recording, &APP_LEDGER, span),
-            vulkan_memory: MemorySummary::of(recording, &VULKAN_OBJECTS, span),
-            vulkan_allocations: MemorySummary::of(recording, &VULKAN_ALLOCATIONS, span),
-            markers: markers
-                .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
-                .collect(),
-            warnings: warnings(recording),
-            details: recording.info.details.clone(),
-        }
+    /// The stream of this name, or else the main one, if it has frames in the span.
+    pub fn stream(&self, name: Option<&str>) -> Option<&StreamSummary> {
+        let mut streams = self.frames.iter().filter(|stream| stream.stats.count > 0);
+        streams.find(|stream| name.is_none_or(|name| stream.stream == name))
     }
-}
 
-fn max_gap(frames: &Frames, span: &RangeInclusive<Duration>) -> Option<Duration> {
-    let start =
-        frames.frames.first().filter(|first| first.at <= *span.end())?.at.max(*span.start());
-    let times = frames
-        .frames
-        .iter()
-        .map(|frame| frame.at)
-        .filter(|at| span.contains(at))
-        .chain([*span.end()]);
-    times.scan(start, |last, at| Some(at.saturating_sub(std::mem::replace(last, at)))).max()
-}
-
-pub(crate) fn channels<'a>(
-    recording: &'a Recording,
-    span: &RangeInclusive<Duration>,
-) -> BTreeMap<&'a str, Vec<&'a RawEvent>> {
-    let mut channels = BTreeMap::<&str, Vec<_>>::new();
-    for event in recording.raw.iter().filter(|event| span.contains(&event.arrived)) {
-        channels.entry(&event.channel).or_default().push(event);
+    /// The ledgers that the recording has.
+    pub fn ledgers(&self) -> impl Iterator<Item = &MemorySummary> {
+        [&self.gpu_memory, &self.vulkan_memory, &self.vulkan_allocations].into_iter().flatten()
     }
-    channels
-}
-
-/// What a reader should know before trusting a recording.
-pub fn warnings(recording: &Recording) -> Vec<String> {
-    let unsealed =
-        "the recording is unsealed: it was cut short or changed, or is still being written";
-    let mut losses = BTreeMap::<&str, u64>::new();
-    for dropped in &recording.dropped {
-        let total = losses.entry(&dropped.reason).or_default();
-        *total = total.saturating_add(dropped.count);
-    }
-    ((recording.state == State::Unsealed).then(|| unsealed.to_owned()).into_iter())
-        .chain(
-            losses.iter().map(|(reason, count)| format!("{count} records were dropped: {reason}")),
-        )
-        .chain(slowness::silent_since(recording, recording.duration).map(|at| {
-            format!(
-                "the main thread was silent from {:.1} s on: it hung, or the app had gone",
-                seconds(at)
-            )
-        }))
-        .chain(recording.notes.iter().map(|note| note.text.clone()))
-        .collect()
 }

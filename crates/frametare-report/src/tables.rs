@@ -1,69 +1,20 @@
-//! A summary as rows of words, which the terminal and the page both show.
+//! A summary as tables, which the terminal and the page both show.
 
 mod memory;
 
 use std::collections::BTreeMap;
 
 use frametare_core::{
-    RawStats, Scope, Timing, Unit,
-    metric::{IOS_FPS, KindMetric},
+    Owner, RawStats, Scope, Timing, Unit,
+    metric::{IOS_FPS, PROCESS_CPU},
 };
-use serde::Serialize;
 
 pub(crate) use self::memory::largest_groups;
 use crate::{
-    Summary,
+    Summary, Table,
     format::{self, UNKNOWN, fixed},
+    table::or_unknown,
 };
-
-/// Rows of words. `Display` lines them up for a terminal.
-#[derive(Clone, Debug, Serialize)]
-pub struct Table {
-    /// The names of its columns.
-    pub heads: Vec<&'static str>,
-    /// Each has a cell for each column.
-    pub rows: Vec<Vec<String>>,
-    /// How many cells of a row are words. The rest are figures.
-    pub names: usize,
-    /// What goes under it.
-    pub footnotes: Vec<String>,
-}
-
-impl Table {
-    /// Leaves out the columns in which nothing is known. With no rows, there is no table.
-    pub fn new(
-        heads: &[&'static str],
-        rows: Vec<Vec<String>>,
-        footnotes: Vec<String>,
-    ) -> Option<Self> {
-        let known: Vec<usize> = (0..heads.len())
-            .filter(|column| *column == 0 || rows.iter().any(|row| row[*column] != UNKNOWN))
-            .collect();
-        (!rows.is_empty()).then(|| Self {
-            heads: known.iter().map(|column| heads[*column]).collect(),
-            rows: rows
-                .iter()
-                .map(|row| known.iter().map(|column| row[*column].clone()).collect())
-                .collect(),
-            names: 1,
-            footnotes,
-        })
-    }
-
-    /// Makes so many of its first columns words.
-    pub fn with_names(self, names: usize) -> Self {
-        Self { names, ..self }
-    }
-
-    /// What stands in the place of a table that has nothing in it.
-    fn remark(words: &str) -> Self {
-        Self { heads: vec![], rows: vec![], names: 0, footnotes: vec![words.into()] }
-    }
-}
-
-pub(crate) fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
-    figure.map_or_else(|| UNKNOWN.into(), words)
-}
 
 impl Summary {
     pub(crate) fn headline(&self) -> String {
@@ -81,17 +32,13 @@ impl Summary {
     pub(crate) fn tables(&self) -> Vec<Table> {
         ([
             self.frames_table(),
+            self.frame_values_table(),
             self.causes_table(),
             self.metrics_table(),
             channels_table(&self.raw),
         ]
         .into_iter())
-        .chain(
-            [&self.gpu_memory, &self.vulkan_memory, &self.vulkan_allocations]
-                .into_iter()
-                .flatten()
-                .flat_map(|memory| memory.tables()),
-        )
+        .chain(self.ledgers().flat_map(|memory| memory.tables()))
         .chain([self.markers_table()])
         .flatten()
         .collect()
@@ -165,10 +112,21 @@ impl Summary {
         Table::new(&heads, rows.collect(), footnotes)
     }
 
+    fn frame_values_table(&self) -> Option<Table> {
+        let rows = self.frames.iter().flat_map(|stream| {
+            stream.values.values().map(|value| {
+                let [mean, max] = [value.mean, value.max].map(|it| value.unit.format(it));
+                vec![stream.stream.clone(), value.title.clone(), value.count.to_string(), mean, max]
+            })
+        });
+        let heads = ["frames", "value", "count", "mean", "max"];
+        Some(Table::new(&heads, rows.collect(), vec![])?.with_names(2))
+    }
+
     fn causes_table(&self) -> Option<Table> {
-        const MOST: usize = 10;
+        const MAX_ROWS: usize = 10;
         let ms = |ms| fixed(ms, 1) + " ms";
-        let rows = self.causes.iter().take(MOST).map(|it| {
+        let rows = self.causes.iter().take(MAX_ROWS).map(|it| {
             vec![
                 it.cause.clone(),
                 ms(it.lost_ms),
@@ -181,8 +139,9 @@ impl Summary {
                 ms(it.worst_ms),
             ]
         });
-        let more = (self.causes.len() > MOST)
-            .then(|| format!("And {} more; summary --json lists all.", self.causes.len() - MOST));
+        let more = (self.causes.len() > MAX_ROWS).then(|| {
+            format!("And {} more; summary --json lists all.", self.causes.len() - MAX_ROWS)
+        });
         let heads = ["cause", "time lost", "late frames", "stalls", "worst"];
         Table::new(&heads, rows.collect(), more.into_iter().collect()).or_else(|| {
             let threshold_ms = self.stalls.as_ref()?.threshold_ms;
@@ -196,7 +155,7 @@ impl Summary {
         let heads =
             ["metric", "mean", "median", "min", "max", "last", "per minute", "valid", "max gap"];
         // A ledger's kinds have a table of their own.
-        let metrics = self.metrics.iter().filter(|(name, _)| KindMetric::parse(name).is_none());
+        let metrics = self.metrics.iter().filter(|(_, metric)| !metric.facts.is_ledger_kind());
         let rows = metrics.map(|(name, metric)| {
             let stats = &metric.stats;
             let name = if metric.scope == Scope::Device {
@@ -220,14 +179,14 @@ impl Summary {
             ];
             [&[name][..], &values, &coverage].concat()
         });
-        let has_cpu = self.metrics.contains_key("process.cpu");
+        let has_cpu = self.metrics.contains_key(&*PROCESS_CPU.name);
         let footnote = format!(
             "One value every {} s.{}",
             self.interval_s,
             if has_cpu { " 100% CPU is one core." } else { "" }
         );
         let mut footnotes = vec![footnote];
-        if self.metrics.keys().any(|name| name.starts_with("ios.foreground.")) {
+        if self.metrics.values().any(|metric| metric.facts.owner == Owner::Foreground) {
             footnotes.push("ios.foreground is whatever was on the screen, not one app. It has no frame times, and so no jank.".into());
         }
         if self.metrics.get(&*IOS_FPS.name).and_then(|fps| fps.stats.max) == Some(60.0) {
@@ -237,14 +196,15 @@ impl Summary {
     }
 
     fn markers_table(&self) -> Option<Table> {
-        const MOST: usize = 30;
+        const MAX_ROWS: usize = 30;
         let rows = self
             .markers
             .iter()
-            .take(MOST)
+            .take(MAX_ROWS)
             .map(|marker| vec![marker.name.clone(), format!("{:.2} s", marker.at_s)]);
-        let more = (self.markers.len() > MOST)
-            .then(|| format!("And {} more; summary --json lists all.", self.markers.len() - MOST));
+        let more = (self.markers.len() > MAX_ROWS).then(|| {
+            format!("And {} more; summary --json lists all.", self.markers.len() - MAX_ROWS)
+        });
         Table::new(&["marker", "at"], rows.collect(), more.into_iter().collect())
     }
 }

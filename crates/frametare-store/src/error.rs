@@ -1,4 +1,6 @@
-use std::io;
+use std::{io, path::PathBuf};
+
+use frametare_core::ScanError;
 
 use rusqlite::ErrorCode;
 
@@ -24,6 +26,11 @@ pub enum StoreError {
     /// Its content makes no sense.
     #[error("it is damaged ({0}); get a fresh copy of it")]
     Damaged(String),
+    /// It makes no sense once the journal beside it has been applied.
+    #[error(
+        "it cannot be read together with {0}, which may be left from another recording; move that file away, and try again"
+    )]
+    ForeignJournal(PathBuf),
     /// Another program holds it.
     #[error("another program has locked it; close that program and try again")]
     Locked,
@@ -33,6 +40,23 @@ pub enum StoreError {
     /// The system would not open it.
     #[error("{0}; check the path and its permissions")]
     Io(#[from] io::Error),
+}
+
+impl From<StoreError> for ScanError {
+    fn from(error: StoreError) -> Self {
+        Self::Unreadable(error.into())
+    }
+}
+
+impl From<ScanError> for StoreError {
+    fn from(error: ScanError) -> Self {
+        match error {
+            ScanError::Unreadable(cause) => {
+                cause.downcast().map_or_else(|other| Self::Damaged(other.to_string()), |own| *own)
+            }
+            stopped => Self::Io(io::Error::other(stopped)),
+        }
+    }
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -3,34 +3,40 @@
 //! ```
 //! use std::time::Duration;
 //!
-//! use frametare_core::{Entry, Info, Marker, Origin, State};
+//! use frametare_core::{Info, Marker, Origin, Row, RowReader, State, Wanted};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("run.tare");
 //! let info = Info { origin: Origin::Desktop, interval: Default::default(), details: [].into() };
 //! let mut writer = frametare_store::Writer::create(&path, &info)?;
-//! writer.write(&Entry::Marker(Marker { at: Duration::ZERO, name: "start".into() }))?;
+//! writer.write_row(&Row::Marker(Marker { at: Duration::ZERO, name: "start".into() }))?;
 //! writer.seal(Duration::from_secs(1))?;
 //!
-//! let recording = frametare_store::read(&path)?;
-//! assert_eq!((recording.state, recording.markers.len()), (State::Sealed, 1));
+//! let mut file = frametare_store::RecordingFile::open(&path)?;
+//! file.scan(Wanted::FRAMES, &mut |row| Ok(println!("{row:?}")))?;
+//! assert_eq!((file.outline().state, file.outline().markers.len()), (State::Sealed, 1));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod compat;
+mod cursor;
 mod error;
 mod file;
+mod outline;
 mod reader;
+mod scan;
 mod seal;
 mod writer;
 
+pub use compat::{Reader, read};
 pub use error::StoreError;
 pub use file::is_database;
-pub use reader::{Reader, read};
+pub use reader::RecordingFile;
 pub use seal::Seal;
 pub use writer::Writer;
 
 /// The newest format that this build reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 /// "TARE", in SQLite's header.
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"TARE");

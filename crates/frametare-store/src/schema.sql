@@ -154,3 +154,63 @@ CREATE TABLE stall_watches (
     at_ns INTEGER NOT NULL,
     threshold_ns INTEGER NOT NULL
 ) STRICT;
+
+-- Since format 3.
+CREATE TABLE frame_fields (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    title TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE frame_values (
+    id INTEGER PRIMARY KEY,
+    frame INTEGER NOT NULL REFERENCES frames,
+    field INTEGER NOT NULL REFERENCES frame_fields,
+    value REAL NOT NULL
+) STRICT;
+
+CREATE TABLE metric_facts (
+    id INTEGER PRIMARY KEY REFERENCES metrics,
+    base_name TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    pid INTEGER,
+    sampling TEXT NOT NULL,
+    ledger TEXT,
+    ledger_kind TEXT,
+    measure TEXT
+) STRICT;
+
+CREATE TABLE stream_facts (
+    id INTEGER PRIMARY KEY REFERENCES streams,
+    pid INTEGER,
+    is_fallback INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE loss_facts (
+    id INTEGER PRIMARY KEY REFERENCES dropped,
+    kinds TEXT NOT NULL,
+    stream TEXT,
+    since_ns INTEGER
+) STRICT;
+
+CREATE TABLE note_facts (
+    id INTEGER PRIMARY KEY REFERENCES notes,
+    kind TEXT NOT NULL,
+    pid INTEGER
+) STRICT;
+
+CREATE TABLE watched (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER,
+    from_ns INTEGER NOT NULL,
+    to_ns INTEGER NOT NULL,
+    threshold_ns INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE ending (
+    id INTEGER PRIMARY KEY,
+    cause TEXT NOT NULL,
+    exit_code INTEGER,
+    signal INTEGER
+) STRICT;

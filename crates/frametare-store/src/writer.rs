@@ -10,20 +10,24 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Breakdown, Census, Entry, Info};
+use frametare_core::{
+    Breakdown, Census, Dropped, Frame, Info, LossFacts, Metric, MetricFacts, NoteFacts, Row,
+};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
-use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, seal};
+use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, scan};
 
-/// Any commit survives the recorder's death. Waiting for the disk as well costs more than all else
-/// that a recorder does, and only matters if the machine dies, so it is done this often.
+/// Any commit survives the recorder being killed. Waiting for the disk as well costs more than all
+/// else that a recorder does, and only matters if the machine crashes, so it is done this often.
 const SYNC_EVERY: Duration = Duration::from_secs(10);
+
+/// Each table takes a page even while it is empty, and a commit rewrites to_i64 pages.
+const PAGE_BYTES: u64 = 2048;
 
 /// A recording that is being written. Dropped without [`Writer::seal`], it keeps what was committed.
 pub struct Writer {
     connection: Connection,
     size_bytes: u64,
-    page_bytes: u64,
     /// When the last commit was that waited for the disk, and whether the next will.
     synced_at: Duration,
     syncs_next: bool,
@@ -31,6 +35,9 @@ pub struct Writer {
 
 impl Writer {
     /// Starts a new file. It never replaces one.
+    ///
+    /// # Errors
+    /// If the file exists, or cannot be written.
     pub fn create(path: &Path, info: &Info) -> Result<Self, StoreError> {
         File::create_new(path).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => StoreError::Exists,
@@ -43,21 +50,15 @@ impl Writer {
         let connection = file::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         // Rows come from a pipeline that has numbered them, so checking references would only cost time.
         connection.execute_batch(&format!(
-            "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
+            "PRAGMA page_size = {PAGE_BYTES}; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; {}",
             include_str!("schema.sql")
         ))?;
         // Someone who reads the file meanwhile must not hold the recording up.
         connection.busy_timeout(Duration::ZERO)?;
-        let page_bytes =
-            connection.pragma_query_value(None, "page_size", |row| row.get::<_, u32>(0))?.into();
-        let mut writer = Self {
-            connection,
-            size_bytes: 0,
-            page_bytes,
-            synced_at: Duration::ZERO,
-            syncs_next: true,
-        };
+        connection.set_prepared_statement_cache_capacity(32);
+        let mut writer =
+            Self { connection, size_bytes: 0, synced_at: Duration::ZERO, syncs_next: true };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
         }
@@ -67,7 +68,10 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Adds or changes a fact about the run.
+    /// Adds or changes one of the recording's details.
+    ///
+    /// # Errors
+    /// If the disk refuses the write.
     pub fn set_detail(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
         self.execute(
             "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2",
@@ -75,26 +79,19 @@ impl Writer {
         )
     }
 
-    /// Adds an entry. It is safe from a crash after the next [`Writer::commit`].
-    pub fn write(&mut self, entry: &Entry) -> Result<(), StoreError> {
+    /// Adds a row. It is safe from a crash after the next [`Writer::commit`].
+    ///
+    /// # Errors
+    /// If the disk refuses the write.
+    pub fn write_row(&mut self, row: &Row) -> Result<(), StoreError> {
         let number = |number: &usize| *number as i64;
-        match entry {
-            Entry::Metric(id, metric) => self.execute(
-                "INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)",
-                (
-                    number(id),
-                    &*metric.name,
-                    metric.unit.name(),
-                    metric.scope.name(),
-                    metric.min,
-                    metric.max,
-                ),
-            ),
+        match row {
+            Row::Metric(id, metric, facts) => self.write_metric(number(id), metric, facts),
             // SQLite stores NaN as NULL.
-            Entry::Sample(metric, id, sample) => self.execute(
+            Row::Sample(metric, id, sample) => self.execute(
                 "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
-                    whole(*id),
+                    to_i64(*id),
                     number(metric),
                     ns(sample.arrived),
                     ns(sample.taken),
@@ -104,53 +101,53 @@ impl Writer {
                     sample.value,
                 ),
             ),
-            Entry::Published(metric, published) => self.execute(
+            Row::Published(metric, published) => self.execute(
                 "INSERT INTO published VALUES (NULL, ?, ?, ?, ?, ?, ?)",
                 params![
                     number(metric),
-                    whole(published.slot),
-                    whole(published.slots),
-                    published.sample.map(whole),
+                    to_i64(published.slot),
+                    to_i64(published.slots),
+                    published.sample.map(to_i64),
                     published.value.ok(),
                     published.value.err().map(|missing| missing.name()),
                 ],
             ),
-            Entry::Stream(id, stream) => self.execute(
-                "REPLACE INTO streams VALUES (?, ?, ?, ?)",
-                (number(id), &stream.name, stream.timing.name(), stream.budget.map(ns)),
-            ),
-            Entry::Frame(stream, frame) => self.execute(
-                "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    number(stream),
-                    ns(frame.at),
-                    frame.time.map(ns),
-                    frame.requested.map(ns),
-                    frame.draw.map(ns),
-                    frame.displayed,
-                    frame.warm_up,
-                ),
-            ),
-            Entry::Marker(marker) => self
-                .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
-            Entry::Dropped(dropped) => self.execute(
-                "INSERT INTO dropped VALUES (NULL, ?, ?, ?)",
-                (ns(dropped.at), whole(dropped.count), &dropped.reason),
-            ),
-            Entry::Note(note) => {
-                self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))
+            Row::Stream(id, stream, facts) => {
+                self.execute(
+                    "REPLACE INTO streams VALUES (?, ?, ?, ?)",
+                    (number(id), &stream.name, stream.timing.name(), stream.budget.map(ns)),
+                )?;
+                self.execute(
+                    "REPLACE INTO stream_facts VALUES (?, ?, ?)",
+                    (number(id), facts.pid, facts.is_fallback),
+                )
             }
-            Entry::Census(census) => self.write_census(census),
-            Entry::Breakdown(stream, breakdown) => self.write_breakdown(number(stream), breakdown),
-            Entry::Stall(stall) => self.execute(
+            Row::Field(id, field) => self.execute(
+                "INSERT INTO frame_fields VALUES (?, ?, ?, ?)",
+                (number(id), &*field.name, field.unit.name(), &*field.title),
+            ),
+            Row::Frame(stream, frame, values) => self.write_frame(number(stream), frame, values),
+            Row::Marker(marker) => self
+                .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
+            Row::Loss(dropped, facts) => self.write_loss(dropped, facts),
+            Row::Note(note, NoteFacts { kind, pid, .. }) => {
+                self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))?;
+                self.execute(
+                    "INSERT INTO note_facts VALUES (last_insert_rowid(), ?, ?)",
+                    (kind.name(), pid),
+                )
+            }
+            Row::Census(census) => self.write_census(census),
+            Row::Breakdown(stream, breakdown) => self.write_breakdown(number(stream), breakdown),
+            Row::Stall(stall) => self.execute(
                 "INSERT INTO stalls VALUES (NULL, ?, ?, ?)",
                 (ns(stall.at), ns(stall.length), &stall.source),
             ),
-            Entry::StallWatch(watch) => self.execute(
+            Row::StallWatch(watch) => self.execute(
                 "INSERT INTO stall_watches VALUES (NULL, ?, ?)",
                 (ns(watch.at), ns(watch.threshold)),
             ),
-            Entry::Raw(event) => self.execute(
+            Row::Raw(event) => self.execute(
                 "INSERT INTO raw VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     ns(event.arrived),
@@ -162,13 +159,91 @@ impl Writer {
                     event.policy.as_ref().map(|policy| policy.requested),
                 ),
             ),
+            Row::Watched(id, span) => self.execute(
+                "REPLACE INTO watched VALUES (?, ?, ?, ?, ?)",
+                (number(id), span.pid, ns(span.from), ns(span.to), ns(span.threshold)),
+            ),
+            Row::Detail(name, value) => self.set_detail(name, value),
+            Row::Ending(ending) => self.execute(
+                "REPLACE INTO ending VALUES (0, ?, ?, ?)",
+                (ending.cause.name(), ending.exit_code, ending.signal),
+            ),
+            _ => {
+                Err(io::Error::other("this version of frametare-store has no table for a row")
+                    .into())
+            }
         }
     }
 
+    fn write_metric(
+        &self,
+        id: i64,
+        metric: &Metric,
+        facts: &MetricFacts,
+    ) -> Result<(), StoreError> {
+        self.execute(
+            "INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)",
+            (id, &*metric.name, metric.unit.name(), metric.scope.name(), metric.min, metric.max),
+        )?;
+        let part = facts.ledger.as_ref();
+        self.execute(
+            "INSERT INTO metric_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                id,
+                &facts.base_name,
+                facts.owner.name(),
+                facts.pid,
+                facts.sampling.name(),
+                part.map(|part| part.ledger.prefix),
+                part.and_then(|part| part.kind.as_ref()),
+                part.map(|part| part.measure.name()),
+            ),
+        )
+    }
+
+    fn write_frame(
+        &self,
+        stream: i64,
+        frame: &Frame,
+        values: &[(usize, f64)],
+    ) -> Result<(), StoreError> {
+        self.execute(
+            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                stream,
+                ns(frame.at),
+                frame.time.map(ns),
+                frame.requested.map(ns),
+                frame.draw.map(ns),
+                frame.displayed,
+                frame.warm_up,
+            ),
+        )?;
+        let id = self.connection.last_insert_rowid();
+        values.iter().try_for_each(|(field, value)| {
+            self.execute(
+                "INSERT INTO frame_values VALUES (NULL, ?, ?, ?)",
+                (id, *field as i64, value),
+            )
+        })
+    }
+
+    fn write_loss(&self, dropped: &Dropped, facts: &LossFacts) -> Result<(), StoreError> {
+        self.execute(
+            "INSERT INTO dropped VALUES (NULL, ?, ?, ?)",
+            (ns(dropped.at), to_i64(dropped.count), &dropped.reason),
+        )?;
+        let kinds = Vec::from_iter(facts.kinds.iter_names().map(|(name, _)| name.to_lowercase()));
+        self.execute(
+            "INSERT INTO loss_facts VALUES (last_insert_rowid(), ?, ?, ?)",
+            (kinds.join(" "), &facts.stream, facts.since.map(ns)),
+        )
+    }
+
     fn write_breakdown(&mut self, stream: i64, frame: &Breakdown) -> Result<(), StoreError> {
-        let of_gpui = |value| frame.stages.is_none().then_some(value);
+        let unless_staged = |value| frame.stages.is_none().then_some(value);
         let ([layout, prepaint, paint], late) =
-            (frame.phases.map(ns).map(of_gpui), frame.late.as_ref());
+            (frame.phases.map(ns).map(unless_staged), frame.late.as_ref());
         self.execute(
             "INSERT INTO breakdowns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -181,7 +256,7 @@ impl Writer {
                 prepaint,
                 paint,
                 ns(frame.present),
-                of_gpui(whole(frame.invalidations)),
+                unless_staged(to_i64(frame.invalidations)),
                 frame.input_to_present.map(ns),
                 late.map(|(by, _)| ns(*by)),
                 late.map(|(_, cause)| cause),
@@ -209,8 +284,8 @@ impl Writer {
                 census.subject,
                 census.occasion.name(),
                 &census.marker,
-                whole(census.count),
-                whole(census.bytes),
+                to_i64(census.count),
+                to_i64(census.bytes),
             ),
         )?;
         let id = self.connection.last_insert_rowid();
@@ -222,15 +297,18 @@ impl Writer {
                     &group.kind,
                     &group.label,
                     &group.site,
-                    whole(group.count),
-                    whole(group.bytes),
+                    to_i64(group.count),
+                    to_i64(group.bytes),
                 ),
             )
         })
     }
 
     /// Makes the first `duration` of the recording safe. While another program is reading the
-    /// file it gives `false`, and the entries wait for the next commit.
+    /// file it gives `false`, and the rows wait for the next commit.
+    ///
+    /// # Errors
+    /// If the disk refuses the write.
     pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
         self.commit_and_begin(duration, duration.saturating_sub(self.synced_at) >= SYNC_EVERY)
     }
@@ -243,7 +321,7 @@ impl Writer {
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
         let pages: u32 =
             self.connection.prepare_cached("PRAGMA page_count")?.query_row([], |row| row.get(0))?;
-        self.size_bytes = u64::from(pages) * self.page_bytes;
+        self.size_bytes = u64::from(pages) * PAGE_BYTES;
         match self.execute("COMMIT", ()) {
             Err(StoreError::Locked) => return Ok(false),
             committed => committed?,
@@ -267,11 +345,14 @@ impl Writer {
     }
 
     /// Ends the recording cleanly, and gives the hash of its content.
+    ///
+    /// # Errors
+    /// If the disk refuses the write, or another program holds the file for over 10 s.
     pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
         // Hashing a large file takes seconds, in which a crash should lose nothing.
-        self.connection.busy_timeout(file::LOCK_PATIENCE)?;
+        self.connection.busy_timeout(file::LOCK_TIMEOUT)?;
         self.commit_and_begin(duration, true)?;
-        let hash = seal::content_hash(&self.connection)?;
+        let hash = scan::content_hash(&self.connection)?;
         self.set_detail(key::SEAL, &hash)?;
         self.execute("COMMIT", ())?;
         Ok(hash)
@@ -287,6 +368,6 @@ fn ns(duration: Duration) -> i64 {
     duration.as_nanos().try_into().unwrap_or(i64::MAX)
 }
 
-fn whole(number: u64) -> i64 {
+fn to_i64(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }

@@ -6,7 +6,9 @@ use std::{
 };
 
 use frametare_ledger::{Context, Handle, Kind, Ledger};
-use frametare_link::{Frame, Unit, frame, frame_of, gauge, gauge_in, marker};
+use frametare_link::{
+    Frame, FrameField, Unit, frame, frame_of, frame_with_values, gauge, gauge_in, marker,
+};
 
 fn main() {
     let mut renderer = Renderer::default();
@@ -26,6 +28,14 @@ fn main() {
                         Frame::presented_at(first + Duration::from_millis(10) * index),
                     )
                 });
+            }
+            // Ten frames, with 1000 to 10,000 bytes of a field of this name.
+            "frames_with_bytes" => {
+                let field = FrameField::new(value, Unit::Bytes);
+                for kilobytes in 1..=10 {
+                    let values = [(&field, f64::from(kilobytes * 1000))];
+                    frame_with_values("main", Frame::presented_at(Instant::now()), &values);
+                }
             }
             "animate" => {
                 thread::spawn(|| {

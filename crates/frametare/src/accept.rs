@@ -12,22 +12,25 @@ use std::{
 
 use anyhow::{Context, anyhow};
 use frametare_core::Unit;
-use frametare_gate::accept::{self, Attempt, INTERRUPTED, Verdict, cooldown_left};
-use frametare_report::format;
+use frametare_gate::accept::{Attempt, INTERRUPTED, Verdict, cooldown_left};
+use frametare_record::sources;
+use frametare_source::StopFlag;
 
 use crate::{
-    args::{AcceptArgs, VerifyArgs},
+    args::AcceptArgs,
     failure::{Failure, Outcome},
-    output,
-    record::{self, Signals},
+    output, signals,
 };
 
 /// For the manifest, the page and a recording's journal.
 const SPARE_DISK_BYTES: u64 = 32 << 20;
 
 pub fn run(args: &AcceptArgs) -> Outcome {
-    let signals = Signals::catch().context("cannot catch signals")?;
-    let mut attempt = Attempt::begin(&args.plan, &args.output, &record::tool_version().1)?;
+    let stop = StopFlag::default();
+    signals::stop_recording_on_signal(&stop).context("cannot catch signals")?;
+    let sources = Vec::from_iter(sources::built_in().iter().map(|source| source.description()));
+    let version = frametare_record::tool_version();
+    let mut attempt = Attempt::begin_with(&args.plan, &args.output, &version, &sources)?;
     let plan = attempt.plan().clone();
     let folder = args
         .plan
@@ -37,7 +40,7 @@ pub fn run(args: &AcceptArgs) -> Outcome {
     let mut stopped = None;
     for number in 1..=plan.rounds {
         let cooldown = if number > 1 { plan.cooldown } else { Duration::ZERO };
-        stopped = cool_down(cooldown, number, &signals)
+        stopped = cool_down(cooldown, number, &stop)
             .and_then(|()| check_disk(&args.output, plan.budget.file_bytes))
             .err();
         if stopped.is_some() {
@@ -48,7 +51,7 @@ pub fn run(args: &AcceptArgs) -> Outcome {
             plan.rounds,
             humantime::format_duration(plan.length)
         ));
-        let ran = round::run(&attempt, folder, &signals);
+        let ran = round::run(&attempt, folder, &stop);
         if !attempt.end_round(ran.err())? {
             break;
         }
@@ -58,19 +61,7 @@ pub fn run(args: &AcceptArgs) -> Outcome {
     conclude(&verdict, args.json)
 }
 
-pub fn verify(args: &VerifyArgs) -> Outcome {
-    let verdict = accept::verify(&args.path, args.seal.as_deref())?;
-    conclude(&verdict, args.json)?;
-    if args.device && !verdict.device_pass {
-        return Err(Failure::Verdict(anyhow!(
-            "it {}, and --device asks for a real device",
-            verdict.verdict
-        )));
-    }
-    Ok(())
-}
-
-fn conclude(verdict: &Verdict, json: bool) -> Outcome {
+pub fn conclude(verdict: &Verdict, json: bool) -> Outcome {
     output::print_as(json, verdict)?;
     match (verdict.tampering.first(), verdict.failures.first()) {
         _ if verdict.passed => Ok(()),
@@ -88,7 +79,7 @@ fn check_disk(directory: &Path, file_bytes: u64) -> Result<(), String> {
     let free = fs4::available_space(directory)
         .map_err(|error| format!("the disk's free space cannot be read: {error}"))?;
     let needed = file_bytes.saturating_add(SPARE_DISK_BYTES);
-    let size = |bytes: u64| format::value(bytes as f64, Unit::Bytes);
+    let size = |bytes: u64| Unit::Bytes.format(bytes as f64);
     if free >= needed {
         Ok(())
     } else {
@@ -96,12 +87,14 @@ fn check_disk(directory: &Path, file_bytes: u64) -> Result<(), String> {
     }
 }
 
-fn cool_down(cooldown: Duration, next_round: u32, signals: &Signals) -> Result<(), String> {
-    let (monotonic, wall, mut said_s) = (Instant::now(), SystemTime::now(), None);
+fn cool_down(cooldown: Duration, next_round: u32, stop: &StopFlag) -> Result<(), String> {
+    let monotonic = Instant::now();
+    let wall = SystemTime::now();
+    let mut said_s = None;
     let is_terminal = io::stderr().is_terminal();
     let outcome = loop {
         let left = cooldown_left(cooldown, monotonic.elapsed(), wall.elapsed().ok());
-        if signals.take().is_some() {
+        if stop.take().is_some() {
             break Err(INTERRUPTED.into());
         } else if left.is_zero() {
             break Ok(());

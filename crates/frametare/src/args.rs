@@ -1,13 +1,16 @@
 //! The arguments. Their names are a contract.
 
 mod gates;
+mod sources;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use frametare_core::{PublishInterval, SourceInterval};
+use frametare_source::{Options, Request, parse_time};
 
 pub use self::gates::{AcceptArgs, CheckArgs, CompareArgs, ScopeArgs, VerifyArgs};
+use self::sources::{ForListing, ForQualifying, ForRecording, SourceArgs};
 
 #[derive(Parser)]
 #[command(
@@ -48,7 +51,7 @@ pub enum Command {
     },
     /// List iPhones, iPads and Android devices, and what stops each from being recorded
     Devices(DevicesArgs),
-    /// Listen to a device for 20 s, and say how its samples come
+    /// Test a device's connection and sample rate for 20 s
     Qualify(QualifyArgs),
     /// Say what this machine can record, and what to do about the rest
     Doctor {
@@ -58,7 +61,7 @@ pub enum Command {
     },
     /// Write the man pages into a folder
     Man {
-        /// One that exists
+        /// An existing folder
         folder: PathBuf,
     },
     /// Print the completion script for a shell
@@ -69,13 +72,12 @@ pub enum Command {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("source").required(true).args(["pid", "command", "ios", "android"])))]
 pub struct RecordArgs {
     /// The new file [default: frametare-DATE-TIME.tare]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// Stop, and stop a launched command, after this long, such as 140s or 2m [default: when the process ends, or at Ctrl-C]
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub duration: Option<Duration>,
     #[command(flatten)]
     pub sampling: SamplingArgs,
@@ -88,16 +90,13 @@ pub struct RecordArgs {
     /// Show no progress, and leave the keyboard to the command
     #[arg(short, long)]
     pub quiet: bool,
-    /// Record this running process
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
-    pub pid: Option<u32>,
-    /// Load a layer into the command, for its Vulkan frames and GPU memory
-    #[arg(long, conflicts_with_all = ["pid", "ios", "android"])]
-    pub vulkan: bool,
+    /// Print no summary at the end
+    #[arg(long)]
+    pub no_summary: bool,
     #[command(flatten)]
-    pub device: DeviceArgs,
+    pub source: SourceArgs<ForRecording>,
     /// Launch this, and record it with its children
-    #[arg(last = true)]
+    #[arg(last = true, group = sources::MAIN_SOURCE)]
     pub command: Vec<OsString>,
 }
 
@@ -110,114 +109,39 @@ pub struct SamplingArgs {
     #[arg(long, value_name = "TIME", value_parser = source_interval)]
     pub source_interval: Option<SourceInterval>,
     /// Sample only these. It leaves out no frames, gauges or cost of the recorder's own
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = crate::record::metric_names())]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = sources::metric_names())]
     pub metrics: Vec<String>,
 }
 
 impl SamplingArgs {
-    /// The metrics that are asked of a source, which must be among its own.
-    pub fn metrics_of(
-        &self,
-        source: &str,
-        available: &[&str],
-        for_others: &str,
-    ) -> anyhow::Result<Vec<String>> {
-        let asked = self.metrics.iter().filter(|name| !name.starts_with("recorder."));
-        match asked.clone().find(|name| !available.contains(&name.as_str())) {
-            Some(name) => anyhow::bail!(
-                "{source} does not give {name}; --metrics can have {}{for_others}",
-                available.join(", ")
-            ),
-            None => Ok(asked.cloned().collect()),
-        }
+    pub fn request(&self, options: &Options, duration: Option<Duration>) -> Request {
+        let mut request = Request::default();
+        request.options = options.clone();
+        request.duration = duration;
+        request.interval = self.interval;
+        request.source_interval = self.source_interval;
+        request.metrics.clone_from(&self.metrics);
+        request
     }
-}
-
-#[derive(Args)]
-pub struct DeviceArgs {
-    /// An iPhone or iPad
-    #[arg(long)]
-    pub ios: bool,
-    /// Which device, if there are several
-    #[arg(long, value_name = "U", requires = "ios", conflicts_with = "rsd")]
-    pub udid: Option<String>,
-    /// Go through another tool's tunnel, as iOS 17.0 to 17.3 need
-    #[arg(long, value_name = "HOST:PORT", requires = "ios", value_parser = host_and_port)]
-    pub rsd: Option<(String, u16)>,
-    /// An app on an Android device, through adb
-    #[arg(long, requires = "app", conflicts_with_all = ["udid", "rsd"])]
-    pub android: bool,
-    /// Which Android device, if there are several [default: ANDROID_SERIAL]
-    #[arg(long, value_name = "S")]
-    pub serial: Option<String>,
-    /// Where an Android app's frames are read [default: wherever it makes any]
-    #[arg(long, value_name = "SOURCE", conflicts_with = "layer")]
-    pub frames: Option<FrameSource>,
-    /// Read frames only from the Android layers with this in their name
-    #[arg(long, value_name = "TEXT")]
-    pub layer: Option<String>,
-    /// Also read an Android app's PSS and graphics memory this often, which forces a garbage collection
-    #[arg(long, value_name = "TIME", value_parser = time)]
-    pub meminfo: Option<Duration>,
-    /// The Android package to record, or an iOS bundle whose CPU and memory to add
-    #[arg(long, value_name = "APP")]
-    pub app: Option<String>,
-    /// Start that app afresh first, ending it if it is running
-    #[arg(long, requires = "app")]
-    pub launch: bool,
-}
-
-impl DeviceArgs {
-    /// Refuses a flag of another source, which would be ignored.
-    pub fn check(&self) -> anyhow::Result<()> {
-        let of_android = self.serial.is_some()
-            || self.frames.is_some()
-            || self.layer.is_some()
-            || self.meminfo.is_some();
-        anyhow::ensure!(
-            self.android || !of_android,
-            "--serial, --frames, --layer and --meminfo are for --android; leave them out"
-        );
-        let of_device =
-            self.udid.is_some() || self.rsd.is_some() || self.app.is_some() || self.launch;
-        anyhow::ensure!(
-            self.ios || self.android || !of_device,
-            "--udid, --rsd, --app and --launch are for a device; leave them out, or record with --ios or --android"
-        );
-        Ok(())
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FrameSource {
-    /// The windows that Android's own renderer draws
-    Gfxinfo,
-    /// The layers on the screen, as for a game
-    Surfaceflinger,
 }
 
 #[derive(Args)]
 pub struct DevicesArgs {
-    /// Also see whether this app is running
-    #[arg(long, value_name = "APP")]
-    pub app: Option<String>,
-    /// Try the device behind another tool's tunnel
-    #[arg(long, value_name = "HOST:PORT", value_parser = host_and_port)]
-    pub rsd: Option<(String, u16)>,
+    #[command(flatten)]
+    pub source: SourceArgs<ForListing>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("source").required(true).args(["ios", "android"])))]
 pub struct QualifyArgs {
     #[command(flatten)]
-    pub device: DeviceArgs,
+    pub source: SourceArgs<ForQualifying>,
     #[command(flatten)]
     pub sampling: SamplingArgs,
-    /// How long to listen
-    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = time)]
+    /// How long to test
+    #[arg(long, value_name = "TIME", default_value = "20s", value_parser = parse_time)]
     pub duration: Duration,
     /// Print JSON
     #[arg(long)]
@@ -288,28 +212,12 @@ pub struct ImportArgs {
     pub process: Option<String>,
 }
 
-fn time(text: &str) -> Result<Duration, String> {
-    let time = humantime::parse_duration(text)
-        .map_err(|error| format!("{error}; write it as 500ms, 140s or 2m"))?;
-    let in_range = !time.is_zero() && time <= Duration::from_secs(365 * 86_400);
-    if in_range { Ok(time) } else { Err("give a time above zero, and of a year at most".into()) }
-}
-
 fn publish_interval(text: &str) -> Result<PublishInterval, String> {
-    PublishInterval::new(time(text)?).ok_or_else(|| "give a time from 1ms to 24h".into())
+    PublishInterval::new(parse_time(text)?).ok_or_else(|| "give a time from 1ms to 24h".into())
 }
 
 fn source_interval(text: &str) -> Result<SourceInterval, String> {
-    time(text).map(SourceInterval)
-}
-
-fn host_and_port(text: &str) -> Result<(String, u16), String> {
-    let parts = text.rsplit_once(':').filter(|(host, _)| !host.is_empty());
-    let parts = parts
-        .and_then(|(host, port)| Some((host.trim_matches(['[', ']']).into(), port.parse().ok()?)));
-    parts.ok_or_else(|| {
-        "write it as [fd7b::1]:52345, from the address and port that the tunnel printed".into()
-    })
+    parse_time(text).map(SourceInterval)
 }
 
 fn tag(text: &str) -> Result<(String, String), String> {

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use frametare_record::RecordError;
+
 use crate::output;
 
 pub enum Failure {
@@ -22,8 +24,8 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 }
 
 impl Failure {
-    pub fn source(error: impl Into<anyhow::Error>) -> Self {
-        Self::Source(error.into())
+    pub fn of_recorder(error: RecordError) -> Self {
+        if error.is_usage() { Self::Usage(error.into()) } else { Self::Source(error.into()) }
     }
 
     pub fn report(self) -> ExitCode {
@@ -32,7 +34,7 @@ impl Failure {
             Self::Usage(error) => (2, error),
             Self::Source(error) => (3, error),
         };
-        output::say(&output::words_of(&error));
+        output::say(&output::message_of(&error));
         ExitCode::from(status)
     }
 }

@@ -2,14 +2,17 @@
 
 use std::{path::PathBuf, slice};
 
-use anyhow::{Context, Result, anyhow};
-use frametare_core::Recording;
-use frametare_gate::{Comparison, Direction, Gate, PRESETS, Run, Scope};
+use anyhow::{Result, anyhow};
+use frametare_core::RowReader;
+use frametare_gate::{Check, Comparison, Direction, Gate, PRESETS, Run, Scope};
+use frametare_report::AnalysisError;
 
 use crate::{
     args::{CheckArgs, CompareArgs, ScopeArgs},
     failure::{Failure, Outcome},
-    input, output,
+    input::{self, Input},
+    output,
+    output_file::{Kind, OutputFile},
 };
 
 pub fn scope(ScopeArgs { stream, from, to }: &ScopeArgs) -> Scope {
@@ -28,17 +31,20 @@ pub fn check(args: &CheckArgs) -> Outcome {
     gates.extend(
         (!args.require.is_empty()).then(|| Gate::of_rules("require", &args.require, scope)),
     );
-    let (recording, baseline) =
-        (input::open(&args.file)?, args.baseline.as_deref().map(input::open).transpose()?);
-    let check = frametare_gate::check(&gates, &recording, baseline.as_ref())?;
+    let inputs = [slice::from_ref(&args.file), args.baseline.as_slice(), &args.gate].concat();
+    let kind = Kind { name: "JUnit file", recognises: &Check::is_junit };
+    let junit = args.junit.as_deref().map(|path| OutputFile::check(path, &inputs, kind));
+    let kind = Kind { name: "Markdown file", recognises: &Check::is_markdown };
+    let markdown = args.markdown.as_deref().map(|path| OutputFile::check(path, &inputs, kind));
+    let (junit, markdown) = (junit.transpose()?, markdown.transpose()?);
+    let mut recording = Input::open(&args.file)?;
+    let mut baseline = args.baseline.as_deref().map(Input::open).transpose()?;
+    let baseline = baseline.as_mut().map(|baseline| baseline as &mut dyn RowReader);
+    let check = frametare_gate::check_rows(&gates, &mut recording, baseline)?;
 
     let name = input::name_of(&args.file);
-    let inputs = [slice::from_ref(&args.file), args.baseline.as_slice(), &args.gate].concat();
-    for (path, text) in [(&args.junit, check.junit(&name)), (&args.markdown, check.markdown(&name))]
-    {
-        path.iter().try_for_each(|path| {
-            output::write_file(path, &inputs, |out| out.write_all(text.as_bytes()))
-        })?;
+    for (file, text) in [(junit, check.junit(&name)), (markdown, check.markdown(&name))] {
+        file.map(|file| file.write(|out| out.write_all(text.as_bytes()))).transpose()?;
     }
     output::print_as(args.json, &check)?;
     output::warn(&check.warnings);
@@ -48,7 +54,7 @@ pub fn check(args: &CheckArgs) -> Outcome {
 pub fn compare(args: &CompareArgs) -> Outcome {
     let paths = [&args.base[..], &args.with].concat();
     let (names, scope) = (input::names_of(&paths), scope(&args.scope));
-    let run = |(path, name): (&PathBuf, &String)| run_of(name, &input::open(path)?, &scope);
+    let run = |(path, name): (&PathBuf, &String)| run_of(name, &mut Input::open(path)?, &scope);
     let runs = paths.iter().zip(&names).map(run).collect::<Result<Vec<_>>>()?;
     let comparison = compare_runs(&runs, args.base.len());
     output::print_as(args.json, &comparison)?;
@@ -64,8 +70,11 @@ pub fn compare(args: &CompareArgs) -> Outcome {
     }
 }
 
-pub fn run_of(name: &str, recording: &Recording, scope: &Scope) -> Result<Run> {
-    Run::of(name, recording, scope).with_context(|| format!("in {name}"))
+pub fn run_of(name: &str, recording: &mut Input, scope: &Scope) -> Result<Run> {
+    Run::read(name, recording, scope).map_err(|error| match error {
+        AnalysisError::Span(error) => anyhow!("in {name}: {error}"),
+        other => other.into(),
+    })
 }
 
 /// The first `base_runs` against the rest.

@@ -3,18 +3,61 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use frametare_core::Recording;
-use frametare_import::Log;
+use frametare_core::{Outline, RowReader, ScanError, Visitor, Wanted};
+use frametare_import::LogFile;
+use frametare_store::RecordingFile;
 
-pub fn open(path: &Path) -> Result<Recording> {
-    if frametare_store::is_database(path) {
-        return frametare_store::read(path).with_context(|| cannot_read(path));
-    }
-    Ok(read_log(path, None)?.into_recording())
+/// An open file, whose errors name it.
+pub struct Input {
+    path: PathBuf,
+    reader: Box<dyn RowReader>,
 }
 
-pub fn read_log(path: &Path, process: Option<&str>) -> Result<Log> {
-    Log::open(path, process).with_context(|| cannot_read(path))
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, |_| Ok(()))
+    }
+
+    /// For a reader that may be slow, and must not hold up a recorder that is still writing the file.
+    pub fn open_for_long(path: &Path) -> Result<Self> {
+        Self::open_with(path, |file| Ok(file.release_if_unfinished()?))
+    }
+
+    fn open_with(
+        path: &Path,
+        prepare: impl FnOnce(&mut RecordingFile) -> Result<()>,
+    ) -> Result<Self> {
+        if !frametare_store::is_database(path) {
+            return Self::open_log(path, None);
+        }
+        let mut file = RecordingFile::open(path).with_context(|| cannot_read(path))?;
+        prepare(&mut file).with_context(|| cannot_read(path))?;
+        Ok(Self { path: path.into(), reader: Box::new(file) })
+    }
+
+    pub fn open_log(path: &Path, process: Option<&str>) -> Result<Self> {
+        let log = LogFile::open(path, process).with_context(|| cannot_read(path))?;
+        Ok(Self { path: path.into(), reader: Box::new(log) })
+    }
+
+    pub fn rows(&mut self) -> &mut dyn RowReader {
+        self
+    }
+}
+
+impl RowReader for Input {
+    fn outline(&self) -> &Outline {
+        self.reader.outline()
+    }
+
+    fn scan(&mut self, wanted: Wanted, visit: &mut Visitor) -> Result<(), ScanError> {
+        self.reader.scan(wanted, visit).map_err(|error| match error {
+            ScanError::Unreadable(cause) => {
+                ScanError::Unreadable(format!("{}: {cause}", cannot_read(&self.path)).into())
+            }
+            other => other,
+        })
+    }
 }
 
 pub fn cannot_read(path: &Path) -> String {

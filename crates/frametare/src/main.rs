@@ -1,19 +1,22 @@
-//! The `frametare` command line: arguments, wiring and terminal output.
+//! The `frametare` command line: arguments, signals and display.
 
 mod accept;
-mod android;
 mod args;
-mod commands;
 mod devices;
 mod doctor;
 mod failure;
 mod gates;
+mod import;
 mod input;
-mod ios;
+mod manual;
 mod output;
-mod phone;
+mod output_file;
+mod progress;
 mod qualify;
+mod reading;
 mod record;
+mod signals;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -24,20 +27,20 @@ use crate::args::Command;
 fn main() -> ExitCode {
     let result = match args::Cli::parse().command {
         Command::Record(args) => record::run(args),
-        Command::Summary(args) => commands::summary(&args),
-        Command::Report(args) => commands::report(&args),
-        Command::Export(args) => commands::export(&args),
-        Command::Import(args) => commands::import(&args),
-        Command::Verify(args) => commands::verify(&args),
+        Command::Summary(args) => reading::summary(&args),
+        Command::Report(args) => reading::report(&args),
+        Command::Export(args) => reading::export(&args),
+        Command::Import(args) => import::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Check(args) => gates::check(&args),
         Command::Compare(args) => gates::compare(&args),
         Command::Accept(args) => accept::run(&args),
         Command::Preset { name } => gates::preset(&name),
-        Command::Devices(args) => devices::run(args),
+        Command::Devices(args) => devices::run(&args),
         Command::Qualify(args) => qualify::run(&args),
         Command::Doctor { json } => doctor::run(json),
-        Command::Man { folder } => commands::man(&folder),
-        Command::Completions { shell } => commands::completions(shell),
+        Command::Man { folder } => manual::man(&folder),
+        Command::Completions { shell } => manual::completions(shell),
     };
     result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -2,7 +2,11 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(recording) = frametare_store::read(frametare_fuzz::file_of(bytes)) {
+    let path = frametare_fuzz::file_of(bytes);
+    if let Ok(mut file) = frametare_store::RecordingFile::open(path) {
+        frametare_fuzz::scan(&mut file);
+    }
+    if let Ok(recording) = frametare_store::read(path) {
         frametare_fuzz::read(recording);
     }
 });

@@ -2,6 +2,7 @@
 
 mod attribution;
 mod census;
+mod distribution;
 mod history;
 mod pipeline;
 mod publisher;

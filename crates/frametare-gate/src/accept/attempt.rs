@@ -6,13 +6,18 @@ use std::{
     time::Duration,
 };
 
+use frametare_report::Report;
+use frametare_source::Description;
+use frametare_store::RecordingFile;
+
 use super::{
     Plan, Verdict, cannot_write,
+    derive::{self, Judgement},
     frozen::Frozen,
     judge,
     manifest::{Entry, Manifest, PAGE},
     sha256_of,
-    verdict::{self, FAILED, round_name},
+    verdict::{FAILED, round_name},
 };
 use crate::UsageError;
 
@@ -26,12 +31,22 @@ pub struct Attempt {
     directory: PathBuf,
     frozen: Frozen,
     manifest: Manifest,
+    /// One for each round so far.
+    judgements: Vec<Judgement>,
 }
 
 impl Attempt {
-    /// Freezes the plan in a directory that must be new.
-    pub fn begin(plan: &Path, directory: &Path, tool_version: &str) -> Result<Self, UsageError> {
-        let frozen = Frozen::create(plan, directory, tool_version)?;
+    /// Freezes the plan in a directory that must be new. The plan may use these sources and their options.
+    ///
+    /// # Errors
+    /// If the plan, a gate or the baseline has a mistake, or if the directory exists or cannot be written.
+    pub fn begin_with(
+        plan: &Path,
+        directory: &Path,
+        tool_version: &str,
+        sources: &[Description],
+    ) -> Result<Self, UsageError> {
+        let frozen = Frozen::create(plan, directory, tool_version, sources)?;
         let mut manifest = Manifest {
             format: 1,
             attempt: frozen.attempt.clone(),
@@ -48,10 +63,11 @@ impl Attempt {
             directory: std::path::absolute(directory).map_err(cannot_write(directory))?,
             frozen,
             manifest,
+            judgements: Vec::new(),
         })
     }
 
-    /// As it was frozen.
+    /// The plan, as it was frozen.
     pub fn plan(&self) -> &Plan {
         &self.frozen.plan
     }
@@ -72,7 +88,7 @@ impl Attempt {
         judge::tags(&self.frozen.attempt, self.round(), previous)
     }
 
-    /// Holds the running round's policy and rate to the rules. `None` while there is too little of it.
+    /// Checks the running round's policy and rate. `None` while there is too little of the round.
     pub fn check_early(&self) -> Option<Result<(), String>> {
         let recording = frametare_store::read(&self.paths()[0])
             .ok()
@@ -88,7 +104,10 @@ impl Attempt {
         })
     }
 
-    /// Enters the round, with what went wrong while it ran. It says whether the attempt may go on.
+    /// Judges the round, given what went wrong while it ran. Returns whether the attempt may go on.
+    ///
+    /// # Errors
+    /// If the manifest cannot be written.
     pub fn end_round(&mut self, stopped: Option<String>) -> Result<bool, UsageError> {
         let [sha256, log_sha256] = self.paths().map(|path| sha256_of(&path));
         self.manifest.rounds.push(Entry { sha256, log_sha256, stopped });
@@ -97,16 +116,21 @@ impl Attempt {
             && so_far.rounds.iter().all(|round| round.failures.is_empty()))
     }
 
-    /// Ends it, with the reason if that is between rounds, and writes its page.
+    /// Ends the attempt and writes its page. `stopped` is the reason, if it was stopped between rounds.
+    ///
+    /// # Errors
+    /// If the manifest or the page cannot be written.
     pub fn end(mut self, stopped: Option<String>) -> Result<Verdict, UsageError> {
         self.manifest.stopped = stopped;
         let mut verdict = self.write_manifest()?;
-        let recordings = (1..self.round()).filter_map(|number| {
-            let name = round_name(number, "tare");
-            Some((name.clone(), frametare_store::read(&self.directory.join(name)).ok()?))
-        });
-        let page =
-            frametare_report::report_with(&verdict.sections(), &recordings.collect::<Vec<_>>());
+        let mut report = Report::default();
+        for name in (1..self.round()).map(|number| round_name(number, "tare")) {
+            // A round that cannot be read has failed for that, and the page says so.
+            if let Ok(mut recording) = RecordingFile::open(&self.directory.join(&name)) {
+                _ = report.add(&name, &mut recording);
+            }
+        }
+        let page = report.to_html(&verdict.sections());
         fs::write(self.directory.join(PAGE), page).map_err(cannot_write(&self.directory))?;
         self.manifest.page_sha256 = sha256_of(&self.directory.join(PAGE));
         self.manifest.write(&self.directory)?;
@@ -114,9 +138,9 @@ impl Attempt {
         Ok(verdict)
     }
 
-    /// From the files and not from memory, so that a change to them during the attempt fails it.
+    /// Hashes every file again, so that a change to them during the attempt fails it.
     fn write_manifest(&mut self) -> Result<Verdict, UsageError> {
-        let verdict = verdict::derive(&self.directory, &self.manifest);
+        let verdict = derive::verdict(&self.directory, &self.manifest, &mut self.judgements);
         let manifest = &mut self.manifest;
         (manifest.verdict, manifest.evidence, manifest.device_pass) =
             (verdict.verdict.clone(), verdict.evidence, verdict.device_pass);

@@ -3,19 +3,22 @@
 use std::{
     collections::BTreeMap,
     fs, io,
-    path::Path,
+    path::{Path, PathBuf},
     process,
     time::{Duration, SystemTime},
 };
 
-use frametare_core::{Info, Origin, PublishInterval, Recording, State};
+use frametare_core::{Info, Origin, PublishInterval, Recording, RowReader, State};
+use frametare_source::Description;
+use frametare_store::RecordingFile;
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, cannot_write, sha256_of};
 use crate::{
     Gate, UsageError,
-    check::{check, unsoundness},
+    check::{CheckError, Edition, check_rows},
     document::Document,
+    evidence::Evidence,
 };
 
 pub(super) const FROZEN: &str = "frozen.json";
@@ -23,7 +26,8 @@ const PLAN: &str = "plan.toml";
 const BASELINE: &str = "baseline.tare";
 
 #[derive(Deserialize, Serialize)]
-struct Record {
+struct FrozenFile {
+    /// The number of the [`Edition`] of the rules.
     format: u32,
     tool_version: String,
     /// With the process id, it makes each attempt's hash its own.
@@ -39,18 +43,23 @@ pub(super) struct Frozen {
     pub tool_version: String,
     pub plan: Plan,
     pub gates: Vec<Gate>,
-    pub baseline: Option<Recording>,
+    pub baseline: Option<PathBuf>,
+    /// The rules by which its rounds are judged.
+    pub edition: Edition,
 }
 
-fn gate_name(place: usize) -> String {
-    format!("gate-{}.toml", place + 1)
+fn gate_name(index: usize) -> String {
+    format!("gate-{}.toml", index + 1)
 }
 
-fn read_baseline(path: &Path) -> Result<Recording, UsageError> {
+fn open_baseline(path: &Path) -> Result<RecordingFile, UsageError> {
     let fail = |problem| UsageError::new(path.display(), problem);
-    let baseline = frametare_store::read(path).map_err(|error| fail(error.to_string()))?;
-    unsoundness(&baseline)
-        .map_or(Ok(baseline), |reason| Err(fail(format!("{reason}; record the baseline again"))))
+    let mut baseline = RecordingFile::open(path).map_err(|error| fail(error.to_string()))?;
+    let evidence = Evidence::read(&mut baseline, &[]).map_err(|error| fail(error.to_string()))?;
+    match evidence.survey.integrity_error {
+        Some(reason) => Err(fail(format!("{reason}; record the baseline again"))),
+        None => Ok(baseline),
+    }
 }
 
 impl Frozen {
@@ -59,17 +68,18 @@ impl Frozen {
         plan_path: &Path,
         directory: &Path,
         tool_version: &str,
+        sources: &[Description],
     ) -> Result<Self, UsageError> {
         let (document, folder) =
             (Document::read(plan_path)?, plan_path.parent().unwrap_or(Path::new("")));
-        let plan = Plan::parse(&document)?;
+        let plan = Plan::parse(&document, Some(sources))?;
         let gates = plan
             .gates
             .iter()
             .map(|gate| Gate::read(gate, folder))
             .collect::<Result<Vec<_>, _>>()?;
         let baseline_path = plan.baseline.as_ref().map(|baseline| folder.join(baseline));
-        let baseline = baseline_path.as_deref().map(read_baseline).transpose()?;
+        let mut baseline = baseline_path.as_deref().map(open_baseline).transpose()?;
         // A misspelt rule must not cost a round.
         let info = Info {
             origin: Origin::Desktop,
@@ -77,7 +87,13 @@ impl Frozen {
             details: [].into(),
         };
         let parsed = gates.iter().map(Gate::parse).collect::<Result<Vec<_>, _>>()?;
-        check(&parsed, &Recording::new(info, State::Sealed, Duration::ZERO), baseline.as_ref())?;
+        let empty = Recording::new(info, State::Sealed, Duration::ZERO);
+        let rows = baseline.as_mut().map(|baseline| baseline as &mut dyn RowReader);
+        check_rows(&parsed, &mut empty.rows(), rows).map_err(|error| match error {
+            CheckError::Usage(error) => error,
+            CheckError::Read(error) => UsageError::new("the baseline", error.to_string()),
+        })?;
+        drop(baseline);
 
         fs::create_dir_all(directory.parent().unwrap_or(directory))
             .map_err(cannot_write(directory))?;
@@ -89,7 +105,7 @@ impl Frozen {
             _ => cannot_write(directory)(error),
         })?;
         let mut names = Vec::new();
-        let texts = gates.iter().enumerate().map(|(place, gate)| (gate_name(place), gate));
+        let texts = gates.iter().enumerate().map(|(index, gate)| (gate_name(index), gate));
         for (name, document) in texts.chain([(PLAN.into(), &document)]) {
             fs::write(directory.join(&name), &document.text).map_err(cannot_write(directory))?;
             names.push(name);
@@ -98,8 +114,8 @@ impl Frozen {
             fs::copy(baseline, directory.join(BASELINE)).map_err(cannot_write(directory))?;
             names.push(BASELINE.into());
         }
-        let record = Record {
-            format: 1,
+        let record = FrozenFile {
+            format: Edition::CURRENT.number(),
             tool_version: tool_version.into(),
             frozen_at: humantime::format_rfc3339_nanos(SystemTime::now()).to_string(),
             pid: process::id(),
@@ -110,14 +126,18 @@ impl Frozen {
         };
         let json = serde_json::to_string_pretty(&record).unwrap_or_default();
         fs::write(directory.join(FROZEN), json + "\n").map_err(cannot_write(directory))?;
-        Self::open(directory).map_err(|problem| UsageError::new(directory.display(), problem))
+        let frozen = Self::open(directory);
+        Ok(Self {
+            plan,
+            ..frozen.map_err(|problem| UsageError::new(directory.display(), problem))?
+        })
     }
 
     /// Reads the copies, each only if it is as it was frozen.
     pub fn open(directory: &Path) -> Result<Self, String> {
         let attempt = sha256_of(&directory.join(FROZEN)).ok_or(format!("{FROZEN} is missing"))?;
         let text = Document::read(&directory.join(FROZEN)).map_err(|error| error.to_string())?.text;
-        let record: Record = serde_json::from_str(&text)
+        let record: FrozenFile = serde_json::from_str(&text)
             .map_err(|error| format!("{FROZEN} is damaged ({error})"))?;
         let unchanged = |name: &str| {
             let path = directory.join(name);
@@ -129,15 +149,17 @@ impl Frozen {
         };
         let words = |error: UsageError| error.to_string();
         let document = |name: &str| Document::read(&unchanged(name)?).map_err(words);
-        let plan = Plan::parse(&document(PLAN)?).map_err(words)?;
+        let plan = Plan::parse(&document(PLAN)?, None).map_err(words)?;
         let gates = (0..plan.gates.len())
-            .map(|place| Gate::parse(&document(&gate_name(place))?).map_err(words));
+            .map(|index| Gate::parse(&document(&gate_name(index))?).map_err(words));
         let gates = gates.collect::<Result<_, _>>()?;
-        let baseline = plan
-            .baseline
-            .as_ref()
-            .map(|_| read_baseline(&unchanged(BASELINE)?).map_err(words))
-            .transpose()?;
-        Ok(Self { attempt, tool_version: record.tool_version, plan, gates, baseline })
+        let baseline = plan.baseline.as_ref().map(|_| unchanged(BASELINE)).transpose()?;
+        let edition = Edition::of_number(record.format).ok_or_else(|| {
+            format!(
+                "{FROZEN} has format {}, which is newer than this frametare; update frametare",
+                record.format
+            )
+        })?;
+        Ok(Self { attempt, tool_version: record.tool_version, plan, gates, baseline, edition })
     }
 }

@@ -3,15 +3,17 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use frametare_core::{
-    Origin, Recording,
-    metric::{IOS_GRAPHICS, IOS_POLICY, IOS_POLICY_MIN_HZ, IOS_POLICY_RATE, PROCESS_MEMORY},
+    Info, Origin, Recording, RowReader,
+    device::ios::{IOS_GRAPHICS, IOS_POLICY, IOS_POLICY_MIN_HZ, IOS_POLICY_RATE},
     stats::{nearest_rank, rate_hz},
 };
+use frametare_store::RecordingFile;
 
-use super::{Source, frozen::Frozen};
+use super::{Source, frozen::Frozen, plan::ROUND_TAGS};
 use crate::{
-    Check, Gate, Scope,
-    check::{check_where, unsoundness},
+    Check, CheckError, Gate, Scope,
+    check::{Edition, check_evidence},
+    evidence::Evidence,
     rule::Rule,
 };
 
@@ -21,19 +23,20 @@ pub(super) fn tags(
     number: usize,
     previous_sha256: Option<&str>,
 ) -> [(&'static str, String); 3] {
+    let [attempt_tag, round_tag, previous_tag] = ROUND_TAGS;
     [
-        ("attempt", attempt.into()),
-        ("round", number.to_string()),
-        ("previous", previous_sha256.unwrap_or("none").into()),
+        (attempt_tag, attempt.into()),
+        (round_tag, number.to_string()),
+        (previous_tag, previous_sha256.unwrap_or("none").into()),
     ]
 }
 
 /// What is wrong with a recording's tags.
 pub(super) fn misplacement(
-    recording: &Recording,
+    info: &Info,
     [attempt, round, previous]: [(&str, String); 3],
 ) -> Option<String> {
-    let tag = |name: &str| recording.info.details.get(&format!("tag.{name}"));
+    let tag = |name: &str| info.details.get(&format!("tag.{name}"));
     match [&attempt, &round, &previous].map(|(name, expected)| tag(name) == Some(expected)) {
         [false, ..] => Some("it is from another attempt, or from none".into()),
         [_, false, _] => Some(format!(
@@ -45,33 +48,59 @@ pub(super) fn misplacement(
     }
 }
 
-/// What the next round is held against.
-pub(super) struct Earlier {
+/// Where and when a round was recorded. The next round must fit it.
+#[derive(Clone)]
+pub(super) struct Circumstances {
     origin: Origin,
-    machine: [Option<String>; 2],
+    host: Option<String>,
+    device: Option<String>,
     pids: BTreeSet<u32>,
-    /// When it ended, on the monotonic clock and on the wall clock.
-    ended: [Option<Duration>; 2],
+    /// On the monotonic clock.
+    started_since_boot: Option<Duration>,
+    /// On the wall clock.
+    started_unix: Option<Duration>,
+    duration: Duration,
 }
 
-fn started(recording: &Recording) -> [Option<Duration>; 2] {
-    let time = |key: &str| recording.info.details.get(key)?.parse().ok().map(Duration::from_nanos);
-    ["started_since_boot_ns", "started_unix_ns"].map(time)
-}
-
-impl Earlier {
-    pub fn of(recording: &Recording) -> Self {
-        let memory =
-            recording.metrics.iter().filter(|series| series.metric.name == PROCESS_MEMORY.name);
+impl Circumstances {
+    pub fn of(recording: &Evidence) -> Self {
+        let outline = recording.outline();
+        let detail = |key: &str| outline.info.details.get(key).cloned();
+        let time = |key| detail(key)?.parse().ok().map(Duration::from_nanos);
         Self {
-            origin: recording.info.origin,
-            machine: ["host", "device_udid"].map(|key| recording.info.details.get(key).cloned()),
-            pids: memory
-                .flat_map(|series| &series.samples)
-                .map(|(_, sample)| sample.subject)
-                .collect(),
-            ended: started(recording).map(|start| start?.checked_add(recording.duration)),
+            origin: outline.info.origin,
+            host: detail("host"),
+            device: detail("device_udid"),
+            pids: recording.survey.app_pids.clone(),
+            started_since_boot: time("started_since_boot_ns"),
+            started_unix: time("started_unix_ns"),
+            duration: outline.duration,
         }
+    }
+
+    /// Why this round cannot follow `earlier`.
+    fn conflicts_with(&self, earlier: &Self, cooldown: Duration) -> Vec<String> {
+        let mut failures = Vec::new();
+        if (earlier.origin, &earlier.host, &earlier.device)
+            != (self.origin, &self.host, &self.device)
+        {
+            failures.push("it is of another machine or device than the round before".into());
+        }
+        if !earlier.pids.is_disjoint(&self.pids) {
+            failures.push("its app is the process of the round before, and no fresh one".into());
+        }
+        for (clock, earlier_start, start) in [
+            ("monotonic", earlier.started_since_boot, self.started_since_boot),
+            ("wall", earlier.started_unix, self.started_unix),
+        ] {
+            let earlier_end = earlier_start.and_then(|start| start.checked_add(earlier.duration));
+            let pause = start.zip(earlier_end).and_then(|(start, end)| start.checked_sub(end));
+            if pause < Some(cooldown) {
+                failures
+                    .push(format!("the cooldown before it had not passed on the {clock} clock"));
+            }
+        }
+        failures
     }
 }
 
@@ -81,7 +110,7 @@ impl Frozen {
     }
 
     /// The plan's own rules, which hold whatever the gates say, and then the gates.
-    fn all_gates(&self) -> Vec<Gate> {
+    pub fn all_gates(&self) -> Vec<Gate> {
         let mut rules = vec![
             format!("duration_s >= {}s", self.plan.length.as_secs_f64()),
             format!("interval_s == {}s", self.plan.interval.as_secs_f64()),
@@ -120,7 +149,13 @@ impl Frozen {
             .iter_mut()
             .for_each(|gate| gate.sections.retain(|section| section.scope == Scope::default()));
         let is_early = |rule: &Rule| matches!(&*rule.figure.key, "origin" | "policy" | "requested");
-        let check = check_where(&gates, recording, self.baseline.as_ref(), None, is_early);
+        let mut rows = recording.rows();
+        let check =
+            Evidence::read(&mut rows, &gates).map_err(CheckError::from).and_then(|mut it| {
+                // It is still being written.
+                it.survey.integrity_error = None;
+                self.check(&gates, &mut it, self.edition, is_early)
+            });
         let mut failures =
             check.map_or_else(|error| vec![error.to_string()], |check| check.failures().collect());
         // The median gap, since in so short a time one hiccup would pull a mean under the limit.
@@ -141,56 +176,52 @@ impl Frozen {
         failures
     }
 
+    fn open_baseline(&self) -> Result<Option<RecordingFile>, CheckError> {
+        let baseline = self.baseline.as_deref().map(RecordingFile::open).transpose();
+        baseline.map_err(|error| CheckError::Read(error.into()))
+    }
+
+    fn check(
+        &self,
+        gates: &[Gate],
+        recording: &mut Evidence,
+        edition: Edition,
+        is_wanted: impl Fn(&Rule) -> bool,
+    ) -> Result<Check, CheckError> {
+        let mut file = self.open_baseline()?;
+        let mut baseline = file.as_mut().map(|file| Evidence::read(file, gates)).transpose()?;
+        check_evidence(gates, recording, baseline.as_mut(), edition, is_wanted)
+    }
+
     /// The rules' outcomes, and every reason why the round fails.
     pub fn judge(
         &self,
-        recording: &Recording,
-        earlier: Option<&Earlier>,
+        recording: &mut Evidence,
+        earlier: Option<&Circumstances>,
+        edition: Edition,
     ) -> (Option<Check>, Vec<String>) {
-        let (this, origin) = (Earlier::of(recording), recording.info.origin);
+        let this = Circumstances::of(recording);
         let mut failures = Vec::new();
-        let mut unless =
+        let mut require =
             |holds: bool, failure: &str| failures.extend((!holds).then(|| failure.to_owned()));
         let is_of_source = match self.plan.source {
-            Source::Desktop => origin == Origin::Desktop,
-            Source::Ios | Source::Android => matches!(origin, Origin::Device | Origin::Simulator),
+            Source::Desktop => this.origin == Origin::Desktop,
+            _ => matches!(this.origin, Origin::Device | Origin::Simulator),
         };
-        unless(is_of_source, "it is not of the plan's source");
-        unless(
-            recording.info.details.get("tool_version") == Some(&self.tool_version),
+        require(is_of_source, "it is not of the plan's source");
+        require(
+            recording.outline().info.details.get("tool_version") == Some(&self.tool_version),
             "another version of frametare recorded it",
         );
-        unless(
-            self.baseline.as_ref().is_none_or(|it| it.info.origin == origin),
+        let baseline = self.open_baseline().ok().flatten();
+        require(
+            baseline.is_none_or(|it| it.outline().info.origin == this.origin),
             "its origin is not the baseline's",
         );
-        unless(this.pids.len() < 2, "the app restarted during it");
-        if let Some(earlier) = earlier {
-            unless(
-                (earlier.origin, &earlier.machine) == (origin, &this.machine),
-                "it is of another machine or device than the round before",
-            );
-            unless(
-                earlier.pids.is_disjoint(&this.pids),
-                "its app is the process of the round before, and no fresh one",
-            );
-            for ((start, end), clock) in
-                started(recording).into_iter().zip(earlier.ended).zip(["monotonic", "wall"])
-            {
-                let rest = start.zip(end).and_then(|(start, end)| start.checked_sub(end));
-                unless(
-                    rest >= Some(self.plan.cooldown),
-                    &format!("the cooldown before it had not passed on the {clock} clock"),
-                );
-            }
-        }
-        let check = check_where(
-            &self.all_gates(),
-            recording,
-            self.baseline.as_ref(),
-            unsoundness(recording),
-            |_| true,
-        );
+        require(this.pids.len() < 2, "the app restarted during it");
+        failures
+            .extend(earlier.into_iter().flat_map(|it| this.conflicts_with(it, self.plan.cooldown)));
+        let check = self.check(&self.all_gates(), recording, edition, |_| true);
         match &check {
             Ok(check) => failures.extend(check.failures()),
             Err(error) => failures.push(error.to_string()),

@@ -1,18 +1,12 @@
-//! Derives an attempt's verdict from its directory.
+//! An attempt's verdict, for programs and for people.
 
-use std::{fmt, fs, path::Path};
+use std::fmt;
 
 use frametare_core::Origin;
 use frametare_report::{Section, Table, format::printable};
 use serde::Serialize;
 
-use super::{
-    frozen::{FROZEN, Frozen},
-    judge::{self, Earlier},
-    manifest::{Entry, MANIFEST, Manifest, PAGE},
-    sha256_of,
-};
-use crate::{Check, UsageError, check::passed_on};
+use crate::{Check, check::passed_on};
 
 pub(super) const FAILED: &str = "failed";
 
@@ -32,9 +26,11 @@ pub struct Verdict {
     pub failures: Vec<String>,
     /// What has been changed, removed or added since.
     pub tampering: Vec<String>,
+    /// Where today's rules would judge a round otherwise than the rules of the attempt's own format.
+    pub warnings: Vec<String>,
     /// How many rounds the plan has.
     pub planned_rounds: u32,
-    /// Those that were started.
+    /// The rounds that were started.
     pub rounds: Vec<Round>,
     /// The manifest's seal. Kept somewhere else, it shows even a change that was sealed again.
     pub seal_sha256: Option<String>,
@@ -56,160 +52,8 @@ pub(super) fn round_name(number: usize, extension: &str) -> String {
     format!("round-{number}.{extension}")
 }
 
-/// Derives the verdict again from the raw data, and holds every file to its hash.
-pub fn verify(directory: &Path, expected_seal: Option<&str>) -> Result<Verdict, UsageError> {
-    if ![FROZEN, MANIFEST].iter().any(|name| directory.join(name).exists()) {
-        return Err(UsageError::new(
-            directory.display(),
-            "it is no attempt; give a directory that `frametare accept` made, or a recording",
-        ));
-    }
-    Ok(match Manifest::read(directory) {
-        Err(problem) => Verdict::new(0, vec![], vec![], vec![problem]),
-        Ok(manifest) => {
-            let Verdict {
-                planned_rounds,
-                rounds,
-                failures,
-                mut tampering,
-                verdict,
-                evidence,
-                device_pass,
-                ..
-            } = derive(directory, &manifest);
-            if tampering.is_empty()
-                && (&manifest.verdict, manifest.evidence, manifest.device_pass)
-                    != (&verdict, evidence, device_pass)
-            {
-                tampering.push(format!(
-                    "{MANIFEST} says \"{}\", and the rounds give \"{verdict}\"",
-                    manifest.verdict
-                ));
-            }
-            if sha256_of(&directory.join(PAGE)) != manifest.page_sha256 {
-                tampering.push(format!("{PAGE} is not the page that was written"));
-            }
-            if expected_seal.is_some_and(|seal| !seal.eq_ignore_ascii_case(&manifest.seal_sha256)) {
-                tampering.push(format!("{MANIFEST} does not have the seal that was given"));
-            }
-            Verdict {
-                seal_sha256: Some(manifest.seal_sha256),
-                ..Verdict::new(planned_rounds, rounds, failures, tampering)
-            }
-        }
-    })
-}
-
-pub(super) fn derive(directory: &Path, manifest: &Manifest) -> Verdict {
-    let frozen = match Frozen::open(directory) {
-        Ok(frozen) if frozen.attempt == manifest.attempt => frozen,
-        Ok(_) => {
-            return Verdict::new(
-                0,
-                vec![],
-                vec![],
-                vec![format!("{FROZEN} is not the one that the attempt began with")],
-            );
-        }
-        Err(problem) => return Verdict::new(0, vec![], vec![], vec![problem]),
-    };
-    let (mut rounds, mut tampering, mut earlier) = (Vec::<Round>::new(), Vec::new(), None);
-    for (number, entry) in (1..).zip(&manifest.rounds) {
-        let previous = rounds.last().and_then(|round| round.sha256.as_deref());
-        rounds.push(derive_round(
-            directory,
-            &frozen,
-            (number, entry),
-            previous,
-            &mut earlier,
-            &mut tampering,
-        ));
-    }
-
-    // A killed attempt leaves the round that it was in.
-    let last = rounds.len() + usize::from(manifest.stopped.is_some());
-    let is_listed = |name: &String| (1..=last).any(|number| *name == round_name(number, "tare"));
-    let names = fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|it| it.file_name().to_string_lossy().into());
-    let mut extra: Vec<String> = names
-        .filter(|it: &String| it.starts_with("round") && it.ends_with(".tare") && !is_listed(it))
-        .collect();
-    extra.sort();
-    tampering.extend(extra.iter().map(|name| format!("{name} is no round of this attempt")));
-
-    let of_rounds = (1..).zip(&rounds).flat_map(|(number, round)| {
-        round.failures.iter().map(move |it| format!("round {number}: {it}"))
-    });
-    let mut failures: Vec<_> = of_rounds.chain(manifest.stopped.clone()).collect();
-    if failures.is_empty() && rounds.len() != frozen.plan.rounds as usize {
-        failures.push(format!(
-            "it has {} rounds, and the plan {}",
-            rounds.len(),
-            frozen.plan.rounds
-        ));
-    }
-    Verdict::new(frozen.plan.rounds, rounds, failures, tampering)
-}
-
-fn derive_round(
-    directory: &Path,
-    frozen: &Frozen,
-    (number, entry): (usize, &Entry),
-    previous_sha256: Option<&str>,
-    earlier: &mut Option<Earlier>,
-    tampering: &mut Vec<String>,
-) -> Round {
-    let [sha256, _] =
-        [("tare", &entry.sha256), ("log", &entry.log_sha256)].map(|(extension, expected)| {
-            let name = round_name(number, extension);
-            let found = sha256_of(&directory.join(&name));
-            if found != *expected {
-                tampering.push(format!(
-                    "{name} {}",
-                    if found.is_some() {
-                        "is not the file that was recorded"
-                    } else {
-                        "is missing"
-                    }
-                ));
-            }
-            found
-        });
-    let (name, mut failures) = (round_name(number, "tare"), Vec::from_iter(entry.stopped.clone()));
-    let path = directory.join(&name);
-    let recording = match sha256.as_ref().map(|_| frametare_store::read(&path)) {
-        Some(Ok(recording)) => recording,
-        unread => {
-            failures.push(
-                unread
-                    .and_then(Result::err)
-                    .map_or("it has no recording".into(), |error| format!("{name}: {error}")),
-            );
-            return Round { sha256, failures, check: None };
-        }
-    };
-    let misplaced =
-        judge::misplacement(&recording, judge::tags(&frozen.attempt, number, previous_sha256));
-    tampering.extend(misplaced.map(|why| format!("{name} is not round {number}: {why}")));
-    let (check, judged) = frozen.judge(&recording, earlier.as_ref());
-    if path.metadata().is_ok_and(|file| file.len() > frozen.plan.budget.file_bytes)
-        && failures.is_empty()
-    {
-        failures.push("its file is over its budget".into());
-    }
-    // A round that was stopped fails its rules for that alone, and they are in its table.
-    if failures.is_empty() {
-        failures = judged;
-    }
-    *earlier = Some(Earlier::of(&recording));
-    Round { sha256, failures, check }
-}
-
 impl Verdict {
-    fn new(
+    pub(super) fn new(
         planned_rounds: u32,
         rounds: Vec<Round>,
         failures: Vec<String>,
@@ -224,6 +68,7 @@ impl Verdict {
             device_pass: pass == Some(Origin::Device),
             failures,
             tampering,
+            warnings: Vec::new(),
             planned_rounds,
             rounds,
             seal_sha256: None,
@@ -259,7 +104,7 @@ impl Verdict {
             .collect()
     }
 
-    fn warnings(&self) -> Vec<String> {
+    fn warning_lines(&self) -> Vec<String> {
         let checks = (1..)
             .zip(&self.rounds)
             .filter_map(|(number, round): (u32, _)| Some((number, round.check.as_ref()?)));
@@ -267,6 +112,7 @@ impl Verdict {
             .flat_map(|(number, check)| {
                 check.warnings.iter().map(move |it| format!("warning: round {number}: {it}"))
             })
+            .chain(self.warnings.iter().map(|it| format!("warning: {it}")))
             .collect()
     }
 
@@ -275,7 +121,7 @@ impl Verdict {
         let tables = self.table().into_iter().collect();
         let top = Section {
             title: self.headline(),
-            warnings: [self.reasons(), self.warnings()].concat(),
+            warnings: [self.reasons(), self.warning_lines()].concat(),
             tables,
             ..Section::default()
         };
@@ -293,7 +139,7 @@ impl Verdict {
 impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.table().iter().try_for_each(|table| writeln!(out, "{table}"))?;
-        [self.warnings(), self.reasons()]
+        [self.warning_lines(), self.reasons()]
             .concat()
             .iter()
             .try_for_each(|reason| writeln!(out, "{}", printable(reason)))?;

@@ -7,7 +7,7 @@ use frametare_report::{Table, format::printable};
 use super::{Check, Outcome};
 
 /// The most runs of missing slots that are written out. JSON has all.
-const MOST_RUNS: usize = 30;
+const MAX_RUNS: usize = 30;
 
 impl Outcome {
     fn title(&self) -> String {
@@ -16,7 +16,7 @@ impl Outcome {
 
     /// What there is to say beyond the figure and the limit.
     fn explanation(&self) -> Option<String> {
-        let runs = self.missing_slots.iter().take(MOST_RUNS);
+        let runs = self.missing_slots.iter().take(MAX_RUNS);
         let mut runs: Vec<_> = runs
             .map(
                 |(first, last)| {
@@ -24,7 +24,7 @@ impl Outcome {
                 },
             )
             .collect();
-        runs.extend((self.missing_slots.len() > MOST_RUNS).then(|| "and more".into()));
+        runs.extend((self.missing_slots.len() > MAX_RUNS).then(|| "and more".into()));
         let missing = (!runs.is_empty()).then(|| format!("missing slots {}", runs.join(", ")));
         Some(self.reason.clone().into_iter().chain(missing).collect::<Vec<_>>().join("; "))
             .filter(|it| !it.is_empty())
@@ -101,6 +101,19 @@ impl Check {
             self.warnings.iter().map(|warning| format!("\n- Warning: {}.\n", escape(warning))),
         );
         page
+    }
+
+    /// Whether a file that starts with these bytes is from [`Check::markdown`].
+    pub fn is_markdown(start: &[u8]) -> bool {
+        let start = String::from_utf8_lossy(start);
+        start.starts_with("### ")
+            && start.lines().nth(2).is_some_and(|it| it.starts_with("| verdict | rule |"))
+    }
+
+    /// Whether a file that starts with these bytes is from [`Check::junit`].
+    pub fn is_junit(start: &[u8]) -> bool {
+        let start = String::from_utf8_lossy(start);
+        start.starts_with("<?xml") && start.contains(r#"<properties><property name="origin""#)
     }
 
     /// JUnit XML, with a test case for each rule.

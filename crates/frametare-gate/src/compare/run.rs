@@ -1,19 +1,14 @@
 //! What a comparison needs of one recording.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    hash::{DefaultHasher, Hash, Hasher},
-    ops::RangeInclusive,
-    time::Duration,
-};
+use std::{ops::Range, time::Duration};
 
 use frametare_core::{
-    Frame, FrameStats, MetricStats, Recording, Series, Timing, Unit,
-    metric::{self, KindMetric},
+    FrameAccumulator, FrameStats, MetricAccumulator, MetricStats, Owner, PublishInterval, Row,
+    RowReader, ScanError, Unit, Wanted, metric,
 };
-use frametare_report::{Span, SpanError, warnings};
+use frametare_report::{Analysis, AnalysisError, Bounds, MetricSummary, StreamSummary};
 
-use crate::{Scope, check::unsoundness, figure::Dimension};
+use crate::{Scope, evidence::Survey, figure::Dimension, setting::Setting};
 
 /// A run is cut into this many blocks at least, and into twice as many if they are still 10 s long.
 const BLOCKS: u32 = 5;
@@ -31,25 +26,6 @@ const FRAME_FIGURES: [(&str, Read); 9] = [
     ("stutter_pct", |stats| stats.stutter_pct),
     ("draw_mean_ms", |stats| stats.draw_mean_ms),
     ("draw_p95_ms", |stats| stats.draw_p95_ms),
-];
-
-/// The details that should be the same on both sides, with what to call each.
-const SETTINGS: [(&str, &str); 15] = [
-    ("host", "machine"),
-    ("cpu", "CPU"),
-    ("cpu_threads", "number of CPU threads"),
-    ("memory_bytes", "machine's memory"),
-    ("os", "system"),
-    ("kernel", "kernel"),
-    ("device", "device"),
-    ("device_udid", "device's UDID"),
-    ("app", "app"),
-    ("policy", "sampling policy"),
-    ("source_interval_ns", "source interval, in ns"),
-    ("duration_limit_ns", "duration, in ns"),
-    ("metrics", "choice of metrics"),
-    ("log_format", "kind of log"),
-    ("tool_version", "recorder's version"),
 ];
 
 /// One recording's figures, whole and in blocks.
@@ -75,105 +51,53 @@ pub(super) struct Measured {
     pub blocks: Vec<f64>,
 }
 
-/// The machine, the device and the settings of a recording.
-#[derive(Clone, Debug)]
-pub(crate) struct Setting(BTreeMap<&'static str, String>);
-
-impl Setting {
-    pub fn of(recording: &Recording) -> Self {
-        let info = &recording.info;
-        let details = SETTINGS
-            .into_iter()
-            .filter_map(|(key, name)| Some((name, info.details.get(key)?.clone())));
-        let own = [
-            ("origin", info.origin.name().into()),
-            ("interval", format!("{:?}", info.interval.get())),
-        ];
-        Self(details.chain(own).collect())
-    }
-}
-
-/// A warning for each setting that is not the same in all.
-pub(crate) fn differences(base: &[&Setting], new: &[&Setting]) -> Vec<String> {
-    let names: BTreeSet<_> = base.iter().chain(new).flat_map(|setting| setting.0.keys()).collect();
-    let warnings = names.into_iter().filter_map(|name| {
-        let [base, new] = [base, new].map(|side| {
-            let values: BTreeSet<_> =
-                side.iter().map(|it| it.0.get(name).map_or("none", String::as_str)).collect();
-            Vec::from_iter(values)
-        });
-        (base != new || base.len() > 1).then(|| {
-            format!(
-                "the runs differ in their {name}: {} against {}",
-                base.join(" and "),
-                new.join(" and ")
-            )
-        })
-    });
-    warnings.collect()
-}
-
 impl Run {
-    /// The figures of `scope`, less its `first_slots`.
-    pub fn of(name: &str, recording: &Recording, scope: &Scope) -> Result<Self, SpanError> {
-        let span = Span::between(recording, scope.from.as_deref(), scope.to.as_deref())?;
-        let (span, mut identity) = (span.range(), DefaultHasher::new());
+    /// Reads the figures of `scope`, whose `first_slots` is ignored.
+    ///
+    /// # Errors
+    /// If the recording cannot be read, or has no such span.
+    pub fn read(
+        name: &str,
+        recording: &mut dyn RowReader,
+        scope: &Scope,
+    ) -> Result<Self, AnalysisError> {
+        let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
+        let (Analysis { span, summary, slots, .. }, survey) = Survey::read(recording, &bounds)?;
+        let outline = recording.outline();
+        let interval = outline.info.interval;
+        let stream = summary.stream(scope.stream.as_deref());
         let mut run = Self {
             name: name.into(),
             figures: Vec::new(),
-            setting: Setting::of(recording),
-            warnings: warnings(recording),
-            identity: 0,
-            is_sound: unsoundness(recording).is_none() && recording.dropped.is_empty(),
+            setting: Setting::of(&outline.info),
+            warnings: summary.warnings.clone(),
+            identity: survey.identity,
+            is_sound: survey.integrity_error.is_none() && outline.losses.is_empty(),
         };
-
-        let streams = recording
-            .streams
-            .iter()
-            .filter(|it| scope.stream.as_ref().is_none_or(|name| *name == it.stream.name));
-        let streams = streams.map(|it| {
-            (it, Vec::from_iter(it.frames.iter().filter(|frame| span.contains(&frame.at))))
-        });
-        match streams.rev().max_by_key(|(_, frames)| frames.len()) {
-            Some((stream, frames)) => {
-                run.setting.0.insert(FRAME_TIME, stream.stream.timing.name().into());
-                frames.iter().for_each(|frame| (frame.at, frame.time).hash(&mut identity));
-                run.add_frames(stream.stream.timing, &frames);
+        match (stream, &scope.stream) {
+            (Some(stream), _) => run.add_frames(recording, stream)?,
+            (None, Some(name)) => {
+                run.warnings.push(format!("it has no stream {name:?}"));
+                run.is_sound = false;
             }
-            None => run
-                .warnings
-                .extend(scope.stream.as_ref().map(|name| format!("it has no stream {name:?}"))),
+            (None, None) => {}
         }
-        let mut metrics: Vec<_> = recording.metrics.iter().collect();
-        metrics.sort_by_key(|series| &series.metric.name);
-        for series in metrics {
-            series
-                .samples
-                .iter()
-                .for_each(|(_, it)| (it.arrived, it.value.to_bits()).hash(&mut identity));
-            run.add_metric(series, recording, span);
+        for (name, metric) in &summary.metrics {
+            let range = interval.slots_within(span.range());
+            run.add_metric(name, metric, &slots[metric.number], interval, range);
         }
-        run.is_sound &= scope.stream.is_none() || run.setting.0.contains_key(FRAME_TIME);
-        run.identity = identity.finish();
         Ok(run)
     }
 
-    fn add_frames(&mut self, timing: Timing, frames: &[&Frame]) {
-        // From the first frame that counts, so that an app's start-up is no empty block.
-        let counted: Vec<_> = frames.iter().copied().filter(|frame| !frame.warm_up).collect();
-        let length = counted
-            .first()
-            .zip(counted.last())
-            .map(|(first, last)| last.at.saturating_sub(first.at));
-        let blocks = parts(counted.len() as u64, length.unwrap_or_default());
-        let blocks: Vec<_> = blocks
-            .map(|(from, to)| {
-                FrameStats::of_stream(timing, counted[from as usize..to as usize].iter().copied())
-            })
-            .collect();
-        let whole = FrameStats::of_stream(timing, counted.iter().copied());
+    fn add_frames(
+        &mut self,
+        recording: &mut dyn RowReader,
+        stream: &StreamSummary,
+    ) -> Result<(), ScanError> {
+        self.setting.add(FRAME_TIME, stream.frame_time.name());
+        let blocks = frame_blocks(recording, stream)?;
         for (key, read) in FRAME_FIGURES {
-            self.figures.extend(read(&whole).map(|value| Measured {
+            self.figures.extend(read(&stream.stats).map(|value| Measured {
                 name: format!("frames.{key}"),
                 dimension: Dimension::of_key(key),
                 higher_is_better: Some(key.ends_with("fps")),
@@ -181,44 +105,67 @@ impl Run {
                 blocks: blocks.iter().map(read).collect::<Option<_>>().unwrap_or_default(),
             }));
         }
+        Ok(())
     }
 
     fn add_metric(
         &mut self,
-        series: &Series,
-        recording: &Recording,
-        span: &RangeInclusive<Duration>,
+        name: &str,
+        metric: &MetricSummary,
+        slots: &MetricAccumulator,
+        interval: PublishInterval,
+        range: Range<u64>,
     ) {
-        let (name, unit, interval) =
-            (&series.metric.name, series.metric.unit, recording.info.interval);
-        // The recorder's own cost is not the app's.
-        if name.starts_with("recorder.") || KindMetric::parse(name).is_some() {
+        if metric.facts.owner == Owner::Recorder || metric.facts.is_ledger_kind() {
             return;
         }
-        // Memory steps up once and stays, so its start-up would weigh on a mean.
-        let (key, read): (_, fn(MetricStats) -> _) = if unit == Unit::Bytes {
+        // Memory steps up once and stays, so its start-up would distort a mean.
+        let (key, read): (_, fn(&MetricStats) -> _) = if metric.unit == Unit::Bytes {
             ("median", |stats| stats.median)
         } else {
             ("mean", |stats| stats.mean)
         };
-        let slots = interval.slots_within(span);
-        let count = slots.end.saturating_sub(slots.start);
-        let blocks = parts(count, interval.start_of(count)).map(|(from, to)| {
-            read(MetricStats::of(
-                series,
-                interval,
-                &(interval.start_of(slots.start + from)..=interval.start_of(slots.start + to)),
-            ))
-        });
-        self.figures.extend(read(MetricStats::of(series, interval, span)).map(|value| Measured {
-            name: format!("{name}.{key}"),
-            dimension: Dimension::of_unit(unit),
-            higher_is_better:
-                metric::catalogue().any(|known| known.name == *name).then_some(unit == Unit::Fps),
-            value,
-            blocks: blocks.collect::<Option<_>>().unwrap_or_default(),
+        let count = range.end.saturating_sub(range.start);
+        let blocks = parts(count, interval.start_of(count))
+            .map(|(from, to)| read(&slots.stats(interval, range.start + from..range.start + to)));
+        self.figures.extend(read(&metric.stats).map(|value| {
+            Measured {
+                name: format!("{name}.{key}"),
+                dimension: Dimension::of_unit(metric.unit),
+                higher_is_better: metric::catalogue()
+                    .any(|known| known.name == name)
+                    .then_some(metric.unit == Unit::Fps),
+                value,
+                blocks: blocks.collect::<Option<_>>().unwrap_or_default(),
+            }
         }));
     }
+}
+
+/// The figures of each block of a stream's frames. Blocks start at the first frame, so start-up is no empty block.
+fn frame_blocks(
+    recording: &mut dyn RowReader,
+    stream: &StreamSummary,
+) -> Result<Vec<FrameStats>, ScanError> {
+    let Some(active) = &stream.active else { return Ok(Vec::new()) };
+    let length = active.end().saturating_sub(*active.start());
+    let mut ends = parts(stream.stats.count, length).map(|(_, end)| end).peekable();
+    let mut blocks = Vec::new();
+    let mut block = FrameAccumulator::new(stream.frame_time);
+    let mut count = 0;
+    recording.for_each(Wanted::FRAMES, |row| {
+        let Row::Frame(number, frame, _) = row else { return };
+        if number != stream.number || frame.warm_up || !active.contains(&frame.at) {
+            return;
+        }
+        block.push(&frame);
+        count += 1;
+        while ends.next_if(|end| *end <= count).is_some() {
+            let next = FrameAccumulator::new(stream.frame_time);
+            blocks.push(std::mem::replace(&mut block, next).finish().0);
+        }
+    })?;
+    Ok(blocks)
 }
 
 /// Cuts `count` things that took `length` into blocks. There are none if each would be under a second.

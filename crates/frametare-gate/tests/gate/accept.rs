@@ -322,7 +322,7 @@ fn a_plan_has_defaults_and_limits() {
         (DESKTOP, "udid = 'a'", "are for source"),
         (DESKTOP, "rsd = 'a'", "are for source"),
         (DESKTOP, "serial = 'a'", "is for source"),
-        (DESKTOP, "app = 'a'", "is for a phone"),
+        (DESKTOP, "app = 'a'", r#"app is for source = "ios" or"#),
         (PHONE, "udid = 'a'", ""),
         (PHONE, "udid = 'a'\nrsd = 'a'", "either rsd or udid"),
         ("source = 'android'", "app = 'a'\nserial = 'a'", ""),

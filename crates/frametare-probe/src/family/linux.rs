@@ -17,13 +17,22 @@ use crate::procfs::Stat;
 
 #[derive(Default)]
 pub(super) struct Tree {
-    /// For each process: the inode of its folder, which changes if its id is reused, and whether it is ours.
-    seen: HashMap<u32, (u64, bool)>,
+    seen: HashMap<u32, Seen>,
     /// The last id that the kernel had given out at each of the last two scans.
     newest_ids: [Option<String>; 2],
     session: u32,
+    /// The child that all members descend from. With `None`, every new child of ours is a member.
+    root: Option<u32>,
+    /// Whether the root has been found. Its id may later be another process's.
+    has_seen_root: bool,
     /// The ids and start times of the children that we had beforehand.
     inherited: Vec<(u32, u64)>,
+}
+
+struct Seen {
+    /// The inode of its folder, which changes if its id is reused.
+    inode: u64,
+    is_member: bool,
 }
 
 impl Tree {
@@ -34,10 +43,15 @@ impl Tree {
         Self { session, inherited, ..Self::default() }
     }
 
-    /// Zero with inherited children, whose time would be mixed into it.
+    pub fn below(root: u32) -> Self {
+        let session = stat(process::id()).map_or(0, |stat| stat.session);
+        Self { session, root: Some(root), ..Self::default() }
+    }
+
+    /// Zero where we may have other children, whose time would be mixed into it.
     pub fn own_reaped_cpu_time(&self) -> Duration {
         stat(process::id())
-            .filter(|_| self.inherited.is_empty())
+            .filter(|_| self.inherited.is_empty() && self.root.is_none())
             .map_or(Duration::ZERO, |stat| stat.reaped)
     }
 
@@ -54,7 +68,7 @@ impl Tree {
             self.newest_ids = [self.newest_ids[1].take(), newest];
         }
         let mut ours: Vec<u32> =
-            self.seen.iter().filter(|(_, (_, ours))| *ours).map(|(pid, _)| *pid).collect();
+            self.seen.iter().filter(|(_, seen)| seen.is_member).map(|(pid, _)| *pid).collect();
         // Parents first, as far as ids tell: a child that is reaped meanwhile is then not counted twice.
         ours.sort_unstable();
         let member = |pid| {
@@ -79,12 +93,16 @@ impl Tree {
             let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
                 continue;
             };
-            let known = before.remove(&pid).filter(|(inode, _)| *inode == entry.ino());
+            let known = before.remove(&pid).filter(|seen| seen.inode == entry.ino());
             if known.is_none() {
                 let new = stat(pid).filter(|stat| !self.inherited.contains(&(pid, stat.started)));
                 parents.extend(new.map(|stat| (pid, stat.parent)));
             }
-            self.seen.insert(pid, known.unwrap_or((entry.ino(), false)));
+            self.seen.insert(pid, known.unwrap_or(Seen { inode: entry.ino(), is_member: false }));
+        }
+        if let Some(root) = self.root.filter(|_| !std::mem::replace(&mut self.has_seen_root, true))
+        {
+            self.seen.entry(root).and_modify(|seen| seen.is_member = true);
         }
         for (&pid, &parent) in &parents {
             // Up through the other newcomers. The bound is for a loop, which reused ids could make.
@@ -92,9 +110,10 @@ impl Tree {
                 std::iter::successors(Some(parent), |ancestor| parents.get(ancestor).copied())
                     .take(parents.len() + 1);
             if ancestors.any(|ancestor| {
-                ancestor == process::id() || self.seen.get(&ancestor).is_some_and(|(_, ours)| *ours)
+                (ancestor == process::id() && self.root.is_none())
+                    || self.seen.get(&ancestor).is_some_and(|seen| seen.is_member)
             }) {
-                self.seen.entry(pid).and_modify(|(_, ours)| *ours = true);
+                self.seen.entry(pid).and_modify(|seen| seen.is_member = true);
             } else if parent != 0 && !self.seen.contains_key(&parent) {
                 // Its parent ended as we looked. Next time it will have been adopted.
                 self.seen.remove(&pid);

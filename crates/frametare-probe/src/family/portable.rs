@@ -16,16 +16,23 @@ pub(super) struct Tree {
     ours: HashSet<(Pid, u64)>,
     /// The children that we had beforehand.
     inherited: HashSet<(Pid, u64)>,
+    /// The process that all members descend from, until it has been looked up.
+    root: Option<Pid>,
 }
 
 impl Tree {
     pub fn from_now() -> Self {
-        let inherited = Self::default()
+        let root = Some(Pid::from_u32(process::id()));
+        let inherited = Self { root, ..Self::default() }
             .members()
             .iter()
             .map(|member| (Pid::from_u32(member.pid), member.started))
             .collect();
-        Self { inherited, ..Self::default() }
+        Self { inherited, root, ..Self::default() }
+    }
+
+    pub fn below(root: u32) -> Self {
+        Self { root: Some(Pid::from_u32(root)), ..Self::default() }
     }
 
     pub fn own_reaped_cpu_time(&self) -> Duration {
@@ -40,10 +47,10 @@ impl Tree {
             true,
             ProcessRefreshKind::nothing(),
         );
-        let Some(root) = system.process(Pid::from_u32(process::id())) else { return Vec::new() };
+        let Some(this) = system.process(Pid::from_u32(process::id())) else { return Vec::new() };
 
         let identity = |process: &sysinfo::Process| (process.pid(), process.start_time());
-        self.ours.insert(identity(root));
+        self.ours.extend(self.root.take().and_then(|root| system.process(root)).map(identity));
         loop {
             // Windows keeps naming a dead parent, whose id may now be that of a younger process.
             let is_child = |process: &sysinfo::Process| {
@@ -68,14 +75,14 @@ impl Tree {
         });
 
         (self.ours.iter().filter_map(|(pid, _)| system.process(*pid)))
-            .filter(|process| process.pid() != root.pid())
+            .filter(|process| process.pid() != this.pid())
             .map(|process| Member {
                 pid: process.pid().as_u32(),
                 started: process.start_time(),
                 cpu_time: (process.status() == ProcessStatus::Zombie).then_some(Duration::ZERO),
                 reaped_cpu_time: Duration::ZERO,
                 has_exited: process.status() == ProcessStatus::Zombie,
-                is_daemon: process.session_id() != root.session_id(),
+                is_daemon: process.session_id() != this.session_id(),
             })
             .collect()
     }

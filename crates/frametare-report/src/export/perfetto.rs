@@ -1,6 +1,7 @@
-//! A Perfetto trace. The messages below are the few fields of its schema that we use.
+//! A Perfetto trace.
 
 mod phases;
+mod schema;
 
 use std::{
     io::{self, Write},
@@ -9,146 +10,137 @@ use std::{
 };
 
 use frametare_core::{
-    Frames, PublishInterval, Recording, Series, Stall, Unit,
-    metric::{APP_LEDGER, KindMetric, LEDGERS},
-    stats::millis,
+    Breakdown, Frame, MetricOutline, Outline, PublishInterval, Published, Row, RowReader, Stall,
+    Unit, Wanted, metric::APP_LEDGER, stats::millis,
 };
 use prost::Message;
 
-#[derive(Message)]
-struct Trace {
-    #[prost(message, optional, tag = "1")]
-    packet: Option<Packet>,
-}
+use self::schema::*;
+use super::ExportError;
+use crate::memory::kind_metric;
 
-#[derive(Message)]
-struct Packet {
-    #[prost(uint64, optional, tag = "8")]
-    timestamp_ns: Option<u64>,
-    #[prost(uint32, tag = "10")]
-    sequence: u32,
-    #[prost(message, optional, tag = "11")]
-    event: Option<Event>,
-    #[prost(message, optional, tag = "60")]
-    track: Option<Track>,
-}
-
-#[derive(Message)]
-struct Track {
-    #[prost(uint64, tag = "1")]
+struct StreamTrack {
     uuid: u64,
-    #[prost(string, tag = "2")]
+    /// Where its last slice ended.
+    free_from: Duration,
+    /// The breakdown of the frame that comes next.
+    breakdown: Option<Box<Breakdown>>,
+}
+
+struct MetricTrack {
+    uuid: u64,
     name: String,
-    #[prost(message, optional, tag = "8")]
-    counter: Option<Counter>,
+    /// Perfetto holds a counter's last value, so missing slots get a track of their own.
+    gaps_uuid: Option<u64>,
+    /// A ledger sends each change at the end of its frame, and a trace has room for them all.
+    shows_samples: bool,
 }
 
-#[derive(Message)]
-struct Counter {
-    #[prost(int32, optional, tag = "3")]
-    unit: Option<i32>,
-    #[prost(string, optional, tag = "6")]
-    unit_name: Option<String>,
+pub(super) fn write(
+    recording: &mut dyn RowReader,
+    out: impl Write,
+    hwui_names: bool,
+) -> Result<(), ExportError> {
+    let mut trace = TraceWriter { out, tracks: 0 };
+    write_frames(recording, &mut trace)?;
+    write_metrics(recording, &mut trace, hwui_names)?;
+    let Outline { stalls, markers, losses, .. } = recording.outline();
+    trace.stalls(stalls)?;
+    trace.instants("markers", markers.iter().map(|marker| (marker.at, marker.name.clone())))?;
+    let losses =
+        losses.iter().map(|(it, _)| (it.at, format!("{} dropped: {}", it.count, it.reason)));
+    trace.instants("dropped", losses)?;
+    Ok(trace.out.flush()?)
 }
 
-#[derive(Message)]
-struct Event {
-    #[prost(message, repeated, tag = "4")]
-    annotations: Vec<Annotation>,
-    #[prost(int32, tag = "9")]
-    kind: i32,
-    #[prost(uint64, tag = "11")]
-    track: u64,
-    #[prost(string, optional, tag = "23")]
-    name: Option<String>,
-    #[prost(double, optional, tag = "44")]
-    value: Option<f64>,
+/// Our traces start with a track, in a packet of sequence 1 that has nothing else.
+pub(super) fn is_trace(start: &[u8]) -> bool {
+    let Some(mut body) = start.strip_prefix(b"\n") else { return false };
+    let packet = Packet::decode_length_delimited(&mut body);
+    packet.is_ok_and(|packet| packet.sequence == 1 && packet.track.is_some_and(|it| it.uuid == 1))
 }
 
-#[derive(Message)]
-struct Annotation {
-    #[prost(double, optional, tag = "5")]
-    value: Option<f64>,
-    #[prost(string, tag = "10")]
-    name: String,
+fn write_frames(
+    recording: &mut dyn RowReader,
+    trace: &mut TraceWriter<impl Write>,
+) -> Result<(), ExportError> {
+    let keys = Vec::from_iter(recording.outline().fields.iter().map(|field| field.key()));
+    let mut tracks = Vec::new();
+    for stream in &recording.outline().streams {
+        let uuid = trace.track(&stream.stream.name, None)?;
+        tracks.push(StreamTrack { uuid, free_from: Duration::ZERO, breakdown: None });
+    }
+    let wanted = Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::BREAKDOWN_PARTS | Wanted::GROUPED;
+    recording.try_for_each(wanted, |row| {
+        match row {
+            Row::Breakdown(stream, breakdown) => tracks[stream].breakdown = Some(breakdown),
+            Row::Frame(stream, frame, values) => {
+                let values = values.iter().map(|(field, value)| (keys[*field].as_str(), *value));
+                trace.frame(&mut tracks[stream], &frame, values)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    })
 }
 
-const SLICE_BEGIN: i32 = 1;
-const SLICE_END: i32 = 2;
-const INSTANT: i32 = 3;
-const COUNTER: i32 = 4;
-const UNIT_COUNT: i32 = 2;
-const UNIT_BYTES: i32 = 3;
-
-/// A slice for each frame, a counter track for each metric, and an instant for each marker.
-pub fn perfetto(recording: &Recording, out: impl Write) -> io::Result<()> {
-    write(recording, TraceWriter { out, tracks: 0, hwui_names: false })
-}
-
-/// The same, with a ledger's kinds under the names of Android's counters, such as `hwui_Texture`.
-pub fn perfetto_with_hwui_names(recording: &Recording, out: impl Write) -> io::Result<()> {
-    write(recording, TraceWriter { out, tracks: 0, hwui_names: true })
-}
-
-fn write(recording: &Recording, mut trace: TraceWriter<impl Write>) -> io::Result<()> {
-    recording.streams.iter().try_for_each(|frames| trace.frames(frames))?;
-    recording
-        .metrics
-        .iter()
-        .try_for_each(|series| trace.metric(series, recording.info.interval))?;
-    trace.stalls(&recording.stalls)?;
-    trace.instants(
-        "markers",
-        recording.markers.iter().map(|marker| (marker.at, marker.name.clone())),
-    )?;
-    trace.instants(
-        "dropped",
-        recording
-            .dropped
-            .iter()
-            .map(|dropped| (dropped.at, format!("{} dropped: {}", dropped.count, dropped.reason))),
-    )?;
-    trace.out.flush()
+fn write_metrics(
+    recording: &mut dyn RowReader,
+    trace: &mut TraceWriter<impl Write>,
+    hwui_names: bool,
+) -> Result<(), ExportError> {
+    let interval = recording.outline().info.interval;
+    let metrics = recording.outline().metrics.iter();
+    let mut tracks = metrics
+        .map(|metric| trace.metric_track(metric, hwui_names))
+        .collect::<io::Result<Vec<_>>>()?;
+    recording.try_for_each(Wanted::SAMPLES | Wanted::PUBLISHED, |row| {
+        match row {
+            Row::Sample(metric, _, sample)
+                if tracks[metric].shows_samples && sample.value.is_finite() =>
+            {
+                trace.counter(tracks[metric].uuid, sample.taken, sample.value)?
+            }
+            Row::Published(metric, slot) => trace.slot(&mut tracks[metric], &slot, interval)?,
+            _ => {}
+        }
+        Ok(())
+    })
 }
 
 struct TraceWriter<W> {
     out: W,
     tracks: u64,
-    hwui_names: bool,
 }
 
 impl<W: Write> TraceWriter<W> {
-    fn frames(&mut self, Frames { stream, frames, breakdowns }: &Frames) -> io::Result<()> {
-        let track = self.track(&stream.name, None)?;
-        let mut free_from = Duration::ZERO;
-        let mut breakdowns = breakdowns.iter().peekable();
-        for frame in frames {
-            while breakdowns.next_if(|it| it.at < frame.at).is_some() {}
-            let breakdown = breakdowns.next_if(|it| it.at == frame.at);
-            let name = Some(match breakdown.and_then(|it| it.late.as_ref()) {
-                Some((_, cause)) => format!("late frame ({cause})"),
-                None => if frame.warm_up { "warm-up frame" } else { "frame" }.into(),
-            });
-            let annotations = [("frame_ms", frame.time), ("draw_ms", frame.draw)];
-            let annotations = annotations.into_iter().filter_map(|(name, time)| {
-                Some(Annotation { name: name.into(), value: Some(millis(time?)) })
-            });
-            let event =
-                Event { track, name, annotations: annotations.collect(), ..Event::default() };
-            // Slices on one track must not overlap, and clocks that are matched up can be a little off.
-            let end = frame.at.max(free_from);
-            match frame.time {
-                Some(time) => {
-                    let during = end.saturating_sub(time).max(free_from)..end;
-                    self.event(during.start, Event { kind: SLICE_BEGIN, ..event })?;
-                    let within = breakdown.map(|breakdown| phases::slices(breakdown, &during));
-                    self.nested(track, end, within.unwrap_or_default())?;
-                }
-                None => self.event(end, Event { kind: INSTANT, ..event })?,
-            }
-            free_from = end;
-        }
-        Ok(())
+    fn frame<'a>(
+        &mut self,
+        stream: &mut StreamTrack,
+        frame: &Frame,
+        values: impl Iterator<Item = (&'a str, f64)>,
+    ) -> io::Result<()> {
+        let track = stream.uuid;
+        let breakdown = stream.breakdown.take().filter(|breakdown| breakdown.at == frame.at);
+        let name = Some(match breakdown.as_ref().and_then(|it| it.late.as_ref()) {
+            Some((_, cause)) => format!("late frame ({cause})"),
+            None => if frame.warm_up { "warm-up frame" } else { "frame" }.into(),
+        });
+        let times = [("frame_ms", frame.time), ("draw_ms", frame.draw)].into_iter();
+        let annotations =
+            (times.filter_map(|(name, time)| Some((name, millis(time?)))).chain(values))
+                .map(|(name, value)| Annotation { name: name.into(), value: Some(value) });
+        let event = Event { track, name, annotations: annotations.collect(), ..Event::default() };
+        // Slices on one track must not overlap, and clocks that are matched up can be a little off.
+        let end = frame.at.max(stream.free_from);
+        let free_from = std::mem::replace(&mut stream.free_from, end);
+        let Some(time) = frame.time else {
+            return self.event(end, Event { kind: INSTANT, ..event });
+        };
+        let during = end.saturating_sub(time).max(free_from)..end;
+        self.event(during.start, Event { kind: SLICE_BEGIN, ..event })?;
+        let within = breakdown.map(|breakdown| phases::slices(&breakdown, &during));
+        self.nested(track, end, within.unwrap_or_default())
     }
 
     /// Writes slices within the one that is open, and then ends that at `end`.
@@ -187,45 +179,55 @@ impl<W: Write> TraceWriter<W> {
         })
     }
 
-    fn metric(&mut self, series: &Series, interval: PublishInterval) -> io::Result<()> {
-        let counter = match series.metric.unit {
+    fn metric_track(
+        &mut self,
+        metric: &MetricOutline,
+        hwui_names: bool,
+    ) -> io::Result<MetricTrack> {
+        let counter = match metric.metric.unit {
             Unit::Bytes => Counter { unit: Some(UNIT_BYTES), unit_name: None },
             Unit::Count => Counter { unit: Some(UNIT_COUNT), unit_name: None },
             other => Counter { unit: None, unit_name: Some(other.name().into()) },
         };
-        let name = (KindMetric::parse(&series.metric.name)
-            .filter(|it| self.hwui_names && *it.ledger == APP_LEDGER))
-        .map_or_else(|| series.metric.name.to_string(), |metric| metric.hwui_name());
-        let track = self.track(&name, Some(counter))?;
-        let value = |value| Event { kind: COUNTER, track, value: Some(value), ..Event::default() };
-        // A ledger sends each change at the end of its frame, and a trace has room for them all.
-        let is_exact = LEDGERS.iter().any(|ledger| series.metric.name.starts_with(ledger.prefix));
-        if is_exact {
-            let mut samples = series.samples.iter().filter(|(_, sample)| sample.value.is_finite());
-            samples.try_for_each(|(_, sample)| self.event(sample.taken, value(sample.value)))?;
-        }
-        // Perfetto holds a counter's last value, so the gaps get a track of their own.
-        let has_gaps = series.published.iter().any(|published| published.value.is_err());
-        let gaps = if has_gaps { self.track(&format!("{name} missing"), None)? } else { 0 };
-        series.published.iter().try_for_each(|published| {
-            let start = interval.start_of(published.slot);
-            match published.value {
-                Ok(_) if is_exact => Ok(()),
-                Ok(published) => self.event(start, value(published)),
-                Err(missing) => {
-                    let end = interval.start_of(published.slot.saturating_add(published.slots));
-                    self.slice(
-                        start,
-                        end,
-                        Event {
-                            track: gaps,
-                            name: Some(missing.name().into()),
-                            ..Event::default()
-                        },
-                    )
-                }
-            }
+        let kind = kind_metric(metric).filter(|kind| hwui_names && *kind.ledger == APP_LEDGER);
+        let name = kind.map_or_else(|| metric.metric.name.to_string(), |kind| kind.hwui_name());
+        let uuid = self.track(&name, Some(counter))?;
+        Ok(MetricTrack {
+            uuid,
+            name,
+            gaps_uuid: None,
+            shows_samples: metric.facts.ledger.is_some(),
         })
+    }
+
+    fn slot(
+        &mut self,
+        metric: &mut MetricTrack,
+        published: &Published,
+        interval: PublishInterval,
+    ) -> io::Result<()> {
+        let start = interval.start_of(published.slot);
+        let missing = match published.value {
+            Ok(_) if metric.shows_samples => return Ok(()),
+            Ok(value) => return self.counter(metric.uuid, start, value),
+            Err(missing) => missing,
+        };
+        let track = match metric.gaps_uuid {
+            Some(track) => track,
+            None => {
+                *metric.gaps_uuid.insert(self.track(&format!("{} missing", metric.name), None)?)
+            }
+        };
+        let end = interval.start_of(published.slot.saturating_add(published.slots));
+        self.slice(
+            start,
+            end,
+            Event { track, name: Some(missing.name().into()), ..Event::default() },
+        )
+    }
+
+    fn counter(&mut self, track: u64, at: Duration, value: f64) -> io::Result<()> {
+        self.event(at, Event { kind: COUNTER, track, value: Some(value), ..Event::default() })
     }
 
     fn instants(

@@ -2,15 +2,18 @@
 
 use std::{
     borrow::Cow,
+    collections::BTreeMap,
     io::{self, Write},
     time::Duration,
 };
 
 use frametare_core::{
-    Recording,
+    Outline, Row as Stored, RowReader, Wanted,
     stats::{millis, seconds},
 };
 use serde::Serialize;
+
+use super::ExportError;
 
 /// In the order of [`Row`]'s fields.
 const COLUMNS: [&str; 17] = [
@@ -58,55 +61,88 @@ fn row<'a>(kind: &'static str, name: &'a str, at: Duration) -> Row<'a> {
     Row { kind, name: name.into(), time_s: seconds(at), ..Row::default() }
 }
 
-fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
-    let frames = recording.streams.iter().flat_map(|frames| {
-        frames.frames.iter().map(|frame| Row {
+fn lost_time<'a>(kind: &'static str, cause: &'a str, at: Duration, time: Duration) -> Row<'a> {
+    Row { value: Some(millis(time)), unit: Some("ms"), ..row(kind, cause, at) }
+}
+
+/// Takes a row, and a cell for each field of frames.
+type Sink<'a> = dyn FnMut(Row, &[Option<f64>]) -> io::Result<()> + 'a;
+
+/// The columns after [`COLUMNS`], which no field's name can make equal to one of those.
+fn field_columns(outline: &Outline) -> Vec<String> {
+    outline.fields.iter().map(|field| format!("frame.{}", field.key())).collect()
+}
+
+fn for_each_row(recording: &mut dyn RowReader, sink: &mut Sink) -> Result<(), ExportError> {
+    let outline = recording.outline().clone();
+    let no_values = vec![None; outline.fields.len()];
+    let mut values = no_values.clone();
+    let mut scan = |wanted: Wanted, sink: &mut Sink| {
+        recording.try_for_each(wanted | Wanted::GROUPED, |stored| {
+            values.fill(None);
+            if let Stored::Frame(.., own) = &stored {
+                own.iter().for_each(|(field, value)| values[*field] = Some(*value));
+            }
+            let row = row_of(&stored, &outline);
+            row.map_or(Ok(()), |row| sink(row, &values)).map_err(ExportError::Write)
+        })
+    };
+    for wanted in [Wanted::FRAMES, Wanted::PUBLISHED, Wanted::SAMPLES] {
+        scan(wanted, sink)?;
+    }
+    group_rows(&outline).try_for_each(|row| sink(row, &no_values))?;
+    for wanted in [Wanted::RAW, Wanted::BREAKDOWNS] {
+        scan(wanted, sink)?;
+    }
+    Ok(closing_rows(&outline).try_for_each(|row| sink(row, &no_values))?)
+}
+
+fn row_of<'a>(stored: &'a Stored, outline: &'a Outline) -> Option<Row<'a>> {
+    Some(match stored {
+        Stored::Frame(stream, frame, _) => Row {
             value: frame.time.map(millis),
             unit: Some("ms"),
             draw_ms: frame.draw.map(millis),
             displayed: frame.displayed,
             warm_up: Some(frame.warm_up),
-            ..row("frame", &frames.stream.name, frame.at)
-        })
-    });
-    let values = recording.metrics.iter().flat_map(|series| {
-        series.published.iter().map(|published| Row {
-            value: published.value.ok(),
-            unit: Some(series.metric.unit.name()),
-            missing: published.value.err().map(|missing| missing.name()),
-            count: Some(published.slots),
-            sample: published.sample,
-            ..row("value", &series.metric.name, recording.info.interval.end_of(published.slot))
-        })
-    });
-    let samples = recording.metrics.iter().flat_map(|series| {
-        series.samples.iter().map(|(id, sample)| Row {
-            value: Some(sample.value).filter(|value| value.is_finite()),
-            unit: Some(series.metric.unit.name()),
-            sample: Some(*id),
-            ..row("sample", &series.metric.name, sample.arrived)
-        })
-    });
-    let lost = |kind, cause, at, time| Row {
-        value: Some(millis(time)),
-        unit: Some("ms"),
-        ..row(kind, cause, at)
-    };
-    let late =
-        (recording.streams.iter().flat_map(|frames| &frames.breakdowns)).filter_map(move |frame| {
-            frame.late.as_ref().map(|(by, cause)| lost("late", cause, frame.at, *by))
-        });
-    let stalls = recording
-        .stalls
-        .iter()
-        .map(move |stall| lost("stall", &stall.source, stall.at, stall.length));
-    let raw = recording.raw.iter().map(|event| Row {
-        fields: Some(event.fields.as_str().into()),
-        policy: event.policy.as_ref().map(|policy| policy.name.clone()),
-        requested: event.policy.as_ref().map(|policy| policy.requested),
-        ..row("raw", &event.channel, event.arrived)
-    });
-    let groups = recording.censuses.iter().flat_map(|census| {
+            ..row("frame", &outline.streams[*stream].stream.name, frame.at)
+        },
+        Stored::Published(metric, published) => {
+            let metric = &outline.metrics[*metric].metric;
+            Row {
+                value: published.value.ok(),
+                unit: Some(metric.unit.name()),
+                missing: published.value.err().map(|missing| missing.name()),
+                count: Some(published.slots),
+                sample: published.sample,
+                ..row("value", &metric.name, outline.info.interval.end_of(published.slot))
+            }
+        }
+        Stored::Sample(metric, id, sample) => {
+            let metric = &outline.metrics[*metric].metric;
+            Row {
+                value: Some(sample.value).filter(|value| value.is_finite()),
+                unit: Some(metric.unit.name()),
+                sample: Some(*id),
+                ..row("sample", &metric.name, sample.arrived)
+            }
+        }
+        Stored::Raw(event) => Row {
+            fields: Some(event.fields.as_str().into()),
+            policy: event.policy.as_ref().map(|policy| policy.name.clone()),
+            requested: event.policy.as_ref().map(|policy| policy.requested),
+            ..row("raw", &event.channel, event.arrived)
+        },
+        Stored::Breakdown(_, frame) => {
+            let (late_by, cause) = frame.late.as_ref()?;
+            lost_time("late", cause, frame.at, *late_by)
+        }
+        _ => return None,
+    })
+}
+
+fn group_rows(outline: &Outline) -> impl Iterator<Item = Row<'_>> {
+    outline.censuses.iter().flat_map(|census| {
         census.groups.iter().map(|group| Row {
             value: Some(group.bytes as f64),
             unit: Some("bytes"),
@@ -116,25 +152,28 @@ fn rows(recording: &Recording) -> impl Iterator<Item = Row<'_>> {
             occasion: Some(census.occasion.name()),
             ..row("group", &group.label, census.at)
         })
-    });
-    (frames.chain(values).chain(samples).chain(groups).chain(raw).chain(late).chain(stalls))
-        .chain(recording.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
-        .chain(recording.dropped.iter().map(|dropped| Row {
+    })
+}
+
+fn closing_rows(outline: &Outline) -> impl Iterator<Item = Row<'_>> {
+    (outline.stalls.iter().map(|stall| lost_time("stall", &stall.source, stall.at, stall.length)))
+        .chain(outline.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
+        .chain(outline.losses.iter().map(|(dropped, _)| Row {
             count: Some(dropped.count),
             ..row("dropped", &dropped.reason, dropped.at)
         }))
-        .chain(recording.notes.iter().map(|note| row("warning", &note.text, note.at)))
+        .chain(outline.notes.iter().map(|(note, _)| row("warning", &note.text, note.at)))
 }
 
-/// One table, in which an empty cell is a value that is not known.
-pub fn csv(recording: &Recording, out: impl Write) -> io::Result<()> {
+pub(super) fn write_csv(recording: &mut dyn RowReader, out: impl Write) -> Result<(), ExportError> {
     let into_io = |error: ::csv::Error| match error.into_kind() {
         ::csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
     };
     let mut writer = ::csv::WriterBuilder::new().has_headers(false).from_writer(out);
-    writer.write_record(COLUMNS).map_err(into_io)?;
-    for mut row in rows(recording) {
+    let header = COLUMNS.map(String::from).into_iter().chain(field_columns(recording.outline()));
+    writer.write_record(header).map_err(into_io)?;
+    for_each_row(recording, &mut |mut row, values| {
         let optional = [&mut row.object_kind, &mut row.site, &mut row.fields, &mut row.policy];
         for text in optional.into_iter().flatten().chain([&mut row.name]) {
             // A spreadsheet would run these as formulas.
@@ -143,26 +182,50 @@ pub fn csv(recording: &Recording, out: impl Write) -> io::Result<()> {
                 text.to_mut().insert(0, '\'');
             }
         }
-        writer.serialize(row).map_err(into_io)?;
-    }
-    writer.flush()
+        writer.serialize((row, values)).map_err(into_io)
+    })?;
+    Ok(writer.flush()?)
 }
 
-/// A line about the recording, and then an object for each row.
-pub fn json_lines(recording: &Recording, mut out: impl Write) -> io::Result<()> {
+/// Older exports have only the columns up to `warm_up`.
+pub(super) fn is_csv(start: &[u8]) -> bool {
+    start.starts_with(COLUMNS[..11].join(",").as_bytes())
+}
+
+#[derive(Serialize)]
+struct RowWithValues<'a> {
+    #[serde(flatten)]
+    row: Row<'a>,
+    #[serde(flatten)]
+    values: BTreeMap<&'a String, &'a Option<f64>>,
+}
+
+pub(super) fn write_json_lines(
+    recording: &mut dyn RowReader,
+    mut out: impl Write,
+) -> Result<(), ExportError> {
+    let outline = recording.outline();
     let about = serde_json::json!({
         "kind": "recording",
         "format": 1,
-        "state": recording.state,
-        "origin": recording.info.origin,
-        "duration_s": seconds(recording.duration),
-        "interval_s": seconds(recording.info.interval.get()),
-        "details": recording.info.details,
+        "state": outline.state,
+        "origin": outline.info.origin,
+        "duration_s": seconds(outline.duration),
+        "interval_s": seconds(outline.info.interval.get()),
+        "details": outline.info.details,
     });
     writeln!(out, "{about}")?;
-    for row in rows(recording) {
-        serde_json::to_writer(&mut out, &row)?;
-        writeln!(out)?;
-    }
-    out.flush()
+    let columns = field_columns(outline);
+    for_each_row(recording, &mut |row, values| {
+        let values = columns.iter().zip(values).collect();
+        serde_json::to_writer(&mut out, &RowWithValues { row, values })?;
+        writeln!(out)
+    })?;
+    Ok(out.flush()?)
+}
+
+pub(super) fn is_json_lines(start: &[u8]) -> bool {
+    let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    serde_json::from_slice::<serde_json::Value>(first_line)
+        .is_ok_and(|it| it["kind"] == "recording")
 }

@@ -1,14 +1,13 @@
 //! The tables about GPU memory.
 
 use frametare_core::{
-    Group, Occasion, Recording, Unit,
+    Group, Occasion, Outline, Unit,
     metric::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
 };
 
-use super::{Table, or_unknown};
-use crate::{MemorySummary, format};
+use crate::{MemorySummary, Table, format, table::or_unknown};
 
-const MOST_ROWS: usize = 20;
+const MAX_ROWS: usize = 20;
 const BAR_CELLS: f64 = 24.0;
 
 fn size(bytes: f64) -> String {
@@ -24,8 +23,7 @@ fn figures(group: &Group) -> [String; 2] {
 }
 
 fn more(rows: usize) -> Option<String> {
-    (rows > MOST_ROWS)
-        .then(|| format!("And {} smaller; summary --json lists all.", rows - MOST_ROWS))
+    (rows > MAX_ROWS).then(|| format!("And {} smaller; summary --json lists all.", rows - MAX_ROWS))
 }
 
 /// What differs between the ledgers' tables.
@@ -63,10 +61,8 @@ impl MemorySummary {
 
     fn exit_table(&self) -> Option<Table> {
         let groups = self.alive_at_exit.as_ref()?;
-        let rows = groups
-            .iter()
-            .take(MOST_ROWS)
-            .map(|group| [&names(group)[..], &figures(group)].concat());
+        let rows =
+            groups.iter().take(MAX_ROWS).map(|group| [&names(group)[..], &figures(group)].concat());
         let heads = ["alive at exit", "kind", self.words().site, "size", "objects"];
         Some(
             Table::new(&heads, rows.collect(), more(groups.len()).into_iter().collect())?
@@ -107,7 +103,7 @@ impl MemorySummary {
             return (self.contexts_created > 0)
                 .then(|| self.remark("Growth is not known: it needs a frame, or a marker."));
         };
-        let rows = growth.iter().take(MOST_ROWS).map(|row| {
+        let rows = growth.iter().take(MAX_ROWS).map(|row| {
             let sign = if row.grown.at_least { "≥ +" } else { "+" };
             let gains = figures(&row.grown.gain).map(|figure| format!("{sign}{figure}"));
             let (between, after) = (format!("{} → {}", row.from, row.to), row.grown.bytes_after);
@@ -124,7 +120,7 @@ impl MemorySummary {
     fn leaks_table(&self) -> Option<Table> {
         let leaks =
             self.leaks.as_ref().filter(|it| !it.is_empty() || !self.has_unchecked_context())?;
-        let rows = leaks.iter().take(MOST_ROWS).map(|leak| {
+        let rows = leaks.iter().take(MAX_ROWS).map(|leak| {
             let outlived =
                 if leak.cause == Occasion::Swept { "frame" } else { self.words().context };
             [&names(&leak.group)[..], &[format!("its {outlived}")], &figures(&leak.group)].concat()
@@ -143,9 +139,9 @@ impl MemorySummary {
     }
 }
 
-/// Who held most at the end, whether or not it grew.
-pub(crate) fn largest_groups(recording: &Recording) -> Option<Table> {
-    let last = recording.censuses.iter().filter(|census| census.occasion == Occasion::End);
+/// The groups that held most at the end, whether or not it grew.
+pub(crate) fn largest_groups(outline: &Outline) -> Option<Table> {
+    let last = outline.censuses.iter().filter(|census| census.occasion == Occasion::End);
     let groups = Group::merge(last.flat_map(|census| &census.groups));
     let rows = groups.iter().map(|group| [&names(group)[..], &figures(group)].concat());
     let heads = ["label", "kind", "made at, or like", "size", "objects"];

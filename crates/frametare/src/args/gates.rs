@@ -22,7 +22,7 @@ pub struct VerifyArgs {
 
 #[derive(Args)]
 pub struct ScopeArgs {
-    /// The window or swapchain that `frames` stands for [default: the one with most frames]
+    /// The window or swapchain that `frames` stands for [default: the main one]
     #[arg(long, value_name = "NAME")]
     pub stream: Option<String>,
     /// Start at this marker or time, such as 30s

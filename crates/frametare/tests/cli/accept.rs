@@ -398,3 +398,23 @@ fn a_mistake_in_the_plan_costs_no_round_and_no_directory() {
         assert!(!folder.path("attempt").exists());
     }
 }
+
+#[test]
+fn a_plan_takes_the_options_of_record() {
+    let folder = desktop_plan("vulkan = true\nrounds = 1\ntags = { build = 'nightly' }");
+    // `sleep` makes no Vulkan device, which shows that the layer was asked for.
+    folder.run(&ACCEPT).fails(1, "");
+    let details = &folder.summary("attempt/round-1.tare")["details"];
+    assert_eq!(json!([details["vulkan_layer"], details["tag.build"]]), json!(["on", "nightly"]));
+
+    let folder = desktop_plan("layer = 'SurfaceView'");
+    folder.run(&ACCEPT).fails(2, "source = \"android\"");
+}
+
+#[test]
+fn a_rounds_recorder_makes_no_summary_that_it_could_be_charged_for() {
+    let folder = desktop_plan("rounds = 1");
+    folder.succeed(&ACCEPT);
+    let log = fs::read_to_string(folder.path("attempt/round-1.log")).unwrap();
+    assert!(!log.contains("process.memory"), "{log}");
+}

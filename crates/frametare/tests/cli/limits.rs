@@ -1,11 +1,15 @@
-//! Files past a stated limit, read with at most 512 MiB of data.
+//! Long files, and files past a stated limit, read under a cap on memory.
 
 use std::{fs, process::Command};
 
 use crate::support::{FRAMETARE, Folder, Ran};
 
 fn capped(folder: &Folder, arguments: &[&str]) -> Ran {
-    let script = r#"ulimit -d 524288 && exec "$0" "$@""#;
+    capped_at(folder, 512, arguments)
+}
+
+fn capped_at(folder: &Folder, data_mib: u32, arguments: &[&str]) -> Ran {
+    let script = &format!(r#"ulimit -d {} && exec "$0" "$@""#, data_mib * 1024);
     Ran::of(
         Command::new("sh").current_dir(&folder.0).args(["-c", script, FRAMETARE]).args(arguments),
     )
@@ -61,5 +65,26 @@ fn a_small_recording_cannot_hold_gigabytes() {
         folder.make_up("run.tare");
         folder.edit("run.tare", &edit);
         capped(&folder, &["summary", "run.tare"]).fails(2, words);
+    }
+}
+
+#[test]
+fn a_long_log_and_its_recording_are_read_in_less_memory_than_their_frames_take() {
+    let folder = Folder::new();
+    let rows = String::from_iter((0..1000).map(|index| format!("a,4.{index:03}\n")));
+    let log = format!("Application,MsBetweenPresents\n{}", rows.repeat(1200));
+    fs::write(folder.path("log.csv"), log).unwrap();
+    // As `Frame`s in a list, these are over 80 MiB.
+    let run = |command: &str| {
+        let ran = capped_at(&folder, 64, &Vec::from_iter(command.split(' ')));
+        assert_eq!(ran.status, 0, "{command}: {}", ran.errors);
+    };
+    run("import log.csv -o run.tare");
+    for file in ["log.csv", "run.tare"] {
+        run(&format!(
+            "check {file} --require frames.count==1200000 --require frames.p99_ms==4.989"
+        ));
+        run(&format!("report {file} -o page.html"));
+        run(&format!("export {file} --format csv -o /dev/null"));
     }
 }

@@ -175,3 +175,29 @@ fn only_the_same_user_can_connect() {
     });
     assert_eq!(Ran::of(Command::new(puppet()).args(["become_nobody", &knock])).out, "false\n");
 }
+
+#[test]
+fn a_message_of_a_later_frametare_is_skipped_and_counted() {
+    let folder = Folder::new();
+    // A greeting, two messages of kind 99, the marker "go", and a goodbye.
+    let bytes = "send_raw=46 54 4c 4b 02 00 07 00 00 00 03 00 63 01 02 01 00 63 05 00 03 02 67 6f 02 01 00 05";
+    let ran = folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), bytes]);
+    assert!(ran.out.contains("update frametare"), "{}", ran.out);
+    let summary = folder.summary("run.tare");
+    assert_eq!(json!([summary["dropped"], summary["markers"][0]["name"]]), json!([2, "go"]));
+}
+
+#[test]
+fn a_value_that_frametare_does_not_know_reaches_the_summary_the_exports_and_the_plots() {
+    let folder = Folder::new();
+    folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), "frames_with_bytes=uploaded"]);
+    let values = &folder.summary("run.tare")["frames"][0]["values"]["uploaded_bytes"];
+    assert_eq!(json!([values["mean"], values["max"]]), json!([5500.0, 10_000.0]), "{values}");
+    for format in ["csv", "jsonl"] {
+        let export = folder.succeed(&["export", "run.tare", "--format", format]).out;
+        assert!(export.contains("uploaded_bytes") && export.contains("7000"), "{export}");
+    }
+    assert!(folder.trace(&[]).to_string().contains("uploaded"));
+    folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    assert!(std::fs::read_to_string(folder.path("page.html")).unwrap().contains("uploaded"));
+}

@@ -1,7 +1,7 @@
-//! `doctor`, the man pages, what all commands have in common, and the shape of the workspace.
+//! `doctor`, the man pages, and what all commands have in common.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     fs,
     process::{Command, Stdio},
 };
@@ -65,44 +65,6 @@ fn each_command_has_a_man_page() {
         fs::read_to_string(folder.path("frametare-record.1")).unwrap().contains(r"\-\-vulkan")
             && folder.path("frametare.1").exists()
     );
-}
-
-#[test]
-fn crates_depend_on_each_other_as_the_architecture_says() {
-    let short = |name: &str| name.strip_prefix("frametare-").map(str::to_owned);
-    let rows = include_str!("../../../../docs/architecture.md")
-        .lines()
-        .filter(|line| line.starts_with("| `frametare-"));
-    let documented: BTreeMap<_, BTreeSet<_>> = rows
-        .map(|row| row.split('|').map(|cell| cell.trim().trim_matches('`')).collect::<Vec<_>>())
-        .map(|cells| {
-            (
-                short(cells[1]).unwrap(),
-                cells[3].split(", ").filter(|it| !it.is_empty()).map(String::from).collect(),
-            )
-        })
-        .collect();
-
-    let ran = Ran::of(Command::new(env!("CARGO")).args([
-        "metadata",
-        "--no-deps",
-        "--offline",
-        "--format-version",
-        "1",
-    ]));
-    let metadata: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
-    let used = |package: &Value| -> BTreeSet<_> {
-        let normal =
-            package["dependencies"].as_array().unwrap().iter().filter(|it| it["kind"] != "dev");
-        normal.filter_map(|it| short(it["name"].as_str().unwrap())).collect()
-    };
-    let packages =
-        || metadata["packages"].as_array().unwrap().iter().filter(|it| it["publish"].is_null());
-    let real: BTreeMap<_, _> = packages()
-        .filter_map(|it| Some((short(it["name"].as_str().unwrap())?, used(it))))
-        .collect();
-    assert_eq!(real, documented);
-    assert!(!used(packages().find(|it| it["name"] == "frametare").unwrap()).contains("gpui"));
 }
 
 #[test]

@@ -7,12 +7,12 @@ use frametare_core::{Breakdown, Phase, STAGES};
 /// Each with its name. They lie within `frame`, outer ones first, and no two overlap in part.
 ///
 /// The journal gives the phases' lengths and not their starts, so they are laid end to end from the
-/// start of the draw, and each view is held within its phase.
+/// start of the draw, and each view is clamped to its phase.
 pub(super) fn slices(
     breakdown: &Breakdown,
     frame: &Range<Duration>,
 ) -> Vec<(Range<Duration>, String)> {
-    let held = |start: Duration, length: Duration, outer: &Range<Duration>| {
+    let clamped = |start: Duration, length: Duration, outer: &Range<Duration>| {
         start.clamp(outer.start, outer.end)
             ..start.saturating_add(length).clamp(outer.start, outer.end)
     };
@@ -22,20 +22,20 @@ pub(super) fn slices(
             before(breakdown.total()),
             |start, (length, name)| {
                 Some((
-                    held(std::mem::replace(start, start.saturating_add(length)), length, frame),
+                    clamped(std::mem::replace(start, start.saturating_add(length)), length, frame),
                     name.to_owned(),
                 ))
             },
         );
         return slices.filter(|(during, _)| !during.is_empty()).collect();
     }
-    let present = held(before(breakdown.present), breakdown.present, frame);
+    let present = clamped(before(breakdown.present), breakdown.present, frame);
     let (mut start, drawing, mut slices) =
         (before(breakdown.drawn), frame.start..present.start, Vec::new());
     for (phase, length) in
         [Phase::Layout, Phase::Prepaint, Phase::Paint].into_iter().zip(breakdown.phases)
     {
-        let mut open = vec![held(start, length, &drawing)];
+        let mut open = vec![clamped(start, length, &drawing)];
         start = start.saturating_add(length);
         slices.push((open[0].clone(), phase.name().into()));
         let mut views: Vec<_> = breakdown.views.iter().filter(|view| view.phase == phase).collect();
@@ -44,7 +44,7 @@ pub(super) fn slices(
             while open.len() > 1 && open[open.len() - 1].end <= before(view.began) {
                 open.pop();
             }
-            open.push(held(before(view.began), view.length, &open[open.len() - 1]));
+            open.push(clamped(before(view.began), view.length, &open[open.len() - 1]));
             slices.push((open[open.len() - 1].clone(), view.name.clone()));
         }
     }

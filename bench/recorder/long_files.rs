@@ -1,0 +1,146 @@
+//! Six million frames: the memory of each reader, and the CPU time of `summary` beside the release's.
+
+use std::{
+    fs::{self, File},
+    io::{BufWriter, Write},
+    path::Path,
+    process::{Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use frametare_link::Frame;
+
+use crate::Results;
+
+const FRAMES: u32 = 6_000_000;
+const MAX_MIB: f64 = 128.0;
+const RUNS: usize = 5;
+
+/// About 240 Hz, to the tenth of a microsecond, with a slow frame now and then.
+fn frame_times(count: u32) -> impl Iterator<Item = Duration> {
+    let mut state = 15_u64;
+    (0..count).map(move |index| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        let slow_ns = if index % 5000 == 4999 { 40_000_000 } else { 0 };
+        Duration::from_nanos(3_166_700 + (state >> 33) % 20_000 * 100 + slow_ns)
+    })
+}
+
+fn write_log(path: &Path, count: u32) -> Result<()> {
+    let mut log = BufWriter::new(File::create(path)?);
+    writeln!(
+        log,
+        "Application,ProcessID,SwapChainAddress,Runtime,Dropped,TimeInSeconds,MsBetweenPresents"
+    )?;
+    let mut at = Duration::ZERO;
+    for time in frame_times(count) {
+        at += time;
+        let (at_s, time_ms) = (at.as_secs_f64(), time.as_secs_f64() * 1e3);
+        writeln!(log, "game.exe,4242,0x000001F2A3B4C5D0,DXGI,0,{at_s:.6},{time_ms:.4}")?;
+    }
+    Ok(log.flush()?)
+}
+
+/// Sends the frames about as fast as the link carries them. They are stamped as if 2 µs apart.
+pub fn be_a_long_app() -> ! {
+    let mut sent = 0;
+    while sent < FRAMES {
+        let now = Instant::now();
+        for early_us in (0..100).rev() {
+            let presented = now - Duration::from_micros(2 * early_us);
+            frametare_link::frame_of("main", Frame::presented_at(presented));
+        }
+        sent += 100;
+        thread::sleep(Duration::from_millis(1));
+    }
+    std::process::exit(0)
+}
+
+struct Cost {
+    cpu_s: f64,
+    peak_mib: f64,
+}
+
+/// Runs a program to its end under GNU `time`, with at most 512 MiB of data if `is_capped`.
+fn cost(program: &Path, arguments: &str, folder: &Path, is_capped: bool) -> Result<Cost> {
+    let cap = if is_capped { "ulimit -d 524288 && " } else { "" };
+    let script = format!(r#"{cap}exec /usr/bin/time -o cost -f '%U %S %M' "$0" {arguments}"#);
+    let mut command = Command::new("sh");
+    command.current_dir(folder).args(["-c", &script]).arg(program).stdout(Stdio::null());
+    let ran = command.output()?;
+    ensure!(ran.status.success(), "{arguments}: {}", String::from_utf8_lossy(&ran.stderr));
+    let text = fs::read_to_string(folder.join("cost"))?;
+    let numbers = text.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+    let [user_s, system_s, peak_kib] = numbers.try_into().ok().context("odd output of time")?;
+    Ok(Cost { cpu_s: user_s + system_s, peak_mib: peak_kib / 1024.0 })
+}
+
+pub fn measure(ours: &Path, released: &Path, folder: &Path, results: &mut Results) -> Result<()> {
+    let (ours, released) = (&ours.canonicalize()?, &released.canonicalize()?);
+    write_log(&folder.join("log.csv"), FRAMES)?;
+    // The release cannot read a newer format, so it makes the recording that both read.
+    cost(released, "import log.csv -o old.tare", folder, false)?;
+    let import = cost(ours, "import log.csv -o new.tare", folder, true)?;
+    results.at_most("long_import_mib", import.peak_mib, MAX_MIB);
+
+    for (name, file) in [("recording", "old.tare"), ("log", "log.csv")] {
+        let summary = format!("summary {file}");
+        let mut ratios = Vec::new();
+        let (mut our_least_s, mut released_mib) = (f64::MAX, 0.0);
+        for _ in 0..RUNS {
+            let (new, old) =
+                (cost(ours, &summary, folder, true)?, cost(released, &summary, folder, false)?);
+            ratios.push(new.cpu_s / old.cpu_s);
+            (our_least_s, released_mib) = (our_least_s.min(new.cpu_s), old.peak_mib);
+        }
+        ratios.sort_by(f64::total_cmp);
+        results.note(&format!("long_{name}_summary_cpu_s"), our_least_s);
+        results.at_most(&format!("long_{name}_summary_cpu_ratio"), ratios[RUNS / 2], 0.5);
+        results.note(&format!("long_{name}_released_mib"), released_mib);
+    }
+    for (name, file) in [("recording", "new.tare"), ("log", "log.csv")] {
+        for (reader, flags) in [
+            ("summary", ""),
+            ("check", "--require 'frames.p99_ms < 6'"),
+            ("report", "-o page.html"),
+            ("export", "--format csv"),
+            ("export", "--format jsonl"),
+            ("export", "--format perfetto -o /dev/null"),
+        ] {
+            let peak_mib = cost(ours, &format!("{reader} {file} {flags}"), folder, true)?.peak_mib;
+            let label = flags.strip_prefix("--format ").and_then(|it| it.split(' ').next());
+            results.at_most(
+                &format!("long_{name}_{}_mib", label.unwrap_or(reader)),
+                peak_mib,
+                MAX_MIB,
+            );
+        }
+    }
+    let span = cost(ours, "summary new.tare --from 60s --to 120s", folder, true)?;
+    results.note("long_one_minute_mib", span.peak_mib);
+
+    write_log(&folder.join("short.csv"), FRAMES / 10)?;
+    cost(ours, "import short.csv -o short.tare", folder, true)?;
+    let twenty = format!("report {} -o page.html", ["short.tare"; 20].join(" "));
+    results.at_most(
+        "twenty_files_report_mib",
+        cost(ours, &twenty, folder, true)?.peak_mib,
+        MAX_MIB,
+    );
+    record(ours, folder, results)
+}
+
+/// With its closing summary. The peak is of the recorder or of the app, whichever is larger.
+fn record(ours: &Path, folder: &Path, results: &mut Results) -> Result<()> {
+    let app = std::env::current_exe()?;
+    let record = format!("record -o live.tare --max-size 1GiB -- '{}' --long-app", app.display());
+    results.at_most("long_record_mib", cost(ours, &record, folder, true)?.peak_mib, MAX_MIB);
+    let summary =
+        Command::new(ours).args(["summary", "--json"]).arg(folder.join("live.tare")).output()?;
+    let summary: serde_json::Value = serde_json::from_slice(&summary.stdout)?;
+    let frames = summary["frames"][0]["count"].as_f64().context("it recorded no frames")?;
+    results.at_least("long_record_frames", frames, FRAMES.into());
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! An Android app as a source for `frametare-record`.
+
+use std::{sync::mpsc, thread, time::Duration};
+
+use frametare_core::{Event, LossFacts, Origin, RecordKinds};
+use frametare_source::{
+    self as source, APP, Context, Description, End, LAUNCH, Message, Notice, Opened, OptionKind,
+    OptionSpec, Options, Request, Role, Sink, SourceError, Timeline, parse_time,
+};
+use serde_json::json;
+
+use crate::{
+    AndroidError, Capture, Device, FrameSource, Phone, Server, Settings,
+    capture_thread::CaptureThread,
+};
+
+const NAME: &str = "android";
+const TITLE: &str = "an Android device";
+const SERIAL: OptionSpec = OptionSpec::with_value(
+    "serial",
+    OptionKind::Text,
+    "S",
+    "Which Android device, if there are several [default: ANDROID_SERIAL]",
+);
+const FRAMES: OptionSpec = OptionSpec::with_value(
+    "frames",
+    OptionKind::Choice(&[
+        ("gfxinfo", "The windows that Android's own renderer draws"),
+        ("surfaceflinger", "The layers on the screen, as for a game"),
+    ]),
+    "SOURCE",
+    "Where an Android app's frames are read [default: wherever it makes any]",
+)
+.excluding(LAYER.name);
+const LAYER: OptionSpec = OptionSpec::with_value(
+    "layer",
+    OptionKind::Text,
+    "TEXT",
+    "Read frames only from the Android layers with this in their name",
+);
+const MEMINFO: OptionSpec = OptionSpec::with_value(
+    "meminfo",
+    OptionKind::Time,
+    "TIME",
+    "Also read an Android app's PSS and graphics memory this often, which forces a garbage collection",
+);
+
+/// Records an app on an Android device: `--android`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Android;
+
+impl source::Source for Android {
+    fn description(&self) -> Description {
+        let switch = OptionSpec::switch(NAME, "An app on an Android device, through adb")
+            .requiring(APP.name);
+        let options = [switch, SERIAL, FRAMES, LAYER, MEMINFO, APP, LAUNCH];
+        let mut description = Description::new(NAME, TITLE, Role::Device, &options);
+        description.metrics = Settings::METRICS.into();
+        description.device_option = Some(SERIAL.name);
+        description.no_device_hint = AndroidError::NoDevice.to_string();
+        description
+    }
+
+    fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
+        settings(request).map(|_| request.empty_slots_warning().into_iter().collect())
+    }
+
+    fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
+        let settings = settings(request)?;
+        let package = settings.package.clone();
+        let serial = request.options.text(SERIAL.name);
+        let phone = unless_stopped(context, move || Phone::choose(&Server::find()?, serial))?;
+        let device = phone.device.clone();
+        (context.notify)(Notice::Progress(format!("connected to {}", describe(&device))));
+        if request.options.has(LAUNCH.name) {
+            let (phone, package) = (phone.clone(), package.clone());
+            unless_stopped(context, move || phone.launch(&package))?;
+        }
+        let asked = Timeline::starting_now(context.clock.clone());
+        let capture = unless_stopped(context, move || Capture::new(phone, settings))?;
+
+        let first_response = asked.now();
+        let timeline = asked.starting_at(first_response);
+        let mut opened =
+            Opened::new(Running::start(capture, timeline.clone(), context.sink.clone()));
+        opened.origin = if device.is_simulator { Origin::Simulator } else { Origin::Device };
+        opened.timeline = Some(timeline);
+        opened.first_response = Some(first_response);
+        opened.details.extend([
+            ("app".into(), package),
+            ("device".into(), describe(&device)),
+            ("device_udid".into(), device.serial),
+        ]);
+        Ok(opened)
+    }
+
+    fn devices(&self, options: &Options) -> Result<Vec<source::Device>, SourceError> {
+        let package = options.text(APP.name);
+        let listed = Server::find().and_then(|server| crate::devices(&server, package.as_deref()));
+        let devices = listed.map_err(SourceError::failed)?.into_iter().map(|listed| {
+            let Device { serial, model, os_version, is_simulator } = &listed.device;
+            let fields = json!({ "serial": serial, "model": model, "os_version": os_version, "is_simulator": is_simulator });
+            let obstacle = listed.obstacle.map(|error| error.to_string());
+            source::Device::new(serial.clone(), describe(&listed.device), obstacle, fields)
+        });
+        Ok(devices.collect())
+    }
+}
+
+struct Running {
+    thread: Option<CaptureThread>,
+    timeline: Timeline,
+    sink: Sink,
+}
+
+impl Running {
+    fn start(capture: Capture, timeline: Timeline, sink: Sink) -> Self {
+        let clock = timeline.clone();
+        let thread_sink = sink.clone();
+        let deliver = move |events: Vec<Event>| {
+            if let [Event::Detail(_, sources)] = &events[..] {
+                thread_sink
+                    .send(Message::Notice(Notice::Progress(format!("frames from {sources}"))));
+            }
+            thread_sink.events(events);
+        };
+        let thread = CaptureThread::start(capture, move || clock.now(), deliver);
+        Self { thread: Some(thread), timeline, sink }
+    }
+}
+
+impl source::Capture for Running {
+    fn flush(&mut self, _: &End) -> Result<(), String> {
+        let at = self.timeline.now();
+        if self.thread.take().is_some_and(|thread| !thread.stop()) {
+            let reason = "the device did not give its last frames in time";
+            self.sink.events(vec![Event::loss(at, 1, reason, LossFacts::of(RecordKinds::FRAMES))]);
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, _: Option<&End>, _: &mut dyn FnMut(Notice)) {
+        self.thread.take().map(CaptureThread::stop);
+    }
+}
+
+fn describe(device: &Device) -> String {
+    let version = device.os_version.as_deref();
+    source::describe_device(device.model.as_deref(), "Android", version, device.is_simulator)
+}
+
+fn settings(request: &Request) -> Result<Settings, SourceError> {
+    request.chosen_metrics(TITLE, &Settings::METRICS, "")?;
+    let options = &request.options;
+    let layer = options.text(LAYER.name);
+    let frames = match (options.text(FRAMES.name).as_deref(), &layer) {
+        (None, None) => FrameSource::Auto,
+        (Some("gfxinfo"), _) => FrameSource::Gfxinfo,
+        _ => FrameSource::SurfaceFlinger,
+    };
+    let meminfo_every = options.text(MEMINFO.name).and_then(|text| parse_time(&text).ok());
+    Ok(Settings {
+        package: options.text(APP.name).unwrap_or_default(),
+        frames,
+        layer,
+        meminfo_every: meminfo_every.map(|every| every.max(Duration::from_secs(1))),
+        metrics: request.metrics.clone(),
+        source_interval: request.sampling_interval(),
+    })
+}
+
+/// adb's calls block, so they get a thread. After a request to stop, it ends at adb's next timeout.
+fn unless_stopped<T: Send + 'static>(
+    context: &Context,
+    call: impl FnOnce() -> Result<T, AndroidError> + Send + 'static,
+) -> Result<T, SourceError> {
+    let (sender, answers) = mpsc::channel();
+    let thread = thread::spawn(move || _ = sender.send(call()));
+    let answer = context.receive(&answers)?;
+    _ = thread.join();
+    answer.map_err(|error| match error {
+        AndroidError::BadPackage(_) | AndroidError::BadSetting(..) => {
+            SourceError::Usage(error.to_string())
+        }
+        _ => SourceError::failed(error),
+    })
+}

@@ -1,0 +1,108 @@
+//! Recovers typed facts from names and wording, for data that has none.
+//!
+//! That is files of formats 1 and 2, the closed types, and the link's gauges, which have only a name.
+//! This is the only code that takes a name apart or searches a warning. The texts here are those that
+//! the first release wrote, and they do not follow later changes of wording.
+
+use crate::{
+    EndCause, Ending, Info, LedgerPart, LossFacts, Measure, Metric, MetricFacts, Note, NoteFacts,
+    NoteKind, Owner, RecordKinds, Sampling, Stall, StallWatch, WatchedSpan,
+    metric::{KindMetric, LEDGERS, VULKAN_OBJECTS, VULKAN_SWAPCHAIN_ESTIMATE},
+    watched::WatchTracker,
+};
+
+impl MetricFacts {
+    /// The facts of a metric that was not declared with any, as far as its name and range show them.
+    pub fn of(metric: &Metric) -> Self {
+        // Only `Metric::of_app` gives this range.
+        if metric.min != f64::MIN {
+            return Self::of_measured(metric);
+        }
+        let renamed = metric.name.strip_suffix(')').and_then(|name| name.rsplit_once(" (pid "));
+        match renamed.and_then(|(name, pid)| Some((name, pid.parse().ok()?))) {
+            Some((name, pid)) => gauge_facts(name, Some(pid)),
+            None => gauge_facts(&metric.name, None),
+        }
+    }
+}
+
+/// The facts of the gauge that process `pid` sends under this name.
+pub fn gauge_facts(name: &str, pid: Option<u32>) -> MetricFacts {
+    let facts = MetricFacts::new(name.into(), Owner::App, Sampling::Gauge);
+    MetricFacts { pid, ledger: ledger_part(name), ..facts }
+}
+
+fn ledger_part(name: &str) -> Option<LedgerPart> {
+    if name == VULKAN_SWAPCHAIN_ESTIMATE {
+        return Some(LedgerPart::new(&VULKAN_OBJECTS, None, Measure::Estimate));
+    }
+    if let Some(KindMetric { ledger, kind, is_count, .. }) = KindMetric::parse(name) {
+        let measure = if is_count { Measure::Count } else { Measure::Bytes };
+        return Some(LedgerPart::new(ledger, Some(kind.into()), measure));
+    }
+    LEDGERS.into_iter().find_map(|ledger| {
+        let totals = [(ledger.bytes, Measure::Bytes), (ledger.count, Measure::Count)];
+        let (_, measure) = totals.into_iter().find(|(total, _)| *total == name)?;
+        Some(LedgerPart::new(ledger, None, measure))
+    })
+}
+
+/// What a loss with this reason concerned. An unknown reason may have concerned anything.
+pub fn loss_facts(reason: &str) -> LossFacts {
+    let of_ring = reason.strip_prefix("frames of ");
+    if let Some((stream, _)) = of_ring.and_then(|it| it.rsplit_once(" left the device's ring")) {
+        return LossFacts::of_stream(stream);
+    }
+    let known = [
+        ("the device did not give its last frames", RecordKinds::FRAMES),
+        ("the app has over ", RecordKinds::FRAMES),
+        ("the device sent ", RecordKinds::DEVICE_SAMPLES),
+    ];
+    let kinds = known.into_iter().find(|(start, _)| reason.starts_with(start));
+    LossFacts::of(kinds.map_or(RecordKinds::all(), |(_, kinds)| kinds))
+}
+
+/// What a warning with this text is about.
+pub fn note_facts(text: &str) -> NoteFacts {
+    if !text.contains(Note::ENDED_ABRUPTLY) {
+        return NoteFacts::NONE;
+    }
+    let pid = text.strip_prefix("process ").and_then(|rest| rest.split(' ').next()?.parse().ok());
+    NoteFacts::new(NoteKind::AbruptExit, pid)
+}
+
+/// How a recording ended, from the words of its detail `end`. `None` if it has no such detail.
+pub fn ending(info: &Info) -> Option<Ending> {
+    let words = info.details.get("end")?;
+    let known = [
+        ("its time was up", EndCause::Duration),
+        ("it was interrupted", EndCause::Interrupted),
+        ("the file reached its size budget", EndCause::SizeLimit),
+        ("the command exited", EndCause::CommandExited),
+        ("the command failed", EndCause::CommandFailed),
+        ("the process exited", EndCause::ProcessExited),
+    ];
+    let cause = known.into_iter().find(|(start, _)| words.starts_with(start));
+    let number_after = |label| words.split_once(label)?.1.split([' ', ')']).next()?.parse().ok();
+    Some(Ending {
+        cause: cause.map_or(EndCause::SourceFailed, |(_, cause)| cause),
+        exit_code: number_after("(exit status: ").or(number_after("(exit code: ")),
+        signal: number_after("(signal: "),
+    })
+}
+
+/// When stalls were watched for, from the main threads' reports and the stalls between them.
+pub fn watched_spans(reports: &[StallWatch], stalls: &[Stall]) -> Vec<WatchedSpan> {
+    let mut stalls = stalls.iter().peekable();
+    let mut tracker = WatchTracker::default();
+    let mut spans = Vec::new();
+    for report in reports {
+        while let Some(stall) = stalls.next_if(|stall| stall.at <= report.at) {
+            tracker.push_stall(stall);
+        }
+        let (number, span) = tracker.push_report(*report, None);
+        spans.truncate(number);
+        spans.push(span);
+    }
+    spans
+}

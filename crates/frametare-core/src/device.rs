@@ -1,0 +1,5 @@
+//! The vocabulary of particular systems: their metrics, their channels, and the text of `/proc`.
+
+pub mod android;
+pub mod ios;
+pub mod procfs;

@@ -1,0 +1,78 @@
+//! What a source delivers.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{
+    Breakdown, Census, Dropped, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts, Note,
+    NoteFacts, RawEvent, Sample, Stall, StallWatch, Stream, StreamFacts,
+};
+
+/// One item that a source delivers. Times are since the source became ready.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event {
+    /// Declares a metric, before its samples. Its slots then show even if no sample comes.
+    Metric(Arc<Metric>, Box<MetricFacts>),
+    /// A value of a metric.
+    Sample(Arc<Metric>, Sample),
+    /// Declares a stream, before its frames. A stream that is not declared has the default facts.
+    Stream(Arc<Stream>, StreamFacts),
+    /// A frame of a stream, with its further values.
+    Frame(Arc<Stream>, Frame, Vec<(Arc<FrameField>, f64)>),
+    /// Where the time of a stream's frame went.
+    Breakdown(Arc<Stream>, Box<Breakdown>),
+    /// A named moment.
+    Marker(Marker),
+    /// Records that were lost on the way.
+    Loss(Dropped, LossFacts),
+    /// A warning.
+    Note(Note, NoteFacts),
+    /// A ledger's live or leaked objects, by group.
+    Census(Box<Census>),
+    /// A device's message, whole.
+    Raw(RawEvent),
+    /// The main thread was blocked.
+    Stall(Stall),
+    /// The main thread was free, and stalls were being watched for in this process.
+    StallWatch(StallWatch, Option<u32>),
+    /// Sets one of the recording's details: its name and its value.
+    Detail(String, String),
+}
+
+impl Event {
+    /// Declares a metric that the source reads itself.
+    pub fn expect(metric: impl Into<Arc<Metric>>) -> Self {
+        let metric = metric.into();
+        let facts = MetricFacts::of_measured(&metric);
+        Self::Metric(metric, facts.into())
+    }
+
+    /// A warning that only people need.
+    pub fn warning(at: Duration, text: impl Into<String>) -> Self {
+        Self::Note(Note { at, text: text.into() }, NoteFacts::NONE)
+    }
+
+    /// A loss of `count` records that was noticed at `at`.
+    pub fn loss(at: Duration, count: u64, reason: impl Into<String>, facts: LossFacts) -> Self {
+        Self::Loss(Dropped { at, count, reason: reason.into() }, facts)
+    }
+
+    /// When it was measured. `None` for what is about the recording, such as a warning.
+    pub fn measured_at(&self) -> Option<Duration> {
+        match self {
+            Self::Sample(_, sample) => Some(sample.arrived),
+            Self::Frame(_, frame, _) => Some(frame.at),
+            Self::Breakdown(_, breakdown) => Some(breakdown.at),
+            Self::Marker(marker) => Some(marker.at),
+            Self::Census(census) => Some(census.at),
+            Self::Raw(event) => Some(event.arrived),
+            Self::Stall(stall) => Some(stall.at),
+            Self::Metric(..)
+            | Self::Stream(..)
+            | Self::Loss(..)
+            | Self::Note(..)
+            | Self::StallWatch(..)
+            | Self::Detail(..) => None,
+        }
+    }
+}

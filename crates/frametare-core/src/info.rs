@@ -1,0 +1,42 @@
+//! What a recording is of, and whether it is whole.
+
+use std::collections::BTreeMap;
+
+use crate::{PublishInterval, named::named_enum};
+
+named_enum! {
+    /// Whether a recording was finished and is unchanged.
+    State {
+        /// It ended cleanly, and has a hash of its content.
+        Sealed = "sealed",
+        /// It was cut short, or is still being written.
+        Unsealed = "unsealed",
+        /// It is another tool's file, read directly.
+        Log = "log",
+    }
+}
+
+named_enum! {
+    /// What kind of evidence a recording is.
+    Origin {
+        /// A process on the recording machine.
+        Desktop = "desktop",
+        /// A phone or tablet.
+        Device = "device",
+        /// A simulated phone.
+        Simulator = "simulator",
+        /// Another tool's log.
+        Import = "import",
+    }
+}
+
+/// What is known about a recording before it starts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Info {
+    /// What kind of evidence it is.
+    pub origin: Origin,
+    /// The length of its slots.
+    pub interval: PublishInterval,
+    /// What was run, where, and with which settings and tool.
+    pub details: BTreeMap<String, String>,
+}

@@ -1,0 +1,159 @@
+//! The parts of a recording that are small enough to keep in memory.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{
+    Census, Dropped, Ending, FrameField, Info, LossFacts, Marker, Metric, MetricFacts, Note,
+    NoteFacts, Row, Stall, State, Stream, StreamFacts, WatchedSpan,
+};
+
+/// A metric, with its facts.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MetricOutline {
+    /// What was measured.
+    pub metric: Arc<Metric>,
+    /// What a reader needs to know about it.
+    pub facts: MetricFacts,
+}
+
+/// A stream, with its facts.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StreamOutline {
+    /// The window, swapchain or layer.
+    pub stream: Arc<Stream>,
+    /// What a reader needs to know about it.
+    pub facts: StreamFacts,
+}
+
+/// All of a recording but its frames, breakdowns, samples, slots and device messages.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Outline {
+    /// What was recorded, and how.
+    pub info: Info,
+    /// Whether it was finished and is unchanged.
+    pub state: State,
+    /// How long it is.
+    pub duration: Duration,
+    /// How it ended. `None` for a log, and for a recording that was cut short.
+    pub ending: Option<Ending>,
+    /// Its metrics, by number.
+    pub metrics: Vec<MetricOutline>,
+    /// Its streams, by number.
+    pub streams: Vec<StreamOutline>,
+    /// The fields of its frames, by number.
+    pub fields: Vec<Arc<FrameField>>,
+    /// Its markers, in the order of time.
+    pub markers: Vec<Marker>,
+    /// Its losses.
+    pub losses: Vec<(Dropped, LossFacts)>,
+    /// Its warnings.
+    pub notes: Vec<(Note, NoteFacts)>,
+    /// Its censuses of GPU memory, in the order in which they were taken.
+    pub censuses: Vec<Census>,
+    /// Its stalls.
+    pub stalls: Vec<Stall>,
+    /// When stalls were watched for. Outside these spans, it is not known whether there were any.
+    pub watched: Vec<WatchedSpan>,
+}
+
+impl Outline {
+    /// An outline with no rows yet.
+    pub fn new(info: Info, state: State, duration: Duration) -> Self {
+        Self {
+            info,
+            state,
+            duration,
+            ending: None,
+            metrics: vec![],
+            streams: vec![],
+            fields: vec![],
+            markers: vec![],
+            losses: vec![],
+            notes: vec![],
+            censuses: vec![],
+            stalls: vec![],
+            watched: vec![],
+        }
+    }
+
+    /// Whether it has the stream, metric and fields that a frame, breakdown, sample or slot refers to.
+    #[inline]
+    pub fn declares_numbers_of(&self, row: &Row) -> bool {
+        match row {
+            Row::Frame(stream, _, values) => {
+                *stream < self.streams.len()
+                    && values.iter().all(|(field, _)| *field < self.fields.len())
+            }
+            Row::Breakdown(stream, _) => *stream < self.streams.len(),
+            Row::Sample(metric, ..) | Row::Published(metric, _) => *metric < self.metrics.len(),
+            _ => true,
+        }
+    }
+
+    /// Adds a row, if it is of a kind that an outline has. `None` if the row skips a number.
+    pub fn keep(&mut self, row: &Row) -> Option<()> {
+        match row {
+            Row::Frame(..)
+            | Row::Breakdown(..)
+            | Row::Sample(..)
+            | Row::Published(..)
+            | Row::Raw(_)
+            | Row::StallWatch(_) => {}
+            Row::Metric(number, metric, facts) => {
+                let outline = MetricOutline { metric: metric.clone(), facts: (**facts).clone() };
+                set(&mut self.metrics, *number, outline)?;
+            }
+            Row::Stream(number, stream, facts) => {
+                let outline = StreamOutline { stream: stream.clone(), facts: *facts };
+                set(&mut self.streams, *number, outline)?;
+            }
+            Row::Field(number, field) => set(&mut self.fields, *number, field.clone())?,
+            Row::Watched(number, span) => set(&mut self.watched, *number, *span)?,
+            Row::Marker(marker) => {
+                let index = self.markers.partition_point(|other| other.at <= marker.at);
+                self.markers.insert(index, marker.clone());
+            }
+            Row::Loss(dropped, facts) => self.losses.push((dropped.clone(), facts.clone())),
+            Row::Note(note, facts) => self.notes.push((note.clone(), *facts)),
+            Row::Census(census) => self.censuses.push((**census).clone()),
+            Row::Stall(stall) => self.stalls.push(stall.clone()),
+            Row::Detail(name, value) => _ = self.info.details.insert(name.clone(), value.clone()),
+            Row::Ending(ending) => self.ending = Some(*ending),
+        }
+        Some(())
+    }
+
+    /// The rows that declare its metrics, streams and fields.
+    pub fn declarations(&self) -> impl Iterator<Item = Row> {
+        let metrics = self.metrics.iter().cloned().enumerate();
+        let streams = self.streams.iter().cloned().enumerate();
+        let fields = self.fields.iter().cloned().enumerate();
+        (metrics.map(|(number, it)| Row::Metric(number, it.metric, it.facts.into())))
+            .chain(streams.map(|(number, it)| Row::Stream(number, it.stream, it.facts)))
+            .chain(fields.map(|(number, field)| Row::Field(number, field)))
+    }
+
+    /// Its other rows, without the details.
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        (self.markers.iter().cloned().map(Row::Marker))
+            .chain(self.losses.iter().cloned().map(|(dropped, facts)| Row::Loss(dropped, facts)))
+            .chain(self.notes.iter().cloned().map(|(note, facts)| Row::Note(note, facts)))
+            .chain(self.censuses.iter().map(|census| Row::Census(census.clone().into())))
+            .chain(self.stalls.iter().cloned().map(Row::Stall))
+            .chain((0..).zip(&self.watched).map(|(number, span)| Row::Watched(number, *span)))
+            .chain(self.ending.map(Row::Ending))
+    }
+}
+
+/// Replaces the item with this number, or adds it if it is the next.
+fn set<T>(items: &mut Vec<T>, number: usize, item: T) -> Option<()> {
+    if number == items.len() {
+        items.push(item);
+    } else {
+        *items.get_mut(number)? = item;
+    }
+    Some(())
+}

@@ -1,0 +1,81 @@
+//! What a recording stores.
+
+use std::sync::Arc;
+
+use crate::{
+    Breakdown, Census, Dropped, Ending, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts,
+    Note, NoteFacts, Published, RawEvent, Sample, Stall, StallWatch, Stream, StreamFacts,
+    WatchedSpan,
+};
+
+/// One item of a recording.
+///
+/// Metrics, streams, fields and watched spans are each numbered from 0 as they appear. The first
+/// value of a variant is that number, and a row that declares one comes before the rows that use it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Row {
+    /// Declares a metric.
+    Metric(usize, Arc<Metric>, Box<MetricFacts>),
+    /// A raw sample of a metric, with the sample's id.
+    Sample(usize, u64, Sample),
+    /// What was published for a metric.
+    Published(usize, Published),
+    /// Declares a stream, or changes one.
+    Stream(usize, Arc<Stream>, StreamFacts),
+    /// Declares a field of frames.
+    Field(usize, Arc<FrameField>),
+    /// A frame of a stream, with a value for some of the fields, by their numbers.
+    Frame(usize, Frame, Vec<(usize, f64)>),
+    /// Where the time of a stream's frame went.
+    Breakdown(usize, Box<Breakdown>),
+    /// A named moment.
+    Marker(Marker),
+    /// Records that were lost on the way.
+    Loss(Dropped, LossFacts),
+    /// A warning.
+    Note(Note, NoteFacts),
+    /// A ledger's live or leaked objects, by group.
+    Census(Box<Census>),
+    /// A device's message.
+    Raw(RawEvent),
+    /// The main thread was blocked.
+    Stall(Stall),
+    /// A moment at which stalls were being watched for.
+    StallWatch(StallWatch),
+    /// Declares a span in which stalls were watched for, or lengthens one.
+    Watched(usize, WatchedSpan),
+    /// One of the recording's details: its name and its value.
+    Detail(String, String),
+    /// How the recording ended.
+    Ending(Ending),
+}
+
+/// Passes a pipeline's rows to a function that can fail, and drops those after its first error.
+pub struct UntilError<F, E> {
+    take: F,
+    outcome: Result<(), E>,
+}
+
+impl<E, F: FnMut(Row) -> Result<(), E>> UntilError<F, E> {
+    /// Rows will go to `take`.
+    pub fn new(take: F) -> Self {
+        Self { take, outcome: Ok(()) }
+    }
+
+    /// Passes a row on, unless an earlier one failed.
+    #[inline]
+    pub fn push(&mut self, row: Row) {
+        if self.outcome.is_ok() {
+            self.outcome = (self.take)(row);
+        }
+    }
+
+    /// Ends the passing.
+    ///
+    /// # Errors
+    /// The first error of the function.
+    pub fn finish(self) -> Result<(), E> {
+        self.outcome
+    }
+}

@@ -1,0 +1,65 @@
+//! The machine, the device and the settings that two recordings should share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use frametare_core::Info;
+
+/// The details that should be the same on both sides, with what to call each.
+const SETTINGS: [(&str, &str); 15] = [
+    ("host", "machine"),
+    ("cpu", "CPU"),
+    ("cpu_threads", "number of CPU threads"),
+    ("memory_bytes", "machine's memory"),
+    ("os", "system"),
+    ("kernel", "kernel"),
+    ("device", "device"),
+    ("device_udid", "device's UDID"),
+    ("app", "app"),
+    ("policy", "sampling policy"),
+    ("source_interval_ns", "source interval, in ns"),
+    ("duration_limit_ns", "duration, in ns"),
+    ("metrics", "choice of metrics"),
+    ("log_format", "kind of log"),
+    ("tool_version", "recorder's version"),
+];
+
+/// The machine, the device and the settings of a recording.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting(BTreeMap<&'static str, String>);
+
+impl Setting {
+    pub fn of(info: &Info) -> Self {
+        let details = SETTINGS
+            .into_iter()
+            .filter_map(|(key, name)| Some((name, info.details.get(key)?.clone())));
+        let own = [
+            ("origin", info.origin.name().into()),
+            ("interval", format!("{:?}", info.interval.get())),
+        ];
+        Self(details.chain(own).collect())
+    }
+
+    pub fn add(&mut self, name: &'static str, value: &str) {
+        self.0.insert(name, value.into());
+    }
+}
+
+/// A warning for each setting that is not the same in all.
+pub(crate) fn differences(base: &[&Setting], new: &[&Setting]) -> Vec<String> {
+    let names: BTreeSet<_> = base.iter().chain(new).flat_map(|setting| setting.0.keys()).collect();
+    let warnings = names.into_iter().filter_map(|name| {
+        let [base, new] = [base, new].map(|side| {
+            let values: BTreeSet<_> =
+                side.iter().map(|it| it.0.get(name).map_or("none", String::as_str)).collect();
+            Vec::from_iter(values)
+        });
+        (base != new || base.len() > 1).then(|| {
+            format!(
+                "the runs differ in their {name}: {} against {}",
+                base.join(" and "),
+                new.join(" and ")
+            )
+        })
+    });
+    warnings.collect()
+}

@@ -1,0 +1,96 @@
+//! Reads text one line at a time, in bounded memory.
+
+use std::io::{self, Read};
+
+use encoding_rs::{Decoder, Encoding};
+
+use crate::ImportError;
+
+pub(crate) const MAX_LINE_BYTES: usize = 64 << 10;
+const CHUNK_BYTES: usize = 64 << 10;
+
+pub(crate) struct Lines<R> {
+    input: R,
+    decoder: Decoder,
+    line_end: u8,
+    chunk: Vec<u8>,
+    text: String,
+    /// Where in `text` the next line starts.
+    start: usize,
+    is_exhausted: bool,
+    number: u64,
+}
+
+pub(crate) struct Line<'a> {
+    /// Without its line end.
+    pub text: &'a str,
+    pub has_line_end: bool,
+}
+
+impl<R: Read> Lines<R> {
+    pub fn new(input: R, encoding: &'static Encoding, line_end: u8) -> Self {
+        Self {
+            input,
+            decoder: encoding.new_decoder_with_bom_removal(),
+            line_end,
+            chunk: vec![0; CHUNK_BYTES],
+            text: String::new(),
+            start: 0,
+            is_exhausted: false,
+            number: 0,
+        }
+    }
+
+    /// The number of the last line that was read, from 1.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<Line<'_>>, ImportError> {
+        let Some((length, has_line_end)) = self.peek()? else { return Ok(None) };
+        let text = self.text[self.start..][..length].trim_end_matches('\r');
+        self.start += length + usize::from(has_line_end);
+        self.number += 1;
+        Ok(Some(Line { text, has_line_end }))
+    }
+
+    /// Skips blank lines, and says whether nothing follows them.
+    pub fn is_at_end(&mut self) -> Result<bool, ImportError> {
+        while let Some((length, _)) = self.peek()? {
+            if !self.text[self.start..][..length].trim().is_empty() {
+                return Ok(false);
+            }
+            self.next()?;
+        }
+        Ok(true)
+    }
+
+    /// The length of the next line, and whether it has a line end.
+    #[inline]
+    fn peek(&mut self) -> Result<Option<(usize, bool)>, ImportError> {
+        loop {
+            let unread = &self.text.as_bytes()[self.start..];
+            let end = memchr::memchr(self.line_end, unread);
+            let length = end.unwrap_or(unread.len());
+            if length > MAX_LINE_BYTES {
+                return Err(ImportError::LongLine(self.number as usize + 1));
+            } else if end.is_some() || self.is_exhausted {
+                return Ok((end.is_some() || length > 0).then_some((length, end.is_some())));
+            }
+            self.fill()?;
+        }
+    }
+
+    fn fill(&mut self) -> io::Result<()> {
+        self.text.drain(..std::mem::take(&mut self.start));
+        let count = match self.input.read(&mut self.chunk) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => return Ok(()),
+            read => read?,
+        };
+        self.is_exhausted = count == 0;
+        self.text.reserve(self.decoder.max_utf8_buffer_length(count).unwrap_or_default());
+        _ = self.decoder.decode_to_string(&self.chunk[..count], &mut self.text, count == 0);
+        Ok(())
+    }
+}

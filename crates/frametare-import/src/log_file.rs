@@ -1,0 +1,218 @@
+//! A log that is parsed anew for each scan, so that it is never in memory.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek},
+    path::Path,
+    time::Duration,
+};
+
+use encoding_rs::Encoding;
+use frametare_android::DumpEvents;
+use frametare_core::{
+    Event, Info, Origin, Outline, Pipeline, PublishInterval, RowReader, ScanError, State,
+    UntilError, Visitor, Wanted,
+};
+
+use crate::{
+    Emit, ImportError, MAX_LOG_BYTES,
+    format::Format,
+    grouped::GroupSizes,
+    lines::Lines,
+    mangohud, presentmon,
+    table::{HEADER_WITHIN_BYTES, Layout, Rows},
+    text,
+};
+
+/// A log from a pipe goes to a temporary file once it is larger than this.
+const MAX_BUFFERED_BYTES: usize = 16 << 20;
+
+trait Input: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Input for T {}
+
+/// Another tool's log, open for reading. Errors in its rows show when it is scanned.
+pub struct LogFile {
+    content: Content,
+    outline: Outline,
+    /// `None` until the first scan has ended.
+    group_sizes: Option<GroupSizes>,
+}
+
+struct Content {
+    input: Box<dyn Input>,
+    /// The size when it was opened, so that every scan sees the same rows of a log that is growing.
+    size_bytes: u64,
+    encoding: &'static Encoding,
+    line_end: u8,
+    format: Format,
+    only_program: Option<String>,
+}
+
+impl LogFile {
+    /// Opens a file or a pipe. With `process`, only the programs of that name are kept.
+    ///
+    /// # Errors
+    /// If it is no log, is over [`MAX_LOG_BYTES`], or cannot be read.
+    pub fn open(path: &Path, process: Option<&str>) -> Result<Self, ImportError> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        match metadata.is_file() {
+            true => Self::new(Box::new(file), metadata.len(), process),
+            false => Self::from_reader(file, process),
+        }
+    }
+
+    /// [`LogFile::open`], for input that can be read only once. A large log is copied to a temporary file.
+    ///
+    /// # Errors
+    /// If it is no log, is over [`MAX_LOG_BYTES`], or cannot be read.
+    pub fn from_reader(input: impl Read, process: Option<&str>) -> Result<Self, ImportError> {
+        Self::buffering(input, MAX_BUFFERED_BYTES, process)
+    }
+
+    pub(crate) fn buffering(
+        mut input: impl Read,
+        max_buffered_bytes: usize,
+        process: Option<&str>,
+    ) -> Result<Self, ImportError> {
+        // The start tells whether it is a log at all, before a huge stream of something else is copied.
+        let start = read_start(&mut input)?;
+        Format::of(&text::decode(&start, text::encoding_of(&start[..])?))?;
+        let mut copy = tempfile::spooled_tempfile(max_buffered_bytes);
+        let size_bytes =
+            io::copy(&mut (&start[..]).chain(input).take(MAX_LOG_BYTES + 1), &mut copy)?;
+        Self::new(Box::new(copy), size_bytes, process)
+    }
+
+    fn new(
+        mut input: Box<dyn Input>,
+        size_bytes: u64,
+        process: Option<&str>,
+    ) -> Result<Self, ImportError> {
+        if size_bytes > MAX_LOG_BYTES {
+            return Err(ImportError::TooLarge);
+        }
+        input.rewind()?;
+        let start = read_start(&mut input)?;
+        let encoding = text::encoding_of((&start[..]).chain(&mut input).take(size_bytes))?;
+        let format = Format::of(&text::decode(&start, encoding))?;
+        if process.is_some() && !matches!(format, Format::PresentMon(_)) {
+            return Err(ImportError::NoProcessNames);
+        }
+        let info = Info {
+            origin: Origin::Import,
+            interval: PublishInterval::default(),
+            details: format.details().into_iter().collect(),
+        };
+        let content = Content {
+            input,
+            size_bytes,
+            encoding,
+            line_end: text::line_end(&encoding.decode(&start).0),
+            format,
+            only_program: process.map(String::from),
+        };
+        Ok(Self {
+            content,
+            outline: Outline::new(info, State::Log, Duration::MAX),
+            group_sizes: None,
+        })
+    }
+
+    /// Parses the log, and returns its duration.
+    pub(crate) fn read_events(&mut self, emit: &mut Emit) -> Result<Duration, ScanError> {
+        self.content.read_events(emit)
+    }
+
+    fn scan_first_time(&mut self, wanted: Wanted, visit: &mut Visitor) -> Result<(), ScanError> {
+        let mut outline = self.outline.clone();
+        let mut group_sizes = GroupSizes::default();
+        outline.duration = self.content.read_rows(&mut |row| {
+            outline.keep(&row);
+            group_sizes.count(&row);
+            if wanted.includes(&row) { visit(row) } else { Ok(()) }
+        })?;
+        self.outline = outline;
+        self.group_sizes = Some(group_sizes);
+        Ok(())
+    }
+}
+
+impl RowReader for LogFile {
+    fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    fn scan(&mut self, wanted: Wanted, visit: &mut Visitor) -> Result<(), ScanError> {
+        let Some(group_sizes) = &self.group_sizes else {
+            if !wanted.contains(Wanted::GROUPED) {
+                return self.scan_first_time(wanted, visit);
+            }
+            self.scan_first_time(Wanted::empty(), &mut |_| Ok(()))?;
+            return self.scan(wanted, visit);
+        };
+        self.outline.declarations().try_for_each(&mut *visit)?;
+        if wanted.contains(Wanted::OUTLINE) {
+            self.outline.rows().try_for_each(&mut *visit)?;
+        }
+        group_sizes.scan(wanted, |visit| self.content.read_rows(visit).map(drop), visit)
+    }
+}
+
+impl Content {
+    /// Runs the log through a pipeline, as a live source's events are. Returns its duration.
+    fn read_rows(&mut self, visit: &mut Visitor) -> Result<Duration, ScanError> {
+        let mut pipeline = Pipeline::new(PublishInterval::default());
+        let duration = self.read_events(&mut |event| {
+            let mut rows = UntilError::new(&mut *visit);
+            pipeline.push_event(event, &mut |row| rows.push(row));
+            rows.finish()
+        })?;
+        let mut rows = UntilError::new(visit);
+        pipeline.close_slots(duration, &mut |row| rows.push(row));
+        rows.finish().map(|()| duration)
+    }
+
+    fn read_events(&mut self, emit: &mut Emit) -> Result<Duration, ScanError> {
+        self.input.rewind().map_err(ImportError::Io)?;
+        let mut input = (&mut self.input).take(self.size_bytes);
+        let open_rows = |layout: &Layout, input| {
+            Rows::new(layout.clone(), Lines::new(input, self.encoding, self.line_end))
+        };
+        let (duration, rows) = match &self.format {
+            Format::PresentMon(layout) => {
+                let mut rows = open_rows(layout, input)?;
+                (presentmon::read(layout, &mut rows, self.only_program.as_deref(), emit)?, rows)
+            }
+            Format::MangoHud(layout) => {
+                let mut rows = open_rows(layout, input)?;
+                (mangohud::read(layout, &mut rows, emit)?, rows)
+            }
+            Format::AndroidDump => {
+                let mut bytes = Vec::new();
+                input.read_to_end(&mut bytes).map_err(ImportError::Io)?;
+                return read_dump(&text::decode(&bytes, self.encoding), emit);
+            }
+        };
+        rows.warnings().try_for_each(|text| emit(Event::warning(duration, text)))?;
+        Ok(duration)
+    }
+}
+
+/// A dump's blocks may be in any order, so it is read whole.
+fn read_dump(text: &str, emit: &mut Emit) -> Result<Duration, ScanError> {
+    let mut dump = DumpEvents::read(text).map_err(ImportError::EmptyDump)?;
+    // A grouped scan promises each breakdown before its frame.
+    for index in 1..dump.events.len() {
+        if matches!(dump.events[index - 1..], [Event::Frame(..), Event::Breakdown(..), ..]) {
+            dump.events.swap(index - 1, index);
+        }
+    }
+    emit(Event::Detail("log_format".into(), dump.format.into()))?;
+    dump.events.into_iter().try_for_each(emit).map(|()| dump.duration)
+}
+
+fn read_start(input: &mut impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    input.take(HEADER_WITHIN_BYTES).read_to_end(&mut start).map(|_| start)
+}

@@ -1,0 +1,121 @@
+//! Cuts a row into cells.
+//!
+//! Tools write no quotes, and searching a line for its delimiters is several times faster than a CSV
+//! parser. So the parser gets only the rows that have a quote.
+
+use std::io::Read;
+
+use csv_core::{ReadFieldResult, Terminator};
+
+use crate::{
+    ImportError,
+    lines::{Lines, MAX_LINE_BYTES},
+};
+
+/// The cells of one row. It is reused from row to row.
+pub(super) struct Cells {
+    delimiter: u8,
+    /// The cells, with one byte between each two.
+    text: String,
+    ends: Vec<usize>,
+    parser: Option<Box<csv_core::Reader>>,
+    /// The line on which the row starts.
+    pub line: u64,
+    pub ends_with_newline: bool,
+}
+
+impl Cells {
+    pub fn new(delimiter: u8) -> Self {
+        Self {
+            delimiter,
+            text: String::new(),
+            ends: Vec::new(),
+            parser: None,
+            line: 0,
+            ends_with_newline: false,
+        }
+    }
+
+    /// Returns `false` at the end of the input.
+    #[inline]
+    pub fn read(&mut self, lines: &mut Lines<impl Read>) -> Result<bool, ImportError> {
+        let Some(line) = lines.next()? else { return Ok(false) };
+        line.text.clone_into(&mut self.text);
+        self.ends_with_newline = line.has_line_end;
+        self.line = lines.number();
+        self.ends.clear();
+        if memchr::memchr(b'"', self.text.as_bytes()).is_some() {
+            self.parse_quoted(lines)?;
+        } else {
+            self.ends.extend(memchr::memchr_iter(self.delimiter, self.text.as_bytes()));
+            self.ends.push(self.text.len());
+        }
+        Ok(true)
+    }
+
+    /// A quoted cell may go on over further lines.
+    fn parse_quoted(&mut self, lines: &mut Lines<impl Read>) -> Result<(), ImportError> {
+        let parser = self.parser.get_or_insert_with(|| {
+            let mut builder = csv_core::ReaderBuilder::new();
+            builder.delimiter(self.delimiter).terminator(Terminator::Any(b'\n')).build().into()
+        });
+        parser.reset();
+        let mut input = std::mem::take(&mut self.text) + "\n";
+        let mut consumed = 0;
+        let mut cells = Vec::new();
+        let mut piece = [0; 256];
+        loop {
+            let (result, read, written) =
+                parser.read_field(&input.as_bytes()[consumed..], &mut piece);
+            consumed += read;
+            cells.extend_from_slice(&piece[..written]);
+            if cells.len() > MAX_LINE_BYTES + 1 {
+                return Err(ImportError::LongLine(self.line as usize));
+            }
+            match result {
+                ReadFieldResult::Field { record_end } => {
+                    self.ends.push(cells.len());
+                    cells.push(self.delimiter);
+                    if record_end {
+                        break;
+                    }
+                }
+                ReadFieldResult::End => break,
+                _ if consumed < input.len() => {}
+                // With no more input, the parser ends the row.
+                _ => {
+                    let line = lines.next()?;
+                    self.ends_with_newline = line.as_ref().is_some_and(|line| line.has_line_end);
+                    input = line.map(|line| format!("{}\n", line.text)).unwrap_or_default();
+                    consumed = 0;
+                }
+            }
+        }
+        // Only quotes were removed, so it is still UTF-8.
+        self.text = String::from_utf8(cells).unwrap_or_default();
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Without spaces around it. A cell that the row lacks is empty.
+    #[inline]
+    pub fn get(&self, column: usize) -> &str {
+        let Some(end) = self.ends.get(column) else { return "" };
+        let start = column.checked_sub(1).map_or(0, |previous| self.ends[previous] + 1);
+        let cell = self.text.get(start..*end).unwrap_or_default();
+        let is_plain = |byte: Option<&u8>| byte.is_some_and(u8::is_ascii_graphic);
+        // `trim` decodes characters, and few cells need it.
+        if is_plain(cell.as_bytes().first()) && is_plain(cell.as_bytes().last()) {
+            cell
+        } else {
+            cell.trim()
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.len()).map(|column| self.get(column))
+    }
+}

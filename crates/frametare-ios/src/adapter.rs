@@ -1,0 +1,192 @@
+//! An iPhone as a source for `frametare-record`.
+
+use std::{collections::BTreeMap, sync::mpsc, time::Duration};
+
+use frametare_core::{
+    Event, Origin, RawStats,
+    device::ios::{IOS_GRAPHICS, IOS_POLICY_MIN_HZ},
+};
+use frametare_source::{
+    self as source, APP, Capture, Context, Description, End, LAUNCH, Message, Notice, Opened,
+    OptionKind, OptionSpec, Options, Request, Role, SourceError, Timeline, parse_address,
+};
+
+use crate::{Device, IosError, Route, Settings, Source, Update, graphics::FIELDS};
+
+const NAME: &str = "ios";
+const TITLE: &str = "an iPhone";
+const UDID: OptionSpec =
+    OptionSpec::with_value("udid", OptionKind::Text, "U", "Which device, if there are several");
+const RSD: OptionSpec = OptionSpec::with_value(
+    "rsd",
+    OptionKind::Address,
+    "HOST:PORT",
+    "Go through another tool's tunnel, as iOS 17.0 to 17.3 need",
+)
+.excluding(UDID.name)
+.listed("Try the device behind another tool's tunnel");
+
+/// The longest time between a device's GPU samples at its default rate.
+const DEFAULT_GAP: Duration = Duration::from_millis(1020);
+
+/// Records an iPhone or iPad: `--ios`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ios;
+
+impl source::Source for Ios {
+    fn description(&self) -> Description {
+        let options = [OptionSpec::switch(NAME, "An iPhone or iPad"), UDID, RSD, APP, LAUNCH];
+        let mut description = Description::new(NAME, TITLE, Role::Device, &options);
+        description.metrics =
+            Settings { app: Some(String::new()), ..Settings::default() }.available();
+        description.device_option = Some(UDID.name);
+        description.no_device_hint = IosError::NoDevice.to_string();
+        description
+    }
+
+    fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
+        let settings = settings(request)?;
+        let wants_gpu = FIELDS.iter().any(|(_, metric)| settings.wants(metric));
+        let is_too_slow =
+            wants_gpu && settings.policy().is_none() && settings.interval.get() < DEFAULT_GAP;
+        let slow = "the policy is off, so the device sends just under once a second, and some slots will be missing";
+        let of_app = request.empty_slots_warning().filter(|_| settings.app.is_some());
+        Ok(of_app.into_iter().chain(is_too_slow.then(|| slow.into())).collect())
+    }
+
+    fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
+        let settings = settings(request)?;
+        let timeline = Timeline::starting_now(context.clock.clone());
+        let (announce, announcements) = mpsc::channel();
+        let clock = timeline.clone();
+        let [sink, failure_sink] = [context.sink.clone(), context.sink.clone()];
+        let source = Source::new(
+            route(&request.options),
+            move || clock.now(),
+            move |update| match update {
+                Update::Records(records) => {
+                    sink.events(records.into_iter().map(Event::from).collect())
+                }
+                other => _ = announce.send(other),
+            },
+            move |error| failure_sink.send(Message::End(End::SourceFailed(error.to_string()))),
+        );
+        let source = source.map_err(SourceError::failed)?;
+
+        source.open();
+        let ready = loop {
+            match context.receive(&announcements) {
+                Ok(Update::Ready(ready)) => break ready,
+                Ok(Update::Opened(device)) => {
+                    (context.notify)(Notice::Progress(format!(
+                        "connected to {}",
+                        describe(&device)
+                    )));
+                    source.start(settings.clone());
+                }
+                Ok(Update::Records(_)) => {}
+                // If the source's thread ended, its own error is the reason.
+                Err(error) => {
+                    return Err(source.stop().map_or_else(SourceError::failed, |()| error));
+                }
+            }
+        };
+
+        let mut opened = Opened::new(Running(Some(source)));
+        opened.origin = if ready.device.is_simulator { Origin::Simulator } else { Origin::Device };
+        opened.timeline = Some(timeline.starting_at(ready.at));
+        opened.first_response = Some(ready.first_response);
+        let details = [
+            ("policy", settings.policy().map(|policy| policy.name.into())),
+            ("app", settings.app),
+            ("device", Some(describe(&ready.device))),
+            ("device_udid", Some(ready.device.udid)),
+        ];
+        opened
+            .details
+            .extend(details.into_iter().filter_map(|(name, it)| Some((name.into(), it?))));
+        Ok(opened)
+    }
+
+    fn devices(&self, options: &Options) -> Result<Vec<source::Device>, SourceError> {
+        let listed = crate::devices(route(options), options.text(APP.name));
+        let devices = listed.map_err(SourceError::failed)?.into_iter().map(|listed| {
+            let obstacle = listed.obstacle.map(|error| error.to_string());
+            let fields = serde_json::json!(listed.device);
+            source::Device::new(
+                listed.device.udid.clone(),
+                describe(&listed.device),
+                obstacle,
+                fields,
+            )
+        });
+        Ok(devices.collect())
+    }
+
+    fn channel_faults(&self, channels: &BTreeMap<String, RawStats>) -> Vec<String> {
+        let Some(graphics) = channels.get(IOS_GRAPHICS) else { return Vec::new() };
+        let mut faults = Vec::new();
+        if graphics.policy.is_some() && graphics.source_hz < Some(IOS_POLICY_MIN_HZ) {
+            faults.push(format!("its rate is under {IOS_POLICY_MIN_HZ} Hz"));
+        }
+        if graphics.keys_not_rising > 0 {
+            faults.push("its keys do not rise strictly".into());
+        }
+        faults
+    }
+}
+
+struct Running(Option<Source>);
+
+impl Running {
+    /// A failure has been sent already, as the recording's end.
+    fn stop(&mut self) {
+        _ = self.0.take().map(Source::stop);
+    }
+}
+
+impl Capture for Running {
+    fn flush(&mut self, _: &End) -> Result<(), String> {
+        self.stop();
+        Ok(())
+    }
+
+    fn close(&mut self, _: Option<&End>, _: &mut dyn FnMut(Notice)) {
+        self.stop();
+    }
+}
+
+fn route(options: &Options) -> Route {
+    match options.text(RSD.name).and_then(|text| parse_address(&text).ok()) {
+        Some((host, port)) => Route::Rsd(host, port),
+        None => Route::Usbmuxd(options.text(UDID.name)),
+    }
+}
+
+fn describe(device: &Device) -> String {
+    let version = device.os_version.as_deref();
+    source::describe_device(device.model.as_deref(), "iOS", version, device.is_simulator)
+}
+
+fn settings(request: &Request) -> Result<Settings, SourceError> {
+    let mut settings = Settings {
+        metrics: Vec::new(),
+        app: request.options.text(APP.name),
+        launch: request.options.has(LAUNCH.name),
+        interval: request.interval,
+        source_interval: request.sampling_interval(),
+    };
+    let hint = if settings.app.is_none() {
+        ", and with --app, process.cpu and process.memory"
+    } else {
+        ""
+    };
+    settings.metrics = request.chosen_metrics(TITLE, &settings.available(), hint)?;
+    // A capture starts with its first sample, so it must have one.
+    if settings.metrics.is_empty() && !request.metrics.is_empty() {
+        return Err(SourceError::Usage(
+            "--metrics names nothing of the iPhone's; add one of its metrics, or leave the flag out".into(),
+        ));
+    }
+    Ok(settings)
+}

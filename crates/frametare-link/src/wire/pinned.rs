@@ -1,0 +1,118 @@
+//! The bytes of each message. Deployed apps send them, so a test here that fails must not be updated.
+
+use super::*;
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
+}
+
+/// In the order of the variants.
+fn messages() -> Vec<(Message, &'static str)> {
+    let value = FrameValue { name: cut("g"), unit: Unit::Milliseconds, value: 2.0 };
+    vec![
+        (Message::Clocks { app: -2, since_boot_ns: 300 }, "04 00 00 03 ac 02"),
+        (
+            Message::Frame {
+                stream: name("w"),
+                at: 1,
+                requested: Some(2),
+                draw_ns: Some(3),
+                budget_ns: None,
+                warm_up: true,
+            },
+            "0a 00 01 01 77 02 01 04 01 03 00 01",
+        ),
+        (
+            Message::Gauge { name: name("g"), unit: Unit::Bytes, at: 3, value: 1.0 },
+            "0d 00 02 01 67 02 06 00 00 00 00 00 00 f0 3f",
+        ),
+        (Message::Marker { name: name("go"), at: 1 }, "05 00 03 02 67 6f 02"),
+        (Message::Dropped(7), "02 00 04 07"),
+        (Message::Goodbye, "01 00 05"),
+        (
+            Message::Group {
+                census: 1,
+                kind: cut("k"),
+                label: cut("l"),
+                file: cut("f"),
+                line: 2,
+                count: 3,
+                bytes: 4,
+            },
+            "0b 00 06 01 01 6b 01 6c 01 66 02 03 04",
+        ),
+        (
+            Message::Census {
+                census: 1,
+                ledger: name("l"),
+                occasion: Occasion::Leaked,
+                at: 1,
+                listed: 5,
+                count: 6,
+                bytes: 7,
+            },
+            "09 00 07 01 01 6c 04 02 05 06 07",
+        ),
+        (
+            Message::View { frame: 2, name: name("v"), phase: Phase::Paint, times_ns: [5, 6, 7] },
+            "08 00 08 04 01 76 02 05 06 07",
+        ),
+        (
+            Message::Breakdown {
+                frame: 4,
+                times_ns: [1, 2, 3, 4, 5, 6, 7],
+                invalidations: 9,
+                input_to_present_ns: Some(10),
+                late: Some((11, cut("c"))),
+            },
+            "10 00 09 08 01 02 03 04 05 06 07 09 01 0a 01 0b 01 63",
+        ),
+        (Message::Stall { at: 1, length_ns: 3, source: cut("s") }, "05 00 0a 02 03 01 73"),
+        (Message::StallWatch { at: 1, threshold_ns: 3 }, "03 00 0b 02 03"),
+        (Message::Forked, "01 00 0c"),
+        (
+            Message::FrameValues { frame: 1, values: [Some(value), None, None, None, None] },
+            "12 00 0d 02 01 01 67 04 00 00 00 00 00 00 00 40 00 00 00 00",
+        ),
+    ]
+}
+
+#[test]
+fn each_message_has_its_bytes() {
+    assert_eq!(hex(&greeting(7)), "46 54 4c 4b 02 00 07 00 00 00");
+    for (message, expected) in messages() {
+        let mut bytes = Vec::new();
+        append(&message, &mut bytes);
+        assert_eq!(hex(&bytes), expected, "{message:?}");
+        assert_eq!(read_message(&mut &bytes[..]).unwrap(), Some(message));
+    }
+}
+
+#[test]
+fn every_message_is_pinned_and_the_next_is_skipped() {
+    assert_eq!(messages().len(), KNOWN_MESSAGES as usize);
+    let next = [KNOWN_MESSAGES as u8, 0, 0, 0];
+    assert_eq!(postcard::from_bytes::<Message>(&next), Err(postcard::Error::SerdeDeCustom));
+    let mut bytes = &[&[4, 0][..], &next, &[1, 0, 5]].concat()[..];
+    assert_eq!(read_message(&mut bytes).unwrap(), None);
+    assert_eq!(read_message(&mut bytes).unwrap(), Some(Message::Goodbye));
+}
+
+#[test]
+fn core_enums_keep_their_numbers() {
+    fn numbers(variants: &[impl Serialize]) -> Vec<u8> {
+        variants.iter().map(|it| postcard::to_slice(it, &mut [0; 1]).unwrap()[0]).collect()
+    }
+    use {Occasion::*, Phase::*, Unit::*};
+    assert_eq!(numbers(&[Number, Count, Bytes, Percent, Milliseconds, Fps]), [0, 1, 2, 3, 4, 5]);
+    assert_eq!(numbers(&[Layout, Prepaint, Paint]), [0, 1, 2]);
+    assert_eq!(
+        numbers(&[Passing, Frame, Marker, End, Leaked, Swept, Created, Peak, Exit]),
+        [0, 1, 2, 3, 4, 5, 6, 7, 8]
+    );
+}
+
+#[test]
+fn a_place_in_the_queue_has_its_documented_size() {
+    assert_eq!(size_of::<(u64, usize, Message)>(), 288);
+}

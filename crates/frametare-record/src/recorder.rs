@@ -1,0 +1,230 @@
+//! Opens the sources, runs a session, and closes them.
+
+use std::{
+    fs,
+    path::Path,
+    sync::{Arc, OnceLock, atomic::AtomicU64},
+};
+
+use frametare_core::{Event, Info, Marker};
+use frametare_source::{
+    Clock, Context, End, Request, Sink, Source, Start, StopFlag, StopKind, Timeline,
+};
+use frametare_store::{StoreError, Writer};
+
+use crate::{
+    captures::{self, Captures, Readiness},
+    details,
+    error::RecordError,
+    inbox::{self, Inbox, Waker},
+    observer::Observer,
+    qualify::{self, Qualified},
+    sampler::{self, Sampler},
+    session::{Parts, Session, WriteFailure},
+    sources,
+};
+
+/// Makes one recording.
+pub struct Recorder {
+    clock: Arc<dyn Clock>,
+    sources: Vec<Arc<dyn Source>>,
+    controller: Controller,
+    // Dropped in this order: a thread that waits for room in the inbox cannot be joined.
+    inbox: Option<Inbox>,
+    sampler: Option<Sampler>,
+    captures: Captures,
+}
+
+/// Reaches a recorder from other threads.
+#[derive(Clone)]
+pub struct Controller {
+    sink: Sink,
+    stop: StopFlag,
+    waker: Waker,
+    timeline: Arc<OnceLock<Timeline>>,
+}
+
+impl Controller {
+    /// Asks the recorder to seal the file, stop a launched command, and return.
+    pub fn stop(&self, kind: StopKind) {
+        self.stop.request(kind);
+        self.waker.wake();
+    }
+
+    /// The flag behind [`Controller::stop`], for a signal handler. The recorder looks at it at least once a second.
+    pub fn stop_flag(&self) -> &StopFlag {
+        &self.stop
+    }
+
+    /// Sets a marker now. Before the recording starts and after it ends, this does nothing.
+    ///
+    /// It blocks while the recorder's queue is full, so do not call it from an [`Observer`].
+    pub fn mark(&self, name: &str) {
+        if let Some(timeline) = self.timeline.get() {
+            self.sink.events(vec![Event::Marker(Marker { at: timeline.now(), name: name.into() })]);
+        }
+    }
+}
+
+impl Recorder {
+    /// A recorder with [the built-in sources](sources::built_in).
+    pub fn new(clock: impl Clock + 'static) -> Self {
+        Self::with_sources(Arc::new(clock), sources::built_in())
+    }
+
+    /// A recorder with these sources and no others.
+    pub fn with_sources(clock: Arc<dyn Clock>, sources: Vec<Arc<dyn Source>>) -> Self {
+        let (sink, inbox) = inbox::channel();
+        let controller = Controller {
+            sink,
+            stop: StopFlag::default(),
+            waker: inbox.waker(),
+            timeline: Arc::default(),
+        };
+        Self {
+            clock,
+            sources,
+            controller,
+            inbox: Some(inbox),
+            sampler: None,
+            captures: Captures::default(),
+        }
+    }
+
+    /// A handle with which other threads can stop the recording, or set markers in it.
+    pub fn controller(&self) -> Controller {
+        self.controller.clone()
+    }
+
+    /// Records into a new file, and blocks until it is sealed. Returns why the recording ended.
+    ///
+    /// Its threads have been joined by then, with two exceptions. One waits for a command that was
+    /// left running, and one that is blocked on a silent Android device ends at adb's timeout.
+    ///
+    /// # Errors
+    /// If the request is wrong, a source does not start, or the file cannot be written.
+    /// A command or a source that fails later is no error: see [`End::is_failure`].
+    pub fn record(
+        mut self,
+        request: &Request,
+        path: &Path,
+        observer: &mut dyn Observer,
+    ) -> Result<End, RecordError> {
+        let recorded = self.record_and_seal(request, path, observer);
+        self.close(recorded.as_ref().ok().map(|(end, _)| end), observer);
+        recorded.map(|(end, shortfalls)| match shortfalls.is_empty() {
+            true => end,
+            false => End::SourceFailed(format!("{end}, and {}", shortfalls.join(", and "))),
+        })
+    }
+
+    fn record_and_seal(
+        &mut self,
+        request: &Request,
+        path: &Path,
+        observer: &mut dyn Observer,
+    ) -> Result<(End, Vec<String>), RecordError> {
+        let cannot_create = |cause| RecordError::Create { path: path.into(), cause };
+        let chosen = captures::choose(&self.sources, request, &mut |it| observer.on_notice(it))?;
+        // The file is made at a device's first sample, and this should not have to wait for that.
+        if path.exists() {
+            return Err(cannot_create(StoreError::Exists));
+        }
+        let readiness = self.open(&chosen, request, observer)?;
+        let mut details = details::of(request, &*self.clock);
+        details.extend(readiness.details.clone());
+        let first_response_ns = readiness.first_response.map(|time| time.as_nanos().to_string());
+        details.extend(first_response_ns.map(|ns| ("first_response_ns".into(), ns)));
+        let info = Info { origin: readiness.origin, interval: request.interval, details };
+        let writer = Writer::create(path, &info).map_err(cannot_create)?;
+
+        let mut start = match self.start(readiness) {
+            Ok(start) => start,
+            Err(error) => {
+                drop(writer);
+                _ = fs::remove_file(path);
+                return Err(error);
+            }
+        };
+        let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
+        sampler::add_own_cost(&mut start, file_bytes.clone());
+        self.spawn_sampler(&mut start, request);
+        observer.on_start();
+        let parts = Parts {
+            writer,
+            timeline: start.timeline,
+            inbox: self.inbox.as_ref().expect("only `close` takes the inbox"),
+            stop: &self.controller.stop,
+            observer,
+            captures: &mut self.captures.running,
+            file_bytes,
+        };
+        let recorded = Session::new(parts, request).run(start.first_events);
+        observer.on_end();
+        recorded.map_err(|WriteFailure { cause, committed }| RecordError::Write {
+            path: path.into(),
+            cause,
+            committed,
+        })
+    }
+
+    /// Tests a source for `request.duration`, or for 20 s, and keeps no file.
+    ///
+    /// # Errors
+    /// If the request is wrong, or the source fails.
+    pub fn qualify(
+        mut self,
+        request: &Request,
+        observer: &mut dyn Observer,
+    ) -> Result<Qualified, RecordError> {
+        let chosen = captures::choose(&self.sources, request, &mut |it| observer.on_notice(it))?;
+        let readiness = self.open(&chosen, request, observer)?;
+        let details = readiness.details.clone();
+        let info = Info { origin: readiness.origin, interval: request.interval, details };
+        let first_response = readiness.first_response.unwrap_or_default();
+        let mut start = self.start(readiness)?;
+        self.spawn_sampler(&mut start, request);
+        observer.on_start();
+        let inbox = self.inbox.as_ref().expect("only `close` takes the inbox");
+        let test = qualify::Test { info, first_response, inbox, stop: &self.controller.stop };
+        let qualified = test.run(&*chosen[0], request, start, observer);
+        observer.on_end();
+        self.close(Some(&End::Duration), observer);
+        Ok(qualified?)
+    }
+
+    fn open(
+        &mut self,
+        chosen: &[Arc<dyn Source>],
+        request: &Request,
+        observer: &mut dyn Observer,
+    ) -> Result<Readiness, RecordError> {
+        let Controller { sink, stop, .. } = self.controller.clone();
+        let mut notify = |notice| observer.on_notice(notice);
+        let mut context = Context::new(self.clock.clone(), sink, stop, &mut notify);
+        Ok(self.captures.open(chosen, request, &mut context)?)
+    }
+
+    fn start(&mut self, readiness: Readiness) -> Result<Start, RecordError> {
+        let timeline =
+            readiness.timeline.unwrap_or_else(|| Timeline::starting_now(self.clock.clone()));
+        _ = self.controller.timeline.set(timeline.clone());
+        let mut start = Start::new(timeline, readiness.environment);
+        self.captures.start(&mut start)?;
+        Ok(start)
+    }
+
+    fn spawn_sampler(&mut self, start: &mut Start, request: &Request) {
+        self.sampler = (!start.pollers.is_empty()).then(|| {
+            let pollers = std::mem::take(&mut start.pollers);
+            let sink = self.controller.sink.clone();
+            Sampler::spawn(pollers, request.sampling_interval(), start.timeline.clone(), sink)
+        });
+    }
+
+    fn close(&mut self, end: Option<&End>, observer: &mut dyn Observer) {
+        self.inbox = None;
+        self.sampler = None;
+        self.captures.close(end, &mut |notice| observer.on_notice(notice));
+    }
+}

@@ -1,0 +1,291 @@
+//! The recorder's loop: events in, through the pipeline, into the file.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering},
+    },
+    thread,
+    time::Duration,
+};
+
+use frametare_core::{Dropped, Event, LossFacts, NoteKind, Pipeline, RecordKinds, Row, UntilError};
+use frametare_source::{Capture, End, Message, Notice, Request, StopFlag, Timeline};
+use frametare_store::{StoreError, Writer};
+
+use crate::{inbox::Inbox, observer::Observer};
+
+/// With the 250 ms that a GPUI app may hold a frame, a crash loses less than a second.
+const COMMIT_EVERY: Duration = Duration::from_millis(740);
+/// The most that a plain row adds to the file, but for the rare one with a long name.
+const ROW_BYTES: u64 = 48;
+
+/// What a session works with.
+pub(crate) struct Parts<'a> {
+    pub writer: Writer,
+    pub timeline: Timeline,
+    pub inbox: &'a Inbox,
+    pub stop: &'a StopFlag,
+    pub observer: &'a mut dyn Observer,
+    /// The main source's first.
+    pub captures: &'a mut Vec<Box<dyn Capture>>,
+    /// For the sampler to read.
+    pub file_bytes: Arc<AtomicU64>,
+}
+
+/// A failed write, with how much of the recording is safe.
+pub(crate) struct WriteFailure {
+    pub cause: StoreError,
+    pub committed: Duration,
+}
+
+pub(crate) struct Session<'a> {
+    parts: Parts<'a>,
+    pipeline: Pipeline,
+    max_size_bytes: u64,
+    /// Nothing after this is recorded.
+    ends_at: Duration,
+    committed: Duration,
+    is_held_by_reader: bool,
+    /// An estimate of what the next commit adds to the file.
+    uncommitted_bytes: u64,
+    /// How many events from before the end did not fit under the size limit, and the time of the earliest.
+    unstored_count: u64,
+    unstored_since: Option<Duration>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(parts: Parts<'a>, request: &Request) -> Self {
+        Self {
+            parts,
+            pipeline: Pipeline::new(request.interval),
+            max_size_bytes: request.max_size_bytes,
+            ends_at: request.duration.unwrap_or(Duration::MAX),
+            committed: Duration::ZERO,
+            is_held_by_reader: false,
+            uncommitted_bytes: 0,
+            unstored_count: 0,
+            unstored_since: None,
+        }
+    }
+
+    /// Records and seals. Returns the end, and what each source that did not do its job has to say.
+    ///
+    /// `first_events` do not go through the queue: a source may have filled that already, and only
+    /// this thread empties it.
+    pub fn run(mut self, first_events: Vec<Event>) -> Result<(End, Vec<String>), WriteFailure> {
+        let ended = self.store(first_events).and_then(|()| self.record_until_end());
+        let finished = ended.and_then(|end| self.finish(end));
+        let committed = self.committed;
+        let sealed = finished.and_then(|end| self.parts.writer.seal(self.ends_at).map(|_| end));
+        sealed.map_err(|cause| WriteFailure { cause, committed })
+    }
+
+    fn record_until_end(&mut self) -> Result<End, StoreError> {
+        let mut commit_at = COMMIT_EVERY;
+        let end = loop {
+            let observer = &self.parts.observer;
+            let tick_at =
+                if observer.wakes_for_ticks() { observer.next_tick() } else { Duration::MAX };
+            let mut ended = None;
+            for message in self.take(commit_at.min(self.ends_at).min(tick_at)) {
+                match message {
+                    Message::Events(events) => self.store(events)?,
+                    Message::Notice(notice) => self.parts.observer.on_notice(notice),
+                    Message::End(end) => ended = ended.or(Some(end)),
+                    _ => {}
+                }
+            }
+            let now = self.parts.timeline.now();
+            // Ctrl-C reaches the command too, and its death is then no failure.
+            let interrupted = self.parts.stop.take().map(End::Interrupted);
+            if let Some(end) =
+                interrupted.or(ended).or((now >= self.ends_at).then_some(End::Duration))
+            {
+                break end;
+            }
+            if now >= commit_at {
+                self.commit(now)?;
+                commit_at = now + COMMIT_EVERY;
+            }
+            if self.is_full() {
+                break End::SizeLimit(self.max_size_bytes);
+            }
+            if now >= self.parts.observer.next_tick() {
+                self.close_slots(now)?;
+                self.parts.observer.on_tick(now);
+            }
+        };
+        self.ends_at = self.ends_at.min(self.parts.timeline.now());
+        Ok(end)
+    }
+
+    fn take(&self, deadline: Duration) -> Vec<Message> {
+        self.parts.inbox.take(&self.parts.timeline, deadline)
+    }
+
+    /// Stores what is still on its way from before the end, and commits it.
+    fn finish(&mut self, end: End) -> Result<(End, Vec<String>), StoreError> {
+        // The sources may take seconds, in which a crash should lose nothing.
+        self.commit(self.pipeline.now())?;
+        let mut shortfalls = Vec::new();
+        for index in 0..self.parts.captures.len() {
+            let mut capture = self.parts.captures.remove(index);
+            let flushed = self.flush(&mut *capture, &end);
+            self.parts.captures.insert(index, capture);
+            shortfalls.extend(flushed?.err());
+        }
+        self.write(|pipeline, mut keep| pipeline.flush(&mut keep))?;
+        let mut last_rows =
+            vec![Row::Detail("end".into(), end.to_string()), Row::Ending(end.ending())];
+        if self.unstored_count > 0 {
+            let reason = "the file had reached its size budget".into();
+            let mut facts = LossFacts::of(RecordKinds::all());
+            facts.since = self.unstored_since;
+            last_rows.push(Row::Loss(
+                Dropped { at: self.ends_at, count: self.unstored_count, reason },
+                facts,
+            ));
+        }
+        self.write(|_, keep| last_rows.into_iter().for_each(keep))?;
+        self.commit_at_end()?;
+        Ok((end, shortfalls))
+    }
+
+    /// The capture flushes on another thread, while this one empties the queue.
+    fn flush(
+        &mut self,
+        capture: &mut dyn Capture,
+        end: &End,
+    ) -> Result<Result<(), String>, StoreError> {
+        let is_done = AtomicBool::new(false);
+        let waker = self.parts.inbox.waker();
+        thread::scope(|scope| {
+            let flushing = scope.spawn(|| {
+                let flushed = capture.flush(end);
+                is_done.store(true, Ordering::SeqCst);
+                waker.wake();
+                flushed
+            });
+            // After a failed write it goes on taking, or the other thread could wait for room for ever.
+            let mut stored = Ok(());
+            let mut is_last = false;
+            while !is_last {
+                is_last = is_done.load(Ordering::SeqCst) || flushing.is_finished();
+                let messages = match is_last {
+                    true => self.parts.inbox.take_now(),
+                    false => self.take(self.parts.timeline.now() + COMMIT_EVERY),
+                };
+                stored = stored.and_then(|()| self.store_last(messages, end));
+            }
+            let flushed = flushing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            stored.map(|()| flushed)
+        })
+    }
+
+    fn store_last(&mut self, messages: Vec<Message>, end: &End) -> Result<(), StoreError> {
+        // An app that Ctrl-C has ended has not crashed.
+        let is_expected = |event: &Event| matches!((event, end), (Event::Note(_, facts), End::Interrupted(_)) if facts.kind == NoteKind::AbruptExit);
+        for message in messages {
+            if let Message::Events(mut events) = message {
+                events.retain(|event| !is_expected(event));
+                self.store(events)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Giving up on a reader that holds the file would lose all since it came, so only the user may decide that.
+    fn commit_at_end(&mut self) -> Result<(), StoreError> {
+        self.commit(self.ends_at)?;
+        if self.is_held_by_reader {
+            let text = "waiting for the other program to let go of the file; Ctrl-C gives up";
+            self.parts.observer.on_notice(Notice::Info(text.into()));
+        }
+        while self.is_held_by_reader {
+            if self.parts.stop.take().is_some() {
+                return Err(StoreError::Locked);
+            }
+            let timeline = &self.parts.timeline;
+            timeline.park_until(timeline.now() + Duration::from_millis(100));
+            self.commit(self.ends_at)?;
+        }
+        Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        self.parts.writer.size_bytes() >= self.max_size_bytes
+    }
+
+    fn store(&mut self, mut events: Vec<Event>) -> Result<(), StoreError> {
+        events.retain(|event| event.measured_at() <= Some(self.ends_at));
+        for capture in self.parts.captures.iter_mut() {
+            events.iter().for_each(|event| capture.observe(event));
+        }
+        if self.is_full() {
+            // Warnings and losses are few, and say what is wrong with the rest.
+            for at in events.iter().filter_map(Event::measured_at) {
+                self.unstored_count += 1;
+                self.unstored_since = Some(self.unstored_since.map_or(at, |since| since.min(at)));
+            }
+            events.retain(|event| {
+                matches!(event, Event::Note(..) | Event::Loss(..) | Event::Detail(..))
+            });
+        }
+        self.write(|pipeline, mut keep| {
+            events.into_iter().for_each(|event| pipeline.push_event(event, &mut keep))
+        })?;
+        // A flood must not run far past the limit before a commit shows the size.
+        if !self.is_full()
+            && self.parts.writer.size_bytes() + self.uncommitted_bytes >= self.max_size_bytes
+        {
+            self.commit(self.pipeline.now())?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, now: Duration) -> Result<(), StoreError> {
+        self.close_slots(now)?;
+        self.is_held_by_reader = !self.parts.writer.commit(now)?;
+        let held_for = now.saturating_sub(self.committed);
+        if !self.is_held_by_reader {
+            self.committed = now;
+        } else if (2 * COMMIT_EVERY..3 * COMMIT_EVERY).contains(&held_for) && now < self.ends_at {
+            let text =
+                "another program is holding the file, so nothing new is safe until it lets go";
+            self.parts.observer.on_notice(Notice::Warning(text.into()));
+        }
+        self.uncommitted_bytes = 0;
+        self.parts.file_bytes.store(self.parts.writer.size_bytes(), Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn close_slots(&mut self, now: Duration) -> Result<(), StoreError> {
+        self.write(|pipeline, mut keep| pipeline.close_slots(now, &mut keep))
+    }
+
+    /// Runs a step of the pipeline, and gives its rows to the file and to the observer.
+    fn write(
+        &mut self,
+        step: impl FnOnce(&mut Pipeline, &mut dyn FnMut(Row)),
+    ) -> Result<(), StoreError> {
+        let mut rows = UntilError::new(|row| {
+            self.parts.writer.write_row(&row)?;
+            self.uncommitted_bytes += estimated_bytes(&row);
+            self.parts.observer.on_row(row);
+            Ok(())
+        });
+        step(&mut self.pipeline, &mut |row| rows.push(row));
+        rows.finish()
+    }
+}
+
+fn estimated_bytes(row: &Row) -> u64 {
+    match row {
+        Row::Raw(event) => 2 * ROW_BYTES + event.fields.len() as u64,
+        Row::Census(census) => ROW_BYTES * (1 + 3 * census.groups.len() as u64),
+        Row::Breakdown(_, frame) => ROW_BYTES * (3 + frame.views.len() as u64),
+        Row::Frame(.., values) => ROW_BYTES * (1 + values.len() as u64),
+        _ => ROW_BYTES,
+    }
+}

@@ -1,0 +1,17 @@
+//! The sources that come with frametare.
+
+mod desktop;
+mod vulkan;
+
+use std::sync::Arc;
+
+pub use frametare_android::Android;
+pub use frametare_ios::Ios;
+use frametare_source::Source;
+
+pub use self::{desktop::Desktop, vulkan::Vulkan};
+
+/// Every built-in source, in the order in which `--help` and `doctor` show them.
+pub fn built_in() -> Vec<Arc<dyn Source>> {
+    vec![Arc::new(Desktop), Arc::new(Vulkan), Arc::new(Ios), Arc::new(Android)]
+}

@@ -1,0 +1,161 @@
+//! Records a process on this machine: a command, or one that is running.
+
+mod details;
+mod diagnosis;
+mod family;
+mod launch;
+
+use std::{ffi::OsString, ops::ControlFlow, sync::Arc, time::Duration};
+
+use frametare_core::{
+    Event, Metric, Resources,
+    metric::{PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY, is_chosen},
+};
+use frametare_link::{ADDRESS_VARIABLE, Hub, clock::Clock};
+use frametare_probe::{Probe, ProbeError};
+use frametare_source::{
+    Capture, Context, Description, Diagnosis, End, InPlan, Notice, Opened, OptionKind, OptionSpec,
+    Request, Role, Sink, Source, SourceError, Start, StopKind,
+};
+
+use self::launch::Launched;
+use crate::sampler::samples;
+
+const TITLE: &str = "a desktop process";
+const METRICS: [Metric; 3] = [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU];
+const PID: OptionSpec =
+    OptionSpec::with_value("pid", OptionKind::Pid, "N", "Record this running process")
+        .planned(InPlan::Refused);
+
+/// For an app that is still running, a little longer than it may hold on to its records.
+const DRAIN_RUNNING: Duration = Duration::from_millis(400);
+/// For an app that has exited, whose last records are in the socket.
+const DRAIN_EXITED: Duration = Duration::from_secs(2);
+
+/// Records the CPU, memory and GPU of a command or of `--pid`, and what it sends over the link.
+///
+/// An app stamps what it sends with the system's clock, whatever clock the recorder has.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Desktop;
+
+impl Source for Desktop {
+    fn description(&self) -> Description {
+        let mut description = Description::new("desktop", TITLE, Role::Desktop, &[PID]);
+        description.metrics = METRICS.into();
+        description
+    }
+
+    fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
+        if request.options.has(PID.name) != request.command.is_empty() {
+            return Err(SourceError::Usage("give either a command or --pid".into()));
+        }
+        request.chosen_metrics(TITLE, &METRICS, ", and with --ios or --android, a phone's")?;
+        Ok(request.empty_slots_warning().into_iter().collect())
+    }
+
+    fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
+        let pid = request.options.text(PID.name).and_then(|pid| pid.parse().ok());
+        let probe = pid.map(Probe::new).transpose().map_err(SourceError::failed)?;
+        let mut opened = Opened::new(Running {
+            request: request.clone(),
+            process: pid.zip(probe),
+            sink: context.sink.clone(),
+            hub: None,
+            launched: None,
+        });
+        opened.details =
+            pid.map_or_else(|| details::of_command(&request.command), details::of_process);
+        Ok(opened)
+    }
+
+    fn diagnose(&self) -> Vec<Diagnosis> {
+        diagnosis::all()
+    }
+}
+
+struct Running {
+    request: Request,
+    /// The process of `--pid`, until the recording starts.
+    process: Option<(u32, Probe)>,
+    sink: Sink,
+    hub: Option<Hub>,
+    launched: Option<Launched>,
+}
+
+impl Capture for Running {
+    fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
+        let sink = self.sink.clone();
+        let hub =
+            self.hub.insert(Hub::with_events(Clock::start(), move |events| sink.events(events)));
+        let link_error =
+            |error| SourceError::Failed(format!("cannot open the link's socket: {error}"));
+        if let Some((pid, mut probe)) = self.process.take() {
+            start.app.define(move |other| other == pid);
+            hub.attach(pid).map_err(link_error)?;
+            // A load needs a first reading to start from.
+            _ = probe.sample();
+            add_poller(start, &self.request.metrics, pid, move || match probe.sample() {
+                Err(ProbeError::Gone { .. }) => None,
+                read => Some(read.unwrap_or_default()),
+            });
+        } else {
+            let address = OsString::from(hub.listen().map_err(link_error)?);
+            start.environment.push((ADDRESS_VARIABLE, address));
+            let launched =
+                self.launched.insert(Launched::start(&self.request, start, self.sink.clone())?);
+            let family = launched.family.clone();
+            add_poller(start, &self.request.metrics, launched.pid, move || Some(family.sample()));
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self, end: &End) -> Result<(), String> {
+        let has_exited = matches!(end, End::CommandExited(_) | End::ProcessExited);
+        self.hub
+            .iter()
+            .for_each(|hub| hub.drain(if has_exited { DRAIN_EXITED } else { DRAIN_RUNNING }));
+        Ok(())
+    }
+
+    fn close(&mut self, end: Option<&End>, notify: &mut dyn FnMut(Notice)) {
+        if let Some(launched) = self.launched.take() {
+            match end {
+                Some(End::CommandExited(_)) => {}
+                Some(End::Duration) => launched.terminate(false, notify),
+                Some(End::Interrupted(kind)) => {
+                    launched.terminate(*kind == StopKind::CtrlC, notify)
+                }
+                // Nobody asked for the app to stop, and it may hold someone's unsaved work.
+                _ => notify(Notice::Info(format!(
+                    "the command (pid {}) is left as it is",
+                    launched.pid
+                ))),
+            }
+            launched.stop_watching();
+        }
+        self.hub.take().iter().for_each(Hub::close);
+    }
+}
+
+/// `read` returns `None` once the process has gone.
+fn add_poller(
+    start: &mut Start,
+    choice: &[String],
+    pid: u32,
+    mut read: impl FnMut() -> Option<Resources> + Send + 'static,
+) {
+    let metrics = METRICS.map(|metric| is_chosen(choice, &metric).then(|| Arc::new(metric)));
+    // A GPU that was asked for by name shows as missing. Otherwise no counter is no metric.
+    let expected = metrics.iter().flatten().filter(|it| ***it != PROCESS_GPU || !choice.is_empty());
+    start.first_events.extend(expected.cloned().map(Event::expect));
+    let timeline = start.timeline.clone();
+    start.pollers.push(Box::new(move |key| {
+        let Some(Resources { cpu_percent, memory_bytes, gpu_percent }) = read() else {
+            return ControlFlow::Break(End::ProcessExited);
+        };
+        let values = [cpu_percent, memory_bytes.map(|bytes| bytes as f64), gpu_percent];
+        let chosen =
+            metrics.iter().zip(values).filter_map(|(it, value)| Some((it.as_ref()?, value)));
+        ControlFlow::Continue(samples(timeline.now(), pid, key, chosen))
+    }));
+}

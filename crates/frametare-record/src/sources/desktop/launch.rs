@@ -1,0 +1,211 @@
+//! Starts the recorded command, waits for it, and stops it.
+
+use std::{
+    process::{Child, Command, ExitStatus},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
+    thread::{self, JoinHandle},
+    time::{Duration, Instant},
+};
+
+use frametare_source::{End, Message, Notice, Request, Sink, SourceError, Start};
+
+use super::family::Family;
+
+/// How long a command has to exit by itself, each time that it is asked to.
+const GRACE: Duration = Duration::from_secs(4);
+const POLL_DESCENDANTS_EVERY: Duration = Duration::from_millis(250);
+
+pub(super) struct Launched {
+    pub pid: u32,
+    pub family: Arc<Family>,
+    adopts_orphans: bool,
+    waiter: JoinHandle<()>,
+    /// Dropping it ends the wait for descendants.
+    keep_waiting: Sender<()>,
+}
+
+impl Launched {
+    /// The command keeps our standard streams and our process group, so the terminal treats it as its own.
+    pub fn start(request: &Request, start: &Start, sink: Sink) -> Result<Self, SourceError> {
+        let adopts_orphans = request.adopts_orphans;
+        let family = Arc::<Family>::default();
+        let members = family.clone();
+        start.app.define(move |pid| members.contains(pid));
+        let program = &request.command[0];
+        let mut command = Command::new(program);
+        command.args(&request.command[1..]).envs(start.environment.iter().cloned());
+        if adopts_orphans {
+            os::set_subreaper(true);
+        }
+        let child = family.spawn(&mut command, adopts_orphans).map_err(|error| {
+            if adopts_orphans {
+                os::set_subreaper(false);
+            }
+            SourceError::Failed(format!(
+                "cannot run {}: {error}; check its name and that it is executable",
+                program.display()
+            ))
+        })?;
+
+        let pid = child.id();
+        let (keep_waiting, waiting) = mpsc::channel();
+        let members = family.clone();
+        let waiter = thread::spawn(move || {
+            let status = wait(child, adopts_orphans);
+            // A launcher that succeeds has usually handed over to the app.
+            if status.success() {
+                wait_for_descendants(&members, adopts_orphans, &waiting, &sink);
+            }
+            sink.send(Message::End(End::CommandExited(status)));
+        });
+        Ok(Self { pid, family, adopts_orphans, waiter, keep_waiting })
+    }
+
+    /// Asks the command and its children to exit, and kills those that do not. Daemons that it
+    /// started stay. After Ctrl-C the terminal has asked already, and they may be saving their work.
+    pub fn terminate(&self, after_ctrl_c: bool, notify: &mut dyn FnMut(Notice)) {
+        let first_timeout = if after_ctrl_c { GRACE } else { Duration::ZERO };
+        for (timeout, force) in [(first_timeout, false), (GRACE, true)] {
+            let running = self.running_after(timeout);
+            if !running.is_empty() && !timeout.is_zero() {
+                let action = if force { "killing it" } else { "asking it to exit" };
+                notify(Notice::Info(format!(
+                    "the command is still running after {timeout:?}; {action}"
+                )));
+            }
+            running.into_iter().for_each(|pid| os::terminate(pid, force));
+        }
+        self.running_after(GRACE);
+    }
+
+    /// The processes that have not exited within `timeout`.
+    fn running_after(&self, timeout: Duration) -> Vec<u32> {
+        let start = Instant::now();
+        loop {
+            let members = self.family.running().into_iter();
+            let running = members.filter(|member| !member.is_daemon || member.pid == self.pid);
+            let pids = Vec::from_iter(running.map(|member| member.pid));
+            if pids.is_empty() || start.elapsed() >= timeout {
+                return pids;
+            }
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// Joins the waiting thread. While the command itself still runs, that thread stays to reap it.
+    pub fn stop_watching(self) {
+        drop(self.keep_waiting);
+        if self.family.running().iter().all(|member| member.pid != self.pid) {
+            _ = self.waiter.join();
+        }
+        if self.adopts_orphans {
+            os::set_subreaper(false);
+        }
+    }
+}
+
+fn wait(mut child: Child, adopts_orphans: bool) -> ExitStatus {
+    let status =
+        if adopts_orphans { os::reap_until_exit_of(&mut child) } else { child.wait().ok() };
+    // With SIGCHLD ignored by whoever started us, the system keeps no status.
+    status.unwrap_or_default()
+}
+
+fn wait_for_descendants(
+    family: &Family,
+    adopts_orphans: bool,
+    waiting: &Receiver<()>,
+    sink: &Sink,
+) {
+    let progress = |text: String| sink.send(Message::Notice(Notice::Progress(text)));
+    for poll in 0.. {
+        if adopts_orphans {
+            os::reap_exited();
+        }
+        let running = family.running();
+        if running.iter().all(|member| member.is_daemon) {
+            if let Some(daemon) = running.first() {
+                let pid = daemon.pid;
+                progress(format!(
+                    "the command left a detached process running; to record that, use --pid {pid}"
+                ));
+            }
+            return;
+        }
+        // Not at once: a child may be about to detach or exit.
+        if poll == 1 {
+            progress(
+                "the command has exited; recording goes on until what it started has too".into(),
+            );
+        }
+        if waiting.recv_timeout(POLL_DESCENDANTS_EVERY) != Err(RecvTimeoutError::Timeout) {
+            return;
+        }
+    }
+}
+
+#[cfg(unix)]
+mod os {
+    use std::{
+        os::unix::process::ExitStatusExt,
+        process::{Child, ExitStatus},
+    };
+
+    use rustix::{
+        io::Errno,
+        process::{self, Pid, Signal, WaitOptions},
+    };
+
+    /// The children of a launcher that exits then become ours, and stay in view. Only Linux has this.
+    pub fn set_subreaper(_is_on: bool) {
+        #[cfg(target_os = "linux")]
+        let _ = process::set_child_subreaper(_is_on.then(process::getpid));
+    }
+
+    pub fn reap_until_exit_of(child: &mut Child) -> Option<ExitStatus> {
+        loop {
+            match process::wait(WaitOptions::empty()) {
+                Ok(Some((pid, status))) if pid == Pid::from_child(child) => {
+                    return Some(ExitStatus::from_raw(status.as_raw()));
+                }
+                Ok(_) | Err(Errno::INTR) => {}
+                Err(_) => return None,
+            }
+        }
+    }
+
+    pub fn reap_exited() {
+        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+    }
+
+    pub fn terminate(pid: u32, force: bool) {
+        if let Some(pid) = pid.try_into().ok().and_then(Pid::from_raw) {
+            _ = process::kill_process(pid, if force { Signal::KILL } else { Signal::TERM });
+        }
+    }
+}
+
+/// Windows has no orphans to adopt, and no zombies to reap.
+#[cfg(windows)]
+mod os {
+    use std::process::{Child, Command, ExitStatus};
+
+    pub fn set_subreaper(_: bool) {}
+
+    pub fn reap_until_exit_of(child: &mut Child) -> Option<ExitStatus> {
+        child.wait().ok()
+    }
+
+    pub fn reap_exited() {}
+
+    /// Without `/F` it asks the process's windows to close.
+    pub fn terminate(pid: u32, force: bool) {
+        _ = Command::new("taskkill")
+            .args(["/PID", &pid.to_string()])
+            .args(force.then_some("/F"))
+            .output();
+    }
+}

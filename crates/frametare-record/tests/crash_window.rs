@@ -1,0 +1,107 @@
+//! "A crash loses less than the last second", on a clock that the test controls.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    thread::{self, ThreadId},
+    time::Duration,
+};
+
+use frametare_core::{Event, Frame, Stream, Timing};
+use frametare_record::{Clock, End, Recorder, Request};
+use frametare_source::{Capture, Context, Description, Opened, Role, Sink, Source, SourceError};
+
+/// The longest that an app holds a frame before it sends it: the HUD's tick.
+const HOLD_MS: u64 = 250;
+const LENGTH_MS: u64 = 6000;
+
+/// A clock, and an app that draws every millisecond of it. Time passes only while the recorder waits.
+struct World {
+    recorder_thread: ThreadId,
+    path: PathBuf,
+    /// When in each `HOLD_MS` the app sends.
+    phase_ms: u64,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    now_ms: u64,
+    sent_until_ms: u64,
+    sink: Option<Sink>,
+    /// The most that a crash would have lost so far.
+    worst_loss_ms: u64,
+}
+
+impl World {
+    /// The time of the newest frame that a crash now would leave.
+    fn safe_until_ms(&self) -> u64 {
+        let recording = frametare_store::read(&self.path).unwrap();
+        let newest = recording.streams.first().and_then(|stream| stream.frames.last());
+        newest.map_or(0, |frame| frame.at.as_millis() as u64)
+    }
+}
+
+impl Clock for World {
+    fn now(&self) -> Duration {
+        Duration::from_millis(self.state.lock().unwrap().now_ms)
+    }
+
+    fn park(&self, timeout: Duration) {
+        if thread::current().id() != self.recorder_thread {
+            return thread::park_timeout(timeout);
+        }
+        let mut state = self.state.lock().unwrap();
+        let wake_ms = (state.now_ms + timeout.as_millis() as u64).min(LENGTH_MS);
+        let stream = Stream { name: "app".into(), timing: Timing::BetweenPresents, budget: None };
+        let stream = Arc::new(stream);
+        // What is sent at the very moment of waking comes too late for it.
+        for send_ms in (state.now_ms..wake_ms).filter(|ms| ms % HOLD_MS == self.phase_ms) {
+            let frames = (state.sent_until_ms + 1..=send_ms).map(|at_ms| {
+                let frame = Frame { at: Duration::from_millis(at_ms), ..Frame::default() };
+                Event::Frame(stream.clone(), frame, Vec::new())
+            });
+            state.sink.as_ref().unwrap().events(frames.collect());
+            state.sent_until_ms = send_ms;
+        }
+        // The worst moment for a crash is just before the recorder wakes.
+        state.worst_loss_ms = state.worst_loss_ms.max(wake_ms - self.safe_until_ms());
+        state.now_ms = wake_ms;
+    }
+}
+
+struct Idle;
+
+impl Capture for Idle {}
+
+impl Source for World {
+    fn description(&self) -> Description {
+        Description::new("app", "an app", Role::Desktop, &[])
+    }
+
+    fn open(&self, _: &Request, context: &mut Context) -> Result<Opened, SourceError> {
+        self.state.lock().unwrap().sink = Some(context.sink.clone());
+        Ok(Opened::new(Idle))
+    }
+}
+
+fn worst_loss_ms(phase_ms: u64) -> u64 {
+    let folder = tempfile::tempdir().unwrap();
+    let world = Arc::new(World {
+        recorder_thread: thread::current().id(),
+        path: folder.path().join("run.tare"),
+        phase_ms,
+        state: Mutex::default(),
+    });
+    let mut request = Request::default();
+    request.duration = Some(Duration::from_millis(LENGTH_MS));
+    let recorder = Recorder::with_sources(world.clone(), vec![world.clone()]);
+    assert_eq!(recorder.record(&request, &world.path, &mut ()).unwrap(), End::Duration);
+    world.state.lock().unwrap().worst_loss_ms
+}
+
+#[test]
+fn a_crash_at_the_worst_moment_loses_less_than_a_second() {
+    let worst_ms = (0..HOLD_MS).step_by(10).map(worst_loss_ms).max().unwrap();
+    assert!((HOLD_MS..1000).contains(&worst_ms), "{worst_ms} ms");
+}

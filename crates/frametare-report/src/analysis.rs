@@ -1,0 +1,190 @@
+//! Computes a summary in one pass over a recording.
+
+use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
+
+use frametare_core::{
+    MetricAccumulator, Outline, RawAccumulator, Row, RowReader, ScanError, SortedTimes, Wanted,
+    metric::{APP_LEDGER, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
+    stats::seconds,
+};
+
+use crate::{
+    Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, Summary,
+    memory::LedgerSamples,
+    slowness::{self, CauseAccumulator},
+    stream::StreamAccumulator,
+    warnings_of,
+};
+
+/// Why a recording cannot be summarised.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum AnalysisError {
+    /// The recording cannot be read.
+    #[error(transparent)]
+    Read(#[from] ScanError),
+    /// The recording has no such span.
+    #[error(transparent)]
+    Span(#[from] SpanError),
+}
+
+/// The summary of a span, with what it was computed from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// The span.
+    pub span: Span,
+    /// Its figures.
+    pub summary: Summary,
+    /// The frame times of each stream in the span, by the stream's number.
+    pub frame_times: Vec<SortedTimes>,
+    /// The slots of each metric in the span, by the metric's number.
+    pub slots: Vec<MetricAccumulator>,
+}
+
+impl Analysis {
+    /// Reads the recording once. Nothing from outside the span is kept.
+    ///
+    /// # Errors
+    /// If the recording cannot be read, or has no such span.
+    pub fn read(recording: &mut dyn RowReader, bounds: &Bounds) -> Result<Self, AnalysisError> {
+        Self::read_with(recording, bounds, &mut |_| {})
+    }
+
+    /// [`Analysis::read`], which also shows `inspect` every row that it reads, in the span or not.
+    ///
+    /// # Errors
+    /// If the recording cannot be read, or has no such span.
+    pub fn read_with(
+        recording: &mut dyn RowReader,
+        bounds: &Bounds,
+        inspect: &mut dyn FnMut(&Row),
+    ) -> Result<Self, AnalysisError> {
+        // A log's end is not known before its first scan, but none of its rows lies past that end.
+        let span = match bounds.resolve(recording.outline()) {
+            Ok(span) => span,
+            Err(_) => {
+                recording.for_each(Wanted::empty(), drop)?;
+                bounds.resolve(recording.outline())?
+            }
+        };
+        let mut accumulator = Accumulator::new(recording.outline(), span.0);
+        let wanted =
+            Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::SAMPLES | Wanted::PUBLISHED | Wanted::RAW;
+        recording.for_each(wanted, |row| {
+            inspect(&row);
+            accumulator.push(row);
+        })?;
+        Ok(accumulator.finish(recording.outline(), bounds.resolve(recording.outline())?))
+    }
+}
+
+struct Accumulator {
+    span: RangeInclusive<Duration>,
+    slot_range: std::ops::Range<u64>,
+    streams: Vec<StreamAccumulator>,
+    metrics: Vec<MetricAccumulator>,
+    channels: BTreeMap<String, RawAccumulator>,
+    causes: CauseAccumulator,
+    ledgers: LedgerSamples,
+}
+
+impl Accumulator {
+    fn new(outline: &Outline, span: RangeInclusive<Duration>) -> Self {
+        Self {
+            slot_range: outline.info.interval.slots_within(&span),
+            streams: Vec::new(),
+            metrics: Vec::new(),
+            channels: BTreeMap::new(),
+            causes: CauseAccumulator::new(&outline.stalls, &span),
+            ledgers: LedgerSamples::default(),
+            span,
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, row: Row) {
+        let span = &self.span;
+        match row {
+            Row::Frame(stream, frame, values) => {
+                self.streams[stream].push_frame(&frame, &values, span)
+            }
+            Row::Breakdown(stream, breakdown) if span.contains(&breakdown.at) => {
+                self.streams[stream].push_breakdown(&breakdown);
+                self.causes.push(*breakdown);
+            }
+            Row::Sample(metric, _, sample) => {
+                self.ledgers.push_sample(metric, &sample, span);
+                if span.contains(&sample.arrived) {
+                    self.metrics[metric].push_sample(&sample);
+                }
+            }
+            Row::Published(metric, published) if self.slot_range.contains(&published.slot) => {
+                self.metrics[metric].push_published(&published);
+            }
+            Row::Raw(event) if span.contains(&event.arrived) => {
+                self.channels.entry(event.channel.to_string()).or_default().push(&event);
+            }
+            Row::Stream(number, stream, _) if number == self.streams.len() => {
+                self.streams.push(StreamAccumulator::new(stream.timing));
+            }
+            Row::Metric(_, metric, facts) => {
+                self.metrics.push(MetricAccumulator::default());
+                self.ledgers.declare(&metric, &facts);
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(self, outline: &Outline, span: Span) -> Analysis {
+        let range = span.range();
+        let interval = outline.info.interval;
+        let streams = self.streams.into_iter().enumerate();
+        let (mut frames, frame_times): (Vec<_>, _) =
+            streams.map(|(number, stream)| stream.finish(number, outline, range)).unzip();
+        // This order defines the main stream.
+        frames
+            .sort_by_key(|it| (it.stats.count == 0, it.facts.is_fallback, Reverse(it.stats.count)));
+        let metrics = outline.metrics.iter().zip(&self.metrics).enumerate();
+        let metrics = metrics.map(|(number, (it, slots))| {
+            let summary = MetricSummary {
+                unit: it.metric.unit,
+                scope: it.metric.scope,
+                stats: slots.stats(interval, interval.slots_within(range)),
+                facts: it.facts.clone(),
+                number,
+            };
+            (it.metric.name.to_string(), summary)
+        });
+        let memory = |names| MemorySummary::of(outline, &self.ledgers, names, range);
+        let markers = outline.markers.iter().filter(|marker| range.contains(&marker.at));
+        let summary = Summary {
+            format: 1,
+            state: outline.state,
+            ending: outline.ending,
+            origin: outline.info.origin,
+            duration_s: seconds(*range.end() - *range.start()),
+            from_s: seconds(*range.start()),
+            interval_s: seconds(interval.get()),
+            dropped: outline.losses.iter().map(|(it, _)| it.count).fold(0, u64::saturating_add),
+            frames,
+            stalls: slowness::stalls(outline, range),
+            causes: self.causes.finish(),
+            metrics: metrics.collect(),
+            raw: self
+                .channels
+                .into_iter()
+                .map(|(name, channel)| (name, channel.finish()))
+                .collect(),
+            gpu_memory: memory(&APP_LEDGER),
+            vulkan_memory: memory(&VULKAN_OBJECTS),
+            vulkan_allocations: memory(&VULKAN_ALLOCATIONS),
+            markers: markers
+                .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
+                .collect(),
+            warnings: warnings_of(outline),
+            details: outline.info.details.clone(),
+        };
+        Analysis { span, summary, frame_times, slots: self.metrics }
+    }
+}

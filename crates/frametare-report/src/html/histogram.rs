@@ -1,0 +1,73 @@
+//! The histogram of frame times.
+//!
+//! All streams on a page share one width of bin, which is known only after the last file. So each
+//! stream keeps its counts for every width that could be chosen, and not its frame times.
+
+use std::time::Duration;
+
+use frametare_core::{SortedTimes, stats::millis};
+use serde::Serialize;
+
+const BINS: u32 = 50;
+
+/// The last bin holds everything from its start on.
+#[derive(Serialize)]
+pub(super) struct Histogram {
+    bin_ms: f64,
+    /// For each line of the frame-time plot, the percentage of its frames in each bin.
+    shares: Vec<Vec<f64>>,
+}
+
+pub(super) struct BinCounts {
+    /// How far the histogram must reach for this stream. One hitch must not squeeze all other frames into one bin.
+    reach_ms: f64,
+    count: u64,
+    /// For each of [`widths`]: how many frames lie below the start of each bin.
+    below: Vec<Vec<u64>>,
+}
+
+/// 1, 2 and 5 times each power of ten, from a microsecond on.
+fn widths() -> impl Iterator<Item = Duration> {
+    let ns = (3..22).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_u128.pow(power)));
+    ns.map(Duration::from_nanos_u128)
+}
+
+impl BinCounts {
+    pub fn of(times: &SortedTimes) -> Self {
+        let below = |width| (0..=BINS).map(|bin| times.count_below(width * bin)).collect();
+        Self {
+            reach_ms: 1.25 * times.percentile(99).map_or(0.0, millis),
+            count: times.count(),
+            below: widths().map(below).collect(),
+        }
+    }
+}
+
+pub(super) fn of(streams: &[&BinCounts]) -> Option<Histogram> {
+    let reach_ms = streams.iter().map(|stream| stream.reach_ms).reduce(f64::max)?;
+    let (index, bin_ms) =
+        widths().map(millis).enumerate().find(|(_, ms)| ms * f64::from(BINS) >= reach_ms)?;
+    let bins = ((reach_ms / bin_ms) as usize).min(BINS as usize) + 1;
+    let shares = streams.iter().map(|stream| {
+        let edges = [&stream.below[index][..bins], &[stream.count]].concat();
+        let share = |[from, to]: &[u64; 2]| 100.0 * (to - from) as f64 / stream.count as f64;
+        edges.array_windows().map(share).collect()
+    });
+    Some(Histogram { bin_ms, shares: shares.collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use frametare_core::Distribution;
+
+    use super::*;
+
+    #[test]
+    fn the_histogram_holds_every_frame_and_one_hitch_does_not_stretch_it() {
+        let mut times = Distribution::default();
+        (0..199).for_each(|_| times.push(Duration::from_millis(16)));
+        times.push(Duration::from_secs(3));
+        let Histogram { bin_ms, shares } = of(&[&BinCounts::of(&times.into_sorted())]).unwrap();
+        assert_eq!((bin_ms, shares[0][32], shares[0].last()), (0.5, 99.5, Some(&0.5)));
+    }
+}

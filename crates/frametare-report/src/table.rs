@@ -1,0 +1,91 @@
+//! A table of text, for a terminal or a page.
+
+use std::fmt;
+
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::format::{UNKNOWN, printable};
+
+/// Rows of text. `Display` lines them up for a terminal.
+#[derive(Clone, Debug, Serialize)]
+pub struct Table {
+    /// The names of its columns.
+    pub heads: Vec<&'static str>,
+    /// Its rows. Each has a cell for each column.
+    pub rows: Vec<Vec<String>>,
+    /// How many cells of a row are names, which align left. The rest are figures.
+    pub names: usize,
+    /// The lines that go under it.
+    pub footnotes: Vec<String>,
+}
+
+impl Table {
+    /// Leaves out the columns in which nothing is known. With no rows, there is no table.
+    ///
+    /// # Panics
+    /// If a row has fewer cells than there are heads.
+    pub fn new(
+        heads: &[&'static str],
+        rows: Vec<Vec<String>>,
+        footnotes: Vec<String>,
+    ) -> Option<Self> {
+        let known: Vec<usize> = (0..heads.len())
+            .filter(|column| *column == 0 || rows.iter().any(|row| row[*column] != UNKNOWN))
+            .collect();
+        (!rows.is_empty()).then(|| Self {
+            heads: known.iter().map(|column| heads[*column]).collect(),
+            rows: rows
+                .iter()
+                .map(|row| known.iter().map(|column| row[*column].clone()).collect())
+                .collect(),
+            names: 1,
+            footnotes,
+        })
+    }
+
+    /// Sets [`Table::names`].
+    pub fn with_names(self, names: usize) -> Self {
+        Self { names, ..self }
+    }
+
+    /// What stands in the place of a table that has nothing in it.
+    pub(crate) fn remark(words: &str) -> Self {
+        Self { heads: vec![], rows: vec![], names: 0, footnotes: vec![words.into()] }
+    }
+}
+
+pub(crate) fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
+    figure.map_or_else(|| UNKNOWN.into(), words)
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.rows.is_empty() {
+            return self.footnotes.iter().try_for_each(|remark| writeln!(out, "{remark}"));
+        }
+        let heads = self.heads.iter().map(|head| (*head).to_owned()).collect();
+        let lines: Vec<Vec<String>> = [heads]
+            .into_iter()
+            .chain(self.rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()))
+            .collect();
+        // One very long name does not push every row out of the window.
+        let width_of = |column: usize| {
+            lines.iter().map(|cells| cells[column].width()).max().unwrap_or(0).min(90)
+        };
+        let widths: Vec<usize> = (0..self.heads.len()).map(width_of).collect();
+        for cells in &lines {
+            for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+                let gap = if column == 0 { "" } else { "  " };
+                let padding = " ".repeat(width.saturating_sub(cell.width()));
+                if column < self.names {
+                    write!(out, "{gap}{cell}{padding}")?;
+                } else {
+                    write!(out, "{gap}{padding}{cell}")?;
+                }
+            }
+            writeln!(out)?;
+        }
+        self.footnotes.iter().try_for_each(|footnote| writeln!(out, "  {}", printable(footnote)))
+    }
+}

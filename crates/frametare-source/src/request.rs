@@ -1,0 +1,104 @@
+//! What to record.
+
+use std::{ffi::OsString, time::Duration};
+
+use frametare_core::{Metric, PublishInterval, SourceInterval, metric::RECORDER_METRICS};
+
+use crate::{Options, SourceError};
+
+/// The shortest time between samples that a system's counters can resolve.
+const MIN_SOURCE_INTERVAL: Duration = Duration::from_millis(200);
+
+/// What to record, and for how long. Each field is a flag of `frametare record`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// The sources' options, such as `ios` or `pid`.
+    pub options: Options,
+    /// The program to launch, with its arguments.
+    pub command: Vec<OsString>,
+    /// When to stop. `None` records until the app ends.
+    pub duration: Option<Duration>,
+    /// The length of a slot.
+    pub interval: PublishInterval,
+    /// How often to sample. `None` is every 500 ms, or every slot if that is shorter.
+    pub source_interval: Option<SourceInterval>,
+    /// The names of the metrics to sample. Empty for all.
+    pub metrics: Vec<String>,
+    /// The file's size at which to stop.
+    pub max_size_bytes: u64,
+    /// The user's own details, each a name and a value.
+    pub tags: Vec<(String, String)>,
+    /// Whether to record and reap every child that this process gets, and on Linux their orphans too.
+    ///
+    /// That keeps an app in view whose launcher exits. It is for a program that starts nothing else.
+    pub adopts_orphans: bool,
+}
+
+impl Default for Request {
+    fn default() -> Self {
+        Self {
+            options: Options::default(),
+            command: Vec::new(),
+            duration: None,
+            interval: PublishInterval::default(),
+            source_interval: None,
+            metrics: Vec::new(),
+            max_size_bytes: 256 << 20,
+            tags: Vec::new(),
+            adopts_orphans: false,
+        }
+    }
+}
+
+impl Request {
+    /// A request to launch a program and record it.
+    pub fn of_command(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { command: command.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// How often sources are really sampled.
+    pub fn sampling_interval(&self) -> SourceInterval {
+        let default = self.interval.get().min(Duration::from_millis(500));
+        SourceInterval(self.source_interval.map_or(default, |it| it.0).max(MIN_SOURCE_INTERVAL))
+    }
+
+    /// A warning if sampling is slower than was asked for.
+    pub fn raised_interval_warning(&self) -> Option<String> {
+        let used = self.sampling_interval().0;
+        (used > self.source_interval?.0)
+            .then(|| format!("sampling every {used:?}, which is as fast as the counters resolve"))
+    }
+
+    /// A warning if there are fewer samples than slots.
+    pub fn empty_slots_warning(&self) -> Option<String> {
+        let used = self.sampling_interval().0;
+        let slot = self.interval.get();
+        (used > slot).then(|| {
+            format!(
+                "with a sample every {used:?} and a slot every {slot:?}, some slots will be missing"
+            )
+        })
+    }
+
+    /// The chosen metrics, without the recorder's own.
+    ///
+    /// # Errors
+    /// If one is not `available`. The message names `source`, and ends with `hint`.
+    pub fn chosen_metrics(
+        &self,
+        source: &str,
+        available: &[Metric],
+        hint: &str,
+    ) -> Result<Vec<String>, SourceError> {
+        let is_among = |metrics: &[Metric], name: &str| metrics.iter().any(|it| it.name == name);
+        let chosen = self.metrics.iter().filter(|name| !is_among(&RECORDER_METRICS, name));
+        if let Some(name) = chosen.clone().find(|name| !is_among(available, name)) {
+            let names = Vec::from_iter(available.iter().map(|metric| &*metric.name)).join(", ");
+            return Err(SourceError::Usage(format!(
+                "{source} does not give {name}; --metrics can have {names}{hint}"
+            )));
+        }
+        Ok(chosen.cloned().collect())
+    }
+}

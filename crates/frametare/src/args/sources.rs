@@ -1,0 +1,125 @@
+//! The flags of the sources, made from their descriptions.
+
+use std::marker::PhantomData;
+
+use clap::{
+    Arg, ArgAction, ArgGroup, ArgMatches, Args, Command, FromArgMatches,
+    builder::{PossibleValue, PossibleValuesParser},
+    parser::ValueSource,
+};
+use frametare_core::metric::RECORDER_METRICS;
+use frametare_record::sources;
+use frametare_source::{Description, OptionKind, OptionSpec, Options, Role};
+
+/// The group of the flags that each choose a main source.
+pub const MAIN_SOURCE: &str = "main source";
+
+/// Which options a command takes.
+pub trait Selection {
+    /// Whether exactly one main source must be chosen.
+    const NEEDS_SOURCE: bool = true;
+
+    /// The option's line in `--help`. `None` if the command does not take it.
+    fn help(source: &Description, option: &OptionSpec) -> Option<&'static str>;
+}
+
+pub struct ForRecording;
+pub struct ForQualifying;
+pub struct ForListing;
+
+impl Selection for ForRecording {
+    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
+        Some(option.help)
+    }
+}
+
+impl Selection for ForQualifying {
+    fn help(source: &Description, option: &OptionSpec) -> Option<&'static str> {
+        (source.role == Role::Device).then_some(option.help)
+    }
+}
+
+impl Selection for ForListing {
+    const NEEDS_SOURCE: bool = false;
+
+    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
+        option.listing_help
+    }
+}
+
+pub struct SourceArgs<S> {
+    pub options: Options,
+    selection: PhantomData<S>,
+}
+
+fn descriptions() -> impl Iterator<Item = Description> {
+    sources::built_in().into_iter().map(|source| source.description())
+}
+
+/// What `--metrics` takes, of any source.
+pub fn metric_names() -> PossibleValuesParser {
+    let mut names = Vec::new();
+    for metric in descriptions().flat_map(|source| source.metrics).chain(RECORDER_METRICS) {
+        let name = metric.name.into_owned();
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    PossibleValuesParser::new(names)
+}
+
+/// Sources can share an option, which is then one flag.
+fn flags<S: Selection>() -> Vec<Arg> {
+    let mut flags = Vec::<Arg>::new();
+    for source in descriptions() {
+        for option in &source.options {
+            let is_new = flags.iter().all(|flag| flag.get_id() != option.name);
+            let Some(help) = S::help(&source, option).filter(|_| is_new) else { continue };
+            let chooses_source = source.role == Role::Desktop
+                || (source.role == Role::Device && option.name == source.name);
+            let flag = flag(option).help(help);
+            flags.push(if chooses_source { flag.group(MAIN_SOURCE) } else { flag });
+        }
+    }
+    flags
+}
+
+fn flag(option: &OptionSpec) -> Arg {
+    let flag = Arg::new(option.name).long(option.name);
+    let kind = option.kind;
+    let with_value = flag.clone().value_name(option.value_name);
+    match kind {
+        OptionKind::Switch => flag.action(ArgAction::SetTrue),
+        OptionKind::OptionalPath => with_value.num_args(0..=1).require_equals(true),
+        OptionKind::Choice(choices) => with_value.value_parser(PossibleValuesParser::new(
+            choices.iter().map(|(word, meaning)| PossibleValue::new(word).help(meaning)),
+        )),
+        _ => with_value.value_parser(move |text: &str| kind.check(text).map(|()| text.to_owned())),
+    }
+}
+
+impl<S: Selection> Args for SourceArgs<S> {
+    fn augment_args(command: Command) -> Command {
+        let group = S::NEEDS_SOURCE.then(|| ArgGroup::new(MAIN_SOURCE).required(true));
+        command.groups(group).args(flags::<S>())
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<S: Selection> FromArgMatches for SourceArgs<S> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut options = Options::default();
+        for name in flags::<S>().iter().map(|flag| flag.get_id().as_str()) {
+            if matches.value_source(name) == Some(ValueSource::CommandLine) {
+                let value = matches.try_get_one::<String>(name).ok().flatten();
+                options.set(name, value.map(String::as_str));
+            }
+        }
+        Ok(Self { options, selection: PhantomData })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    }
+}

@@ -1,0 +1,113 @@
+//! Writes a page or an export, whole or not at all, and never over a file of another kind.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufWriter, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, anyhow, bail, ensure};
+use tempfile::NamedTempFile;
+
+use crate::signals::Deferral;
+
+/// Enough for a first line that holds a long command.
+const START_BYTES: u64 = 1 << 20;
+
+/// A kind of output.
+pub struct Kind<'a> {
+    pub name: &'a str,
+    /// Whether a file with this start is of the kind.
+    pub recognises: &'a dyn Fn(&[u8]) -> bool,
+}
+
+/// A path that may be written.
+pub struct OutputFile<'a>(&'a Path);
+
+impl<'a> OutputFile<'a> {
+    /// An existing file must be empty, or an earlier output of the same kind.
+    pub fn check(path: &'a Path, inputs: &[PathBuf], kind: Kind) -> Result<Self> {
+        let Some(target) = fs::canonicalize(path).ok().filter(|target| target.is_file()) else {
+            return Ok(Self(path));
+        };
+        let shown = path.display();
+        let is_input =
+            inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|it| it == target));
+        ensure!(
+            !is_input && !frametare_store::is_database(path),
+            "{shown} holds recorded data, which is never overwritten; choose another name"
+        );
+        let mut start = Vec::new();
+        if let Err(error) =
+            File::open(path).and_then(|it| it.take(START_BYTES).read_to_end(&mut start))
+        {
+            bail!(
+                "{shown} exists and cannot be read ({error}), so it is not overwritten; choose another name"
+            );
+        }
+        ensure!(
+            start.is_empty() || (kind.recognises)(&start),
+            "{shown} exists and is no {} of frametare's, so it is never overwritten; choose another name, or delete it",
+            kind.name
+        );
+        Ok(Self(path))
+    }
+
+    pub fn write(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let path = self.0;
+        let write_to = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            write(&mut out).and_then(|()| out.flush())
+        };
+        let written = if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+            // A pipe or a device is written to, not replaced.
+            File::create(path).and_then(|mut file| write_to(&mut file))
+        } else {
+            replace(&fs::canonicalize(path).unwrap_or_else(|_| path.into()), write_to)
+        };
+        written.map_err(|error| {
+            // The error's own message would name the draft.
+            let cause = match error.kind() {
+                io::ErrorKind::NotFound => "there is no such folder".into(),
+                kind => kind.to_string(),
+            };
+            anyhow!(
+                "cannot write {}: {cause}; check the folder and the disk's free space",
+                path.display()
+            )
+        })
+    }
+}
+
+fn replace(target: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    // Declared first, so that the draft is removed before a signal takes effect.
+    let deferral = Deferral::start()?;
+    let draft = draft_for(target, |draft| File::create_new(draft))?;
+    write(&mut UntilSignal { file: draft.as_file(), deferral: &deferral })?;
+    Ok(draft.persist(target).map(drop)?)
+}
+
+/// A new name beside `target`. It is not hidden, since `kill -9` can leave it behind.
+pub fn draft_for<T>(
+    target: &Path,
+    create: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
+    let folder = target.parent().unwrap_or(Path::new(""));
+    tempfile::Builder::new().prefix("frametare-").suffix(".partial").make_in(folder, create)
+}
+
+struct UntilSignal<'a> {
+    file: &'a File,
+    deferral: &'a Deferral,
+}
+
+impl Write for UntilSignal<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.deferral.check()?;
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.deferral.check()
+    }
+}

@@ -1,0 +1,131 @@
+//! The last few minutes of a recording, as the progress displays show them.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use frametare_core::{Frame, FrameStats, Owner, Row, Stream, Timing, Unit};
+use frametare_report::format;
+
+/// As many values as the widest sparkline shows.
+const HISTORY: usize = 240;
+/// Far more than any display shows in a second.
+const MAX_FRAMES_IN_A_TICK: usize = 20_000;
+
+/// A line of the view.
+pub struct Line {
+    pub name: String,
+    pub unit: Unit,
+    /// The latest last. `None` is a slot with no value, or a second with no frame.
+    pub history: VecDeque<Option<f64>>,
+    pub missing_slots: u64,
+    pub p95_ms: Option<f64>,
+    /// Whether it is of a window that draws on demand, and had no frame in the last second.
+    is_idle: bool,
+    /// Whether it is the recorder's own cost.
+    pub is_recorders: bool,
+    is_hidden: bool,
+}
+
+impl Line {
+    fn new(name: &str, unit: Unit) -> Self {
+        Self {
+            name: format::printable(name),
+            unit,
+            history: VecDeque::new(),
+            missing_slots: 0,
+            p95_ms: None,
+            is_idle: false,
+            is_recorders: false,
+            is_hidden: false,
+        }
+    }
+
+    fn push(&mut self, value: Option<f64>) {
+        if self.history.len() == HISTORY {
+            self.history.pop_front();
+        }
+        self.history.push_back(value);
+    }
+
+    pub fn latest(&self) -> String {
+        if self.is_idle {
+            return "idle".into();
+        }
+        self.history
+            .back()
+            .copied()
+            .flatten()
+            .map_or(format::UNKNOWN.into(), |value| format::value(value, self.unit))
+    }
+}
+
+/// The recent past of a recording.
+#[derive(Default)]
+pub struct Recent {
+    pub file: String,
+    pub limit: Option<Duration>,
+    pub dropped: u64,
+    pub last_marker: Option<String>,
+    metrics: Vec<Line>,
+    all_streams: Vec<Arc<Stream>>,
+    /// The streams that have had frames lately, with those of this second.
+    streams: BTreeMap<usize, (Line, Vec<Frame>)>,
+}
+
+impl Recent {
+    pub fn new(file: &str, limit: Option<Duration>) -> Self {
+        Self { file: format::printable(file), limit, ..Self::default() }
+    }
+
+    /// Frames first, and the recorder's own cost last. A ledger shows only its totals.
+    pub fn lines(&self) -> impl Iterator<Item = &Line> {
+        let metrics = |own: bool| {
+            self.metrics.iter().filter(move |row| row.is_recorders == own && !row.is_hidden)
+        };
+        self.streams.values().map(|(row, _)| row).chain(metrics(false)).chain(metrics(true))
+    }
+
+    pub fn push(&mut self, row: Row) {
+        match row {
+            Row::Metric(_, metric, facts) => self.metrics.push(Line {
+                is_recorders: facts.owner == Owner::Recorder,
+                is_hidden: facts.is_ledger_kind(),
+                ..Line::new(&metric.name, metric.unit)
+            }),
+            Row::Published(number, published) => {
+                let row = &mut self.metrics[number];
+                (0..published.slots.min(HISTORY as u64))
+                    .for_each(|_| row.push(published.value.ok()));
+                row.missing_slots += published.value.map_or(published.slots, |_| 0);
+            }
+            Row::Stream(number, stream, _) if number == self.all_streams.len() => {
+                self.all_streams.push(stream)
+            }
+            Row::Frame(number, frame, _) => {
+                let (_, frames) = self.streams.entry(number).or_insert_with(|| {
+                    (Line::new(&self.all_streams[number].name, Unit::Fps), Vec::new())
+                });
+                frames.extend((frames.len() < MAX_FRAMES_IN_A_TICK).then_some(frame));
+            }
+            Row::Marker(marker) => self.last_marker = Some(format::printable(&marker.name)),
+            Row::Loss(dropped, _) => self.dropped = self.dropped.saturating_add(dropped.count),
+            _ => {}
+        }
+    }
+
+    pub fn end_second(&mut self) {
+        self.streams.retain(|number, (row, frames)| {
+            let stats = FrameStats::of_stream(self.all_streams[*number].timing, frames.iter());
+            row.is_idle =
+                frames.is_empty() && self.all_streams[*number].timing == Timing::FromIntendedVsync;
+            frames.clear();
+            row.push(stats.fps);
+            row.p95_ms = stats.p95_ms;
+            // A window that has closed leaves the view.
+            row.history.len() < 30 || row.history.iter().rev().take(30).any(Option::is_some)
+        });
+    }
+}
