@@ -19,6 +19,7 @@ mod error;
 mod format;
 mod grouped;
 mod lines;
+mod live;
 mod log_file;
 mod mangohud;
 mod number;
@@ -28,6 +29,7 @@ mod text;
 
 pub use compat::Log;
 pub use error::ImportError;
+pub use live::read_presentmon_output;
 pub use log_file::LogFile;
 
 /// The largest log that is read.

@@ -1,6 +1,7 @@
 //! The sources that come with frametare.
 
 mod desktop;
+mod presentmon;
 mod vulkan;
 
 use std::sync::Arc;
@@ -9,9 +10,15 @@ pub use frametare_android::Android;
 pub use frametare_ios::Ios;
 use frametare_source::Source;
 
-pub use self::{desktop::Desktop, vulkan::Vulkan};
+pub use self::{desktop::Desktop, presentmon::PresentMon, vulkan::Vulkan};
 
 /// Every built-in source, in the order in which `--help` and `doctor` show them.
 pub fn built_in() -> Vec<Arc<dyn Source>> {
-    vec![Arc::new(Desktop), Arc::new(Vulkan), Arc::new(Ios), Arc::new(Android)]
+    vec![
+        Arc::new(Desktop),
+        Arc::new(Vulkan),
+        Arc::new(PresentMon::default()),
+        Arc::new(Ios),
+        Arc::new(Android),
+    ]
 }

@@ -12,6 +12,7 @@ mod limits;
 mod link;
 mod live;
 mod logs;
+mod presentmon;
 mod project;
 mod reading;
 mod record;

@@ -1,0 +1,179 @@
+//! Runs the user's PresentMon beside the app, and records the frames that it sees.
+
+mod frames;
+mod process;
+
+use std::{path::PathBuf, time::Duration};
+
+use frametare_core::{Event, LossFacts};
+use frametare_source::{
+    Capture, Context, Description, Diagnosis, End, Notice, Opened, OptionKind, OptionSpec, Request,
+    Role, Sink, Source, SourceError, Start, Timeline,
+};
+
+use self::{
+    frames::{Reader, Tally},
+    process::Process,
+};
+
+const NAME: &str = "presentmon";
+const PROGRAM: &str = "PresentMon";
+const NOT_FOUND: &str = "PresentMon is not on the PATH; name its console program, as in --presentmon=PresentMon-2.3.1-x64.exe";
+const NEEDS_RIGHTS: &str = "It needs an administrator, or the Performance Log Users group";
+
+/// How long PresentMon has to write its last frames and exit.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(4);
+/// Ctrl-C reaches PresentMon too, and the recorder may notice it this much later.
+const INTERRUPT_LAG: Duration = Duration::from_secs(2);
+
+/// Records the frames of a Windows app through PresentMon: `--presentmon`.
+#[derive(Clone, Debug)]
+pub struct PresentMon {
+    /// The program to try when the option is not given.
+    default_program: Option<PathBuf>,
+}
+
+impl Default for PresentMon {
+    /// On Windows it tries the PresentMon on the PATH for every recording.
+    fn default() -> Self {
+        Self::trying(cfg!(windows).then(|| which::which(PROGRAM).ok()).flatten())
+    }
+}
+
+impl PresentMon {
+    /// A source that tries this program even without the option. If such a try fails, the recording does not.
+    pub fn trying(default_program: Option<PathBuf>) -> Self {
+        Self { default_program }
+    }
+
+    fn program(&self, request: &Request) -> Result<PathBuf, SourceError> {
+        match request.options.text(NAME) {
+            Some(path) => which::which(&path).map_err(|_| {
+                SourceError::Failed(format!("cannot find {path}; give --presentmon=PATH the path of PresentMon's console program"))
+            }),
+            None => (self.default_program.clone().or_else(|| which::which(PROGRAM).ok()))
+                .ok_or_else(|| SourceError::Failed(NOT_FOUND.into())),
+        }
+    }
+}
+
+impl Source for PresentMon {
+    fn description(&self) -> Description {
+        let help = "Run PresentMon beside the app, for its frames on Windows [default: tried if it is on the PATH]";
+        let options = [OptionSpec::with_value(NAME, OptionKind::OptionalPath, "PATH", help)];
+        Description::new(NAME, PROGRAM, Role::Companion, &options)
+    }
+
+    fn is_wanted(&self, request: &Request) -> bool {
+        request.options.has(NAME) || self.default_program.is_some()
+    }
+
+    fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
+        Ok(Opened::new(Running {
+            program: self.program(request)?,
+            only_pid: request.options.text("pid").and_then(|pid| pid.parse().ok()),
+            is_required: request.options.has(NAME),
+            sink: context.sink.clone(),
+            started: None,
+            failed_try: None,
+        }))
+    }
+
+    fn diagnose(&self) -> Vec<Diagnosis> {
+        let found = self.default_program.as_ref().ok_or_else(|| NOT_FOUND.to_owned());
+        let outcome = found.map(|path| format!("found {}. {NEEDS_RIGHTS}", path.display()));
+        let applies = cfg!(windows) || outcome.is_ok();
+        applies.then(|| Diagnosis::new(NAME, outcome)).into_iter().collect()
+    }
+}
+
+struct Running {
+    program: PathBuf,
+    only_pid: Option<u32>,
+    /// Whether the user asked for it, so that its failure is the recording's.
+    is_required: bool,
+    sink: Sink,
+    started: Option<Started>,
+    /// Why a try that nobody asked for gave nothing.
+    failed_try: Option<String>,
+}
+
+struct Started {
+    process: Process,
+    reader: Reader,
+    timeline: Timeline,
+}
+
+impl Running {
+    /// Stores what went wrong, and returns it in a few words.
+    fn judge(&mut self, tally: Tally, left_early: bool, last_words: &str) -> Result<(), String> {
+        let cause = tally.error.as_deref().unwrap_or(last_words);
+        let cause = if cause.is_empty() { String::new() } else { format!(" ({cause})") };
+        let (shortfall, advice) = match (tally.streams.is_empty(), left_early) {
+            (false, false) => return Ok(()),
+            (false, true) => ("PresentMon stopped early", "Its later frames are missing"),
+            (true, true) => ("PresentMon gave no frames", NEEDS_RIGHTS),
+            (true, false) => ("PresentMon gave no frames", "The app may not have drawn any"),
+        };
+        let text = format!("{shortfall}{cause}. {advice}");
+        if tally.streams.is_empty() && !self.is_required {
+            self.failed_try = Some(text);
+            return Ok(());
+        }
+        let now = self.started.as_ref().map(|it| it.timeline.now()).unwrap_or_default();
+        let losses = tally.streams.iter().map(|(name, last_frame)| {
+            let mut facts = LossFacts::of_stream(name);
+            facts.since = Some(*last_frame);
+            Event::loss(now, 1, "PresentMon stopped early, and missed an unknown number", facts)
+        });
+        self.sink.events(losses.chain([Event::warning(tally.ended_at, text)]).collect());
+        if self.is_required { Err(shortfall.into()) } else { Ok(()) }
+    }
+}
+
+impl Capture for Running {
+    fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
+        let (process, output) = match Process::spawn(&self.program, self.only_pid) {
+            Ok(spawned) => spawned,
+            Err(error) => {
+                let path = self.program.display();
+                let text = format!(
+                    "cannot run {path}: {error}; check that it is PresentMon's console program"
+                );
+                self.failed_try = (!self.is_required).then(|| text.clone());
+                return if self.is_required { Err(SourceError::Failed(text)) } else { Ok(()) };
+            }
+        };
+        let (app, only_pid) = (start.app.clone(), self.only_pid);
+        let is_wanted = move |pid| only_pid.map_or_else(|| app.contains(pid), |only| only == pid);
+        let timeline = start.timeline.clone();
+        let reader = Reader::spawn(output, is_wanted, timeline.clone(), self.sink.clone());
+        self.started = Some(Started { process, reader, timeline });
+        Ok(())
+    }
+
+    fn flush(&mut self, end: &End) -> Result<(), String> {
+        let Some(Started { process, reader, timeline }) = &mut self.started else { return Ok(()) };
+        let lag = if matches!(end, End::Interrupted(_)) { INTERRUPT_LAG } else { Duration::ZERO };
+        let stopped_at = timeline.now();
+        process.stop(EXIT_TIMEOUT);
+        let tally = reader.finish(EXIT_TIMEOUT).ok_or("PresentMon's output did not end");
+        let last_words = process.last_words();
+        match tally {
+            Ok(tally) => {
+                let left_early = tally.ended_at + lag < stopped_at;
+                self.judge(tally, left_early, &last_words)
+            }
+            Err(shortfall) if self.is_required => Err(shortfall.into()),
+            Err(_) => Ok(()),
+        }
+    }
+
+    fn close(&mut self, _: Option<&End>, notify: &mut dyn FnMut(Notice)) {
+        if let Some(mut started) = self.started.take() {
+            started.process.stop(EXIT_TIMEOUT);
+            started.reader.finish(EXIT_TIMEOUT);
+        }
+        self.failed_try.take().map(Notice::Info).into_iter().for_each(notify);
+    }
+}
