@@ -8,7 +8,7 @@ use std::{
 };
 
 use frametare_core::{
-    Event, LossFacts, Marker, Metric, RawEvent, RecordKinds, SourceInterval, metric::*,
+    Event, LossFacts, Marker, Metric, NoteKind, RawEvent, RecordKinds, SourceInterval, metric::*,
 };
 use serde_json::json;
 
@@ -188,7 +188,8 @@ impl Capture {
         let mut events = Vec::new();
         let polled = self.poll(now, &mut events);
         if let Err(error) = &polled {
-            self.lose_app(&format!("the device stopped answering ({error})"), now(), &mut events);
+            let why = format!("the device stopped answering ({error})");
+            self.lose_app(NoteKind::DeviceAway, &why, now(), &mut events);
             self.due.postpone_to(now() + Duration::from_millis(250));
         }
         deliver(events);
@@ -237,13 +238,13 @@ impl Capture {
 
     fn poll_metrics(&mut self, now: &dyn Fn() -> Duration, out: &mut Vec<Event>) -> io::Result<()> {
         let Some(app) = self.processes.read(&self.phone, &self.settings.package, now())? else {
-            self.lose_app("the app is not running", now(), out);
+            self.lose_app(NoteKind::AppGone, "the app is not running", now(), out);
             return Ok(());
         };
         if self.main.replace(app.main) != Some(app.main) {
             self.epoch += 1;
             let text = format!("the app is back, as process {}", app.main.pid);
-            out.extend((self.epoch > 1).then(|| Event::warning(now(), text)));
+            out.extend((self.epoch > 1).then(|| Event::note(now(), text, NoteKind::Back)));
         }
         self.is_away = false;
         self.leaks.pids.extend(&self.processes.pids);
@@ -295,7 +296,7 @@ impl Capture {
         );
     }
 
-    fn lose_app(&mut self, why: &str, at: Duration, out: &mut Vec<Event>) {
+    fn lose_app(&mut self, kind: NoteKind, why: &str, at: Duration, out: &mut Vec<Event>) {
         self.main = None;
         self.processes.forget();
         if !std::mem::replace(&mut self.is_away, true) {
@@ -303,7 +304,7 @@ impl Capture {
                 "at {:.1} s {why}; its slots are missing until it is back",
                 at.as_secs_f64()
             );
-            out.push(Event::warning(at, text));
+            out.push(Event::note(at, text, kind));
         }
     }
 

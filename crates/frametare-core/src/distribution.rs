@@ -10,6 +10,8 @@ use std::{collections::BTreeMap, time::Duration};
 use crate::stats::{millis, rank};
 
 const PAGE_NS: u64 = 1 << 16;
+/// Times of up to 134 ms.
+const INDEXED_PAGES: u64 = 2048;
 /// The length at which a list is as large as the counters.
 const MAX_LISTED: usize = 2 * PAGE_NS as usize;
 
@@ -63,7 +65,11 @@ impl Page {
 /// Collects times, to the nanosecond.
 #[derive(Clone, Debug, Default)]
 pub struct Distribution {
+    /// The pages from number 0 on. Nearly every time is in one of them, and indexing is quicker than searching.
+    first_pages: Vec<Page>,
+    /// Pages are here at first, so that a recording with thousands of short streams stays small.
     pages: BTreeMap<u64, Page>,
+    count: u64,
     sum_ms: f64,
 }
 
@@ -72,13 +78,25 @@ impl Distribution {
     pub fn push(&mut self, time: Duration) {
         let ns = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
         self.sum_ms += millis(time);
-        self.pages.entry(ns / PAGE_NS).or_insert(Page::Listed(Vec::new())).push(ns as u16);
+        self.count += 1;
+        if self.count == INDEXED_PAGES {
+            let take = |number| self.pages.remove(&number).unwrap_or(Page::Listed(Vec::new()));
+            self.first_pages = (0..INDEXED_PAGES).map(take).collect();
+        }
+        let number = ns / PAGE_NS;
+        match usize::try_from(number).ok().and_then(|index| self.first_pages.get_mut(index)) {
+            Some(page) => page.push(ns as u16),
+            None => self.pages.entry(number).or_insert(Page::Listed(Vec::new())).push(ns as u16),
+        }
     }
 
     /// Sorts the times, so that they can be queried.
     pub fn into_sorted(self) -> SortedTimes {
         let mut sorted = SortedTimes { sum_ms: self.sum_ms, ..SortedTimes::default() };
-        for (number, mut page) in self.pages {
+        let first_pages = (0..)
+            .zip(self.first_pages)
+            .filter(|(_, page)| !matches!(page, Page::Listed(it) if it.is_empty()));
+        for (number, mut page) in first_pages.chain(self.pages) {
             if let Page::Listed(offsets) = &mut page {
                 offsets.sort_unstable();
             }
@@ -119,6 +137,11 @@ impl SortedTimes {
     /// A percentile, by nearest rank. `None` if there are no times.
     pub fn percentile(&self, percent: usize) -> Option<Duration> {
         self.all_but_shortest(rank(self.count as usize, percent) as u64 - 1).next()
+    }
+
+    /// The 99.9th percentile, by nearest rank. `None` if there are no times.
+    pub fn p999(&self) -> Option<Duration> {
+        self.all_but_shortest((self.count * 999).div_ceil(1000).max(1) - 1).next()
     }
 
     /// The mean of the `count` longest times. `None` if that is no time at all.

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     Breakdown, Census, Dropped, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts, Note,
-    NoteFacts, RawEvent, Sample, Stall, StallWatch, Stream, StreamFacts,
+    NoteFacts, NoteKind, RawEvent, Sample, Stall, StallWatch, Stream, StreamFacts,
 };
 
 /// One item that a source delivers. Times are since the source became ready.
@@ -50,6 +50,11 @@ impl Event {
     /// A warning that only people need.
     pub fn warning(at: Duration, text: impl Into<String>) -> Self {
         Self::Note(Note { at, text: text.into() }, NoteFacts::NONE)
+    }
+
+    /// A warning that gates need to know of too.
+    pub fn note(at: Duration, text: impl Into<String>, kind: NoteKind) -> Self {
+        Self::Note(Note { at, text: text.into() }, NoteFacts::new(kind, None))
     }
 
     /// A loss of `count` records that was noticed at `at`.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     Metric, Scope,
     device::{android, ios},
-    metric::{LedgerNames, RECORDER_METRICS},
+    metric::{LedgerNames, PROCESS_CPU, PROCESS_GPU, RECORDER_CPU, RECORDER_METRICS},
     named::named_enum,
 };
 
@@ -78,6 +78,18 @@ named_enum! {
 }
 
 named_enum! {
+    /// How a slot gets its value from the samples that are new in it.
+    #[non_exhaustive]
+    PublishRule {
+        /// The newest one. This is for a level, such as memory.
+        Newest = "newest",
+        /// Their mean, weighted by the time that each covers. This is for a value that describes the
+        /// time since the sample before, such as CPU load. Its samples' keys must be a clock, in any unit.
+        TimeWeightedMean = "time_weighted_mean",
+    }
+}
+
+named_enum! {
     /// What one of a ledger's metrics counts.
     #[non_exhaustive]
     Measure {
@@ -123,12 +135,21 @@ pub struct MetricFacts {
     pub sampling: Sampling,
     /// Its place in a GPU memory ledger, if it has one.
     pub ledger: Option<LedgerPart>,
+    /// How its slots get their values. `None` if it came through a type that cannot say.
+    pub publish_rule: Option<PublishRule>,
 }
 
 impl MetricFacts {
     /// The facts of a metric of no particular process, and of no ledger.
     pub fn new(base_name: String, owner: Owner, sampling: Sampling) -> Self {
-        Self { base_name, owner, pid: None, sampling, ledger: None }
+        Self {
+            base_name,
+            owner,
+            pid: None,
+            sampling,
+            ledger: None,
+            publish_rule: Some(PublishRule::Newest),
+        }
     }
 
     /// The facts of a metric that a source reads itself.
@@ -141,7 +162,9 @@ impl MetricFacts {
         };
         let is_sparse = [android::ANDROID_PSS, android::ANDROID_GRAPHICS].contains(metric);
         let sampling = if is_sparse { Sampling::Sparse } else { Sampling::Regular };
-        Self::new(metric.name.to_string(), owner, sampling)
+        let is_rate = [PROCESS_CPU, PROCESS_GPU, RECORDER_CPU, ios::IOS_FPS].contains(metric);
+        let rule = if is_rate { PublishRule::TimeWeightedMean } else { PublishRule::Newest };
+        Self { publish_rule: Some(rule), ..Self::new(metric.name.to_string(), owner, sampling) }
     }
 
     /// The process that `metric` belongs to, if another process of the app had its name first.
@@ -223,6 +246,14 @@ named_enum! {
         Other = "other",
         /// A process ended without sending all its records, as in a crash.
         AbruptExit = "abrupt_exit",
+        /// A process exited with a status other than 0, as after a panic.
+        FailedExit = "failed_exit",
+        /// The app on a device is no longer running.
+        AppGone = "app_gone",
+        /// The device no longer answers.
+        DeviceAway = "device_away",
+        /// The app or the device is back.
+        Back = "back",
     }
 }
 

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::{Distribution, Frame, SortedTimes, Timing, stats::millis};
+use crate::{
+    Distribution, Frame, Hitches, SortedTimes, Timing, hitches::HitchFinder, stats::millis,
+};
 
 /// Two and three film frames.
 const JANK_MS: f64 = 83.3;
@@ -36,7 +38,7 @@ pub struct FrameStats {
     pub jank: Option<u64>,
     /// The janks that are longer than 125 ms.
     pub big_jank: Option<u64>,
-    /// The time in janks, as a share of all frame time.
+    /// The time in janks, as a share of the time in which the stream was drawing.
     pub stutter_pct: Option<f64>,
     /// The mean CPU time in the app's draw.
     pub draw_mean_ms: Option<f64>,
@@ -55,18 +57,34 @@ impl FrameStats {
     pub fn of_stream<'a>(timing: Timing, frames: impl Iterator<Item = &'a Frame> + Clone) -> Self {
         let mut accumulator = FrameAccumulator::new(timing);
         frames.for_each(|frame| accumulator.push(frame));
-        accumulator.finish().0
+        accumulator.finish().stats
     }
 
     /// The figures of `frames`, which are in the order of presenting and are timed from one to the next.
     pub fn of<'a>(frames: impl IntoIterator<Item = &'a Frame>) -> Self {
         let mut accumulator = FrameAccumulator::new(Timing::BetweenPresents);
         frames.into_iter().for_each(|frame| accumulator.push(frame));
-        accumulator.finish().0
+        accumulator.finish().stats
     }
 }
 
-/// Computes [`FrameStats`] from one frame at a time, without keeping the frames.
+/// All figures of a stream's frames.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StreamFigures {
+    /// Those that [`FrameStats`] has.
+    pub stats: FrameStats,
+    /// 1000 / the mean of the slowest 0.1% of frame times, their number rounded up.
+    pub low01_fps: Option<f64>,
+    /// The hitches. `None` if no frame has a time.
+    pub hitches: Option<Hitches>,
+    /// The time in janks, as a share of the sum of all frame times. That is `stutter_pct`, unless frame time is a latency.
+    pub jank_share_pct: Option<f64>,
+    /// The frame times.
+    pub times: SortedTimes,
+}
+
+/// Computes [`StreamFigures`] from one frame at a time, without keeping the frames.
 #[derive(Debug, Default)]
 pub struct FrameAccumulator {
     is_latency: bool,
@@ -81,6 +99,9 @@ pub struct FrameAccumulator {
     /// The latest last.
     last_three_times: [Option<Duration>; 3],
     total_time: Duration,
+    /// Where frame time is a latency, frames overlap or leave room between them. This is the time that they span, without idle time.
+    drawing_time: Duration,
+    hitches: HitchFinder,
     jank: u64,
     big_jank: u64,
     jank_ms: f64,
@@ -94,11 +115,8 @@ impl FrameAccumulator {
 
     /// Adds the stream's next frame.
     pub fn push(&mut self, frame: &Frame) {
-        if self.is_latency
-            && let Some(previous) = self.previous.replace(*frame)
-            && let Some(interval) = interval_between_starts(&previous, frame)
-        {
-            self.intervals.push(interval);
+        if self.is_latency {
+            self.push_interval(frame);
         }
         if frame.warm_up {
             self.warm_up += 1;
@@ -116,6 +134,17 @@ impl FrameAccumulator {
         }
     }
 
+    fn push_interval(&mut self, frame: &Frame) {
+        let previous = self.previous.replace(*frame);
+        let interval = previous.and_then(|previous| interval_between_starts(&previous, frame));
+        interval.into_iter().for_each(|interval| self.intervals.push(interval));
+        let added = match previous.filter(|_| interval.is_some()) {
+            Some(previous) => frame.at.saturating_sub(previous.at),
+            None => frame.time.unwrap_or_default(),
+        };
+        self.drawing_time = self.drawing_time.saturating_add(added);
+    }
+
     fn push_time(&mut self, time: Duration) {
         let [first, second, third] = self.last_three_times;
         if millis(time) > JANK_MS
@@ -129,10 +158,11 @@ impl FrameAccumulator {
         self.last_three_times = [second, third, Some(time)];
         self.total_time = self.total_time.saturating_add(time);
         self.times.push(time);
+        self.hitches.push(time);
     }
 
-    /// The figures of all frames that were added, and their frame times.
-    pub fn finish(self) -> (FrameStats, SortedTimes) {
+    /// The figures of all frames that were added.
+    pub fn finish(self) -> StreamFigures {
         let times = self.times.into_sorted();
         let draws = self.draws.into_sorted();
         let intervals = self.intervals.into_sorted();
@@ -140,6 +170,10 @@ impl FrameAccumulator {
         let fps = |mean_ms: Option<f64>| mean_ms.filter(|ms| *ms > 0.0).map(|ms| 1000.0 / ms);
         let percentile_ms = |percent| times.percentile(percent).map(millis);
         let has_times = times.count() > 0;
+        let low_fps =
+            |one_in| fps(rate_times.mean_of_longest_ms(rate_times.count().div_ceil(one_in)));
+        let jank_pct =
+            |of: Duration| (!of.is_zero()).then(|| (100.0 * self.jank_ms / millis(of)).min(100.0));
         let stats = FrameStats {
             count: self.count,
             fps: fps(rate_times.mean_ms()),
@@ -148,17 +182,27 @@ impl FrameAccumulator {
             p95_ms: percentile_ms(95),
             p99_ms: percentile_ms(99),
             max_ms: percentile_ms(100),
-            low1_fps: fps(rate_times.mean_of_longest_ms(rate_times.count().div_ceil(100))),
+            low1_fps: low_fps(100),
             jank: has_times.then_some(self.jank),
             big_jank: has_times.then_some(self.big_jank),
-            stutter_pct: (!self.total_time.is_zero())
-                .then(|| 100.0 * self.jank_ms / millis(self.total_time)),
+            stutter_pct: jank_pct(if self.is_latency {
+                self.drawing_time
+            } else {
+                self.total_time
+            }),
             draw_mean_ms: draws.mean_ms(),
             draw_p95_ms: draws.percentile(95).map(millis),
             warm_up: self.warm_up,
             not_displayed: self.not_displayed,
         };
-        (stats, times)
+        let hitches = has_times.then(|| self.hitches.finish());
+        StreamFigures {
+            stats,
+            low01_fps: low_fps(1000),
+            hitches,
+            jank_share_pct: jank_pct(self.total_time),
+            times,
+        }
     }
 }
 

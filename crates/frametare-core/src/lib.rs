@@ -36,6 +36,7 @@ mod facts;
 pub mod format;
 pub mod frame_field;
 mod frame_stats;
+mod hitches;
 pub mod hud;
 mod info;
 mod interval;
@@ -63,10 +64,11 @@ pub use distribution::{Distribution, SortedTimes};
 pub use event::Event;
 pub use facts::{
     EndCause, Ending, LedgerPart, LossFacts, Measure, MetricFacts, NoteFacts, NoteKind, Owner,
-    RecordKinds, Sampling, StreamFacts,
+    PublishRule, RecordKinds, Sampling, StreamFacts,
 };
 pub use frame_field::FrameField;
-pub use frame_stats::{FrameAccumulator, FrameStats};
+pub use frame_stats::{FrameAccumulator, FrameStats, StreamFigures};
+pub use hitches::Hitches;
 #[doc(no_inline)]
 pub use hud::*;
 pub use info::{Info, Origin, State};

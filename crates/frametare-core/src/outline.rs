@@ -47,13 +47,13 @@ pub struct Outline {
     pub fields: Vec<Arc<FrameField>>,
     /// Its markers, in the order of time.
     pub markers: Vec<Marker>,
-    /// Its losses.
+    /// The records that were dropped on their way to it.
     pub losses: Vec<(Dropped, LossFacts)>,
-    /// Its warnings.
+    /// The warnings that its sources gave.
     pub notes: Vec<(Note, NoteFacts)>,
     /// Its censuses of GPU memory, in the order in which they were taken.
     pub censuses: Vec<Census>,
-    /// Its stalls.
+    /// The times when the main thread was blocked.
     pub stalls: Vec<Stall>,
     /// When stalls were watched for. Outside these spans, it is not known whether there were any.
     pub watched: Vec<WatchedSpan>,

@@ -3,9 +3,9 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Dropped, Event, FrameField, LossFacts, Metric, MetricFacts, PublishInterval, RecordKinds, Row,
-    Sample, Stream, StreamFacts, census_picker::CensusPicker, publisher::Publisher,
-    watched::WatchTracker,
+    Dropped, Event, FrameField, LossFacts, Metric, MetricFacts, PublishInterval, PublishRule,
+    RecordKinds, Row, Sample, Stream, StreamFacts, census_picker::CensusPicker,
+    publisher::Publisher, watched::WatchTracker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -67,11 +67,13 @@ impl Pipeline {
     pub fn push_event(&mut self, event: Event, keep: &mut impl FnMut(Row)) {
         match event {
             Event::Metric(metric, facts) => {
-                if self.metric_number(metric, Some(facts), keep).is_none() {
+                if self.metric_number(metric, |_| *facts, keep).is_none() {
                     self.count_over_limit(RecordKinds::GAUGES);
                 }
             }
-            Event::Sample(metric, sample) => self.push_sample(metric, sample, keep),
+            Event::Sample(metric, sample) => {
+                self.push_sample(metric, sample, MetricFacts::of_undeclared, keep)
+            }
             Event::Stream(stream, facts) => _ = self.stream_number(stream, Some(facts), keep),
             Event::Frame(stream, frame, values) => {
                 let Some(number) = self.stream_number(stream, None, keep) else {
@@ -132,8 +134,15 @@ impl Pipeline {
         self.censuses.at_end().for_each(|census| keep(Row::Census(census.into())));
     }
 
-    fn push_sample(&mut self, metric: Arc<Metric>, mut sample: Sample, keep: &mut impl FnMut(Row)) {
-        let Some(number) = self.metric_number(metric, None, keep) else {
+    /// `facts` gives those of a metric that has not been declared.
+    pub(crate) fn push_sample(
+        &mut self,
+        metric: Arc<Metric>,
+        mut sample: Sample,
+        facts: fn(&Metric) -> MetricFacts,
+        keep: &mut impl FnMut(Row),
+    ) {
+        let Some(number) = self.metric_number(metric, facts, keep) else {
             return self.count_over_limit(RecordKinds::GAUGES);
         };
         // Sources stamp arrivals on their own threads, and a closed slot stays closed.
@@ -154,7 +163,7 @@ impl Pipeline {
     fn metric_number(
         &mut self,
         metric: Arc<Metric>,
-        facts: Option<Box<MetricFacts>>,
+        facts: impl FnOnce(&Metric) -> MetricFacts,
         keep: &mut impl FnMut(Row),
     ) -> Option<usize> {
         let by_address = self.first_metrics.iter().position(|known| Arc::ptr_eq(known, &metric));
@@ -163,10 +172,11 @@ impl Pipeline {
             return known;
         }
         let number = Some(self.publishers.len()).filter(|number| *number < MAX_METRICS)?;
-        let facts = facts.unwrap_or_else(|| MetricFacts::of(&metric).into());
+        let facts = Box::new(facts(&metric));
+        let rule = facts.publish_rule.unwrap_or(PublishRule::Newest);
         self.metric_numbers.insert(metric.name.to_string(), number);
         self.first_metrics.extend((number < 8).then(|| metric.clone()));
-        self.publishers.push(Publisher::new(&metric, self.interval));
+        self.publishers.push(Publisher::new(&metric, rule, self.interval));
         keep(Row::Metric(number, metric, facts));
         Some(number)
     }

@@ -1,12 +1,15 @@
 //! Turns samples, which come when they like, into one value for each slot of a fixed grid.
 //!
-//! A slot gets the newest sample that has not been published, or it is missing. What is published
-//! depends only on the samples and their arrival times, never on when the recorder processed them.
+//! A slot gets its value from the samples that are new in it, by its metric's rule, or it is missing.
+//! What is published depends only on the samples and their arrival times, never on when the recorder processed them.
 //! So it can be derived again from the raw data.
+
+mod mean;
 
 use std::{ops::RangeInclusive, time::Duration};
 
-use crate::{Metric, PublishInterval, Sample, named::named_enum};
+use self::mean::SlotMean;
+use crate::{Metric, PublishInterval, PublishRule, Sample, named::named_enum};
 
 named_enum! {
     /// Why a slot has no value.
@@ -15,7 +18,7 @@ named_enum! {
         NoSample = "no_sample",
         /// The newest sample was too old when the slot ended.
         Stale = "stale",
-        /// The newest sample was out of range, or not a number.
+        /// A sample that the value needs was out of range, or not a number.
         Invalid = "invalid",
     }
 }
@@ -27,9 +30,9 @@ pub struct Published {
     pub slot: u64,
     /// How many slots. A night's suspend is one run, not a burst of them.
     pub slots: u64,
-    /// The id of the raw sample that decided it.
+    /// The id of the newest raw sample that went into it.
     pub sample: Option<u64>,
-    /// The sample's value, or why there is none.
+    /// Its value, or why there is none.
     pub value: Result<f64, Missing>,
 }
 
@@ -48,17 +51,22 @@ pub(crate) struct Publisher {
     open_until: Duration,
     /// The newest sample that counted, with its id until it has been published.
     newest: Option<(Sample, Option<u64>)>,
+    rule: PublishRule,
+    /// Of the open slot's samples. `None` once one of them is invalid.
+    mean: Option<SlotMean>,
 }
 
 impl Publisher {
     /// A publisher whose first slot starts at time zero.
-    pub fn new(metric: &Metric, interval: PublishInterval) -> Self {
+    pub fn new(metric: &Metric, rule: PublishRule, interval: PublishInterval) -> Self {
         Self {
             interval,
             range: metric.min..=metric.max,
             open_slot: 0,
             open_until: interval.end_of(0),
             newest: None,
+            rule,
+            mean: Some(SlotMean::default()),
         }
     }
 
@@ -70,12 +78,17 @@ impl Publisher {
         if let Some((sample, id)) = &mut self.newest
             && id.is_some()
         {
-            let value = if self.open_until.saturating_sub(sample.taken) > self.interval.max_age() {
-                Err(Missing::Stale)
-            } else if self.range.contains(&sample.value) {
-                Ok(sample.value)
-            } else {
-                Err(Missing::Invalid)
+            let mean = self.mean.replace(SlotMean::default());
+            let value = match self.rule {
+                _ if self.open_until.saturating_sub(sample.taken) > self.interval.max_age() => {
+                    Err(Missing::Stale)
+                }
+                PublishRule::TimeWeightedMean => {
+                    mean.map(|mean| mean.value()).ok_or(Missing::Invalid)
+                }
+                PublishRule::Newest => {
+                    Some(sample.value).filter(|it| self.range.contains(it)).ok_or(Missing::Invalid)
+                }
             };
             publish(Published { slot: self.open_slot, slots: 1, sample: id.take(), value });
             self.open_slot += 1;
@@ -97,8 +110,15 @@ impl Publisher {
                     && sample.subject == last.subject
                     && sample.key > last.key)
         });
-        if counts {
-            self.newest = Some((sample, Some(id)));
+        if !counts {
+            return;
+        }
+        let previous = self.newest.replace((sample, Some(id))).map(|(previous, _)| previous);
+        if self.rule == PublishRule::TimeWeightedMean {
+            self.mean = self.mean.filter(|_| self.range.contains(&sample.value));
+            if let Some(mean) = &mut self.mean {
+                mean.push(&sample, previous.as_ref(), self.interval.start_of(self.open_slot));
+            }
         }
     }
 }

@@ -38,6 +38,11 @@ pub fn seconds(duration: Duration) -> f64 {
 
 /// Through `u64` where it fits, because converting a `u128` is several times slower.
 fn nanos(duration: Duration) -> f64 {
-    let ns = duration.as_nanos();
-    u64::try_from(ns).map_or_else(|_| ns as f64, |ns| ns as f64)
+    // Inlined, it would be computed whether it is needed or not.
+    #[cold]
+    #[inline(never)]
+    fn of_centuries(duration: Duration) -> f64 {
+        duration.as_nanos() as f64
+    }
+    u64::try_from(duration.as_nanos()).map_or_else(|_| of_centuries(duration), |ns| ns as f64)
 }

@@ -3,15 +3,17 @@
 mod output;
 mod view;
 
+use std::collections::BTreeSet;
+
 use frametare_core::{Origin, RowReader, ScanError, Timing};
 use frametare_report::warnings_of;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::view::Edition;
 use self::view::View;
 use crate::{
     Gate, UsageError,
+    edition::Edition,
     evidence::Evidence,
     figure::{Catalogue, Figure},
     rule::{Against, Rule},
@@ -132,17 +134,19 @@ pub(crate) fn check_evidence(
 ) -> Result<Check, CheckError> {
     let mut rules = Vec::new();
     let mut shown = Vec::new();
+    let mut rule_warnings = BTreeSet::new();
     for gate in gates {
         let outlines = [Some(recording.outline()), baseline.as_ref().map(|it| it.outline())];
-        let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges);
+        let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges, edition);
         for section in
             gate.sections.iter().filter(|it| !it.rules.is_empty() || !it.shown.is_empty())
         {
-            let view = View::new(recording, &section.scope, edition)?;
-            let base = baseline.as_deref_mut().map(|it| View::new(it, &section.scope, edition));
+            let view = View::new(recording, section, edition)?;
+            let base = baseline.as_deref_mut().map(|it| View::new(it, section, edition));
             let base = base.transpose()?;
             for written in &section.rules {
                 let rule = written.as_rule(&catalogue, base.is_some())?;
+                rule_warnings.extend(view.warning(&rule.figure));
                 rules.extend(is_wanted(&rule).then(|| Outcome {
                     gate: gate.name.clone(),
                     rule: written.text.trim().into(),
@@ -164,7 +168,8 @@ pub(crate) fn check_evidence(
     } else {
         format!("failed {failures} of {} rules", rules.len())
     };
-    let warnings = warnings(recording, baseline.as_deref());
+    let mut warnings = warnings(recording, baseline.as_deref());
+    warnings.extend(rule_warnings);
     Ok(Check { format: 1, passed, verdict, origin, rules, shown, warnings })
 }
 
@@ -221,11 +226,14 @@ fn judge(rule: &Rule, view: &View, base: Option<&View>) -> Outcome {
             },
         );
     }
+    // A baseline need not cover its span.
+    let reason = reason.or_else(|| view.shortfall(&rule.figure));
     let passed = reason.is_none() && rule.holds_for(&measured);
     let mut measured_words =
         if measured.is_null() { "-".into() } else { rule.measured_words(&measured) };
     if let (Some(new), Some(old)) = sides {
-        let [new, old] = [new, old].map(|side| rule.figure.dimension.words(side, Some(3)).0);
+        let [new, old] =
+            [new, old].map(|side| rule.figure.definition.dimension.words(side, Some(3)).0);
         measured_words += &format!(" ({old} to {new})");
     }
     Outcome {
@@ -250,9 +258,10 @@ fn show(name: &str, figure: &Figure, view: &View, base: Option<&View>) -> Shown 
         [Some(view), base].map(|view| view.map(|view| view.read(figure).0).unwrap_or_default());
     let words = values.each_ref().map(|value| match value {
         Value::Null => "-".into(),
-        value => value
-            .as_f64()
-            .map_or_else(|| value.to_string(), |it| figure.dimension.words(it, Some(3)).0),
+        value => value.as_f64().map_or_else(
+            || value.to_string(),
+            |it| figure.definition.dimension.words(it, Some(3)).0,
+        ),
     });
     let [value, baseline] = values;
     Shown { figure: name.trim().into(), value, baseline, words }

@@ -1,23 +1,29 @@
 //! Did it get slower? Two sides of one or more runs each.
 
 mod interval;
+mod objections;
 mod output;
+mod overall;
+mod row;
 mod run;
+mod streams;
 
 use std::collections::BTreeSet;
 
+use frametare_report::Dimension;
 use serde::Serialize;
 
-use self::interval::{Difference, Side};
-pub use self::run::Run;
-use crate::{figure::Dimension, setting::differences};
+use self::{
+    objections::Sides,
+    row::{ONE_RUN_FLOOR, Row},
+    run::Measured,
+    streams::Match,
+};
+pub use self::{run::Run, streams::MatchedStream};
+use crate::{figure::Part, setting::differences};
 
-/// How often one figure of two equal sides may seem to differ.
-const FALSE_ALARMS: f64 = 0.05;
-/// With one run a side, nothing shows how runs differ by themselves. A smaller change gets no verdict.
-const ONE_RUN_FLOOR: f64 = 0.10;
-/// Runs that are locked to a display agree so well that a microsecond would be a certain change.
-const LEAST_CHANGE: f64 = 0.005;
+/// Runs whose lengths differ by more than this share have counts that cannot be compared.
+const SAME_LENGTH: f64 = 0.1;
 
 /// Which way a figure went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -29,9 +35,9 @@ pub enum Direction {
     Worse,
     /// The difference may be chance, or is too small to matter.
     NotDistinguishable,
-    /// It rose. This is for an app's own gauge, of which it is not known which way is better.
+    /// It rose. This is for a figure that is not judged, such as an app's own gauge.
     Higher,
-    /// It fell. This too is for an app's own gauge.
+    /// It fell. This too is for a figure that is not judged.
     Lower,
     /// A run lacks the figure, or is too short to give an interval.
     Unknown,
@@ -43,15 +49,21 @@ pub enum Direction {
 pub struct Comparison {
     /// The version of this JSON form.
     pub format: u32,
-    /// Of all figures together, allowing for their number. Worse in any is worse. Otherwise it is
-    /// unknown if the new side lacks a figure that the base has, or if a run cannot be trusted.
+    /// Of all figures together, allowing for their number. Worse in any is worse, and so is a crash or
+    /// a freeze. Otherwise it is unknown if a run cannot be trusted, or if the frames cannot be compared.
     pub verdict: Direction,
+    /// What decided the verdict, where the figures alone did not.
+    pub reasons: Vec<String>,
     /// The names of the base side's runs.
     pub base: Vec<String>,
     /// The names of the new side's runs.
     pub new: Vec<String>,
-    /// Each figure.
+    /// The streams that were compared, the main one first.
+    pub streams: Vec<MatchedStream>,
+    /// The figures that the verdict rests on, and the app's own gauges.
     pub figures: Vec<Change>,
+    /// Every other figure that a rule can name.
+    pub other_figures: Vec<Change>,
     /// What the intervals rest on, and what they cannot show.
     pub notes: Vec<String>,
     /// What may make the sides unlike.
@@ -85,70 +97,108 @@ pub struct Change {
 pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
     let mut warnings = Vec::new();
     let [base, new] = [base, new].map(|side| without_copies(side, &mut warnings));
-    let all = || base.iter().chain(&new);
-    let floor = if base.len() == 1 && new.len() == 1 { ONE_RUN_FLOOR } else { 0.0 };
+    let runs = [&base[..], &new].concat();
+    let streams = streams::matches(&base, &new);
+    let measured = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
+        let of_streams = streams.iter().flat_map(|matched| matched.figures(index));
+        Vec::from_iter(of_streams.chain(run.figures.iter().cloned()))
+    }));
+    let sides = Sides { base: &base, new: &new, streams: &streams, figures: &measured };
+    let rows = rows(&sides, &runs);
+    let speed = match streams.is_empty() {
+        true => measured.iter().flatten().find(|it| it.is_frame_rate_metric()).map(|it| &*it.name),
+        false => Some("frames.mean_ms"),
+    };
+    let (verdict, reasons) = judge(&sides, &rows, speed);
 
-    let mut seen = BTreeSet::new();
-    let kinds = all().flat_map(|run| &run.figures).filter(|figure| seen.insert(&figure.name));
-    let (mut figures, mut judged, mut has_lost_figure) = (Vec::new(), Vec::new(), false);
-    for kind in kinds {
-        let [before, after] = [&base, &new].map(|runs| Side::of(runs, &kind.name));
-        let [old, now] = [&before, &after].map(|side| side.as_ref().map(|side| side.value));
-        let change = now.zip(old).map(|(now, old)| now - old);
-        let difference =
-            before.zip(after).and_then(|(before, after)| Difference::of(&before, &after));
-        let least = floor * old.unwrap_or(0.0).abs();
-        let matters =
-            change.is_some_and(|change| change.abs() >= LEAST_CHANGE * old.unwrap_or(0.0).abs());
-        has_lost_figure |= old.is_some() && now.is_none() && kind.higher_is_better.is_some();
-        let verdict_at = move |false_alarms| {
-            let Some((low, high)) = difference.map(|it| it.interval(false_alarms)) else {
-                return Direction::Unknown;
-            };
-            match (matters && low > least, matters && high < -least, kind.higher_is_better) {
-                (false, false, _) => Direction::NotDistinguishable,
-                (rose, _, Some(higher_is_better)) if rose == higher_is_better => Direction::Better,
-                (.., Some(_)) => Direction::Worse,
-                (true, _, None) => Direction::Higher,
-                (false, _, None) => Direction::Lower,
-            }
-        };
-        judged.extend(difference.and(kind.higher_is_better).map(|_| verdict_at));
-        figures.push(Change {
-            figure: kind.name.clone(),
-            base: old,
-            new: now,
-            change,
-            change_pct: change
-                .zip(old.filter(|old| *old != 0.0))
-                .map(|(change, old)| 100.0 * change / old.abs()),
-            interval: difference.map(|difference| difference.interval(FALSE_ALARMS)),
-            verdict: verdict_at(FALSE_ALARMS),
-            dimension: kind.dimension,
-        });
-    }
-    // Among twenty figures, one raises a false alarm. So each gets its share of the allowance.
-    let strict: Vec<_> =
-        judged.iter().map(|verdict_at| verdict_at(FALSE_ALARMS / judged.len() as f64)).collect();
-    // A build that draws nothing has no slow frames and little CPU, and is not better.
-    let is_sure = !has_lost_figure && all().all(|run| run.is_sound);
-    let verdicts = [Direction::Worse, Direction::Better, Direction::NotDistinguishable];
-    let verdict = verdicts.into_iter().find(|verdict| strict.contains(verdict));
-    let verdict = verdict
-        .filter(|verdict| is_sure || *verdict == Direction::Worse)
-        .unwrap_or(Direction::Unknown);
-    let shared = base.iter().filter(|run| new.iter().any(|other| other.identity == run.identity));
-    warnings.extend(shared.map(|run| format!("{} is on both sides", run.name)));
-
-    let [base_settings, new_settings] =
-        [&base, &new].map(|runs| runs.iter().map(|run| &run.setting).collect::<Vec<_>>());
-    warnings.extend(differences(&base_settings, &new_settings));
-    warnings.extend(
-        all().flat_map(|run| run.warnings.iter().map(|warning| format!("{}: {warning}", run.name))),
+    let changes = |is_main| {
+        Vec::from_iter(rows.iter().filter(|row| row.is_main == is_main).map(Row::to_change))
+    };
+    let figures = changes(true);
+    let mut notes = notes(base.len(), new.len(), &figures);
+    notes[0].extend(
+        speed
+            .is_none()
+            .then_some(" Neither side has frames, so this says nothing of how smooth the app is."),
     );
-    let notes = notes(base.len(), new.len(), &figures);
-    let [base, new] = [&base, &new].map(|runs| runs.iter().map(|run| run.name.clone()).collect());
-    Comparison { format: 1, verdict, base, new, figures, notes, warnings }
+    warnings.extend(unlikeness(&sides, &runs));
+    Comparison {
+        format: 1,
+        verdict,
+        reasons,
+        streams: streams.iter().map(|matched| matched.describe(base.len())).collect(),
+        base: base.iter().map(|run| run.name.clone()).collect(),
+        new: new.iter().map(|run| run.name.clone()).collect(),
+        other_figures: changes(false),
+        figures,
+        notes,
+        warnings,
+    }
+}
+
+fn rows(sides: &Sides, runs: &[&Run]) -> Vec<Row> {
+    let lengths_s = || runs.iter().map(|run| run.duration_s);
+    let have_one_length = lengths_s().fold(0.0, f64::max)
+        <= (1.0 + SAME_LENGTH) * lengths_s().fold(f64::MAX, f64::min);
+    let has_fewer_frames = sides.fewer_frames().is_some();
+    let (base, new) = sides.figures.split_at(sides.base.len());
+    let mut seen = BTreeSet::new();
+    let models = sides.figures.iter().flatten().filter(|it| seen.insert(&it.name));
+    let row = |model: &Measured| {
+        let mut row = Row::new(model, base, new, have_one_length);
+        row.cannot_gain = has_fewer_frames && matches!(row.figure.part, Part::Metric(_));
+        row
+    };
+    models.map(row).collect()
+}
+
+/// The verdict, with what overruled the figures.
+fn judge(sides: &Sides, rows: &[Row], speed: Option<&str>) -> (Direction, Vec<String>) {
+    let (harms, doubts) = (sides.harms(), sides.doubts(rows, speed));
+    match overall::verdict(rows, speed) {
+        _ if !harms.is_empty() => (Direction::Worse, harms),
+        Direction::Worse => (Direction::Worse, doubts),
+        _ if !doubts.is_empty() => (Direction::Unknown, doubts),
+        Direction::Unknown => (Direction::Unknown, vec!["the sides have no figure in common that is better one way, or their only runs are under 5 s".into()]),
+        Direction::Better if sides.streams.iter().any(|it| it.is_guess) => {
+            (Direction::Unknown, vec!["the new side's figures are better, but they may be of another window or program".into()])
+        }
+        Direction::Better => match sides.against_better(rows) {
+            Some(reason) => (Direction::NotDistinguishable, vec![reason]),
+            None => (Direction::Better, Vec::new()),
+        },
+        other => (other, sides.fewer_frames().into_iter().collect()),
+    }
+}
+
+/// Warnings of what may make the sides unlike.
+fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
+    let is_on_new_side = |run: &&&Run| sides.new.iter().any(|other| other.identity == run.identity);
+    let shared = sides
+        .base
+        .iter()
+        .filter(is_on_new_side)
+        .map(|run| format!("{} is on both sides", run.name));
+    let settings = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
+        let mut setting = run.setting.clone();
+        if let Some(stream) = sides.streams.first().and_then(|main| main.in_runs[index]) {
+            setting.add("kind of frame time", stream.timing.name());
+        }
+        setting
+    }));
+    let settings = Vec::from_iter(&settings);
+    let (base, new) = settings.split_at(sides.base.len());
+    let guessed = sides.streams.iter().filter(|it| it.is_guess).map(|Match { in_runs, .. }| {
+        let names =
+            BTreeSet::from_iter(in_runs.iter().flatten().map(|it| format!("{:?}", it.name)));
+        format!(
+            "the sides may be different programs: their streams are {}",
+            Vec::from_iter(names).join(" and ")
+        )
+    });
+    let own =
+        runs.iter().flat_map(|run| run.warnings.iter().map(|it| format!("{}: {it}", run.name)));
+    shared.chain(differences(base, new)).chain(guessed).chain(own).collect()
 }
 
 /// A copy would pass for a second run that agrees perfectly.
@@ -174,6 +224,6 @@ fn notes(base_runs: usize, new_runs: usize, figures: &[Change]) -> Vec<String> {
         _ => format!("The intervals come from {base_runs} and {new_runs} runs."),
     };
     let unknown = figures.iter().any(|figure| figure.verdict == Direction::Unknown);
-    let unknown = unknown.then(|| "A figure is unknown if a run lacks it, or if a side's only run is under 5 s or has a block without it.".into());
+    let unknown = unknown.then(|| "A figure is unknown if a run lacks it, or if a side's only run is under 5 s or cannot show how it varies.".into());
     [method].into_iter().chain(unknown).collect()
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::{
-    UsageError,
+    MinCoverage, UsageError,
     document::{Document, Place, suggestion},
     rule::Written,
 };
@@ -34,6 +34,7 @@ pub struct Gate {
 #[derive(Clone, Debug)]
 pub(crate) struct Section {
     pub scope: Scope,
+    pub min_coverage: Option<MinCoverage>,
     pub rules: Vec<Written>,
     pub shown: Vec<Written>,
 }
@@ -62,6 +63,8 @@ struct Table {
     from: Option<String>,
     to: Option<String>,
     first_slots: Option<Spanned<NonZeroU64>>,
+    #[serde(alias = "min-coverage")]
+    min_coverage: Option<Spanned<toml::Value>>,
     #[serde(default)]
     require: Vec<Spanned<String>>,
     #[serde(default)]
@@ -76,8 +79,15 @@ impl Gate {
         let rules = rules
             .iter()
             .map(|text| Written { text: text.clone(), place: Place::Flag(text.clone()) });
-        let sections = vec![Section { scope, rules: rules.collect(), shown: vec![] }];
+        let sections =
+            vec![Section { scope, min_coverage: None, rules: rules.collect(), shown: vec![] }];
         Self { name: name.into(), gauges: vec![], sections }
+    }
+
+    /// The gate, with this demand on coverage in the place of its own.
+    pub fn with_min_coverage(mut self, min_coverage: MinCoverage) -> Self {
+        self.sections.iter_mut().for_each(|section| section.min_coverage = Some(min_coverage));
+        self
     }
 
     /// A preset by its name, or a TOML file.
@@ -130,7 +140,7 @@ impl Gate {
                 .error(0, "it has over 1,000 rules; split it into several gates"));
         }
         let top = section(top, &Scope::default(), document)?;
-        let outer = top.scope.clone();
+        let (outer, outer_coverage) = (top.scope.clone(), top.min_coverage);
         gate.sections.push(top);
         for span in spans {
             let (place, span) = (document.place(span.span().start), span.into_inner());
@@ -141,7 +151,9 @@ impl Gate {
                 return Err(place
                     .error(0, "`name`, `gauges` and `span` go at the top, before any [[span]]"));
             }
-            gate.sections.push(section(span, &outer, document)?);
+            let inner = section(span, &outer, document)?;
+            gate.sections
+                .push(Section { min_coverage: inner.min_coverage.or(outer_coverage), ..inner });
         }
         Ok(gate)
     }
@@ -165,7 +177,21 @@ fn section(table: Table, outer: &Scope, document: &Document) -> Result<Section, 
             .collect()
     };
     let scope = Scope { stream: stream.or(outer.stream.clone()), ..span };
-    Ok(Section { scope, rules: written(table.require), shown: written(table.show) })
+    let min_coverage = table.min_coverage.map(|value| {
+        let text = match value.get_ref() {
+            toml::Value::String(text) => text.clone(),
+            toml::Value::Integer(number) => number.to_string(),
+            toml::Value::Float(number) => number.to_string(),
+            _ => String::new(),
+        };
+        text.parse().map_err(|problem: String| document.place(value.span().start).error(0, problem))
+    });
+    Ok(Section {
+        scope,
+        min_coverage: min_coverage.transpose()?,
+        rules: written(table.require),
+        shown: written(table.show),
+    })
 }
 
 impl Scope {

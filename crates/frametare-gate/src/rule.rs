@@ -3,12 +3,13 @@
 use std::cmp::Ordering::{self, *};
 
 use frametare_core::Origin;
+use frametare_report::Dimension;
 use serde_json::Value;
 
 use crate::{
     UsageError,
     document::{Place, suggestion},
-    figure::{Catalogue, Dimension, Figure},
+    figure::{Catalogue, Figure},
 };
 
 /// Each with the orderings that satisfy it. The longer signs come first.
@@ -126,7 +127,7 @@ impl Written {
         };
         let figure = self.figure(&self.word(name), catalogue)?;
         let limit = self.word(&rest[comparison.len()..]);
-        let limit = match (figure.dimension, against) {
+        let limit = match (figure.definition.dimension, against) {
             (Dimension::Text, None)
                 if matches!(comparison, "==" | "!=") && !limit.text.is_empty() =>
             {
@@ -135,7 +136,7 @@ impl Written {
                     limit.text.trim_matches(['"', '\'']),
                     ["desktop", "device", "simulator", "import"],
                 );
-                if (figure.key == "origin" && Origin::from_name(text).is_none())
+                if (figure.definition.key == "origin" && Origin::from_name(text).is_none())
                     || text.starts_with('=')
                 {
                     return Err(self.place.error(
@@ -181,7 +182,7 @@ impl Written {
             (dimension, 0)
         };
         let fitting =
-            || UNITS.into_iter().filter(move |it| it.1 == base || base == Dimension::Unknown);
+            || UNITS.into_iter().filter(move |it| it.1 == base || base == Dimension::OfMetric);
         match fitting().find(|(name, ..)| *name == unit) {
             _ if unit.is_empty() => Ok(plain),
             Some((.., factor, power)) => Some(shifted(power + shift)? * factor)
@@ -213,7 +214,11 @@ impl Rule {
     }
 
     fn dimension(&self) -> Dimension {
-        if self.against == Some(Against::Ratio) { Dimension::Number } else { self.figure.dimension }
+        if self.against == Some(Against::Ratio) {
+            Dimension::Number
+        } else {
+            self.figure.definition.dimension
+        }
     }
 
     pub fn limit_words(&self) -> String {

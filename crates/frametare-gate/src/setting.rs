@@ -16,8 +16,8 @@ const SETTINGS: [(&str, &str); 15] = [
     ("device_udid", "device's UDID"),
     ("app", "app"),
     ("policy", "sampling policy"),
-    ("source_interval_ns", "source interval, in ns"),
-    ("duration_limit_ns", "duration, in ns"),
+    ("source_interval_ns", "--source-interval in nanoseconds"),
+    ("duration_limit_ns", "--duration in nanoseconds"),
     ("metrics", "choice of metrics"),
     ("log_format", "kind of log"),
     ("tool_version", "recorder's version"),
@@ -36,12 +36,20 @@ impl Setting {
             ("origin", info.origin.name().into()),
             ("interval", format!("{:?}", info.interval.get())),
         ];
-        Self(details.chain(own).collect())
+        let program = ["command", "process"].iter().find_map(|key| info.details.get(*key));
+        let program = program.and_then(|command| Some(("program", program_name(command)?)));
+        Self(details.chain(own).chain(program).collect())
     }
 
     pub fn add(&mut self, name: &'static str, value: &str) {
         self.0.insert(name, value.into());
     }
+}
+
+/// Without its folder, since two builds of one program are seldom in the same.
+fn program_name(command: &str) -> Option<String> {
+    let path = shlex::Shlex::new(command).next()?;
+    path.rsplit(['/', '\\']).next().map(String::from)
 }
 
 /// A warning for each setting that is not the same in all.

@@ -3,7 +3,8 @@
 use std::{io::Read, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Event, Frame, Metric, Sample, ScanError, Scope, Stream, Timing, Unit, stats::rank,
+    Event, Frame, Metric, MetricFacts, PublishRule, Sample, ScanError, Scope, Stream, Timing, Unit,
+    stats::rank,
 };
 
 use crate::{
@@ -12,10 +13,11 @@ use crate::{
 };
 
 /// The rate that MangoHud showed. It is only kept where there are no frames to work from.
+const CPU_LOAD: Metric = Metric::known("mangohud.cpu_load", Unit::Percent, Scope::Device, 100.0);
 const FPS: Metric = Metric::known("mangohud.fps", Unit::Fps, Scope::Process, f64::MAX);
 const SENSOR_COUNT: usize = 2;
 const SENSORS: [(&str, Metric); SENSOR_COUNT] = [
-    ("cpu_load", Metric::known("mangohud.cpu_load", Unit::Percent, Scope::Device, 100.0)),
+    ("cpu_load", CPU_LOAD),
     ("gpu_load", Metric::known("mangohud.gpu_load", Unit::Percent, Scope::Device, 100.0)),
 ];
 
@@ -92,10 +94,11 @@ pub(crate) fn read(
 
     let mut at = Duration::ZERO;
     let all = start.into_iter().map(Ok).chain(lines.map(|line| line.map(to_true_unit)));
-    for (number, line) in (0..).zip(all) {
+    let mut has_cpu_load = false;
+    for line in all {
         let line = line?;
-        let sample = |metric: &Arc<Metric>, at, value| {
-            Event::Sample(metric.clone(), Sample::polled(at, 0, number, value))
+        let sample = |metric: &Arc<Metric>, at: Duration, value| {
+            Event::Sample(metric.clone(), Sample::polled(at, 0, at.as_nanos() as i64, value))
         };
         if is_sampled {
             at = line.elapsed.saturating_sub(first_elapsed).max(at);
@@ -108,7 +111,13 @@ pub(crate) fn read(
         }
         for ((metric, works), value) in sensors.iter().zip(&mut works).zip(line.sensors) {
             *works |= is_reading(value);
-            value.filter(|_| *works).map(|value| emit(sample(metric, at, value))).transpose()?;
+            let Some(value) = value.filter(|_| *works) else { continue };
+            if metric.name == CPU_LOAD.name && !std::mem::replace(&mut has_cpu_load, true) {
+                let mut facts = MetricFacts::of_measured(metric);
+                facts.publish_rule = Some(PublishRule::TimeWeightedMean);
+                emit(Event::Metric(metric.clone(), facts.into()))?;
+            }
+            emit(sample(metric, at, value))?;
         }
     }
     if is_sampled {

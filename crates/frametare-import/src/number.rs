@@ -71,6 +71,10 @@ impl DecimalMark {
 
     /// A finite number. Other marks may only stand between groups of three digits.
     pub fn parse(self, cell: &str) -> Option<f64> {
+        if let [digit @ b'0'..=b'9'] = cell.as_bytes() {
+            // Flags are in every row, and a general parser takes many times as long.
+            return Some((digit - b'0').into());
+        }
         let plain = if self == Self::Point { cell.parse().ok() } else { None };
         let number: f64 = plain.or_else(|| {
             let (whole, fraction) = cell.split_once(self.character()).unwrap_or((cell, ""));

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::mpsc, time::Duration};
 
 use frametare_core::{
-    Event, Origin, RawStats,
+    Event, Origin, RawStats, Record,
     device::ios::{IOS_GRAPHICS, IOS_POLICY_MIN_HZ},
 };
 use frametare_source::{
@@ -32,6 +32,14 @@ const DEFAULT_GAP: Duration = Duration::from_millis(1020);
 /// Records an iPhone or iPad: `--ios`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ios;
+
+/// A record has no facts, so a metric's are added here.
+fn event_of(record: Record) -> Event {
+    match record {
+        Record::Expect(metric) => Event::expect(metric),
+        other => other.into(),
+    }
+}
 
 impl source::Source for Ios {
     fn description(&self) -> Description {
@@ -65,7 +73,7 @@ impl source::Source for Ios {
             move || clock.now(),
             move |update| match update {
                 Update::Records(records) => {
-                    sink.events(records.into_iter().map(Event::from).collect())
+                    sink.events(records.into_iter().map(event_of).collect())
                 }
                 other => _ = announce.send(other),
             },

@@ -218,10 +218,13 @@ impl App {
         if self.lookup.is_some_and(|lookup| lookup.call.is_answered_by(message))
             && let Some(pid) = result_of(message, FIND_PID).ok().as_ref().and_then(pid_in)
         {
-            self.is_gone = false;
+            let was_missed = std::mem::take(&mut self.is_gone) && self.has_warned;
             if self.pid.replace(pid) != Some(pid) {
                 self.epoch += 1;
                 let text = format!("{} restarted, and is now process {pid}", self.bundle);
+                records.push(Record::Note(Note { at: now, text }));
+            } else if was_missed {
+                let text = format!("the app is back, as process {pid}");
                 records.push(Record::Note(Note { at: now, text }));
             }
         }

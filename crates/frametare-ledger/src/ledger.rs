@@ -282,6 +282,11 @@ impl Ledger {
         call_budget_callback(budget_call);
     }
 
+    /// Sends the totals to a recorder now, without ending a frame. This is for a peak that no frame would see.
+    pub fn send_totals(&self) {
+        recording::send_totals(self.0.account);
+    }
+
     /// The current and peak totals of one kind.
     pub fn kind(&self, kind: Kind) -> KindTotals {
         self.0.tallies.find(kind).map_or(KindTotals::unused(kind), |tally| tally.totals())

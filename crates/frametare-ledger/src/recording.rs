@@ -104,6 +104,14 @@ pub(crate) fn frame_completed(account: &Account) {
     }
 }
 
+pub(crate) fn send_totals(account: &Account) {
+    if is_recording()
+        && let Ok(mut counters) = account.recording.counters.try_lock()
+    {
+        counters.send(account, false);
+    }
+}
+
 fn refresh_if_idle(account: &Account) {
     let is_idle =
         |counters: &Counters| counters.last_frame_at.is_none_or(|at| at.elapsed() >= IDLE_AFTER);

@@ -16,6 +16,8 @@ impl State {
 
 pub(crate) fn register(_: &Arc<Shared>) {}
 
+pub(crate) fn send_totals(_: &Account) {}
+
 pub(crate) fn frame_completed(_: &Account) {}
 
 pub(crate) fn send_census(

@@ -124,7 +124,7 @@ pub fn marker(name: &str) {
 /// and takes no frame time across it.
 pub fn dropped(count: u64) {
     if let Some(outbox) = sender::outbox() {
-        outbox.count_dropped(count);
+        outbox.count_dropped(count, frametare_core::RecordKinds::all());
     }
 }
 

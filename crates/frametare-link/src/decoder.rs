@@ -8,8 +8,9 @@ use std::{
 
 use frametare_core::{
     Breakdown, Census, Event, Frame, FrameField, Group, LossFacts, MAX_CENSUS_GROUPS,
-    MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, RecordKinds, Sample, Stall,
-    StallWatch, Stream, StreamFacts, Timing, UNKNOWN_DISPLAY_BUDGET, Unit, ViewTime, upgrade,
+    MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, Note, NoteFacts, NoteKind,
+    RecordKinds, Sample, Stall, StallWatch, Stream, StreamFacts, Timing, UNKNOWN_DISPLAY_BUDGET,
+    Unit, ViewTime, upgrade,
 };
 
 use crate::{
@@ -21,6 +22,8 @@ use crate::{
 const MAX_PENDING_GROUPS: usize = 16 * MAX_CENSUS_GROUPS;
 /// Room for the values of the frames that several threads send at once.
 const MAX_PENDING_VALUES: usize = 16 * MAX_FRAME_FIELDS;
+/// How long an app may hold a record before it queues it.
+const MAX_HELD: Duration = Duration::from_millis(500);
 /// The most views of one frame. The HUD sends four.
 const MAX_VIEWS: usize = 64;
 
@@ -41,6 +44,9 @@ pub(crate) struct Decoder {
     offset_ns: i128,
     /// How many times frames may have been lost.
     losses: u64,
+    /// When the app's latest record was measured.
+    last_measured: Option<Duration>,
+    has_failed: bool,
     streams: HashMap<Name, StreamState>,
     gauges: HashMap<Name, Gauge>,
     fields: Vec<Arc<FrameField>>,
@@ -78,6 +84,8 @@ impl Decoder {
             names,
             offset_ns: 0,
             losses: 0,
+            last_measured: None,
+            has_failed: false,
             streams: HashMap::new(),
             gauges: HashMap::new(),
             fields: Vec::new(),
@@ -89,6 +97,10 @@ impl Decoder {
 
     pub fn decode(&mut self, message: Message, arrived: Duration, out: &mut Vec<Event>) {
         let last = self.last_event(message, arrived, out);
+        self.last_measured = match &last {
+            Some(Event::Sample(_, sample)) => Some(sample.taken),
+            other => other.as_ref().and_then(Event::measured_at).or(self.last_measured),
+        };
         out.extend(last);
     }
 
@@ -167,7 +179,10 @@ impl Decoder {
             }
             Message::Gauge { name, unit, at, value } => {
                 let Some(Gauge { metric, epoch }) = self.gauge(name, unit, out) else {
-                    return Some(self.over_limit(arrived, RecordKinds::empty()));
+                    // No gauge that is recorded lacks this value, but a ledger's sum would.
+                    let is_ledgers = upgrade::gauge_facts(&name, None).ledger.is_some();
+                    let kinds = if is_ledgers { RecordKinds::GAUGES } else { RecordKinds::empty() };
+                    return Some(self.over_limit(arrived, kinds));
                 };
                 let taken = time_of(at);
                 let sample = Sample { arrived, taken, epoch: *epoch, subject: pid, key: at, value };
@@ -176,10 +191,9 @@ impl Decoder {
             Message::Marker { name, at } => {
                 Some(Event::Marker(Marker { at: time_of(at), name: name.to_string() }))
             }
-            Message::Dropped(count) => {
-                self.losses += 1;
-                let reason = format!("process {pid} made records faster than they were taken");
-                Some(Event::loss(arrived, count, reason, LossFacts::of(SENT_BY_APPS)))
+            Message::Dropped(count) => Some(self.loss(arrived, count, SENT_BY_APPS)),
+            Message::DroppedOf(count, kinds) => {
+                Some(self.loss(arrived, count, kinds & SENT_BY_APPS))
             }
             Message::Forked => {
                 let reason = format!(
@@ -188,6 +202,17 @@ impl Decoder {
                 Some(Event::loss(arrived, 1, reason, LossFacts::of(SENT_BY_APPS)))
             }
             Message::Goodbye => None,
+            Message::Failed(status) => {
+                let text = format!("process {pid} exited with status {status}");
+                // It says goodbye again with each batch until it is gone.
+                let is_first = !std::mem::replace(&mut self.has_failed, true);
+                is_first.then(|| {
+                    Event::Note(
+                        Note { at: arrived, text },
+                        NoteFacts::new(NoteKind::FailedExit, Some(pid)),
+                    )
+                })
+            }
             Message::Group { census, kind, label, file, line, count, bytes } => {
                 if self.groups.len() == MAX_PENDING_GROUPS {
                     self.groups.pop_front();
@@ -298,6 +323,15 @@ impl Decoder {
             self.fields.extend((self.fields.len() < MAX_FRAME_FIELDS).then(|| field.clone()));
             field
         })
+    }
+
+    fn loss(&mut self, at: Duration, count: u64, kinds: RecordKinds) -> Event {
+        self.losses += u64::from(kinds.contains(RecordKinds::FRAMES));
+        let mut facts = LossFacts::of(kinds);
+        // Messages come in order, so what was lost is no older than what came before it.
+        facts.since = self.last_measured.and_then(|at| at.checked_sub(MAX_HELD));
+        let reason = format!("process {} made records faster than they were taken", self.pid);
+        Event::loss(at, count, reason, facts)
     }
 
     fn over_limit(&self, at: Duration, kinds: RecordKinds) -> Event {

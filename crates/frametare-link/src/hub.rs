@@ -120,15 +120,15 @@ impl Hub {
         })
     }
 
-    /// Waits until every app has disconnected and all that it sent has been delivered, or for `patience`.
-    pub fn drain(&self, patience: Duration) {
+    /// Waits until every app has disconnected and all that it sent has been delivered, or for `timeout`.
+    pub fn drain(&self, timeout: Duration) {
         let start = Instant::now();
         let shared = &self.0;
         // Connections are accepted in order, so once ours has been, none is still waiting.
         let expected = shared.empty_connections.load(SeqCst) + usize::from(self.wake_listener());
         while (shared.empty_connections.load(SeqCst) < expected
             || shared.connections.load(SeqCst) > 0)
-            && start.elapsed() < patience
+            && start.elapsed() < timeout
         {
             thread::sleep(Duration::from_millis(2));
         }
@@ -172,7 +172,7 @@ impl Hub {
         let error = loop {
             match wire::read_message(input) {
                 Ok(Some(message)) => {
-                    said_goodbye |= message == Message::Goodbye;
+                    said_goodbye |= matches!(message, Message::Goodbye | Message::Failed(_));
                     decoder.decode(message, self.0.clock.now(), &mut batch.events);
                 }
                 Ok(None) => batch.unknown_messages += 1,

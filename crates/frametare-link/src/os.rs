@@ -1,7 +1,12 @@
 //! The few system calls that the standard library lacks.
 #![allow(unsafe_code)]
 
-use std::time::Duration;
+use std::{
+    ffi::{c_int, c_void},
+    ptr,
+    sync::OnceLock,
+    time::Duration,
+};
 
 #[cfg(unix)]
 pub(crate) fn since_boot() -> Duration {
@@ -40,11 +45,33 @@ pub(crate) fn block_signals() {
     unsafe {
         let mut all = std::mem::MaybeUninit::uninit();
         libc::sigfillset(all.as_mut_ptr());
-        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), std::ptr::null_mut());
+        libc::pthread_sigmask(libc::SIG_BLOCK, all.as_ptr(), ptr::null_mut());
     }
 }
 
-pub(crate) fn at_exit(callback: extern "C" fn()) {
-    // SAFETY: the callback is a plain function, which lives as long as the code that it is in.
-    unsafe { libc::atexit(callback) };
+/// The callback gets the exit status. Only glibc can tell it, and elsewhere it reads 0.
+pub(crate) fn at_exit(callback: fn(i32)) {
+    static CALLBACK: OnceLock<fn(i32)> = OnceLock::new();
+    extern "C" fn exiting(status: c_int, _: *mut c_void) {
+        CALLBACK.get().inspect(|callback| callback(status));
+    }
+    _ = CALLBACK.set(callback);
+
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        unsafe extern "C" {
+            fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void)
+            -> c_int;
+        }
+        // SAFETY: the function ignores its argument. Its code stays loaded, as the link's thread needs it to.
+        unsafe { on_exit(exiting, ptr::null_mut()) };
+    }
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    {
+        extern "C" fn exiting_somehow() {
+            exiting(0, ptr::null_mut());
+        }
+        // SAFETY: the callback is a plain function, which lives as long as the code that it is in.
+        unsafe { libc::atexit(exiting_somehow) };
+    }
 }

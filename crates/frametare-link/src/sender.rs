@@ -9,7 +9,7 @@ use std::{
     process,
     sync::{
         Mutex, OnceLock, PoisonError,
-        atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering::*},
+        atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*},
     },
     task::Waker,
     thread::{self, Thread},
@@ -17,6 +17,7 @@ use std::{
 };
 
 use crossbeam_queue::ArrayQueue;
+use frametare_core::RecordKinds;
 
 use crate::{
     ADDRESS_VARIABLE, memory, os,
@@ -91,6 +92,7 @@ fn switch_on() -> &'static Outbox {
     // Discard messages that were queued for an earlier recorder.
     while outbox.queue.pop().is_some() {}
     outbox.dropped.store(0, Relaxed);
+    outbox.dropped_kinds.store(0, Relaxed);
     STATE.store(ON, Release);
     outbox
 }
@@ -129,10 +131,11 @@ fn wake_sender() {
     SENDER.get().inspect(|sender| sender.unpark());
 }
 
-extern "C" fn flush_at_exit() {
+fn flush_at_exit(status: i32) {
     // A forked child inherits the queue but not the sender thread.
     if let Some(outbox) = outbox().filter(|outbox| outbox.pid == process::id()) {
         memory::hooks().inspect(|hooks| (hooks.before_exit)());
+        outbox.exit_status.store(status as u8, SeqCst);
         outbox.exiting.store(true, SeqCst);
         outbox.flush();
     }
@@ -149,7 +152,10 @@ pub(crate) struct Outbox {
     origin: Instant,
     queue: ArrayQueue<Queued>,
     dropped: AtomicU64,
+    /// The kinds of all records that were ever dropped for this recorder.
+    dropped_kinds: AtomicU32,
     exiting: AtomicBool,
+    exit_status: AtomicU8,
     flushes_requested: AtomicU64,
     flushes_done: AtomicU64,
 }
@@ -161,7 +167,9 @@ impl Outbox {
             origin: Instant::now(),
             queue: ArrayQueue::new(QUEUE_LENGTH.load(Relaxed)),
             dropped: AtomicU64::new(0),
+            dropped_kinds: AtomicU32::new(0),
             exiting: AtomicBool::new(false),
+            exit_status: AtomicU8::new(0),
             flushes_requested: AtomicU64::new(0),
             flushes_done: AtomicU64::new(0),
         }
@@ -175,16 +183,19 @@ impl Outbox {
     }
 
     pub fn push(&self, message: Message) {
-        if self.queue.push(Queued { dropped_before: self.dropped.load(Relaxed), message }).is_err()
+        if let Err(lost) =
+            self.queue.push(Queued { dropped_before: self.dropped.load(Acquire), message })
         {
-            self.count_dropped(1);
+            self.count_dropped(1, lost.message.kinds());
         } else if self.queue.len() >= self.queue.capacity() / 4 {
             wake_sender();
         }
     }
 
-    pub fn count_dropped(&self, count: u64) {
-        self.dropped.fetch_add(count, Relaxed);
+    pub fn count_dropped(&self, count: u64, kinds: RecordKinds) {
+        // In this order, so that whoever sees the count sees the kinds.
+        self.dropped_kinds.fetch_or(kinds.bits(), Relaxed);
+        self.dropped.fetch_add(count, Release);
     }
 
     pub fn flush(&self) {
@@ -220,13 +231,14 @@ impl Outbox {
 
             let mut report_dropped = |total: u64, bytes: &mut Vec<u8>| {
                 if total > reported_dropped {
-                    wire::append(&Message::Dropped(total - reported_dropped), bytes);
+                    let kinds = RecordKinds::from_bits_truncate(self.dropped_kinds.load(Relaxed));
+                    wire::append(&Message::DroppedOf(total - reported_dropped, kinds), bytes);
                     reported_dropped = total;
                 }
             };
             // Each drop counted so far either came after all queued messages, or is in a message's
             // `dropped_before`.
-            let dropped = self.dropped.load(Relaxed);
+            let dropped = self.dropped.load(Acquire);
             let queued = self.queue.len();
             for Queued { dropped_before, message } in
                 std::iter::from_fn(|| self.queue.pop()).take(queued)
@@ -236,7 +248,11 @@ impl Outbox {
             }
             report_dropped(dropped, &mut bytes);
             if exiting {
-                wire::append(&Message::Goodbye, &mut bytes);
+                let goodbye = match self.exit_status.load(SeqCst) {
+                    0 => Message::Goodbye,
+                    status => Message::Failed(status),
+                };
+                wire::append(&goodbye, &mut bytes);
             }
 
             // A stalled recorder blocks this thread here, and only this thread.

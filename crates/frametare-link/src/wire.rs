@@ -4,7 +4,7 @@
 //! is its length as a `u16` and then its `postcard` bytes. All numbers of fixed size are little-endian.
 //!
 //! Apps that are already deployed send these bytes, so no message ever changes: `wire/pinned.rs`
-//! pins each. A new message goes at the end of [`Message`], and a recorder skips those it does not know.
+//! pins each. A new message goes after the last numbered one, and a recorder skips those it does not know.
 
 use std::{
     io::{self, Read},
@@ -12,7 +12,7 @@ use std::{
 };
 
 use arrayvec::ArrayString;
-use frametare_core::{Occasion, Phase, Unit};
+use frametare_core::{Occasion, Phase, RecordKinds, Unit};
 use serde::{Deserialize, Serialize};
 
 /// A recorder refuses a higher version, so raise it only for a change that skipping cannot handle.
@@ -126,9 +126,38 @@ pub(crate) enum Message {
         frame: AppTime,
         values: [Option<FrameValue>; VALUES_IN_A_MESSAGE],
     },
+    /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
+    /// one more byte, which the first recorders ignore. Such variants stay last, so that they take no number.
+    #[serde(skip)]
+    DroppedOf(u64, RecordKinds),
+    /// `Goodbye`, with an exit status other than 0. It is sent in the same way.
+    #[serde(skip)]
+    Failed(u8),
 }
 
-/// How many variants [`Message`] has.
+impl Message {
+    /// What a recording lacks if this message is lost.
+    pub fn kinds(&self) -> RecordKinds {
+        match self {
+            Self::Frame { .. }
+            | Self::FrameValues { .. }
+            | Self::View { .. }
+            | Self::Breakdown { .. } => RecordKinds::FRAMES,
+            Self::Gauge { .. } => RecordKinds::GAUGES,
+            Self::Marker { .. } => RecordKinds::MARKERS,
+            Self::Group { .. } | Self::Census { .. } => RecordKinds::CENSUSES,
+            Self::Stall { .. } | Self::StallWatch { .. } => RecordKinds::STALLS,
+            Self::Clocks { .. }
+            | Self::Dropped(_)
+            | Self::DroppedOf(..)
+            | Self::Goodbye
+            | Self::Failed(_)
+            | Self::Forked => RecordKinds::empty(),
+        }
+    }
+}
+
+/// How many variants of [`Message`] are sent under a number of their own.
 const KNOWN_MESSAGES: u32 = 14;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
@@ -164,7 +193,15 @@ pub(crate) fn greeting(pid: u32) -> Vec<u8> {
 
 pub(crate) fn append(message: &Message, bytes: &mut Vec<u8>) {
     // A name and a few numbers always fit.
-    if let Ok(body) = postcard::to_slice(message, &mut [0; MAX_MESSAGE_BYTES]) {
+    let buffer = &mut [0; MAX_MESSAGE_BYTES];
+    let body = match *message {
+        Message::DroppedOf(count, kinds) => {
+            postcard::to_slice(&(Message::Dropped(count), kinds.bits()), buffer)
+        }
+        Message::Failed(status) => postcard::to_slice(&(Message::Goodbye, status), buffer),
+        _ => postcard::to_slice(message, buffer),
+    };
+    if let Ok(body) = body {
         bytes.extend((body.len() as u16).to_le_bytes());
         bytes.extend_from_slice(body);
     }
@@ -194,9 +231,15 @@ pub(crate) fn read_message(input: &mut impl Read) -> io::Result<Option<Message>>
     if postcard::from_bytes::<u32>(body).is_ok_and(|variant| variant >= KNOWN_MESSAGES) {
         return Ok(None);
     }
-    postcard::from_bytes(body)
-        .map(Some)
-        .map_err(|error| invalid(format!("it sent a message that cannot be read ({error})")))
+    let (message, rest) = postcard::take_from_bytes(body)
+        .map_err(|error| invalid(format!("it sent a message that cannot be read ({error})")))?;
+    Ok(Some(match (message, postcard::from_bytes(rest)) {
+        (Message::Dropped(count), Ok(bits)) => {
+            Message::DroppedOf(count, RecordKinds::from_bits_truncate(bits))
+        }
+        (Message::Goodbye, _) if !rest.is_empty() => Message::Failed(rest[0]),
+        (message, _) => message,
+    }))
 }
 
 fn read_array<const LENGTH: usize>(input: &mut impl Read) -> io::Result<[u8; LENGTH]> {

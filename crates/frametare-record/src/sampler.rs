@@ -65,7 +65,7 @@ impl Sampler {
             // Polls come a little before the ends of slots, so that jitter moves none across one.
             let lead = interval / 4;
             let mut due = interval - lead;
-            for key in 0.. {
+            loop {
                 while !stop.load(Ordering::SeqCst) && timeline.now() < due {
                     timeline.park_until(due);
                 }
@@ -74,7 +74,7 @@ impl Sampler {
                 }
                 let mut events = Vec::new();
                 for poll in &mut pollers {
-                    match poll(key) {
+                    match poll(timeline.now().as_nanos() as i64) {
                         ControlFlow::Continue(polled) => events.extend(polled),
                         ControlFlow::Break(end) => {
                             sink.events(events);

@@ -9,11 +9,8 @@ use frametare_core::{
 };
 
 use crate::{
-    Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, Summary,
-    memory::LedgerSamples,
-    slowness::{self, CauseAccumulator},
-    stream::StreamAccumulator,
-    warnings_of,
+    Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary,
+    memory::LedgerSamples, slowness::CauseAccumulator, stream::StreamAccumulator, warnings_of,
 };
 
 /// Why a recording cannot be summarised.
@@ -150,6 +147,7 @@ impl Accumulator {
             let summary = MetricSummary {
                 unit: it.metric.unit,
                 scope: it.metric.scope,
+                publish_rule: it.facts.publish_rule,
                 stats: slots.stats(interval, interval.slots_within(range)),
                 facts: it.facts.clone(),
                 number,
@@ -168,7 +166,7 @@ impl Accumulator {
             interval_s: seconds(interval.get()),
             dropped: outline.losses.iter().map(|(it, _)| it.count).fold(0, u64::saturating_add),
             frames,
-            stalls: slowness::stalls(outline, range),
+            stalls: StallSummary::of(outline, range),
             causes: self.causes.finish(),
             metrics: metrics.collect(),
             raw: self

@@ -44,6 +44,20 @@ impl Summary {
     pub fn of(recording: &Recording, span: &Span) -> Self {
         Analysis::read(&mut recording.rows(), &span.clone().into()).expect(CANNOT_FAIL).summary
     }
+
+    /// This summary with the two figures that the first release got wrong. Its attempts are judged by them.
+    #[doc(hidden)]
+    pub fn as_first_released(&self) -> Self {
+        let mut old = self.clone();
+        old.frames.iter_mut().for_each(|stream| stream.stats.stutter_pct = stream.jank_share_pct);
+        for ledger in [&mut old.gpu_memory, &mut old.vulkan_memory, &mut old.vulkan_allocations]
+            .into_iter()
+            .flatten()
+        {
+            ledger.peak_bytes = ledger.first_process_peak_bytes;
+        }
+        old
+    }
 }
 
 /// What a reader should know before trusting a recording.

@@ -17,13 +17,13 @@ use crate::Table;
 /// Findings that go above the recordings on a page.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Section {
-    /// Its heading.
+    /// The heading of the section.
     pub title: String,
     /// The sentence under the heading. It may be empty.
     pub headline: String,
     /// What a reader should know.
     pub warnings: Vec<String>,
-    /// Its tables.
+    /// The tables under the headline.
     pub tables: Vec<Table>,
     /// Changes to draw as bars.
     pub bars: Vec<Bar>,

@@ -15,8 +15,11 @@
 //! ```
 
 mod analysis;
+mod blocks;
 mod compat;
+mod dimension;
 pub mod export;
+pub mod figures;
 pub mod format;
 mod html;
 mod memory;
@@ -31,7 +34,9 @@ mod text;
 mod warning;
 
 pub use analysis::{Analysis, AnalysisError};
+pub use blocks::blocks_of_streams;
 pub use compat::{report, report_with, warnings};
+pub use dimension::Dimension;
 pub use html::{Bar, Report, Section, is_report};
 pub use memory::{GrowthSummary, KindSummary, LeakSummary, MemorySummary};
 pub use qualification::{FieldRange, Qualification};

@@ -20,8 +20,10 @@ pub struct MemorySummary {
     pub names: &'static LedgerNames,
     /// The kinds that had any object.
     pub kinds: Vec<KindSummary>,
-    /// The most that all kinds had together, at the end of any frame.
+    /// The most that all kinds and all processes had together, at the end of any frame or of a context.
     pub peak_bytes: Option<f64>,
+    #[serde(skip)]
+    pub(crate) first_process_peak_bytes: Option<f64>,
     /// What grew from each marker to the next, largest first. `None` without two points to compare.
     pub growth: Option<Vec<GrowthSummary>>,
     /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
@@ -106,11 +108,16 @@ impl MemorySummary {
         let leaked = |part: fn(&Group) -> u64| {
             Some(all_leaks?.iter().fold(0, |sum, leak| part(&leak.group).saturating_add(sum)))
         };
+        // An app with no frames may have sent no total while it held these.
+        let left_at_end =
+            censuses().filter(|it| matches!(it.occasion, Occasion::Leaked | Occasion::Exit));
+        let left_at_end = left_at_end.filter(|it| it.bytes > 0).map(|it| it.bytes as f64);
         (!kinds.is_empty() || own().next().is_some()).then(|| Self {
             names,
             alive_at_exit: groups_on(Occasion::Exit, censuses()),
             kinds,
-            peak_bytes: samples.peak_bytes(names),
+            peak_bytes: samples.peak_bytes(names).into_iter().chain(left_at_end).reduce(f64::max),
+            first_process_peak_bytes: samples.first_process_peak_bytes(names),
             growth: growth(censuses()),
             leaked_bytes: leaked(|group| group.bytes),
             leaked_count: leaked(|group| group.count),

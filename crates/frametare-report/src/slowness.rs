@@ -45,21 +45,27 @@ pub(crate) fn silent_since(outline: &Outline, end: Duration) -> Option<Duration>
     (end - silent_from > MAX_WATCH_SILENCE).then_some(silent_from)
 }
 
-/// `None` if nobody was watching for stalls, or one may have been under way at the end.
-pub(crate) fn stalls(outline: &Outline, span: &RangeInclusive<Duration>) -> Option<StallSummary> {
-    if silent_since(outline, *span.end()).is_some() {
-        return None;
+impl StallSummary {
+    /// The stalls that ended in `span`. `None` if nobody was watching for stalls, or one may have been under way at the end.
+    pub fn of(outline: &Outline, span: &RangeInclusive<Duration>) -> Option<Self> {
+        if silent_since(outline, *span.end()).is_some() {
+            return None;
+        }
+        let watched = outline.watched.iter().filter(|watched| watched.from <= *span.end());
+        let lengths_ms = || {
+            outline
+                .stalls
+                .iter()
+                .filter(|stall| span.contains(&stall.at))
+                .map(|it| millis(it.length))
+        };
+        Some(Self {
+            threshold_ms: millis(watched.map(|watched| watched.threshold).max()?),
+            count: lengths_ms().count() as u64,
+            max_ms: lengths_ms().fold(0.0, f64::max),
+            total_ms: lengths_ms().fold(0.0, |sum, ms| sum + ms),
+        })
     }
-    let watched = outline.watched.iter().filter(|watched| watched.from <= *span.end());
-    let lengths_ms = || {
-        outline.stalls.iter().filter(|stall| span.contains(&stall.at)).map(|it| millis(it.length))
-    };
-    Some(StallSummary {
-        threshold_ms: millis(watched.map(|watched| watched.threshold).max()?),
-        count: lengths_ms().count() as u64,
-        max_ms: lengths_ms().fold(0.0, f64::max),
-        total_ms: lengths_ms().fold(0.0, |sum, ms| sum + ms),
-    })
 }
 
 /// Adds up the time that each cause lost.

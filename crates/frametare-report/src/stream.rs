@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Breakdown, Frame, FrameAccumulator, FrameStats, Outline, SortedTimes, StreamFacts, Timing,
-    Unit,
+    Breakdown, Frame, FrameAccumulator, FrameStats, Outline, SortedTimes, StreamFacts,
+    StreamFigures, Timing, Unit,
     stats::{millis, seconds},
 };
 use serde::Serialize;
@@ -23,7 +23,17 @@ pub struct StreamSummary {
     pub late_pct: Option<f64>,
     /// The longest time with no frame, from its first until the end of the span. Idle time counts.
     pub max_gap_s: Option<f64>,
-    /// Its figures.
+    /// When its first frame in the span came, from the start of the recording.
+    pub first_s: Option<f64>,
+    /// How many frames took over twice the median of the 31 around them, and at least 8 ms more.
+    pub hitches: Option<u64>,
+    /// The time by which hitches pass those medians, for each second of the span.
+    pub hitch_ms_per_s: Option<f64>,
+    /// 1000 / the mean of the slowest 0.1% of frame times, their number rounded up.
+    pub low01_fps: Option<f64>,
+    /// The 99.9th percentile of the frame times.
+    pub p999_ms: Option<f64>,
+    /// Its other figures.
     #[serde(flatten)]
     pub stats: FrameStats,
     /// The further values that its frames have, by their field's key.
@@ -37,6 +47,11 @@ pub struct StreamSummary {
     /// When its first and its last frame in the span came, without the warm-up.
     #[serde(skip)]
     pub active: Option<RangeInclusive<Duration>>,
+    /// When its first frame came, in the span or not.
+    #[serde(skip)]
+    pub first_ever: Option<Duration>,
+    #[serde(skip)]
+    pub(crate) jank_share_pct: Option<f64>,
 }
 
 /// The figures of one field of a stream's frames, without the warm-up.
@@ -66,6 +81,7 @@ pub(crate) struct StreamAccumulator {
     frames: FrameAccumulator,
     /// The time of the stream's first frame, in the span or not.
     first_ever: Option<Duration>,
+    first_in_span: Option<Duration>,
     /// The start of the gap that is open.
     gap_from: Option<Duration>,
     max_gap: Duration,
@@ -81,6 +97,7 @@ impl StreamAccumulator {
         Self {
             frames: FrameAccumulator::new(timing),
             first_ever: None,
+            first_in_span: None,
             gap_from: None,
             max_gap: Duration::ZERO,
             active: None,
@@ -101,6 +118,7 @@ impl StreamAccumulator {
         if !span.contains(&frame.at) {
             return;
         }
+        self.first_in_span.get_or_insert(frame.at);
         let gap_from = self.gap_from.replace(frame.at).unwrap_or(first.max(*span.start()));
         self.max_gap = self.max_gap.max(frame.at.saturating_sub(gap_from));
         self.frames.push(frame);
@@ -123,6 +141,11 @@ impl StreamAccumulator {
         self.late += u64::from(breakdown.late.is_some());
     }
 
+    /// From its first frame to its last.
+    pub fn active(&self) -> Option<RangeInclusive<Duration>> {
+        self.active.clone()
+    }
+
     pub fn finish(
         self,
         number: usize,
@@ -141,7 +164,9 @@ impl StreamAccumulator {
                 ValueSummary { title, unit: field.unit, count, mean: sum / count as f64, max },
             )
         });
-        let (stats, times) = self.frames.finish();
+        let StreamFigures { stats, low01_fps, hitches, jank_share_pct, times, .. } =
+            self.frames.finish();
+        let span_s = Some(seconds(span.end().saturating_sub(*span.start()))).filter(|it| *it > 0.0);
         let summary = StreamSummary {
             stream: stream.stream.name.clone(),
             frame_time: stream.stream.timing,
@@ -149,11 +174,18 @@ impl StreamAccumulator {
             late_pct: (self.breakdowns > 0)
                 .then(|| 100.0 * self.late as f64 / self.breakdowns as f64),
             max_gap_s: max_gap.map(seconds),
+            first_s: self.first_in_span.map(seconds),
+            hitches: hitches.map(|it| it.count),
+            hitch_ms_per_s: hitches.zip(span_s).map(|(it, span_s)| millis(it.excess) / span_s),
+            low01_fps,
+            p999_ms: times.p999().map(millis),
             stats,
             values: values.collect(),
             facts: stream.facts,
             number,
             active: self.active,
+            first_ever: self.first_ever,
+            jank_share_pct,
         };
         (summary, times)
     }

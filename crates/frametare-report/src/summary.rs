@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use frametare_core::{Ending, MetricFacts, MetricStats, Origin, RawStats, Scope, State, Unit};
+use frametare_core::{
+    Ending, MetricFacts, MetricStats, Origin, PublishRule, RawStats, Scope, State, Unit,
+};
 use serde::Serialize;
 
 use crate::{CauseSummary, MemorySummary, StallSummary, StreamSummary};
@@ -59,6 +61,8 @@ pub struct MetricSummary {
     pub unit: Unit,
     /// Whether it describes a process or the whole device.
     pub scope: Scope,
+    /// How its slots got their values, where the recording says.
+    pub publish_rule: Option<PublishRule>,
     /// Its figures.
     #[serde(flatten)]
     pub stats: MetricStats,

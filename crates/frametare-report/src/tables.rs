@@ -11,7 +11,7 @@ use frametare_core::{
 
 pub(crate) use self::memory::largest_groups;
 use crate::{
-    Summary, Table,
+    Dimension, Summary, Table, figures,
     format::{self, UNKNOWN, fixed},
     table::or_unknown,
 };
@@ -32,6 +32,7 @@ impl Summary {
     pub(crate) fn tables(&self) -> Vec<Table> {
         ([
             self.frames_table(),
+            self.hitches_table(),
             self.frame_values_table(),
             self.causes_table(),
             self.metrics_table(),
@@ -44,48 +45,53 @@ impl Summary {
         .collect()
     }
 
+    /// A table with a row for each stream, and a column for each of these figures.
+    fn streams_table(&self, keys: &[&str], footnotes: Vec<String>) -> Option<Table> {
+        let columns =
+            Vec::from_iter(keys.iter().filter_map(|key| figures::find(figures::OF_STREAM, key)));
+        let heads = ["frames"].into_iter().chain(columns.iter().map(|it| it.definition.heading));
+        let rows = self.frames.iter().map(|stream| {
+            let cells = columns.iter().map(|figure| {
+                or_unknown((figure.read)(stream).as_f64(), |value| {
+                    match figure.definition.dimension {
+                        Dimension::Fps => fixed(value, 1),
+                        Dimension::Milliseconds => fixed(value, 2),
+                        Dimension::Seconds => fixed(value, 2) + " s",
+                        Dimension::Percent => format::value(value, Unit::Percent),
+                        _ => value.to_string(),
+                    }
+                })
+            });
+            [stream.stream.clone()].into_iter().chain(cells).collect()
+        });
+        Table::new(&Vec::from_iter(heads), rows.collect(), footnotes)
+    }
+
+    fn hitches_table(&self) -> Option<Table> {
+        let keys = ["hitches", "hitch_ms_per_s", "low01_fps", "p999_ms", "max_gap_s", "first_s"];
+        let meaning =
+            "A hitch takes over twice as long as the frames around it, and at least 8 ms more.";
+        self.streams_table(&keys, vec![meaning.into()])
+    }
+
     fn frames_table(&self) -> Option<Table> {
-        let heads = [
-            "frames",
+        let keys = [
             "count",
             "fps",
-            "1% low",
-            "mean",
-            "p50",
-            "p95",
-            "p99",
-            "max",
+            "low1_fps",
+            "mean_ms",
+            "p50_ms",
+            "p95_ms",
+            "p99_ms",
+            "max_ms",
             "jank",
-            "big",
-            "stutter",
-            "late",
-            "draw",
-            "draw p95",
-            "not shown",
+            "big_jank",
+            "stutter_pct",
+            "late_pct",
+            "draw_mean_ms",
+            "draw_p95_ms",
+            "not_displayed",
         ];
-        let rows = self.frames.iter().map(|stream| {
-            let stats = &stream.stats;
-            let rates = [stats.fps, stats.low1_fps].map(|fps| or_unknown(fps, |fps| fixed(fps, 1)));
-            let ms = |time| or_unknown(time, |ms| fixed(ms, 2));
-            let count = |count| or_unknown(count, |count: u64| count.to_string());
-            let stutter =
-                or_unknown(stats.stutter_pct, |percent| format::value(percent, Unit::Percent));
-            [
-                &[stream.stream.clone(), stats.count.to_string()][..],
-                &rates,
-                &[stats.mean_ms, stats.p50_ms, stats.p95_ms, stats.p99_ms, stats.max_ms].map(ms),
-                &[
-                    count(stats.jank),
-                    count(stats.big_jank),
-                    stutter,
-                    or_unknown(stream.late_pct, |percent| format::value(percent, Unit::Percent)),
-                    ms(stats.draw_mean_ms),
-                    ms(stats.draw_p95_ms),
-                    count(stats.not_displayed),
-                ],
-            ]
-            .concat()
-        });
         let mut footnotes = vec!["Times are in ms. Rates count presents. The 1% low is 1000 / the mean of the slowest 1% of frames.".to_owned()];
         for stream in &self.frames {
             let meaning = match stream.frame_time {
@@ -109,7 +115,7 @@ impl Summary {
                 footnotes.push(note);
             }
         }
-        Table::new(&heads, rows.collect(), footnotes)
+        self.streams_table(&keys, footnotes)
     }
 
     fn frame_values_table(&self) -> Option<Table> {
@@ -152,8 +158,11 @@ impl Summary {
     }
 
     fn metrics_table(&self) -> Option<Table> {
-        let heads =
-            ["metric", "mean", "median", "min", "max", "last", "per minute", "valid", "max gap"];
+        let of_values = || {
+            figures::OF_METRIC.iter().filter(|it| it.definition.dimension == Dimension::OfMetric)
+        };
+        let heads = ["metric"].into_iter().chain(of_values().map(|it| it.definition.heading));
+        let heads = Vec::from_iter(heads.chain(["valid", "max gap"]));
         // A ledger's kinds have a table of their own.
         let metrics = self.metrics.iter().filter(|(_, metric)| !metric.facts.is_ledger_kind());
         let rows = metrics.map(|(name, metric)| {
@@ -163,17 +172,17 @@ impl Summary {
             } else {
                 name.clone()
             };
-            let values = [stats.mean, stats.median, stats.min, stats.max, stats.last]
-                .map(|figure| or_unknown(figure, |value| format::value(value, metric.unit)));
-            let growth = or_unknown(stats.growth_per_min, |growth| {
-                format!(
-                    "{}{}",
-                    if growth > 0.0 { "+" } else { "" },
-                    format::value(growth, metric.unit)
-                )
-            });
+            let values = Vec::from_iter(of_values().map(|figure| {
+                or_unknown((figure.read)(metric).as_f64(), |value| {
+                    let is_rise = figure.definition.key == "growth_per_min" && value > 0.0;
+                    format!(
+                        "{}{}",
+                        if is_rise { "+" } else { "" },
+                        format::value(value, metric.unit)
+                    )
+                })
+            }));
             let coverage = [
-                growth,
                 format!("{}/{}", stats.valid, stats.slots),
                 or_unknown(stats.max_gap_s, |gap| format!("{gap} s")),
             ];

@@ -131,7 +131,7 @@ impl Opened {
     }
 }
 
-/// Takes one sample, with this rising key. The recorder calls it at each source interval, on its sampling thread.
+/// Takes one sample. Its key is given, and is the time in nanoseconds. The recorder calls it at each source interval, on its sampling thread.
 pub type Poller = Box<dyn FnMut(i64) -> ControlFlow<End, Vec<Event>> + Send>;
 
 /// Tells companions which processes are the recorded app's.

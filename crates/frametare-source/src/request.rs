@@ -21,7 +21,7 @@ pub struct Request {
     pub duration: Option<Duration>,
     /// The length of a slot.
     pub interval: PublishInterval,
-    /// How often to sample. `None` is every 500 ms, or every slot if that is shorter.
+    /// How often to sample. `None` is the longest time of at most 500 ms that divides a slot.
     pub source_interval: Option<SourceInterval>,
     /// The names of the metrics to sample. Empty for all.
     pub metrics: Vec<String>,
@@ -59,7 +59,9 @@ impl Request {
 
     /// How often sources are really sampled.
     pub fn sampling_interval(&self) -> SourceInterval {
-        let default = self.interval.get().min(Duration::from_millis(500));
+        // A whole number of samples in each slot, so that all slots cover the same time.
+        let slot_ns = self.interval.get().as_nanos();
+        let default = Duration::from_nanos_u128(slot_ns / slot_ns.div_ceil(500_000_000));
         SourceInterval(self.source_interval.map_or(default, |it| it.0).max(MIN_SOURCE_INTERVAL))
     }
 

@@ -80,6 +80,7 @@ impl<T> Cursor<'_, T> {
                 *cell = value;
             }
         }
+        self.hasher.iter_mut().for_each(|hasher| hasher.end_row());
         (self.decode)(&cells).map(Some)
     }
 

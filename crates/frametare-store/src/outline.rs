@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use frametare_core::{
     Census, Dropped, EndCause, Ending, FrameField, Group, Info, LedgerPart, LossFacts, Marker,
     Measure, Metric, MetricFacts, Note, NoteFacts, NoteKind, Occasion, Origin, Outline, Owner,
-    PublishInterval, RecordKinds, Row, Sampling, Scope, Stall, State, Stream, StreamFacts, Timing,
-    Unit, WatchedSpan, metric::LEDGERS, upgrade,
+    PublishInterval, PublishRule, RecordKinds, Row, Sampling, Scope, Stall, State, Stream,
+    StreamFacts, Timing, Unit, WatchedSpan, metric::LEDGERS, upgrade,
 };
 use rusqlite::Connection;
 
@@ -99,11 +99,12 @@ impl SmallTables<'_> {
     }
 
     fn metrics(&self) -> Decoded<Vec<Row>> {
-        let columns = "id, base_name, owner, pid, sampling, ledger, ledger_kind, measure";
+        let columns =
+            "id, base_name, owner, pid, sampling, ledger, ledger_kind, measure, publish_rule";
         let mut facts = self.facts("metric_facts", columns, metric_facts)?;
         let metrics = self.read(1, "metrics", "id, name, unit, scope, min, max", metric)?;
         let rows = metrics.into_iter().map(|(id, metric)| {
-            let facts = facts.remove(&id).unwrap_or_else(|| MetricFacts::of(&metric));
+            let facts = facts.remove(&id).unwrap_or_else(|| upgrade::facts_of_old_metric(&metric));
             Row::Metric(id, metric.into(), facts.into())
         });
         Ok(rows.collect())
@@ -187,6 +188,8 @@ fn metric_facts(row: &Cells) -> Decoded<(usize, MetricFacts)> {
     let owner = row.named(2, Owner::from_name)?;
     let mut facts = MetricFacts::new(row.get(1)?, owner, row.named(4, Sampling::from_name)?);
     facts.pid = row.get(3)?;
+    let has_rule = row.get::<Option<String>>(8)?.is_some();
+    facts.publish_rule = has_rule.then(|| row.named(8, PublishRule::from_name)).transpose()?;
     if row.get::<Option<String>>(5)?.is_some() {
         let ledger = row.named(5, |name| LEDGERS.into_iter().find(|it| it.prefix == name))?;
         facts.ledger =

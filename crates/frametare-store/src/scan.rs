@@ -250,12 +250,20 @@ impl<'a> Scan<'a> {
         let mut values = values.cursor(decode::FRAME_VALUES.decode, None)?;
         let mut frames = self.query(&FRAMES, hasher.as_deref_mut())?;
         let mut frames = frames.cursor(FRAMES.decode, hasher)?;
+        let has_breakdowns = self.merges_breakdowns_with_frames();
         while let Some(stored) = frames.next()? {
-            while let Some(breakdown) = next_breakdown(Some((stored.stream, stored.item.at)))? {
+            while has_breakdowns
+                && let Some(breakdown) = next_breakdown(Some((stored.stream, stored.item.at)))?
+            {
                 visit(breakdown)?;
             }
-            let row = Row::Frame(stored.stream, stored.item, values.children_of(stored.id)?);
-            visit(self.checked(FRAMES.name, row)?)?;
+            let values = if has_values { values.children_of(stored.id)? } else { Vec::new() };
+            let row = Row::Frame(stored.stream, stored.item, values);
+            // Not through `checked`, whose copies of the row would show in the time of a long file.
+            if !self.outline.declares_numbers_of(&row) {
+                return Err(unknown_id(FRAMES.name).into());
+            }
+            visit(row)?;
         }
         while let Some(breakdown) = next_breakdown(None)? {
             visit(breakdown)?;

@@ -178,7 +178,8 @@ CREATE TABLE metric_facts (
     sampling TEXT NOT NULL,
     ledger TEXT,
     ledger_kind TEXT,
-    measure TEXT
+    measure TEXT,
+    publish_rule TEXT
 ) STRICT;
 
 CREATE TABLE stream_facts (

@@ -34,7 +34,7 @@ impl ContentHasher {
         columns.iter().for_each(|column| self.add_bytes(b'C', column.as_bytes()));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_cell(&mut self, cell: ValueRef) {
         match cell {
             ValueRef::Null => self.pending.push(b'n'),
@@ -43,6 +43,11 @@ impl ContentHasher {
             ValueRef::Text(bytes) => self.add_bytes(b't', bytes),
             ValueRef::Blob(bytes) => self.add_bytes(b'b', bytes),
         }
+    }
+
+    /// The caller says when a row has ended, so that the buffer is not looked at for every cell.
+    #[inline]
+    pub fn end_row(&mut self) {
         if self.pending.len() >= 16 << 10 {
             self.sha256.update(&self.pending);
             self.pending.clear();
@@ -56,12 +61,15 @@ impl ContentHasher {
 
     #[inline]
     fn add_word(&mut self, tag: u8, word: u64) {
-        self.pending.push(tag);
-        self.pending.extend_from_slice(&word.to_be_bytes());
+        let mut item = [tag; 9];
+        item[1..].copy_from_slice(&word.to_be_bytes());
+        self.pending.extend_from_slice(&item);
     }
 
     fn add_bytes(&mut self, tag: u8, bytes: &[u8]) {
         self.add_word(tag, bytes.len() as u64);
         self.pending.extend_from_slice(bytes);
+        // A row can have many long texts.
+        self.end_row();
     }
 }

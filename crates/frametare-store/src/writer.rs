@@ -187,7 +187,7 @@ impl Writer {
         )?;
         let part = facts.ledger.as_ref();
         self.execute(
-            "INSERT INTO metric_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO metric_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 id,
                 &facts.base_name,
@@ -197,6 +197,7 @@ impl Writer {
                 part.map(|part| part.ledger.prefix),
                 part.and_then(|part| part.kind.as_ref()),
                 part.map(|part| part.measure.name()),
+                facts.publish_rule.map(|rule| rule.name()),
             ),
         )
     }

@@ -3,7 +3,7 @@
 //! Allocations have their own ledger, which is never added to the other: images and buffers occupy
 //! the same bytes.
 
-use std::collections::hash_map::Entry;
+use std::{cell::Cell, collections::hash_map::Entry};
 
 use ash::vk::{self, ObjectType};
 use frametare_core::metric::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS};
@@ -108,6 +108,14 @@ pub struct Memory {
     objects: FxHashMap<Key, Vec<Object>>,
     /// The images and buffers that are bound to each allocation.
     bound_objects: FxHashMap<u64, FxHashSet<Key>>,
+    /// The most bytes that each ledger has been seen with, until the device's first frame.
+    peaks_before_frames: Cell<Option<[u64; 2]>>,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.send_peak_before_frames();
+    }
 }
 
 impl Memory {
@@ -124,10 +132,28 @@ impl Memory {
             ledgers,
             objects: Default::default(),
             bound_objects: Default::default(),
+            peaks_before_frames: Cell::new(Some([0; 2])),
         }
     }
 
+    /// Totals are sent at the end of a frame, and an app that never submits has none.
+    fn send_peak_before_frames(&self) {
+        let Some(mut peaks) = self.peaks_before_frames.get() else { return };
+        for (ledger, peak) in
+            [&self.ledgers.objects, &self.ledgers.allocations].into_iter().zip(&mut peaks)
+        {
+            let bytes = ledger.total().bytes;
+            // Sending every small rise would flood the link while an app loads.
+            if bytes > peak.saturating_add(*peak / 64) {
+                *peak = bytes;
+                ledger.send_totals();
+            }
+        }
+        self.peaks_before_frames.set(Some(peaks));
+    }
+
     pub fn frame_completed(&self) {
+        self.peaks_before_frames.set(None);
         self.ledgers.objects.frame_completed();
         self.ledgers.allocations.frame_completed();
     }
@@ -169,6 +195,7 @@ impl Memory {
     }
 
     pub fn destroyed(&mut self, key: Key) {
+        self.send_peak_before_frames();
         let Entry::Occupied(mut same_handle) = self.objects.entry(key) else { return };
         let object = same_handle.get_mut().pop();
         if !same_handle.get().is_empty() {

@@ -8,6 +8,7 @@ use std::{
 use frametare_ledger::{Context, Handle, Kind, Ledger};
 use frametare_link::{
     Frame, FrameField, Unit, frame, frame_of, frame_with_values, gauge, gauge_in, marker,
+    why::watching_stalls,
 };
 
 fn main() {
@@ -37,14 +38,25 @@ fn main() {
                     frame_with_values("main", Frame::presented_at(Instant::now()), &values);
                 }
             }
-            "animate" => {
-                thread::spawn(|| {
-                    loop {
-                        frame();
-                        thread::sleep(Duration::from_millis(2));
-                    }
-                });
+            "animate" => every(Duration::from_millis(2), frame),
+            // `STREAM:MS` draws on a thread of its own, so far apart.
+            "paced" => {
+                let (stream, gap_ms) = value.split_once(':').expect("STREAM:MS");
+                let (stream, gap) =
+                    (stream.to_owned(), Duration::from_millis(gap_ms.parse().expect("a number")));
+                every(gap, move || frame_of(&stream, Frame::presented_at(Instant::now())));
             }
+            // At about 60 Hz, with some CPU time in each.
+            "work_frames" => (0..number()).for_each(|_| {
+                spin(Duration::from_millis(2));
+                frame();
+                thread::sleep(Duration::from_millis(14));
+            }),
+            "watch" => {
+                every(Duration::from_millis(500), || watching_stalls(Duration::from_millis(100)))
+            }
+            // Faster than the link carries them.
+            "gauge_flood" => (0..300_000).for_each(|_| gauge(value, 1.0)),
             "say" => println!("{value}"),
             "say_pid" => println!("{}", process::id()),
             "say_recording" => println!("{}", frametare_link::is_recording()),
@@ -66,6 +78,20 @@ fn main() {
     std::mem::forget(renderer);
 }
 
+fn every(gap: Duration, step: impl Fn() + Send + 'static) {
+    thread::spawn(move || {
+        loop {
+            step();
+            thread::sleep(gap);
+        }
+    });
+}
+
+fn spin(time: Duration) {
+    let start = Instant::now();
+    while start.elapsed() < time {}
+}
+
 /// Textures of 1000 bytes and buffers of 300, in the newest of its ledgers.
 #[derive(Default)]
 struct Renderer {
@@ -83,6 +109,10 @@ impl Renderer {
         match order {
             "new_ledger" => {}
             "texture" => self.objects.push(ledger.track(Kind::Texture, value.to_owned(), 1000)),
+            "mebibytes" => {
+                let bytes = value.parse::<u64>().expect("a number") << 20;
+                self.objects.push(ledger.track(Kind::Texture, "large", bytes));
+            }
             "buffer" => self.objects.push(ledger.track(Kind::Buffer, value.to_owned(), 300)),
             "mark" => self.objects.iter().for_each(|object| object.mark_for_cleanup(1, 1, || {})),
             "free_all" => self.objects.clear(),
@@ -108,8 +138,7 @@ fn burn(seconds: f64) {
         let (stat, pages) = (numbers("/proc/self/stat"), numbers("/proc/self/statm"));
         gauge("kernel_cpu_s", (stat[13] + stat[14]) / 100.0);
         gauge("kernel_private_pages", pages[1] - pages[2]);
-        let round = Instant::now();
-        while round.elapsed() < Duration::from_millis(5) {}
+        spin(Duration::from_millis(5));
     }
     drop(block);
 }
@@ -122,6 +151,7 @@ mod linux {
             linux::net::SocketAddrExt,
             unix::net::{SocketAddr, UnixStream},
         },
+        time::Duration,
     };
 
     #[allow(unsafe_code)]
@@ -134,6 +164,20 @@ mod linux {
             "become_nobody" => assert_eq!(unsafe { libc::setuid(65_534) }, 0),
             // SAFETY: the default action is no function of ours.
             "die_of_sigpipe" => _ = unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) },
+            // Busy for 220 ms of each of so many seconds. Then it sends the kernel's count.
+            "pulses" => {
+                for _ in 0..value.parse().unwrap() {
+                    super::spin(Duration::from_millis(220));
+                    std::thread::sleep(Duration::from_millis(780));
+                }
+                let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+                // SAFETY: it writes only to `time`.
+                unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+                frametare_link::gauge(
+                    "kernel_cpu_s",
+                    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9,
+                );
+            }
             // Sends these hex bytes to the recorder, with none of the library's checks.
             "send_raw" => {
                 let bytes: Vec<u8> =

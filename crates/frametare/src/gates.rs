@@ -31,6 +31,12 @@ pub fn check(args: &CheckArgs) -> Outcome {
     gates.extend(
         (!args.require.is_empty()).then(|| Gate::of_rules("require", &args.require, scope)),
     );
+    if let Some(min_coverage) = args.min_coverage {
+        gates = gates.into_iter().map(|gate| gate.with_min_coverage(min_coverage)).collect();
+    }
+    if args.junit.is_some() && args.junit == args.markdown {
+        return Err(anyhow!("--junit and --markdown name the same file; give each its own").into());
+    }
     let inputs = [slice::from_ref(&args.file), args.baseline.as_slice(), &args.gate].concat();
     let kind = Kind { name: "JUnit file", recognises: &Check::is_junit };
     let junit = args.junit.as_deref().map(|path| OutputFile::check(path, &inputs, kind));
@@ -57,15 +63,19 @@ pub fn compare(args: &CompareArgs) -> Outcome {
     let run = |(path, name): (&PathBuf, &String)| run_of(name, &mut Input::open(path)?, &scope);
     let runs = paths.iter().zip(&names).map(run).collect::<Result<Vec<_>>>()?;
     let comparison = compare_runs(&runs, args.base.len());
+    if let Some(table) = comparison.other_table().filter(|_| args.all && !args.json) {
+        output::print(|out| writeln!(out, "{table}"))?;
+    }
     output::print_as(args.json, &comparison)?;
     output::warn(&comparison.warnings);
+    let reason = comparison.reasons.first().map(|it| format!(": {it}")).unwrap_or_default();
     match comparison.verdict {
         Direction::Worse if args.fail_if_worse => {
-            Err(Failure::Verdict(anyhow!("the new side is worse")))
+            Err(Failure::Verdict(anyhow!("the new side is worse{reason}")))
         }
-        Direction::Unknown if args.fail_if_worse => Err(Failure::Verdict(anyhow!(
-            "the sides cannot be compared: a run is short, incomplete or altered, or the new side lacks a figure"
-        ))),
+        Direction::Unknown if args.fail_if_worse => {
+            Err(Failure::Verdict(anyhow!("the sides cannot be compared{reason}")))
+        }
         _ => Ok(()),
     }
 }

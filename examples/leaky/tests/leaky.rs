@@ -52,3 +52,25 @@ fn once_fixed_it_names_nothing() {
     assert_eq!([&json["gpu_memory"]["leaks"], &json["gpu_memory"]["growth"]], [&json!([]); 2]);
     assert!(text.contains("No leaks") && !text.contains("viewer.rs"), "{text}");
 }
+
+#[test]
+fn the_leak_is_worse_than_its_fix() {
+    let folder = TempDir::new().unwrap();
+    let frametare = || {
+        let mut command = Command::new(built("frametare"));
+        command.current_dir(&folder);
+        command
+    };
+    for (file, flags) in [("fixed.tare", &["--fixed"][..]), ("leaky.tare", &[])] {
+        let record = ["record", "-o", file, "--", env!("CARGO_BIN_EXE_leaky"), "--seconds", "1"];
+        assert!(frametare().args(record).args(flags).output().unwrap().status.success());
+    }
+    let compared =
+        frametare().args(["compare", "fixed.tare", "--with", "leaky.tare"]).output().unwrap();
+    let text = String::from_utf8(compared.stdout).unwrap();
+    let leak = text.lines().find(|line| line.starts_with("gpu_memory.leaked_bytes"));
+    assert!(
+        leak.is_some_and(|line| line.contains("worse")) && text.ends_with(": worse.\n"),
+        "{text}"
+    );
+}

@@ -114,3 +114,28 @@ fn with_all_off_nothing_is_named() {
     );
     assert!(run.passes("stalls.count == 0") && !run.log.contains("slow: "), "{}", run.log);
 }
+
+#[test]
+fn added_stalls_are_worse_though_they_save_cpu() {
+    let (desktop, folder) = (Desktop::x11(800, 600), TempDir::new().unwrap());
+    let mut sides = [vec![], vec![]];
+    for round in 0..5 {
+        for (files, added) in sides.iter_mut().zip([&[][..], &["--fault", "task"]]) {
+            let file = format!("{round}-{}.tare", added.len());
+            let mut record = desktop.command(built("frametare"));
+            record.current_dir(&folder).args(["record", "-q", "-o", &file, "--"]);
+            record
+                .args([env!("CARGO_BIN_EXE_slow"), "--seconds", "5", "--fault", "view"])
+                .args(added);
+            assert!(record.output().unwrap().status.success());
+            files.push(file);
+        }
+    }
+    let [base, new] =
+        sides.each_ref().map(|files| Vec::from_iter(files.iter().map(String::as_str)));
+    let (status, text) = frametare(
+        &folder,
+        &[&["compare", "--fail-if-worse"], &base[..], &["--with"], &new].concat(),
+    );
+    assert!(status == Some(1) && text.ends_with(": worse.\n"), "{text}");
+}

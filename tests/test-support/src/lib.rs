@@ -19,7 +19,7 @@ pub use screenshot::{Area, Rgb, Screenshot};
 use tempfile::TempDir;
 
 /// Only there so that a broken test ends. No test measures time with it.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 const WAYLAND_SOCKET: &str = "test";
 
@@ -31,7 +31,7 @@ pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
         if let Some(answer) = check() {
             return answer;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < TIMEOUT, "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(50));
     }
 }

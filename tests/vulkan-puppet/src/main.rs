@@ -1,4 +1,5 @@
 //! A Vulkan app with known allocations. Its argument says how it ends: `clean`, `leak`, `exit`, `grow` or `fork`.
+//! With `unsubmitted` or `unsubmitted-leak` it makes one device, and gives it no work.
 //!
 //! Each of two instances has a device with 8 MiB of memory, two images and two buffers. In between,
 //! four threads make and destroy buffers, so that handles come back. It prints its objects' sizes.
@@ -24,6 +25,15 @@ fn main() -> VkResult<()> {
     // SAFETY: here and below, each call is valid usage, as the test with the validation layer shows.
     unsafe {
         let entry = Entry::load().expect("a Vulkan loader");
+        if ending == "unsubmitted" {
+            let gpu = Gpu::without_a_frame(&entry)?;
+            gpu.free();
+            gpu.close();
+            return Ok(());
+        } else if ending == "unsubmitted-leak" {
+            Gpu::without_a_frame(&entry)?.close();
+            return Ok(());
+        }
         let [first, second] = [Gpu::new(&entry)?, Gpu::new(&entry)?];
         let sizes =
             first.images.map(|image| first.device.get_image_memory_requirements(image).size);
@@ -65,6 +75,11 @@ fn main() -> VkResult<()> {
 
 impl Gpu {
     unsafe fn new(entry: &Entry) -> VkResult<Self> {
+        // SAFETY: see `main`.
+        unsafe { Self::without_a_frame(entry).and_then(|gpu| gpu.end_frame().map(|()| gpu)) }
+    }
+
+    unsafe fn without_a_frame(entry: &Entry) -> VkResult<Self> {
         let (app, extensions) = (
             vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1),
             [debug_utils::NAME.as_ptr()],
@@ -116,7 +131,6 @@ impl Gpu {
             gpu.name(images[1], c"cleared")?;
             gpu.name(images[1], c"")?;
             gpu.name(memory, c"pool")?;
-            gpu.end_frame()?;
             Ok(gpu)
         }
     }

@@ -317,3 +317,16 @@ fn it_finds_leakys_cache_by_itself_and_keeps_apart_from_the_apps_ledger() {
     assert_eq!(summary["gpu_memory"]["leaked_bytes"], 12 * MIB);
     assert_eq!(summary["vulkan_memory"]["alive_at_exit"][0]["count"], 3);
 }
+
+#[test]
+fn an_app_that_never_submits_has_its_peak() {
+    for ending in ["unsubmitted", "unsubmitted-leak"] {
+        let session = Session::new();
+        exits(0, &mut session.record(&[PUPPET, ending]));
+        assert_eq!(
+            session.summary()["vulkan_allocations"]["peak_bytes"].as_f64(),
+            Some((8 * MIB) as f64),
+            "{ending}"
+        );
+    }
+}

@@ -109,8 +109,16 @@ fn as_entries(keep: &mut impl FnMut(Entry)) -> impl FnMut(Row) {
 
 impl Pipeline {
     /// [`Pipeline::push_event`], for a record and entries.
+    ///
+    /// An entry cannot say how its metric was published, so every slot gets its newest sample.
     pub fn push(&mut self, record: Record, keep: &mut impl FnMut(Entry)) {
-        self.push_event(record.into(), &mut as_entries(keep));
+        let keep = &mut as_entries(keep);
+        match record {
+            Record::Sample(metric, sample) => {
+                self.push_sample(metric, sample, MetricFacts::of, keep)
+            }
+            other => self.push_event(other.into(), keep),
+        }
     }
 
     /// [`Pipeline::close_slots`], for entries.

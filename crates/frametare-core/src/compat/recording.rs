@@ -44,15 +44,15 @@ pub struct Recording {
     pub streams: Vec<Frames>,
     /// Its markers, in the order of time.
     pub markers: Vec<Marker>,
-    /// Its losses.
+    /// The records that were dropped on their way to it.
     pub dropped: Vec<Dropped>,
-    /// Its warnings.
+    /// The warnings that its sources gave.
     pub notes: Vec<Note>,
     /// Its censuses of GPU memory, in the order in which they were taken.
     pub censuses: Vec<Census>,
     /// Its devices' messages, in the order of arrival.
     pub raw: Vec<RawEvent>,
-    /// Its stalls.
+    /// The times when the main thread was blocked.
     pub stalls: Vec<Stall>,
     /// When stalls were watched for. With none, it is not known whether there were any.
     pub stall_watches: Vec<StallWatch>,

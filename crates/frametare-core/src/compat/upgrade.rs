@@ -6,14 +6,19 @@
 
 use crate::{
     EndCause, Ending, Info, LedgerPart, LossFacts, Measure, Metric, MetricFacts, Note, NoteFacts,
-    NoteKind, Owner, RecordKinds, Sampling, Stall, StallWatch, WatchedSpan,
+    NoteKind, Owner, PublishRule, RecordKinds, Sampling, Stall, StallWatch, WatchedSpan,
     metric::{KindMetric, LEDGERS, VULKAN_OBJECTS, VULKAN_SWAPCHAIN_ESTIMATE},
     watched::WatchTracker,
 };
 
 impl MetricFacts {
-    /// The facts of a metric that was not declared with any, as far as its name and range show them.
+    /// The facts of a metric that came with none, as far as its name and range show them.
     pub fn of(metric: &Metric) -> Self {
+        Self { publish_rule: None, ..Self::of_undeclared(metric) }
+    }
+
+    /// The same, for a metric whose slots are yet to be published.
+    pub(crate) fn of_undeclared(metric: &Metric) -> Self {
         // Only `Metric::of_app` gives this range.
         if metric.min != f64::MIN {
             return Self::of_measured(metric);
@@ -24,6 +29,11 @@ impl MetricFacts {
             None => gauge_facts(&metric.name, None),
         }
     }
+}
+
+/// The facts of a metric in a file of format 1 or 2, where every slot got its newest sample.
+pub fn facts_of_old_metric(metric: &Metric) -> MetricFacts {
+    MetricFacts { publish_rule: Some(PublishRule::Newest), ..MetricFacts::of(metric) }
 }
 
 /// The facts of the gauge that process `pid` sends under this name.
@@ -65,10 +75,31 @@ pub fn loss_facts(reason: &str) -> LossFacts {
 /// What a warning with this text is about.
 pub fn note_facts(text: &str) -> NoteFacts {
     if !text.contains(Note::ENDED_ABRUPTLY) {
-        return NoteFacts::NONE;
+        return NoteFacts::new(kind_of_device_note(text), None);
     }
     let pid = text.strip_prefix("process ").and_then(|rest| rest.split(' ').next()?.parse().ok());
     NoteFacts::new(NoteKind::AbruptExit, pid)
+}
+
+fn kind_of_device_note(text: &str) -> NoteKind {
+    // An iPhone's errors are "at 2.5 s, …", and an Android device's "at 2.5 s …".
+    let after_time = text.strip_prefix("at ").and_then(|rest| rest.split_once(" s"));
+    let after_time =
+        after_time.filter(|(time, _)| time.parse::<f64>().is_ok()).map(|(_, rest)| rest);
+    let is_back = ["the device was back at ", "the app is back, as process "];
+    match after_time {
+        Some(rest) if rest.starts_with(" the app is not running") => NoteKind::AppGone,
+        Some(rest) if rest.starts_with(", ") || rest.starts_with(" the device stopped") => {
+            NoteKind::DeviceAway
+        }
+        _ if text.starts_with("the app left the device's list") => NoteKind::AppGone,
+        _ if is_back.iter().any(|start| text.starts_with(start))
+            || text.contains(" restarted, and is now process ") =>
+        {
+            NoteKind::Back
+        }
+        _ => NoteKind::Other,
+    }
 }
 
 /// How a recording ended, from the words of its detail `end`. `None` if it has no such detail.

@@ -6,6 +6,7 @@ mod distribution;
 mod history;
 mod pipeline;
 mod publisher;
+mod rates;
 mod resources;
 mod summary_stats;
 mod tare;

@@ -12,7 +12,7 @@ use super::{
     sha256_of,
     verdict::round_name,
 };
-use crate::{Check, UsageError, check::Edition, evidence::Evidence};
+use crate::{Check, UsageError, edition::Edition, evidence::Evidence};
 
 /// What one round's recording shows. It stands for as long as that file and those before it are unchanged.
 pub(super) struct Judgement {

@@ -16,8 +16,9 @@ use serde::{Deserialize, Serialize};
 use super::{Plan, cannot_write, sha256_of};
 use crate::{
     Gate, UsageError,
-    check::{CheckError, Edition, check_rows},
+    check::{CheckError, check_rows},
     document::Document,
+    edition::Edition,
     evidence::Evidence,
 };
 

@@ -11,10 +11,8 @@ use frametare_store::RecordingFile;
 
 use super::{Source, frozen::Frozen, plan::ROUND_TAGS};
 use crate::{
-    Check, CheckError, Gate, Scope,
-    check::{Edition, check_evidence},
-    evidence::Evidence,
-    rule::Rule,
+    Check, CheckError, Gate, MinCoverage, Scope, check::check_evidence, edition::Edition,
+    evidence::Evidence, rule::Rule,
 };
 
 /// What ties a recording to its place in one attempt. They go into it as tags.
@@ -136,7 +134,8 @@ impl Frozen {
             whole.flat_map(|section| &section.rules).any(|written| written.text == *rule)
         };
         rules.retain(|rule| !is_in_a_gate(rule));
-        [Gate::of_rules("plan", &rules, Scope::default())]
+        // These rules have their own limit on gaps.
+        [Gate::of_rules("plan", &rules, Scope::default()).with_min_coverage(MinCoverage::NONE)]
             .into_iter()
             .chain(self.gates.iter().cloned())
             .collect()
@@ -148,8 +147,11 @@ impl Frozen {
         gates
             .iter_mut()
             .for_each(|gate| gate.sections.retain(|section| section.scope == Scope::default()));
-        let is_early = |rule: &Rule| matches!(&*rule.figure.key, "origin" | "policy" | "requested");
-        let mut rows = recording.rows();
+        let is_early =
+            |rule: &Rule| matches!(rule.figure.definition.key, "origin" | "policy" | "requested");
+        // A device that is away now may be back before the round ends.
+        let without_notes = Recording { notes: Vec::new(), ..recording.clone() };
+        let mut rows = without_notes.rows();
         let check =
             Evidence::read(&mut rows, &gates).map_err(CheckError::from).and_then(|mut it| {
                 // It is still being written.
@@ -221,6 +223,10 @@ impl Frozen {
         require(this.pids.len() < 2, "the app restarted during it");
         failures
             .extend(earlier.into_iter().flat_map(|it| this.conflicts_with(it, self.plan.cooldown)));
+        // Every rule would say this, and it is clearer by itself.
+        failures.extend(
+            recording.cut().filter(|_| edition != Edition::First).map(|cut| cut.to_string()),
+        );
         let check = self.check(&self.all_gates(), recording, edition, |_| true);
         match &check {
             Ok(check) => failures.extend(check.failures()),

@@ -1,149 +1,127 @@
-//! A recording as a scope sees it, and the reasons not to trust what it says.
+//! A recording as one section of a gate sees it.
 
-use frametare_core::{
-    Dropped, LossFacts, Origin, Outline, Owner, RecordKinds, Sampling, ScanError,
-};
-use frametare_report::Analysis;
+use frametare_core::ScanError;
+use frametare_report::Summary;
 use serde_json::Value;
 
 use crate::{
-    Scope,
+    MinCoverage,
+    doubt::Witness,
+    edition::Edition,
     evidence::Evidence,
-    figure::{Figure, Part},
+    figure::{Figure, Part, is_impostor},
+    gate::Section,
 };
 
-/// The rules by which evidence is judged. An attempt is always judged by the edition that it was made with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Edition {
-    /// A loss counts against every figure but those that the recorder polls itself.
-    First = 1,
-    /// A loss counts only against what it could have touched.
-    Second = 2,
-}
-
-impl Edition {
-    pub const CURRENT: Self = Self::Second;
-
-    pub fn number(self) -> u32 {
-        self as u32
-    }
-
-    pub fn of_number(number: u32) -> Option<Self> {
-        [Self::First, Self::Second].into_iter().find(|edition| edition.number() == number)
-    }
-}
+/// A stream with this share of the main one's frames could be taken for it.
+const RIVAL_SHARE: f64 = 0.25;
 
 pub(super) struct View<'a> {
-    outline: &'a Outline,
-    integrity_error: Option<String>,
-    scope: &'a Scope,
+    integrity_error: Option<&'a String>,
     edition: Edition,
-    /// The span's analysis and its summary as JSON, or why there is no such span.
-    figures: Result<(&'a Analysis, Value), &'a String>,
+    min_coverage: Option<MinCoverage>,
+    /// The span, and its figures in this edition. Or why there is no such span.
+    span: Result<(Witness<'a>, Summary), &'a String>,
 }
 
 impl<'a> View<'a> {
     pub fn new(
         recording: &'a mut Evidence,
-        scope: &'a Scope,
+        section: &'a Section,
         edition: Edition,
     ) -> Result<Self, ScanError> {
+        let scope = &section.scope;
         let index = recording.read_span(scope.bounds(recording.outline().info.interval))?;
-        let figures = recording.span(index).map(|analysis| {
-            (analysis, serde_json::to_value(&analysis.summary).unwrap_or_default())
+        let (outline, survey) = (recording.outline(), &recording.survey);
+        let span = recording.span(index).map(|analysis| {
+            (Witness { outline, survey, analysis, scope }, edition.figures_of(&analysis.summary))
         });
-        let integrity_error = recording.survey.integrity_error.clone();
-        Ok(Self { outline: recording.outline(), integrity_error, scope, edition, figures })
+        let integrity_error = survey.integrity_error.as_ref();
+        Ok(Self { integrity_error, edition, min_coverage: section.min_coverage, span })
     }
 
     /// The figure or null, and why no rule may pass on it.
     pub fn read(&self, figure: &Figure) -> (Value, Option<String>) {
-        let integrity_error = self.integrity_error.clone();
-        let (analysis, summary) = match &self.figures {
-            Ok(figures) => figures,
-            Err(reason) => return (Value::Null, integrity_error.or(Some((*reason).clone()))),
+        let (witness, summary) = match &self.span {
+            Ok(span) => span,
+            Err(no_span) => return (Value::Null, self.integrity_error.or(Some(no_span)).cloned()),
         };
-        let value = figure.value_in(summary, self.scope.stream.as_deref());
-        let length = self.outline.duration;
-        let end = *analysis.span.range().end();
-        let too_short = (length < end).then(|| {
-            format!(
-                "the recording ends at {} s, and the span at {} s",
-                length.as_secs_f64(),
-                end.as_secs_f64()
-            )
-        });
-        let reason = (integrity_error.or(value.clone().err()).or(too_short))
-            .or_else(|| self.losses(figure, analysis));
-        (value.cloned().unwrap_or_default(), reason)
-    }
-
-    fn losses(&self, figure: &Figure, analysis: &Analysis) -> Option<String> {
-        let losses = self.outline.losses.iter();
-        let mut losses =
-            losses.filter(|(loss, facts)| self.is_touched(figure, analysis, loss, facts));
-        let (first, _) = losses.next()?;
-        let count = losses.fold(first.count, |count, (loss, _)| count.saturating_add(loss.count));
-        Some(format!("{count} records that it may rest on were dropped: {}", first.reason))
-    }
-
-    fn is_touched(
-        &self,
-        figure: &Figure,
-        analysis: &Analysis,
-        loss: &Dropped,
-        facts: &LossFacts,
-    ) -> bool {
-        let outline = self.outline;
-        let unknown = LossFacts::of(RecordKinds::all());
-        let facts = if self.edition == Edition::First { &unknown } else { facts };
-        let span = analysis.span.range();
-        if facts.since.is_some_and(|since| since > *span.end()) {
-            return false;
-        }
-        // A lost record may have been the marker that the span should start or end at.
-        let is_marker = |text: &String| outline.markers.iter().any(|marker| marker.name == *text);
-        let is_between_markers =
-            [&self.scope.from, &self.scope.to].into_iter().flatten().any(is_marker);
-        if is_between_markers && facts.kinds.contains(RecordKinds::MARKERS) {
-            return true;
-        }
-        let summary = &analysis.summary;
-        let rests_on = match &figure.part {
-            Part::Recording => RecordKinds::empty(),
-            Part::Frames => {
-                let stream = summary.stream(self.scope.stream.as_deref()).map(|it| &it.stream);
-                let is_other = facts.stream.as_ref().is_some_and(|lost| Some(lost) != stream);
-                if is_other { RecordKinds::empty() } else { RecordKinds::FRAMES }
+        let needs_evidence = self.edition != Edition::First;
+        let value = match &figure.part {
+            Part::Metric(name)
+                if needs_evidence
+                    && summary.metrics.get(name).is_some_and(|it| is_impostor(name, &it.facts)) =>
+            {
+                Err(format!(
+                    "this {name} is a gauge of the app's, and not the metric that frametare measures"
+                ))
             }
-            Part::Metric(name) => match summary.metrics.get(name).map(|metric| &metric.facts) {
-                Some(it) if it.sampling == Sampling::Gauge => RecordKinds::GAUGES,
-                // What the recorder polls itself passes through no queue that drops.
-                Some(it)
-                    if it.owner == Owner::Recorder || outline.info.origin == Origin::Desktop =>
-                {
-                    RecordKinds::empty()
-                }
-                _ => RecordKinds::DEVICE_SAMPLES,
-            },
-            Part::Channel(_) => RecordKinds::DEVICE_SAMPLES,
-            Part::Object("stalls", _) => RecordKinds::STALLS,
-            Part::Object(..) => RecordKinds::GAUGES | RecordKinds::CENSUSES,
+            _ => figure.value_in(summary, witness.scope.stream.as_deref()),
         };
-        // A loss is noticed some time after it happens, so only one from before the span is harmless.
-        facts.kinds.intersects(rests_on) && loss.at >= *span.start()
+        let cut = || Some(witness.cut().filter(|_| needs_evidence)?.to_string());
+        let reason = (self.integrity_error.cloned())
+            .or_else(cut)
+            .or(value.clone().err())
+            .or_else(|| too_short(witness))
+            .or_else(|| one_process_of_several(figure, summary).filter(|_| needs_evidence))
+            .or_else(|| witness.loss(figure, self.edition));
+        (value.unwrap_or_default(), reason)
+    }
+
+    /// How little of the span the figure rests on, if that is too little for a rule.
+    pub fn shortfall(&self, figure: &Figure) -> Option<String> {
+        let (witness, _) = self.span.as_ref().ok().filter(|_| self.edition != Edition::First)?;
+        let shortfall = witness.shortfall(figure, self.min_coverage)?;
+        (!shortfall.is_excusable).then(|| shortfall.to_string())
+    }
+
+    /// What a reader should know about a rule on this figure.
+    pub fn warning(&self, figure: &Figure) -> Option<String> {
+        let (witness, summary) =
+            self.span.as_ref().ok().filter(|_| self.edition != Edition::First)?;
+        if let (Part::Frames, None, [main, rival, ..]) =
+            (&figure.part, &witness.scope.stream, &summary.frames[..])
+            && !rival.facts.is_fallback
+            && rival.stats.count as f64 > RIVAL_SHARE * main.stats.count as f64
+        {
+            return Some(format!(
+                "rules on frames judge {:?}, which has the most, and not {:?}; --stream, or stream in a gate, chooses one",
+                main.stream, rival.stream
+            ));
+        }
+        let shortfall = witness.shortfall(figure, self.min_coverage)?;
+        shortfall.is_excusable.then(|| shortfall.to_string())
     }
 
     /// The first and last slot of each run with no value. Empty unless the figure is about coverage.
     pub fn missing_slots(&self, figure: &Figure) -> Vec<(u64, u64)> {
-        let (Part::Metric(name), "valid" | "max_gap_s", Ok((analysis, _))) =
-            (&figure.part, &*figure.key, &self.figures)
+        let (Part::Metric(name), "valid" | "max_gap_s", Ok((witness, summary))) =
+            (&figure.part, figure.definition.key, &self.span)
         else {
             return Vec::new();
         };
-        let Some(metric) = analysis.summary.metrics.get(name) else { return Vec::new() };
-        let slots = self.outline.info.interval.slots_within(analysis.span.range());
-        let runs = analysis.slots[metric.number].missing_runs(slots).into_iter();
+        let Some(metric) = summary.metrics.get(name) else { return Vec::new() };
+        let slots = witness.outline.info.interval.slots_within(witness.analysis.span.range());
+        let runs = witness.analysis.slots[metric.number].missing_runs(slots).into_iter();
         runs.map(|run| (run.start, run.end - 1)).collect()
     }
+}
+
+/// A ledger's metric is one process's, and a limit on it would miss the others.
+fn one_process_of_several(figure: &Figure, summary: &Summary) -> Option<String> {
+    let Part::Metric(name) = &figure.part else { return None };
+    let ledger = summary.metrics.get(name)?.facts.ledger.as_ref()?.ledger;
+    let mut others =
+        summary.metrics.iter().filter(|(other, it)| it.facts.base_name == *name && *other != name);
+    let (other, _) = others.find(|(_, it)| it.stats.max > Some(0.0))?;
+    Some(format!(
+        "{name} is of one process, and there is also {other}; {}.peak_bytes adds them up",
+        ledger.key
+    ))
+}
+
+fn too_short(witness: &Witness) -> Option<String> {
+    let (length, end) = (witness.outline.duration, *witness.analysis.span.range().end());
+    let [length_s, end_s] = [length, end].map(|time| time.as_secs_f64());
+    (length < end).then(|| format!("the recording ends at {length_s} s, and the span at {end_s} s"))
 }

@@ -1,9 +1,10 @@
 //! Confidence intervals for the difference of two means.
 
 use frametare_core::stats::mean;
+use frametare_report::figures::Shape;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::Run;
+use super::run::Measured;
 
 /// One figure on one side.
 pub(super) struct Side {
@@ -22,15 +23,15 @@ pub(super) struct Difference {
 
 impl Side {
     /// `None` unless every run has the figure: leaving out those that lack it could hide a failure.
-    pub fn of(runs: &[&Run], name: &str) -> Option<Self> {
-        let figures = runs.iter().map(|run| run.figures.iter().find(|figure| figure.name == name));
+    pub fn of(runs: &[Vec<Measured>], name: &str) -> Option<Self> {
+        let figures = runs.iter().map(|run| run.iter().find(|figure| figure.name == name));
         let figures = figures.collect::<Option<Vec<_>>>()?;
         let values: Vec<f64> = figures.iter().map(|figure| figure.value).collect();
         let value = mean(values.iter().copied())?;
         Some(Self {
             value,
             runs: runs.len(),
-            units: if let [only] = figures[..] { only.blocks.clone() } else { values },
+            units: if let [only] = figures[..] { units_of(only) } else { values },
         })
     }
 
@@ -52,7 +53,23 @@ impl Side {
     }
 }
 
+/// A run's blocks, scaled so that their mean varies as the run's figure does.
+fn units_of(run: &Measured) -> Vec<f64> {
+    let count = run.blocks.len() as f64;
+    let scale = match run.figure.definition.shape {
+        Shape::Total => count,
+        // The worst of several blocks varies as much as one block's does.
+        Shape::Extreme => count.sqrt(),
+        _ => 1.0,
+    };
+    run.blocks.iter().map(|block| block * scale).collect()
+}
+
 impl Difference {
+    pub fn varies(self) -> bool {
+        self.standard_error > 0.0
+    }
+
     pub fn of(base: &Side, new: &Side) -> Option<Self> {
         let [one, other] = [base.variance_beside(new)?, new.variance_beside(base)?];
         let variance = one.0 + other.0;

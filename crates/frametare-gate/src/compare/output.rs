@@ -1,11 +1,13 @@
 //! A comparison for a terminal and for the report.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
-use frametare_report::{Bar, Section, Table};
+use frametare_report::{Bar, Dimension, Section, Table, format::printable};
 
 use super::{Change, Comparison, Direction};
-use crate::figure::Dimension;
+
+/// The most reasons that are written out. JSON has all.
+const MAX_REASONS: usize = 5;
 
 impl Direction {
     fn words(self) -> &'static str {
@@ -22,7 +24,8 @@ impl Direction {
 
 impl Change {
     fn row(&self) -> Vec<String> {
-        let words = |value| self.dimension.words(value, Some(2)).0;
+        let decimals = if self.dimension == Dimension::Seconds { 3 } else { 2 };
+        let words = |value| self.dimension.words(value, Some(decimals)).0;
         // A difference of percentages is in points, and must not read as a relative change.
         let signed = |value: f64| {
             let words = if self.dimension == Dimension::Percent {
@@ -55,17 +58,39 @@ impl Change {
     }
 }
 
+fn table_of(changes: &[Change], notes: Vec<String>) -> Option<Table> {
+    let heads = ["figure", "verdict", "base", "new", "change", "relative", "95% interval"];
+    Some(Table::new(&heads, changes.iter().map(Change::row).collect(), notes)?.with_names(2))
+}
+
 impl Comparison {
-    fn table(&self) -> Option<Table> {
-        let heads = ["figure", "verdict", "base", "new", "change", "relative", "95% interval"];
-        Some(
-            Table::new(&heads, self.figures.iter().map(Change::row).collect(), self.notes.clone())?
-                .with_names(2),
-        )
+    fn tables(&self) -> impl Iterator<Item = Table> {
+        let names = |side: &[Option<String>]| {
+            let names =
+                BTreeSet::from_iter(side.iter().map(|name| name.as_deref().unwrap_or("(none)")));
+            let more = (names.len() > 2).then_some("…");
+            Vec::from_iter(names.into_iter().take(2).chain(more)).join(", ")
+        };
+        let streams =
+            self.streams.iter().map(|it| vec![it.figures.clone(), names(&it.base), names(&it.new)]);
+        let streams =
+            Table::new(&["compared as", "base stream", "new stream"], streams.collect(), vec![]);
+        table_of(&self.figures, self.notes.clone())
+            .into_iter()
+            .chain(streams.map(|it| it.with_names(3)))
+    }
+
+    /// The table of [`Comparison::other_figures`].
+    pub fn other_table(&self) -> Option<Table> {
+        table_of(&self.other_figures, vec!["These figures are not in the verdict.".into()])
     }
 
     fn headline(&self) -> String {
-        format!("Over all figures, allowing for their number: {}.", self.verdict.words())
+        let reasons =
+            self.reasons.iter().take(MAX_REASONS).map(|it| format!("Note: {}.\n", printable(it)));
+        let verdict =
+            format!("Over all figures, allowing for their number: {}.", self.verdict.words());
+        reasons.chain([verdict]).collect()
     }
 
     /// For the top of a report.
@@ -74,7 +99,7 @@ impl Comparison {
             title: format!("{} against {}", self.new.join(", "), self.base.join(", ")),
             headline: self.headline(),
             warnings: self.warnings.clone(),
-            tables: self.table().into_iter().collect(),
+            tables: self.tables().collect(),
             bars: self.figures.iter().filter_map(Change::bar).collect(),
         }
     }
@@ -82,7 +107,7 @@ impl Comparison {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.table().iter().try_for_each(|table| writeln!(out, "{table}"))?;
+        self.tables().try_for_each(|table| writeln!(out, "{table}"))?;
         writeln!(out, "{}", self.headline())
     }
 }

@@ -1,54 +1,76 @@
 //! What a comparison needs of one recording.
 
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
-use frametare_core::{
-    FrameAccumulator, FrameStats, MetricAccumulator, MetricStats, Owner, PublishInterval, Row,
-    RowReader, ScanError, Unit, Wanted, metric,
+use frametare_core::{EndCause, Origin, Owner, RowReader, Timing, Unit};
+use frametare_report::{
+    AnalysisError, Bounds, Dimension, MetricSummary, StallSummary, StreamSummary,
+    blocks_of_streams,
+    figures::{self, Better, Shape},
 };
-use frametare_report::{Analysis, AnalysisError, Bounds, MetricSummary, StreamSummary};
+use serde_json::Value;
 
-use crate::{Scope, evidence::Survey, figure::Dimension, setting::Setting};
+use crate::{
+    Scope,
+    doubt::{Cut, Witness},
+    edition::Edition,
+    figure::{self, Figure, Part},
+    setting::Setting,
+    survey::Survey,
+};
 
 /// A run is cut into this many blocks at least, and into twice as many if they are still 10 s long.
 const BLOCKS: u32 = 5;
-
-const FRAME_TIME: &str = "kind of frame time";
-
-type Read = fn(&FrameStats) -> Option<f64>;
-const FRAME_FIGURES: [(&str, Read); 9] = [
-    ("fps", |stats| stats.fps),
-    ("low1_fps", |stats| stats.low1_fps),
-    ("mean_ms", |stats| stats.mean_ms),
-    ("p50_ms", |stats| stats.p50_ms),
-    ("p95_ms", |stats| stats.p95_ms),
-    ("p99_ms", |stats| stats.p99_ms),
-    ("stutter_pct", |stats| stats.stutter_pct),
-    ("draw_mean_ms", |stats| stats.draw_mean_ms),
-    ("draw_p95_ms", |stats| stats.draw_p95_ms),
-];
+/// A run of 5 s still has blocks of frames after its start-up.
+const MIN_FRAMES_BLOCK: Duration = Duration::from_millis(800);
+const MIN_SLOTS_BLOCK: Duration = Duration::from_secs(1);
+/// The streams with most frames are kept.
+const MAX_STREAMS: usize = 16;
 
 /// One recording's figures, whole and in blocks.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub(super) name: String,
+    /// The main one first. With `--stream`, only that one.
+    pub(super) streams: Vec<Stream>,
+    /// Those of no stream.
     pub(super) figures: Vec<Measured>,
     pub(super) setting: Setting,
     pub(super) warnings: Vec<String>,
     /// The same for a copy of it, or for a log and its import.
     pub(super) identity: u64,
-    /// Whether it is whole: sealed, unaltered, with nothing dropped, and with the stream that was asked for.
-    pub(super) is_sound: bool,
+    pub(super) duration_s: f64,
+    pub(super) is_log: bool,
+    /// Whether it has the length that `--duration` asked for. `None` without that flag.
+    pub(super) ran_its_time: Option<bool>,
+    pub(super) cut: Option<Cut>,
+    /// Why nothing in it can be trusted.
+    pub(super) fault: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Stream {
+    pub name: String,
+    pub timing: Timing,
+    pub is_fallback: bool,
+    pub count: u64,
+    pub max_gap_s: f64,
+    pub figures: Vec<Measured>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Measured {
     pub name: String,
-    pub dimension: Dimension,
-    pub higher_is_better: Option<bool>,
+    pub figure: Figure,
+    /// Whether it is shown without `--all`. Of those, the ones with a better direction are judged.
+    pub is_main: bool,
     pub value: f64,
     /// Empty unless every block has the figure.
     pub blocks: Vec<f64>,
+    /// The records that it may lack.
+    pub loss: Option<String>,
+    /// How little of the span it rests on, if that is too little.
+    pub shortfall: Option<String>,
 }
 
 impl Run {
@@ -62,119 +84,154 @@ impl Run {
         scope: &Scope,
     ) -> Result<Self, AnalysisError> {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
-        let (Analysis { span, summary, slots, .. }, survey) = Survey::read(recording, &bounds)?;
+        let (analysis, survey) = Survey::read(recording, &bounds)?;
+        let summary = &analysis.summary;
+        let is_wanted = |it: &&StreamSummary| {
+            it.stats.count > 0 && scope.stream.as_ref().is_none_or(|name| it.stream == *name)
+        };
+        let streams = summary.frames.iter().filter(is_wanted).take(MAX_STREAMS).map(|stream| {
+            let length = stream.active.as_ref().map(|it| it.end().saturating_sub(*it.start()));
+            (stream, block_count(length.unwrap_or_default(), MIN_FRAMES_BLOCK))
+        });
+        let streams = Vec::from_iter(streams);
+        let blocks = blocks_of_streams(recording, &streams)?;
+
         let outline = recording.outline();
-        let interval = outline.info.interval;
-        let stream = summary.stream(scope.stream.as_deref());
-        let mut run = Self {
+        let witness = Witness { outline, survey: &survey, analysis: &analysis, scope };
+        let absent_stream = scope.stream.as_ref().filter(|_| streams.is_empty());
+        let absent_stream = absent_stream.map(|name| format!("it has no stream {name:?}"));
+        // A run with no frames may have lost them all.
+        let of_frames = figure::built_in().find(|it| it.part == Part::Frames && streams.is_empty());
+        let lost_frames = of_frames.and_then(|figure| witness.loss(&figure, Edition::CURRENT));
+        let has_limit = outline.info.details.contains_key("duration_limit_ns");
+        let streams = streams.iter().zip(&blocks);
+        Ok(Self {
             name: name.into(),
-            figures: Vec::new(),
+            streams: streams
+                .map(|((stream, _), blocks)| of_stream(witness, stream, blocks))
+                .collect(),
+            figures: of_no_stream(witness),
             setting: Setting::of(&outline.info),
-            warnings: summary.warnings.clone(),
+            warnings: summary.warnings.iter().cloned().chain(absent_stream.clone()).collect(),
             identity: survey.identity,
-            is_sound: survey.integrity_error.is_none() && outline.losses.is_empty(),
-        };
-        match (stream, &scope.stream) {
-            (Some(stream), _) => run.add_frames(recording, stream)?,
-            (None, Some(name)) => {
-                run.warnings.push(format!("it has no stream {name:?}"));
-                run.is_sound = false;
-            }
-            (None, None) => {}
-        }
-        for (name, metric) in &summary.metrics {
-            let range = interval.slots_within(span.range());
-            run.add_metric(name, metric, &slots[metric.number], interval, range);
-        }
-        Ok(run)
-    }
-
-    fn add_frames(
-        &mut self,
-        recording: &mut dyn RowReader,
-        stream: &StreamSummary,
-    ) -> Result<(), ScanError> {
-        self.setting.add(FRAME_TIME, stream.frame_time.name());
-        let blocks = frame_blocks(recording, stream)?;
-        for (key, read) in FRAME_FIGURES {
-            self.figures.extend(read(&stream.stats).map(|value| Measured {
-                name: format!("frames.{key}"),
-                dimension: Dimension::of_key(key),
-                higher_is_better: Some(key.ends_with("fps")),
-                value,
-                blocks: blocks.iter().map(read).collect::<Option<_>>().unwrap_or_default(),
-            }));
-        }
-        Ok(())
-    }
-
-    fn add_metric(
-        &mut self,
-        name: &str,
-        metric: &MetricSummary,
-        slots: &MetricAccumulator,
-        interval: PublishInterval,
-        range: Range<u64>,
-    ) {
-        if metric.facts.owner == Owner::Recorder || metric.facts.is_ledger_kind() {
-            return;
-        }
-        // Memory steps up once and stays, so its start-up would distort a mean.
-        let (key, read): (_, fn(&MetricStats) -> _) = if metric.unit == Unit::Bytes {
-            ("median", |stats| stats.median)
-        } else {
-            ("mean", |stats| stats.mean)
-        };
-        let count = range.end.saturating_sub(range.start);
-        let blocks = parts(count, interval.start_of(count))
-            .map(|(from, to)| read(&slots.stats(interval, range.start + from..range.start + to)));
-        self.figures.extend(read(&metric.stats).map(|value| {
-            Measured {
-                name: format!("{name}.{key}"),
-                dimension: Dimension::of_unit(metric.unit),
-                higher_is_better: metric::catalogue()
-                    .any(|known| known.name == name)
-                    .then_some(metric.unit == Unit::Fps),
-                value,
-                blocks: blocks.collect::<Option<_>>().unwrap_or_default(),
-            }
-        }));
+            duration_s: summary.duration_s,
+            is_log: outline.info.origin == Origin::Import,
+            ran_its_time: outline
+                .ending
+                .filter(|_| has_limit && scope.to.is_none())
+                .map(|it| it.cause == EndCause::Duration),
+            cut: witness.cut(),
+            fault: survey.integrity_error.clone().or(absent_stream).or(lost_frames),
+        })
     }
 }
 
-/// The figures of each block of a stream's frames. Blocks start at the first frame, so start-up is no empty block.
-fn frame_blocks(
-    recording: &mut dyn RowReader,
-    stream: &StreamSummary,
-) -> Result<Vec<FrameStats>, ScanError> {
-    let Some(active) = &stream.active else { return Ok(Vec::new()) };
-    let length = active.end().saturating_sub(*active.start());
-    let mut ends = parts(stream.stats.count, length).map(|(_, end)| end).peekable();
-    let mut blocks = Vec::new();
-    let mut block = FrameAccumulator::new(stream.frame_time);
-    let mut count = 0;
-    recording.for_each(Wanted::FRAMES, |row| {
-        let Row::Frame(number, frame, _) = row else { return };
-        if number != stream.number || frame.warm_up || !active.contains(&frame.at) {
-            return;
-        }
-        block.push(&frame);
-        count += 1;
-        while ends.next_if(|end| *end <= count).is_some() {
-            let next = FrameAccumulator::new(stream.frame_time);
-            blocks.push(std::mem::replace(&mut block, next).finish().0);
-        }
-    })?;
-    Ok(blocks)
+/// `None` if the recording lacks the figure.
+fn measure(witness: Witness, figure: Figure, blocks: Vec<Value>) -> Option<Measured> {
+    let value = figure.value_in(&witness.analysis.summary, witness.scope.stream.as_deref());
+    let shortfall = witness.shortfall(&figure, None).filter(|it| !it.is_excusable);
+    Some(Measured {
+        name: figure.name(),
+        is_main: figure.definition.better != Better::Neither,
+        value: value.ok()?.as_f64()?,
+        blocks: blocks.iter().map(Value::as_f64).collect::<Option<_>>().unwrap_or_default(),
+        loss: witness.loss(&figure, Edition::CURRENT),
+        shortfall: shortfall.map(|it| it.finding),
+        figure,
+    })
 }
 
-/// Cuts `count` things that took `length` into blocks. There are none if each would be under a second.
-fn parts(count: u64, length: Duration) -> impl Iterator<Item = (u64, u64)> {
-    let blocks = match (length / BLOCKS).as_secs() {
-        0 => 0,
-        1..20 => u128::from(BLOCKS),
-        20.. => u128::from(2 * BLOCKS),
-    };
-    let edge = move |block| (u128::from(count) * block / blocks) as u64;
-    (0..blocks).map(move |block| (edge(block), edge(block + 1)))
+fn of_stream(witness: Witness, stream: &StreamSummary, blocks: &[StreamSummary]) -> Stream {
+    let scope = &Scope { stream: Some(stream.stream.clone()), ..witness.scope.clone() };
+    let figures = figure::built_in().filter(|it| it.part == Part::Frames).filter_map(|figure| {
+        // A block says nothing of how the time of the first frame varies.
+        let blocks = blocks.iter().filter(|_| figure.definition.shape != Shape::Coverage);
+        let blocks = blocks.map(|block| figure.read(figures::OF_STREAM, block)).collect();
+        // A log starts at its first frame, whenever the app did.
+        let is_moot =
+            figure.definition.key == "first_s" && witness.outline.info.origin == Origin::Import;
+        let measured = measure(Witness { scope, ..witness }, figure, blocks)?;
+        Some(Measured { is_main: measured.is_main && !is_moot, ..measured })
+    });
+    Stream {
+        name: stream.stream.clone(),
+        timing: stream.frame_time,
+        is_fallback: stream.facts.is_fallback,
+        count: stream.stats.count,
+        max_gap_s: stream.max_gap_s.unwrap_or_default(),
+        figures: figures.collect(),
+    }
+}
+
+fn of_no_stream(witness: Witness) -> Vec<Measured> {
+    let (summary, span) = (&witness.analysis.summary, witness.analysis.span.range());
+    let length = *span.end() - *span.start();
+    let count = block_count(length, MIN_FRAMES_BLOCK) as u32;
+    let edge = |block: u32| *span.start() + length / count * block;
+    let stalls =
+        (0..count).filter_map(|it| StallSummary::of(witness.outline, &(edge(it)..=edge(it + 1))));
+    let stalls = Vec::from_iter(stalls);
+
+    let built_in = figure::built_in().filter_map(|figure| {
+        let blocks = match &figure.part {
+            Part::Frames => return None,
+            Part::Stalls => {
+                stalls.iter().map(|block| figure.read(figures::OF_STALLS, block)).collect()
+            }
+            // A ledger counts exactly, so its figures have no noise within a run.
+            Part::Ledger(_) => vec![figure.value_in(summary, None).ok()?; BLOCKS as usize],
+            _ => Vec::new(),
+        };
+        measure(witness, figure, blocks)
+    });
+    let mut all = Vec::from_iter(built_in);
+    let taken = Vec::from_iter(figure::built_in().map(|figure| figure.name()));
+    let metrics = summary.metrics.iter().filter(|(name, it)| !figure::is_impostor(name, &it.facts));
+    let of_metrics = metrics.flat_map(|(name, metric)| of_metric(witness, name, metric));
+    all.extend(of_metrics.filter(|it| !taken.contains(&it.name)));
+    all
+}
+
+fn of_metric(witness: Witness, name: &str, metric: &MetricSummary) -> Vec<Measured> {
+    let interval = witness.outline.info.interval;
+    let slots = interval.slots_within(witness.analysis.span.range());
+    let length = slots.end.saturating_sub(slots.start);
+    let count = u128::from(block_count(interval.start_of(length), MIN_SLOTS_BLOCK));
+    let edge = |block| slots.start + (u128::from(length) * block / count) as u64;
+    let blocks = Vec::from_iter((0..count).map(|block| {
+        let mut summary = metric.clone();
+        summary.stats =
+            witness.analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1));
+        summary
+    }));
+    // Memory steps up once and stays, so its start-up would distort a mean.
+    let main_key = if metric.unit == Unit::Bytes { "median" } else { "mean" };
+    let is_shown = metric.facts.owner != Owner::Recorder && !metric.facts.is_ledger_kind();
+    let known = &witness.outline.metrics[metric.number];
+    let figures = figure::of_metric(name, Some((&known.metric, &known.facts))).into_iter();
+    let measured = figures.filter_map(|figure| {
+        let is_main = is_shown && figure.definition.key == main_key;
+        let blocks = blocks.iter().filter(|_| figure.definition.shape != Shape::Coverage);
+        let blocks = blocks.map(|block| figure.read(figures::OF_METRIC, block)).collect();
+        Some(Measured { is_main, ..measure(witness, figure, blocks)? })
+    });
+    measured.collect()
+}
+
+fn block_count(length: Duration, min_block: Duration) -> u64 {
+    match length / BLOCKS {
+        block if block < min_block => 0,
+        block if block < Duration::from_secs(20) => BLOCKS.into(),
+        _ => (2 * BLOCKS).into(),
+    }
+}
+
+impl Measured {
+    /// Whether it is the frame rate of a source that has no frames, such as an iPhone.
+    pub fn is_frame_rate_metric(&self) -> bool {
+        let definition = self.figure.definition;
+        matches!(self.figure.part, Part::Metric(_))
+            && (self.is_main, definition.dimension, definition.better)
+                == (true, Dimension::Fps, Better::Higher)
+    }
 }

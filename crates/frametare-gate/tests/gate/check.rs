@@ -3,7 +3,7 @@
 use std::{fs, num::NonZeroU64, path::Path};
 
 use frametare_core::{metric::*, *};
-use frametare_gate::{Check, Gate, Outcome, Scope, UsageError, check};
+use frametare_gate::{Check, Gate, MinCoverage, Outcome, Scope, UsageError, check};
 use serde_json::json;
 
 use crate::support::*;
@@ -32,7 +32,9 @@ fn checked(
     new: &Recording,
     base: Option<&Recording>,
 ) -> Result<Check, UsageError> {
-    check(&[Gate::of_rules("gate", &[rule.into()], scope)], new, base)
+    // The recording of these tests has gaps on purpose.
+    let gate = Gate::of_rules("gate", &[rule.into()], scope).with_min_coverage(MinCoverage::NONE);
+    check(&[gate], new, base)
 }
 
 fn outcome_in(rule: &str, scope: Scope, recording: &Recording) -> Outcome {
@@ -308,4 +310,18 @@ fn a_mistake_is_refused_at_its_place() {
     assert_eq!(opened("overhead"), Ok(()));
     assert!(opened("overhed").unwrap_err().contains("did you mean `overhead`?"));
     assert!(opened("absent.toml").unwrap_err().contains("check the path"));
+}
+
+#[test]
+fn a_polled_metric_needs_nine_slots_of_ten_but_not_in_a_baseline_or_a_rule_on_coverage() {
+    let with_gaps = |gaps: usize| {
+        let values = [[1.0].repeat(10), [NONE].repeat(gaps), [1.0].repeat(10 - gaps)].concat();
+        recording(20_000, samples(PROCESS_CPU, &values))
+    };
+    let passes = |rule: &str, new: usize, base: usize| {
+        let gate = Gate::of_rules("gate", &[rule.into()], Scope::default());
+        check(&[gate], &with_gaps(new), Some(&with_gaps(base))).unwrap().passed
+    };
+    assert_eq!([2, 3].map(|gaps| passes("process.cpu.max < 2", gaps, 0)), [true, false]);
+    assert!(passes("delta(process.cpu.max) < 2", 0, 9) && passes("process.cpu.valid == 11", 9, 0));
 }

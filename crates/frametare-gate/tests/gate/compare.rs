@@ -84,11 +84,14 @@ fn false_alarms_are_rare_and_a_slowdown_of_5_percent_is_found() {
     for runs in [[5, 5], [3, 8], [5, 1], [1, 1]] {
         let alarms = shares([&equal, &equal], runs, &[Direction::Worse, Direction::Better], random);
         println!("{runs:?}: false alarms {alarms:?}");
-        assert!(alarms.iter().all(|share| *share <= 0.06), "{runs:?}: {alarms:?}");
+        assert!(
+            alarms.iter().all(|share| *share <= 0.06) && alarms[3] <= 0.05,
+            "{runs:?}: {alarms:?}"
+        );
     }
     let found = shares([&equal, &slow], [5, 5], &[Direction::Worse], random);
     println!("found {found:?}");
-    assert!(found[..2].iter().all(|share| *share >= 0.9), "{found:?}");
+    assert!(found[..2].iter().all(|share| *share >= 0.9) && found[3] >= 0.85, "{found:?}");
 }
 
 #[test]

@@ -138,12 +138,15 @@ fn a_side_that_is_not_whole_can_be_worse_and_never_better() {
         verdict(&with(10.0, samples(Metric::of_app("own", Unit::Count), &[1.0])), &light),
         Better
     );
-    assert_eq!(verdict(&base, &with(5.0, frames("game", &[100; 60]))), Better);
+    assert_eq!(verdict(&base, &with(5.0, frames("game", &[100; 60]))), Unknown);
 
     let of_stream = |name: &str| {
         let scope = Scope { stream: Some(name.into()), ..Scope::default() };
         let [base, new] = [(10.0, 200), (5.0, 100)].map(|(cpu, time_ms)| {
-            let streams = [frames("small", &[time_ms; 60]), frames("large", &[50; 200])];
+            let streams = [
+                frames("small", &vec![time_ms; 12_000 / time_ms as usize]),
+                frames("large", &[50; 200]),
+            ];
             let recording =
                 recording(12_000, [samples(PROCESS_CPU, &[cpu; 12]), streams.concat()].concat());
             [Run::of("run", &recording, &scope).unwrap()]
@@ -197,4 +200,50 @@ fn the_table_and_the_bars_have_the_figures() {
         ],
         [1, 2]
     );
+}
+
+#[test]
+fn one_bad_run_among_good_ones_is_not_averaged_away() {
+    let leak = |bytes| {
+        let census = |occasion, bytes| {
+            let (ledger, count) = (APP_LEDGER.prefix.into(), u64::from(bytes > 0));
+            Record::Census(Census {
+                at: ms(1),
+                ledger,
+                subject: 1,
+                occasion,
+                marker: None,
+                count,
+                bytes,
+                groups: vec![],
+            })
+        };
+        vec![census(Occasion::Created, 0), census(Occasion::Leaked, bytes)]
+    };
+    let run = |times_ms: &[u64], length_ms, more: Vec<Record>| {
+        run_of(&recording(length_ms, [frames("game", times_ms), more].concat()))
+    };
+    let sound =
+        |time_ms: u64, more: Vec<Record>| [0, 1, 2].map(|run| run_with(run, time_ms, more.clone()));
+    let verdict = |base: &[Run], odd: Run| {
+        let [_, second, third] = sound(10, leak(0));
+        compared(base, &[odd, second, third]).verdict
+    };
+    let base = sound(20, leak(0));
+    let steady = [10; 1000];
+    assert_eq!(verdict(&base, run(&steady, 10_000, leak(0))), Better);
+    assert_eq!(verdict(&base, run(&steady, 10_000, leak(64))), Worse);
+    assert_eq!(verdict(&sound(20, vec![]), run(&steady, 10_000, leak(64))), Unknown);
+    let stalled = [&[10; 500][..], &[300], &[10; 470]].concat();
+    assert_eq!(verdict(&base, run(&stalled, 10_000, leak(0))), NotDistinguishable);
+    assert_eq!(verdict(&base, run(&steady[..300], 3000, leak(0))), NotDistinguishable);
+}
+
+/// Ten seconds of steady frames, and so many more.
+fn run_with(more_frames: u64, time_ms: u64, records: Vec<Record>) -> Run {
+    let count = 10_000 / time_ms + more_frames;
+    run_of(&recording(
+        count * time_ms,
+        [frames("game", &vec![time_ms; count as usize]), records].concat(),
+    ))
 }

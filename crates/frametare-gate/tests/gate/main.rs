@@ -4,4 +4,5 @@ mod accept;
 mod check;
 mod compare;
 mod compare_figures;
+mod harm;
 mod support;

@@ -1,6 +1,6 @@
 //! The peaks and last values of the ledgers' metrics, from their raw samples.
 
-use std::{ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
     LedgerPart, Measure, Metric, MetricFacts, MetricOutline, Outline, Sample,
@@ -9,9 +9,18 @@ use frametare_core::{
 
 use super::KindSummary;
 
-/// By the metric's number. `None` for a metric that is no ledger's.
+/// A running process sends its total several times a second, so one that is silent this long has ended.
+const MAX_TOTAL_AGE: Duration = Duration::from_millis(1500);
+
 #[derive(Default)]
-pub(crate) struct LedgerSamples(Vec<Option<Track>>);
+pub(crate) struct LedgerSamples {
+    /// By the metric's number. `None` for a metric that is no ledger's.
+    tracks: Vec<Option<Track>>,
+    /// The numbers of the metrics that are a process's total of bytes.
+    totals: Vec<usize>,
+    /// The most that all processes had together, by the ledger's key.
+    peaks: BTreeMap<&'static str, f64>,
+}
 
 struct Track {
     part: LedgerPart,
@@ -32,7 +41,7 @@ impl Track {
 
 impl LedgerSamples {
     pub fn declare(&mut self, metric: &Metric, facts: &MetricFacts) {
-        self.0.push(facts.ledger.clone().map(|part| Track {
+        self.tracks.push(facts.ledger.clone().map(|part| Track {
             part,
             further_pid: facts.further_pid(metric),
             is_used: false,
@@ -40,16 +49,24 @@ impl LedgerSamples {
             last: None,
             at_total_peak: None,
         }));
+        let is_total =
+            self.tracks.last().and_then(Option::as_ref).is_some_and(Track::is_total_bytes);
+        self.totals.extend(is_total.then(|| self.tracks.len() - 1));
     }
 
     #[inline]
     pub fn push_sample(&mut self, metric: usize, sample: &Sample, span: &RangeInclusive<Duration>) {
-        let Some(track) = &mut self.0[metric] else { return };
+        let Some(track) = &mut self.tracks[metric] else { return };
         track.is_used |= sample.value != 0.0;
         if !sample.value.is_finite() || !span.contains(&sample.taken) {
             return;
         }
         track.last = Some(*sample);
+        if track.is_total_bytes() {
+            let ledger = track.part.ledger;
+            self.add_up_processes(ledger, sample.taken);
+        }
+        let Some(track) = &mut self.tracks[metric] else { return };
         if track.largest.is_some_and(|largest| sample.value < largest.value) {
             return;
         }
@@ -57,7 +74,7 @@ impl LedgerSamples {
         if track.is_total_bytes() {
             // A kind is only sent when it changes, and always before the total that includes it.
             let process = (track.part.ledger, track.further_pid);
-            let kinds = self.0.iter_mut().flatten();
+            let kinds = self.tracks.iter_mut().flatten();
             for kind in kinds.filter(|it| (it.part.ledger, it.further_pid) == process) {
                 let last = kind.last.filter(|last| last.subject == sample.subject);
                 kind.at_total_peak = last.map(|last| last.value);
@@ -65,13 +82,25 @@ impl LedgerSamples {
         }
     }
 
+    fn add_up_processes(&mut self, ledger: &'static LedgerNames, now: Duration) {
+        let totals = self.totals.iter().filter_map(|number| self.tracks[*number].as_ref());
+        let latest = totals.filter(|it| it.part.ledger == ledger).filter_map(|it| it.last);
+        let alive = latest.filter(|last| now.saturating_sub(last.taken) <= MAX_TOTAL_AGE);
+        let bytes: f64 = alive.map(|last| last.value).sum();
+        self.peaks.entry(ledger.key).and_modify(|peak| *peak = peak.max(bytes)).or_insert(bytes);
+    }
+
     fn tracks_of(&self, ledger: &LedgerNames) -> impl Iterator<Item = (usize, &Track)> {
         let tracks =
-            self.0.iter().enumerate().filter_map(|(number, it)| Some((number, it.as_ref()?)));
+            self.tracks.iter().enumerate().filter_map(|(number, it)| Some((number, it.as_ref()?)));
         tracks.filter(move |(_, track)| track.part.ledger == ledger)
     }
 
     pub fn peak_bytes(&self, ledger: &LedgerNames) -> Option<f64> {
+        self.peaks.get(ledger.key).copied()
+    }
+
+    pub fn first_process_peak_bytes(&self, ledger: &LedgerNames) -> Option<f64> {
         let (_, total) = self
             .tracks_of(ledger)
             .find(|(_, it)| it.is_total_bytes() && it.further_pid.is_none())?;

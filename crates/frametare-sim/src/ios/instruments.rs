@@ -298,7 +298,7 @@ impl Session {
             return;
         }
         let mut sample =
-            samples::graphics(&phone, tap.sent == 0, self.timestamp_us, &mut self.random);
+            samples::graphics(&phone, tap.sent == 0, gap, self.timestamp_us, &mut self.random);
         if phone.is_during(&phone.options.garble) {
             sample.truncate(sample.len() / 2);
         }

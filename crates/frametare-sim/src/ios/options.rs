@@ -59,6 +59,9 @@ pub struct Options {
     /// Go on sending GPU samples, all with the last timestamp
     #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
     pub(super) repeat_keys: Vec<FaultPeriod>,
+    /// Draw nothing, so that the frame rate of the samples that cover this time falls
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) freeze: Vec<FaultPeriod>,
     /// Send GPU samples that are no archives
     #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
     pub(super) garble: Vec<FaultPeriod>,

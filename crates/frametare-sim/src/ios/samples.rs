@@ -18,13 +18,27 @@ pub(super) fn gap(rate: f64, random: &mut Rng) -> Duration {
     Duration::from_secs_f64(rate.clamp(0.1, 600.0) / 10.0 + 0.016 - 0.012 * random.f64().powf(2.25))
 }
 
-pub(super) fn graphics(phone: &Phone, is_first: bool, timestamp: u64, random: &mut Rng) -> Vec<u8> {
+pub(super) fn graphics(
+    phone: &Phone,
+    is_first: bool,
+    gap: Duration,
+    timestamp: u64,
+    random: &mut Rng,
+) -> Vec<u8> {
     // A busy scene that comes and goes, and a still screen for two seconds in each minute.
     let seconds = phone.sampling_time().as_secs_f64();
     let is_still = (40.0..42.0).contains(&(seconds % 60.0));
     let renderer =
         if is_still { 0 } else { (45.0 + 25.0 * (seconds / 5.0).sin()) as u64 + random.u64(..6) };
     let fps = if is_first || is_still { 0 } else { 60 - random.u64(..3) };
+    // A frame rate describes the time since the sample before.
+    let covered = phone.sampling_time().saturating_sub(gap)..phone.sampling_time();
+    let frozen = phone
+        .options
+        .freeze
+        .iter()
+        .map(|it| it.end.min(covered.end).saturating_sub(it.start.max(covered.start)));
+    let fps = (fps as f64 * (1.0 - frozen.sum::<Duration>().div_duration_f64(gap))) as u64;
     let in_use = (92 << 20) + (random.u64(..64) << 14);
     let fields: [(&str, Value); 14] = [
         (

@@ -47,6 +47,9 @@ pub struct CheckArgs {
     /// The recording that delta and ratio are taken against
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+    /// How much of its span a rule's evidence must cover [default: 90%, and 50% for frames]
+    #[arg(long, value_name = "PERCENT")]
+    pub min_coverage: Option<frametare_gate::MinCoverage>,
     #[command(flatten)]
     pub scope: ScopeArgs,
     /// Print JSON
@@ -70,9 +73,12 @@ pub struct CompareArgs {
     pub with: Vec<PathBuf>,
     #[command(flatten)]
     pub scope: ScopeArgs,
-    /// Exit 1 if the new side is worse over all figures, or if nothing could be compared
+    /// Exit 1 if the new side is worse over all figures, or if the sides cannot be compared
     #[arg(long)]
     pub fail_if_worse: bool,
+    /// Also show every other figure that a rule can name
+    #[arg(long)]
+    pub all: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

@@ -178,7 +178,7 @@ fn on_a_phone_a_failed_workload_a_restarted_app_or_a_source_that_fails_ends_the_
         (&[][..], "workload = ['false']", "the workload failed (exit status: 1)"),
         (&[], "workload = ['./absent']", "the workload cannot be started"),
         (&["--restart-app", "1500ms+100ms"], "", "the app restarted during it"),
-        (&["--restart-app", "2700ms+1h"], "", "process.memory.max_gap_s"),
+        (&["--restart-app", "2700ms+1h"], "", "round 1: the app crashed or exited"),
         (&["--refuse", "locked"], "", "the device is locked"),
     ] {
         let (simulator, folder) =

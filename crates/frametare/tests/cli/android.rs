@@ -470,3 +470,19 @@ fn real_dumps_give_their_expected_values_or_the_reason_for_none() {
     });
     assert_eq!(checked.count(), 9);
 }
+
+#[test]
+fn an_app_that_dies_or_a_device_that_stays_away_fails_every_rule() {
+    for (fault, reason) in [("--restart-app", "crashed or exited"), ("--disconnect", "went away")] {
+        let bench = Bench::with(&[fault, "3s+1h"]);
+        let mut recorder =
+            Running::start(bench.record(&[]).stdout(Stdio::null()).stderr(Stdio::null()));
+        bench.folder.recording_once("the warning", |it| {
+            it.notes.iter().any(|note| note.text.contains("missing until"))
+        });
+        recorder.signal("TERM");
+        recorder.0.wait().unwrap();
+        let ran = bench.folder.run(&["check", "run.tare", "--require", "frames.p95_ms < 1s"]);
+        assert!(ran.status == 1 && ran.out.contains(reason), "{}", ran.out);
+    }
+}

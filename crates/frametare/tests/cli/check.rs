@@ -282,7 +282,14 @@ fn no_rule_passes_for_want_of_data() {
         let (json, _) = checked(&folder, &[arguments, &["--require", rule]].concat());
         assert!(failed(&json, "reason")[0].as_str().unwrap().contains(reason), "{rule}: {json}");
     }
-    folder.succeed(&["check", "lossy.tare", "--require", "process.cpu.max <= 1"]);
+    folder.succeed(&[
+        "check",
+        "lossy.tare",
+        "--require",
+        "process.cpu.max <= 1",
+        "--min-coverage",
+        "50%",
+    ]);
 }
 
 #[test]
@@ -452,6 +459,13 @@ fn an_app_that_froze_fails_on_its_gap_and_warns_otherwise() {
     );
     let (json, _) = checked(&folder, &["run.tare", "--require", "frames.max_gap_s <= 2s"]);
     assert_eq!(failed(&json, "measured"), [json!(8.0)]);
-    let ran = folder.succeed(&["check", "run.tare", "--require", "frames.max_ms <= 10"]);
+    let ran = folder.succeed(&[
+        "check",
+        "run.tare",
+        "--require",
+        "frames.max_ms <= 10",
+        "--min-coverage",
+        "10%",
+    ]);
     assert!((ran.out + &ran.errors).contains("no frames in the last 8.0 s"));
 }

@@ -96,7 +96,14 @@ fn it_keeps_only_the_apps_frames_and_ends_its_own_session() {
         arguments.split("--session_name ").nth(1).unwrap().to_owned()
     };
     assert_eq!(session("arguments"), session("stop"));
-    folder.succeed(&["check", "run.tare", "--require", "frames.max_ms == 30"]);
+    folder.succeed(&[
+        "check",
+        "run.tare",
+        "--require",
+        "frames.max_ms == 30",
+        "--min-coverage",
+        "0",
+    ]);
 }
 
 #[test]

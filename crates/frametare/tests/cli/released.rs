@@ -9,7 +9,7 @@ use crate::support::Folder;
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
 const RECORDINGS: [&str; 7] = ["desktop", "pid", "hud", "vulkan", "ios", "android", "import"];
 /// Each with the exit status of `verify`.
-const ATTEMPTS: [(&str, i32); 2] = [("passed", 0), ("failed", 1)];
+const ATTEMPTS: [(&str, i32); 3] = [("passed", 0), ("crashed", 0), ("failed", 1)];
 
 fn recording(name: &str) -> String {
     format!("{RELEASED}/{name}.tare")
@@ -79,7 +79,12 @@ fn each_summary_keeps_every_key_and_value() {
     let changed = RECORDINGS.map(|name| {
         changes(name, &stored(&format!("{name}.summary.json")), &folder.summary(&recording(name)))
     });
-    assert!(changed.iter().all(Vec::is_empty), "{}", changed.concat().join("\n"));
+    // The release got these wrong: it left a second process out, and divided by summed latency.
+    let corrections = [
+        "desktop.gpu_memory.peak_bytes was 3300.0, and is 4300.0",
+        "android.frames[0].stutter_pct was 20.66115702479339, and is 7.201152471980742",
+    ];
+    assert_eq!(changed.concat(), corrections);
 }
 
 #[test]
@@ -111,4 +116,12 @@ fn one_changed_byte_in_a_round_is_tampering() {
         assert_eq!((status, &verdict["passed"]), (1, &json!(false)), "{name}");
         assert!(verdict["tampering"][0].is_string(), "{verdict}");
     }
+}
+
+#[test]
+fn an_attempt_that_todays_rules_would_fail_still_passes_with_a_warning() {
+    let warnings =
+        |name| verify(&Folder::new(), &format!("{RELEASED}/{name}")).1["warnings"].to_string();
+    assert!(warnings("crashed").contains("crashed or was killed"), "{}", warnings("crashed"));
+    assert_eq!(warnings("passed"), "[]");
 }

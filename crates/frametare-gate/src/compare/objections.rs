@@ -1,0 +1,218 @@
+//! What overrules the figures: crashes, freezes and missing evidence.
+
+use frametare_core::stats::mean;
+
+use super::{
+    Direction,
+    row::{ONE_WAY_ALARMS, Row},
+    run::{Measured, Run},
+    streams::Match,
+};
+
+/// A gap is a freeze if it is this much over twice the base side's longest.
+const FREEZE_MARGIN_S: f64 = 1.0;
+/// A gap of this much over twice the base side's longest rules out "better".
+const STALL_MARGIN_S: f64 = 0.1;
+/// A run that draws less than this share of what the base side's least does has lost frames for some reason.
+const MOST_FRAMES: f64 = 0.8;
+/// A smaller fall in the number of frames is within what start-up changes.
+const FEWER_FRAMES: f64 = 0.02;
+
+/// Both sides of a comparison. Lists by run have the base side's first.
+pub(super) struct Sides<'a> {
+    pub base: &'a [&'a Run],
+    pub new: &'a [&'a Run],
+    pub streams: &'a [Match<'a>],
+    pub figures: &'a [Vec<Measured>],
+}
+
+impl Sides<'_> {
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.base.iter().chain(self.new).copied()
+    }
+
+    /// What makes the new side worse, whatever its figures say.
+    pub fn harms(&self) -> Vec<String> {
+        let crash = |run: &&Run| {
+            Some(format!("in {}, {}", run.name, run.cut.as_ref().filter(|it| it.is_crash)?))
+        };
+        let mut harms = Vec::new();
+        if self.base.iter().all(|run| crash(run).is_none()) {
+            harms.extend(self.new.iter().filter_map(crash));
+        }
+        harms.extend(self.gaps(FREEZE_MARGIN_S));
+        harms.extend(self.new_leak(|base| base == Some(0.0)));
+        harms
+    }
+
+    /// A leak in any new run, if `is_clean` holds for what each base run leaked.
+    fn new_leak(&self, is_clean: fn(Option<f64>) -> bool) -> Option<String> {
+        let (base, new) = self.figures.split_at(self.base.len());
+        self.new.iter().zip(new).find_map(|(run, figures)| {
+            let mut leaks = figures
+                .iter()
+                .filter(|it| it.figure.definition.key == "leaked_bytes" && it.value > 0.0);
+            let value_in =
+                |run: &[Measured], name| run.iter().find(|it| it.name == name).map(|it| it.value);
+            let leak = leaks
+                .find(|leak| base.iter().all(|run| is_clean(value_in(run, leak.name.clone()))))?;
+            Some(format!(
+                "in {}, {} is {}, and the base side shows no leak",
+                run.name, leak.name, leak.value
+            ))
+        })
+    }
+
+    /// The gaps in new runs that pass twice the base side's longest by `margin_s`.
+    fn gaps(&self, margin_s: f64) -> Vec<String> {
+        let mut harms = Vec::new();
+        for matched in self.streams {
+            let (base, new) = matched.in_runs.split_at(self.base.len());
+            let Some(usual_s) = base.iter().flatten().map(|it| it.max_gap_s).reduce(f64::max)
+            else {
+                continue;
+            };
+            // Frames that a device did not deliver are no freeze.
+            let whole = self.new.iter().zip(new).filter(|(run, _)| run.cut.is_none());
+            let whole = whole.filter_map(|(run, stream)| Some((run, (*stream)?)));
+            let frozen = whole.filter(|(_, it)| {
+                it.max_gap_s > 2.0 * usual_s + margin_s
+                    && it.figures.iter().all(|it| it.loss.is_none())
+            });
+            harms.extend(frozen.map(|(run, it)| {
+                format!(
+                    "in {}, {:?} has no frame for {:.2} s, and the base side's longest gap is {usual_s:.2} s",
+                    run.name, it.name, it.max_gap_s
+                )
+            }));
+        }
+        harms
+    }
+
+    /// Why the sides cannot be called equal, or the new one better.
+    pub fn doubts(&self, rows: &[Row], speed: Option<&str>) -> Vec<String> {
+        let mut doubts = Vec::new();
+        let base_ran_its_time = self.base.iter().all(|run| run.ran_its_time == Some(true));
+        for (index, run) in self.runs().enumerate() {
+            let is_new = index >= self.base.len();
+            let judged = || {
+                self.figures[index]
+                    .iter()
+                    .filter(|it| rows.iter().any(|row| row.name == it.name && row.is_judged()))
+            };
+            let ended_early = base_ran_its_time && run.ran_its_time == Some(false);
+            let doubt = (run.fault.clone())
+                .or_else(|| run.cut.as_ref().map(ToString::to_string))
+                .or_else(|| {
+                    ended_early
+                        .then(|| format!("the recording ended early, at {:.1} s", run.duration_s))
+                })
+                .or_else(|| {
+                    judged().find_map(|it| Some(format!("for {}, {}", it.name, it.loss.as_ref()?)))
+                })
+                .or_else(|| {
+                    judged()
+                        .filter(|it| is_new && self.base_covers(&it.name))
+                        .find_map(|it| it.shortfall.clone())
+                });
+            doubts.extend(doubt.map(|doubt| format!("in {}, {doubt}", run.name)));
+        }
+        let lost =
+            rows.iter().filter(|row| row.is_judged() && row.base.is_some() && row.new.is_none());
+        let lost = Vec::from_iter(lost.map(|row| &*row.name));
+        match (self.lost_stream(), &lost[..]) {
+            (Some(name), _) => doubts.push(format!(
+                "a new run has no frames of {name:?}; to compare another stream, give --stream"
+            )),
+            (None, [first, ..]) => {
+                doubts.push(format!("a new run lacks {first}, which the base side has"))
+            }
+            (None, []) => {}
+        }
+        doubts.extend(self.new_leak(|base| base.is_none_or(|bytes| bytes == 0.0)));
+        doubts.extend(self.run_with_few_frames().filter(|_| doubts.is_empty()));
+        let is_speed_known =
+            rows.iter().any(|row| Some(&*row.name) == speed && row.difference.is_some());
+        if speed.is_some() && !is_speed_known && doubts.is_empty() {
+            doubts.push(
+                "the frames cannot be compared: a run has none, or a side's only run is too short"
+                    .into(),
+            );
+        }
+        doubts
+    }
+
+    fn base_covers(&self, name: &str) -> bool {
+        let mut of_base = self.figures[..self.base.len()].iter().flatten();
+        of_base.all(|it| it.name != name || it.shortfall.is_none())
+    }
+
+    fn lost_stream(&self) -> Option<&str> {
+        self.streams.iter().find_map(|matched| {
+            let (base, new) = matched.in_runs.split_at(self.base.len());
+            base[0].filter(|_| new.iter().any(Option::is_none)).map(|stream| &*stream.name)
+        })
+    }
+
+    /// Each run's frames for each second of its span.
+    fn frame_rates(&self) -> Vec<f64> {
+        let rates = self.runs().enumerate().map(|(index, run)| match self.streams.first() {
+            Some(main) => main.in_runs[index].map_or(0.0, |it| it.count as f64 / run.duration_s),
+            None => {
+                run.figures.iter().find(|it| it.is_frame_rate_metric()).map_or(0.0, |it| it.value)
+            }
+        });
+        rates.collect()
+    }
+
+    /// One such run widens every interval, so that no figure need show it.
+    fn run_with_few_frames(&self) -> Option<String> {
+        let rates = self.frame_rates();
+        let (base, new) = rates.split_at(self.base.len());
+        let least = base.iter().copied().reduce(f64::min)?;
+        let (run, rate) =
+            self.new.iter().zip(new).find(|(_, rate)| **rate < MOST_FRAMES * least)?;
+        Some(format!(
+            "{} draws {:.0}% fewer frames than any base run, and may have hung",
+            run.name,
+            100.0 * (1.0 - rate / least)
+        ))
+    }
+
+    fn shorter_run(&self) -> Option<String> {
+        let (base, new) = self.streams.first()?.in_runs.split_at(self.base.len());
+        let least = base.iter().flatten().map(|it| it.count).min()? as f64;
+        let (run, _) = self
+            .new
+            .iter()
+            .zip(new)
+            .find(|(_, it)| it.is_some_and(|it| (it.count as f64) < MOST_FRAMES * least))?;
+        Some(format!(
+            "some figures are better, but {} has far fewer frames than any base run",
+            run.name
+        ))
+    }
+
+    /// Says so, if the new side draws fewer frames a second. A build that does less is not better for costing less.
+    pub fn fewer_frames(&self) -> Option<String> {
+        let rates = self.frame_rates();
+        let (base, new) = rates.split_at(self.base.len());
+        let (base, new) = (mean(base.iter().copied())?, mean(new.iter().copied())?);
+        (new < (1.0 - FEWER_FRAMES) * base).then(|| {
+            format!(
+                "the new side draws {:.0}% fewer frames, so a lower cost is no gain",
+                100.0 * (1.0 - new / base)
+            )
+        })
+    }
+
+    /// Why a gain in some figure does not make the new side better.
+    pub fn against_better(&self, rows: &[Row]) -> Option<String> {
+        let worse = rows.iter().find(|row| row.verdict(ONE_WAY_ALARMS) == Direction::Worse);
+        worse
+            .map(|row| format!("some figures are better, and {} is worse", row.name))
+            .or_else(|| self.fewer_frames())
+            .or_else(|| self.gaps(STALL_MARGIN_S).pop())
+            .or_else(|| self.shorter_run())
+    }
+}

@@ -1,0 +1,100 @@
+//! One figure on both sides.
+
+use frametare_report::figures::{Better, Shape};
+
+use super::{
+    Change, Direction,
+    interval::{Difference, Side},
+    run::Measured,
+};
+use crate::figure::Figure;
+
+/// How often one figure of two equal sides may seem to have changed in one direction.
+pub(super) const ONE_WAY_ALARMS: f64 = 0.025;
+/// With one run a side, nothing shows how runs differ by themselves. A smaller change gets no verdict.
+pub(super) const ONE_RUN_FLOOR: f64 = 0.10;
+/// Runs that are locked to a display agree so well that a microsecond would be a certain change.
+const LEAST_CHANGE: f64 = 0.005;
+
+pub(super) struct Row {
+    pub name: String,
+    pub figure: Figure,
+    pub is_main: bool,
+    /// `Neither` for a figure that is not judged.
+    pub better: Better,
+    pub base: Option<f64>,
+    pub new: Option<f64>,
+    pub difference: Option<Difference>,
+    /// Whether a change for the better is only what fewer frames would bring.
+    pub cannot_gain: bool,
+    has_one_run_a_side: bool,
+}
+
+impl Row {
+    /// Counts are judged only between runs of one length.
+    pub fn new(
+        model: &Measured,
+        base: &[Vec<Measured>],
+        new: &[Vec<Measured>],
+        have_one_length: bool,
+    ) -> Self {
+        let definition = model.figure.definition;
+        let is_judged = model.is_main && (have_one_length || definition.shape != Shape::Total);
+        let [before, after] = [base, new].map(|runs| Side::of(runs, &model.name));
+        Self {
+            name: model.name.clone(),
+            figure: model.figure.clone(),
+            is_main: model.is_main,
+            better: if is_judged { definition.better } else { Better::Neither },
+            base: before.as_ref().map(|side| side.value),
+            new: after.as_ref().map(|side| side.value),
+            difference: before
+                .zip(after)
+                .and_then(|(before, after)| Difference::of(&before, &after)),
+            cannot_gain: false,
+            has_one_run_a_side: base.len() == 1 && new.len() == 1,
+        }
+    }
+
+    pub fn is_judged(&self) -> bool {
+        self.better != Better::Neither
+    }
+
+    /// What the figure says, if it may raise so many false alarms in each direction.
+    pub fn verdict(&self, one_way_alarms: f64) -> Direction {
+        let (Some(difference), Some(base), Some(new)) = (self.difference, self.base, self.new)
+        else {
+            return Direction::Unknown;
+        };
+        let (low, high) = difference.interval(2.0 * one_way_alarms);
+        let least = if self.has_one_run_a_side { ONE_RUN_FLOOR * base.abs() } else { 0.0 };
+        let matters = (new - base).abs() >= LEAST_CHANGE * base.abs();
+        if !matters || (low <= least && high >= -least) {
+            return Direction::NotDistinguishable;
+        }
+        match (self.better, low > least) {
+            (Better::Higher, true) | (Better::Lower, false) if self.cannot_gain => {
+                Direction::NotDistinguishable
+            }
+            (Better::Higher, true) | (Better::Lower, false) => Direction::Better,
+            (Better::Higher, false) | (Better::Lower, true) => Direction::Worse,
+            (_, true) => Direction::Higher,
+            (_, false) => Direction::Lower,
+        }
+    }
+
+    pub fn to_change(&self) -> Change {
+        let change = self.new.zip(self.base).map(|(new, base)| new - base);
+        let base = self.base.filter(|base| *base != 0.0);
+        Change {
+            figure: self.name.clone(),
+            base: self.base,
+            new: self.new,
+            change,
+            change_pct: change.zip(base).map(|(change, base)| 100.0 * change / base.abs()),
+            interval: self.difference.map(|it| it.interval(2.0 * ONE_WAY_ALARMS)),
+            verdict: self.verdict(ONE_WAY_ALARMS),
+            dimension: self.figure.definition.dimension,
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Finds the same stream in every run.
+
+use serde::Serialize;
+
+use super::run::{Measured, Run, Stream};
+
+/// The figures by which a stream other than the main one is judged.
+const FURTHER_KEYS: [&str; 3] = ["mean_ms", "p99_ms", "max_gap_s"];
+/// A further stream with less than this share of the main one's frames is left out.
+const MIN_SHARE: f64 = 0.1;
+
+/// One stream that was compared.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MatchedStream {
+    /// What its figures' names start with: `frames` for the main stream, and `frames[NAME]` for another.
+    pub figures: String,
+    /// Its name in each base run. `None` where a run has no such stream.
+    pub base: Vec<Option<String>>,
+    /// Its name in each new run. `None` where a run has no such stream.
+    pub new: Vec<Option<String>>,
+}
+
+/// One stream, in each run of the base side and then of the new side.
+pub(super) struct Match<'a> {
+    pub prefix: String,
+    pub in_runs: Vec<Option<&'a Stream>>,
+    /// Whether some run's only stream was taken for it, though the names are unlike.
+    pub is_guess: bool,
+}
+
+/// The main stream first. That is the base side's, so that a build cannot choose what it is judged by.
+pub(super) fn matches<'a>(base: &[&'a Run], new: &[&'a Run]) -> Vec<Match<'a>> {
+    let runs = [base, new].concat();
+    let Some(model) = runs.iter().find(|run| !run.streams.is_empty()) else { return Vec::new() };
+    let mut untaken = Vec::from_iter(runs.iter().map(|run| Vec::from_iter(&run.streams)));
+    // A log has the streams of other programs too.
+    let wanted = model.streams.iter().take(if model.is_log { 1 } else { usize::MAX });
+    let least_frames = MIN_SHARE * model.streams[0].count as f64;
+    let mut found = Vec::new();
+    for (index, stream) in wanted.enumerate().filter(|(_, it)| it.count as f64 >= least_frames) {
+        let mut is_guess = false;
+        let in_runs = runs.iter().zip(&mut untaken).map(|(run, untaken)| {
+            let is_free = |other: &Stream| model.streams.iter().all(|it| it.name != other.name);
+            let exact = untaken.iter().position(|other| other.name == stream.name);
+            let alike = || {
+                untaken.iter().position(|it| is_free(it) && shape(&it.name) == shape(&stream.name))
+            };
+            let position = exact.or_else(alike).or_else(|| {
+                let has_no_choice =
+                    run.is_log || (run.streams.len(), model.streams.len()) == (1, 1);
+                is_guess |= has_no_choice && !untaken.is_empty();
+                (has_no_choice && !untaken.is_empty()).then_some(0)
+            });
+            position.map(|position| untaken.remove(position))
+        });
+        let in_runs = Vec::from_iter(in_runs);
+        let prefix = if index == 0 { "frames".into() } else { format!("frames[{}]", stream.name) };
+        let is_fallback = index > 0 && stream.is_fallback;
+        if index == 0 || (!is_fallback && in_runs[..base.len()].iter().all(Option::is_some)) {
+            found.push(Match { prefix, in_runs, is_guess });
+        }
+    }
+    found
+}
+
+/// A name without its numbers, since process ids and addresses differ from run to run.
+fn shape(name: &str) -> Vec<&str> {
+    let words = name.split(|letter: char| !letter.is_alphanumeric());
+    let is_number = |word: &&str| {
+        let digits = word.trim_start_matches("0x");
+        digits.chars().all(|it| it.is_ascii_hexdigit())
+            && word.chars().any(|it| it.is_ascii_digit())
+    };
+    words.filter(|word| !word.is_empty() && !is_number(word)).collect()
+}
+
+impl Match<'_> {
+    /// Its figures in the run with this index.
+    pub fn figures(&self, run: usize) -> impl Iterator<Item = Measured> {
+        self.in_runs[run].iter().flat_map(|stream| &stream.figures).map(|measured| {
+            let key = measured.figure.definition.key;
+            let is_main =
+                measured.is_main && (self.prefix == "frames" || FURTHER_KEYS.contains(&key));
+            Measured { name: format!("{}.{key}", self.prefix), is_main, ..measured.clone() }
+        })
+    }
+
+    pub fn describe(&self, base_runs: usize) -> MatchedStream {
+        let mut base = Vec::from_iter(self.in_runs.iter().map(|it| it.map(|it| it.name.clone())));
+        let new = base.split_off(base_runs);
+        MatchedStream { figures: self.prefix.clone(), base, new }
+    }
+}

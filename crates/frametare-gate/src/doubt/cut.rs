@@ -1,0 +1,105 @@
+//! Whether a crash, or a device that went away, cut a span short.
+
+use std::{fmt, time::Duration};
+
+use frametare_core::{EndCause, Note, NoteFacts, NoteKind, stats::seconds};
+
+use super::Witness;
+
+/// An app holds its records this long, so a crash loses that much from before it.
+const HELD_BY_APP: Duration = Duration::from_millis(250);
+/// Ctrl-C reaches the app too, and the recorder may notice it this much later.
+const INTERRUPT_LAG: Duration = Duration::from_millis(1500);
+
+/// What cut a span short.
+#[derive(Clone, Debug)]
+pub(crate) struct Cut {
+    /// Whether the app failed. Otherwise the device or the source did.
+    pub is_crash: bool,
+    at: Duration,
+    what: String,
+}
+
+impl fmt::Display for Cut {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} at {:.1} s", self.what, seconds(self.at))
+    }
+}
+
+impl Witness<'_> {
+    /// The first thing that cut the span.
+    pub fn cut(&self) -> Option<Cut> {
+        let end = *self.analysis.span.range().end();
+        let of_notes = self.outline.notes.iter().enumerate();
+        let of_notes =
+            of_notes.filter_map(|(index, (note, facts))| self.cut_by(index, note, facts));
+        // The ending goes first, since it has the exit status.
+        self.bad_ending().into_iter().chain(of_notes).find(|cut| cut.at <= end + HELD_BY_APP)
+    }
+
+    fn bad_ending(&self) -> Option<Cut> {
+        let ending = self.outline.ending?;
+        let what = match (ending.cause, ending.exit_code, ending.signal) {
+            (EndCause::CommandFailed, _, Some(signal)) => {
+                format!("the command died of signal {signal}")
+            }
+            (EndCause::CommandFailed, Some(code), _) => {
+                format!("the command exited with status {code}")
+            }
+            (EndCause::CommandFailed, ..) => "the command failed".into(),
+            (EndCause::SourceFailed, ..) => "the source failed".into(),
+            _ => return None,
+        };
+        Some(Cut {
+            is_crash: ending.cause == EndCause::CommandFailed,
+            at: self.outline.duration,
+            what,
+        })
+    }
+
+    fn cut_by(&self, index: usize, note: &Note, facts: &NoteFacts) -> Option<Cut> {
+        let span = self.analysis.span.range();
+        let mut later = self.outline.notes[index + 1..].iter();
+        let mut back_at =
+            || later.find(|(_, it)| it.kind == NoteKind::Back).map(|(note, _)| note.at);
+        let (is_crash, what) = match facts.kind {
+            NoteKind::AbruptExit | NoteKind::FailedExit
+                if !self.is_harmless_exit(note.at, facts.pid) =>
+            {
+                let process = facts.pid.map_or("the app".into(), |pid| format!("process {pid}"));
+                let how = if facts.kind == NoteKind::AbruptExit {
+                    "crashed or was killed"
+                } else {
+                    "panicked or failed"
+                };
+                (true, format!("{process} {how}"))
+            }
+            NoteKind::AppGone if back_at().is_none_or(|back| back > *span.start()) => {
+                (true, "the app crashed or exited".into())
+            }
+            // A device that is back within the span only lowers its coverage.
+            NoteKind::DeviceAway if back_at().is_none_or(|back| back > *span.end()) => {
+                (false, "the device went away".into())
+            }
+            _ => return None,
+        };
+        Some(Cut { is_crash, at: note.at, what })
+    }
+
+    /// Whether a process that ended badly is known not to have spoilt the span.
+    fn is_harmless_exit(&self, at: Duration, pid: Option<u32>) -> bool {
+        let duration = self.outline.duration;
+        let was_expected = match self.outline.ending.map(|ending| ending.cause) {
+            Some(EndCause::Interrupted) => at + INTERRUPT_LAG >= duration,
+            // The command itself called `_exit(0)`.
+            Some(EndCause::CommandExited) => {
+                pid.is_some_and(|pid| self.survey.app_pids.contains(&pid))
+            }
+            Some(EndCause::Duration | EndCause::SizeLimit) => at > duration,
+            _ => false,
+        };
+        let has_restarted = at < *self.analysis.span.range().start()
+            && self.analysis.summary.stream(None).is_some();
+        was_expected || has_restarted
+    }
+}

@@ -1,0 +1,76 @@
+//! The figures of consecutive blocks of a stream, which show how much they vary within one run.
+
+use std::collections::BTreeMap;
+
+use frametare_core::{Row, RowReader, ScanError, Wanted};
+
+use crate::{StreamSummary, stream::StreamAccumulator};
+
+/// Cuts each stream's frames into so many blocks of equal count, in one scan. The result is in the order of `streams`.
+///
+/// Blocks start at the first frame, so start-up is no empty block.
+///
+/// # Errors
+/// If the recording cannot be read.
+pub fn blocks_of_streams(
+    recording: &mut dyn RowReader,
+    streams: &[(&StreamSummary, u64)],
+) -> Result<Vec<Vec<StreamSummary>>, ScanError> {
+    let mut cutters: BTreeMap<_, _> = streams
+        .iter()
+        .map(|(stream, blocks)| (stream.number, Cutter::new(stream, *blocks)))
+        .collect();
+    if streams.iter().any(|(_, blocks)| *blocks > 0) {
+        recording.for_each(Wanted::FRAMES | Wanted::BREAKDOWNS, |row| {
+            if let Row::Frame(number, ..) | Row::Breakdown(number, _) = &row {
+                cutters.get_mut(number).into_iter().for_each(|cutter| cutter.push(&row));
+            }
+        })?;
+    }
+    let finished = streams.iter().map(|(stream, _)| {
+        let blocks = cutters.remove(&stream.number).map(|it| it.blocks).unwrap_or_default();
+        let summaries = blocks.into_iter().filter_map(|block| {
+            let span = block.active()?;
+            Some(block.finish(stream.number, recording.outline(), &span).0)
+        });
+        summaries.collect()
+    });
+    Ok(finished.collect())
+}
+
+struct Cutter<'a> {
+    stream: &'a StreamSummary,
+    blocks: Vec<StreamAccumulator>,
+    frames: u64,
+    breakdowns: u64,
+}
+
+impl<'a> Cutter<'a> {
+    fn new(stream: &'a StreamSummary, blocks: u64) -> Self {
+        let blocks = (0..blocks).map(|_| StreamAccumulator::new(stream.frame_time)).collect();
+        Self { stream, blocks, frames: 0, breakdowns: 0 }
+    }
+
+    /// Breakdowns are counted apart, since a reader need not give each beside its frame.
+    fn push(&mut self, row: &Row) {
+        let Some(active) = &self.stream.active else { return };
+        let (blocks, total) = (self.blocks.len() as u128, u128::from(self.stream.stats.count));
+        let next_block = |seen: &mut u64| {
+            *seen += 1;
+            (u128::from(*seen - 1) * blocks / total.max(1)) as usize
+        };
+        match row {
+            Row::Frame(_, frame, values) if !frame.warm_up && active.contains(&frame.at) => {
+                if let Some(block) = self.blocks.get_mut(next_block(&mut self.frames)) {
+                    block.push_frame(frame, values, active);
+                }
+            }
+            Row::Breakdown(_, breakdown) if active.contains(&breakdown.at) => {
+                if let Some(block) = self.blocks.get_mut(next_block(&mut self.breakdowns)) {
+                    block.push_breakdown(breakdown);
+                }
+            }
+            _ => {}
+        }
+    }
+}

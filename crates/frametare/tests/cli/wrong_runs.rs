@@ -1,0 +1,300 @@
+//! Runs that went wrong, which `check`, `accept` and `compare` must not pass, and sound ones that they must.
+
+use std::{fs, thread};
+
+use serde_json::{Value, json};
+
+use crate::{
+    simulator::{APP, Simulator},
+    support::{Folder, Ran, puppet},
+};
+
+/// Records a shell script, in which `$0` is the puppet, and returns the exit status.
+fn record(folder: &Folder, name: &str, flags: &[&str], script: &str) -> i32 {
+    let command = ["--", "sh", "-c", script, &puppet()];
+    folder.run(&[&["record", "-q", "-o", name], flags, &command].concat()).status
+}
+
+fn recorded(flags: &[&str], script: &str) -> Folder {
+    let folder = Folder::new();
+    record(&folder, "run.tare", flags, script);
+    folder
+}
+
+fn check(folder: &Folder, rule: &str, flags: &[&str]) -> Ran {
+    folder.run(&[&["check", "run.tare", "--require", rule], flags].concat())
+}
+
+#[track_caller]
+fn assert_fails(ran: Ran, reason: &str) {
+    assert!(
+        ran.status == 1 && ran.out.contains(reason),
+        "exit {}: {}{}",
+        ran.status,
+        ran.out,
+        ran.errors
+    );
+}
+
+#[track_caller]
+fn assert_passes(ran: Ran) {
+    assert_eq!(ran.status, 0, "{}{}", ran.out, ran.errors);
+}
+
+fn write_plan(folder: &Folder, plan: &str, rule: &str) {
+    let common = "gates = ['gate.toml']\nrounds = 1\ncooldown = '100ms'";
+    fs::write(folder.path("plan.toml"), format!("{common}\n{plan}")).unwrap();
+    fs::write(folder.path("gate.toml"), format!("require = ['{rule}']")).unwrap();
+}
+
+const ACCEPT: [&str; 4] = ["accept", "plan.toml", "-o", "attempt"];
+const DRAWS: &str = "frames.fps >= 1";
+
+#[test]
+fn a_crash_or_a_failure_fails_every_rule_whose_span_it_cuts() {
+    for (script, reason) in [
+        ("exec \"$0\" animate sleep_ms=1500 abort", "died of signal 6"),
+        ("\"$0\" animate sleep_ms=1500; exit 1", "exited with status 1"),
+        ("\"$0\" animate sleep_ms=1500 abort; sleep 0.5", "crashed or was killed"),
+        ("\"$0\" animate sleep_ms=1500 no_such_order; true", "panicked or failed"),
+    ] {
+        let folder = recorded(&["--duration", "60s"], script);
+        for rule in [DRAWS, "process.memory.max < 1GiB", "dropped == 0"] {
+            assert_fails(check(&folder, rule, &[]), reason);
+        }
+        assert_passes(check(&folder, DRAWS, &["--to", "1s", "--min-coverage", "0"]));
+    }
+}
+
+#[test]
+fn a_crash_under_a_wrapper_fails_its_round() {
+    let folder = Folder::new();
+    let workload = json!(["sh", "-c", "\"$0\" animate sleep_ms=500 abort; sleep 30", puppet()]);
+    let plan = format!("source = 'desktop'\nlength = '3s'\nworkload = {workload}");
+    write_plan(&folder, &plan, "process.memory.max < 1GiB");
+    assert_fails(folder.run(&ACCEPT), "crashed or was killed");
+}
+
+#[test]
+fn an_iphone_that_stays_unplugged_fails_check_accept_and_compare() {
+    let unplugged = || Simulator::start(&["--disconnect", "2500ms+1h"]);
+    let record = |phone: Simulator, folder: &Folder, name: &str| {
+        phone.run(folder, &["record", "-o", name, "--ios", "--app", APP, "--duration", "6s"]);
+    };
+    let (folder, attempt) = (Folder::new(), Folder::new());
+    write_plan(
+        &attempt,
+        &format!("source = 'ios'\napp = '{APP}'\nlength = '5s'"),
+        "ios.foreground.fps.max > 1",
+    );
+    thread::scope(|scope| {
+        scope.spawn(|| record(unplugged(), &folder, "run.tare"));
+        scope.spawn(|| record(Simulator::start(&[]), &folder, "base.tare"));
+        let late = Simulator::start(&["--disconnect", "4500ms+1h"]);
+        assert_fails(late.run(&attempt, &ACCEPT), "the device went away");
+    });
+    for rule in
+        ["ios.foreground.fps.max > 1", "ios.graphics.source_hz > 1", "process.cpu.mean < 900"]
+    {
+        assert_fails(check(&folder, rule, &["--min-coverage", "0"]), "the device went away");
+    }
+    assert_passes(check(&folder, "ios.graphics.events > 0", &["--to", "1s"]));
+    compare(&folder, &["base.tare"], &["run.tare"]).fails(1, "the device went away");
+}
+
+#[test]
+fn a_freeze_of_400_ms_on_an_iphone_shows_in_whichever_half_of_its_second() {
+    thread::scope(|scope| {
+        for freeze in ["1100ms+400ms", "1600ms+400ms"] {
+            scope.spawn(move || {
+                let (folder, phone) = (Folder::new(), Simulator::start(&["--freeze", freeze]));
+                phone.run(&folder, &["record", "-o", "run.tare", "--ios", "--duration", "4s"]);
+                let metrics = &folder.summary("run.tare")["metrics"];
+                assert!(metrics["ios.foreground.fps"]["min"].as_f64().unwrap() < 55.0, "{freeze}");
+                assert_eq!(
+                    metrics["ios.foreground.gpu.renderer_utilization"]["publish_rule"],
+                    "newest"
+                );
+                folder.succeed(&["verify", "run.tare"]);
+            });
+        }
+    });
+}
+
+#[test]
+fn a_periodic_load_reads_as_the_kernel_counts_it_at_any_phase() {
+    let misses = [0, 250, 500, 750].map(|phase_ms| {
+        let script = format!("exec \"$0\" sleep_ms={phase_ms} pulses=3 sleep_ms=1600");
+        let folder = recorded(&[], &script);
+        folder.succeed(&["verify", "run.tare"]);
+        let recording = folder.recording();
+        let series = |name| recording.metrics.iter().find(|it| it.metric.name == name).unwrap();
+        let (cpu, mut covered_to_s, mut total_s) = (series("process.cpu"), 0.0, 0.0);
+        // A busy machine delays samples, so each value is taken over the time up to its newest one.
+        for (published, value) in cpu.published.iter().filter_map(|it| Some((it, it.value.ok()?))) {
+            let (_, newest) =
+                cpu.samples.iter().find(|(id, _)| Some(*id) == published.sample).unwrap();
+            total_s += value / 100.0 * (newest.taken.as_secs_f64() - covered_to_s);
+            covered_to_s = newest.taken.as_secs_f64();
+        }
+        total_s / series("kernel_cpu_s").samples[0].1.value - 1.0
+    });
+    println!("{misses:?}");
+    assert!(misses.iter().all(|miss| miss.abs() < 0.05), "{misses:?}");
+}
+
+#[test]
+fn frames_must_cover_half_of_the_span() {
+    let late = recorded(&[], "exec \"$0\" sleep_ms=2500 frames=50");
+    let two = recorded(&[], "exec \"$0\" sleep_ms=1500 frames=2 sleep_ms=1400");
+    for (folder, rule) in
+        [(&late, "frames.fps >= 59"), (&two, "frames.fps >= 59"), (&late, "frames.max_gap_s <= 2s")]
+    {
+        assert_fails(check(folder, rule, &[]), "a rule needs 50%; --min-coverage");
+    }
+    assert_passes(check(&late, "frames.count == 50", &[]));
+    assert_passes(check(&late, "frames.fps >= 59", &["--min-coverage", "2%"]));
+    fs::write(
+        late.path("gate.toml"),
+        "min_coverage = '2%'\n[[span]]\nrequire = ['frames.fps >= 59']",
+    )
+    .unwrap();
+    late.succeed(&["check", "run.tare", "--gate", "gate.toml"]);
+    check(&late, DRAWS, &["--min-coverage", "0.9"]).fails(2, "write 90% or 0.9%");
+}
+
+#[test]
+fn an_ordinary_start_up_and_a_stop_at_the_duration_pass() {
+    let folder = recorded(
+        &["--duration", "5s"],
+        "exec \"$0\" sleep_ms=1000 animate watch gauge=once sleep_ms=60000",
+    );
+    assert_passes(check(&folder, DRAWS, &["--require", "stalls.count == 0"]));
+    let sparse = check(&folder, "once.max > 0", &[]);
+    assert!(sparse.errors.contains("once has values in 1 of 5 slots"), "{}", sparse.errors);
+    assert_passes(sparse);
+}
+
+#[test]
+fn a_gauge_cannot_take_a_built_in_name() {
+    let script = "exec \"$0\" gauge=frames gauge=ios.foreground.fps frames=2 sleep_ms=1100 gauge=frames sleep_ms=1400 frames=2";
+    let folder = recorded(&[], script);
+    assert_fails(check(&folder, "frames.max_gap_s <= 2s", &[]), "FAIL");
+    assert_fails(check(&folder, "ios.foreground.fps.min > 55", &[]), "a gauge of the app's");
+    assert_passes(check(&folder, "frames.max == 4096", &[]));
+}
+
+#[test]
+fn the_peak_of_gpu_memory_is_of_all_processes_at_one_time() {
+    let hold = |mebibytes| format!("\"$0\" mebibytes={mebibytes} end_frame");
+    let together =
+        format!("{} sleep_ms=2500 & sleep 0.5; {} sleep_ms=1500; wait", hold(1), hold(900));
+    let folder = recorded(&[], &together);
+    assert_passes(check(&folder, "gpu_memory.peak_bytes == 901MiB", &[]));
+    assert_fails(check(&folder, "gpu.memory.bytes.max <= 2MiB", &[]), "is of one process");
+    let in_turn = format!("{}; {}", hold(1), hold(900));
+    assert_passes(check(&recorded(&[], &in_turn), "gpu_memory.peak_bytes == 900MiB", &[]));
+}
+
+#[test]
+fn no_rule_on_stalls_passes_for_time_that_nobody_watched() {
+    let folder = recorded(&[], "exec \"$0\" animate sleep_ms=2500 watch sleep_ms=2000");
+    assert_fails(check(&folder, "stalls.count == 0", &[]), "stalls were watched for in");
+    assert_passes(check(&folder, "stalls.count == 0", &["--from", "3500ms"]));
+}
+
+#[test]
+fn a_loss_counts_only_against_what_it_could_have_touched() {
+    let full = recorded(&["--max-size", "200KiB"], "exec \"$0\" animate await_no_recorder");
+    assert_passes(check(&full, DRAWS, &["--to", "1s", "--min-coverage", "0"]));
+
+    let script = "exec \"$0\" sleep_ms=100 gauge=g frames=10 sleep_ms=2000 gauge_flood=g sleep_ms=1100 frames=10";
+    let flooded = recorded(&[], script);
+    assert_ne!(flooded.summary("run.tare")["dropped"], 0);
+    assert_passes(check(&flooded, "frames.count == 20", &[]));
+    assert_fails(check(&flooded, "g.max > 0", &[]), "were dropped");
+    assert_passes(check(&flooded, "g.max > 0", &["--to", "1s"]));
+}
+
+fn compare(folder: &Folder, base: &[&str], new: &[&str]) -> Ran {
+    folder.run(&[&["compare", "--fail-if-worse"], base, &["--with"], new].concat())
+}
+
+/// Records each script at the same time, for so long, as `0.tare`, `1.tare` and so on.
+fn side_by_side(duration: &str, scripts: &[&str]) -> Folder {
+    let folder = Folder::new();
+    thread::scope(|scope| {
+        for (number, script) in scripts.iter().enumerate() {
+            let folder = &folder;
+            scope.spawn(move || {
+                record(folder, &format!("{number}.tare"), &["--duration", duration], script)
+            });
+        }
+    });
+    folder
+}
+
+#[test]
+fn a_build_that_freezes_or_crashes_is_worse() {
+    let folder = side_by_side(
+        "8s",
+        &[
+            "exec \"$0\" work_frames=100000",
+            "exec \"$0\" work_frames=60 sleep_ms=60000",
+            "\"$0\" work_frames=60 abort; sleep 60",
+        ],
+    );
+    compare(&folder, &["0.tare"], &["1.tare"])
+        .fails(1, "is worse: in 1.tare, \"frames\" has no frame for");
+    compare(&folder, &["0.tare"], &["2.tare"]).fails(1, "crashed or was killed");
+    // A base that crashed is no measure.
+    compare(&folder, &["2.tare"], &["0.tare"]).fails(1, "");
+}
+
+#[test]
+fn one_run_of_five_seconds_tells_10_fps_from_60() {
+    let folder = side_by_side(
+        "5s",
+        &["exec \"$0\" work_frames=100000", "exec \"$0\" paced=frames:100 sleep_ms=60000"],
+    );
+    compare(&folder, &["0.tare"], &["1.tare"]).fails(1, "");
+    let ran = folder.succeed(&["compare", "--json", "0.tare", "--with", "1.tare"]);
+    let comparison: Value = serde_json::from_str(&ran.out).unwrap();
+    let figures = comparison["figures"].as_array().unwrap();
+    let cpu = figures.iter().find(|it| it["figure"] == "process.cpu.mean").unwrap();
+    assert_ne!(cpu["verdict"], "better");
+}
+
+#[test]
+fn the_same_window_is_compared_whichever_has_more_frames() {
+    let folder = side_by_side(
+        "6s",
+        &[
+            "exec \"$0\" paced=main:16 paced=splash:33 sleep_ms=60000",
+            "exec \"$0\" paced=main:100 paced=splash:16 sleep_ms=60000",
+        ],
+    );
+    let ran = compare(&folder, &["0.tare"], &["1.tare"]);
+    ran.fails(1, "");
+    let rows = Vec::from_iter(ran.out.lines().map(|line| Vec::from_iter(line.split_whitespace())));
+    assert!(rows.contains(&vec!["frames", "main", "main"]), "{}", ran.out);
+    assert!(rows.iter().any(|row| row.starts_with(&["frames.fps", "worse"])), "{}", ran.out);
+}
+
+#[test]
+fn sides_with_no_frames_or_of_different_programs_say_so() {
+    let folder = Folder::new();
+    folder.succeed(&["record", "-o", "0.tare", "--", "sleep", "1"]);
+    record(&folder, "1.tare", &[], "sleep 1");
+    let ran = folder.succeed(&["compare", "0.tare", "--with", "1.tare"]);
+    assert!(ran.out.contains("Neither side has frames"), "{}", ran.out);
+    assert!(ran.errors.contains("differ in their program: sleep against sh"), "{}", ran.errors);
+}
+
+#[test]
+fn a_chosen_interval_is_sampled_evenly_and_slow_sampling_is_no_gap() {
+    let folder = recorded(&["--interval", "700ms"], "true");
+    assert_eq!(folder.summary("run.tare")["details"]["source_interval_ns"], "350000000");
+    let folder = recorded(&["--source-interval", "3s", "--duration", "5s"], "sleep 60");
+    assert_passes(check(&folder, "process.cpu.mean < 50", &[]));
+}
