@@ -1,6 +1,6 @@
 //! A capture and a dump with the closed type `Record`.
 
-use std::time::Duration;
+use std::{panic::AssertUnwindSafe, time::Duration};
 
 use frametare_core::{Event, Record};
 
@@ -35,7 +35,8 @@ impl Capture {
 }
 
 /// A capture that is running on a thread of its own.
-pub struct Source(CaptureThread);
+// It was released as unwind-safe, and a thread's handle is only joined.
+pub struct Source(AssertUnwindSafe<CaptureThread>);
 
 impl Source {
     /// Starts the thread. `now` is the recording's clock.
@@ -44,12 +45,14 @@ impl Source {
         now: impl Fn() -> Duration + Send + 'static,
         deliver: impl Fn(Update) + Send + 'static,
     ) -> Self {
-        Self(CaptureThread::start(capture, now, move |events| deliver(to_update(events))))
+        Self(AssertUnwindSafe(CaptureThread::start(capture, now, move |events| {
+            deliver(to_update(events))
+        })))
     }
 
     /// Reads the last frames, and says whether the device gave them in time. It leaves nothing on the device.
     pub fn stop(self) -> bool {
-        self.0.stop()
+        self.0.0.stop()
     }
 }
 
