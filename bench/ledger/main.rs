@@ -86,7 +86,8 @@ fn life_cycle(live: u64, results: &mut Results) {
     results.note(&format!("live_{live}_ledger_ns"), ours.0);
     results.note(&format!("live_{live}_peer_ns"), standard.0);
     results.at_most(&format!("live_{live}_ratio"), standard.1, 0.75);
-    results.note(&format!("live_{live}_ratio_to_fx_hash_peer"), fast.1);
+    results.note(&format!("live_{live}_fx_hash_peer_ns"), fast.0);
+    results.at_most(&format!("live_{live}_ratio_to_fx_hash_peer"), fast.1, 1.0);
 }
 
 /// A recorder gets the sum of all ledgers, so only one is alive at a time.

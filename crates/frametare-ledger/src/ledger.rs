@@ -6,7 +6,7 @@ use std::{
     fmt,
     panic::{self, AssertUnwindSafe, Location},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     thread,
@@ -18,6 +18,7 @@ use crate::{
     Account, Builder, Handle, Kind, KindTotals, Object, OverBudget, Totals, Violation,
     book::{Book, BudgetCall, Swept},
     groups::{Site, Tallies},
+    lock::{Guard, Lock},
     recording,
     slots::Extras,
     violation::{Reporter, call_app},
@@ -31,7 +32,7 @@ use crate::{
 pub struct Ledger(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    book: Mutex<Book>,
+    book: Lock<Book>,
     pub account: &'static Account,
     pub tallies: Tallies,
     pub reporter: Reporter,
@@ -65,7 +66,7 @@ impl Ledger {
         let tallies = Tallies::default();
         account.kinds.iter().for_each(|kind| _ = tallies.find_or_add(*kind));
         let shared = Arc::new(Shared {
-            book: Mutex::new(Book::new()),
+            book: Lock::new(Book::new()),
             account,
             tallies,
             reporter: Reporter::new(on_violation),
@@ -179,7 +180,7 @@ impl Ledger {
     #[inline(always)]
     fn insert_object(
         &self,
-        mut book: MutexGuard<Book>,
+        mut book: Guard<Book>,
         group: u32,
         bytes: u64,
         native_id: Option<u64>,
@@ -204,7 +205,7 @@ impl Ledger {
     }
 
     #[cold]
-    fn report_tracked_twice(&self, book: MutexGuard<Book>, first: u32, group: u32) -> Handle {
+    fn report_tracked_twice(&self, book: Guard<Book>, first: u32, group: u32) -> Handle {
         let site = book.index.groups[group as usize].site;
         let first = book.object(&book.slots[first]);
         drop(book);
@@ -213,7 +214,7 @@ impl Ledger {
     }
 
     #[cold]
-    fn report_thread_violation(&self, book: MutexGuard<Book>, index: u32) {
+    fn report_thread_violation(&self, book: Guard<Book>, index: u32) {
         let object = book.object(&book.slots[index]);
         let render_thread = book.context.as_ref().map(|thread| thread.name.clone());
         drop(book);
@@ -322,8 +323,8 @@ impl Ledger {
     }
 
     #[inline]
-    pub(crate) fn book(&self) -> MutexGuard<'_, Book> {
-        self.0.book.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn book(&self) -> Guard<'_, Book> {
+        self.0.book.lock()
     }
 }
 

@@ -31,6 +31,7 @@ mod groups;
 mod growth;
 mod handle;
 mod ledger;
+mod lock;
 mod natives;
 #[cfg_attr(target_family = "wasm", path = "recording_web.rs")]
 mod recording;
