@@ -1,5 +1,7 @@
 //! The editions of the rules. An attempt is always judged by the one that it was made with.
 
+use std::borrow::Cow;
+
 use frametare_report::Summary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +23,16 @@ impl Edition {
         [Self::First, Self::Second].into_iter().find(|edition| edition.number() == number)
     }
 
+    /// Whether a rule passes only if its figure rests on the whole span.
+    pub fn needs_evidence(self) -> bool {
+        self != Self::First
+    }
+
     /// The summary with the figures that this edition had.
-    pub fn figures_of(self, summary: &Summary) -> Summary {
+    pub fn figures_of(self, summary: &Summary) -> Cow<'_, Summary> {
         match self {
-            Self::First => summary.as_first_released(),
-            Self::Second => summary.clone(),
+            Self::First => Cow::Owned(summary.as_first_released()),
+            Self::Second => Cow::Borrowed(summary),
         }
     }
 }

@@ -7,7 +7,7 @@ use rusqlite::{
     types::{FromSql, ValueRef},
 };
 
-use crate::{StoreError, key, seal::ContentHasher};
+use crate::{StoreError, batches::Batches, key, seal::ContentHasher};
 
 /// More than any of our tables has.
 const MAX_COLUMNS: usize = 16;
@@ -40,9 +40,9 @@ impl<'c> Query<'c> {
         decode: fn(&Cells) -> Result<T, StoreError>,
         hasher: Option<&'q mut ContentHasher>,
     ) -> Result<Cursor<'q, T>, StoreError> {
-        let columns = self.0.as_ref().map_or(0, Statement::column_count);
+        let names = self.column_names().into_iter().map(String::from).collect();
         let rows = self.0.as_mut().map(|statement| statement.query([])).transpose()?;
-        Ok(Cursor { rows, columns, decode, hasher, peeked: None })
+        Ok(Cursor { rows, names, decode, hasher, peeked: None })
     }
 
     pub fn collect<T>(
@@ -56,7 +56,7 @@ impl<'c> Query<'c> {
 
 pub(crate) struct Cursor<'q, T> {
     rows: Option<Rows<'q>>,
-    columns: usize,
+    names: Vec<String>,
     decode: fn(&Cells) -> Result<T, StoreError>,
     hasher: Option<&'q mut ContentHasher>,
     peeked: Option<T>,
@@ -70,8 +70,8 @@ impl<T> Cursor<'_, T> {
         }
         let Some(rows) = &mut self.rows else { return Ok(None) };
         let Some(row) = rows.next()? else { return Ok(None) };
-        let mut cells = Cells { values: [ValueRef::Null; MAX_COLUMNS], statement: row.as_ref() };
-        for column in 0..self.columns {
+        let mut cells = Cells::empty(&self.names);
+        for column in 0..self.names.len() {
             let value = row.get_ref(column)?;
             if let Some(hasher) = &mut self.hasher {
                 hasher.add_cell(value);
@@ -118,10 +118,25 @@ pub(crate) fn unknown_id(table: &str) -> StoreError {
 /// One row. Each method takes a column's index, and fails if the cell holds something else.
 pub(crate) struct Cells<'a> {
     values: [ValueRef<'a>; MAX_COLUMNS],
-    statement: &'a Statement<'a>,
+    names: &'a [String],
 }
 
-impl Cells<'_> {
+impl<'a> Cells<'a> {
+    #[inline]
+    pub fn empty(names: &'a [String]) -> Self {
+        Self { values: [ValueRef::Null; MAX_COLUMNS], names }
+    }
+
+    /// Takes the values of the next row, and returns whether there was one.
+    #[inline]
+    pub fn read_next(
+        &mut self,
+        batches: &mut Batches,
+        hasher: Option<&mut ContentHasher>,
+    ) -> Result<bool, StoreError> {
+        batches.next(&mut self.values[..self.names.len()], hasher)
+    }
+
     #[inline]
     pub fn get<T: FromSql>(&self, column: usize) -> Result<T, StoreError> {
         T::column_result(self.values[column]).map_err(|_| self.bad_value(column))
@@ -167,7 +182,7 @@ impl Cells<'_> {
 
     #[cold]
     fn bad_value(&self, column: usize) -> StoreError {
-        let name = self.statement.column_name(column).unwrap_or("a column");
+        let name = self.names.get(column).map_or("a column", String::as_str);
         StoreError::Damaged(format!("a value of {name} makes no sense"))
     }
 }

@@ -40,6 +40,9 @@ pub enum StoreError {
     /// The system would not open it.
     #[error("{0}; check the path and its permissions")]
     Io(#[from] io::Error),
+    /// A file that is no journal has the name that the recording's journal needs.
+    #[error("its journal would replace {0}; choose another name")]
+    JournalNameTaken(PathBuf),
 }
 
 impl From<StoreError> for ScanError {

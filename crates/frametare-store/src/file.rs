@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Read},
     path::{self, Path, PathBuf},
     time::Duration,
 };
@@ -17,7 +17,7 @@ use rusqlite::{
 };
 use tempfile::TempDir;
 
-use crate::{APPLICATION_ID, FORMAT_VERSION, Seal, StoreError, scan};
+use crate::{APPLICATION_ID, FORMAT_VERSION, Seal, StoreError, batches, scan};
 
 /// The longest text in a recording is its command line.
 const MAX_TEXT_BYTES: i32 = 16 << 20;
@@ -104,14 +104,16 @@ impl Database {
             let code = error.sqlite_error().map(|error| error.extended_code.get());
             code == Some(ffi::SQLITE_READONLY_ROLLBACK)
         };
-        match begin_reading(&connection) {
-            Err(error) if needs_rollback(&error) => Self::open_beside_journal(path, version),
+        let database = match begin_reading(&connection) {
+            Err(error) if needs_rollback(&error) => Self::open_beside_journal(path, version)?,
             begun => {
                 begun?;
                 refuse_computed_cells(&connection)?;
-                Ok(Self { connection, version, journal: Journal::Absent })
+                Self { connection, version, journal: Journal::Absent }
             }
-        }
+        };
+        refuse_later_tables(&database.connection, version)?;
+        Ok(database)
     }
 
     fn open_beside_journal(path: &Path, version: u32) -> Result<Self, StoreError> {
@@ -157,6 +159,31 @@ impl Database {
     }
 }
 
+/// SQLite would delete any file that has the name of a new database's journal.
+pub(crate) fn refuse_if_journal_name_is_taken(path: &Path) -> Result<(), StoreError> {
+    const JOURNAL_MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
+    let journal = journal_of(path);
+    let Ok(metadata) = fs::metadata(&journal) else { return Ok(()) };
+    let mut start = Vec::new();
+    // Between commits a journal starts with zeros.
+    let is_journal = metadata.is_file()
+        && File::open(&journal).and_then(|file| file.take(8).read_to_end(&mut start)).is_ok()
+        && (start == JOURNAL_MAGIC || start.iter().all(|byte| *byte == 0));
+    if is_journal { Ok(()) } else { Err(StoreError::JournalNameTaken(journal)) }
+}
+
+/// The seal does not cover the version, and a version that is too low would hide tables.
+fn refuse_later_tables(connection: &Connection, version: u32) -> Result<(), StoreError> {
+    for (table, first_version) in [("stall_watches", 2), ("metric_facts", 3)] {
+        if version < first_version && connection.table_exists(None::<&str>, table)? {
+            let problem =
+                format!("it says format {version}, and has tables of format {first_version}");
+            return Err(StoreError::Damaged(problem));
+        }
+    }
+    Ok(())
+}
+
 fn journal_of(path: &Path) -> PathBuf {
     let mut journal = path.as_os_str().to_owned();
     journal.push("-journal");
@@ -186,6 +213,7 @@ fn begin_reading(connection: &Connection) -> rusqlite::Result<()> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_TEXT_BYTES)?;
     connection.busy_timeout(LOCK_TIMEOUT)?;
+    batches::register_function(connection)?;
     // One transaction for all tables, so that a file that is still being recorded reads whole.
     connection.execute_batch("BEGIN")?;
     // Reading the schema as text refuses names that are not, on which rusqlite would panic.

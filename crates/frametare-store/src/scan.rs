@@ -7,14 +7,15 @@ mod decode;
 
 use std::collections::BTreeSet;
 
-use frametare_core::{Breakdown, Outline, Row, ScanError, Visitor, Wanted};
+use frametare_core::{Breakdown, Frame, Outline, Row, ScanError, Visitor, Wanted};
 use rusqlite::Connection;
 
 pub(crate) use self::decode::watch;
-use self::decode::{BREAKDOWNS, FRAMES, PUBLISHED, RAW, SAMPLES, STALL_WATCHES, Table};
+use self::decode::{BREAKDOWNS, FRAMES, PUBLISHED, RAW, SAMPLES, STALL_WATCHES, Stored, Table};
 use crate::{
     Seal, StoreError,
-    cursor::{Query, unknown_id},
+    batches::Batches,
+    cursor::{Cells, Query, unknown_id},
     file::Database,
     key,
     outline::read_meta,
@@ -47,6 +48,13 @@ fn hash_table(
 ) -> Result<(), StoreError> {
     let mut query = Query::of_whole_table(connection, table)?;
     hasher.add_table(table, &query.column_names());
+    // Frames are hashed by the same path as they are read, so the seal vouches for what a reader gets.
+    if table == FRAMES.name
+        && let Some(mut batches) = Batches::of(connection, table, FRAMES.columns)?
+    {
+        while batches.read_batch(Some(hasher))? {}
+        return Ok(());
+    }
     let mut cursor = query.cursor(|_| Ok(()), Some(hasher))?;
     while cursor.next()?.is_some() {}
     Ok(())
@@ -182,14 +190,16 @@ impl<'a> Scan<'a> {
             return Ok(Query::EMPTY);
         }
         let columns = Vec::from_iter(table.columns.split(' ').map(|it| format!("child.{it}")));
-        let group = self.group_column(parent).map(|it| format!("parent.{it},")).unwrap_or_default();
-        let sql = format!(
-            "SELECT {} FROM {} AS child CROSS JOIN {} AS parent ON parent.id = {} ORDER BY {group} child.id",
-            columns.join(", "),
-            table.name,
-            parent.name,
-            columns[0],
-        );
+        let (cells, children) = (columns.join(", "), table.name);
+        // A row whose parent cannot be found must not vanish. It is left over, and that is an error.
+        let sql = match self.group_column(parent) {
+            None => format!("SELECT {cells} FROM {children} AS child ORDER BY child.id"),
+            Some(group) => format!(
+                "SELECT {cells} FROM {children} AS child LEFT JOIN {} AS parent ON parent.id = {} \
+                 ORDER BY parent.{group}, child.id",
+                parent.name, columns[0],
+            ),
+        };
         Query::new(&self.database.connection, &sql)
     }
 
@@ -239,19 +249,39 @@ impl<'a> Scan<'a> {
         visit_slots_up_to(u64::MAX, visit)
     }
 
-    fn read_frames(
+    fn for_each_stored_frame(
         &self,
         mut hasher: Option<&mut ContentHasher>,
+        mut visit: impl FnMut(Stored<Frame>) -> Result<(), ScanError>,
+    ) -> Result<(), ScanError> {
+        let mut query = self.query(&FRAMES, hasher.as_deref_mut())?;
+        let batches = Batches::of(&self.database.connection, FRAMES.name, FRAMES.columns)?;
+        if let Some(mut batches) = batches.filter(|_| self.group_column(&FRAMES).is_none()) {
+            let names = Vec::from_iter(FRAMES.columns.split(' ').map(String::from));
+            let mut cells = Cells::empty(&names);
+            while cells.read_next(&mut batches, hasher.as_deref_mut())? {
+                visit((FRAMES.decode)(&cells)?)?;
+            }
+        } else {
+            let mut frames = query.cursor(FRAMES.decode, hasher)?;
+            while let Some(stored) = frames.next()? {
+                visit(stored)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_frames(
+        &self,
+        hasher: Option<&mut ContentHasher>,
         next_breakdown: &mut NextBreakdown,
         visit: &mut Visitor,
     ) -> Result<(), ScanError> {
         let has_values = !self.outline.fields.is_empty();
         let mut values = self.children_query(has_values, &FRAMES, &decode::FRAME_VALUES)?;
         let mut values = values.cursor(decode::FRAME_VALUES.decode, None)?;
-        let mut frames = self.query(&FRAMES, hasher.as_deref_mut())?;
-        let mut frames = frames.cursor(FRAMES.decode, hasher)?;
         let has_breakdowns = self.merges_breakdowns_with_frames();
-        while let Some(stored) = frames.next()? {
+        self.for_each_stored_frame(hasher, |stored| {
             while has_breakdowns
                 && let Some(breakdown) = next_breakdown(Some((stored.stream, stored.item.at)))?
             {
@@ -263,8 +293,8 @@ impl<'a> Scan<'a> {
             if !self.outline.declares_numbers_of(&row) {
                 return Err(unknown_id(FRAMES.name).into());
             }
-            visit(row)?;
-        }
+            visit(row)
+        })?;
         while let Some(breakdown) = next_breakdown(None)? {
             visit(breakdown)?;
         }

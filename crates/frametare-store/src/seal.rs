@@ -3,6 +3,10 @@
 use rusqlite::types::ValueRef;
 use sha2::{Digest, Sha256};
 
+pub(crate) const NULL_TAG: u8 = b'n';
+/// The integer follows in eight bytes, big-endian.
+pub(crate) const INTEGER_TAG: u8 = b'i';
+
 /// Whether a file's content matches its seal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Seal {
@@ -37,12 +41,19 @@ impl ContentHasher {
     #[inline(always)]
     pub fn add_cell(&mut self, cell: ValueRef) {
         match cell {
-            ValueRef::Null => self.pending.push(b'n'),
-            ValueRef::Integer(number) => self.add_word(b'i', number as u64),
+            ValueRef::Null => self.pending.push(NULL_TAG),
+            ValueRef::Integer(number) => self.add_word(INTEGER_TAG, number as u64),
             ValueRef::Real(number) => self.add_word(b'r', number.to_bits()),
             ValueRef::Text(bytes) => self.add_bytes(b't', bytes),
             ValueRef::Blob(bytes) => self.add_bytes(b'b', bytes),
         }
+    }
+
+    /// Adds cells that are already in the form that [`Self::add_cell`] gives them.
+    pub fn add_encoded_cells(&mut self, bytes: &[u8]) {
+        self.sha256.update(&self.pending);
+        self.pending.clear();
+        self.sha256.update(bytes);
     }
 
     /// The caller says when a row has ended, so that the buffer is not looked at for every cell.

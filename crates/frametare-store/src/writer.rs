@@ -15,13 +15,13 @@ use frametare_core::{
 };
 use rusqlite::{Connection, OpenFlags, Params, params};
 
-use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, file, key, scan};
+use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, scan};
 
 /// Any commit survives the recorder being killed. Waiting for the disk as well costs more than all
 /// else that a recorder does, and only matters if the machine crashes, so it is done this often.
 const SYNC_EVERY: Duration = Duration::from_secs(10);
 
-/// Each table takes a page even while it is empty, and a commit rewrites to_i64 pages.
+/// Each table takes a page even while it is empty, and a commit rewrites whole pages.
 const PAGE_BYTES: u64 = 2048;
 
 /// A recording that is being written. Dropped without [`Writer::seal`], it keeps what was committed.
@@ -39,6 +39,7 @@ impl Writer {
     /// # Errors
     /// If the file exists, or cannot be written.
     pub fn create(path: &Path, info: &Info) -> Result<Self, StoreError> {
+        file::refuse_if_journal_name_is_taken(path)?;
         File::create_new(path).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => StoreError::Exists,
             _ => error.into(),
@@ -48,6 +49,7 @@ impl Writer {
 
     fn begin(path: &Path, info: &Info) -> Result<Self, StoreError> {
         let connection = file::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        batches::register_function(&connection)?;
         // Rows come from a pipeline that has numbered them, so checking references would only cost time.
         connection.execute_batch(&format!(
             "PRAGMA page_size = {PAGE_BYTES}; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
@@ -65,6 +67,8 @@ impl Writer {
         writer.set_detail(key::ORIGIN, info.origin.name())?;
         writer.set_detail(key::INTERVAL, &ns(info.interval.get()).to_string())?;
         writer.commit(Duration::ZERO)?;
+        // Creating and deleting the journal would be a third of each commit's cost.
+        writer.set_journal_mode("PERSIST")?;
         Ok(writer)
     }
 
@@ -359,9 +363,22 @@ impl Writer {
         Ok(hash)
     }
 
+    fn set_journal_mode(&self, mode: &str) -> Result<(), StoreError> {
+        Ok(self.connection.pragma_update(None, "journal_mode", mode)?)
+    }
+
     fn execute(&self, sql: &str, params: impl Params) -> Result<(), StoreError> {
         self.connection.prepare_cached(sql)?.execute(params)?;
         Ok(())
+    }
+}
+
+impl Drop for Writer {
+    /// Deletes the journal that was kept between commits.
+    fn drop(&mut self) {
+        // With no transaction open there is nothing to undo, and that error is as good as success.
+        _ = self.execute("ROLLBACK", ());
+        _ = self.set_journal_mode("DELETE");
     }
 }
 

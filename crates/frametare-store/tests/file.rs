@@ -174,6 +174,72 @@ fn a_reader_holds_no_commit_up_and_loses_it_nothing() {
 }
 
 #[test]
+fn thousands_of_frames_read_back_whatever_their_ids_and_their_table() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("run.tare");
+    let (mut writer, _) = write_example(&path);
+    for index in 0..2500 {
+        writer.write(&Entry::Frame(0, Frame { at: ms(100 + index), ..Frame::default() })).unwrap();
+    }
+    writer.seal(ms(4000)).unwrap();
+    let sealed = read(&path).unwrap();
+    assert_eq!(
+        (sealed.state, sealed.streams[0].frames.last().unwrap().at),
+        (State::Sealed, ms(2599))
+    );
+
+    let file = Connection::open(&path).unwrap();
+    for edit in [
+        "UPDATE frames SET id = id * 1000 + 5000 WHERE id > 1024",
+        "UPDATE frames SET id = 9223372036854775807 WHERE at_ns = 2599000000",
+        "CREATE TABLE copy AS SELECT * FROM frames ORDER BY id DESC; DROP TABLE frames; \
+         ALTER TABLE copy RENAME TO frames",
+    ] {
+        file.execute_batch(&format!("PRAGMA foreign_keys = OFF; {edit}")).unwrap();
+        let edited = read(&path).unwrap();
+        assert_eq!((edited.state, &edited.streams), (State::Unsealed, &sealed.streams), "{edit}");
+    }
+}
+
+#[test]
+fn a_writer_leaves_no_journal_whether_or_not_it_seals() {
+    for seals in [true, false] {
+        let folder = TempDir::new().unwrap();
+        let (mut writer, _) = write_example(&folder.path().join("run.tare"));
+        writer.commit(ms(4000)).unwrap();
+        match seals {
+            true => _ = writer.seal(ms(4000)).unwrap(),
+            false => drop(writer),
+        }
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn a_lowered_version_or_a_row_with_no_parent_is_damage() {
+    for edit in ["PRAGMA user_version = 1", "PRAGMA user_version = 2", "DELETE FROM breakdowns"] {
+        let folder = TempDir::new().unwrap();
+        let path = folder.path().join("run.tare");
+        write_example(&path).0.seal(ms(4000)).unwrap();
+        let edit = format!("PRAGMA foreign_keys = OFF; {edit}");
+        Connection::open(&path).unwrap().execute_batch(&edit).unwrap();
+        assert!(matches!(read(&path), Err(StoreError::Damaged(_))), "{edit}");
+    }
+}
+
+#[test]
+fn a_new_recording_replaces_an_old_journal_and_no_other_file_of_its_name() {
+    let folder = TempDir::new().unwrap();
+    let [path, journal] = ["run.tare", "run.tare-journal"].map(|name| folder.path().join(name));
+    let info = Info { origin: Origin::Desktop, interval: Default::default(), details: [].into() };
+    fs::write(&journal, "my notes").unwrap();
+    assert!(matches!(Writer::create(&path, &info), Err(StoreError::JournalNameTaken(_))));
+    assert_eq!((fs::read(&journal).unwrap(), path.exists()), (b"my notes".into(), false));
+    fs::write(&journal, [0; 512]).unwrap();
+    assert!(Writer::create(&path, &info).is_ok());
+}
+
+#[test]
 fn nonsense_in_a_table_is_damage() {
     let endless = "DROP TABLE notes; CREATE VIEW notes AS WITH RECURSIVE n(id) AS (SELECT 1 UNION ALL SELECT id + 1 FROM n) SELECT id, 0 AS at_ns, '' AS text FROM n";
     for edit in [

@@ -1,5 +1,7 @@
 //! A recording as one section of a gate sees it.
 
+use std::borrow::Cow;
+
 use frametare_core::ScanError;
 use frametare_report::Summary;
 use serde_json::Value;
@@ -21,7 +23,7 @@ pub(super) struct View<'a> {
     edition: Edition,
     min_coverage: Option<MinCoverage>,
     /// The span, and its figures in this edition. Or why there is no such span.
-    span: Result<(Witness<'a>, Summary), &'a String>,
+    span: Result<(Witness<'a>, Cow<'a, Summary>), &'a String>,
 }
 
 impl<'a> View<'a> {
@@ -46,7 +48,7 @@ impl<'a> View<'a> {
             Ok(span) => span,
             Err(no_span) => return (Value::Null, self.integrity_error.or(Some(no_span)).cloned()),
         };
-        let needs_evidence = self.edition != Edition::First;
+        let needs_evidence = self.edition.needs_evidence();
         let value = match &figure.part {
             Part::Metric(name)
                 if needs_evidence
@@ -70,7 +72,7 @@ impl<'a> View<'a> {
 
     /// How little of the span the figure rests on, if that is too little for a rule.
     pub fn shortfall(&self, figure: &Figure) -> Option<String> {
-        let (witness, _) = self.span.as_ref().ok().filter(|_| self.edition != Edition::First)?;
+        let (witness, _) = self.span.as_ref().ok().filter(|_| self.edition.needs_evidence())?;
         let shortfall = witness.shortfall(figure, self.min_coverage)?;
         (!shortfall.is_excusable).then(|| shortfall.to_string())
     }
@@ -78,7 +80,7 @@ impl<'a> View<'a> {
     /// What a reader should know about a rule on this figure.
     pub fn warning(&self, figure: &Figure) -> Option<String> {
         let (witness, summary) =
-            self.span.as_ref().ok().filter(|_| self.edition != Edition::First)?;
+            self.span.as_ref().ok().filter(|_| self.edition.needs_evidence())?;
         if let (Part::Frames, None, [main, rival, ..]) =
             (&figure.part, &witness.scope.stream, &summary.frames[..])
             && !rival.facts.is_fallback

@@ -52,10 +52,11 @@ impl Sides<'_> {
             let mut leaks = figures
                 .iter()
                 .filter(|it| it.figure.definition.key == "leaked_bytes" && it.value > 0.0);
-            let value_in =
-                |run: &[Measured], name| run.iter().find(|it| it.name == name).map(|it| it.value);
-            let leak = leaks
-                .find(|leak| base.iter().all(|run| is_clean(value_in(run, leak.name.clone()))))?;
+            let value_in = |run: &[Measured], name: &str| {
+                run.iter().find(|it| it.name == name).map(|it| it.value)
+            };
+            let leak =
+                leaks.find(|leak| base.iter().all(|run| is_clean(value_in(run, &leak.name))))?;
             Some(format!(
                 "in {}, {} is {}, and the base side shows no leak",
                 run.name, leak.name, leak.value
