@@ -1,4 +1,4 @@
-//! `record --ios` against the simulator: beside pymobiledevice3, and in a flood.
+//! `record --ios` against the simulator, beside pymobiledevice3.
 
 use std::{
     fs,
@@ -9,24 +9,24 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
-use frametare_core::{MetricStats, metric::IOS_RENDERER, stats::nearest_rank};
+use anyhow::{Context, Result};
+use frametare_core::{MetricStats, metric::IOS_RENDERER};
+use frametare_probe::Probe;
 
 use crate::{Results, running::Running};
 
 const LENGTH: Duration = Duration::from_secs(140);
 /// By then both programs have started up.
 const SETTLED: Duration = Duration::from_secs(20);
-const FLOOD: usize = 50_000;
 
-struct Simulator {
+pub struct Simulator {
     _process: Running,
     address: String,
     log: Lines<BufReader<ChildStderr>>,
 }
 
 impl Simulator {
-    fn start(frametare: &Path, flags: &[&str]) -> Result<Self> {
+    pub fn start(frametare: &Path, flags: &[&str]) -> Result<Self> {
         let mut command = Command::new(frametare.with_file_name("frametare-sim"));
         command.args(["ios", "--listen", "127.0.0.1:0"]).args(flags);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -36,7 +36,7 @@ impl Simulator {
         Ok(Self { _process: Running(child), address, log: BufReader::new(log).lines() })
     }
 
-    fn client(&self, command: &mut Command) -> Result<Running> {
+    pub fn client(&self, command: &mut Command) -> Result<Running> {
         Running::start(command.env("USBMUXD_SOCKET_ADDRESS", &self.address))
     }
 
@@ -46,7 +46,7 @@ impl Simulator {
         )
     }
 
-    fn wait_for(&mut self, words: &str) -> Result<()> {
+    pub fn wait_for(&mut self, words: &str) -> Result<()> {
         self.log
             .find(|line| line.as_ref().is_ok_and(|line| line.contains(words)))
             .context("it has ended")??;
@@ -74,15 +74,19 @@ pub fn real_time(
 
     thread::sleep(SETTLED);
     let early_s = [ours.cpu_s()?, peer.cpu_s()?];
+    // A tick of 10 ms is a tenth of what either takes from here on, so the CPU clock decides.
+    let mut probes = [Probe::new(ours.0.id())?, Probe::new(peer.0.id())?].map(Probe::without_gpu);
+    probes.iter_mut().try_for_each(|probe| probe.sample().map(drop))?;
     thread::sleep(LENGTH - SETTLED);
     let late_s = [ours.cpu_s()?, peer.cpu_s()?];
     results.note("ios_peer_cpu_s", late_s[1]);
     results.note("ios_peer_peak_mib", peer.peak_resident_mib()?);
-    results.note(
-        "ios_settled_cpu_percent",
-        100.0 * (late_s[0] - early_s[0]) / (LENGTH - SETTLED).as_secs_f64(),
-    );
-    results.note("ios_settled_cpu_ratio", (late_s[0] - early_s[0]) / (late_s[1] - early_s[1]));
+    let settled_ratio = (late_s[0] - early_s[0]) / (late_s[1] - early_s[1]);
+    results.note("ios_settled_cpu_ratio_in_ticks", settled_ratio);
+    let [ours_percent, peer_percent] = probes
+        .map(|mut probe| probe.sample().ok().and_then(|read| read.cpu_percent).unwrap_or(f64::NAN));
+    results.note("ios_settled_cpu_percent", ours_percent);
+    results.at_most("ios_settled_cpu_ratio", ours_percent / peer_percent, 0.5);
 
     // Either may end first.
     let costs = thread::scope(|scope| {
@@ -107,46 +111,4 @@ pub fn real_time(
         results.at_least(&format!("{name}_valid_of_120"), stats.valid as f64, 120.0);
     }
     Ok(())
-}
-
-/// The same messages with the policy on and off. An interval of 1001 ms turns it off, and nothing else.
-///
-/// The machine's speed drifts by a fifth within seconds, so the two run at once, and CPU time counts.
-pub fn flood(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
-    let (mut times, mut peaks_mib) = ([vec![], vec![]], [0_f64; 2]);
-    for round in 0..3 {
-        let costs = thread::scope(|scope| {
-            let runs = [true, false].map(|has_policy| {
-                let file = folder.join(format!("flood-{round}-{has_policy}.tare"));
-                scope.spawn(move || cost_of_flood(frametare, &file, has_policy))
-            });
-            runs.map(|run| run.join().expect("it does not panic"))
-        });
-        for (side, cost) in costs.into_iter().enumerate() {
-            let (cpu_s, peak_mib) = cost?;
-            times[side].push(Duration::from_secs_f64(cpu_s));
-            peaks_mib[side] = peaks_mib[side].max(peak_mib);
-        }
-    }
-    let [on_s, off_s] =
-        times.map(|mut times| nearest_rank(&mut times, 50).unwrap_or_default().as_secs_f64());
-    results.note("flood_policy_on_s", on_s);
-    results.note("flood_policy_off_s", off_s);
-    results.at_most("flood_time_ratio", on_s.max(off_s) / on_s.min(off_s), 1.15);
-    results.at_most("flood_memory_difference_mib", (peaks_mib[0] - peaks_mib[1]).abs(), 8.0);
-    Ok(())
-}
-
-fn cost_of_flood(frametare: &Path, file: &Path, has_policy: bool) -> Result<(f64, f64)> {
-    let mut simulator = Simulator::start(frametare, &["--flood", &FLOOD.to_string()])?;
-    let interval = if has_policy { "1s" } else { "1001ms" };
-    let recorder = simulator.recorder(frametare, file, &["--interval", interval])?;
-    simulator.wait_for("flooded")?;
-    let cost = (recorder.cpu_s()?, recorder.peak_resident_mib()?);
-    drop(recorder);
-    let raw = frametare_store::read(file)?.raw;
-    let is_as_meant =
-        raw.len() == FLOOD && raw.iter().all(|event| event.policy.is_some() == has_policy);
-    ensure!(is_as_meant, "{} messages were stored, or with the wrong policy", raw.len());
-    Ok(cost)
 }

@@ -4,6 +4,7 @@
 mod android;
 mod in_process;
 mod ios;
+mod ios_flood;
 mod long_files;
 mod running;
 mod whole_program;
@@ -26,7 +27,7 @@ fn main() -> Result<ExitCode> {
     let folder = tempfile::tempdir()?;
     let mut results = Results::default();
     if let Some(peer) = env::args().skip_while(|word| word != "--ios").nth(1) {
-        ios::flood(&frametare, folder.path(), &mut results)?;
+        ios_flood::measure(&frametare, folder.path(), &mut results)?;
         ios::real_time(&frametare, peer.as_ref(), folder.path(), &mut results)?;
         return Ok(results.finish());
     }

@@ -79,7 +79,10 @@ pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Resul
         });
         results.at_most(&format!("{name}_recorder_cpu_percent"), ours, 0.2);
         results.note(&format!("{name}_pidstat_cpu_percent"), peers);
-        results.note(&format!("{name}_cpu_ratio"), ours / peers);
+        match name {
+            "frames" => results.at_most("frames_cpu_ratio", ours / peers, 3.0),
+            _ => results.note(&format!("{name}_cpu_ratio"), ours / peers),
+        }
         results.at_most(&format!("{name}_recorder_peak_mib"), recorder.peak_resident_mib()?, 20.0);
         results.note(&format!("{name}_pidstat_peak_mib"), pidstat.peak_resident_mib()?);
     }

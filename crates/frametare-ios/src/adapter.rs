@@ -104,6 +104,8 @@ impl source::Source for Ios {
         opened.origin = if ready.device.is_simulator { Origin::Simulator } else { Origin::Device };
         opened.timeline = Some(timeline.starting_at(ready.at));
         opened.first_response = Some(ready.first_response);
+        // A sample's time is when it arrives, and it is sent on at once.
+        opened.max_delay = Duration::ZERO;
         let details = [
             ("policy", settings.policy().map(|policy| policy.name.into())),
             ("app", settings.app),

@@ -6,7 +6,7 @@ use crate::{archive::ArchiveError, dtx::DtxError};
 pub enum IosError {
     /// `USBMUXD_SOCKET_ADDRESS` could not be parsed.
     #[error(
-        "USBMUXD_SOCKET_ADDRESS is no address; set it to a numeric IP:PORT or a socket's path, or unset it"
+        "USBMUXD_SOCKET_ADDRESS is no address; set it to a numeric IP:PORT, or on Linux and macOS a socket's path, or unset it"
     )]
     BadAddress,
     /// usbmuxd could not be reached at this address.

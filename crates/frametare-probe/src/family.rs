@@ -18,6 +18,10 @@ use self::{
 };
 use crate::{gpu::Gpu, load_percent, process::Process};
 
+/// How many members keep their files open between samples. A large family must leave descriptors
+/// for the recording.
+const MAX_OPEN_MEMBERS: usize = 16;
+
 /// Reads the children that this process gets from now on, their children, and so on.
 ///
 /// Children that it has already, which a shell can hand down through `exec`, are not counted.
@@ -25,9 +29,9 @@ use crate::{gpu::Gpu, load_percent, process::Process};
 /// On Linux, make this process a subreaper to keep the orphans of a launcher that exits in view.
 pub struct FamilyProbe {
     tree: Tree,
-    members: HashMap<u32, Process>,
+    members: HashMap<u32, Option<Process>>,
     cpu: CpuAccount,
-    gpu: Gpu,
+    gpu: Option<Gpu>,
     sampled_at: Instant,
 }
 
@@ -50,14 +54,19 @@ impl FamilyProbe {
         Self::of_tree(Tree::below(pid))
     }
 
-    fn of_tree(tree: Tree) -> Self {
+    fn of_tree(mut tree: Tree) -> Self {
         Self {
             cpu: CpuAccount::starting_at(tree.own_reaped_cpu_time()),
             tree,
             members: HashMap::new(),
-            gpu: Gpu::new(),
+            gpu: Some(Gpu::new()),
             sampled_at: Instant::now(),
         }
+    }
+
+    /// Skips the GPU counters, which cost the most to read.
+    pub fn without_gpu(self) -> Self {
+        Self { gpu: None, ..self }
     }
 
     /// The ids of the members that are running, each with whether it has left our session, as a daemon does.
@@ -83,7 +92,7 @@ impl FamilyProbe {
         let (mut usages, mut memory_bytes, mut all_read) = (HashMap::new(), None, true);
         for member in found {
             // Kept from before, a `Process` fails if its id has gone to another.
-            let mut process = known.remove(&member.pid);
+            let mut process = known.remove(&member.pid).flatten();
             let counters = process.as_mut().and_then(|process| process.read().ok()).or_else(|| {
                 process = Process::open(member.pid).ok();
                 process.as_mut()?.read().ok()
@@ -96,7 +105,8 @@ impl FamilyProbe {
             if let Some(bytes) = counters.and_then(|counters| counters.memory_bytes) {
                 *memory_bytes.get_or_insert(0) += bytes;
             }
-            self.members.extend(process.map(|process| (member.pid, process)));
+            let stays_open = self.members.len() < MAX_OPEN_MEMBERS;
+            self.members.extend(process.map(|process| (member.pid, stays_open.then_some(process))));
         }
 
         let now = Instant::now();
@@ -106,9 +116,9 @@ impl FamilyProbe {
         Resources {
             cpu_percent: load_percent(cpu_time, wall).filter(|_| has_reading),
             memory_bytes,
-            gpu_percent: self
-                .gpu
-                .busiest_percent(&self.members.keys().copied().collect::<Vec<_>>(), now),
+            gpu_percent: self.gpu.as_mut().and_then(|gpu| {
+                gpu.busiest_percent(&Vec::from_iter(self.members.keys().copied()), now)
+            }),
         }
     }
 }

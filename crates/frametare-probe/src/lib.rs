@@ -12,12 +12,13 @@ mod error;
 mod family;
 mod gpu;
 mod process;
+pub mod procfs;
 
 use std::time::{Duration, Instant};
 
 pub use error::ProbeError;
 pub use family::FamilyProbe;
-pub use frametare_core::{Resources, device::procfs};
+pub use frametare_core::Resources;
 #[cfg(all(feature = "fuzzing", target_os = "linux"))]
 pub use gpu::loads_of_fdinfo;
 

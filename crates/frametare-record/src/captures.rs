@@ -48,6 +48,7 @@ pub(crate) struct Readiness {
     pub environment: Vec<(&'static str, OsString)>,
     pub timeline: Option<Timeline>,
     pub first_response: Option<Duration>,
+    pub max_delay: Duration,
 }
 
 impl Captures {
@@ -65,10 +66,12 @@ impl Captures {
             environment: main.environment,
             timeline: main.timeline,
             first_response: main.first_response,
+            max_delay: main.max_delay,
         };
         for source in &chosen[1..] {
             let companion = source.open(request, context)?;
             self.running.push(companion.capture);
+            readiness.max_delay = readiness.max_delay.max(companion.max_delay);
             readiness.details.extend(companion.details);
             readiness.environment.extend(companion.environment);
         }

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock, atomic::AtomicU64},
 };
 
-use frametare_core::{Event, Info, Marker};
+use frametare_core::{Event, Info, Marker, SourceInterval};
 use frametare_source::{
     Clock, Context, End, Request, Sink, Source, Start, StopFlag, StopKind, Timeline,
 };
@@ -138,6 +138,7 @@ impl Recorder {
         let info = Info { origin: readiness.origin, interval: request.interval, details };
         let writer = Writer::create(path, &info).map_err(cannot_create)?;
 
+        let max_delay = readiness.max_delay;
         let mut start = match self.start(readiness) {
             Ok(start) => start,
             Err(error) => {
@@ -147,8 +148,9 @@ impl Recorder {
             }
         };
         let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
-        sampler::add_own_cost(&mut start, file_bytes.clone());
-        self.spawn_sampler(&mut start, request);
+        let poll_interval = sampler::poll_interval(&start, request);
+        sampler::add_own_cost(&mut start, request, file_bytes.clone());
+        self.spawn_sampler(&mut start, poll_interval);
         observer.on_start();
         let parts = Parts {
             writer,
@@ -159,7 +161,7 @@ impl Recorder {
             captures: &mut self.captures.running,
             file_bytes,
         };
-        let recorded = Session::new(parts, request).run(start.first_events);
+        let recorded = Session::new(parts, request, max_delay).run(start.first_events);
         observer.on_end();
         recorded.map_err(|WriteFailure { cause, committed }| RecordError::Write {
             path: path.into(),
@@ -183,7 +185,7 @@ impl Recorder {
         let info = Info { origin: readiness.origin, interval: request.interval, details };
         let first_response = readiness.first_response.unwrap_or_default();
         let mut start = self.start(readiness)?;
-        self.spawn_sampler(&mut start, request);
+        self.spawn_sampler(&mut start, request.sampling_interval());
         observer.on_start();
         let inbox = self.inbox.as_ref().expect("only `close` takes the inbox");
         let test = qualify::Test { info, first_response, inbox, stop: &self.controller.stop };
@@ -214,11 +216,11 @@ impl Recorder {
         Ok(start)
     }
 
-    fn spawn_sampler(&mut self, start: &mut Start, request: &Request) {
+    fn spawn_sampler(&mut self, start: &mut Start, interval: SourceInterval) {
         self.sampler = (!start.pollers.is_empty()).then(|| {
             let pollers = std::mem::take(&mut start.pollers);
             let sink = self.controller.sink.clone();
-            Sampler::spawn(pollers, request.sampling_interval(), start.timeline.clone(), sink)
+            Sampler::spawn(pollers, interval, start.timeline.clone(), sink)
         });
     }
 

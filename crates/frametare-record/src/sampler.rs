@@ -13,10 +13,10 @@ use std::{
 
 use frametare_core::{Event, Metric, Sample, SourceInterval, metric::RECORDER_METRICS};
 use frametare_probe::{MIN_INTERVAL, Probe};
-use frametare_source::{Message, Poller, Sink, Start, Timeline};
+use frametare_source::{Message, Poller, Request, Sink, Start, Timeline};
 
-/// Adds the recorder's own metrics to a recording that is starting.
-pub(crate) fn add_own_cost(start: &mut Start, file_bytes: Arc<AtomicU64>) {
+/// Adds the recorder's own metrics to a recording that is starting. They are read once a slot.
+pub(crate) fn add_own_cost(start: &mut Start, request: &Request, file_bytes: Arc<AtomicU64>) {
     let metrics = RECORDER_METRICS.map(Arc::new);
     start.first_events.extend(metrics.iter().cloned().map(Event::expect));
     let mut probe = Probe::new(process::id()).ok().map(Probe::without_gpu);
@@ -24,13 +24,29 @@ pub(crate) fn add_own_cost(start: &mut Start, file_bytes: Arc<AtomicU64>) {
     // A load needs a first reading to start from.
     read();
     let timeline = start.timeline.clone();
+    let slot_length = request.interval.get();
+    let mut sampled_slot = None;
     start.pollers.push(Box::new(move |key| {
+        let slot = timeline.now().as_nanos() / slot_length.as_nanos();
+        if sampled_slot.replace(slot) == Some(slot) {
+            return ControlFlow::Continue(Vec::new());
+        }
         let own = read();
         let sizes = [own.memory_bytes, Some(file_bytes.load(Ordering::Relaxed))];
         let [memory, written] = sizes.map(|bytes| bytes.map(|bytes| bytes as f64));
         let values = metrics.iter().zip([own.cpu_percent, memory, written]);
         ControlFlow::Continue(samples(timeline.now(), process::id(), key, values))
     }));
+}
+
+/// How often the sampler must wake, for the sources' pollers and the recorder's own cost.
+pub(crate) fn poll_interval(start: &Start, request: &Request) -> SourceInterval {
+    let SourceInterval(interval) = request.sampling_interval();
+    SourceInterval(if start.pollers.is_empty() {
+        interval.max(request.interval.get())
+    } else {
+        interval
+    })
 }
 
 /// A sample for each metric that has a value.

@@ -15,8 +15,9 @@ use frametare_store::{StoreError, Writer};
 
 use crate::{inbox::Inbox, observer::Observer};
 
-/// With the 250 ms that a GPUI app may hold a frame, a crash loses less than a second.
-const COMMIT_EVERY: Duration = Duration::from_millis(740);
+/// The most that a crash may lose: the time between commits, and a source's own delay.
+const MAX_LOSS: Duration = Duration::from_millis(990);
+const MIN_COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 /// The most that a plain row adds to the file, but for the rare one with a long name.
 const ROW_BYTES: u64 = 48;
 
@@ -42,6 +43,7 @@ pub(crate) struct WriteFailure {
 pub(crate) struct Session<'a> {
     parts: Parts<'a>,
     pipeline: Pipeline,
+    commit_interval: Duration,
     max_size_bytes: u64,
     /// Nothing after this is recorded.
     ends_at: Duration,
@@ -55,10 +57,11 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(parts: Parts<'a>, request: &Request) -> Self {
+    pub fn new(parts: Parts<'a>, request: &Request, max_delay: Duration) -> Self {
         Self {
             parts,
             pipeline: Pipeline::new(request.interval),
+            commit_interval: MAX_LOSS.saturating_sub(max_delay).max(MIN_COMMIT_INTERVAL),
             max_size_bytes: request.max_size_bytes,
             ends_at: request.duration.unwrap_or(Duration::MAX),
             committed: Duration::ZERO,
@@ -82,7 +85,7 @@ impl<'a> Session<'a> {
     }
 
     fn record_until_end(&mut self) -> Result<End, StoreError> {
-        let mut commit_at = COMMIT_EVERY;
+        let mut commit_at = self.commit_interval;
         let end = loop {
             let observer = &self.parts.observer;
             let tick_at =
@@ -106,7 +109,7 @@ impl<'a> Session<'a> {
             }
             if now >= commit_at {
                 self.commit(now)?;
-                commit_at = now + COMMIT_EVERY;
+                commit_at = now + self.commit_interval;
             }
             if self.is_full() {
                 break End::SizeLimit(self.max_size_bytes);
@@ -174,7 +177,7 @@ impl<'a> Session<'a> {
                 is_last = is_done.load(Ordering::SeqCst) || flushing.is_finished();
                 let messages = match is_last {
                     true => self.parts.inbox.take_now(),
-                    false => self.take(self.parts.timeline.now() + COMMIT_EVERY),
+                    false => self.take(self.parts.timeline.now() + self.commit_interval),
                 };
                 stored = stored.and_then(|()| self.store_last(messages, end));
             }
@@ -250,7 +253,9 @@ impl<'a> Session<'a> {
         let held_for = now.saturating_sub(self.committed);
         if !self.is_held_by_reader {
             self.committed = now;
-        } else if (2 * COMMIT_EVERY..3 * COMMIT_EVERY).contains(&held_for) && now < self.ends_at {
+        } else if (2 * self.commit_interval..3 * self.commit_interval).contains(&held_for)
+            && now < self.ends_at
+        {
             let text =
                 "another program is holding the file, so nothing new is safe until it lets go";
             self.parts.observer.on_notice(Notice::Warning(text.into()));

@@ -19,7 +19,8 @@ const LENGTH_MS: u64 = 6000;
 struct World {
     recorder_thread: ThreadId,
     path: PathBuf,
-    /// When in each `HOLD_MS` the app sends.
+    hold_ms: u64,
+    /// When in each `hold_ms` the app sends.
     phase_ms: u64,
     state: Mutex<State>,
 }
@@ -56,7 +57,7 @@ impl Clock for World {
         let stream = Stream { name: "app".into(), timing: Timing::BetweenPresents, budget: None };
         let stream = Arc::new(stream);
         // What is sent at the very moment of waking comes too late for it.
-        for send_ms in (state.now_ms..wake_ms).filter(|ms| ms % HOLD_MS == self.phase_ms) {
+        for send_ms in (state.now_ms..wake_ms).filter(|ms| ms % self.hold_ms == self.phase_ms) {
             let frames = (state.sent_until_ms + 1..=send_ms).map(|at_ms| {
                 let frame = Frame { at: Duration::from_millis(at_ms), ..Frame::default() };
                 Event::Frame(stream.clone(), frame, Vec::new())
@@ -81,15 +82,20 @@ impl Source for World {
 
     fn open(&self, _: &Request, context: &mut Context) -> Result<Opened, SourceError> {
         self.state.lock().unwrap().sink = Some(context.sink.clone());
-        Ok(Opened::new(Idle))
+        let mut opened = Opened::new(Idle);
+        if self.hold_ms < HOLD_MS {
+            opened.max_delay = Duration::from_millis(self.hold_ms);
+        }
+        Ok(opened)
     }
 }
 
-fn worst_loss_ms(phase_ms: u64) -> u64 {
+fn worst_loss_ms(hold_ms: u64, phase_ms: u64) -> u64 {
     let folder = tempfile::tempdir().unwrap();
     let world = Arc::new(World {
         recorder_thread: thread::current().id(),
         path: folder.path().join("run.tare"),
+        hold_ms,
         phase_ms,
         state: Mutex::default(),
     });
@@ -102,6 +108,13 @@ fn worst_loss_ms(phase_ms: u64) -> u64 {
 
 #[test]
 fn a_crash_at_the_worst_moment_loses_less_than_a_second() {
-    let worst_ms = (0..HOLD_MS).step_by(10).map(worst_loss_ms).max().unwrap();
+    let worst_ms =
+        (0..HOLD_MS).step_by(10).map(|phase| worst_loss_ms(HOLD_MS, phase)).max().unwrap();
     assert!((HOLD_MS..1000).contains(&worst_ms), "{worst_ms} ms");
+}
+
+#[test]
+fn a_source_that_holds_less_is_committed_less_often_and_loses_no_more() {
+    let worst_ms = (0..50).step_by(10).map(|phase| worst_loss_ms(50, phase)).max().unwrap();
+    assert!((900..1000).contains(&worst_ms), "{worst_ms} ms");
 }

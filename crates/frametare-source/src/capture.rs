@@ -115,6 +115,10 @@ pub struct Opened {
     pub timeline: Option<Timeline>,
     /// How long a device took to give its first sample.
     pub first_response: Option<Duration>,
+    /// How long an event can take from when it happens until it is sent. The recorder commits often
+    /// enough that, with this delay, a crash loses less than a second. The default is 250 ms, for
+    /// which a GPUI app may hold a frame.
+    pub max_delay: Duration,
 }
 
 impl Opened {
@@ -127,6 +131,7 @@ impl Opened {
             environment: Vec::new(),
             timeline: None,
             first_response: None,
+            max_delay: Duration::from_millis(250),
         }
     }
 }

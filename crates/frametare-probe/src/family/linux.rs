@@ -6,20 +6,22 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::Read,
-    os::unix::fs::DirEntryExt,
+    os::unix::fs::{DirEntryExt, FileExt},
     process,
     time::Duration,
 };
 
-use super::Member;
-use crate::procfs::Stat;
+use frametare_core::device::procfs::Stat;
+
+use super::{MAX_OPEN_MEMBERS, Member};
 
 #[derive(Default)]
 pub(super) struct Tree {
     seen: HashMap<u32, Seen>,
     /// The last id that the kernel had given out at each of the last two scans.
-    newest_ids: [Option<String>; 2],
+    newest_ids: [Option<u32>; 2],
+    loadavg: ProcFile,
+    own_stat: ProcFile,
     session: u32,
     /// The child that all members descend from. With `None`, every new child of ours is a member.
     root: Option<u32>,
@@ -29,10 +31,34 @@ pub(super) struct Tree {
     inherited: Vec<(u32, u64)>,
 }
 
+#[derive(Default)]
 struct Seen {
     /// The inode of its folder, which changes if its id is reused.
     inode: u64,
     is_member: bool,
+    /// Only a member's is ever opened.
+    stat: ProcFile,
+}
+
+/// A file in `/proc` that stays open, since opening it costs more than reading it.
+#[derive(Default)]
+struct ProcFile(Option<File>);
+
+impl ProcFile {
+    fn read<T>(
+        &mut self,
+        path: impl FnOnce() -> String,
+        parse: impl FnOnce(&[u8]) -> Option<T>,
+    ) -> Option<T> {
+        let file = self.0.take().or_else(|| File::open(path()).ok())?;
+        let mut buffer = [0; 1024];
+        let length = self.0.insert(file).read_at(&mut buffer, 0).ok()?;
+        parse(&buffer[..length])
+    }
+
+    fn read_stat(&mut self, pid: u32) -> Option<Stat> {
+        self.read(|| format!("/proc/{pid}/stat"), Stat::parse)
+    }
 }
 
 impl Tree {
@@ -49,30 +75,29 @@ impl Tree {
     }
 
     /// Zero where we may have other children, whose time would be mixed into it.
-    pub fn own_reaped_cpu_time(&self) -> Duration {
-        stat(process::id())
-            .filter(|_| self.inherited.is_empty() && self.root.is_none())
-            .map_or(Duration::ZERO, |stat| stat.reaped)
+    pub fn own_reaped_cpu_time(&mut self) -> Duration {
+        if !self.inherited.is_empty() || self.root.is_some() {
+            return Duration::ZERO;
+        }
+        self.own_stat.read_stat(process::id()).map_or(Duration::ZERO, |stat| stat.reaped)
     }
 
     pub fn members(&mut self) -> Vec<Member> {
         // A process gets its id a moment before its folder, so one quiet scan follows each busy one.
-        let newest = fs::read_to_string("/proc/loadavg")
-            .ok()
-            .and_then(|text| Some(text.split_whitespace().nth(4)?.to_owned()));
+        let newest = self.loadavg.read(
+            || "/proc/loadavg".into(),
+            |text| str::from_utf8(text).ok()?.split_whitespace().nth(4)?.parse().ok(),
+        );
         // Sandboxes that make this file up say 0.
-        if newest.as_deref().is_none_or(|id| id == "0")
-            || self.newest_ids.iter().any(|earlier| *earlier != newest)
-        {
+        if newest.is_none_or(|id| id == 0) || self.newest_ids != [newest; 2] {
             self.scan();
-            self.newest_ids = [self.newest_ids[1].take(), newest];
+            self.newest_ids = [self.newest_ids[1], newest];
         }
-        let mut ours: Vec<u32> =
-            self.seen.iter().filter(|(_, seen)| seen.is_member).map(|(pid, _)| *pid).collect();
+        let mut ours = Vec::from_iter(self.seen.iter_mut().filter(|(_, seen)| seen.is_member));
         // Parents first, as far as ids tell: a child that is reaped meanwhile is then not counted twice.
-        ours.sort_unstable();
-        let member = |pid| {
-            let stat = stat(pid)?;
+        ours.sort_unstable_by_key(|(pid, _)| **pid);
+        let member = |(place, (&pid, seen)): (usize, (&u32, &mut Seen))| {
+            let stat = if place < MAX_OPEN_MEMBERS { seen.stat.read_stat(pid) } else { stat(pid) }?;
             Some(Member {
                 pid,
                 started: stat.started,
@@ -82,7 +107,7 @@ impl Tree {
                 is_daemon: stat.session != self.session,
             })
         };
-        ours.into_iter().filter_map(member).collect()
+        ours.into_iter().enumerate().filter_map(member).collect()
     }
 
     fn scan(&mut self) {
@@ -98,7 +123,10 @@ impl Tree {
                 let new = stat(pid).filter(|stat| !self.inherited.contains(&(pid, stat.started)));
                 parents.extend(new.map(|stat| (pid, stat.parent)));
             }
-            self.seen.insert(pid, known.unwrap_or(Seen { inode: entry.ino(), is_member: false }));
+            self.seen.insert(
+                pid,
+                known.unwrap_or_else(|| Seen { inode: entry.ino(), ..Seen::default() }),
+            );
         }
         if let Some(root) = self.root.filter(|_| !std::mem::replace(&mut self.has_seen_root, true))
         {
@@ -123,7 +151,5 @@ impl Tree {
 }
 
 fn stat(pid: u32) -> Option<Stat> {
-    let mut buffer = [0; 1024];
-    let length = File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut buffer).ok()?;
-    Stat::parse(&buffer[..length])
+    ProcFile::default().read_stat(pid)
 }

@@ -35,7 +35,7 @@ impl Tree {
         Self { root: Some(Pid::from_u32(root)), ..Self::default() }
     }
 
-    pub fn own_reaped_cpu_time(&self) -> Duration {
+    pub fn own_reaped_cpu_time(&mut self) -> Duration {
         Duration::ZERO
     }
 

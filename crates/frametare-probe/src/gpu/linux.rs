@@ -21,6 +21,9 @@ const FDINFO_LIMIT_BYTES: u64 = 64 * 1024;
 /// starts, so every sample scans during this period, and later ones only at [`SCAN_INTERVAL`].
 const START_UP_PERIOD: Duration = Duration::from_secs(5);
 const SCAN_INTERVAL: Duration = Duration::from_secs(3);
+/// The least time between scans, for each descriptor. It keeps scanning near 0.3% of a core for a
+/// process with thousands of them.
+const SCAN_INTERVAL_PER_DESCRIPTOR: Duration = Duration::from_millis(2);
 
 pub(crate) struct Gpu {
     proc_root: PathBuf,
@@ -32,7 +35,7 @@ pub(crate) struct Gpu {
 /// A process's open GPU descriptors.
 struct Descriptors {
     first_seen: Instant,
-    scanned_at: Instant,
+    next_scan_at: Instant,
     /// The `fdinfo` entries of its DRM devices.
     drm_entries: Vec<PathBuf>,
     uses_nvidia: bool,
@@ -59,11 +62,11 @@ impl Gpu {
         for pid in pids {
             let open = self.processes.entry(*pid).or_insert(Descriptors {
                 first_seen: now,
-                scanned_at: now,
+                next_scan_at: now,
                 drm_entries: Vec::new(),
                 uses_nvidia: false,
             });
-            if now - open.first_seen < START_UP_PERIOD || now - open.scanned_at >= SCAN_INTERVAL {
+            if now >= open.next_scan_at {
                 open.scan(&self.proc_root.join(pid.to_string()), now);
             }
             uses_nvidia |= open.uses_nvidia;
@@ -88,10 +91,11 @@ impl Gpu {
 
 impl Descriptors {
     fn scan(&mut self, process: &Path, now: Instant) {
-        self.scanned_at = now;
+        let mut count = 0;
         self.uses_nvidia = false;
         self.drm_entries.clear();
         for descriptor in fs::read_dir(process.join("fd")).into_iter().flatten().flatten() {
+            count += 1;
             // Descriptors may close during the scan. The symlink is far cheaper to read than the
             // `fdinfo` entry.
             let Ok(target) = fs::read_link(descriptor.path()) else { continue };
@@ -100,6 +104,9 @@ impl Descriptors {
                 self.drm_entries.push(process.join("fdinfo").join(descriptor.file_name()));
             }
         }
+        let is_starting = now - self.first_seen < START_UP_PERIOD;
+        let interval = if is_starting { Duration::ZERO } else { SCAN_INTERVAL };
+        self.next_scan_at = now + interval.max(SCAN_INTERVAL_PER_DESCRIPTOR * count);
     }
 }
 

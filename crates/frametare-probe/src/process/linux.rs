@@ -2,6 +2,8 @@
 
 use std::{fs::File, io, os::unix::fs::FileExt, time::Duration};
 
+use frametare_core::device::procfs;
+
 use super::Counters;
 use crate::ProbeError;
 
@@ -35,7 +37,7 @@ impl Process {
         if matches!(field("State:"), Some("Z" | "X")) && field("Threads:") == Some("1") {
             return Err(ProbeError::Gone { pid: self.pid });
         }
-        let memory_bytes = crate::procfs::anonymous_bytes(&status);
+        let memory_bytes = procfs::anonymous_bytes(&status);
         Ok(Counters { cpu_time, memory_bytes })
     }
 }

@@ -89,7 +89,9 @@ impl Capture for Running {
             self.hub.insert(Hub::with_events(Clock::start(), move |events| sink.events(events)));
         let link_error =
             |error| SourceError::Failed(format!("cannot open the link's socket: {error}"));
-        if let Some((pid, mut probe)) = self.process.take() {
+        let wants_gpu = is_chosen(&self.request.metrics, &PROCESS_GPU);
+        if let Some((pid, probe)) = self.process.take() {
+            let mut probe = if wants_gpu { probe } else { probe.without_gpu() };
             start.app.define(move |other| other == pid);
             hub.attach(pid).map_err(link_error)?;
             // A load needs a first reading to start from.
@@ -104,6 +106,9 @@ impl Capture for Running {
             let launched =
                 self.launched.insert(Launched::start(&self.request, start, self.sink.clone())?);
             let family = launched.family.clone();
+            if !wants_gpu {
+                family.leave_out_gpu();
+            }
             add_poller(start, &self.request.metrics, launched.pid, move || Some(family.sample()));
         }
         Ok(())

@@ -27,6 +27,10 @@ impl Source for Vulkan {
         Description::new(NAME, "the Vulkan layer", Role::Companion, &options)
     }
 
+    fn check(&self, _: &Request) -> Result<Vec<String>, SourceError> {
+        Ok(loader::check_privileges().err().into_iter().collect())
+    }
+
     fn open(&self, _: &Request, context: &mut Context) -> Result<Opened, SourceError> {
         let layer = Layer::unpack().map_err(SourceError::Failed)?;
         let environment = layer.environment.clone().into();
@@ -44,6 +48,7 @@ impl Source for Vulkan {
 }
 
 fn try_loading() -> Result<String, String> {
+    loader::check_privileges()?;
     let version @ [major, minor, patch] = loader::version()?;
     if version < [1, 3, 207] && std::env::var_os("VK_LAYER_PATH").is_none() {
         return Err(format!(

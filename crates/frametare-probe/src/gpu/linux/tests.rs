@@ -41,8 +41,8 @@ impl Machine {
 }
 
 /// The load between real entries and the same entries with `growth` added to some of their keys.
-fn load_of_fixtures(names: &[&str], growth: &[(&str, u64)]) -> Option<Option<f64>> {
-    let fixtures = test_support::fixtures("drm")?;
+fn load_of_fixtures(names: &[&str], growth: &[(&str, u64)]) -> Option<f64> {
+    let fixtures = test_support::fixtures("drm");
     let grow = |line: &str| match growth.iter().find(|(key, _)| line.starts_with(key)) {
         Some((_, by)) => {
             let number = line.split_whitespace().nth(1).unwrap();
@@ -67,36 +67,39 @@ fn load_of_fixtures(names: &[&str], growth: &[(&str, u64)]) -> Option<Option<f64
             &text.lines().map(grow).collect::<Vec<_>>().join("\n"),
         );
     }
-    Some(machine.a_second_later(1))
+    machine.a_second_later(1)
 }
 
 #[test]
-fn two_real_amdgpu_clients_add_up() {
+#[ignore = "needs fixtures"]
+fn the_fixtures_two_amdgpu_clients_add_up() {
     let growth = [("drm-engine-gfx:", 100_000_000), ("drm-engine-compute:", 250_000_000)];
-    if let Some(load) =
-        load_of_fixtures(&["amdgpu-compute-client-a", "amdgpu-compute-client-b"], &growth)
-    {
-        assert_eq!(load, Some(50.0));
-    }
+    assert_eq!(
+        load_of_fixtures(&["amdgpu-compute-client-a", "amdgpu-compute-client-b"], &growth),
+        Some(50.0)
+    );
 }
 
 #[test]
-fn a_real_xe_client_behind_two_descriptors_counts_once() {
+#[ignore = "needs fixtures"]
+fn the_fixtures_xe_client_behind_two_descriptors_counts_once() {
     let growth = [("drm-cycles-rcs:", 4_800_000), ("drm-total-cycles-", 19_200_000)];
-    if let Some(load) = load_of_fixtures(&["xe-busy-client8-fd52", "xe-busy-client8-fd53"], &growth)
-    {
-        assert_eq!(load, Some(25.0));
-    }
+    assert_eq!(
+        load_of_fixtures(&["xe-busy-client8-fd52", "xe-busy-client8-fd53"], &growth),
+        Some(25.0)
+    );
 }
 
 #[test]
-fn real_unused_xe_clients_read_zero() {
-    if let Some(load) = load_of_fixtures(
-        &["xe-idle-client5", "xe-memory-only-client6"],
-        &[("drm-total-cycles-", 19_200_000)],
-    ) {
-        assert_eq!(load, Some(0.0));
-    }
+#[ignore = "needs fixtures"]
+fn the_fixtures_unused_xe_clients_read_zero() {
+    assert_eq!(
+        load_of_fixtures(
+            &["xe-idle-client5", "xe-memory-only-client6"],
+            &[("drm-total-cycles-", 19_200_000)],
+        ),
+        Some(0.0)
+    );
 }
 
 #[test]
@@ -116,6 +119,16 @@ fn a_gpu_that_is_opened_late_is_found() {
     (0..20).for_each(|_| assert_eq!(machine.a_second_later(1), None));
     machine.open(1, 9, "/dev/dri/card0", "drm-driver: x\ndrm-engine-gfx: 5 ns");
     assert_eq!((0..4).map(|_| machine.a_second_later(1)).last(), Some(Some(0.0)));
+}
+
+#[test]
+fn a_process_with_thousands_of_descriptors_is_scanned_less_often() {
+    let mut machine = Machine::new();
+    (0..5000).for_each(|descriptor| machine.open(1, descriptor, "/dev/null", ""));
+    assert_eq!(machine.a_second_later(1), None);
+    machine.open(1, 5000, "/dev/dri/card0", "drm-driver: x\ndrm-engine-gfx: 5 ns");
+    // The next scan comes 10 s later, and its reading is the baseline.
+    assert_eq!((1..20).find(|_| machine.a_second_later(1).is_some()), Some(11));
 }
 
 #[test]

@@ -37,6 +37,11 @@ impl Family {
         Ok(child)
     }
 
+    pub fn leave_out_gpu(&self) {
+        let mut state = self.lock();
+        state.probe = state.probe.take().map(FamilyProbe::without_gpu);
+    }
+
     pub fn sample(&self) -> Resources {
         let State { probe: Some(probe), seen } = &mut *self.lock() else {
             return Resources::default();

@@ -42,6 +42,16 @@ pub fn version() -> Result<[u32; 3], String> {
     ])
 }
 
+/// Fails where the loader would ignore the variables that name the layer.
+pub fn check_privileges() -> Result<(), String> {
+    #[cfg(windows)]
+    // SAFETY: it takes nothing, and only reads this process's token.
+    if unsafe { windows_sys::Win32::UI::Shell::IsUserAnAdmin() } != 0 {
+        return Err("this shell is elevated, so Vulkan will not load the layer; use one that was not started as administrator".into());
+    }
+    Ok(())
+}
+
 pub fn try_layer(library: &Path) -> Result<(), String> {
     // SAFETY: it is our own, and runs nothing until it is called.
     let loaded = unsafe { Library::new(library) };
