@@ -11,7 +11,8 @@ use frametare_core::{FrameField, Unit};
 
 use crate::{
     memory,
-    sender::{self, Outbox},
+    outbox::Outbox,
+    sender,
     wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
 };
 

@@ -5,7 +5,7 @@ use std::{
     io::{self, BufReader, Read},
     process,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread,
@@ -43,7 +43,8 @@ struct Shared {
     /// How many connections have ended with no greeting: those are our own, from [`Hub::drain`].
     empty_connections: AtomicUsize,
     is_listening: AtomicBool,
-    was_greeted: AtomicBool,
+    /// The app that has been attached to, until it greets us or the user has been warned.
+    silent_app: Mutex<Option<u32>>,
 }
 
 impl Hub {
@@ -62,7 +63,7 @@ impl Hub {
             connections: AtomicUsize::new(0),
             empty_connections: AtomicUsize::new(0),
             is_listening: AtomicBool::new(false),
-            was_greeted: AtomicBool::new(false),
+            silent_app: Mutex::new(None),
         }))
     }
 
@@ -108,7 +109,7 @@ impl Hub {
             match socket::connect(&socket::address_of_app(pid)) {
                 Ok(stream) => {
                     hub.0.connections.fetch_add(1, SeqCst);
-                    hub.warn_if_not_greeted(pid);
+                    hub.expect_greeting(pid);
                     return hub.receive(&*hub.0.workers.register(stream));
                 }
                 Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
@@ -132,6 +133,7 @@ impl Hub {
         {
             thread::sleep(Duration::from_millis(2));
         }
+        self.warn_if_not_greeted();
     }
 
     /// Disconnects every app, and joins the hub's threads. The apps go on, and can be recorded again.
@@ -165,7 +167,7 @@ impl Hub {
     }
 
     fn receive_from(&self, pid: u32, input: &mut BufReader<impl Read>) {
-        self.0.was_greeted.store(true, SeqCst);
+        self.set_silent_app(None);
         let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
         let mut batch = Batch::default();
         let mut said_goodbye = false;
@@ -212,13 +214,28 @@ impl Hub {
     }
 
     /// An app serves one recorder at a time, and leaves another waiting.
-    fn warn_if_not_greeted(&self, pid: u32) {
+    fn expect_greeting(&self, pid: u32) {
+        self.set_silent_app(Some(pid));
         let hub = self.clone();
         _ = self.0.workers.spawn("link greeting", move || {
-            if hub.0.workers.sleep(GREETING_TIMEOUT) && !hub.0.was_greeted.load(SeqCst) {
-                hub.warn(format!("process {pid} sent no frames at first: it was stopped, or another recorder had it"));
+            if hub.0.workers.sleep(GREETING_TIMEOUT) {
+                hub.warn_if_not_greeted();
             }
         });
+    }
+
+    fn warn_if_not_greeted(&self) {
+        if let Some(pid) = self.set_silent_app(None) {
+            self.warn(format!(
+                "process {pid} sent no frames at first: it was stopped, or another recorder had it"
+            ));
+        }
+    }
+
+    /// Returns the earlier value.
+    fn set_silent_app(&self, pid: Option<u32>) -> Option<u32> {
+        let mut silent_app = self.0.silent_app.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut silent_app, pid)
     }
 
     fn warn(&self, text: String) {

@@ -24,6 +24,7 @@ mod decoder;
 mod hub;
 pub mod memory;
 mod os;
+mod outbox;
 mod sender;
 mod socket;
 pub mod why;

@@ -71,7 +71,40 @@ pub(crate) fn at_exit(callback: fn(i32)) {
         extern "C" fn exiting_somehow() {
             exiting(0, ptr::null_mut());
         }
-        // SAFETY: the callback is a plain function, which lives as long as the code that it is in.
-        unsafe { libc::atexit(exiting_somehow) };
+        at_normal_exit(exiting_somehow);
     }
+    // `process::exit` is `ExitProcess` here, which runs none of a program's `atexit` functions. The
+    // loader does call the functions in this section, for a program as for a library.
+    #[cfg(windows)]
+    {
+        const PROCESS_DETACH: u32 = 0;
+        #[used]
+        // SAFETY: the section holds pointers to functions of this type.
+        #[unsafe(link_section = ".CRT$XLB")]
+        static ON_DETACH: extern "system" fn(*mut c_void, u32, *mut c_void) = on_detach;
+        extern "system" fn on_detach(_: *mut c_void, reason: u32, _: *mut c_void) {
+            if reason == PROCESS_DETACH {
+                exiting(0, ptr::null_mut());
+            }
+        }
+        // The linker drops what nothing refers to.
+        std::hint::black_box(&ON_DETACH);
+    }
+}
+
+#[cfg(any(test, not(all(target_os = "linux", target_env = "gnu"))))]
+pub(crate) fn at_normal_exit(callback: extern "C" fn()) {
+    // SAFETY: the callback is a plain function, which lives as long as the code that it is in.
+    unsafe { libc::atexit(callback) };
+}
+
+#[cfg(target_vendor = "apple")]
+pub(crate) fn set_no_sigpipe(socket: &impl std::os::fd::AsRawFd) -> std::io::Result<()> {
+    let on: c_int = 1;
+    let (value, length) = (ptr::from_ref(&on).cast(), size_of_val(&on) as libc::socklen_t);
+    // SAFETY: it reads only `on`, whose length it is given.
+    let result = unsafe {
+        libc::setsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_NOSIGPIPE, value, length)
+    };
+    if result == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
