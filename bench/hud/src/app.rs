@@ -6,7 +6,8 @@ use std::{
 };
 
 use gpui::{
-    App, AsyncApp, Bounds, Context, Window, WindowBounds, WindowHandle, WindowOptions, div, point,
+    App, AsyncApp, Bounds, Context, Window, WindowBounds, WindowHandle, WindowOptions, canvas, div,
+    point,
     prelude::*,
     profiler::journal::{ForegroundEvent, ForegroundJournalEntry},
     px, rgb, size,
@@ -53,6 +54,8 @@ pub enum Hud {
     Ours,
     /// Ours, with its details open.
     Details,
+    /// An empty absolute canvas: what GPUI charges for any overlay.
+    Floor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +111,9 @@ impl Render for View {
         };
         root.children(match self.hud {
             Hud::None => None,
+            Hud::Floor => {
+                Some(canvas(|_, _, _| {}, |_, _, _, _| {}).absolute().inset_0().into_any_element())
+            }
             Hud::Peer => Some(peer::one_line(window, cx)),
             Hud::Ours => Some(ours::one_line(window, cx)),
             Hud::Details => {

@@ -14,10 +14,10 @@ use serde_json::json;
 
 use crate::app::{Hud, Measured, Scene, Turn};
 
-const HUDS: [Hud; 4] = [Hud::None, Hud::Peer, Hud::Ours, Hud::Details];
+const HUDS: [Hud; 5] = [Hud::None, Hud::Peer, Hud::Ours, Hud::Details, Hud::Floor];
 
 /// One turn of each HUD, in the order of [`HUDS`].
-type Round = [Measured; 4];
+type Round = [Measured; HUDS.len()];
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -53,10 +53,10 @@ fn compare(starts: usize) -> Result<ExitCode> {
     let idle = take_turns(Scene::Idle, &[turn(10_000, 15_000)])?[0];
 
     let medians = |figure: fn(&Measured) -> f64| {
-        [0, 1, 2, 3].map(|hud| median(animated.iter().map(|round| figure(&round[hud]))))
+        [0, 1, 2, 3, 4].map(|hud| median(animated.iter().map(|round| figure(&round[hud]))))
     };
     let added = |figure: fn(&Measured) -> f64| {
-        [0, 1, 2, 3]
+        [0, 1, 2, 3, 4]
             .map(|hud| median(animated.iter().map(|round| figure(&round[hud]) - figure(&round[0]))))
     };
     let (draw, cpu, memory) =
@@ -65,8 +65,11 @@ fn compare(starts: usize) -> Result<ExitCode> {
     let cpu_a_frame = added(|run| 1e4 * run.cpu_percent / run.fps);
     let idle_frames = idle.map(|turn| turn.frames);
 
-    println!("{:<28}{:>10}{:>10}{:>10}{:>10}", "", "no HUD", "gpui-fps", "frametare", "details");
-    for (name, [none, peer, ours, details]) in [
+    println!(
+        "{:<28}{:>10}{:>10}{:>10}{:>10}{:>10}",
+        "", "no HUD", "gpui-fps", "frametare", "details", "floor"
+    );
+    for (name, [none, peer, ours, details, floor]) in [
         ("frames a second", medians(|run| run.fps)),
         ("draw, µs", medians(|run| run.draw_us)),
         ("  added", draw),
@@ -76,7 +79,7 @@ fn compare(starts: usize) -> Result<ExitCode> {
         ("memory added, KiB", memory),
         ("idle frames in 15 s", idle_frames),
     ] {
-        println!("{name:<28}{none:>10.1}{peer:>10.1}{ours:>10.1}{details:>10.1}");
+        println!("{name:<28}{none:>10.1}{peer:>10.1}{ours:>10.1}{details:>10.1}{floor:>10.1}");
     }
 
     ensure!(
@@ -87,10 +90,9 @@ fn compare(starts: usize) -> Result<ExitCode> {
     let (details_draw_ratio, details_cpu_ratio) =
         (draw[3] / draw[1], cpu_a_frame[3] / cpu_a_frame[1]);
     let idle_fps = idle[2].readout_fps;
-    let met = draw_ratio <= 0.125
-        && cpu_ratio <= 0.125
-        && details_draw_ratio.max(details_cpu_ratio) <= 1.0 / 3.0
-        && idle_frames[2] <= 3.0
+    let met = draw_ratio.max(cpu_ratio) <= 1.0 / 14.0
+        && details_draw_ratio.max(details_cpu_ratio) <= 1.0 / 6.0
+        && idle_frames[2] == 0.0
         && idle_fps == Some(0.0)
         && memory[2] < 1024.0;
     let result = json!({
@@ -98,6 +100,8 @@ fn compare(starts: usize) -> Result<ExitCode> {
         "cpu_added_ratio": cpu_ratio,
         "details_draw_added_ratio": details_draw_ratio,
         "details_cpu_added_ratio": details_cpu_ratio,
+        "floor_draw_added_ratio": draw[4] / draw[1],
+        "floor_cpu_added_ratio": cpu_a_frame[4] / cpu_a_frame[1],
         "idle_frames": idle_frames[2] as u64,
         "idle_fps": idle_fps,
         "memory_added_kib": memory[2],

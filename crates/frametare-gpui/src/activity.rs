@@ -6,7 +6,10 @@ use gpui::profiler::{
     journal::{ForegroundEvent, ForegroundJournalEntry as Entry, IntervalBoundary},
 };
 
-use crate::feed::{Event, Feed};
+use crate::{
+    display,
+    feed::{Event, Feed},
+};
 
 /// Whether [`from_entry`] can convert `entry`.
 pub(crate) fn is_activity(entry: &Entry) -> bool {
@@ -19,22 +22,26 @@ pub(crate) fn is_activity(entry: &Entry) -> bool {
 }
 
 /// `event` is the [`Event`] that the feed derived from `entry`, if any.
+#[allow(unreachable_patterns, reason = "a later GPUI in our range of versions may add variants")]
 pub(crate) fn from_entry(entry: &Entry, event: Option<Event>, feed: &Feed) -> Option<Activity> {
-    let work = match (entry, event) {
-        (Entry::Event(work), _) => work,
-        (
-            Entry::Boundary(IntervalBoundary::Presented(presented)),
-            Some(Event::Presented { window, requested, due, at, .. }),
-        ) => {
-            let during = feed.time_of(presented.presentation.present_start)..at;
+    let work = match entry {
+        Entry::Event(work) => work,
+        Entry::Boundary(IntervalBoundary::Presented(presented)) => {
+            let start = feed.time_of(presented.presentation.present_start);
+            let (window, requested, due, at) = match event? {
+                Event::Presented { window, requested, due, at, .. } => (window, requested, due, at),
+                Event::HudPresented { window, at, .. } => (window, start, start, at),
+                _ => return None,
+            };
+            let window = window.as_u64();
             return Some(Activity::Present {
-                window: window.as_u64(),
-                during,
+                window,
+                during: start..at,
                 requested,
                 due: Some(due),
             });
         }
-        (Entry::Discontinuity { lost }, _) => return Some(Activity::Lost(*lost)),
+        Entry::Discontinuity { lost } => return Some(Activity::Lost(*lost)),
         _ => return None,
     };
     let during = feed.time_of(work.start_time())..feed.time_of(work.end_time());
@@ -60,6 +67,7 @@ pub(crate) fn from_entry(entry: &Entry, event: Option<Event>, feed: &Feed) -> Op
                 ViewPhase::RequestLayout => Phase::Layout,
                 ViewPhase::Prepaint => Phase::Prepaint,
                 ViewPhase::Paint => Phase::Paint,
+                _ => return None,
             };
             Activity::View { name: view.name, phase, during, own: view.self_duration }
         }
@@ -68,7 +76,7 @@ pub(crate) fn from_entry(entry: &Entry, event: Option<Event>, feed: &Feed) -> Op
             during,
             phases: [frame.phases.request_layout, frame.phases.prepaint, frame.phases.paint],
             app: if let Some(Event::Drawn { draw, .. }) = event { Some(draw) } else { None },
-            refresh: frame.refresh_interval,
+            refresh: display::refresh_interval(frame.refresh_interval),
         },
         ForegroundEvent::Present(repeat) => Activity::Present {
             window: repeat.window_id.as_u64(),
@@ -76,5 +84,7 @@ pub(crate) fn from_entry(entry: &Entry, event: Option<Event>, feed: &Feed) -> Op
             during,
             due: None,
         },
+        // A frame that waits for such work has the cause "unattributed".
+        _ => return None,
     })
 }

@@ -15,31 +15,61 @@ use frametare_core::{Activity, AppDraw, Draw, Presenter, Tare};
 use gpui::{
     App, Global, WindowId,
     profiler::journal::{
-        FRAME_DEADLINE, ForegroundEvent, ForegroundJournalCollector,
-        ForegroundJournalEntry as Entry, FrameStateChange, IntervalBoundary, PresentedFrame,
+        ForegroundEvent, ForegroundJournalCollector, ForegroundJournalEntry as Entry,
+        FrameSkipReason, FrameStateChange, IntervalBoundary,
     },
 };
 use web_time::Instant;
 
-use crate::activity;
+use crate::{
+    activity, display,
+    pacing::{InputRate, Pacing},
+};
 
 /// An event in any window of the app. Times come from [`Feed::time_of`].
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     /// The app asked for this draw. `refresh` is the display's interval, if the platform knows it.
     Drawn { window: WindowId, draw: AppDraw, refresh: Option<Duration> },
-    /// A newly drawn frame went to the screen.
+    /// A frame that the app drew went to the screen.
     Presented {
         window: WindowId,
-        presenter: Presenter,
         requested: Duration,
         /// When the frame had been requested and the platform had also signalled for it.
         due: Duration,
         draw_start: Duration,
         at: Duration,
     },
+    /// A frame that only the HUD drew went to the screen. It may also have moved an animation on.
+    HudPresented {
+        window: WindowId,
+        draw_start: Duration,
+        at: Duration,
+        animation: Option<AnimationFrame>,
+    },
+    /// A present with no draw moved an animation on.
+    Animated(AnimationFrame),
     /// The journal overwrote this many entries before they were read.
     Lost(u64),
+}
+
+/// A frame of an animation for which the app drew nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct AnimationFrame {
+    pub window: WindowId,
+    #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "only a recording needs it"))]
+    pub requested: Duration,
+    pub at: Duration,
+}
+
+impl Event {
+    pub fn animation_frame(self) -> Option<AnimationFrame> {
+        match self {
+            Self::Animated(frame) => Some(frame),
+            Self::HudPresented { animation, .. } => animation,
+            _ => None,
+        }
+    }
 }
 
 pub(crate) trait Listener {
@@ -47,11 +77,14 @@ pub(crate) trait Listener {
     fn on_event(&self, _event: Event) {}
     /// Called between frames, where slower work delays no frame.
     fn on_activity(&self, activity: &Activity);
+    /// Called between frames, in order with the activities.
+    fn on_animation_frame(&self, _frame: AnimationFrame) {}
 }
 
 #[derive(Clone)]
 pub(crate) struct Feed {
     origin: Instant,
+    is_x11: bool,
     state: Rc<RefCell<State>>,
 }
 
@@ -63,6 +96,7 @@ type Windows = BTreeMap<WindowId, Window>;
 struct State {
     collector: ForegroundJournalCollector,
     windows: Windows,
+    input_rate: InputRate,
     listeners: Vec<Weak<dyn Listener>>,
     /// Entries that have been read but not yet passed to [`Listener::on_activity`].
     pending: Vec<PendingEntry>,
@@ -79,6 +113,7 @@ impl State {
         Self {
             collector: cx.foreground_journal().collector(),
             windows: Windows::new(),
+            input_rate: InputRate::unknown_before(Instant::now()),
             listeners: Vec::new(),
             pending: Vec::new(),
         }
@@ -88,8 +123,10 @@ impl State {
 impl Feed {
     pub fn global(cx: &mut App) -> Self {
         if !cx.has_global::<Self>() {
+            display::request_refresh_interval(cx);
             cx.set_global(Self {
                 origin: Instant::now(),
+                is_x11: display::is_x11(cx),
                 state: Rc::new(RefCell::new(State::new(cx))),
             });
         }
@@ -128,27 +165,27 @@ impl Feed {
     pub fn catch_up(&self) {
         self.catch_up_on_frames();
         let State { listeners, pending, .. } = &mut *self.state.borrow_mut();
-        for activity in pending
-            .drain(..)
-            .filter_map(|PendingEntry { entry, event }| activity::from_entry(&entry, event, self))
-        {
-            listeners
-                .iter()
-                .filter_map(Weak::upgrade)
-                .for_each(|listener| listener.on_activity(&activity));
+        for PendingEntry { entry, event } in pending.drain(..) {
+            let activity = activity::from_entry(&entry, event, self);
+            let animation_frame = event.and_then(Event::animation_frame);
+            for listener in listeners.iter().filter_map(Weak::upgrade) {
+                activity.iter().for_each(|activity| listener.on_activity(activity));
+                animation_frame.into_iter().for_each(|frame| listener.on_animation_frame(frame));
+            }
         }
     }
 
     /// The part of [`Self::catch_up`] that a draw needs. Cause attribution is deferred, so that it
     /// delays no frame.
     pub fn catch_up_on_frames(&self) {
-        let State { collector, windows, listeners, pending } = &mut *self.state.borrow_mut();
+        let State { collector, windows, input_rate, listeners, pending } =
+            &mut *self.state.borrow_mut();
         listeners.retain(|listener| listener.strong_count() > 0);
         if listeners.is_empty() {
             return;
         }
         for entry in &collector.collect_unseen().entries {
-            let event = self.event_of(entry, windows);
+            let event = self.event_of(entry, windows, input_rate);
             if activity::is_activity(entry) {
                 pending.push(PendingEntry { entry: *entry, event });
             }
@@ -161,12 +198,24 @@ impl Feed {
         }
     }
 
-    fn event_of(&self, entry: &Entry, windows: &mut Windows) -> Option<Event> {
+    fn animation_frame(&self, window: WindowId, requested: Instant, at: Instant) -> AnimationFrame {
+        AnimationFrame { window, requested: self.time_of(requested), at: self.time_of(at) }
+    }
+
+    fn event_of(
+        &self,
+        entry: &Entry,
+        windows: &mut Windows,
+        input_rate: &mut InputRate,
+    ) -> Option<Event> {
         match entry {
             Entry::PlatformSignal(signal) => {
                 let window = windows.entry(signal.window_id).or_default();
-                window.callback_at = Some(signal.handled_at);
-                window.signal_at = signal.signal_at.or(window.callback_at);
+                window.pacing.on_signal(signal, self.is_x11);
+                None
+            }
+            Entry::Event(ForegroundEvent::Input(input)) if input.caused_invalidation => {
+                input_rate.on_input(input.end);
                 None
             }
             Entry::Event(ForegroundEvent::Draw(frame)) => {
@@ -175,33 +224,55 @@ impl Feed {
                     end: self.time_of(frame.draw_end),
                     invalidations: frame.invalidations,
                 };
-                let draw = windows.entry(frame.window_id).or_default().tare.weigh(draw)?;
+                let window = windows.entry(frame.window_id).or_default();
+                window.pacing.on_draw();
+                let draw = window.tare.weigh(draw)?;
                 Some(Event::Drawn {
                     window: frame.window_id,
                     draw,
-                    refresh: frame.refresh_interval,
+                    refresh: display::refresh_interval(frame.refresh_interval),
                 })
             }
             Entry::Boundary(IntervalBoundary::Presented(presented)) => {
-                let window = windows.get_mut(&presented.frame.window_id)?;
-                let requested = self.time_of(window.requested_at(presented));
-                window.presented_at = Some(presented.presentation.present_end);
-                Some(Event::Presented {
-                    window: presented.frame.window_id,
-                    presenter: window.tare.present(),
-                    requested,
-                    due: window
-                        .signal_at
-                        .map_or(requested, |signal| requested.max(self.time_of(signal))),
-                    draw_start: self.time_of(presented.frame.draw_start),
-                    at: self.time_of(presented.presentation.present_end),
+                let window = presented.frame.window_id;
+                let Window { tare, pacing } = windows.get_mut(&window)?;
+                let draw_start = self.time_of(presented.frame.draw_start);
+                let end = presented.presentation.present_end;
+                let at = self.time_of(end);
+                Some(match tare.present() {
+                    Presenter::App => {
+                        let requested = pacing.on_app_frame(presented, input_rate);
+                        let due = self.time_of(pacing.due_at(requested));
+                        let requested = self.time_of(requested);
+                        Event::Presented { window, requested, due, draw_start, at }
+                    }
+                    Presenter::Meter => {
+                        let requested = pacing.on_hud_frame(end, input_rate);
+                        let animation = requested.map(|it| self.animation_frame(window, it, end));
+                        Event::HudPresented { window, draw_start, at, animation }
+                    }
                 })
+            }
+            Entry::Event(ForegroundEvent::Present(present)) => {
+                let (window, end) = (present.window_id, present.present_end);
+                let requested =
+                    windows.get_mut(&window)?.pacing.on_bare_present(end, input_rate)?;
+                Some(Event::Animated(self.animation_frame(window, requested, end)))
             }
             Entry::FrameState(FrameStateChange::Closed { window_id, .. }) => {
                 windows.remove(window_id);
                 None
             }
-            Entry::Discontinuity { lost } => Some(Event::Lost(*lost)),
+            Entry::Boundary(IntervalBoundary::FrameSkipped(skipped))
+                if skipped.reason == FrameSkipReason::NoRenderNeeded =>
+            {
+                windows.get_mut(&skipped.window_id)?.pacing.on_nothing_to_draw();
+                None
+            }
+            Entry::Discontinuity { lost } => {
+                *input_rate = InputRate::unknown_before(Instant::now());
+                Some(Event::Lost(*lost))
+            }
             _ => None,
         }
     }
@@ -210,31 +281,5 @@ impl Feed {
 #[derive(Default)]
 struct Window {
     tare: Tare,
-    /// When the platform's frame callback last ran.
-    callback_at: Option<Instant>,
-    /// When the platform signalled that callback. Earlier than `callback_at` if the main thread was
-    /// busy.
-    signal_at: Option<Instant>,
-    presented_at: Option<Instant>,
-}
-
-impl Window {
-    /// When a frame was first asked for.
-    ///
-    /// An animation requests the next frame during the current one, but the window only becomes
-    /// dirty in the platform's callback. Using that time would make every stall of an animation
-    /// look like idle time.
-    fn requested_at(&self, PresentedFrame { frame, presentation }: &PresentedFrame) -> Instant {
-        let dirty_at = frame.dirty_at.unwrap_or(frame.draw_start);
-        // GPUI reports animation only for the active window. Any other window is taken to be
-        // animating if it became dirty inside the platform's callback. After a long wait it was
-        // more likely occluded than stalled.
-        let seems_animated = |last: &Instant| {
-            frame.dirty_at.zip(self.callback_at).is_some_and(|(dirty, called)| dirty >= called)
-                && dirty_at.saturating_duration_since(*last) < FRAME_DEADLINE
-        };
-        self.presented_at
-            .filter(|last| presentation.animation_interval.is_some() || seems_animated(last))
-            .unwrap_or(dirty_at)
-    }
+    pacing: Pacing,
 }

@@ -1,15 +1,16 @@
 //! Connects a [`Meter`] and a [`Panel`] to a window: redraws, mouse input, and timing the HUD itself.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, OnceCell, RefCell},
     rc::{Rc, Weak},
     time::Duration,
 };
 
 use frametare_core::{Activity, Cause, Finding, Stall};
 use gpui::{
-    App, Bounds, DispatchPhase, EntityId, Hitbox, HitboxBehavior, MouseButton, MouseDownEvent,
-    MouseExitEvent, MouseMoveEvent, MouseUpEvent, Pixels, Point, Size, Task, Window, WindowId,
+    App, Bounds, DispatchPhase, EntityId, ForegroundExecutor, Hitbox, HitboxBehavior, MouseButton,
+    MouseDownEvent, MouseExitEvent, MouseMoveEvent, MouseUpEvent, Pixels, Point, Size,
+    Subscription, Task, Window, WindowId,
 };
 
 use crate::{
@@ -35,6 +36,7 @@ pub(crate) struct Hud {
     view: EntityId,
     recording: Recording,
     shown: RefCell<Weak<VisibleHud>>,
+    on_quit: OnceCell<Subscription>,
 }
 
 impl Hud {
@@ -47,6 +49,7 @@ impl Hud {
             on_slow_frame: RefCell::default(),
             view,
             shown: RefCell::default(),
+            on_quit: OnceCell::new(),
         }
     }
 
@@ -116,11 +119,23 @@ impl Hud {
                 hud: self.clone(),
                 window: Cell::new(window.window_handle().window_id()),
                 pressed: Cell::new(None),
+                listener: Rc::new(MeterListener(self.clone())),
+                executor: cx.foreground_executor().clone(),
                 _timer: timer,
             }
         });
         self.shown.replace(Rc::downgrade(&shown));
-        self.feed.add_listener(Rc::<VisibleHud>::downgrade(&shown), cx);
+        self.feed.add_listener(Rc::<MeterListener>::downgrade(&shown.listener), cx);
+        self.on_quit.get_or_init(|| {
+            let hud = Rc::downgrade(self);
+            cx.on_app_quit(move |_| {
+                if let Some(hud) = hud.upgrade() {
+                    hud.catch_up();
+                    hud.report_slow_frames();
+                }
+                async {}
+            })
+        });
         self.include_in_recordings();
         shown
     }
@@ -168,6 +183,9 @@ struct VisibleHud {
     /// The window that the HUD is drawn in, which need not be the window that it measures.
     window: Cell<WindowId>,
     pressed: Cell<Option<MouseButton>>,
+    /// Apart from `self`, so that it can still be called while `self` is being dropped.
+    listener: Rc<MeterListener>,
+    executor: ForegroundExecutor,
     _timer: Task<()>,
 }
 
@@ -185,7 +203,7 @@ impl VisibleHud {
             return;
         }
         let figures = meter.figures(now);
-        if !figures.frames.idle && meter.history.last_draw_had_meter() {
+        if meter.history.is_drawing(now) && meter.history.last_draw_had_meter() {
             // The app's next frame will show the new figures, so no extra frame is needed. If the
             // app draws nothing, the window goes idle and a later tick requests one.
             panel.show(figures, now);
@@ -252,18 +270,26 @@ impl VisibleHud {
     }
 }
 
-impl Listener for VisibleHud {
+struct MeterListener(Rc<Hud>);
+
+impl Listener for MeterListener {
     fn on_event(&self, event: Event) {
-        self.hud.meter.borrow_mut().on_event(event);
+        self.0.meter.borrow_mut().on_event(event);
     }
 
     fn on_activity(&self, activity: &Activity) {
-        self.hud.meter.borrow_mut().on_activity(activity);
+        self.0.meter.borrow_mut().on_activity(activity);
     }
 }
 
 impl Drop for VisibleHud {
     fn drop(&mut self) {
+        self.hud.feed.catch_up();
+        if self.hud.meter.borrow().unreported.as_ref().is_some_and(|slow| !slow.is_empty()) {
+            // This is within a draw, and the app's callback runs only between frames.
+            let hud = self.hud.clone();
+            self.executor.spawn(async move { hud.report_slow_frames() }).detach();
+        }
         self.hud.meter.borrow_mut().stop();
         self.hud.panel.borrow_mut().on_pointer_move(None, &self.hud.meter.borrow());
     }

@@ -19,11 +19,13 @@
 //! sends its frames, and [`record`] does that with no HUD.
 
 mod activity;
+mod display;
 mod feed;
 mod hud;
 mod meter;
 mod monitor;
 mod overlay;
+mod pacing;
 mod panel;
 mod readout;
 #[cfg_attr(target_family = "wasm", path = "recording_web.rs")]

@@ -10,6 +10,7 @@ use frametare_ledger::{Ledger, Totals};
 use gpui::WindowId;
 
 use crate::{
+    display,
     feed::{Event, Feed},
     sampler::Subscription,
 };
@@ -94,20 +95,33 @@ impl Meter {
     }
 
     pub fn on_event(&mut self, event: Event) {
-        if let (Event::Presented { presenter, draw_start, at, .. }, Some(Sampling { means, .. })) =
-            (event, &mut self.sampling)
-        {
-            means.note_frame(presenter, draw_start, at);
+        if let Some(Sampling { means, .. }) = &mut self.sampling {
+            match event {
+                Event::Presented { draw_start, at, .. } => {
+                    means.note_frame(Presenter::App, draw_start, at)
+                }
+                Event::HudPresented { draw_start, at, .. } => {
+                    means.note_frame(Presenter::Meter, draw_start, at)
+                }
+                Event::Animated(frame) => means.note_frame(Presenter::App, frame.at, frame.at),
+                _ => {}
+            }
+        }
+        if let Some(frame) = event.animation_frame().filter(|frame| frame.window == self.window) {
+            self.history.push_animation_frame(frame.at);
         }
         match event {
-            Event::Drawn { window, .. } | Event::Presented { window, .. }
+            Event::Drawn { window, .. }
+            | Event::Presented { window, .. }
+            | Event::HudPresented { window, .. }
                 if window != self.window => {}
             Event::Drawn { draw, refresh, .. } => {
                 self.refresh = refresh;
                 self.history.push_draw(draw);
             }
-            Event::Presented { presenter: Presenter::App, at, .. } => self.history.push_present(at),
-            Event::Presented { presenter: Presenter::Meter, .. } => self.hud_frames += 1,
+            Event::Presented { at, .. } => self.history.push_present(at),
+            Event::HudPresented { .. } => self.hud_frames += 1,
+            Event::Animated(_) => {}
             Event::Lost(entries) => {
                 self.lost_entries += entries;
                 self.history.note_gap();
@@ -156,6 +170,8 @@ impl Meter {
     }
 
     pub fn figures(&mut self, now: Duration) -> Figures {
+        // RandR's answer may have come since the last draw.
+        self.refresh = display::refresh_interval(self.refresh);
         let budget = self.budget();
         Figures {
             frames: self.history.figures(now, budget, self.refresh),

@@ -73,7 +73,8 @@ impl FpsMonitor {
     }
 
     /// Calls back for each late frame and each stall while the HUD is shown: on the main thread,
-    /// between frames, and up to a quarter of a second later.
+    /// between frames, and up to a quarter of a second later. The last calls come just after the HUD
+    /// is hidden, or as the app quits.
     pub fn on_slow_frame(self, callback: impl Fn(&SlowFrame) + 'static) -> Self {
         self.hud.set_on_slow_frame(Rc::new(callback));
         self

@@ -83,7 +83,7 @@ pub struct Readout {
     pub hud_frames: u64,
     /// How many entries GPUI's journal overwrote before they were read. Some may have been frames.
     pub lost_entries: u64,
-    /// Whether the app drew nothing in the last second.
+    /// Whether the app neither drew nor animated in the last second.
     pub idle: bool,
     /// Whether the HUD is in the window's current frame. It measures only while it is.
     pub shown: bool,

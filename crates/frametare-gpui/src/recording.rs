@@ -11,7 +11,7 @@ use frametare_core::{Activity, Attribution, Finding, STALL_THRESHOLD};
 use frametare_link::{Frame, why};
 use gpui::{App, Global, WindowId};
 
-use crate::feed::{Feed, Listener};
+use crate::feed::{AnimationFrame, Feed, Listener};
 
 /// How often the journal is read when no HUD is reading it. The journal holds several seconds of
 /// entries.
@@ -51,6 +51,8 @@ struct Window {
     name: String,
     /// The budget that the app gave its HUD.
     fixed_budget: Option<Duration>,
+    /// The budget of the last frame that was drawn, for the frames of an animation that need no draw.
+    last_budget: Option<Duration>,
     stall_threshold: Duration,
 }
 
@@ -61,6 +63,7 @@ impl Windows {
             Window {
                 name: format!("window {}", self.named_count),
                 fixed_budget: None,
+                last_budget: None,
                 stall_threshold: STALL_THRESHOLD,
             }
         })
@@ -170,6 +173,16 @@ impl Sender {
 }
 
 impl Listener for Sender {
+    fn on_animation_frame(&self, AnimationFrame { window, requested, at }: AnimationFrame) {
+        let Shared { feed, windows, .. } = &*self.shared;
+        if let Some(window) = windows.borrow_mut().recorded(window.as_u64()) {
+            let mut frame = Frame::presented_at(feed.instant_of(at));
+            frame.requested = Some(feed.instant_of(requested));
+            frame.budget = window.last_budget;
+            frametare_link::frame_of(&window.name, frame);
+        }
+    }
+
     fn on_activity(&self, activity: &Activity) {
         let Shared { feed, windows, attribution } = &*self.shared;
         if let Activity::Lost(entries) = activity {
@@ -185,6 +198,7 @@ impl Listener for Sender {
                 frame.budget = budget;
                 frame.warm_up = warm_up;
                 if let Some(window) = windows.borrow_mut().recorded(window) {
+                    window.last_budget = budget;
                     frametare_link::frame_of(&window.name, frame);
                     if !warm_up {
                         why::breakdown(frame.presented, &breakdown);

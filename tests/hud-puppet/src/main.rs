@@ -30,6 +30,7 @@ enum Order {
     Record,
     /// Holds the main thread for so many milliseconds, outside any draw.
     Block(u64),
+    Quit,
 }
 
 #[derive(Default)]
@@ -80,6 +81,7 @@ impl Puppet {
             Order::TouchMib(mib) => _ = hint::black_box(vec![1_u8; mib << 20].leak()),
             Order::Record => frametare_gpui::record(cx),
             Order::Block(ms) => thread::sleep(std::time::Duration::from_millis(ms)),
+            Order::Quit => cx.quit(),
             Order::BurnCore => {
                 thread::spawn(|| {
                     loop {
@@ -103,6 +105,8 @@ fn main() {
             while let Some(line) = lines.next().await {
                 let order = serde_json::from_str(&line).expect("an order");
                 println!("{}", cx.update(|cx| puppet.obey(order, cx)).expect("an open window"));
+                // Each order is a poll of its own in GPUI's journal, even if the next is waiting.
+                cx.spawn(async |_| ()).await;
             }
             cx.update(|cx| cx.quit());
         })

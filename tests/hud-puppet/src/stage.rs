@@ -1,12 +1,15 @@
 //! One white window of the puppet. It has no text of its own.
 
-use std::{thread, time::Duration};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 use frametare_gpui::{FpsMonitor, FpsOverlay, fps_monitor};
 use frametare_ledger::{Handle, Kind, Ledger};
 use gpui::{
-    Anchor, Context, Entity, MouseButton, StyleRefinement, WeakEntity, Window, div, prelude::*, px,
-    white,
+    Anchor, Context, Entity, MouseButton, StyleRefinement, TimedTransformation, Transformation,
+    WeakEntity, Window, black, div, prelude::*, px, svg, white,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,6 +22,12 @@ pub struct Script {
     frames: u64,
     work_ms: u64,
     hidden: bool,
+    /// Shows a square that GPUI turns with no draws.
+    spinner: bool,
+    /// Redraws for each move of the mouse.
+    follows_mouse: bool,
+    /// Prints each slow frame to standard error.
+    logs_slow_frames: bool,
     /// One of GPUI's anchors by name, or `Center`.
     anchor: Option<String>,
     budget_ms: Option<u64>,
@@ -36,6 +45,8 @@ pub struct Script {
 pub struct Stage {
     pub script: Script,
     renders: u64,
+    /// When the last render of the warm-up began. Every counted draw comes later.
+    warm_at: Option<Instant>,
     presses: u64,
     texture: Option<(Ledger, Handle)>,
     pub monitor: Option<WeakEntity<FpsMonitor>>,
@@ -47,6 +58,7 @@ impl Stage {
         let monitor = self.monitor.as_ref().and_then(WeakEntity::upgrade);
         let mut report = monitor.map_or(json!({}), |monitor| json!(monitor.read(cx).readout()));
         report["renders"] = self.renders.into();
+        report["warm_for_ms"] = json!(self.warm_at.map(|at| at.elapsed().as_secs_f64() * 1e3));
         report["presses"] = self.presses.into();
         report["embedded"] =
             json!(self.embedded.as_ref().map(|monitor| monitor.read(cx).readout()));
@@ -59,6 +71,9 @@ impl Stage {
         self.monitor = Some(overlay.monitor().downgrade());
         if let Some(budget_ms) = self.script.budget_ms {
             overlay = overlay.frame_budget(Duration::from_millis(budget_ms));
+        }
+        if self.script.logs_slow_frames {
+            overlay = overlay.on_slow_frame(|slow| eprintln!("slow: {slow}"));
         }
         if let Some(bytes) = self.script.texture_bytes {
             let (ledger, texture) = self.texture.get_or_insert_with(|| {
@@ -89,6 +104,9 @@ impl Stage {
 impl Render for Stage {
     fn render(&mut self, window: &mut Window, cx: &mut Context<Self>) -> impl IntoElement {
         self.renders += 1;
+        if self.renders == 8 {
+            self.warm_at = Some(Instant::now());
+        }
         if self.script.frames > 0 {
             self.script.frames -= 1;
             thread::sleep(Duration::from_millis(self.script.work_ms));
@@ -105,9 +123,19 @@ impl Render for Stage {
             .map(|monitor| monitor.cached(StyleRefinement::default().w(px(200.)).h(px(30.))));
         (div().relative().size_full().bg(white()))
             .on_mouse_down(MouseButton::Left, cx.listener(|this, _, _, _| this.presses += 1))
+            .when(self.script.follows_mouse, |this| {
+                this.on_mouse_move(cx.listener(|_, _, _, cx| cx.notify()))
+            })
+            .when(self.script.spinner, |this| this.child(spinner()))
             .children(embedded)
             .when(!self.script.hidden, |this| this.child(self.overlay(window, cx)))
     }
+}
+
+fn spinner() -> impl IntoElement {
+    let square = br#"<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><path d="M2 2H7V7H2z"/></svg>"#;
+    let turn = TimedTransformation::rotation(Duration::from_secs(1), Transformation::default());
+    svg().data(square).size(px(20.)).text_color(black()).with_timed_transformation(turn)
 }
 
 /// The root of a window.

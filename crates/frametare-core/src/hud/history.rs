@@ -32,7 +32,7 @@ pub struct FrameFigures {
     pub mean_invalidations: Option<f64>,
     /// The HUD's own mean time in a frame, which has been subtracted from the draw times.
     pub mean_tare: Option<Duration>,
-    /// Whether the app drew nothing in the last second.
+    /// Whether the app neither drew nor animated in the last second.
     pub idle: bool,
 }
 
@@ -44,6 +44,7 @@ pub struct FrameHistory {
     presents: VecDeque<Duration>,
     draws_seen: u64,
     last_draw: AppDraw,
+    last_animation_frame: Option<Duration>,
     /// A buffer for computing the percentile, so that reading the figures allocates nothing.
     scratch: Vec<Duration>,
 }
@@ -60,6 +61,7 @@ impl FrameHistory {
             presents: VecDeque::new(),
             draws_seen: 0,
             last_draw: AppDraw::default(),
+            last_animation_frame: None,
             scratch: Vec::new(),
         };
         history.set_capacity(capacity);
@@ -94,10 +96,22 @@ impl FrameHistory {
 
     /// Notes that the last draw was presented at `at`.
     pub fn push_present(&mut self, at: Duration) {
-        if self.frames_counted() > 0 {
+        if self.frames_counted() > 0 || self.is_animating(at) {
             self.forget_presents_before(at.saturating_sub(RATE_SPAN));
             self.presents.push_back(at);
         }
+    }
+
+    /// Notes a present that moved an animation on with no draw. It counts towards FPS only.
+    pub fn push_animation_frame(&mut self, at: Duration) {
+        self.last_animation_frame = Some(at);
+        self.forget_presents_before(at.saturating_sub(RATE_SPAN));
+        self.presents.push_back(at);
+    }
+
+    /// Whether the app has drawn in the second before `now`. An app can animate without drawing.
+    pub fn is_drawing(&self, now: Duration) -> bool {
+        now.saturating_sub(self.last_draw.end) <= RATE_SPAN
     }
 
     /// Notes that presents may have been missed. No rate is computed across the gap.
@@ -171,8 +185,12 @@ impl FrameHistory {
                 self.draws.iter().map(|draw| draw.invalidations as f64),
             ),
             mean_tare: mean_of(|draw| draw.tare),
-            idle: now.saturating_sub(self.last_draw.end) > RATE_SPAN,
+            idle: !self.is_drawing(now) && !self.is_animating(now),
         }
+    }
+
+    fn is_animating(&self, now: Duration) -> bool {
+        self.last_animation_frame.is_some_and(|at| now.saturating_sub(at) <= RATE_SPAN)
     }
 
     fn forget_presents_before(&mut self, oldest: Duration) {

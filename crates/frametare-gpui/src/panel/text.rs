@@ -77,7 +77,7 @@ impl Text {
             text.headline(figures, mode.headline, TypeSize::Headline, 106., CONTENT_WIDTH_PX - 2.);
             text.baseline = PADDING_PX + CHART_HEIGHT_PX + 1.;
             text.rows(figures);
-            figures.slowness.cause.into_iter().for_each(|cause| text.cause_row(cause));
+            text.cause_rows(figures);
             if mode.details {
                 text.baseline += 3.;
                 text.details(figures);
@@ -215,11 +215,15 @@ fn format_gpu_memory(bytes: u64) -> ShortText {
 
 #[cfg(test)]
 mod tests {
-    use frametare_core::{AppDraw, FrameHistory, Resources};
+    use frametare_core::{AppDraw, Cause, FrameHistory, Resources};
 
     use super::*;
 
     fn text(draw_ms: u64, resources: Option<Resources>, mode: Mode) -> Text {
+        Text::new(&figures(draw_ms, resources), mode)
+    }
+
+    fn figures(draw_ms: u64, resources: Option<Resources>) -> Figures {
         let mut history = FrameHistory::new(4);
         let budget = Duration::from_millis(10);
         for _ in 0..12 {
@@ -229,18 +233,15 @@ mod tests {
                 ..AppDraw::default()
             });
         }
-        Text::new(
-            &Figures {
-                frames: history.figures(Duration::from_secs(5), budget, None),
-                budget,
-                resources,
-                gpu_memory: None,
-                slowness: Default::default(),
-                watches_stalls: true,
-                lost_entries: 0,
-            },
-            mode,
-        )
+        Figures {
+            frames: history.figures(Duration::from_secs(5), budget, None),
+            budget,
+            resources,
+            gpu_memory: None,
+            slowness: Default::default(),
+            watches_stalls: true,
+            lost_entries: 0,
+        }
     }
 
     fn read(text: &Text) -> String {
@@ -265,6 +266,29 @@ mod tests {
             gpu_percent: Some(0.),
         };
         assert_eq!(read_with(Some(all)), format!("{frames} CPU 140% MEM 84 MiB GPU 0.0%"));
+    }
+
+    #[test]
+    fn late_frames_are_stated_beside_their_cause() {
+        let rows = |fps, late_percent, cause| {
+            let mut figures = figures(4, None);
+            figures.frames.fps = fps;
+            figures.slowness.late_percent = Some(late_percent);
+            figures.slowness.cause = cause;
+            let spans = Text::new(&figures, Mode::default()).spans.into_iter();
+            let rows = spans.skip_while(|span| span.text.as_str() != "2.0").skip(1);
+            let rows = rows.filter(|span| span.ink != Ink::Label);
+            Vec::from_iter(rows.map(|span| format!("{} {:?}", span.text, span.ink)))
+        };
+        let (present, task) = (Some(Cause::Present), Some(Cause::Task("src/sync.rs", 88)));
+        assert_eq!(rows(23.2, 100., present), ["23 FPS, 100% late: present Graded(Bad)"]);
+        assert_eq!(
+            rows(59., 0.2, task),
+            ["59 FPS, 1% late: Graded(Warn)", "task: src/sync.rs:88 Graded(Warn)"]
+        );
+        // A stall in an idle window, and frames that were late long ago.
+        assert_eq!(rows(0., 50., task), ["task: src/sync.rs:88 Graded(Warn)"]);
+        assert_eq!(rows(60., 50., None), [""; 0]);
     }
 
     #[test]

@@ -62,14 +62,29 @@ fn format_short_ms(time: Duration) -> ShortText {
 }
 
 impl Text {
-    pub(super) fn cause_row(&mut self, cause: Cause) {
+    /// The cause of slowness, after how slow the window is: the rows above show only draws, and can
+    /// be green while every frame is late.
+    pub(super) fn cause_rows(&mut self, Figures { frames, slowness, .. }: &Figures) {
+        let Some(cause) = slowness.cause.map(|cause| format_cause(cause, ROW_CHARACTERS)) else {
+            return;
+        };
+        let Some(late) = slowness.late_percent.filter(|late| *late > 0. && frames.fps > 0.) else {
+            return self.graded_row(cause, Grade::Warn);
+        };
+        let grade = Grade::of_drop(late);
+        let rate = short_text(format_args!("{:.0} FPS, {:.0}% late:", frames.fps, late.max(1.)));
+        // The row may reach one character into the padding.
+        if rate.len() + cause.chars().count() <= ROW_CHARACTERS {
+            self.graded_row(short_text(format_args!("{rate} {cause}")), grade);
+        } else {
+            self.graded_row(rate, grade);
+            self.graded_row(cause, grade);
+        }
+    }
+
+    fn graded_row(&mut self, text: ShortText, grade: Grade) {
         self.baseline += ROW_HEIGHT_PX;
-        self.push(
-            format_cause(cause, ROW_CHARACTERS),
-            Align::StartAt(0.),
-            TypeSize::Row,
-            Ink::Graded(Grade::Warn),
-        );
+        self.push(text, Align::StartAt(0.), TypeSize::Row, Ink::Graded(grade));
     }
 
     pub(super) fn details(
@@ -123,7 +138,9 @@ impl Text {
         let [layout, prepaint, paint] = frame.phases;
         text.phases(Some([layout, prepaint, paint, frame.present]));
         text.cell(WHOLE_ROW, "WAITED", Some((format_ms(frame.waited), Ink::Plain)));
-        frame.late.into_iter().for_each(|(_, cause)| text.cause_row(cause));
+        if let Some((_, cause)) = frame.late {
+            text.graded_row(format_cause(cause, ROW_CHARACTERS), Grade::Warn);
+        }
         for view in frame.views.iter().flatten() {
             if text.baseline + ROW_HEIGHT_PX + 4. <= f32::from(panel_size.height) {
                 text.named_time(truncated(short_name(view.name), NAME_CHARACTERS), view.own);

@@ -9,12 +9,15 @@ use crate::{
 };
 
 #[test]
-fn forty_milliseconds_in_render_read_as_at_least_that_and_red() {
+fn forty_milliseconds_in_render_read_as_that_and_red() {
     let mut puppet = Puppet::playing(json!({ "frames": FOREVER, "work_ms": 40 }));
     let report = puppet.report_once(0, "ten frames", |report| {
         figure(report, "frames") >= 10. && figure(report, "fps") > 0.
     });
     assert!(figure(&report, "frame_ms") >= 40. && figure(&report, "p95_ms") >= 40., "{report}");
+    // No machine draws for longer than the time that has passed, as counting the work twice would.
+    let drawn_ms = figure(&report, "frame_ms") * figure(&report, "kept_frames");
+    assert!(drawn_ms <= figure(&report, "warm_for_ms"), "{report}");
     assert!(figure(&report, "max_fps") <= 25. && figure(&report, "fps") <= 25., "{report}");
     assert_eq!((figure(&report, "drop_percent"), figure(&report, "budget_ms")), (100., 16.666667));
     assert_eq!(report["refresh_hz"], json!(null), "Xvfb reports no rate, and none is guessed");
@@ -84,6 +87,18 @@ fn frames_from_before_the_monitor_are_left_out() {
     let report = puppet
         .report_once(0, "rest", |report| figure(report, "frames") > 0. && report["idle"] == true);
     assert_eq!(report["frames"], 11 - 8);
+}
+
+#[test]
+fn on_x11_the_budget_comes_from_randr() {
+    let desktop = Desktop::x11(800, 600);
+    desktop.set_refresh_rate(50);
+    let mut puppet = Puppet::on(desktop, &[], json!({ "frames": FOREVER }));
+    let report = puppet.report_once(0, "the rate", |report| {
+        figure(report, "frames") >= 10. && figure(report, "refresh_hz") > 0.
+    });
+    assert_eq!([&report["refresh_hz"], &report["budget_ms"]], [50., 20.]);
+    assert!((0.1..=50.).contains(&figure(&report, "max_fps")), "{report}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use test_support::{Desktop, Running, built, wait_for};
 
 use crate::puppet::{FOREVER, PUPPET, Puppet, figure};
 
-fn launch() -> (Puppet, TempDir) {
+pub fn launch() -> (Puppet, TempDir) {
     let (desktop, folder) = (Desktop::x11(800, 600), TempDir::new().unwrap());
     let mut command = desktop.command(built("frametare"));
     (
@@ -22,7 +22,7 @@ fn launch() -> (Puppet, TempDir) {
 
 /// The summary of the running recording, once its streams satisfy `holds`.
 #[track_caller]
-fn summary_once(folder: &TempDir, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+pub fn summary_once(folder: &TempDir, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
     wait_for(what, || {
         let output = Command::new(built("frametare"))
             .current_dir(folder)
@@ -80,9 +80,13 @@ fn record_needs_no_hud_and_a_stalled_animation_is_no_rest() {
     puppet.order(json!({ "open": { "frames": FOREVER, "hidden": true } }));
     summary_once(&folder, "frames", |streams| figure(&streams[0], "count") > 10.);
     puppet.order(json!({ "block": 600 }));
-    summary_once(&folder, "the stall", |streams| {
+    let summary = summary_once(&folder, "the stall", |streams| {
         figure(&streams[0], "max_ms") >= 600. && figure(&streams[0], "big_jank") >= 1.
     });
+    // Frames do not overlap, so their times cannot add up to more than the puppet's life.
+    let stream = &summary["frames"][0];
+    let total_ms = figure(stream, "count") * figure(stream, "mean_ms");
+    assert!(total_ms <= figure(&puppet.report(0), "warm_for_ms"), "{stream}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Causes, the details, and pointing at the chart.
 
-use std::{io::Write, process::Command};
+use std::{fs, io::Write, process::Command, time::Instant};
 
 use serde_json::{Value, json};
 use test_support::{Desktop, built, wait_until};
@@ -14,16 +14,35 @@ fn blocking_between_cheap_frames_is_a_stall_and_its_line_goes_again() {
         it["idle"] == true && it["cause"].is_null() && figure(it, "frames") > 0.0
     });
     let (_, calm) = puppet.screen_once("the panel", |_, _| true);
+    let ordered_at = Instant::now();
     puppet.order(json!({ "block": 300 }));
     let report = puppet.report_once(0, "the stall", |it| it["cause"].is_string());
+    let passed_ms = ordered_at.elapsed().as_secs_f64() * 1e3;
     let stall = &report["stalls"][0];
     assert!(
         stall["source"].as_str().unwrap().starts_with("task: tests/hud-puppet/src/main.rs:")
-            && figure(stall, "length_ms") >= 300.0,
+            && (300.0..=passed_ms).contains(&figure(stall, "length_ms")),
         "{report}"
     );
     puppet.screen_once("one more line", |_, panel| panel.height > calm.height);
     puppet.screen_once("the line to go", |_, panel| panel.height == calm.height);
+}
+
+#[test]
+fn a_stall_just_before_the_hud_goes_is_still_reported() {
+    for last in [json!({ "play": [0, { "hidden": true }] }), json!({ "close": 0 }), json!("quit")] {
+        let (desktop, log) = (Desktop::x11(800, 600), tempfile::NamedTempFile::new().unwrap());
+        let mut command = desktop.command(PUPPET);
+        let mut puppet = Puppet::start(command.stderr(log.reopen().unwrap()), desktop);
+        puppet.order(json!({ "open": { "frames": 12, "logs_slow_frames": true } }));
+        puppet.report_once(0, "a rest", |it| it["idle"] == true && figure(it, "frames") > 0.0);
+        // In one write, so that the HUD's tick is unlikely to come between them.
+        let orders = format!("{}\n{last}\n", json!({ "block": 105 }));
+        puppet.app.0.stdin.as_mut().unwrap().write_all(orders.as_bytes()).unwrap();
+        wait_until(&format!("the stall before {last}"), || {
+            fs::read_to_string(&log).unwrap().contains("slow: the main thread stalled")
+        });
+    }
 }
 
 #[test]
@@ -52,7 +71,11 @@ fn pointing_at_a_bar_holds_the_chart_and_shows_that_frame() {
     puppet.desktop.xdotool(&format!("mousemove {} {}", panel.x + 180, panel.y + 45));
     let first = puppet.report_once(0, "a frame", |it| it["pointed_frame"].is_object());
     assert_eq!(first["pointed_frame"]["cause"], "draw: Stage");
-    assert!(figure(&first["pointed_frame"], "layout_ms") >= 30.0, "{first}");
+    let pointed = &first["pointed_frame"];
+    assert!(
+        (30.0..=figure(pointed, "total_ms")).contains(&figure(pointed, "layout_ms")),
+        "{first}"
+    );
 
     let after = |puppet: &mut Puppet, frames| {
         puppet.report_once(0, "more frames", |it| {
