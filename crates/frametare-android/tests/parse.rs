@@ -1,5 +1,4 @@
 //! The parsers, on real output and on the traps that none of it shows.
-#![cfg(target_os = "linux")]
 
 use std::{fs, time::Duration};
 
@@ -13,8 +12,9 @@ const MS: i64 = 1_000_000;
 const ANDROID_6: &str = "Flags,IntendedVsync,Vsync,OldestInputEvent,NewestInputEvent,HandleInputStart,AnimationStart,PerformTraversalsStart,DrawStart,SyncQueued,SyncStart,IssueDrawCommandsStart,SwapBuffers,FrameCompleted,";
 
 #[test]
+#[ignore = "needs fixtures"]
 fn each_fixture_gives_its_expected_values() {
-    let Some(folder) = test_support::fixtures("android") else { return };
+    let folder = test_support::fixtures("android");
     let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
     let expected: Value = serde_json::from_str(&read("expected.json")).unwrap();
     for (name, expected) in expected.as_object().unwrap() {

@@ -67,6 +67,7 @@ fn main() {
                 }
             }
             "burn_s" => burn(number().into()),
+            "exit" => process::exit(0),
             "abort" => process::abort(),
             #[cfg(target_os = "linux")]
             _ if linux::obey(order, value) => {}

@@ -8,8 +8,8 @@ use frametare_ios::{
 };
 use serde_json::{Value, json};
 
-fn fixture(name: &str) -> Option<Vec<u8>> {
-    Some(fs::read(test_support::fixtures("ios")?.join(name)).unwrap())
+fn fixture(name: &str) -> Vec<u8> {
+    fs::read(test_support::fixtures("ios").join(name)).unwrap()
 }
 
 /// The same whether the bytes come at once or one by one.
@@ -48,6 +48,7 @@ fn arguments(message: &Message) -> Value {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
 fn single_frames_have_their_headers_and_content() {
     let tap = json!({ "$class": "DTActivityTraceTapMessage", "DTTapMessagePlist": { "k": 0 } });
     let proxy = "dtxproxy:XCTestManager_IDEInterface:XCTestManager_DaemonConnectionInterface";
@@ -61,7 +62,7 @@ fn single_frames_have_their_headers_and_content() {
         ("instruments-metrics-dtx.bin", (61, 0, -9, false, 7, 0, 43_060), None, json!([])),
     ];
     for (name, header, payload, expected_arguments) in table {
-        let Some(bytes) = fixture(name) else { return };
+        let bytes = fixture(name);
         // Twice over, to see that what cannot be decoded is still stepped over exactly.
         let [it, again] = &messages(&bytes.repeat(2))[..] else { panic!("{name}") };
         let total = it.auxiliary.len() + it.payload.len();
@@ -81,10 +82,11 @@ fn single_frames_have_their_headers_and_content() {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
 fn what_is_no_archive_keeps_its_bytes() {
-    let Some(raw) = fixture("unknown-d-h-h-message.bin") else { return };
+    let raw = fixture("unknown-d-h-h-message.bin");
     assert!(messages(&raw)[0].payload.starts_with(&[0x01, 0x64, 0x00, 0x68]));
-    let compressed = &messages(&fixture("instruments-metrics-dtx.bin").unwrap())[0];
+    let compressed = &messages(&fixture("instruments-metrics-dtx.bin"))[0];
     assert_eq!(
         (compressed.kind, &compressed.payload[..4]),
         (Kind::COMPRESSED, &158_592_u32.to_le_bytes()[..])
@@ -93,8 +95,9 @@ fn what_is_no_archive_keeps_its_bytes() {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
 fn fragments_join_into_the_list_of_processes() {
-    let Some(bytes) = fixture("fragmentedmessage.bin") else { return };
+    let bytes = fixture("fragmentedmessage.bin");
     let [it] = &messages(&bytes)[..] else { panic!() };
     assert_eq!(
         (it.identifier, it.conversation, it.channel, it.kind, it.payload.len()),
@@ -127,8 +130,9 @@ fn fragments_join_into_the_list_of_processes() {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
 fn a_devices_stream_is_eight_messages_and_our_ack_is_as_its_own() {
-    let Some(bytes) = fixture("conn-in2.dump") else { return };
+    let bytes = fixture("conn-in2.dump");
     let all = messages(&bytes);
     let rows = all.iter().map(|it| {
         let payload = (!it.payload.is_empty()).then(|| decoded(&it.payload));
@@ -155,9 +159,10 @@ fn a_devices_stream_is_eight_messages_and_our_ack_is_as_its_own() {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
 fn archives_have_their_classes_numbers_and_keys() {
-    let Some(notice) = fixture("DTSysmonTapMessage.bin") else { return };
-    let of = |name| decoded(&fixture(name).unwrap());
+    let notice = fixture("DTSysmonTapMessage.bin");
+    let of = |name| decoded(&fixture(name));
     assert_eq!(
         decoded(&notice),
         json!({ "$class": "DTSysmonTapMessage", "DTTapMessagePlist": { "k": 0, "tv": 65_536 } })
@@ -190,7 +195,7 @@ fn archives_have_their_classes_numbers_and_keys() {
         (11, json!([-1, 21_761, 500, 0, true]))
     );
 
-    let by_pid = archive::decode(&fixture("uint64-key-dictionary.bin").unwrap()).unwrap();
+    let by_pid = archive::decode(&fixture("uint64-key-dictionary.bin")).unwrap();
     let [(Object::Integer(40_400), process)] = by_pid.entries() else { panic!("{by_pid:?}") };
     let files = process.get("disk.openfiles[]").unwrap().items();
     assert_eq!((process.entries().len(), files.len()), (10, 3));
@@ -202,9 +207,10 @@ fn archives_have_their_classes_numbers_and_keys() {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
 fn primitives_are_in_the_top_with_no_root() {
     use Object::*;
-    let Some(bytes) = fixture("primitives.bin") else { return };
+    let bytes = fixture("primitives.bin");
     let top = archive::decode_top(&bytes).unwrap();
     let values: Vec<_> =
         (0..12).map(|place| top.get(&format!("${place}")).unwrap().clone()).collect();

@@ -95,16 +95,9 @@ fn a_file_that_cannot_grow_keeps_what_it_has() {
 }
 
 #[test]
+#[ignore = "needs private mounts"]
 fn a_full_disk_keeps_what_it_has() {
     let private_mounts = ["--map-root-user", "--mount"];
-    if Ran::of(
-        Command::new("unshare").args(private_mounts).args(["mount", "-t", "tmpfs", "tiny", "/tmp"]),
-    )
-    .status
-        != 0
-    {
-        return eprintln!("skipped: this system gives a test no mounts of its own");
-    }
     let script = "mkdir disk && mount -t tmpfs -o size=120k tiny disk && cd disk && \"$@\"; status=$?; cp run.tare* ..; cd ..; umount -l disk; rmdir disk; exit $status";
     fill_the_disk(&Folder::new(), Command::new("unshare").args(private_mounts).arg("sh"), script);
 }

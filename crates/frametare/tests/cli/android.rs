@@ -436,8 +436,9 @@ fn dumps_that_adb_saved_read_in_any_encoding_and_twice_over_count_once() {
 }
 
 #[test]
-fn real_dumps_give_their_expected_values_or_the_reason_for_none() {
-    let (Some(fixtures), folder) = (fixtures("android"), Folder::new()) else { return };
+#[ignore = "needs fixtures"]
+fn fixtures_give_their_expected_values_or_the_reason_for_none() {
+    let (fixtures, folder) = (fixtures("android"), Folder::new());
     let expected: Value =
         serde_json::from_slice(&fs::read(fixtures.join("expected.json")).unwrap()).unwrap();
     let dumps = expected

@@ -347,6 +347,7 @@ fn mistakes_are_wrong_usage_with_their_place_and_the_nearest_name() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn junit_and_markdown_keep_users_text_as_text() {
     let folder = Folder::new();
     folder.make_up("run.tare");

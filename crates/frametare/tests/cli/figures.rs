@@ -56,8 +56,9 @@ fn each_figure_of_a_summary_can_be_gated_and_compared_and_has_one_value() {
 }
 
 #[test]
-fn hitches_show_what_jank_misses() {
-    let Some(logs) = fixtures("frame-logs") else { return };
+#[ignore = "needs fixtures"]
+fn hitches_in_the_fixtures_show_what_jank_misses() {
+    let logs = fixtures("frame-logs");
     let hitches =
         ["capframex_farcry", "mangohud_0.6.8_vkcube", "capframex_ocat_metro", "capframex_re2"].map(
             |name| {

@@ -1,6 +1,6 @@
 //! What outputs may replace, and what interruptions and journals leave.
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Stdio};
+use std::{fs, process::Stdio};
 
 use frametare_core::{Entry, Frame};
 use test_support::{Running, wait_until};
@@ -43,7 +43,10 @@ fn an_output_replaces_only_its_own_kind() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_file_that_cannot_be_read_is_not_replaced() {
+    use std::os::unix::fs::PermissionsExt;
+
     let folder = Folder::new();
     folder.make_up("run.tare");
     let secret = folder.path("secret");
@@ -57,6 +60,7 @@ fn a_file_that_cannot_be_read_is_not_replaced() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn an_interrupted_import_or_export_leaves_nothing_and_can_be_tried_again() {
     let folder = Folder::new();
     fs::write(folder.path("log.csv"), LOG.to_owned() + &"game.exe,4\n".repeat(600_000)).unwrap();
@@ -93,6 +97,7 @@ fn another_recordings_journal_is_named_and_does_no_harm() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn opening_a_recording_again_keeps_the_locks_on_it() {
     let folder = Folder::new();
     folder.make_up("run.tare");

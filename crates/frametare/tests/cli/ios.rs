@@ -49,6 +49,7 @@ fn all_have_values(recording: &Recording) -> bool {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn every_route_gives_a_recording_that_verifies_and_every_signal_stops_the_device() {
     for (flags, signal) in [
         (&["--style", "16"][..], "INT"),
@@ -89,6 +90,7 @@ fn every_route_gives_a_recording_that_verifies_and_every_signal_stops_the_device
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn a_pulled_cable_is_a_gap_and_a_new_epoch_on_both_styles() {
     for style in ["16", "17.4"] {
         let simulator = Simulator::start(&["--style", style, "--disconnect", "1200ms+2s"]);
@@ -148,8 +150,10 @@ fn a_usbmuxd_that_is_absent_or_talks_nonsense_is_named() {
     let with = |address: &str, arguments: &[&str]| {
         Ran::of(folder.command(arguments).env("USBMUXD_SOCKET_ADDRESS", address))
     };
-    with(folder.path("absent").to_str().unwrap(), &RECORD).fails(3, "install usbmuxd");
-    with(folder.path("absent").to_str().unwrap(), &["devices"]).fails(3, "install usbmuxd");
+    let socket = folder.path("absent");
+    let absent = if cfg!(unix) { socket.to_str().unwrap() } else { crate::support::NOWHERE };
+    with(absent, &RECORD).fails(3, "install usbmuxd");
+    with(absent, &["devices"]).fails(3, "install usbmuxd");
     with("no:address", &RECORD).fails(3, "numeric IP:PORT");
 
     let deep = format!("<plist>{}{}</plist>", "<array>".repeat(17_000), "</array>".repeat(17_000));
@@ -283,12 +287,14 @@ fn the_policy_follows_the_publication_interval_from_either_start() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn a_flood_from_the_first_moment_is_stored_whole() {
     let simulator = Simulator::start(&["--flood", "2000"]);
     record_until(&simulator, &[], "INT", |recording| recording.raw.len() == 2000);
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn launch_gives_a_fresh_app_whether_or_not_one_is_running() {
     for flags in [&[][..], &["--refuse", "app-not-running"]] {
         let simulator = Simulator::start(flags);
@@ -301,6 +307,7 @@ fn launch_gives_a_fresh_app_whether_or_not_one_is_running() {
 
 /// An independent client keeps our two ends from sharing a mistake.
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn pymobiledevice3_reads_the_simulators_samples_on_every_route() {
     for flags in [
         &["--style", "16", "--fragment", "200"][..],

@@ -53,6 +53,7 @@ fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn an_app_at_rest_is_still_read_and_has_its_groups_stored_when_the_recorder_stops() {
     let folder = Folder::new();
     let orders = [&puppet(), "end_frame", "texture=cache", "await_line"];
@@ -108,6 +109,7 @@ fn a_context_that_is_left_open_is_never_called_clean() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn each_frames_change_reaches_the_trace_under_either_name() {
     let folder =
         recorded(&["texture=a", "end_frame", "texture=a", "end_frame", "free_all", "end_frame"]);

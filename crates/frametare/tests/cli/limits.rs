@@ -88,3 +88,17 @@ fn a_long_log_and_its_recording_are_read_in_less_memory_than_their_frames_take()
         run(&format!("export {file} --format csv -o /dev/null"));
     }
 }
+
+#[test]
+fn more_children_than_descriptors_are_all_recorded() {
+    let folder = Folder::new();
+    let children = "for _ in $(seq 100); do sleep 2 & done; wait";
+    let script = r#"ulimit -n 80 && exec "$0" record -q -o run.tare -- sh -c "$1""#;
+    let ran = Ran::of(
+        Command::new("sh").current_dir(&folder.0).args(["-c", script, FRAMETARE, children]),
+    );
+    assert_eq!(ran.status, 0, "{}", ran.errors);
+    // Each `sleep` has at least 64 KiB of its own.
+    let memory = &folder.summary("run.tare")["metrics"]["process.memory"];
+    assert!(memory["max"].as_f64() > Some(100.0 * 65_536.0), "{memory}");
+}

@@ -37,6 +37,15 @@ fn frames_gauges_and_markers_arrive_even_from_an_app_that_exits_at_once() {
 }
 
 #[test]
+fn an_app_that_calls_exit_has_not_ended_abruptly() {
+    let folder = Folder::new();
+    folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), "frames=50", "exit"]);
+    let summary = folder.summary("run.tare");
+    assert_eq!((frame_count(&folder.recording()), &summary["warnings"]), (50, &json!([])));
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs sh")]
 fn two_apps_keep_their_streams_apart() {
     let folder = Folder::new();
     folder.succeed(&[
@@ -67,6 +76,7 @@ fn with_no_recorder_the_app_just_runs() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn a_stalled_recorder_costs_the_app_records_and_no_time_and_each_is_counted() {
     let folder = Folder::new();
     let orders = ["marker=up", "await_line", "frames=200000", "say=sent", "await_line", "frames=1"];
@@ -97,6 +107,7 @@ fn a_stalled_recorder_costs_the_app_records_and_no_time_and_each_is_counted() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the puppet's own sockets and signals")]
 fn an_app_outlives_its_recorder_and_can_be_recorded_again() {
     let folder = Folder::new();
     let orders = [
@@ -128,6 +139,21 @@ fn an_app_outlives_its_recorder_and_can_be_recorded_again() {
 }
 
 #[test]
+fn a_second_recorder_of_a_launched_app_says_why_it_has_no_frames() {
+    let folder = Folder::new();
+    let mut first = folder.start_recording(&["--", &puppet(), "animate", "say_pid", "await_line"]);
+    let pid = first.line();
+    folder.recording_once("frames", |recording| frame_count(recording) > 0);
+    let second = Folder::new();
+    second.succeed(&["record", "-o", "run.tare", "--pid", &pid, "--duration", "1s"]);
+    let summary = second.summary("run.tare");
+    assert!(summary["warnings"].to_string().contains("another recorder"), "{summary}");
+    first.send_line();
+    assert_eq!(first.wait(), Some(0));
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the puppet's own sockets and signals")]
 fn nonsense_or_a_newer_version_on_the_link_is_a_warning() {
     let folder = Folder::new();
     let [newer, too_long] =
@@ -151,10 +177,8 @@ fn nonsense_or_a_newer_version_on_the_link_is_a_warning() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn only_the_same_user_can_connect() {
-    if !rustix::process::geteuid().is_root() {
-        return eprintln!("skipped: only root can act as another user");
-    }
     let folder = Folder::new();
     folder.succeed(&[
         "record",
@@ -177,6 +201,7 @@ fn only_the_same_user_can_connect() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the puppet's own sockets and signals")]
 fn a_message_of_a_later_frametare_is_skipped_and_counted() {
     let folder = Folder::new();
     // A greeting, two messages of kind 99, the marker "go", and a goodbye.
@@ -188,6 +213,7 @@ fn a_message_of_a_later_frametare_is_skipped_and_counted() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn a_value_that_frametare_does_not_know_reaches_the_summary_the_exports_and_the_plots() {
     let folder = Folder::new();
     folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), "frames_with_bytes=uploaded"]);

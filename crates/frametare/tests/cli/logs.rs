@@ -9,7 +9,7 @@ use crate::support::Folder;
 
 /// Each real log's content, with the streams expected of it.
 fn real_logs() -> Vec<(String, Vec<Value>)> {
-    let Some(folder) = fixtures("frame-logs") else { return Vec::new() };
+    let folder = fixtures("frame-logs");
     let expected: Value =
         serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
     let logs = fs::read_dir(&folder)
@@ -92,7 +92,8 @@ fn variants(log: &str) -> Vec<(&'static str, Vec<u8>)> {
 }
 
 #[test]
-fn every_real_log_gives_its_expected_values_read_directly_or_imported() {
+#[ignore = "needs fixtures"]
+fn every_fixture_gives_its_expected_values_read_directly_or_imported() {
     for (log, expected) in real_logs() {
         let folder = Folder::new();
         fs::write(folder.path("log"), &log).unwrap();
@@ -138,31 +139,73 @@ fn every_real_log_gives_its_expected_values_read_directly_or_imported() {
     }
 }
 
-#[test]
-fn a_real_log_that_was_saved_again_gives_the_same_result() {
+/// A small log of our own for each tool, with frames of 10, 12.5 and 22.5 ms.
+const OWN_LOGS: [&str; 4] = [
+    "Application,ProcessID,SwapChainAddress,Runtime,Dropped,TimeInSeconds,msBetweenPresents,msInPresentAPI
+game.exe,7,0x00000000000000A0,DXGI,0,0.01000,10.000,0.25
+game.exe,7,0x00000000000000A0,DXGI,0,0.02250,12.500,0.25
+game.exe,7,0x00000000000000A0,DXGI,1,0.04500,22.500,0.25
+",
+    "Application,ProcessID,SwapChainAddress,PresentRuntime,CPUStartTime,FrameTime,DisplayedTime,CPUBusy,CPUWait
+game.exe,7,0xA0,DXGI,0.0000,10.0000,16.6667,9.5000,0.5000
+game.exe,7,0xA0,DXGI,10.0000,12.5000,NA,12.0000,0.5000
+game.exe,7,0xA0,DXGI,22.5000,22.5000,16.6667,22.0000,0.5000
+",
+    "//GameName=Game
+//Comment=a night run
+Application,ProcessID,SwapChainAddress,Runtime,Dropped,TimeInSeconds,MsBetweenPresents,MsInPresentAPI
+game.exe,7,0xA0,DXGI,0,0.01000,10.000,0.25
+game.exe,7,0xA0,DXGI,0,0.02250,12.500,0.25
+game.exe,7,0xA0,DXGI,0,0.04500,22.500,0.25
+",
+    "os,cpu,gpu,ram,kernel,driver,cpuscheduler
+Linux,A CPU,A GPU,8000000,6.1,,
+fps,frametime,cpu_load,gpu_load,elapsed
+100,10,20.5,30,10000000
+80,12.5,20.5,30,22500000
+44.4444,22.5,20.5,30,45000000
+",
+];
+
+fn assert_same_when_saved_again(log: &str) {
     let result = |summary: Value| {
         json!([summary["frames"], summary["metrics"], summary["duration_s"], summary["warnings"]])
             .to_string()
             .to_lowercase()
     };
-    for (log, _) in real_logs() {
-        let clean = result(summary_of(&log));
-        for (name, variant) in variants(&log) {
-            assert_eq!(result(summary_of(variant)), clean, "with {name}");
-        }
+    let clean = result(summary_of(log));
+    for (name, variant) in variants(log) {
+        assert_eq!(result(summary_of(variant)), clean, "with {name}");
+    }
+}
+
+fn assert_cut_last_line_is_skipped(log: &str) {
+    let (whole_lines, last) = log.trim_end().rsplit_once('\n').unwrap();
+    let expected = summary_of(format!("{whole_lines}\n"));
+    for kept in [3, last.len() / 2, last.len() - 1] {
+        let summary = summary_of(format!("{whole_lines}\n{}", &last[..kept]));
+        assert_eq!(summary["frames"], expected["frames"], "cut to {}", &last[..kept]);
+        assert!(summary["warnings"][0].as_str().unwrap().contains("cut short"));
     }
 }
 
 #[test]
-fn a_cut_last_line_is_skipped_with_a_warning() {
+fn each_tools_log_gives_its_frames_however_it_was_saved_or_cut() {
+    for log in OWN_LOGS {
+        let stream = &summary_of(log)["frames"][0];
+        let figures = ["count", "mean_ms", "max_ms"].map(|key| &stream[key]);
+        assert_eq!(json!(figures), json!([3, 15.0, 22.5]), "{log}");
+        assert_same_when_saved_again(log);
+        assert_cut_last_line_is_skipped(log);
+    }
+}
+
+#[test]
+#[ignore = "needs fixtures"]
+fn a_fixture_that_was_saved_again_or_cut_gives_the_same_result() {
     for (log, _) in real_logs() {
-        let (whole_lines, last) = log.trim_end().rsplit_once('\n').unwrap();
-        let expected = summary_of(format!("{whole_lines}\n"));
-        for kept in [3, last.len() / 2, last.len() - 1] {
-            let summary = summary_of(format!("{whole_lines}\n{}", &last[..kept]));
-            assert_eq!(summary["frames"], expected["frames"], "cut to {}", &last[..kept]);
-            assert!(summary["warnings"][0].as_str().unwrap().contains("cut short"));
-        }
+        assert_same_when_saved_again(&log);
+        assert_cut_last_line_is_skipped(&log);
     }
 }
 
@@ -262,6 +305,7 @@ fn a_broken_log_is_refused_with_the_place_and_the_next_step() {
         folder.run(&["summary", "log"]).fails(2, words);
         folder.run(&["import", "log", "-o", "run.tare"]).fails(2, words);
     }
+    #[cfg(unix)]
     folder.run(&["summary", "/dev/zero"]).fails(2, "no header row");
     assert!(!folder.path("run.tare").exists());
 }

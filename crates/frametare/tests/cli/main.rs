@@ -1,26 +1,37 @@
 //! The `frametare` program, run as a user runs it.
-#![cfg(target_os = "linux")]
+//!
+//! The modules that are only for Linux read `/proc`, or use its shell tools throughout.
 
+#[cfg(target_os = "linux")]
 mod accept;
+#[cfg(target_os = "linux")]
 mod accidents;
+#[cfg(target_os = "linux")]
 mod android;
 mod check;
 mod figures;
 mod files;
 mod ios;
 mod ledger;
+#[cfg(target_os = "linux")]
 mod limits;
 mod link;
+#[cfg(target_os = "linux")]
 mod live;
 mod logs;
+#[cfg(target_os = "linux")]
 mod presentmon;
+#[cfg(target_os = "linux")]
 mod project;
 mod reading;
+#[cfg(target_os = "linux")]
 mod record;
 mod released;
 mod report;
 mod simulator;
 mod slowness;
 mod structure;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the Linux modules use the rest"))]
 mod support;
+#[cfg(target_os = "linux")]
 mod wrong_runs;

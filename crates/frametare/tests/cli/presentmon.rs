@@ -61,8 +61,9 @@ fn figures(stream: &Value) -> Value {
 }
 
 #[test]
-fn each_dialect_gives_the_apps_frames_as_its_log_does() {
-    let Some(logs) = fixtures("frame-logs") else { return };
+#[ignore = "needs fixtures"]
+fn each_fixture_gives_the_apps_frames_as_its_log_does() {
+    let logs = fixtures("frame-logs");
     for (name, filter) in [
         ("presentmon_test_case_5.csv", "cat"),
         ("presentmon_test_case_5_v1.csv", "cat"),

@@ -117,6 +117,7 @@ fn csv_and_json_lines_have_the_same_rows_and_missing_is_empty() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn the_trace_decodes_with_perfettos_own_schema() {
     let folder = made_up();
     let tracks = folder.trace(&[]);
@@ -205,7 +206,10 @@ fn no_output_replaces_a_recording_or_an_input() {
     let folder = made_up();
     folder.make_up("other.tare");
     fs::write(folder.path("log.csv"), "Application,MsBetweenPresents\na,1\n").unwrap();
-    std::os::unix::fs::symlink("other.tare", folder.path("link.html")).unwrap();
+    cfg_select! {
+        unix => { std::os::unix::fs::symlink("other.tare", folder.path("link.html")).unwrap(); }
+        _ => { fs::hard_link(folder.path("other.tare"), folder.path("link.html")).unwrap(); }
+    }
     let before = folder.snapshot();
     folder.run(&["report", "run.tare", "-o", "link.html"]).fails(2, "never overwritten");
     folder
@@ -219,6 +223,7 @@ fn no_output_replaces_a_recording_or_an_input() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs bash")]
 fn a_closed_pipe_is_no_error() {
     let folder = made_up();
     let script = "set -o pipefail; \"$0\" export run.tare --format jsonl | head -c 1";

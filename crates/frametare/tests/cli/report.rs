@@ -27,6 +27,7 @@ pub fn inspect(folder: &Folder) -> Value {
         "--virtual-time-budget=20000",
         "--dump-dom",
     ]);
+    #[cfg(unix)]
     chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
     let ran = Ran::of(
         chromium
@@ -46,6 +47,7 @@ pub fn inspect(folder: &Folder) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn it_draws_zooms_and_keeps_a_hostile_marker_as_text() {
     let folder = Folder::new();
     folder.make_up("<b>run.tare");
@@ -86,6 +88,7 @@ fn it_draws_zooms_and_keeps_a_hostile_marker_as_text() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn files_overlay_and_a_long_run_keeps_its_spike() {
     let folder = Folder::new();
     folder.make_up("run.tare");
@@ -103,6 +106,7 @@ fn files_overlay_and_a_long_run_keeps_its_spike() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn a_gap_stays_whole_under_another_files_values() {
     let folder = Folder::new();
     folder.make_up("gaps.tare");
@@ -116,6 +120,7 @@ fn a_gap_stays_whole_under_another_files_values() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn a_recording_of_nothing_is_a_page_without_errors() {
     let folder = Folder::new();
     folder.succeed(&["record", "-o", "run.tare", "--", "true"]);
@@ -124,6 +129,7 @@ fn a_recording_of_nothing_is_a_page_without_errors() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn gpu_memory_is_stacked_by_kind_and_its_tables_are_there() {
     let orders = [
         "new_ledger",
@@ -145,6 +151,7 @@ fn gpu_memory_is_stacked_by_kind_and_its_tables_are_there() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn a_comparison_is_drawn_with_each_interval_on_its_side_of_zero() {
     let folder = Folder::new();
     let [fast, slow] = [10.0, 12.0].map(|time_ms| crate::check::logs(&folder, time_ms));

@@ -107,6 +107,7 @@ fn a_stall_that_has_not_ended_is_not_counted_as_none() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn a_worst_frame_zooms_the_plots_and_shows_its_breakdown() {
     let folder = recorded();
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
@@ -120,6 +121,7 @@ fn a_worst_frame_zooms_the_plots_and_shows_its_breakdown() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn perfetto_has_views_within_phases_within_frames() {
     let trace = recorded().trace(&[]);
     let (mut open, mut slices) = (Vec::new(), Vec::new());

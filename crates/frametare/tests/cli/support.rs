@@ -69,9 +69,12 @@ impl Folder {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        // Under `nohup` or `&` the tests inherit ignored signals, which the recorder would leave so.
-        let mut command = Command::new("/usr/bin/env");
-        command.args(["--default-signal=HUP,INT,QUIT", FRAMETARE]);
+        let mut command = Command::new(FRAMETARE);
+        if cfg!(target_os = "linux") {
+            // Under `nohup` or `&` the tests inherit ignored signals, which the recorder would leave so.
+            command = Command::new("/usr/bin/env");
+            command.args(["--default-signal=HUP,INT,QUIT", FRAMETARE]);
+        }
         command.current_dir(&self.0).args(arguments).stdin(Stdio::null());
         command.env("ADB_SERVER_SOCKET", format!("tcp:{NOWHERE}"));
         command
