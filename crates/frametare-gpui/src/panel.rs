@@ -1,4 +1,4 @@
-//! What the HUD looks like. It is quads and glyphs in one layer: no paths and no nested elements.
+//! What the HUD looks like. It is rectangles and glyphs in one layer: no paths and no nested elements.
 
 mod chart;
 mod glyphs;
@@ -10,7 +10,7 @@ mod why;
 use std::time::Duration;
 
 use frametare_core::{FrameHistory, LiveBreakdown, SlownessHistory};
-use gpui::{Bounds, MouseButton, Pixels, Point, Size, Window, fill, point, px, size};
+use gpui::{Bounds, BoxShadow, MouseButton, Pixels, Point, Size, Window, fill, point, px, size};
 
 use self::{
     glyphs::Typesetter,
@@ -194,7 +194,9 @@ impl Panel {
         let bounds = Bounds::new(origin, self.size());
         self.charted_frames = meter.history.frames_counted();
         layer::paint_layer(window, &mut |window| {
-            window.paint_quad(fill(bounds, self.colors.panel).corner_radii(px(5.)));
+            // A shadow with no blur looks like a quad, and its shader does far less for each pixel.
+            let background = BoxShadow::new(px(0.), px(0.), self.colors.panel);
+            window.paint_drop_shadows(bounds, px(5.).into(), &[background]);
             let chart = chart_bounds(origin);
             if !self.mode.folded {
                 let history = self.held.as_ref().map_or(&meter.history, |held| &held.history);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frametare_core::{AppDraw, FrameHistory, Grade};
-use gpui::{Bounds, Hsla, Pixels, Window, fill, point, px, size};
+use gpui::{Bounds, Hsla, Pixels, StrikethroughStyle, Window, point, px};
 
 use super::{HEADLINE_HEIGHT_PX, palette::Colors};
 
@@ -40,7 +40,7 @@ impl Axes {
         ((time.as_secs_f32() * self.pixels_per_s + 0.5) as u32).min(self.height).max(1)
     }
 
-    /// Each quad costs time on the CPU and the GPU, so equal neighbours become one bar. Frames
+    /// Each bar costs time on the CPU and the GPU, so equal neighbours become one bar. Frames
     /// that share a pixel column show the slowest among them.
     fn for_each_bar(&self, history: &FrameHistory, mut emit: impl FnMut(Bar)) {
         let first_slot = history.capacity() - history.draw_times().len();
@@ -104,10 +104,9 @@ pub(super) fn paint(
     let mut rectangle = |left: u32, right: u32, bottom: u32, top: u32, color: Hsla| {
         let logical = |device: u32| px(device as f32 / scale);
         let origin = bounds.origin + point(logical(left), logical(axes.height - top));
-        window.paint_quad(fill(
-            Bounds::new(origin, size(logical(right - left), logical(top - bottom))),
-            color,
-        ));
+        // A thick line is GPUI's cheapest rectangle. Its colour must be opaque: renderers differ on alpha.
+        let line = StrikethroughStyle { thickness: logical(top - bottom), color: Some(color) };
+        window.paint_strikethrough(origin, logical(right - left), &line);
     };
     axes.for_each_bar(history, |bar| {
         rectangle(

@@ -5,7 +5,7 @@ use gpui::{Bounds, Pixels, Window};
 
 type Paint<'a> = &'a mut dyn FnMut(&mut Window);
 
-/// Paints quads in the order given and glyphs over them, and spares GPUI sorting each by overlap.
+/// Paints shadows, then quads, lines and glyphs, and spares GPUI sorting each by overlap.
 pub(super) fn paint_layer(window: &mut Window, paint: Paint) {
     // Claiming the whole window puts the layer last, so the scene's sort has nothing to move.
     let bounds = window.content_mask().bounds;

@@ -40,7 +40,7 @@ impl Ink {
     }
 }
 
-/// The colours of quads, converted once.
+/// The colours of rectangles, converted once.
 pub(super) struct Colors {
     pub panel: Hsla,
     pub budget_line: Hsla,
