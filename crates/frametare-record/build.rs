@@ -1,62 +1,91 @@
-//! Builds the Vulkan layer, for this library to carry: Cargo installs no libraries.
+//! Builds the libraries that go into apps, for this library to carry: Cargo installs no libraries.
 //!
-//! `FRAMETARE_VULKAN_LAYER` names a ready one to take instead. Set and empty, it leaves the layer out.
+//! `FRAMETARE_VULKAN_LAYER` names a ready Vulkan layer to take instead. Set and empty, it leaves all of them out.
 
 use std::{
     env,
     error::Error,
     fs,
+    hash::{DefaultHasher, Hash, Hasher},
     path::{Path, PathBuf},
     process::Command,
 };
 
-const READY_MADE: &str = "FRAMETARE_VULKAN_LAYER";
-const SOURCES: [&str; 4] = ["vulkan", "ledger", "link", "core"];
+type Outcome<T> = Result<T, Box<dyn Error>>;
 
-fn main() -> Result<(), Box<dyn Error>> {
+const READY_MADE: &str = "FRAMETARE_VULKAN_LAYER";
+const SOURCES: [&str; 6] = ["vulkan", "opengl", "preload", "ledger", "link", "core"];
+
+/// Functions are then found at their first call, and the library has no constructor to run.
+const PRELOAD_FLAGS: &str = "-- -Crelro-level=partial -Clink-arg=-nostartfiles";
+
+fn main() -> Outcome<()> {
     println!("cargo::rerun-if-env-changed={READY_MADE}");
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("Cargo set no OUT_DIR")?);
-    let library = match env::var_os(READY_MADE) {
-        Some(path) if path.is_empty() => Vec::new(),
+    let ready_made = env::var_os(READY_MADE);
+    let has_sources = Path::new("../frametare-vulkan").exists();
+    if !has_sources && ready_made.is_none() {
+        println!(
+            "cargo::warning=the hooks' sources are not here, so only apps that send their frames will have any"
+        );
+    }
+    let builds = has_sources && ready_made.as_ref().is_none_or(|path| !path.is_empty());
+    for name in SOURCES.iter().filter(|_| builds) {
+        println!("cargo::rerun-if-changed=../frametare-{name}/src");
+        println!("cargo::rerun-if-changed=../frametare-{name}/Cargo.toml");
+    }
+    let build_if = |is_wanted: bool, name, profile, arguments: &str| match is_wanted {
+        true => build(&out.join("build"), name, profile, arguments),
+        false => Ok(Vec::new()),
+    };
+
+    let layer = match ready_made.filter(|path| !path.is_empty()) {
         Some(path) => {
             println!("cargo::rerun-if-changed={}", path.display());
             fs::read(path)?
         }
-        None if Path::new("../frametare-vulkan").exists() => fs::read(build(&out)?)?,
-        None => {
-            println!(
-                "cargo::warning=the Vulkan layer's source is not here, so --vulkan will not work"
-            );
-            Vec::new()
-        }
+        None => build_if(builds, "vulkan", "layer", "")?,
     };
-    Ok(fs::write(out.join("layer"), library)?)
+    let targets = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"];
+    let has_opengl = builds && targets.contains(&&*env::var("TARGET")?);
+    let preload = |features| {
+        let arguments = format!("--crate-type cdylib --features {features} {PRELOAD_FLAGS}");
+        build_if(has_opengl, "preload", "preload", &arguments)
+    };
+    let libraries = [
+        ("layer", layer),
+        ("opengl", build_if(has_opengl, "opengl", "layer", "")?),
+        ("preload-frames", preload("export")?),
+        ("preload-memory", preload("export,memory")?),
+    ];
+    let mut hasher = DefaultHasher::new();
+    libraries.hash(&mut hasher);
+    println!("cargo::rustc-env=FRAMETARE_HOOKS_HASH={:016x}", hasher.finish());
+    libraries.iter().try_for_each(|(name, bytes)| Ok(fs::write(out.join(name), bytes)?))
 }
 
-fn build(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
-    for name in SOURCES {
-        println!("cargo::rerun-if-changed=../frametare-{name}/src");
-        println!("cargo::rerun-if-changed=../frametare-{name}/Cargo.toml");
-    }
-    let (target, folder) = (env::var("TARGET")?, out.join("build"));
+fn build(folder: &Path, name: &str, profile: &str, arguments: &str) -> Outcome<Vec<u8>> {
+    let target = env::var("TARGET")?;
     let status = Command::new(env::var("CARGO")?)
-        .args(["build", "--quiet", "--profile", "layer", "--target", &target])
-        .args(["--manifest-path", "../frametare-vulkan/Cargo.toml", "--target-dir"])
-        .arg(&folder)
+        .args(["rustc", "--quiet", "--lib", "--profile", profile, "--target", &target])
+        .args(["--manifest-path", &format!("../frametare-{name}/Cargo.toml"), "--target-dir"])
+        .arg(folder)
+        .args(arguments.split_whitespace())
         // The outer build holds the lock on its own folder.
-        .env("CARGO_BUILD_BUILD_DIR", &folder)
-        // Under clippy this would lint the layer a second time.
+        .env("CARGO_BUILD_BUILD_DIR", folder)
+        // Under clippy this would lint the library a second time.
         .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()?;
     if !status.success() {
-        return Err(
-            format!("the Vulkan layer did not build; set {READY_MADE}= to go without").into()
-        );
+        return Err(format!(
+            "frametare-{name} did not build; set {READY_MADE}= to go without hooks"
+        )
+        .into());
     }
-    let name = match &*env::var("CARGO_CFG_TARGET_OS")? {
-        "windows" => "frametare_vulkan.dll",
-        "macos" => "libframetare_vulkan.dylib",
-        _ => "libframetare_vulkan.so",
+    let file = match &*env::var("CARGO_CFG_TARGET_OS")? {
+        "windows" => format!("frametare_{name}.dll"),
+        "macos" => format!("libframetare_{name}.dylib"),
+        _ => format!("libframetare_{name}.so"),
     };
-    Ok(folder.join(target).join("layer").join(name))
+    Ok(fs::read(folder.join(target).join(profile).join(file))?)
 }

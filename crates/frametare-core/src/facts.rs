@@ -193,6 +193,11 @@ impl StreamFacts {
     pub fn of_process(pid: u32) -> Self {
         Self { pid: Some(pid), ..Self::default() }
     }
+
+    /// Its process, if it is a fallback stream.
+    pub fn fallback_pid(&self) -> Option<u32> {
+        self.pid.filter(|_| self.is_fallback)
+    }
 }
 
 bitflags::bitflags! {
@@ -220,7 +225,8 @@ bitflags::bitflags! {
 pub struct LossFacts {
     /// What may have been lost. It is empty if the records belonged to nothing that the recording has.
     pub kinds: RecordKinds,
-    /// The only stream whose frames were lost, if that is known.
+    /// The only stream whose frames were lost, if that is known. A fallback stream stands for all
+    /// those of its process.
     pub stream: Option<String>,
     /// A time before which nothing was lost, if one is known.
     pub since: Option<Duration>,
@@ -248,6 +254,8 @@ named_enum! {
         AbruptExit = "abrupt_exit",
         /// A process exited with a status other than 0, as after a panic.
         FailedExit = "failed_exit",
+        /// A process that only the default hooks saw ended in one of those two ways. That concerns only its own frames.
+        HookedExit = "hooked_exit",
         /// The app on a device is no longer running.
         AppGone = "app_gone",
         /// The device no longer answers.

@@ -39,7 +39,20 @@ pub const VULKAN_ALLOCATIONS: LedgerNames = LedgerNames {
     key: "vulkan_allocations",
     title: "Vulkan allocated",
 };
+/// OpenGL's textures, renderbuffers and buffers.
+pub const OPENGL_OBJECTS: LedgerNames = LedgerNames {
+    prefix: "opengl.memory",
+    bytes: "opengl.memory.bytes",
+    count: "opengl.memory.count",
+    key: "opengl_memory",
+    title: "OpenGL memory",
+};
+/// The kind of those OpenGL objects whose size is not known. Their bytes are in no total.
+pub const UNSIZED_KIND: &str = "Unsized";
 /// The ledgers that a summary has.
+pub const ALL_LEDGERS: &[&LedgerNames] =
+    &[&APP_LEDGER, &VULKAN_OBJECTS, &VULKAN_ALLOCATIONS, &OPENGL_OBJECTS];
+/// The first three of [`ALL_LEDGERS`]. An array cannot grow, so use that list.
 pub const LEDGERS: [&LedgerNames; 3] = [&APP_LEDGER, &VULKAN_OBJECTS, &VULKAN_ALLOCATIONS];
 /// Swapchain images, from their number, format and extent. The app does not allocate them.
 pub const VULKAN_SWAPCHAIN_ESTIMATE: &str = "vulkan.memory.swapchain_estimate";
@@ -61,7 +74,7 @@ impl<'a> KindMetric<'a> {
     /// `None` unless this names the bytes or the count of one kind of a ledger.
     pub fn parse(name: &'a str) -> Option<Self> {
         let (name, suffix) = name.split_at(name.find(" (pid ").unwrap_or(name.len()));
-        LEDGERS.into_iter().find_map(|ledger| {
+        ALL_LEDGERS.iter().find_map(|&ledger| {
             let (kind, measure) =
                 name.strip_prefix(ledger.prefix)?.strip_prefix('.')?.split_once('.')?;
             let is_count = measure == "count";

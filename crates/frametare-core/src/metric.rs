@@ -95,9 +95,11 @@ pub fn is_chosen(choice: &[String], metric: &Metric) -> bool {
 pub fn catalogue() -> impl Iterator<Item = Metric> {
     let kinds = ["texture", "offscreen_buffer", "layer", "buffer"].into_iter();
     let kinds = kinds.flat_map(|kind| [(&APP_LEDGER, kind), (&VULKAN_OBJECTS, kind)]);
-    let names = (kinds.chain([(&VULKAN_ALLOCATIONS, "heap0")]))
+    let of_opengl =
+        ["texture", "renderbuffer", "buffer", "unsized"].map(|it| (&OPENGL_OBJECTS, it));
+    let names = (kinds.chain([(&VULKAN_ALLOCATIONS, "heap0")]).chain(of_opengl))
         .map(|(ledger, kind)| KindMetric::names(ledger, kind))
-        .chain(LEDGERS.map(|ledger| [ledger.bytes.into(), ledger.count.into()]));
+        .chain(ALL_LEDGERS.iter().map(|ledger| [ledger.bytes.into(), ledger.count.into()]));
     let of_ledger = names
         .flat_map(|[bytes, count]| {
             [Metric::of_app(&bytes, Unit::Bytes), Metric::of_app(&count, Unit::Count)]

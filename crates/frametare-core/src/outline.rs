@@ -93,6 +93,12 @@ impl Outline {
         }
     }
 
+    /// The process whose fallback streams a loss concerned, if it concerned nothing else.
+    pub fn fallback_pid_of(&self, loss: &LossFacts) -> Option<u32> {
+        let name = loss.stream.as_ref()?;
+        self.streams.iter().find(|it| it.stream.name == *name)?.facts.fallback_pid()
+    }
+
     /// Adds a row, if it is of a kind that an outline has. `None` if the row skips a number.
     pub fn keep(&mut self, row: &Row) -> Option<()> {
         match row {

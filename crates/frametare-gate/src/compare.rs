@@ -116,11 +116,14 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
     };
     let figures = changes(true);
     let mut notes = notes(base.len(), new.len(), &figures);
-    notes[0].extend(
-        speed
-            .is_none()
-            .then_some(" Neither side has frames, so this says nothing of how smooth the app is."),
-    );
+    if speed.is_none() {
+        notes[0] += match new.iter().all(|run| run.streams.is_empty()) {
+            true => " Neither side has frames, so this says nothing of how smooth the app is.",
+            false => {
+                " The base side has no frames; record it again to compare how smooth the app is."
+            }
+        };
+    }
     warnings.extend(unlikeness(&sides, &runs));
     Comparison {
         format: 1,

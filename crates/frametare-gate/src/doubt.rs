@@ -19,3 +19,11 @@ pub(crate) struct Witness<'a> {
     pub analysis: &'a Analysis,
     pub scope: &'a Scope,
 }
+
+impl Witness<'_> {
+    /// Whether the stream that is judged is a fallback stream of this process.
+    fn is_of_fallback_stream(&self, pid: u32) -> bool {
+        let stream = self.analysis.summary.stream(self.scope.stream.as_deref());
+        stream.is_some_and(|stream| stream.facts.fallback_pid() == Some(pid))
+    }
+}

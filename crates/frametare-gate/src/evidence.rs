@@ -6,6 +6,7 @@ use frametare_report::{Analysis, AnalysisError, Bounds};
 use crate::{
     Gate, Scope,
     doubt::{Cut, Witness},
+    figure::Part,
     survey::Survey,
 };
 
@@ -61,7 +62,8 @@ impl<'a> Evidence<'a> {
     pub fn cut(&mut self) -> Option<Cut> {
         let index = self.read_span(Bounds::default()).ok()?;
         let (outline, analysis) = (self.outline(), self.span(index).ok()?);
-        Witness { outline, survey: &self.survey, analysis, scope: &Scope::default() }.cut()
+        Witness { outline, survey: &self.survey, analysis, scope: &Scope::default() }
+            .cut_of(&Part::Recording)
     }
 
     pub fn span(&self, index: usize) -> Result<&Analysis, &String> {

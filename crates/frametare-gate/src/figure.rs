@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use frametare_core::{
     Metric, MetricFacts, Outline, Owner, Sampling, Unit,
-    metric::{self, ANDROID_APP, APP_LEDGER, IOS_APP, IOS_GRAPHICS, LedgerNames},
+    metric::{self, ANDROID_APP, APP_LEDGER, IOS_APP, IOS_GRAPHICS, LedgerNames, OPENGL_OBJECTS},
 };
 use frametare_report::{
     Dimension, StreamSummary, Summary,
@@ -41,7 +41,8 @@ fn figures_of<T>(part: Part, table: &'static [figures::Figure<T>]) -> Vec<Figure
 
 /// The figures that are no metric's, in the order in which a comparison shows them.
 pub(crate) fn built_in() -> impl Iterator<Item = Figure> {
-    let ledgers = metric::LEDGERS.map(|it| figures_of(Part::Ledger(it), figures::OF_LEDGER));
+    let ledgers =
+        metric::ALL_LEDGERS.iter().map(|it| figures_of(Part::Ledger(it), figures::OF_LEDGER));
     let channels = [IOS_GRAPHICS, IOS_APP, ANDROID_APP]
         .map(|name| figures_of(Part::Channel(name), figures::OF_CHANNEL));
     let others = [
@@ -138,9 +139,10 @@ impl Figure {
                 self.read(figures::OF_STALLS, summary.stalls.as_ref().ok_or(unwatched)?)
             }
             Part::Ledger(names) => {
-                let absent = match **names == APP_LEDGER {
-                    true => "the recording has no GPU memory ledger",
-                    false => "the recording has nothing from the Vulkan layer",
+                let absent = match **names {
+                    APP_LEDGER => "the recording has no GPU memory ledger",
+                    OPENGL_OBJECTS => "the recording has no OpenGL memory; record it with --opengl",
+                    _ => "the recording has nothing from the Vulkan layer",
                 };
                 let ledger = summary.ledgers().find(|ledger| ledger.names == *names);
                 self.read(figures::OF_LEDGER, ledger.ok_or(absent)?)

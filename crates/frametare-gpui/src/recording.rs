@@ -25,6 +25,7 @@ const STALL_HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 /// While nobody is recording, it costs one sleeping thread.
 pub fn record(cx: &mut App) {
     Recording::global(cx).0.windows.borrow_mut().record_all = true;
+    frametare_link::announce_frames();
 }
 
 #[derive(Clone)]
@@ -59,6 +60,7 @@ struct Window {
 impl Windows {
     fn add(&mut self, id: u64) -> &mut Window {
         self.open.entry(id).or_insert_with(|| {
+            frametare_link::announce_frames();
             self.named_count += 1;
             Window {
                 name: format!("window {}", self.named_count),

@@ -10,7 +10,7 @@ use std::{
 use frametare_core::{FrameField, Unit};
 
 use crate::{
-    memory,
+    memory, os,
     outbox::Outbox,
     sender,
     wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
@@ -58,6 +58,15 @@ pub async fn recording_starts() {
         if is_recording() { Poll::Ready(()) } else { Poll::Pending }
     })
     .await;
+}
+
+/// Says that this process will send its own frames, so that the recorder takes none from its hooks.
+/// A first frame says so too, so this is only for an app that holds its frames back for a while.
+pub fn announce_frames() {
+    send(|outbox| Message::FramesFollow {
+        app: outbox.time_of(Instant::now()),
+        since_boot_ns: ns(os::since_boot()),
+    });
 }
 
 /// Sends a frame that the app has just presented, in the stream named `frames`.

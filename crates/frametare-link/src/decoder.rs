@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -15,6 +15,7 @@ use frametare_core::{
 
 use crate::{
     clock::Clock,
+    lock,
     wire::{AppTime, FrameValue, Message, Name},
 };
 
@@ -119,7 +120,8 @@ impl Decoder {
             clock.time_of(Duration::from_nanos_u128(since_boot_ns)).min(arrived)
         };
         match message {
-            Message::Clocks { app, since_boot_ns } => {
+            Message::Clocks { app, since_boot_ns }
+            | Message::FramesFollow { app, since_boot_ns } => {
                 self.offset_ns = i128::from(since_boot_ns) - i128::from(app);
                 None
             }
@@ -201,7 +203,7 @@ impl Decoder {
                 );
                 Some(Event::loss(arrived, 1, reason, LossFacts::of(SENT_BY_APPS)))
             }
-            Message::Goodbye => None,
+            Message::Goodbye | Message::Hooks(_) => None,
             Message::Failed(status) => {
                 let text = format!("process {pid} exited with status {status}");
                 // It says goodbye again with each batch until it is gone.
@@ -350,10 +352,6 @@ impl Drop for Decoder {
 }
 
 const SENT_BY_APPS: RecordKinds = RecordKinds::all().difference(RecordKinds::DEVICE_SAMPLES);
-
-fn lock(names: &Mutex<Names>) -> MutexGuard<'_, Names> {
-    names.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// `None` if `later` is the earlier one.
 fn time_between(earlier: AppTime, later: AppTime) -> Option<Duration> {

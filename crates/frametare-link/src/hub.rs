@@ -5,7 +5,7 @@ use std::{
     io::{self, BufReader, Read},
     process,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex, Weak,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread,
@@ -17,6 +17,8 @@ use frametare_core::{Event, LossFacts, Note, NoteFacts, NoteKind, RecordKinds};
 use crate::{
     clock::Clock,
     decoder::{Decoder, Names},
+    hooked::{self, FrameSenders, Hooked},
+    lock,
     socket::{self, Stream},
     wire::{self, Message},
     workers::Workers,
@@ -45,6 +47,8 @@ struct Shared {
     is_listening: AtomicBool,
     /// The app that has been attached to, until it greets us or the user has been warned.
     silent_app: Mutex<Option<u32>>,
+    frame_senders: Mutex<FrameSenders>,
+    hooked: Mutex<Vec<Weak<Mutex<Hooked>>>>,
 }
 
 impl Hub {
@@ -64,6 +68,8 @@ impl Hub {
             empty_connections: AtomicUsize::new(0),
             is_listening: AtomicBool::new(false),
             silent_app: Mutex::new(None),
+            frame_senders: Mutex::default(),
+            hooked: Mutex::default(),
         }))
     }
 
@@ -133,6 +139,8 @@ impl Hub {
         {
             thread::sleep(Duration::from_millis(2));
         }
+        let hooked = Vec::from_iter(lock(&shared.hooked).iter().filter_map(Weak::upgrade));
+        hooked.iter().for_each(|hooked| self.stop_holding(hooked));
         self.warn_if_not_greeted();
     }
 
@@ -171,10 +179,24 @@ impl Hub {
         let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
         let mut batch = Batch::default();
         let mut said_goodbye = false;
+        let mut hooked = None;
+        let mut sends_frames = false;
         let error = loop {
             match wire::read_message(input) {
                 Ok(Some(message)) => {
                     said_goodbye |= matches!(message, Message::Goodbye | Message::Failed(_));
+                    match message {
+                        Message::Hooks(purpose) if hooked.is_none() => {
+                            hooked = Some(self.start_holding(Hooked::new(pid, purpose)));
+                        }
+                        Message::Frame { .. } | Message::FramesFollow { .. }
+                            if hooked.is_none() && !sends_frames =>
+                        {
+                            sends_frames = true;
+                            lock(&self.0.frame_senders).add(pid);
+                        }
+                        _ => {}
+                    }
                     decoder.decode(message, self.0.clock.now(), &mut batch.events);
                 }
                 Ok(None) => batch.unknown_messages += 1,
@@ -184,10 +206,9 @@ impl Hub {
                 if self.0.workers.is_closed() {
                     return;
                 }
-                self.deliver(pid, std::mem::take(&mut batch));
+                self.deliver(pid, hooked.as_deref(), std::mem::take(&mut batch));
             }
         };
-        self.deliver(pid, batch);
         if error.kind() == io::ErrorKind::InvalidData {
             self.warn(format!("the link to process {pid} was closed: {error}"));
         } else if !said_goodbye && !self.0.workers.is_closed() {
@@ -196,11 +217,13 @@ impl Hub {
                 Note::ENDED_ABRUPTLY
             );
             let facts = NoteFacts::new(NoteKind::AbruptExit, Some(pid));
-            (self.0.deliver)(vec![Event::Note(Note { at: self.0.clock.now(), text }, facts)]);
+            batch.events.push(Event::Note(Note { at: self.0.clock.now(), text }, facts));
         }
+        self.deliver(pid, hooked.as_deref(), batch);
     }
 
-    fn deliver(&self, pid: u32, Batch { mut events, unknown_messages }: Batch) {
+    fn deliver(&self, pid: u32, hooked: Option<&Mutex<Hooked>>, batch: Batch) {
+        let Batch { mut events, unknown_messages } = batch;
         if unknown_messages > 0 {
             let reason = format!(
                 "process {pid} sent messages that this frametare does not know; update frametare"
@@ -208,6 +231,41 @@ impl Hub {
             let facts = LossFacts::of(RecordKinds::empty());
             events.push(Event::loss(self.0.clock.now(), unknown_messages, reason, facts));
         }
+        let Some(mut hooked) = hooked.map(lock) else { return self.deliver_if_any(events) };
+        self.deliver_if_any(hooked.push(events));
+        self.deliver_waiting(&mut hooked);
+    }
+
+    fn start_holding(&self, hooked: Hooked) -> Arc<Mutex<Hooked>> {
+        let hooked = Arc::new(Mutex::new(hooked));
+        let mut all = lock(&self.0.hooked);
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(&hooked));
+        drop(all);
+        let (hub, held) = (self.clone(), hooked.clone());
+        let timer = self.0.workers.spawn("link hold", move || {
+            hub.0.workers.sleep(hooked::HOLD);
+            hub.stop_holding(&held);
+        });
+        if timer.is_err() {
+            self.stop_holding(&hooked);
+        }
+        hooked
+    }
+
+    fn stop_holding(&self, hooked: &Mutex<Hooked>) {
+        let mut hooked = lock(hooked);
+        hooked.stop_holding();
+        self.deliver_waiting(&mut hooked);
+    }
+
+    /// The caller's lock keeps the events in order.
+    fn deliver_waiting(&self, hooked: &mut Hooked) {
+        let app_sends_frames = lock(&self.0.frame_senders).contains(hooked.pid);
+        self.deliver_if_any(hooked.take(app_sends_frames));
+    }
+
+    fn deliver_if_any(&self, events: Vec<Event>) {
         if !events.is_empty() {
             (self.0.deliver)(events);
         }
@@ -234,8 +292,7 @@ impl Hub {
 
     /// Returns the earlier value.
     fn set_silent_app(&self, pid: Option<u32>) -> Option<u32> {
-        let mut silent_app = self.0.silent_app.lock().unwrap_or_else(PoisonError::into_inner);
-        std::mem::replace(&mut silent_app, pid)
+        std::mem::replace(&mut lock(&self.0.silent_app), pid)
     }
 
     fn warn(&self, text: String) {

@@ -21,6 +21,9 @@ mod app;
 pub mod clock;
 mod compat;
 mod decoder;
+mod hooked;
+#[doc(hidden)]
+pub mod hooks;
 mod hub;
 pub mod memory;
 mod os;
@@ -32,8 +35,8 @@ mod wire;
 mod workers;
 
 pub use app::{
-    Frame, dropped, flush, frame, frame_of, frame_with_values, gauge, gauge_in, is_recording,
-    marker, recording_starts, set_queue_length,
+    Frame, announce_frames, dropped, flush, frame, frame_of, frame_with_values, gauge, gauge_in,
+    is_recording, marker, recording_starts, set_queue_length,
 };
 pub use frametare_core::{FrameField, Unit, frame_field};
 pub use hub::Hub;
@@ -41,3 +44,7 @@ pub use wire::{MAX_FIELD_NAME_BYTES, MAX_NAME_BYTES};
 
 /// The environment variable that tells a launched app where its recorder listens.
 pub const ADDRESS_VARIABLE: &str = "FRAMETARE_LINK";
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

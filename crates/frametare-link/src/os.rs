@@ -49,6 +49,39 @@ pub(crate) fn block_signals() {
     }
 }
 
+/// Keeps the library that this code is in loaded, as the link's thread needs it to be. Returns whether it could.
+#[cfg(unix)]
+pub fn pin_this_library() -> bool {
+    let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+    let flags = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
+    // SAFETY: `dladdr` fills `info` when it succeeds, with a name that lives as long as the library.
+    // The handle is never closed.
+    unsafe {
+        libc::dladdr(pin_this_library as *const _, info.as_mut_ptr()) != 0
+            && !libc::dlopen(info.assume_init().dli_fname, flags | libc::RTLD_NODELETE).is_null()
+    }
+}
+
+/// Keeps the library that this code is in loaded, as the link's thread needs it to be. Returns whether it could.
+#[cfg(windows)]
+pub fn pin_this_library() -> bool {
+    use windows_sys::Win32::System::LibraryLoader::{
+        GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN, GetModuleHandleExW,
+    };
+    let flags = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN;
+    // SAFETY: with these flags the name is any address within the library, and it writes only the handle.
+    unsafe { GetModuleHandleExW(flags, pin_this_library as *const _, &mut ptr::null_mut()) != 0 }
+}
+
+/// Has the child of each `fork` call this. Like a signal handler, it may do very little.
+pub(crate) fn in_forked_child(_callback: extern "C" fn()) {
+    #[cfg(unix)]
+    // SAFETY: the callback is a plain function, and is unregistered with the library that it is in.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(_callback))
+    };
+}
+
 /// The callback gets the exit status. Only glibc can tell it, and elsewhere it reads 0.
 pub(crate) fn at_exit(callback: fn(i32)) {
     static CALLBACK: OnceLock<fn(i32)> = OnceLock::new();

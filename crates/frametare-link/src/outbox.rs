@@ -5,7 +5,7 @@ use std::{
     io::{self, Write},
     process,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Mutex,
         atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*},
     },
     thread,
@@ -16,7 +16,7 @@ use crossbeam_queue::ArrayQueue;
 use frametare_core::RecordKinds;
 
 use crate::{
-    ADDRESS_VARIABLE, memory, os,
+    ADDRESS_VARIABLE, hooks, lock, memory, os,
     sender::{is_on, wake_sender},
     socket::{self, Stream},
     wire::{self, AppTime, Message},
@@ -60,6 +60,13 @@ pub(crate) struct Outbox {
     exit_status: AtomicU8,
     flushes_requested: AtomicU64,
     flushes_done: AtomicU64,
+}
+
+/// What each connection starts with.
+pub(crate) fn opening_bytes(pid: u32) -> Vec<u8> {
+    let mut bytes = wire::greeting(pid);
+    hooks::purpose().inspect(|purpose| wire::append(&Message::Hooks(*purpose), &mut bytes));
+    bytes
 }
 
 impl Outbox {
@@ -167,12 +174,12 @@ impl Outbox {
 
     fn greet(&self, mut stream: Stream) -> io::Result<Connection> {
         socket::suppress_sigpipe(&stream)?;
-        stream.write_all(&wire::greeting(self.pid))?;
+        stream.write_all(&opening_bytes(self.pid))?;
         Ok(Connection { stream, bytes: Vec::new(), reported_dropped: 0 })
     }
 
     pub fn send_until_failure(&self, stream: Stream) -> io::Result<()> {
-        let mut connection = self.lock_connection();
+        let mut connection = lock(&self.connection);
         if connection.is_none() {
             *connection = Some(self.greet(stream)?);
         }
@@ -191,13 +198,9 @@ impl Outbox {
             self.flushes_done.store(ticket, SeqCst);
             drop(connection);
             thread::park_timeout(SEND_INTERVAL);
-            connection = self.lock_connection();
+            connection = lock(&self.connection);
         }
         Ok(())
-    }
-
-    fn lock_connection(&self) -> MutexGuard<'_, Option<Connection>> {
-        self.connection.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Empties the queue into the connection's bytes. Returns whether they hold more than the clocks.

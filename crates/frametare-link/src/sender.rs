@@ -8,7 +8,7 @@ use std::{
     io::Write,
     process,
     sync::{
-        Mutex, OnceLock, PoisonError,
+        Mutex, OnceLock,
         atomic::{AtomicU8, AtomicUsize, Ordering::*},
     },
     task::Waker,
@@ -16,8 +16,8 @@ use std::{
 };
 
 use crate::{
-    ADDRESS_VARIABLE, os,
-    outbox::Outbox,
+    ADDRESS_VARIABLE, hooks, lock, os,
+    outbox::{Outbox, opening_bytes},
     socket,
     wire::{self, Message},
 };
@@ -29,6 +29,8 @@ pub(crate) static QUEUE_LENGTH: AtomicUsize = AtomicUsize::new(4096);
 const OFF: u8 = 0;
 const ON: u8 = 1;
 const NOT_STARTED: u8 = 2;
+/// Only hooks get here: the process is a fork of one that was sending, and has sent nothing itself.
+const FORKED: u8 = 3;
 
 static STATE: AtomicU8 = AtomicU8::new(NOT_STARTED);
 static OUTBOX: OnceLock<Outbox> = OnceLock::new();
@@ -41,12 +43,16 @@ pub(crate) fn outbox() -> Option<&'static Outbox> {
     match STATE.load(Acquire) {
         OFF => None,
         ON => OUTBOX.get(),
-        _ => start(),
+        NOT_STARTED => start(),
+        _ => {
+            report_if_forked();
+            None
+        }
     }
 }
 
 pub(crate) fn wake_on_attach(waker: &Waker) {
-    let mut waiting = WAITING_FOR_ATTACH.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut waiting = lock(&WAITING_FOR_ATTACH);
     if !waiting.iter().any(|other| other.will_wake(waker)) {
         waiting.push(waker.clone());
     }
@@ -58,8 +64,12 @@ fn start() -> Option<&'static Outbox> {
     static STARTED: OnceLock<()> = OnceLock::new();
     STARTED.get_or_init(|| {
         let address = env::var(ADDRESS_VARIABLE).ok().filter(|address| !address.is_empty());
-        if address.as_deref() == Some("off") {
+        let is_for_hooks = hooks::purpose().is_some();
+        if address.as_ref().map_or(is_for_hooks, |address| address == "off") {
             return STATE.store(OFF, Release);
+        }
+        if is_for_hooks {
+            os::in_forked_child(note_fork);
         }
         // The queue opens at once, and holds what comes while the thread connects.
         match address {
@@ -74,6 +84,10 @@ fn start() -> Option<&'static Outbox> {
     outbox()
 }
 
+extern "C" fn note_fork() {
+    _ = STATE.compare_exchange(ON, FORKED, AcqRel, Acquire);
+}
+
 fn switch_on() -> &'static Outbox {
     let outbox = OUTBOX.get_or_init(|| {
         os::at_exit(flush_at_exit);
@@ -86,7 +100,9 @@ fn switch_on() -> &'static Outbox {
 
 fn run(launcher_address: Option<String>) {
     os::block_signals();
-    let listen = || socket::listen_as_app(process::id()).ok();
+    // The address belongs to the app's own link.
+    let is_apps = hooks::purpose().is_none();
+    let listen = || is_apps.then(|| socket::listen_as_app(process::id()).ok())?;
     // Before the launcher is served, so that a second recorder can tell that it has to wait.
     let listener = listen();
     if let Some((address, outbox)) = launcher_address.zip(OUTBOX.get()) {
@@ -97,19 +113,19 @@ fn run(launcher_address: Option<String>) {
     loop {
         let stream = socket::accept(&listener);
         let outbox = switch_on();
-        let waiting =
-            std::mem::take(&mut *WAITING_FOR_ATTACH.lock().unwrap_or_else(PoisonError::into_inner));
+        let waiting = std::mem::take(&mut *lock(&WAITING_FOR_ATTACH));
         waiting.into_iter().for_each(Waker::wake);
         _ = outbox.send_until_failure(stream);
         STATE.store(OFF, Release);
     }
 }
 
+#[cold]
 pub(crate) fn report_if_forked() {
     if OUTBOX.get().is_some_and(|outbox| outbox.pid != process::id())
-        && STATE.swap(OFF, AcqRel) == ON
+        && matches!(STATE.swap(OFF, AcqRel), ON | FORKED)
     {
-        let mut bytes = wire::greeting(process::id());
+        let mut bytes = opening_bytes(process::id());
         [Message::Forked, Message::Goodbye]
             .iter()
             .for_each(|message| wire::append(message, &mut bytes));
@@ -131,7 +147,7 @@ pub(crate) fn is_on() -> bool {
 
 fn flush_at_exit(status: i32) {
     // A forked child inherits the queue but not the sender thread.
-    if let Some(outbox) = outbox().filter(|outbox| outbox.pid == process::id()) {
+    if let Some(outbox) = OUTBOX.get().filter(|outbox| is_on() && outbox.pid == process::id()) {
         outbox.say_goodbye(status as u8);
     }
 }

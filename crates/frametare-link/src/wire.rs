@@ -126,6 +126,8 @@ pub(crate) enum Message {
         frame: AppTime,
         values: [Option<FrameValue>; VALUES_IN_A_MESSAGE],
     },
+    /// This connection is that of frametare's hooks, and not the app's own. It comes first.
+    Hooks(Purpose),
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which the first recorders ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -133,6 +135,21 @@ pub(crate) enum Message {
     /// `Goodbye`, with an exit status other than 0. It is sent in the same way.
     #[serde(skip)]
     Failed(u8),
+    /// `Clocks`, from an app that will send its own frames. It is sent in the same way.
+    #[serde(skip)]
+    FramesFollow {
+        app: AppTime,
+        since_boot_ns: u64,
+    },
+}
+
+/// Why frametare's hooks are in a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Purpose {
+    /// Nobody asked for them. What goes wrong with them counts only against their own frames.
+    Default,
+    /// The user asked for them.
+    Requested,
 }
 
 impl Message {
@@ -152,13 +169,15 @@ impl Message {
             | Self::DroppedOf(..)
             | Self::Goodbye
             | Self::Failed(_)
+            | Self::FramesFollow { .. }
+            | Self::Hooks(_)
             | Self::Forked => RecordKinds::empty(),
         }
     }
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 14;
+const KNOWN_MESSAGES: u32 = 15;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
@@ -199,6 +218,9 @@ pub(crate) fn append(message: &Message, bytes: &mut Vec<u8>) {
             postcard::to_slice(&(Message::Dropped(count), kinds.bits()), buffer)
         }
         Message::Failed(status) => postcard::to_slice(&(Message::Goodbye, status), buffer),
+        Message::FramesFollow { app, since_boot_ns } => {
+            postcard::to_slice(&(Message::Clocks { app, since_boot_ns }, true), buffer)
+        }
         _ => postcard::to_slice(message, buffer),
     };
     if let Ok(body) = body {
@@ -238,6 +260,9 @@ pub(crate) fn read_message(input: &mut impl Read) -> io::Result<Option<Message>>
             Message::DroppedOf(count, RecordKinds::from_bits_truncate(bits))
         }
         (Message::Goodbye, _) if !rest.is_empty() => Message::Failed(rest[0]),
+        (Message::Clocks { app, since_boot_ns }, Ok(1)) => {
+            Message::FramesFollow { app, since_boot_ns }
+        }
         (message, _) => message,
     }))
 }

@@ -95,6 +95,7 @@ impl<'a> Session<'a> {
                 match message {
                     Message::Events(events) => self.store(events)?,
                     Message::Notice(notice) => self.parts.observer.on_notice(notice),
+                    Message::Commit => commit_at = Duration::ZERO,
                     Message::End(end) => ended = ended.or(Some(end)),
                     _ => {}
                 }
@@ -188,7 +189,12 @@ impl<'a> Session<'a> {
 
     fn store_last(&mut self, messages: Vec<Message>, end: &End) -> Result<(), StoreError> {
         // An app that Ctrl-C has ended has not crashed.
-        let is_expected = |event: &Event| matches!((event, end), (Event::Note(_, facts), End::Interrupted(_)) if facts.kind == NoteKind::AbruptExit);
+        let is_expected = |event: &Event| match (event, end) {
+            (Event::Note(_, facts), End::Interrupted(_)) => {
+                matches!(facts.kind, NoteKind::AbruptExit | NoteKind::HookedExit)
+            }
+            _ => false,
+        };
         for message in messages {
             if let Message::Events(mut events) = message {
                 events.retain(|event| !is_expected(event));

@@ -4,13 +4,14 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Durati
 
 use frametare_core::{
     MetricAccumulator, Outline, RawAccumulator, Row, RowReader, ScanError, SortedTimes, Wanted,
-    metric::{APP_LEDGER, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
+    metric::{APP_LEDGER, OPENGL_OBJECTS, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
     stats::seconds,
 };
 
 use crate::{
     Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary,
-    memory::LedgerSamples, slowness::CauseAccumulator, stream::StreamAccumulator, warnings_of,
+    memory::LedgerSamples, no_frames, slowness::CauseAccumulator, stream::StreamAccumulator,
+    warnings_of,
 };
 
 /// Why a recording cannot be summarised.
@@ -156,6 +157,10 @@ impl Accumulator {
         });
         let memory = |names| MemorySummary::of(outline, &self.ledgers, names, range);
         let markers = outline.markers.iter().filter(|marker| range.contains(&marker.at));
+        let main_pid = frames.first().and_then(|main| main.facts.fallback_pid());
+        let losses = outline.losses.iter().filter(|(_, facts)| {
+            outline.fallback_pid_of(facts).is_none_or(|pid| Some(pid) == main_pid)
+        });
         let summary = Summary {
             format: 1,
             state: outline.state,
@@ -164,7 +169,8 @@ impl Accumulator {
             duration_s: seconds(*range.end() - *range.start()),
             from_s: seconds(*range.start()),
             interval_s: seconds(interval.get()),
-            dropped: outline.losses.iter().map(|(it, _)| it.count).fold(0, u64::saturating_add),
+            dropped: losses.map(|(it, _)| it.count).fold(0, u64::saturating_add),
+            no_frames: no_frames::explanation(outline),
             frames,
             stalls: StallSummary::of(outline, range),
             causes: self.causes.finish(),
@@ -177,6 +183,7 @@ impl Accumulator {
             gpu_memory: memory(&APP_LEDGER),
             vulkan_memory: memory(&VULKAN_OBJECTS),
             vulkan_allocations: memory(&VULKAN_ALLOCATIONS),
+            opengl_memory: memory(&OPENGL_OBJECTS),
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),

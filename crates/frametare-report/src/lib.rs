@@ -23,6 +23,7 @@ pub mod figures;
 pub mod format;
 mod html;
 mod memory;
+mod no_frames;
 mod qualification;
 mod slowness;
 mod span;

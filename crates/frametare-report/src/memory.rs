@@ -5,7 +5,9 @@ mod samples;
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Census, Group, Grown, NoteKind, Occasion, Outline, metric::LedgerNames, stats::seconds,
+    Census, Group, Grown, NoteKind, Occasion, Outline,
+    metric::{LedgerNames, OPENGL_OBJECTS, UNSIZED_KIND},
+    stats::seconds,
 };
 use serde::Serialize;
 
@@ -28,10 +30,12 @@ pub struct MemorySummary {
     pub growth: Option<Vec<GrowthSummary>>,
     /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
     pub leaks: Option<Vec<LeakSummary>>,
-    /// The size of all leaks. `None` unless every context was seen to be destroyed.
+    /// The size of all leaks. `None` unless every context was seen to be destroyed, and every leak has a size.
     pub leaked_bytes: Option<u64>,
     /// The number of all leaks. `None` unless every context was seen to be destroyed.
     pub leaked_count: Option<u64>,
+    /// The most objects at once whose size is not known. Their bytes are in none of these figures.
+    pub unsized_count: u64,
     /// What was alive when the process exited without destroying its context. `None` if it did not.
     pub alive_at_exit: Option<Vec<Group>>,
     /// How many contexts were seen to be created.
@@ -112,6 +116,8 @@ impl MemorySummary {
         let left_at_end =
             censuses().filter(|it| matches!(it.occasion, Occasion::Leaked | Occasion::Exit));
         let left_at_end = left_at_end.filter(|it| it.bytes > 0).map(|it| it.bytes as f64);
+        let unsized_leaks = leaks.iter().flatten().filter(|it| is_unsized(names, &it.group.kind));
+        let unsized_leaks = unsized_leaks.fold(0, |sum, leak| leak.group.count.saturating_add(sum));
         (!kinds.is_empty() || own().next().is_some()).then(|| Self {
             names,
             alive_at_exit: groups_on(Occasion::Exit, censuses()),
@@ -119,13 +125,19 @@ impl MemorySummary {
             peak_bytes: samples.peak_bytes(names).into_iter().chain(left_at_end).reduce(f64::max),
             first_process_peak_bytes: samples.first_process_peak_bytes(names),
             growth: growth(censuses()),
-            leaked_bytes: leaked(|group| group.bytes),
+            unsized_count: samples.unsized_count(names).max(unsized_leaks),
+            leaked_bytes: leaked(|group| group.bytes).filter(|_| unsized_leaks == 0),
             leaked_count: leaked(|group| group.count),
             leaks: leaks.clone(),
             contexts_created,
             contexts_destroyed,
         })
     }
+}
+
+/// Whether this is the kind of the objects whose size is not known.
+pub(crate) fn is_unsized(ledger: &LedgerNames, kind: &str) -> bool {
+    *ledger == OPENGL_OBJECTS && kind.eq_ignore_ascii_case(UNSIZED_KIND)
 }
 
 fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSummary>> {

@@ -27,8 +27,10 @@ pub struct Summary {
     pub from_s: f64,
     /// The length of a slot.
     pub interval_s: f64,
-    /// How many records were lost, in the whole recording.
+    /// How many records were lost, in the whole recording. Of fallback streams, only the main one's process counts.
     pub dropped: u64,
+    /// If a recording of a desktop app has no frames: why that may be, and what to try.
+    pub no_frames: Option<String>,
     /// Each window, swapchain or layer; the main one first.
     pub frames: Vec<StreamSummary>,
     /// The main thread's stalls. `None` where the source cannot see them.
@@ -45,6 +47,8 @@ pub struct Summary {
     pub vulkan_memory: Option<MemorySummary>,
     /// The device memory that the Vulkan layer saw, by heap, with its growth and leaks.
     pub vulkan_allocations: Option<MemorySummary>,
+    /// The textures, renderbuffers and buffers that the OpenGL hooks saw, with their growth and leaks.
+    pub opengl_memory: Option<MemorySummary>,
     /// The markers in the span.
     pub markers: Vec<MarkerSummary>,
     /// What a reader should know before trusting the figures.
@@ -93,6 +97,8 @@ impl Summary {
 
     /// The ledgers that the recording has.
     pub fn ledgers(&self) -> impl Iterator<Item = &MemorySummary> {
-        [&self.gpu_memory, &self.vulkan_memory, &self.vulkan_allocations].into_iter().flatten()
+        [&self.gpu_memory, &self.vulkan_memory, &self.vulkan_allocations, &self.opengl_memory]
+            .into_iter()
+            .flatten()
     }
 }

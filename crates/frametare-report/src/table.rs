@@ -51,7 +51,12 @@ impl Table {
 
     /// What stands in the place of a table that has nothing in it.
     pub(crate) fn remark(words: &str) -> Self {
-        Self { heads: vec![], rows: vec![], names: 0, footnotes: vec![words.into()] }
+        Self {
+            heads: vec![],
+            rows: vec![],
+            names: 0,
+            footnotes: words.lines().map(Into::into).collect(),
+        }
     }
 }
 
@@ -62,7 +67,10 @@ pub(crate) fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) 
 impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if self.rows.is_empty() {
-            return self.footnotes.iter().try_for_each(|remark| writeln!(out, "{remark}"));
+            return self
+                .footnotes
+                .iter()
+                .try_for_each(|remark| writeln!(out, "{}", printable(remark)));
         }
         let heads = self.heads.iter().map(|head| (*head).to_owned()).collect();
         let lines: Vec<Vec<String>> = [heads]

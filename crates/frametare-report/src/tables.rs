@@ -31,7 +31,7 @@ impl Summary {
 
     pub(crate) fn tables(&self) -> Vec<Table> {
         ([
-            self.frames_table(),
+            self.frames_table().or_else(|| self.no_frames.as_deref().map(Table::remark)),
             self.hitches_table(),
             self.frame_values_table(),
             self.causes_table(),

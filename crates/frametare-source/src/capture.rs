@@ -35,6 +35,8 @@ pub enum Message {
     Events(Vec<Event>),
     /// A notice for the user.
     Notice(Notice),
+    /// The events so far were held back, and are to be committed at once.
+    Commit,
     /// The recording is to end.
     End(End),
 }

@@ -6,7 +6,7 @@ use frametare_core::{
     Census, Dropped, EndCause, Ending, FrameField, Group, Info, LedgerPart, LossFacts, Marker,
     Measure, Metric, MetricFacts, Note, NoteFacts, NoteKind, Occasion, Origin, Outline, Owner,
     PublishInterval, PublishRule, RecordKinds, Row, Sampling, Scope, Stall, State, Stream,
-    StreamFacts, Timing, Unit, WatchedSpan, metric::LEDGERS, upgrade,
+    StreamFacts, Timing, Unit, WatchedSpan, metric::ALL_LEDGERS, upgrade,
 };
 use rusqlite::Connection;
 
@@ -191,7 +191,7 @@ fn metric_facts(row: &Cells) -> Decoded<(usize, MetricFacts)> {
     let has_rule = row.get::<Option<String>>(8)?.is_some();
     facts.publish_rule = has_rule.then(|| row.named(8, PublishRule::from_name)).transpose()?;
     if row.get::<Option<String>>(5)?.is_some() {
-        let ledger = row.named(5, |name| LEDGERS.into_iter().find(|it| it.prefix == name))?;
+        let ledger = row.named(5, |name| ALL_LEDGERS.iter().find(|it| it.prefix == name))?;
         facts.ledger =
             Some(LedgerPart::new(ledger, row.get(6)?, row.named(7, Measure::from_name)?));
     }

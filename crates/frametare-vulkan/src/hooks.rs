@@ -7,7 +7,6 @@ mod budget;
 mod device;
 mod instance;
 mod objects;
-mod pin;
 mod presents;
 
 use std::{
@@ -37,7 +36,7 @@ unsafe extern "system" fn negotiate(interface: *mut NegotiateLayerInterface) -> 
     else {
         return NO_CHAIN;
     };
-    if !pin::this_library() {
+    if !frametare_link::hooks::pin_this_library() {
         return NO_CHAIN;
     }
     interface.loader_layer_interface_version = 2;

@@ -7,7 +7,7 @@
 use crate::{
     EndCause, Ending, Info, LedgerPart, LossFacts, Measure, Metric, MetricFacts, Note, NoteFacts,
     NoteKind, Owner, PublishRule, RecordKinds, Sampling, Stall, StallWatch, WatchedSpan,
-    metric::{KindMetric, LEDGERS, VULKAN_OBJECTS, VULKAN_SWAPCHAIN_ESTIMATE},
+    metric::{ALL_LEDGERS, KindMetric, VULKAN_OBJECTS, VULKAN_SWAPCHAIN_ESTIMATE},
     watched::WatchTracker,
 };
 
@@ -50,7 +50,7 @@ fn ledger_part(name: &str) -> Option<LedgerPart> {
         let measure = if is_count { Measure::Count } else { Measure::Bytes };
         return Some(LedgerPart::new(ledger, Some(kind.into()), measure));
     }
-    LEDGERS.into_iter().find_map(|ledger| {
+    ALL_LEDGERS.iter().find_map(|&ledger| {
         let totals = [(ledger.bytes, Measure::Bytes), (ledger.count, Measure::Count)];
         let (_, measure) = totals.into_iter().find(|(total, _)| *total == name)?;
         Some(LedgerPart::new(ledger, None, measure))

@@ -60,9 +60,10 @@ impl<'a> View<'a> {
             }
             _ => figure.value_in(summary, witness.scope.stream.as_deref()),
         };
-        let cut = || Some(witness.cut().filter(|_| needs_evidence)?.to_string());
+        let cut = || Some(witness.cut_of(&figure.part).filter(|_| needs_evidence)?.to_string());
         let reason = (self.integrity_error.cloned())
             .or_else(cut)
+            .or_else(|| witness.unsized_objects(figure))
             .or(value.clone().err())
             .or_else(|| too_short(witness))
             .or_else(|| one_process_of_several(figure, summary).filter(|_| needs_evidence))
@@ -83,7 +84,7 @@ impl<'a> View<'a> {
             self.span.as_ref().ok().filter(|_| self.edition.needs_evidence())?;
         if let (Part::Frames, None, [main, rival, ..]) =
             (&figure.part, &witness.scope.stream, &summary.frames[..])
-            && !rival.facts.is_fallback
+            && rival.facts.is_fallback == main.facts.is_fallback
             && rival.stats.count as f64 > RIVAL_SHARE * main.stats.count as f64
         {
             return Some(format!(

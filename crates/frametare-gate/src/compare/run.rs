@@ -41,6 +41,8 @@ pub struct Run {
     pub(super) identity: u64,
     pub(super) duration_s: f64,
     pub(super) is_log: bool,
+    /// Whether it was recorded with frame hooks.
+    pub(super) had_hooks: bool,
     /// Whether it has the length that `--duration` asked for. `None` without that flag.
     pub(super) ran_its_time: Option<bool>,
     pub(super) cut: Option<Cut>,
@@ -116,11 +118,12 @@ impl Run {
             identity: survey.identity,
             duration_s: summary.duration_s,
             is_log: outline.info.origin == Origin::Import,
+            had_hooks: outline.info.details.contains_key("hooks"),
             ran_its_time: outline
                 .ending
                 .filter(|_| has_limit && scope.to.is_none())
                 .map(|it| it.cause == EndCause::Duration),
-            cut: witness.cut(),
+            cut: witness.cut_of(&Part::Frames),
             fault: survey.integrity_error.clone().or(absent_stream).or(lost_frames),
         })
     }
@@ -135,7 +138,7 @@ fn measure(witness: Witness, figure: Figure, blocks: Vec<Value>) -> Option<Measu
         is_main: figure.definition.better != Better::Neither,
         value: value.ok()?.as_f64()?,
         blocks: blocks.iter().map(Value::as_f64).collect::<Option<_>>().unwrap_or_default(),
-        loss: witness.loss(&figure, Edition::CURRENT),
+        loss: witness.loss(&figure, Edition::CURRENT).or_else(|| witness.unsized_objects(&figure)),
         shortfall: shortfall.map(|it| it.finding),
         figure,
     })
@@ -223,6 +226,13 @@ fn block_count(length: Duration, min_block: Duration) -> u64 {
         block if block < min_block => 0,
         block if block < Duration::from_secs(20) => BLOCKS.into(),
         _ => (2 * BLOCKS).into(),
+    }
+}
+
+impl Run {
+    /// Whether all its frames, if it has any, were seen from outside the app.
+    pub(super) fn has_only_fallback_streams(&self) -> bool {
+        self.streams.iter().all(|stream| stream.is_fallback)
     }
 }
 

@@ -31,6 +31,11 @@ pub(super) struct Match<'a> {
 
 /// The main stream first. That is the base side's, so that a build cannot choose what it is judged by.
 pub(super) fn matches<'a>(base: &[&'a Run], new: &[&'a Run]) -> Vec<Match<'a>> {
+    // A baseline from before there were hooks, or without them, is still compared by its metrics.
+    let could_see_no_frames = |run: &&Run| !run.had_hooks && run.streams.is_empty();
+    if base.iter().all(could_see_no_frames) && new.iter().all(|it| it.has_only_fallback_streams()) {
+        return Vec::new();
+    }
     let runs = [base, new].concat();
     let Some(model) = runs.iter().find(|run| !run.streams.is_empty()) else { return Vec::new() };
     let mut untaken = Vec::from_iter(runs.iter().map(|run| Vec::from_iter(&run.streams)));
@@ -56,7 +61,7 @@ pub(super) fn matches<'a>(base: &[&'a Run], new: &[&'a Run]) -> Vec<Match<'a>> {
         });
         let in_runs = Vec::from_iter(in_runs);
         let prefix = if index == 0 { "frames".into() } else { format!("frames[{}]", stream.name) };
-        let is_fallback = index > 0 && stream.is_fallback;
+        let is_fallback = stream.is_fallback && !model.has_only_fallback_streams();
         if index == 0 || (!is_fallback && in_runs[..base.len()].iter().all(Option::is_some)) {
             found.push(Match { prefix, in_runs, is_guess });
         }

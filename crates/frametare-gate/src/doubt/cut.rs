@@ -5,6 +5,7 @@ use std::{fmt, time::Duration};
 use frametare_core::{EndCause, Note, NoteFacts, NoteKind, stats::seconds};
 
 use super::Witness;
+use crate::figure::Part;
 
 /// An app holds its records this long, so a crash loses that much from before it.
 const HELD_BY_APP: Duration = Duration::from_millis(250);
@@ -27,10 +28,14 @@ impl fmt::Display for Cut {
 }
 
 impl Witness<'_> {
-    /// The first thing that cut the span.
-    pub fn cut(&self) -> Option<Cut> {
+    /// The first thing that cut the span short for the figures of `part`.
+    pub fn cut_of(&self, part: &Part) -> Option<Cut> {
         let end = *self.analysis.span.range().end();
-        let of_notes = self.outline.notes.iter().enumerate();
+        let of_notes = self.outline.notes.iter().enumerate().filter(|(_, (_, facts))| {
+            facts.kind != NoteKind::HookedExit
+                || (*part == Part::Frames
+                    && facts.pid.is_some_and(|pid| self.is_of_fallback_stream(pid)))
+        });
         let of_notes =
             of_notes.filter_map(|(index, (note, facts))| self.cut_by(index, note, facts));
         // The ending goes first, since it has the exit status.
@@ -63,14 +68,14 @@ impl Witness<'_> {
         let mut back_at =
             || later.find(|(_, it)| it.kind == NoteKind::Back).map(|(note, _)| note.at);
         let (is_crash, what) = match facts.kind {
-            NoteKind::AbruptExit | NoteKind::FailedExit
+            NoteKind::AbruptExit | NoteKind::FailedExit | NoteKind::HookedExit
                 if !self.is_harmless_exit(note.at, facts.pid) =>
             {
                 let process = facts.pid.map_or("the app".into(), |pid| format!("process {pid}"));
-                let how = if facts.kind == NoteKind::AbruptExit {
-                    "crashed or was killed"
-                } else {
-                    "panicked or failed"
+                let how = match facts.kind {
+                    NoteKind::AbruptExit => "crashed or was killed",
+                    NoteKind::FailedExit => "panicked or failed",
+                    _ => "crashed, failed or was killed",
                 };
                 (true, format!("{process} {how}"))
             }

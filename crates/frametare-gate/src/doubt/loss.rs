@@ -1,6 +1,7 @@
 //! Whether lost records could have touched a figure.
 
 use frametare_core::{Dropped, LossFacts, Origin, Owner, RecordKinds, Sampling};
+use frametare_report::Dimension;
 
 use super::Witness;
 use crate::{
@@ -18,6 +19,19 @@ impl Witness<'_> {
         let (first, _) = losses.next()?;
         let count = losses.fold(first.count, |count, (loss, _)| count.saturating_add(loss.count));
         Some(format!("{count} records that it may rest on were dropped: {}", first.reason))
+    }
+
+    /// Says so, if `figure` is a number of bytes that leaves out objects of unknown size.
+    pub fn unsized_objects(&self, figure: &Figure) -> Option<String> {
+        let summary = &self.analysis.summary;
+        let names = match &figure.part {
+            Part::Ledger(names) => *names,
+            Part::Metric(name) => summary.metrics.get(name)?.facts.ledger.as_ref()?.ledger,
+            _ => return None,
+        };
+        let count = summary.ledgers().find(|ledger| ledger.names == names)?.unsized_count;
+        (count > 0 && figure.definition.dimension == Dimension::Bytes)
+            .then(|| format!("it leaves out {count} objects of a format whose size is not known"))
     }
 
     fn touches(&self, figure: &Figure, loss: &Dropped, facts: &LossFacts) -> bool {
@@ -43,7 +57,10 @@ impl Witness<'_> {
             Part::Recording => RecordKinds::empty(),
             Part::Frames => {
                 let stream = summary.stream(self.scope.stream.as_deref()).map(|it| &it.stream);
-                let is_other = loss.stream.as_ref().is_some_and(|lost| Some(lost) != stream);
+                let is_other = match self.outline.fallback_pid_of(loss) {
+                    Some(pid) => !self.is_of_fallback_stream(pid),
+                    None => loss.stream.as_ref().is_some_and(|lost| Some(lost) != stream),
+                };
                 if is_other { RecordKinds::empty() } else { RecordKinds::FRAMES }
             }
             Part::Metric(name) => match summary.metrics.get(name).map(|metric| &metric.facts) {

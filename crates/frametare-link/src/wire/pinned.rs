@@ -70,6 +70,8 @@ fn messages() -> Vec<(Message, &'static str)> {
         (Message::Stall { at: 1, length_ns: 3, source: cut("s") }, "05 00 0a 02 03 01 73"),
         (Message::StallWatch { at: 1, threshold_ns: 3 }, "03 00 0b 02 03"),
         (Message::Forked, "01 00 0c"),
+        (Message::Hooks(Purpose::Requested), "02 00 0e 01"),
+        (Message::FramesFollow { app: -2, since_boot_ns: 300 }, "05 00 00 03 ac 02 01"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (
@@ -92,8 +94,8 @@ fn each_message_has_its_bytes() {
 
 #[test]
 fn every_message_is_pinned_and_the_next_is_skipped() {
-    // `DroppedOf` and `Failed` have no number of their own.
-    assert_eq!(messages().len(), KNOWN_MESSAGES as usize + 2);
+    // `DroppedOf`, `Failed` and `FramesFollow` have no number of their own.
+    assert_eq!(messages().len(), KNOWN_MESSAGES as usize + 3);
     let next = [KNOWN_MESSAGES as u8, 0, 0, 0];
     assert_eq!(postcard::from_bytes::<Message>(&next), Err(postcard::Error::SerdeDeCustom));
     let mut bytes = &[&[4, 0][..], &next, &[1, 0, 5]].concat()[..];

@@ -14,8 +14,8 @@ use frametare_core::{
 use frametare_link::{ADDRESS_VARIABLE, Hub, clock::Clock};
 use frametare_probe::{Probe, ProbeError};
 use frametare_source::{
-    Capture, Context, Description, Diagnosis, End, InPlan, Notice, Opened, OptionKind, OptionSpec,
-    Request, Role, Sink, Source, SourceError, Start, StopKind,
+    Capture, Context, Description, Diagnosis, End, InPlan, Message, Notice, Opened, OptionKind,
+    OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
 };
 
 use self::launch::Launched;
@@ -85,8 +85,16 @@ struct Running {
 impl Capture for Running {
     fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
         let sink = self.sink.clone();
-        let hub =
-            self.hub.insert(Hub::with_events(Clock::start(), move |events| sink.events(events)));
+        let deliver = move |events: Vec<Event>| {
+            // The hub holds the first frames of hooks back for most of the second that a crash may lose.
+            let was_held =
+                events.iter().any(|it| matches!(it, Event::Stream(_, facts) if facts.is_fallback));
+            sink.events(events);
+            if was_held {
+                sink.send(Message::Commit);
+            }
+        };
+        let hub = self.hub.insert(Hub::with_events(Clock::start(), deliver));
         let link_error =
             |error| SourceError::Failed(format!("cannot open the link's socket: {error}"));
         let wants_gpu = is_chosen(&self.request.metrics, &PROCESS_GPU);

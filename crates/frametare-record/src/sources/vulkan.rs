@@ -1,20 +1,25 @@
 //! Loads the Vulkan layer into a launched command. The layer sends its records over the link.
 
-mod layer;
 mod loader;
 
-use frametare_core::{Event, metric::VULKAN_OBJECTS};
+use std::{env, fs};
+
+use frametare_core::metric::VULKAN_OBJECTS;
+use frametare_link::hooks::MEMORY;
 use frametare_source::{
-    Capture, Context, Description, Diagnosis, End, Opened, OptionSpec, Request, Role, Sink, Source,
-    SourceError, Start, Timeline,
+    Context, Description, Diagnosis, Opened, OptionSpec, Request, Role, Source, SourceError,
 };
+use tempfile::TempDir;
 
-use self::layer::Layer;
+use super::injected::{AttachmentCheck, Required, cache, layer};
 
-const NAME: &str = "vulkan";
-const NEVER_ATTACHED: &str = "the Vulkan layer never attached, so this has none of its frames or memory. \
-    The app may draw with OpenGL or have made no Vulkan device; it may be 32-bit, elevated or sandboxed; \
-    its launcher may clear the environment; or TMPDIR may forbid running code. VK_LOADER_DEBUG=layer shows what the loader did";
+pub(super) const NAME: &str = "vulkan";
+const REQUIRED: Required = Required {
+    ledger: &VULKAN_OBJECTS,
+    title: "the Vulkan layer",
+    advice: "The app may draw with OpenGL or have made no Vulkan device; it may be 32-bit, elevated or sandboxed; \
+        its launcher may clear the environment; or TMPDIR may forbid running code. VK_LOADER_DEBUG=layer shows what the loader did",
+};
 
 /// Records a launched command's Vulkan frames and GPU memory: `--vulkan`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,7 +27,7 @@ pub struct Vulkan;
 
 impl Source for Vulkan {
     fn description(&self) -> Description {
-        let help = "Load a layer into the command, for its Vulkan frames and GPU memory";
+        let help = "Record the command's Vulkan memory too, and fail if it makes no Vulkan device";
         let options = [OptionSpec::switch(NAME, help).excluding("pid")];
         Description::new(NAME, "the Vulkan layer", Role::Companion, &options)
     }
@@ -32,11 +37,10 @@ impl Source for Vulkan {
     }
 
     fn open(&self, _: &Request, context: &mut Context) -> Result<Opened, SourceError> {
-        let layer = Layer::unpack().map_err(SourceError::Failed)?;
-        let environment = layer.environment.clone().into();
-        let sink = context.sink.clone();
+        let folder = unpack().map_err(SourceError::Failed)?;
+        let environment = layer::environment(folder.path(), MEMORY);
         let mut opened =
-            Opened::new(Running { _layer: layer, sink, timeline: None, has_attached: false });
+            Opened::new(AttachmentCheck::new(Some(REQUIRED), context.sink.clone(), Some(folder)));
         opened.environment = environment;
         opened.details.insert("vulkan_layer".into(), "on".into());
         Ok(opened)
@@ -55,35 +59,27 @@ fn try_loading() -> Result<String, String> {
             "the Vulkan loader is {major}.{minor}.{patch}; update it to 1.3.207, or set VK_LAYER_PATH"
         ));
     }
-    loader::try_layer(&Layer::unpack()?.library)?;
-    Ok(format!("with --vulkan, through loader {major}.{minor}.{patch}"))
+    let [(library, _), _] = layer::files()?;
+    cache::try_library(&unpack()?.path().join(library))
+        .map_err(|problem| format!("{problem}; set TMPDIR to a folder that allows running code"))?;
+    Ok(format!("frames, and with --vulkan GPU memory, through loader {major}.{minor}.{patch}"))
 }
 
-struct Running {
-    _layer: Layer,
-    sink: Sink,
-    timeline: Option<Timeline>,
-    /// A loader that cannot find a layer runs the app without it, and says nothing.
-    has_attached: bool,
-}
-
-impl Capture for Running {
-    fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
-        self.timeline = Some(start.timeline.clone());
-        Ok(())
-    }
-
-    fn observe(&mut self, event: &Event) {
-        self.has_attached |=
-            matches!(event, Event::Census(it) if it.ledger == VULKAN_OBJECTS.prefix);
-    }
-
-    fn flush(&mut self, _: &End) -> Result<(), String> {
-        if self.has_attached {
-            return Ok(());
-        }
-        let at = self.timeline.as_ref().map(Timeline::now).unwrap_or_default();
-        self.sink.events(vec![Event::warning(at, NEVER_ATTACHED)]);
-        Err("the Vulkan layer never attached".into())
-    }
+/// Writes the layer into a private folder, which is deleted when it is dropped.
+fn unpack() -> Result<TempDir, String> {
+    let files = layer::files()?;
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let written = builder.prefix("frametare-vulkan-").tempdir().and_then(|folder| {
+        files.iter().try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
+        Ok(folder)
+    });
+    written.map_err(|error| {
+        let folder = env::temp_dir();
+        format!(
+            "cannot write the Vulkan layer in {} ({error}); set TMPDIR to another folder",
+            folder.display()
+        )
+    })
 }

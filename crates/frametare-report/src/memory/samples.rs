@@ -7,7 +7,7 @@ use frametare_core::{
     metric::{KindMetric, LedgerNames},
 };
 
-use super::KindSummary;
+use super::{KindSummary, is_unsized};
 
 /// A running process sends its total several times a second, so one that is silent this long has ended.
 const MAX_TOTAL_AGE: Duration = Duration::from_millis(1500);
@@ -34,6 +34,10 @@ struct Track {
 }
 
 impl Track {
+    fn is_unsized(&self) -> bool {
+        self.part.kind.as_ref().is_some_and(|kind| is_unsized(self.part.ledger, kind))
+    }
+
     fn is_total_bytes(&self) -> bool {
         self.part.kind.is_none() && self.part.measure == Measure::Bytes
     }
@@ -100,6 +104,12 @@ impl LedgerSamples {
         self.peaks.get(ledger.key).copied()
     }
 
+    pub fn unsized_count(&self, ledger: &LedgerNames) -> u64 {
+        let tracks = self.tracks_of(ledger).map(|(_, track)| track);
+        let counts = tracks.filter(|it| it.is_unsized() && it.part.measure == Measure::Count);
+        counts.filter_map(|it| it.largest).map(|sample| sample.value).sum::<f64>() as u64
+    }
+
     pub fn first_process_peak_bytes(&self, ledger: &LedgerNames) -> Option<f64> {
         let (_, total) = self
             .tracks_of(ledger)
@@ -116,11 +126,12 @@ impl LedgerSamples {
                     == (Measure::Count, &bytes.part.kind, bytes.further_pid)
             });
             let kind = title(outline, kind_metric(&outline.metrics[number])?);
+            let if_sized = |bytes_now: Option<f64>| bytes_now.filter(|_| !bytes.is_unsized());
             (bytes.is_used || count.is_some_and(|count| count.is_used)).then(|| KindSummary {
                 kind,
-                bytes_at_total_peak: bytes.at_total_peak,
-                peak_bytes: bytes.largest.map(|sample| sample.value),
-                last_bytes: bytes.last.map(|sample| sample.value),
+                bytes_at_total_peak: if_sized(bytes.at_total_peak),
+                peak_bytes: if_sized(bytes.largest.map(|sample| sample.value)),
+                last_bytes: if_sized(bytes.last.map(|sample| sample.value)),
                 last_count: count.and_then(|count| count.last).map(|sample| sample.value),
                 metric: number,
             })

@@ -2,7 +2,7 @@
 
 use frametare_core::{
     Group, Occasion, Outline, Unit,
-    metric::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
+    metric::{OPENGL_OBJECTS, UNSIZED_KIND, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
 };
 
 use crate::{MemorySummary, Table, format, table::or_unknown};
@@ -19,7 +19,11 @@ fn names(group: &Group) -> [String; 3] {
 }
 
 fn figures(group: &Group) -> [String; 2] {
-    [size(group.bytes as f64), group.count.to_string()]
+    [size_in(group, group.bytes), group.count.to_string()]
+}
+
+fn size_in(group: &Group, bytes: u64) -> String {
+    if group.kind == UNSIZED_KIND && bytes == 0 { "unknown".into() } else { size(bytes as f64) }
 }
 
 fn more(rows: usize) -> Option<String> {
@@ -34,14 +38,27 @@ struct Words {
 }
 
 impl MemorySummary {
-    pub(super) fn tables(&self) -> [Option<Table>; 5] {
+    pub(super) fn tables(&self) -> [Option<Table>; 6] {
         let unchecked = self.has_unchecked_context().then(|| {
             let context = self.words().context;
             self.remark(&format!(
                 "Not checked for leaks: a {context} was not seen to be destroyed."
             ))
         });
-        [self.kinds_table(), self.growth_table(), self.leaks_table(), self.exit_table(), unchecked]
+        let of_unknown_size = (self.unsized_count > 0).then(|| {
+            let count = self.unsized_count;
+            self.remark(&format!(
+                "The totals leave out {count} objects of a format whose size is not known."
+            ))
+        });
+        [
+            self.kinds_table(),
+            of_unknown_size,
+            self.growth_table(),
+            self.leaks_table(),
+            self.exit_table(),
+            unchecked,
+        ]
     }
 
     fn words(&self) -> Words {
@@ -49,6 +66,11 @@ impl MemorySummary {
         match *self.names {
             VULKAN_OBJECTS => of_vulkan("The bytes that images and buffers are bound to"),
             VULKAN_ALLOCATIONS => of_vulkan("Device memory, which has the bound bytes within it"),
+            OPENGL_OBJECTS => Words {
+                what: "The bytes that the app asked for",
+                context: "context",
+                site: "the first was",
+            },
             _ => {
                 Words { what: "The bytes in the app's ledger", context: "context", site: "made at" }
             }
@@ -71,7 +93,7 @@ impl MemorySummary {
     }
 
     fn has_unchecked_context(&self) -> bool {
-        self.leaked_bytes.is_none()
+        self.leaked_count.is_none()
     }
 
     fn kinds_table(&self) -> Option<Table> {
@@ -107,7 +129,8 @@ impl MemorySummary {
             let sign = if row.grown.at_least { "≥ +" } else { "+" };
             let gains = figures(&row.grown.gain).map(|figure| format!("{sign}{figure}"));
             let (between, after) = (format!("{} → {}", row.from, row.to), row.grown.bytes_after);
-            [&names(&row.grown.gain)[..], &[between], &gains, &[size(after as f64)]].concat()
+            [&names(&row.grown.gain)[..], &[between], &gains, &[size_in(&row.grown.gain, after)]]
+                .concat()
         });
         let heads = ["grew", "kind", self.words().site, "between", "by", "objects", "to"];
         let table = Table::new(&heads, rows.collect(), more(growth.len()).into_iter().collect());

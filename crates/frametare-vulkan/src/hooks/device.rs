@@ -19,7 +19,7 @@ use super::{
     instance::{INSTANCES, Instance},
     objects, presents, typed,
 };
-use crate::{catch_panic, lock, memory::Memory, swapchains::Swapchain};
+use crate::{IS_REQUESTED, catch_panic, lock, memory::Memory, swapchains::Swapchain};
 
 pub static DEVICES: Registry<Device> = Registry::new();
 
@@ -31,7 +31,7 @@ pub struct Device {
     pub swapchains: Mutex<Vec<Swapchain>>,
     /// Until the device has had a swapchain, each submit counts as a frame.
     pub has_had_swapchain: AtomicBool,
-    /// Never locked across a call to the next layer. `None` once the device is destroyed.
+    /// Never locked across a call to the next layer. `None` if only frames are seen, and once the device is destroyed.
     memory: Mutex<Option<Memory>>,
     has_changed: AtomicBool,
     budget: Option<Budget>,
@@ -51,6 +51,9 @@ macro_rules! functions {
         }
 
         pub fn hook_named(name: &[u8]) -> Option<*const ()> {
+            if !*IS_REQUESTED && !is_needed_for_frames(name) {
+                return None;
+            }
             $(if [$($name),+].iter().any(|known| known.to_bytes() == name) {
                 return None$(.or(Some($hook as vk::$type as *const ())))?;
             })*
@@ -82,6 +85,18 @@ functions! {
     buffer_requirements: PFN_vkGetBufferMemoryRequirements = c"vkGetBufferMemoryRequirements";
     image_requirements: PFN_vkGetImageMemoryRequirements = c"vkGetImageMemoryRequirements";
     plane_requirements: PFN_vkGetImageMemoryRequirements2 = c"vkGetImageMemoryRequirements2KHR" | c"vkGetImageMemoryRequirements2";
+}
+
+fn is_needed_for_frames(name: &[u8]) -> bool {
+    matches!(
+        name,
+        b"vkGetDeviceProcAddr"
+            | b"vkDestroyDevice"
+            | b"vkQueuePresentKHR"
+            | b"vkCreateSwapchainKHR"
+            | b"vkCreateSharedSwapchainsKHR"
+            | b"vkDestroySwapchainKHR"
+    )
 }
 
 impl Device {
@@ -147,9 +162,10 @@ pub unsafe extern "system" fn create(
             memory_properties,
             swapchains: Mutex::default(),
             has_had_swapchain: false.into(),
-            memory: catch_panic(Memory::new).into(),
+            memory: IS_REQUESTED.then(|| catch_panic(Memory::new)).flatten().into(),
             has_changed: true.into(),
-            budget: catch_panic(|| Budget::of(&instance, physical)).flatten(),
+            budget: catch_panic(|| IS_REQUESTED.then(|| Budget::of(&instance, physical))?)
+                .flatten(),
             instance,
         };
         DEVICES.add(*device, state);
@@ -163,8 +179,9 @@ unsafe extern "system" fn destroy(device: vk::Device, allocator: *const vk::Allo
         let Some(state) = DEVICES.remove(device) else { return };
         catch_panic(|| drop(lock(&state.memory).take()));
         // On exit, Windows kills the link's thread before it notifies the library, so flush now.
-        #[cfg(windows)]
-        frametare_link::flush();
+        if cfg!(windows) && (*IS_REQUESTED || state.has_had_swapchain.load(Relaxed)) {
+            frametare_link::flush();
+        }
         state.next.destroy.inspect(|next| next(device, allocator));
     }
 }

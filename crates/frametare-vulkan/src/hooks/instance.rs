@@ -1,12 +1,13 @@
 //! Instance creation and destruction.
 
-use std::{ffi::CStr, sync::Mutex};
+use std::{env, ffi::CStr, sync::Mutex};
 
 use ash::vk;
 use ash_layer::{LayerFunction, LayerInstanceCreateInfo};
+use frametare_link::hooks::OPENGL_VARIABLE;
 
 use super::{NO_CHAIN, Registry, chained, items, typed};
-use crate::{catch_panic, lock, swapchains::Streams};
+use crate::{IS_REQUESTED, catch_panic, lock, swapchains::Streams};
 
 pub static INSTANCES: Registry<Instance> = Registry::new();
 
@@ -23,6 +24,7 @@ pub struct Instance {
     destroy: Option<vk::PFN_vkDestroyInstance>,
     destroy_surface: Option<vk::PFN_vkDestroySurfaceKHR>,
     pub streams: Mutex<Streams>,
+    pub sends_frames: bool,
 }
 
 pub unsafe extern "system" fn create(
@@ -30,8 +32,7 @@ pub unsafe extern "system" fn create(
     allocator: *const vk::AllocationCallbacks,
     instance: *mut vk::Instance,
 ) -> vk::Result {
-    // A present is one record, where a frame of the HUD is up to six, so half the usual queue will do.
-    frametare_link::set_queue_length(2048);
+    let is_requested = *IS_REQUESTED;
     // SAFETY: the loader has put its link into the chain for us to advance, and each name has the type that it is given.
     unsafe {
         let mut links = chained::<LayerInstanceCreateInfo>((*info).p_next);
@@ -67,7 +68,12 @@ pub unsafe extern "system" fn create(
                 .is_some_and(|app| app.api_version >= vk::API_VERSION_1_1);
             load(c"vkGetPhysicalDeviceMemoryProperties2").filter(|_| has_1_1)
         };
+        // Zink is an OpenGL on top of Vulkan, and the OpenGL hooks have its frames already.
+        let engine = info.p_application_info.as_ref().and_then(|app| app.engine_name_as_c_str());
+        let is_seen_as_opengl =
+            engine == Some(c"mesa zink") && env::var_os(OPENGL_VARIABLE).is_some();
         let state = Instance {
+            sends_frames: is_requested || !is_seen_as_opengl,
             handle,
             get_proc_addr,
             memory_properties: typed(load(c"vkGetPhysicalDeviceMemoryProperties")),

@@ -123,6 +123,9 @@ pub unsafe extern "system" fn create_swapchains(
 
 fn add(device: &Device, info: &vk::SwapchainCreateInfoKHR, handle: vk::SwapchainKHR) {
     device.has_had_swapchain.store(true, Relaxed);
+    if !device.instance.sends_frames {
+        return;
+    }
     catch_panic(|| {
         let swapchain = lock(&device.instance.streams).swapchain(handle, info);
         lock(&device.swapchains).push(swapchain);

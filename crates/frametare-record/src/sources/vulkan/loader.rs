@@ -1,10 +1,7 @@
 //! Loads Vulkan's libraries as an app would.
 #![allow(unsafe_code)]
 
-use std::path::Path;
-
 use ash::{Entry, vk};
-use libloading::Library;
 
 /// The loader's version, if it has a driver with a device.
 pub fn version() -> Result<[u32; 3], String> {
@@ -50,14 +47,4 @@ pub fn check_privileges() -> Result<(), String> {
         return Err("this shell is elevated, so Vulkan will not load the layer; use one that was not started as administrator".into());
     }
     Ok(())
-}
-
-pub fn try_layer(library: &Path) -> Result<(), String> {
-    // SAFETY: it is our own, and runs nothing until it is called.
-    let loaded = unsafe { Library::new(library) };
-    loaded.map(drop).map_err(|error| {
-        format!(
-            "the layer cannot be loaded ({error}); set TMPDIR to a folder that allows running code"
-        )
-    })
 }

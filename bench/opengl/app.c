@@ -1,0 +1,21 @@
+/* Clears and swaps a window as often as it is told to. The window is small, so that the software
+ * rasteriser does not drown what a hook costs. */
+#include <GL/glx.h>
+#include <stdlib.h>
+
+int main(int count, char **words) {
+  Display *x11 = XOpenDisplay(NULL);
+  if (!x11 || count != 2) return 1;
+  XVisualInfo *visual = glXChooseVisual(x11, 0, (int[]){GLX_RGBA, GLX_DOUBLEBUFFER, None});
+  Window root = DefaultRootWindow(x11);
+  XSetWindowAttributes attributes = {.colormap = XCreateColormap(x11, root, visual->visual, AllocNone)};
+  Window window = XCreateWindow(x11, root, 0, 0, 32, 32, 0, visual->depth, InputOutput, visual->visual,
+                                CWColormap, &attributes);
+  XMapWindow(x11, window);
+  glXMakeCurrent(x11, window, glXCreateContext(x11, visual, NULL, True));
+  for (int frame = atoi(words[1]); frame > 0; frame--) {
+    glClearColor(frame % 2, 0, 0, 1);
+    glClear(GL_COLOR_BUFFER_BIT);
+    glXSwapBuffers(x11, window);
+  }
+}

@@ -1,0 +1,81 @@
+//! What the OpenGL hooks add to an app, beside MangoHud, and to processes that never draw.
+//! `docs/performance.md` has the method.
+
+#[path = "../mangohud.rs"]
+mod mangohud;
+
+use std::{
+    env,
+    path::Path,
+    process::{Command, ExitCode},
+    time::Instant,
+};
+
+use anyhow::{Result, bail, ensure};
+use bench_results::Results;
+use tempfile::TempDir;
+
+use crate::mangohud::{Bench, FRAMETARE, median};
+
+const FRAMES: u32 = 12_000;
+const START_ROUNDS: usize = 21;
+
+fn main() -> Result<ExitCode> {
+    let arguments = Vec::from_iter(env::args().skip(1));
+    match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["--app", app, frames] => {
+            let mut command =
+                Command::new(if env::var_os("MANGOHUD").is_some() { "mangohud" } else { "env" });
+            mangohud::measure(command.args([app, frames]), frames.parse()?)?;
+        }
+        ["--starts", empty_library] => time_starts(empty_library)?,
+        [frametare] => return compare(Path::new(frametare)),
+        _ => bail!("usage: scripts/bench-opengl"),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn compare(frametare: &Path) -> Result<ExitCode> {
+    let folder = TempDir::new()?;
+    let compile = |name: &str, file: &str, flags: &[&str]| -> Result<String> {
+        let output = folder.path().join(name).display().to_string();
+        let source = format!("{}/opengl/{file}", env!("CARGO_MANIFEST_DIR"));
+        let status =
+            Command::new("cc").args(["-O2", "-o", &output, &source]).args(flags).status()?;
+        ensure!(status.success(), "{file} did not compile");
+        Ok(output)
+    };
+    let driver = compile("driver.so", "idle_driver.c", &["-shared", "-fPIC"])?;
+    let swaps = compile("swaps", "time_swaps.c", &[&driver])?;
+    let app = compile("app", "app.c", &["-lGL", "-lX11"])?;
+
+    let mut results = Results::default();
+    let this = &*env::current_exe()?.display().to_string();
+    let bench = Bench { frametare, record_flags: &[] };
+    results.at_most("swap_hook_ns", bench.time_hook(&[&swaps])?, 500.0);
+    // The driver that does nothing is as good as an empty library.
+    let starts = bench.run(folder.path(), FRAMETARE, &[this, "--starts", &driver])?;
+    results.note("start_with_empty_library_us", starts[0]);
+    results.at_most("start_ratio_to_empty_library", starts[1], 1.1);
+    bench.compare_costs(&[this, "--app", &app, &FRAMES.to_string()], &mut results)?;
+    bench.compare_frame_times(&[this, "--app", &app, &(30 * FRAMES).to_string()], &mut results)?;
+    Ok(results.finish())
+}
+
+/// Runs under the hooks. Prints the time to start a process with the empty library, and the ratio to that with the hooks.
+fn time_starts(empty_library: &str) -> Result<()> {
+    let hooks = env::var("LD_PRELOAD")?;
+    let time_s = |preloaded: &str| -> Result<f64> {
+        let script = "for number in $(seq 1000); do /bin/true; done";
+        let start = Instant::now();
+        let output =
+            Command::new("sh").args(["-c", script]).env("LD_PRELOAD", preloaded).output()?;
+        ensure!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        Ok(start.elapsed().as_secs_f64())
+    };
+    let rounds = (0..START_ROUNDS).map(|_| Ok((time_s(empty_library)?, time_s(&hooks)?)));
+    let rounds = rounds.collect::<Result<Vec<_>>>()?;
+    let ratio = median(rounds.iter().map(|(empty_s, hooked_s)| hooked_s / empty_s));
+    println!("{} {ratio}", median(rounds.iter().map(|(empty_s, _)| empty_s * 1e3)));
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Reads a call's arguments, and asks the driver what is bound.
+//!
+//! No query changes any state. Each is one that the context must have for the app's own call to be
+//! valid, so none adds an error either.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::{CStr, c_char, c_void},
+    mem, slice,
+};
+
+use frametare_preload::{Arguments, Function};
+
+const VERSION: u32 = 0x1F02;
+const MAX_LABEL_BYTES: usize = 1024;
+
+/// One call of the app's.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub function: Function,
+    arguments: &'a [usize],
+}
+
+impl<'a> Call<'a> {
+    /// # Safety
+    /// The arguments are valid for `function`.
+    pub unsafe fn new(function: Function, arguments: &'a Arguments) -> Self {
+        Self { function, arguments }
+    }
+
+    /// The same call, with its arguments numbered from the second.
+    pub fn without_first(&self) -> Self {
+        Self { function: self.function, arguments: &self.arguments[1..] }
+    }
+
+    /// A pointer, a handle or a `GLsizeiptr`.
+    pub fn word(&self, index: usize) -> usize {
+        self.arguments[index]
+    }
+
+    /// A `GLenum` or a `GLuint`.
+    pub fn uint(&self, index: usize) -> u32 {
+        self.arguments[index] as u32
+    }
+
+    /// A `GLsizei` or a `GLint`. `None` if it is negative, which makes the call an error.
+    pub fn size(&self, index: usize) -> Option<u32> {
+        (self.arguments[index] as i32).try_into().ok()
+    }
+
+    /// The objects that the call creates or deletes. Empty for other functions.
+    pub fn names(&self) -> &[u32] {
+        let count_at = match self.function {
+            Function::CreateTextures => 1,
+            Function::DeleteTextures | Function::DeleteRenderbuffers | Function::DeleteBuffers => 0,
+            _ => return &[],
+        };
+        let first = self.word(count_at + 1) as *const u32;
+        let count = self.size(count_at).filter(|_| !first.is_null() && first.is_aligned());
+        // SAFETY: these functions have a count, and then as many names.
+        count.map_or(&[], |count| unsafe { slice::from_raw_parts(first, count as usize) })
+    }
+
+    /// The label that the call sets. It is empty if the call removes one, and for other functions.
+    pub fn label(&self) -> String {
+        let length = match self.function {
+            Function::ObjectLabel => self.size(2),
+            Function::LabelObject => self.size(2).filter(|length| *length > 0),
+            _ => return String::new(),
+        };
+        let text = self.word(3) as *const c_char;
+        if text.is_null() {
+            return String::new();
+        }
+        let limit = length.map_or(MAX_LABEL_BYTES, |length| MAX_LABEL_BYTES.min(length as usize));
+        // SAFETY: the text has that length, or without one it ends in a zero.
+        let bytes = unsafe { slice::from_raw_parts(text.cast(), libc::strnlen(text, limit)) };
+        String::from_utf8_lossy(bytes).into_owned()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Api {
+    Glx,
+    Egl,
+}
+
+/// The queries of one context. It must be current when they are made.
+pub struct Queries {
+    get_integer: unsafe extern "C" fn(u32, *mut i32),
+    get_string: unsafe extern "C" fn(u32) -> *const c_char,
+}
+
+impl Queries {
+    /// `None` if the context is not from one of the system's libraries.
+    pub fn load(api: Api) -> Option<Self> {
+        type GetProcAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
+        let (libraries, finder): (&[&CStr], _) = match api {
+            Api::Glx => (&[c"libGLX.so.0", c"libGL.so.1"], c"glXGetProcAddressARB"),
+            Api::Egl => (&[c"libEGL.so.1"], c"eglGetProcAddress"),
+        };
+        // SAFETY: each name has the type that it is given, or is null. The library is never closed.
+        unsafe {
+            let open =
+                |name: &&CStr| libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            let library = libraries.iter().map(open).find(|library| !library.is_null());
+            let find = library.and_then(|library| {
+                mem::transmute::<*mut c_void, Option<GetProcAddress>>(libc::dlsym(
+                    library,
+                    finder.as_ptr(),
+                ))
+            });
+            // The app's `dlerror` must not report our look-ups.
+            libc::dlerror();
+            let find = find?;
+            Some(Self {
+                get_integer: typed(find(c"glGetIntegerv".as_ptr()))?,
+                get_string: typed(find(c"glGetString".as_ptr()))?,
+            })
+        }
+    }
+
+    /// The object that is bound, given the name of a binding such as `GL_TEXTURE_BINDING_2D`.
+    pub fn bound(&self, binding: u32) -> u32 {
+        let mut name = 0;
+        // SAFETY: a binding is one integer.
+        unsafe { (self.get_integer)(binding, &mut name) };
+        name as u32
+    }
+
+    pub fn is_es(&self) -> bool {
+        // SAFETY: the result is null or a C string that the driver keeps.
+        unsafe {
+            let version = (self.get_string)(VERSION);
+            !version.is_null() && CStr::from_ptr(version).to_bytes().starts_with(b"OpenGL ES")
+        }
+    }
+}
+
+/// # Safety
+/// `F` is the function's real type.
+unsafe fn typed<F>(function: *mut c_void) -> Option<F> {
+    // SAFETY: see above.
+    (!function.is_null()).then(|| unsafe { mem::transmute_copy(&function) })
+}

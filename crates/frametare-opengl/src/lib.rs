@@ -1,0 +1,24 @@
+//! Sends an OpenGL app's frames to `frametare record`, and with `--opengl` its GPU memory.
+//!
+//! `frametare-preload` loads this library, and hands it each hooked call. The call goes to the driver
+//! unchanged. Only `entry` and `driver` touch OpenGL's pointers; the rest does the bookkeeping.
+#![cfg(all(
+    target_os = "linux",
+    target_env = "gnu",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+
+mod calls;
+mod contexts;
+mod driver;
+mod entry;
+mod formats;
+mod share_group;
+mod texture;
+mod windows;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

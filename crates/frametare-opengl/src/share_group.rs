@@ -1,0 +1,208 @@
+//! The objects that a group of contexts shares, and their places in a ledger.
+
+use frametare_core::metric::{OPENGL_OBJECTS, UNSIZED_KIND};
+use frametare_ledger::{Account, Context, Handle, Kind, Ledger, OnViolation};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    formats::Image,
+    texture::{Target, Texture},
+};
+
+const RENDERBUFFER: Kind = Kind::Named("Renderbuffer");
+
+static ACCOUNT: Account =
+    Account::new(&OPENGL_OBJECTS, &[Kind::Texture, RENDERBUFFER, Kind::Buffer], || {});
+
+/// Identifies an object. Each kind has names of its own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Key {
+    Texture(u32),
+    /// The texture with the name 0, of which each target has one. It cannot be deleted.
+    DefaultTexture(Target),
+    Renderbuffer(u32),
+    Buffer(u32),
+}
+
+enum Storage {
+    Texture(Texture),
+    Renderbuffer(Image),
+    Buffer { bytes: u64, purpose: &'static str, is_immutable: bool },
+}
+
+#[derive(Default)]
+struct Object {
+    label: String,
+    storage: Option<Storage>,
+    /// `None` while it has no storage.
+    entry: Option<Entry>,
+}
+
+struct Entry {
+    handle: Handle,
+    kind: Kind,
+    description: String,
+}
+
+/// Dropping it reports the objects that remain as leaked.
+pub struct ShareGroup {
+    /// Declared first, so that it is dropped while the objects are still tracked.
+    _context: Context,
+    ledger: Ledger,
+    objects: FxHashMap<Key, Object>,
+    has_changed: bool,
+    /// The most bytes that have been sent, until the first frame.
+    peak_before_frames: Option<u64>,
+}
+
+impl Drop for ShareGroup {
+    fn drop(&mut self) {
+        self.send_peak_before_frames();
+        self.objects.retain(|key, _| !matches!(key, Key::DefaultTexture(_)));
+    }
+}
+
+impl ShareGroup {
+    pub fn new() -> Self {
+        // Leaks go only to the recording: a hook must not write to the app's output.
+        let builder = Ledger::builder().any_thread(true).on_violation(OnViolation::call(|_| {}));
+        let ledger = builder.build_in(&ACCOUNT);
+        Self {
+            _context: ledger.create_context(),
+            ledger,
+            objects: FxHashMap::default(),
+            has_changed: true,
+            peak_before_frames: Some(0),
+        }
+    }
+
+    /// Ends a ledger frame only if memory changed. Otherwise the link's own thread keeps sending the totals.
+    pub fn frame_completed(&mut self) {
+        self.peak_before_frames = None;
+        if std::mem::take(&mut self.has_changed) {
+            self.ledger.frame_completed();
+        }
+    }
+
+    /// Totals are sent at the end of a frame, and a context that never swaps has none.
+    fn send_peak_before_frames(&mut self) {
+        let bytes = self.ledger.total().bytes;
+        // Sending every small rise would flood the link while an app loads.
+        if self.peak_before_frames.is_some_and(|peak| bytes > peak.saturating_add(peak / 64)) {
+            self.peak_before_frames = Some(bytes);
+            self.ledger.send_totals();
+        }
+    }
+
+    /// Notes a texture's target, which its first use fixes.
+    pub fn declare_texture(&mut self, key: Key, target: Target) {
+        let storage = &mut self.objects.entry(key).or_default().storage;
+        storage.get_or_insert_with(|| Storage::Texture(Texture::new(target)));
+    }
+
+    pub fn change_texture(&mut self, key: Key, change: impl FnOnce(&mut Texture)) {
+        self.change(key, |storage| {
+            if let Some(Storage::Texture(texture)) = storage {
+                change(texture);
+            }
+        });
+    }
+
+    pub fn set_renderbuffer(&mut self, name: u32, image: Image) {
+        self.change(Key::Renderbuffer(name), |storage| {
+            *storage = Some(Storage::Renderbuffer(image))
+        });
+    }
+
+    /// Its first purpose stays, since a buffer may be bound anywhere to be filled again.
+    pub fn set_buffer(&mut self, name: u32, bytes: u64, purpose: &'static str, is_immutable: bool) {
+        self.change(Key::Buffer(name), |storage| match storage {
+            Some(Storage::Buffer { is_immutable: true, .. }) => {}
+            Some(Storage::Buffer { purpose, .. }) => {
+                *storage = Some(Storage::Buffer { bytes, purpose, is_immutable });
+            }
+            _ => *storage = Some(Storage::Buffer { bytes, purpose, is_immutable }),
+        });
+    }
+
+    pub fn set_label(&mut self, key: Key, label: String) {
+        let object = self.objects.entry(key).or_default();
+        if object.label != label {
+            object.label = label;
+            object.entry = None;
+            self.change(key, |_| {});
+        }
+    }
+
+    pub fn delete(&mut self, key: Key) {
+        self.send_peak_before_frames();
+        self.has_changed |= self.objects.remove(&key).is_some();
+    }
+
+    fn change(&mut self, key: Key, change: impl FnOnce(&mut Option<Storage>)) {
+        let object = self.objects.entry(key).or_default();
+        let bytes_before = object.storage.as_ref().and_then(Storage::bytes);
+        change(&mut object.storage);
+        let Some(storage) = &object.storage else { return };
+        let Some(description) = storage.description() else { return object.entry = None };
+        let bytes = storage.bytes();
+        if bytes < bytes_before {
+            self.send_peak_before_frames();
+        }
+        let Some(Object { label, storage: Some(storage), entry }) = self.objects.get_mut(&key)
+        else {
+            return;
+        };
+        let kind = if bytes.is_some() { storage.kind() } else { Kind::Named(UNSIZED_KIND) };
+        match entry {
+            Some(entry) if (entry.kind, &entry.description) == (kind, &description) => {
+                // Many apps fill a buffer again in each frame.
+                if bytes == bytes_before {
+                    return;
+                }
+                entry.handle.resize(bytes.unwrap_or(0));
+            }
+            _ => {
+                *entry = None;
+                let label = Some(label.as_str()).filter(|label| !label.is_empty());
+                let handle =
+                    self.ledger.track_described(kind, label, &description, bytes.unwrap_or(0));
+                *entry = Some(Entry { handle, kind, description });
+                if bytes.is_none() {
+                    // It must be known even if it is gone by the end of the frame.
+                    self.ledger.send_totals();
+                }
+            }
+        }
+        self.has_changed = true;
+    }
+}
+
+impl Storage {
+    fn kind(&self) -> Kind {
+        match self {
+            Self::Texture(_) => Kind::Texture,
+            Self::Renderbuffer(_) => RENDERBUFFER,
+            Self::Buffer { .. } => Kind::Buffer,
+        }
+    }
+
+    /// `None` for a format whose size is not known.
+    fn bytes(&self) -> Option<u64> {
+        match self {
+            Self::Texture(texture) => texture.bytes(),
+            Self::Renderbuffer(image) => image.bytes,
+            Self::Buffer { bytes, .. } => Some(*bytes),
+        }
+    }
+
+    /// What labels it until the app does. `None` for a texture with no image.
+    fn description(&self) -> Option<String> {
+        match self {
+            Self::Texture(texture) => texture.description(),
+            Self::Renderbuffer(image) => Some(image.to_string()),
+            // Without the size, or every mesh in a cache would be its own group.
+            Self::Buffer { purpose, .. } => Some((*purpose).into()),
+        }
+    }
+}

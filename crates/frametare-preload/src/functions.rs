@@ -1,0 +1,158 @@
+//! The functions that are hooked.
+
+macro_rules! functions {
+    ($($is_hooked:meta => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
+        /// Functions that do the same thing with the same arguments.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub enum Function {
+            $($($(#[$doc])* $function,)*)*
+        }
+
+        impl Function {
+            pub(crate) const ALL: &[Self] = &[$($(Self::$function,)*)*];
+
+            /// `None` unless this library hooks the function.
+            pub(crate) fn named(name: &[u8]) -> Option<Self> {
+                $($(if cfg!($is_hooked) && ($(name == $name.as_bytes())||+) {
+                    return Some(Self::$function);
+                })*)*
+                None
+            }
+        }
+
+        $(#[cfg($is_hooked)]
+        const _: () = {
+            $($(crate::exports::export!($name, Function::$function);)+)*
+        };)*
+    };
+}
+
+functions! {
+    target_os = "linux" => {
+        /// Finds another function.
+        GetProcAddress = "glXGetProcAddress" | "glXGetProcAddressARB" | "eglGetProcAddress";
+        /// `(display, drawable, …)`
+        GlxSwap = "glXSwapBuffers" | "glXSwapBuffersMscOML";
+        /// `(display, surface, …)`
+        EglSwap = "eglSwapBuffers" | "eglSwapBuffersWithDamageKHR" | "eglSwapBuffersWithDamageEXT";
+        /// `(display, surface)`
+        DestroySurface = "glXDestroyWindow" | "eglDestroySurface";
+        /// `(display)`
+        EglTerminate = "eglTerminate";
+    }
+    feature = "memory" => {
+        /// `(display, visual or config, share, …)`
+        GlxCreateContext = "glXCreateContext" | "glXCreateContextAttribsARB";
+        /// `(display, config, render type, share, …)`
+        GlxCreateNewContext = "glXCreateNewContext" | "glXCreateContextWithConfigSGIX";
+        /// `(display, config, share, …)`
+        EglCreateContext = "eglCreateContext";
+        /// `(display, context)`
+        DestroyContext = "glXDestroyContext" | "eglDestroyContext";
+        /// `(display, drawable, context)`
+        GlxMakeCurrent = "glXMakeCurrent";
+        /// `(display, draw, read, context)`
+        GlxMakeContextCurrent = "glXMakeContextCurrent" | "glXMakeCurrentReadSGI";
+        /// `(display, draw, read, context)`
+        EglMakeCurrent = "eglMakeCurrent";
+        /// No arguments.
+        EglReleaseThread = "eglReleaseThread";
+        /// `(target, texture)`
+        BindTexture = "glBindTexture" | "glBindTextureEXT";
+        /// `(target, count, textures)`
+        CreateTextures = "glCreateTextures";
+        /// `(count, textures)`
+        DeleteTextures = "glDeleteTextures" | "glDeleteTexturesEXT";
+        /// `(target, name, value)`
+        TexParameter = "glTexParameteri";
+        /// `(texture, name, value)`
+        TextureParameter = "glTextureParameteri";
+        /// `(target)`
+        GenerateMipmap = "glGenerateMipmap" | "glGenerateMipmapEXT" | "glGenerateMipmapOES";
+        /// `(texture, …)`
+        GenerateTextureMipmap = "glGenerateTextureMipmap" | "glGenerateTextureMipmapEXT";
+        /// `(target, level, internal format, width, border, format, type, …)`
+        TexImage1D = "glTexImage1D";
+        /// A texture, and then as [`Self::TexImage1D`].
+        TextureImage1D = "glTextureImage1DEXT";
+        /// `(target, level, internal format, width, border, bytes, …)`
+        CompressedTexImage1D = "glCompressedTexImage1D" | "glCompressedTexImage1DARB";
+        /// A texture, and then as [`Self::CompressedTexImage1D`].
+        CompressedTextureImage1D = "glCompressedTextureImage1DEXT";
+        /// `(target, level, internal format, x, y, width, border)`
+        CopyTexImage1D = "glCopyTexImage1D" | "glCopyTexImage1DEXT";
+        /// `(target, levels, internal format, width)`
+        TexStorage1D = "glTexStorage1D" | "glTexStorage1DEXT";
+        /// As [`Self::TexStorage1D`], with a texture for the target.
+        TextureStorage1D = "glTextureStorage1D";
+        /// A texture, and then as [`Self::TexStorage1D`].
+        TextureStorage1DExt = "glTextureStorage1DEXT";
+        /// `(target, level, internal format, width, height, border, format, type, …)`
+        TexImage2D = "glTexImage2D";
+        /// A texture, and then as [`Self::TexImage2D`].
+        TextureImage2D = "glTextureImage2DEXT";
+        /// `(target, level, internal format, width, height, border, bytes, …)`
+        CompressedTexImage2D = "glCompressedTexImage2D" | "glCompressedTexImage2DARB";
+        /// A texture, and then as [`Self::CompressedTexImage2D`].
+        CompressedTextureImage2D = "glCompressedTextureImage2DEXT";
+        /// `(target, level, internal format, x, y, width, height, border)`
+        CopyTexImage2D = "glCopyTexImage2D" | "glCopyTexImage2DEXT";
+        /// `(target, levels, internal format, width, height)`
+        TexStorage2D = "glTexStorage2D" | "glTexStorage2DEXT";
+        /// As [`Self::TexStorage2D`], with a texture for the target.
+        TextureStorage2D = "glTextureStorage2D";
+        /// A texture, and then as [`Self::TexStorage2D`].
+        TextureStorage2DExt = "glTextureStorage2DEXT";
+        /// `(target, samples, internal format, width, height, …)`
+        TexMultisample2D = "glTexImage2DMultisample" | "glTexStorage2DMultisample";
+        /// As [`Self::TexMultisample2D`], with a texture for the target.
+        TextureMultisample2D = "glTextureStorage2DMultisample";
+        /// A texture, and then as [`Self::TexMultisample2D`].
+        TextureMultisample2DExt = "glTextureStorage2DMultisampleEXT";
+        /// `(target, level, internal format, width, height, depth, border, format, type, …)`
+        TexImage3D = "glTexImage3D" | "glTexImage3DEXT" | "glTexImage3DOES";
+        /// A texture, and then as [`Self::TexImage3D`].
+        TextureImage3D = "glTextureImage3DEXT";
+        /// `(target, level, internal format, width, height, depth, border, bytes, …)`
+        CompressedTexImage3D = "glCompressedTexImage3D" | "glCompressedTexImage3DARB" | "glCompressedTexImage3DOES";
+        /// A texture, and then as [`Self::CompressedTexImage3D`].
+        CompressedTextureImage3D = "glCompressedTextureImage3DEXT";
+        /// `(target, levels, internal format, width, height, depth)`
+        TexStorage3D = "glTexStorage3D" | "glTexStorage3DEXT";
+        /// As [`Self::TexStorage3D`], with a texture for the target.
+        TextureStorage3D = "glTextureStorage3D";
+        /// A texture, and then as [`Self::TexStorage3D`].
+        TextureStorage3DExt = "glTextureStorage3DEXT";
+        /// `(target, samples, internal format, width, height, depth, …)`
+        TexMultisample3D = "glTexImage3DMultisample" | "glTexStorage3DMultisample" | "glTexStorage3DMultisampleOES";
+        /// As [`Self::TexMultisample3D`], with a texture for the target.
+        TextureMultisample3D = "glTextureStorage3DMultisample";
+        /// A texture, and then as [`Self::TexMultisample3D`].
+        TextureMultisample3DExt = "glTextureStorage3DMultisampleEXT";
+        /// `(target, internal format, width, height)`
+        RenderbufferStorage = "glRenderbufferStorage" | "glRenderbufferStorageEXT" | "glRenderbufferStorageOES";
+        /// `(target, samples, internal format, width, height)`
+        RenderbufferMultisample = "glRenderbufferStorageMultisample" | "glRenderbufferStorageMultisampleEXT" | "glRenderbufferStorageMultisampleIMG" | "glRenderbufferStorageMultisampleNV";
+        /// As [`Self::RenderbufferStorage`], with a renderbuffer for the target.
+        NamedRenderbufferStorage = "glNamedRenderbufferStorage" | "glNamedRenderbufferStorageEXT";
+        /// As [`Self::RenderbufferMultisample`], with a renderbuffer for the target.
+        NamedRenderbufferMultisample = "glNamedRenderbufferStorageMultisample" | "glNamedRenderbufferStorageMultisampleEXT";
+        /// `(count, renderbuffers)`
+        DeleteRenderbuffers = "glDeleteRenderbuffers" | "glDeleteRenderbuffersEXT" | "glDeleteRenderbuffersOES";
+        /// `(target, bytes, …)`
+        BufferData = "glBufferData" | "glBufferDataARB";
+        /// `(target, bytes, …)`
+        BufferStorage = "glBufferStorage" | "glBufferStorageEXT";
+        /// `(buffer, bytes, …)`
+        NamedBufferData = "glNamedBufferData" | "glNamedBufferDataEXT";
+        /// `(buffer, bytes, …)`
+        NamedBufferStorage = "glNamedBufferStorage" | "glNamedBufferStorageEXT";
+        /// `(count, buffers)`
+        DeleteBuffers = "glDeleteBuffers" | "glDeleteBuffersARB";
+        /// `(kind, object, length, text)`. A negative length means that the text ends in a zero.
+        ObjectLabel = "glObjectLabel" | "glObjectLabelKHR";
+        /// As [`Self::ObjectLabel`], but a length of 0 means that.
+        LabelObject = "glLabelObjectEXT";
+    }
+}

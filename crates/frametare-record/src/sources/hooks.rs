@@ -1,0 +1,91 @@
+//! Hooks a launched command's OpenGL and Vulkan. The hooks send their records over the link.
+
+use frametare_core::metric::OPENGL_OBJECTS;
+use frametare_link::hooks::{FRAMES, MEMORY};
+use frametare_source::{
+    Context, Description, Diagnosis, Notice, Opened, OptionSpec, Request, Role, Source, SourceError,
+};
+
+use super::{
+    injected::{AttachmentCheck, Environment, Required, cache, layer, preload},
+    vulkan,
+};
+
+const OPENGL: OptionSpec = OptionSpec::switch(
+    "opengl",
+    "Record the command's OpenGL memory too, and fail if it makes no OpenGL context",
+)
+.excluding("pid");
+const NO_HOOKS: OptionSpec =
+    OptionSpec::switch("no-hooks", "Do not hook the command's OpenGL and Vulkan for its frames");
+
+const REQUIRED: Required = Required {
+    ledger: &OPENGL_OBJECTS,
+    title: "the OpenGL hooks",
+    advice: "The app may draw with Vulkan or have made no OpenGL context; it may be 32-bit, static or sandboxed; \
+        or its launcher may clear LD_PRELOAD",
+};
+
+/// Records the frames of any launched command, unless there is `--no-hooks`. With `--opengl` it
+/// records OpenGL's memory too.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hooks;
+
+impl Source for Hooks {
+    fn description(&self) -> Description {
+        Description::new("hooks", "the frame hooks", Role::Companion, &[OPENGL, NO_HOOKS])
+    }
+
+    fn is_wanted(&self, request: &Request) -> bool {
+        !request.command.is_empty()
+    }
+
+    fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
+        let has = |name| request.options.has(name);
+        let required = has(OPENGL.name).then_some(REQUIRED);
+        let mut opened = Opened::new(AttachmentCheck::new(required, context.sink.clone(), None));
+        let mut problem = None;
+        let mut by_default = |set_up: fn(&str) -> Result<Environment, String>| {
+            let tried = (!has(NO_HOOKS.name)).then(|| set_up(FRAMES))?;
+            tried.map_err(|error| problem = Some(error)).ok()
+        };
+        let for_opengl = match has(OPENGL.name) {
+            true => Some(set_up_opengl(MEMORY).map_err(SourceError::Failed)?),
+            false => cfg!(target_os = "linux").then(|| by_default(set_up_opengl)).flatten(),
+        };
+        // The other source sets a requested layer up.
+        let for_vulkan =
+            if has(vulkan::NAME) { Some(Vec::new()) } else { by_default(set_up_vulkan) };
+
+        let apis = [("OpenGL", &for_opengl), ("Vulkan", &for_vulkan)];
+        let apis =
+            Vec::from_iter(apis.iter().filter(|(_, it)| it.is_some()).map(|(name, _)| *name));
+        opened.details.extend((!apis.is_empty()).then(|| ("hooks".into(), apis.join(" and "))));
+        opened.environment = [for_opengl, for_vulkan].into_iter().flatten().flatten().collect();
+        if let Some(problem) = problem {
+            (context.notify)(Notice::Warning(format!(
+                "the app's frames may be missing: {problem}"
+            )));
+        }
+        Ok(opened)
+    }
+
+    fn diagnose(&self) -> Vec<Diagnosis> {
+        let of_opengl = cfg!(target_os = "linux").then(|| {
+            let tried = set_up_opengl(FRAMES).and(set_up_opengl(MEMORY));
+            let ready = "frames through GLX and EGL, and with --opengl GPU memory";
+            Diagnosis::new("opengl", tried.map(|_| ready.into()))
+        });
+        let ready = "loaded into a launched command, unless you give --no-hooks";
+        let of_hooks = Diagnosis::new("hooks", set_up_vulkan(FRAMES).map(|_| ready.into()));
+        [of_hooks].into_iter().chain(of_opengl).collect()
+    }
+}
+
+fn set_up_opengl(mode: &str) -> Result<Environment, String> {
+    Ok(preload::environment(&cache::install(&preload::files(mode)?)?, mode))
+}
+
+fn set_up_vulkan(mode: &str) -> Result<Environment, String> {
+    Ok(layer::environment(&cache::install(&layer::files()?)?, mode))
+}

@@ -1,0 +1,135 @@
+//! A desktop and a folder, in which to compile programs and record them.
+
+use std::{
+    env,
+    ffi::OsStr,
+    io::{BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use test_support::{Desktop, Running, built};
+
+pub struct Session {
+    desktop: Desktop,
+    pub folder: TempDir,
+}
+
+pub fn source(name: &str) -> String {
+    format!("{}/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Where Cargo put `libframetare_c.so`.
+pub fn library_folder() -> PathBuf {
+    env::current_exe().unwrap().parent().unwrap().into()
+}
+
+/// Its standard output, and then its standard error.
+#[track_caller]
+pub fn exits(status: i32, command: &mut Command) -> String {
+    let output = command.stdin(Stdio::null()).output().expect("run scripts/setup test");
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert_eq!(output.status.code(), Some(status), "{command:?}: {text}");
+    text
+}
+
+impl Session {
+    pub fn new() -> Self {
+        Self::on(Desktop::x11(800, 600))
+    }
+
+    pub fn on(desktop: Desktop) -> Self {
+        Self { desktop, folder: TempDir::new().unwrap() }
+    }
+
+    /// With `./gl_app`, which looks its functions up, and `./linked`, which is linked to them.
+    pub fn with_apps() -> Self {
+        let session = Self::new();
+        session.compile("gl_app", "gl_app.c", "-lX11");
+        session.compile("linked", "gl_app.c", "-DLINKED -lX11 -lGL -lEGL");
+        session
+    }
+
+    pub fn compile(&self, output: &str, file: &str, flags: &str) {
+        let mut cc = self.command("cc");
+        cc.args(["-Wall", "-Wextra", "-Werror", "-o", output, &source(&format!("c/{file}"))]);
+        exits(0, cc.args(flags.split_whitespace()));
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = self.desktop.command(program);
+        let driver = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", env::consts::ARCH);
+        command.current_dir(self.path()).env("VK_ICD_FILENAMES", driver);
+        command.env("HOME", self.path()).env("XDG_CACHE_HOME", self.path().join("cache"));
+        command.env("LD_LIBRARY_PATH", library_folder());
+        command
+    }
+
+    pub fn shell(&self, line: &str) -> Command {
+        let mut command = self.command("sh");
+        command.args(["-c", line]);
+        command
+    }
+
+    /// Records into a new `run.tare`. The words are split at spaces.
+    pub fn record(&self, words: &str) -> Command {
+        _ = std::fs::remove_file(self.path().join("run.tare"));
+        let mut command = self.command(built("frametare"));
+        command.args(["record", "-q", "-o", "run.tare"]).args(words.split(' '));
+        command
+    }
+
+    pub fn frametare(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(built("frametare"));
+        command.args(arguments);
+        command
+    }
+
+    pub fn summary(&self) -> Value {
+        let output = self.frametare(&["summary", "--json", "run.tare"]).output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_default()
+    }
+
+    /// Each stream's name and number of frames, the main one first.
+    pub fn streams(&self) -> Value {
+        let summary = self.summary();
+        let streams = summary["frames"].as_array().into_iter().flatten();
+        streams.map(|it| json!([it["stream"], it["count"]])).collect()
+    }
+
+    /// The output of `check`, which must exit with `status`.
+    #[track_caller]
+    pub fn check(&self, status: i32, rule: &str) -> String {
+        let arguments = ["check", "run.tare", "--min-coverage", "0%", "--require", rule];
+        exits(status, &mut self.frametare(&arguments))
+    }
+}
+
+/// A program with pipes to its input and output.
+pub struct Talking {
+    pub process: Running,
+    input: std::process::ChildStdin,
+    output: BufReader<std::process::ChildStdout>,
+}
+
+impl Talking {
+    pub fn start(command: &mut Command) -> Self {
+        let mut process = Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
+        let input = process.0.stdin.take().unwrap();
+        Self { input, output: BufReader::new(process.0.stdout.take().unwrap()), process }
+    }
+
+    pub fn send_line(&mut self) {
+        writeln!(self.input).unwrap();
+    }
+
+    pub fn line(&mut self) -> String {
+        (&mut self.output).lines().next().expect("a line").unwrap()
+    }
+}
