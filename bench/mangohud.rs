@@ -8,12 +8,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use bench_results::Results;
 use serde_json::Value;
 use tempfile::TempDir;
 
 const ROUNDS: usize = 21;
+const HOOK_ROUNDS: usize = 5;
 
 /// What an app runs under.
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ const BOTH: Tools = Tools { frametare: true, mangohud: true };
 pub struct Bench<'a> {
     pub frametare: &'a Path,
     pub record_flags: &'a [&'a str],
+    /// Whether the hooks split each frame's time.
+    pub has_split: bool,
 }
 
 /// What a run of the app cost.
@@ -46,6 +49,7 @@ impl Bench<'_> {
         let mut command =
             Command::new(if tools.frametare { self.frametare } else { Path::new("env") });
         if tools.frametare {
+            command.env("FRAMETARE_SPLIT", if self.has_split { "on" } else { "off" });
             command.args(["record", "-q", "--no-summary"]).args(self.record_flags);
             command.arg("-o").arg(folder.join("run.tare")).arg("--");
         }
@@ -62,8 +66,8 @@ impl Bench<'_> {
         Ok(words.split_whitespace().map_while(|word| word.parse().ok()).collect())
     }
 
-    /// The first number that `app` prints under the hooks.
-    pub fn time_hook(&self, app: &[&str]) -> Result<f64> {
+    /// The numbers that `app` prints under the hooks, and the recording's summary.
+    pub fn record(&self, app: &[&str]) -> Result<(Vec<f64>, Value)> {
         let folder = TempDir::new()?;
         let printed = self.run(folder.path(), FRAMETARE, app)?;
         let mut summary = Command::new(self.frametare);
@@ -72,7 +76,42 @@ impl Bench<'_> {
         let summary: Value = serde_json::from_slice(&summary.stdout)?;
         ensure!(summary["frames"][0]["count"].as_u64() > Some(0), "the hooks saw no frame");
         ensure!(summary["dropped"] == 0, "frames were dropped, which is cheaper");
-        printed.first().copied().context("it printed no time")
+        ensure!(
+            summary["frames"][0]["cpu_mean_ms"].is_number() == self.has_split,
+            "the split was not as asked"
+        );
+        Ok((printed, summary))
+    }
+
+    /// Judges the bare hook, the split and `--stacks`. `app` prints the nanoseconds of a present, and of a waiting call.
+    pub fn time_hooks(&self, app: &[&str], limit_ns: f64, results: &mut Results) -> Result<()> {
+        let with_stacks = [self.record_flags, &["--stacks"]].concat();
+        let split = Self { has_split: true, ..*self };
+        let sides = [self, &split, &Bench { record_flags: &with_stacks, ..split }];
+        let mut rounds = Vec::new();
+        for _ in 0..HOOK_ROUNDS {
+            let times = |side: &Bench| -> Result<(f64, f64)> {
+                let [present_ns, wait_ns] = side.record(app)?.0[..] else {
+                    bail!("it printed no times")
+                };
+                Ok((present_ns, wait_ns))
+            };
+            let [bare, split, stacks] = sides.map(times);
+            let ((bare_ns, bare_wait_ns), (split_ns, split_wait_ns)) = (bare?, split?);
+            let wait_ns = split_wait_ns - bare_wait_ns;
+            // A present is a waiting call too.
+            rounds.push([bare_ns, wait_ns, split_ns - bare_ns - wait_ns, stacks?.0 - split_ns]);
+        }
+        let limits = [
+            ("present_hook_ns", limit_ns),
+            ("split_waiting_call_ns", 1500.0),
+            ("split_frame_ns", 1000.0),
+            ("stacks_frame_on_time_ns", 1000.0),
+        ];
+        for (index, (name, limit_ns)) in limits.into_iter().enumerate() {
+            results.at_most(name, median(rounds.iter().map(|round| round[index])), limit_ns);
+        }
+        Ok(())
     }
 
     /// Judges what each tool adds to a command that prints as [`measure`] does.

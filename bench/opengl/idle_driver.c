@@ -1,2 +1,3 @@
-/* An OpenGL whose swap does nothing. */
+/* An OpenGL that does nothing. */
 void glXSwapBuffers(void *display, unsigned long window) {}
+void glFinish(void) {}

@@ -51,8 +51,19 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
 
     let mut results = Results::default();
     let this = &*env::current_exe()?.display().to_string();
-    let bench = Bench { frametare, record_flags: &[] };
-    results.at_most("swap_hook_ns", bench.time_hook(&[&swaps])?, 500.0);
+    let bench = Bench { frametare, record_flags: &[], has_split: false };
+    bench.time_hooks(&[&swaps], 500.0, &mut results)?;
+    let with_stacks = Bench { frametare, record_flags: &["--stacks"], has_split: true };
+    let stacks = &with_stacks.record(&[&app, "4000", "--hitches"])?.1["stacks"];
+    results.note(
+        "stack_samples_that_stopped_the_thread",
+        stacks["stops"].as_f64().unwrap_or(f64::NAN),
+    );
+    results.at_most(
+        "stack_sample_held_us",
+        1e3 * stacks["held_median_ms"].as_f64().unwrap_or(f64::NAN),
+        200.0,
+    );
     // The driver that does nothing is as good as an empty library.
     let starts = bench.run(folder.path(), FRAMETARE, &[this, "--starts", &driver])?;
     results.note("start_with_empty_library_us", starts[0]);

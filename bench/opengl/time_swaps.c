@@ -1,12 +1,13 @@
-/* Prints the time of one swap in nanoseconds: the median of 101 rounds of 500. */
+/* Prints the nanoseconds of one swap and of one waiting call: the median of 101 rounds of 500. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 101, SWAPS = 500 };
+enum { ROUNDS = 101, CALLS = 500 };
 
 void glXSwapBuffers(void *display, unsigned long window);
+void glFinish(void);
 
 static long now_ns(void) {
   struct timespec time;
@@ -18,15 +19,17 @@ static int ascending(const void *one, const void *other) {
   return (*(const long *)one > *(const long *)other) - (*(const long *)one < *(const long *)other);
 }
 
-int main(void) {
+static void print_time(int is_swap) {
   long rounds_ns[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
     /* The link's thread empties the queue meanwhile, so that no swap is dropped. */
     usleep(20000);
     long start_ns = now_ns();
-    for (int swap = 0; swap < SWAPS; swap++) glXSwapBuffers(NULL, 1);
+    for (int call = 0; call < CALLS; call++) is_swap ? glXSwapBuffers(NULL, 1) : glFinish();
     rounds_ns[round] = now_ns() - start_ns;
   }
   qsort(rounds_ns, ROUNDS, sizeof *rounds_ns, ascending);
-  printf("%f\n", (double)rounds_ns[ROUNDS / 2] / SWAPS);
+  printf("%f\n", (double)rounds_ns[ROUNDS / 2] / CALLS);
 }
+
+int main(void) { print_time(1), print_time(0); }

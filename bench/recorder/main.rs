@@ -42,6 +42,8 @@ fn main() -> Result<ExitCode> {
     let files = in_process::frames_into_files(folder.path(), &mut results)?;
     whole_program::summary(&frametare, &files, &mut results)?;
     whole_program::recorder(&frametare, folder.path(), &mut results)?;
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    whole_program::recorder_with_stacks(&frametare, folder.path(), &mut results)?;
     #[cfg(target_os = "linux")]
     android::recorder(&frametare, folder.path(), &mut results)?;
     Ok(results.finish())

@@ -71,12 +71,7 @@ pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Resul
         ]))?;
         thread::sleep(Duration::from_secs(1));
 
-        let mut probes = [Probe::new(recorder.0.id())?, Probe::new(pidstat.0.id())?];
-        probes.iter_mut().try_for_each(|probe| probe.sample().map(drop))?;
-        thread::sleep(WATCH);
-        let [ours, peers] = probes.map(|mut probe| {
-            probe.sample().ok().and_then(|read| read.cpu_percent).unwrap_or(f64::NAN)
-        });
+        let [ours, peers] = cpu_percent([&recorder, &pidstat])?;
         results.at_most(&format!("{name}_recorder_cpu_percent"), ours, 0.2);
         results.note(&format!("{name}_pidstat_cpu_percent"), peers);
         match name {
@@ -87,4 +82,31 @@ pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Resul
         results.note(&format!("{name}_pidstat_peak_mib"), pidstat.peak_resident_mib()?);
     }
     Ok(())
+}
+
+/// Two recorders at once, each on its own app with no hitches.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub fn recorder_with_stacks(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
+    let this = env::current_exe()?;
+    let [usual, with_stacks] = [&[][..], &["--stacks"]].map(|flags| {
+        let mut command = Command::new(frametare);
+        command
+            .arg("record")
+            .args(flags)
+            .arg("-o")
+            .arg(folder.join(format!("stacks-{}.tare", flags.len())));
+        Running::start(command.arg("--").arg(&this).arg("--app"))
+    });
+    thread::sleep(Duration::from_secs(2));
+    let [usual, with_stacks] = cpu_percent([&usual?, &with_stacks?])?;
+    results.at_most("stacks_recorder_cpu_ratio", with_stacks / usual, 1.5);
+    Ok(())
+}
+
+fn cpu_percent(programs: [&Running; 2]) -> Result<[f64; 2]> {
+    let mut probes = [Probe::new(programs[0].0.id())?, Probe::new(programs[1].0.id())?];
+    probes.iter_mut().try_for_each(|probe| probe.sample().map(drop))?;
+    thread::sleep(WATCH);
+    Ok(probes
+        .map(|mut probe| probe.sample().ok().and_then(|read| read.cpu_percent).unwrap_or(f64::NAN)))
 }

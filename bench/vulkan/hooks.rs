@@ -16,7 +16,7 @@ use ash_layer::*;
 
 /// What dispatchable handles point to. The layer tells them apart by their first word.
 static OBJECTS: [usize; 2] = [1, 2];
-const PRESENTS: u32 = 500;
+const CALLS: u32 = 500;
 
 extern "system" fn create_instance(_: usize, _: usize, made: &mut &usize) -> vk::Result {
     *made = &OBJECTS[0];
@@ -38,13 +38,13 @@ unsafe extern "system" fn driver<H>(_: H, name: *const c_char) -> vk::PFN_vkVoid
         transmute(match CStr::from_ptr(name).to_bytes() {
             b"vkCreateInstance" => create_instance as *const (),
             b"vkCreateDevice" => create_device as _,
-            b"vkCreateSwapchainKHR" | b"vkQueuePresentKHR" => succeed as _,
+            b"vkCreateSwapchainKHR" | b"vkQueuePresentKHR" | b"vkQueueWaitIdle" => succeed as _,
             _ => ptr::null(),
         })
     }
 }
 
-/// Runs under `record --vulkan`, and prints the time of one present in nanoseconds.
+/// Runs under `record --vulkan`, and prints the nanoseconds of one present and of one waiting call.
 pub fn run() -> Result<()> {
     let folder = env::split_paths(&env::var_os("VK_ADD_LAYER_PATH").context("no layer")?)
         .next()
@@ -114,14 +114,19 @@ pub fn run() -> Result<()> {
             vk::Queue::from_raw(device.as_raw()),
             vk::PresentInfoKHR::default().swapchains(&swapchains),
         );
-        let rounds = (0..101).map(|_| {
-            // The link's thread empties the queue meanwhile, so that no present is dropped.
-            thread::sleep(Duration::from_millis(20));
-            let start = Instant::now();
-            (0..PRESENTS).for_each(|_| _ = black_box((functions.queue_present_khr)(queue, &info)));
-            start.elapsed().as_secs_f64() * 1e9 / f64::from(PRESENTS)
-        });
-        println!("{}", crate::median(rounds));
+        let wait_idle = ash::DeviceFnV1_0::load(|name| load(instance, name)).queue_wait_idle;
+        let present_ns = time_ns(|| (functions.queue_present_khr)(queue, &info));
+        println!("{present_ns} {}", time_ns(|| wait_idle(queue)));
     }
     Ok(())
+}
+
+fn time_ns(call: impl Fn() -> vk::Result) -> f64 {
+    crate::median((0..101).map(|_| {
+        // The link's thread empties the queue meanwhile, so that no present is dropped.
+        thread::sleep(Duration::from_millis(20));
+        let start = Instant::now();
+        (0..CALLS).for_each(|_| _ = black_box(call()));
+        start.elapsed().as_secs_f64() * 1e9 / f64::from(CALLS)
+    }))
 }

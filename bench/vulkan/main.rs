@@ -30,8 +30,8 @@ fn main() -> Result<ExitCode> {
 fn compare(frametare: &Path) -> Result<ExitCode> {
     let mut results = Results::default();
     let this = &*env::current_exe()?.display().to_string();
-    let bench = Bench { frametare, record_flags: &["--vulkan"] };
-    results.at_most("present_hook_ns", bench.time_hook(&[this, "--hooks"])?, 1000.0);
+    let bench = Bench { frametare, record_flags: &["--vulkan"], has_split: false };
+    bench.time_hooks(&[this, "--hooks"], 1000.0, &mut results)?;
     bench.compare_costs(&[this, "--vkcube"], &mut results)?;
     bench.compare_frame_times(&[this, "--vkcube-long"], &mut results)?;
     Ok(results.finish())

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     Breakdown, Census, Dropped, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts, Note,
-    NoteFacts, NoteKind, RawEvent, Sample, Stall, StallWatch, Stream, StreamFacts,
+    NoteFacts, NoteKind, RawEvent, Sample, StackSample, Stall, StallWatch, Stream, StreamFacts,
 };
 
 /// One item that a source delivers. Times are since the source became ready.
@@ -35,6 +35,8 @@ pub enum Event {
     Stall(Stall),
     /// The main thread was free, and stalls were being watched for in this process.
     StallWatch(StallWatch, Option<u32>),
+    /// A presenting thread's stack, while its frame was overdue.
+    Stack(Box<StackSample>),
     /// Sets one of the recording's details: its name and its value.
     Detail(String, String),
 }
@@ -72,6 +74,7 @@ impl Event {
             Self::Census(census) => Some(census.at),
             Self::Raw(event) => Some(event.arrived),
             Self::Stall(stall) => Some(stall.at),
+            Self::Stack(sample) => Some(sample.at),
             Self::Metric(..)
             | Self::Stream(..)
             | Self::Loss(..)

@@ -186,6 +186,8 @@ pub struct StreamFacts {
     pub pid: Option<u32>,
     /// Whether it was seen from outside the app. It is then the main stream only if the app sends none.
     pub is_fallback: bool,
+    /// Whether it is known to be drawn by a software renderer, on the CPU.
+    pub is_software: bool,
 }
 
 impl StreamFacts {

@@ -20,14 +20,50 @@ pub struct FrameField {
 }
 
 /// The time for which the GPU was busy with the frame.
-pub const GPU_TIME: FrameField = FrameField::known("gpu_time", Unit::Milliseconds, "GPU time");
+pub const GPU_TIME: FrameField = FrameField::time("gpu_time", "GPU time");
+/// The time for which the presenting thread ran, outside the calls that wait for the GPU.
+pub const CPU_TIME: FrameField = FrameField::time("cpu_time", "Running");
+/// The time that the presenting thread spent in calls that wait for the GPU or the display.
+pub const GPU_WAIT: FrameField = FrameField::time("gpu_wait", "Waiting for the GPU or display");
+/// The rest of the frame's time.
+pub const BLOCKED: FrameField = FrameField::time("blocked", "Blocked");
+/// The time for which the presenting thread was ready and had no core. It lies within the last two.
+pub const CORE_WAIT: FrameField = FrameField::time("core_wait", "Waiting for a core");
+/// The presenting thread's time in compiling shaders and creating pipelines. A frame with none has no value.
+pub const COMPILATION: FrameField = FrameField::time("compilation", "Shader compilation");
+/// PresentMon's time from a frame's start to its present. It includes waits, so it does not show that the CPU was the limit.
+pub const CPU_BUSY: FrameField = FrameField::time("cpu_busy", "Before the present");
+/// PresentMon's time from a frame's present to the start of the next.
+pub const CPU_WAIT: FrameField = FrameField::time("cpu_wait", "In the present");
+/// FrameView's load of all cores.
+pub const CPU_LOAD: FrameField = FrameField::known("cpu_load", Unit::Percent, "Load of the CPU");
+/// FrameView's load of the first GPU.
+pub const GPU0_LOAD: FrameField = FrameField::known("gpu0_load", Unit::Percent, "Load of GPU 0");
+/// FrameView's load of the second GPU.
+pub const GPU1_LOAD: FrameField = FrameField::known("gpu1_load", Unit::Percent, "Load of GPU 1");
 
 /// The fields that frametare itself names.
-const KNOWN: &[FrameField] = &[GPU_TIME];
+const KNOWN: &[FrameField] = &[
+    GPU_TIME,
+    CPU_TIME,
+    GPU_WAIT,
+    BLOCKED,
+    CORE_WAIT,
+    COMPILATION,
+    CPU_BUSY,
+    CPU_WAIT,
+    CPU_LOAD,
+    GPU0_LOAD,
+    GPU1_LOAD,
+];
 
 impl FrameField {
     const fn known(name: &'static str, unit: Unit, title: &'static str) -> Self {
         Self { name: Cow::Borrowed(name), unit, title: Cow::Borrowed(title) }
+    }
+
+    const fn time(name: &'static str, title: &'static str) -> Self {
+        Self::known(name, Unit::Milliseconds, title)
     }
 
     /// A field of an app's own, which can be a constant.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::{
-    Distribution, Frame, Hitches, SortedTimes, Timing, hitches::HitchFinder, stats::millis,
+    Distribution, Frame, FrameParts, Hitch, HitchCause, HitchFinder, Hitches, SortedTimes, Timing,
+    hitches::HitchTotals, stats::millis,
 };
 
 /// Two and three film frames.
@@ -78,6 +79,10 @@ pub struct StreamFigures {
     pub low01_fps: Option<f64>,
     /// The hitches. `None` if no frame has a time.
     pub hitches: Option<Hitches>,
+    /// Those that have a cause, by their cause.
+    pub hitches_by_cause: Vec<(HitchCause, Hitches)>,
+    /// The 20 longest hitches, the longest first.
+    pub longest_hitches: Vec<Hitch>,
     /// The time in janks, as a share of the sum of all frame times. That is `stutter_pct`, unless frame time is a latency.
     pub jank_share_pct: Option<f64>,
     /// The frame times.
@@ -101,7 +106,8 @@ pub struct FrameAccumulator {
     total_time: Duration,
     /// Where frame time is a latency, frames overlap or leave room between them. This is the time that they span, without idle time.
     drawing_time: Duration,
-    hitches: HitchFinder,
+    hitch_finder: HitchFinder,
+    hitches: HitchTotals,
     jank: u64,
     big_jank: u64,
     jank_ms: f64,
@@ -115,6 +121,11 @@ impl FrameAccumulator {
 
     /// Adds the stream's next frame.
     pub fn push(&mut self, frame: &Frame) {
+        self.push_with_parts(frame, FrameParts::UNKNOWN);
+    }
+
+    /// Adds the stream's next frame, with what can explain a hitch.
+    pub fn push_with_parts(&mut self, frame: &Frame, parts: FrameParts) {
         if self.is_latency {
             self.push_interval(frame);
         }
@@ -125,6 +136,7 @@ impl FrameAccumulator {
         self.count += 1;
         if let Some(time) = frame.time {
             self.push_time(time);
+            self.hitch_finder.push(frame.at, time, parts, |hitch| self.hitches.add(hitch));
         }
         if let Some(draw) = frame.draw {
             self.draws.push(draw);
@@ -158,11 +170,10 @@ impl FrameAccumulator {
         self.last_three_times = [second, third, Some(time)];
         self.total_time = self.total_time.saturating_add(time);
         self.times.push(time);
-        self.hitches.push(time);
     }
 
     /// The figures of all frames that were added.
-    pub fn finish(self) -> StreamFigures {
+    pub fn finish(mut self) -> StreamFigures {
         let times = self.times.into_sorted();
         let draws = self.draws.into_sorted();
         let intervals = self.intervals.into_sorted();
@@ -195,11 +206,13 @@ impl FrameAccumulator {
             warm_up: self.warm_up,
             not_displayed: self.not_displayed,
         };
-        let hitches = has_times.then(|| self.hitches.finish());
+        self.hitch_finder.finish(|hitch| self.hitches.add(hitch));
         StreamFigures {
             stats,
             low01_fps: low_fps(1000),
-            hitches,
+            hitches: has_times.then_some(self.hitches.all),
+            hitches_by_cause: self.hitches.by_cause,
+            longest_hitches: self.hitches.longest,
             jank_share_pct: jank_pct(self.total_time),
             times,
         }

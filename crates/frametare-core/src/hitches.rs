@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::stats::rank;
+use crate::{FrameParts, HitchCause, stats::rank};
 
 /// A frame is set against the median of itself and so many on each side.
 const NEIGHBOURS: usize = 15;
@@ -21,44 +21,115 @@ pub struct Hitches {
     pub excess: Duration,
 }
 
+/// One hitch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Hitch {
+    /// When the frame was presented.
+    pub at: Duration,
+    /// Its frame time.
+    pub time: Duration,
+    /// The time by which it passes the median around it.
+    pub excess: Duration,
+    /// What explains at least half of that, if anything does.
+    pub cause: Option<HitchCause>,
+    /// The time that the cause takes in the frames around it. With no cause, their whole time.
+    pub usual: Duration,
+}
+
+/// Finds the hitches of one stream. It gives each up to 128 frames after it came.
 #[derive(Debug, Default)]
-pub(crate) struct HitchFinder {
+pub struct HitchFinder {
     times_ns: Vec<u64>,
+    presents: Vec<Duration>,
+    parts: Vec<FrameParts>,
     /// How many of those have been judged, and are kept only as neighbours.
     judged: usize,
-    found: Hitches,
 }
 
 impl HitchFinder {
-    pub fn push(&mut self, time: Duration) {
+    /// Adds the stream's next frame that has a time and is no warm-up.
+    #[inline]
+    pub fn push(
+        &mut self,
+        at: Duration,
+        time: Duration,
+        parts: FrameParts,
+        found: impl FnMut(Hitch),
+    ) {
         self.times_ns.push(time.as_nanos().try_into().unwrap_or(u64::MAX));
+        self.presents.push(at);
+        self.parts.push(parts);
         if self.times_ns.len() == BATCH {
-            self.judge_until(BATCH - NEIGHBOURS);
-            self.times_ns.drain(..BATCH - 2 * NEIGHBOURS);
+            self.judge_until(BATCH - NEIGHBOURS, found);
+            let done = ..BATCH - 2 * NEIGHBOURS;
+            self.times_ns.drain(done);
+            self.presents.drain(done);
+            self.parts.drain(done);
             self.judged = NEIGHBOURS;
         }
     }
 
-    pub fn finish(mut self) -> Hitches {
-        self.judge_until(self.times_ns.len());
-        self.found
+    /// Gives the hitches among the last frames.
+    pub fn finish(self, found: impl FnMut(Hitch)) {
+        self.judge_until(self.times_ns.len(), found);
     }
 
-    fn judge_until(&mut self, end: usize) {
+    fn judge_until(&self, end: usize, mut found: impl FnMut(Hitch)) {
         let times = &self.times_ns;
         let shortest = times.iter().copied().min().unwrap_or_default();
         for index in (self.judged..end).filter(|index| stands_out(times[*index], shortest)) {
             let around = index.saturating_sub(NEIGHBOURS)..times.len().min(index + NEIGHBOURS + 1);
             let mut window = [0; 2 * NEIGHBOURS + 1];
             let window = &mut window[..around.len()];
-            window.copy_from_slice(&times[around]);
+            window.copy_from_slice(&times[around.clone()]);
             let median = *window.select_nth_unstable(rank(window.len(), 50) - 1).1;
             if stands_out(times[index], median) {
                 let excess = Duration::from_nanos(times[index] - median);
-                self.found.count += 1;
-                self.found.excess = self.found.excess.saturating_add(excess);
+                let cause = self.parts[index].cause(&self.parts[around], excess);
+                found(Hitch {
+                    at: self.presents[index],
+                    time: Duration::from_nanos(times[index]),
+                    excess,
+                    cause: cause.map(|(cause, _)| cause),
+                    usual: cause.map_or(Duration::from_nanos(median), |(_, usual)| usual),
+                });
             }
         }
+    }
+}
+
+/// The most hitches of a stream that its figures list.
+pub const MAX_WORST_FRAMES: usize = 20;
+
+/// Adds a stream's hitches up.
+#[derive(Debug, Default)]
+pub(crate) struct HitchTotals {
+    pub all: Hitches,
+    pub by_cause: Vec<(HitchCause, Hitches)>,
+    /// The longest first.
+    pub longest: Vec<Hitch>,
+}
+
+impl HitchTotals {
+    pub fn add(&mut self, hitch: Hitch) {
+        self.all.add(&hitch);
+        if let Some(cause) = hitch.cause {
+            let known = self.by_cause.iter().position(|(other, _)| *other == cause);
+            let index = known.unwrap_or(self.by_cause.len());
+            self.by_cause.extend(known.is_none().then_some((cause, Hitches::default())));
+            self.by_cause[index].1.add(&hitch);
+        }
+        let place = self.longest.partition_point(|other| other.time >= hitch.time);
+        self.longest.insert(place, hitch);
+        self.longest.truncate(MAX_WORST_FRAMES);
+    }
+}
+
+impl Hitches {
+    fn add(&mut self, hitch: &Hitch) {
+        self.count += 1;
+        self.excess = self.excess.saturating_add(hitch.excess);
     }
 }
 

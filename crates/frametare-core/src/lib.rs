@@ -36,6 +36,7 @@ mod facts;
 pub mod format;
 pub mod frame_field;
 mod frame_stats;
+mod hitch_cause;
 mod hitches;
 pub mod hud;
 mod info;
@@ -51,6 +52,7 @@ mod raw;
 mod record;
 mod row;
 mod row_reader;
+mod stack;
 pub mod stats;
 mod watched;
 
@@ -68,7 +70,8 @@ pub use facts::{
 };
 pub use frame_field::FrameField;
 pub use frame_stats::{FrameAccumulator, FrameStats, StreamFigures};
-pub use hitches::Hitches;
+pub use hitch_cause::{FrameParts, HitchCause, PartPicker};
+pub use hitches::{Hitch, HitchFinder, Hitches, MAX_WORST_FRAMES};
 #[doc(no_inline)]
 pub use hud::*;
 pub use info::{Info, Origin, State};
@@ -82,4 +85,5 @@ pub use raw::{Policy, RawAccumulator, RawEvent, RawStats};
 pub use record::{Dropped, Frame, Marker, Note, Sample, Stream, Timing};
 pub use row::{Row, UntilError};
 pub use row_reader::{RowReader, ScanError, Visitor, Wanted};
+pub use stack::{MAX_STACK_DEPTH, MAX_STACK_SAMPLES, StackFrame, StackSample};
 pub use watched::{MAX_WATCH_SILENCE, WatchedSpan};

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     Census, Dropped, Ending, FrameField, Info, LossFacts, Marker, Metric, MetricFacts, Note,
-    NoteFacts, Row, Stall, State, Stream, StreamFacts, WatchedSpan,
+    NoteFacts, Row, StackSample, Stall, State, Stream, StreamFacts, WatchedSpan,
 };
 
 /// A metric, with its facts.
@@ -57,6 +57,8 @@ pub struct Outline {
     pub stalls: Vec<Stall>,
     /// When stalls were watched for. Outside these spans, it is not known whether there were any.
     pub watched: Vec<WatchedSpan>,
+    /// The samples of stacks, in the order of time.
+    pub stacks: Vec<StackSample>,
 }
 
 impl Outline {
@@ -76,6 +78,7 @@ impl Outline {
             censuses: vec![],
             stalls: vec![],
             watched: vec![],
+            stacks: vec![],
         }
     }
 
@@ -126,6 +129,7 @@ impl Outline {
             Row::Note(note, facts) => self.notes.push((note.clone(), *facts)),
             Row::Census(census) => self.censuses.push((**census).clone()),
             Row::Stall(stall) => self.stalls.push(stall.clone()),
+            Row::Stack(sample) => self.stacks.push((**sample).clone()),
             Row::Detail(name, value) => _ = self.info.details.insert(name.clone(), value.clone()),
             Row::Ending(ending) => self.ending = Some(*ending),
         }
@@ -150,6 +154,7 @@ impl Outline {
             .chain(self.censuses.iter().map(|census| Row::Census(census.clone().into())))
             .chain(self.stalls.iter().cloned().map(Row::Stall))
             .chain((0..).zip(&self.watched).map(|(number, span)| Row::Watched(number, *span)))
+            .chain(self.stacks.iter().map(|sample| Row::Stack(sample.clone().into())))
             .chain(self.ending.map(Row::Ending))
     }
 }

@@ -107,6 +107,7 @@ impl Pipeline {
                 keep(Row::Watched(number, span));
             }
             Event::Loss(dropped, facts) => keep(Row::Loss(dropped, facts)),
+            Event::Stack(sample) => keep(Row::Stack(sample)),
             Event::Raw(event) => keep(Row::Raw(event)),
             Event::Note(note, facts) => keep(Row::Note(note, facts)),
             Event::Detail(name, value) => keep(Row::Detail(name, value)),

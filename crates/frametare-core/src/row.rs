@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::{
     Breakdown, Census, Dropped, Ending, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts,
-    Note, NoteFacts, Published, RawEvent, Sample, Stall, StallWatch, Stream, StreamFacts,
-    WatchedSpan,
+    Note, NoteFacts, Published, RawEvent, Sample, StackSample, Stall, StallWatch, Stream,
+    StreamFacts, WatchedSpan,
 };
 
 /// One item of a recording.
@@ -45,6 +45,8 @@ pub enum Row {
     StallWatch(StallWatch),
     /// Declares a span in which stalls were watched for, or lengthens one.
     Watched(usize, WatchedSpan),
+    /// A presenting thread's stack, while its frame was overdue.
+    Stack(Box<StackSample>),
     /// One of the recording's details: its name and its value.
     Detail(String, String),
     /// How the recording ended.

@@ -9,7 +9,7 @@ use std::{
 
 use frametare_core::{
     Event, Frame, FrameField, MAX_STREAMS, ScanError, Stream, StreamFacts, Timing,
-    frame_field::GPU_TIME,
+    frame_field::{CPU_BUSY, CPU_LOAD, CPU_WAIT, GPU_TIME, GPU0_LOAD, GPU1_LOAD},
 };
 
 use crate::{
@@ -22,7 +22,14 @@ const MILLISECOND_NS: f64 = 1e6;
 const MAX_LISTED_PROGRAMS: usize = 30;
 
 /// The further values of a frame, each with its column in the dialects that have it.
-const FIELDS: [(FrameField, &[&str]); 1] = [(GPU_TIME, &["MsGPUBusy", "GPUBusy", "msGPUActive"])];
+const FIELDS: [(FrameField, &[&str]); 6] = [
+    (GPU_TIME, &["MsGPUBusy", "GPUBusy", "msGPUActive"]),
+    (CPU_BUSY, &["MsCPUBusy", "CPUBusy"]),
+    (CPU_WAIT, &["MsCPUWait", "CPUWait"]),
+    (CPU_LOAD, &["CPUUtil(%)"]),
+    (GPU0_LOAD, &["GPU0Util(%)"]),
+    (GPU1_LOAD, &["GPU1Util(%)"]),
+];
 
 /// The columns that add up to a frame's time.
 fn time_columns(columns: &Columns) -> Option<(Vec<usize>, Timing)> {

@@ -108,6 +108,7 @@ struct SiteKey {
     kind_number: usize,
     file: &'static str,
     line: u32,
+    caller: Option<u32>,
 }
 
 pub(crate) struct GroupIndex {
@@ -142,12 +143,12 @@ impl GroupIndex {
         site: Site,
     ) -> (u32, Option<Cow<'static, str>>) {
         let Cow::Borrowed(text) = label else {
-            return self.by_text(tallies, kind, label, site, None);
+            return self.by_text(tallies, kind, label, site, None, None);
         };
         let addresses = Addresses::of(kind, text, site);
         let (number, own_label) = match self.by_address.get(&addresses) {
             Some(number) => (*number, None),
-            None => self.by_text(tallies, kind, label, site, None),
+            None => self.by_text(tallies, kind, label, site, None, None),
         };
         if own_label.is_none() {
             self.by_address.insert(addresses, number);
@@ -163,9 +164,11 @@ impl GroupIndex {
         label: Cow<'static, str>,
         site: Site,
         description: Option<&str>,
+        caller: Option<u32>,
     ) -> (u32, Option<Cow<'static, str>>) {
         let kind = tallies.find_or_add(kind);
-        let site_key = SiteKey { kind_number: kind.number, file: site.file(), line: site.line() };
+        let site_key =
+            SiteKey { kind_number: kind.number, file: site.file(), line: site.line(), caller };
         let labels = self.by_text.entry(site_key).or_default();
         let mut shared_label = match &label {
             Cow::Borrowed(label) => Cow::Borrowed(*label),
@@ -184,15 +187,19 @@ impl GroupIndex {
         let number = *labels.entry(shared_label).or_insert_with_key(|label| {
             let description = description
                 .map(|text| if label == text || label == OTHER_LABELS { "" } else { text });
+            let description = description.map(|text| match caller {
+                Some(caller) => crate::recording::site_of_caller(text, caller).into(),
+                None => Box::<str>::from(text),
+            });
             let group = Arc::new(GroupTally {
-                description: description.map(Box::from),
                 fingerprint: FxBuildHasher.hash_one((
                     &kind.key,
                     label,
                     site.file(),
                     site.line(),
-                    description,
+                    &description,
                 )),
+                description,
                 site_fingerprint: FxBuildHasher.hash_one((&kind.key, site.file(), site.line())),
                 kind: kind.clone(),
                 label: label.clone(),

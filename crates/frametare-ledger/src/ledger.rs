@@ -121,6 +121,19 @@ impl Ledger {
         description: &str,
         bytes: u64,
     ) -> Handle {
+        self.track_made_by(None, kind, name, description, bytes)
+    }
+
+    /// [`Ledger::track_described`], with a group for each `caller`: the number of a call stack on the link.
+    #[doc(hidden)]
+    pub fn track_made_by(
+        &self,
+        caller: Option<u32>,
+        kind: Kind,
+        name: Option<&str>,
+        description: &str,
+        bytes: u64,
+    ) -> Handle {
         // Two call sites, so that descriptions do not use up the label limit of the names.
         let (label, site) = match name {
             Some(name) => (name, Location::caller()),
@@ -133,6 +146,7 @@ impl Ledger {
             label.to_owned().into(),
             site,
             Some(description),
+            caller,
         );
         self.insert_object(book, group, bytes, None, None)
     }

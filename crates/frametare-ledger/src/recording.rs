@@ -11,6 +11,7 @@ use std::{
 };
 
 use frametare_core::{Occasion, Unit, metric::KindMetric};
+pub(crate) use frametare_link::callers::site as site_of_caller;
 use frametare_link::{gauge_in, is_recording, memory};
 
 pub(crate) use self::census::send_census;

@@ -26,3 +26,7 @@ pub(crate) fn send_census(
     _: impl Iterator<Item = (Arc<GroupTally>, Totals)>,
 ) {
 }
+
+pub(crate) fn site_of_caller(description: &str, _: u32) -> String {
+    description.into()
+}

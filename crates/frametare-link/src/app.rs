@@ -80,13 +80,17 @@ pub fn frame() {
 /// Sends a frame of the window or swapchain that the app calls `stream`.
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
-    send(|outbox| Message::Frame {
-        stream: wire::name(stream),
-        at: outbox.time_of(frame.presented),
-        requested: frame.requested.map(|requested| outbox.time_of(requested)),
-        draw_ns: frame.draw.map(ns),
-        budget_ns: frame.budget.map(ns),
-        warm_up: frame.warm_up,
+    send(|outbox| {
+        #[cfg(target_os = "linux")]
+        crate::overdue::presented(frame.presented, || 0);
+        Message::Frame {
+            stream: wire::name(stream),
+            at: outbox.time_of(frame.presented),
+            requested: frame.requested.map(|requested| outbox.time_of(requested)),
+            draw_ns: frame.draw.map(ns),
+            budget_ns: frame.budget.map(ns),
+            warm_up: frame.warm_up,
+        }
     });
 }
 

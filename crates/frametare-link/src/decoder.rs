@@ -14,8 +14,10 @@ use frametare_core::{
 };
 
 use crate::{
+    callers::{CallStacks, NameCaller},
     clock::Clock,
     lock,
+    split::ThreadTimes,
     wire::{AppTime, FrameValue, Message, Name},
 };
 
@@ -56,12 +58,16 @@ pub(crate) struct Decoder {
     /// Values whose frame has not come yet, each with that frame's time of present.
     values: VecDeque<(AppTime, FrameValue)>,
     awaiting_breakdown: Option<AwaitingBreakdown>,
+    /// Whether the renderer of the next new stream is software.
+    is_software: bool,
+    call_stacks: CallStacks,
 }
 
 struct StreamState {
     stream: Arc<Stream>,
     last_present: Option<AppTime>,
     losses_at_last_present: u64,
+    times_at_last_present: Option<ThreadTimes>,
 }
 
 struct Gauge {
@@ -93,7 +99,13 @@ impl Decoder {
             groups: VecDeque::new(),
             values: VecDeque::new(),
             awaiting_breakdown: None,
+            is_software: false,
+            call_stacks: CallStacks::default(),
         }
+    }
+
+    pub fn name_callers_with(&mut self, name: Option<Arc<NameCaller>>) {
+        self.call_stacks.name = name;
     }
 
     pub fn decode(&mut self, message: Message, arrived: Duration, out: &mut Vec<Event>) {
@@ -135,6 +147,33 @@ impl Decoder {
                 };
                 let event = self.frame(stream, at, frame, budget_ns.map(Duration::from_nanos), out);
                 event.or_else(|| Some(self.over_limit(arrived, RecordKinds::FRAMES)))
+            }
+            Message::SplitFrame { stream, at, times } => {
+                let frame = Frame { at: time_of(at), ..Frame::default() };
+                let Some(mut event) = self.frame(stream, at, frame, None, out) else {
+                    return Some(self.over_limit(arrived, RecordKinds::FRAMES));
+                };
+                let before = self.streams.get_mut(&stream)?.times_at_last_present.replace(times);
+                if let (Event::Frame(_, Frame { time: Some(time), .. }, values), Some(before)) =
+                    (&mut event, before)
+                {
+                    let split = times.values_since(&before, *time).into_iter();
+                    values
+                        .extend(split.map(|(field, ms)| (self.field(&field.name, field.unit), ms)));
+                }
+                Some(event)
+            }
+            Message::Renderer { name, is_software } => {
+                self.is_software = is_software;
+                Some(Event::Detail("renderer".into(), name.to_string()))
+            }
+            Message::Module { id, path } => {
+                self.call_stacks.add_module(id, &path);
+                None
+            }
+            Message::CallStack { id, frames } => {
+                self.call_stacks.add(id, &frames);
+                None
             }
             Message::FrameValues { frame, values } => {
                 self.values.extend(values.into_iter().flatten().map(|value| (frame, value)));
@@ -237,7 +276,7 @@ impl Decoder {
                         marker: None,
                         count,
                         bytes,
-                        groups,
+                        groups: self.call_stacks.name_and_merge(groups),
                     }))
                 })
             }
@@ -272,9 +311,9 @@ impl Decoder {
         });
 
         let stream = state.stream.clone();
-        out.extend(
-            is_new.then(|| Event::Stream(stream.clone(), StreamFacts::of_process(self.pid))),
-        );
+        let mut facts = StreamFacts::of_process(self.pid);
+        facts.is_software = self.is_software;
+        out.extend(is_new.then(|| Event::Stream(stream.clone(), facts)));
         // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
         if frame.requested.is_some() {
             let stream = stream.clone();
@@ -297,8 +336,15 @@ impl Decoder {
         }
         let unique = claim(streams, &name, self.pid);
         let stream = Stream { name: unique, timing: Timing::BetweenPresents, budget: None }.into();
-        self.streams
-            .insert(name, StreamState { stream, last_present: None, losses_at_last_present: 0 });
+        self.streams.insert(
+            name,
+            StreamState {
+                stream,
+                last_present: None,
+                losses_at_last_present: 0,
+                times_at_last_present: None,
+            },
+        );
         Some(true)
     }
 

@@ -2,7 +2,15 @@
 
 use std::sync::OnceLock;
 
-pub use crate::{os::pin_this_library, wire::Purpose};
+pub use crate::{
+    os::pin_this_library,
+    split::{Present, compile, wait},
+    wire::Purpose,
+};
+use crate::{
+    sender,
+    wire::{self, Message},
+};
 
 /// Tells the Vulkan layer why it is there. Its value is one of the two below.
 pub const VULKAN_VARIABLE: &str = "FRAMETARE_VULKAN";
@@ -28,4 +36,10 @@ pub fn declare(purpose: Purpose) {
 
 pub(crate) fn purpose() -> Option<Purpose> {
     PURPOSE.get().copied()
+}
+
+/// Says what draws the streams whose first frames follow.
+pub fn renderer(name: &str, is_software: bool) {
+    sender::outbox()
+        .inspect(|outbox| outbox.push(Message::Renderer { name: wire::name(name), is_software }));
 }

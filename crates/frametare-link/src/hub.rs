@@ -5,7 +5,7 @@ use std::{
     io::{self, BufReader, Read},
     process,
     sync::{
-        Arc, Mutex, Weak,
+        Arc, Mutex, OnceLock, Weak,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
     thread,
@@ -15,6 +15,7 @@ use std::{
 use frametare_core::{Event, LossFacts, Note, NoteFacts, NoteKind, RecordKinds};
 
 use crate::{
+    callers::NameCaller,
     clock::Clock,
     decoder::{Decoder, Names},
     hooked::{self, FrameSenders, Hooked},
@@ -49,6 +50,8 @@ struct Shared {
     silent_app: Mutex<Option<u32>>,
     frame_senders: Mutex<FrameSenders>,
     hooked: Mutex<Vec<Weak<Mutex<Hooked>>>>,
+    /// Where it listens for presenting threads, and what names callers. Only `--stacks` sets them.
+    stacks: OnceLock<(String, Arc<NameCaller>)>,
 }
 
 impl Hub {
@@ -70,6 +73,7 @@ impl Hub {
             silent_app: Mutex::new(None),
             frame_senders: Mutex::default(),
             hooked: Mutex::default(),
+            stacks: OnceLock::new(),
         }))
     }
 
@@ -127,6 +131,38 @@ impl Hub {
         })
     }
 
+    /// Asks apps for their presenting threads: the one with `pid`, or else those that are launched.
+    /// It must come before they connect.
+    ///
+    /// # Errors
+    /// If the socket cannot be opened, or no thread can be started.
+    #[cfg(target_os = "linux")]
+    #[doc(hidden)]
+    pub fn ask_for_stacks(
+        &self,
+        pid: Option<u32>,
+        on_thread: Arc<dyn Fn(crate::overdue::PresentingThread) + Send + Sync>,
+        name_caller: Arc<NameCaller>,
+    ) -> io::Result<()> {
+        let address =
+            crate::overdue::address(&pid.map_or(self.0.address.clone(), socket::address_of_app));
+        let listener = socket::listen(&address)?;
+        _ = self.0.stacks.set((address, name_caller));
+        let hub = self.clone();
+        self.0.workers.spawn("stacks listener", move || {
+            loop {
+                let stream = socket::accept(&listener);
+                if hub.0.workers.is_closed() {
+                    return;
+                }
+                let (own_hub, on_thread) = (hub.clone(), on_thread.clone());
+                _ = hub.0.workers.spawn("stacks link", move || {
+                    crate::overdue::receive(&own_hub.0.workers.register(stream), &*on_thread);
+                });
+            }
+        })
+    }
+
     /// Waits until every app has disconnected and all that it sent has been delivered, or for `timeout`.
     pub fn drain(&self, timeout: Duration) {
         let start = Instant::now();
@@ -148,6 +184,7 @@ impl Hub {
     pub fn close(&self) {
         self.0.workers.close();
         self.wake_listener();
+        self.0.stacks.get().inspect(|(address, _)| _ = socket::connect(address));
         self.0.workers.join();
     }
 
@@ -177,6 +214,7 @@ impl Hub {
     fn receive_from(&self, pid: u32, input: &mut BufReader<impl Read>) {
         self.set_silent_app(None);
         let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
+        decoder.name_callers_with(self.0.stacks.get().map(|(_, name)| name.clone()));
         let mut batch = Batch::default();
         let mut said_goodbye = false;
         let mut hooked = None;
@@ -189,7 +227,9 @@ impl Hub {
                         Message::Hooks(purpose) if hooked.is_none() => {
                             hooked = Some(self.start_holding(Hooked::new(pid, purpose)));
                         }
-                        Message::Frame { .. } | Message::FramesFollow { .. }
+                        Message::Frame { .. }
+                        | Message::SplitFrame { .. }
+                        | Message::FramesFollow { .. }
                             if hooked.is_none() && !sends_frames =>
                         {
                             sends_frames = true;

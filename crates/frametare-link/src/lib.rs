@@ -14,10 +14,13 @@
 //! The first call starts one background thread. After that, with no recorder a call costs one
 //! atomic load. With one, it is a push to a bounded queue, which drops and counts when it is full.
 //! No call blocks, allocates or does I/O, and a recorder that stalls or dies cannot hurt the app.
+//! Only under `record --stacks` does a frame also set a timer.
 //!
 //! Set `FRAMETARE_LINK=off` to have no thread and no socket at all.
 
 mod app;
+#[doc(hidden)]
+pub mod callers;
 pub mod clock;
 mod compat;
 mod decoder;
@@ -28,8 +31,12 @@ mod hub;
 pub mod memory;
 mod os;
 mod outbox;
+#[cfg(target_os = "linux")]
+#[doc(hidden)]
+pub mod overdue;
 mod sender;
 mod socket;
+mod split;
 pub mod why;
 mod wire;
 mod workers;

@@ -32,6 +32,33 @@ pub(crate) fn since_boot() -> Duration {
 }
 
 #[cfg(unix)]
+pub(crate) fn thread_cpu_time() -> Option<Duration> {
+    let mut time = libc::timespec::default();
+    // SAFETY: it writes only to `time`.
+    let result = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    (result == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
+/// Windows counts it in steps of 15.6 ms, which is too coarse for a frame.
+#[cfg(windows)]
+pub(crate) fn thread_cpu_time() -> Option<Duration> {
+    None
+}
+
+/// How long a thread has waited for a core, from its `schedstat` file.
+#[cfg(unix)]
+pub(crate) fn core_wait_ns(schedstat: &std::fs::File) -> Option<u64> {
+    let mut bytes = [0; 64];
+    let length = std::os::unix::fs::FileExt::read_at(schedstat, &mut bytes, 0).ok()?;
+    str::from_utf8(&bytes[..length]).ok()?.split(' ').nth(1)?.parse().ok()
+}
+
+#[cfg(windows)]
+pub(crate) fn core_wait_ns(_: &std::fs::File) -> Option<u64> {
+    None
+}
+
+#[cfg(unix)]
 pub(crate) fn user_id() -> libc::uid_t {
     // SAFETY: it takes nothing and cannot fail.
     unsafe { libc::geteuid() }

@@ -106,7 +106,7 @@ fn run(launcher_address: Option<String>) {
     // Before the launcher is served, so that a second recorder can tell that it has to wait.
     let listener = listen();
     if let Some((address, outbox)) = launcher_address.zip(OUTBOX.get()) {
-        _ = socket::connect(&address).and_then(|stream| outbox.send_until_failure(stream));
+        _ = socket::connect(&address).map(|stream| serve(outbox, stream, &address));
         STATE.store(OFF, Release);
     }
     let Some(listener) = listener.or_else(listen) else { return };
@@ -115,9 +115,16 @@ fn run(launcher_address: Option<String>) {
         let outbox = switch_on();
         let waiting = std::mem::take(&mut *lock(&WAITING_FOR_ATTACH));
         waiting.into_iter().for_each(Waker::wake);
-        _ = outbox.send_until_failure(stream);
+        serve(outbox, stream, &socket::address_of_app(process::id()));
         STATE.store(OFF, Release);
     }
+}
+
+fn serve(outbox: &Outbox, stream: socket::Stream, _address: &str) {
+    let send = || _ = outbox.send_until_failure(stream);
+    #[cfg(target_os = "linux")]
+    let send = || crate::overdue::while_serving(_address, send);
+    send();
 }
 
 #[cold]

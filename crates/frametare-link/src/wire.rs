@@ -15,6 +15,8 @@ use arrayvec::ArrayString;
 use frametare_core::{Occasion, Phase, RecordKinds, Unit};
 use serde::{Deserialize, Serialize};
 
+use crate::split::ThreadTimes;
+
 /// A recorder refuses a higher version, so raise it only for a change that skipping cannot handle.
 pub(crate) const VERSION: u16 = 2;
 const MAGIC: &[u8; 4] = b"FTLK";
@@ -29,6 +31,9 @@ pub(crate) type Name = ArrayString<MAX_NAME_BYTES>;
 pub const MAX_FIELD_NAME_BYTES: usize = 32;
 /// As many as leave the message no larger than the others, whose size every place in the queue has.
 pub(crate) const VALUES_IN_A_MESSAGE: usize = 5;
+
+/// Deep enough to get through a library such as wgpu, to the app's own code.
+pub(crate) const CALL_STACK_DEPTH: usize = 20;
 
 /// The text of a cause.
 pub(crate) type Words = ArrayString<140>;
@@ -128,6 +133,27 @@ pub(crate) enum Message {
     },
     /// This connection is that of frametare's hooks, and not the app's own. It comes first.
     Hooks(Purpose),
+    /// A frame that hooks saw, with the totals of the thread that presented it.
+    SplitFrame {
+        stream: Name,
+        at: AppTime,
+        times: ThreadTimes,
+    },
+    /// What draws the streams whose first frames follow.
+    Renderer {
+        name: Name,
+        is_software: bool,
+    },
+    /// A program or library, for the call stacks that follow. The program has the id 1.
+    Module {
+        id: u16,
+        path: ArrayString<256>,
+    },
+    /// Where GPU objects were made: return addresses, each as a module's id and an address in its file. An id of 0 is no frame.
+    CallStack {
+        id: u32,
+        frames: [(u16, u32); CALL_STACK_DEPTH],
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which the first recorders ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -157,6 +183,7 @@ impl Message {
     pub fn kinds(&self) -> RecordKinds {
         match self {
             Self::Frame { .. }
+            | Self::SplitFrame { .. }
             | Self::FrameValues { .. }
             | Self::View { .. }
             | Self::Breakdown { .. } => RecordKinds::FRAMES,
@@ -171,13 +198,16 @@ impl Message {
             | Self::Failed(_)
             | Self::FramesFollow { .. }
             | Self::Hooks(_)
+            | Self::Renderer { .. }
+            | Self::Module { .. }
+            | Self::CallStack { .. }
             | Self::Forked => RecordKinds::empty(),
         }
     }
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 15;
+const KNOWN_MESSAGES: u32 = 19;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)

@@ -11,6 +11,7 @@ use std::{
 
 use frametare_preload::{Arguments, Function};
 
+const RENDERER: u32 = 0x1F01;
 const VERSION: u32 = 0x1F02;
 const MAX_LABEL_BYTES: usize = 1024;
 
@@ -129,10 +130,19 @@ impl Queries {
     }
 
     pub fn is_es(&self) -> bool {
+        self.string(VERSION).is_some_and(|version| version.starts_with("OpenGL ES"))
+    }
+
+    /// `None` if no context is current.
+    pub fn renderer(&self) -> Option<String> {
+        self.string(RENDERER)
+    }
+
+    fn string(&self, name: u32) -> Option<String> {
         // SAFETY: the result is null or a C string that the driver keeps.
         unsafe {
-            let version = (self.get_string)(VERSION);
-            !version.is_null() && CStr::from_ptr(version).to_bytes().starts_with(b"OpenGL ES")
+            let text = (self.get_string)(name);
+            (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
         }
     }
 }

@@ -55,6 +55,11 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
     // SAFETY: the app's own arguments go down.
     let call_driver =
         || unsafe { mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j) };
+    match function {
+        Function::Wait => return hooks::wait(call_driver),
+        Function::Compile => return hooks::compile(call_driver),
+        _ => {}
+    }
     let is_swap = matches!(function, Function::GlxSwap | Function::EglSwap);
     if is_swap && IS_INSIDE.replace(true) {
         return call_driver();
@@ -65,7 +70,7 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
     if sees_memory {
         shielded(|| calls::before(&call));
     }
-    let result = call_driver();
+    let result = if is_swap { hooks::wait(call_driver) } else { call_driver() };
     shielded(|| {
         windows::after(&call, result);
         if *PURPOSE == Purpose::Requested {

@@ -33,6 +33,8 @@ enum Storage {
 #[derive(Default)]
 struct Object {
     label: String,
+    /// The call stack that first gave it storage.
+    caller: Option<u32>,
     storage: Option<Storage>,
     /// `None` while it has no storage.
     entry: Option<Entry>,
@@ -149,7 +151,8 @@ impl ShareGroup {
         if bytes < bytes_before {
             self.send_peak_before_frames();
         }
-        let Some(Object { label, storage: Some(storage), entry }) = self.objects.get_mut(&key)
+        let Some(Object { label, caller, storage: Some(storage), entry }) =
+            self.objects.get_mut(&key)
         else {
             return;
         };
@@ -165,8 +168,14 @@ impl ShareGroup {
             _ => {
                 *entry = None;
                 let label = Some(label.as_str()).filter(|label| !label.is_empty());
-                let handle =
-                    self.ledger.track_described(kind, label, &description, bytes.unwrap_or(0));
+                *caller = caller.or_else(frametare_link::callers::current);
+                let handle = self.ledger.track_made_by(
+                    *caller,
+                    kind,
+                    label,
+                    &description,
+                    bytes.unwrap_or(0),
+                );
                 *entry = Some(Entry { handle, kind, description });
                 if bytes.is_none() {
                     // It must be known even if it is gone by the end of the frame.

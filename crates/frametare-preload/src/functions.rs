@@ -40,6 +40,12 @@ functions! {
         DestroySurface = "glXDestroyWindow" | "eglDestroySurface";
         /// `(display)`
         EglTerminate = "eglTerminate";
+        /// May wait for the GPU.
+        Wait = "glFinish" | "glClientWaitSync" | "glReadPixels" | "glReadnPixels" | "glGetTexImage"
+            | "glXWaitGL" | "eglWaitClient" | "eglWaitGL" | "eglClientWaitSync" | "eglClientWaitSyncKHR";
+        /// Compiles or links shaders, or waits for a driver that does so in the background.
+        Compile = "glCompileShader" | "glCompileShaderARB" | "glLinkProgram" | "glLinkProgramARB" | "glProgramBinary"
+            | "glCreateShaderProgramv" | "glSpecializeShader" | "glGetShaderiv" | "glGetProgramiv";
     }
     feature = "memory" => {
         /// `(display, visual or config, share, …)`

@@ -13,7 +13,7 @@ use crate::{AnyFunction, Arguments, Function, Handler, loader, lookup};
 
 const ROW: usize = 16;
 /// Enough for three libraries to provide each hooked name.
-const ROWS: usize = if cfg!(feature = "memory") { 32 } else { 4 };
+const ROWS: usize = if cfg!(feature = "memory") { 32 } else { 6 };
 
 struct Slot {
     /// The driver's function, or 0 while the slot is free.

@@ -296,6 +296,7 @@ fn estimated_bytes(row: &Row) -> u64 {
         Row::Raw(event) => 2 * ROW_BYTES + event.fields.len() as u64,
         Row::Census(census) => ROW_BYTES * (1 + 3 * census.groups.len() as u64),
         Row::Breakdown(_, frame) => ROW_BYTES * (3 + frame.views.len() as u64),
+        Row::Stack(sample) => ROW_BYTES * (2 + 4 * sample.stack.len() as u64),
         Row::Frame(.., values) => ROW_BYTES * (1 + values.len() as u64),
         _ => ROW_BYTES,
     }

@@ -3,15 +3,16 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    MetricAccumulator, Outline, RawAccumulator, Row, RowReader, ScanError, SortedTimes, Wanted,
+    MetricAccumulator, Outline, PartPicker, RawAccumulator, Row, RowReader, ScanError, SortedTimes,
+    Wanted,
     metric::{APP_LEDGER, OPENGL_OBJECTS, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
     stats::seconds,
 };
 
 use crate::{
-    Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary,
-    memory::LedgerSamples, no_frames, slowness::CauseAccumulator, stream::StreamAccumulator,
-    warnings_of,
+    Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StackSummary,
+    StallSummary, Summary, memory::LedgerSamples, no_frames, slowness::CauseAccumulator,
+    stream::StreamAccumulator, warnings_of, worst::LateFrames,
 };
 
 /// Why a recording cannot be summarised.
@@ -84,6 +85,8 @@ struct Accumulator {
     metrics: Vec<MetricAccumulator>,
     channels: BTreeMap<String, RawAccumulator>,
     causes: CauseAccumulator,
+    late_frames: LateFrames,
+    parts: PartPicker,
     ledgers: LedgerSamples,
 }
 
@@ -95,6 +98,8 @@ impl Accumulator {
             metrics: Vec::new(),
             channels: BTreeMap::new(),
             causes: CauseAccumulator::new(&outline.stalls, &span),
+            late_frames: LateFrames::default(),
+            parts: PartPicker::default(),
             ledgers: LedgerSamples::default(),
             span,
         }
@@ -105,10 +110,11 @@ impl Accumulator {
         let span = &self.span;
         match row {
             Row::Frame(stream, frame, values) => {
-                self.streams[stream].push_frame(&frame, &values, span)
+                self.streams[stream].push_frame(&frame, &values, &self.parts, span)
             }
             Row::Breakdown(stream, breakdown) if span.contains(&breakdown.at) => {
                 self.streams[stream].push_breakdown(&breakdown);
+                self.late_frames.push(stream, &breakdown);
                 self.causes.push(*breakdown);
             }
             Row::Sample(metric, _, sample) => {
@@ -126,6 +132,7 @@ impl Accumulator {
             Row::Stream(number, stream, _) if number == self.streams.len() => {
                 self.streams.push(StreamAccumulator::new(stream.timing));
             }
+            Row::Field(_, field) => self.parts.declare(&field),
             Row::Metric(_, metric, facts) => {
                 self.metrics.push(MetricAccumulator::default());
                 self.ledgers.declare(&metric, &facts);
@@ -171,6 +178,8 @@ impl Accumulator {
             interval_s: seconds(interval.get()),
             dropped: losses.map(|(it, _)| it.count).fold(0, u64::saturating_add),
             no_frames: no_frames::explanation(outline),
+            worst_frames: self.late_frames.worst_frames(&frames, outline),
+            stacks: StackSummary::of(outline, range),
             frames,
             stalls: StallSummary::of(outline, range),
             causes: self.causes.finish(),

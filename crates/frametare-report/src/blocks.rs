@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use frametare_core::{Row, RowReader, ScanError, Wanted};
+use frametare_core::{PartPicker, Row, RowReader, ScanError, Wanted};
 
 use crate::{StreamSummary, stream::StreamAccumulator};
 
@@ -20,10 +20,11 @@ pub fn blocks_of_streams(
         .iter()
         .map(|(stream, blocks)| (stream.number, Cutter::new(stream, *blocks)))
         .collect();
+    let parts = PartPicker::new(&recording.outline().fields);
     if streams.iter().any(|(_, blocks)| *blocks > 0) {
         recording.for_each(Wanted::FRAMES | Wanted::BREAKDOWNS, |row| {
             if let Row::Frame(number, ..) | Row::Breakdown(number, _) = &row {
-                cutters.get_mut(number).into_iter().for_each(|cutter| cutter.push(&row));
+                cutters.get_mut(number).into_iter().for_each(|cutter| cutter.push(&row, &parts));
             }
         })?;
     }
@@ -52,7 +53,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// Breakdowns are counted apart, since a reader need not give each beside its frame.
-    fn push(&mut self, row: &Row) {
+    fn push(&mut self, row: &Row, parts: &PartPicker) {
         let Some(active) = &self.stream.active else { return };
         let (blocks, total) = (self.blocks.len() as u128, u128::from(self.stream.stats.count));
         let next_block = |seen: &mut u64| {
@@ -62,7 +63,7 @@ impl<'a> Cutter<'a> {
         match row {
             Row::Frame(_, frame, values) if !frame.warm_up && active.contains(&frame.at) => {
                 if let Some(block) = self.blocks.get_mut(next_block(&mut self.frames)) {
-                    block.push_frame(frame, values, active);
+                    block.push_frame(frame, values, parts, active);
                 }
             }
             Row::Breakdown(_, breakdown) if active.contains(&breakdown.at) => {

@@ -1,6 +1,7 @@
 //! A recording in formats that other tools read. `docs/recording.md` lists the columns.
 
 mod compat;
+mod hitches;
 mod perfetto;
 mod rows;
 

@@ -111,6 +111,12 @@ pub const OF_STREAM: &[Figure<StreamSummary>] = &[
     figure("first_s",        "first",      Seconds,      Lower,   Coverage, |it| it.first_s.into()),
     figure("draw_mean_ms",   "draw",       Milliseconds, Lower,   Typical,  |it| it.stats.draw_mean_ms.into()),
     figure("draw_p95_ms",    "draw p95",   Milliseconds, Lower,   Typical,  |it| it.stats.draw_p95_ms.into()),
+    figure("cpu_mean_ms",    "running",    Milliseconds, Lower,   Typical,  |it| it.cpu_mean_ms.into()),
+    // With vsync, a faster frame waits or sleeps for longer. So neither of these two has a better way.
+    figure("gpu_wait_mean_ms", "GPU wait", Milliseconds, Neither, Typical,  |it| it.gpu_wait_mean_ms.into()),
+    figure("blocked_mean_ms", "blocked",   Milliseconds, Neither, Typical,  |it| it.blocked_mean_ms.into()),
+    figure("gpu_mean_ms",    "GPU",        Milliseconds, Lower,   Typical,  |it| it.gpu_mean_ms.into()),
+    figure("gpu_bound_pct",  "GPU-bound",  Percent,      Neither, Typical,  |it| it.gpu_bound_pct.into()),
     figure("not_displayed",  "not shown",  Number,       Neither, Total,    |it| it.stats.not_displayed.into()),
     figure("count",          "count",      Number,       Neither, Coverage, |it| it.stats.count.into()),
     figure("warm_up",        "warm-up",    Number,       Neither, Coverage, |it| it.stats.warm_up.into()),

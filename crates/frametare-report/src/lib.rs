@@ -17,6 +17,7 @@
 mod analysis;
 mod blocks;
 mod compat;
+mod culprit;
 mod dimension;
 pub mod export;
 pub mod figures;
@@ -33,6 +34,7 @@ mod table;
 mod tables;
 mod text;
 mod warning;
+mod worst;
 
 pub use analysis::{Analysis, AnalysisError};
 pub use blocks::blocks_of_streams;
@@ -47,3 +49,4 @@ pub use stream::{StreamSummary, ValueSummary};
 pub use summary::{MarkerSummary, MetricSummary, Summary};
 pub use table::Table;
 pub use warning::warnings_of;
+pub use worst::{StackSummary, WorstFrame};

@@ -3,11 +3,15 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Breakdown, Frame, FrameAccumulator, FrameStats, Outline, SortedTimes, StreamFacts,
-    StreamFigures, Timing, Unit,
+    Breakdown, Frame, FrameAccumulator, FrameField, FrameStats, Hitch, Outline, PartPicker,
+    SortedTimes, StreamFacts, StreamFigures, Timing, Unit,
+    frame_field::{BLOCKED, CPU_TIME, GPU_TIME, GPU_WAIT},
     stats::{millis, seconds},
 };
 use serde::Serialize;
+
+/// A frame is GPU-bound if the GPU was busy for this share of its time, or more.
+const GPU_BOUND_SHARE: f32 = 0.9;
 
 /// The figures of one stream of frames.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,6 +37,20 @@ pub struct StreamSummary {
     pub low01_fps: Option<f64>,
     /// The 99.9th percentile of the frame times.
     pub p999_ms: Option<f64>,
+    /// How many hitches each cause made. Those with no known cause are left out.
+    pub hitch_causes: BTreeMap<&'static str, u64>,
+    /// The presenting thread's mean time running in a frame, outside the calls that wait for the GPU.
+    pub cpu_mean_ms: Option<f64>,
+    /// Its mean time in the calls that wait for the GPU or the display.
+    pub gpu_wait_mean_ms: Option<f64>,
+    /// Its mean time in neither.
+    pub blocked_mean_ms: Option<f64>,
+    /// The GPU's mean busy time in a frame, where the source has it.
+    pub gpu_mean_ms: Option<f64>,
+    /// The share of frames in which the GPU was busy for 90% of the frame time or more.
+    pub gpu_bound_pct: Option<f64>,
+    /// Whether it is known to be drawn by a software renderer.
+    pub software_rendering: bool,
     /// Its other figures.
     #[serde(flatten)]
     pub stats: FrameStats,
@@ -52,6 +70,8 @@ pub struct StreamSummary {
     pub first_ever: Option<Duration>,
     #[serde(skip)]
     pub(crate) jank_share_pct: Option<f64>,
+    #[serde(skip)]
+    pub(crate) longest_hitches: Vec<Hitch>,
 }
 
 /// The figures of one field of a stream's frames, without the warm-up.
@@ -88,6 +108,9 @@ pub(crate) struct StreamAccumulator {
     active: Option<RangeInclusive<Duration>>,
     breakdowns: u64,
     late: u64,
+    /// How many frames have both a time and a GPU time, and how many of those are GPU-bound.
+    gpu_timed: u64,
+    gpu_bound: u64,
     /// By the field's number.
     values: BTreeMap<usize, ValueTotals>,
 }
@@ -103,6 +126,8 @@ impl StreamAccumulator {
             active: None,
             breakdowns: 0,
             late: 0,
+            gpu_timed: 0,
+            gpu_bound: 0,
             values: BTreeMap::new(),
         }
     }
@@ -112,6 +137,7 @@ impl StreamAccumulator {
         &mut self,
         frame: &Frame,
         values: &[(usize, f64)],
+        picker: &PartPicker,
         span: &RangeInclusive<Duration>,
     ) {
         let first = *self.first_ever.get_or_insert(frame.at);
@@ -121,11 +147,19 @@ impl StreamAccumulator {
         self.first_in_span.get_or_insert(frame.at);
         let gap_from = self.gap_from.replace(frame.at).unwrap_or(first.max(*span.start()));
         self.max_gap = self.max_gap.max(frame.at.saturating_sub(gap_from));
-        self.frames.push(frame);
+        let parts = picker.pick(values);
+        self.frames.push_with_parts(frame, parts);
         if frame.warm_up {
             return;
         }
         self.active = Some(self.active.as_ref().map_or(frame.at, |it| *it.start())..=frame.at);
+        if let Some((gpu_ms, time)) = parts.gpu_ms().zip(frame.time) {
+            self.gpu_timed += 1;
+            // At exactly 90%, rounding must not decide.
+            self.gpu_bound += u64::from(
+                gpu_ms * (1.0 + 4.0 * f32::EPSILON) >= GPU_BOUND_SHARE * millis(time) as f32,
+            );
+        }
         for &(field, value) in values {
             let totals =
                 self.values.entry(field).or_insert(ValueTotals { count: 0, sum: 0.0, max: value });
@@ -164,8 +198,18 @@ impl StreamAccumulator {
                 ValueSummary { title, unit: field.unit, count, mean: sum / count as f64, max },
             )
         });
-        let StreamFigures { stats, low01_fps, hitches, jank_share_pct, times, .. } =
-            self.frames.finish();
+        let values = BTreeMap::from_iter(values);
+        let mean_of = |field: FrameField| values.get(&field.key()).map(|value| value.mean);
+        let StreamFigures {
+            stats,
+            low01_fps,
+            hitches,
+            hitches_by_cause,
+            longest_hitches,
+            jank_share_pct,
+            times,
+            ..
+        } = self.frames.finish();
         let span_s = Some(seconds(span.end().saturating_sub(*span.start()))).filter(|it| *it > 0.0);
         let summary = StreamSummary {
             stream: stream.stream.name.clone(),
@@ -179,8 +223,20 @@ impl StreamAccumulator {
             hitch_ms_per_s: hitches.zip(span_s).map(|(it, span_s)| millis(it.excess) / span_s),
             low01_fps,
             p999_ms: times.p999().map(millis),
+            hitch_causes: hitches_by_cause
+                .iter()
+                .map(|(cause, it)| (cause.name(), it.count))
+                .collect(),
+            cpu_mean_ms: mean_of(CPU_TIME),
+            gpu_wait_mean_ms: mean_of(GPU_WAIT),
+            blocked_mean_ms: mean_of(BLOCKED),
+            gpu_mean_ms: mean_of(GPU_TIME),
+            gpu_bound_pct: (self.gpu_timed > 0)
+                .then(|| 100.0 * self.gpu_bound as f64 / self.gpu_timed as f64),
+            software_rendering: stream.facts.is_software,
+            longest_hitches,
             stats,
-            values: values.collect(),
+            values,
             facts: stream.facts,
             number,
             active: self.active,

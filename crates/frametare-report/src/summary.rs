@@ -7,7 +7,7 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-use crate::{CauseSummary, MemorySummary, StallSummary, StreamSummary};
+use crate::{CauseSummary, MemorySummary, StackSummary, StallSummary, StreamSummary, WorstFrame};
 
 /// The figures of a recording, or of a span of it. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,6 +37,10 @@ pub struct Summary {
     pub stalls: Option<StallSummary>,
     /// Why frames were late or the main thread stalled; the costliest first.
     pub causes: Vec<CauseSummary>,
+    /// The 20 longest hitches or late frames, the longest first.
+    pub worst_frames: Vec<WorstFrame>,
+    /// What `--stacks` cost the app. `None` without it.
+    pub stacks: Option<StackSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
     /// How each of a device's channels delivered, by name.

@@ -1,11 +1,13 @@
 //! A summary as tables, which the terminal and the page both show.
 
+mod hitches;
 mod memory;
 
 use std::collections::BTreeMap;
 
 use frametare_core::{
     Owner, RawStats, Scope, Timing, Unit,
+    frame_field::{BLOCKED, CORE_WAIT, CPU_TIME, GPU_WAIT},
     metric::{IOS_FPS, PROCESS_CPU},
 };
 
@@ -29,10 +31,12 @@ impl Summary {
         )
     }
 
-    pub(crate) fn tables(&self) -> Vec<Table> {
+    pub(crate) fn tables(&self, worst_frames: Option<Table>) -> Vec<Table> {
         ([
             self.frames_table().or_else(|| self.no_frames.as_deref().map(Table::remark)),
+            self.time_split_table(),
             self.hitches_table(),
+            worst_frames,
             self.frame_values_table(),
             self.causes_table(),
             self.metrics_table(),
@@ -65,13 +69,6 @@ impl Summary {
             [stream.stream.clone()].into_iter().chain(cells).collect()
         });
         Table::new(&Vec::from_iter(heads), rows.collect(), footnotes)
-    }
-
-    fn hitches_table(&self) -> Option<Table> {
-        let keys = ["hitches", "hitch_ms_per_s", "low01_fps", "p999_ms", "max_gap_s", "first_s"];
-        let meaning =
-            "A hitch takes over twice as long as the frames around it, and at least 8 ms more.";
-        self.streams_table(&keys, vec![meaning.into()])
     }
 
     fn frames_table(&self) -> Option<Table> {
@@ -120,7 +117,8 @@ impl Summary {
 
     fn frame_values_table(&self) -> Option<Table> {
         let rows = self.frames.iter().flat_map(|stream| {
-            stream.values.values().map(|value| {
+            let values = stream.values.iter().filter(|(key, _)| !has_own_figure(key));
+            values.map(|(_, value)| {
                 let [mean, max] = [value.mean, value.max].map(|it| value.unit.format(it));
                 vec![stream.stream.clone(), value.title.clone(), value.count.to_string(), mean, max]
             })
@@ -216,6 +214,11 @@ impl Summary {
         });
         Table::new(&["marker", "at"], rows.collect(), more.into_iter().collect())
     }
+}
+
+/// Whether a field of frames is part of the split of their time, which has a table of its own.
+fn has_own_figure(key: &str) -> bool {
+    [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT].iter().any(|field| field.key() == key)
 }
 
 pub(crate) fn channels_table(channels: &BTreeMap<String, RawStats>) -> Option<Table> {

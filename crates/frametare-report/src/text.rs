@@ -15,7 +15,9 @@ impl fmt::Display for Summary {
         if let Some(end) = self.details.get("end") {
             writeln!(out, "Ended because {}.", printable(end))?;
         }
-        self.tables().iter().try_for_each(|table| write!(out, "\n{table}"))?;
+        self.tables(self.worst_frames_table())
+            .iter()
+            .try_for_each(|table| write!(out, "\n{table}"))?;
         if !self.warnings.is_empty() {
             writeln!(out)?;
         }

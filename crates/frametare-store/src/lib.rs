@@ -27,6 +27,7 @@ mod outline;
 mod reader;
 mod scan;
 mod seal;
+mod stacks;
 mod writer;
 
 pub use compat::{Reader, read};

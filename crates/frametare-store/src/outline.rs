@@ -14,7 +14,7 @@ use crate::{
     StoreError,
     cursor::{Cells, Query, unknown_id},
     file::Database,
-    key, scan,
+    key, scan, stacks,
 };
 
 type Decoded<T> = Result<T, StoreError>;
@@ -46,6 +46,9 @@ pub(crate) fn read(database: &Database) -> Decoded<Outline> {
     outline.stalls = tables.read(2, "stalls", "at_ns, length_ns, source", |row| {
         Ok(Stall { at: row.time(0)?, length: row.time(1)?, source: row.get(2)? })
     })?;
+    if database.version >= 3 {
+        outline.stacks = stacks::read(&database.connection)?;
+    }
     let ending = tables.read(3, "ending", "cause, exit_code, signal", ending)?.pop();
     outline.ending = ending.or_else(|| upgrade::ending(&outline.info));
     if outline.watched.is_empty() {
@@ -111,10 +114,11 @@ impl SmallTables<'_> {
     }
 
     fn streams(&self) -> Decoded<Vec<Row>> {
-        let facts = self.facts("stream_facts", "id, pid, is_fallback", |row| {
+        let facts = self.facts("stream_facts", "id, pid, is_fallback, is_software", |row| {
             let mut facts = StreamFacts::default();
             facts.pid = row.get(1)?;
             facts.is_fallback = row.get(2)?;
+            facts.is_software = row.get(3)?;
             Ok((row.number(0)?, facts))
         })?;
         let streams = self.read(1, "streams", "id, name, timing, budget_ns", |row| {

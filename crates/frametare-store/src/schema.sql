@@ -185,7 +185,8 @@ CREATE TABLE metric_facts (
 CREATE TABLE stream_facts (
     id INTEGER PRIMARY KEY REFERENCES streams,
     pid INTEGER,
-    is_fallback INTEGER NOT NULL
+    is_fallback INTEGER NOT NULL,
+    is_software INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE loss_facts (
@@ -214,4 +215,26 @@ CREATE TABLE ending (
     cause TEXT NOT NULL,
     exit_code INTEGER,
     signal INTEGER
+) STRICT;
+
+CREATE TABLE stack_frames (
+    id INTEGER PRIMARY KEY,
+    function TEXT NOT NULL,
+    module TEXT NOT NULL,
+    location TEXT,
+    is_own INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE stack_samples (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    weight_ns INTEGER NOT NULL,
+    overdue_since_ns INTEGER NOT NULL,
+    pid INTEGER NOT NULL,
+    thread INTEGER NOT NULL,
+    held_ns INTEGER,
+    call TEXT,
+    is_in_graphics_call INTEGER NOT NULL,
+    busy_thread TEXT,
+    stack TEXT NOT NULL
 ) STRICT;

@@ -15,7 +15,9 @@ use frametare_core::{
 };
 use rusqlite::{Connection, OpenFlags, Params, params};
 
-use crate::{APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, scan};
+use crate::{
+    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, scan, stacks::StackWriter,
+};
 
 /// Any commit survives the recorder being killed. Waiting for the disk as well costs more than all
 /// else that a recorder does, and only matters if the machine crashes, so it is done this often.
@@ -27,6 +29,7 @@ const PAGE_BYTES: u64 = 2048;
 /// A recording that is being written. Dropped without [`Writer::seal`], it keeps what was committed.
 pub struct Writer {
     connection: Connection,
+    stacks: StackWriter,
     size_bytes: u64,
     /// When the last commit was that waited for the disk, and whether the next will.
     synced_at: Duration,
@@ -59,8 +62,13 @@ impl Writer {
         // Someone who reads the file meanwhile must not hold the recording up.
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_prepared_statement_cache_capacity(32);
-        let mut writer =
-            Self { connection, size_bytes: 0, synced_at: Duration::ZERO, syncs_next: true };
+        let mut writer = Self {
+            connection,
+            stacks: StackWriter::default(),
+            size_bytes: 0,
+            synced_at: Duration::ZERO,
+            syncs_next: true,
+        };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
         }
@@ -122,8 +130,8 @@ impl Writer {
                     (number(id), &stream.name, stream.timing.name(), stream.budget.map(ns)),
                 )?;
                 self.execute(
-                    "REPLACE INTO stream_facts VALUES (?, ?, ?)",
-                    (number(id), facts.pid, facts.is_fallback),
+                    "REPLACE INTO stream_facts VALUES (?, ?, ?, ?)",
+                    (number(id), facts.pid, facts.is_fallback, facts.is_software),
                 )
             }
             Row::Field(id, field) => self.execute(
@@ -167,6 +175,7 @@ impl Writer {
                 "REPLACE INTO watched VALUES (?, ?, ?, ?, ?)",
                 (number(id), span.pid, ns(span.from), ns(span.to), ns(span.threshold)),
             ),
+            Row::Stack(sample) => self.stacks.write(&self.connection, sample),
             Row::Detail(name, value) => self.set_detail(name, value),
             Row::Ending(ending) => self.execute(
                 "REPLACE INTO ending VALUES (0, ?, ?, ?)",
@@ -382,7 +391,7 @@ impl Drop for Writer {
     }
 }
 
-fn ns(duration: Duration) -> i64 {
+pub(crate) fn ns(duration: Duration) -> i64 {
     duration.as_nanos().try_into().unwrap_or(i64::MAX)
 }
 

@@ -1,4 +1,4 @@
-//! What format 3 adds: frames' further values, and typed facts.
+//! What format 3 adds: frames' further values, typed facts and stacks.
 
 use std::{env, fs, path::Path, sync::Arc, time::Duration};
 
@@ -18,6 +18,7 @@ fn example() -> Vec<Row> {
     let stream = Stream { name: "a".into(), timing: Timing::BetweenPresents, budget: None };
     let mut stream_facts = StreamFacts::of_process(7);
     stream_facts.is_fallback = true;
+    stream_facts.is_software = true;
     let mut metric_facts = MetricFacts::new("base".into(), Owner::App, Sampling::Gauge);
     metric_facts.pid = Some(8);
     metric_facts.ledger = Some(LedgerPart::new(&APP_LEDGER, Some("kind".into()), Measure::Bytes));
@@ -40,8 +41,30 @@ fn example() -> Vec<Row> {
             NoteFacts::new(NoteKind::AbruptExit, Some(9)),
         ),
         Row::Watched(0, WatchedSpan::new(Some(7), ms(1), ms(30), ms(5))),
+        Row::Stack(stack_sample(12).into()),
+        Row::Stack(stack_sample(14).into()),
         Row::Ending(ending),
     ]
+}
+
+fn stack_sample(at_ms: u64) -> StackSample {
+    let mut own = StackFrame::default();
+    own.function = "load".into();
+    own.module = "game".into();
+    own.location = Some("load.c:3".into());
+    own.is_own = true;
+    let mut sample = StackSample::default();
+    sample.at = ms(at_ms);
+    sample.weight = ms(2);
+    sample.overdue_since = ms(10);
+    sample.pid = 7;
+    sample.thread = 8;
+    sample.held = Some(ms(1));
+    sample.call = Some("read".into());
+    sample.is_in_graphics_call = true;
+    sample.busy_thread = Some("worker".into());
+    sample.stack = vec![StackFrame::default().into(), own.into()];
+    sample
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod device;
 mod instance;
 mod objects;
 mod presents;
+mod timed;
 
 use std::{
     ffi::{CStr, c_char},

@@ -71,6 +71,8 @@ impl Description {
 struct Object {
     handle: Handle,
     description: Description,
+    /// The call stack that made it.
+    caller: Option<u32>,
     /// One for each bound plane. An allocation has one, which refers to itself.
     bindings: Vec<Binding>,
 }
@@ -160,7 +162,9 @@ impl Memory {
 
     /// Tracks a new object. Images and buffers have 0 bytes until they are bound.
     pub fn created(&mut self, key: Key, description: Description, bytes: u64) {
-        let handle = self.ledgers.for_key(key).track_described(
+        let caller = frametare_link::callers::current();
+        let handle = self.ledgers.for_key(key).track_made_by(
+            caller,
             description.kind,
             None,
             &description.text,
@@ -168,7 +172,7 @@ impl Memory {
         );
         let bindings =
             if bytes > 0 { vec![Binding { memory: key.handle, bytes }] } else { Vec::new() };
-        self.objects.entry(key).or_default().push(Object { handle, description, bindings });
+        self.objects.entry(key).or_default().push(Object { handle, description, caller, bindings });
     }
 
     pub fn bound(&mut self, key: Key, memory: u64, bytes: u64) {
@@ -190,8 +194,13 @@ impl Memory {
         let Description { kind, text } = &object.description;
         let name = Some(name).filter(|name| !name.is_empty());
         object.handle.release();
-        object.handle =
-            self.ledgers.for_key(key).track_described(*kind, name, text, object.bytes());
+        object.handle = self.ledgers.for_key(key).track_made_by(
+            object.caller,
+            *kind,
+            name,
+            text,
+            object.bytes(),
+        );
     }
 
     pub fn destroyed(&mut self, key: Key) {

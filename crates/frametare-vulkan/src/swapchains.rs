@@ -1,10 +1,10 @@
 //! The stream that each swapchain's presents belong to, and an estimate of its images.
 
-use std::{sync::Mutex, time::Instant};
+use std::sync::Mutex;
 
 use ash::vk::{self, Format};
 use frametare_core::{Unit, metric::VULKAN_SWAPCHAIN_ESTIMATE};
-use frametare_link::Frame;
+use frametare_link::hooks::{self, Present};
 
 use crate::lock;
 
@@ -18,6 +18,7 @@ pub struct Streams {
 pub struct Swapchain {
     pub handle: vk::SwapchainKHR,
     stream: String,
+    has_presented: bool,
     image_bytes: Option<u64>,
     estimate: Estimate,
 }
@@ -62,6 +63,7 @@ impl Streams {
         Swapchain {
             handle,
             stream: format!("swapchain {number}"),
+            has_presented: false,
             image_bytes,
             estimate: Estimate::new(None),
         }
@@ -78,8 +80,27 @@ impl Swapchain {
             Estimate::new(self.image_bytes.and_then(|bytes| bytes.checked_mul(count.into())));
     }
 
-    pub fn presented(&self, at: Instant) {
-        frametare_link::frame_of(&self.stream, Frame::presented_at(at));
+    pub fn presented(&mut self, present: &Present, renderer: Option<&Renderer>) {
+        if !std::mem::replace(&mut self.has_presented, true) {
+            renderer.inspect(|it| hooks::renderer(&it.name, it.is_software));
+        }
+        present.send(&self.stream);
+    }
+}
+
+/// The physical device that draws.
+pub struct Renderer {
+    name: String,
+    is_software: bool,
+}
+
+impl Renderer {
+    pub fn new(properties: &vk::PhysicalDeviceProperties) -> Self {
+        let name = properties.device_name_as_c_str().unwrap_or_default().to_string_lossy();
+        Self {
+            name: name.into(),
+            is_software: properties.device_type == vk::PhysicalDeviceType::CPU,
+        }
     }
 }
 

@@ -43,3 +43,14 @@ fn a_godot_project_has_exactly_its_four_hitches() {
     exits(0, &mut session.record("-- godot3 --audio-driver Dummy --path godot"));
     assert_eq!(session.summary()["frames"][0]["hitches"], 4);
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn stripped_godot_gives_its_module_and_no_wrong_name() {
+    let session = Session::new();
+    exits(0, session.command("cp").args(["-r", &source("godot"), "."]));
+    exits(0, &mut session.record("--stacks -- godot3 --audio-driver Dummy --path godot"));
+    let frame = &session.summary()["worst_frames"][0];
+    assert_eq!(json!([frame["cause"], frame["call"]]), json!(["blocked", "clock_nanosleep"]));
+    assert!(frame["function"].as_str().unwrap().starts_with("godot3+0x"), "{frame}");
+}

@@ -71,6 +71,26 @@ fn messages() -> Vec<(Message, &'static str)> {
         (Message::StallWatch { at: 1, threshold_ns: 3 }, "03 00 0b 02 03"),
         (Message::Forked, "01 00 0c"),
         (Message::Hooks(Purpose::Requested), "02 00 0e 01"),
+        (
+            Message::SplitFrame {
+                stream: name("w"),
+                at: 1,
+                times: ThreadTimes {
+                    thread: 3,
+                    running_ns: 4,
+                    gpu_wait_ns: 5,
+                    compilation_ns: 6,
+                    core_wait_ns: Some(7),
+                },
+            },
+            "0a 00 0f 01 77 02 03 04 05 06 01 07",
+        ),
+        (Message::Renderer { name: name("r"), is_software: true }, "04 00 10 01 72 01"),
+        (Message::Module { id: 2, path: cut("/") }, "04 00 11 02 01 2f"),
+        (
+            Message::CallStack { id: 3, frames: [(1, 2); CALL_STACK_DEPTH] },
+            "2a 00 12 03 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02",
+        ),
         (Message::FramesFollow { app: -2, since_boot_ns: 300 }, "05 00 00 03 ac 02 01"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),

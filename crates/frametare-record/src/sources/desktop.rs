@@ -4,6 +4,7 @@ mod details;
 mod diagnosis;
 mod family;
 mod launch;
+mod stacks;
 
 use std::{ffi::OsString, ops::ControlFlow, sync::Arc, time::Duration};
 
@@ -18,7 +19,7 @@ use frametare_source::{
     OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
 };
 
-use self::launch::Launched;
+use self::{launch::Launched, stacks::Stacks};
 use crate::sampler::samples;
 
 const TITLE: &str = "a desktop process";
@@ -40,7 +41,8 @@ pub struct Desktop;
 
 impl Source for Desktop {
     fn description(&self) -> Description {
-        let mut description = Description::new("desktop", TITLE, Role::Desktop, &[PID]);
+        let mut description =
+            Description::new("desktop", TITLE, Role::Desktop, &[PID, stacks::OPTION]);
         description.metrics = METRICS.into();
         description
     }
@@ -49,6 +51,7 @@ impl Source for Desktop {
         if request.options.has(PID.name) != request.command.is_empty() {
             return Err(SourceError::Usage("give either a command or --pid".into()));
         }
+        stacks::check(request)?;
         request.chosen_metrics(TITLE, &METRICS, ", and with --ios or --android, a phone's")?;
         Ok(request.empty_slots_warning().into_iter().collect())
     }
@@ -61,10 +64,12 @@ impl Source for Desktop {
             process: pid.zip(probe),
             sink: context.sink.clone(),
             hub: None,
+            stacks: None,
             launched: None,
         });
         opened.details =
             pid.map_or_else(|| details::of_command(&request.command), details::of_process);
+        opened.details.extend(stacks::is_wanted(request).then(|| ("stacks".into(), "on".into())));
         Ok(opened)
     }
 
@@ -79,6 +84,7 @@ struct Running {
     process: Option<(u32, Probe)>,
     sink: Sink,
     hub: Option<Hub>,
+    stacks: Option<Stacks>,
     launched: Option<Launched>,
 }
 
@@ -94,7 +100,12 @@ impl Capture for Running {
                 sink.send(Message::Commit);
             }
         };
-        let hub = self.hub.insert(Hub::with_events(Clock::start(), deliver));
+        let clock = Clock::start();
+        let hub = self.hub.insert(Hub::with_events(clock, deliver));
+        if stacks::is_wanted(&self.request) {
+            let pid = self.process.as_ref().map(|(pid, _)| *pid);
+            self.stacks = Some(Stacks::start(hub, pid, clock, self.sink.clone(), start)?);
+        }
         let link_error =
             |error| SourceError::Failed(format!("cannot open the link's socket: {error}"));
         let wants_gpu = is_chosen(&self.request.metrics, &PROCESS_GPU);
@@ -124,13 +135,18 @@ impl Capture for Running {
 
     fn flush(&mut self, end: &End) -> Result<(), String> {
         let has_exited = matches!(end, End::CommandExited(_) | End::ProcessExited);
-        self.hub
-            .iter()
-            .for_each(|hub| hub.drain(if has_exited { DRAIN_EXITED } else { DRAIN_RUNNING }));
+        let timeout = if has_exited { DRAIN_EXITED } else { DRAIN_RUNNING };
+        self.hub.iter().for_each(|hub| hub.drain(timeout));
+        if let Some((stacks, hub)) = self.stacks.as_ref().zip(self.hub.as_ref()) {
+            stacks.finish();
+            // A report of leaks may have been waiting for its functions' names.
+            hub.drain(timeout);
+        }
         Ok(())
     }
 
     fn close(&mut self, end: Option<&End>, notify: &mut dyn FnMut(Notice)) {
+        self.stacks = None;
         if let Some(launched) = self.launched.take() {
             match end {
                 Some(End::CommandExited(_)) => {}

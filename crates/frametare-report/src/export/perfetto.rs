@@ -16,7 +16,7 @@ use frametare_core::{
 use prost::Message;
 
 use self::schema::*;
-use super::ExportError;
+use super::{ExportError, hitches};
 use crate::memory::kind_metric;
 
 struct StreamTrack {
@@ -44,6 +44,7 @@ pub(super) fn write(
     let mut trace = TraceWriter { out, tracks: 0 };
     write_frames(recording, &mut trace)?;
     write_metrics(recording, &mut trace, hwui_names)?;
+    write_hitches(recording, &mut trace)?;
     let Outline { stalls, markers, losses, .. } = recording.outline();
     trace.stalls(stalls)?;
     trace.instants("markers", markers.iter().map(|marker| (marker.at, marker.name.clone())))?;
@@ -81,6 +82,33 @@ fn write_frames(
             _ => {}
         }
         Ok(())
+    })
+}
+
+/// Each hitch is a slice, with its stack nested under it.
+fn write_hitches(
+    recording: &mut dyn RowReader,
+    trace: &mut TraceWriter<impl Write>,
+) -> Result<(), ExportError> {
+    let outline = recording.outline().clone();
+    let mut tracks = vec![None; outline.streams.len()];
+    hitches::for_each(recording, &outline, |hitch, frame| {
+        let (track, free_from) = match &mut tracks[frame.key.0] {
+            Some(known) => known,
+            unknown => unknown
+                .insert((trace.track(&format!("{} hitches", frame.stream), None)?, Duration::ZERO)),
+        };
+        let during = hitch.at.saturating_sub(hitch.time).max(*free_from)..hitch.at.max(*free_from);
+        *free_from = during.end;
+        let name = match frame.title() {
+            title if title.is_empty() => "hitch".into(),
+            title => format!("hitch ({title})"),
+        };
+        let begin =
+            Event { kind: SLICE_BEGIN, track: *track, name: Some(name), ..Event::default() };
+        trace.event(during.start, begin)?;
+        let lines = frame.culprit.iter().flat_map(|culprit| culprit.lines().into_iter().rev());
+        trace.nested(*track, during.end, lines.map(|line| (during.clone(), line)).collect())
     })
 }
 

@@ -8,12 +8,13 @@ use std::{
 };
 
 use frametare_core::{
-    Outline, Row as Stored, RowReader, Wanted,
+    Hitch, Outline, Row as Stored, RowReader, Wanted,
     stats::{millis, seconds},
 };
 use serde::Serialize;
 
-use super::ExportError;
+use super::{ExportError, hitches};
+use crate::WorstFrame;
 
 /// In the order of [`Row`]'s fields.
 const COLUMNS: [&str; 17] = [
@@ -94,6 +95,9 @@ fn for_each_row(recording: &mut dyn RowReader, sink: &mut Sink) -> Result<(), Ex
     for wanted in [Wanted::RAW, Wanted::BREAKDOWNS] {
         scan(wanted, sink)?;
     }
+    hitches::for_each(recording, &outline, |hitch, frame| {
+        sink(hitch_row(hitch, &frame), &no_values)
+    })?;
     Ok(closing_rows(&outline).try_for_each(|row| sink(row, &no_values))?)
 }
 
@@ -139,6 +143,18 @@ fn row_of<'a>(stored: &'a Stored, outline: &'a Outline) -> Option<Row<'a>> {
         }
         _ => return None,
     })
+}
+
+fn hitch_row<'a>(hitch: &Hitch, frame: &'a WorstFrame) -> Row<'a> {
+    let WorstFrame { cause, function, location, call, busy_thread, stack, .. } = frame;
+    let fields = serde_json::json!({
+        "cause": cause, "function": function, "call": call, "busy_thread": busy_thread, "stack": stack,
+    });
+    Row {
+        site: location.as_deref().map(Into::into),
+        fields: Some(fields.to_string().into()),
+        ..lost_time("hitch", &frame.stream, hitch.at, hitch.time)
+    }
 }
 
 fn group_rows(outline: &Outline) -> impl Iterator<Item = Row<'_>> {

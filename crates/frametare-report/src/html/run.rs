@@ -103,12 +103,13 @@ impl Run {
         let mut streams: BTreeMap<_, _> =
             plotted.iter().map(|it| (it.number, StreamThinners::new(it, outline))).collect();
         let mut slots = Vec::from_iter(slot_rows.into_iter().map(Thinner::new));
-        let mut worst = WorstFrames::default();
+        let mut worst = WorstFrames::new(&summary.worst_frames);
         let wanted =
             Wanted::FRAMES | Wanted::PUBLISHED | Wanted::BREAKDOWNS | Wanted::BREAKDOWN_PARTS;
         recording.for_each(wanted, |row| match row {
             Row::Frame(stream, frame, values) if !frame.warm_up => {
                 streams.get_mut(&stream).into_iter().for_each(|it| it.push(&frame, &values));
+                worst.push_values(stream, &frame, values);
             }
             Row::Published(metric, published) => {
                 push_slot(&mut slots[metric], &published, interval)
@@ -142,9 +143,6 @@ impl Run {
         // A ledger's kinds are in its own plot.
         let metrics = slots.into_iter().map(|(number, line)| (&outline.metrics[number], line));
         let metrics = metrics.filter(|(metric, _)| !metric.facts.is_ledger_kind());
-        let worst_frame = |(stream, frame): (usize, Box<_>)| {
-            WorstFrame::new(outline.streams[stream].stream.name.clone(), &frame)
-        };
         Ok(Self {
             name: name.into(),
             text: text_of(name, &summary, outline),
@@ -154,7 +152,7 @@ impl Run {
             metrics: metrics.map(|(metric, line)| (metric.metric.clone(), line)).collect(),
             ledgers,
             markers: outline.markers.iter().take(MAX_MARKERS_OF_A_FILE).cloned().collect(),
-            worst_frames: worst.0.into_iter().map(worst_frame).collect(),
+            worst_frames: worst.finish(outline),
         })
     }
 }
@@ -163,9 +161,18 @@ fn text_of(name: &str, summary: &Summary, outline: &Outline) -> Value {
     json!({
         "name": name,
         "headline": summary.headline(),
-        "tables": summary.tables(),
+        "tables": summary.tables(None),
+        "stacks": Vec::from_iter(summary.worst_frames.iter().filter_map(stack_of)),
         "largest": tables::largest_groups(outline),
         "warnings": summary.warnings,
         "details": summary.details,
     })
+}
+
+fn stack_of(frame: &crate::WorstFrame) -> Option<Value> {
+    let mut title = format!("{:.1} ms at {:.2} s. {}", frame.ms, frame.at_s, frame.title());
+    title.extend(frame.call.iter().map(|call| format!(", in {call}")));
+    title
+        .extend(frame.busy_thread.iter().map(|name| format!(", while the thread {name} was busy")));
+    Some(json!({ "title": title, "lines": frame.culprit.as_ref()?.lines() }))
 }

@@ -17,16 +17,22 @@ use super::{
     budget::Budget,
     chained,
     instance::{INSTANCES, Instance},
-    objects, presents, typed,
+    objects, presents, timed, typed,
 };
-use crate::{IS_REQUESTED, catch_panic, lock, memory::Memory, swapchains::Swapchain};
+use crate::{
+    IS_REQUESTED, catch_panic, lock,
+    memory::Memory,
+    swapchains::{Renderer, Swapchain},
+};
 
 pub static DEVICES: Registry<Device> = Registry::new();
 
 pub struct Device {
     pub get_proc_addr: vk::PFN_vkGetDeviceProcAddr,
     pub next: Next,
+    pub timed: timed::Next,
     pub instance: Arc<Instance>,
+    pub renderer: Option<Renderer>,
     pub memory_properties: vk::PhysicalDeviceMemoryProperties,
     pub swapchains: Mutex<Vec<Swapchain>>,
     /// Until the device has had a swapchain, each submit counts as a frame.
@@ -51,6 +57,9 @@ macro_rules! functions {
         }
 
         pub fn hook_named(name: &[u8]) -> Option<*const ()> {
+            if let Some(hook) = timed::hook_named(name) {
+                return Some(hook);
+            }
             if !*IS_REQUESTED && !is_needed_for_frames(name) {
                 return None;
             }
@@ -156,9 +165,16 @@ pub unsafe extern "system" fn create(
         next.set_name = next.set_name.or(instance.set_name);
         let mut memory_properties = Default::default();
         instance.memory_properties.inspect(|get| get(physical, &mut memory_properties));
+        let renderer = instance.properties.map(|get| {
+            let mut properties = Default::default();
+            get(physical, &mut properties);
+            Renderer::new(&properties)
+        });
         let state = Device {
             get_proc_addr,
             next,
+            timed: timed::Next::load(|name| get_proc_addr(*device, name.as_ptr())),
+            renderer,
             memory_properties,
             swapchains: Mutex::default(),
             has_had_swapchain: false.into(),

@@ -16,6 +16,7 @@ pub static INSTANCES: Registry<Instance> = Registry::new();
 pub struct Instance {
     pub handle: vk::Instance,
     pub get_proc_addr: vk::PFN_vkGetInstanceProcAddr,
+    pub properties: Option<vk::PFN_vkGetPhysicalDeviceProperties>,
     pub memory_properties: Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties>,
     /// `None` unless the app enabled Vulkan 1.1 or `VK_KHR_get_physical_device_properties2`.
     pub memory_properties2: Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties2>,
@@ -76,6 +77,7 @@ pub unsafe extern "system" fn create(
             sends_frames: is_requested || !is_seen_as_opengl,
             handle,
             get_proc_addr,
+            properties: typed(load(c"vkGetPhysicalDeviceProperties")),
             memory_properties: typed(load(c"vkGetPhysicalDeviceMemoryProperties")),
             memory_properties2: typed(memory_properties2),
             device_extensions: typed(load(c"vkEnumerateDeviceExtensionProperties")),

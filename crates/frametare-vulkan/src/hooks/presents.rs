@@ -3,6 +3,7 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Instant};
 
 use ash::vk;
+use frametare_link::hooks::{Present, wait};
 
 use super::{
     NO_CHAIN,
@@ -18,23 +19,25 @@ pub unsafe extern "system" fn present(
     // SAFETY: a queue has its device's dispatch table, and the lists have `swapchain_count` items.
     unsafe {
         let Some(device) = DEVICES.find(queue) else { return NO_CHAIN };
-        let result = device.next.present.map_or(NO_CHAIN, |next| next(queue, info));
+        let result = wait(|| device.next.present.map_or(NO_CHAIN, |next| next(queue, info)));
         let info = &*info;
         let presented = items(info.p_swapchains, info.swapchain_count);
         let results = items(info.p_results, info.swapchain_count);
         catch_panic(|| {
-            let now = Instant::now();
-            let swapchains = lock(&device.swapchains);
+            let mut present = None;
+            let mut swapchains = lock(&device.swapchains);
             for (index, handle) in presented.iter().enumerate() {
-                if results.get(index).unwrap_or(&result).as_raw() >= 0 {
-                    swapchains
-                        .iter()
-                        .rfind(|known| known.handle == *handle)
-                        .inspect(|known| known.presented(now));
+                if results.get(index).unwrap_or(&result).as_raw() >= 0
+                    && let Some(known) = swapchains.iter_mut().rfind(|it| it.handle == *handle)
+                {
+                    known.presented(
+                        present.get_or_insert_with(Present::now),
+                        device.renderer.as_ref(),
+                    );
                 }
             }
             drop(swapchains);
-            device.end_frame(now);
+            device.end_frame(present.map_or_else(Instant::now, |present| present.at));
         });
         result
     }

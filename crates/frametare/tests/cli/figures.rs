@@ -109,3 +109,52 @@ fn two_sampled_logs_are_compared() {
             .ends_with("better.\n")
     );
 }
+
+#[test]
+#[ignore = "needs fixtures"]
+fn presentbench_in_the_fixtures_has_its_gpu_time() {
+    let log = fixtures("frame-logs").join("presentmon_test_case_5.csv");
+    let summary = Folder::new().summary(log.to_str().unwrap());
+    let is_bench = |it: &&Value| it["stream"].as_str().unwrap().starts_with("PresentBench.exe");
+    let stream = summary["frames"].as_array().unwrap().iter().find(is_bench).unwrap();
+    assert_eq!(format!("{:.4}", stream["gpu_mean_ms"].as_f64().unwrap()), "0.9347");
+}
+
+#[test]
+fn a_logs_gpu_times_give_figures_and_causes() {
+    let folder = Folder::new();
+    let row = |index| match index {
+        20 => "a,50,45,49\n",
+        // PresentMon's busy CPU may have been waiting, so this hitch has no cause.
+        60 => "a,40,5,39\n",
+        70..74 => "a,10,9,9\n",
+        _ => "a,10,5,9\n",
+    };
+    let rows = String::from_iter((0..100).map(row));
+    fs::write(
+        folder.path("log.csv"),
+        format!("Application,MsBetweenPresents,MsGPUBusy,MsCPUBusy\n{rows}"),
+    )
+    .unwrap();
+    folder.succeed(&["import", "log.csv", "-o", "run.tare"]);
+    for file in ["log.csv", "run.tare"] {
+        let summary = folder.summary(file);
+        let stream = &summary["frames"][0];
+        assert_eq!(
+            json!([
+                stream["gpu_mean_ms"],
+                stream["gpu_bound_pct"],
+                stream["values"]["cpu_busy_ms"]["max"],
+                stream["cpu_mean_ms"]
+            ]),
+            json!([5.56, 5.0, 49.0, null])
+        );
+        let worst = summary["worst_frames"].as_array().unwrap().iter();
+        assert_eq!(
+            json!(Vec::from_iter(worst.map(|it| [&it["ms"], &it["cause"], &it["stack"]]))),
+            json!([[50.0, "GPU or display", null], [40.0, null, null]])
+        );
+        folder.succeed(&["check", file, "--require", "frames.gpu_bound_pct <= 5"]);
+        assert_eq!(folder.run(&["check", file, "--require", "frames.gpu_mean_ms <= 5"]).status, 1);
+    }
+}

@@ -108,8 +108,7 @@ impl Launched {
 }
 
 fn wait(mut child: Child, adopts_orphans: bool) -> ExitStatus {
-    let status =
-        if adopts_orphans { os::reap_until_exit_of(&mut child) } else { child.wait().ok() };
+    let status = os::wait_for(&mut child, adopts_orphans);
     // With SIGCHLD ignored by whoever started us, the system keeps no status.
     status.unwrap_or_default()
 }
@@ -149,15 +148,11 @@ fn wait_for_descendants(
 
 #[cfg(unix)]
 mod os {
-    use std::{
-        os::unix::process::ExitStatusExt,
-        process::{Child, ExitStatus},
-    };
+    use std::process::{Child, ExitStatus};
 
-    use rustix::{
-        io::Errno,
-        process::{self, Pid, Signal, WaitOptions},
-    };
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    use frametare_stacks::reap;
+    use rustix::process::{self, Pid, Signal};
 
     /// The children of a launcher that exits then become ours, and stay in view. Only Linux has this.
     pub fn set_subreaper(_is_on: bool) {
@@ -165,20 +160,28 @@ mod os {
         let _ = process::set_child_subreaper(_is_on.then(process::getpid));
     }
 
-    pub fn reap_until_exit_of(child: &mut Child) -> Option<ExitStatus> {
-        loop {
-            match process::wait(WaitOptions::empty()) {
-                Ok(Some((pid, status))) if pid == Pid::from_child(child) => {
-                    return Some(ExitStatus::from_raw(status.as_raw()));
-                }
-                Ok(_) | Err(Errno::INTR) => {}
-                Err(_) => return None,
-            }
-        }
+    pub fn wait_for(child: &mut Child, reaps_others: bool) -> Option<ExitStatus> {
+        let mut exits = std::iter::from_fn(|| reap((!reaps_others).then(|| child.id()), true));
+        exits.find(|(pid, _)| *pid == child.id()).map(|(_, status)| status)
     }
 
     pub fn reap_exited() {
-        while let Ok(Some(_)) = process::wait(WaitOptions::NOHANG) {}
+        while reap(None, false).is_some() {}
+    }
+
+    /// Waits for this child to exit, or with `None` for any.
+    #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+    fn reap(child: Option<u32>, may_block: bool) -> Option<(u32, ExitStatus)> {
+        use std::os::unix::process::ExitStatusExt;
+
+        let options =
+            if may_block { process::WaitOptions::empty() } else { process::WaitOptions::NOHANG };
+        let (pid, status) = rustix::io::retry_on_intr(|| match child {
+            Some(pid) => process::waitpid(Pid::from_raw(pid as i32), options),
+            None => process::wait(options),
+        })
+        .ok()??;
+        Some((pid.as_raw_nonzero().get() as u32, ExitStatus::from_raw(status.as_raw())))
     }
 
     pub fn terminate(pid: u32, force: bool) {
@@ -195,7 +198,7 @@ mod os {
 
     pub fn set_subreaper(_: bool) {}
 
-    pub fn reap_until_exit_of(child: &mut Child) -> Option<ExitStatus> {
+    pub fn wait_for(child: &mut Child, _: bool) -> Option<ExitStatus> {
         child.wait().ok()
     }
 

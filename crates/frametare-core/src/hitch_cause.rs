@@ -1,0 +1,108 @@
+//! Why a frame was a hitch, from the parts of its time that grew.
+
+use std::{sync::Arc, time::Duration};
+
+use crate::{FrameField, frame_field, named::named_enum, stats::rank};
+
+named_enum! {
+    /// What made a hitch.
+    #[non_exhaustive]
+    HitchCause {
+        /// The presenting thread ran for longer.
+        Cpu = "CPU",
+        /// It waited longer for the GPU or the display, or the GPU was busy for longer.
+        Gpu = "GPU or display",
+        /// It waited for something else, such as a lock, a file or a timer.
+        Blocked = "blocked",
+        /// It compiled shaders or created pipelines.
+        ShaderCompilation = "shader compilation",
+        /// It was ready to run, and other threads had the cores.
+        NoFreeCore = "no free core",
+    }
+}
+
+/// The fields that can explain a hitch. Some lie within others, so the more specific come first.
+const PARTS: [(FrameField, HitchCause); 7] = [
+    (frame_field::COMPILATION, HitchCause::ShaderCompilation),
+    (frame_field::CPU_TIME, HitchCause::Cpu),
+    (frame_field::CORE_WAIT, HitchCause::NoFreeCore),
+    (frame_field::GPU_WAIT, HitchCause::Gpu),
+    (frame_field::BLOCKED, HitchCause::Blocked),
+    (frame_field::GPU_TIME, HitchCause::Gpu),
+    (frame_field::CPU_WAIT, HitchCause::Gpu),
+];
+const COMPILATION: usize = 0;
+const CORE_WAIT: usize = 2;
+const BLOCKED: usize = 4;
+const GPU_TIME: usize = 5;
+
+/// One frame's value for each field that can explain a hitch, in milliseconds, or NaN if it has none.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameParts([f32; PARTS.len()]);
+
+impl FrameParts {
+    /// The parts of a frame that has no further values.
+    pub const UNKNOWN: Self = Self([f32::NAN; PARTS.len()]);
+
+    /// The GPU's busy time in milliseconds, where the source has it.
+    pub fn gpu_ms(&self) -> Option<f32> {
+        self.time_ms(GPU_TIME)
+    }
+
+    /// The cause that explains at least half of `excess`, and the time that it usually takes.
+    /// `around` includes this frame.
+    pub(crate) fn cause(
+        &self,
+        around: &[Self],
+        excess: Duration,
+    ) -> Option<(HitchCause, Duration)> {
+        PARTS.iter().enumerate().find_map(|(part, (_, cause))| {
+            let own_ms = self.time_ms(part)?;
+            let mut others_ms = Vec::from_iter(around.iter().filter_map(|it| it.time_ms(part)));
+            let middle = rank(others_ms.len(), 50) - 1;
+            let usual_ms = *others_ms.select_nth_unstable_by(middle, f32::total_cmp).1;
+            let usual = Duration::try_from_secs_f32(usual_ms / 1000.0).ok()?;
+            (2.0 * (own_ms - usual_ms) >= excess.as_secs_f32() * 1000.0).then_some((*cause, usual))
+        })
+    }
+
+    fn time_ms(&self, part: usize) -> Option<f32> {
+        // `max` passes NaN over.
+        let time_ms = match part {
+            COMPILATION => self.0[part].max(0.0),
+            BLOCKED if self.0[part] >= 0.0 => (self.0[part] - self.0[CORE_WAIT].max(0.0)).max(0.0),
+            _ => self.0[part],
+        };
+        (time_ms >= 0.0).then_some(time_ms)
+    }
+}
+
+/// Picks a frame's [`FrameParts`] out of its values.
+#[derive(Clone, Debug, Default)]
+pub struct PartPicker(Vec<Option<usize>>);
+
+impl PartPicker {
+    /// A picker for a recording that has these fields.
+    pub fn new(fields: &[Arc<FrameField>]) -> Self {
+        let mut picker = Self::default();
+        fields.iter().for_each(|field| picker.declare(field));
+        picker
+    }
+
+    /// Adds the recording's next field.
+    pub fn declare(&mut self, field: &FrameField) {
+        self.0.push(PARTS.iter().position(|(known, _)| known.key() == field.key()));
+    }
+
+    /// The parts among `values`, which go by their fields' numbers.
+    #[inline]
+    pub fn pick(&self, values: &[(usize, f64)]) -> FrameParts {
+        let mut parts = FrameParts::UNKNOWN;
+        for (field, value) in values {
+            if let Some(Some(part)) = self.0.get(*field) {
+                parts.0[*part] = *value as f32;
+            }
+        }
+        parts
+    }
+}

@@ -1,0 +1,185 @@
+//! Tells `record --stacks` when a frame is overdue, without waking it for frames that are on time.
+//!
+//! Each presenting thread has a timer, which it sets again at each present. It passes that timer to
+//! the recorder once, over a socket of its own. The timer is readable for as long as a frame is overdue.
+
+use std::{
+    cell::RefCell,
+    io::{IoSlice, IoSliceMut},
+    mem::MaybeUninit,
+    os::fd::{AsFd, OwnedFd},
+    process,
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    net::{
+        self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+        SendAncillaryMessage, SendFlags,
+    },
+    time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags},
+};
+
+use crate::{
+    lock,
+    socket::{self, Stream},
+};
+
+/// A frame is overdue after a quarter more than the usual time, and at least this much more.
+const MIN_MARGIN: Duration = Duration::from_millis(3);
+/// The usual time is the fourth longest of the last 16. That passes over hitches, and over the
+/// short times between the presents of several windows.
+const KEPT_TIMES: usize = 16;
+const USUAL_RANK: usize = KEPT_TIMES - 4;
+/// A frame that is sent later than this says nothing of what the thread does now.
+const MAX_SEND_DELAY: Duration = Duration::from_millis(2);
+
+static RECORDER: Mutex<Option<Stream>> = Mutex::new(None);
+/// Counts the recorders that have asked for stacks. It is 0 while none does.
+static RECORDER_NUMBER: AtomicU32 = AtomicU32::new(0);
+
+pub(crate) fn address(link_address: &str) -> String {
+    format!("{link_address}-stacks")
+}
+
+/// Runs `serve`. Meanwhile threads set their timers, if the recorder at `link_address` wants stacks.
+pub(crate) fn while_serving<T>(link_address: &str, serve: impl FnOnce() -> T) -> T {
+    static COUNT: AtomicU32 = AtomicU32::new(0);
+    if let Ok(stream) = socket::connect(&address(link_address)) {
+        *lock(&RECORDER) = Some(stream);
+        RECORDER_NUMBER.store(COUNT.fetch_add(1, Relaxed) + 1, Relaxed);
+    }
+    let result = serve();
+    RECORDER_NUMBER.store(0, Relaxed);
+    *lock(&RECORDER) = None;
+    result
+}
+
+/// Sets this thread's timer. `flag_address` gives that of the thread's "in a graphics call", or 0.
+#[inline]
+pub(crate) fn presented(at: Instant, flag_address: impl FnOnce() -> u64) {
+    let recorder = RECORDER_NUMBER.load(Relaxed);
+    if recorder != 0 && at.elapsed() < MAX_SEND_DELAY {
+        set_timer(recorder, at, flag_address());
+    }
+}
+
+struct Watch {
+    recorder: u32,
+    /// `None` if it could not be made or sent.
+    timer: Option<OwnedFd>,
+    last_present: Instant,
+    times: [Duration; KEPT_TIMES],
+    frames: usize,
+}
+
+fn set_timer(recorder: u32, at: Instant, flag_address: u64) {
+    thread_local! {
+        static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
+    }
+    _ = WATCH.try_with(|watch| match &mut *watch.try_borrow_mut().ok()? {
+        Some(watch) if watch.recorder == recorder => watch.set(at),
+        other => {
+            // If another thread has the socket, the next frame tries again.
+            let timer = send_timer(RECORDER.try_lock().ok()?.as_ref()?, flag_address);
+            *other = Some(Watch {
+                recorder,
+                timer,
+                last_present: at,
+                times: Default::default(),
+                frames: 0,
+            });
+            None
+        }
+    });
+}
+
+impl Watch {
+    fn set(&mut self, at: Instant) -> Option<()> {
+        let time = at.saturating_duration_since(std::mem::replace(&mut self.last_present, at));
+        self.times[self.frames % KEPT_TIMES] = time;
+        self.frames += 1;
+        let known = self.frames.min(KEPT_TIMES);
+        let mut times = self.times;
+        let usual = *times[..known].select_nth_unstable(known * USUAL_RANK / KEPT_TIMES).1;
+        let it_value = (usual + MIN_MARGIN.max(usual / 4)).try_into().ok()?;
+        let once = Itimerspec { it_interval: Default::default(), it_value };
+        time::timerfd_settime(self.timer.as_ref()?, TimerfdTimerFlags::empty(), &once)
+            .ok()
+            .map(drop)
+    }
+}
+
+/// Sends the process's id, the thread's, and `flag_address`, each as a `u64`, with the timer.
+fn send_timer(Stream::UdSocket(socket): &Stream, flag_address: u64) -> Option<OwnedFd> {
+    let timer = time::timerfd_create(
+        TimerfdClockId::Monotonic,
+        TimerfdFlags::CLOEXEC | TimerfdFlags::NONBLOCK,
+    )
+    .ok()?;
+    let thread = rustix::thread::gettid().as_raw_nonzero().get() as u64;
+    let words = [process::id().into(), thread, flag_address].map(u64::to_le_bytes);
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let descriptors = [timer.as_fd()];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    control.push(SendAncillaryMessage::ScmRights(&descriptors));
+    let flags = SendFlags::DONTWAIT | SendFlags::NOSIGNAL;
+    net::sendmsg(socket.inner(), &[IoSlice::new(words.as_flattened())], &mut control, flags)
+        .ok()?;
+    Some(timer)
+}
+
+/// A thread that presents frames, as the recorder knows it.
+#[derive(Debug)]
+pub struct PresentingThread {
+    /// Its process.
+    pub pid: u32,
+    /// Its id. `None` if the process is in a PID namespace of its own, where ids mean other things.
+    pub thread: Option<u32>,
+    /// The address of a byte that is not 0 while it is in a graphics call. Only hooks have one.
+    pub flag_address: Option<u64>,
+    /// Readable while its frame is overdue. It must not be read.
+    pub timer: OwnedFd,
+    connection: Weak<()>,
+}
+
+impl PresentingThread {
+    /// Whether its process still runs the program that sent it.
+    pub fn is_connected(&self) -> bool {
+        self.connection.strong_count() > 0
+    }
+}
+
+/// Gives `on_thread` each thread of one process, until that disconnects.
+pub(crate) fn receive(
+    Stream::UdSocket(socket): &Stream,
+    on_thread: impl Fn(PresentingThread),
+) -> Option<()> {
+    let pid = net::sockopt::socket_peercred(socket.inner()).ok()?.pid.as_raw_nonzero().get() as u32;
+    let connection = Arc::new(());
+    loop {
+        let mut words = [[0; 8]; 3];
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        let mut receive = || {
+            let buffers = &mut [IoSliceMut::new(words.as_flattened_mut())];
+            net::recvmsg(socket.inner(), buffers, &mut control, RecvFlags::CMSG_CLOEXEC)
+        };
+        rustix::io::retry_on_intr(&mut receive).ok()?;
+        let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else {
+            return None;
+        };
+        let [own_pid, thread, flag_address] = words.map(u64::from_le_bytes);
+        on_thread(PresentingThread {
+            pid,
+            thread: thread.try_into().ok().filter(|_| own_pid == u64::from(pid)),
+            flag_address: Some(flag_address).filter(|address| *address != 0),
+            timer: descriptors.next()?,
+            connection: Arc::downgrade(&connection),
+        });
+    }
+}

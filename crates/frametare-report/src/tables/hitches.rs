@@ -1,0 +1,90 @@
+//! The tables that say where frames' time went, and why they hitched.
+
+use frametare_core::Origin;
+
+use crate::{
+    Summary, Table, WorstFrame,
+    culprit::describe,
+    format::{UNKNOWN, fixed},
+};
+
+impl Summary {
+    pub(super) fn hitches_table(&self) -> Option<Table> {
+        let keys = ["hitches", "hitch_ms_per_s", "low01_fps", "p999_ms", "max_gap_s", "first_s"];
+        let meaning =
+            "A hitch takes over twice as long as the frames around it, and at least 8 ms more.";
+        let footnotes = [Some(meaning.into()), self.remark_on_causes(), self.remark_on_stacks()];
+        self.streams_table(&keys, footnotes.into_iter().flatten().collect())
+    }
+
+    fn remark_on_causes(&self) -> Option<String> {
+        let main = self.frames.first().filter(|main| !main.hitch_causes.is_empty())?;
+        let counts = main.hitch_causes.iter().map(|(cause, count)| format!("{cause} {count}"));
+        Some(format!("Hitches of {} by cause: {}.", main.stream, Vec::from_iter(counts).join(", ")))
+    }
+
+    fn remark_on_stacks(&self) -> Option<String> {
+        if let Some(stacks) = &self.stacks {
+            let held_ms = fixed(stacks.held_ms, 2);
+            return Some(format!(
+                "{} samples of stacks stopped the app for {held_ms} ms in all.",
+                stacks.samples
+            ));
+        }
+        let has_hitches = self.frames.iter().any(|stream| stream.hitches > Some(0));
+        (has_hitches && self.origin == Origin::Desktop).then(|| {
+            "On Linux, `frametare record --stacks` would name the function behind each hitch."
+                .into()
+        })
+    }
+
+    pub(super) fn time_split_table(&self) -> Option<Table> {
+        let keys =
+            ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms", "gpu_mean_ms", "gpu_bound_pct"];
+        let footnotes = [
+            (
+                self.frames.iter().any(|it| it.cpu_mean_ms.is_some()),
+                "The presenting thread's mean ms in a frame: running, waiting for the GPU or display, and blocked on something else.",
+            ),
+            (
+                self.frames.iter().any(|it| it.gpu_mean_ms.is_some()),
+                "GPU is the GPU's mean busy ms in a frame. A frame is GPU-bound if that is 90% of its time or more.",
+            ),
+            (
+                self.frames.iter().any(|it| it.software_rendering),
+                "This is software rendering: the CPU does the GPU's work, so waits for the GPU say nothing of a real one.",
+            ),
+        ];
+        let footnotes =
+            footnotes.into_iter().filter(|(applies, _)| *applies).map(|(_, text)| text.into());
+        self.streams_table(&keys, footnotes.collect()).filter(|table| table.heads.len() > 1)
+    }
+
+    /// The page has a table of its own for these.
+    pub(crate) fn worst_frames_table(&self) -> Option<Table> {
+        const MAX_ROWS: usize = 10;
+        let text = |text: Option<String>| text.unwrap_or_else(|| UNKNOWN.into());
+        let rows = self.worst_frames.iter().take(MAX_ROWS).map(|frame| {
+            vec![
+                frame.stream.clone(),
+                text(frame.cause.clone()),
+                text(place_of(frame)),
+                text(frame.call.clone()),
+                text(frame.busy_thread.clone()),
+                fixed(frame.at_s, 2) + " s",
+                fixed(frame.ms, 1) + " ms",
+            ]
+        });
+        let heads =
+            ["worst frames", "cause", "function", "blocked in", "busy thread", "at", "took"];
+        let table = Table::new(&heads, rows.collect(), vec![])?;
+        let names = table.heads.len() - 2;
+        Some(table.with_names(names))
+    }
+}
+
+/// The app's own function, or else the innermost that the samples share.
+fn place_of(frame: &WorstFrame) -> Option<String> {
+    let culprit = frame.culprit.as_ref()?;
+    Some(describe(culprit.own.as_ref().or(culprit.stack.first())?))
+}

@@ -1,0 +1,10 @@
+//! Causes of hitches, and `record --stacks`. These tests take turns, since each would cause hitches in the others.
+#![cfg(all(target_os = "linux", target_arch = "x86_64"))]
+
+mod causes;
+mod harmless;
+mod names;
+mod stage;
+#[allow(dead_code, reason = "the other tests use the rest")]
+#[path = "../support.rs"]
+mod support;
