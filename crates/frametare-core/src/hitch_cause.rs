@@ -22,7 +22,7 @@ named_enum! {
 }
 
 /// The fields that can explain a hitch. Some lie within others, so the more specific come first.
-const PARTS: [(FrameField, HitchCause); 7] = [
+static PARTS: [(FrameField, HitchCause); PART_COUNT] = [
     (frame_field::COMPILATION, HitchCause::ShaderCompilation),
     (frame_field::CPU_TIME, HitchCause::Cpu),
     (frame_field::CORE_WAIT, HitchCause::NoFreeCore),
@@ -31,6 +31,7 @@ const PARTS: [(FrameField, HitchCause); 7] = [
     (frame_field::GPU_TIME, HitchCause::Gpu),
     (frame_field::CPU_WAIT, HitchCause::Gpu),
 ];
+const PART_COUNT: usize = 7;
 const COMPILATION: usize = 0;
 const CORE_WAIT: usize = 2;
 const BLOCKED: usize = 4;
@@ -38,11 +39,11 @@ const GPU_TIME: usize = 5;
 
 /// One frame's value for each field that can explain a hitch, in milliseconds, or NaN if it has none.
 #[derive(Clone, Copy, Debug)]
-pub struct FrameParts([f32; PARTS.len()]);
+pub struct FrameParts([f32; PART_COUNT]);
 
 impl FrameParts {
     /// The parts of a frame that has no further values.
-    pub const UNKNOWN: Self = Self([f32::NAN; PARTS.len()]);
+    pub const UNKNOWN: Self = Self([f32::NAN; PART_COUNT]);
 
     /// The GPU's busy time in milliseconds, where the source has it.
     pub fn gpu_ms(&self) -> Option<f32> {
