@@ -138,6 +138,7 @@ pub const OF_LEDGER: &[Figure<MemorySummary>] = &[
     figure("peak_bytes",   "peak",   Bytes,  Lower, Extreme, |it| it.peak_bytes.into()),
     figure("leaked_bytes", "leaked", Bytes,  Lower, Extreme, |it| it.leaked_bytes.into()),
     figure("leaked_count", "leaks",  Number, Lower, Extreme, |it| it.leaked_count.into()),
+    figure("unsized_count", "unsized", Number, Neither, Extreme, |it| it.unsized_count.into()),
 ];
 
 /// The figures of a metric.

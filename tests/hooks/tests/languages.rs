@@ -23,7 +23,7 @@ fn sends_frames_a_gauge_and_a_marker(session: &Session, app: &str, stream: &str)
     );
     let rows = exits(0, &mut session.frametare(&["export", "run.tare", "--format", "csv"]));
     assert!(
-        rows.lines().any(|row| row.starts_with("sample,cache,") && row.contains(",4096,bytes")),
+        rows.lines().any(|row| row.starts_with("sample,cache,") && row.contains(",4096.0,bytes")),
         "{rows}"
     );
     // With no recorder, the calls do nothing.

@@ -73,7 +73,7 @@ fn flags<S: Selection>() -> Vec<Arg> {
         for option in &source.options {
             let is_new = flags.iter().all(|flag| flag.get_id() != option.name);
             let Some(help) = S::help(&source, option).filter(|_| is_new) else { continue };
-            let chooses_source = source.role == Role::Desktop
+            let chooses_source = (source.role == Role::Desktop && option.kind == OptionKind::Pid)
                 || (source.role == Role::Device && option.name == source.name);
             let flag = flag(option).help(help);
             flags.push(if chooses_source { flag.group(MAIN_SOURCE) } else { flag });

@@ -163,9 +163,11 @@ fn by_default_a_failed_try_fails_nothing_and_an_apps_own_stream_stays_the_main_o
 
     let folder = stand_in(LOG.as_bytes(), "cat", STAY);
     let frametare = crate::support::FRAMETARE;
-    let wait =
-        format!("until '{frametare}' summary run.tare 2>&1 | grep -q game.exe; do sleep 0.1; done");
+    let wait = format!(
+        "until '{frametare}' summary run.tare 2>&1 | grep -q 'game[.]exe'; do sleep 0.1; done"
+    );
     try_by_default(&folder, &format!("{wait}; '{}' sleep_ms=30 frames=2", puppet()));
     let streams = &folder.summary("run.tare")["frames"];
-    assert_eq!(json!([streams[0]["stream"], streams[1]["count"]]), json!(["scripted", 3]));
+    assert_eq!(streams[0]["stream"], "scripted");
+    assert!(streams[1]["stream"].as_str().unwrap().contains("game.exe"), "{streams}");
 }

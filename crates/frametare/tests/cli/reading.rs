@@ -100,7 +100,11 @@ fn csv_and_json_lines_have_the_same_rows_and_missing_is_empty() {
     let mut table = csv::Reader::from_reader(text.as_bytes());
     let columns = table.headers().unwrap().clone();
     let rows: Vec<_> = table.records().map(Result::unwrap).collect();
-    assert_eq!((rows.len(), lines.len()), (981 + 9 + 8 + 2, rows.len()));
+    assert_eq!(
+        (rows.len(), lines.len()),
+        (981 + 1 + 9 + 8 + 2, rows.len()),
+        "one frame is a hitch"
+    );
     for (row, line) in rows.iter().zip(&lines) {
         let cell = |column| match line.get(column).unwrap() {
             Value::Null => String::new(),

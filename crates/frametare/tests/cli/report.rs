@@ -56,7 +56,13 @@ fn it_draws_zooms_and_keeps_a_hostile_marker_as_text() {
 
     assert_eq!(
         found["titles"],
-        json!(["Frame time", "Frame times, as a share of all frames", "Draw time", "process.cpu"])
+        json!([
+            "The worst frames",
+            "Frame time",
+            "Frame times, as a share of all frames",
+            "Draw time",
+            "process.cpu"
+        ])
     );
     assert!(
         found["line_pixels"]
