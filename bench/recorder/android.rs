@@ -9,25 +9,29 @@ use test_support::Adb;
 use crate::{Results, running::Running};
 
 const WATCH: Duration = Duration::from_secs(30);
+const APPS: [&str; 2] = ["view", "game"];
+
+/// Starts a device, and a recorder that has had 2 s to settle.
+fn start(simulator: &Path, app: &str, recorder: &Path, file: &Path) -> Result<(Adb, Running)> {
+    let mut adb = Adb::start();
+    adb.plug_in(simulator, &["--hz", "120", "--app", app]);
+    let mut command = adb.command(recorder);
+    command.args(["record", "--android", "--app", "com.example.demo", "-o"]).arg(file);
+    let recorder = Running::start(&mut command)?;
+    thread::sleep(Duration::from_secs(2));
+    Ok((adb, recorder))
+}
 
 pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
-    for app in ["view", "game"] {
-        let (mut adb, file) = (Adb::start(), folder.join(format!("{app}.tare")));
-        adb.plug_in(&frametare.with_file_name("frametare-sim"), &["--hz", "120", "--app", app]);
-        let recorder = Running::start(
-            adb.command(frametare)
-                .args(["record", "--android", "--app", "com.example.demo", "-o"])
-                .arg(&file),
-        )?;
-        thread::sleep(Duration::from_secs(2));
+    for app in APPS {
+        let file = folder.join(format!("{app}.tare"));
+        let (_adb, recorder) =
+            start(&frametare.with_file_name("frametare-sim"), app, frametare, &file)?;
         let mut probe = Probe::new(recorder.0.id())?;
         probe.sample()?;
         thread::sleep(WATCH);
-        results.at_most(
-            &format!("android_{app}_cpu_percent"),
-            probe.sample()?.cpu_percent.unwrap_or(f64::NAN),
-            1.0,
-        );
+        let cpu_percent = probe.sample()?.cpu_percent.unwrap_or(f64::NAN);
+        results.at_most(&format!("android_{app}_cpu_percent"), cpu_percent, 1.0);
         results.at_most(&format!("android_{app}_peak_mib"), recorder.peak_resident_mib()?, 20.0);
         drop(recorder);
         let recording = frametare_store::read(&file)?;
@@ -36,6 +40,34 @@ pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Resul
                 && recording.streams.iter().any(|it| it.frames.len() > 3000),
             "frames are missing"
         );
+    }
+    Ok(())
+}
+
+/// The commands that reach the device in a minute, from this build and from the release. All four run at once.
+pub fn commands(
+    frametare: &Path,
+    released: &Path,
+    folder: &Path,
+    results: &mut Results,
+) -> Result<()> {
+    let mut runs = Vec::new();
+    for app in APPS {
+        for (build, recorder) in [("", frametare), ("released_", released)] {
+            let name = format!("android_{build}{app}");
+            let file = folder.join(format!("{name}.tare"));
+            runs.push((
+                name,
+                start(&frametare.with_file_name("frametare-sim"), app, recorder, &file)?,
+            ));
+        }
+    }
+    let starts = Vec::from_iter(runs.iter().map(|(_, (adb, _))| adb.log().len()));
+    thread::sleep(Duration::from_secs(60));
+    for ((name, (adb, _)), start) in runs.iter().zip(starts) {
+        let log = &adb.log()[start..];
+        results.note(&format!("{name}_commands_per_min"), log.lines().count() as f64);
+        results.note(&format!("{name}_gfxinfo_per_min"), log.matches("gfxinfo").count() as f64);
     }
     Ok(())
 }

@@ -33,6 +33,8 @@ fn main() -> Result<ExitCode> {
     }
     if let Some(released) = env::args().skip_while(|word| word != "--long").nth(1) {
         long_files::measure(&frametare, released.as_ref(), folder.path(), &mut results)?;
+        #[cfg(target_os = "linux")]
+        android::commands(&frametare, released.as_ref(), folder.path(), &mut results)?;
         return Ok(results.finish());
     }
     // First, while the heap holds nothing that the others have freed.

@@ -1,8 +1,11 @@
 //! An Android app as a source for `frametare-record`.
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{cell::Cell, sync::mpsc, thread, time::Duration};
 
-use frametare_core::{Event, LossFacts, Origin, RecordKinds};
+use frametare_core::{
+    Event, LossFacts, Metric, Origin, RecordKinds,
+    metric::{CONDITION_METRICS, THERMAL_STATE},
+};
 use frametare_source::{
     self as source, APP, Context, Description, End, LAUNCH, Message, Notice, Opened, OptionKind,
     OptionSpec, Options, Request, Role, Sink, SourceError, Timeline, parse_time,
@@ -10,12 +13,13 @@ use frametare_source::{
 use serde_json::json;
 
 use crate::{
-    AndroidError, Capture, Device, FrameSource, Phone, Server, Settings,
-    capture_thread::CaptureThread,
+    AndroidError, Capture, Device, FrameSource, Phone, Server, Settings, capture::FRAMES_FROM,
+    capture_thread::CaptureThread, command_log::CommandLog, conditions, parse, privacy,
 };
 
 const NAME: &str = "android";
 const TITLE: &str = "an Android device";
+const MIN_COMMIT_INTERVAL: Duration = Duration::from_millis(400);
 const SERIAL: OptionSpec = OptionSpec::with_value(
     "serial",
     OptionKind::Text,
@@ -55,7 +59,10 @@ impl source::Source for Android {
             .requiring(APP.name);
         let options = [switch, SERIAL, FRAMES, LAYER, MEMINFO, APP, LAUNCH];
         let mut description = Description::new(NAME, TITLE, Role::Device, &options);
-        description.metrics = Settings::METRICS.into();
+        description.metrics = metrics();
+        description.no_frames_hint =
+            Some("keep the app drawing during the test, or name its layer with --layer");
+        description.saved_answers = privacy::WHAT_IS_KEPT;
         description.device_option = Some(SERIAL.name);
         description.no_device_hint = AndroidError::NoDevice.to_string();
         description
@@ -69,7 +76,9 @@ impl source::Source for Android {
         let settings = settings(request)?;
         let package = settings.package.clone();
         let serial = request.options.text(SERIAL.name);
-        let phone = unless_stopped(context, move || Phone::choose(&Server::find()?, serial))?;
+        let commands = CommandLog::keeping(request.answers.clone(), &package);
+        let choose = move || Phone::choose_with(&Server::find()?, serial, commands);
+        let phone = unless_stopped(context, choose)?;
         let device = phone.device.clone();
         (context.notify)(Notice::Progress(format!("connected to {}", describe(&device))));
         if request.options.has(LAUNCH.name) {
@@ -94,6 +103,15 @@ impl source::Source for Android {
         Ok(opened)
     }
 
+    fn thermal_state(&self, options: &Options) -> Result<Option<f64>, SourceError> {
+        let read = || -> Result<_, AndroidError> {
+            let phone = Phone::choose(&Server::find()?, options.text(SERIAL.name))?;
+            Ok(parse::thermal(&phone.shell(conditions::THERMAL)?))
+        };
+        let mut values = read().map_err(SourceError::failed)?.into_iter();
+        Ok(values.find(|(metric, _)| *metric == THERMAL_STATE).map(|(_, state)| state))
+    }
+
     fn devices(&self, options: &Options) -> Result<Vec<source::Device>, SourceError> {
         let package = options.text(APP.name);
         let listed = Server::find().and_then(|server| crate::devices(&server, package.as_deref()));
@@ -116,13 +134,23 @@ struct Running {
 impl Running {
     fn start(capture: Capture, timeline: Timeline, sink: Sink) -> Self {
         let clock = timeline.clone();
+        let clock_of_commits = timeline.clone();
+        let committed_at = Cell::new(Duration::ZERO);
         let thread_sink = sink.clone();
         let deliver = move |events: Vec<Event>| {
-            if let [Event::Detail(_, sources)] = &events[..] {
+            if let [Event::Detail(name, sources)] = &events[..]
+                && name == FRAMES_FROM
+            {
                 thread_sink
                     .send(Message::Notice(Notice::Progress(format!("frames from {sources}"))));
             }
+            // A window's frames have waited in its ring for most of the second that a crash may lose.
+            let was_held = events.iter().any(|event| matches!(event, Event::Breakdown(..)));
             thread_sink.events(events);
+            if was_held && clock_of_commits.now() >= committed_at.get() + MIN_COMMIT_INTERVAL {
+                committed_at.set(clock_of_commits.now());
+                thread_sink.send(Message::Commit);
+            }
         };
         let thread = CaptureThread::start(capture, move || clock.now(), deliver);
         Self { thread: Some(thread), timeline, sink }
@@ -132,9 +160,14 @@ impl Running {
 impl source::Capture for Running {
     fn flush(&mut self, _: &End) -> Result<(), String> {
         let at = self.timeline.now();
-        if self.thread.take().is_some_and(|thread| !thread.stop()) {
-            let reason = "the device did not give its last frames in time";
-            self.sink.events(vec![Event::loss(at, 1, reason, LossFacts::of(RecordKinds::FRAMES))]);
+        match self.thread.take().map(CaptureThread::stop) {
+            Some(Some(Err(error))) => return Err(error.to_string()),
+            Some(None) => {
+                let reason = "the device did not give its last frames in time";
+                let facts = LossFacts::of(RecordKinds::FRAMES);
+                self.sink.events(vec![Event::loss(at, 1, reason, facts)]);
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -149,8 +182,12 @@ fn describe(device: &Device) -> String {
     source::describe_device(device.model.as_deref(), "Android", version, device.is_simulator)
 }
 
+fn metrics() -> Vec<Metric> {
+    [&Settings::METRICS, CONDITION_METRICS].concat()
+}
+
 fn settings(request: &Request) -> Result<Settings, SourceError> {
-    request.chosen_metrics(TITLE, &Settings::METRICS, "")?;
+    request.chosen_metrics(TITLE, &metrics(), "")?;
     let options = &request.options;
     let layer = options.text(LAYER.name);
     let frames = match (options.text(FRAMES.name).as_deref(), &layer) {

@@ -1,11 +1,6 @@
 //! One app's capture: what to ask the device, and when.
 
-use std::{
-    collections::BTreeSet,
-    io,
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::{collections::BTreeSet, io, time::Duration};
 
 use frametare_core::{
     Event, LossFacts, Marker, Metric, NoteKind, RawEvent, RecordKinds, SourceInterval, metric::*,
@@ -13,72 +8,30 @@ use frametare_core::{
 use serde_json::json;
 
 use crate::{
-    AndroidError, Phone,
-    frames::Frames,
+    AndroidError, Phone, Settings,
+    background::BackgroundReading,
+    conditions,
+    frames::{Frames, Poll},
     gpu::{Driver, LeakLog},
-    parse::{self, Caches, Meminfo},
+    parse::{self, Meminfo},
     processes::{Identity, Processes},
-    samples::Stamp,
+    samples::{CacheSamples, Stamp},
 };
 
-/// Where frames are read.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum FrameSource {
-    /// Each window and each layer that produces any.
-    #[default]
-    Auto,
-    /// Windows only.
-    Gfxinfo,
-    /// Layers only.
-    SurfaceFlinger,
-}
+/// The detail that names the streams, and where each is from.
+pub(crate) const FRAMES_FROM: &str = "frames_from";
+const RETRY_INTERVAL: Duration = Duration::from_millis(250);
+/// How often the commands' costs are brought up to date, so that a recording that is cut short has them.
+const COSTS_INTERVAL: Duration = Duration::from_secs(15);
 
-/// What to record.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// The app's package name.
-    pub package: String,
-    /// Where its frames are read.
-    pub frames: FrameSource,
-    /// The layers with this in their name, in the place of those that look like the app's.
-    pub layer: Option<String>,
-    /// How often to run `dumpsys meminfo`, if at all.
-    pub meminfo_every: Option<Duration>,
-    /// Those of [`Settings::METRICS`] that are wanted, or none for all.
-    pub metrics: Vec<String>,
-    /// How often the metrics are read.
-    pub source_interval: SourceInterval,
-}
-
-impl Settings {
-    /// The metrics that can be left out, so that the phone has less to do.
-    pub const METRICS: [Metric; 5] =
-        [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU, ANDROID_DEVICE_GPU, ANDROID_DRIVER_MEMORY];
-
-    fn wants(&self, metric: &Metric) -> bool {
-        is_chosen(&self.metrics, metric)
-    }
-}
-
-/// When each thing is next read.
-#[derive(Clone, Copy)]
+/// When each thing is next done. Frames and background readings keep their own times.
+#[derive(Default)]
 struct Schedule {
-    frames: Duration,
     metrics: Duration,
     log: Duration,
-    meminfo: Duration,
-}
-
-impl Schedule {
-    fn next(self) -> Duration {
-        self.frames.min(self.metrics).min(self.log).min(self.meminfo)
-    }
-
-    fn postpone_to(&mut self, earliest: Duration) {
-        for due in [&mut self.frames, &mut self.metrics, &mut self.log, &mut self.meminfo] {
-            *due = earliest.max(*due);
-        }
-    }
+    costs: Duration,
+    /// Nothing is asked before this, after a failure.
+    retry: Duration,
 }
 
 /// Polls one app.
@@ -88,14 +41,15 @@ pub struct Capture {
     frames: Frames,
     processes: Processes,
     driver: Driver,
-    leaks: LeakLog,
+    /// `None` on a device whose hwui writes no leak dump.
+    leaks: Option<LeakLog>,
     /// The app's main process. `None` while the app or the device is away.
     main: Option<Identity>,
     epoch: u32,
     is_away: bool,
-    /// It can take a second, for which the rings cannot wait.
-    meminfo: Option<JoinHandle<Vec<Meminfo>>>,
-    kinds: BTreeSet<String>,
+    meminfo: BackgroundReading,
+    conditions: BackgroundReading,
+    caches: CacheSamples,
     chosen: BTreeSet<String>,
     due: Schedule,
 }
@@ -104,37 +58,40 @@ impl Capture {
     /// Checks that the app is there, and finds out what the device can tell.
     ///
     /// # Errors
-    /// If the app is not running, its layer does not exist, or adb fails.
+    /// If the app is not running, or adb fails. Also if its layer does not exist, unless
+    /// [`Phone::launch`] has started the app, whose surfaces come later than its process.
     pub fn new(phone: Phone, settings: Settings) -> Result<Self, AndroidError> {
         phone.find(&settings.package)?;
-        if let Some(part) = &settings.layer
+        let was_launched = phone.state().was_launched;
+        if let Some(part) = settings.layer.as_ref().filter(|_| !was_launched)
             && !parse::layers(&phone.shell("dumpsys SurfaceFlinger --list")?)
                 .any(|name| name.contains(part))
         {
             return Err(AndroidError::NoSuchLayer(part.clone()));
         }
-        let (driver, leaks) =
-            (Driver::probe(&phone, |metric| settings.wants(metric))?, LeakLog::from_now(&phone)?);
-        let due = Schedule {
-            frames: Duration::ZERO,
-            metrics: Duration::ZERO,
-            log: LeakLog::READ_EVERY,
-            meminfo: settings.meminfo_every.map_or(Duration::MAX, |_| Duration::ZERO),
-        };
+        let driver = Driver::probe(&phone, |metric| settings.wants(metric))?;
+        let leaks = LeakLog::from_now(&phone)?;
+        phone.state().commands.clear_costs();
+        let wants_conditions = CONDITION_METRICS.iter().any(|metric| settings.wants(metric));
         Ok(Self {
-            phone,
-            settings,
-            frames: Frames::default(),
+            frames: Frames::new(settings.frames),
             processes: Processes::default(),
             driver,
-            leaks,
             main: None,
             epoch: 0,
             is_away: false,
-            meminfo: None,
-            kinds: BTreeSet::new(),
+            meminfo: BackgroundReading::every(settings.meminfo_every),
+            conditions: BackgroundReading::every(wants_conditions.then_some(CONDITIONS_INTERVAL)),
+            caches: CacheSamples::default(),
             chosen: BTreeSet::new(),
-            due,
+            due: Schedule {
+                log: leaks.as_ref().map_or(Duration::MAX, |_| LeakLog::READ_EVERY),
+                costs: COSTS_INTERVAL,
+                ..Schedule::default()
+            },
+            leaks,
+            phone,
+            settings,
         })
     }
 
@@ -142,29 +99,31 @@ impl Capture {
     ///
     /// `now` is the recording's clock. The detail `frames_from` comes by itself, whenever it changes.
     pub fn poll_while(
-        mut self,
+        self,
         now: &dyn Fn() -> Duration,
         wait: impl Fn(Duration) -> bool,
         deliver: impl Fn(Vec<Event>),
     ) {
-        // Many devices lack the others, which show as missing only if they were asked for by name.
-        let expected = Settings::METRICS.into_iter().filter(|metric| {
-            self.settings.wants(metric)
-                && ([PROCESS_CPU, PROCESS_MEMORY].contains(metric)
-                    || !self.settings.metrics.is_empty())
-        });
-        deliver(expected.map(Event::expect).collect());
-        while wait(self.due.next().saturating_sub(now())) {
+        _ = self.poll_to_end(now, wait, deliver);
+    }
+
+    /// [`Capture::poll_while`]. It fails if the layer that was asked for never appeared.
+    pub(crate) fn poll_to_end(
+        mut self,
+        now: &dyn Fn() -> Duration,
+        wait: impl Fn(Duration) -> bool,
+        deliver: impl Fn(Vec<Event>),
+    ) -> Result<(), AndroidError> {
+        deliver(self.first_events());
+        while wait(self.next_due().saturating_sub(now())) {
             _ = self.step(now, &deliver);
         }
         // The rings and the log still hold the last moments.
         let end = now();
-        self.due = Schedule {
-            frames: Duration::ZERO,
-            metrics: Duration::MAX,
-            log: Duration::ZERO,
-            meminfo: Duration::MAX,
-        };
+        self.frames.make_all_due();
+        self.due = Schedule { metrics: Duration::MAX, ..Schedule::default() };
+        self.meminfo.due = Duration::MAX;
+        self.conditions.due = Duration::MAX;
         let has_answered = self.step(now, &|mut events| {
             for event in &mut events {
                 if let Event::Census(census) = event {
@@ -173,14 +132,44 @@ impl Capture {
             }
             deliver(events);
         });
+        let absent_layer = self.settings.layer.filter(|_| !self.frames.has_found_layer());
         if !has_answered {
             let reason = "the device was away at the end, with however many frames it had drawn";
             let facts = LossFacts::of(RecordKinds::FRAMES | RecordKinds::CENSUSES);
             deliver(vec![Event::loss(end, 1, reason, facts)]);
+        } else if let Some(part) = absent_layer {
+            let error = AndroidError::NoSuchLayer(part);
+            deliver(vec![Event::warning(end, error.to_string())]);
+            return Err(error);
         } else if self.chosen.is_empty() && !self.is_away && self.epoch <= 1 {
             let text = "no frames came, so the app was idle: its screen was still, or it was not in front. If it was drawing, name its layer with --layer";
             deliver(vec![Event::warning(end, text)]);
         }
+        Ok(())
+    }
+
+    fn first_events(&self) -> Vec<Event> {
+        // Many devices lack the others, which show as missing only if they were asked for by name.
+        let is_expected = |metric: &&Metric| {
+            let is_everywhere = [PROCESS_CPU, PROCESS_MEMORY].contains(metric);
+            self.settings.wants(metric) && (is_everywhere || !self.settings.metrics.is_empty())
+        };
+        let metrics = Settings::METRICS;
+        let expected = metrics.iter().chain(CONDITION_METRICS).filter(is_expected).cloned();
+        let other_copy = self.phone.state().user.filter(|user| !user.is_current).map(|user| {
+            let text = format!(
+                "the app is running only for user {}, as in a work profile, so that copy is recorded",
+                user.id
+            );
+            Event::warning(Duration::ZERO, text)
+        });
+        expected.map(Event::expect).chain(other_copy).collect()
+    }
+
+    fn next_due(&self) -> Duration {
+        let Schedule { metrics, log, retry, .. } = self.due;
+        let times = [metrics, log, self.frames.due(), self.meminfo.due, self.conditions.due];
+        times.into_iter().fold(Duration::MAX, Duration::min).max(retry)
     }
 
     /// Says whether the device answered.
@@ -190,14 +179,20 @@ impl Capture {
         if let Err(error) = &polled {
             let why = format!("the device stopped answering ({error})");
             self.lose_app(NoteKind::DeviceAway, &why, now(), &mut events);
-            self.due.postpone_to(now() + Duration::from_millis(250));
+            self.due.retry = now() + RETRY_INTERVAL;
         }
-        deliver(events);
+        if self.due.costs <= now() {
+            self.due.costs = now() + COSTS_INTERVAL;
+            events.extend(self.phone.state().commands.details());
+        }
+        if !events.is_empty() {
+            deliver(events);
+        }
         let known = self.chosen.len();
         self.chosen.extend(self.frames.chosen().take(16_usize.saturating_sub(known)));
         if self.chosen.len() > known {
             let sources = Vec::from_iter(self.chosen.iter().cloned()).join("; ");
-            deliver(vec![Event::Detail("frames_from".into(), sources)]);
+            deliver(vec![Event::Detail(FRAMES_FROM.into(), sources)]);
         }
         polled.is_ok()
     }
@@ -210,29 +205,21 @@ impl Capture {
             let polls = (start + every / 2).as_nanos() / every.as_nanos().max(1) + 1;
             self.due.metrics = Duration::from_nanos_u128(polls * every.as_nanos()) - every / 4;
             self.poll_metrics(now, out)?;
+        } else if self.due.metrics == Duration::MAX && self.main.is_none() {
+            // At the end, this shows whether the device is there.
+            self.processes.find(&self.phone, &self.settings.package, start)?;
         }
-        if self.due.frames <= start {
-            self.due.frames = start + self.frames.wait();
-            let caches = Caches::parse(&self.frames.poll(&self.phone, &self.settings, now, out)?);
-            if let Some(mut caches) = caches.filter(|_| self.main.is_some()) {
-                // hwui does not list a kind that it has none of.
-                self.kinds
-                    .iter()
-                    .for_each(|kind| _ = caches.kinds.entry(kind.clone()).or_insert((0, Some(0))));
-                self.kinds = caches.kinds.keys().take(64).cloned().collect();
-                out.extend(self.stamp(now()).of_caches(&caches));
-            }
+        let Self { phone, settings, processes, .. } = self;
+        let caches = self.frames.poll(&mut Poll { phone, settings, processes, now, out })?;
+        if let Some(caches) = caches.filter(|_| self.main.is_some()) {
+            self.caches.push(caches, self.stamp(now()), out);
         }
-        if self.due.log <= start {
+        let stamp = self.stamp(start);
+        if let Some(leaks) = self.leaks.as_mut().filter(|_| self.due.log <= start) {
             self.due.log = start + LeakLog::READ_EVERY;
-            let stamp = self.stamp(start);
-            self.leaks.read(&self.phone, stamp, out)?;
+            leaks.read(&self.phone, stamp, out)?;
         }
-        if let Some(every) = self.settings.meminfo_every.filter(|_| self.due.meminfo <= start) {
-            self.due.meminfo = start + every;
-            self.start_meminfo(start, out);
-        }
-        self.collect_meminfo(now(), out);
+        self.poll_in_background(now(), out);
         Ok(())
     }
 
@@ -243,11 +230,12 @@ impl Capture {
         };
         if self.main.replace(app.main) != Some(app.main) {
             self.epoch += 1;
+            self.frames.start_again();
             let text = format!("the app is back, as process {}", app.main.pid);
             out.extend((self.epoch > 1).then(|| Event::note(now(), text, NoteKind::Back)));
         }
         self.is_away = false;
-        self.leaks.pids.extend(&self.processes.pids);
+        self.leaks.iter_mut().for_each(|leaks| leaks.pids.extend(&self.processes.pids));
         let (stamp, memory_bytes) = (self.stamp(now()), app.memory_bytes.map(|bytes| bytes as f64));
         let fields = json!({ "uptime_s": app.uptime_s, "processes": app.processes, "cpu_percent": app.cpu_percent, "memory_bytes": app.memory_bytes });
         out.push(Event::Raw(RawEvent {
@@ -269,31 +257,22 @@ impl Capture {
         Ok(())
     }
 
-    fn start_meminfo(&mut self, at: Duration, out: &mut Vec<Event>) {
-        if self.main.is_some() && self.meminfo.is_none() {
+    fn poll_in_background(&mut self, at: Duration, out: &mut Vec<Event>) {
+        let of_app = self.meminfo.collect().into_iter().filter(|_| self.main.is_some());
+        out.extend(of_app.map(|(metric, value)| self.stamp(at).of(metric, value)));
+        let of_device = Stamp { at, epoch: 0, pid: 0 };
+        let values = self.conditions.collect().into_iter();
+        out.extend(values.map(|(metric, value)| of_device.of(metric, value)));
+
+        if self.meminfo.take_turn(at) && self.main.is_some() {
             out.push(Event::Marker(Marker { at, name: "meminfo forces a GC".into() }));
             let (phone, pids) = (self.phone.clone(), self.processes.pids.clone());
-            let read =
-                move |pid| Meminfo::parse(&phone.shell(&format!("dumpsys meminfo {pid}")).ok()?);
-            // A sum that lacks a process is no reading.
-            self.meminfo = Some(thread::spawn(move || {
-                pids.into_iter().map(read).collect::<Option<_>>().unwrap_or_default()
-            }));
+            self.meminfo.start(move || read_meminfo(&phone, &pids));
         }
-    }
-
-    fn collect_meminfo(&mut self, at: Duration, out: &mut Vec<Event>) {
-        let finished = self.meminfo.take_if(|thread| thread.is_finished());
-        let all = finished
-            .and_then(|thread| thread.join().ok())
-            .filter(|_| self.main.is_some())
-            .unwrap_or_default();
-        let pss = all.iter().map(|it| it.pss_bytes).reduce(u64::saturating_add);
-        let graphics = all.iter().filter_map(|it| it.graphics_bytes).reduce(u64::saturating_add);
-        let values = [(ANDROID_PSS, pss), (ANDROID_GRAPHICS, graphics)].into_iter();
-        out.extend(
-            values.filter_map(|(metric, bytes)| Some(self.stamp(at).of(metric, bytes? as f64))),
-        );
+        if self.conditions.take_turn(at) {
+            let (phone, choice) = (self.phone.clone(), self.settings.metrics.clone());
+            self.conditions.start(move || conditions::read(&phone, &choice));
+        }
     }
 
     fn lose_app(&mut self, kind: NoteKind, why: &str, at: Duration, out: &mut Vec<Event>) {
@@ -311,4 +290,14 @@ impl Capture {
     fn stamp(&self, at: Duration) -> Stamp {
         Stamp { at, epoch: self.epoch, pid: self.main.map_or(0, |main| main.pid) }
     }
+}
+
+fn read_meminfo(phone: &Phone, pids: &[u32]) -> Vec<(Metric, f64)> {
+    let read = |pid| Meminfo::parse(&phone.shell(&format!("dumpsys meminfo {pid}")).ok()?);
+    // A sum that lacks a process is no reading.
+    let all: Vec<_> = pids.iter().map(read).collect::<Option<_>>().unwrap_or_default();
+    let pss = all.iter().map(|it| it.pss_bytes).reduce(u64::saturating_add);
+    let graphics = all.iter().filter_map(|it| it.graphics_bytes).reduce(u64::saturating_add);
+    let values = [(ANDROID_PSS, pss), (ANDROID_GRAPHICS, graphics)].into_iter();
+    values.filter_map(|(metric, bytes)| Some((metric, bytes? as f64))).collect()
 }

@@ -8,7 +8,7 @@ use std::{
 
 use frametare_core::Event;
 
-use crate::Capture;
+use crate::{AndroidError, Capture};
 
 /// A device that hangs must not delay the recording's end for longer.
 const LAST_POLL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -16,7 +16,7 @@ const LAST_POLL_TIMEOUT: Duration = Duration::from_secs(3);
 pub(crate) struct CaptureThread {
     stop: Sender<()>,
     stopped: Receiver<()>,
-    thread: JoinHandle<()>,
+    thread: JoinHandle<Result<(), AndroidError>>,
 }
 
 impl CaptureThread {
@@ -29,17 +29,19 @@ impl CaptureThread {
         let (running, stopped) = mpsc::channel();
         let thread = thread::spawn(move || {
             let wait = |timeout| stopping.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout);
-            capture.poll_while(&now, wait, deliver);
+            let outcome = capture.poll_to_end(&now, wait, deliver);
             drop(running);
+            outcome
         });
         Self { stop, stopped, thread }
     }
 
-    /// Reads the last frames, and says whether the device gave them in time.
-    /// If it did not, the thread ends at adb's next timeout.
-    pub fn stop(self) -> bool {
+    /// Reads the last frames, and returns how the capture ended. `None` if the device did not give
+    /// them in time; the thread then ends at adb's next timeout.
+    pub fn stop(self) -> Option<Result<(), AndroidError>> {
         drop(self.stop);
-        self.stopped.recv_timeout(LAST_POLL_TIMEOUT) != Err(RecvTimeoutError::Timeout)
-            && self.thread.join().is_ok()
+        let has_ended =
+            self.stopped.recv_timeout(LAST_POLL_TIMEOUT) != Err(RecvTimeoutError::Timeout);
+        has_ended.then(|| self.thread.join().ok())?
     }
 }

@@ -4,7 +4,7 @@ use std::{panic::AssertUnwindSafe, time::Duration};
 
 use frametare_core::{Event, Record};
 
-use crate::{Capture, DumpEvents, capture_thread::CaptureThread};
+use crate::{Capture, DumpEvents, capture::FRAMES_FROM, capture_thread::CaptureThread};
 
 /// What a capture delivers.
 #[derive(Debug)]
@@ -17,7 +17,9 @@ pub enum Update {
 
 fn to_update(events: Vec<Event>) -> Update {
     match &events[..] {
-        [Event::Detail(_, sources)] => Update::FramesFrom(sources.clone()),
+        [Event::Detail(name, sources)] if name == FRAMES_FROM => {
+            Update::FramesFrom(sources.clone())
+        }
         _ => Update::Records(events.into_iter().filter_map(Event::into_record).collect()),
     }
 }
@@ -52,7 +54,7 @@ impl Source {
 
     /// Reads the last frames, and says whether the device gave them in time. It leaves nothing on the device.
     pub fn stop(self) -> bool {
-        self.0.0.stop()
+        self.0.0.stop().is_some()
     }
 }
 

@@ -5,9 +5,11 @@ use std::time::Duration;
 use frametare_core::{Event, Timing};
 
 use crate::{
+    layer_ring::LayerRing,
     parse::{self, Caches, Framestats, Latency},
-    rings::{Ring, Rings, Timeline},
     samples::Stamp,
+    stream::{StreamWriter, Timeline},
+    window_ring::WindowRings,
 };
 
 /// One dump, or several that a loop has appended. Its time starts at its first frame.
@@ -57,8 +59,8 @@ impl DumpEvents {
                  for those, use `dumpsys SurfaceFlinger --latency LAYER`"
             });
         };
-        let (mut rings, mut events) = (Rings::default(), Vec::new());
-        windows.iter().for_each(|window| rings.take_window(window, None, timeline, &mut events));
+        let (mut rings, mut events) = (WindowRings::default(), Vec::new());
+        windows.iter().for_each(|window| rings.take(window, None, timeline, &mut events));
         let last_dump = text.rsplit("Uptime:").next().unwrap_or(text);
         let stamp = Stamp {
             at: timeline.now,
@@ -81,9 +83,9 @@ impl DumpEvents {
                 "it has only the refresh period, so no layer has that name; take the exact one from `dumpsys SurfaceFlinger --list`, in quotes"
             });
         };
-        let (mut ring, mut events) =
-            (Ring::new("layer".into(), Timing::BetweenPresents), Vec::new());
-        answers.iter().for_each(|answer| ring.take_layer(answer, timeline, &mut events));
+        let (mut ring, mut events) = (LayerRing::default(), Vec::new());
+        let mut writer = StreamWriter::new("layer".into(), Timing::BetweenPresents);
+        answers.iter().for_each(|answer| ring.take(answer, timeline, &mut writer, &mut events));
         Ok(Self::new("SurfaceFlinger latency", timeline, events))
     }
 

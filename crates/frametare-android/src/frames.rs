@@ -1,175 +1,197 @@
-//! Polls the app's windows and layers.
+//! Decides when windows and layers are polled, and which of the two gives a window's frames.
 
 use std::{io, time::Duration};
 
-use frametare_core::{Event, Timing};
+use frametare_core::Event;
 
 use crate::{
     FrameSource, Phone, Settings,
-    adb::quoted,
-    parse::{self, Framestats, Latency},
-    rings::{Rings, Timeline, key_of},
+    layers::{Choice, DrawnBy, Layers},
+    parse::Caches,
+    processes::Processes,
+    stream::Timeline,
+    windows::{SLOW_INTERVAL, Windows},
 };
 
-const LIST_EVERY: Duration = Duration::from_millis(600);
-/// A third of a ring at 120 Hz. A display at 60 may go to 120 between two polls.
-const LONGEST_WAIT: Duration = Duration::from_millis(333);
-const MAX_LAYERS: usize = 8;
+const LIST_INTERVAL: Duration = Duration::from_millis(500);
 
-#[derive(Default)]
+/// What a poll works with.
+pub struct Poll<'a> {
+    pub phone: &'a Phone,
+    pub settings: &'a Settings,
+    pub processes: &'a mut Processes,
+    pub now: &'a dyn Fn() -> Duration,
+    pub out: &'a mut Vec<Event>,
+}
+
 pub struct Frames {
-    windows: Rings,
-    layers: Rings,
-    /// The device's time at the recording's zero, once it has told its time.
-    zero_ns: Option<i128>,
-    refresh: Option<Duration>,
-    rows_have_period: bool,
+    source: FrameSource,
+    windows: Windows,
+    layers: Layers,
+    /// When the main process was last dumped, and how often it has been. `None` for a new process.
+    dumps: Option<(Duration, u32)>,
+    /// When the processes with no windows were last dumped.
+    searched_at: Option<Duration>,
     listed_at: Option<Duration>,
+    layers_read_at: Option<Duration>,
+    caches: Option<Caches>,
 }
 
 impl Frames {
-    /// How long the rings can be left alone.
-    pub fn wait(&self) -> Duration {
-        let budgets = self.windows.live.iter().filter_map(|(_, ring)| ring.stream.budget);
-        budgets
-            .chain(self.refresh)
-            .map(|refresh| refresh * 40)
-            .fold(LONGEST_WAIT, Duration::min)
-            .max(Duration::from_millis(100))
+    pub fn new(source: FrameSource) -> Self {
+        Self {
+            source,
+            windows: Windows::new(source != FrameSource::SurfaceFlinger),
+            layers: Layers::default(),
+            dumps: None,
+            searched_at: None,
+            listed_at: None,
+            layers_read_at: None,
+            caches: None,
+        }
+    }
+
+    /// Makes the next poll dump the app, as after a restart.
+    pub fn start_again(&mut self) {
+        self.dumps = None;
+    }
+
+    /// Makes the next poll read every ring.
+    pub fn make_all_due(&mut self) {
+        self.start_again();
+        self.listed_at = None;
+        self.layers_read_at = None;
+    }
+
+    /// When the next poll is due.
+    pub fn due(&self) -> Duration {
+        self.windows_due().min(self.layers_due())
+    }
+
+    fn windows_due(&self) -> Duration {
+        let Some((at, count)) = self.dumps else { return Duration::ZERO };
+        // One dump cannot show that the windows stay still while a layer draws.
+        let draws_only_layers =
+            count > 1 && self.layers.streams().next().is_some() && !self.windows.is_busy();
+        let is_slow = draws_only_layers || self.source == FrameSource::SurfaceFlinger;
+        at + if is_slow { SLOW_INTERVAL } else { self.windows.interval() }
+    }
+
+    fn layers_due(&self) -> Duration {
+        match self.source {
+            FrameSource::Gfxinfo => Duration::MAX,
+            _ => self.layers_read_at.map_or(Duration::ZERO, |at| at + self.layers.interval()),
+        }
     }
 
     /// Each stream that has had a frame, and the command that it is from.
     pub fn chosen(&self) -> impl Iterator<Item = String> {
-        [(&self.windows, "gfxinfo"), (&self.layers, "SurfaceFlinger")].into_iter().flat_map(
-            |(rings, source)| {
-                rings
-                    .live
-                    .iter()
-                    .filter(|(_, ring)| ring.has_frames)
-                    .map(move |(_, ring)| format!("{source}: {}", ring.stream.name))
-            },
-        )
+        let windows = self.windows.streams().map(|name| format!("gfxinfo: {name}"));
+        windows.chain(self.layers.streams().map(|name| format!("SurfaceFlinger: {name}")))
     }
 
-    /// Gives back what gfxinfo printed, which has the GPU's caches too.
-    pub fn poll(
-        &mut self,
-        phone: &Phone,
-        settings: &Settings,
-        now: &dyn Fn() -> Duration,
-        out: &mut Vec<Event>,
-    ) -> io::Result<String> {
-        let is_listing = self.listed_at.is_none_or(|at| now().saturating_sub(at) >= LIST_EVERY);
-        if is_listing && !self.rows_have_period {
-            // With no layer it prints only the period. From Android 12 on, a window's rows have that.
-            self.refresh = Latency::parse(&phone.shell("dumpsys SurfaceFlinger --latency")?)
-                .pop()
-                .map(|it| it.refresh);
-        }
-        let wants_windows = settings.frames != FrameSource::SurfaceFlinger;
-        let asked = now();
-        let text = phone.shell(&format!(
-            "dumpsys gfxinfo {}{}",
-            quoted(&settings.package),
-            if wants_windows { " framestats" } else { "" }
-        ))?;
-        let (answered, dump) = (now(), Framestats::parse(&text));
-        if let Some(uptime_ns) = dump.uptime_ns {
-            // It read its clock, to the millisecond, between the question and the answer.
-            let [least, most] =
-                [answered, asked].map(|at| i128::from(uptime_ns) - at.as_nanos() as i128);
-            self.zero_ns =
-                Some(self.zero_ns.unwrap_or(most).clamp(least.min(most), most + 1_000_000));
-        }
-        let Some(zero_ns) = self.zero_ns else { return Ok(text) };
-
-        self.windows.keep_only(|key| dump.windows.iter().any(|window| key_of(window) == key));
-        self.rows_have_period |=
-            dump.windows.iter().flat_map(|window| &window.rows).any(|row| row.refresh.is_some());
-        for window in &dump.windows {
-            self.windows.take_window(
-                window,
-                self.refresh,
-                Timeline { zero_ns, now: answered },
-                out,
-            );
-        }
-        if is_listing {
-            self.listed_at = Some(now());
-            // With no answer from the app, its windows would be taken for a native activity's.
-            if settings.frames != FrameSource::Gfxinfo
-                && !text.contains("Failure while dumping")
-                && dump.uptime_ns.is_some()
-            {
-                self.choose_layers(&phone.shell("dumpsys SurfaceFlinger --list")?, settings);
-            }
-        }
-        for (name, ring) in &mut self.layers.live {
-            let answer =
-                phone.shell(&format!("dumpsys SurfaceFlinger --latency {}", quoted(name)))?;
-            if let Some(latency) = Latency::parse(&answer).pop() {
-                ring.take_layer(&latency, Timeline { zero_ns, now: now() }, out);
-            }
-        }
-        Ok(text)
+    pub fn has_found_layer(&self) -> bool {
+        self.layers.has_found_any()
     }
 
-    fn choose_layers(&mut self, list: &str, settings: &Settings) {
-        let is_drawn_by_hwui = |name: &str| {
-            let activity =
-                |key: &str| key.split('/').nth(1).is_none_or(|activity| name.contains(activity));
-            self.windows.live.iter().any(|(key, _)| activity(key))
-        };
-        let has_blast = |name: &str| {
-            !name.contains("(BLAST)") && list.contains(&format!("{}(BLAST)", without_number(name)))
-        };
-        let is_wanted = |name: &&str| match &settings.layer {
-            Some(part) => name.contains(part),
-            // A native activity draws straight into its window, whose frames hwui then knows nothing of.
-            None => {
-                names_package(name, &settings.package)
-                    && ((is_surface_view(name) && !has_blast(name))
-                        || (is_window(name, &settings.package) && !is_drawn_by_hwui(name)))
-            }
-        };
-        let wanted: Vec<_> = parse::layers(list).filter(is_wanted).take(MAX_LAYERS).collect();
-        self.layers.keep_only(|name| wanted.contains(&name));
-        for name in wanted {
-            // A window's layer has the name that its stream from gfxinfo would have.
-            let title = format!(
-                "{}{}",
-                without_number(name),
-                if is_surface_view(name) { "" } else { " (layer)" }
-            );
-            self.layers.get(name, &title, Timing::BetweenPresents);
+    /// Reads what is due. Returns hwui's GPU caches, if the app was dumped.
+    pub fn poll(&mut self, poll: &mut Poll) -> io::Result<Option<Caches>> {
+        self.windows.keep_only(&poll.processes.pids);
+        // Layers need the device's clock from a dump. Otherwise they go first, as a dump can be slow.
+        if self.dumps.is_none() {
+            self.poll_windows(poll)?;
+        }
+        if self.layers_due() <= (poll.now)() {
+            self.poll_layers(poll)?;
+        }
+        if self.windows_due() <= (poll.now)() {
+            self.poll_windows(poll)?;
+        }
+        Ok(self.caches.take())
+    }
+
+    /// Dumps the main process, and those that have windows.
+    fn poll_windows(&mut self, poll: &mut Poll) -> io::Result<()> {
+        let now = (poll.now)();
+        self.dumps = Some((now, self.dumps.map_or(1, |(_, count)| count.saturating_add(1))));
+        let (watched, others) = self.split_processes(poll);
+        self.caches = Caches::parse(&self.windows.dump(poll.phone, &watched, poll.now, poll.out)?);
+        // With no list of layers, nothing shows when another process opens a window.
+        let is_search_due = self.searched_at.is_none_or(|at| now >= at + SLOW_INTERVAL);
+        if self.source == FrameSource::Gfxinfo && is_search_due {
+            self.searched_at = Some(now);
+            self.windows.dump(poll.phone, &others, poll.now, poll.out)?;
+        }
+        Ok(())
+    }
+
+    /// The main process and those that have windows, and then the rest.
+    fn split_processes(&self, poll: &Poll) -> (Vec<u32>, Vec<u32>) {
+        let pids = &poll.processes.pids;
+        pids.iter().partition(|pid| Some(*pid) == pids.first() || self.windows.has_windows(**pid))
+    }
+
+    fn poll_layers(&mut self, poll: &mut Poll) -> io::Result<()> {
+        let now = (poll.now)();
+        self.layers_read_at = Some(now);
+        let Some(zero_ns) = self.windows.zero_ns else { return Ok(()) };
+        if self.listed_at.is_none_or(|at| now >= at + LIST_INTERVAL) {
+            self.listed_at = Some(now);
+            let choice = match &poll.settings.layer {
+                Some(part) => Choice::Named(part),
+                None => Choice::OfApp {
+                    package: poll.settings.package.split(':').next().unwrap_or_default(),
+                    pids: &poll.processes.pids,
+                    windows: match self.source {
+                        FrameSource::Auto => DrawnBy::Unknown,
+                        _ => DrawnBy::App,
+                    },
+                },
+            };
+            self.layers.list(poll.phone, &choice)?;
+        }
+        self.leave_to_hwui();
+        self.layers.read(poll.phone)?;
+        let timeline = Timeline { zero_ns, now: (poll.now)() };
+        self.decide_windows(poll, timeline)?;
+        self.layers.take(timeline, poll.out);
+        Ok(())
+    }
+
+    fn leave_to_hwui(&mut self) {
+        for layer in self.layers.undecided().filter(|it| self.windows.draws_into(&it.name)) {
+            layer.drawn_by = DrawnBy::Hwui;
         }
     }
-}
 
-/// A layer's number changes when its surface is made anew.
-fn without_number(name: &str) -> &str {
-    name.rsplit_once('#')
-        .filter(|(_, number)| number.parse::<u32>().is_ok())
-        .map_or(name, |(title, _)| title)
-}
-
-/// `com.example` is not in `com.example.other/…`.
-fn names_package(name: &str, package: &str) -> bool {
-    let is_part = |it: char| it.is_alphanumeric() || matches!(it, '.' | '_');
-    name.match_indices(package).any(|(at, _)| {
-        !name[..at].ends_with(is_part) && !name[at + package.len()..].starts_with(is_part)
-    })
-}
-
-fn is_surface_view(name: &str) -> bool {
-    name.contains("SurfaceView") && !name.contains("Background for")
-}
-
-fn is_window(name: &str, package: &str) -> bool {
-    // Containers such as `ActivityRecord{…` have words before the package. A hash may stand there on a real one.
-    let name = name
-        .split_once(' ')
-        .filter(|(hash, _)| hash.chars().all(|it| it.is_ascii_hexdigit()))
-        .map_or(name, |(_, rest)| rest);
-    name.starts_with(package)
+    /// A window's layer has frames that no dump has shown. Either hwui has drawn them since, maybe in
+    /// another of the app's processes, or a native activity has.
+    fn decide_windows(&mut self, poll: &mut Poll, timeline: Timeline) -> io::Result<()> {
+        let latest_start = |layers: &mut Layers| {
+            layers.undecided().filter_map(|it| it.first_frame_at(timeline)).max()
+        };
+        let Some((started_at, &main)) =
+            latest_start(&mut self.layers).zip(poll.processes.pids.first())
+        else {
+            return Ok(());
+        };
+        if self.windows.dumped_at(main) < Some(started_at) {
+            self.poll_windows(poll)?;
+            self.leave_to_hwui();
+        }
+        // An app that did not answer may have such a window.
+        if self.windows.dumped_at(main) < Some(started_at) {
+            return Ok(());
+        }
+        if latest_start(&mut self.layers).is_some() {
+            poll.processes.find(poll.phone, &poll.settings.package, (poll.now)())?;
+            let pids = Vec::from_iter(poll.processes.pids.iter().copied().filter(|it| *it != main));
+            self.windows.dump(poll.phone, &pids, poll.now, poll.out)?;
+            self.leave_to_hwui();
+        }
+        for layer in self.layers.undecided().filter(|it| it.first_frame_at(timeline).is_some()) {
+            layer.drawn_by = DrawnBy::App;
+        }
+        Ok(())
+    }
 }

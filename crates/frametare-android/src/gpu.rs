@@ -82,7 +82,7 @@ impl Driver {
 /// Watches the log for hwui's leak dump. hwui aborts the app right after it.
 pub struct LeakLog {
     /// On the device's wall clock.
-    since_s: Option<u64>,
+    since_s: u64,
     /// Every process that the app has had.
     pub pids: BTreeSet<u32>,
     seen: BTreeSet<String>,
@@ -91,16 +91,17 @@ pub struct LeakLog {
 impl LeakLog {
     pub const READ_EVERY: Duration = Duration::from_secs(3);
 
-    pub fn from_now(phone: &Phone) -> io::Result<Self> {
-        Ok(Self {
-            since_s: phone.shell("date +%s")?.trim().parse().ok(),
-            pids: BTreeSet::new(),
-            seen: BTreeSet::new(),
-        })
+    /// `None` from Android 11 on, whose hwui has no such dump.
+    pub fn from_now(phone: &Phone) -> io::Result<Option<Self>> {
+        if phone.sdk.is_none_or(|sdk| sdk >= 30) {
+            return Ok(None);
+        }
+        let since_s = phone.shell("date +%s")?.trim().parse().ok();
+        Ok(since_s.map(|since_s| Self { since_s, pids: BTreeSet::new(), seen: BTreeSet::new() }))
     }
 
     pub fn read(&mut self, phone: &Phone, stamp: Stamp, out: &mut Vec<Event>) -> io::Result<()> {
-        let Some(since_s) = self.since_s else { return Ok(()) };
+        let since_s = self.since_s;
         let text = phone
             .shell(&format!("date +%s; logcat -d -v epoch -T {since_s}.000 -e ' is using '"))?;
         // The next read overlaps this one, and does not make the device search its whole log.
@@ -108,8 +109,7 @@ impl LeakLog {
             .lines()
             .next()
             .and_then(|now| now.trim().parse::<u64>().ok())
-            .map(|now| now.saturating_sub(1).max(since_s))
-            .or(self.since_s);
+            .map_or(since_s, |now| now.saturating_sub(1).max(since_s));
         let before = std::mem::take(&mut self.seen);
         let mut leaks = BTreeMap::<u32, Vec<Group>>::new();
         for line in text.lines().take(MAX_LEAK_LINES) {

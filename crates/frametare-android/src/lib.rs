@@ -17,23 +17,34 @@
 
 mod adapter;
 mod adb;
+mod background;
 mod capture;
 mod capture_thread;
+mod command_log;
 mod compat;
+mod conditions;
 mod dump;
 mod error;
 mod frames;
 mod gpu;
+mod launch;
+mod layer_ring;
+mod layers;
 pub mod parse;
 mod phone;
+mod privacy;
 mod processes;
-mod rings;
 mod samples;
+mod settings;
+mod stream;
+mod window_ring;
+mod windows;
 
 pub use adapter::Android;
 pub use adb::Server;
-pub use capture::{Capture, FrameSource, Settings};
+pub use capture::Capture;
 pub use compat::{Dump, Source, Update};
 pub use dump::DumpEvents;
 pub use error::AndroidError;
 pub use phone::{Device, Listed, Phone, devices};
+pub use settings::{FrameSource, Settings};

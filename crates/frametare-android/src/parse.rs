@@ -2,12 +2,16 @@
 //! `None`.
 
 mod caches;
+mod conditions;
 mod framestats;
+mod layer_name;
 mod memory;
 mod surfaces;
 
 pub use caches::{Caches, leak_line};
+pub use conditions::{battery, cpu_frequency, thermal};
 pub use framestats::{Framestats, Row, Window};
+pub(crate) use layer_name::{LayerKind, LayerName, names_package};
 pub use memory::{Meminfo, driver_memory, gpu_active_ns, gpu_busy_percent};
 pub use surfaces::{Latency, layers};
 
@@ -23,18 +27,40 @@ pub fn property<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     value.filter(|value| !value.is_empty())
 }
 
-/// The package's process ids in the output of `ps`: the main process first, then those named
-/// `package:something`.
+/// The package's process ids in the output of `ps`, for all users: the main processes first, then
+/// those named `package:something`.
 pub fn pids(text: &str, package: &str) -> Vec<u32> {
+    processes(text, package).into_iter().map(|process| process.pid).collect()
+}
+
+/// One of a package's processes.
+pub(crate) struct Process {
+    pub pid: u32,
+    /// The Android user. A work profile or a clone is a user of its own.
+    pub user: u32,
+    pub is_main: bool,
+}
+
+/// The package's processes in the output of `ps`, the main ones first.
+pub(crate) fn processes(text: &str, package: &str) -> Vec<Process> {
     let of_package = |line: &str| {
         let mut words = line.split_whitespace();
-        let pid = words.nth(1)?.parse().ok()?;
+        // `u10_a234` is user 10's. A name such as `system` is user 0's.
+        let user =
+            words.next()?.strip_prefix('u').and_then(|it| it.split_once('_')?.0.parse().ok());
+        let pid = words.next()?.parse().ok()?;
         let rest = words.next_back()?.strip_prefix(package)?;
-        (rest.is_empty() || rest.starts_with(':')).then_some((!rest.is_empty(), pid))
+        let process = Process { pid, user: user.unwrap_or(0), is_main: rest.is_empty() };
+        (rest.is_empty() || rest.starts_with(':')).then_some(process)
     };
-    let mut pids: Vec<_> = text.lines().filter_map(of_package).collect();
-    pids.sort_unstable();
-    pids.into_iter().map(|(_, pid)| pid).collect()
+    let mut processes: Vec<_> = text.lines().filter_map(of_package).collect();
+    processes.sort_unstable_by_key(|process| (!process.is_main, process.pid));
+    processes
+}
+
+/// The first user id in the lines of `/proc/PID/status`.
+pub(crate) fn uid<'a>(mut lines: impl Iterator<Item = &'a str>) -> Option<u32> {
+    lines.find_map(|line| number_after(line, "Uid:"))
 }
 
 /// The lines of `text`, without the indentation or quote marks that a pasted bug report adds.

@@ -1,8 +1,19 @@
 //! Chooses a device, and finds the app on it.
 
-use std::{env, io, thread, time::Duration};
+use std::{
+    env, io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
 
-use crate::{AndroidError, Server, adb::quoted, parse};
+use crate::{AndroidError, Server, adb::quoted, command_log::CommandLog, parse};
+
+const MODEL: &str = "ro.product.model";
+const RELEASE: &str = "ro.build.version.release";
+const SDK: &str = "ro.build.version.sdk";
+const HARDWARE: &str = "ro.hardware";
+/// Every property that is read.
+pub(crate) const PROPERTIES: [&str; 4] = [MODEL, RELEASE, SDK, HARDWARE];
 
 /// A device's properties.
 #[derive(Clone, Debug, Default)]
@@ -34,8 +45,25 @@ pub struct Phone {
     pub device: Device,
     server: Server,
     has_shell_v2: bool,
-    /// Android 8 changed `ps_command`, which until then listed everything with no flag.
-    ps_command: &'static str,
+    /// Android's API level. `None` if it could not be read.
+    pub(crate) sdk: Option<u32>,
+    state: Arc<Mutex<State>>,
+}
+
+/// What the clones of a [`Phone`] share.
+#[derive(Default)]
+pub(crate) struct State {
+    pub commands: CommandLog,
+    /// Whose copy of the app is recorded, once that has been chosen.
+    pub user: Option<User>,
+    pub was_launched: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct User {
+    pub id: u32,
+    /// Whether this is the user who is in front.
+    pub is_current: bool,
 }
 
 /// Lists the server's devices. With `package`, it also checks that the app is running on each.
@@ -46,7 +74,7 @@ pub struct Phone {
 /// [`Listed::obstacle`].
 pub fn devices(server: &Server, package: Option<&str>) -> Result<Vec<Listed>, AndroidError> {
     let listed = states(server)?.into_iter().map(|(serial, state)| {
-        match Phone::open(server, &serial, &state) {
+        match Phone::open(server, &serial, &state, CommandLog::default()) {
             Ok(phone) => Listed {
                 obstacle: package.and_then(|package| phone.find(package).err()),
                 device: phone.device,
@@ -76,6 +104,14 @@ impl Phone {
     ///
     /// If no device or several match, the device is unauthorised or offline, or adb fails.
     pub fn choose(server: &Server, serial: Option<String>) -> Result<Self, AndroidError> {
+        Self::choose_with(server, serial, CommandLog::default())
+    }
+
+    pub(crate) fn choose_with(
+        server: &Server,
+        serial: Option<String>,
+        commands: CommandLog,
+    ) -> Result<Self, AndroidError> {
         let all = states(server)?;
         let wanted = serial.or(env::var("ANDROID_SERIAL").ok()).filter(|serial| !serial.is_empty());
         let found = || all.iter().map(|(serial, _)| serial.clone()).collect();
@@ -88,10 +124,15 @@ impl Phone {
             ([only], None) => only,
             (_, None) => return Err(AndroidError::SeveralDevices(found())),
         };
-        Self::open(server, serial, state)
+        Self::open(server, serial, state, commands)
     }
 
-    fn open(server: &Server, serial: &str, state: &str) -> Result<Self, AndroidError> {
+    fn open(
+        server: &Server,
+        serial: &str,
+        state: &str,
+        commands: CommandLog,
+    ) -> Result<Self, AndroidError> {
         match state {
             "device" => {}
             "unauthorized" | "authorizing" => return Err(AndroidError::Unauthorised),
@@ -102,34 +143,68 @@ impl Phone {
             .ask(&format!("host-serial:{serial}:features"))?
             .split(',')
             .any(|feature| feature == "shell_v2");
-        let properties = server.shell(serial, has_shell_v2, "getprop")?;
-        let property = |name| parse::property(&properties, name);
-        let device = Device {
-            serial: serial.into(),
-            model: property("ro.product.model").map(Into::into),
-            os_version: property("ro.build.version.release").map(Into::into),
-            is_simulator: matches!(
-                property("ro.hardware"),
-                Some("frametare-sim" | "ranchu" | "goldfish" | "cutf_cvm")
-            ),
-        };
-        let is_before_android_8 = property("ro.build.version.sdk")
-            .and_then(|sdk| sdk.parse::<u32>().ok())
-            .is_some_and(|sdk| sdk < 26);
-        Ok(Self {
-            device,
+        let mut phone = Self {
+            device: Device { serial: serial.into(), ..Device::default() },
             server: server.clone(),
             has_shell_v2,
-            ps_command: if is_before_android_8 { "ps" } else { "ps -A" },
-        })
+            sdk: None,
+            state: Arc::new(Mutex::new(State { commands, ..State::default() })),
+        };
+        let properties = phone.shell("getprop")?;
+        let property = |name| parse::property(&properties, name);
+        phone.device.model = property(MODEL).map(Into::into);
+        phone.device.os_version = property(RELEASE).map(Into::into);
+        phone.device.is_simulator = matches!(
+            property(HARDWARE),
+            Some("frametare-sim" | "ranchu" | "goldfish" | "cutf_cvm")
+        );
+        phone.sdk = property(SDK).and_then(|sdk| sdk.parse().ok());
+        Ok(phone)
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn shell(&self, command: &str) -> io::Result<String> {
-        self.server.shell(&self.device.serial, self.has_shell_v2, command)
+        let started = Instant::now();
+        let answer = self.server.shell(&self.device.serial, self.has_shell_v2, command);
+        self.state().commands.add(command, started.elapsed(), answer.as_deref().ok());
+        answer
     }
 
+    fn current_user(&self) -> io::Result<u32> {
+        Ok(self.shell("am get-current-user")?.trim().parse().unwrap_or(0))
+    }
+
+    pub(crate) fn choose_current_user(&self) -> io::Result<()> {
+        let id = self.current_user()?;
+        self.state().user = Some(User { id, is_current: true });
+        Ok(())
+    }
+
+    /// The processes of one user's copy of the app, the main one first. Without that one, none.
+    ///
+    /// The user is the one in front, unless only another's copy is running. Once chosen, it stays.
     pub(crate) fn pids_of(&self, package: &str) -> io::Result<Vec<u32>> {
-        Ok(parse::pids(&self.shell(self.ps_command)?, package))
+        // Before Android 8, `ps` lists everything with no flag.
+        let command = if self.sdk.is_some_and(|sdk| sdk < 26) { "ps" } else { "ps -A" };
+        let mut processes = parse::processes(&self.shell(command)?, package);
+        let users = Vec::from_iter(processes.iter().filter(|it| it.is_main).map(|it| it.user));
+        let chosen = self.state().user;
+        let user = match (chosen, &users[..]) {
+            (Some(user), _) => user,
+            (None, []) => return Ok(Vec::new()),
+            (None, [0]) => User { id: 0, is_current: true },
+            (None, [first, ..]) => {
+                let current = self.current_user()?;
+                let is_current = users.contains(&current);
+                User { id: if is_current { current } else { *first }, is_current }
+            }
+        };
+        self.state().user = Some(user);
+        processes.retain(|process| process.user == user.id && users.contains(&user.id));
+        Ok(processes.into_iter().map(|process| process.pid).collect())
     }
 
     /// Checks that the app is running.
@@ -150,33 +225,5 @@ impl Phone {
         Err((if is_installed { AndroidError::NotRunning } else { AndroidError::UnknownPackage })(
             package.into(),
         ))
-    }
-
-    /// Ends the app if it is running, and starts it.
-    ///
-    /// # Errors
-    ///
-    /// If `package` is malformed or not installed, it has no launcher activity, no process appears
-    /// within about 8 s, or adb fails.
-    pub fn launch(&self, package: &str) -> Result<(), AndroidError> {
-        if let Err(error) = self.find(package)
-            && !matches!(error, AndroidError::NotRunning(_))
-        {
-            return Err(error);
-        }
-        let name = quoted(package);
-        let resolved = self.shell(&format!(
-            "cmd package resolve-activity --brief -c android.intent.category.LAUNCHER {name}"
-        ))?;
-        let activity = resolved.lines().map(str::trim).rfind(|line| line.contains('/'));
-        let activity = activity.ok_or_else(|| AndroidError::DidNotStart(package.into()))?;
-        self.shell(&format!("am force-stop {name}; am start -n {}", quoted(activity)))?;
-        for _ in 0..40 {
-            if !self.pids_of(package)?.is_empty() {
-                return Ok(());
-            }
-            thread::sleep(Duration::from_millis(200));
-        }
-        Err(AndroidError::DidNotStart(package.into()))
     }
 }

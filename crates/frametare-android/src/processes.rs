@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io, time::Duration};
 
 use frametare_core::device::procfs::{self, Stat};
 
-use crate::Phone;
+use crate::{Phone, parse};
 
 /// `ps` reads every process of the device, so it runs seldom while the app is there.
 const FIND_EVERY: Duration = Duration::from_secs(5);
@@ -47,6 +47,14 @@ impl Processes {
         *self = Self::default();
     }
 
+    /// Brings the list of processes up to date.
+    pub fn find(&mut self, phone: &Phone, package: &str, now: Duration) -> io::Result<()> {
+        self.pids = phone.pids_of(package)?;
+        self.pids.truncate(MAX_PROCESSES);
+        self.found_at = now;
+        Ok(())
+    }
+
     /// `None` while the app is not running.
     pub fn read(
         &mut self,
@@ -55,8 +63,7 @@ impl Processes {
         now: Duration,
     ) -> io::Result<Option<Reading>> {
         if self.pids.is_empty() || now.saturating_sub(self.found_at) >= FIND_EVERY {
-            (self.pids, self.found_at) = (phone.pids_of(package)?, now);
-            self.pids.truncate(MAX_PROCESSES);
+            self.find(phone, package, now)?;
         }
         let files: String = self
             .pids
@@ -107,9 +114,7 @@ impl Processes {
         self.last = Some((uptime_s, times));
         Some(Reading {
             main: identity(*pid, main),
-            uid: main_lines.iter().find_map(|line| {
-                line.strip_prefix("Uid:")?.split_whitespace().next()?.parse().ok()
-            }),
+            uid: parse::uid(main_lines.iter().copied()),
             uptime_s,
             processes: running.len(),
             cpu_percent,

@@ -1,9 +1,9 @@
 //! Stamps values as samples.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use frametare_core::{
-    Event, Metric, Sample, Unit,
+    Event, Metric, MetricFacts, PublishRule, Sample, Sampling, Unit,
     metric::{APP_LEDGER, KindMetric},
 };
 
@@ -41,5 +41,38 @@ impl Stamp {
             ]
         });
         kinds.flatten().chain([gauge(APP_LEDGER.bytes, Unit::Bytes, caches.total_bytes)])
+    }
+}
+
+/// The samples of hwui's caches, over a capture.
+#[derive(Default)]
+pub struct CacheSamples {
+    kinds: BTreeSet<String>,
+    declared: BTreeSet<String>,
+}
+
+impl CacheSamples {
+    const MAX_KINDS: usize = 64;
+
+    pub fn push(&mut self, mut caches: Caches, stamp: Stamp, out: &mut Vec<Event>) {
+        // hwui does not list a kind that it has none of.
+        for kind in &self.kinds {
+            caches.kinds.entry(kind.clone()).or_insert((0, Some(0)));
+        }
+        caches.kinds = caches.kinds.into_iter().take(Self::MAX_KINDS).collect();
+        self.kinds = caches.kinds.keys().cloned().collect();
+        for sample in stamp.of_caches(&caches) {
+            // They come with the dumps, which can be 10 s apart.
+            if let Event::Sample(metric, _) = &sample
+                && self.declared.len() < 4 * Self::MAX_KINDS
+                && self.declared.insert(metric.name.to_string())
+            {
+                let mut facts = MetricFacts::of(metric);
+                facts.sampling = Sampling::Sparse;
+                facts.publish_rule = Some(PublishRule::Newest);
+                out.push(Event::Metric(metric.clone(), facts.into()));
+            }
+            out.push(sample);
+        }
     }
 }

@@ -199,7 +199,7 @@ fn layers_lose_android_15s_wrapping_and_nothing_else() {
 #[test]
 fn gpu_readings_are_absent_rather_than_wrong() {
     assert_eq!(
-        ["   1200    4800\n", "      0       0", "", "cat: Permission denied", " 5"]
+        ["   1200    4800\n", "      0       0", "", "cat: Permission denied", "5 0"]
             .map(gpu_busy_percent),
         [Some(25.0), Some(0.0), None, None, None]
     );
@@ -236,4 +236,28 @@ proptest! {
             prop_assert!(dump.records.iter().all(|it| !matches!(it, Record::Frame(_, frame) if frame.at > dump.duration)));
         }
     }
+}
+
+#[test]
+#[ignore = "needs fixtures"]
+fn the_fixtures_of_android_7_and_9_count_each_cache_once() {
+    let caches = |name| {
+        let text = fs::read_to_string(test_support::fixtures("android").join(name)).unwrap();
+        let Caches { total_bytes, kinds } = Caches::parse(&text).unwrap();
+        (total_bytes, kinds.values().map(|kind| kind.0).sum::<u64>())
+    };
+    assert_eq!(caches("gfxinfo-android7-caches.txt"), (1_343_248, 158_760 + 744 + 44_451));
+    let (total_bytes, by_kind) = caches("gfxinfo-android9-caches.txt");
+    assert!(total_bytes == 1_536_700 && by_kind.abs_diff(total_bytes) < 16, "{by_kind}");
+}
+
+#[test]
+fn a_windows_title_has_no_hash_or_pid() {
+    let title = |name| Window { name, ..Window::default() }.title().to_owned();
+    let names = [
+        "PopupWindow:9f3c2a1/android.view.ViewRootImpl@5",
+        "a.b/a.b.C$_4321/android.view.ViewRootImpl@6",
+        "Panel:face",
+    ];
+    assert_eq!(names.map(title), ["PopupWindow", "a.b/a.b.C", "Panel:face"]);
 }

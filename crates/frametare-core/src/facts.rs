@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     Metric, Scope,
-    device::{android, ios},
+    device::{android, conditions::CONDITION_METRICS, ios},
     metric::{LedgerNames, PROCESS_CPU, PROCESS_GPU, RECORDER_CPU, RECORDER_METRICS},
     named::named_enum,
 };
@@ -61,6 +61,8 @@ named_enum! {
         Device = "device",
         /// Whatever is on a phone's screen, which need not be one app.
         Foreground = "foreground",
+        /// The conditions that the app ran in, such as a phone's heat. No value is better than another.
+        Conditions = "conditions",
     }
 }
 
@@ -70,7 +72,7 @@ named_enum! {
     Sampling {
         /// At a steady rate, so that every slot should have a value.
         Regular = "regular",
-        /// Seldom, by design, because reading it disturbs the app.
+        /// Seldom, by design, because it changes slowly or reading it disturbs the app.
         Sparse = "sparse",
         /// Whenever the app sends one.
         Gauge = "gauge",
@@ -157,10 +159,12 @@ impl MetricFacts {
         let owner = match metric.scope {
             _ if RECORDER_METRICS.contains(metric) => Owner::Recorder,
             _ if ios::FOREGROUND_METRICS.contains(metric) => Owner::Foreground,
+            _ if CONDITION_METRICS.contains(metric) => Owner::Conditions,
             Scope::Device => Owner::Device,
             Scope::Process => Owner::App,
         };
-        let is_sparse = [android::ANDROID_PSS, android::ANDROID_GRAPHICS].contains(metric);
+        let is_sparse = owner == Owner::Conditions
+            || [android::ANDROID_PSS, android::ANDROID_GRAPHICS].contains(metric);
         let sampling = if is_sparse { Sampling::Sparse } else { Sampling::Regular };
         let is_rate = [PROCESS_CPU, PROCESS_GPU, RECORDER_CPU, ios::IOS_FPS].contains(metric);
         let rule = if is_rate { PublishRule::TimeWeightedMean } else { PublishRule::Newest };

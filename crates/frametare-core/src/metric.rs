@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::{device::ios::FOREGROUND_METRICS, named::named_enum};
 pub use crate::{
-    device::{android::*, ios::*},
+    device::{android::*, conditions::*, ios::*},
     ledger_names::*,
 };
 
@@ -55,6 +55,11 @@ impl Metric {
     /// A metric that is never negative.
     pub const fn known(name: &'static str, unit: Unit, scope: Scope, max: f64) -> Self {
         Self { name: Cow::Borrowed(name), unit, scope, min: 0.0, max }
+    }
+
+    /// Whether a value lies within the metric's range.
+    pub fn admits(&self, value: f64) -> bool {
+        (self.min..=self.max).contains(&value)
     }
 
     /// A gauge that an app has named. It cannot pass for one that the recorder measures: a name
@@ -110,5 +115,6 @@ pub fn catalogue() -> impl Iterator<Item = Metric> {
         .chain(RECORDER_METRICS)
         .chain(FOREGROUND_METRICS)
         .chain([ANDROID_DEVICE_GPU, ANDROID_DRIVER_MEMORY, ANDROID_PSS, ANDROID_GRAPHICS])
+        .chain(CONDITION_METRICS.iter().cloned())
         .chain(of_ledger)
 }

@@ -187,6 +187,10 @@ fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
         if let Some(stream) = sides.streams.first().and_then(|main| main.in_runs[index]) {
             setting.add("kind of frame time", stream.timing.name());
         }
+        if runs.iter().any(|run| run.has_throttled == Some(true)) {
+            let state = run.has_throttled.map(|it| if it { "throttled" } else { "normal" });
+            setting.add("thermal state", state.unwrap_or("unknown"));
+        }
         setting
     }));
     let settings = Vec::from_iter(&settings);

@@ -71,11 +71,12 @@ pub(crate) fn of_metric(name: &str, known: Option<(&Metric, &MetricFacts)>) -> V
 fn better_for(metric: &Metric, facts: &MetricFacts) -> Better {
     let is_gauge = facts.sampling == Sampling::Gauge;
     match metric.unit {
-        _ if facts.owner == Owner::Recorder || (is_gauge && facts.ledger.is_none()) => {
-            Better::Neither
-        }
+        _ if matches!(facts.owner, Owner::Recorder | Owner::Conditions) => Better::Neither,
+        _ if is_gauge && facts.ledger.is_none() => Better::Neither,
         Unit::Fps => Better::Higher,
-        _ if is_gauge || metric::catalogue().any(|known| known.name == metric.name) => {
+        _ if facts.ledger.is_some()
+            || metric::catalogue().any(|known| known.name == metric.name) =>
+        {
             Better::Lower
         }
         _ => Better::Neither,
@@ -84,7 +85,11 @@ fn better_for(metric: &Metric, facts: &MetricFacts) -> Better {
 
 /// Whether an app's gauge has taken the name of a metric that frametare measures.
 pub(crate) fn is_impostor(name: &str, facts: &MetricFacts) -> bool {
-    let is_measured = |known: &Metric| MetricFacts::of(known).sampling != Sampling::Gauge;
+    // An app may well report its battery's level itself.
+    let is_measured = |known: &Metric| {
+        let facts = MetricFacts::of(known);
+        facts.sampling != Sampling::Gauge && facts.owner != Owner::Conditions
+    };
     facts.sampling == Sampling::Gauge
         && metric::catalogue().any(|known| known.name == name && is_measured(&known))
 }

@@ -1,17 +1,23 @@
 //! An iPhone as a source for `frametare-record`.
 
-use std::{collections::BTreeMap, sync::mpsc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::mpsc, time::Duration};
 
 use frametare_core::{
     Event, Origin, RawStats, Record,
     device::ios::{IOS_GRAPHICS, IOS_POLICY_MIN_HZ},
 };
 use frametare_source::{
-    self as source, APP, Capture, Context, Description, End, LAUNCH, Message, Notice, Opened,
-    OptionKind, OptionSpec, Options, Request, Role, SourceError, Timeline, parse_address,
+    self as source, APP, Capture, Context, Description, Dialog, End, LAUNCH, Message, Notice,
+    Opened, OptionKind, OptionSpec, Options, Request, Role, SourceError, Timeline, parse_address,
 };
+use serde_json::json;
 
-use crate::{Device, IosError, Route, Settings, Source, Update, graphics::FIELDS};
+use crate::{
+    Device, IosError, Route, Settings, Source, Update, conditions,
+    graphics::FIELDS,
+    prepare::{Prepared, prepare},
+    source::{block_on, thermal_state},
+};
 
 const NAME: &str = "ios";
 const TITLE: &str = "an iPhone";
@@ -25,7 +31,20 @@ const RSD: OptionSpec = OptionSpec::with_value(
 )
 .excluding(UDID.name)
 .listed("Try the device behind another tool's tunnel");
+const IMAGE: OptionSpec = OptionSpec::with_value(
+    "image",
+    OptionKind::Text,
+    "FOLDER",
+    "The folder with the developer disk image [default: Xcode's]",
+);
+const WHAT_IS_KEPT: &str = "the device's model and iOS version, its GPU samples, its heat and battery \
+    readings, and the recorded app's process id, CPU and memory. \
+    The UDID, serials, names, other apps and paths are left out";
+const TICKET_QUESTION: &str = "the device needs a ticket from Apple to mount this image. \
+    That sends its chip id (ECID) and model to gs.apple.com, over plain HTTP. Contact Apple?";
 
+/// A device may round the time between its lists of processes up to this.
+const MIN_APP_GAP: Duration = Duration::from_millis(500);
 /// The longest time between a device's GPU samples at its default rate.
 const DEFAULT_GAP: Duration = Duration::from_millis(1020);
 
@@ -43,12 +62,15 @@ fn event_of(record: Record) -> Event {
 
 impl source::Source for Ios {
     fn description(&self) -> Description {
-        let options = [OptionSpec::switch(NAME, "An iPhone or iPad"), UDID, RSD, APP, LAUNCH];
+        let switch = OptionSpec::switch(NAME, "An iPhone or iPad");
+        let options = [switch, UDID, RSD, APP, LAUNCH];
         let mut description = Description::new(NAME, TITLE, Role::Device, &options);
         description.metrics =
             Settings { app: Some(String::new()), ..Settings::default() }.available();
         description.device_option = Some(UDID.name);
         description.no_device_hint = IosError::NoDevice.to_string();
+        description.saved_answers = WHAT_IS_KEPT;
+        description.prepare_options = vec![switch, UDID, IMAGE];
         description
     }
 
@@ -58,7 +80,9 @@ impl source::Source for Ios {
         let is_too_slow =
             wants_gpu && settings.policy().is_none() && settings.interval.get() < DEFAULT_GAP;
         let slow = "the policy is off, so the device sends just under once a second, and some slots will be missing";
-        let of_app = request.empty_slots_warning().filter(|_| settings.app.is_some());
+        let rounded = "a device may list its processes only every 500 ms, so most slots of the app's metrics may be missing; give an --interval of 500ms or more";
+        let rounded = (settings.interval.get() < MIN_APP_GAP).then(|| rounded.into());
+        let of_app = rounded.or(request.empty_slots_warning()).filter(|_| settings.app.is_some());
         Ok(of_app.into_iter().chain(is_too_slow.then(|| slow.into())).collect())
     }
 
@@ -90,7 +114,9 @@ impl source::Source for Ios {
                         "connected to {}",
                         describe(&device)
                     )));
-                    source.start(settings.clone());
+                    let facts = json!({ "model": device.model, "os_version": device.os_version });
+                    request.answers.add("device", || Some(facts));
+                    source.start_keeping(settings.clone(), request.answers.clone());
                 }
                 Ok(Update::Records(_)) => {}
                 // If the source's thread ended, its own error is the reason.
@@ -122,7 +148,7 @@ impl source::Source for Ios {
         let listed = crate::devices(route(options), options.text(APP.name));
         let devices = listed.map_err(SourceError::failed)?.into_iter().map(|listed| {
             let obstacle = listed.obstacle.map(|error| error.to_string());
-            let fields = serde_json::json!(listed.device);
+            let fields = json!(listed.device);
             source::Device::new(
                 listed.device.udid.clone(),
                 describe(&listed.device),
@@ -131,6 +157,39 @@ impl source::Source for Ios {
             )
         });
         Ok(devices.collect())
+    }
+
+    fn prepare(&self, options: &Options, dialog: &mut dyn Dialog) -> Result<(), SourceError> {
+        let attempt = |may_contact_apple| {
+            let udid = options.text(UDID.name);
+            let folder = options.text(IMAGE.name).map(PathBuf::from);
+            let work =
+                async move || prepare(udid.as_deref(), folder.as_deref(), may_contact_apple).await;
+            block_on(work).map_err(|error| match error {
+                IosError::NoImageFiles(_) => SourceError::Usage(error.to_string()),
+                _ => SourceError::failed(error),
+            })
+        };
+        let mut prepared = attempt(false)?;
+        if prepared == Prepared::NeedsTicket && dialog.agrees(TICKET_QUESTION) {
+            prepared = attempt(true)?;
+        }
+        match prepared {
+            Prepared::WasReady => dialog.say("the developer image is already mounted"),
+            Prepared::Mounted => {
+                dialog.say("mounted the developer image, until the device restarts")
+            }
+            Prepared::NeedsTicket => {
+                let refusal =
+                    "Apple was not contacted, so the image is not mounted; answer y, or add --yes";
+                return Err(SourceError::Failed(refusal.into()));
+            }
+        }
+        Ok(())
+    }
+
+    fn thermal_state(&self, options: &Options) -> Result<Option<f64>, SourceError> {
+        thermal_state(route(options), options.text(APP.name)).map_err(SourceError::failed)
     }
 
     fn channel_faults(&self, channels: &BTreeMap<String, RawStats>) -> Vec<String> {
@@ -193,9 +252,10 @@ fn settings(request: &Request) -> Result<Settings, SourceError> {
     };
     settings.metrics = request.chosen_metrics(TITLE, &settings.available(), hint)?;
     // A capture starts with its first sample, so it must have one.
-    if settings.metrics.is_empty() && !request.metrics.is_empty() {
+    let is_condition = |name: &String| conditions::METRICS.iter().any(|it| it.name == *name);
+    if !request.metrics.is_empty() && settings.metrics.iter().all(is_condition) {
         return Err(SourceError::Usage(
-            "--metrics names nothing of the iPhone's; add one of its metrics, or leave the flag out".into(),
+            "--metrics names nothing of the iPhone's GPU or app; add one of those, or leave the flag out".into(),
         ));
     }
     Ok(settings)

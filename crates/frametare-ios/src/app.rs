@@ -3,11 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use frametare_core::{Metric, Note, RawEvent, Record, Sample, SourceInterval, metric::*};
+use frametare_source::AnswerLog;
+use serde_json::json;
+use tokio::time::sleep;
 
 use crate::{
     IosError, Settings,
     archive::Object,
-    connection::{Channel, Connection, Pending, result_of},
+    connection::{Channel, Connection, Pending, error_code, result_of},
     dtx::Message,
 };
 
@@ -18,6 +21,16 @@ const LAUNCH: &str =
     "launchSuspendedProcessWithDevicePath:bundleIdentifier:environment:arguments:options:";
 /// How often the app's pid is looked up while it is not running.
 const PID_LOOKUP_INTERVAL: Duration = Duration::from_millis(900);
+/// A launch fails with this code while the old instance is still ending.
+const STILL_ENDING: i64 = 2;
+const LAUNCH_ATTEMPTS: u32 = 6;
+const LAUNCH_RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// A tick of Mach's clock, on every phone that runs iOS 14.
+const TICK_NS: f64 = 125.0 / 3.0;
+const TIMESTAMP: &str = "EndMachAbsTime";
+const MAX_LISTS_PER_PUSH: usize = 64;
+/// So many slow pushes in a row are the device's pace, and no hiccup.
+const SLOW_PUSHES: u32 = 3;
 
 /// The state of the app's sampling, which persists across reconnects.
 pub(crate) struct App {
@@ -28,9 +41,14 @@ pub(crate) struct App {
     pub interval: Duration,
     pid: Option<u32>,
     is_gone: bool,
-    /// Whether a warning about missing values has been recorded since the app's last row.
-    has_warned: bool,
-    /// Incremented for each connection, each restart of sampling and each new process.
+    /// The cause in the last warning about missing values, if there was one since the app's last row.
+    warned_of: Option<String>,
+    slot: Duration,
+    pushed_at: Option<Duration>,
+    /// How many pushes in a row came over a slot apart. It stops at [`SLOW_PUSHES`].
+    slow_pushes: u32,
+    answers: AnswerLog,
+    /// Incremented for each connection and each new process.
     epoch: u32,
     row_count: i64,
     control: Option<Channel>,
@@ -48,19 +66,24 @@ fn pid_in(answer: &Object) -> Option<u32> {
     answer.key()?.try_into().ok().filter(|pid| *pid > 0)
 }
 
-/// Opens the process control channel, and looks up the app's pid. The pid is `None` if the app is
-/// not running.
-pub(crate) async fn find(
+/// Looks up an app's pid on the process control channel. `None` if the app is not running.
+pub(crate) async fn pid_of(
     connection: &mut Connection<'_>,
+    control: Channel,
     bundle: &str,
-) -> Result<(Channel, Option<u32>), IosError> {
-    let control = connection.open("processcontrol").await?;
-    Ok((control, pid_in(&connection.call(control, FIND_PID, &[bundle.into()]).await?)))
+) -> Result<Option<u32>, IosError> {
+    Ok(pid_in(&connection.call(control, FIND_PID, &[bundle.into()]).await?))
+}
+
+/// One list of processes within a push.
+struct ProcessList<'a> {
+    ticks: Option<i64>,
+    processes: &'a Object,
 }
 
 impl App {
     /// `None` without an app, or if none of its metrics is wanted.
-    pub fn new(settings: &Settings) -> Option<Self> {
+    pub fn new(settings: &Settings, answers: AnswerLog) -> Option<Self> {
         let wanted =
             (1..).zip([PROCESS_CPU, PROCESS_MEMORY]).filter(|(_, metric)| settings.wants(metric));
         let metrics: Vec<_> = wanted.map(|(column, metric)| (column, metric.into())).collect();
@@ -72,7 +95,11 @@ impl App {
             interval,
             pid: None,
             is_gone: false,
-            has_warned: false,
+            warned_of: None,
+            slot: settings.interval.get(),
+            pushed_at: None,
+            slow_pushes: 0,
+            answers,
             epoch: 0,
             row_count: 0,
             control: None,
@@ -87,26 +114,12 @@ impl App {
     /// Finds or launches the app. It must be running on the first connection; later it may exit and
     /// restart.
     pub async fn find(&mut self, connection: &mut Connection<'_>) -> Result<(), IosError> {
-        let (control, mut pid) = find(connection, &self.bundle).await?;
+        let control = connection.open("processcontrol").await?;
+        let mut pid = pid_of(connection, control, &self.bundle).await?;
         if std::mem::take(&mut self.must_launch) {
-            let options = [("StartSuspendedKey", false), ("KillExisting", true)];
-            let options = Object::Dictionary(
-                options.map(|(name, is_on)| (name.into(), Object::Bool(is_on))).into(),
-            );
-            let environment = Object::Dictionary(vec![]);
-            let app_arguments = Object::Array(vec![]);
-            let arguments =
-                ["".into(), self.bundle.as_str().into(), environment, app_arguments, options];
-            let launched = match connection.call(control, LAUNCH, &arguments).await {
-                Err(IosError::Refused { reason, .. }) => Err(reason),
-                answer => pid_in(&answer?)
-                    .filter(|fresh| Some(*fresh) != pid)
-                    .ok_or("it gave no new process".into()),
-            };
-            pid = Some(
-                launched.map_err(|reason| IosError::NotLaunched(self.bundle.clone(), reason))?,
-            );
+            pid = Some(self.launch(connection, control, pid).await?);
         }
+        self.answers.add("pid", || Some(json!(pid)));
         self.control = Some(control);
         self.lookup = None;
         self.epoch += 1;
@@ -119,11 +132,43 @@ impl App {
         Ok(())
     }
 
-    pub async fn start(
+    async fn launch(
         &self,
         connection: &mut Connection<'_>,
-        channel: Channel,
-    ) -> Result<(), IosError> {
+        control: Channel,
+        old_pid: Option<u32>,
+    ) -> Result<u32, IosError> {
+        let options = [("StartSuspendedKey", false), ("KillExisting", true)];
+        let options = Object::Dictionary(
+            options.map(|(name, is_on)| (name.into(), Object::Bool(is_on))).into(),
+        );
+        let environment = Object::Dictionary(vec![]);
+        let app_arguments = Object::Array(vec![]);
+        let arguments =
+            ["".into(), self.bundle.as_str().into(), environment, app_arguments, options];
+        let mut attempts = 1;
+        let reply = loop {
+            let call = connection.send(control, LAUNCH, &arguments);
+            let reply = connection.reply(call, "the launch").await?;
+            if error_code(&reply) != Some(STILL_ENDING) || attempts == LAUNCH_ATTEMPTS {
+                break reply;
+            }
+            attempts += 1;
+            sleep(LAUNCH_RETRY_INTERVAL).await;
+        };
+        let launched = match result_of(&reply, LAUNCH) {
+            Err(IosError::Refused { reason, .. }) => Err(reason),
+            answer => pid_in(&answer?)
+                .filter(|fresh| Some(*fresh) != old_pid)
+                .ok_or("it gave no new process".into()),
+        };
+        launched.map_err(|reason| IosError::NotLaunched(self.bundle.clone(), reason))
+    }
+
+    /// Starts sampling, and returns its channel. Once stopped, it does not start again on that connection.
+    pub async fn start(&self, connection: &mut Connection<'_>) -> Result<Channel, IosError> {
+        let channel = connection.open("sysmontap").await?;
+        connection.stop_at_close(channel, "stop", Vec::new());
         let names =
             |names: &[&str]| Object::Array(names.iter().map(|name| (*name).into()).collect());
         let config = [
@@ -137,69 +182,114 @@ impl App {
         ];
         let config = Object::Dictionary(config.map(|(name, value)| (name.into(), value)).into());
         connection.call(channel, "setConfig:", &[config]).await?;
-        connection.call(channel, "start", &[]).await.map(drop)
+        connection.call(channel, "start", &[]).await.map(|_| channel)
     }
 
     /// Converts a pushed message into records. Returns whether it had a process list: heartbeats
     /// and notices have none.
     pub fn on_push(&mut self, push: &Object, arrived: Duration, records: &mut Vec<Record>) -> bool {
-        let Some((part, processes)) =
-            push.items().iter().find_map(|part| Some((part, part.get("Processes")?)))
+        let lists = push.items().iter().filter_map(|part| {
+            let ticks = part.get(TIMESTAMP).and_then(Object::key);
+            Some(ProcessList { ticks, processes: part.get("Processes")? })
+        });
+        let mut lists = Vec::from_iter(lists.rev().take(MAX_LISTS_PER_PUSH));
+        lists.reverse();
+        lists.sort_by_key(|list| list.ticks);
+        let Some(newest) = lists.last() else { return false };
+        let cores = push.items().iter().find_map(|part| part.get("CPUCount"));
+        self.answers.add("processes", || {
+            let parts = lists.iter().map(|list| {
+                let own = Object::Dictionary(self.entry_in(list).cloned().into_iter().collect());
+                json!({ TIMESTAMP: list.ticks, "CPUCount": cores, "Processes": own })
+            });
+            Some(parts.collect())
+        });
+        // One push can hold several lists. Only the newest is fresh.
+        for (list, lists_after) in lists.iter().zip((0..lists.len() as u32).rev()) {
+            let age_ticks = newest.ticks.zip(list.ticks).map(|(newest, own)| newest.abs_diff(own));
+            let age = age_ticks.map(|ticks| Duration::from_nanos((ticks as f64 * TICK_NS) as u64));
+            let taken = arrived.saturating_sub(age.unwrap_or(self.interval * lists_after));
+            self.on_list(list, cores, taken..arrived, records);
+        }
+        self.check_pace(arrived, records);
+        true
+    }
+
+    /// The app's pid and row. Other processes are private to the device's owner, and are never kept.
+    fn entry_in<'a>(&self, list: &ProcessList<'a>) -> Option<&'a (Object, Object)> {
+        list.processes.entries().iter().find(|(pid, _)| pid_in(pid) == self.pid)
+    }
+
+    /// The list was made at the start of `in_transit`, and arrived at its end.
+    fn on_list(
+        &mut self,
+        list: &ProcessList,
+        cores: Option<&Object>,
+        in_transit: std::ops::Range<Duration>,
+        records: &mut Vec<Record>,
+    ) {
+        let (taken, arrived) = (in_transit.start, in_transit.end);
+        let Some((subject, (_, row))) = self.pid.zip(self.entry_in(list)).filter(|_| !self.is_gone)
         else {
-            return false;
-        };
-        let own = processes.entries().iter().find(|(pid, _)| pid_in(pid) == self.pid);
-        let Some((subject, (_, row))) = self.pid.zip(own).filter(|_| !self.is_gone) else {
             self.is_gone = true;
-            self.warn("the app left the device's list of processes", arrived, records);
-            return true;
+            return self.warn("the app left the device's list of processes", arrived, records);
         };
+        if row.items().first().and_then(pid_in) != Some(subject) {
+            let cause = "the device's columns are not in the order that was asked for";
+            return self.warn(cause, arrived, records);
+        }
         self.row_count += 1;
-        self.has_warned = false;
+        self.warned_of = None;
         let epoch = self.epoch;
-        let timestamp = part.get("EndMachAbsTime").and_then(Object::key);
-        let key = timestamp.unwrap_or(self.row_count);
-        // Other processes are private to the device's owner, so they are not recorded.
+        let key = list.ticks.unwrap_or(self.row_count);
         let mut fields: Vec<_> =
             ATTRIBUTES.map(Object::from).into_iter().zip(row.items().to_vec()).collect();
-        let cores = push.items().iter().find_map(|part| part.get("CPUCount"));
         fields.extend(cores.map(|cores| ("CPUCount".into(), cores.clone())));
         let fields = Object::Dictionary(fields).to_json();
         let channel = IOS_APP.into();
-        records.push(Record::Raw(RawEvent {
-            arrived,
-            channel,
-            epoch,
-            key: timestamp,
-            fields,
-            policy: None,
-        }));
+        let raw = RawEvent { arrived, channel, epoch, key: list.ticks, fields, policy: None };
+        records.push(Record::Raw(raw));
         records.extend(self.metrics.iter().filter_map(|(column, metric)| {
             let value = row.items().get(*column)?.reading()?;
             Some(Record::Sample(
                 metric.clone(),
-                Sample { arrived, taken: arrived, epoch, subject, key, value },
+                Sample { arrived, taken, epoch, subject, key, value },
             ))
         }));
-        true
     }
 
-    /// Restarts sampling on a channel that has gone silent, without waiting for the replies.
-    pub fn restart(
-        &mut self,
-        connection: &mut Connection<'_>,
-        channel: Channel,
-        now: Duration,
-        records: &mut Vec<Record>,
-    ) {
-        connection.send(channel, "stop", &[]);
-        connection.send(channel, "start", &[]);
-        self.epoch += 1;
-        self.warn("the device stopped listing its processes", now, records);
+    /// Warns once if the device pushes less often than it was asked to, so that slots stay empty.
+    fn check_pace(&mut self, arrived: Duration, records: &mut Vec<Record>) {
+        let gap = self.pushed_at.replace(arrived).map(|before| arrived.saturating_sub(before));
+        if self.slow_pushes == SLOW_PUSHES || self.interval > self.slot {
+            return;
+        }
+        let slow_gap = gap.filter(|gap| *gap > self.slot.mul_f64(1.2));
+        self.slow_pushes = if slow_gap.is_some() { self.slow_pushes + 1 } else { 0 };
+        if let Some(gap) = slow_gap.filter(|_| self.slow_pushes == SLOW_PUSHES) {
+            let text = format!(
+                "the device lists its processes only every {:.1} s, so some slots of the app's metrics are missing; give an --interval of that length or more",
+                gap.as_secs_f64()
+            );
+            records.push(Record::Note(Note { at: arrived, text }));
+        }
+    }
+
+    /// Warns that sampling has ended with this error.
+    pub fn on_monitor_error(&mut self, error: &IosError, at: Duration, records: &mut Vec<Record>) {
+        let cause = match error {
+            IosError::Notice { notice, .. } => {
+                format!("the device does not list its processes, and says {notice:?}")
+            }
+            _ if self.warned_of.is_some() => return,
+            _ => "the device stopped listing its processes".into(),
+        };
+        self.warn(&cause, at, records);
     }
 
     fn warn(&mut self, cause: &str, at: Duration, records: &mut Vec<Record>) {
-        if !std::mem::replace(&mut self.has_warned, true) {
+        if self.warned_of.as_deref() != Some(cause) {
+            self.warned_of = Some(cause.into());
             let text =
                 format!("{cause}, so the values of {} are missing until it is back", self.bundle);
             records.push(Record::Note(Note { at, text }));
@@ -218,7 +308,7 @@ impl App {
         if self.lookup.is_some_and(|lookup| lookup.call.is_answered_by(message))
             && let Some(pid) = result_of(message, FIND_PID).ok().as_ref().and_then(pid_in)
         {
-            let was_missed = std::mem::take(&mut self.is_gone) && self.has_warned;
+            let was_missed = std::mem::take(&mut self.is_gone) && self.warned_of.is_some();
             if self.pid.replace(pid) != Some(pid) {
                 self.epoch += 1;
                 let text = format!("{} restarted, and is now process {pid}", self.bundle);

@@ -15,6 +15,8 @@ use crate::{
 
 /// The longest wait for any reply, and for the next sample.
 pub(crate) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(8);
+/// How long the device gets to confirm that it has stopped.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 /// The most pushes that are held while a call waits.
 const MAX_BACKLOG: usize = 256;
 
@@ -57,7 +59,16 @@ pub(crate) struct Connection<'a> {
     backlog: VecDeque<(Duration, Message)>,
     last_identifier: u32,
     last_channel: i32,
+    /// The channels that are sampling, in the order that they started.
+    to_stop: Vec<StopCall>,
     pub is_simulator: bool,
+}
+
+/// The call that stops a channel's sampling.
+struct StopCall {
+    channel: Channel,
+    selector: &'static str,
+    arguments: Vec<Object>,
 }
 
 pub(crate) async fn with_timeout<T>(
@@ -82,6 +93,7 @@ impl<'a> Connection<'a> {
             backlog: VecDeque::new(),
             last_identifier: 0,
             last_channel: 0,
+            to_stop: Vec::new(),
             is_simulator: false,
         };
         let ours =
@@ -104,11 +116,16 @@ impl<'a> Connection<'a> {
         (self.now)()
     }
 
+    /// Opens a channel to one of Instruments' own services.
     pub async fn open(&mut self, service: &str) -> Result<Channel, IosError> {
+        self.open_named(&format!("com.apple.instruments.server.services.{service}")).await
+    }
+
+    pub async fn open_named(&mut self, name: &str) -> Result<Channel, IosError> {
         self.last_channel += 1;
-        let name = Object::Text(format!("com.apple.instruments.server.services.{service}"));
+        let service = name.rsplit("services.").next().unwrap_or(name);
         let selector = "_requestChannelWithCode:identifier:";
-        let request = self.message(Channel(0), selector, Some(self.last_channel), &[name]);
+        let request = self.message(Channel(0), selector, Some(self.last_channel), &[name.into()]);
         let pending = self.enqueue(&request);
         self.answer(pending, &format!("opening {service}"))
             .await
@@ -131,10 +148,48 @@ impl<'a> Connection<'a> {
         self.enqueue(&call)
     }
 
-    pub async fn answer(&mut self, pending: Pending, what: &str) -> Result<Object, IosError> {
-        let answer =
-            with_timeout(what, self.wait_for(|message| pending.is_answered_by(message))).await?;
-        result_of(&answer, what)
+    async fn answer(&mut self, pending: Pending, what: &str) -> Result<Object, IosError> {
+        result_of(&self.reply(pending, what).await?, what)
+    }
+
+    /// Waits for the reply to a call, which may be an error.
+    pub async fn reply(&mut self, pending: Pending, what: &str) -> Result<Message, IosError> {
+        with_timeout(what, self.wait_for(|message| pending.is_answered_by(message))).await
+    }
+
+    /// Names the call that [`Connection::close`] makes to stop a channel.
+    pub fn stop_at_close(
+        &mut self,
+        channel: Channel,
+        selector: &'static str,
+        arguments: Vec<Object>,
+    ) {
+        self.to_stop.push(StopCall { channel, selector, arguments });
+    }
+
+    /// Queues that call now, if the channel has one.
+    pub fn stop_channel(&mut self, channel: Channel) -> Option<Pending> {
+        let call = self.to_stop.extract_if(.., |call| call.channel == channel).next()?;
+        Some(self.send(channel, call.selector, &call.arguments))
+    }
+
+    /// Stops every channel, the newest first. Errors are ignored: a disconnected device cannot be stopped.
+    pub async fn close(mut self) {
+        let mut last = None;
+        while let Some(channel) = self.to_stop.last().map(|call| call.channel) {
+            last = self.stop_channel(channel);
+        }
+        let stop = async {
+            // This writes without reading, so it works even if the input has become undecodable.
+            self.stream.write_all(&std::mem::take(&mut self.unsent)).await?;
+            self.stream.flush().await?;
+            // Closing a socket with unread bytes resets it, and the device may then never read the call.
+            while let Some(last) = last
+                && !last.is_answered_by(&self.read().await?.1)
+            {}
+            Ok::<_, IosError>(())
+        };
+        _ = timeout(STOP_TIMEOUT, stop).await;
     }
 
     /// The next message, with the time of its arrival.
@@ -153,6 +208,10 @@ impl<'a> Connection<'a> {
             let (at, message) = self.read().await?;
             if is_wanted(&message) {
                 return Ok(message);
+            }
+            // The device's own calls, such as a launched app's output, come in any number and are not used.
+            if message.kind == Kind::CALL && message.conversation == 0 {
+                continue;
             }
             let held_bytes: usize = self
                 .backlog
@@ -183,19 +242,6 @@ impl<'a> Connection<'a> {
             self.read_at = (self.now)();
             self.decoder.feed(&self.input[..count]);
         }
-    }
-
-    /// Writes the queued bytes without reading, so that it works even after the input has become
-    /// undecodable.
-    pub async fn flush(&mut self) -> Result<(), IosError> {
-        self.stream.write_all(&std::mem::take(&mut self.unsent)).await?;
-        Ok(self.stream.flush().await?)
-    }
-
-    /// Reads up to this call's reply, and discards the messages before it.
-    pub async fn skip_to(&mut self, pending: Pending) -> Result<(), IosError> {
-        while !pending.is_answered_by(&self.read().await?.1) {}
-        Ok(())
     }
 
     fn message(
@@ -240,4 +286,9 @@ pub(crate) fn result_of(answer: &Message, call: &str) -> Result<Object, IosError
     let reason =
         description.map_or_else(|| error.to_json(), str::to_owned).chars().take(300).collect();
     Err(IosError::Refused { call: call.into(), reason })
+}
+
+/// The code of the `NSError` in a reply, if it has one.
+pub(crate) fn error_code(answer: &Message) -> Option<i64> {
+    archive::decode(&answer.payload).ok()?.get("NSCode")?.key()
 }

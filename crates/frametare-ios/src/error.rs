@@ -33,14 +33,34 @@ pub enum IosError {
     Locked,
     /// The device's Developer Mode is off.
     #[error(
-        "Developer Mode is off; turn it on in Settings > Privacy & Security > Developer Mode, and restart the device"
+        "Developer Mode is off; `frametare prepare --ios` makes its switch appear in Settings > Privacy & Security > Developer Mode"
     )]
     DeveloperModeOff,
     /// The device offers no Instruments service, because no developer disk image is mounted.
     #[error(
-        "no developer disk image is mounted; mount one with Xcode or `pymobiledevice3 mounter auto-mount`, after each restart"
+        "no developer disk image is mounted; run `frametare prepare --ios`, which is needed after each restart of the device"
     )]
     NoDeveloperImage,
+    /// Developer Mode is off, and its switch has been made visible.
+    #[error(
+        "Developer Mode is off, and its switch is now in Settings > Privacy & Security > Developer Mode; turn it on, let the device restart, and run this again"
+    )]
+    DeveloperModeShown,
+    /// The developer image's files are missing or unusable. The text has a path and the cause.
+    #[error(
+        "cannot read the developer image at {0}; copy it from a Mac with Xcode, and name its folder with --image. frametare downloads no image"
+    )]
+    NoImageFiles(String),
+    /// The device did not mount the developer image, for this reason.
+    #[error(
+        "the device did not mount the developer image ({0}); check that the image is for this version of iOS, and is whole"
+    )]
+    ImageRefused(String),
+    /// No ticket for the developer image came from Apple, for this reason.
+    #[error(
+        "Apple gave no ticket for the developer image ({0}); check the network, and that the image is not older than the device"
+    )]
+    NoTicket(String),
     /// This version of iOS, from 17.0 to 17.3, needs another tool's tunnel.
     #[error(
         "iOS {0} needs a tunnel from another tool; update to 17.4 or later, or start one and give its address with --rsd HOST:PORT"
@@ -79,6 +99,16 @@ pub enum IosError {
     /// Samples of this kind stopped arriving.
     #[error("the device sent no {0} samples for 8 s; unlock it, or plug it in again")]
     Silent(&'static str),
+    /// Samples do not arrive, and the device has said why.
+    #[error(
+        "the device sends no {samples} samples, and says {notice:?}; leave them out with --metrics, and report this with a file from `frametare qualify --save`"
+    )]
+    Notice {
+        /// The kind of samples.
+        samples: &'static str,
+        /// The device's own words.
+        notice: String,
+    },
     /// The connection failed or was closed, for this reason.
     #[error("the connection to the device broke ({0}); check the cable")]
     Broken(String),

@@ -90,6 +90,7 @@ impl Graphics {
         connection: &mut Connection<'_>,
         channel: Channel,
     ) -> Result<(), IosError> {
+        connection.stop_at_close(channel, "stopSampling", Vec::new());
         if let Some(policy) = &self.policy {
             let rate = [Object::Real(policy.requested)];
             match connection.call(channel, "setSamplingRate:", &rate).await {

@@ -1,4 +1,4 @@
-//! An iPhone or iPad as a source of records: its GPU, and one app's CPU and memory.
+//! An iPhone or iPad as a source of records: its GPU, heat and battery, and one app's CPU and memory.
 //!
 //! `idevice` carries the bytes to the Instruments service. The protocol on top of them is in this crate.
 //! [`Ios`] plugs it into `frametare-record`, and [`Source`] runs it by itself.
@@ -25,11 +25,15 @@ mod adapter;
 mod app;
 pub mod archive;
 mod capture;
+mod conditions;
 mod connection;
 pub mod dtx;
 mod error;
 mod graphics;
+mod image;
 mod listener;
+mod output;
+mod prepare;
 mod settings;
 mod source;
 mod transport;

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use frametare_core::{Dropped, Record};
+use frametare_source::AnswerLog;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
@@ -15,8 +16,11 @@ use crate::{
     graphics::Graphics,
 };
 
-#[derive(Default)]
+/// The status of a notice after which no samples come.
+const REJECTED: i64 = 0x8000_0000;
+
 pub(crate) struct Listener {
+    answers: AnswerLog,
     gpu: Option<WatchedChannel>,
     monitor: Option<WatchedChannel>,
 }
@@ -29,6 +33,8 @@ pub(crate) struct Received {
     /// Whether the message is a sample of the main channel: the GPU's if that is open, or else the
     /// app's.
     pub has_sample: bool,
+    /// Whether the app's channel has been given up, while the GPU's goes on.
+    pub has_lost_monitor: bool,
     pub records: Vec<Record>,
 }
 
@@ -39,18 +45,26 @@ struct WatchedChannel {
     deadline: Instant,
     /// What was wrong with the last push, if one has come since the last sample.
     unreadable: Option<String>,
+    /// The device's last notice since the last sample.
+    notice: Option<String>,
 }
 
 impl WatchedChannel {
     fn new(channel: Channel, timeout: Duration) -> Self {
-        Self { channel, timeout, deadline: Instant::now() + timeout, unreadable: None }
+        Self {
+            channel,
+            timeout,
+            deadline: Instant::now() + timeout,
+            unreadable: None,
+            notice: None,
+        }
     }
 
     fn reset_deadline(&mut self) {
         *self = Self::new(self.channel, self.timeout);
     }
 
-    /// Decodes a push. `None` if it is empty or unreadable. An unreadable push is counted as
+    /// Decodes a push. `None` if it is empty, unreadable or a notice. An unreadable push is counted as
     /// dropped and is no error, since the next may be fine.
     fn decode(
         &mut self,
@@ -61,6 +75,7 @@ impl WatchedChannel {
     ) -> Option<Object> {
         let problem = match archive::decode(&push.payload) {
             _ if push.payload.is_empty() => return None,
+            Ok(object) if self.keep_notice(&object) => return None,
             Ok(object) if is_expected(&object) => return Some(object),
             Ok(_) => "it is no dictionary".into(),
             Err(error) => error.to_string(),
@@ -75,12 +90,33 @@ impl WatchedChannel {
         None
     }
 
-    fn timeout_error(&self, name: &'static str) -> IosError {
-        self.unreadable.clone().map_or(IosError::Silent(name), IosError::Garbled)
+    /// Returns whether the push is a notice or a heartbeat.
+    fn keep_notice(&mut self, push: &Object) -> bool {
+        let Some(content) = push.get("DTTapMessagePlist") else { return false };
+        if let Some(notice) = content.get("notice").and_then(Object::text) {
+            self.notice = Some(notice.chars().take(300).collect());
+            if content.get("status").and_then(Object::key) == Some(REJECTED) {
+                self.deadline = Instant::now();
+            }
+        }
+        true
+    }
+
+    fn timeout_error(&self, samples: &'static str, answers: &AnswerLog) -> IosError {
+        answers.add("rejection", || Some(self.notice.clone()?.into()));
+        match (self.notice.clone(), self.unreadable.clone()) {
+            (_, Some(problem)) => IosError::Garbled(problem),
+            (Some(notice), _) => IosError::Notice { samples, notice },
+            _ => IosError::Silent(samples),
+        }
     }
 }
 
 impl Listener {
+    pub fn new(answers: AnswerLog) -> Self {
+        Self { answers, gpu: None, monitor: None }
+    }
+
     pub fn watch_gpu(&mut self, channel: Channel) {
         self.gpu = Some(WatchedChannel::new(channel, RESPONSE_TIMEOUT));
     }
@@ -112,26 +148,25 @@ impl Listener {
         let records = &mut outcome.records;
 
         let Some((_, message)) = received else {
-            return match (&self.gpu, self.monitor.as_mut().zip(app)) {
-                (Some(gpu), _) if Some(gpu.deadline) == deadline => {
-                    Err(gpu.timeout_error("new GPU"))
-                }
-                // The GPU is still sending, and reconnecting would lose a second of its samples.
-                (Some(_), Some((monitor, app))) => {
-                    app.restart(connection, monitor.channel, arrived, records);
-                    monitor.reset_deadline();
-                    Ok(outcome)
-                }
-                (_, monitor) => Err(monitor.map_or(IosError::Silent("wanted"), |(watched, _)| {
-                    watched.timeout_error("process")
-                })),
-            };
+            if let Some(gpu) = self.gpu.as_ref().filter(|gpu| Some(gpu.deadline) == deadline) {
+                return Err(gpu.timeout_error("new GPU", &self.answers));
+            }
+            let (monitor, app) = self.monitor.take().zip(app).ok_or(IosError::Silent("wanted"))?;
+            let error = monitor.timeout_error("process", &self.answers);
+            if self.gpu.is_none() {
+                return Err(error);
+            }
+            // The GPU is still sending, and reconnecting would lose a second of its samples.
+            connection.stop_channel(monitor.channel);
+            app.on_monitor_error(&error, arrived, records);
+            return Ok(Received { has_lost_monitor: true, ..outcome });
         };
         let is_from = |watched: &&mut WatchedChannel| watched.channel.is_source_of(&message);
         if let Some((gpu, graphics)) = self.gpu.as_mut().filter(is_from).zip(graphics) {
             let sample = gpu.decode(&message, arrived, records, |object| {
                 matches!(object, Object::Dictionary(_))
             });
+            self.answers.add("graphics", || serde_json::to_value(sample.as_ref()?).ok());
             outcome.has_sample =
                 sample.is_some_and(|sample| graphics.on_sample(&sample, arrived, records));
             if outcome.has_sample {

@@ -36,7 +36,12 @@ impl Settings {
     /// The metrics that a capture with this app, or with none, can give.
     pub fn available(&self) -> Vec<Metric> {
         let of_app = self.app.iter().flat_map(|_| [PROCESS_CPU, PROCESS_MEMORY]);
-        crate::graphics::FIELDS.into_iter().map(|(_, metric)| metric).chain(of_app).collect()
+        crate::graphics::FIELDS
+            .into_iter()
+            .map(|(_, metric)| metric)
+            .chain(of_app)
+            .chain(crate::conditions::METRICS)
+            .collect()
     }
 
     /// The policy, if it applies: exactly when Renderer is wanted and values are published each second.

@@ -6,11 +6,16 @@ use std::{
     time::Duration,
 };
 
+use frametare_source::AnswerLog;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    Device, IosError, Route, Settings, Update, app, capture, connection::Connection, open,
-    transport,
+    Device, IosError, Route, Settings, Update,
+    app::pid_of,
+    capture::{Extras, capture_with},
+    conditions::EnergyGauge,
+    connection::Connection,
+    open, transport,
 };
 
 /// `idevice` parses recursively, to any depth that fits in a reply. Untouched stack pages use no
@@ -31,13 +36,20 @@ fn spawn<T: Send + 'static>(
     Ok(thread::Builder::new().name("ios".into()).stack_size(STACK_BYTES).spawn(run)?)
 }
 
+/// Runs `work` to its end, on such a thread.
+pub(crate) fn block_on<T: Send + 'static>(
+    work: impl AsyncFnOnce() -> Result<T, IosError> + Send + 'static,
+) -> Result<T, IosError> {
+    spawn(work, |_| {})?.join().unwrap_or_else(|_| Err(panic_error()))
+}
+
 fn panic_error() -> IosError {
     IosError::Garbled("the transport stopped at it".into())
 }
 
 enum Command {
     Open,
-    Start(Settings),
+    Start(Settings, AnswerLog),
 }
 
 /// Captures from a device on a thread of its own. Only [`Source::stop`] blocks.
@@ -70,9 +82,20 @@ impl Source {
                         _ = &mut stopped => break,
                         result = open(&mut route, &now) => deliver(Update::Opened(opened.insert(result?).device.clone())),
                     },
-                    Command::Start(settings) => {
+                    Command::Start(settings, answers) => {
+                        let extras =
+                            Extras { has_lockdown: matches!(route, Route::Usbmuxd(_)), answers };
                         let stop = async { _ = stopped.await };
-                        return capture(route, opened, &settings, &now, stop, &mut deliver).await;
+                        return capture_with(
+                            route,
+                            opened,
+                            &settings,
+                            &extras,
+                            &now,
+                            stop,
+                            &mut deliver,
+                        )
+                        .await;
                     }
                 }
             }
@@ -86,9 +109,13 @@ impl Source {
         _ = self.commands.send(Command::Open);
     }
 
-    /// Starts [`capture`]: on the open connection if there is one, and otherwise on a new one.
+    /// Starts [`capture`](crate::capture()): on the open connection if there is one, and otherwise on a new one.
     pub fn start(&self, settings: Settings) {
-        _ = self.commands.send(Command::Start(settings));
+        self.start_keeping(settings, AnswerLog::default());
+    }
+
+    pub(crate) fn start_keeping(&self, settings: Settings, answers: AnswerLog) {
+        _ = self.commands.send(Command::Start(settings, answers));
     }
 
     /// Stops the device's sampling, and waits at most 2 s for it to confirm.
@@ -137,7 +164,7 @@ pub fn devices(route: Route, app: Option<String>) -> Result<Vec<Listed>, IosErro
         }
         Ok(listed)
     };
-    spawn(list, |_| {})?.join().unwrap_or_else(|_| Err(panic_error()))
+    block_on(list)
 }
 
 async fn check_device(
@@ -148,10 +175,32 @@ async fn check_device(
     let mut connection =
         Connection::handshake(route.reach(device).await?, &Duration::default).await?;
     device.is_simulator = connection.is_simulator;
-    match app {
-        Some(bundle) if app::find(&mut connection, bundle).await?.1.is_none() => {
-            Err(IosError::AppNotRunning(bundle.into()))
+    let Some(bundle) = app else { return Ok(()) };
+    let control = connection.open("processcontrol").await?;
+    let pid = pid_of(&mut connection, control, bundle).await?;
+    pid.map(drop).ok_or_else(|| IosError::AppNotRunning(bundle.into()))
+}
+
+/// The device's thermal state now. `None` if it gives none.
+pub(crate) fn thermal_state(
+    mut route: Route,
+    app: Option<String>,
+) -> Result<Option<f64>, IosError> {
+    block_on(async move || {
+        let mut connection = open(&mut route, &Duration::default).await?.connection;
+        let read = async {
+            let mut gauge = EnergyGauge::open(&mut connection).await?;
+            let answers = AnswerLog::default();
+            // The gauge may have nothing to say just after it starts.
+            gauge.read(&mut connection, app.as_deref(), &answers).await?;
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            gauge.read(&mut connection, app.as_deref(), &answers).await
+        };
+        let state = read.await;
+        connection.close().await;
+        match state {
+            Err(IosError::Refused { .. }) => Ok(None),
+            state => state,
         }
-        _ => Ok(()),
-    }
+    })
 }

@@ -74,7 +74,7 @@ impl Route {
     /// Connects, and fills in the properties of `device` that were read before any error.
     pub(crate) async fn reach(&self, device: &mut Device) -> Result<Box<dyn Stream>, IosError> {
         match self {
-            Self::Usbmuxd(udid) => through_usbmuxd(choose(udid.as_deref()).await?, device).await,
+            Self::Usbmuxd(udid) => through_usbmuxd(udid.as_deref(), device).await,
             Self::Rsd(host, port) => {
                 let no_tunnel = |error| IosError::NoTunnel(format!("{host}:{port} ({error})"));
                 let connect =
@@ -91,7 +91,7 @@ impl Route {
 }
 
 /// Runs one exchange with a timeout, and converts its error.
-async fn step<T, E: Into<IdeviceError>>(
+pub(crate) async fn step<T, E: Into<IdeviceError>>(
     what: &str,
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<T, IosError> {
@@ -99,7 +99,7 @@ async fn step<T, E: Into<IdeviceError>>(
         .await
 }
 
-fn convert_error(what: &str, error: IdeviceError) -> IosError {
+pub(crate) fn convert_error(what: &str, error: IdeviceError) -> IosError {
     let name = if let IdeviceError::UnknownErrorType(name) = &error { name.as_str() } else { "" };
     match (&error, name.split(' ').next().unwrap_or_default()) {
         (IdeviceError::InvalidHostID, _)
@@ -140,6 +140,10 @@ async fn choose(udid: Option<&str>) -> Result<UsbmuxdDevice, IosError> {
     // Some tools write a UDID without its hyphen.
     let plain = |udid: &str| udid.replace('-', "").to_lowercase();
     devices.retain(|device| udid.is_none_or(|udid| plain(udid) == plain(&device.udid)));
+    // A phone that is merely on the same Wi-Fi is not the one that was meant.
+    if devices.iter().any(|device| device.connection_type == Connection::Usb) {
+        devices.retain(|device| device.connection_type == Connection::Usb);
+    }
     if devices.len() > 1 {
         return Err(IosError::SeveralDevices(
             devices.into_iter().map(|device| device.udid).collect(),
@@ -158,70 +162,110 @@ fn socket_of(connection: Idevice) -> Result<Box<dyn ReadWrite>, IosError> {
     connection.get_socket().ok_or_else(|| IosError::Broken("it has no socket".into()))
 }
 
-async fn through_usbmuxd(
+/// A trusted session with a device's lockdown, which starts its services.
+pub(crate) struct Lockdown {
+    client: LockdownClient,
     attached: UsbmuxdDevice,
-    device: &mut Device,
-) -> Result<Box<dyn Stream>, IosError> {
-    device.udid.clone_from(&attached.udid);
-    let mut lockdown =
-        LockdownClient::new(open_port(&attached, LockdownClient::LOCKDOWND_PORT).await?);
-    // The device reports these two even to a computer that it does not trust.
-    for (key, property) in
-        [("ProductVersion", &mut device.os_version), ("ProductType", &mut device.model)]
-    {
-        *property = match step(key, lockdown.get_value(Some(key), None)).await {
-            Err(IosError::Refused { .. }) => None,
-            value => value?.into_string(),
-        };
-    }
-    let pairing =
-        match step("the pairing record", usbmuxd().await?.get_pair_record(&attached.udid)).await {
-            Err(IosError::Refused { .. }) => return Err(IosError::NotTrusted),
-            pairing => pairing?,
-        };
-    step("starting a session", lockdown.start_session(&pairing)).await?;
-    // The read limit is below TLS now, and the decrypted stream needs one too.
-    let mut lockdown =
-        LockdownClient::new(Idevice::new(with_read_limit(socket_of(lockdown.idevice)?), LABEL));
+    pairing: PairingFile,
+    pub major: u32,
+    pub minor: u32,
+}
 
-    let version = device.os_version.clone().unwrap_or_else(|| "of an unknown version".into());
-    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0_u32));
-    let major = numbers.next().unwrap_or(0);
-    let minor = numbers.next().unwrap_or(0);
-    if major >= 16 {
-        let status =
-            lockdown.get_value(Some("DeveloperModeStatus"), Some("com.apple.security.mac.amfi"));
-        match step("Developer Mode", status).await {
-            Ok(plist::Value::Boolean(false)) => return Err(IosError::DeveloperModeOff),
-            Ok(_) | Err(IosError::Refused { .. }) => {}
-            Err(error) => return Err(error),
-        }
-    }
-    // A missing tunnel and a missing image get the same answer, so the version decides first.
-    match (major, minor) {
-        (..14, _) => Err(IosError::Unsupported(version)),
-        (14..17, _) => Ok(Box::new(socket_of(
-            service(&mut lockdown, &attached, &pairing, INSTRUMENTS).await?,
-        )?)),
-        (17, ..4) => Err(IosError::NeedsTunnel(version)),
-        _ => {
-            through_tunnel(service(&mut lockdown, &attached, &pairing, TUNNEL).await?, device).await
-        }
+/// `None` if the device does not give the value.
+async fn value_of(
+    client: &mut LockdownClient,
+    key: &str,
+    domain: Option<&str>,
+) -> Result<Option<plist::Value>, IosError> {
+    match step(key, client.get_value(Some(key), domain)).await {
+        Err(IosError::Refused { .. }) => Ok(None),
+        value => value.map(Some),
     }
 }
 
-async fn service(
-    lockdown: &mut LockdownClient,
-    attached: &UsbmuxdDevice,
-    pairing: &PairingFile,
-    name: &str,
-) -> Result<Idevice, IosError> {
-    let (port, has_tls) = step(name, lockdown.start_service(name)).await?;
-    let mut connection = open_port(attached, port).await?;
-    if has_tls {
-        step("TLS", connection.start_session(pairing, false)).await?;
+impl Lockdown {
+    /// Connects, and fills in the properties of `device` that were read before any error.
+    pub async fn open(udid: Option<&str>, device: &mut Device) -> Result<Self, IosError> {
+        let attached = choose(udid).await?;
+        device.udid.clone_from(&attached.udid);
+        let mut client =
+            LockdownClient::new(open_port(&attached, LockdownClient::LOCKDOWND_PORT).await?);
+        // The device reports these two even to a computer that it does not trust.
+        for (key, property) in
+            [("ProductVersion", &mut device.os_version), ("ProductType", &mut device.model)]
+        {
+            *property = value_of(&mut client, key, None).await?.and_then(plist::Value::into_string);
+        }
+        let pairing = match step(
+            "the pairing record",
+            usbmuxd().await?.get_pair_record(&attached.udid),
+        )
+        .await
+        {
+            Err(IosError::Refused { .. }) => return Err(IosError::NotTrusted),
+            pairing => pairing?,
+        };
+        step("starting a session", client.start_session(&pairing)).await?;
+        let client = LockdownClient::new(limited(client.idevice)?);
+
+        let version = device.os_version.as_deref().unwrap_or("of an unknown version");
+        let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0_u32));
+        let major = numbers.next().unwrap_or(0);
+        if major < 14 {
+            return Err(IosError::Unsupported(version.into()));
+        }
+        Ok(Self { client, attached, pairing, major, minor: numbers.next().unwrap_or(0) })
     }
-    Ok(connection)
+
+    /// `None` if the device does not give the value.
+    pub async fn value(
+        &mut self,
+        key: &str,
+        domain: Option<&str>,
+    ) -> Result<Option<plist::Value>, IosError> {
+        value_of(&mut self.client, key, domain).await
+    }
+
+    pub async fn is_developer_mode_off(&mut self) -> Result<bool, IosError> {
+        let domain = Some("com.apple.security.mac.amfi");
+        Ok(self.major >= 16
+            && self.value("DeveloperModeStatus", domain).await? == Some(false.into()))
+    }
+
+    async fn service(&mut self, name: &str) -> Result<Idevice, IosError> {
+        let (port, has_tls) = step(name, self.client.start_service(name)).await?;
+        let mut connection = open_port(&self.attached, port).await?;
+        if has_tls {
+            step("TLS", connection.start_session(&self.pairing, false)).await?;
+        }
+        Ok(connection)
+    }
+
+    /// Starts a service that answers in property lists.
+    pub async fn plist_service(&mut self, name: &str) -> Result<Idevice, IosError> {
+        limited(self.service(name).await?)
+    }
+}
+
+/// Once TLS has started the read limit is below it, and the decrypted stream needs one too.
+fn limited(connection: Idevice) -> Result<Idevice, IosError> {
+    Ok(Idevice::new(with_read_limit(socket_of(connection)?), LABEL))
+}
+
+async fn through_usbmuxd(
+    udid: Option<&str>,
+    device: &mut Device,
+) -> Result<Box<dyn Stream>, IosError> {
+    let mut lockdown = Lockdown::open(udid, device).await?;
+    if lockdown.is_developer_mode_off().await? {
+        return Err(IosError::DeveloperModeOff);
+    }
+    // A missing tunnel and a missing image get the same answer, so the version decides first.
+    match (lockdown.major, lockdown.minor) {
+        (..17, _) => Ok(Box::new(socket_of(lockdown.service(INSTRUMENTS).await?)?)),
+        (17, ..4) => Err(IosError::NeedsTunnel(device.os_version.clone().unwrap_or_default())),
+        _ => through_tunnel(lockdown.service(TUNNEL).await?, device).await,
+    }
 }
 
 async fn through_tunnel(proxy: Idevice, device: &mut Device) -> Result<Box<dyn Stream>, IosError> {

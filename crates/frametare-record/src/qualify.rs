@@ -95,7 +95,12 @@ impl Test<'_> {
         let mut figures = Qualification::of(&collected.recording, self.first_response);
         figures.recorder_cpu_percent = cost.cpu_percent;
         figures.recorder_memory_bytes = cost.memory_bytes;
-        let objection = objection(&collected, duration, source.channel_faults(&figures.raw));
+        let has_frames = collected.recording.streams.iter().any(|it| !it.frames.is_empty());
+        let no_frames = source.description().no_frames_hint.filter(|_| !has_frames);
+        let objection =
+            objection(&collected, duration, source.channel_faults(&figures.raw))
+                .or(no_frames
+                    .map(|hint| format!("the device did not qualify: no frames came; {hint}")));
         Ok(Qualified { figures, objection })
     }
 }

@@ -11,8 +11,14 @@ use frametare_core::{
 
 use crate::{
     Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StackSummary,
-    StallSummary, Summary, memory::LedgerSamples, no_frames, slowness::CauseAccumulator,
-    stream::StreamAccumulator, warnings_of, worst::LateFrames,
+    StallSummary, Summary, ThermalSummary,
+    device::{self, ThermalAccumulator},
+    memory::LedgerSamples,
+    no_frames,
+    slowness::CauseAccumulator,
+    stream::StreamAccumulator,
+    warnings_of,
+    worst::LateFrames,
 };
 
 /// Why a recording cannot be summarised.
@@ -88,6 +94,7 @@ struct Accumulator {
     late_frames: LateFrames,
     parts: PartPicker,
     ledgers: LedgerSamples,
+    thermal: ThermalAccumulator,
 }
 
 impl Accumulator {
@@ -101,6 +108,7 @@ impl Accumulator {
             late_frames: LateFrames::default(),
             parts: PartPicker::default(),
             ledgers: LedgerSamples::default(),
+            thermal: ThermalAccumulator::default(),
             span,
         }
     }
@@ -121,6 +129,7 @@ impl Accumulator {
                 self.ledgers.push_sample(metric, &sample, span);
                 if span.contains(&sample.arrived) {
                     self.metrics[metric].push_sample(&sample);
+                    self.thermal.push_sample(metric, &sample);
                 }
             }
             Row::Published(metric, published) if self.slot_range.contains(&published.slot) => {
@@ -133,7 +142,8 @@ impl Accumulator {
                 self.streams.push(StreamAccumulator::new(stream.timing));
             }
             Row::Field(_, field) => self.parts.declare(&field),
-            Row::Metric(_, metric, facts) => {
+            Row::Metric(number, metric, facts) => {
+                self.thermal.declare(number, &metric, &facts);
                 self.metrics.push(MetricAccumulator::default());
                 self.ledgers.declare(&metric, &facts);
             }
@@ -168,6 +178,8 @@ impl Accumulator {
         let losses = outline.losses.iter().filter(|(_, facts)| {
             outline.fallback_pid_of(facts).is_none_or(|pid| Some(pid) == main_pid)
         });
+        let mut warnings = warnings_of(outline);
+        warnings.extend(self.thermal.summary.as_ref().and_then(ThermalSummary::warning));
         let summary = Summary {
             format: 1,
             state: outline.state,
@@ -196,7 +208,9 @@ impl Accumulator {
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),
-            warnings: warnings_of(outline),
+            warnings,
+            thermal: self.thermal.summary,
+            device_commands: device::commands(outline),
             details: outline.info.details.clone(),
         };
         Analysis { span, summary, frame_times, slots: self.metrics }

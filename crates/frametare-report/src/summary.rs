@@ -7,7 +7,10 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-use crate::{CauseSummary, MemorySummary, StackSummary, StallSummary, StreamSummary, WorstFrame};
+use crate::{
+    CauseSummary, CommandSummary, MemorySummary, StackSummary, StallSummary, StreamSummary,
+    ThermalSummary, WorstFrame,
+};
 
 /// The figures of a recording, or of a span of it. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,6 +48,10 @@ pub struct Summary {
     pub metrics: BTreeMap<String, MetricSummary>,
     /// How each of a device's channels delivered, by name.
     pub raw: BTreeMap<String, RawStats>,
+    /// Whether a phone throttled. `None` if it gave no thermal state in the span.
+    pub thermal: Option<ThermalSummary>,
+    /// The commands that the recorder ran on an Android device, by name.
+    pub device_commands: BTreeMap<String, CommandSummary>,
     /// GPU memory by kind, its growth and its leaks, if the app has a ledger.
     pub gpu_memory: Option<MemorySummary>,
     /// The images and buffers that the Vulkan layer saw, by kind, with their growth and leaks.

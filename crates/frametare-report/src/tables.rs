@@ -41,6 +41,7 @@ impl Summary {
             self.causes_table(),
             self.metrics_table(),
             channels_table(&self.raw),
+            self.commands_table(),
         ]
         .into_iter())
         .chain(self.ledgers().flat_map(|memory| memory.tables()))
@@ -195,6 +196,9 @@ impl Summary {
         let mut footnotes = vec![footnote];
         if self.metrics.values().any(|metric| metric.facts.owner == Owner::Foreground) {
             footnotes.push("ios.foreground is whatever was on the screen, not one app. It has no frame times, and so no jank.".into());
+        }
+        if self.metrics.values().any(|metric| metric.facts.owner == Owner::Conditions) {
+            footnotes.push("Heat, battery and clock are read every 5 s, in °C, % and MHz. Thermal state 0 is normal.".into());
         }
         if self.metrics.get(&*IOS_FPS.name).and_then(|fps| fps.stats.max) == Some(60.0) {
             footnotes.push("On some 120 Hz devices the frame rate reads 60 at most.".into());

@@ -1,7 +1,9 @@
 //! An Android device that a real adb server connects to.
 
 mod adbd;
+mod conditions;
 mod dumpsys;
+mod layers;
 mod options;
 mod script;
 mod shell;

@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, time::Duration};
 
+use clap::ValueEnum;
 use humantime::parse_duration;
 
 /// When a fault is active. It is written `AT+FOR`, such as `5s+3s`.
@@ -19,4 +20,13 @@ pub fn fault_period(text: &str) -> Result<FaultPeriod, String> {
 pub fn loopback(text: &str) -> Result<SocketAddr, String> {
     let address = text.parse().ok().filter(|address: &SocketAddr| address.ip().is_loopback());
     address.ok_or_else(|| "give a loopback address, such as 127.0.0.1:27016".into())
+}
+
+/// What a device says of its heat and battery.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Sensors {
+    Working,
+    Denied,
+    /// Impossible or forced values
+    Nonsense,
 }

@@ -8,6 +8,7 @@ mod lockdown;
 mod options;
 mod phone;
 mod samples;
+mod services;
 mod tunnel;
 mod usbmuxd;
 
@@ -97,4 +98,18 @@ async fn read_plist(stream: &mut impl Stream, length: usize) -> Result<plist::Di
     plist::Value::from_reader(std::io::Cursor::new(bytes))?
         .into_dictionary()
         .context("no dictionary")
+}
+
+/// Reads a request to lockdown or one of its services.
+async fn read_request(stream: &mut impl Stream) -> Result<plist::Dictionary> {
+    let length = tokio::io::AsyncReadExt::read_u32(stream).await? as usize;
+    read_plist(stream, length).await
+}
+
+/// Writes the answer to such a request.
+async fn write_answer(stream: &mut impl Stream, answer: &plist::Value) -> Result<()> {
+    use tokio::io::AsyncWriteExt;
+    let body = xml(answer)?;
+    stream.write_all(&[&(body.len() as u32).to_be_bytes()[..], &body].concat()).await?;
+    Ok(stream.flush().await?)
 }

@@ -10,5 +10,6 @@
 //! ```
 
 pub mod android;
+mod answers;
 mod flags;
 pub mod ios;

@@ -34,6 +34,12 @@ pub struct Description {
     pub device_option: Option<&'static str>,
     /// What to say when it finds no device.
     pub no_device_hint: String,
+    /// What to say if it delivers no frames. `None` for a source that has none to give.
+    pub no_frames_hint: Option<&'static str>,
+    /// What a file of its saved answers holds, and what is left out.
+    pub saved_answers: &'static str,
+    /// The options of `prepare`, with the one that chooses it. Empty if its devices need no preparing.
+    pub prepare_options: Vec<OptionSpec>,
 }
 
 impl Description {
@@ -52,6 +58,9 @@ impl Description {
             metrics: Vec::new(),
             device_option: None,
             no_device_hint: String::new(),
+            no_frames_hint: None,
+            saved_answers: "no answers",
+            prepare_options: Vec::new(),
         }
     }
 

@@ -4,6 +4,7 @@
 //! the command line's flags, a plan's keys, `devices`, `doctor` and `qualify`. `CONTRIBUTING.md` says
 //! how to add one.
 
+mod answers;
 mod capture;
 mod clock;
 mod description;
@@ -13,6 +14,7 @@ mod request;
 mod selection;
 mod source;
 
+pub use answers::AnswerLog;
 pub use capture::{AppProcesses, Capture, Context, Message, Notice, Opened, Poller, Sink, Start};
 pub use clock::{Clock, Timeline};
 pub use description::{Description, Role};
@@ -22,4 +24,4 @@ pub use options::{
 };
 pub use request::Request;
 pub use selection::{OptionError, Syntax, select};
-pub use source::{Device, Diagnosis, Source, SourceError, describe_device};
+pub use source::{Device, Diagnosis, Dialog, Source, SourceError, describe_device};

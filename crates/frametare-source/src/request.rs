@@ -4,7 +4,7 @@ use std::{ffi::OsString, time::Duration};
 
 use frametare_core::{Metric, PublishInterval, SourceInterval, metric::RECORDER_METRICS};
 
-use crate::{Options, SourceError};
+use crate::{AnswerLog, Options, SourceError};
 
 /// The shortest time between samples that a system's counters can resolve.
 const MIN_SOURCE_INTERVAL: Duration = Duration::from_millis(200);
@@ -33,6 +33,8 @@ pub struct Request {
     ///
     /// That keeps an app in view whose launcher exits. It is for a program that starts nothing else.
     pub adopts_orphans: bool,
+    /// Where a device's answers go, for `qualify --save`.
+    pub answers: AnswerLog,
 }
 
 impl Default for Request {
@@ -47,6 +49,7 @@ impl Default for Request {
             max_size_bytes: 256 << 20,
             tags: Vec::new(),
             adopts_orphans: false,
+            answers: AnswerLog::default(),
         }
     }
 }

@@ -89,6 +89,15 @@ impl Diagnosis {
     }
 }
 
+/// How a source talks to the user while it prepares a device.
+pub trait Dialog {
+    /// Reports a step.
+    fn say(&mut self, text: &str);
+
+    /// Asks a question, and returns whether the answer was yes.
+    fn agrees(&mut self, question: &str) -> bool;
+}
+
 /// Something that can be recorded.
 pub trait Source: Send + Sync {
     /// Its name, options and metrics.
@@ -136,6 +145,22 @@ pub trait Source: Send + Sync {
             }
         };
         vec![Diagnosis::new(description.name, outcome)]
+    }
+
+    /// Makes a device ready to be recorded. `options` are among [`Description::prepare_options`].
+    ///
+    /// # Errors
+    /// If the device is still not ready. The message says what to do next.
+    fn prepare(&self, _options: &Options, _dialog: &mut dyn Dialog) -> Result<(), SourceError> {
+        Ok(())
+    }
+
+    /// The device's thermal state now, in which 0 is normal. `None` if it reports none.
+    ///
+    /// # Errors
+    /// If the device cannot be reached.
+    fn thermal_state(&self, _options: &Options) -> Result<Option<f64>, SourceError> {
+        Ok(None)
     }
 
     /// What `qualify` should object to in the figures of the source's channels, by channel.

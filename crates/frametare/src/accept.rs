@@ -11,8 +11,8 @@ use std::{
 };
 
 use anyhow::{Context, anyhow};
-use frametare_core::Unit;
-use frametare_gate::accept::{Attempt, INTERRUPTED, Verdict, cooldown_left};
+use frametare_core::{Unit, metric::CONDITIONS_INTERVAL};
+use frametare_gate::accept::{Attempt, INTERRUPTED, Plan, Verdict, cooldown_left};
 use frametare_record::sources;
 use frametare_source::StopFlag;
 
@@ -41,6 +41,7 @@ pub fn run(args: &AcceptArgs) -> Outcome {
     for number in 1..=plan.rounds {
         let cooldown = if number > 1 { plan.cooldown } else { Duration::ZERO };
         stopped = cool_down(cooldown, number, &stop)
+            .and_then(|()| wait_until_cool(&plan, &stop))
             .and_then(|()| check_disk(&args.output, plan.budget.file_bytes))
             .err();
         if stopped.is_some() {
@@ -117,4 +118,34 @@ fn cool_down(cooldown: Duration, next_round: u32, stop: &StopFlag) -> Result<(),
         _ = writeln!(io::stderr());
     }
     outcome
+}
+
+/// Waits for the phone's thermal state to be normal, if the plan asks for that.
+fn wait_until_cool(plan: &Plan, stop: &StopFlag) -> Result<(), String> {
+    let sources = sources::built_in();
+    let source = sources.iter().find(|source| plan.options.has(source.description().name));
+    let Some((longest, source)) = plan.thermal_wait.zip(source) else { return Ok(()) };
+    let began = Instant::now();
+    let mut said_state = None;
+    loop {
+        let state = source.thermal_state(&plan.options).map_err(|error| error.to_string())?;
+        let state = state.ok_or("the device reports no thermal state; leave thermal_wait out")?;
+        if state == 0.0 {
+            return Ok(());
+        } else if began.elapsed() >= longest {
+            return Err(format!(
+                "the device's thermal state was still {state} after {}; cool it, or raise thermal_wait",
+                humantime::format_duration(longest)
+            ));
+        } else if said_state.replace(state) != Some(state) {
+            output::say(&format!("waiting for the device to cool: its thermal state is {state}"));
+        }
+        let next_reading = (began.elapsed() + CONDITIONS_INTERVAL).min(longest);
+        while began.elapsed() < next_reading {
+            if stop.take().is_some() {
+                return Err(INTERRUPTED.into());
+            }
+            thread::sleep(Duration::from_millis(100));
+        }
+    }
 }

@@ -10,7 +10,7 @@ use frametare_core::{PublishInterval, SourceInterval};
 use frametare_source::{Options, Request, parse_time};
 
 pub use self::gates::{AcceptArgs, CheckArgs, CompareArgs, ScopeArgs, VerifyArgs};
-use self::sources::{ForListing, ForQualifying, ForRecording, SourceArgs};
+use self::sources::{ForListing, ForPreparing, ForQualifying, ForRecording, SourceArgs};
 
 #[derive(Parser)]
 #[command(
@@ -51,6 +51,8 @@ pub enum Command {
     },
     /// List iPhones, iPads and Android devices, and what stops each from being recorded
     Devices(DevicesArgs),
+    /// Make an iPhone ready: show its Developer Mode switch, and mount the developer image
+    Prepare(PrepareArgs),
     /// Test a device's connection and sample rate for 20 s
     Qualify(QualifyArgs),
     /// Say what this machine can record, and what to do about the rest
@@ -135,6 +137,15 @@ pub struct DevicesArgs {
 }
 
 #[derive(Args)]
+pub struct PrepareArgs {
+    #[command(flatten)]
+    pub source: SourceArgs<ForPreparing>,
+    /// Contact Apple for a ticket without asking, if the device needs one
+    #[arg(long)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
 pub struct QualifyArgs {
     #[command(flatten)]
     pub source: SourceArgs<ForQualifying>,
@@ -143,6 +154,9 @@ pub struct QualifyArgs {
     /// How long to test
     #[arg(long, value_name = "TIME", default_value = "20s", value_parser = parse_time)]
     pub duration: Duration,
+    /// Keep the device's answers for a bug report, without serials, names, other apps and paths
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

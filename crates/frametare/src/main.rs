@@ -11,6 +11,7 @@ mod input;
 mod manual;
 mod output;
 mod output_file;
+mod prepare;
 mod progress;
 mod qualify;
 mod reading;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
         Command::Accept(args) => accept::run(&args),
         Command::Preset { name } => gates::preset(&name),
         Command::Devices(args) => devices::run(&args),
+        Command::Prepare(args) => prepare::run(&args),
         Command::Qualify(args) => qualify::run(&args),
         Command::Doctor { json } => doctor::run(json),
         Command::Man { folder } => manual::man(&folder),

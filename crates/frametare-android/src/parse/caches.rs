@@ -97,8 +97,9 @@ fn pre_skia_row(line: &str) -> Option<CacheRow<'_>> {
     let mut words = line.split_once('/')?.0.split_whitespace();
     let name = words.next()?;
     let bytes = words.next_back()?.parse().ok()?;
-    // `FboCache` gives a count and not bytes, and the font rows are repeated in a total row.
-    let is_part = !matches!(name, "LayerCache" | "FboCache") && words.next_back() != Some("total");
+    // `FboCache` gives a count and not bytes. A font cache is repeated for each texture, and in a total.
+    let is_part = !matches!(name, "LayerCache" | "FboCache")
+        && !words.any(|word| matches!(word, "total" | "texture"));
     is_part.then_some(CacheRow {
         name: name.strip_suffix("Cache").unwrap_or(name),
         bytes,

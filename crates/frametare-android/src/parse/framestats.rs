@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{lines, number_after};
+use super::{layer_name::stable_title, lines, number_after};
 
 /// A frame can end a little after the dump has printed its `Uptime`.
 const UPTIME_SLACK_NS: i64 = 5_000_000_000;
@@ -116,13 +116,13 @@ impl<'a> Framestats<'a> {
 }
 
 impl Window<'_> {
-    /// The window's name without the view root's address, which changes with each start.
+    /// The window's name without what changes with each start, such as its view root's address.
     pub fn title(&self) -> &str {
         let title = self
             .name
             .rsplit_once("/android.view.ViewRootImpl")
             .map_or(self.name, |(title, _)| title);
-        if title.is_empty() { "window" } else { title }
+        if title.is_empty() { "window" } else { stable_title(title) }
     }
 }
 

@@ -56,6 +56,7 @@ pub fn gpu_busy_percent(text: &str) -> Option<f64> {
     let mut numbers = text.split_whitespace().map(|word| word.parse::<u32>().ok());
     match [numbers.next()??, numbers.next()??] {
         [0, 0] => Some(0.0),
+        [_, 0] => None,
         [busy, total] => Some(100.0 * f64::from(busy) / f64::from(total)),
     }
 }

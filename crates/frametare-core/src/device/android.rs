@@ -13,3 +13,5 @@ pub const ANDROID_PSS: Metric = of_process("android.meminfo.pss", Unit::Bytes);
 pub const ANDROID_GRAPHICS: Metric = of_process("android.meminfo.graphics", Unit::Bytes);
 /// The channel of the raw events behind an Android app's CPU and memory.
 pub const ANDROID_APP: &str = "android.app";
+/// A detail with this and a command's name is a JSON object of what it cost: `count`, `mean_ms` and `max_ms`.
+pub const DEVICE_COMMAND_PREFIX: &str = "device_command.";

@@ -47,6 +47,9 @@ pub struct Plan {
     /// The pause between two rounds.
     #[serde(default = "seconds::<600>", deserialize_with = "time")]
     pub cooldown: Duration,
+    /// The longest wait for a phone's thermal state to be normal, before each round. `None` does not wait.
+    #[serde(default, deserialize_with = "optional_time")]
+    pub thermal_wait: Option<Duration>,
     /// The length of a slot.
     #[serde(default = "seconds::<1>", deserialize_with = "time")]
     pub interval: Duration,
@@ -65,7 +68,7 @@ pub struct Plan {
 }
 
 /// The keys that are no source's options.
-const OWN_KEYS: [&str; 12] = [
+const OWN_KEYS: [&str; 13] = [
     "source",
     "workload",
     "gates",
@@ -73,6 +76,7 @@ const OWN_KEYS: [&str; 12] = [
     "rounds",
     "length",
     "cooldown",
+    "thermal_wait",
     "interval",
     "source_interval",
     "metrics",
@@ -193,6 +197,8 @@ impl Plan {
             ("source_interval", "give a time above zero")
         } else if self.source == Source::Desktop && self.workload.is_empty() {
             ("source", "a desktop plan needs the app's command, as in workload = [\"./app\"]")
+        } else if self.source == Source::Desktop && self.thermal_wait.is_some() {
+            ("thermal_wait", "only a phone has a thermal state; leave thermal_wait out")
         } else if !frametare_core::metric::is_chosen(&self.metrics, &PROCESS_MEMORY) {
             ("metrics", "add process.memory, which shows that the app ran for the whole round")
         } else if self.tags.keys().any(is_bad_tag) {

@@ -45,6 +45,8 @@ pub struct Run {
     pub(super) had_hooks: bool,
     /// Whether it has the length that `--duration` asked for. `None` without that flag.
     pub(super) ran_its_time: Option<bool>,
+    /// Whether the device throttled. `None` if it gave no thermal state.
+    pub(super) has_throttled: Option<bool>,
     pub(super) cut: Option<Cut>,
     /// Why nothing in it can be trusted.
     pub(super) fault: Option<String>,
@@ -123,6 +125,7 @@ impl Run {
                 .ending
                 .filter(|_| has_limit && scope.to.is_none())
                 .map(|it| it.cause == EndCause::Duration),
+            has_throttled: summary.thermal.as_ref().map(|it| it.throttled_from_s.is_some()),
             cut: witness.cut_of(&Part::Frames),
             fault: survey.integrity_error.clone().or(absent_stream).or(lost_frames),
         })

@@ -1,9 +1,12 @@
 //! Bytes from real devices decode to what their `SOURCES.md` says.
 
-use std::fs;
+use std::{collections::BTreeMap, fs, time::Duration};
 
+use frametare_core::{PublishInterval, Record};
 use frametare_ios::{
+    Connect, Device, IosError, Settings, Stream, Update,
     archive::{self, Object},
+    capture,
     dtx::{Argument, Decoder, Kind, Message},
 };
 use serde_json::{Value, json};
@@ -220,4 +223,64 @@ fn primitives_are_in_the_top_with_no_root() {
     let expected = [Integer(1), Integer(1), Real(1.0), Real(1.5), data, Bool(true), hello(), hello(), hello(), Bool(false), Bool(false), Integer(42)];
     assert_eq!(values, expected);
     assert!(archive::decode(&bytes).unwrap_err().to_string().contains("no root"));
+}
+
+/// A phone that sends these bytes, whatever it is asked.
+struct Playback(Option<Vec<u8>>);
+
+impl Connect for Playback {
+    async fn connect(&mut self) -> Result<(Box<dyn Stream>, Device), IosError> {
+        let bytes = self.0.take().ok_or(IosError::NoDevice)?;
+        Ok((
+            Box::new(tokio::io::join(std::io::Cursor::new(bytes), tokio::io::sink())),
+            Device::default(),
+        ))
+    }
+}
+
+#[test]
+#[ignore = "needs fixtures"]
+fn a_real_phones_gpu_samples_give_their_values() {
+    // Its client numbered its calls otherwise, so the two acks get the numbers of ours.
+    let mut bytes = Vec::new();
+    let mut numbers = 2..;
+    for mut message in messages(&fixture("instrumentsfps.bin")) {
+        if message.kind == Kind::ACK {
+            message.identifier = numbers.next().unwrap();
+        }
+        message.encode(&mut bytes);
+    }
+    let interval = PublishInterval::new(Duration::from_secs(2)).unwrap();
+    let settings = Settings { interval, ..Settings::default() };
+    let mut values = BTreeMap::<String, Vec<f64>>::new();
+    let deliver = &mut |update| {
+        for record in if let Update::Records(records) = update { records } else { Vec::new() } {
+            if let Record::Sample(metric, sample) = record {
+                values
+                    .entry(metric.name.replace("ios.foreground.", ""))
+                    .or_default()
+                    .push(sample.value);
+            }
+        }
+    };
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
+    let stop = async { tokio::time::sleep(Duration::from_secs(1)).await };
+    let run = capture(Playback(Some(bytes)), None, &settings, &Duration::default, stop, deliver);
+    runtime.unwrap().block_on(run).unwrap();
+    let load = [9.0, 8.0, 12.0, 11.0];
+    let expected = json!({
+        "fps": [51.0, 59.0, 60.0],
+        "gpu.device_utilization": load,
+        "gpu.renderer_utilization": load,
+        "gpu.tiler_utilization": load,
+        "gpu.memory": [45_809_664.0, 66_666_496.0, 42_074_112.0, 45_318_144.0],
+    });
+    assert_eq!(json!(values), expected);
+}
+
+#[test]
+#[ignore = "needs fixtures"]
+fn a_real_phones_answer_to_a_launch_is_its_pid() {
+    assert_eq!(decoded(&messages(&fixture("instrumentslaunchapp.bin"))[2].payload), 6385);
 }

@@ -1,36 +1,36 @@
 //! What `dumpsys` prints, in each version's style.
 
 use super::{
+    conditions, layers,
     options::App,
-    script::{Device, Frame, NS_PER_MS, PACKAGE, UID},
+    script::{Device, Frame, NS_PER_MS, PACKAGE, UID, WORK_PID, WORK_UID},
 };
 
 pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
     let style = device.options.style;
     let pid = device.pid();
     Some(match arguments {
-        ["gfxinfo", PACKAGE, more @ ..] if pid.is_some() => {
-            gfxinfo(device, pid?, more == ["framestats"])
-        }
-        ["gfxinfo", package, ..] => format!("No process found for: {package}\n"),
-        ["SurfaceFlinger", "--list"] => {
-            let wrapped = |name| {
-                if style < 15 {
-                    format!("{name}\n")
-                } else {
-                    format!("RequestedLayerState{{{name} parentId=7}}\n")
-                }
-            };
-            layers(device).into_iter().map(|(name, _)| wrapped(name)).collect()
-        }
-        ["SurfaceFlinger", "--latency", name @ ..] => {
-            let layer = layers(device).into_iter().find(|(other, _)| name == [other]);
+        ["gfxinfo", target, more @ ..] => {
+            // A name matches the main process of every user.
+            let work_pid = device.options.work_profile.then_some(WORK_PID);
+            let helper = device.helper_pid().filter(|_| *target != PACKAGE);
+            let pids = [work_pid, pid, helper].into_iter().flatten();
+            let pids =
+                Vec::from_iter(pids.filter(|pid| [PACKAGE, &pid.to_string()].contains(target)));
+            if pids.is_empty() {
+                return Some(format!("No process found for: {target}\n"));
+            }
+            let uptime_ms = device.catch_up() / NS_PER_MS;
+            let sections = pids.into_iter().map(|pid| gfxinfo(device, pid, more == ["framestats"]));
+            let sections = String::from_iter(sections);
             format!(
-                "{}\n{}\n",
-                device.period_ns(),
-                layer.map_or(String::new(), |(_, is_drawn)| latency(device, is_drawn))
+                "Applications Graphics Acceleration Info:\nUptime: {uptime_ms} Realtime: {uptime_ms}\n{sections}"
             )
         }
+        ["SurfaceFlinger", "--list"] => layers::list(device),
+        ["SurfaceFlinger", "--latency", name @ ..] => layers::latency(device, name),
+        ["thermalservice"] => conditions::thermal_service(device),
+        ["battery"] => conditions::battery(device),
         ["gpu", _] if style < 12 => String::new(),
         ["gpu", "--gpumem"] => {
             let ours = pid.map_or(String::new(), |pid| {
@@ -43,7 +43,8 @@ pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
         }
         ["gpu", "--gpuwork"] if style < 15 => String::new(),
         ["gpu", "--gpuwork"] => format!(
-            "GPU work information.\ngpu_id uid total_active_duration_ns total_inactive_duration_ns\n0 1000 5 5\n[errors:2]0 {UID} {} 77\n",
+            "GPU work information.\ngpu_id uid total_active_duration_ns total_inactive_duration_ns\n0 1000 5 5\n0 {WORK_UID} {} 1\n[errors:2]0 {UID} {} 77\n",
+            device.now_ns() / 10,
             device.now_ns() / 2
         ),
         ["meminfo", _] => {
@@ -56,51 +57,14 @@ pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
     })
 }
 
-/// Each layer's name, and whether the scripted frames are drawn to it.
-fn layers(device: &Device) -> Vec<(String, bool)> {
-    let style = device.options.style;
-    let app = device.options.app;
-    let window = format!("{PACKAGE}/{}", device.options.activity);
-    let view = if style < 12 {
-        format!("SurfaceView - {window}")
-    } else {
-        format!("SurfaceView[{window}]")
-    };
-    let layers = [
-        (true, format!("SurfaceView - {PACKAGE}.other/Main"), true),
-        (style >= 10, format!("ActivityRecord{{cb81697 u0 {window}"), false),
-        (app == App::Game && style >= 10, format!("Background for {view}"), false),
-        (app == App::Game, view.clone(), style < 12),
-        (app == App::Game && style >= 12, format!("{view}(BLAST)"), true),
-        (true, window, app != App::Game),
-    ];
-    let numbered = device.pid().into_iter().flat_map(|pid| (pid..).zip(layers.clone()));
-    numbered
-        .filter(|(_, (exists, ..))| *exists)
-        .map(|(number, (_, name, is_drawn))| {
-            (if style < 8 { name } else { format!("{name}#{number}") }, is_drawn)
-        })
-        .collect()
-}
-
-fn latency(device: &mut Device, is_drawn: bool) -> String {
-    let now_ns = device.catch_up();
-    let row = |frame: &Frame| {
-        let presented_ns = if frame.presented_ns <= now_ns { frame.presented_ns } else { i64::MAX };
-        format!("{}\t{presented_ns}\t{}\n", frame.timestamps_ns[0], frame.timestamps_ns[8])
-    };
-    let drawn = if is_drawn { device.frames.len().min(127) } else { 0 };
-    let rows: String = device.frames.range(device.frames.len() - drawn..).map(row).collect();
-    "0\t0\t0\n".repeat(127 - drawn) + &rows
-}
-
+/// One process's part of the dump.
 fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
     let now_ns = device.catch_up();
     let options = &device.options;
     let caches = match options.style {
         7 => {
             "Caches:\nCurrent memory usage / total memory usage (bytes):\n  TextureCache  2097152 / 75497472\n  LayerCache  4096 / 50331648 (numLayers = 1)\n  \
-              Layers total  4096 (numLayers = 1)\n  RenderBufferCache  1040384 / 8388608\n  FontRenderer A8  4096 / 4096\n  FontRenderer total  4096 / 4096\n\
+              Layers total  4096 (numLayers = 1)\n  RenderBufferCache  1040384 / 8388608\n  FontRenderer A8  4096 / 4096\n    A8   texture 0  4096 / 4096\n  FontRenderer total  4096 / 4096\n\
               Other:\n  FboCache  1 / 16\nTotal memory usage:\n  3145728 bytes, 3.00 MB\n"
         }
         10 => {
@@ -113,34 +77,32 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
               Total GPU memory usage:\n  3145728 bytes, 3.00 MB (0.00 bytes is purgeable)\n"
         }
     };
+    let owner = if options.windows_in_helper { device.helper_pid() } else { device.pid() };
     let mut text = format!(
-        "Applications Graphics Acceleration Info:\nUptime: {0} Realtime: {0}\n\n** Graphics info for pid {pid} [{PACKAGE}] **\n\n\
-         Total frames rendered: 0\n50th percentile: 4950ms\nHISTOGRAM: {1}\n\n{caches}\nProfile data in ms:\n",
-        now_ns / NS_PER_MS,
-        (5..160).map(|ms| format!("{ms}ms=0 ")).collect::<String>()
+        "\n** Graphics info for pid {pid} [{PACKAGE}] **\n\n\
+         Total frames rendered: 0\n50th percentile: 4950ms\nHISTOGRAM: {}\n\n{}\nProfile data in ms:\n",
+        (5..160).map(|ms| format!("{ms}ms=0 ")).collect::<String>(),
+        if owner == Some(pid) || pid == WORK_PID { caches } else { "" },
     );
-    let windows = [(options.app != App::Native, 1), (options.dialog, 10)]
-        .into_iter()
-        .filter(|(exists, _)| *exists);
+    let windows = [(options.app != App::Native, 1), (options.dialog, 10)];
+    let windows = windows.into_iter().filter(|(exists, _)| *exists && owner == Some(pid));
+    let frames_ns = device.window_frames_ns();
     for (_, frame_step) in windows {
         text += &format!(
             "\n\t{PACKAGE}/{}/android.view.ViewRootImpl@{:x} (visibility=0)\n",
             options.activity,
             i64::from(pid) * 1000 + frame_step
         );
-        let drawn: Vec<_> = device
-            .frames
-            .iter()
-            .filter(|frame| options.app == App::View && frame.number % frame_step == 0)
-            .collect();
+        let is_drawn = |frame: &&Frame| {
+            frames_ns.contains(&frame.timestamps_ns[0]) && frame.number % frame_step == 0
+        };
+        let drawn = Vec::from_iter(device.frames.iter().filter(is_drawn));
         if options.style >= 10 {
-            text += &format!(
-                "Total frames rendered: {}\n",
-                drawn
-                    .iter()
-                    .rfind(|frame| frame.timestamps_ns[8] <= now_ns)
-                    .map_or(0, |last| last.number / frame_step + 1)
-            );
+            let first =
+                drawn.first().filter(|_| options.app == App::Game).map_or(0, |it| it.number);
+            let last = drawn.iter().rfind(|frame| frame.timestamps_ns[8] <= now_ns);
+            let total = last.map_or(0, |last| (last.number - first) / frame_step + 1);
+            text += &format!("Total frames rendered: {total}\n");
         }
         if with_frames {
             let blank = Frame::default();
@@ -149,7 +111,7 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
             text += "\n---PROFILEDATA---\n";
             text += &line(row(&blank).map(|(name, _)| name.into()).collect());
             text.extend(
-                drawn[drawn.len().saturating_sub(120)..]
+                drawn[drawn.len().saturating_sub(options.window_ring)..]
                     .iter()
                     .map(|frame| line(row(frame).map(|(_, value)| value.to_string()).collect())),
             );
@@ -168,6 +130,7 @@ fn columns(device: &Device, frame: &Frame, now_ns: i64) -> Vec<(&'static str, i6
     let period = device.period_ns();
     let style = device.options.style;
     let (interval, start) = if style == 12 { (input, period) } else { (period, input) };
+    let is_long = device.options.long_deadline && frame.number % 10 != 9;
     let columns = [
         (7, "Flags", i64::from(frame.number % 7 == 0) * 2),
         (12, "FrameTimelineVsyncId", frame.number),
@@ -183,7 +146,7 @@ fn columns(device: &Device, frame: &Frame, now_ns: i64) -> Vec<(&'static str, i6
         (7, "AnimationStart", animation),
         (7, "PerformTraversalsStart", layout),
         (7, "DrawStart", draw),
-        (12, "FrameDeadline", vsync + period),
+        (12, "FrameDeadline", vsync + period * (1 + i64::from(is_long))),
         (12, "FrameInterval", interval),
         (12, "FrameStartTime", start),
         (7, "SyncQueued", queued),

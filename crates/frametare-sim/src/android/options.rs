@@ -8,7 +8,10 @@ use clap::{
 };
 use humantime::parse_duration;
 
-use crate::flags::{FaultPeriod, fault_period, loopback};
+use crate::{
+    answers::Answers,
+    flags::{FaultPeriod, Sensors, fault_period, loopback},
+};
 
 /// The app is com.example.demo. It starts to draw half a second after its frames are first asked for,
 /// and the times of faults count from then. A frame takes 5 ms. Frame 50 of every 200 takes 100 ms, in
@@ -54,6 +57,63 @@ pub struct Options {
     /// Have only the old shell, which has no exit status and ends its lines in CRLF
     #[arg(long)]
     pub(super) old_shell: bool,
+    /// Draw no slow frames
+    #[arg(long)]
+    pub(super) steady: bool,
+    /// Name layers as this kind of build does
+    #[arg(long, value_name = "BUILD", default_value = "plain")]
+    pub(super) layer_names: LayerNames,
+    /// How many frames a window keeps
+    #[arg(long, value_name = "ROWS", default_value_t = 120)]
+    pub(super) window_ring: usize,
+    /// Keep 64 rows of a layer, with a 0 for each dropped buffer, as newer builds do
+    #[arg(long)]
+    pub(super) short_layer_ring: bool,
+    /// Give nine frames in ten a deadline of two periods
+    #[arg(long)]
+    pub(super) long_deadline: bool,
+    /// Replace the app's surfaces with new ones
+    #[arg(long, value_name = "AT", value_parser = parse_duration)]
+    pub(super) recreate_surface: Option<Duration>,
+    /// Create the app's surfaces this long after a launch
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = parse_duration)]
+    pub(super) surface_delay: Duration,
+    /// Have a game draw into its window too, for a while
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period)]
+    pub(super) window_draws: Option<FaultPeriod>,
+    /// Give the app a second launcher activity, as LeakCanary does
+    #[arg(long)]
+    pub(super) two_launchers: bool,
+    /// Run a copy of the app in a work profile, with 400 MiB
+    #[arg(long)]
+    pub(super) work_profile: bool,
+    /// Keep the app's helper process running while the app is not
+    #[arg(long)]
+    pub(super) helper_survives: bool,
+    /// Put the app's windows into its helper process
+    #[arg(long)]
+    pub(super) windows_in_helper: bool,
+    /// Report thermal state 2, and a lower clock, for a while
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period)]
+    pub(super) throttle: Option<FaultPeriod>,
+    /// What the device says of its heat, battery and clocks
+    #[arg(long, default_value = "working")]
+    pub(super) sensors: Sensors,
+    /// Give the answers in this file from `frametare qualify --save`, and no others
+    #[arg(long, value_name = "FILE", value_parser = |path: &str| Answers::read(path, "android"))]
+    pub(super) replay: Option<Answers>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(super) enum LayerNames {
+    /// PACKAGE/ACTIVITY#N
+    Plain,
+    /// VRI-PACKAGE/ACTIVITY#N, and a hash before a SurfaceView
+    Vri,
+    /// PACKAGE/ACTIVITY$_PID#N, and a hash before a SurfaceView
+    Samsung,
+    /// PACKAGE/ACTIVITY$_PID#N, and a hash after a SurfaceView
+    Tablet,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

@@ -1,15 +1,20 @@
 //! The device's state: its clock, its app, and the frames that the app has drawn.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashMap, VecDeque},
+    ops::Range,
     time::{Duration, Instant},
 };
 
-use super::options::{Options, Refusal};
+use super::options::{App, Options, Refusal};
 use crate::flags::FaultPeriod;
 
 pub const PACKAGE: &str = "com.example.demo";
 pub const UID: u32 = 10_234;
+/// The process and the user id of the app's copy in a work profile.
+pub const WORK_PID: u32 = 3200;
+pub const WORK_UID: u32 = 1_010_234;
+const FIRST_PID: u32 = 4200;
 pub const NS_PER_MS: i64 = 1_000_000;
 /// The uptime at start: large enough that its nanoseconds do not fit in a double.
 const BOOTED_NS: i64 = 20_000_000_000_000_123;
@@ -43,7 +48,10 @@ pub struct Device {
     /// Oldest first. The last one may not be finished yet.
     pub frames: VecDeque<Frame>,
     pub is_stopped: bool,
-    pub launches: u32,
+    launches: u32,
+    launched: Option<Instant>,
+    /// How often each command has been replayed.
+    pub replayed: HashMap<String, usize>,
     /// The process that drew `frames`.
     drawn_by: Option<u32>,
 }
@@ -61,6 +69,8 @@ impl Device {
             frames: VecDeque::new(),
             is_stopped,
             launches: 0,
+            launched: None,
+            replayed: HashMap::new(),
             drawn_by: None,
         };
         device.drawn_by = device.pid();
@@ -98,7 +108,40 @@ impl Device {
             .as_ref()
             .is_some_and(|fault_period| self.script_time() >= Some(fault_period.end));
         let is_running = !self.is_stopped && self.remaining_in(&self.options.restart_app).is_none();
-        is_running.then_some(4200 + 10 * (self.launches + u32::from(has_restarted)))
+        is_running.then_some(FIRST_PID + 10 * (self.launches + u32::from(has_restarted)))
+    }
+
+    pub fn helper_pid(&self) -> Option<u32> {
+        self.pid().or(self.options.helper_survives.then_some(FIRST_PID)).map(|pid| pid + 1)
+    }
+
+    pub fn launch(&mut self) {
+        self.launches += u32::from(std::mem::take(&mut self.is_stopped));
+        self.launched = Some(Instant::now());
+    }
+
+    pub fn has_surfaces(&self) -> bool {
+        self.launched.is_none_or(|at| at.elapsed() >= self.options.surface_delay)
+    }
+
+    pub fn is_throttling(&self) -> bool {
+        let now = self.script_time().unwrap_or_default();
+        self.options.throttle.as_ref().is_some_and(|period| period.contains(&now))
+    }
+
+    /// A time of the script, on the device's clock. Before the script starts, that is in the far future.
+    pub fn script_ns(&self, time: Duration) -> i64 {
+        let since_boot = self.script_start.map(|start| start - self.booted + time);
+        since_boot.map_or(i64::MAX, |time| BOOTED_NS.saturating_add(time.as_nanos() as i64))
+    }
+
+    /// The vsyncs of the frames that hwui draws into the app's window.
+    pub fn window_frames_ns(&self) -> Range<i64> {
+        match (self.options.app, &self.options.window_draws) {
+            (App::View, _) => 0..i64::MAX,
+            (App::Game, Some(period)) => self.script_ns(period.start)..self.script_ns(period.end),
+            _ => 0..0,
+        }
     }
 
     /// Draws the frames that are due, and returns the current time.
@@ -118,6 +161,7 @@ impl Device {
             && self.options.frames.is_none_or(|all| self.scripted_frames < all)
         {
             let slow_stage = match self.scripted_frames % 200 {
+                _ if self.options.steady => None,
                 50 => Some(SlowStage { index: 3, extra_ns: 95 * NS_PER_MS }),
                 150 => Some(SlowStage { index: 6, extra_ns: 145 * NS_PER_MS }),
                 _ => None,

@@ -1,8 +1,8 @@
 //! The subset of a shell and its programs that the recorder uses.
 
 use super::{
-    dumpsys,
-    script::{Device, NS_PER_MS, PACKAGE, UID},
+    conditions, dumpsys,
+    script::{Device, NS_PER_MS, PACKAGE, UID, WORK_PID, WORK_UID},
 };
 
 /// The device's wall clock at boot, in seconds.
@@ -10,6 +10,13 @@ const EPOCH_S: i64 = 1_700_000_000;
 
 pub fn run(device: &mut Device, line: &str) -> String {
     (device.log)(&format!("shell {line}"));
+    if let Some(answers) = &device.options.replay {
+        let count = device.replayed.entry(line.into()).and_modify(|count| *count += 1).or_default();
+        let answer = answers.repeating(line, *count).and_then(|it| it.as_str()).unwrap_or_default();
+        // A replay must never pass for a device.
+        let own = if line == "getprop" { "[ro.hardware]: [frametare-sim]\n" } else { "" };
+        return own.to_owned() + answer;
+    }
     let outputs = commands(line).and_then(|commands| {
         commands
             .iter()
@@ -37,7 +44,7 @@ fn commands(line: &str) -> Option<Vec<Vec<String>>> {
                 commands.last_mut()?.extend(word.take());
                 commands.extend((character == ';').then(Vec::new));
             }
-            _ if character.is_alphanumeric() || "/._-+%:=".contains(character) => {
+            _ if character.is_alphanumeric() || "/._-+%:=*".contains(character) => {
                 word.get_or_insert_default().push(character)
             }
             _ => return None,
@@ -59,21 +66,24 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
                 _ => 35,
             };
             format!(
-                "[ro.build.version.release]: [{style}]\n[ro.build.version.sdk]: [{sdk}]\n[ro.hardware]: [frametare-sim]\n[ro.product.model]: [Sim]\n"
+                "[ro.build.version.release]: [{style}]\n[ro.build.version.sdk]: [{sdk}]\n[ro.hardware]: [frametare-sim]\n[ro.product.model]: [Sim]\n\
+                 [ro.serialno]: [SIM0451]\n[persist.sys.device_name]: [Owner's phone]\n"
             )
         }
         ["ps", flags @ ..] => {
             // Before Android 8, `ps` takes `-A` for a process name. From Android 8, it needs `-A`
             // to list all processes.
-            let pid = device.pid().filter(|_| flags.is_empty() == (style < 8));
-            let processes = pid
-                .into_iter()
-                .flat_map(|pid| [(pid - 1, ".other"), (pid + 1, ":sync"), (pid, "")]);
-            let rows: String = processes
-                .map(|(pid, suffix)| {
-                    format!("u0_a234  {pid}  455 14520 9120 0  0 S {PACKAGE}{suffix}\n")
-                })
-                .collect();
+            let processes = [
+                (device.options.work_profile.then_some(WORK_PID), 10, ""),
+                (device.pid().map(|pid| pid - 1), 0, ".other"),
+                (device.helper_pid(), 0, ":sync"),
+                (device.pid(), 0, ""),
+            ];
+            let rows = processes.into_iter().filter_map(|(pid, user, suffix)| {
+                let pid = pid.filter(|_| flags.is_empty() == (style < 8))?;
+                Some(format!("u{user}_a234  {pid}  455 14520 9120 0  0 S {PACKAGE}{suffix}\n"))
+            });
+            let rows = String::from_iter(rows);
             format!(
                 "USER  PID  PPID  VSZ  RSS WCHAN  ADDR S NAME\nroot  1  0 1088 924 0  0 S init\n{rows}"
             )
@@ -102,11 +112,21 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
             device.is_stopped = true;
             String::new()
         }
+        ["am", "get-current-user"] => "0\n".into(),
+        ["cmd", "package", "resolve-activity", .., PACKAGE] if device.options.two_launchers => {
+            "priority=0 isDefault=false\nandroid/com.android.internal.app.ResolverActivity\n".into()
+        }
         ["cmd", "package", "resolve-activity", .., PACKAGE] => {
             format!("priority=0 isDefault=true\n{PACKAGE}/.Main\n")
         }
-        ["am", "start", "-n", _] => {
-            device.launches += u32::from(std::mem::take(&mut device.is_stopped));
+        ["cmd", "package", "query-activities", .., PACKAGE] => format!(
+            "2 activities found:\n  Activity #0:\n    priority=0\n    {PACKAGE}/leakcanary.internal.activity.LeakLauncherActivity\n  \
+             Activity #1:\n    priority=0\n    {PACKAGE}/.Main\n"
+        ),
+        ["am", "start", "-n", activity] => {
+            if activity.strip_prefix(PACKAGE) == Some("/.Main") {
+                device.launch();
+            }
             "Starting: Intent { }\n".into()
         }
         _ => return None,
@@ -122,12 +142,19 @@ fn file(device: &Device, path: &str) -> Option<String> {
         "/sys/class/kgsl/kgsl-3d0/gpubusy" => {
             return (style == 10).then(|| " 250000 1000000\n".into());
         }
+        "/sys/devices/system/cpu/cpu*/cpufreq/scaling_cur_freq" => {
+            return Some(conditions::clocks(device).into());
+        }
         _ => {}
     }
     let (pid, name) = path.strip_prefix("/proc/")?.split_once('/')?;
     let pid: u32 = pid.parse().ok()?;
-    let (tenths, kib) =
-        *[(3, 102_400), (1, 20_480)].get(pid.checked_sub(device.pid()?)? as usize)?;
+    let (tenths, kib, uid) = match Some(pid) {
+        main if main == device.pid() => (3, 102_400, UID),
+        helper if helper == device.helper_pid() => (1, 20_480, UID),
+        Some(WORK_PID) if device.options.work_profile => (2, 409_600, WORK_UID),
+        _ => return None,
+    };
     let used = ticks * tenths / 10;
     Some(match name {
         "stat" => format!(
@@ -137,7 +164,7 @@ fn file(device: &Device, path: &str) -> Option<String> {
         ),
         "statm" => format!("900000 {} 5000 4 0 70000 0\n", kib / 4 + 5000),
         "status" => format!(
-            "Name:\ta (b) c\nUid:\t{UID}\t{UID}\t{UID}\t{UID}\nVmRSS:\t{} kB\n{}",
+            "Name:\ta (b) c\nUid:\t{uid}\t{uid}\t{uid}\t{uid}\nVmRSS:\t{} kB\n{}",
             kib + 20_000,
             if style < 8 { String::new() } else { format!("RssAnon:\t{kib} kB\n") }
         ),

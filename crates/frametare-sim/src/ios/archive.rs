@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use plist::{Uid, Value};
+use serde_json::Value as Json;
 
 use super::dictionary;
 
@@ -63,6 +64,29 @@ impl Archiver {
             "NSMutableDictionary",
             vec![("NS.keys", keys.into()), ("NS.objects", values.into())],
         )
+    }
+
+    /// Adds a saved value. A key that is a number was one on the device.
+    pub fn json(&mut self, value: &Json) -> Value {
+        match value {
+            Json::Null => self.instance("NSNull", vec![]),
+            Json::Bool(value) => self.plain(*value),
+            Json::Number(number) => match number.as_i64() {
+                Some(integer) => self.plain(integer),
+                None => self.plain(number.as_f64().unwrap_or_default()),
+            },
+            Json::String(text) => self.plain(text.as_str()),
+            Json::Array(items) => {
+                let items = items.iter().map(|item| self.json(item)).collect();
+                self.array(items)
+            }
+            Json::Object(fields) => {
+                let key = |name: &str| name.parse::<u64>().map_or(Value::from(name), Value::from);
+                let entries =
+                    Vec::from_iter(fields.iter().map(|(name, it)| (key(name), self.json(it))));
+                self.table(entries)
+            }
+        }
     }
 
     pub fn plain_table<'a>(

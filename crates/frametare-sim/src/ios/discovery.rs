@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::{Phone, Stream, checked_length, options::Refusal, phone::MODEL};
+use super::{Phone, Stream, checked_length, phone::MODEL};
 
 const PREFACE: &[u8; 24] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const DATA: u8 = 0;
@@ -64,10 +64,7 @@ fn directory(phone: &Phone, device: u64, instruments_port: u16) -> Vec<u8> {
         ("MessageType", text("Handshake")),
         ("MessagingProtocolVersion", integer(3)),
         ("Properties", entries(&properties)),
-        (
-            "Services",
-            entries(if phone.refuses(Refusal::NoDeveloperImage) { &[] } else { &services }),
-        ),
+        ("Services", entries(if phone.has_image() { &services } else { &[] })),
         ("UUID", [words(&[0xa000]), vec![0x51; 16]].concat()),
     ])
 }

@@ -17,8 +17,16 @@ use super::{
     frames::{self, ACK, CALL, DATA, ERROR, Envelope, OBJECT, Received},
     samples,
 };
+use crate::{answers::Answers, flags::Sensors};
 
 const SERVICES: [&str; 4] = ["deviceinfo", "graphics.opengl", "processcontrol", "sysmontap"];
+const ENERGY: &str = "com.apple.xcode.debug-gauge-data-providers.Energy";
+const SPRINGBOARD_PID: u64 = 61;
+/// The error of a launch that may succeed if it is tried again.
+const STILL_ENDING: &str = "the old instance is still ending";
+/// The monitor rounds its interval up to a multiple of this.
+const MONITOR_STEP_NS: u64 = 500_000_000;
+const FAR_FUTURE: Duration = Duration::from_secs(u32::MAX as u64);
 /// With this many samples unacknowledged, no more are sent. A client that never acknowledges stops
 /// getting samples.
 const MAX_UNACKNOWLEDGED: usize = 32;
@@ -28,6 +36,18 @@ struct Tap {
     channel: i32,
     due: Instant,
     sent: u64,
+}
+
+impl Tap {
+    /// The next saved answer to `question`. The one after it is due as much later as it was saved.
+    fn replay(&mut self, saved: &Answers, question: &str) -> Option<Vec<u8>> {
+        let mut answers = saved.to(question).skip(self.sent as usize);
+        let (this, next) = (answers.next(), answers.next());
+        self.sent += 1;
+        self.due +=
+            this.zip(next).map_or(FAR_FUTURE, |(this, next)| next.at.saturating_sub(this.at));
+        this.map(|this| archived(|archive| archive.json(&this.value)))
+    }
 }
 
 struct Session {
@@ -44,7 +64,10 @@ struct Session {
     timestamp_us: u64,
     monitor: Option<Tap>,
     monitor_interval: Duration,
+    /// A monitor that was stopped does not start again on the same connection.
+    is_monitor_spent: bool,
     attributes: Vec<String>,
+    energy_readings: usize,
 }
 
 /// Serves one client until it disconnects, or a `--disconnect` fault starts.
@@ -109,7 +132,9 @@ impl Session {
             timestamp_us: 0,
             monitor: None,
             monitor_interval: Duration::from_secs(1),
+            is_monitor_spent: false,
             attributes: Vec::new(),
+            energy_readings: 0,
         };
         let capabilities = ["com.apple.private.DTXConnection", "frametare.simulator"];
         let capabilities =
@@ -177,7 +202,10 @@ impl Session {
                     _ if !envelope.wants_reply => {}
                     Ok(None) => self.send(reply, ACK, None, &[]),
                     Ok(Some(result)) => self.send(reply, OBJECT, None, &result),
-                    Err(reason) => self.send(reply, ERROR, None, &samples::error(reason)),
+                    Err(reason) => {
+                        let code = if reason == STILL_ENDING { 2 } else { 1 };
+                        self.send(reply, ERROR, None, &samples::error(reason, code));
+                    }
                 }
             }
         }
@@ -192,7 +220,8 @@ impl Session {
         selector: &str,
         arguments: &[Value],
     ) -> Result<Option<Vec<u8>>, &'static str> {
-        let options = &self.phone.options;
+        let phone = self.phone.clone();
+        let options = &phone.options;
         let first = arguments.first();
         let names = |names: &[&str]| {
             Ok(Some(archived(|archive| {
@@ -204,9 +233,12 @@ impl Session {
             ("control", "_notifyOfPublishedCapabilities:" | "_channelCanceled:") => {}
             ("control", "_requestChannelWithCode:identifier:") => {
                 let name = arguments.get(1).and_then(Value::as_string);
+                let energy = (name == Some(ENERGY) && options.sensors != Sensors::Denied)
+                    .then_some("energy");
                 let name = name
                     .and_then(|name| name.strip_prefix("com.apple.instruments.server.services."));
-                let name = name.filter(|name| SERVICES.contains(name)).ok_or("no such service")?;
+                let name = name.filter(|name| SERVICES.contains(name)).or(energy);
+                let name = name.ok_or("no such service")?;
                 let code = first.and_then(Value::as_signed_integer).ok_or("no channel code")?;
                 self.channels.insert(code as i32, name.into());
             }
@@ -229,26 +261,58 @@ impl Session {
             ("sysmontap", "setConfig:") => {
                 let setting = |name| first?.as_dictionary()?.get(name);
                 let interval_ns = setting("sampleInterval").and_then(Value::as_unsigned_integer);
+                let interval_ns = interval_ns.ok_or("no sampleInterval")?.clamp(1, u64::MAX >> 8);
                 self.monitor_interval =
-                    Duration::from_nanos(interval_ns.ok_or("no sampleInterval")?.max(50_000_000));
+                    Duration::from_nanos(interval_ns.next_multiple_of(MONITOR_STEP_NS));
                 let attributes =
                     setting("procAttrs").and_then(Value::as_array).ok_or("no procAttrs")?;
                 self.attributes =
                     attributes.iter().cloned().filter_map(Value::into_string).collect();
+                if options.reverse_columns {
+                    self.attributes.reverse();
+                }
             }
+            ("sysmontap", "start") if self.is_monitor_spent => {}
             ("sysmontap", "start") => {
                 self.phone.start_clock();
-                self.monitor =
-                    Some(Tap { channel, due: Instant::now() + self.monitor_interval, sent: 0 });
-                let notice = self.envelope(channel, false);
-                self.send(notice, OBJECT, None, &samples::start_notice());
+                let envelope = self.envelope(channel, false);
+                let rejection = options
+                    .reject_config
+                    .as_deref()
+                    .or_else(|| options.replay.as_ref()?.repeating("rejection", 0)?.as_str());
+                let notice = rejection.map_or_else(samples::start_notice, samples::rejection);
+                self.send(envelope, OBJECT, None, &notice);
+                let due = Instant::now() + self.monitor_interval * options.rows_per_push;
+                self.monitor = rejection.is_none().then_some(Tap { channel, due, sent: 0 });
             }
-            ("sysmontap", "stop") => self.monitor = None,
+            ("sysmontap", "stop") => {
+                self.monitor = None;
+                self.is_monitor_spent = true;
+            }
+            ("energy", "startSamplingForPIDs:" | "stopSamplingForPIDs:") => {
+                self.phone.start_clock()
+            }
+            ("energy", "sampleAttributes:forPIDs:") => {
+                let pid =
+                    arguments.get(1).and_then(|it| it.as_array()?.first()?.as_unsigned_integer());
+                let pid = pid.ok_or("no pids")?;
+                self.energy_readings += 1;
+                let Some(saved) = &options.replay else {
+                    return Ok(Some(samples::energy(&phone, pid)));
+                };
+                let costs =
+                    saved.repeating("energy", self.energy_readings - 1).ok_or("none saved")?;
+                return Ok(Some(archived(|archive| {
+                    let costs = archive.json(costs);
+                    archive.table([(pid, costs)])
+                })));
+            }
             ("processcontrol", "processIdentifierForBundleIdentifier:") => {
-                let pid = self
-                    .phone
-                    .app_pid()
-                    .filter(|_| first.and_then(Value::as_string) == Some(&options.app));
+                let pid = match (first.and_then(Value::as_string), &options.replay) {
+                    (Some("com.apple.springboard"), _) => Some(SPRINGBOARD_PID),
+                    (_, Some(saved)) => saved.repeating("pid", 0).and_then(|pid| pid.as_u64()),
+                    (bundle, None) => phone.app_pid().filter(|_| bundle == Some(&options.app)),
+                };
                 return Ok(Some(archived(|archive| archive.plain(pid.unwrap_or(0)))));
             }
             (
@@ -260,6 +324,16 @@ impl Session {
                     .and_then(Value::as_string)
                     .filter(|app| *app == options.app)
                     .ok_or("no such app")?;
+                if phone.is_busy_ending_app() {
+                    return Err(STILL_ENDING);
+                }
+                let selector =
+                    archived(|archive| archive.plain("outputReceived:fromProcess:atTime:"));
+                let line = archived(|archive| archive.plain("a line of the app's output\n"));
+                for _ in 0..options.launch_output {
+                    let envelope = self.envelope(channel, false);
+                    self.send(envelope, CALL, Some(&line), &selector);
+                }
                 let kills = arguments.get(4).and_then(|launch_options| {
                     launch_options.as_dictionary()?.get("KillExisting")?.as_boolean()
                 });
@@ -286,9 +360,13 @@ impl Session {
         let phone = self.phone.clone();
         let gap = samples::gap(self.rate, &mut self.random);
         let Some(tap) = &mut self.graphics else { return };
+        if let Some(saved) = &phone.options.replay {
+            let (channel, sample) = (tap.channel, tap.replay(saved, "graphics"));
+            return self.push_saved(channel, OBJECT, sample);
+        }
         match phone.options.flood {
             None => tap.due += gap,
-            Some(all) if tap.sent + 1 >= all => tap.due += Duration::from_secs(u32::MAX.into()),
+            Some(all) if tap.sent + 1 >= all => tap.due += FAR_FUTURE,
             Some(_) => {}
         }
         if !phone.is_during(&phone.options.repeat_keys) {
@@ -309,18 +387,31 @@ impl Session {
         self.send(envelope, OBJECT, None, &sample);
     }
 
+    fn push_saved(&mut self, channel: i32, kind: u32, sample: Option<Vec<u8>>) {
+        let envelope = self.envelope(channel, false);
+        sample.iter().for_each(|sample| self.send(envelope, kind, None, sample));
+    }
+
     fn push_processes(&mut self) {
         let Some(tap) = &mut self.monitor else { return };
+        if let Some(saved) = &self.phone.options.replay {
+            let (channel, sample) = (tap.channel, tap.replay(saved, "processes"));
+            return self.push_saved(channel, DATA, sample);
+        }
         // Mach's clock ticks 24 times in a microsecond.
-        let ticks = 900_000_000_000 + self.phone.sampling_time().as_micros() as u64 * 24;
+        let ticks = |time: Duration| time.as_micros() as u64 * 24;
+        let now = 900_000_000_000 + ticks(self.phone.sampling_time());
+        let count = self.phone.options.rows_per_push;
+        let ticks =
+            Vec::from_iter((0..count).rev().map(|age| now - ticks(self.monitor_interval * age)));
         let rows = samples::processes(
             &self.phone,
             &self.attributes,
             tap.sent == 0,
-            ticks,
+            &ticks,
             &mut self.random,
         );
-        tap.due = Instant::now().max(tap.due + self.monitor_interval);
+        tap.due = Instant::now().max(tap.due + self.monitor_interval * count);
         tap.sent += 1;
         let channel = tap.channel;
         let envelope = self.envelope(channel, false);

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use plist::Value;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_rustls::{
     TlsAcceptor,
     rustls::{
@@ -13,7 +12,9 @@ use tokio_rustls::{
     },
 };
 
-use super::{Phone, Stream, dictionary, options::Refusal, phone::MODEL, read_plist, xml};
+use super::{
+    Phone, Stream, dictionary, options::Refusal, phone::MODEL, read_request, services, write_answer,
+};
 
 pub(super) const PORT: u16 = 62_078;
 pub(super) const INSTRUMENTS_PORT: u16 = 49_153;
@@ -78,8 +79,7 @@ async fn until_session(
     has_session: bool,
 ) -> Result<()> {
     loop {
-        let length = stream.read_u32().await? as usize;
-        let request = read_plist(stream, length).await?;
+        let request = read_request(stream).await?;
         let text = |key| request.get(key).and_then(Value::as_string);
         let name = text("Request").unwrap_or_default();
         let answer = match name {
@@ -103,9 +103,8 @@ async fn until_session(
         };
         let starts_session = name == "StartSession" && answer.is_ok();
         let answer = answer.unwrap_or_else(|error| vec![("Error", error.into())]);
-        let body = xml(&dictionary(answer.into_iter().chain([("Request", name.into())])))?;
-        stream.write_all(&[&(body.len() as u32).to_be_bytes()[..], &body].concat()).await?;
-        stream.flush().await?;
+        write_answer(stream, &dictionary(answer.into_iter().chain([("Request", name.into())])))
+            .await?;
         if starts_session {
             return Ok(());
         }
@@ -118,6 +117,7 @@ fn value(phone: &Phone, device: u64, key: Option<&str>) -> Option<Value> {
         ("DeviceName", "frametare simulator".into()),
         ("ProductType", MODEL.into()),
         ("ProductVersion", phone.options.style.as_str().into()),
+        ("UniqueChipID", device.into()),
         ("UniqueDeviceID", phone.udid(device).into()),
     ]);
     match key {
@@ -129,14 +129,13 @@ fn value(phone: &Phone, device: u64, key: Option<&str>) -> Option<Value> {
 
 fn port_of(phone: &Phone, service: &str) -> Result<u16, &'static str> {
     phone.log(&format!("service {service}"));
-    let has_image =
-        !phone.refuses(Refusal::NoDeveloperImage) && !phone.refuses(Refusal::DeveloperModeOff);
+    let has_image = phone.has_image();
     match (service, phone.options.major_version()) {
         _ if phone.refuses(Refusal::Locked) => Err("PasswordProtected"),
         ("com.apple.instruments.remoteserver.DVTSecureSocketProxy", 14..17) if has_image => {
             Ok(INSTRUMENTS_PORT)
         }
         ("com.apple.internal.devicecompute.CoreDeviceProxy", 17..) => Ok(TUNNEL_PORT),
-        _ => Err("InvalidService"),
+        _ => services::port_of(phone, service).ok_or("InvalidService"),
     }
 }

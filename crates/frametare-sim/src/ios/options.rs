@@ -5,7 +5,10 @@ use std::net::SocketAddr;
 use clap::{Parser, ValueEnum};
 
 pub(super) use crate::flags::FaultPeriod;
-use crate::flags::{fault_period, loopback};
+use crate::{
+    answers::Answers,
+    flags::{Sensors, fault_period, loopback},
+};
 
 /// The times of faults count from when sampling first starts.
 #[derive(Clone, Debug, Parser)]
@@ -25,6 +28,12 @@ pub struct Options {
     /// How many phones are plugged in
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub(super) devices: u8,
+    /// How many of them, from the first, are on Wi-Fi and not on a cable
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub(super) wifi: u8,
+    /// Send the samples in this file from `frametare qualify --save`, and no others
+    #[arg(long, value_name = "FILE", value_parser = |path: &str| Answers::read(path, "ios"))]
+    pub(super) replay: Option<Answers>,
     /// Chooses the jitter and the values
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub(super) seed: u64,
@@ -47,6 +56,30 @@ pub struct Options {
     /// Send no lists of processes
     #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
     pub(super) stall_app: Vec<FaultPeriod>,
+    /// Hold lists of processes back, and send so many in one message
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=16), help_heading = "Faults")]
+    pub(super) rows_per_push: u32,
+    /// Answer the start of process sampling with this notice, and send no lists
+    #[arg(long, value_name = "NOTICE", help_heading = "Faults")]
+    pub(super) reject_config: Option<String>,
+    /// Send a process's columns in the opposite order to the one asked for
+    #[arg(long, help_heading = "Faults")]
+    pub(super) reverse_columns: bool,
+    /// Answer so many launches with error 2, as while the old instance is ending
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Faults")]
+    pub(super) launch_errors: u64,
+    /// Have the launched app print so many lines at once
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Faults")]
+    pub(super) launch_output: u32,
+    /// Report thermal state 2 for a while
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) throttle: Vec<FaultPeriod>,
+    /// What the phone says of its heat and battery
+    #[arg(long, default_value = "working", help_heading = "Faults")]
+    pub(super) sensors: Sensors,
+    /// Have no stored ticket for the developer image, so that one would have to come from Apple
+    #[arg(long, help_heading = "Faults")]
+    pub(super) no_ticket: bool,
     /// Give timestamps as reals, in seconds
     #[arg(long, help_heading = "Faults")]
     pub(super) real_timestamps: bool,

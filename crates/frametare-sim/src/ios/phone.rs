@@ -4,7 +4,7 @@ use std::{
     future,
     sync::{
         Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -27,12 +27,17 @@ pub struct Phone {
     /// When sampling first started.
     epoch: SetOnce<Instant>,
     launches: AtomicU64,
+    launch_calls: AtomicU64,
+    is_mounted: AtomicBool,
 }
 
 impl Phone {
     /// Creates a phone. `log` is called with a line for each call that a client makes.
     pub fn new(options: Options, log: impl Fn(&str) + Send + Sync + 'static) -> Arc<Self> {
+        let lacks_image = [Refusal::NoDeveloperImage, Refusal::DeveloperModeOff].map(Some);
         Arc::new(Self {
+            is_mounted: AtomicBool::new(!lacks_image.contains(&options.refuse)),
+            launch_calls: AtomicU64::new(0),
             options,
             log: Box::new(log),
             epoch: SetOnce::new(),
@@ -74,6 +79,19 @@ impl Phone {
     pub(super) fn is_during(&self, fault_periods: &[FaultPeriod]) -> bool {
         self.epoch.initialized()
             && fault_periods.iter().any(|fault_period| fault_period.contains(&self.sampling_time()))
+    }
+
+    pub(super) fn has_image(&self) -> bool {
+        self.is_mounted.load(Relaxed)
+    }
+
+    pub(super) fn mount_image(&self) {
+        self.is_mounted.store(true, Relaxed);
+    }
+
+    /// Whether the old instance of the app is still ending. Each call counts as one attempt to launch.
+    pub(super) fn is_busy_ending_app(&self) -> bool {
+        self.launch_calls.fetch_add(1, Relaxed) < self.options.launch_errors
     }
 
     pub(super) fn launch_app(&self) {

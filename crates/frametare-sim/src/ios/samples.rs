@@ -5,7 +5,11 @@ use std::time::Duration;
 use fastrand::Rng;
 use plist::Value;
 
-use super::{Phone, archive::archived};
+use super::{
+    Phone,
+    archive::{Archiver, archived},
+};
+use crate::flags::Sensors;
 
 /// The sampling rate until a client sets one. It gives 0.988 Hz.
 pub(super) const DEFAULT_RATE: f64 = 10.0;
@@ -74,61 +78,97 @@ pub(super) fn start_notice() -> Vec<u8> {
     })
 }
 
+/// The notice with which a phone rejects a configuration.
+pub(super) fn rejection(notice: &str) -> Vec<u8> {
+    archived(|archive| {
+        let fields =
+            [("k", 8.into()), ("status", 0x8000_0000_u64.into()), ("notice", notice.into())];
+        let content = archive.plain_table(fields);
+        archive.instance("DTTapStatusMessage", vec![("DTTapMessagePlist", content)])
+    })
+}
+
+/// The Energy gauge's answer about one process.
+pub(super) fn energy(phone: &Phone, pid: u64) -> Vec<u8> {
+    let state = match phone.options.sensors {
+        Sensors::Nonsense => -1,
+        _ if phone.options.throttle.iter().any(|it| it.contains(&phone.sampling_time())) => 2,
+        _ => 0,
+    };
+    archived(|archive| {
+        let costs = [("energy.cost", 12.5.into()), ("energy.thermalstate.cost", state.into())];
+        let costs = archive.plain_table(costs);
+        archive.table([(pid, costs)])
+    })
+}
+
+/// The lists of processes at these times of Mach's clock, in one message.
 pub(super) fn processes(
+    phone: &Phone,
+    attributes: &[String],
+    is_first: bool,
+    ticks: &[u64],
+    random: &mut Rng,
+) -> Vec<u8> {
+    archived(|archive| {
+        let parts = ticks.iter().enumerate().flat_map(|(index, ticks)| {
+            process_list(archive, phone, attributes, is_first && index == 0, *ticks, random)
+        });
+        let parts = parts.collect();
+        archive.array(parts)
+    })
+}
+
+fn process_list(
+    archive: &mut Archiver,
     phone: &Phone,
     attributes: &[String],
     is_first: bool,
     ticks: u64,
     random: &mut Rng,
-) -> Vec<u8> {
+) -> [Value; 2] {
     let app = phone.app_pid().map(|pid| {
         (pid, "Demo", 35.0 + 10.0 * random.f64(), (390 << 20) + (random.u64(..256) << 14))
     });
     let others = (1..=OTHER_PROCESSES).map(|pid| (pid, "daemon", 0.1, (pid + 100) << 14));
-    archived(|archive| {
-        let rows = others.chain(app).map(|(pid, name, cpu, footprint)| {
-            let row = attributes.iter().map(|attribute| match attribute.as_str() {
-                "pid" => archive.plain(pid),
-                "name" => archive.plain(name),
-                "cpuUsage" if !is_first => archive.plain(cpu),
-                "physFootprint" => archive.plain(footprint),
-                _ => archive.instance("NSNull", vec![]),
-            });
-            let row = row.collect();
-            (pid, archive.array(row))
+    let rows = others.chain(app).map(|(pid, name, cpu, footprint)| {
+        let row = attributes.iter().map(|attribute| match attribute.as_str() {
+            "pid" => archive.plain(pid),
+            "name" => archive.plain(name),
+            "cpuUsage" if !is_first => archive.plain(cpu),
+            "physFootprint" => archive.plain(footprint),
+            _ => archive.instance("NSNull", vec![]),
         });
-        let rows: Vec<_> = rows.collect();
-        let rows = archive.table(rows);
-        let end = archive.plain(ticks);
-        let cores = archive.plain(6);
-        let pages = archive.plain(360_448);
-        let load = [
-            ("CPU_TotalLoad", 187.5),
-            ("CPU_UserLoad", -1.0),
-            ("CPU_SystemLoad", -1.0),
-            ("CPU_NiceLoad", 0.0),
-        ];
-        let system = [
-            ("Type", archive.plain(33)),
-            ("CPUCount", cores.clone()),
-            ("EnabledCPUs", cores),
-            ("System", archive.array(vec![pages])),
-            ("EndMachAbsTime", end.clone()),
-            ("SystemCPUUsage", archive.plain_table(load.map(|(name, load)| (name, load.into())))),
-        ];
-        let parts = vec![
-            archive.table(system),
-            archive.table([("EndMachAbsTime", end), ("Processes", rows)]),
-        ];
-        archive.array(parts)
-    })
+        let row = row.collect();
+        (pid, archive.array(row))
+    });
+    let rows: Vec<_> = rows.collect();
+    let rows = archive.table(rows);
+    let end = archive.plain(ticks);
+    let cores = archive.plain(6);
+    let pages = archive.plain(360_448);
+    let load = [
+        ("CPU_TotalLoad", 187.5),
+        ("CPU_UserLoad", -1.0),
+        ("CPU_SystemLoad", -1.0),
+        ("CPU_NiceLoad", 0.0),
+    ];
+    let system = [
+        ("Type", archive.plain(33)),
+        ("CPUCount", cores.clone()),
+        ("EnabledCPUs", cores),
+        ("System", archive.array(vec![pages])),
+        ("EndMachAbsTime", end.clone()),
+        ("SystemCPUUsage", archive.plain_table(load.map(|(name, load)| (name, load.into())))),
+    ];
+    [archive.table(system), archive.table([("EndMachAbsTime", end), ("Processes", rows)])]
 }
 
-pub(super) fn error(description: &str) -> Vec<u8> {
+pub(super) fn error(description: &str, code: i64) -> Vec<u8> {
     archived(|archive| {
         let about = archive.plain_table([("NSLocalizedDescription", description.into())]);
         let fields = vec![
-            ("NSCode", 1.into()),
+            ("NSCode", code.into()),
             ("NSDomain", archive.plain("DTXMessage")),
             ("NSUserInfo", about),
         ];

@@ -10,7 +10,7 @@ use super::{
     Phone, Stream, dictionary, instruments,
     lockdown::{self, Credentials},
     options::Refusal,
-    read_plist, tunnel, xml,
+    read_plist, services, tunnel, xml,
 };
 
 const BAD_COMMAND: u64 = 1;
@@ -54,7 +54,8 @@ pub(super) async fn serve(
             "Connect" => {
                 let port = (number("PortNumber") as u16).swap_bytes();
                 let is_open = [lockdown::PORT, lockdown::INSTRUMENTS_PORT, lockdown::TUNNEL_PORT]
-                    .contains(&port);
+                    .contains(&port)
+                    || services::PORTS.contains(&port);
                 target = is_open.then_some((number("DeviceID"), port));
                 result(if is_open { 0 } else { REFUSED })
             }
@@ -74,6 +75,9 @@ pub(super) async fn serve(
             lockdown::TUNNEL_PORT => {
                 tunnel::serve(credentials.tls.accept(stream).await?, &phone, device).await
             }
+            _ if services::PORTS.contains(&port) => {
+                services::serve(credentials.tls.accept(stream).await?, &phone, port).await
+            }
             _ => instruments(credentials.tls.accept(stream).await?, phone.clone()).await,
         }
     };
@@ -84,10 +88,14 @@ pub(super) async fn serve(
 }
 
 fn attached(phone: &Phone, device: u64) -> Value {
+    let is_on_wifi = device <= phone.options.wifi.into();
+    // A `sockaddr_in` of a documentation address, which nothing connects to.
+    let address = [2, 0, 0, 0, 192, 0, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0];
     let properties = [
         ("DeviceID", device.into()),
         ("SerialNumber", phone.udid(device).into()),
-        ("ConnectionType", "USB".into()),
+        ("ConnectionType", if is_on_wifi { "Network" } else { "USB" }.into()),
+        ("NetworkAddress", Value::Data(address.into())),
     ];
     dictionary([
         ("MessageType", "Attached".into()),

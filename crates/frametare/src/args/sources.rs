@@ -19,6 +19,11 @@ pub trait Selection {
     /// Whether exactly one main source must be chosen.
     const NEEDS_SOURCE: bool = true;
 
+    /// The options that the command may take.
+    fn options(source: &Description) -> &[OptionSpec] {
+        &source.options
+    }
+
     /// The option's line in `--help`. `None` if the command does not take it.
     fn help(source: &Description, option: &OptionSpec) -> Option<&'static str>;
 }
@@ -26,6 +31,17 @@ pub trait Selection {
 pub struct ForRecording;
 pub struct ForQualifying;
 pub struct ForListing;
+pub struct ForPreparing;
+
+impl Selection for ForPreparing {
+    fn options(source: &Description) -> &[OptionSpec] {
+        &source.prepare_options
+    }
+
+    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
+        Some(option.help)
+    }
+}
 
 impl Selection for ForRecording {
     fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
@@ -70,7 +86,7 @@ pub fn metric_names() -> PossibleValuesParser {
 fn flags<S: Selection>() -> Vec<Arg> {
     let mut flags = Vec::<Arg>::new();
     for source in descriptions() {
-        for option in &source.options {
+        for option in S::options(&source) {
             let is_new = flags.iter().all(|flag| flag.get_id() != option.name);
             let Some(help) = S::help(&source, option).filter(|_| is_new) else { continue };
             let chooses_source = (source.role == Role::Desktop && option.kind == OptionKind::Pid)

@@ -1,84 +1,22 @@
 //! `record --android`, through the real adb and the simulator.
 
-use std::{
-    fs,
-    process::{Command, Stdio},
-    thread,
-};
+use std::{fs, process::Stdio};
 
-use frametare_core::Recording;
 use serde_json::{Value, json};
-use test_support::{Adb, Running, built, fixtures, wait_until};
+use test_support::{Running, built, fixtures, wait_until};
 
 use crate::{
+    android_bench::{Bench, in_parallel, near},
     report::inspect,
     simulator::APP,
-    support::{FRAMETARE, Folder, NOWHERE, Ran, frame_count},
+    support::{Folder, Ran},
 };
 
-struct Bench {
-    adb: Adb,
-    folder: Folder,
-    serial: String,
-}
-
-impl Bench {
-    fn with(flags: &[&str]) -> Self {
-        let mut adb = Adb::start();
-        Self { serial: adb.plug_in(&built("frametare-sim"), flags), adb, folder: Folder::new() }
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.adb.command(FRAMETARE);
-        command
-            .current_dir(&self.folder.0)
-            .args(arguments)
-            .env("USBMUXD_SOCKET_ADDRESS", NOWHERE)
-            .stdin(Stdio::null());
-        command
-    }
-
-    fn record(&self, flags: &[&str]) -> Command {
-        self.command(
-            &[&["record", "-q", "-o", "run.tare", "--android", "--app", APP], flags].concat(),
-        )
-    }
-
-    /// Records until that holds, and gives the summary.
-    fn record_until(&self, flags: &[&str], holds: impl Fn(&Recording) -> bool) -> Value {
-        let mut recorder =
-            Running::start(self.record(flags).stdout(Stdio::null()).stderr(Stdio::null()));
-        self.folder.recording_once("the script", holds);
-        recorder.signal("TERM");
-        assert!(recorder.0.wait().unwrap().success());
-        self.folder.succeed(&["verify", "run.tare"]);
-        self.adb.log();
-        self.folder.summary("run.tare")
-    }
-
-    /// Goes on for a second after so many frames, in which any that are doubled would come.
-    fn record_frames(&self, flags: &[&str], count: usize) -> Value {
-        self.record_until(flags, |it| {
-            let last = it.streams.iter().filter_map(|stream| Some(stream.frames.last()?.at)).max();
-            frame_count(it) >= count
-                && last.is_some_and(|at| it.duration.as_secs() > at.as_secs() + 1)
-        })
-    }
-}
-
-fn near(value: &Value, expected: f64, within: f64) -> bool {
-    value.as_f64().is_some_and(|it| (it - expected).abs() <= within)
-}
-
-fn in_each_style(test: impl Fn(&str) + Sync) {
-    thread::scope(|scope| {
-        ["7", "10", "12", "15"].into_iter().for_each(|style| _ = scope.spawn(|| test(style)))
-    });
-}
+const STYLES: [&str; 4] = ["7", "10", "12", "15"];
 
 #[test]
 fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
-    in_each_style(|style| {
+    in_parallel(STYLES, |style| {
         let bench = Bench::with(&["--style", style, "--hz", "120", "--frames", "400"]);
         let summary = bench.record_frames(&[], 400);
         let [frames] = &summary["frames"].as_array().unwrap()[..] else { panic!("{summary}") };
@@ -136,7 +74,7 @@ fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
 
 #[test]
 fn a_game_gives_exactly_its_frames_from_the_layer_that_has_them_in_each_style() {
-    in_each_style(|style| {
+    in_parallel(STYLES, |style| {
         let activity = "a b{'; reboot; '$(reboot)}#1 c";
         let bench = Bench::with(&[
             "--style",

@@ -17,15 +17,15 @@ use crate::{
 };
 
 const RECORD: [&str; 4] = ["record", "--ios", "-o", "run.tare"];
-const POLICY_CALLS: [&str; 3] =
+pub const POLICY_CALLS: [&str; 3] =
     ["setSamplingRate: 5.0", "startSamplingAtTimeInterval: 0.0", "stopSampling"];
 
-fn record(simulator: &Simulator, folder: &Folder, flags: &[&str]) -> Ran {
+pub fn record(simulator: &Simulator, folder: &Folder, flags: &[&str]) -> Ran {
     simulator.run(folder, &[&RECORD, flags].concat())
 }
 
 /// Records until the file satisfies `holds`, and then sends the recorder a signal.
-fn record_until(
+pub fn record_until(
     simulator: &Simulator,
     flags: &[&str],
     signal: &str,
@@ -45,7 +45,8 @@ fn record_until(
 fn all_have_values(recording: &Recording) -> bool {
     let has_value =
         |series: &frametare_core::Series| series.published.iter().any(|slot| slot.value.is_ok());
-    recording.metrics.len() == 10 && recording.metrics.iter().all(has_value)
+    // The battery cannot be reached through another tool's tunnel.
+    recording.metrics.len() >= 11 && recording.metrics.iter().all(has_value)
 }
 
 #[test]
@@ -116,8 +117,8 @@ fn each_obstacle_has_its_own_message_in_record_and_in_devices() {
         (&["--refuse", "not-trusted"], "tap Trust"),
         (&["--refuse", "locked"], "is locked; unlock it"),
         (&["--refuse", "developer-mode-off"], "Privacy & Security > Developer Mode"),
-        (&["--refuse", "no-developer-image"], "mounter auto-mount"),
-        (&["--refuse", "no-developer-image", "--style", "17.4"], "mounter auto-mount"),
+        (&["--refuse", "no-developer-image"], "frametare prepare --ios"),
+        (&["--refuse", "no-developer-image", "--style", "17.4"], "frametare prepare --ios"),
         (&["--refuse", "app-not-running"], "com.example.demo is not running"),
         (&["--style", "17.3"], "--rsd HOST:PORT"),
         (&["--style", "13"], "iOS 14 or later"),
@@ -278,10 +279,11 @@ fn the_policy_follows_the_publication_interval_from_either_start() {
                 POLICY_CALLS[usize::from(!is_on)..],
                 "{start:?} {flags:?}"
             );
-            assert_eq!(
-                (simulator.connections(), ran.out.contains("renderer-headroom2x.v1 (5.0)")),
-                (1, is_on)
-            );
+            assert_eq!(ran.out.contains("renderer-headroom2x.v1 (5.0)"), is_on);
+            // Only the thermal state, which starts later, has a connection of its own.
+            let log = simulator.log();
+            let (start_up, _) = log.split_once("startSamplingAtTimeInterval").unwrap();
+            assert_eq!(start_up.matches("_notifyOfPublishedCapabilities:").count(), 1);
         }
     }
 }

@@ -8,10 +8,17 @@ mod accept;
 mod accidents;
 #[cfg(target_os = "linux")]
 mod android;
+#[cfg(target_os = "linux")]
+mod android_bench;
+#[cfg(target_os = "linux")]
+mod android_builds;
 mod check;
+#[cfg(target_os = "linux")]
+mod conditions;
 mod figures;
 mod files;
 mod ios;
+mod ios_faults;
 mod ledger;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -19,6 +26,7 @@ mod link;
 #[cfg(target_os = "linux")]
 mod live;
 mod logs;
+mod prepare;
 #[cfg(target_os = "linux")]
 mod presentmon;
 #[cfg(target_os = "linux")]

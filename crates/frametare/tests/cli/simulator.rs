@@ -43,15 +43,17 @@ impl Simulator {
         Ran::of(&mut self.command(folder, arguments))
     }
 
-    pub fn connections(&self) -> usize {
-        fs::read_to_string(&self.log).unwrap().matches("_notifyOfPublishedCapabilities:").count()
-    }
-
-    /// The calls that its graphics channel has had. It fails if a client has broken the protocol.
-    pub fn graphics_calls(&self) -> Vec<String> {
+    /// What it has been asked. It fails if a client has broken the protocol.
+    pub fn log(&self) -> String {
         let log = fs::read_to_string(&self.log).unwrap();
         assert!(!log.contains("error "), "{log}");
-        log.lines()
+        log
+    }
+
+    /// The calls that its graphics channel has had.
+    pub fn graphics_calls(&self) -> Vec<String> {
+        self.log()
+            .lines()
             .filter_map(|line| Some(line.strip_prefix("call graphics.opengl ")?.into()))
             .collect()
     }
