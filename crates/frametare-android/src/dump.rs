@@ -1,5 +1,7 @@
 //! A `framestats` or `--latency` dump that someone has saved.
 
+mod programs;
+
 use std::time::Duration;
 
 use frametare_core::{Event, Timing};
@@ -37,12 +39,40 @@ impl DumpEvents {
             })
     }
 
-    /// Reads a dump.
+    /// The packages in a dump of `gfxinfo`, the likeliest to be the user's app first.
+    pub fn programs(text: &str) -> Vec<&str> {
+        programs::ranked(text)
+    }
+
+    /// Reads the part of a dump of `gfxinfo` that is about one package.
+    ///
+    /// # Errors
+    /// The likely reason, if it has no frames.
+    pub fn read_program(text: &str, package: &str) -> Result<Self, &'static str> {
+        Self::of_gfxinfo(&programs::only(text, package))
+    }
+
+    /// Reads a dump. Of several packages, it reads the first of [`DumpEvents::programs`], and warns of the others.
     ///
     /// # Errors
     /// The likely reason, if it has no frames.
     pub fn read(text: &str) -> Result<Self, &'static str> {
-        if is_gfxinfo(text) { Self::of_gfxinfo(text) } else { Self::of_latency(text) }
+        if !is_gfxinfo(text) {
+            return Self::of_latency(text);
+        }
+        let [chosen, others @ ..] = &programs::ranked(text)[..] else {
+            return Self::of_gfxinfo(text);
+        };
+        let mut dump = Self::read_program(text, chosen)?;
+        if !others.is_empty() {
+            let named = others[..others.len().min(10)].join(", ");
+            let count = others.len() + 1;
+            let text = format!(
+                "the dump has {count} programs, and only {chosen} was read; --process chooses another: {named}"
+            );
+            dump.events.push(Event::warning(Duration::ZERO, text));
+        }
+        Ok(dump)
     }
 
     fn of_gfxinfo(text: &str) -> Result<Self, &'static str> {

@@ -41,8 +41,27 @@ pub const CPU_LOAD: FrameField = FrameField::known("cpu_load", Unit::Percent, "L
 pub const GPU0_LOAD: FrameField = FrameField::known("gpu0_load", Unit::Percent, "Load of GPU 0");
 /// FrameView's load of the second GPU.
 pub const GPU1_LOAD: FrameField = FrameField::known("gpu1_load", Unit::Percent, "Load of GPU 1");
+/// Unreal's time on its game thread.
+pub const GAME_THREAD_TIME: FrameField = FrameField::time("game_thread_time", "Game thread");
+/// Unreal's time on its render thread.
+pub const RENDER_THREAD_TIME: FrameField = FrameField::time("render_thread_time", "Render thread");
+/// The frame's time on screen. A frame that was never shown has no value.
+pub const DISPLAYED_TIME: FrameField = FrameField::time("displayed_time", "Time on screen");
+/// How many frames were generated between the app's last frame and this one.
+pub const GENERATED_COUNT: FrameField =
+    FrameField::known("generated", Unit::Count, "Generated frames");
+/// The times on screen of the first of those generated frames.
+pub const GENERATED_DISPLAYED_TIMES: [FrameField; 7] = [
+    FrameField::time("generated1_displayed_time", "Generated frame 1 on screen"),
+    FrameField::time("generated2_displayed_time", "Generated frame 2 on screen"),
+    FrameField::time("generated3_displayed_time", "Generated frame 3 on screen"),
+    FrameField::time("generated4_displayed_time", "Generated frame 4 on screen"),
+    FrameField::time("generated5_displayed_time", "Generated frame 5 on screen"),
+    FrameField::time("generated6_displayed_time", "Generated frame 6 on screen"),
+    FrameField::time("generated7_displayed_time", "Generated frame 7 on screen"),
+];
 
-/// The fields that frametare itself names.
+/// The fields that frametare itself names, but for [`GENERATED_DISPLAYED_TIMES`].
 const KNOWN: &[FrameField] = &[
     GPU_TIME,
     CPU_TIME,
@@ -55,6 +74,10 @@ const KNOWN: &[FrameField] = &[
     CPU_LOAD,
     GPU0_LOAD,
     GPU1_LOAD,
+    GAME_THREAD_TIME,
+    RENDER_THREAD_TIME,
+    DISPLAYED_TIME,
+    GENERATED_COUNT,
 ];
 
 impl FrameField {
@@ -73,12 +96,17 @@ impl FrameField {
 
     /// The field with this name and unit. One that frametare does not know has its name as its title.
     pub fn new(name: &str, unit: Unit) -> Self {
-        let known = KNOWN.iter().find(|field| field.name == name && field.unit == unit);
-        known.cloned().unwrap_or_else(|| Self {
+        let mut known = KNOWN.iter().cloned().chain(GENERATED_DISPLAYED_TIMES);
+        known.find(|field| field.name == name && field.unit == unit).unwrap_or_else(|| Self {
             name: name.to_owned().into(),
             unit,
             title: name.to_owned().into(),
         })
+    }
+
+    /// Whether its values are times on screen.
+    pub fn is_displayed_time(&self) -> bool {
+        *self == DISPLAYED_TIME || GENERATED_DISPLAYED_TIMES.contains(self)
     }
 
     /// Its name with its unit, such as `gpu_time_ms`. No two fields of a recording have one key.

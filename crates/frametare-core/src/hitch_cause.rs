@@ -80,7 +80,11 @@ impl FrameParts {
 
 /// Picks a frame's [`FrameParts`] out of its values.
 #[derive(Clone, Debug, Default)]
-pub struct PartPicker(Vec<Option<usize>>);
+pub struct PartPicker {
+    /// By the field's number.
+    parts: Vec<Option<usize>>,
+    are_displayed_times: Vec<bool>,
+}
 
 impl PartPicker {
     /// A picker for a recording that has these fields.
@@ -92,7 +96,14 @@ impl PartPicker {
 
     /// Adds the recording's next field.
     pub fn declare(&mut self, field: &FrameField) {
-        self.0.push(PARTS.iter().position(|(known, _)| known.key() == field.key()));
+        self.parts.push(PARTS.iter().position(|(known, _)| known.key() == field.key()));
+        self.are_displayed_times.push(field.is_displayed_time());
+    }
+
+    /// Whether the field with this number has times on screen.
+    #[inline]
+    pub fn is_displayed_time(&self, field: usize) -> bool {
+        self.are_displayed_times.get(field) == Some(&true)
     }
 
     /// The parts among `values`, which go by their fields' numbers.
@@ -100,7 +111,7 @@ impl PartPicker {
     pub fn pick(&self, values: &[(usize, f64)]) -> FrameParts {
         let mut parts = FrameParts::UNKNOWN;
         for (field, value) in values {
-            if let Some(Some(part)) = self.0.get(*field) {
+            if let Some(Some(part)) = self.parts.get(*field) {
                 parts.0[*part] = *value as f32;
             }
         }

@@ -42,6 +42,7 @@ pub mod hud;
 mod info;
 mod interval;
 mod ledger_names;
+pub mod log_details;
 pub mod metric;
 mod metric_stats;
 mod named;

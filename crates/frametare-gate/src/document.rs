@@ -59,11 +59,11 @@ impl Document {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(fail("it is over 1 MiB, so it is no gate or plan; check the path".into()));
         }
-        // PowerShell's `>` writes UTF-16, and the byte order mark tells.
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => Ok(Self { name: path.display().to_string(), text: text.into() }),
-            _ => Err(fail("it is not text; give a TOML file, saved as UTF-8".into())),
+        let text = frametare_import::text_of(&bytes);
+        if text.contains('\0') {
+            return Err(fail("it is not text; give a TOML file".into()));
         }
+        Ok(Self { name: path.display().to_string(), text: text.into() })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, UsageError> {

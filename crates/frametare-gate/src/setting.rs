@@ -5,8 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use frametare_core::Info;
 
 /// The details that should be the same on both sides, with what to call each.
-const SETTINGS: [(&str, &str); 15] = [
+const SETTINGS: [(&str, &str); 20] = [
     ("host", "machine"),
+    ("game", "game"),
+    ("program", "program"),
+    ("comment", "comment"),
+    ("gpu", "GPU"),
+    ("driver", "driver"),
     ("cpu", "CPU"),
     ("cpu_threads", "number of CPU threads"),
     ("memory_bytes", "machine's memory"),

@@ -7,15 +7,43 @@ use frametare_core::ScanError;
 #[non_exhaustive]
 pub enum ImportError {
     /// It is no log. The text says what it seems to be.
-    #[error(
-        "it is not a recording, an Android dump, or a PresentMon, OCAT, CapFrameX or MangoHud log: {0}"
-    )]
+    #[error("it is not a recording, or a log that frametare reads: {0}")]
     NotALog(&'static str),
+    /// It is a log of timed samples or of totals.
+    #[error("it is {what}, which has samples or totals and not each frame's time; {instead}")]
+    NotPerFrame {
+        /// What kind of file it is.
+        what: &'static str,
+        /// What to capture in its place.
+        instead: &'static str,
+    },
+    /// A MangoHud log has no clock.
+    #[error(
+        "it is a MangoHud log whose elapsed column is missing or empty, so frames cannot be told from samples; capture again with MangoHud 0.6.5 or later, and keep that column"
+    )]
+    NoElapsed,
+    /// CapFrameX's JSON is damaged in this way.
+    #[error("this CapFrameX capture is damaged: {0}; use the file as CapFrameX wrote it")]
+    BadCapture(String),
+    /// A row has more cells than the header, and it is not clear which are too many.
+    #[error(
+        "line {line} has {cells} cells and the header has {columns}; put quotes around each cell that has the separator in it, such as a decimal comma"
+    )]
+    TooManyCells {
+        /// The line, counted from 1.
+        line: u64,
+        /// How many cells it has.
+        cells: usize,
+        /// How many the header has.
+        columns: usize,
+    },
     /// It is over [`MAX_LOG_BYTES`](crate::MAX_LOG_BYTES).
     #[error("it is over the limit of 1 GiB for a log; split it")]
     TooLarge,
     /// This line, counted from 1, is longer than any row.
-    #[error("line {0} is over the limit of 64 KiB for a row; correct or remove that line")]
+    #[error(
+        "line {0} is over the limit of 64 KiB for a row (1 MiB from Unreal); correct or remove that line"
+    )]
     LongLine(usize),
     /// It has a header and no rows.
     #[error("it has a header and no frames; capture again while the program is drawing")]

@@ -3,49 +3,74 @@
 use frametare_android::DumpEvents;
 
 use crate::{
-    ImportError, mangohud, presentmon,
+    ImportError, fraps, mangohud, presentmon, refused,
     table::{self, Columns, Layout},
+    unreal,
 };
 
 pub(crate) enum Format {
     PresentMon(Layout),
     MangoHud(Layout),
+    Fraps(Layout),
+    Unreal(Layout),
+    Json,
     AndroidDump,
 }
 
 impl Format {
     pub fn of(start: &str) -> Result<Self, ImportError> {
-        let is_header =
-            |columns: &Columns| mangohud::is_header(columns) || presentmon::is_header(columns);
-        match Layout::find(start, is_header) {
-            Some(layout) if mangohud::is_header(&layout.columns) => Ok(Self::MangoHud(layout)),
-            Some(layout) => Ok(Self::PresentMon(layout)),
-            None if DumpEvents::is_dump(start) => Ok(Self::AndroidDump),
-            None => Err(ImportError::NotALog(what_it_is_instead(start.trim_start()))),
+        if is_json(start) {
+            return Ok(Self::Json);
         }
-    }
-
-    /// What the log says of its making.
-    pub fn details(&self) -> Vec<(String, String)> {
-        match self {
-            Self::PresentMon(layout) => presentmon::details(layout),
-            Self::MangoHud(layout) => mangohud::details(layout),
-            Self::AndroidDump => Vec::new(),
+        let tests =
+            [mangohud::is_header, presentmon::is_header, fraps::is_header, unreal::is_header];
+        let is_header = |columns: &Columns| tests.iter().any(|test| test(columns));
+        let Some(layout) = Layout::find(start, is_header) else {
+            return match DumpEvents::is_dump(start) {
+                true => Ok(Self::AndroidDump),
+                false => Err(why_not(start.trim_start())),
+            };
+        };
+        let header = Vec::from_iter(layout.columns.names()).join(",");
+        if let Some(error) = refused::by_header(&layout.preamble, &header) {
+            return Err(error);
         }
+        Ok(match &layout.columns {
+            columns if unreal::is_header(columns) && !presentmon::is_header(columns) => {
+                Self::Unreal(layout.growing())
+            }
+            columns if columns.len() > table::MAX_COLUMNS => {
+                return Err(ImportError::NotALog("it has over 512 columns; remove some"));
+            }
+            columns if mangohud::is_header(columns) => Self::MangoHud(layout),
+            columns if presentmon::is_header(columns) => Self::PresentMon(layout),
+            _ => Self::Fraps(layout),
+        })
     }
 }
 
-fn what_it_is_instead(start: &str) -> &'static str {
-    match start {
+/// A title may start with a bracket too.
+fn is_json(start: &str) -> bool {
+    let mut signs = start.chars().filter(|it| !it.is_whitespace());
+    matches!([signs.next(), signs.next()], [Some('{'), Some('"' | '}')] | [Some('['), Some('{')])
+}
+
+fn why_not(start: &str) -> ImportError {
+    ImportError::NotALog(match start {
         "" => "it is empty",
-        _ if start.starts_with('{') => "it is JSON; from CapFrameX, export the capture as CSV",
         _ if start.to_lowercase().contains("0.1% min fps") => {
             "it is a MangoHud summary, which has no frames; give the log beside it"
         }
         _ if start.starts_with("PK") => {
             "it is an archive or a workbook; unpack it, or save it as CSV"
         }
-        _ if table::is_too_wide(start) => "it has over 512 columns; remove some",
-        _ => "no header row with a frame-time column was found",
-    }
+        _ if Layout::find(start, mangohud::lacks_elapsed).is_some() => {
+            return ImportError::NoElapsed;
+        }
+        _ => match refused::by_start(start) {
+            Some(error) => return error,
+            None if table::is_too_wide(start) => "it has over 512 columns; remove some",
+            None => "no header row with a frame-time column was found",
+        },
+    })
 }

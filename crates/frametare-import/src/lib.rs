@@ -1,4 +1,5 @@
-//! Reads other tools' frame logs as records: PresentMon in every dialect, OCAT, CapFrameX, MangoHud, and Android's dumps.
+//! Reads other tools' frame logs as records: PresentMon in every dialect, OCAT, CapFrameX, MangoHud,
+//! FRAPS, Unreal's CSV profiler, and Android's dumps.
 //!
 //! The kind of log is told from its content, and a log that a spreadsheet or PowerShell has saved
 //! again reads as the original does. `docs/logs.md` says how.
@@ -14,23 +15,36 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod android;
+mod capframex;
+mod clock;
 mod compat;
+mod content;
 mod error;
 mod format;
+mod fraps;
 mod grouped;
 mod lines;
 mod live;
 mod log_file;
 mod mangohud;
 mod number;
+mod one_program;
 mod presentmon;
+mod refused;
+mod run_details;
+mod streams;
 mod table;
 mod text;
+mod timeline;
+mod unreal;
 
 pub use compat::Log;
 pub use error::ImportError;
 pub use live::read_presentmon_output;
 pub use log_file::LogFile;
+pub use one_program::{OneProgram, ProgramError};
+pub use text::text_of;
 
 /// The largest log that is read.
 pub const MAX_LOG_BYTES: u64 = 1 << 30;

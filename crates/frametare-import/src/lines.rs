@@ -19,6 +19,7 @@ pub(crate) struct Lines<R> {
     start: usize,
     is_exhausted: bool,
     number: u64,
+    pub max_line_bytes: usize,
 }
 
 pub(crate) struct Line<'a> {
@@ -38,6 +39,7 @@ impl<R: Read> Lines<R> {
             start: 0,
             is_exhausted: false,
             number: 0,
+            max_line_bytes: MAX_LINE_BYTES,
         }
     }
 
@@ -73,7 +75,7 @@ impl<R: Read> Lines<R> {
             let unread = &self.text.as_bytes()[self.start..];
             let end = memchr::memchr(self.line_end, unread);
             let length = end.unwrap_or(unread.len());
-            if length > MAX_LINE_BYTES {
+            if length > self.max_line_bytes {
                 return Err(ImportError::LongLine(self.number as usize + 1));
             } else if end.is_some() || self.is_exhausted {
                 return Ok((end.is_some() || length > 0).then_some((length, end.is_some())));

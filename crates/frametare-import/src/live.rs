@@ -8,7 +8,7 @@ use frametare_core::Event;
 use crate::{
     ImportError,
     lines::Lines,
-    presentmon::{self, Parser},
+    presentmon::{self, Parser, Survey},
     table::{HEADER_WITHIN_BYTES, Layout, Rows},
     text,
 };
@@ -32,9 +32,18 @@ pub fn read_presentmon_output(
     let layout = read_header(&mut lines)?;
     let pid_column = layout.columns.find("ProcessID");
     let pid_column = pid_column.ok_or(ImportError::NotALog("it has no ProcessID column"))?;
-    let mut parser = Parser::new(&layout.columns, None)?;
+    let mut parser = Parser::new(&layout.columns, Survey::of_live_output(), None)?;
     let mut rows = Rows::new(layout, lines)?;
-    while let Some(row) = rows.next()? {
+    loop {
+        let row = match rows.next() {
+            Ok(Some(row)) => row,
+            Ok(None) => break,
+            Err(error @ ImportError::TooManyCells { .. }) => {
+                deliver(Err(error.to_string()));
+                continue;
+            }
+            Err(error) => return Err(error),
+        };
         match row.text(pid_column).parse() {
             Ok(pid) if is_wanted(pid) => {
                 let pushed = parser.push(&row, &mut |event| {
@@ -47,6 +56,10 @@ pub fn read_presentmon_output(
             _ => {}
         }
     }
+    _ = parser.streams.flush(&mut |event| {
+        deliver(Ok(event));
+        Ok(())
+    });
     Ok(())
 }
 

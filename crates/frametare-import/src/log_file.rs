@@ -2,33 +2,26 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Seek},
+    io::{self, Read},
     path::Path,
     time::Duration,
 };
 
-use encoding_rs::Encoding;
-use frametare_android::DumpEvents;
 use frametare_core::{
-    Event, Info, Origin, Outline, Pipeline, PublishInterval, RowReader, ScanError, State,
-    UntilError, Visitor, Wanted,
+    Info, Origin, Outline, Pipeline, PublishInterval, RowReader, ScanError, State, UntilError,
+    Visitor, Wanted,
 };
 
 use crate::{
     Emit, ImportError, MAX_LOG_BYTES,
+    content::{Content, Input, read_start},
     format::Format,
     grouped::GroupSizes,
-    lines::Lines,
-    mangohud, presentmon,
-    table::{HEADER_WITHIN_BYTES, Layout, Rows},
     text,
 };
 
 /// A log from a pipe goes to a temporary file once it is larger than this.
 const MAX_BUFFERED_BYTES: usize = 16 << 20;
-
-trait Input: Read + Seek + Send {}
-impl<T: Read + Seek + Send> Input for T {}
 
 /// Another tool's log, open for reading. Errors in its rows show when it is scanned.
 pub struct LogFile {
@@ -36,16 +29,6 @@ pub struct LogFile {
     outline: Outline,
     /// `None` until the first scan has ended.
     group_sizes: Option<GroupSizes>,
-}
-
-struct Content {
-    input: Box<dyn Input>,
-    /// The size when it was opened, so that every scan sees the same rows of a log that is growing.
-    size_bytes: u64,
-    encoding: &'static Encoding,
-    line_end: u8,
-    format: Format,
-    only_program: Option<String>,
 }
 
 impl LogFile {
@@ -85,33 +68,16 @@ impl LogFile {
     }
 
     fn new(
-        mut input: Box<dyn Input>,
+        input: Box<dyn Input>,
         size_bytes: u64,
         process: Option<&str>,
     ) -> Result<Self, ImportError> {
         if size_bytes > MAX_LOG_BYTES {
             return Err(ImportError::TooLarge);
         }
-        input.rewind()?;
-        let start = read_start(&mut input)?;
-        let encoding = text::encoding_of((&start[..]).chain(&mut input).take(size_bytes))?;
-        let format = Format::of(&text::decode(&start, encoding))?;
-        if process.is_some() && !matches!(format, Format::PresentMon(_)) {
-            return Err(ImportError::NoProcessNames);
-        }
-        let info = Info {
-            origin: Origin::Import,
-            interval: PublishInterval::default(),
-            details: format.details().into_iter().collect(),
-        };
-        let content = Content {
-            input,
-            size_bytes,
-            encoding,
-            line_end: text::line_end(&encoding.decode(&start).0),
-            format,
-            only_program: process.map(String::from),
-        };
+        let (content, details) = Content::open(input, size_bytes, process)?;
+        let details = details.into_iter().collect();
+        let info = Info { origin: Origin::Import, interval: PublishInterval::default(), details };
         Ok(Self {
             content,
             outline: Outline::new(info, State::Log, Duration::MAX),
@@ -172,47 +138,4 @@ impl Content {
         pipeline.close_slots(duration, &mut |row| rows.push(row));
         rows.finish().map(|()| duration)
     }
-
-    fn read_events(&mut self, emit: &mut Emit) -> Result<Duration, ScanError> {
-        self.input.rewind().map_err(ImportError::Io)?;
-        let mut input = (&mut self.input).take(self.size_bytes);
-        let open_rows = |layout: &Layout, input| {
-            Rows::new(layout.clone(), Lines::new(input, self.encoding, self.line_end))
-        };
-        let (duration, rows) = match &self.format {
-            Format::PresentMon(layout) => {
-                let mut rows = open_rows(layout, input)?;
-                (presentmon::read(layout, &mut rows, self.only_program.as_deref(), emit)?, rows)
-            }
-            Format::MangoHud(layout) => {
-                let mut rows = open_rows(layout, input)?;
-                (mangohud::read(layout, &mut rows, emit)?, rows)
-            }
-            Format::AndroidDump => {
-                let mut bytes = Vec::new();
-                input.read_to_end(&mut bytes).map_err(ImportError::Io)?;
-                return read_dump(&text::decode(&bytes, self.encoding), emit);
-            }
-        };
-        rows.warnings().try_for_each(|text| emit(Event::warning(duration, text)))?;
-        Ok(duration)
-    }
-}
-
-/// A dump's blocks may be in any order, so it is read whole.
-fn read_dump(text: &str, emit: &mut Emit) -> Result<Duration, ScanError> {
-    let mut dump = DumpEvents::read(text).map_err(ImportError::EmptyDump)?;
-    // A grouped scan promises each breakdown before its frame.
-    for index in 1..dump.events.len() {
-        if matches!(dump.events[index - 1..], [Event::Frame(..), Event::Breakdown(..), ..]) {
-            dump.events.swap(index - 1, index);
-        }
-    }
-    emit(Event::Detail("log_format".into(), dump.format.into()))?;
-    dump.events.into_iter().try_for_each(emit).map(|()| dump.duration)
-}
-
-fn read_start(input: &mut impl Read) -> io::Result<Vec<u8>> {
-    let mut start = Vec::new();
-    input.take(HEADER_WITHIN_BYTES).read_to_end(&mut start).map(|_| start)
 }

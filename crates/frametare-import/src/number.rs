@@ -65,8 +65,20 @@ impl DecimalMark {
         })
     }
 
-    fn character(self) -> char {
+    pub fn character(self) -> char {
         if self == Self::Comma { ',' } else { '.' }
+    }
+
+    /// The value of a number's last digit.
+    #[inline]
+    pub fn precision(self, cell: &str) -> f64 {
+        let (digits, exponent) = match cell.bytes().rposition(|byte| byte | 0x20 == b'e') {
+            Some(at) => (&cell[..at], cell[at + 1..].parse().unwrap_or(0_i16)),
+            None => (cell, 0),
+        };
+        let mark = self.character() as u8;
+        let decimals = digits.bytes().rev().position(|byte| byte == mark).unwrap_or(0);
+        10_f64.powi((i32::from(exponent) - decimals as i32).min(12))
     }
 
     /// A finite number. Other marks may only stand between groups of three digits.

@@ -1,161 +1,119 @@
-//! PresentMon and its relatives, OCAT and CapFrameX. Each row is a frame of some program's swapchain.
+//! PresentMon and its relatives: OCAT, FrameView and CapFrameX's CSV. Each row is a frame of some program's swapchain.
+
+mod dialect;
+mod survey;
 
 use std::{
     collections::{BTreeSet, HashMap},
     io::Read,
-    sync::Arc,
     time::Duration,
 };
 
-use frametare_core::{
-    Event, Frame, FrameField, MAX_STREAMS, ScanError, Stream, StreamFacts, Timing,
-    frame_field::{CPU_BUSY, CPU_LOAD, CPU_WAIT, GPU_TIME, GPU0_LOAD, GPU1_LOAD},
-};
+use frametare_core::{Event, MAX_STREAMS, ScanError, Stream, StreamFacts, Timing, log_details};
 
+use self::dialect::Dialect;
+pub(crate) use self::survey::Survey;
 use crate::{
-    Emit, ImportError,
+    Emit, ImportError, run_details,
+    streams::{ClockName, LogFrame, Streams},
     table::{Columns, Layout, Row, Rows},
+    timeline::ClockReading,
 };
 
-const MILLISECOND_NS: f64 = 1e6;
 /// How many names an error lists.
 const MAX_LISTED_PROGRAMS: usize = 30;
 
-/// The further values of a frame, each with its column in the dialects that have it.
-const FIELDS: [(FrameField, &[&str]); 6] = [
-    (GPU_TIME, &["MsGPUBusy", "GPUBusy", "msGPUActive"]),
-    (CPU_BUSY, &["MsCPUBusy", "CPUBusy"]),
-    (CPU_WAIT, &["MsCPUWait", "CPUWait"]),
-    (CPU_LOAD, &["CPUUtil(%)"]),
-    (GPU0_LOAD, &["GPU0Util(%)"]),
-    (GPU1_LOAD, &["GPU1Util(%)"]),
-];
-
-/// The columns that add up to a frame's time.
-fn time_columns(columns: &Columns) -> Option<(Vec<usize>, Timing)> {
-    let all = |names: &[&str], timing| {
-        Some((names.iter().map(|name| columns.find(name)).collect::<Option<_>>()?, timing))
-    };
-    all(&["MsBetweenPresents"], Timing::BetweenPresents)
-        .or_else(|| {
-            all(&["FrameTime"], Timing::BetweenFrameStarts)
-                .filter(|_| columns.find("CPUBusy").or(columns.find("ProcessID")).is_some())
-        })
-        .or_else(|| all(&["CPUBusy", "CPUWait"], Timing::BetweenFrameStarts))
-}
-
 pub(crate) fn is_header(columns: &Columns) -> bool {
-    time_columns(columns).is_some()
-}
-
-/// How a dialect says whether a frame reached the screen.
-#[derive(Clone, Copy)]
-enum Display {
-    Dropped(usize),
-    /// A time that is unknown, or in 2.0 zero, for a frame that did not.
-    Time(usize),
-    Unknown,
-}
-
-impl Display {
-    fn of(columns: &Columns) -> Self {
-        let time =
-            || columns.find("DisplayedTime").or(columns.find("MsUntilDisplayed")).map(Self::Time);
-        columns.find("Dropped").map(Self::Dropped).or_else(time).unwrap_or(Self::Unknown)
-    }
-
-    fn read(self, row: &Row) -> Result<Option<bool>, ImportError> {
-        Ok(match self {
-            Self::Dropped(column) => {
-                row.number(column).ok().flatten().map(|dropped| dropped == 0.0)
-            }
-            Self::Time(column) => Some(row.number(column)?.is_some_and(|time| time != 0.0)),
-            Self::Unknown => None,
-        })
-    }
+    Dialect::of(columns).is_some()
 }
 
 /// Turns rows into frames.
 pub(crate) struct Parser {
-    time_columns: Vec<usize>,
-    timing: Timing,
-    /// The columns of the program's name, its process id and its swapchain's address.
-    identity_columns: [Option<usize>; 3],
-    display: Display,
-    fields: Vec<(Arc<FrameField>, usize)>,
+    dialect: Dialect,
+    survey: Survey,
     only_program: Option<String>,
     other_programs: BTreeSet<String>,
     /// By normalised identity. `None` for a swapchain that is not wanted.
     swapchain_indices: HashMap<String, Option<usize>>,
-    swapchains: Vec<Swapchain>,
+    pub streams: Streams,
     /// The identity cells of the last row, and its swapchain. Most rows repeat them.
     last_identity: [String; 3],
     last_index: Option<Option<usize>>,
-    duration: Duration,
-}
-
-struct Swapchain {
-    stream: Arc<Stream>,
-    last_present: Duration,
 }
 
 impl Parser {
-    pub fn new(columns: &Columns, only_program: Option<&str>) -> Result<Self, ImportError> {
-        let (time_columns, timing) = time_columns(columns).ok_or(ImportError::NoFrames)?;
-        let fields = FIELDS.into_iter().filter_map(|(field, names)| {
-            Some((field.into(), names.iter().find_map(|name| columns.find(name))?))
-        });
+    pub fn new(
+        columns: &Columns,
+        survey: Survey,
+        only_program: Option<&str>,
+    ) -> Result<Self, ImportError> {
+        if only_program.is_some() && columns.find("Application").is_none() {
+            return Err(ImportError::NoProcessNames);
+        }
         Ok(Self {
-            time_columns,
-            timing,
-            identity_columns: ["Application", "ProcessID", "SwapChainAddress"]
-                .map(|name| columns.find(name)),
-            display: Display::of(columns),
-            fields: fields.collect(),
+            dialect: Dialect::of(columns).ok_or(ImportError::NoFrames)?,
+            survey,
             only_program: only_program.map(String::from),
             other_programs: BTreeSet::new(),
             swapchain_indices: HashMap::new(),
-            swapchains: Vec::new(),
+            streams: Streams::new(),
             last_identity: Default::default(),
             last_index: None,
-            duration: Duration::ZERO,
         })
     }
 
     /// Returns `false` for a row that has no frame time.
     pub fn push(&mut self, row: &Row, emit: &mut Emit) -> Result<bool, ScanError> {
-        let mut time = Duration::ZERO;
-        for column in &self.time_columns {
-            let Some(part) = row.time(*column, MILLISECOND_NS)? else { return Ok(false) };
-            time += part;
-        }
-        let Some(index) = self.swapchain_of(row, time, emit)? else { return Ok(true) };
-        let swapchain = &mut self.swapchains[index];
-        swapchain.last_present += time;
-        self.duration = self.duration.max(swapchain.last_present);
-        let frame = Frame {
-            at: swapchain.last_present,
-            time: Some(time),
-            displayed: self.display.read(row)?,
-            ..Frame::default()
-        };
-        let values = self.fields.iter().filter_map(|(field, column)| {
+        let is_generated = self.dialect.is_generated(row);
+        let of_generated = (is_generated == Some(true)).then_some(Duration::ZERO);
+        let Some(time) = self.dialect.frame_time(row)?.or(of_generated) else { return Ok(false) };
+        let Some(index) = self.swapchain_of(row, emit)? else { return Ok(true) };
+        let displayed = self.was_displayed(row)?;
+        let mut values = Vec::new();
+        values.extend(self.dialect.fields.iter().filter_map(|(field, column)| {
             Some((field.clone(), row.number(*column).ok().flatten()?))
-        });
-        emit(Event::Frame(swapchain.stream.clone(), frame, values.collect())).map(|()| true)
+        }));
+        let displayed_time = self.dialect.displayed_time.filter(|_| displayed != Some(false));
+        let displayed_ms = displayed_time.and_then(|column| row.positive(column));
+        let frame = LogFrame {
+            time,
+            end: self.end_of(row, time),
+            displayed,
+            displayed_ms,
+            is_generated,
+            values,
+        };
+        self.streams.push(index, frame, emit).map(|_| true)
+    }
+
+    fn was_displayed(&mut self, row: &Row) -> Result<Option<bool>, ImportError> {
+        if !self.survey.has_display_times
+            && let Some(column) = self.dialect.display_sign
+        {
+            // Live output has had no survey.
+            self.survey.has_display_times = row.positive(column).is_some();
+            if !self.survey.has_display_times {
+                return Ok(None);
+            }
+        }
+        Ok(match (self.dialect.dropped, self.dialect.display_sign) {
+            (Some(column), _) => row.number(column).ok().flatten().map(|dropped| dropped == 0.0),
+            (None, Some(column)) => Some(row.number(column)?.is_some_and(|time| time != 0.0)),
+            (None, None) => None,
+        })
+    }
+
+    fn end_of(&self, row: &Row, time: Duration) -> Option<ClockReading> {
+        let mut reading = row.clock(self.dialect.clock?.0, self.survey.clock_unit_s?)?;
+        if self.dialect.timing == Timing::BetweenFrameStarts {
+            reading.time_s += time.as_secs_f64();
+        }
+        Some(reading)
     }
 
     /// `None` if the row's program is not wanted.
-    fn swapchain_of(
-        &mut self,
-        row: &Row,
-        first_frame_time: Duration,
-        emit: &mut Emit,
-    ) -> Result<Option<usize>, ScanError> {
-        let mut identity = [""; 3];
-        for (cell, column) in identity.iter_mut().zip(self.identity_columns) {
-            *cell = column.map_or(Ok(""), |column| row.name(column))?;
-        }
+    fn swapchain_of(&mut self, row: &Row, emit: &mut Emit) -> Result<Option<usize>, ScanError> {
+        let identity = self.dialect.identity(row)?;
         if let Some(index) = self.last_index.filter(|_| self.last_identity == identity) {
             return Ok(index);
         }
@@ -170,7 +128,7 @@ impl Parser {
         let index = match self.swapchain_indices.get(&key) {
             Some(index) => *index,
             None => {
-                let index = self.add_swapchain([program, pid, address], first_frame_time, emit)?;
+                let index = self.add_swapchain([program, pid, address], emit)?;
                 let is_recorded = index.is_some_and(|index| index < MAX_STREAMS);
                 if is_recorded || self.swapchain_indices.len() < MAX_STREAMS {
                     self.swapchain_indices.insert(key, index);
@@ -185,74 +143,74 @@ impl Parser {
     fn add_swapchain(
         &mut self,
         identity @ [program, pid, _]: [&str; 3],
-        first_frame_time: Duration,
         emit: &mut Emit,
     ) -> Result<Option<usize>, ScanError> {
-        if self.only_program.as_ref().is_some_and(|wanted| !is_named(program, wanted)) {
+        if self.only_program.as_ref().is_some_and(|wanted| !log_details::is_named(program, wanted))
+        {
             self.other_programs.insert(program.to_owned());
             if self.other_programs.len() > MAX_LISTED_PROGRAMS {
                 self.other_programs.pop_last();
             }
             return Ok(None);
         }
-        // The pipeline drops the frames of all further streams, so those can share one place.
-        if self.swapchains.len() > MAX_STREAMS {
-            return Ok(Some(MAX_STREAMS));
-        }
         let name = Vec::from_iter(identity.into_iter().filter(|part| !part.is_empty())).join(" ");
         let name = if name.is_empty() { "frames".into() } else { name };
-        let stream = Arc::new(Stream { name, timing: self.timing, budget: None });
+        let stream = Stream { name, timing: self.dialect.timing, budget: None };
         let facts = pid.parse().map(StreamFacts::of_process).unwrap_or_default();
-        emit(Event::Stream(stream.clone(), facts))?;
-        // The dialects' timestamps have different and partly unknown units. Rows are in the
-        // order of time, so a stream starts where the log has got to, and its frames follow on.
-        let last_present = self.duration.saturating_sub(first_frame_time);
-        self.swapchains.push(Swapchain { stream, last_present });
-        Ok(Some(self.swapchains.len() - 1))
+        self.streams.add(stream, facts, program, emit).map(Some)
     }
 }
 
 /// Returns the log's duration.
 pub(crate) fn read(
     layout: &Layout,
+    survey: &Survey,
     rows: &mut Rows<impl Read>,
     only_program: Option<&str>,
     emit: &mut Emit,
 ) -> Result<Duration, ScanError> {
-    let mut parser = Parser::new(&layout.columns, only_program)?;
+    let mut parser = Parser::new(&layout.columns, survey.clone(), only_program)?;
     while let Some(row) = rows.next()? {
         if !parser.push(&row, emit)? {
             rows.skip_as_untimed();
         }
     }
-    if !parser.swapchains.is_empty() {
-        return Ok(parser.duration);
+    if !parser.streams.has_frames() {
+        return Err(match only_program {
+            Some(wanted) if !parser.other_programs.is_empty() => ImportError::NoSuchProcess {
+                wanted: wanted.into(),
+                found: parser.other_programs.into_iter().collect(),
+            },
+            _ => ImportError::NoFrames,
+        }
+        .into());
     }
-    Err(match only_program {
-        Some(wanted) if !parser.other_programs.is_empty() => ImportError::NoSuchProcess {
-            wanted: wanted.into(),
-            found: parser.other_programs.into_iter().collect(),
-        },
-        _ => ImportError::NoFrames,
-    }
-    .into())
+    survey.warning.map_or(Ok(()), |text| emit(Event::warning(Duration::ZERO, text)))?;
+    // A counter's ticks are no time that anyone could search for.
+    let clock = parser.dialect.clock.filter(|_| survey.clock_unit_s >= Some(1e-3));
+    let clock = clock.map(|(column, _)| ClockName {
+        column: layout.columns.name(column).into(),
+        is_of_start: parser.dialect.timing == Timing::BetweenFrameStarts,
+    });
+    parser.streams.finish(clock, emit)
 }
 
-fn is_named(program: &str, wanted: &str) -> bool {
-    let stem = |name: &str| name.to_lowercase().trim_end_matches(".exe").to_owned();
-    stem(program) == stem(wanted)
-}
-
+/// CapFrameX describes the run in lines above the header, and OCAT and FrameView in the first row.
 pub(crate) fn details(layout: &Layout) -> Vec<(String, String)> {
     let has = |name| layout.columns.find(name).is_some();
-    let is_capframex =
-        layout.preamble.lines().any(|line| line.trim_start_matches(['"', ' ']).starts_with("//"));
-    let format = match time_columns(&layout.columns) {
-        Some((_, Timing::BetweenFrameStarts)) => "PresentMon v2",
-        _ if is_capframex => "CapFrameX",
+    let comments = Vec::from_iter(
+        layout.preamble_lines().filter_map(|line| Some(line.strip_prefix("//")?.to_owned())),
+    );
+    let format = match Dialect::of(&layout.columns) {
+        Some(dialect) if dialect.timing == Timing::BetweenFrameStarts => "PresentMon v2",
+        _ if !comments.is_empty() => "CapFrameX",
         _ if has("Motherboard") => "OCAT",
         _ if has("Dropped") => "PresentMon v1",
         _ => "PresentMon",
     };
-    vec![("log_format".into(), format.into())]
+    let of_first_row = layout.columns.names().zip(layout.first_row.iter().map(String::as_str));
+    run_details::of(
+        format,
+        comments.iter().filter_map(|line| line.split_once('=')).chain(of_first_row),
+    )
 }

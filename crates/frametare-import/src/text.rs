@@ -5,40 +5,46 @@ use std::{
     io::{self, Read},
 };
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-/// By the byte-order mark, or UTF-16 if every other byte is zero. `None` for one-byte text.
+const CHUNK_BYTES: u64 = 16 << 10;
+/// The detector is slow, so it gets only the first chunks that are not ASCII.
+const CHUNKS_TO_DETECT: usize = 16;
+
+/// The encoding of a text.
+pub(crate) fn encoding_of(mut input: impl Read) -> io::Result<&'static Encoding> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let mut chunk = Vec::new();
+    let mut chunks_fed = 0;
+    while chunks_fed < CHUNKS_TO_DETECT
+        && input.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)? > 0
+    {
+        if let Some(encoding) = marked_encoding(&chunk).filter(|_| chunks_fed == 0) {
+            return Ok(encoding);
+        }
+        if chunks_fed == 0 || !chunk.is_ascii() {
+            // Never "last", since a log may be cut in the middle of its last character.
+            detector.feed(&chunk, false);
+            chunks_fed += 1;
+        }
+        chunk.clear();
+    }
+    Ok(detector.guess(None, Utf8Detection::Allow))
+}
+
+/// The detector knows neither byte-order marks nor UTF-16.
 pub(crate) fn marked_encoding(start: &[u8]) -> Option<&'static Encoding> {
-    let mostly_zero = |parity: usize| {
-        start.iter().take(64).skip(parity).step_by(2).filter(|byte| **byte == 0).count() > 16
-    };
-    match Encoding::for_bom(start) {
-        Some((encoding, _)) => Some(encoding),
-        None if mostly_zero(1) => Some(UTF_16LE),
-        None if mostly_zero(0) => Some(UTF_16BE),
-        None => None,
+    match start {
+        [1..=127, 0, _, 0, ..] => Some(UTF_16LE),
+        [0, 1..=127, 0, ..] => Some(UTF_16BE),
+        _ => Some(Encoding::for_bom(start)?.0),
     }
 }
 
-/// The marked encoding; else UTF-8 if the bytes are valid as that, and Windows-1252 if not.
-pub(crate) fn encoding_of(mut input: impl Read) -> io::Result<&'static Encoding> {
-    let mut bytes = Vec::new();
-    input.by_ref().take(64).read_to_end(&mut bytes)?;
-    if let Some(encoding) = marked_encoding(&bytes) {
-        return Ok(encoding);
-    }
-    let mut decoder = UTF_8.new_decoder_without_bom_handling();
-    let mut text = vec![0; 65 << 10];
-    while !bytes.is_empty() {
-        // Never "last", since a log may be cut in the middle of its last character.
-        let (result, ..) = decoder.decode_to_utf8_without_replacement(&bytes, &mut text, false);
-        if matches!(result, DecoderResult::Malformed(..)) {
-            return Ok(WINDOWS_1252);
-        }
-        bytes.clear();
-        input.by_ref().take(64 << 10).read_to_end(&mut bytes)?;
-    }
-    Ok(UTF_8)
+/// The text of a file that a user saved, in whatever encoding.
+pub fn text_of(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_of(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes).0
 }
 
 /// The character that ends the lines of a text that starts so.

@@ -3,8 +3,8 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    MetricAccumulator, Outline, PartPicker, RawAccumulator, Row, RowReader, ScanError, SortedTimes,
-    Wanted,
+    MetricAccumulator, Origin, Outline, PartPicker, RawAccumulator, Row, RowReader, ScanError,
+    SortedTimes, Wanted,
     metric::{APP_LEDGER, OPENGL_OBJECTS, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
     stats::seconds,
 };
@@ -13,6 +13,7 @@ use crate::{
     Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StackSummary,
     StallSummary, Summary, ThermalSummary,
     device::{self, ThermalAccumulator},
+    every_sample::EverySample,
     memory::LedgerSamples,
     no_frames,
     slowness::CauseAccumulator,
@@ -89,6 +90,8 @@ struct Accumulator {
     slot_range: std::ops::Range<u64>,
     streams: Vec<StreamAccumulator>,
     metrics: Vec<MetricAccumulator>,
+    /// For each metric of a log, until the log turns out to have frames.
+    every_sample: Option<Vec<EverySample>>,
     channels: BTreeMap<String, RawAccumulator>,
     causes: CauseAccumulator,
     late_frames: LateFrames,
@@ -103,6 +106,7 @@ impl Accumulator {
             slot_range: outline.info.interval.slots_within(&span),
             streams: Vec::new(),
             metrics: Vec::new(),
+            every_sample: (outline.info.origin == Origin::Import).then(Vec::new),
             channels: BTreeMap::new(),
             causes: CauseAccumulator::new(&outline.stalls, &span),
             late_frames: LateFrames::default(),
@@ -129,6 +133,7 @@ impl Accumulator {
                 self.ledgers.push_sample(metric, &sample, span);
                 if span.contains(&sample.arrived) {
                     self.metrics[metric].push_sample(&sample);
+                    self.every_sample.iter_mut().for_each(|all| all[metric].push(sample.value));
                     self.thermal.push_sample(metric, &sample);
                 }
             }
@@ -139,12 +144,14 @@ impl Accumulator {
                 self.channels.entry(event.channel.to_string()).or_default().push(&event);
             }
             Row::Stream(number, stream, _) if number == self.streams.len() => {
+                self.every_sample = None;
                 self.streams.push(StreamAccumulator::new(stream.timing));
             }
             Row::Field(_, field) => self.parts.declare(&field),
             Row::Metric(number, metric, facts) => {
                 self.thermal.declare(number, &metric, &facts);
                 self.metrics.push(MetricAccumulator::default());
+                self.every_sample.iter_mut().for_each(|all| all.push(EverySample::new(&metric)));
                 self.ledgers.declare(&metric, &facts);
             }
             _ => {}
@@ -162,11 +169,13 @@ impl Accumulator {
             .sort_by_key(|it| (it.stats.count == 0, it.facts.is_fallback, Reverse(it.stats.count)));
         let metrics = outline.metrics.iter().zip(&self.metrics).enumerate();
         let metrics = metrics.map(|(number, (it, slots))| {
+            let mut stats = slots.stats(interval, interval.slots_within(range));
+            self.every_sample.iter().for_each(|all| all[number].refine(&mut stats));
             let summary = MetricSummary {
                 unit: it.metric.unit,
                 scope: it.metric.scope,
                 publish_rule: it.facts.publish_rule,
-                stats: slots.stats(interval, interval.slots_within(range)),
+                stats,
                 facts: it.facts.clone(),
                 number,
             };

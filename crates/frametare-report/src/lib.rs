@@ -20,6 +20,7 @@ mod compat;
 mod culprit;
 mod device;
 mod dimension;
+mod every_sample;
 pub mod export;
 pub mod figures;
 pub mod format;

@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Breakdown, Frame, FrameAccumulator, FrameField, FrameStats, Hitch, Outline, PartPicker,
-    SortedTimes, StreamFacts, StreamFigures, Timing, Unit,
-    frame_field::{BLOCKED, CPU_TIME, GPU_TIME, GPU_WAIT},
+    Breakdown, Distribution, Frame, FrameAccumulator, FrameField, FrameStats, Hitch, Outline,
+    PartPicker, SortedTimes, StreamFacts, StreamFigures, Timing, Unit,
+    frame_field::{BLOCKED, CPU_TIME, GENERATED_COUNT, GPU_TIME, GPU_WAIT},
     stats::{millis, seconds},
 };
 use serde::Serialize;
@@ -49,6 +49,12 @@ pub struct StreamSummary {
     pub gpu_mean_ms: Option<f64>,
     /// The share of frames in which the GPU was busy for 90% of the frame time or more.
     pub gpu_bound_pct: Option<f64>,
+    /// The median time on screen, generated frames included.
+    pub displayed_p50_ms: Option<f64>,
+    /// The 95th percentile of the times on screen, generated frames included.
+    pub displayed_p95_ms: Option<f64>,
+    /// How many frames came from frame generation. They are in no other figure but those two.
+    pub generated: Option<u64>,
     /// Whether it is known to be drawn by a software renderer.
     pub software_rendering: bool,
     /// Its other figures.
@@ -113,6 +119,7 @@ pub(crate) struct StreamAccumulator {
     gpu_bound: u64,
     /// By the field's number.
     values: BTreeMap<usize, ValueTotals>,
+    displayed_times: Distribution,
 }
 
 impl StreamAccumulator {
@@ -129,6 +136,7 @@ impl StreamAccumulator {
             gpu_timed: 0,
             gpu_bound: 0,
             values: BTreeMap::new(),
+            displayed_times: Distribution::default(),
         }
     }
 
@@ -163,6 +171,9 @@ impl StreamAccumulator {
         for &(field, value) in values {
             let totals =
                 self.values.entry(field).or_insert(ValueTotals { count: 0, sum: 0.0, max: value });
+            if picker.is_displayed_time(field) {
+                self.displayed_times.push(Duration::from_nanos((value * 1e6).round() as u64));
+            }
             totals.count += 1;
             totals.sum += value;
             totals.max = totals.max.max(value);
@@ -190,6 +201,10 @@ impl StreamAccumulator {
         let first = self.first_ever.filter(|first| first <= span.end());
         let last_gap_from = first.map(|first| self.gap_from.unwrap_or(first.max(*span.start())));
         let max_gap = last_gap_from.map(|from| self.max_gap.max(span.end().saturating_sub(from)));
+        let generated =
+            self.values.iter().find(|(field, _)| *outline.fields[**field] == GENERATED_COUNT);
+        let generated = generated.map(|(_, totals)| totals.sum as u64);
+        let displayed_times = self.displayed_times.into_sorted();
         let values = self.values.into_iter().map(|(field, ValueTotals { count, sum, max })| {
             let field = &outline.fields[field];
             let title = field.title.to_string();
@@ -233,6 +248,9 @@ impl StreamAccumulator {
             gpu_mean_ms: mean_of(GPU_TIME),
             gpu_bound_pct: (self.gpu_timed > 0)
                 .then(|| 100.0 * self.gpu_bound as f64 / self.gpu_timed as f64),
+            displayed_p50_ms: displayed_times.percentile(50).map(millis),
+            displayed_p95_ms: displayed_times.percentile(95).map(millis),
+            generated,
             software_rendering: stream.facts.is_software,
             longest_hitches,
             stats,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use frametare_core::{
     Ending, MetricFacts, MetricStats, Origin, PublishRule, RawStats, Scope, State, Unit,
+    log_details,
 };
 use serde::Serialize;
 
@@ -100,10 +101,43 @@ pub struct MarkerSummary {
 }
 
 impl Summary {
-    /// The stream of this name, or else the main one, if it has frames in the span.
+    /// The stream of this name, or with no name the main one, if it has frames in the span.
+    ///
+    /// In a log, a program's name stands for its stream with most frames.
     pub fn stream(&self, name: Option<&str>) -> Option<&StreamSummary> {
         let mut streams = self.frames.iter().filter(|stream| stream.stats.count > 0);
-        streams.find(|stream| name.is_none_or(|name| stream.stream == name))
+        let Some(name) = name else { return streams.next() };
+        let is_of_program = |stream: &&StreamSummary| {
+            let has_program = self.origin == Origin::Import || stream.facts.is_fallback;
+            has_program && log_details::is_named(log_details::program_of(&stream.stream), name)
+        };
+        streams.clone().find(|stream| stream.stream == name).or_else(|| streams.find(is_of_program))
+    }
+
+    /// Says whose frames the main figures are, if this is a PresentMon log of several programs.
+    pub fn choice_of_program(&self) -> Option<String> {
+        let main = self.stream(None).filter(|_| self.origin == Origin::Import)?;
+        if self.details.get(log_details::FORMAT).is_some_and(|it| it.starts_with("Android")) {
+            return None;
+        }
+        let chosen = log_details::program_of(&main.stream);
+        let mut others = Vec::new();
+        for program in self.frames.iter().map(|it| log_details::program_of(&it.stream)) {
+            if program != chosen
+                && !program.is_empty()
+                && !others.contains(&program)
+                && others.len() < 10
+            {
+                others.push(program);
+            }
+        }
+        (!others.is_empty()).then(|| {
+            format!(
+                "the log has several programs, and the main figures are of {:?}, which has most frames; --process chooses another: {}",
+                main.stream,
+                others.join(", ")
+            )
+        })
     }
 
     /// The ledgers that the recording has.

@@ -7,7 +7,10 @@ use std::collections::BTreeMap;
 
 use frametare_core::{
     Owner, RawStats, Scope, Timing, Unit,
-    frame_field::{BLOCKED, CORE_WAIT, CPU_TIME, GPU_WAIT},
+    frame_field::{
+        BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES,
+        GPU_WAIT,
+    },
     metric::{IOS_FPS, PROCESS_CPU},
 };
 
@@ -34,6 +37,7 @@ impl Summary {
     pub(crate) fn tables(&self, worst_frames: Option<Table>) -> Vec<Table> {
         ([
             self.frames_table().or_else(|| self.no_frames.as_deref().map(Table::remark)),
+            self.on_screen_table(),
             self.time_split_table(),
             self.hitches_table(),
             worst_frames,
@@ -114,6 +118,17 @@ impl Summary {
             }
         }
         self.streams_table(&keys, footnotes)
+    }
+
+    fn on_screen_table(&self) -> Option<Table> {
+        let has_generated = self.frames.iter().any(|stream| stream.generated > Some(0));
+        let footnote = if has_generated {
+            "Times on screen, in ms, include generated frames. All other figures are of the app's own frames."
+        } else {
+            "Times on screen are in ms."
+        };
+        let keys = ["displayed_p50_ms", "displayed_p95_ms", "generated"];
+        self.streams_table(&keys, vec![footnote.into()]).filter(|table| table.heads.len() > 1)
     }
 
     fn frame_values_table(&self) -> Option<Table> {
@@ -220,9 +235,10 @@ impl Summary {
     }
 }
 
-/// Whether a field of frames is part of the split of their time, which has a table of its own.
+/// Whether a field of frames is shown in another table: the split of their time, or their times on screen.
 fn has_own_figure(key: &str) -> bool {
-    [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT].iter().any(|field| field.key() == key)
+    let fields = [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT, DISPLAYED_TIME, GENERATED_COUNT];
+    fields.iter().chain(&GENERATED_DISPLAYED_TIMES).any(|field| field.key() == key)
 }
 
 pub(crate) fn channels_table(channels: &BTreeMap<String, RawStats>) -> Option<Table> {

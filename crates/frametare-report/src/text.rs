@@ -18,11 +18,10 @@ impl fmt::Display for Summary {
         self.tables(self.worst_frames_table())
             .iter()
             .try_for_each(|table| write!(out, "\n{table}"))?;
-        if !self.warnings.is_empty() {
+        let warnings = [self.warnings.clone(), Vec::from_iter(self.choice_of_program())].concat();
+        if !warnings.is_empty() {
             writeln!(out)?;
         }
-        self.warnings
-            .iter()
-            .try_for_each(|warning| writeln!(out, "Warning: {}.", printable(warning)))
+        warnings.iter().try_for_each(|warning| writeln!(out, "Warning: {}.", printable(warning)))
     }
 }

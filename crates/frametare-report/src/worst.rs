@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Breakdown, Hitch, MAX_WORST_FRAMES, Outline,
+    Breakdown, Hitch, MAX_WORST_FRAMES, Outline, log_details,
     stats::{millis, seconds},
 };
 use serde::Serialize;
@@ -21,6 +21,8 @@ pub struct WorstFrame {
     pub stream: String,
     /// When it was presented, from the start of the recording.
     pub at_s: f64,
+    /// In a log with a clock: the time in its row of the file, in seconds.
+    pub log_time_s: Option<f64>,
     /// How long it took.
     pub ms: f64,
     /// What took the time, where that is known.
@@ -47,6 +49,7 @@ impl WorstFrame {
         Self {
             stream: outline.streams[stream].stream.name.clone(),
             at_s: seconds(at),
+            log_time_s: log_time_s(at, time, outline),
             ms: millis(time),
             cause: None,
             function: None,
@@ -78,6 +81,14 @@ impl WorstFrame {
         let known = [&self.cause, &self.function].into_iter().flatten();
         Vec::from_iter(known.map(String::as_str)).join(": ")
     }
+}
+
+fn log_time_s(at: Duration, time: Duration, outline: &Outline) -> Option<f64> {
+    let details = &outline.info.details;
+    let offset_s: f64 = details.get(log_details::CLOCK_OFFSET_S)?.parse().ok()?;
+    let is_of_start = details.get(log_details::CLOCK_MARKS).is_some_and(|it| it == "start");
+    let time_s = offset_s + seconds(at) - if is_of_start { seconds(time) } else { 0.0 };
+    Some((time_s * 1e6).round() / 1e6)
 }
 
 /// The late frames that took longest so far, the longest first.

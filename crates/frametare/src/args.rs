@@ -33,7 +33,7 @@ pub enum Command {
     Report(ReportArgs),
     /// Write a recording as CSV, JSON Lines or a Perfetto trace
     Export(ExportArgs),
-    /// Turn a PresentMon, OCAT, CapFrameX or MangoHud log, or an Android dump, into a recording
+    /// Turn a log of PresentMon, CapFrameX, MangoHud, FRAPS, Unreal or Android into a recording
     Import(ImportArgs),
     /// Check a recording's seal and derive its values again, or an attempt's verdict
     Verify(VerifyArgs),
@@ -163,6 +163,19 @@ pub struct QualifyArgs {
 }
 
 #[derive(Args)]
+pub struct ProgramArg {
+    /// In a log of several programs, read only this one [default: the one with most frames]
+    #[arg(long, value_name = "NAME")]
+    process: Option<String>,
+}
+
+impl ProgramArg {
+    pub fn name(&self) -> Option<&str> {
+        self.process.as_deref()
+    }
+}
+
+#[derive(Args)]
 pub struct SummaryArgs {
     /// A recording, or any log that `import` reads
     pub file: PathBuf,
@@ -175,6 +188,8 @@ pub struct SummaryArgs {
     /// End at this marker or time
     #[arg(long, value_name = "MARKER|TIME")]
     pub to: Option<String>,
+    #[command(flatten)]
+    pub program: ProgramArg,
 }
 
 #[derive(Args)]
@@ -188,6 +203,8 @@ pub struct ReportArgs {
     /// The page to write
     #[arg(short, long, value_name = "PAGE.html")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub program: ProgramArg,
     #[command(flatten, next_help_heading = "For the comparison")]
     pub scope: ScopeArgs,
 }
@@ -205,6 +222,8 @@ pub struct ExportArgs {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub program: ProgramArg,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

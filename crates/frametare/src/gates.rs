@@ -43,8 +43,9 @@ pub fn check(args: &CheckArgs) -> Outcome {
     let kind = Kind { name: "Markdown file", recognises: &Check::is_markdown };
     let markdown = args.markdown.as_deref().map(|path| OutputFile::check(path, &inputs, kind));
     let (junit, markdown) = (junit.transpose()?, markdown.transpose()?);
-    let mut recording = Input::open(&args.file)?;
-    let mut baseline = args.baseline.as_deref().map(Input::open).transpose()?;
+    let mut recording = Input::open(&args.file, args.program.name())?;
+    let mut baseline =
+        args.baseline.as_deref().map(|path| Input::open(path, args.program.name())).transpose()?;
     let baseline = baseline.as_mut().map(|baseline| baseline as &mut dyn RowReader);
     let check = frametare_gate::check_rows(&gates, &mut recording, baseline)?;
 
@@ -60,7 +61,9 @@ pub fn check(args: &CheckArgs) -> Outcome {
 pub fn compare(args: &CompareArgs) -> Outcome {
     let paths = [&args.base[..], &args.with].concat();
     let (names, scope) = (input::names_of(&paths), scope(&args.scope));
-    let run = |(path, name): (&PathBuf, &String)| run_of(name, &mut Input::open(path)?, &scope);
+    let run = |(path, name): (&PathBuf, &String)| {
+        run_of(name, &mut Input::open(path, args.program.name())?, &scope)
+    };
     let runs = paths.iter().zip(&names).map(run).collect::<Result<Vec<_>>>()?;
     let comparison = compare_runs(&runs, args.base.len());
     if let Some(table) = comparison.other_table().filter(|_| args.all && !args.json) {

@@ -1,10 +1,13 @@
 //! Opens what the user names: a recording, or another tool's log.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use frametare_core::{Outline, RowReader, ScanError, Visitor, Wanted};
-use frametare_import::LogFile;
+use frametare_import::{LogFile, OneProgram};
 use frametare_store::RecordingFile;
 
 /// An open file, whose errors name it.
@@ -14,25 +17,33 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::open_with(path, |_| Ok(()))
+    /// `process` chooses one program of a log that has several.
+    pub fn open(path: &Path, process: Option<&str>) -> Result<Self> {
+        Self::open_with(path, process, |_| Ok(()))
     }
 
     /// For a reader that may be slow, and must not hold up a recorder that is still writing the file.
-    pub fn open_for_long(path: &Path) -> Result<Self> {
-        Self::open_with(path, |file| Ok(file.release_if_unfinished()?))
+    pub fn open_for_long(path: &Path, process: Option<&str>) -> Result<Self> {
+        Self::open_with(path, process, |file| Ok(file.release_if_unfinished()?))
     }
 
     fn open_with(
         path: &Path,
+        process: Option<&str>,
         prepare: impl FnOnce(&mut RecordingFile) -> Result<()>,
     ) -> Result<Self> {
         if !frametare_store::is_database(path) {
-            return Self::open_log(path, None);
+            return Self::open_log(path, process);
         }
         let mut file = RecordingFile::open(path).with_context(|| cannot_read(path))?;
         prepare(&mut file).with_context(|| cannot_read(path))?;
-        Ok(Self { path: path.into(), reader: Box::new(file) })
+        let reader: Box<dyn RowReader> = match process {
+            Some(program) => {
+                Box::new(OneProgram::new(file, program).with_context(|| cannot_read(path))?)
+            }
+            None => Box::new(file),
+        };
+        Ok(Self { path: path.into(), reader })
     }
 
     pub fn open_log(path: &Path, process: Option<&str>) -> Result<Self> {
@@ -66,8 +77,9 @@ pub fn cannot_read(path: &Path) -> String {
 
 /// Each file's name, or its path where another has the same name.
 pub fn names_of(paths: &[PathBuf]) -> Vec<String> {
-    let is_unique =
-        |path| paths.iter().filter(|other| name_of(other) == name_of(path)).count() == 1;
+    let mut counts = HashMap::<String, usize>::new();
+    paths.iter().for_each(|path| *counts.entry(name_of(path)).or_default() += 1);
+    let is_unique = |path| counts[&name_of(path)] == 1;
     paths
         .iter()
         .map(|path| if is_unique(path) { name_of(path) } else { path.display().to_string() })

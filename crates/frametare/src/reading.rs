@@ -24,11 +24,13 @@ use crate::{
 
 pub fn summary(args: &SummaryArgs) -> Outcome {
     let bounds = Bounds::between(args.from.as_deref(), args.to.as_deref());
-    let summary = Analysis::read(&mut Input::open(&args.file)?, &bounds)?.summary;
+    let summary =
+        Analysis::read(&mut Input::open(&args.file, args.program.name())?, &bounds)?.summary;
     output::print_as(args.json, &summary)?;
     // The table has them already, but nobody sees it in a pipe.
     if args.json || !io::stdout().is_terminal() {
         warn(&summary.warnings);
+        warn(summary.choice_of_program().as_slice());
     }
     Ok(())
 }
@@ -44,7 +46,7 @@ pub fn report(args: &ReportArgs) -> Outcome {
     let mut report = Report::default();
     let mut runs = Vec::new();
     for (path, name) in paths.iter().zip(input::names_of(&paths)) {
-        let mut recording = Input::open(path)?;
+        let mut recording = Input::open(path, args.program.name())?;
         report.add(&name, &mut recording)?;
         warn(&warnings_of(recording.outline()));
         if !args.with.is_empty() {
@@ -76,7 +78,7 @@ pub fn export(args: &ExportArgs) -> Outcome {
     let inputs = slice::from_ref(&args.file);
     let file =
         args.output.as_deref().map(|path| OutputFile::check(path, inputs, kind)).transpose()?;
-    let mut recording = Input::open_for_long(&args.file)?;
+    let mut recording = Input::open_for_long(&args.file, args.program.name())?;
     // This checks the seal, or a log's rows.
     recording.rows().for_each(Wanted::empty(), drop)?;
     warn(&warnings_of(recording.outline()));

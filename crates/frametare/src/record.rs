@@ -33,7 +33,7 @@ pub fn run(args: RecordArgs) -> Outcome {
     let end = recorder.record(&request, &path, &mut progress).map_err(Failure::of_recorder)?;
 
     if !args.no_summary {
-        let summary = Analysis::read(&mut Input::open(&path)?, &Bounds::default())?.summary;
+        let summary = Analysis::read(&mut Input::open(&path, None)?, &Bounds::default())?.summary;
         output::print(|out| write!(out, "{summary}"))?;
     }
     if let End::SizeLimit(_) = end {

@@ -82,6 +82,11 @@ impl<'a> View<'a> {
     pub fn warning(&self, figure: &Figure) -> Option<String> {
         let (witness, summary) =
             self.span.as_ref().ok().filter(|_| self.edition.needs_evidence())?;
+        if let (Part::Frames, None, Some(choice)) =
+            (&figure.part, &witness.scope.stream, summary.choice_of_program())
+        {
+            return Some(choice);
+        }
         if let (Part::Frames, None, [main, rival, ..]) =
             (&figure.part, &witness.scope.stream, &summary.frames[..])
             && rival.facts.is_fallback == main.facts.is_fallback

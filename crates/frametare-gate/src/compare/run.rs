@@ -90,8 +90,9 @@ impl Run {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
         let (analysis, survey) = Survey::read(recording, &bounds)?;
         let summary = &analysis.summary;
+        let chosen = summary.stream(scope.stream.as_deref()).map(|it| it.number);
         let is_wanted = |it: &&StreamSummary| {
-            it.stats.count > 0 && scope.stream.as_ref().is_none_or(|name| it.stream == *name)
+            it.stats.count > 0 && (scope.stream.is_none() || chosen == Some(it.number))
         };
         let streams = summary.frames.iter().filter(is_wanted).take(MAX_STREAMS).map(|stream| {
             let length = stream.active.as_ref().map(|it| it.end().saturating_sub(*it.start()));
@@ -116,7 +117,10 @@ impl Run {
                 .collect(),
             figures: of_no_stream(witness),
             setting: Setting::of(&outline.info),
-            warnings: summary.warnings.iter().cloned().chain(absent_stream.clone()).collect(),
+            warnings: (summary.warnings.iter().cloned())
+                .chain(absent_stream.clone())
+                .chain(summary.choice_of_program().filter(|_| scope.stream.is_none()))
+                .collect(),
             identity: survey.identity,
             duration_s: summary.duration_s,
             is_log: outline.info.origin == Origin::Import,

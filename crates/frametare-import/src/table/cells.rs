@@ -7,10 +7,7 @@ use std::io::Read;
 
 use csv_core::{ReadFieldResult, Terminator};
 
-use crate::{
-    ImportError,
-    lines::{Lines, MAX_LINE_BYTES},
-};
+use crate::{ImportError, lines::Lines};
 
 /// The cells of one row. It is reused from row to row.
 pub(super) struct Cells {
@@ -69,7 +66,7 @@ impl Cells {
                 parser.read_field(&input.as_bytes()[consumed..], &mut piece);
             consumed += read;
             cells.extend_from_slice(&piece[..written]);
-            if cells.len() > MAX_LINE_BYTES + 1 {
+            if cells.len() > lines.max_line_bytes + 1 {
                 return Err(ImportError::LongLine(self.line as usize));
             }
             match result {
@@ -94,6 +91,16 @@ impl Cells {
         // Only quotes were removed, so it is still UTF-8.
         self.text = String::from_utf8(cells).unwrap_or_default();
         Ok(())
+    }
+
+    /// Makes one cell of this one and the `count` after it, with commas between them.
+    pub fn join(&mut self, column: usize, count: usize) {
+        let last = self.ends.len().saturating_sub(1);
+        for end in self.ends.drain(column.min(last)..(column + count).min(last)) {
+            if self.text.is_char_boundary(end) && self.text.is_char_boundary(end + 1) {
+                self.text.replace_range(end..=end, ",");
+            }
+        }
     }
 
     pub fn len(&self) -> usize {

@@ -2,12 +2,16 @@
 
 use std::{io::Read, time::Duration};
 
-use super::{Cells, Layout};
-use crate::{ImportError, lines::Lines};
+use super::{Cells, Columns, DELIMITERS, Layout};
+use crate::{
+    ImportError,
+    lines::Lines,
+    timeline::{ClockReading, LONGEST_TIME},
+};
 
 const MAX_NAME_BYTES: usize = 1024;
-/// No frame and no log is longer than a year.
-const LONGEST_TIME: Duration = Duration::from_secs(365 * 86_400);
+/// A profiler's row can have thousands of cells.
+const MAX_GROWING_LINE_BYTES: usize = 1 << 20;
 
 pub(crate) struct Rows<R> {
     layout: Layout,
@@ -17,35 +21,82 @@ pub(crate) struct Rows<R> {
     cut_line: Option<u64>,
     /// How many rows had no frame time, and the line of the first.
     untimed: Option<(u64, u64)>,
+    /// In a table that grows: the latest header, and the cells of the row of pairs after it.
+    pub last_header: Option<Columns>,
+    pub footer: Vec<String>,
 }
 
 impl<R: Read> Rows<R> {
     /// `lines` may be anywhere up to the end of the header.
     pub fn new(layout: Layout, mut lines: Lines<R>) -> Result<Self, ImportError> {
+        if layout.is_growing {
+            lines.max_line_bytes = MAX_GROWING_LINE_BYTES;
+        }
         while lines.number() < layout.header_line && lines.next()?.is_some() {}
         let cells = Cells::new(layout.delimiter);
-        Ok(Self { layout, lines, cells, shape: Shape::default(), cut_line: None, untimed: None })
+        Ok(Self {
+            layout,
+            lines,
+            cells,
+            shape: Shape::default(),
+            cut_line: None,
+            untimed: None,
+            last_header: None,
+            footer: Vec::new(),
+        })
     }
 
     #[inline]
     pub fn next(&mut self) -> Result<Option<Row<'_>>, ImportError> {
         while self.cells.read(&mut self.lines)? {
-            let cells = &self.cells;
-            let is_header_again = cells.iter().eq(self.layout.columns.names());
-            if is_header_again || cells.iter().all(str::is_empty) {
+            if self.is_no_data() {
                 continue;
             }
+            let cell_count = self.cells.len();
+            let is_aligned = self.layout.alignment.align(&mut self.cells);
+            let cells = &self.cells;
             if self.shape.is_cut(cells, cells.ends_with_newline) && self.lines.is_at_end()? {
                 self.cut_line = Some(cells.line);
                 continue;
             }
             self.shape.learn(cells);
-            if !is_total(cells) {
+            if is_total(cells) {
+                self.skip_as_untimed();
+            } else if is_aligned {
                 return Ok(Some(Row { cells: &self.cells, layout: &self.layout }));
+            } else {
+                let columns = self.layout.columns.len();
+                return Err(ImportError::TooManyCells {
+                    line: cells.line,
+                    cells: cell_count,
+                    columns,
+                });
             }
-            self.skip_as_untimed();
         }
         Ok(None)
+    }
+
+    /// Whether the last row is empty, is the header again, or ends a table that grows.
+    #[inline]
+    fn is_no_data(&mut self) -> bool {
+        let (cells, columns) = (&self.cells, &self.layout.columns);
+        // A table of one column does not show which delimiter its empty rows are made of.
+        let is_empty = |cell: &str| cell.bytes().all(|byte| DELIMITERS.contains(&byte));
+        if !self.layout.is_growing {
+            return cells.iter().eq(columns.names()) || cells.iter().all(is_empty);
+        }
+        let mut pairs = cells.iter().zip(columns.names()).filter(|(_, name)| !name.is_empty());
+        if cells.len() > 1 && pairs.all(|(cell, name)| cell == name) {
+            self.last_header = Some(Columns(cells.iter().map(String::from).collect()));
+        } else if ["[HasHeaderRowAtEnd]", "[platform]"]
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(cells.get(0)))
+        {
+            self.footer = cells.iter().map(String::from).collect();
+        } else {
+            return cells.iter().all(is_empty);
+        }
+        true
     }
 
     /// Counts the last row as one with no frame time.
@@ -159,6 +210,20 @@ impl Row<'_> {
         }
     }
 
+    /// A number above 0. Tools write 0 or `NA` for a time that they did not measure.
+    #[inline]
+    pub fn positive(&self, column: usize) -> Option<f64> {
+        self.layout.marks[column].parse(self.text(column)).filter(|number| *number > 0.0)
+    }
+
+    /// A reading of a clock whose tick is `unit_s` long. `None` if the cell has none.
+    #[inline]
+    pub fn clock(&self, column: usize, unit_s: f64) -> Option<ClockReading> {
+        let (mark, cell) = (self.layout.marks[column], self.text(column));
+        let time_s = Some(mark.parse(cell)? * unit_s).filter(|time_s| time_s.abs() < 1e10)?;
+        Some(ClockReading { time_s, precision_s: mark.precision(cell) * unit_s })
+    }
+
     /// A time in units of `unit_ns`.
     pub fn time(&self, column: usize, unit_ns: f64) -> Result<Option<Duration>, ImportError> {
         let in_range = |ns: &f64| (0.0..=LONGEST_TIME.as_nanos() as f64).contains(ns);
@@ -174,7 +239,7 @@ impl Row<'_> {
             .transpose()
     }
 
-    fn bad_cell(&self, column: usize, expected: &'static str) -> ImportError {
+    pub fn bad_cell(&self, column: usize, expected: &'static str) -> ImportError {
         let value = self.text(column).chars().take(40).collect();
         ImportError::BadCell {
             line: self.cells.line,

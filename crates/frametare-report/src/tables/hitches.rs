@@ -73,12 +73,21 @@ impl Summary {
                 text(frame.busy_thread.clone()),
                 fixed(frame.at_s, 2) + " s",
                 fixed(frame.ms, 1) + " ms",
+                text(frame.log_time_s.map(|time_s| format!("{time_s} s"))),
             ]
         });
-        let heads =
-            ["worst frames", "cause", "function", "blocked in", "busy thread", "at", "took"];
+        let heads = [
+            "worst frames",
+            "cause",
+            "function",
+            "blocked in",
+            "busy thread",
+            "at",
+            "took",
+            "time in the log",
+        ];
         let table = Table::new(&heads, rows.collect(), vec![])?;
-        let names = table.heads.len() - 2;
+        let names = table.heads.iter().position(|head| *head == "at")?;
         Some(table.with_names(names))
     }
 }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
+use super::ProgramArg;
+
 #[derive(Args)]
 pub struct VerifyArgs {
     /// A recording, or a directory from `accept`
@@ -22,7 +24,7 @@ pub struct VerifyArgs {
 
 #[derive(Args)]
 pub struct ScopeArgs {
-    /// The window or swapchain that `frames` stands for [default: the main one]
+    /// The window, swapchain or log's program that `frames` stands for [default: the main one]
     #[arg(long, value_name = "NAME")]
     pub stream: Option<String>,
     /// Start at this marker or time, such as 30s
@@ -52,6 +54,8 @@ pub struct CheckArgs {
     pub min_coverage: Option<frametare_gate::MinCoverage>,
     #[command(flatten)]
     pub scope: ScopeArgs,
+    #[command(flatten)]
+    pub program: ProgramArg,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
@@ -73,6 +77,8 @@ pub struct CompareArgs {
     pub with: Vec<PathBuf>,
     #[command(flatten)]
     pub scope: ScopeArgs,
+    #[command(flatten)]
+    pub program: ProgramArg,
     /// Exit 1 if the new side is worse over all figures, or if the sides cannot be compared
     #[arg(long)]
     pub fail_if_worse: bool,

@@ -90,6 +90,39 @@ fn a_long_log_and_its_recording_are_read_in_less_memory_than_their_frames_take()
 }
 
 #[test]
+fn a_long_log_of_each_other_kind_is_read_in_the_same_memory() {
+    const FRAMES: usize = 1_200_000;
+    let times = "4.25,".repeat(FRAMES);
+    let fraps = (0..=FRAMES).map(|frame| format!("{frame},{}\n", frame as f64 * 4.25));
+    let folder = Folder::new();
+    for log in [
+        format!(
+            r#"{{"Runs":[{{"CaptureData":{{"MsBetweenPresents":[{}]}}}}]}}"#,
+            times.trim_end_matches(',')
+        ),
+        format!("Frame,Time (ms)\n{}", String::from_iter(fraps)),
+        format!("EVENTS,FrameTime\n{}", ",4.25\n".repeat(FRAMES)),
+    ] {
+        fs::write(folder.path("log"), log).unwrap();
+        let ran = capped_at(&folder, 64, &["check", "log", "--require", "frames.count==1200000"]);
+        assert_eq!(ran.status, 0, "{}", ran.errors);
+    }
+}
+
+#[test]
+fn a_capture_past_a_limit_is_refused() {
+    let folder = Folder::new();
+    for (json, words) in [
+        (format!(r#"{{"Info":{{"Comment":"{}"}}}}"#, "x".repeat(2 << 20)), "1 MiB"),
+        (format!(r#"{{"Runs":[{}{{}}]}}"#, "{},".repeat(1000)), "1,000 runs"),
+        (format!(r#"{{"Runs":[],"Other":{}"#, "[".repeat(100_000)), "no runs of frame times"),
+    ] {
+        fs::write(folder.path("log"), json).unwrap();
+        capped_at(&folder, 64, &["summary", "log"]).fails(2, words);
+    }
+}
+
+#[test]
 fn more_children_than_descriptors_are_all_recorded() {
     let folder = Folder::new();
     let children = "for _ in $(seq 100); do sleep 2 & done; wait";

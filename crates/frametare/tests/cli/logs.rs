@@ -31,7 +31,7 @@ fn real_logs() -> Vec<(String, Vec<Value>)> {
     logs
 }
 
-fn summary_of(log: impl AsRef<[u8]>) -> Value {
+pub fn summary_of(log: impl AsRef<[u8]>) -> Value {
     let folder = Folder::new();
     fs::write(folder.path("log"), log).unwrap();
     folder.summary("log")
@@ -167,7 +167,7 @@ fps,frametime,cpu_load,gpu_load,elapsed
 ",
 ];
 
-fn assert_same_when_saved_again(log: &str) {
+pub fn assert_same_when_saved_again(log: &str) {
     let result = |summary: Value| {
         json!([summary["frames"], summary["metrics"], summary["duration_s"], summary["warnings"]])
             .to_string()
@@ -290,7 +290,7 @@ fn a_broken_log_is_refused_with_the_place_and_the_next_step() {
     let folder = Folder::new();
     for (log, words) in [
         ("", "it is empty"),
-        ("{\"Runs\": []}", "export the capture as CSV"),
+        ("{\"Runs\": []}", "no runs of frame times"),
         ("0.1% Min FPS,1% Min FPS\n3,4\n", "MangoHud summary"),
         ("Application,MsBetweenPresents\n", "no frames"),
         (

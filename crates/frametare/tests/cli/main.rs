@@ -25,6 +25,7 @@ mod limits;
 mod link;
 #[cfg(target_os = "linux")]
 mod live;
+mod log_kinds;
 mod logs;
 mod prepare;
 #[cfg(target_os = "linux")]
