@@ -95,6 +95,8 @@ impl source::Source for Android {
         opened.origin = if device.is_simulator { Origin::Simulator } else { Origin::Device };
         opened.timeline = Some(timeline);
         opened.first_response = Some(first_response);
+        // So that a script's `adb` reaches the device that is recorded.
+        opened.environment.push(("ANDROID_SERIAL", device.serial.clone().into()));
         opened.details.extend([
             ("app".into(), package),
             ("device".into(), describe(&device)),

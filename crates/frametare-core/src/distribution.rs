@@ -124,6 +124,11 @@ pub struct SortedTimes {
 }
 
 impl SortedTimes {
+    /// The time that is number `rank`, counting from 1 and from the shortest.
+    pub fn at_rank(&self, rank: u64) -> Option<Duration> {
+        self.all_but_shortest(rank.checked_sub(1)?).next()
+    }
+
     /// How many times there are.
     pub fn count(&self) -> u64 {
         self.count

@@ -29,7 +29,7 @@ pub const VULKAN_OBJECTS: LedgerNames = LedgerNames {
     bytes: "vulkan.memory.bound",
     count: "vulkan.memory.objects",
     key: "vulkan_memory",
-    title: "Vulkan bound",
+    title: "Vulkan images and buffers",
 };
 /// The device memory that Vulkan's images and buffers are bound to. Its kinds are heaps.
 pub const VULKAN_ALLOCATIONS: LedgerNames = LedgerNames {
@@ -37,7 +37,7 @@ pub const VULKAN_ALLOCATIONS: LedgerNames = LedgerNames {
     bytes: "vulkan.memory.allocated",
     count: "vulkan.memory.allocations",
     key: "vulkan_allocations",
-    title: "Vulkan allocated",
+    title: "Vulkan device memory",
 };
 /// OpenGL's textures, renderbuffers and buffers.
 pub const OPENGL_OBJECTS: LedgerNames = LedgerNames {

@@ -20,6 +20,9 @@ use crate::{
     setting::{Setting, differences},
 };
 
+/// Each time costs a summary.
+const MAX_STEP_REPEATS: usize = 200;
+
 /// Why a recording cannot be checked.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -138,11 +141,24 @@ pub(crate) fn check_evidence(
     for gate in gates {
         let outlines = [Some(recording.outline()), baseline.as_ref().map(|it| it.outline())];
         let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges, edition);
-        for section in
-            gate.sections.iter().filter(|it| !it.rules.is_empty() || !it.shown.is_empty())
-        {
-            let view = View::new(recording, section, edition)?;
-            let base = baseline.as_deref_mut().map(|it| View::new(it, section, edition));
+        let sections =
+            gate.sections.iter().filter(|it| !it.rules.is_empty() || !it.shown.is_empty());
+        let counts =
+            sections.map(|section| (section, section.span_count(&recording.outline().markers)));
+        let counts = Vec::from_iter(counts);
+        if let Some((section, count)) = counts.iter().find(|(_, count)| *count > MAX_STEP_REPEATS) {
+            let problem = format!(
+                "the step {:?} comes {count} times, and a gate judges at most {MAX_STEP_REPEATS}; use from and to",
+                section.step.as_deref().unwrap_or_default()
+            );
+            return Err(UsageError::new(&gate.name, problem).into());
+        }
+        let spans = counts
+            .into_iter()
+            .flat_map(|(section, count)| (0..count).map(move |earlier| (section, earlier, count)));
+        for (section, earlier, span_count) in spans {
+            let view = View::new(recording, section, earlier, edition)?;
+            let base = baseline.as_deref_mut().map(|it| View::new(it, section, earlier, edition));
             let base = base.transpose()?;
             for written in &section.rules {
                 let rule = written.as_rule(&catalogue, base.is_some())?;
@@ -150,7 +166,7 @@ pub(crate) fn check_evidence(
                 rules.extend(is_wanted(&rule).then(|| Outcome {
                     gate: gate.name.clone(),
                     rule: written.text.trim().into(),
-                    scope: section.scope.words(),
+                    scope: section.words(earlier, span_count),
                     ..judge(&rule, &view, base.as_ref())
                 }));
             }

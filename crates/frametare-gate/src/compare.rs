@@ -6,6 +6,7 @@ mod output;
 mod overall;
 mod row;
 mod run;
+mod steps;
 mod streams;
 
 use std::collections::BTreeSet;
@@ -54,6 +55,10 @@ pub struct Comparison {
     pub verdict: Direction,
     /// What decided the verdict, where the figures alone did not.
     pub reasons: Vec<String>,
+    /// If the sides are not distinguishable: the slowdown that these runs would have shown.
+    pub least_detectable: Option<DetectableChange>,
+    /// The part of each run that was compared, such as `from 5s`. `None` for the whole.
+    pub span: Option<String>,
     /// The names of the base side's runs.
     pub base: Vec<String>,
     /// The names of the new side's runs.
@@ -68,6 +73,16 @@ pub struct Comparison {
     pub notes: Vec<String>,
     /// What may make the sides unlike.
     pub warnings: Vec<String>,
+}
+
+/// A change that a comparison would have found four times in five.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct DetectableChange {
+    /// The figure's name, as in a rule.
+    pub figure: String,
+    /// The change as a percentage of the base.
+    pub change_pct: f64,
 }
 
 /// One figure on both sides, in its own unit.
@@ -101,7 +116,15 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
     let streams = streams::matches(&base, &new);
     let measured = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
         let of_streams = streams.iter().flat_map(|matched| matched.figures(index));
-        Vec::from_iter(of_streams.chain(run.figures.iter().cloned()))
+        let main = streams.first().and_then(|main| main.in_runs[index]);
+        let of_steps = main.into_iter().flat_map(|main| &main.step_figures);
+        let others = run.figures.iter().chain(of_steps).filter(|it| steps::is_shared(it, &runs));
+        let mut figures = Vec::from_iter(of_streams.chain(others.cloned()));
+        figures.sort_by_key(|it| {
+            let step = it.step.as_ref().map(|step| run.steps.iter().position(|name| name == step));
+            (step, step.is_some() && it.figure.part != Part::Frames)
+        });
+        figures
     }));
     let sides = Sides { base: &base, new: &new, streams: &streams, figures: &measured };
     let rows = rows(&sides, &runs);
@@ -129,6 +152,9 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         format: 1,
         verdict,
         reasons,
+        least_detectable: overall::least_detectable(&rows, speed)
+            .filter(|_| verdict == Direction::NotDistinguishable),
+        span: runs.iter().find_map(|run| run.span.clone()),
         streams: streams.iter().map(|matched| matched.describe(base.len())).collect(),
         base: base.iter().map(|run| run.name.clone()).collect(),
         new: new.iter().map(|run| run.name.clone()).collect(),
@@ -205,7 +231,12 @@ fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
     });
     let own =
         runs.iter().flat_map(|run| run.warnings.iter().map(|it| format!("{}: {it}", run.name)));
-    shared.chain(differences(base, new)).chain(guessed).chain(own).collect()
+    shared
+        .chain(differences(base, new))
+        .chain(guessed)
+        .chain(steps::warning(runs))
+        .chain(own)
+        .collect()
 }
 
 /// A copy would pass for a second run that agrees perfectly.

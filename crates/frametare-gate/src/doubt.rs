@@ -18,6 +18,8 @@ pub(crate) struct Witness<'a> {
     pub survey: &'a Survey,
     pub analysis: &'a Analysis,
     pub scope: &'a Scope,
+    /// Whether the span is a step, and not the scope's own.
+    pub is_step: bool,
 }
 
 impl Witness<'_> {

@@ -24,7 +24,7 @@ impl<'a> Evidence<'a> {
         let mut sections = gates.iter().flat_map(|gate| &gate.sections);
         let first = sections.find(|section| !section.rules.is_empty());
         let interval = recording.outline().info.interval;
-        let mut bounds = first.map(|section| section.scope.bounds(interval)).unwrap_or_default();
+        let mut bounds = first.map(|section| section.bounds(interval, 0)).unwrap_or_default();
         loop {
             match Survey::read(recording, &bounds) {
                 Ok((analysis, survey)) => {
@@ -46,7 +46,7 @@ impl<'a> Evidence<'a> {
         if let Some(index) = self.spans.iter().position(|(known, _)| *known == bounds) {
             return Ok(index);
         }
-        let analysis = match Analysis::read(self.recording, &bounds) {
+        let analysis = match Analysis::read_with(self.recording, &bounds, &mut |_| {}) {
             Ok(mut analysis) => {
                 analysis.frame_times.clear();
                 Ok(analysis)
@@ -62,8 +62,14 @@ impl<'a> Evidence<'a> {
     pub fn cut(&mut self) -> Option<Cut> {
         let index = self.read_span(Bounds::default()).ok()?;
         let (outline, analysis) = (self.outline(), self.span(index).ok()?);
-        Witness { outline, survey: &self.survey, analysis, scope: &Scope::default() }
-            .cut_of(&Part::Recording)
+        Witness {
+            outline,
+            survey: &self.survey,
+            analysis,
+            scope: &Scope::default(),
+            is_step: false,
+        }
+        .cut_of(&Part::Recording)
     }
 
     pub fn span(&self, index: usize) -> Result<&Analysis, &String> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use frametare_core::{
-    Metric, MetricFacts, Outline, Owner, Sampling, Unit,
+    Metric, MetricFacts, MetricOutline, Outline, Owner, Sampling, Unit,
     metric::{self, ANDROID_APP, APP_LEDGER, IOS_APP, IOS_GRAPHICS, LedgerNames, OPENGL_OBJECTS},
 };
 use frametare_report::{
@@ -65,6 +65,16 @@ pub(crate) fn of_metric(name: &str, known: Option<(&Metric, &MetricFacts)>) -> V
         }
     }
     figures
+}
+
+/// The one figure by which a metric is compared. `None` for the recorder's own metrics and a ledger's kinds.
+pub(crate) fn main_of_metric(name: &str, known: &MetricOutline) -> Option<Figure> {
+    // Memory steps up once and stays, so its start-up would distort a mean.
+    let key = if known.metric.unit == Unit::Bytes { "median" } else { "mean" };
+    let is_shown = known.facts.owner != Owner::Recorder && !known.facts.is_ledger_kind();
+    of_metric(name, Some((&known.metric, &known.facts)))
+        .into_iter()
+        .find(|it| is_shown && it.definition.key == key)
 }
 
 /// Of an app's own gauge, and of a whole machine's load in a log, it is not known which way is better.

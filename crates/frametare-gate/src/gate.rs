@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU64, path::Path};
 
-use frametare_core::PublishInterval;
+use frametare_core::{Marker, PublishInterval};
 use frametare_report::{Bounds, Span};
 use serde::Deserialize;
 use toml::Spanned;
@@ -34,6 +34,8 @@ pub struct Gate {
 #[derive(Clone, Debug)]
 pub(crate) struct Section {
     pub scope: Scope,
+    /// In the place of the scope's span: every step of this name.
+    pub step: Option<String>,
     pub min_coverage: Option<MinCoverage>,
     pub rules: Vec<Written>,
     pub shown: Vec<Written>,
@@ -63,6 +65,7 @@ struct Table {
     from: Option<String>,
     to: Option<String>,
     first_slots: Option<Spanned<NonZeroU64>>,
+    step: Option<Spanned<String>>,
     #[serde(alias = "min-coverage")]
     min_coverage: Option<Spanned<toml::Value>>,
     #[serde(default)]
@@ -79,14 +82,25 @@ impl Gate {
         let rules = rules
             .iter()
             .map(|text| Written { text: text.clone(), place: Place::Flag(text.clone()) });
-        let sections =
-            vec![Section { scope, min_coverage: None, rules: rules.collect(), shown: vec![] }];
+        let sections = vec![Section {
+            scope,
+            step: None,
+            min_coverage: None,
+            rules: rules.collect(),
+            shown: vec![],
+        }];
         Self { name: name.into(), gauges: vec![], sections }
     }
 
     /// The gate, with this demand on coverage in the place of its own.
     pub fn with_min_coverage(mut self, min_coverage: MinCoverage) -> Self {
         self.sections.iter_mut().for_each(|section| section.min_coverage = Some(min_coverage));
+        self
+    }
+
+    /// The gate, with every rule applied to each step of this name in the place of its own span.
+    pub fn with_step(mut self, name: &str) -> Self {
+        self.sections.iter_mut().for_each(|section| section.step = Some(name.into()));
         self
     }
 
@@ -139,9 +153,8 @@ impl Gate {
                 .place(0)
                 .error(0, "it has over 1,000 rules; split it into several gates"));
         }
-        let top = section(top, &Scope::default(), document)?;
-        let (outer, outer_coverage) = (top.scope.clone(), top.min_coverage);
-        gate.sections.push(top);
+        let top = section(top, None, document)?;
+        gate.sections.push(top.clone());
         for span in spans {
             let (place, span) = (document.place(span.span().start), span.into_inner());
             if span.require.is_empty() {
@@ -151,23 +164,37 @@ impl Gate {
                 return Err(place
                     .error(0, "`name`, `gauges` and `span` go at the top, before any [[span]]"));
             }
-            let inner = section(span, &outer, document)?;
+            let inner = section(span, Some(&top), document)?;
             gate.sections
-                .push(Section { min_coverage: inner.min_coverage.or(outer_coverage), ..inner });
+                .push(Section { min_coverage: inner.min_coverage.or(top.min_coverage), ..inner });
         }
         Ok(gate)
     }
 }
 
-fn section(table: Table, outer: &Scope, document: &Document) -> Result<Section, UsageError> {
-    let Table { stream, from, to, first_slots, .. } = table;
+fn section(
+    table: Table,
+    outer: Option<&Section>,
+    document: &Document,
+) -> Result<Section, UsageError> {
+    let Table { stream, from, to, first_slots, step, .. } = table;
+    if let Some(step) =
+        step.as_ref().filter(|_| from.is_some() || to.is_some() || first_slots.is_some())
+    {
+        return Err(document
+            .place(step.span().start)
+            .error(0, "a step has its own start and end; leave out from, to and first_slots"));
+    }
     if let Some(slots) = first_slots.as_ref().filter(|_| from.is_some() || to.is_some()) {
         return Err(document
             .place(slots.span().start)
             .error(0, "give either first_slots, or from and to"));
     }
     let own = Scope { stream: None, from, to, first_slots: first_slots.map(Spanned::into_inner) };
-    let span = if own == Scope::default() { outer.clone() } else { own };
+    let (span, step) = match outer.filter(|_| own == Scope::default() && step.is_none()) {
+        Some(outer) => (outer.scope.clone(), outer.step.clone()),
+        None => (own, step.map(Spanned::into_inner)),
+    };
     let written = |texts: Vec<Spanned<String>>| {
         // The text starts after its quote.
         let place = |text: &Spanned<String>| document.place(text.span().start + 1);
@@ -176,7 +203,7 @@ fn section(table: Table, outer: &Scope, document: &Document) -> Result<Section, 
             .map(|text| Written { place: place(&text), text: text.into_inner() })
             .collect()
     };
-    let scope = Scope { stream: stream.or(outer.stream.clone()), ..span };
+    let scope = Scope { stream: stream.or_else(|| outer?.scope.stream.clone()), ..span };
     let min_coverage = table.min_coverage.map(|value| {
         let text = match value.get_ref() {
             toml::Value::String(text) => text.clone(),
@@ -188,10 +215,36 @@ fn section(table: Table, outer: &Scope, document: &Document) -> Result<Section, 
     });
     Ok(Section {
         scope,
+        step,
         min_coverage: min_coverage.transpose()?,
         rules: written(table.require),
         shown: written(table.show),
     })
+}
+
+impl Section {
+    /// Its span. With a step, `earlier` is how many of that name come before.
+    pub fn bounds(&self, interval: PublishInterval, earlier: usize) -> Bounds {
+        match &self.step {
+            Some(name) => Bounds::of_step(name, earlier),
+            None => self.scope.bounds(interval),
+        }
+    }
+
+    /// How many spans it has in a recording. A step that is missing still has one, on which its rules fail.
+    pub fn span_count(&self, markers: &[Marker]) -> usize {
+        markers.iter().filter(|marker| Some(&marker.name) == self.step.as_ref()).count().max(1)
+    }
+
+    /// Such as `step scroll, 2 of 3`. Nothing for the default.
+    pub fn words(&self, earlier: usize, span_count: usize) -> Option<String> {
+        let step = self.step.as_ref().map(|name| format!("step {name}"));
+        let place = (span_count > 1).then(|| format!("{} of {span_count}", earlier + 1));
+        [self.scope.words(), step, place]
+            .into_iter()
+            .flatten()
+            .reduce(|all, part| format!("{all}, {part}"))
+    }
 }
 
 impl Scope {

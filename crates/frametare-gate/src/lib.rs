@@ -20,15 +20,20 @@ mod edition;
 mod evidence;
 mod figure;
 mod gate;
+mod history;
+mod markdown;
 mod rule;
 mod setting;
 mod survey;
 mod verify;
 
 pub use check::{Check, CheckError, Outcome, Shown, check_rows};
-pub use compare::{Change, Comparison, Direction, MatchedStream, Run, compare};
+pub use compare::{Change, Comparison, DetectableChange, Direction, MatchedStream, Run, compare};
 pub use compat::check;
 pub use document::UsageError;
 pub use doubt::MinCoverage;
 pub use gate::{Gate, PRESETS, Scope};
+pub use history::{
+    Build, FigureTrend, History, HistoryChange, HistoryEntry, LeftOut, MachineChange, history,
+};
 pub use verify::{Verification, verify_recording};

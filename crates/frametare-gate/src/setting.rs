@@ -1,8 +1,11 @@
 //! The machine, the device and the settings that two recordings should share.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-use frametare_core::Info;
+use frametare_core::{Info, Unit};
 
 /// The details that should be the same on both sides, with what to call each.
 const SETTINGS: [(&str, &str); 20] = [
@@ -21,8 +24,8 @@ const SETTINGS: [(&str, &str); 20] = [
     ("device_udid", "device's UDID"),
     ("app", "app"),
     ("policy", "sampling policy"),
-    ("source_interval_ns", "--source-interval in nanoseconds"),
-    ("duration_limit_ns", "--duration in nanoseconds"),
+    ("source_interval_ns", "--source-interval"),
+    ("duration_limit_ns", "--duration"),
     ("metrics", "choice of metrics"),
     ("log_format", "kind of log"),
     ("tool_version", "recorder's version"),
@@ -36,7 +39,7 @@ impl Setting {
     pub fn of(info: &Info) -> Self {
         let details = SETTINGS
             .into_iter()
-            .filter_map(|(key, name)| Some((name, info.details.get(key)?.clone())));
+            .filter_map(|(key, name)| Some((name, in_words(key, info.details.get(key)?))));
         let own = [
             ("origin", info.origin.name().into()),
             ("interval", format!("{:?}", info.interval.get())),
@@ -48,6 +51,16 @@ impl Setting {
 
     pub fn add(&mut self, name: &'static str, value: &str) {
         self.0.insert(name, value.into());
+    }
+}
+
+fn in_words(key: &str, value: &str) -> String {
+    match value.parse() {
+        Ok(ns) if key.ends_with("_ns") => {
+            humantime::format_duration(Duration::from_nanos(ns)).to_string()
+        }
+        Ok(bytes) if key.ends_with("_bytes") => Unit::Bytes.format(bytes as f64),
+        _ => value.into(),
     }
 }
 

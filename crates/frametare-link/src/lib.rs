@@ -28,6 +28,8 @@ mod hooked;
 #[doc(hidden)]
 pub mod hooks;
 mod hub;
+#[doc(hidden)]
+pub mod marks;
 pub mod memory;
 mod os;
 mod outbox;

@@ -31,6 +31,8 @@ pub struct FamilyProbe {
     tree: Tree,
     members: HashMap<u32, Option<Process>>,
     cpu: CpuAccount,
+    /// The CPU time that is still to be left out.
+    discount: Duration,
     gpu: Option<Gpu>,
     sampled_at: Instant,
 }
@@ -57,6 +59,7 @@ impl FamilyProbe {
     fn of_tree(mut tree: Tree) -> Self {
         Self {
             cpu: CpuAccount::starting_at(tree.own_reaped_cpu_time()),
+            discount: Duration::ZERO,
             tree,
             members: HashMap::new(),
             gpu: Some(Gpu::new()),
@@ -67,6 +70,11 @@ impl FamilyProbe {
     /// Skips the GPU counters, which cost the most to read.
     pub fn without_gpu(self) -> Self {
         Self { gpu: None, ..self }
+    }
+
+    /// Leaves out so much of the members' CPU time, which they spent for the recorder.
+    pub fn discount(&mut self, cpu_time: Duration) {
+        self.discount += cpu_time;
     }
 
     /// The ids of the members that are running, each with whether it has left our session, as a daemon does.
@@ -90,7 +98,7 @@ impl FamilyProbe {
         let found = self.tree.members();
         let mut known = std::mem::take(&mut self.members);
         let (mut usages, mut memory_bytes, mut all_read) = (HashMap::new(), None, true);
-        for member in found {
+        for member in found.into_iter().filter(|member| !member.is_mark) {
             // Kept from before, a `Process` fails if its id has gone to another.
             let mut process = known.remove(&member.pid).flatten();
             let counters = process.as_mut().and_then(|process| process.read().ok()).or_else(|| {
@@ -113,8 +121,10 @@ impl FamilyProbe {
         let wall = now - std::mem::replace(&mut self.sampled_at, now);
         let has_reading = all_read && !usages.is_empty();
         let cpu_time = self.cpu.time_since_last(usages, own_reaped);
+        let discounted = self.discount.min(cpu_time);
+        self.discount -= discounted;
         Resources {
-            cpu_percent: load_percent(cpu_time, wall).filter(|_| has_reading),
+            cpu_percent: load_percent(cpu_time - discounted, wall).filter(|_| has_reading),
             memory_bytes,
             gpu_percent: self.gpu.as_mut().and_then(|gpu| {
                 gpu.busiest_percent(&Vec::from_iter(self.members.keys().copied()), now)
@@ -134,4 +144,6 @@ struct Member {
     reaped_cpu_time: Duration,
     has_exited: bool,
     is_daemon: bool,
+    /// Whether it is `frametare mark`, which a script runs and which is no part of the app.
+    is_mark: bool,
 }

@@ -22,9 +22,6 @@ pub(crate) fn choose(
     if descriptions[main].role == Role::Desktop {
         let companions = sources.iter().filter(|it| it.description().role == Role::Companion);
         chosen.extend(companions.filter(|source| source.is_wanted(request)).cloned());
-    } else if !request.command.is_empty() {
-        let problem = "give either a command or a device".into();
-        return Err(SourceError::Usage(problem).into());
     }
     let mut warnings = Vec::from_iter(request.raised_interval_warning());
     for source in &chosen {

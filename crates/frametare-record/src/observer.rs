@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use frametare_core::Row;
+use frametare_core::{Info, Row};
 use frametare_source::Notice;
 
 /// Follows a recording, on the recorder's thread. A slow method delays the recorder. `()` ignores everything.
 pub trait Observer {
     /// There is something to tell the user.
     fn on_notice(&mut self, _notice: Notice) {}
+
+    /// The file has been made, with this account of what is recorded.
+    fn on_info(&mut self, _info: &Info) {}
 
     /// The source is ready, and the recording's time has started.
     fn on_start(&mut self) {}

@@ -8,7 +8,7 @@ use std::{
 
 use frametare_core::{Event, Info, Marker, SourceInterval};
 use frametare_source::{
-    Clock, Context, End, Request, Sink, Source, Start, StopFlag, StopKind, Timeline,
+    Clock, Context, End, Notice, Request, Role, Sink, Source, Start, StopFlag, StopKind, Timeline,
 };
 use frametare_store::{StoreError, Writer};
 
@@ -17,9 +17,11 @@ use crate::{
     details,
     error::RecordError,
     inbox::{self, Inbox, Waker},
+    marks::{Listening, RECORDING_VARIABLE, Serving},
     observer::Observer,
     qualify::{self, Qualified},
     sampler::{self, Sampler},
+    script::Script,
     session::{Parts, Session, WriteFailure},
     sources,
 };
@@ -31,6 +33,8 @@ pub struct Recorder {
     controller: Controller,
     // Dropped in this order: a thread that waits for room in the inbox cannot be joined.
     inbox: Option<Inbox>,
+    marks: Option<Serving>,
+    script: Option<Script>,
     sampler: Option<Sampler>,
     captures: Captures,
 }
@@ -86,6 +90,8 @@ impl Recorder {
             sources,
             controller,
             inbox: Some(inbox),
+            marks: None,
+            script: None,
             sampler: None,
             captures: Captures::default(),
         }
@@ -130,16 +136,33 @@ impl Recorder {
         if path.exists() {
             return Err(cannot_create(StoreError::Exists));
         }
-        let readiness = self.open(&chosen, request, observer)?;
+        let mut readiness = self.open(&chosen, request, observer)?;
+        let has_script =
+            chosen[0].description().role == Role::Device && !request.command.is_empty();
+        let marks = listen_for_marks(request, path, observer);
+        readiness
+            .environment
+            .extend(marks.as_ref().map(|it| (RECORDING_VARIABLE, it.path.clone().into())));
         let mut details = details::of(request, &*self.clock);
+        details.extend(has_script.then(|| ("script".into(), sources::quoted(&request.command))));
         details.extend(readiness.details.clone());
         let first_response_ns = readiness.first_response.map(|time| time.as_nanos().to_string());
         details.extend(first_response_ns.map(|ns| ("first_response_ns".into(), ns)));
         let info = Info { origin: readiness.origin, interval: request.interval, details };
         let writer = Writer::create(path, &info).map_err(cannot_create)?;
+        observer.on_info(&info);
 
         let max_delay = readiness.max_delay;
-        let mut start = match self.start(readiness) {
+        let started = self.start(readiness).and_then(|start| {
+            let controller = self.controller();
+            self.marks = marks
+                .map(|marks| marks.serve(move |name| controller.mark(name), start.app.clone()));
+            let script =
+                has_script.then(|| Script::start(request, &start, self.controller.sink.clone()));
+            self.script = script.transpose()?;
+            Ok(start)
+        });
+        let mut start = match started {
             Ok(start) => start,
             Err(error) => {
                 drop(writer);
@@ -226,7 +249,24 @@ impl Recorder {
 
     fn close(&mut self, end: Option<&End>, observer: &mut dyn Observer) {
         self.inbox = None;
+        self.marks = None;
+        if let Some(script) = self.script.take() {
+            script.close(end, &mut |notice| observer.on_notice(notice));
+        }
         self.sampler = None;
         self.captures.close(end, &mut |notice| observer.on_notice(notice));
     }
+}
+
+fn listen_for_marks(
+    request: &Request,
+    path: &Path,
+    observer: &mut dyn Observer,
+) -> Option<Listening> {
+    let warn = |error| {
+        observer.on_notice(Notice::Warning(format!(
+            "`frametare mark` cannot reach this recording: {error}"
+        )))
+    };
+    request.accepts_marks.then(|| Listening::open(path))?.map_err(warn).ok()
 }

@@ -12,6 +12,7 @@ pub use frametare_android::Android;
 pub use frametare_ios::Ios;
 use frametare_source::Source;
 
+pub(crate) use self::desktop::{Launched, Lifetime, quoted};
 pub use self::{desktop::Desktop, hooks::Hooks, presentmon::PresentMon, vulkan::Vulkan};
 
 /// Every built-in source, in the order in which `--help` and `doctor` show them.

@@ -14,12 +14,13 @@ use crate::{
     StallSummary, Summary, ThermalSummary,
     device::{self, ThermalAccumulator},
     every_sample::EverySample,
+    findings,
     memory::LedgerSamples,
     no_frames,
     slowness::CauseAccumulator,
     stream::StreamAccumulator,
     warnings_of,
-    worst::LateFrames,
+    worst::{self, LateFrames},
 };
 
 /// Why a recording cannot be summarised.
@@ -32,6 +33,16 @@ pub enum AnalysisError {
     /// The recording has no such span.
     #[error(transparent)]
     Span(#[from] SpanError),
+}
+
+impl AnalysisError {
+    /// For a caller that asked for the whole recording, which is always a span.
+    pub(crate) fn into_scan_error(self) -> ScanError {
+        match self {
+            Self::Read(error) => error,
+            other => ScanError::Unreadable(other.into()),
+        }
+    }
 }
 
 /// The summary of a span, with what it was computed from.
@@ -49,15 +60,25 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// Reads the recording once. Nothing from outside the span is kept.
+    /// Reads the recording once, and again if it has steps or late frames. Nothing from outside the span is kept.
     ///
     /// # Errors
     /// If the recording cannot be read, or has no such span.
     pub fn read(recording: &mut dyn RowReader, bounds: &Bounds) -> Result<Self, AnalysisError> {
-        Self::read_with(recording, bounds, &mut |_| {})
+        let mut analysis = Self::read_with(recording, bounds, &mut |_| {})?;
+        analysis.complete(recording)?;
+        Ok(analysis)
     }
 
-    /// [`Analysis::read`], which also shows `inspect` every row that it reads, in the span or not.
+    /// Adds what needs further scans.
+    pub(crate) fn complete(&mut self, recording: &mut dyn RowReader) -> Result<(), ScanError> {
+        if worst::read_times_of_late_frames(&mut self.summary.worst_frames, recording)? {
+            self.summary.findings = findings::of(self, recording.outline());
+        }
+        self.summary.read_steps(recording, &self.span)
+    }
+
+    /// [`Analysis::read`] in one scan: with no steps, and with late frames timed by their parts. It shows `inspect` every row that it reads, in the span or not.
     ///
     /// # Errors
     /// If the recording cannot be read, or has no such span.
@@ -191,6 +212,7 @@ impl Accumulator {
         warnings.extend(self.thermal.summary.as_ref().and_then(ThermalSummary::warning));
         let summary = Summary {
             format: 1,
+            findings: Vec::new(),
             state: outline.state,
             ending: outline.ending,
             origin: outline.info.origin,
@@ -217,11 +239,19 @@ impl Accumulator {
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),
+            steps: Vec::new(),
+            tags: (outline.info.details.iter())
+                .filter_map(|(name, value)| {
+                    Some((name.strip_prefix("tag.")?.into(), value.clone()))
+                })
+                .collect(),
             warnings,
             thermal: self.thermal.summary,
             device_commands: device::commands(outline),
             details: outline.info.details.clone(),
         };
-        Analysis { span, summary, frame_times, slots: self.metrics }
+        let mut analysis = Analysis { span, summary, frame_times, slots: self.metrics };
+        analysis.summary.findings = findings::of(&analysis, outline);
+        analysis
     }
 }

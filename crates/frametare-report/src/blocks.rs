@@ -1,7 +1,5 @@
 //! The figures of consecutive blocks of a stream, which show how much they vary within one run.
 
-use std::collections::BTreeMap;
-
 use frametare_core::{PartPicker, Row, RowReader, ScanError, Wanted};
 
 use crate::{StreamSummary, stream::StreamAccumulator};
@@ -16,20 +14,20 @@ pub fn blocks_of_streams(
     recording: &mut dyn RowReader,
     streams: &[(&StreamSummary, u64)],
 ) -> Result<Vec<Vec<StreamSummary>>, ScanError> {
-    let mut cutters: BTreeMap<_, _> = streams
-        .iter()
-        .map(|(stream, blocks)| (stream.number, Cutter::new(stream, *blocks)))
-        .collect();
+    let mut cutters =
+        Vec::from_iter(streams.iter().map(|(stream, blocks)| Cutter::new(stream, *blocks)));
     let parts = PartPicker::new(&recording.outline().fields);
     if streams.iter().any(|(_, blocks)| *blocks > 0) {
         recording.for_each(Wanted::FRAMES | Wanted::BREAKDOWNS, |row| {
             if let Row::Frame(number, ..) | Row::Breakdown(number, _) = &row {
-                cutters.get_mut(number).into_iter().for_each(|cutter| cutter.push(&row, &parts));
+                let own = cutters
+                    .iter_mut()
+                    .filter(|it| it.stream.number == *number && !it.blocks.is_empty());
+                own.for_each(|cutter| cutter.push(&row, &parts));
             }
         })?;
     }
-    let finished = streams.iter().map(|(stream, _)| {
-        let blocks = cutters.remove(&stream.number).map(|it| it.blocks).unwrap_or_default();
+    let finished = cutters.into_iter().map(|Cutter { stream, blocks, .. }| {
         let summaries = blocks.into_iter().filter_map(|block| {
             let span = block.active()?;
             Some(block.finish(stream.number, recording.outline(), &span).0)

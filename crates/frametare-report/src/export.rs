@@ -2,11 +2,15 @@
 
 mod compat;
 mod hitches;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod perfetto;
 mod rows;
 
 use std::io::{self, Write};
 
+#[cfg(feature = "parquet")]
+pub use self::parquet::ParquetTables;
 pub use compat::{csv, json_lines, perfetto, perfetto_with_hwui_names};
 use frametare_core::{RowReader, ScanError, Wanted};
 

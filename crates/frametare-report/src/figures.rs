@@ -104,12 +104,12 @@ pub const OF_STREAM: &[Figure<StreamSummary>] = &[
     figure("hitches",        "hitches",    Number,       Lower,   Total,    |it| it.hitches.into()),
     figure("hitch_ms_per_s", "hitch ms/s", Milliseconds, Lower,   Typical,  |it| it.hitch_ms_per_s.into()),
     figure("jank",           "jank",       Number,       Lower,   Total,    |it| it.stats.jank.into()),
-    figure("big_jank",       "big",        Number,       Lower,   Total,    |it| it.stats.big_jank.into()),
+    figure("big_jank",       "big jank",   Number,       Lower,   Total,    |it| it.stats.big_jank.into()),
     figure("stutter_pct",    "stutter",    Percent,      Lower,   Typical,  |it| it.stats.stutter_pct.into()),
     figure("late_pct",       "late",       Percent,      Lower,   Typical,  |it| it.late_pct.into()),
     figure("max_gap_s",      "max gap",    Seconds,      Lower,   Extreme,  |it| it.max_gap_s.into()),
-    figure("first_s",        "first",      Seconds,      Lower,   Coverage, |it| it.first_s.into()),
-    figure("draw_mean_ms",   "draw",       Milliseconds, Lower,   Typical,  |it| it.stats.draw_mean_ms.into()),
+    figure("first_s",        "first frame", Seconds,      Lower,   Coverage, |it| it.first_s.into()),
+    figure("draw_mean_ms",   "draw mean",  Milliseconds, Lower,   Typical,  |it| it.stats.draw_mean_ms.into()),
     figure("draw_p95_ms",    "draw p95",   Milliseconds, Lower,   Typical,  |it| it.stats.draw_p95_ms.into()),
     figure("cpu_mean_ms",    "running",    Milliseconds, Lower,   Typical,  |it| it.cpu_mean_ms.into()),
     // With vsync, a faster frame waits or sleeps for longer. So neither of these two has a better way.
@@ -164,12 +164,12 @@ pub const OF_METRIC: &[Figure<MetricSummary>] = &[
 #[rustfmt::skip]
 pub const OF_CHANNEL: &[Figure<RawStats>] = &[
     figure("events",            "events",    Number,  Neither, Coverage, |it| it.events.into()),
-    figure("epochs",            "epochs",    Number,  Neither, Coverage, |it| it.epochs.into()),
+    figure("epochs",            "connections", Number,  Neither, Coverage, |it| it.epochs.into()),
     figure("span_s",            "span",      Seconds, Neither, Coverage, |it| it.span_s.into()),
     figure("source_hz",         "rate",      Hertz,   Neither, Coverage, |it| it.source_hz.into()),
     figure("min_arrival_gap_s", "least gap", Seconds, Neither, Coverage, |it| it.min_arrival_gap_s.into()),
     figure("max_arrival_gap_s", "most gap",  Seconds, Neither, Coverage, |it| it.max_arrival_gap_s.into()),
-    figure("keys_not_rising",   "keys",      Number,  Neither, Coverage, |it| it.keys_not_rising.into()),
+    figure("keys_not_rising",   "out of order", Number,  Neither, Coverage, |it| it.keys_not_rising.into()),
     figure("policy",            "policy",    Text,    Neither, Coverage, |it| it.policy.clone().into()),
     figure("requested",         "requested", Number,  Neither, Coverage, |it| it.requested.into()),
 ];

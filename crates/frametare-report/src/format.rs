@@ -23,6 +23,25 @@ pub fn printable(text: &str) -> String {
     text.chars().map(spelt).collect()
 }
 
+pub(crate) const TERMINAL_COLUMNS: usize = 80;
+
+/// Someone's text for a terminal, after a label, and wrapped under itself. A number stays with its unit.
+pub(crate) fn wrapped(text: &str, label: &str) -> String {
+    const NO_BREAK: char = '\u{a0}';
+    let mut joined = String::new();
+    for word in printable(text).split(' ') {
+        let is_unit = ["s", "ms", "fps", "B", "KiB", "MiB", "GiB"]
+            .contains(&word.trim_end_matches([',', '.', ':']));
+        joined.extend((!joined.is_empty()).then_some(if is_unit { NO_BREAK } else { ' ' }));
+        joined += word;
+    }
+    let indent = " ".repeat(label.len());
+    let options =
+        textwrap::Options::new(TERMINAL_COLUMNS).initial_indent(label).subsequent_indent(&indent);
+    textwrap::fill(&joined, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
+        .replace(NO_BREAK, " ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,65 +1,45 @@
 //! The report: one page that needs no network.
 
-mod histogram;
+mod distribution;
 mod line;
+mod lines;
 mod plots;
 mod run;
+mod section;
+mod side_by_side;
+mod trend;
+mod view;
 mod worst;
 
 use frametare_core::{RowReader, ScanError};
-use minijinja::{Environment, context, value::Serde};
-use serde::Serialize;
-use serde_json::json;
+use minijinja::{Environment, Value, context, value::Serde};
 
-use self::run::Run;
-use crate::Table;
-
-/// Findings that go above the recordings on a page.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Section {
-    /// The heading of the section.
-    pub title: String,
-    /// The sentence under the heading. It may be empty.
-    pub headline: String,
-    /// What a reader should know.
-    pub warnings: Vec<String>,
-    /// The tables under the headline.
-    pub tables: Vec<Table>,
-    /// Changes to draw as bars.
-    pub bars: Vec<Bar>,
-}
-
-/// A change with its interval, drawn on an axis that all of a section's bars share.
-#[derive(Clone, Debug, Serialize)]
-pub struct Bar {
-    /// What changed.
-    pub name: String,
-    /// The interval's low end, the change and the high end, in percent of the base.
-    pub percents: [f64; 3],
-    /// The verdict in words. `better` and `worse` have colours.
-    pub verdict: &'static str,
-}
-
-/// How far the axis reaches to each side. One very wide interval must not flatten the others.
-fn reach_percent(bars: &[Bar]) -> f64 {
-    let ends = bars.iter().map(|bar| {
-        bar.percents
-            .into_iter()
-            .map(f64::abs)
-            .fold(0.0, f64::max)
-            .min(2.0 * bar.percents[1].abs() + 25.0)
-    });
-    let widest = ends.fold(0.0, f64::max);
-    [5.0, 10.0, 25.0, 50.0, 100.0, 200.0]
-        .into_iter()
-        .find(|reach| *reach >= widest)
-        .unwrap_or(400.0)
-}
+use self::{
+    run::Run,
+    side_by_side::{Look, SideBySide},
+};
+pub use self::{
+    section::{Bar, Section, Tone},
+    trend::{Trend, trend_page},
+};
+use crate::{AnalysisError, Bounds};
 
 /// A page about some recordings, which overlay in each plot. It keeps their plots, and not their frames.
 #[derive(Default)]
 pub struct Report {
     runs: Vec<Run>,
+    base_count: Option<usize>,
+    verdict: Option<(String, Tone)>,
+}
+
+/// How a recording goes onto a page.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// The part of it to show.
+    pub bounds: Bounds,
+    /// What to call it. Without this, it is called by its game, a tag or its name.
+    pub label: Option<String>,
 }
 
 impl Report {
@@ -68,38 +48,84 @@ impl Report {
     /// # Errors
     /// If the recording is damaged or cannot be read.
     pub fn add(&mut self, name: &str, recording: &mut dyn RowReader) -> Result<(), ScanError> {
-        Run::read(name, recording).map(|run| self.runs.push(run))
+        self.add_with(name, recording, &RunOptions::default())
+            .map_err(AnalysisError::into_scan_error)
+    }
+
+    /// [`Report::add`], with options.
+    ///
+    /// # Errors
+    /// Also if the recording has no such span.
+    pub fn add_with(
+        &mut self,
+        name: &str,
+        recording: &mut dyn RowReader,
+        options: &RunOptions,
+    ) -> Result<(), AnalysisError> {
+        Run::read(name, recording, options).map(|run| self.runs.push(run))
+    }
+
+    /// Makes the first `base_count` runs the base side, and the rest the new side. Each side has one colour.
+    pub fn split_into_sides(&mut self, base_count: usize) {
+        self.base_count = Some(base_count);
+    }
+
+    /// Puts a verdict at the very top, large and coloured.
+    pub fn lead_with(&mut self, verdict: &str, tone: Tone) {
+        self.verdict = Some((verdict.into(), tone));
     }
 
     /// The page. With `sections` at its top, each recording's own figures are folded away.
     pub fn to_html(&self, sections: &[Section]) -> String {
-        let sections = sections.iter().map(|section| {
-            let reach = reach_percent(&section.bars);
-            let mut json = json!(section);
-            json["reach"] = (reach as u32).into();
-            for (index, bar) in section.bars.iter().enumerate() {
-                json["bars"][index]["x"] = json!(
-                    bar.percents.map(|percent| 50.0 + 50.0 * (percent / reach).clamp(-1.0, 1.0))
-                );
-            }
-            json
-        });
-        // Straight to text: as the template's own values, the plots would take ten times the memory.
-        let plots = serde_json::to_string(&plots::of(&self.runs)).unwrap_or_default();
-        let page = context! {
-            sections => Serde(sections.collect::<Vec<_>>()),
-            files => Serde(self.runs.iter().map(|run| &run.text).collect::<Vec<_>>()),
-            uplot_licence => include_str!("../vendor/uplot-1.6.32/LICENSE"),
-            style => concat!(include_str!("../vendor/uplot-1.6.32/uPlot.min.css"), include_str!("html/report.css")),
-            uplot => include_str!("../vendor/uplot-1.6.32/uPlot.iife.min.js"),
-            script => concat!(include_str!("html/report.js"), include_str!("html/worst.js")),
-            plots => { plots }.replace('<', "\\u003c"),
-        };
-        // The name's ending turns escaping on.
-        Environment::new()
-            .render_named_str("report.html", include_str!("html/report.html"), page)
-            .expect("the built-in template is valid")
+        self.page(sections, false)
     }
+
+    /// The page of a recording that is still going on.
+    ///
+    /// It fetches its own address again each second, and posts a marker's name to `mark` beside it.
+    pub fn to_live_html(&self) -> String {
+        self.page(&[], true)
+    }
+
+    fn page(&self, sections: &[Section], is_live: bool) -> String {
+        let looks = Look::of_all(&self.runs, self.base_count);
+        // Straight to text: as the template's own values, the plots would take ten times the memory.
+        let plots = serde_json::to_string(&plots::of(&self.runs, &looks)).unwrap_or_default();
+        render(
+            include_str!("html/page/report.html"),
+            context! {
+                is_live,
+                verdict => Serde(&self.verdict),
+                sections => Serde(Vec::from_iter(sections.iter().map(Section::view))),
+                runs => Serde(Vec::from_iter(self.runs.iter().map(|run| &run.view))),
+                looks => Serde(&looks),
+                side_by_side => Serde(SideBySide::of(&self.runs)),
+                uplot_licence => include_str!("../vendor/uplot-1.6.32/LICENSE"),
+                uplot_style => include_str!("../vendor/uplot-1.6.32/uPlot.min.css"),
+                uplot => include_str!("../vendor/uplot-1.6.32/uPlot.iife.min.js"),
+                script => concat!(
+                    include_str!("html/page/common.js"),
+                    include_str!("html/page/values.js"),
+                    include_str!("html/page/canvas.js"),
+                    include_str!("html/page/zoom.js"),
+                    include_str!("html/page/timeline.js"),
+                    include_str!("html/page/distribution.js"),
+                    include_str!("html/page/page.js"),
+                ),
+                live_script => include_str!("html/page/live.js"),
+                plots => { plots }.replace('<', "\\u003c"),
+            },
+        )
+    }
+}
+
+fn render(template: &'static str, values: Value) -> String {
+    let mut environment = Environment::new();
+    environment.add_global("style", include_str!("html/page/page.css"));
+    // The names' ending turns escaping on.
+    (environment.add_template("parts.html", include_str!("html/page/parts.html")))
+        .and_then(|()| environment.render_named_str("page.html", template, values))
+        .expect("the built-in templates are valid")
 }
 
 /// Whether a file that starts with these bytes is a report.

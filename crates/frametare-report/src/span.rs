@@ -4,6 +4,8 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{Marker, Outline};
 
+use crate::steps::spans_of_steps;
+
 /// A stretch of time within a recording.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span(pub(crate) RangeInclusive<Duration>);
@@ -17,6 +19,16 @@ pub enum SpanError {
     Unknown {
         /// The text that was given.
         text: String,
+        /// The names of the recording's first markers.
+        markers: Vec<String>,
+    },
+    /// The recording has no such step, or has it fewer times.
+    #[error("the recording has no step {name:?}{}; {}", if *.earlier > 0 { format!(" after the first {earlier}") } else { String::new() }, list(markers))]
+    NoStep {
+        /// The name that was given.
+        name: String,
+        /// How many steps of that name were to come before it.
+        earlier: usize,
         /// The names of the recording's first markers.
         markers: Vec<String>,
     },
@@ -42,6 +54,12 @@ fn list(markers: &[String]) -> String {
     }
 }
 
+impl From<RangeInclusive<Duration>> for Span {
+    fn from(range: RangeInclusive<Duration>) -> Self {
+        Self(range)
+    }
+}
+
 impl Span {
     /// From the start until `end`, even if the recording ends sooner.
     pub fn until(end: Duration) -> Self {
@@ -62,6 +80,8 @@ pub struct Bounds {
     may_pass_end: bool,
     /// In the place of the three above.
     exact: Option<Span>,
+    /// In their place too: a step's name, and how many of that name come before it.
+    step: Option<(String, usize)>,
 }
 
 impl From<Span> for Bounds {
@@ -82,6 +102,11 @@ impl Bounds {
         Self { may_pass_end: to.is_some(), ..Self::between(from, to) }
     }
 
+    /// From a marker of this name to the next marker, or to the end. It skips `earlier` steps of the name.
+    pub fn of_step(name: &str, earlier: usize) -> Self {
+        Self { step: Some((name.into(), earlier)), ..Self::default() }
+    }
+
     /// Looks the span up in a recording.
     ///
     /// # Errors
@@ -97,6 +122,15 @@ impl Bounds {
     ) -> Result<Span, SpanError> {
         if let Some(span) = &self.exact {
             return Ok(span.clone());
+        }
+        if let Some((name, earlier)) = &self.step {
+            let steps = spans_of_steps(markers, &(Duration::ZERO..=duration));
+            let step = steps.filter(|(other, _)| other == name).nth(*earlier);
+            return step.map(|(_, span)| Span(span)).ok_or_else(|| SpanError::NoStep {
+                name: name.clone(),
+                earlier: *earlier,
+                markers: first_names(markers),
+            });
         }
         let (from, to) = (self.from.as_deref(), self.to.as_deref());
         let start = from.map_or(Ok(Duration::ZERO), |text| moment(markers, text, None))?;
@@ -118,8 +152,9 @@ fn moment(markers: &[Marker], text: &str, after: Option<Duration>) -> Result<Dur
     (named().find(|at| Some(*at) > after).or_else(|| named().next()))
         .or_else(|| humantime::parse_duration(text).ok())
         .or_else(|| Duration::try_from_secs_f64(text.parse().ok()?).ok())
-        .ok_or_else(|| SpanError::Unknown {
-            text: text.into(),
-            markers: markers.iter().take(20).map(|marker| marker.name.clone()).collect(),
-        })
+        .ok_or_else(|| SpanError::Unknown { text: text.into(), markers: first_names(markers) })
+}
+
+fn first_names(markers: &[Marker]) -> Vec<String> {
+    markers.iter().take(20).map(|marker| marker.name.clone()).collect()
 }

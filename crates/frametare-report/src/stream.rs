@@ -140,6 +140,11 @@ impl StreamAccumulator {
         }
     }
 
+    /// For a part of the span that `whole` is of. It needs only the frames of that part.
+    pub fn for_part_of(whole: &StreamSummary) -> Self {
+        Self { first_ever: whole.first_ever, ..Self::new(whole.frame_time) }
+    }
+
     #[inline]
     pub fn push_frame(
         &mut self,

@@ -9,16 +9,18 @@ use frametare_core::{
 use serde::Serialize;
 
 use crate::{
-    CauseSummary, CommandSummary, MemorySummary, StackSummary, StallSummary, StreamSummary,
-    ThermalSummary, WorstFrame,
+    CauseSummary, CommandSummary, Finding, MemorySummary, StackSummary, StallSummary, StepSummary,
+    StreamSummary, ThermalSummary, WorstFrame,
 };
 
-/// The figures of a recording, or of a span of it. `Display` gives the table for people.
+/// The figures of a recording, or of a span of it. `Display` gives the text for people, and `{:#}` every table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     /// The version of this JSON form.
     pub format: u32,
+    /// Whether it was smooth and what to fix, worst first.
+    pub findings: Vec<Finding>,
     /// Whether the recording was finished and is unchanged.
     pub state: State,
     /// How the recording ended. `None` for a log, and for a recording that was cut short.
@@ -63,6 +65,10 @@ pub struct Summary {
     pub opengl_memory: Option<MemorySummary>,
     /// The markers in the span.
     pub markers: Vec<MarkerSummary>,
+    /// The figures from each of those markers to the next, or to the end.
+    pub steps: Vec<StepSummary>,
+    /// The user's own facts, from `--tag`.
+    pub tags: BTreeMap<String, String>,
     /// What a reader should know before trusting the figures.
     pub warnings: Vec<String>,
     /// What was run, where, and with which settings and tool.

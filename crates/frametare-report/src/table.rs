@@ -1,5 +1,7 @@
 //! A table of text, for a terminal or a page.
 
+mod fit;
+
 use std::fmt;
 
 use serde::Serialize;

@@ -6,52 +6,104 @@ mod memory;
 use std::collections::BTreeMap;
 
 use frametare_core::{
-    Owner, RawStats, Scope, Timing, Unit,
+    Origin, Owner, RawStats, Scope, State, Timing, Unit,
     frame_field::{
         BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES,
         GPU_WAIT,
     },
+    log_details,
     metric::{IOS_FPS, PROCESS_CPU},
 };
 
 pub(crate) use self::memory::largest_groups;
 use crate::{
-    Dimension, Summary, Table, figures,
+    Dimension, MetricSummary, Summary, Table, figures,
     format::{self, UNKNOWN, fixed},
+    key_figures,
     table::or_unknown,
 };
 
+const MAX_STEP_ROWS: usize = 20;
+
 impl Summary {
+    /// What was recorded.
+    pub(crate) fn subject(&self) -> Option<&str> {
+        let keys = ["command", "process", log_details::GAME, "log", "app", "device"];
+        keys.iter().find_map(|key| self.details.get(*key)).map(String::as_str)
+    }
+
+    /// Such as `CapFrameX log, 15.3 s`.
     pub(crate) fn headline(&self) -> String {
-        let from =
-            if self.from_s > 0.0 { format!(" from {:.1} s", self.from_s) } else { String::new() };
+        let device = self.details.get("device").map_or("a device", String::as_str);
+        let kind = match self.origin {
+            Origin::Desktop => "Desktop recording".into(),
+            Origin::Device => format!("Recording of {device}"),
+            Origin::Simulator => "Recording of a simulator".into(),
+            Origin::Import => self.details.get(log_details::FORMAT).map_or("Log".into(), |it| {
+                if it.starts_with("Android") { it.clone() } else { format!("{it} log") }
+            }),
+        };
+        let from = (self.from_s > 0.0).then(|| format!(" from {:.1} s", self.from_s));
+        let unsealed = (self.state == State::Unsealed).then(|| ", unsealed".into());
+        let dropped = (self.dropped > 0).then(|| format!(", {} records dropped", self.dropped));
         format!(
-            "{:.1} s{from}, {}, {}, {} records dropped",
+            "{kind}, {:.1} s{}",
             self.duration_s,
-            self.origin.name(),
-            self.state.name(),
-            self.dropped
+            String::from_iter([from, unsealed, dropped].into_iter().flatten())
         )
     }
 
-    pub(crate) fn tables(&self, worst_frames: Option<Table>) -> Vec<Table> {
-        ([
-            self.frames_table().or_else(|| self.no_frames.as_deref().map(Table::remark)),
+    /// The tables of a short summary.
+    pub(crate) fn main_tables(&self) -> Vec<Table> {
+        let keys = ["count", "fps", "low1_fps", "p50_ms", "p99_ms", "max_ms", "hitches"];
+        let frames = self.streams_table(
+            &keys,
+            vec![
+                "Frame times are in ms. The 1% low is the fps of the slowest 1% of frames.".into(),
+            ],
+        );
+        let is_main = |metric: &MetricSummary| {
+            metric.facts.owner != Owner::Recorder
+                && metric.facts.ledger.is_none()
+                && metric.stats.slots > 0
+        };
+        let tables = [
+            frames.or_else(|| self.no_frames.as_deref().map(Table::remark)),
+            self.on_screen_table()
+                .filter(|_| self.frames.iter().any(|stream| stream.generated > Some(0))),
+            self.causes_of_worst_frames_table(),
+            self.steps_table(MAX_STEP_ROWS),
+            self.metrics_table(is_main, &["mean", "min", "max"]),
+            memory::totals_table(self.ledgers()),
+        ];
+        tables.into_iter().flatten().collect()
+    }
+
+    /// The tables that the page folds away.
+    pub(crate) fn raw_tables(&self) -> Vec<Table> {
+        // Start-up would pass for growth in a shorter run.
+        let keys = ["mean", "median", "min", "max", "last", "growth_per_min"];
+        let keys = &keys[..keys.len() - usize::from(self.duration_s < 60.0)];
+        let tables = [
+            self.frames_table(),
             self.on_screen_table(),
             self.time_split_table(),
             self.hitches_table(),
-            worst_frames,
             self.frame_values_table(),
-            self.causes_table(),
-            self.metrics_table(),
+            self.metrics_table(|_| true, keys),
             channels_table(&self.raw),
             self.commands_table(),
-        ]
-        .into_iter())
-        .chain(self.ledgers().flat_map(|memory| memory.tables()))
-        .chain([self.markers_table()])
-        .flatten()
-        .collect()
+        ];
+        tables.into_iter().flatten().collect()
+    }
+
+    /// Every table.
+    pub(crate) fn tables(&self) -> Vec<Table> {
+        let no_frames = self.no_frames.as_deref().map(Table::remark);
+        let others = [self.worst_frames_table(), self.causes_table(), self.steps_table(usize::MAX)]
+            .into_iter();
+        let others = others.chain(self.ledgers().flat_map(|memory| memory.tables()));
+        no_frames.into_iter().chain(self.raw_tables()).chain(others.flatten()).collect()
     }
 
     /// A table with a row for each stream, and a column for each of these figures.
@@ -94,20 +146,20 @@ impl Summary {
             "draw_p95_ms",
             "not_displayed",
         ];
-        let mut footnotes = vec!["Times are in ms. Rates count presents. The 1% low is 1000 / the mean of the slowest 1% of frames.".to_owned()];
+        let mut footnotes = vec!["Times are in ms. The 1% low is 1000 / the mean time of the slowest 1% of frames. A jank takes over 83 ms and twice as long as the frames before it, and a big jank over 125 ms. Stutter is the share of time in janks.".to_owned()];
         for stream in &self.frames {
             let meaning = match stream.frame_time {
                 Timing::BetweenPresents => {
-                    "Frame time is between presents. The source cannot tell a rest from a stall, so every interval counts."
+                    "Frame time runs from one present to the next. Idle time between frames counts as a long frame."
                 }
                 Timing::BetweenFrameStarts => {
-                    "Frame time is between frame starts. The source cannot tell a rest from a stall, so every interval counts."
+                    "Frame time runs from the start of one frame to the next. Idle time between frames counts as a long frame."
                 }
                 Timing::FromIntendedVsync => {
-                    "Frame time is from the intended vsync to completion. Rates are from the vsyncs, and leave rests out."
+                    "Frame time runs from the vsync that a frame was meant for until it is done. Frame rates leave idle time out."
                 }
                 Timing::BetweenPresentsLessRests => {
-                    "Frame time is between presents, or after a rest from the frame's request."
+                    "Frame time runs from one present to the next. Idle time is left out."
                 }
             };
             let is_mixed = self.frames.iter().any(|other| other.frame_time != stream.frame_time);
@@ -143,7 +195,7 @@ impl Summary {
         Some(Table::new(&heads, rows.collect(), vec![])?.with_names(2))
     }
 
-    fn causes_table(&self) -> Option<Table> {
+    pub(crate) fn causes_table(&self) -> Option<Table> {
         const MAX_ROWS: usize = 10;
         let ms = |ms| fixed(ms, 1) + " ms";
         let rows = self.causes.iter().take(MAX_ROWS).map(|it| {
@@ -171,14 +223,19 @@ impl Summary {
         })
     }
 
-    fn metrics_table(&self) -> Option<Table> {
-        let of_values = || {
-            figures::OF_METRIC.iter().filter(|it| it.definition.dimension == Dimension::OfMetric)
-        };
+    fn metrics_table(
+        &self,
+        is_wanted: impl Fn(&MetricSummary) -> bool,
+        keys: &[&str],
+    ) -> Option<Table> {
+        let of_values = || keys.iter().filter_map(|key| figures::find(figures::OF_METRIC, key));
         let heads = ["metric"].into_iter().chain(of_values().map(|it| it.definition.heading));
-        let heads = Vec::from_iter(heads.chain(["valid", "max gap"]));
+        let heads = Vec::from_iter(heads.chain(["values", "max gap"]));
         // A ledger's kinds have a table of their own.
-        let metrics = self.metrics.iter().filter(|(_, metric)| !metric.facts.is_ledger_kind());
+        let metrics = self
+            .metrics
+            .iter()
+            .filter(|(_, metric)| !metric.facts.is_ledger_kind() && is_wanted(metric));
         let rows = metrics.map(|(name, metric)| {
             let stats = &metric.stats;
             let name = if metric.scope == Scope::Device {
@@ -221,35 +278,44 @@ impl Summary {
         Table::new(&heads, rows.collect(), footnotes)
     }
 
-    fn markers_table(&self) -> Option<Table> {
-        const MAX_ROWS: usize = 30;
-        let rows = self
-            .markers
-            .iter()
-            .take(MAX_ROWS)
-            .map(|marker| vec![marker.name.clone(), format!("{:.2} s", marker.at_s)]);
-        let more = (self.markers.len() > MAX_ROWS).then(|| {
-            format!("And {} more; summary --json lists all.", self.markers.len() - MAX_ROWS)
+    pub(crate) fn steps_table(&self, max_rows: usize) -> Option<Table> {
+        const SHOWN: [&str; 6] = ["fps", "1% low", "p99", "hitches", "CPU", "memory"];
+        let rows = self.steps.iter().take(max_rows).map(|step| {
+            let figures = key_figures::of(step.frames.first(), &step.metrics).into_iter();
+            let times = [step.from_s, step.to_s].map(|time_s| fixed(time_s, 1) + " s");
+            let figures = figures.filter(|it| SHOWN.contains(&it.name)).map(|it| it.words());
+            [step.name.clone()].into_iter().chain(times).chain(figures).collect()
         });
-        Table::new(&["marker", "at"], rows.collect(), more.into_iter().collect())
+        let more = (self.steps.len() > max_rows)
+            .then(|| format!("And {} more; --all lists them.", self.steps.len() - max_rows));
+        Table::new(
+            &[&["step", "from", "to"][..], &SHOWN].concat(),
+            rows.collect(),
+            more.into_iter().collect(),
+        )
     }
 }
 
 /// Whether a field of frames is shown in another table: the split of their time, or their times on screen.
-fn has_own_figure(key: &str) -> bool {
+pub(crate) fn has_own_figure(key: &str) -> bool {
     let fields = [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT, DISPLAYED_TIME, GENERATED_COUNT];
     fields.iter().chain(&GENERATED_DISPLAYED_TIMES).any(|field| field.key() == key)
 }
 
 pub(crate) fn channels_table(channels: &BTreeMap<String, RawStats>) -> Option<Table> {
-    let heads =
-        ["channel", "events", "span", "rate", "least gap", "most gap", "keys", "epochs", "policy"];
+    let heads = [
+        "channel",
+        "messages",
+        "span",
+        "rate",
+        "min gap",
+        "max gap",
+        "out of order",
+        "connections",
+        "policy",
+    ];
     let rows = channels.iter().map(|(name, stats)| {
         let time = |time, decimals| or_unknown(time, |seconds| fixed(seconds, decimals) + " s");
-        let keys = match stats.keys_not_rising {
-            0 => "rise".into(),
-            count => format!("{count} did not rise"),
-        };
         vec![
             name.clone(),
             stats.events.to_string(),
@@ -257,7 +323,7 @@ pub(crate) fn channels_table(channels: &BTreeMap<String, RawStats>) -> Option<Ta
             or_unknown(stats.source_hz, |hz| fixed(hz, 3) + " Hz"),
             time(stats.min_arrival_gap_s, 3),
             time(stats.max_arrival_gap_s, 3),
-            keys,
+            stats.keys_not_rising.to_string(),
             stats.epochs.to_string(),
             or_unknown(stats.policy.as_ref().zip(stats.requested), |(name, value)| {
                 format!("{name} ({value:?})")

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Breakdown, Hitch, MAX_WORST_FRAMES, Outline, log_details,
+    Breakdown, Hitch, MAX_WORST_FRAMES, Outline, Row, RowReader, ScanError, Wanted, log_details,
     stats::{millis, seconds},
 };
 use serde::Serialize;
@@ -23,7 +23,7 @@ pub struct WorstFrame {
     pub at_s: f64,
     /// In a log with a clock: the time in its row of the file, in seconds.
     pub log_time_s: Option<f64>,
-    /// How long it took.
+    /// Its frame time.
     pub ms: f64,
     /// What took the time, where that is known.
     pub cause: Option<String>,
@@ -42,6 +42,9 @@ pub struct WorstFrame {
     /// Its stream's number, and its exact time of present.
     #[serde(skip)]
     pub(crate) key: (usize, Duration),
+    /// Whether `ms` is still the sum of its parts, as for a late frame that is no hitch.
+    #[serde(skip)]
+    is_timed_by_parts: bool,
 }
 
 impl WorstFrame {
@@ -59,6 +62,7 @@ impl WorstFrame {
             stack: None,
             culprit: None,
             key,
+            is_timed_by_parts: false,
         }
     }
 
@@ -122,8 +126,10 @@ impl LateFrames {
         let hitches = hitches.map(|(stream, hitch)| WorstFrame::of_hitch(hitch, stream, outline));
         let mut frames = BTreeMap::from_iter(hitches.map(|frame| (frame.key, frame)));
         for LateFrame { key, time, cause } in self.0 {
-            let frame = frames.entry(key).or_insert_with(|| WorstFrame::new(key, time, outline));
-            frame.ms = frame.ms.max(millis(time));
+            let frame = frames.entry(key).or_insert_with(|| WorstFrame {
+                is_timed_by_parts: true,
+                ..WorstFrame::new(key, time, outline)
+            });
             frame.cause = Some(cause);
         }
         let mut frames = Vec::from_iter(frames.into_values());
@@ -131,6 +137,28 @@ impl LateFrames {
         frames.truncate(MAX_WORST_FRAMES);
         frames
     }
+}
+
+/// Gives late frames the frame time that every figure and plot has. Returns whether there were any.
+pub(crate) fn read_times_of_late_frames(
+    frames: &mut [WorstFrame],
+    recording: &mut dyn RowReader,
+) -> Result<bool, ScanError> {
+    let mut late = BTreeMap::from_iter(
+        frames.iter_mut().filter(|it| it.is_timed_by_parts).map(|it| (it.key, it)),
+    );
+    if late.is_empty() {
+        return Ok(false);
+    }
+    recording.for_each(Wanted::FRAMES, |row| {
+        if let Row::Frame(stream, frame, _) = row
+            && let Some((listed, time)) = late.remove(&(stream, frame.at)).zip(frame.time)
+        {
+            (listed.ms, listed.is_timed_by_parts) = (millis(time), false);
+        }
+    })?;
+    frames.sort_by(|one, other| other.ms.total_cmp(&one.ms));
+    Ok(true)
 }
 
 /// What sampling stacks cost the app.

@@ -4,7 +4,11 @@ use std::{
     collections::BTreeMap,
     ffi::OsString,
     ops::ControlFlow,
-    sync::{Arc, OnceLock, mpsc},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering},
+        mpsc,
+    },
     time::Duration,
 };
 
@@ -143,19 +147,32 @@ pub type Poller = Box<dyn FnMut(i64) -> ControlFlow<End, Vec<Event>> + Send>;
 
 /// Tells companions which processes are the recorded app's.
 #[derive(Clone, Default)]
-pub struct AppProcesses(Arc<OnceLock<ContainsPid>>);
+pub struct AppProcesses {
+    contains: Arc<OnceLock<ContainsPid>>,
+    foreign_cpu_ns: Arc<AtomicU64>,
+}
 
 type ContainsPid = Box<dyn Fn(u32) -> bool + Send + Sync>;
 
 impl AppProcesses {
     /// The main source calls this before the app can draw.
     pub fn define(&self, contains: impl Fn(u32) -> bool + Send + Sync + 'static) {
-        _ = self.0.set(Box::new(contains));
+        _ = self.contains.set(Box::new(contains));
     }
 
     /// Whether this process is, or was, the app's.
     pub fn contains(&self, pid: u32) -> bool {
-        self.0.get().is_some_and(|contains| contains(pid))
+        self.contains.get().is_some_and(|contains| contains(pid))
+    }
+
+    /// Notes CPU time that one of them spent for the recorder, as `frametare mark` does.
+    pub fn add_foreign_cpu_time(&self, time: Duration) {
+        self.foreign_cpu_ns.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
+    }
+
+    /// The time that was noted since the last call. The main source leaves it out of the app's.
+    pub fn take_foreign_cpu_time(&self) -> Duration {
+        Duration::from_nanos(self.foreign_cpu_ns.swap(0, Ordering::Relaxed))
     }
 }
 

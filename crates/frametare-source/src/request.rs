@@ -15,7 +15,7 @@ const MIN_SOURCE_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Request {
     /// The sources' options, such as `ios` or `pid`.
     pub options: Options,
-    /// The program to launch, with its arguments.
+    /// The program to launch, with its arguments. With a phone, it is a script that is run and not measured.
     pub command: Vec<OsString>,
     /// When to stop. `None` records until the app ends.
     pub duration: Option<Duration>,
@@ -33,6 +33,8 @@ pub struct Request {
     ///
     /// That keeps an app in view whose launcher exits. It is for a program that starts nothing else.
     pub adopts_orphans: bool,
+    /// Whether other processes of this user may set markers, as `frametare mark` does.
+    pub accepts_marks: bool,
     /// Where a device's answers go, for `qualify --save`.
     pub answers: AnswerLog,
 }
@@ -49,6 +51,7 @@ impl Default for Request {
             max_size_bytes: 256 << 20,
             tags: Vec::new(),
             adopts_orphans: false,
+            accepts_marks: false,
             answers: AnswerLog::default(),
         }
     }

@@ -1,6 +1,5 @@
 //! `frametare accept`: runs an attempt's rounds. `frametare-gate` judges them.
 
-mod group;
 mod round;
 
 use std::{

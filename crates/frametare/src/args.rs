@@ -1,15 +1,18 @@
 //! The arguments. Their names are a contract.
 
 mod gates;
+mod shared;
 mod sources;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use frametare_core::{PublishInterval, SourceInterval};
-use frametare_source::{Options, Request, parse_time};
+use frametare_source::parse_time;
 
-pub use self::gates::{AcceptArgs, CheckArgs, CompareArgs, ScopeArgs, VerifyArgs};
+pub use self::gates::{
+    AcceptArgs, BenchArgs, CheckArgs, CompareArgs, HistoryArgs, ScopeArgs, VerdictArgs, VerifyArgs,
+};
+use self::shared::{FileArgs, ProgramArg, SamplingArgs, tag};
 use self::sources::{ForListing, ForPreparing, ForQualifying, ForRecording, SourceArgs};
 
 #[derive(Parser)]
@@ -27,21 +30,27 @@ pub struct Cli {
 pub enum Command {
     /// Record a command, a running process, an iPhone or an Android app into a .tare file
     Record(RecordArgs),
-    /// Print the figures of a recording or a log
+    /// Start a named step in a running recording, from a script
+    Mark(MarkArgs),
+    /// Say whether a recording or a log is smooth, and what to fix
     Summary(SummaryArgs),
-    /// Write one HTML page with the figures and plots; several files overlay
+    /// Write one HTML page with the findings, figures and plots of one run or several
     Report(ReportArgs),
-    /// Write a recording as CSV, JSON Lines or a Perfetto trace
+    /// Write a recording as CSV, JSON Lines or a Perfetto trace, or many as Parquet tables
     Export(ExportArgs),
     /// Turn a log of PresentMon, CapFrameX, MangoHud, FRAPS, Unreal or Android into a recording
     Import(ImportArgs),
-    /// Check a recording's seal and derive its values again, or an attempt's verdict
+    /// Check that a recording, or a folder from `accept`, is whole and unchanged
     Verify(VerifyArgs),
-    /// Hold a recording to rules, and exit 1 if one fails
+    /// Check recordings against rules, and exit 1 if one fails
     Check(CheckArgs),
     /// Say whether one side's recordings are better or worse than the other's
     Compare(CompareArgs),
-    /// Record several rounds by a plan, with no second chances
+    /// Record a base and a new build in turns, and compare them
+    Bench(BenchArgs),
+    /// Show each figure's trend over many builds, and name the build at which it changed
+    History(HistoryArgs),
+    /// Record and check several rounds by a plan, with no retries
     Accept(AcceptArgs),
     /// Print a built-in gate, to read or to edit
     Preset {
@@ -83,12 +92,11 @@ pub struct RecordArgs {
     pub duration: Option<Duration>,
     #[command(flatten)]
     pub sampling: SamplingArgs,
-    /// End the recording cleanly when the file reaches this size
-    #[arg(long, value_name = "SIZE", default_value = "256MiB", value_parser = size)]
-    pub max_size: u64,
-    /// Store a fact of your own, such as commit=1a2b3c
-    #[arg(long, value_name = "NAME=VALUE", value_parser = tag)]
-    pub tag: Vec<(String, String)>,
+    #[command(flatten)]
+    pub file: FileArgs,
+    /// Show the report in a browser while recording, with a button for markers
+    #[arg(long)]
+    pub live: bool,
     /// Show no progress, and leave the keyboard to the command
     #[arg(short, long)]
     pub quiet: bool,
@@ -97,34 +105,19 @@ pub struct RecordArgs {
     pub no_summary: bool,
     #[command(flatten)]
     pub source: SourceArgs<ForRecording>,
-    /// Launch this, and record it with its children
-    #[arg(last = true, group = sources::MAIN_SOURCE)]
+    /// Launch this, and record it with its children. With --android or --ios, run it as a script that is not measured, and end with it
+    #[arg(last = true, group = sources::SOURCE_OR_COMMAND)]
     pub command: Vec<OsString>,
 }
 
 #[derive(Args)]
-pub struct SamplingArgs {
-    /// How often a value is published
-    #[arg(long, value_name = "TIME", default_value = "1s", value_parser = publish_interval)]
-    pub interval: PublishInterval,
-    /// How often the process is sampled; 200ms at least [default: 500ms, or a shorter --interval]
-    #[arg(long, value_name = "TIME", value_parser = source_interval)]
-    pub source_interval: Option<SourceInterval>,
-    /// Sample only these. It leaves out no frames, gauges or cost of the recorder's own
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = sources::metric_names())]
-    pub metrics: Vec<String>,
-}
-
-impl SamplingArgs {
-    pub fn request(&self, options: &Options, duration: Option<Duration>) -> Request {
-        let mut request = Request::default();
-        request.options = options.clone();
-        request.duration = duration;
-        request.interval = self.interval;
-        request.source_interval = self.source_interval;
-        request.metrics.clone_from(&self.metrics);
-        request
-    }
+pub struct MarkArgs {
+    /// The step's name. It lasts until the next marker
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub name: String,
+    /// The file that is being recorded [default: the recording that this runs under, or your only one]
+    #[arg(long, value_name = "FILE")]
+    pub recording: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -163,25 +156,15 @@ pub struct QualifyArgs {
 }
 
 #[derive(Args)]
-pub struct ProgramArg {
-    /// In a log of several programs, read only this one [default: the one with most frames]
-    #[arg(long, value_name = "NAME")]
-    process: Option<String>,
-}
-
-impl ProgramArg {
-    pub fn name(&self) -> Option<&str> {
-        self.process.as_deref()
-    }
-}
-
-#[derive(Args)]
 pub struct SummaryArgs {
     /// A recording, or any log that `import` reads
     pub file: PathBuf,
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Print every table
+    #[arg(long)]
+    pub all: bool,
     /// Start at this marker or time, such as 30s
     #[arg(long, value_name = "MARKER|TIME")]
     pub from: Option<String>,
@@ -200,26 +183,30 @@ pub struct ReportArgs {
     /// Compare these with the files before, and draw that at the top
     #[arg(long, value_name = "NEW", num_args = 1..)]
     pub with: Vec<PathBuf>,
+    /// What to call a run; give it once for each file, in their order [default: its game, a tag, or its file's name]
+    #[arg(long, value_name = "NAME")]
+    pub label: Vec<String>,
     /// The page to write
     #[arg(short, long, value_name = "PAGE.html")]
     pub output: PathBuf,
     #[command(flatten)]
     pub program: ProgramArg,
-    #[command(flatten, next_help_heading = "For the comparison")]
+    #[command(flatten)]
     pub scope: ScopeArgs,
 }
 
 #[derive(Args)]
 pub struct ExportArgs {
-    /// A recording, or any log that `import` reads
-    pub file: PathBuf,
+    /// A recording, or any log that `import` reads. Parquet takes several
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// What to write
     #[arg(long)]
     pub format: Format,
     /// In a Perfetto trace, name a ledger's counters as Android does: hwui_Texture, hwui_Texture_count
     #[arg(long)]
     pub hwui_names: bool,
-    /// The file to write [default: standard output]
+    /// The file to write, or for Parquet a new folder [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
@@ -231,6 +218,7 @@ pub enum Format {
     Csv,
     Jsonl,
     Perfetto,
+    Parquet,
 }
 
 #[derive(Args)]
@@ -243,27 +231,7 @@ pub struct ImportArgs {
     /// Keep only the programs of this name
     #[arg(long, value_name = "NAME")]
     pub process: Option<String>,
-}
-
-fn publish_interval(text: &str) -> Result<PublishInterval, String> {
-    PublishInterval::new(parse_time(text)?).ok_or_else(|| "give a time from 1ms to 24h".into())
-}
-
-fn source_interval(text: &str) -> Result<SourceInterval, String> {
-    parse_time(text).map(SourceInterval)
-}
-
-fn tag(text: &str) -> Result<(String, String), String> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    parts
-        .map(|(name, value)| (name.into(), value.into()))
-        .ok_or_else(|| "write it as NAME=VALUE".into())
-}
-
-fn size(text: &str) -> Result<u64, String> {
-    match parse_size::parse_size(text) {
-        Ok(bytes @ 98_304..) => Ok(bytes),
-        Ok(_) => Err("give 96KiB or more; that is a recording with next to nothing in it".into()),
-        Err(error) => Err(format!("{error}; write it as 500KiB or 256MiB")),
-    }
+    /// Store a fact of your own, such as commit=1a2b3c
+    #[arg(long, value_name = "NAME=VALUE", value_parser = tag)]
+    pub tag: Vec<(String, String)>,
 }

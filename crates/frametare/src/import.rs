@@ -1,6 +1,6 @@
 //! `frametare import`.
 
-use std::{io, path::Path};
+use std::io;
 
 use anyhow::{Context, Result, anyhow};
 use frametare_core::{Row, RowReader, Wanted};
@@ -23,19 +23,22 @@ pub fn run(args: &ImportArgs) -> Outcome {
         .into());
     }
     let mut log = Input::open_log(&args.log, args.process.as_deref())?;
-    write(&mut log, &input::name_of(&args.log), &args.output)?;
+    write(&mut log, args)?;
     output::say(&format!("wrote {}", args.output.display()));
     Ok(())
 }
 
 /// The log is still there, so half an import is worth nothing. The file gets its name only once it is sealed.
-fn write(log: &mut Input, log_name: &str, path: &Path) -> Result<()> {
+fn write(log: &mut Input, args: &ImportArgs) -> Result<()> {
+    let path = &args.output;
     let cannot_write = || format!("cannot write {}", path.display());
     if path.symlink_metadata().is_ok() {
         return Err(StoreError::Exists).with_context(cannot_write);
     }
     let mut info = log.outline().info.clone();
-    info.details.insert("log".into(), log_name.into());
+    info.details.insert("log".into(), input::name_of(&args.log));
+    info.details
+        .extend(args.tag.iter().map(|(name, value)| (format!("tag.{name}"), value.clone())));
     info.details.insert("tool_version".into(), frametare_record::tool_version());
 
     let deferral = Deferral::start()?;

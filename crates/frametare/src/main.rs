@@ -2,13 +2,19 @@
 
 mod accept;
 mod args;
+mod bench;
 mod devices;
 mod doctor;
+mod export;
 mod failure;
 mod gates;
+mod group;
+mod history;
 mod import;
 mod input;
+mod live;
 mod manual;
+mod mark;
 mod output;
 mod output_file;
 mod prepare;
@@ -30,11 +36,14 @@ fn main() -> ExitCode {
         Command::Record(args) => record::run(args),
         Command::Summary(args) => reading::summary(&args),
         Command::Report(args) => reading::report(&args),
-        Command::Export(args) => reading::export(&args),
+        Command::Export(args) => export::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Check(args) => gates::check(&args),
         Command::Compare(args) => gates::compare(&args),
+        Command::Mark(args) => mark::run(&args),
+        Command::Bench(args) => bench::run(&args),
+        Command::History(args) => history::run(&args),
         Command::Accept(args) => accept::run(&args),
         Command::Preset { name } => gates::preset(&name),
         Command::Devices(args) => devices::run(&args),

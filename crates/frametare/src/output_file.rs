@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, anyhow, bail, ensure};
 use tempfile::NamedTempFile;
 
-use crate::signals::Deferral;
+use crate::{output, signals::Deferral};
 
 /// Enough for a first line that holds a long command.
 const START_BYTES: u64 = 1 << 20;
@@ -20,6 +20,8 @@ pub struct Kind<'a> {
     /// Whether a file with this start is of the kind.
     pub recognises: &'a dyn Fn(&[u8]) -> bool,
 }
+
+pub const REPORT: Kind = Kind { name: "report", recognises: &frametare_report::is_report };
 
 /// A path that may be written.
 pub struct OutputFile<'a>(&'a Path);
@@ -53,6 +55,14 @@ impl<'a> OutputFile<'a> {
         Ok(Self(path))
     }
 
+    /// Also says that it was written.
+    pub fn write_text(self, text: &str) -> Result<()> {
+        let path = self.0;
+        self.write(|out| out.write_all(text.as_bytes()))?;
+        output::say(&format!("wrote {}", path.display()));
+        Ok(())
+    }
+
     pub fn write(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let path = self.0;
         let write_to = |out: &mut dyn Write| {
@@ -77,6 +87,19 @@ impl<'a> OutputFile<'a> {
             )
         })
     }
+}
+
+/// A folder for several outputs. One that has anything in it is refused, so that no earlier result is lost or mixed in.
+pub fn create_empty_folder(path: &Path) -> Result<()> {
+    let shown = path.display();
+    let entries = fs::create_dir_all(path).and_then(|()| fs::read_dir(path));
+    let mut entries = entries
+        .map_err(|error| anyhow!("cannot make the folder {shown}: {error}; choose another name"))?;
+    ensure!(
+        entries.next().is_none(),
+        "{shown} is not empty, and nothing in it is overwritten; choose a new folder"
+    );
+    Ok(())
 }
 
 fn replace(target: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -6,11 +6,11 @@ mod terminal;
 
 use std::{path::Path, time::Duration};
 
-use frametare_core::Row;
+use frametare_core::{Info, Row};
 use frametare_record::{Controller, Notice, Observer};
 
 use self::{recent::Recent, terminal::Terminal};
-use crate::output;
+use crate::{live::LivePage, output};
 
 enum Display {
     Quiet,
@@ -23,6 +23,7 @@ pub struct Progress {
     controller: Controller,
     display: Display,
     recent: Recent,
+    page: Option<LivePage>,
     /// How many whole seconds have been shown.
     seconds: u64,
 }
@@ -33,9 +34,10 @@ impl Progress {
         limit: Option<Duration>,
         is_quiet: bool,
         controller: Controller,
+        page: Option<LivePage>,
     ) -> Self {
         let recent = Recent::new(&path.display().to_string(), limit);
-        Self { is_quiet, controller, display: Display::Quiet, recent, seconds: 0 }
+        Self { is_quiet, controller, display: Display::Quiet, recent, page, seconds: 0 }
     }
 
     fn draw_live_view(&mut self, now: Duration) {
@@ -62,7 +64,12 @@ impl Observer for Progress {
         }
     }
 
+    fn on_info(&mut self, info: &Info) {
+        self.page.iter().for_each(|page| page.set_info(info));
+    }
+
     fn on_start(&mut self) {
+        self.page.iter().for_each(|page| output::say(&format!("the live page is at {}", page.url)));
         if self.is_quiet {
             return;
         }
@@ -75,6 +82,7 @@ impl Observer for Progress {
     }
 
     fn on_row(&mut self, row: Row) {
+        self.page.iter_mut().for_each(|page| page.push(row.clone()));
         // A warning is no progress: a run that has gone wrong should say so at once.
         if let Row::Note(note, _) = row {
             output::warn(&[note.text]);
@@ -84,7 +92,11 @@ impl Observer for Progress {
     }
 
     fn next_tick(&self) -> Duration {
-        if self.is_quiet { Duration::MAX } else { Duration::from_secs(self.seconds + 1) }
+        if self.is_quiet && self.page.is_none() {
+            Duration::MAX
+        } else {
+            Duration::from_secs(self.seconds + 1)
+        }
     }
 
     fn wakes_for_ticks(&self) -> bool {
@@ -94,6 +106,7 @@ impl Observer for Progress {
     fn on_tick(&mut self, now: Duration) {
         self.seconds = now.as_secs();
         self.recent.end_second();
+        self.page.iter_mut().for_each(|page| page.hand_over(now));
         if let Display::Plain = self.display {
             self.print_line();
         }

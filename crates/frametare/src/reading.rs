@@ -1,33 +1,34 @@
-//! `frametare summary`, `report` and `export`.
+//! `frametare summary` and `report`.
 
 use std::{
-    io::{self, IsTerminal, Write},
-    slice,
+    io::{self, IsTerminal},
+    path::PathBuf,
 };
 
-use anyhow::anyhow;
-use frametare_core::{RowReader, Wanted};
-use frametare_report::{
-    Analysis, Bounds, Report,
-    export::{self, ExportError},
-    warnings_of,
-};
+use anyhow::{Result, anyhow, ensure};
+use frametare_core::RowReader;
+use frametare_gate::{Comparison, Scope};
+use frametare_report::{Analysis, Bounds, Report, RunOptions, warnings_of};
 
 use crate::{
-    args::{ExportArgs, Format, ReportArgs, SummaryArgs},
+    args::{ReportArgs, SummaryArgs},
     failure::Outcome,
     gates,
     input::{self, Input},
     output::{self, warn},
-    output_file::{Kind, OutputFile},
+    output_file::{self, OutputFile},
 };
 
 pub fn summary(args: &SummaryArgs) -> Outcome {
     let bounds = Bounds::between(args.from.as_deref(), args.to.as_deref());
     let summary =
         Analysis::read(&mut Input::open(&args.file, args.program.name())?, &bounds)?.summary;
-    output::print_as(args.json, &summary)?;
-    // The table has them already, but nobody sees it in a pipe.
+    if args.all && !args.json {
+        output::print(|out| write!(out, "{summary:#}"))?;
+    } else {
+        output::print_as(args.json, &summary)?;
+    }
+    // The text has them already, but nobody sees it in a pipe.
     if args.json || !io::stdout().is_terminal() {
         warn(&summary.warnings);
         warn(summary.choice_of_program().as_slice());
@@ -37,61 +38,64 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
 
 pub fn report(args: &ReportArgs) -> Outcome {
     let scope = gates::scope(&args.scope);
-    if args.with.is_empty() && scope != Default::default() {
-        return Err(anyhow!("--stream, --from and --to are for a comparison; add --with, or leave them out and zoom in the page").into());
+    if args.with.is_empty() && scope.stream.is_some() {
+        return Err(anyhow!("--stream is for a comparison; add --with, or leave it out, since the page has every stream").into());
     }
     let paths = [&args.files[..], &args.with].concat();
-    let kind = Kind { name: "report", recognises: &frametare_report::is_report };
-    let file = OutputFile::check(&args.output, &paths, kind)?;
-    let mut report = Report::default();
-    let mut runs = Vec::new();
-    for (path, name) in paths.iter().zip(input::names_of(&paths)) {
-        let mut recording = Input::open(path, args.program.name())?;
-        report.add(&name, &mut recording)?;
-        warn(&warnings_of(recording.outline()));
-        if !args.with.is_empty() {
-            runs.push(gates::run_of(&name, &mut recording, &scope)?);
+    let file = OutputFile::check(&args.output, &paths, output_file::REPORT)?;
+    let page = match args.with.is_empty() {
+        true => {
+            read_runs(&paths, &scope, args.program.name(), &args.label, |_, _| Ok(()))?.to_html(&[])
         }
-    }
-    let comparison =
-        (!runs.is_empty()).then(|| gates::compare_runs(&runs, args.files.len()).section());
-    let page = report.to_html(comparison.as_slice());
-    file.write(|out| out.write_all(page.as_bytes()))?;
-    output::say(&format!("wrote {}", args.output.display()));
-    Ok(())
+        false => {
+            comparison_page(&paths, args.files.len(), &scope, args.program.name(), &args.label)?.0
+        }
+    };
+    Ok(file.write_text(&page)?)
 }
 
-pub fn export(args: &ExportArgs) -> Outcome {
-    if args.format == Format::Perfetto && args.output.is_none() && io::stdout().is_terminal() {
-        return Err(anyhow!("a Perfetto trace is binary; name a file with -o").into());
-    }
-    let (format, name) = match (args.format, args.hwui_names) {
-        (Format::Csv, false) => (export::Format::Csv, "CSV export"),
-        (Format::Jsonl, false) => (export::Format::JsonLines, "JSON Lines export"),
-        (Format::Perfetto, false) => (export::Format::Perfetto, "Perfetto trace"),
-        (Format::Perfetto, true) => (export::Format::PerfettoWithHwuiNames, "Perfetto trace"),
-        (_, true) => {
-            return Err(anyhow!("--hwui-names names trace counters; add --format perfetto").into());
-        }
-    };
-    let kind = Kind { name, recognises: &|start| format.is_start_of_export(start) };
-    let inputs = slice::from_ref(&args.file);
-    let file =
-        args.output.as_deref().map(|path| OutputFile::check(path, inputs, kind)).transpose()?;
-    let mut recording = Input::open_for_long(&args.file, args.program.name())?;
-    // This checks the seal, or a log's rows.
-    recording.rows().for_each(Wanted::empty(), drop)?;
-    warn(&warnings_of(recording.outline()));
+/// Compares the first `base_count` files with the rest.
+pub fn comparison_page(
+    paths: &[PathBuf],
+    base_count: usize,
+    scope: &Scope,
+    process: Option<&str>,
+    labels: &[String],
+) -> Result<(String, Comparison)> {
+    let mut runs = Vec::new();
+    let mut report = read_runs(paths, scope, process, labels, |name, recording| {
+        gates::run_of(name, recording, scope).map(|run| runs.push(run))
+    })?;
+    let comparison = gates::compare_runs(&runs, base_count);
+    report.split_into_sides(base_count);
+    Ok((comparison.to_html(report), comparison))
+}
 
-    let mut unreadable = None;
-    let write = |out: &mut dyn Write| match format.write(&mut recording, out) {
-        Ok(()) => Ok(()),
-        Err(ExportError::Write(error)) => Err(error),
-        Err(error) => Err(io::Error::other(unreadable.insert(error).to_string())),
-    };
-    let written = match file {
-        Some(file) => file.write(write),
-        None => output::print(write),
-    };
-    Ok(unreadable.map_or(written, |error| Err(error.into()))?)
+/// `also` gets each file while it is open, since a pipe can be read only once.
+fn read_runs(
+    paths: &[PathBuf],
+    scope: &Scope,
+    process: Option<&str>,
+    labels: &[String],
+    mut also: impl FnMut(&str, &mut Input) -> Result<()>,
+) -> Result<Report> {
+    ensure!(
+        labels.is_empty() || labels.len() == paths.len(),
+        "there are {} files and {} labels; give --label once for each file, in their order",
+        paths.len(),
+        labels.len()
+    );
+    let mut report = Report::default();
+    for (index, (path, name)) in paths.iter().zip(input::names_of(paths)).enumerate() {
+        let mut options = RunOptions::default();
+        options.bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
+        options.label = labels.get(index).cloned();
+        let mut recording = Input::open(path, process)?;
+        report
+            .add_with(&name, &mut recording, &options)
+            .map_err(|error| gates::error_in(&name, error))?;
+        warn(&warnings_of(recording.outline()));
+        also(&name, &mut recording)?;
+    }
+    Ok(report)
 }

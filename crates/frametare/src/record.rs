@@ -12,7 +12,8 @@ use frametare_report::{Analysis, Bounds};
 use crate::{
     args::RecordArgs,
     failure::{Failure, Outcome},
-    input::Input,
+    input::{self, Input},
+    live::LivePage,
     output,
     progress::Progress,
     signals,
@@ -22,14 +23,19 @@ pub fn run(args: RecordArgs) -> Outcome {
     let path = args.output.unwrap_or_else(default_path);
     let mut request = args.sampling.request(&args.source.options, args.duration);
     request.command = args.command;
-    request.max_size_bytes = args.max_size;
-    request.tags = args.tag;
+    request.max_size_bytes = args.file.max_size;
+    request.tags = args.file.tag;
     request.adopts_orphans = true;
+    request.accepts_marks = true;
 
     let recorder = Recorder::new(SystemClock);
     let controller = recorder.controller();
     signals::stop_recording_on_signal(controller.stop_flag()).context("cannot catch signals")?;
-    let mut progress = Progress::new(&path, args.duration, args.quiet, controller);
+    let page = args
+        .live
+        .then(|| LivePage::start(input::name_of(&path), request.interval, controller.clone()));
+    let mut progress =
+        Progress::new(&path, args.duration, args.quiet, controller, page.transpose()?);
     let end = recorder.record(&request, &path, &mut progress).map_err(Failure::of_recorder)?;
 
     if !args.no_summary {

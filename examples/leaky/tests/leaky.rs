@@ -35,10 +35,12 @@ fn the_summary_names_the_leak_and_the_cache() {
         json["gpu_memory"]["leaks"],
         json!([{ "cause": "leaked", "kind": "OffscreenBuffer", "label": "album canvas", "site": canvas, "count": 3, "bytes": 12 << 20 }])
     );
-    let has_row =
-        |words: [&str; 3]| text.lines().any(|row| words.iter().all(|it| row.contains(it)));
-    assert!(has_row(["album canvas", &canvas, "its context"]), "{text}");
-    assert!(has_row(["thumbnail #", &thumbnail, "album 1 → album 2"]), "{text}");
+    let text = Vec::from_iter(text.split_whitespace()).join(" ");
+    assert!(text.contains(&format!("Problem: 12.0 MiB leaked at {canvas}.")), "{text}");
+    assert!(
+        text.contains(&format!("Problem: GPU memory grew steadily at {thumbnail}, by ")),
+        "{text}"
+    );
     let manual = include_str!("../../../docs/ledger.md");
     assert!(
         manual.contains(&canvas) && manual.contains(&thumbnail),
@@ -50,7 +52,7 @@ fn the_summary_names_the_leak_and_the_cache() {
 fn once_fixed_it_names_nothing() {
     let (text, json) = summaries(&["--fixed"]);
     assert_eq!([&json["gpu_memory"]["leaks"], &json["gpu_memory"]["growth"]], [&json!([]); 2]);
-    assert!(text.contains("No leaks") && !text.contains("viewer.rs"), "{text}");
+    assert!(text.contains(" 0 B\n") && !text.contains("Problem"), "{text}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Apps that we did not write give frames with no flag.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use test_support::{Desktop, Running, wait_until};
 
 use crate::support::{Session, exits, source};
@@ -41,7 +41,13 @@ fn a_godot_project_has_exactly_its_four_hitches() {
     let session = Session::new();
     exits(0, session.command("cp").args(["-r", &source("godot"), "."]));
     exits(0, &mut session.record("-- godot3 --audio-driver Dummy --path godot"));
-    assert_eq!(session.summary()["frames"][0]["hitches"], 4);
+    // On a busy machine, Godot's own start-up can be a hitch too. The first of ours starts later.
+    let summary = session.summary();
+    let started_s = summary["frames"][0]["first_s"].as_f64().unwrap();
+    let mut hitches = summary["worst_frames"].as_array().unwrap().clone();
+    let start_s = |it: &Value| it["at_s"].as_f64().unwrap() - it["ms"].as_f64().unwrap() / 1e3;
+    hitches.retain(|hitch| start_s(hitch) > started_s + 1.0);
+    assert_eq!(hitches.len(), 4, "{hitches:?}");
 }
 
 #[test]

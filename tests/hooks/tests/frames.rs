@@ -3,7 +3,7 @@
 use serde_json::json;
 use test_support::{Running, wait_until};
 
-use crate::support::{Session, Talking, exits};
+use crate::support::{Session, Talking, exits, unwrapped};
 
 #[test]
 fn swaps_and_bytes_are_exact_for_each_way_of_finding_functions() {
@@ -121,20 +121,24 @@ fn frames_that_the_hooks_lost_fail_only_rules_on_their_own_stream() {
 #[test]
 fn a_recording_with_no_frames_says_why_that_may_be() {
     let session = Session::with_apps();
-    let text = exits(0, &mut session.record("-- true"));
+    let text = unwrapped(&exits(0, &mut session.record("-- true")));
     for words in
         ["no frames", "without a GPU API", "32-bit, static or sandboxed", "already running"]
     {
         assert!(text.contains(words), "{text}");
     }
-    let text = exits(0, &mut session.record("--no-hooks -- ./linked glx link two-windows"));
+    let text =
+        unwrapped(&exits(0, &mut session.record("--no-hooks -- ./linked glx link two-windows")));
     assert!(text.contains("no frames") && text.contains("without --no-hooks"), "{text}");
 
     let app = Running::start(session.command("sleep").arg("600"));
-    let text = exits(0, &mut session.record(&format!("--duration 100ms --pid {}", app.0.id())));
+    let text = unwrapped(&exits(
+        0,
+        &mut session.record(&format!("--duration 100ms --pid {}", app.0.id())),
+    ));
     assert!(text.contains("no frames. --pid cannot hook"), "{text}");
 
-    let text = exits(0, &mut session.record("-- ./linked glx link two-windows"));
+    let text = unwrapped(&exits(0, &mut session.record("-- ./linked glx link two-windows")));
     assert!(!text.contains("no frames"), "{text}");
 }
 

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use crate::support::{Session, exits};
 
 fn record(session: &Session, app: &str) -> (Value, String) {
-    let text = exits(0, &mut session.record(&format!("--opengl -- {app}")));
-    (session.summary()["opengl_memory"].take(), text)
+    exits(0, &mut session.record(&format!("--opengl -- {app}")));
+    (session.summary()["opengl_memory"].take(), session.tables())
 }
 
 /// Each group's label and bytes, as an object.

@@ -35,6 +35,11 @@ pub fn exits(status: i32, command: &mut Command) -> String {
     text
 }
 
+/// A text without the line breaks and the padding of a terminal.
+pub fn unwrapped(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}
+
 impl Session {
     pub fn new() -> Self {
         Self::on(Desktop::x11(800, 600))
@@ -94,6 +99,11 @@ impl Session {
     pub fn summary(&self) -> Value {
         let output = self.frametare(&["summary", "--json", "run.tare"]).output().unwrap();
         serde_json::from_slice(&output.stdout).unwrap_or_default()
+    }
+
+    /// Every table of the summary, on one line.
+    pub fn tables(&self) -> String {
+        unwrapped(&exits(0, &mut self.frametare(&["summary", "--all", "run.tare"])))
     }
 
     /// Each stream's name and number of frames, the main one first.

@@ -78,7 +78,8 @@ fn puppet(ending: &str) -> (Session, String, [u64; 2]) {
     let text = exits(0, &mut session.record(&[PUPPET, ending]));
     let mut sizes = text.split_whitespace().map(|word| word.parse().unwrap());
     let sizes = [sizes.next().unwrap(), sizes.next().unwrap()];
-    (session, text, sizes)
+    let tables = session.frametare(&["summary", "--all", "run.tare"]).stdout;
+    (session, text + &String::from_utf8_lossy(&tables), sizes)
 }
 
 fn groups(list: &Value) -> Value {

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_report::Report;
+use frametare_report::{Report, Tone};
 use frametare_source::Description;
 use frametare_store::RecordingFile;
 
@@ -130,7 +130,10 @@ impl Attempt {
                 _ = report.add(&name, &mut recording);
             }
         }
-        let page = report.to_html(&verdict.sections());
+        let mut sections = verdict.sections();
+        let tone = if verdict.passed { Tone::Good } else { Tone::Bad };
+        report.lead_with(&std::mem::take(&mut sections[0].title), tone);
+        let page = report.to_html(&sections);
         fs::write(self.directory.join(PAGE), page).map_err(cannot_write(&self.directory))?;
         self.manifest.page_sha256 = sha256_of(&self.directory.join(PAGE));
         self.manifest.write(&self.directory)?;

@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 use frametare_report::{Table, format::printable};
 
 use super::{Check, Outcome};
+use crate::markdown;
 
 /// The most runs of missing slots that are written out. JSON has all.
 const MAX_RUNS: usize = 30;
@@ -74,33 +75,9 @@ impl Check {
 
     /// A table for a pull request or a job's summary.
     pub fn markdown(&self, file: &str) -> String {
-        let escape = |text: &str| {
-            let escaped = printable(text).chars().fold(String::new(), |mut escaped, character| {
-                escaped.extend(
-                    "\\`*_[]<>|&~@#$!:"
-                        .contains(character)
-                        .then_some('\\')
-                        .into_iter()
-                        .chain([character]),
-                );
-                escaped
-            });
-            escaped.trim().to_owned()
-        };
-        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let mut page = format!("### {}: {}\n", escape(file), self.verdict);
-        for table in self.tables() {
-            page += &format!("\n{}", line(table.heads.iter().map(|head| escape(head)).collect()));
-            page += &line(vec!["---".into(); table.heads.len()]);
-            page.extend(
-                table.rows.iter().map(|row| line(row.iter().map(|cell| escape(cell)).collect())),
-            );
-            page.extend(table.footnotes.iter().map(|note| format!("\n- {}\n", escape(note))));
-        }
-        page.extend(
-            self.warnings.iter().map(|warning| format!("\n- Warning: {}.\n", escape(warning))),
-        );
-        page
+        let mut page = format!("### {}: {}\n", markdown::escape(file), self.verdict);
+        page.extend(self.tables().iter().map(markdown::table));
+        page + &markdown::warnings(&self.warnings)
     }
 
     /// Whether a file that starts with these bytes is from [`Check::markdown`].
@@ -118,6 +95,20 @@ impl Check {
 
     /// JUnit XML, with a test case for each rule.
     pub fn junit(&self, file: &str) -> String {
+        Self::junit_of_all(&[(file, self)])
+    }
+
+    /// JUnit XML, with a test suite for each file's check.
+    pub fn junit_of_all(checks: &[(&str, &Self)]) -> String {
+        let all = Vec::from_iter(checks.iter().map(|(_, check)| *check));
+        let suites = String::from_iter(checks.iter().map(|(file, check)| check.junit_suite(file)));
+        format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n{suites}</testsuites>\n",
+            junit_counts(&all)
+        )
+    }
+
+    fn junit_suite(&self, file: &str) -> String {
         let escape = |text: &str| {
             let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
             text.replace('&', "&amp;")
@@ -125,14 +116,8 @@ impl Check {
                 .replace('>', "&gt;")
                 .replace('"', "&quot;")
         };
-        let counts = format!(
-            r#"tests="{}" failures="{}" errors="0""#,
-            self.rules.len(),
-            self.failures().count()
-        );
         let mut xml =
-            format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {counts}>\n");
-        _ = writeln!(xml, r#"  <testsuite name="{}" {counts}>"#, escape(file));
+            format!("  <testsuite name=\"{}\" {}>\n", escape(file), junit_counts(&[self]));
         _ = writeln!(
             xml,
             r#"    <properties><property name="origin" value="{}"/></properties>"#,
@@ -150,8 +135,14 @@ impl Check {
                 r#"    <testcase classname="{gate}" name="{title}">{body}</testcase>"#
             );
         }
-        xml + "  </testsuite>\n</testsuites>\n"
+        xml + "  </testsuite>\n"
     }
+}
+
+fn junit_counts(checks: &[&Check]) -> String {
+    let rules = checks.iter().flat_map(|check| &check.rules);
+    let failures = rules.clone().filter(|rule| !rule.passed).count();
+    format!(r#"tests="{}" failures="{failures}" errors="0""#, rules.count())
 }
 
 impl fmt::Display for Check {

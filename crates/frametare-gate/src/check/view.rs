@@ -30,13 +30,18 @@ impl<'a> View<'a> {
     pub fn new(
         recording: &'a mut Evidence,
         section: &'a Section,
+        earlier_steps: usize,
         edition: Edition,
     ) -> Result<Self, ScanError> {
         let scope = &section.scope;
-        let index = recording.read_span(scope.bounds(recording.outline().info.interval))?;
+        let index = recording
+            .read_span(section.bounds(recording.outline().info.interval, earlier_steps))?;
         let (outline, survey) = (recording.outline(), &recording.survey);
         let span = recording.span(index).map(|analysis| {
-            (Witness { outline, survey, analysis, scope }, edition.figures_of(&analysis.summary))
+            (
+                Witness { outline, survey, analysis, scope, is_step: section.step.is_some() },
+                edition.figures_of(&analysis.summary),
+            )
         });
         let integrity_error = survey.integrity_error.as_ref();
         Ok(Self { integrity_error, edition, min_coverage: section.min_coverage, span })

@@ -88,10 +88,15 @@ impl Difference {
         (difference.change + variance + degrees_of_freedom).is_finite().then_some(difference)
     }
 
-    pub fn interval(self, false_alarms: f64) -> (f64, f64) {
+    /// The error that chance passes this often in one direction.
+    pub fn reach(self, one_way_chance: f64) -> f64 {
         let student = StudentsT::new(0.0, 1.0, self.degrees_of_freedom);
-        let reach = student.map_or(f64::INFINITY, |it| it.inverse_cdf(1.0 - false_alarms / 2.0))
-            * self.standard_error;
+        student.map_or(f64::INFINITY, |it| it.inverse_cdf(1.0 - one_way_chance))
+            * self.standard_error
+    }
+
+    pub fn interval(self, false_alarms: f64) -> (f64, f64) {
+        let reach = self.reach(false_alarms / 2.0);
         (self.change - reach, self.change + reach)
     }
 }

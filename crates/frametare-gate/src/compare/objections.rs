@@ -118,8 +118,10 @@ impl Sides<'_> {
                 });
             doubts.extend(doubt.map(|doubt| format!("in {}, {doubt}", run.name)));
         }
-        let lost =
-            rows.iter().filter(|row| row.is_judged() && row.base.is_some() && row.new.is_none());
+        // A short step may have a value in one run and none in the next.
+        let lost = rows.iter().filter(|row| {
+            !row.is_of_step && row.is_judged() && row.base.is_some() && row.new.is_none()
+        });
         let lost = Vec::from_iter(lost.map(|row| &*row.name));
         match (self.lost_stream(), &lost[..]) {
             (Some(name), _) => doubts.push(format!(
@@ -209,7 +211,10 @@ impl Sides<'_> {
 
     /// Why a gain in some figure does not make the new side better.
     pub fn against_better(&self, rows: &[Row]) -> Option<String> {
-        let worse = rows.iter().find(|row| row.verdict(ONE_WAY_ALARMS) == Direction::Worse);
+        let step_rows = rows.iter().filter(|row| row.is_of_step).count() as f64;
+        let alarms =
+            |row: &Row| if row.is_of_step { ONE_WAY_ALARMS / step_rows } else { ONE_WAY_ALARMS };
+        let worse = rows.iter().find(|row| row.verdict(alarms(row)) == Direction::Worse);
         worse
             .map(|row| format!("some figures are better, and {} is worse", row.name))
             .or_else(|| self.fewer_frames())

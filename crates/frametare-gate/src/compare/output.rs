@@ -2,15 +2,19 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use frametare_report::{Bar, Dimension, Section, Table, format::printable};
+use frametare_report::{Bar, Dimension, Report, Section, Table, Tone, format::printable};
 
 use super::{Change, Comparison, Direction};
+use crate::markdown;
 
+const MARKDOWN_START: &str = "### frametare verdict: ";
+const BY_CHANCE: &str =
+    "Among this many figures, a few seem to change by chance. The verdict allows for that.";
 /// The most reasons that are written out. JSON has all.
 const MAX_REASONS: usize = 5;
 
 impl Direction {
-    fn words(self) -> &'static str {
+    pub(crate) fn words(self) -> &'static str {
         match self {
             Self::Better => "better",
             Self::Worse => "worse",
@@ -85,29 +89,88 @@ impl Comparison {
         table_of(&self.other_figures, vec!["These figures are not in the verdict.".into()])
     }
 
-    fn headline(&self) -> String {
-        let reasons =
-            self.reasons.iter().take(MAX_REASONS).map(|it| format!("Note: {}.\n", printable(it)));
-        let verdict =
-            format!("Over all figures, allowing for their number: {}.", self.verdict.words());
-        reasons.chain([verdict]).collect()
+    /// What there is to say beside the verdict, in sentences.
+    fn remarks(&self) -> Vec<String> {
+        let reasons = self.reasons.iter().take(MAX_REASONS).map(|it| format!("Note: {it}."));
+        let span =
+            self.span.iter().map(|span| format!("Only a part of each run was compared: {span}."));
+        let detectable = self.least_detectable.iter().map(|it| {
+            format!(
+                "These runs could have found a change of {:.1}% in {}. More or longer runs find smaller ones.",
+                it.change_pct, it.figure
+            )
+        });
+        reasons.chain(span).chain(detectable).collect()
+    }
+
+    fn overall(&self) -> String {
+        format!("Overall: {}.", self.verdict.words())
+    }
+
+    /// The figures that changed, apart from those that did not.
+    fn changed_and_rest(&self) -> (Vec<Change>, Vec<Change>) {
+        let is_changed =
+            |it: &Change| !matches!(it.verdict, Direction::NotDistinguishable | Direction::Unknown);
+        self.figures.iter().cloned().partition(is_changed)
     }
 
     /// For the top of a report.
     pub fn section(&self) -> Section {
         Section {
-            title: format!("{} against {}", self.new.join(", "), self.base.join(", ")),
-            headline: self.headline(),
+            title: format!("{} (base) against {} (new)", self.base.join(", "), self.new.join(", ")),
+            headline: [vec![self.overall()], self.remarks()].concat().join(" "),
             warnings: self.warnings.clone(),
             tables: self.tables().collect(),
             bars: self.figures.iter().filter_map(Change::bar).collect(),
         }
+    }
+
+    /// The page of the runs in `report`, which leads with this verdict.
+    pub fn to_html(&self, mut report: Report) -> String {
+        let (verdict, tone) = match self.verdict {
+            Direction::Better => ("The new side is better", Tone::Good),
+            Direction::Worse => ("The new side is worse", Tone::Bad),
+            Direction::NotDistinguishable => ("The sides are not distinguishable", Tone::Plain),
+            _ => ("The sides cannot be compared", Tone::Plain),
+        };
+        report.lead_with(verdict, tone);
+        report.to_html(&[Section { headline: self.remarks().join(" "), ..self.section() }])
+    }
+
+    /// For a pull request: the verdict, then what changed, and the rest folded away.
+    pub fn markdown(&self) -> String {
+        let (changed, rest) = self.changed_and_rest();
+        let runs = |side: &[String]| {
+            if side.len() == 1 { "1 run".into() } else { format!("{} runs", side.len()) }
+        };
+        let mut page = format!("{MARKDOWN_START}{}\n\n", self.verdict.words());
+        page +=
+            &format!("The base has {}, and the new side {}.\n", runs(&self.base), runs(&self.new));
+        page.extend(
+            self.remarks().iter().map(|remark| format!("\n{}\n", markdown::escape(remark))),
+        );
+        let by_chance =
+            matches!(self.verdict, Direction::NotDistinguishable).then(|| BY_CHANCE.into());
+        page.extend(
+            table_of(&changed, by_chance.into_iter().collect()).iter().map(markdown::table),
+        );
+        page += &markdown::warnings(&self.warnings);
+        page += "\n<details><summary>The other figures</summary>\n";
+        page.extend(table_of(&rest, vec![]).iter().map(markdown::table));
+        page.extend(self.notes.iter().map(|note| format!("\n{}\n", markdown::escape(note))));
+        page + "\n</details>\n"
+    }
+
+    /// Whether a file that starts with these bytes is from [`Comparison::markdown`].
+    pub fn is_markdown(start: &[u8]) -> bool {
+        start.starts_with(MARKDOWN_START.as_bytes())
     }
 }
 
 impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         self.tables().try_for_each(|table| writeln!(out, "{table}"))?;
-        writeln!(out, "{}", self.headline())
+        self.remarks().iter().try_for_each(|remark| writeln!(out, "{}", printable(remark)))?;
+        writeln!(out, "{}", self.overall())
     }
 }

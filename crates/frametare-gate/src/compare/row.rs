@@ -20,6 +20,7 @@ pub(super) struct Row {
     pub name: String,
     pub figure: Figure,
     pub is_main: bool,
+    pub is_of_step: bool,
     /// `Neither` for a figure that is not judged.
     pub better: Better,
     pub base: Option<f64>,
@@ -45,6 +46,7 @@ impl Row {
             name: model.name.clone(),
             figure: model.figure.clone(),
             is_main: model.is_main,
+            is_of_step: model.step.is_some(),
             better: if is_judged { definition.better } else { Better::Neither },
             base: before.as_ref().map(|side| side.value),
             new: after.as_ref().map(|side| side.value),
@@ -81,6 +83,15 @@ impl Row {
             (_, true) => Direction::Higher,
             (_, false) => Direction::Lower,
         }
+    }
+
+    /// The change, in percent of the base, that would be called worse four times in five.
+    pub fn least_detectable_pct(&self, one_way_alarms: f64) -> Option<f64> {
+        const MISSES: f64 = 0.2;
+        let (difference, base) = (self.difference?, self.base.filter(|base| *base != 0.0)?.abs());
+        let floor = if self.has_one_run_a_side { ONE_RUN_FLOOR } else { 0.0 };
+        let share = floor + (difference.reach(one_way_alarms) + difference.reach(MISSES)) / base;
+        Some(100.0 * share.max(LEAST_CHANGE))
     }
 
     pub fn to_change(&self) -> Change {

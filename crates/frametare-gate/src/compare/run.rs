@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use frametare_core::{EndCause, Origin, Owner, RowReader, Timing, Unit};
+use frametare_core::{EndCause, Origin, RowReader, Timing};
 use frametare_report::{
-    AnalysisError, Bounds, Dimension, MetricSummary, StallSummary, StreamSummary,
-    blocks_of_streams,
+    AnalysisError, Bounds, Dimension, MetricSummary, Span, StallSummary, StepSummary,
+    StreamSummary, blocks_of_streams,
     figures::{self, Better, Shape},
 };
 use serde_json::Value;
 
+use super::steps;
 use crate::{
     Scope,
     doubt::{Cut, Witness},
@@ -35,7 +36,11 @@ pub struct Run {
     pub(super) streams: Vec<Stream>,
     /// Those of no stream.
     pub(super) figures: Vec<Measured>,
+    /// The names of its steps.
+    pub(super) steps: Vec<String>,
     pub(super) setting: Setting,
+    /// The part of the recording that was read, in words, unless it is the whole.
+    pub(super) span: Option<String>,
     pub(super) warnings: Vec<String>,
     /// The same for a copy of it, or for a log and its import.
     pub(super) identity: u64,
@@ -60,11 +65,14 @@ pub(super) struct Stream {
     pub count: u64,
     pub max_gap_s: f64,
     pub figures: Vec<Measured>,
+    pub step_figures: Vec<Measured>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Measured {
     pub name: String,
+    /// The step that it is of, unless it is of the whole span.
+    pub step: Option<String>,
     pub figure: Figure,
     /// Whether it is shown without `--all`. Of those, the ones with a better direction are judged.
     pub is_main: bool,
@@ -88,34 +96,57 @@ impl Run {
         scope: &Scope,
     ) -> Result<Self, AnalysisError> {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
-        let (analysis, survey) = Survey::read(recording, &bounds)?;
+        let (mut analysis, survey) = Survey::read(recording, &bounds)?;
+        analysis.summary.read_steps(recording, &analysis.span)?;
         let summary = &analysis.summary;
         let chosen = summary.stream(scope.stream.as_deref()).map(|it| it.number);
         let is_wanted = |it: &&StreamSummary| {
             it.stats.count > 0 && (scope.stream.is_none() || chosen == Some(it.number))
         };
-        let streams = summary.frames.iter().filter(is_wanted).take(MAX_STREAMS).map(|stream| {
-            let length = stream.active.as_ref().map(|it| it.end().saturating_sub(*it.start()));
-            (stream, block_count(length.unwrap_or_default(), MIN_FRAMES_BLOCK))
-        });
-        let streams = Vec::from_iter(streams);
-        let blocks = blocks_of_streams(recording, &streams)?;
+        let streams = Vec::from_iter(summary.frames.iter().filter(is_wanted).take(MAX_STREAMS));
+        let step_names = steps::names(&summary.steps);
+        let steps =
+            Vec::from_iter(summary.steps.iter().filter(|step| step_names.contains(&step.name)));
+        let of_steps = steps
+            .iter()
+            .flat_map(|step| step.frames.iter().filter(is_wanted).map(|it| (&step.name, it)));
+        let of_steps = Vec::from_iter(of_steps);
+        let to_cut = streams.iter().copied().chain(of_steps.iter().map(|(_, stream)| *stream)).map(
+            |stream| {
+                let length = stream.active.as_ref().map(|it| it.end().saturating_sub(*it.start()));
+                (stream, block_count(length.unwrap_or_default(), MIN_FRAMES_BLOCK))
+            },
+        );
+        let blocks = blocks_of_streams(recording, &Vec::from_iter(to_cut))?;
+        let step_figures = |number| {
+            let own = of_steps
+                .iter()
+                .zip(&blocks[streams.len()..])
+                .filter(|((_, it), _)| it.number == number);
+            steps::merge_repeats(
+                own.flat_map(|((step, it), blocks)| steps::of_frames(step, it, blocks)).collect(),
+            )
+        };
 
         let outline = recording.outline();
-        let witness = Witness { outline, survey: &survey, analysis: &analysis, scope };
+        let witness =
+            Witness { outline, survey: &survey, analysis: &analysis, scope, is_step: false };
         let absent_stream = scope.stream.as_ref().filter(|_| streams.is_empty());
         let absent_stream = absent_stream.map(|name| format!("it has no stream {name:?}"));
         // A run with no frames may have lost them all.
         let of_frames = figure::built_in().find(|it| it.part == Part::Frames && streams.is_empty());
         let lost_frames = of_frames.and_then(|figure| witness.loss(&figure, Edition::CURRENT));
         let has_limit = outline.info.details.contains_key("duration_limit_ns");
-        let streams = streams.iter().zip(&blocks);
+        let streams = streams.iter().zip(&blocks).map(|(stream, blocks)| {
+            of_stream(witness, stream, blocks, step_figures(stream.number))
+        });
+        let of_steps = steps.iter().flat_map(|step| metrics_of_step(witness, step));
         Ok(Self {
             name: name.into(),
-            streams: streams
-                .map(|((stream, _), blocks)| of_stream(witness, stream, blocks))
-                .collect(),
-            figures: of_no_stream(witness),
+            streams: streams.collect(),
+            figures: [of_no_stream(witness), steps::merge_repeats(of_steps.collect())].concat(),
+            steps: step_names,
+            span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
             setting: Setting::of(&outline.info),
             warnings: (summary.warnings.iter().cloned())
                 .chain(absent_stream.clone())
@@ -142,6 +173,7 @@ fn measure(witness: Witness, figure: Figure, blocks: Vec<Value>) -> Option<Measu
     let shortfall = witness.shortfall(&figure, None).filter(|it| !it.is_excusable);
     Some(Measured {
         name: figure.name(),
+        step: None,
         is_main: figure.definition.better != Better::Neither,
         value: value.ok()?.as_f64()?,
         blocks: blocks.iter().map(Value::as_f64).collect::<Option<_>>().unwrap_or_default(),
@@ -151,7 +183,12 @@ fn measure(witness: Witness, figure: Figure, blocks: Vec<Value>) -> Option<Measu
     })
 }
 
-fn of_stream(witness: Witness, stream: &StreamSummary, blocks: &[StreamSummary]) -> Stream {
+fn of_stream(
+    witness: Witness,
+    stream: &StreamSummary,
+    blocks: &[StreamSummary],
+    step_figures: Vec<Measured>,
+) -> Stream {
     let scope = &Scope { stream: Some(stream.stream.clone()), ..witness.scope.clone() };
     let figures = figure::built_in().filter(|it| it.part == Part::Frames).filter_map(|figure| {
         // A block says nothing of how the time of the first frame varies.
@@ -170,6 +207,7 @@ fn of_stream(witness: Witness, stream: &StreamSummary, blocks: &[StreamSummary])
         count: stream.stats.count,
         max_gap_s: stream.max_gap_s.unwrap_or_default(),
         figures: figures.collect(),
+        step_figures,
     }
 }
 
@@ -202,28 +240,44 @@ fn of_no_stream(witness: Witness) -> Vec<Measured> {
     all
 }
 
-fn of_metric(witness: Witness, name: &str, metric: &MetricSummary) -> Vec<Measured> {
+/// The metric's figures in each block of a span.
+fn blocks_of_metric(witness: Witness, metric: &MetricSummary, span: &Span) -> Vec<MetricSummary> {
     let interval = witness.outline.info.interval;
-    let slots = interval.slots_within(witness.analysis.span.range());
+    let slots = interval.slots_within(span.range());
     let length = slots.end.saturating_sub(slots.start);
     let count = u128::from(block_count(interval.start_of(length), MIN_SLOTS_BLOCK));
     let edge = |block| slots.start + (u128::from(length) * block / count) as u64;
-    let blocks = Vec::from_iter((0..count).map(|block| {
+    Vec::from_iter((0..count).map(|block| {
         let mut summary = metric.clone();
         summary.stats =
             witness.analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1));
         summary
-    }));
-    // Memory steps up once and stays, so its start-up would distort a mean.
-    let main_key = if metric.unit == Unit::Bytes { "median" } else { "mean" };
-    let is_shown = metric.facts.owner != Owner::Recorder && !metric.facts.is_ledger_kind();
+    }))
+}
+
+fn of_metric(witness: Witness, name: &str, metric: &MetricSummary) -> Vec<Measured> {
+    let blocks = blocks_of_metric(witness, metric, &witness.analysis.span);
     let known = &witness.outline.metrics[metric.number];
+    let main = figure::main_of_metric(name, known);
     let figures = figure::of_metric(name, Some((&known.metric, &known.facts))).into_iter();
     let measured = figures.filter_map(|figure| {
-        let is_main = is_shown && figure.definition.key == main_key;
+        let is_main = main.as_ref() == Some(&figure);
         let blocks = blocks.iter().filter(|_| figure.definition.shape != Shape::Coverage);
         let blocks = blocks.map(|block| figure.read(figures::OF_METRIC, block)).collect();
         Some(Measured { is_main, ..measure(witness, figure, blocks)? })
+    });
+    measured.collect()
+}
+
+fn metrics_of_step(witness: Witness, step: &StepSummary) -> Vec<Measured> {
+    let measured = step.metrics.iter().filter_map(|(name, metric)| {
+        let figure = figure::main_of_metric(name, &witness.outline.metrics[metric.number])
+            .filter(|it| it.definition.better != Better::Neither)?;
+        let read = |metric: &MetricSummary| figure.read(figures::OF_METRIC, metric).as_f64();
+        let value = read(metric)?;
+        let blocks =
+            blocks_of_metric(witness, metric, &step.span).iter().map(read).collect::<Option<_>>();
+        Some(steps::measured(&step.name, figure, value, blocks.unwrap_or_default()))
     });
     measured.collect()
 }
@@ -248,6 +302,7 @@ impl Measured {
     pub fn is_frame_rate_metric(&self) -> bool {
         let definition = self.figure.definition;
         matches!(self.figure.part, Part::Metric(_))
+            && self.step.is_none()
             && (self.is_main, definition.dimension, definition.better)
                 == (true, Dimension::Fps, Better::Higher)
     }

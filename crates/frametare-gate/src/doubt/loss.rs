@@ -42,7 +42,7 @@ impl Witness<'_> {
         // A lost record may have been the marker that the span should start or end at.
         let is_marker = |text: &String| self.outline.markers.iter().any(|it| it.name == *text);
         let is_between_markers =
-            [&self.scope.from, &self.scope.to].into_iter().flatten().any(is_marker);
+            self.is_step || [&self.scope.from, &self.scope.to].into_iter().flatten().any(is_marker);
         if is_between_markers && facts.kinds.contains(RecordKinds::MARKERS) {
             return true;
         }

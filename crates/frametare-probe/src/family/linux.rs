@@ -97,7 +97,17 @@ impl Tree {
         // Parents first, as far as ids tell: a child that is reaped meanwhile is then not counted twice.
         ours.sort_unstable_by_key(|(pid, _)| **pid);
         let member = |(place, (&pid, seen)): (usize, (&u32, &mut Seen))| {
-            let stat = if place < MAX_OPEN_MEMBERS { seen.stat.read_stat(pid) } else { stat(pid) }?;
+            let file =
+                if place < MAX_OPEN_MEMBERS { &mut seen.stat } else { &mut ProcFile::default() };
+            let (stat, is_frametare) = file.read(
+                || format!("/proc/{pid}/stat"),
+                |line| {
+                    Some((
+                        Stat::parse(line)?,
+                        line.split(|byte| *byte == b' ').nth(1)? == b"(frametare)",
+                    ))
+                },
+            )?;
             Some(Member {
                 pid,
                 started: stat.started,
@@ -105,6 +115,7 @@ impl Tree {
                 reaped_cpu_time: stat.reaped,
                 has_exited: stat.has_exited(),
                 is_daemon: stat.session != self.session,
+                is_mark: is_frametare && is_mark(pid),
             })
         };
         ours.into_iter().enumerate().filter_map(member).collect()
@@ -152,4 +163,9 @@ impl Tree {
 
 fn stat(pid: u32) -> Option<Stat> {
     ProcFile::default().read_stat(pid)
+}
+
+fn is_mark(pid: u32) -> bool {
+    let is_mark = |words: &[u8]| Some(words.split(|byte| *byte == 0).nth(1)? == b"mark");
+    ProcFile::default().read(|| format!("/proc/{pid}/cmdline"), is_mark) == Some(true)
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::HashSet, process, time::Duration};
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::Member;
 
@@ -47,7 +47,6 @@ impl Tree {
             true,
             ProcessRefreshKind::nothing(),
         );
-        let Some(this) = system.process(Pid::from_u32(process::id())) else { return Vec::new() };
 
         let identity = |process: &sysinfo::Process| (process.pid(), process.start_time());
         self.ours.extend(self.root.take().and_then(|root| system.process(root)).map(identity));
@@ -74,6 +73,18 @@ impl Tree {
             system.process(*pid).is_some_and(|process| process.start_time() == *started)
         });
 
+        let is_frametare = |pid: &Pid| {
+            system
+                .process(*pid)
+                .is_some_and(|it| it.name() == "frametare" || it.name() == "frametare.exe")
+        };
+        let tools = Vec::from_iter(self.ours.iter().map(|(pid, _)| *pid).filter(is_frametare));
+        if !tools.is_empty() {
+            let command = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always);
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&tools), false, command);
+        }
+        let Some(this) = system.process(Pid::from_u32(process::id())) else { return Vec::new() };
+
         (self.ours.iter().filter_map(|(pid, _)| system.process(*pid)))
             .filter(|process| process.pid() != this.pid())
             .map(|process| Member {
@@ -83,6 +94,7 @@ impl Tree {
                 reaped_cpu_time: Duration::ZERO,
                 has_exited: process.status() == ProcessStatus::Zombie,
                 is_daemon: process.session_id() != this.session_id(),
+                is_mark: process.cmd().get(1).is_some_and(|word| word == "mark"),
             })
             .collect()
     }

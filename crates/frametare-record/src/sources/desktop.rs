@@ -19,7 +19,11 @@ use frametare_source::{
     OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
 };
 
-use self::{launch::Launched, stacks::Stacks};
+use self::stacks::Stacks;
+pub(crate) use self::{
+    details::quoted,
+    launch::{Launched, Lifetime},
+};
 use crate::sampler::samples;
 
 const TITLE: &str = "a desktop process";
@@ -122,13 +126,18 @@ impl Capture for Running {
         } else {
             let address = OsString::from(hub.listen().map_err(link_error)?);
             start.environment.push((ADDRESS_VARIABLE, address));
+            let lifetime =
+                Lifetime::WithDescendants { adopts_orphans: self.request.adopts_orphans };
             let launched =
-                self.launched.insert(Launched::start(&self.request, start, self.sink.clone())?);
-            let family = launched.family.clone();
+                Launched::start(&self.request.command, lifetime, start, self.sink.clone())?;
+            let launched = self.launched.insert(launched);
+            let (family, app) = (launched.family.clone(), start.app.clone());
             if !wants_gpu {
                 family.leave_out_gpu();
             }
-            add_poller(start, &self.request.metrics, launched.pid, move || Some(family.sample()));
+            add_poller(start, &self.request.metrics, launched.pid, move || {
+                Some(family.sample(app.take_foreign_cpu_time()))
+            });
         }
         Ok(())
     }

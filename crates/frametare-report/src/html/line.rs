@@ -2,43 +2,76 @@
 
 use serde::Serialize;
 
-/// A line with more points than this is thinned. It is about ten minutes at 60 Hz.
-const MAX_POINTS: u64 = 40_000;
+/// More gaps than this are drawn, and have no reason.
+const MAX_GAPS: usize = 300;
+
+/// How many points a line may have.
+#[derive(Clone, Copy)]
+pub(super) struct Detail {
+    /// Up to so many, all are kept.
+    pub whole: u64,
+    /// A longer line is cut into so many stretches.
+    pub stretches: u64,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Point {
+struct Point<Parts> {
     at_s: f64,
-    /// `None` is a gap.
+    /// `None` breaks the line.
     value: Option<f64>,
+    parts: Parts,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub(super) struct Points {
-    thinned: bool,
+    pub thinned: bool,
     times: Vec<f64>,
     values: Vec<Option<f64>>,
+    /// The start, the end and the reason of each time with no value.
+    gaps: Vec<(f64, f64, &'static str)>,
+    /// If it is thinned: each stretch's end, its number of values, and their sum.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub totals: Vec<(f64, u64, f64)>,
 }
 
-/// Keeps the lowest point, the highest point and a gap from each stretch, so that no spike or gap is lost.
-pub(super) struct Thinner {
+impl Points {
+    pub fn has_values(&self) -> bool {
+        self.values.iter().any(Option::is_some)
+    }
+
+    pub fn is_all_zero(&self) -> bool {
+        self.values.iter().flatten().all(|value| *value == 0.0)
+    }
+}
+
+/// Keeps the lowest point, the highest point and a break from each stretch, so that no spike or gap is lost.
+///
+/// A point can carry the parts of its value, which then stay together.
+pub(super) struct Thinner<const PARTS: usize = 0> {
     stretch_length: u64,
     in_stretch: u64,
-    lowest: Option<Point>,
-    highest: Option<Point>,
-    gap: Option<Point>,
-    kept: Vec<Point>,
+    total: (f64, u64, f64),
+    lowest: Option<Point<[f32; PARTS]>>,
+    highest: Option<Point<[f32; PARTS]>>,
+    first_break: Option<Point<[f32; PARTS]>>,
+    kept: Vec<Point<[f32; PARTS]>>,
+    gaps: Vec<(f64, f64, &'static str)>,
+    totals: Vec<(f64, u64, f64)>,
 }
 
-impl Thinner {
+impl<const PARTS: usize> Thinner<PARTS> {
     /// A thinner for a line of so many points.
-    pub fn new(count: u64) -> Self {
+    pub fn new(count: u64, detail: Detail) -> Self {
         Self {
-            stretch_length: if count > MAX_POINTS { count.div_ceil(MAX_POINTS / 3) } else { 1 },
+            stretch_length: if count > detail.whole { count.div_ceil(detail.stretches) } else { 1 },
             in_stretch: 0,
+            total: (0.0, 0, 0.0),
             lowest: None,
             highest: None,
-            gap: None,
+            first_break: None,
             kept: Vec::new(),
+            gaps: Vec::new(),
+            totals: Vec::new(),
         }
     }
 
@@ -47,12 +80,17 @@ impl Thinner {
     }
 
     pub fn push(&mut self, at_s: f64, value: Option<f64>) {
-        let point = Some(Point { at_s, value });
-        if value.is_none() {
-            self.gap = self.gap.or(point);
-        } else {
+        self.push_with_parts(at_s, value, [0.0; PARTS]);
+    }
+
+    pub fn push_with_parts(&mut self, at_s: f64, value: Option<f64>, parts: [f32; PARTS]) {
+        let point = Some(Point { at_s, value, parts });
+        if let Some(number) = value {
             self.lowest = self.lowest.filter(|lowest| lowest.value <= value).or(point);
             self.highest = self.highest.filter(|highest| highest.value > value).or(point);
+            self.total = (at_s, self.total.1 + 1, self.total.2 + number);
+        } else {
+            self.first_break = self.first_break.or(point);
         }
         self.in_stretch += 1;
         if self.in_stretch == self.stretch_length {
@@ -60,21 +98,61 @@ impl Thinner {
         }
     }
 
+    /// Breaks the line without counting as a point.
+    pub fn push_break(&mut self, at_s: f64) {
+        self.first_break.get_or_insert(Point { at_s, value: None, parts: [0.0; PARTS] });
+    }
+
+    /// Notes why a time has no value.
+    pub fn explain_gap(&mut self, from_s: f64, to_s: f64, reason: &'static str) {
+        let has_room = self.gaps.len() < MAX_GAPS;
+        match self.gaps.last_mut() {
+            Some(last) if (last.1, last.2) == (rounded(from_s), reason) => last.1 = rounded(to_s),
+            _ if has_room => self.gaps.push((rounded(from_s), rounded(to_s), reason)),
+            _ => {}
+        }
+    }
+
     fn end_stretch(&mut self) {
         let lowest = self.lowest.take();
         let highest = self.highest.take().filter(|highest| Some(*highest) != lowest);
-        self.kept.extend([lowest, highest, self.gap.take()].into_iter().flatten());
+        self.kept.extend([lowest, highest, self.first_break.take()].into_iter().flatten());
+        let (end_s, count, sum) = std::mem::take(&mut self.total);
+        self.totals.extend(
+            (self.stretch_length > 1 && count > 0).then(|| (rounded(end_s), count, rounded(sum))),
+        );
         self.in_stretch = 0;
     }
 
-    pub fn finish(mut self) -> Points {
+    pub fn finish(self) -> Points {
+        self.finish_with_parts().0
+    }
+
+    /// The line, and a line for each part.
+    pub fn finish_with_parts(mut self) -> (Points, [Points; PARTS]) {
         self.end_stretch();
         self.kept.sort_by(|one, other| one.at_s.total_cmp(&other.at_s));
-        // Microseconds are finer than any plot, and keep the page small.
-        let rounded = |point: &Point| ((point.at_s * 1e6).round() / 1e6, point.value);
-        let (times, values) = self.kept.iter().map(rounded).unzip();
-        Points { thinned: self.stretch_length > 1, times, values }
+        let line = |read: &dyn Fn(&Point<[f32; PARTS]>) -> Option<f64>| Points {
+            thinned: self.stretch_length > 1,
+            times: self.kept.iter().map(|point| rounded(point.at_s)).collect(),
+            values: self.kept.iter().map(|point| read(point).map(significant)).collect(),
+            gaps: self.gaps.clone(),
+            totals: Vec::new(),
+        };
+        let parts = std::array::from_fn(|part| {
+            line(&|point| point.value.map(|_| point.parts[part].into()))
+        });
+        (Points { totals: self.totals.clone(), ..line(&|point| point.value) }, parts)
     }
+}
+
+/// Six decimals are finer than any plot, and keep the page small.
+fn rounded(number: f64) -> f64 {
+    (number * 1e6).round() / 1e6
+}
+
+fn significant(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap_or(value)
 }
 
 #[cfg(test)]
@@ -85,13 +163,14 @@ mod tests {
     fn thinning_keeps_spikes_dips_and_gaps_in_order() {
         let odd =
             [(123_457, Some(250.0)), (123_458, None), (123_459, Some(1.0)), (999_999, Some(90.0))];
-        let mut thinner = Thinner::new(1_000_000);
+        let mut thinner = Thinner::<0>::new(1_000_000, Detail { whole: 3000, stretches: 1000 });
         for index in 0..1_000_000 {
             let value = odd.iter().find(|(at, _)| *at == index).map_or(Some(16.0), |(_, it)| *it);
             thinner.push(f64::from(index), value);
         }
-        let Points { times, values, thinned } = thinner.finish();
-        assert!(thinned && times.len() as u64 <= MAX_POINTS && times.is_sorted_by(|a, b| a < b));
+        let Points { times, values, thinned, totals, .. } = thinner.finish();
+        assert!(thinned && times.len() <= 3000 && times.is_sorted_by(|a, b| a < b));
+        assert_eq!(totals.iter().map(|(_, count, _)| count).sum::<u64>(), 999_999);
         let points = Vec::from_iter(times.into_iter().zip(values));
         assert!(odd.iter().all(|(index, value)| points.contains(&(f64::from(*index), *value))));
     }

@@ -60,8 +60,22 @@ impl Summary {
         self.streams_table(&keys, footnotes.collect()).filter(|table| table.heads.len() > 1)
     }
 
-    /// The page has a table of its own for these.
-    pub(crate) fn worst_frames_table(&self) -> Option<Table> {
+    /// The short form of the next table, where it says more than the findings do.
+    pub(super) fn causes_of_worst_frames_table(&self) -> Option<Table> {
+        const MAX_ROWS: usize = 6;
+        let frames = self.worst_frames.iter().take(MAX_ROWS);
+        let rows = frames.clone().map(|frame| {
+            let [cause, place] = [frame.cause.clone(), place_of(frame)]
+                .map(|it| it.unwrap_or_else(|| UNKNOWN.into()));
+            vec![cause, place, fixed(frame.at_s, 2) + " s", fixed(frame.ms, 1) + " ms"]
+        });
+        let table =
+            Table::new(&["worst frames", "function", "at", "took"], rows.collect(), vec![])?;
+        let names = table.heads.len() - 2;
+        (frames.filter(|frame| frame.cause.is_some()).count() > 1).then(|| table.with_names(names))
+    }
+
+    pub(super) fn worst_frames_table(&self) -> Option<Table> {
         const MAX_ROWS: usize = 10;
         let text = |text: Option<String>| text.unwrap_or_else(|| UNKNOWN.into());
         let rows = self.worst_frames.iter().take(MAX_ROWS).map(|frame| {

@@ -8,7 +8,6 @@ use frametare_core::{
 use crate::{MemorySummary, Table, format, table::or_unknown};
 
 const MAX_ROWS: usize = 20;
-const BAR_CELLS: f64 = 24.0;
 
 fn size(bytes: f64) -> String {
     format::value(bytes, Unit::Bytes)
@@ -38,17 +37,15 @@ struct Words {
 }
 
 impl MemorySummary {
-    pub(super) fn tables(&self) -> [Option<Table>; 6] {
+    pub(crate) fn tables(&self) -> [Option<Table>; 6] {
         let unchecked = self.has_unchecked_context().then(|| {
             let context = self.words().context;
-            self.remark(&format!(
-                "Not checked for leaks: a {context} was not seen to be destroyed."
-            ))
+            self.remark(&format!("not checked for leaks, since a {context} was never destroyed."))
         });
         let of_unknown_size = (self.unsized_count > 0).then(|| {
             let count = self.unsized_count;
             self.remark(&format!(
-                "The totals leave out {count} objects of a format whose size is not known."
+                "the totals leave out {count} objects of a format whose size is not known."
             ))
         });
         [
@@ -62,14 +59,16 @@ impl MemorySummary {
     }
 
     fn words(&self) -> Words {
-        let of_vulkan = |what| Words { what, context: "device", site: "the first was" };
+        let of_vulkan = |what| Words { what, context: "device", site: "example" };
         match *self.names {
-            VULKAN_OBJECTS => of_vulkan("The bytes that images and buffers are bound to"),
-            VULKAN_ALLOCATIONS => of_vulkan("Device memory, which has the bound bytes within it"),
+            VULKAN_OBJECTS => of_vulkan("The memory that images and buffers take"),
+            VULKAN_ALLOCATIONS => {
+                of_vulkan("The memory that the app allocated, which holds its images and buffers")
+            }
             OPENGL_OBJECTS => Words {
                 what: "The bytes that the app asked for",
                 context: "context",
-                site: "the first was",
+                site: "example",
             },
             _ => {
                 Words { what: "The bytes in the app's ledger", context: "context", site: "made at" }
@@ -78,7 +77,7 @@ impl MemorySummary {
     }
 
     fn remark(&self, words: &str) -> Table {
-        Table::remark(&format!("{}. {words}", self.names.title))
+        Table::remark(&format!("{}: {words}", self.names.title))
     }
 
     fn exit_table(&self) -> Option<Table> {
@@ -97,33 +96,22 @@ impl MemorySummary {
     }
 
     fn kinds_table(&self) -> Option<Table> {
-        let total: f64 = self.kinds.iter().filter_map(|kind| kind.bytes_at_total_peak).sum();
-        let mut below = 0.0;
         let rows = self.kinds.iter().map(|kind| {
-            // Each bar starts where the one above ends, so that together they are one stack.
-            let cell = |bytes: f64| (BAR_CELLS * bytes / total).round() as usize;
-            let start = cell(below);
-            below += kind.bytes_at_total_peak.unwrap_or(0.0);
-            let bar = (0..BAR_CELLS as usize)
-                .map(|place| if (start..cell(below)).contains(&place) { '█' } else { '░' });
             let [at_peak, peak, last] =
                 [kind.bytes_at_total_peak, kind.peak_bytes, kind.last_bytes]
                     .map(|bytes| or_unknown(bytes, size));
             let count = or_unknown(kind.last_count, |count| format::value(count, Unit::Count));
-            vec![kind.kind.clone(), bar.collect(), at_peak, peak, last, count]
+            vec![kind.kind.clone(), at_peak, peak, last, count]
         });
-        let heads = [self.names.title, "stacked", "at the peak", "own peak", "last", "objects"];
-        let footnote = format!(
-            "{}, at the ends of frames. The peak is that of all kinds together.",
-            self.words().what
-        );
-        Some(Table::new(&heads, rows.collect(), vec![footnote])?.with_names(2))
+        let heads = [self.names.title, "at the total's peak", "highest", "at the end", "objects"];
+        let footnote = format!("{}, measured at the end of each frame.", self.words().what);
+        Table::new(&heads, rows.collect(), vec![footnote])
     }
 
     fn growth_table(&self) -> Option<Table> {
         let Some(growth) = &self.growth else {
             return (self.contexts_created > 0)
-                .then(|| self.remark("Growth is not known: it needs a frame, or a marker."));
+                .then(|| self.remark("growth is not known without a frame or a marker."));
         };
         let rows = growth.iter().take(MAX_ROWS).map(|row| {
             let sign = if row.grown.at_least { "≥ +" } else { "+" };
@@ -134,10 +122,7 @@ impl MemorySummary {
         });
         let heads = ["grew", "kind", self.words().site, "between", "by", "objects", "to"];
         let table = Table::new(&heads, rows.collect(), more(growth.len()).into_iter().collect());
-        Some(table.map_or_else(
-            || self.remark("None of the largest groups grew."),
-            |table| table.with_names(4),
-        ))
+        Some(table.map_or_else(|| self.remark("no growth."), |table| table.with_names(4)))
     }
 
     fn leaks_table(&self) -> Option<Table> {
@@ -153,7 +138,7 @@ impl MemorySummary {
         Some(table.map_or_else(
             || {
                 self.remark(&format!(
-                    "No leaks: nothing was alive when the {} was destroyed.",
+                    "no leaks. Nothing was alive when the {} was destroyed.",
                     self.words().context
                 ))
             },
@@ -162,11 +147,24 @@ impl MemorySummary {
     }
 }
 
+/// A row for each ledger.
+pub(super) fn totals_table<'a>(ledgers: impl Iterator<Item = &'a MemorySummary>) -> Option<Table> {
+    let rows = ledgers.map(|ledger| {
+        let leaked = match (ledger.leaked_bytes, ledger.leaked_count) {
+            (Some(bytes), _) => size(bytes as f64),
+            (None, Some(_)) => "unknown".into(),
+            (None, None) => "not checked".into(),
+        };
+        vec![ledger.names.title.into(), or_unknown(ledger.peak_bytes, size), leaked]
+    });
+    Table::new(&["memory", "peak", "leaked"], rows.collect(), vec![])
+}
+
 /// The groups that held most at the end, whether or not it grew.
 pub(crate) fn largest_groups(outline: &Outline) -> Option<Table> {
     let last = outline.censuses.iter().filter(|census| census.occasion == Occasion::End);
     let groups = Group::merge(last.flat_map(|census| &census.groups));
     let rows = groups.iter().map(|group| [&names(group)[..], &figures(group)].concat());
-    let heads = ["label", "kind", "made at, or like", "size", "objects"];
+    let heads = ["label", "kind", "made at, or example", "size", "objects"];
     Some(Table::new(&heads, rows.collect(), vec![])?.with_names(3))
 }

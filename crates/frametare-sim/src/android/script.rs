@@ -45,6 +45,8 @@ pub struct Device {
     script_start: Option<Instant>,
     next_vsync_ns: i64,
     scripted_frames: u64,
+    /// How many more frames a swipe makes slow.
+    swiped_frames: u32,
     /// Oldest first. The last one may not be finished yet.
     pub frames: VecDeque<Frame>,
     pub is_stopped: bool,
@@ -66,6 +68,7 @@ impl Device {
             script_start: None,
             next_vsync_ns: BOOTED_NS - 60_000 * NS_PER_MS,
             scripted_frames: 0,
+            swiped_frames: 0,
             frames: VecDeque::new(),
             is_stopped,
             launches: 0,
@@ -120,6 +123,12 @@ impl Device {
         self.launched = Some(Instant::now());
     }
 
+    /// The app scrolls badly: its next ten frames take 40 ms longer.
+    pub fn swipe(&mut self) {
+        self.catch_up();
+        self.swiped_frames = 10;
+    }
+
     pub fn has_surfaces(&self) -> bool {
         self.launched.is_none_or(|at| at.elapsed() >= self.options.surface_delay)
     }
@@ -161,6 +170,10 @@ impl Device {
             && self.options.frames.is_none_or(|all| self.scripted_frames < all)
         {
             let slow_stage = match self.scripted_frames % 200 {
+                _ if self.swiped_frames > 0 => {
+                    self.swiped_frames -= 1;
+                    Some(SlowStage { index: 3, extra_ns: 40 * NS_PER_MS })
+                }
                 _ if self.options.steady => None,
                 50 => Some(SlowStage { index: 3, extra_ns: 95 * NS_PER_MS }),
                 150 => Some(SlowStage { index: 6, extra_ns: 145 * NS_PER_MS }),

@@ -88,6 +88,11 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
                 "USER  PID  PPID  VSZ  RSS WCHAN  ADDR S NAME\nroot  1  0 1088 924 0  0 S init\n{rows}"
             )
         }
+        ["input", "tap", _, _] => String::new(),
+        ["input", "swipe", _, _, _, _, ..] => {
+            device.swipe();
+            String::new()
+        }
         ["pm", "path", PACKAGE] => format!("package:/data/app/{PACKAGE}/base.apk\n"),
         ["pm", "path", _] => String::new(),
         ["cat", files @ ..] => files.iter().filter_map(|path| file(device, path)).collect(),

@@ -1,7 +1,6 @@
 //! Runs one round, and stops it when something goes wrong.
 
 use std::{
-    env,
     fs::{self, File},
     path::Path,
     process::Command,
@@ -12,21 +11,17 @@ use std::{
 use frametare_core::Unit;
 use frametare_gate::accept::{Attempt, EARLY_CHECK_AFTER, INTERRUPTED, Source};
 use frametare_probe::Probe;
+use frametare_record::RECORDING_VARIABLE;
 use frametare_source::StopFlag;
 
-use super::group::Group;
+use crate::group::{self, Group, last_error};
 
 const POLL_EVERY: Duration = Duration::from_millis(100);
 
-/// The recorder is a process of its own, so that each round starts afresh and has its own memory.
 fn recorder(attempt: &Attempt) -> Result<Command, String> {
     let plan = attempt.plan();
-    let mut command = Command::new(
-        env::current_exe().map_err(|error| format!("frametare cannot find itself: {error}"))?,
-    );
     let [recording, _] = attempt.paths();
-    // The summary's memory would be charged to the recorder's budget.
-    command.args(["record", "--quiet", "--no-summary", "--output"]).arg(recording);
+    let mut command = group::recorder(&recording, &plan.options)?;
     command
         .arg(format!("--duration={}ns", plan.length.as_nanos()))
         .arg(format!("--interval={}ns", plan.interval.as_nanos()));
@@ -37,10 +32,6 @@ fn recorder(attempt: &Attempt) -> Result<Command, String> {
     command.args(plan.metrics.iter().map(|name| format!("--metrics={name}")));
     command
         .args(plan.source_interval.map(|time| format!("--source-interval={}ns", time.as_nanos())));
-    command.args(plan.options.iter().map(|(name, value)| match value {
-        Some(value) => format!("--{name}={value}"),
-        None => format!("--{name}"),
-    }));
     if plan.source == Source::Desktop {
         command.arg("--").args(&plan.workload);
     }
@@ -74,7 +65,9 @@ pub fn run(attempt: &Attempt, folder: &Path, stop: &StopFlag) -> Result<(), Stri
                 program.into()
             };
             let mut command = Command::new(program);
-            command.args(arguments);
+            command
+                .args(arguments)
+                .env(RECORDING_VARIABLE, std::path::absolute(recording_path).unwrap_or_default());
             workload = Some(start(command, "the workload")?);
         }
         let recorded = recorder.status();
@@ -116,13 +109,4 @@ pub fn run(attempt: &Attempt, folder: &Path, stop: &StopFlag) -> Result<(), Stri
         }
         thread::sleep(POLL_EVERY);
     }
-}
-
-fn last_error(log: &Path) -> String {
-    let text = String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned();
-    let ours = text
-        .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("frametare: ").or(line.strip_prefix("error: ")));
-    ours.map_or("see the round's log".into(), |line| line.chars().take(500).collect())
 }

@@ -1,10 +1,14 @@
 //! The arguments of the commands that give verdicts.
 
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args};
+use frametare_source::parse_time;
 
-use super::ProgramArg;
+use super::{
+    shared::{FileArgs, ProgramArg, SamplingArgs},
+    sources::{ForBench, SourceArgs},
+};
 
 #[derive(Args)]
 pub struct VerifyArgs {
@@ -38,8 +42,9 @@ pub struct ScopeArgs {
 #[derive(Args)]
 #[command(group(ArgGroup::new("rules").required(true).multiple(true).args(["require", "gate"])))]
 pub struct CheckArgs {
-    /// A recording, or any log that `import` reads
-    pub file: PathBuf,
+    /// Recordings, or any logs that `import` reads. Each must pass
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// A rule, such as 'frames.p95_ms <= 16.7' or 'delta(process.memory.median) <= 20MiB'
     #[arg(long, value_name = "RULE")]
     pub require: Vec<String>,
@@ -49,7 +54,10 @@ pub struct CheckArgs {
     /// The recording that delta and ratio are taken against
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
-    /// How much of its span a rule's evidence must cover [default: 90%, and 50% for frames]
+    /// Apply the rules to each step of this name, which runs from its marker to the next
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "to"])]
+    pub step: Option<String>,
+    /// How much of its span must have data for a rule to pass [default: 90%, and 50% for frames]
     #[arg(long, value_name = "PERCENT")]
     pub min_coverage: Option<frametare_gate::MinCoverage>,
     #[command(flatten)]
@@ -79,7 +87,13 @@ pub struct CompareArgs {
     pub scope: ScopeArgs,
     #[command(flatten)]
     pub program: ProgramArg,
-    /// Exit 1 if the new side is worse over all figures, or if the sides cannot be compared
+    #[command(flatten)]
+    pub verdict: VerdictArgs,
+}
+
+#[derive(Args)]
+pub struct VerdictArgs {
+    /// Exit 1 if the new side is worse overall, or if the sides cannot be compared
     #[arg(long)]
     pub fail_if_worse: bool,
     /// Also show every other figure that a rule can name
@@ -88,6 +102,61 @@ pub struct CompareArgs {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Also write Markdown for a pull request
+    #[arg(long, value_name = "OUT")]
+    pub markdown: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct BenchArgs {
+    /// The shell command that runs the old build. With a phone, the one that installs it
+    #[arg(long, value_name = "COMMAND")]
+    pub base: OsString,
+    /// The same for the new build
+    #[arg(long, value_name = "COMMAND")]
+    pub new: OsString,
+    /// A new folder for the recordings, their logs and the report
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// How many runs of each side, after one of each to warm up
+    #[arg(long, value_name = "N", default_value = "5", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    pub runs: u32,
+    /// Stop each run after this long [default: 10s, or with a script when that ends]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub duration: Option<Duration>,
+    #[command(flatten)]
+    pub verdict: VerdictArgs,
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+    #[command(flatten, next_help_heading = "As for record")]
+    pub sampling: SamplingArgs,
+    #[command(flatten)]
+    pub file: FileArgs,
+    #[command(flatten)]
+    pub source: SourceArgs<ForBench>,
+    /// With --android or --ios, the script that drives each run
+    #[arg(last = true)]
+    pub script: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct HistoryArgs {
+    /// Recordings, or any logs that `import` reads
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Runs with the same value of this tag are one build [default: each file is a build]
+    #[arg(long, value_name = "TAG")]
+    pub by: Option<String>,
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+    #[command(flatten)]
+    pub program: ProgramArg,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Also write a page with a plot of each figure
+    #[arg(short, long, value_name = "PAGE.html")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -12,11 +12,13 @@ use frametare_record::sources;
 use frametare_source::{Description, OptionKind, OptionSpec, Options, Role};
 
 /// The group of the flags that each choose a main source.
-pub const MAIN_SOURCE: &str = "main source";
+const MAIN_SOURCE: &str = "main source";
+/// Those flags and a command. A command can go with one of them, as a phone's script.
+pub const SOURCE_OR_COMMAND: &str = "source or command";
 
 /// Which options a command takes.
 pub trait Selection {
-    /// Whether exactly one main source must be chosen.
+    /// Whether a main source must be chosen.
     const NEEDS_SOURCE: bool = true;
 
     /// The options that the command may take.
@@ -29,6 +31,7 @@ pub trait Selection {
 }
 
 pub struct ForRecording;
+pub struct ForBench;
 pub struct ForQualifying;
 pub struct ForListing;
 pub struct ForPreparing;
@@ -46,6 +49,14 @@ impl Selection for ForPreparing {
 impl Selection for ForRecording {
     fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
         Some(option.help)
+    }
+}
+
+impl Selection for ForBench {
+    const NEEDS_SOURCE: bool = false;
+
+    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
+        (option.kind != OptionKind::Pid).then_some(option.help)
     }
 }
 
@@ -92,7 +103,11 @@ fn flags<S: Selection>() -> Vec<Arg> {
             let chooses_source = (source.role == Role::Desktop && option.kind == OptionKind::Pid)
                 || (source.role == Role::Device && option.name == source.name);
             let flag = flag(option).help(help);
-            flags.push(if chooses_source { flag.group(MAIN_SOURCE) } else { flag });
+            flags.push(if chooses_source {
+                flag.groups([MAIN_SOURCE, SOURCE_OR_COMMAND])
+            } else {
+                flag
+            });
         }
     }
     flags
@@ -114,8 +129,8 @@ fn flag(option: &OptionSpec) -> Arg {
 
 impl<S: Selection> Args for SourceArgs<S> {
     fn augment_args(command: Command) -> Command {
-        let group = S::NEEDS_SOURCE.then(|| ArgGroup::new(MAIN_SOURCE).required(true));
-        command.groups(group).args(flags::<S>())
+        let any = ArgGroup::new(SOURCE_OR_COMMAND).required(S::NEEDS_SOURCE).multiple(true);
+        command.groups([ArgGroup::new(MAIN_SOURCE), any]).args(flags::<S>())
     }
 
     fn augment_args_for_update(command: Command) -> Command {

@@ -7,7 +7,7 @@ use test_support::{Running, built, fixtures, wait_until};
 
 use crate::{
     android_bench::{Bench, in_parallel, near},
-    report::inspect,
+    report::browse,
     simulator::APP,
     support::{Folder, Ran},
 };
@@ -245,18 +245,15 @@ fn meminfo_leaves_markers_a_leak_dump_is_a_leak_and_the_report_has_stages() {
         json!([summary["markers"][0]["name"], summary["gpu_memory"]["leaked_count"]]),
         json!(["meminfo forces a GC", 4])
     );
-    let tables = bench.folder.succeed(&["summary", "run.tare"]).out;
+    let tables = bench.folder.succeed(&["summary", "--all", "run.tare"]).out;
     assert!(
         tables.contains("late frames") && !tables.contains("stalls"),
         "Android cannot see stalls"
     );
     bench.folder.succeed(&["report", "run.tare", "-o", "page.html"]);
-    let worst = &inspect(&bench.folder)["worst"];
-    assert!(
-        worst["causes"][0] == "stage: commands"
-            && worst["breakdown"].as_str().unwrap().contains("commands 14"),
-        "{worst}"
-    );
+    let page = std::fs::read_to_string(bench.folder.path("page.html")).unwrap();
+    assert!(page.contains("stage: commands") && page.contains("commands 14"));
+    browse(&bench.folder, "fits");
     assert!(bench.folder.trace(&[]).to_string().contains("swap and GPU"));
 }
 

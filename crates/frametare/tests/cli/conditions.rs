@@ -136,7 +136,8 @@ fn saved_answers_hold_nothing_private_and_replay_to_the_same_figures() {
             ran.fails(0, "other apps and paths are left out");
             let text = fs::read_to_string(folder.path("answers.jsonl")).unwrap();
             for private in [
-                "0451",
+                "SIM0451",
+                "BAT-",
                 "Owner",
                 "127.0.0.1",
                 "51A0",

@@ -90,7 +90,7 @@ fn the_figures_of_the_slowest_frames_are_exact() {
         ),
         json!([2, 90.0 / 20.1, 1000.0 / 55.0, 20.0, 0.05])
     );
-    assert!(folder.succeed(&["summary", "log.csv"]).out.contains("hitch ms/s"));
+    assert!(folder.succeed(&["summary", "--all", "log.csv"]).out.contains("hitch ms/s"));
 }
 
 #[test]

@@ -279,7 +279,12 @@ fn the_policy_follows_the_publication_interval_from_either_start() {
                 POLICY_CALLS[usize::from(!is_on)..],
                 "{start:?} {flags:?}"
             );
-            assert_eq!(ran.out.contains("renderer-headroom2x.v1 (5.0)"), is_on);
+            let text = if start[0] == "record" {
+                folder.succeed(&["summary", "--all", "run.tare"]).out
+            } else {
+                ran.out
+            };
+            assert_eq!(text.contains("renderer-headroom2x.v1 (5.0)"), is_on, "{text}");
             // Only the thermal state, which starts later, has a connection of its own.
             let log = simulator.log();
             let (start_up, _) = log.split_once("startSamplingAtTimeInterval").unwrap();

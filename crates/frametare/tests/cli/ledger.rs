@@ -47,7 +47,7 @@ fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
     );
     assert_eq!(memory["leaks"], json!(null), "no context was destroyed, so nothing is known");
 
-    let later = folder.succeed(&["summary", "run.tare", "--from", "b"]).out;
+    let later = folder.succeed(&["summary", "--all", "run.tare", "--from", "b"]).out;
     assert!(later.contains("b → c") && !later.contains("a → b"), "{later}");
     folder.succeed(&["verify", "run.tare"]);
 }
@@ -104,7 +104,7 @@ fn a_context_that_is_left_open_is_never_called_clean() {
     for orders in [&["destroy", "new_ledger", "texture=a"][..], &["texture=a", "mark", "end_frame"]]
     {
         let text = recorded(orders).succeed(&["summary", "run.tare"]).out;
-        assert!(text.contains("Not checked for leaks") && !text.contains("No leaks"), "{text}");
+        assert!(text.contains("not checked") && !text.contains(" 0 B"), "{text}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! The `frametare` program, run as a user runs it.
 //!
-//! The modules that are only for Linux read `/proc`, or use its shell tools throughout.
+//! The modules that are only for Linux read `/proc`, or use its shell tools or browsers throughout.
 
 #[cfg(target_os = "linux")]
 mod accept;
@@ -12,11 +12,15 @@ mod android;
 mod android_bench;
 #[cfg(target_os = "linux")]
 mod android_builds;
+#[cfg(target_os = "linux")]
+mod bench;
 mod check;
 #[cfg(target_os = "linux")]
 mod conditions;
 mod figures;
 mod files;
+mod findings;
+mod history;
 mod ios;
 mod ios_faults;
 mod ledger;
@@ -25,6 +29,8 @@ mod limits;
 mod link;
 #[cfg(target_os = "linux")]
 mod live;
+#[cfg(target_os = "linux")]
+mod live_page;
 mod log_kinds;
 mod logs;
 mod prepare;
@@ -36,9 +42,12 @@ mod reading;
 #[cfg(target_os = "linux")]
 mod record;
 mod released;
+#[cfg(target_os = "linux")]
 mod report;
 mod simulator;
 mod slowness;
+#[cfg(target_os = "linux")]
+mod steps;
 mod structure;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the Linux modules use the rest"))]
 mod support;

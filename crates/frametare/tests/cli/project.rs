@@ -126,8 +126,8 @@ fn ctrl_c_ends_the_wait_for_either_kind_of_phone() {
 }
 
 #[test]
-fn a_span_is_not_ignored_by_a_report_that_compares_nothing() {
+fn a_stream_is_not_ignored_by_a_report_that_compares_nothing() {
     Folder::new()
-        .run(&["report", "run.tare", "-o", "page.html", "--from", "1s"])
+        .run(&["report", "run.tare", "-o", "page.html", "--stream", "main"])
         .fails(2, "add --with");
 }

@@ -46,23 +46,17 @@ fn the_json_summary_has_every_key_of_the_contract() {
 
 #[test]
 fn the_table_names_its_definitions() {
-    let table = made_up().succeed(&["summary", "run.tare"]).out;
-    let rows: Vec<String> =
-        table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    assert!(
-        rows.contains(
-            &"window 1 981 98.1 34.5 10.19 10.00 10.00 10.00 200.00 1 1 2.0% 2.00 2.00".into()
-        ),
-        "{table}"
-    );
-    assert!(
-        rows.contains(&"process.cpu 45.0% 30.0% 0.00% 90.0% 90.0% +600.0% 8/10 3 s".into()),
-        "{table}"
-    );
-    assert!(
-        table.contains("mean of the slowest 1%")
-            && table.contains("cannot tell a rest from a stall")
-    );
+    let table = made_up().succeed(&["summary", "--all", "run.tare"]).out;
+    let words = Vec::from_iter(table.split_whitespace()).join(" ");
+    for expected in [
+        "window 1 981 98.1 34.5 10.19 10.00 10.00 10.00 200.00 1 ",
+        "window 1 1 2.0% 2.00 2.00",
+        "process.cpu 45.0% 30.0% 0.00% 90.0% 90.0% 8/10 3 s",
+        "mean time of the slowest 1%",
+        "Idle time between frames counts as a long frame",
+    ] {
+        assert!(words.contains(expected), "{expected} is not in {table}");
+    }
 }
 
 #[test]

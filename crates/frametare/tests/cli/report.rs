@@ -1,142 +1,244 @@
-//! The report, in headless Chromium.
+//! The report in real browsers. This makes the pages, and `tests/browser` reads them.
 
-use std::{fs, process::Command};
+use std::{fs, process::Command, sync::Arc, time::Duration};
 
-use serde_json::{Value, json};
+use frametare_core::*;
 
-use crate::support::{Folder, Ran, SCRIPT_MARKER};
+use crate::support::{Folder, Ran, SCRIPT_MARKER, records_of_steps};
 
-/// Opens `page.html` with `inspect.js` added ahead of its own scripts, and gives what that found.
-pub fn inspect(folder: &Folder) -> Value {
-    let page = fs::read_to_string(folder.path("page.html")).unwrap();
-    let inspector = format!("<head><script>{}</script>", include_str!("inspect.js"));
-    fs::write(folder.path("inspected.html"), page.replacen("<head>", &inspector, 1)).unwrap();
+pub fn browser(name: &str, scenario: &str, url: &str) -> Command {
+    let mut node = Command::new("node");
+    node.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/run.js"), name, scenario, url]);
+    node
+}
 
-    let mut chromium = Command::new("chromium");
-    chromium.args([
-        "--headless",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-    ]);
-    chromium.args([
-        "--disable-component-update",
-        "--disable-sync",
-        "--window-size=1200,900",
-        "--virtual-time-budget=20000",
-        "--dump-dom",
-    ]);
-    #[cfg(unix)]
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    let ran = Ran::of(
-        chromium
-            .arg(format!("--user-data-dir={}", folder.path("profile").display()))
-            .arg(folder.path("inspected.html")),
+/// Runs a scenario on `page.html` in Chromium, as on a desktop and as on a phone.
+#[track_caller]
+pub fn browse(folder: &Folder, scenario: &str) {
+    browse_with(folder, "chromium", scenario, &[]);
+}
+
+#[track_caller]
+fn browse_with(folder: &Folder, name: &str, scenario: &str, facts: &[(&str, &str)]) {
+    let url = format!("file://{}", folder.path("page.html").display());
+    let ran = Ran::of(browser(name, scenario, &url).envs(facts.iter().copied()));
+    assert_eq!(ran.status, 0, "{}", ran.errors);
+}
+
+fn ms(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+fn stream(name: &str) -> Arc<Stream> {
+    Arc::new(Stream { name: name.into(), timing: Timing::BetweenPresentsLessRests, budget: None })
+}
+
+fn sample(metric: Metric, slot: u16, value: f64) -> Record {
+    Record::Sample(
+        metric.into(),
+        Sample::polled(ms(1000 * u64::from(slot) + 500), 1, slot.into(), value),
+    )
+}
+
+/// Ten seconds of a HUD's frames of 10 ms, idle from 4 s to 7 s, with long frames at 2 s and 8 s and a stall at 3 s.
+fn eventful() -> Folder {
+    let stream = stream(&"a_window_with_a_very_long_name_".repeat(3));
+    let frames = (1..=1000).filter(|index| !(401..700).contains(index)).flat_map(|index| {
+        let (time_ms, layout_ms) = match index {
+            200 => (99, 80),
+            800 => (50, 47),
+            _ => (10, 2),
+        };
+        let at = ms(10 * index);
+        let breakdown = Breakdown {
+            at,
+            drawn: ms(layout_ms + 3),
+            waited: ms(0),
+            draw: ms(layout_ms + 2),
+            phases: [layout_ms, 1, 1].map(ms),
+            present: ms(1),
+            invalidations: 1,
+            input_to_present: None,
+            late: (time_ms > 16).then(|| (ms(layout_ms - 13), "draw: Table".into())),
+            views: vec![],
+            stages: None,
+        };
+        let frame = Frame { at, time: Some(ms(time_ms)), ..Frame::default() };
+        [Record::Frame(stream.clone(), frame), Record::Breakdown(stream.clone(), breakdown.into())]
+    });
+    let samples = [0, 1, 2, 3, 6, 7, 8, 9].into_iter().flat_map(|slot| {
+        [
+            sample(metric::PROCESS_CPU, slot, 10.0 * f64::from(slot)),
+            sample(metric::PROCESS_GPU, slot, 0.0),
+        ]
+    });
+    let others = [
+        Record::Stall(Stall { at: ms(3000), length: ms(300), source: "task: sync.rs:11".into() }),
+        Record::Marker(Marker { at: ms(1000), name: SCRIPT_MARKER.into() }),
+        Record::Marker(Marker { at: ms(7500), name: "last".into() }),
+        Record::Note(Note {
+            at: ms(0),
+            text: format!("see https://example.com/{}", "x".repeat(150)),
+        }),
+    ];
+    let folder = Folder::new();
+    folder.write_recording(
+        "run.tare",
+        Origin::Simulator,
+        ms(10_000),
+        samples.chain(frames).chain(others),
     );
-    let (_, found) = ran
-        .out
-        .rsplit_once("<pre id=\"found\">")
-        .unwrap_or_else(|| panic!("the page was not inspected: {}", ran.errors));
-    let found: Value = serde_json::from_str(
-        &found.split("</pre>").next().unwrap().replace("&lt;", "<").replace("&gt;", ">"),
+    folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    folder
+}
+
+fn several() -> Folder {
+    let folder = eventful();
+    fs::write(
+        folder.path("short.csv"),
+        format!("//GameName=Kites\nMsBetweenPresents\n{}", "20\n".repeat(100)),
     )
     .unwrap();
-    assert_eq!((&found["errors"], &found["requests"]), (&json!([]), &json!([])));
-    found
+    let stream = stream("main");
+    let frames = (267..333).map(|index| {
+        Record::Frame(
+            stream.clone(),
+            Frame { at: ms(30 * index), time: Some(ms(30)), ..Frame::default() },
+        )
+    });
+    folder.write_recording("late", Origin::Simulator, ms(10_000), frames);
+    fs::rename(folder.path("run.tare"), folder.path("mine")).unwrap();
+    folder.succeed(&["report", "mine", "short.csv", "late", "-o", "page.html"]);
+    folder
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
-fn it_draws_zooms_and_keeps_a_hostile_marker_as_text() {
-    let folder = Folder::new();
-    folder.make_up("<b>run.tare");
-    folder.succeed(&["report", "<b>run.tare", "-o", "page.html"]);
-    let found = inspect(&folder);
+fn the_first_screen_answers_and_nothing_widens_the_page() {
+    browse(&eventful(), "firstScreen");
+}
 
-    assert_eq!(
-        found["titles"],
-        json!([
-            "The worst frames",
-            "Frame time",
-            "Frame times, as a share of all frames",
-            "Draw time",
-            "process.cpu"
-        ])
+#[test]
+fn the_keyboard_reaches_and_works_everything() {
+    browse(&eventful(), "keyboard");
+}
+
+#[test]
+fn a_drag_a_finding_a_step_or_a_frame_zooms_and_the_stretch_has_the_summarys_figures() {
+    let folder = eventful();
+    let step = &folder.summary("run.tare")["steps"][0]["frames"][0];
+    let [count, fps, low, p99, max] =
+        ["count", "fps", "low1_fps", "p99_ms", "max_ms"].map(|key| step[key].as_f64().unwrap());
+    let figures = format!(
+        "{count} frames, {fps:.1} fps, 1% low {low:.1} fps, p99 {p99} ms, longest {max} ms"
     );
+    browse_with(&folder, "chromium", "zooming", &[("STEP_FIGURES", &figures)]);
+}
+
+#[test]
+fn it_draws_and_zooms_in_firefox() {
+    browse_with(&eventful(), "firefox-esr", "smoke", &[]);
+}
+
+#[test]
+fn pointing_gives_only_values_that_are_there() {
+    browse(&several(), "pointing");
+}
+
+#[test]
+fn one_click_hides_a_run_everywhere_and_in_both_themes() {
+    let folder = several();
+    browse(&folder, "hiding");
+    let labelled = ["report", "mine", "late", "-o", "page.html", "--label", "<b>old"];
+    folder.run(&labelled).fails(2, "2 files and 1 labels");
+    folder.succeed(&[&labelled[..], &["--label", "new"]].concat());
     assert!(
-        found["line_pixels"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .all(|pixels| pixels.as_u64().unwrap() > 100),
-        "{found}"
+        fs::read_to_string(folder.path("page.html")).unwrap().contains("<h3>&lt;b&gt;old</h3>")
     );
-    assert_eq!(
-        found["cpu_line_at_slots"],
-        json!([true, true, true, false, false, true, true]),
-        "slots 4 and 5 are a gap"
-    );
-    for text in [SCRIPT_MARKER, "budget 12.0 ms"] {
-        assert!(
-            found["canvas_text"].as_array().unwrap().contains(&json!(text)),
-            "{text} is in no plot"
-        );
+}
+
+#[test]
+fn a_comparison_leads_with_its_verdict_and_says_what_was_compared() {
+    let folder = Folder::new();
+    for (side, time_ms, limit_ns) in [("base", 10.0, "10000000000"), ("new", 12.0, "60000000000")] {
+        let details = [("duration_limit_ns".into(), limit_ns.into())].into();
+        let info =
+            Info { origin: Origin::Simulator, interval: PublishInterval::default(), details };
+        for run in 0..3 {
+            let records = records_of_steps(&[("all", time_ms + 0.1 * f64::from(run))]);
+            folder.write_with_info(&format!("{side}{run}"), &info, ms(2000), records);
+        }
     }
-    assert!(found["cells"].as_array().unwrap().contains(&json!(SCRIPT_MARKER)));
-    assert_eq!(found["bold_elements"], 0);
-
-    assert_eq!(
-        (&found["zoomed"], &found["zoomed_out"]),
-        (&json!([[2, 5], [2, 5], [2, 5]]), &json!([[0, 10], [0, 10], [0, 10]]))
-    );
-    assert_ne!(found["backgrounds"][0], found["backgrounds"][1]);
+    let command = "report base0 base1 base2 --with new0 new1 new2 --from 0.5 -o page.html";
+    folder.succeed(&Vec::from_iter(command.split(' ')));
+    browse(&folder, "comparison");
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
-fn files_overlay_and_a_long_run_keeps_its_spike() {
+fn a_part_of_one_run_can_be_reported() {
+    let folder = eventful();
+    folder.succeed(&["report", "run.tare", "--from", "last", "--to", "9s", "-o", "page.html"]);
+    let page = fs::read_to_string(folder.path("page.html")).unwrap();
+    assert!(
+        page.contains("1 hitch, of 50 ms at 8.0 s")
+            && page.contains(r#"{"from_s":7.5,"to_s":9.0,"#)
+            && !page.contains("sync.rs")
+    );
+    folder
+        .run(&["report", "run.tare", "--from", "lost", "-o", "page.html"])
+        .fails(2, "in run.tare");
+}
+
+#[test]
+fn eight_hours_with_twenty_metrics_are_under_3_mb_and_keep_a_spike() {
+    const SECONDS: u16 = 8 * 3600;
+    // A line has as many points for 24 frames a second as for 240, so every tenth frame is enough here.
+    let stream = stream("main");
+    let frames = (1..u64::from(SECONDS) * 24).map(|index| {
+        let time = if index == 240_000 {
+            ms(777)
+        } else {
+            Duration::from_nanos(4_000_000 + index * 7919 % 333_333)
+        };
+        let frame = Frame {
+            at: Duration::from_nanos(index * 41_666_667),
+            time: Some(time),
+            draw: Some(time / 3),
+            ..Frame::default()
+        };
+        Record::Frame(stream.clone(), frame)
+    });
+    let metrics =
+        Vec::from_iter((0..20).map(|number| Metric {
+            name: format!("gauge{number}").into(),
+            ..metric::PROCESS_MEMORY
+        }));
+    let samples = (0..SECONDS).flat_map(|slot| {
+        let value = 1e8 + f64::from(u32::from(slot) * 7919 % 99_991) * 1234.5;
+        metrics.iter().map(move |metric| sample(metric.clone(), slot, value))
+    });
     let folder = Folder::new();
-    folder.make_up("run.tare");
-    let rows: String = (0..300_000)
-        .map(|index| if index == 123_457 { "game,777\n" } else { "game,4\n" })
-        .collect();
-    fs::write(folder.path("long.csv"), format!("Application,MsBetweenPresents\n{rows}")).unwrap();
-    folder.succeed(&["report", "run.tare", "long.csv", "-o", "page.html"]);
-    assert!(folder.path("page.html").metadata().unwrap().len() < 1 << 20);
-    let found = inspect(&folder);
-    assert_eq!(
-        found["highest_frames"],
-        json!({ "run.tare: window 1": 200, "long.csv: game": 777 })
+    folder.write_recording(
+        "run.tare",
+        Origin::Simulator,
+        ms(1000 * u64::from(SECONDS)),
+        samples.chain(frames),
     );
+    folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    let size_bytes = folder.path("page.html").metadata().unwrap().len();
+    assert!(size_bytes < 3_000_000, "{size_bytes}");
+    browse_with(&folder, "chromium", "longRun", &[("SPIKE_S", "10000")]);
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
-fn a_gap_stays_whole_under_another_files_values() {
-    let folder = Folder::new();
-    folder.make_up("gaps.tare");
-    folder.make_up("full.tare");
-    folder.edit("full.tare", "UPDATE published SET value = 200, slots = 1");
-    folder.succeed(&["report", "gaps.tare", "full.tare", "-o", "page.html"]);
-    assert_eq!(
-        inspect(&folder)["cpu_line_at_slots"],
-        json!([true, true, true, false, false, true, true])
-    );
-}
-
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
 fn a_recording_of_nothing_is_a_page_without_errors() {
     let folder = Folder::new();
     folder.succeed(&["record", "-o", "run.tare", "--", "true"]);
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
-    assert!(inspect(&folder)["titles"].as_array().unwrap().contains(&json!("process.cpu")));
+    browse(&folder, "fits");
 }
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
-fn gpu_memory_is_stacked_by_kind_and_its_tables_are_there() {
+fn gpu_memory_has_bars_and_is_stacked_by_kind() {
     let orders = [
         "new_ledger",
         "marker=a",
@@ -148,25 +250,5 @@ fn gpu_memory_is_stacked_by_kind_and_its_tables_are_there() {
     ];
     let folder = crate::ledger::recorded(&orders);
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
-    let found = inspect(&folder);
-    assert_eq!(found["titles"][0], "GPU memory by kind");
-    assert_eq!(found["highest_frames"], json!({ "Texture": 1000, "Buffer": 1300 }));
-    for cell in ["atlas", "a → b", "its context"] {
-        assert!(found["cells"].as_array().unwrap().contains(&json!(cell)), "{cell}");
-    }
-}
-
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs Chromium")]
-fn a_comparison_is_drawn_with_each_interval_on_its_side_of_zero() {
-    let folder = Folder::new();
-    let [fast, slow] = [10.0, 12.0].map(|time_ms| crate::check::logs(&folder, time_ms));
-    let ran =
-        Ran::of(folder.command(&["report", "-o", "page.html"]).args(fast).arg("--with").args(slow));
-    assert_eq!(ran.status, 0, "{}", ran.errors);
-    let bars = &inspect(&folder)["bars"];
-    assert_eq!(
-        [&bars["frames.fps"], &bars["frames.mean_ms"]],
-        [&json!(["worse", -1]), &json!(["worse", 1])]
-    );
+    browse(&folder, "memory");
 }

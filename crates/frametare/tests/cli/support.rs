@@ -170,8 +170,24 @@ impl Folder {
         records: impl IntoIterator<Item = Record>,
     ) {
         let info = Info { origin, interval: PublishInterval::default(), details: [].into() };
+        self.write_with_info(name, &info, length, records);
+    }
+
+    /// A recording of [`records_of_steps`].
+    pub fn write_steps(&self, name: &str, steps: &[(&str, f64)]) {
+        let length = STEP_LENGTH * steps.len() as u32;
+        self.write_recording(name, Origin::Simulator, length, records_of_steps(steps));
+    }
+
+    pub fn write_with_info(
+        &self,
+        name: &str,
+        info: &Info,
+        length: Duration,
+        records: impl IntoIterator<Item = Record>,
+    ) {
         let (mut writer, mut pipeline) =
-            (Writer::create(&self.path(name), &info).unwrap(), Pipeline::new(info.interval));
+            (Writer::create(&self.path(name), info).unwrap(), Pipeline::new(info.interval));
         let keep = &mut |entry| writer.write(&entry).unwrap();
         records.into_iter().for_each(|record| pipeline.push(record, keep));
         pipeline.advance(length, keep);
@@ -201,6 +217,27 @@ impl Folder {
         }
         writer.seal(recording.duration).unwrap();
     }
+}
+
+const STEP_LENGTH: Duration = Duration::from_secs(2);
+
+/// For each name and frame time in ms: a marker, and then 2 s of such frames.
+pub fn records_of_steps(steps: &[(&str, f64)]) -> Vec<Record> {
+    let stream =
+        Arc::new(Stream { name: "main".into(), timing: Timing::BetweenPresents, budget: None });
+    let records = (0..).zip(steps).flat_map(|(number, (name, time_ms))| {
+        let (start, time) = (STEP_LENGTH * number, Duration::from_secs_f64(time_ms / 1e3));
+        let ends = (1..).map(move |frame| time * frame).take_while(|end| *end < STEP_LENGTH);
+        let stream = stream.clone();
+        let frames = ends.map(move |end| {
+            Record::Frame(
+                stream.clone(),
+                Frame { at: start + end, time: Some(time), ..Frame::default() },
+            )
+        });
+        [Record::Marker(Marker { at: start, name: (*name).into() })].into_iter().chain(frames)
+    });
+    records.collect()
 }
 
 /// A program with pipes to its input and output.

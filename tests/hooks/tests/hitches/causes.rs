@@ -5,7 +5,7 @@ use test_support::Running;
 
 use crate::{
     stage::{RUST_APP, Stage},
-    support::exits,
+    support::{exits, unwrapped},
 };
 
 const ALL: &str = "spin sleep lock pipe draw compile";
@@ -36,7 +36,7 @@ fn names_all_six(api: &str) {
             json!([hitches[1]["busy_thread"], hitches[2]["busy_thread"]]),
             json!([null, "cache filler"])
         );
-        assert!(text.contains("This is software rendering"), "{text}");
+        assert!(text.contains("A software renderer drew the frames"), "{text}");
     }
 }
 
@@ -56,7 +56,7 @@ fn a_run_with_no_hitch_names_none() {
     let text = exits(0, &mut stage.record("--stacks -- ./planted none none"));
     assert_eq!(stage.summary()["frames"][0]["count"], 24);
     assert_eq!(stage.hitches(), [Value::Null; 0]);
-    assert!(!text.contains("would name"), "{text}");
+    assert!(!text.contains("names the function"), "{text}");
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn without_the_flag_there_are_causes_and_a_split_that_adds_up() {
     for api in ["gl", "vulkan"] {
         let stage = Stage::new(api);
         let text = exits(0, &mut stage.record("-- ./planted spin sleep draw"));
-        assert!(text.contains("--stacks` would name"), "{text}");
+        assert!(unwrapped(&text).contains("--stacks` names the function"), "{text}");
         assert_eq!(stage.of_hitches("cause"), json!(["CPU", "blocked", "GPU or display"]));
         assert_eq!(stage.of_hitches("stack"), json!([null, null, null]));
         let stream = &stage.summary()["frames"][0];

@@ -31,7 +31,7 @@ fn command_of(pid: u32) -> Option<String> {
 }
 
 /// As a shell would need it, so that pasting it runs the same command and nothing else.
-fn quoted(command: &[OsString]) -> String {
+pub(crate) fn quoted(command: &[OsString]) -> String {
     let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
     shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
 }

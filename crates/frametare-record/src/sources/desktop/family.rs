@@ -5,6 +5,7 @@ use std::{
     io,
     process::{Child, Command},
     sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
 };
 
 use frametare_core::Resources;
@@ -42,10 +43,12 @@ impl Family {
         state.probe = state.probe.take().map(FamilyProbe::without_gpu);
     }
 
-    pub fn sample(&self) -> Resources {
+    /// `foreign_cpu_time` is left out.
+    pub fn sample(&self, foreign_cpu_time: Duration) -> Resources {
         let State { probe: Some(probe), seen } = &mut *self.lock() else {
             return Resources::default();
         };
+        probe.discount(foreign_cpu_time);
         let resources = probe.sample();
         seen.extend(probe.sampled_pids());
         resources

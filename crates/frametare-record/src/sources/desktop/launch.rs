@@ -1,6 +1,7 @@
 //! Starts the recorded command, waits for it, and stops it.
 
 use std::{
+    ffi::OsString,
     process::{Child, Command, ExitStatus},
     sync::{
         Arc,
@@ -10,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_source::{End, Message, Notice, Request, Sink, SourceError, Start};
+use frametare_source::{End, Message, Notice, Sink, SourceError, Start};
 
 use super::family::Family;
 
@@ -18,9 +19,18 @@ use super::family::Family;
 const GRACE: Duration = Duration::from_secs(4);
 const POLL_DESCENDANTS_EVERY: Duration = Duration::from_millis(250);
 
-pub(super) struct Launched {
+/// When a command counts as having ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Lifetime {
+    /// When its own process has exited.
+    Own,
+    /// When all that it started has exited too.
+    WithDescendants { adopts_orphans: bool },
+}
+
+pub(crate) struct Launched {
     pub pid: u32,
-    pub family: Arc<Family>,
+    pub(super) family: Arc<Family>,
     adopts_orphans: bool,
     waiter: JoinHandle<()>,
     /// Dropping it ends the wait for descendants.
@@ -29,14 +39,19 @@ pub(super) struct Launched {
 
 impl Launched {
     /// The command keeps our standard streams and our process group, so the terminal treats it as its own.
-    pub fn start(request: &Request, start: &Start, sink: Sink) -> Result<Self, SourceError> {
-        let adopts_orphans = request.adopts_orphans;
+    pub fn start(
+        words: &[OsString],
+        lifetime: Lifetime,
+        start: &Start,
+        sink: Sink,
+    ) -> Result<Self, SourceError> {
+        let adopts_orphans = lifetime == Lifetime::WithDescendants { adopts_orphans: true };
         let family = Arc::<Family>::default();
         let members = family.clone();
         start.app.define(move |pid| members.contains(pid));
-        let program = &request.command[0];
+        let program = &words[0];
         let mut command = Command::new(program);
-        command.args(&request.command[1..]).envs(start.environment.iter().cloned());
+        command.args(&words[1..]).envs(start.environment.iter().cloned());
         if adopts_orphans {
             os::set_subreaper(true);
         }
@@ -56,7 +71,7 @@ impl Launched {
         let waiter = thread::spawn(move || {
             let status = wait(child, adopts_orphans);
             // A launcher that succeeds has usually handed over to the app.
-            if status.success() {
+            if status.success() && lifetime != Lifetime::Own {
                 wait_for_descendants(&members, adopts_orphans, &waiting, &sink);
             }
             sink.send(Message::End(End::CommandExited(status)));

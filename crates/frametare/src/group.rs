@@ -1,11 +1,14 @@
-//! A program with its descendants, none of which outlives its round.
+//! A program with its descendants, none of which outlives its run. `accept` and `bench` start their recorders so.
 
 use std::{
-    fs::File,
+    env,
+    fs::{self, File},
     io,
+    path::Path,
     process::{Command, ExitStatus, Stdio},
 };
 
+use frametare_source::Options;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 pub struct Group(Box<dyn ChildWrapper>);
@@ -57,4 +60,28 @@ impl Drop for Group {
         _ = self.0.start_kill();
         _ = self.0.inner_mut().wait();
     }
+}
+
+/// `frametare record`. It is a process of its own, so that each run starts afresh and has its own memory.
+pub fn recorder(recording: &Path, options: &Options) -> Result<Command, String> {
+    let this =
+        env::current_exe().map_err(|error| format!("frametare cannot find itself: {error}"))?;
+    let mut command = Command::new(this);
+    // The summary's memory would count as the recorder's.
+    command.args(["record", "--quiet", "--no-summary", "--output"]).arg(recording);
+    command.args(options.iter().map(|(name, value)| match value {
+        Some(value) => format!("--{name}={value}"),
+        None => format!("--{name}"),
+    }));
+    Ok(command)
+}
+
+/// Why the recorder that wrote this log failed.
+pub fn last_error(log: &Path) -> String {
+    let text = String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned();
+    let ours = text
+        .lines()
+        .rev()
+        .find_map(|line| line.strip_prefix("frametare: ").or(line.strip_prefix("error: ")));
+    ours.map_or("see its log".into(), |line| line.chars().take(500).collect())
 }

@@ -1,4 +1,4 @@
-//! The histogram of frame times.
+//! The histogram of frame times, and their percentiles.
 //!
 //! All streams on a page share one width of bin, which is known only after the last file. So each
 //! stream keeps its counts for every width that could be chosen, and not its frame times.
@@ -10,15 +10,24 @@ use serde::Serialize;
 
 const BINS: u32 = 50;
 
-/// The last bin holds everything from its start on.
+/// The percentile curve has so many points for each further nine, from 0% to 99.99%.
+const POINTS_PER_NINE: u32 = 20;
+const NINES: u32 = 4;
+
+/// Each has a list for each line of the frame-time plot.
 #[derive(Serialize)]
-pub(super) struct Histogram {
+pub(super) struct Distributions {
     bin_ms: f64,
-    /// For each line of the frame-time plot, the percentage of its frames in each bin.
+    /// The percentage of frames in each bin. The last bin holds everything from its start on.
     shares: Vec<Vec<f64>>,
+    /// Where the percentiles are: 1 is 90%, and 2 is 99%.
+    nines: Vec<f64>,
+    /// `None` where a stream has too few frames for that percentile.
+    percentiles_ms: Vec<Vec<Option<f64>>>,
 }
 
-pub(super) struct BinCounts {
+pub(super) struct Distribution {
+    percentiles_ms: Vec<Option<f64>>,
     /// How far the histogram must reach for this stream. One hitch must not squeeze all other frames into one bin.
     reach_ms: f64,
     count: u64,
@@ -32,10 +41,22 @@ fn widths() -> impl Iterator<Item = Duration> {
     ns.map(Duration::from_nanos_u128)
 }
 
-impl BinCounts {
+fn nines() -> impl Iterator<Item = f64> {
+    (0..=NINES * POINTS_PER_NINE).map(|point| f64::from(point) / f64::from(POINTS_PER_NINE))
+}
+
+impl Distribution {
     pub fn of(times: &SortedTimes) -> Self {
         let below = |width| (0..=BINS).map(|bin| times.count_below(width * bin)).collect();
+        let percentile = |nines: f64| {
+            let longer = (times.count() as f64 / 10_f64.powf(nines) + 1e-9) as u64;
+            times
+                .at_rank(times.count().saturating_sub(longer).max(1))
+                .filter(|_| longer > 0)
+                .map(millis)
+        };
         Self {
+            percentiles_ms: nines().map(percentile).collect(),
             reach_ms: 1.25 * times.percentile(99).map_or(0.0, millis),
             count: times.count(),
             below: widths().map(below).collect(),
@@ -43,7 +64,7 @@ impl BinCounts {
     }
 }
 
-pub(super) fn of(streams: &[&BinCounts]) -> Option<Histogram> {
+pub(super) fn of(streams: &[&Distribution]) -> Option<Distributions> {
     let reach_ms = streams.iter().map(|stream| stream.reach_ms).reduce(f64::max)?;
     let (index, bin_ms) =
         widths().map(millis).enumerate().find(|(_, ms)| ms * f64::from(BINS) >= reach_ms)?;
@@ -53,21 +74,27 @@ pub(super) fn of(streams: &[&BinCounts]) -> Option<Histogram> {
         let share = |[from, to]: &[u64; 2]| 100.0 * (to - from) as f64 / stream.count as f64;
         edges.array_windows().map(share).collect()
     });
-    Some(Histogram { bin_ms, shares: shares.collect() })
+    let percentiles_ms = streams.iter().map(|stream| stream.percentiles_ms.clone()).collect();
+    Some(Distributions {
+        bin_ms,
+        shares: shares.collect(),
+        nines: nines().collect(),
+        percentiles_ms,
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use frametare_core::Distribution;
-
     use super::*;
 
     #[test]
     fn the_histogram_holds_every_frame_and_one_hitch_does_not_stretch_it() {
-        let mut times = Distribution::default();
+        let mut times = frametare_core::Distribution::default();
         (0..199).for_each(|_| times.push(Duration::from_millis(16)));
         times.push(Duration::from_secs(3));
-        let Histogram { bin_ms, shares } = of(&[&BinCounts::of(&times.into_sorted())]).unwrap();
+        let Distributions { bin_ms, shares, percentiles_ms, .. } =
+            of(&[&Distribution::of(&times.into_sorted())]).unwrap();
         assert_eq!((bin_ms, shares[0][32], shares[0].last()), (0.5, 99.5, Some(&0.5)));
+        assert_eq!([40, 60].map(|point| percentiles_ms[0][point]), [Some(16.0), None]);
     }
 }

@@ -1,0 +1,78 @@
+//! The figures by which steps are compared. A step is matched by its name.
+
+use std::collections::BTreeSet;
+
+use frametare_core::stats::mean;
+use frametare_report::{StepSummary, StreamSummary, figures};
+
+use super::run::{Measured, Run};
+use crate::figure::{self, Figure, Part};
+
+pub(super) const MAX_STEP_NAMES: usize = 100;
+/// More figures would leave each too small a share of the false alarms that are allowed.
+const FRAME_KEYS: [&str; 2] = ["mean_ms", "p99_ms"];
+
+/// The names of the steps, each once, in the order of their first time.
+pub(super) fn names(steps: &[StepSummary]) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let firsts = steps.iter().filter(|step| seen.insert(&step.name));
+    firsts.take(MAX_STEP_NAMES).map(|step| step.name.clone()).collect()
+}
+
+/// The figures of one stream in one step.
+pub(super) fn of_frames(
+    step: &str,
+    stream: &StreamSummary,
+    blocks: &[StreamSummary],
+) -> Vec<Measured> {
+    let wanted = figure::built_in()
+        .filter(|it| it.part == Part::Frames && FRAME_KEYS.contains(&it.definition.key));
+    let measured = wanted.filter_map(|figure| {
+        let read = |stream| figure.read(figures::OF_STREAM, stream).as_f64();
+        let (value, blocks) = (read(stream)?, blocks.iter().map(read).collect::<Option<_>>());
+        Some(measured(step, figure, value, blocks.unwrap_or_default()))
+    });
+    measured.collect()
+}
+
+pub(super) fn measured(step: &str, figure: Figure, value: f64, blocks: Vec<f64>) -> Measured {
+    Measured {
+        name: format!("steps[{step}].{}", figure.name()),
+        step: Some(step.into()),
+        figure,
+        is_main: true,
+        value,
+        blocks,
+        loss: None,
+        shortfall: None,
+    }
+}
+
+/// A step that comes several times has the mean of its figures, and each time counts as one block.
+pub(super) fn merge_repeats(figures: Vec<Measured>) -> Vec<Measured> {
+    let mut seen = BTreeSet::new();
+    let firsts = figures.iter().filter(|it| seen.insert(&it.name));
+    let merged = firsts.filter_map(|first| {
+        let values =
+            Vec::from_iter(figures.iter().filter(|it| it.name == first.name).map(|it| it.value));
+        let value = mean(values.iter().copied())?;
+        let blocks = if values.len() > 1 { values } else { first.blocks.clone() };
+        Some(Measured { value, blocks, ..first.clone() })
+    });
+    merged.collect()
+}
+
+/// Whether every run has the step that a figure is of. A figure of no step always counts.
+pub(super) fn is_shared(figure: &Measured, runs: &[&Run]) -> bool {
+    figure.step.as_ref().is_none_or(|step| runs.iter().all(|run| run.steps.contains(step)))
+}
+
+/// Names the steps that some run lacks.
+pub(super) fn warning(runs: &[&Run]) -> Option<String> {
+    let all = BTreeSet::from_iter(runs.iter().flat_map(|run| &run.steps));
+    let unshared = all.into_iter().filter(|step| !runs.iter().all(|run| run.steps.contains(step)));
+    let unshared = Vec::from_iter(unshared.take(10).map(|step| format!("{step:?}")));
+    (!unshared.is_empty()).then(|| {
+        format!("these steps are not in every run, and are not compared: {}", unshared.join(", "))
+    })
+}

@@ -1,0 +1,150 @@
+//! What a history keeps of one recording.
+
+use std::time::{Duration, SystemTime};
+
+use frametare_core::{EndCause, RowReader};
+use frametare_report::{
+    AnalysisError, Bounds,
+    figures::{Better, Definition},
+};
+
+use crate::{
+    Scope,
+    doubt::Witness,
+    edition::Edition,
+    figure::{self, Figure, Part},
+    survey::Survey,
+};
+
+/// The figures that are followed, beside one of each metric. Counts are not, since runs differ in length.
+const KEYS: [&str; 11] = [
+    "fps",
+    "low1_fps",
+    "mean_ms",
+    "p50_ms",
+    "p95_ms",
+    "p99_ms",
+    "hitch_ms_per_s",
+    "draw_mean_ms",
+    "gpu_mean_ms",
+    "peak_bytes",
+    "leaked_bytes",
+];
+
+/// One run's figures, with when and where it ran.
+#[derive(Clone, Debug)]
+pub struct HistoryEntry {
+    pub(super) name: String,
+    /// `None` if it lacks the tag.
+    pub(super) build: Option<String>,
+    pub(super) started: SystemTime,
+    pub(super) identity: u64,
+    hardware: String,
+    /// The host's name, or the device's serial number.
+    pub(super) machine_name: Option<String>,
+    pub(super) has_frames: bool,
+    /// What went wrong in it.
+    pub(super) fault: Option<String>,
+    pub(super) figures: Vec<(String, Definition, f64)>,
+}
+
+impl HistoryEntry {
+    /// Reads the figures of `scope`. The run's build is its value of `tag`, or without one its name.
+    ///
+    /// `modified` stands for its time if the recording has none, as a log does not.
+    ///
+    /// # Errors
+    /// If the recording cannot be read, or has no such span.
+    pub fn read(
+        name: &str,
+        recording: &mut dyn RowReader,
+        scope: &Scope,
+        tag: Option<&str>,
+        modified: SystemTime,
+    ) -> Result<Self, AnalysisError> {
+        let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
+        let (analysis, survey) = Survey::read(recording, &bounds)?;
+        let (outline, summary) = (recording.outline(), &analysis.summary);
+        let witness =
+            Witness { outline, survey: &survey, analysis: &analysis, scope, is_step: false };
+        let detail = |key: &str| summary.details.get(key).cloned();
+        let started_ns = detail("started_unix_ns").and_then(|ns| ns.parse().ok());
+        // With a phone, it does not matter which computer it was plugged into.
+        let (hardware, machine_name) = match detail("device") {
+            Some(device) => (device, detail("device_udid")),
+            None => (
+                Vec::from_iter(["cpu", "gpu"].into_iter().filter_map(detail)).join(", "),
+                detail("host"),
+            ),
+        };
+
+        let (mut figures, mut doubt) = (Vec::new(), None);
+        for figure in followed(witness) {
+            let value = figure.value_in(summary, scope.stream.as_deref()).ok();
+            let Some(value) = value.and_then(|value| value.as_f64()) else { continue };
+            let shortfall = || witness.shortfall(&figure, None).filter(|it| !it.is_excusable);
+            match witness.loss(&figure, Edition::CURRENT).or_else(|| Some(shortfall()?.finding)) {
+                None => figures.push((figure.name(), figure.definition, value)),
+                Some(reason) if figure.part == Part::Frames => doubt = Some(reason),
+                Some(_) => {}
+            }
+        }
+        let was_cut_off = detail("duration_limit_ns").is_some()
+            && outline.ending.is_some_and(|it| it.cause == EndCause::Interrupted);
+        Ok(Self {
+            name: name.into(),
+            build: tag.map_or(Some(name.into()), |tag| {
+                summary.tags.get(tag).cloned().or_else(|| detail(tag))
+            }),
+            started: started_ns
+                .map_or(modified, |ns| SystemTime::UNIX_EPOCH + Duration::from_nanos(ns)),
+            identity: survey.identity,
+            hardware,
+            machine_name,
+            has_frames: summary.stream(scope.stream.as_deref()).is_some(),
+            fault: (survey.integrity_error.clone())
+                .or_else(|| Some(witness.cut_of(&Part::Frames)?.to_string()))
+                .or_else(|| was_cut_off.then(|| "it was interrupted".into()))
+                .or(doubt),
+            figures,
+        })
+    }
+
+    /// A file that could not be read, which a history lists and leaves out.
+    pub fn unreadable(name: &str, reason: &str, modified: SystemTime) -> Self {
+        Self {
+            name: name.into(),
+            build: None,
+            started: modified,
+            identity: 0,
+            hardware: String::new(),
+            machine_name: None,
+            has_frames: false,
+            fault: Some(reason.into()),
+            figures: Vec::new(),
+        }
+    }
+
+    pub(super) fn machine(&self, with_name: bool) -> String {
+        match self.machine_name.as_ref().filter(|_| with_name) {
+            Some(name) if self.hardware.is_empty() => name.clone(),
+            Some(name) => format!("{name} ({})", self.hardware),
+            None if self.hardware.is_empty() => "an unknown machine".into(),
+            None => self.hardware.clone(),
+        }
+    }
+}
+
+fn followed(witness: Witness) -> Vec<Figure> {
+    let metrics = witness.analysis.summary.metrics.iter();
+    let metrics = metrics.filter(|(name, it)| !figure::is_impostor(name, &it.facts));
+    let of_metrics = metrics.filter_map(|(name, metric)| {
+        figure::main_of_metric(name, &witness.outline.metrics[metric.number])
+    });
+    let built_in = figure::built_in().filter(|it| KEYS.contains(&it.definition.key));
+    built_in.chain(of_metrics).filter(|it| it.definition.better != Better::Neither).collect()
+}
+
+pub(super) fn is_of_slowest_frames(definition: &Definition) -> bool {
+    ["low1_fps", "p99_ms", "hitch_ms_per_s"].contains(&definition.key)
+}

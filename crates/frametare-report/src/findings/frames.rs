@@ -1,0 +1,215 @@
+//! The findings about frames.
+
+use frametare_core::{
+    HitchCause, Origin, Timing,
+    metric::IOS_FPS,
+    stats::{millis, seconds},
+};
+
+use super::{Finding, MAX_OF_A_KIND};
+use crate::{StreamSummary, Summary, WorstFrame};
+
+/// Fewer late frames than this are a note.
+const LATE_PROBLEM_PCT: f64 = 5.0;
+/// A shorter time without frames may be the app shutting down.
+const FREEZE_S: f64 = 2.0;
+/// Just under 30, which consoles and phones cap to.
+const LEAST_SMOOTH_FPS: f64 = 29.0;
+/// A hitch is judged against the 31 frames around it.
+const LEAST_FRAMES: u64 = 31;
+/// Frame times must add up to this share of the time from the first frame to the last, where every interval is a frame.
+const LEAST_COVERED_SHARE: f64 = 0.9;
+
+const LONGER: &str = "Record for longer, while the app draws.";
+
+/// The main stream, and the app's other windows. A log's other streams may be of other programs.
+fn streams_of_app(summary: &Summary) -> impl Iterator<Item = &StreamSummary> {
+    let others = summary.frames.iter().skip(1);
+    let is_own = |it: &&StreamSummary| {
+        summary.origin != Origin::Import
+            && it.facts.is_fallback == summary.frames[0].facts.is_fallback
+    };
+    summary.stream(None).into_iter().chain(others.filter(is_own))
+}
+
+pub(super) fn problems(summary: &Summary) -> Vec<Finding> {
+    let of_stream = |stream: &StreamSummary| {
+        let place =
+            if summary.frames.len() > 1 { format!(" in {}", stream.stream) } else { String::new() };
+        Vec::from_iter(
+            hitches(summary, stream, &place)
+                .into_iter()
+                .chain(late_frames(summary, stream, &place)),
+        )
+    };
+    let by_stream = streams_of_app(summary).map(of_stream).filter(|findings| !findings.is_empty());
+    by_stream
+        .take(MAX_OF_A_KIND)
+        .flatten()
+        .chain(summary.stream(None).and_then(|main| freeze(summary, main)))
+        .collect()
+}
+
+fn hitches(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Finding> {
+    let longest = stream.longest_hitches.iter().max_by_key(|hitch| hitch.time)?;
+    let (at_s, ms) = (seconds(longest.at), millis(longest.time));
+    let evidence = match stream.hitches? {
+        1 => format!("1 hitch{place}, of {ms:.0} ms at {at_s:.1} s"),
+        count => format!("{count} hitches{place}, the longest {ms:.0} ms at {at_s:.1} s"),
+    };
+    let listed = summary.worst_frames.iter().find(|frame| frame.key == (stream.number, longest.at));
+    Some(Finding::problem(&evidence, &advice(summary, listed)).at(at_s, ms / 1e3))
+}
+
+/// What is known of a hitch's cause, and what to do about it.
+fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
+    let cause = frame.and_then(|frame| frame.cause.as_deref());
+    let site = frame.and_then(|frame| {
+        let location = frame.location.as_ref().map(|location| format!(" ({location})"));
+        Some(format!(" in {}{}", frame.function.as_ref()?, location.unwrap_or_default()))
+    });
+    let can_get_stacks =
+        summary.origin == Origin::Desktop && summary.stacks.is_none() && site.is_none();
+    let or_stacks = |step| {
+        if can_get_stacks {
+            "On Linux, `frametare record --stacks` names the function."
+        } else {
+            step
+        }
+    };
+    let site = site.unwrap_or_default();
+    match (cause.and_then(HitchCause::from_name), cause) {
+        (Some(HitchCause::Cpu), _) => format!(
+            "The CPU was busy{site}. {}",
+            or_stacks("Shorten that work, or move it to another thread.")
+        ),
+        (Some(HitchCause::Blocked), _) => format!(
+            "The thread was blocked{site}. {}",
+            or_stacks("Move that wait to another thread.")
+        ),
+        (Some(HitchCause::Gpu), _) => format!(
+            "It waited for the GPU or the display{site}. Capture that frame in a GPU profiler."
+        ),
+        (Some(HitchCause::ShaderCompilation), _) => {
+            format!("Shaders were compiled{site}. Compile them ahead, or cache the pipelines.")
+        }
+        (Some(HitchCause::NoFreeCore), _) => {
+            "Other threads had the cores. Close other programs, and record again.".into()
+        }
+        (_, Some(cause)) => {
+            format!("The cause is {cause}. Shorten that work, or spread it over several frames.")
+        }
+        (_, None) => format!(
+            "The cause is not known. {}",
+            or_stacks("Look at what the app did at that moment.")
+        ),
+    }
+}
+
+fn late_frames(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Finding> {
+    let late_pct = stream.late_pct.filter(|percent| *percent >= LATE_PROBLEM_PCT)?;
+    let cause =
+        summary.causes.iter().filter(|it| it.late_frames > 0).max_by_key(|it| it.late_frames);
+    let next_step =
+        cause.map(|it| format!("The most common cause is {}. Shorten that work first.", it.cause));
+    let finding = Finding::problem(
+        &format!("{late_pct:.0}% of frames{place} were late"),
+        &next_step.unwrap_or_default(),
+    );
+    let worst = summary.worst_frames.iter().find(|frame| frame.key.0 == stream.number);
+    Some(worst.into_iter().fold(finding, |finding, frame| finding.at(frame.at_s, frame.ms / 1e3)))
+}
+
+fn counts_every_interval(stream: &StreamSummary) -> bool {
+    matches!(stream.frame_time, Timing::BetweenPresents | Timing::BetweenFrameStarts)
+}
+
+/// A frame that never comes has no frame time, and so is no hitch.
+fn freeze(summary: &Summary, main: &StreamSummary) -> Option<Finding> {
+    let last_frame =
+        main.active.as_ref().filter(|_| counts_every_interval(main) && summary.dropped == 0)?.end();
+    let end_s = summary.from_s + summary.duration_s;
+    // An app that makes a new swapchain goes on in another stream.
+    let latest = summary.frames.iter().filter_map(|it| Some(it.active.as_ref()?.end())).max()?;
+    let from_s = seconds(*if summary.origin == Origin::Import { last_frame } else { latest });
+    let evidence = format!("No frames in the last {:.1} s, from {from_s:.1} s on", end_s - from_s);
+    let next_step = "The app froze, unless it draws only on demand. See what it did then.";
+    (end_s - from_s >= FREEZE_S)
+        .then(|| Finding::problem(&evidence, next_step).at(end_s, end_s - from_s))
+}
+
+/// `is_even` says that there was no crash, stall or hitch.
+pub(super) fn notes(summary: &Summary, is_even: bool) -> Vec<Finding> {
+    let Some(main) = summary.stream(None) else { return vec![without_frames(summary)] };
+    let gpu_bound = main.gpu_bound_pct.filter(|percent| *percent >= 50.0).map(|percent| {
+        let next_step = "A faster CPU side would not raise the frame rate. Lower the resolution or the shaders' cost.";
+        Finding::note(&format!("GPU-bound in {percent:.0}% of frames"), next_step)
+    });
+    let software = main.software_rendering.then(|| {
+        Finding::note(
+            "A software renderer drew the frames",
+            "Record on a real GPU before you judge the speed.",
+        )
+    });
+    [is_even.then(|| smoothness(summary, main)), gpu_bound, software]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// For a stream with no hitches.
+fn smoothness(summary: &Summary, main: &StreamSummary) -> Finding {
+    let stats = &main.stats;
+    let Some((fps, low1_fps)) =
+        stats.fps.zip(stats.low1_fps).filter(|_| stats.count >= LEAST_FRAMES)
+    else {
+        return Finding::note(&format!("Too few frames to judge: {}", stats.count), LONGER);
+    };
+    let rates = format!("{fps:.0} fps, with a 1% low of {low1_fps:.0} fps");
+    let longest_s = stats.max_ms.unwrap_or_default() / 1e3;
+    let drawing_s = main.active.as_ref().map_or(0.0, |it| seconds(*it.end() - *it.start()));
+    let has_holes = counts_every_interval(main)
+        && (stats.count as f64 / fps < LEAST_COVERED_SHARE * drawing_s
+            || main.max_gap_s > Some(longest_s + FREEZE_S));
+    if summary.dropped > 0 || has_holes {
+        let evidence = format!("No hitches in the frames that were kept, at {rates}");
+        return Finding::note(
+            &evidence,
+            "Some of the time has no frames, so there may have been hitches there.",
+        );
+    }
+    // A phase of slow frames is no hitch, since the frames around each are as slow.
+    if low1_fps < LEAST_SMOOTH_FPS.min(0.5 * fps) || fps < LEAST_SMOOTH_FPS {
+        let evidence = format!(
+            "No hitches, but slow{}: {rates}",
+            if fps < LEAST_SMOOTH_FPS { "" } else { " at times" }
+        );
+        return Finding::note(
+            &evidence,
+            "Under 30 fps, motion looks uneven. Lower the cost of each frame.",
+        );
+    }
+    let late = main
+        .late_pct
+        .filter(|percent| *percent > 0.0)
+        .map(|percent| format!("{percent:.1}% of frames were late."));
+    Finding {
+        is_smooth: true,
+        ..Finding::note(&format!("Smooth: {rates} and no hitches"), &late.unwrap_or_default())
+    }
+}
+
+fn without_frames(summary: &Summary) -> Finding {
+    let rate = [&*IOS_FPS.name, "mangohud.fps"].into_iter().find_map(|name| {
+        let stats = &summary.metrics.get(name)?.stats;
+        stats.mean.zip(stats.min)
+    });
+    match rate {
+        Some((mean, least)) => Finding::note(
+            &format!("{mean:.0} fps on average, and {least:.0} fps at the least"),
+            "This source has no frame times, so hitches cannot be seen.",
+        ),
+        None if !summary.frames.is_empty() => Finding::note("Too few frames to judge", LONGER),
+        None => Finding::note("There are no frames, so smoothness is not known", ""),
+    }
+}

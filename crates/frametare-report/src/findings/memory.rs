@@ -1,0 +1,164 @@
+//! The findings about memory: leaks, and steady growth.
+
+use std::collections::BTreeMap;
+
+use frametare_core::{Group, Outline, Owner, Sampling, Unit, metric::UNSIZED_KIND};
+
+use super::{Finding, MAX_OF_A_KIND};
+use crate::{Analysis, GrowthSummary, MemorySummary, MetricSummary, Summary};
+
+/// Growth is steady if each of so many blocks of the span is higher than the one before.
+const BLOCKS: u64 = 5;
+/// A process loads for its first seconds. A ledger counts exactly, so less of it is enough.
+const LEAST_PROCESS_S: f64 = 10.0;
+/// A group of GPU objects grows steadily if it gained in so many steps.
+const LEAST_RISES: usize = 3;
+const LEAST_GROWTH_BYTES: f64 = (2 << 20) as f64;
+const LEAST_GROWTH_SHARE: f64 = 0.02;
+
+fn size(bytes: f64) -> String {
+    Unit::Bytes.format(bytes)
+}
+
+fn site_of(group: &Group) -> String {
+    match &*group.site {
+        "" => String::new(),
+        site if site.contains(':') => format!(" at {site}"),
+        like => format!(" ({like})"),
+    }
+}
+
+fn objects(group: &Group) -> String {
+    let label = if group.label.is_empty() { String::new() } else { format!(" {:?}", group.label) };
+    format!("{} × {}{label}", group.count, group.kind)
+}
+
+pub(super) fn leaks(summary: &Summary) -> Vec<Finding> {
+    let all = summary
+        .ledgers()
+        .flat_map(|ledger| ledger.leaks.iter().flatten().map(move |leak| (ledger, &leak.group)));
+    let mut all = Vec::from_iter(all);
+    all.sort_by_key(|(_, group)| std::cmp::Reverse(group.bytes));
+    let rest = all.split_off(all.len().min(MAX_OF_A_KIND));
+    let named = all.into_iter().map(|(ledger, group)| {
+        let amount = if group.kind == UNSIZED_KIND {
+            "Memory of unknown size".into()
+        } else {
+            size(group.bytes as f64)
+        };
+        let next_step = format!(
+            "{}: {}. Free them when they are no longer needed.",
+            ledger.names.title,
+            objects(group)
+        );
+        Finding::problem(&format!("{amount} leaked{}", site_of(group)), &next_step)
+    });
+    let more = (!rest.is_empty()).then(|| {
+        Finding::problem(
+            &format!("Smaller leaks: {} more", rest.len()),
+            "`frametare summary --all` lists them.",
+        )
+    });
+    named.chain(more).collect()
+}
+
+pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
+    let summary = &analysis.summary;
+    let of_groups = Vec::from_iter(summary.ledgers().flat_map(growing_groups));
+    let findings = summary.metrics.iter().filter_map(|(name, metric)| {
+        let ledger = summary
+            .ledgers()
+            .find(|it| metric.facts.ledger.as_ref().is_some_and(|part| part.ledger == it.names));
+        let is_of_process = metric.facts.owner == Owner::App
+            && metric.facts.sampling != Sampling::Gauge
+            && summary.duration_s >= LEAST_PROCESS_S;
+        if metric.unit != Unit::Bytes
+            || metric.facts.is_ledger_kind()
+            || !(ledger.is_some() || is_of_process)
+        {
+            return None;
+        }
+        if ledger.is_some_and(|ledger| !growing_groups(ledger).is_empty()) {
+            return None;
+        }
+        let (from, to) = steady_rise(analysis, outline, metric)?;
+        let what = ledger.map_or(name.as_str(), |ledger| ledger.names.title);
+        let evidence = format!("{what} grew steadily, from {} to {}", size(from), size(to));
+        Some(Finding::problem(&evidence, &advice(ledger)))
+    });
+    of_groups.into_iter().chain(findings).take(MAX_OF_A_KIND).collect()
+}
+
+/// The groups that were larger after each of several steps, and are not named as leaks. The largest gain is first.
+fn growing_groups(ledger: &MemorySummary) -> Vec<Finding> {
+    fn key(group: &Group) -> (&str, &str, &str) {
+        (&group.site, &group.label, &group.kind)
+    }
+    let mut rises_by_group = BTreeMap::<_, Vec<&GrowthSummary>>::new();
+    ledger
+        .growth
+        .iter()
+        .flatten()
+        .for_each(|rise| rises_by_group.entry(key(&rise.grown.gain)).or_default().push(rise));
+    ledger.leaks.iter().flatten().for_each(|leak| _ = rises_by_group.remove(&key(&leak.group)));
+    let growing = rises_by_group.into_values().filter_map(|mut rises| {
+        rises.sort_by(|one, other| one.to_s.total_cmp(&other.to_s));
+        // A group that was freed in between starts its next rise from lower down.
+        let is_kept = |[one, next]: &[&GrowthSummary; 2]| {
+            next.grown.bytes_after >= one.grown.bytes_after.saturating_add(next.grown.gain.bytes)
+        };
+        let gain_bytes: f64 = rises.iter().map(|rise| rise.grown.gain.bytes as f64).sum();
+        let is_steady = rises.len() >= LEAST_RISES
+            && rises.array_windows().all(is_kept)
+            && gain_bytes >= LEAST_GROWTH_BYTES;
+        let group = &rises.first().filter(|_| is_steady)?.grown.gain;
+        let evidence = format!(
+            "{} grew steadily{}, by {} over {} steps",
+            ledger.names.title,
+            site_of(group),
+            size(gain_bytes),
+            rises.len()
+        );
+        let next_step = format!(
+            "Each step kept more of {} {:?}. Free or evict the old ones.",
+            group.kind, group.label
+        );
+        Some((gain_bytes, Finding::problem(&evidence, &next_step)))
+    });
+    let mut growing = Vec::from_iter(growing);
+    growing.sort_by(|one, other| other.0.total_cmp(&one.0));
+    growing.into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// The medians of the first and the last block, if the metric is still rising at the end and was throughout.
+fn steady_rise(
+    analysis: &Analysis,
+    outline: &Outline,
+    metric: &MetricSummary,
+) -> Option<(f64, f64)> {
+    let interval = outline.info.interval;
+    let slots = interval.slots_within(analysis.span.range());
+    let length = slots.end.saturating_sub(slots.start);
+    let blocks = length.clamp(BLOCKS - 1, BLOCKS);
+    let edge =
+        |block| slots.start + (u128::from(length) * u128::from(block) / u128::from(blocks)) as u64;
+    let medians = (0..blocks).map(|block| {
+        analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1)).median
+    });
+    let medians = medians.collect::<Option<Vec<_>>>()?;
+    // The first block may hold the start-up, so it only has to be the lowest.
+    let (first, second, last) = (medians[0], medians[1], *medians.last()?);
+    let least_rise = (last - second) / (4 * BLOCKS) as f64;
+    let is_steady = medians.array_windows().all(|[one, next]| next - one >= least_rise);
+    (is_steady && last - second >= LEAST_GROWTH_BYTES.max(LEAST_GROWTH_SHARE * second))
+        .then_some((first, last))
+}
+
+fn advice(ledger: Option<&MemorySummary>) -> String {
+    let largest =
+        ledger.and_then(|ledger| ledger.growth.as_ref()?.first()).map(|it| &it.grown.gain);
+    match largest {
+        Some(gain) => format!("The largest gain is {}{}. Check that those are freed.", objects(gain), site_of(gain)),
+        None => "That may be a leak, or a cache that is filling. Record for longer, or use a heap profiler.".into(),
+    }
+}

@@ -1,0 +1,58 @@
+// What `plots.rs` puts into the page. Its comments say what each field means.
+
+/** Importing it also declares the global `uPlot`. */
+type Plot = import("uplot");
+
+interface PageData {
+  from_s: number;
+  to_s: number;
+  run_count: number;
+  timelines: Timeline[];
+  distributions: Distributions | null;
+  markers: [at_s: number, name: string, run: number][];
+  stalls: [from_s: number, to_s: number, cause: string, run: number][];
+}
+
+interface Timeline {
+  title: string;
+  unit: string;
+  slotted: boolean;
+  stacked: boolean;
+  folded: boolean;
+  lines: Line[];
+  budget: [level: number, name: string] | null;
+  notes: string[];
+}
+
+interface Line {
+  label: string;
+  run: number;
+  color: number;
+  dashed: boolean;
+  gives_fps: boolean;
+  thinned: boolean;
+  times: number[];
+  values: (number | null)[];
+  gaps: [from_s: number, to_s: number, reason: string][];
+  totals?: [end_s: number, count: number, sum: number][];
+}
+
+interface Distributions {
+  bin_ms: number;
+  shares: number[][];
+  nines: number[];
+  percentiles_ms: (number | null)[][];
+}
+
+interface Span {
+  min: number;
+  max: number;
+}
+
+/** A plot on the page. */
+interface View {
+  plot: Plot;
+  section: HTMLElement;
+  /** Shows the data, the zoom and the hidden lines as they are now. */
+  update: () => void;
+}

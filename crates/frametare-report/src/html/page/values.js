@@ -1,0 +1,73 @@
+// Reads values out of lines, and puts them into words.
+
+/** @param {number} number */
+const short = (number) => String(Number(number.toPrecision(4)));
+
+/** @type {(value: number, unit: string) => string} */
+const withUnit = (value, unit) => {
+  if (unit === "bytes") {
+    const power = Math.min(3, Math.floor(Math.log2(Math.max(1, Math.abs(value))) / 10));
+    return `${short(value / 1024 ** power)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+  }
+  if (unit === "ms" && value >= 10) return `${Number(value.toFixed(1))} ms`;
+  return short(value) + ({ percent: "%", ms: " ms", fps: " fps" }[unit] ?? "");
+};
+
+/** The index of the first time that is `time` or later. @type {(times: number[], time: number) => number} */
+const indexFrom = (times, time) => {
+  let [low, high] = [0, times.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (times[middle] < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+};
+
+/**
+ * What a line has at a moment. A frame within `reach_s` counts, and of several the highest, as the eye sees it.
+ * @type {(timeline: Timeline, line: Line, time: number, reach_s: number) => string}
+ */
+const wordsAt = (timeline, { times, values, gaps }, time, reach_s) => {
+  const near = timeline.slotted ? [] : values.slice(indexFrom(times, time - reach_s), indexFrom(times, time + reach_s));
+  const highest = near.reduce((/** @type {number} */ most, value) => Math.max(most, value ?? -Infinity), -Infinity);
+  if (highest > -Infinity) return withUnit(highest, timeline.unit);
+  const gap = gaps.find(([from, to]) => from < time && time < to);
+  if (gap) return gap[2];
+  const next = indexFrom(times, time);
+  if (next === 0 || next === times.length) return "";
+  // A slot, like a frame, ends at its point.
+  const value = timeline.slotted || values[next - 1] !== null ? values[next] : null;
+  return value === null ? "no value" : withUnit(value, timeline.unit);
+};
+
+/** The figures of a line of frame times within a span. @type {(line: Line, span: Span) => string} */
+const framesWithin = (line, { min, max }) => {
+  const within = line.values.slice(indexFrom(line.times, min), indexFrom(line.times, max + 1e-7));
+  const sorted = within.filter((value) => value !== null).sort((one, other) => one - other);
+  if (!sorted.length) return "no frames";
+  /** @param {number[]} numbers */
+  const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+  /** @type {(count: number, total_ms: number) => string} */
+  const speed = (count, total_ms) => (line.gives_fps ? `${((1000 * count) / total_ms).toFixed(1)} fps` : `mean ${withUnit(total_ms / count, "ms")}`);
+  const longest = `longest ${withUnit(sorted[sorted.length - 1], "ms")}`;
+  if (line.thinned) {
+    const stretches = line.totals ?? [];
+    const ends = stretches.map(([end]) => end);
+    const touched = stretches.slice(indexFrom(ends, min), indexFrom(ends, max) + 1);
+    const mean = speed(sum(touched.map((it) => it[1])), sum(touched.map((it) => it[2])));
+    return `about ${mean}, ${longest}. This is approximate, since the line is thinned; report --from --to gives exact figures`;
+  }
+  const slowest = sorted.slice(-Math.ceil(sorted.length / 100));
+  const low = line.gives_fps ? `, 1% low ${speed(slowest.length, sum(slowest))}` : "";
+  const p99 = withUnit(sorted[Math.ceil((sorted.length * 99) / 100) - 1], "ms");
+  return `${sorted.length} frames, ${speed(sorted.length, sum(sorted))}${low}, p99 ${p99}, ${longest}`;
+};
+
+/** The mean of a metric's slots that lie wholly within a span. @type {(timeline: Timeline, line: Line, span: Span) => string} */
+const slotsWithin = (timeline, { times, values, thinned }, { min, max }) => {
+  const within = values.slice(indexFrom(times, min) + 1, indexFrom(times, max + 1e-7)).filter((value) => value !== null);
+  if (!within.length) return "";
+  const mean = within.reduce((total, value) => total + value, 0) / within.length;
+  return `mean ${thinned ? "about " : ""}${withUnit(mean, timeline.unit)}`;
+};

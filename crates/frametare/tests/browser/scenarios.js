@@ -1,0 +1,146 @@
+// What a reader does on each page, and what they must then see.
+
+import assert from "node:assert/strict";
+
+const isInView = (selector) => {
+  const { top, bottom } = document.querySelector(selector).getBoundingClientRect();
+  return top >= 0 && bottom <= innerHeight + 1;
+};
+
+export const fits = (reader) => reader.assertFits();
+
+export async function smoke(reader) {
+  assert(await reader.hasBlueAt("Frame time", 1));
+  await reader.drag("Frame time", 2, 5);
+  assert.deepEqual(await reader.span(), [2, 5]);
+}
+
+export async function firstScreen(reader) {
+  const { page } = reader;
+  assert.match((await reader.texts(".findings li")).join(), /1 stall of 300 ms in the task at sync.rs:11.*2 hitches, the longest 99 ms at 2.0 s/s);
+  assert(await page.evaluate(isInView, reader.hasTouch ? ".findings" : "#first-plot canvas"));
+  assert.deepEqual(await reader.texts("#folds td, .tip"), []);
+  await (reader.hasTouch ? page.tap(".tile:nth-child(2)") : page.hover(".tile:nth-child(2)"));
+  assert.match((await reader.texts(".tip")).join(), /slowest 1%/);
+  await reader.tabTo(".tile:nth-child(3)");
+  assert.match((await reader.texts(".tip")).join(), /twice as long/);
+
+  // A metric of zeros has no plot.
+  const titles = ["Frame time", "Frame time by percentile", "Share of frames by frame time", "Where each frame's time went", "CPU (process.cpu)"];
+  assert.deepEqual(await reader.texts(".plot h3"), titles);
+  assert.deepEqual(await reader.texts(".budget"), ["budget 16.7 ms, assuming 60 Hz"]);
+  assert.equal(await page.$("b"), null);
+  assert((await reader.texts("td")).includes("</script><b>"));
+  await reader.assertFits();
+}
+
+export async function keyboard(reader) {
+  const { keyboard } = reader.page;
+  await reader.tabTo("#first-plot .u-over");
+  for (const [key, span] of [["+", [2.5, 7.5]], ["ArrowRight", [3.8, 8.8]], ["-", [0, 10]], ["+", [2.5, 7.5]], ["Escape", [0, 10]]]) {
+    await keyboard.press(key);
+    assert.deepEqual(await reader.span(), span, key);
+  }
+  await reader.tabTo("#first-plot .legend button");
+  await keyboard.press("Enter");
+  assert(!(await reader.hasBlueAt("Frame time", 1)));
+  await reader.tabTo(".worst > :first-child summary");
+  await reader.tabTo(".worst > :nth-child(2) summary");
+  await keyboard.press("Enter");
+  assert.deepEqual(await reader.span(), [7.7, 8.3]);
+  await reader.tabTo("#plots .u-over");
+}
+
+export async function zooming(reader) {
+  await smoke(reader);
+  for (const [selector, span] of [["#zoom-out", [0.5, 6.5]], ["#zoom-all", [0, 10]], [".findings button", [2.1, 3.6]], ["td button", [1, 7.5]]]) {
+    await reader.press(selector);
+    assert.deepEqual(await reader.span(), span, selector);
+  }
+  // The test has these figures from the summary of the same step.
+  assert.deepEqual(await reader.texts("#stretch"), [`From 1.00 s to 7.50 s: ${process.env.STEP_FIGURES}.`]);
+  await reader.press(".worst summary");
+  assert(await reader.page.evaluate(isInView, "#first-plot canvas"));
+  // The list and the plot give one time, and the parts say where the rest of it went.
+  assert.match((await reader.texts(".worst summary"))[0], /^99.0 ms/);
+  assert.deepEqual(await reader.valuesAt("Frame time", 2), ["99 ms"]);
+  assert.match(await reader.page.$eval(".worst .legend", (it) => it.textContent), /before it was asked for 16.0 ms/);
+}
+
+export async function pointing(reader) {
+  for (const [time, words] of [[3.2, "30%"], [3.8, "30%"], [4.2, "no sample came"], [5.8, "no sample came"], [6.2, "60%"]]) {
+    assert.equal((await reader.valuesAt("CPU", time))[0], words, `at ${time} s`);
+    assert.equal(await reader.hasBlueAt("CPU", time), words.endsWith("%"), `at ${time} s`);
+  }
+  // The second run ends at 2 s, and the third draws its first frame at 8 s.
+  assert.deepEqual(await reader.valuesAt("Frame time", 1), ["10 ms", "20 ms", ""]);
+  assert.deepEqual(await reader.valuesAt("Frame time", 9), ["10 ms", "", "30 ms"]);
+  assert.match((await reader.valuesAt("Frame time", 5.5))[0], /the app was idle/);
+  assert(!(await reader.hasBlueAt("Frame time", 5.5)));
+  assert.match((await reader.texts("#plots .note")).join(), /Grey marks a gap: no sample came/);
+}
+
+export async function hiding(reader) {
+  const { page } = reader;
+  const labels = ["mine", "Kites", "late"];
+  assert.deepEqual(await reader.texts("#runs button"), labels);
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const before = await background();
+  await reader.press("#runs button");
+  await reader.press("#theme");
+  assert.notEqual(await background(), before);
+  assert.deepEqual(await reader.texts(".rates h3"), labels.slice(1));
+  for (const title of ["Frame time", "CPU"]) assert(!(await reader.hasBlueAt(title, 1.5)), title);
+  await reader.press("#first-plot .legend button");
+  assert.deepEqual(await reader.texts(".rates h3"), labels);
+  assert(await reader.hasBlueAt("CPU", 1.5));
+  await reader.assertFits();
+}
+
+export async function comparison(reader) {
+  const { page } = reader;
+  assert.deepEqual(await reader.texts("main > :first-child.verdict.bad"), ["The new side is worse"]);
+  const text = (await reader.texts("main > section")).join();
+  assert.match(text, /^base0, base1, base2 \(base\) against new0, new1, new2 \(new\)/);
+  assert.match(text, /--duration: 10s against 1m/);
+  assert.match(text, /Only a part of each run was compared: from 0.5/);
+  const sides = await page.$$eval(".changes svg", (bars) =>
+    bars.map((bar) => [bar.previousElementSibling.textContent, Math.sign(bar.querySelector("circle").cx.baseVal.valueInSpecifiedUnits - 50)]));
+  assert.deepEqual(["frames.fps", "frames.mean_ms"].map((name) => new Map(sides).get(name)), [-1, 1]);
+  assert.deepEqual(await page.evaluate(() => state.data.timelines[0].lines.map((line) => line.color)), [0, 0, 0, 1, 1, 1]);
+  assert.deepEqual(await reader.span(), [0.5, 2]);
+  await reader.assertFits();
+}
+
+export async function longRun(reader) {
+  assert.deepEqual(await reader.valuesAt("Frame time", Number(process.env.SPIKE_S)), ["777 ms"]);
+  await reader.press("#zoom-in");
+  assert.match((await reader.texts("#stretch")).join(), /about 2[34]\d\.\d fps.*approximate/);
+}
+
+export async function memory(reader) {
+  const widths = await reader.page.$$eval(".amounts .bar", (bars) => bars.map((bar) => bar.getBoundingClientRect().width));
+  assert.equal(Math.round((100 * Math.min(...widths)) / Math.max(...widths)), 30);
+  const tops = await reader.page.evaluate(() => state.views[0].plot.data.slice(1).map((values) => Math.max(...values.filter(Number))));
+  assert.deepEqual(tops, [1000, 1300]);
+  for (const cell of ["atlas", "a → b", "its context"]) assert((await reader.texts("td")).includes(cell), cell);
+  await reader.assertFits();
+}
+
+export async function live(reader) {
+  const { page } = reader;
+  const goesOn = async () => {
+    const end_s = await page.evaluate(() => state.data.to_s);
+    await page.waitForFunction((end_s) => state.data.to_s > end_s + 1 && state.data.timelines[0]?.budget, {}, end_s);
+  };
+  await goesOn();
+  await page.type("#mark input", "boss <b>fight");
+  await reader.press("#mark button");
+  await page.waitForFunction(() => document.querySelector("td button")?.textContent === "boss <b>fight");
+  await page.focus(".tile");
+  await goesOn();
+  assert(await page.evaluate(() => document.activeElement.matches(".tile")));
+  assert(await reader.hasBlueAt("Frame time", (await reader.span())[1] - 1));
+  console.log("seen");
+  await page.waitForFunction(() => document.getElementById("live-state").textContent.includes("has ended"));
+}

@@ -1,0 +1,106 @@
+//! `frametare bench`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::{
+    simulator::Simulator,
+    support::{FRAMETARE, Folder, puppet},
+};
+
+#[test]
+fn it_takes_turns_keeps_every_run_and_finds_the_slower_side() {
+    let folder = Folder::new();
+    let [base, new] = [("base", 10), ("new", 60)].map(|(side, gap_ms)| {
+        format!("echo {side} >> order; exec {} paced=main:{gap_ms} sleep_ms=60000", puppet())
+    });
+    let flags = [
+        "--runs",
+        "4",
+        "--duration",
+        "2s",
+        "--tag",
+        "job=7",
+        "--markdown",
+        "out.md",
+        "--fail-if-worse",
+    ];
+    let ran =
+        folder.run(&[&["bench", "--base", &base, "--new", &new, "-o", "out"], &flags[..]].concat());
+    ran.fails(1, "the new side is worse");
+    assert!(
+        ran.errors.contains("run 1 of 10: warm-up-base, about 20 s left")
+            && ran.out.ends_with("Overall: worse.\n"),
+        "{}",
+        ran.errors
+    );
+
+    let read = |name| fs::read_to_string(folder.path(name)).unwrap();
+    assert_eq!(read("order").replace('\n', " "), "base new base new new base new base base new ");
+    assert!(read("out.md").starts_with("### frametare verdict: worse\n\nThe base has 4 runs"));
+    assert!(read("out/report.html").contains("The new side is worse"));
+    for name in ["warm-up-new", "base-1", "new-4"] {
+        assert_eq!(folder.summary(&format!("out/{name}.tare"))["tags"]["job"], "7");
+    }
+    folder.run(&["bench", "--base", "true", "--new", "true", "-o", "out"]).fails(2, "is not empty");
+}
+
+#[test]
+fn a_run_that_fails_ends_it_and_is_named_with_its_log() {
+    let folder = Folder::new();
+    let ran = folder.run(&["bench", "--base", "true", "--new", "echo broken; exit 4", "-o", "out"]);
+    ran.fails(3, "the run warm-up-new failed: the command failed (exit status: 4)");
+    ran.fails(3, "out/warm-up-new.log");
+    assert!(fs::read_to_string(folder.path("out/warm-up-new.log")).unwrap().contains("broken"));
+    assert!(!folder.path("out/base-1.log").exists());
+}
+
+#[test]
+fn on_a_phone_each_side_is_prepared_before_each_run_of_the_script() {
+    let (folder, phone) = (Folder::new(), Simulator::start(&[]));
+    let bench = |output, new| {
+        let script = r#"echo script >> order; "$0" mark play; sleep 3"#;
+        let sides = [
+            "bench",
+            "--ios",
+            "--runs",
+            "2",
+            "--json",
+            "--base",
+            "echo old >> order",
+            "--new",
+            new,
+            "-o",
+            output,
+        ];
+        phone.run(&folder, &[&sides[..], &["--", "sh", "-c", script, FRAMETARE]].concat())
+    };
+    let ran = bench("out", "echo new >> order");
+    let comparison: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    assert!(
+        comparison["figures"].to_string().contains("steps[play].ios.foreground.fps.mean"),
+        "{comparison}"
+    );
+    let order = fs::read_to_string(folder.path("order")).unwrap().replace("\nscript\n", " ");
+    assert_eq!(order, "old new old new new old ");
+    bench("failed", "false")
+        .fails(3, "the run warm-up-new failed: the command that prepares it failed");
+}
+
+#[test]
+fn sides_that_are_not_distinguishable_say_what_could_have_been_found() {
+    let folder = Folder::new();
+    for (name, time_ms) in
+        [("a", 9.9), ("b", 10.0), ("c", 10.1), ("x", 9.901), ("y", 10.001), ("z", 10.101)]
+    {
+        folder.write_steps(name, &[("all", time_ms)]);
+    }
+    let ran = folder.succeed(&["compare", "a", "b", "c", "--with", "x", "y", "z"]);
+    // With 4 degrees of freedom, (t(0.978) + t(0.8)) x 0.1 ms x sqrt(2/3) is 0.31 ms.
+    assert!(
+        ran.out.contains("These runs could have found a change of 3.1% in frames.mean_ms"),
+        "{}",
+        ran.out
+    );
+}

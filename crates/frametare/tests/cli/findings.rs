@@ -1,0 +1,173 @@
+//! The findings, and the summary in a terminal.
+
+use std::{fs, time::Duration};
+
+use frametare_core::{Origin, Record, Sample, Stall, metric::PROCESS_MEMORY};
+use serde_json::json;
+
+use crate::support::{Folder, records_of_steps};
+
+/// Each finding's severity and text, as the JSON, the terminal and the page all have them.
+#[track_caller]
+fn findings(folder: &Folder, file: &str) -> Vec<String> {
+    let text =
+        folder.succeed(&["summary", file]).out.split_whitespace().collect::<Vec<_>>().join(" ");
+    folder.succeed(&["report", file, "-o", "page.html"]);
+    let page = fs::read_to_string(folder.path("page.html")).unwrap().replace("&#x2f;", "/");
+    let summary = folder.summary(file);
+    let findings = summary["findings"].as_array().unwrap().iter().map(|finding| {
+        let words = finding["text"].as_str().unwrap();
+        assert!(text.contains(words), "{words} is not in {text}");
+        assert!(page.contains(words.split(". ").next().unwrap()), "{words} is not on the page");
+        format!("{}: {words}", finding["severity"].as_str().unwrap())
+    });
+    findings.collect()
+}
+
+#[track_caller]
+fn assert_findings(folder: &Folder, file: &str, starts: &[&str]) {
+    let found = findings(folder, file);
+    assert!(
+        found.len() == starts.len()
+            && found.iter().zip(starts).all(|(it, start)| it.starts_with(start)),
+        "{found:#?}"
+    );
+}
+
+fn log_of(columns: &str, rows: &str) -> Folder {
+    let folder = Folder::new();
+    fs::write(folder.path("log"), format!("{columns}\n{rows}")).unwrap();
+    folder
+}
+
+#[test]
+fn a_run_is_called_smooth_only_if_it_was() {
+    let frames = |time_ms: u32, count| format!("{time_ms}\n").repeat(count);
+    for (rows, start) in [
+        (frames(10, 500), "note: Smooth: 100 fps, with a 1% low of 100 fps and no hitches."),
+        (frames(50, 500), "note: No hitches, but slow: 20 fps"),
+        (
+            [frames(10, 500), frames(18, 50), frames(30, 50), frames(50, 50)].concat(),
+            "note: No hitches, but slow at times",
+        ),
+        (frames(10, 5), "note: Too few frames"),
+        (
+            [frames(10, 182), frames(80, 1), frames(10, 50), frames(40, 1), frames(10, 50)]
+                .concat(),
+            "problem: 2 hitches, the longest 80 ms at 1.9 s.",
+        ),
+    ] {
+        assert_findings(&log_of("MsBetweenPresents", &rows), "log", &[start]);
+    }
+    let with_hole = String::from_iter(
+        (0..200).map(|row| format!("a,{:.2},10\n", f64::from(row + row / 100 * 900) / 100.0)),
+    );
+    assert_findings(
+        &log_of("Application,TimeInSeconds,MsBetweenPresents", &with_hole),
+        "log",
+        &["note: No hitches in the frames that were kept"],
+    );
+    let gpu_bound = ["a,10,9.9\n".repeat(92), "a,10,5\n".repeat(8)].concat();
+    assert_findings(
+        &log_of("Application,MsBetweenPresents,MsGPUBusy", &gpu_bound),
+        "log",
+        &["note: Smooth", "note: GPU-bound in 92% of frames."],
+    );
+}
+
+#[test]
+fn stalls_and_a_freeze_are_problems_and_the_longest_wait_is_first() {
+    let folder = Folder::new();
+    let stall = |at_ms, length_ms, source: &str| {
+        let [at, length] = [at_ms, length_ms].map(Duration::from_millis);
+        Record::Stall(Stall { at, length, source: source.into() })
+    };
+    let stalls = [
+        stall(400, 120, "action: Save"),
+        stall(900, 300, "task: sync.rs:11"),
+        stall(1500, 250, "task: sync.rs:11"),
+    ];
+    folder.write_recording(
+        "run.tare",
+        Origin::Desktop,
+        Duration::from_secs(5),
+        records_of_steps(&[("a", 10.0)]).into_iter().chain(stalls),
+    );
+    let starts = [
+        "problem: No frames in the last 3.0 s",
+        "problem: 2 stalls of up to 300 ms in the task at sync.rs:11.",
+        "problem: 1 stall of 120 ms in the action Save.",
+    ];
+    assert_findings(&folder, "run.tare", &starts);
+    assert_eq!(folder.summary("run.tare")["findings"][1]["at_s"], json!(0.9));
+}
+
+#[test]
+fn a_leak_is_a_problem_with_its_site() {
+    let folder = crate::ledger::recorded(&["new_ledger", "texture=atlas", "destroy"]);
+    let found = findings(&folder, "run.tare");
+    assert!(
+        found[0].starts_with("problem: 1000 B leaked at ") && found[0].contains("link_puppet.rs:"),
+        "{found:?}"
+    );
+}
+
+#[test]
+fn only_steady_growth_is_a_problem_and_only_a_long_run_has_a_rate_per_minute() {
+    let run = |seconds: u8, mib_at: fn(f64) -> f64| {
+        let folder = Folder::new();
+        let samples = (0..seconds).map(|slot| {
+            let at = Duration::from_millis(1000 * u64::from(slot) + 500);
+            Record::Sample(
+                PROCESS_MEMORY.into(),
+                Sample::polled(at, 1, slot.into(), mib_at(slot.into()) * 1048576.0),
+            )
+        });
+        folder.write_recording(
+            "run.tare",
+            Origin::Simulator,
+            Duration::from_secs(seconds.into()),
+            samples,
+        );
+        let has_rate = folder.succeed(&["summary", "--all", "run.tare"]).out.contains("per minute");
+        (findings(&folder, "run.tare").remove(0), has_rate)
+    };
+    let (first, has_rate) = run(60, |at_s| 100.0 + at_s + 3.0 * (at_s % 2.0));
+    assert!(
+        first.starts_with("problem: process.memory grew steadily, from 10") && has_rate,
+        "{first}"
+    );
+    let not_steady: [fn(f64) -> f64; 3] = [
+        |at_s| 40.0 * at_s.min(5.0),
+        |at_s| if at_s < 17.0 { 100.0 } else { 300.0 },
+        |at_s| 100.0 + at_s / 100.0,
+    ];
+    for mib_at in not_steady {
+        let (first, has_rate) = run(30, mib_at);
+        assert!(first.starts_with("note: ") && !has_rate, "{first}");
+    }
+}
+
+#[test]
+fn no_line_of_a_summary_is_over_80_columns_and_no_number_is_broken() {
+    let long = "a-name-with-no-spaces/".repeat(8);
+    let (stream, texture, marker) =
+        (format!("paced={long}:10"), format!("texture={}", &long[..90]), format!("marker={long}"));
+    let folder = crate::ledger::recorded(&[
+        "new_ledger",
+        &stream,
+        &marker,
+        &texture,
+        "marker=b",
+        "sleep_ms=1100",
+        "destroy",
+    ]);
+    for flags in [&["summary", "run.tare"][..], &["summary", "run.tare", "--all"]] {
+        let text = folder.succeed(flags).out;
+        assert!(
+            text.lines().all(|line| line.chars().count() <= 80) && text.contains("1000 B"),
+            "{text}"
+        );
+        assert_eq!(text.contains("recorder.cpu"), flags.contains(&"--all"), "{text}");
+    }
+}

@@ -1,0 +1,158 @@
+//! `frametare history`, and the Parquet tables.
+
+use std::{fs, process::Command, time::Duration};
+
+use frametare_core::{Info, Origin, PublishInterval};
+use serde_json::{Value, json};
+use test_support::python_tool;
+
+use crate::support::{Folder, Ran, SCRIPT_MARKER, records_of_steps};
+
+/// A run of build number `build`. Names sort against the order of time.
+fn write_run(folder: &Folder, build: u32, run: u32, time_ms: f64, device: &str) -> String {
+    let commit = if build == 7 { SCRIPT_MARKER.into() } else { format!("c{build}") };
+    let details = [
+        ("tag.commit", commit),
+        ("started_unix_ns", (100 * build + run).to_string()),
+        ("device", device.into()),
+    ];
+    let details = details.map(|(name, value)| (name.into(), value)).into();
+    let name = format!("{}-{run}.tare", 99 - build);
+    let noise_ms = 0.01 * f64::from((build * 7 + run) % 5);
+    let info = Info { origin: Origin::Simulator, interval: PublishInterval::default(), details };
+    folder.write_with_info(
+        &name,
+        &info,
+        Duration::from_secs(2),
+        records_of_steps(&[("all", time_ms + noise_ms)]),
+    );
+    name
+}
+
+fn history(folder: &Folder, mut files: Vec<String>, flags: &[&str]) -> Ran {
+    files.sort();
+    Ran::of(folder.command(&["history", "--by", "commit"]).args(files).args(flags))
+}
+
+fn changes_of_mean(ran: &Ran) -> (Value, Value) {
+    let history: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let changes =
+        history["changes"].as_array().unwrap().iter().filter(|it| it["figure"] == "frames.mean_ms");
+    let tenths = |value: &Value| (10.0 * value.as_f64().unwrap()).round() / 10.0;
+    (
+        changes
+            .map(|it| json!([it["at"], tenths(&it["before"]), tenths(&it["after"]), it["verdict"]]))
+            .collect(),
+        history,
+    )
+}
+
+#[test]
+fn it_names_the_build_of_a_change_and_not_an_odd_or_a_broken_run() {
+    let folder = Folder::new();
+    let time_ms = |build| match build {
+        3 | 19 => 30.0,
+        7..14 => 12.0,
+        _ => 10.0,
+    };
+    let mut files =
+        Vec::from_iter((0..20).map(|build| write_run(&folder, build, 0, time_ms(build), "Phone")));
+    files.extend([
+        write_run(&folder, 16, 1, 40.0, "Phone"),
+        write_run(&folder, 17, 1, 40.0, "Phone"),
+        "damaged".into(),
+    ]);
+    folder.edit("82-1.tare", "DELETE FROM frames WHERE id = 5");
+    fs::write(folder.path("damaged"), "?").unwrap();
+
+    let (changes, all) =
+        changes_of_mean(&history(&folder, files.clone(), &["--json", "-o", "page.html"]));
+    assert_eq!(
+        changes,
+        json!([[SCRIPT_MARKER, 10.0, 12.0, "worse"], ["c14", 12.0, 10.0, "better"]])
+    );
+    assert_eq!(
+        json!([all["left_out"][0]["run"], all["left_out"][1]["run"]]),
+        json!(["82-1.tare", "damaged"])
+    );
+    assert_eq!(all["trends"][0]["odd_builds"], json!(["c3", "c19"]));
+    let page = fs::read_to_string(folder.path("page.html")).unwrap();
+    assert!(page.contains("better at c14") && !page.contains("<b>"));
+    let text = history(&folder, files, &[]).out;
+    assert!(text.contains("Figures changed at 2 builds") && text.contains("82-1.tare"), "{text}");
+}
+
+#[test]
+fn another_device_is_marked_and_is_no_regression() {
+    let folder = Folder::new();
+    let run = |build| if build < 8 { (10.0, "New phone") } else { (20.0, "Old phone") };
+    let files =
+        (0..16).map(|build| write_run(&folder, build, 0, run(build).0, run(build).1)).collect();
+    let (_, all) = changes_of_mean(&history(&folder, files, &["--json"]));
+    assert_eq!(
+        json!([all["changes"], all["machine_changes"]]),
+        json!([[], [{ "at": "c8", "machine": "Old phone" }]])
+    );
+}
+
+#[test]
+fn logs_get_their_tags_at_import_and_a_tag_that_no_run_has_is_an_error() {
+    let folder = Folder::new();
+    fs::write(folder.path("log"), "MsBetweenPresents\n10\n10\n").unwrap();
+    history(&folder, vec!["log".into()], &[]).fails(2, "`import --tag`");
+    folder.succeed(&["import", "log", "-o", "run.tare", "--tag", "commit=1a2b"]);
+    assert!(folder.succeed(&["summary", "run.tare"]).out.contains("Tags: commit=1a2b"));
+    assert_eq!(
+        changes_of_mean(&history(&folder, vec!["run.tare".into()], &["--json"])).1["builds"][0]["name"],
+        "1a2b"
+    );
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
+fn the_query_of_the_docs_gives_the_summarys_figures_in_duckdb() {
+    let folder = Folder::new();
+    folder.make_up("made-up.tare");
+    // More frames than one row group has.
+    let rows = String::from_iter(
+        (0..70_000).map(|index| format!("a,1,{}\nb,2,5\n", 4.0 + f64::from(index % 977) / 100.0)),
+    );
+    fs::write(
+        folder.path("log.csv"),
+        format!("Application,ProcessID,MsBetweenPresents\na,1,9\n{rows}"),
+    )
+    .unwrap();
+    folder.succeed(&["import", "log.csv", "-o", "log.tare", "--tag", "commit=1a2b"]);
+    fs::copy(folder.path("log.tare"), folder.path("copy.tare")).unwrap();
+    let export =
+        ["export", "log.tare", "made-up.tare", "copy.tare", "--format", "parquet", "-o", "tables"];
+    folder.run(&export).fails(0, "copy.tare is a copy of log.tare");
+    folder.run(&export).fails(2, "is not empty");
+    folder
+        .run(&["export", "log.tare", "copy.tare", "--format", "csv"])
+        .fails(2, "--format parquet");
+
+    let docs = include_str!("../../../../docs/history.md");
+    let query = docs.split_once("```sql\n").unwrap().1.split_once("```").unwrap().0;
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/query_duckdb.py");
+    let ran = Ran::of(
+        Command::new(python_tool("python")).arg(script).arg(folder.path("tables")).arg(query),
+    );
+    let found: Vec<Value> = serde_json::from_str(&ran.out).expect(&ran.errors);
+    assert_eq!(found.len(), 2);
+    for row in found {
+        let summary = folder.summary(row["file"].as_str().unwrap());
+        assert_eq!(row["commit_id"], summary["tags"]["commit"]);
+        let figures = ["count", "fps", "mean_ms", "p95_ms", "max_ms"]
+            .map(|key| (key, &summary["frames"][0][key]));
+        for (key, ours) in
+            figures.into_iter().chain([("cpu_mean", &summary["metrics"]["process.cpu"]["mean"])])
+        {
+            let is_near = row[key]
+                .as_f64()
+                .zip(ours.as_f64())
+                .is_some_and(|(theirs, ours)| (theirs - ours).abs() < 1e-6);
+            assert!(is_near || row[key] == *ours, "{key} is {ours}, and not as in {row}");
+        }
+    }
+}

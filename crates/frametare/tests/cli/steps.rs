@@ -1,0 +1,295 @@
+//! Named steps: `mark`, scripts on phones, and gates and comparisons that name a step.
+
+use std::{fs, process::Command};
+
+use serde_json::{Value, json};
+
+use crate::{
+    android_bench::Bench,
+    simulator::Simulator,
+    support::{FORMULA_MARKER, FRAMETARE, Folder, Ran, SCRIPT_MARKER, Talking, is_running, puppet},
+};
+
+fn names(summary: &Value) -> Vec<&str> {
+    summary["steps"].as_array().unwrap().iter().map(|step| step["name"].as_str().unwrap()).collect()
+}
+
+/// Checks `rule` on each of the three steps through a gate file, and requires that only `scroll` fails.
+#[track_caller]
+fn assert_only_scroll_fails(folder: &Folder, rule: &str) {
+    assert_eq!(names(&folder.summary("run.tare")), ["open", "scroll", "close"]);
+    let spans = ["open", "scroll", "close"]
+        .map(|step| format!("[[span]]\nstep = '{step}'\nrequire = ['{rule}']\n"));
+    fs::write(folder.path("gate.toml"), spans.concat()).unwrap();
+    let ran = folder.run(&["check", "run.tare", "--gate", "gate.toml", "--json"]);
+    let check: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let failed = check["rules"].as_array().unwrap().iter().filter(|rule| rule["passed"] == false);
+    let failed = Vec::from_iter(failed.map(|rule| [&rule["scope"], &rule["reason"]]));
+    assert_eq!(json!([ran.status, failed]), json!([1, [["step scroll", null]]]), "{check}");
+}
+
+#[test]
+fn a_script_drives_android_through_three_steps_and_a_gate_fails_the_slow_one() {
+    let bench = Bench::with(&["--steady"]);
+    let script = r#"sleep 1; "$0" mark open; adb shell input tap 1 1; sleep 1.5
+        "$0" mark scroll; sleep 0.5; adb shell input swipe 1 9 1 1; sleep 1.5; "$0" mark close; sleep 1.5"#;
+    let ran = Ran::of(&mut bench.record(&["--", "sh", "-c", script, FRAMETARE]));
+    assert_eq!(ran.status, 0, "{}", ran.errors);
+    assert_only_scroll_fails(&bench.folder, "frames.max_ms <= 30");
+}
+
+#[test]
+fn a_script_drives_an_iphone_through_three_steps_and_a_gate_fails_the_slow_one() {
+    let (folder, phone) = (Folder::new(), Simulator::start(&["--freeze", "6s+3s"]));
+    let script =
+        r#"sleep 1; "$0" mark open; sleep 3; "$0" mark scroll; sleep 7; "$0" mark close; sleep 3"#;
+    let ran = phone
+        .run(&folder, &["record", "-o", "run.tare", "--ios", "--", "sh", "-c", script, FRAMETARE]);
+    assert_eq!(ran.status, 0, "{}", ran.errors);
+    assert_only_scroll_fails(&folder, "ios.foreground.fps.min >= 30");
+    assert!(
+        folder.summary("run.tare")["metrics"]["process.cpu"].is_null(),
+        "the script is not measured"
+    );
+}
+
+#[test]
+fn a_script_drives_a_desktop_app_through_three_steps_and_a_gate_fails_the_slow_one() {
+    let folder = Folder::new();
+    let script = r#""$1" paced=main:10 sleep_ms=60000 & app=$!; sleep 1; "$0" mark open; sleep 1; "$0" mark scroll; sleep 1
+        kill -STOP $app; sleep 1; kill -CONT $app; sleep 1; "$0" mark close; sleep 60"#;
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--duration",
+        "8s",
+        "--",
+        "sh",
+        "-c",
+        script,
+        FRAMETARE,
+        &puppet(),
+    ]);
+    assert_only_scroll_fails(&folder, "frames.max_ms <= 700");
+}
+
+#[test]
+fn a_scripts_failure_is_the_recordings_and_a_script_is_stopped_with_it() {
+    let (folder, phone) = (Folder::new(), Simulator::start(&[]));
+    phone
+        .run(&folder, &["record", "-o", "run.tare", "--ios", "--", "sh", "-c", "exit 7"])
+        .fails(3, "exit status: 7");
+    folder.run(&["check", "run.tare", "--require", "dropped == 0"]).fails(1, "failed");
+    let finding = &folder.summary("run.tare")["findings"][0];
+    assert!(
+        finding["text"].as_str().unwrap().starts_with("The script failed with status 7"),
+        "{finding}"
+    );
+
+    let flags = [
+        "record",
+        "--no-summary",
+        "--duration",
+        "1s",
+        "--ios",
+        "--",
+        "sh",
+        "-c",
+        "echo $$; sleep 600",
+    ];
+    let ran = phone.run(&folder, &flags);
+    assert!(ran.status == 0 && !is_running(ran.out.trim()), "{}", ran.errors);
+}
+
+/// `frametare` as a user who has no other recordings.
+fn alone(folder: &Folder, arguments: &[&str]) -> Command {
+    let mut command = folder.command(arguments);
+    command.env("XDG_CACHE_HOME", folder.path("cache")).env_remove("FRAMETARE_RECORDING");
+    command
+}
+
+#[test]
+fn mark_finds_the_only_recording_asks_among_several_and_only_warns_with_none() {
+    let folder = Folder::new();
+    let mark = |arguments: &[&str]| Ran::of(&mut alone(&folder, &[&["mark"], arguments].concat()));
+    let start = |name| {
+        let mut recorder = Talking::start(&mut alone(
+            &folder,
+            &["record", "-q", "-o", name, "--", "sh", "-c", "echo up; read _"],
+        ));
+        assert_eq!(recorder.line(), "up");
+        recorder
+    };
+    mark(&["lost"]).fails(0, "nothing is being recorded");
+    let mut first = start("first.tare");
+    assert_eq!(mark(&["only"]).errors, "");
+    let mut second = start("second.tare");
+    mark(&["which"]).fails(2, "choose one with --recording");
+    assert_eq!(mark(&["chosen", "--recording", "cache/../second.tare"]).errors, "");
+    mark(&["typo", "--recording", "third.tare"]).fails(0, "third.tare is not being recorded");
+
+    // A recorder that was killed leaves its entry behind.
+    let mut killed = start("killed.tare");
+    killed.process.signal("KILL");
+    killed.wait();
+    second.send_line();
+    assert_eq!(second.wait(), Some(0));
+    assert_eq!(mark(&[&"é".repeat(500)]).errors, "");
+    first.send_line();
+    assert_eq!(first.wait(), Some(0));
+    assert_eq!(names(&folder.summary("first.tare")), ["only", &format!("{}…", "é".repeat(98))]);
+    assert_eq!(names(&folder.summary("second.tare")), ["chosen"]);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn only_the_same_user_can_connect_to_mark() {
+    use std::os::unix::process::CommandExt;
+
+    let folder = Folder::new();
+    let mut recorder = folder.start_recording(&["--", "sh", "-c", "echo up; read _"]);
+    recorder.line();
+    fs::set_permissions(&folder.0, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    fs::copy(FRAMETARE, folder.path("frametare")).unwrap();
+    let mut stranger = Command::new(folder.path("frametare"));
+    stranger.uid(65534).args(["mark", "theirs", "--recording"]).arg(folder.path("run.tare"));
+    Ran::of(&mut stranger).fails(0, "was not set");
+    folder.succeed(&["mark", "ours", "--recording", "run.tare"]);
+    recorder.send_line();
+    recorder.wait();
+    assert_eq!(names(&folder.summary("run.tare")), ["ours"]);
+}
+
+#[test]
+fn the_process_of_mark_counts_in_no_memory() {
+    // With its pipe full, the program stays alive to be sampled while it writes its message.
+    let median_with = |arguments: &str| {
+        let script = format!(r#"(head -c 65536 /dev/zero; exec "$0" {arguments}) 2>&1 | sleep 3"#);
+        let folder = Folder::new();
+        folder.succeed(&[
+            "record",
+            "--no-hooks",
+            "-o",
+            "run.tare",
+            "--",
+            "sh",
+            "-c",
+            &script,
+            FRAMETARE,
+        ]);
+        folder.summary("run.tare")["metrics"]["process.memory"]["median"].as_f64().unwrap()
+    };
+    let [with_mark, with_other] = ["mark a --recording none", "summary none"].map(median_with);
+    assert!(with_mark + 300_000.0 < with_other, "{with_mark} and {with_other}");
+}
+
+#[test]
+fn a_step_has_the_figures_of_its_span() {
+    let folder = Folder::new();
+    folder.make_up("run.tare");
+    let steps = &folder.summary("run.tare")["steps"];
+    for (step, span) in [
+        (0, &["--from", SCRIPT_MARKER, "--to", FORMULA_MARKER][..]),
+        (1, &["--from", FORMULA_MARKER]),
+    ] {
+        let ran = folder.succeed(&[&["summary", "--json", "run.tare"], span].concat());
+        let alone: Value = serde_json::from_str(&ran.out).unwrap();
+        for key in ["from_s", "frames", "metrics"] {
+            assert_eq!(steps[step][key], alone[key], "{key} of step {step}");
+        }
+    }
+    assert_eq!(json!([steps[1]["to_s"], steps[1]["frames"][0]["hitches"]]), json!([10.0, 1]));
+}
+
+#[test]
+fn every_time_of_a_step_is_judged_and_a_missing_step_fails() {
+    let folder = Folder::new();
+    folder.write_steps("run.tare", &[("scroll", 10.0), ("rest", 50.0), ("scroll", 20.0)]);
+    let check = |step, rule| folder.run(&["check", "run.tare", "--step", step, "--require", rule]);
+    assert_eq!(check("scroll", "frames.p50_ms <= 20").status, 0);
+    let ran = check("scroll", "frames.p50_ms <= 15");
+    ran.fails(1, "failed 1 of 2 rules");
+    assert!(
+        ran.out
+            .lines()
+            .any(|line| line.starts_with("FAIL") && line.contains("step scroll, 2 of 2")),
+        "{}",
+        ran.out
+    );
+    assert!(check("scrol", "frames.p50_ms <= 99").out.contains(r#"has no step "scrol""#));
+    fs::write(folder.path("gate.toml"), "step = 'scroll'\nfrom = '1s'\nrequire = ['dropped == 0']")
+        .unwrap();
+    folder
+        .run(&["check", "run.tare", "--gate", "gate.toml"])
+        .fails(2, "a step has its own start and end");
+}
+
+#[test]
+fn compare_matches_steps_by_name_and_keeps_their_names_as_text() {
+    const HOSTILE: &str = "<img src=x>|*a*@team\x1b[2J";
+    let folder = Folder::new();
+    for run in 0..3 {
+        let noise_ms = 0.01 * f64::from(run);
+        folder.write_steps(
+            &format!("base{run}"),
+            &[("open", 20.0 + noise_ms), (HOSTILE, 10.0 + noise_ms), ("old", 20.0)],
+        );
+        folder.write_steps(
+            &format!("new{run}"),
+            &[(HOSTILE, 12.0 + noise_ms), ("open", 20.0 + noise_ms), ("new", 20.0)],
+        );
+    }
+    let compare = |flag| {
+        let sides = ["compare", "base0", "base1", "base2", "--with", "new0", "new1", "new2"];
+        folder.succeed(&[&sides[..], &["--markdown", "out.md", flag]].concat())
+    };
+    let comparison: Value = serde_json::from_str(&compare("--json").out).unwrap();
+    let verdict_of = |step: &str| {
+        let mut figures = comparison["figures"].as_array().unwrap().iter();
+        figures
+            .find(|it| it["figure"] == format!("steps[{step}].frames.mean_ms"))
+            .map(|it| it["verdict"].clone())
+    };
+    assert_eq!(
+        json!([HOSTILE, "open", "old"].map(verdict_of)),
+        json!(["worse", "not_distinguishable", null])
+    );
+    assert!(
+        comparison["warnings"].to_string().contains(r#"not compared: \"new\", \"old\""#),
+        "{comparison}"
+    );
+
+    assert!(!compare("--all").out.contains('\x1b'));
+    let markdown = fs::read_to_string(folder.path("out.md")).unwrap();
+    let (changed, folded) = markdown.split_once("<details>").unwrap();
+    assert!(changed.starts_with("### frametare verdict: worse\n"), "{markdown}");
+    assert!(changed.contains(r"steps\[\<img src=x\>\|\*a\*\@team\\u{1b}\[2J\].frames.mean\_ms | worse | 10.01 ms | 12.01 ms"), "{markdown}");
+    assert!(!changed.contains("open") && folded.contains("open"), "{markdown}");
+}
+
+#[test]
+fn check_takes_several_recordings_and_each_must_pass() {
+    let folder = Folder::new();
+    folder.write_steps("fast.tare", &[("a", 10.0)]);
+    folder.write_steps("slow.tare", &[("a", 20.0)]);
+    let flags = [
+        "--require",
+        "frames.mean_ms < 15",
+        "--json",
+        "--junit",
+        "out.xml",
+        "--markdown",
+        "out.md",
+    ];
+    let ran = folder.run(&[&["check", "fast.tare", "slow.tare"], &flags[..]].concat());
+    ran.fails(1, "slow.tare failed 1 of 1 rules");
+    let all: Value = serde_json::from_str(&ran.out).unwrap();
+    assert_eq!(
+        json!([all["passed"], all["files"][0]["file"], all["files"][0]["passed"]]),
+        json!([false, "fast.tare", true])
+    );
+    let read = |name| fs::read_to_string(folder.path(name)).unwrap();
+    assert!(read("out.xml").contains(r#"<testsuites tests="2" failures="1""#));
+    assert_eq!(read("out.md").matches("### ").count(), 2);
+}
