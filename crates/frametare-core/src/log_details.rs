@@ -8,6 +8,8 @@ pub const PROGRAM: &str = "program";
 pub const GAME: &str = "game";
 /// The user's comment on the run.
 pub const COMMENT: &str = "comment";
+/// When the log's file was last written, in nanoseconds since 1970.
+pub const MODIFIED_UNIX_NS: &str = "log_modified_unix_ns";
 /// The column that the times come from.
 pub const CLOCK: &str = "log_clock";
 /// What that column reads at the recording's start, in seconds.

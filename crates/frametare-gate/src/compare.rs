@@ -188,10 +188,20 @@ fn judge(sides: &Sides, rows: &[Row], speed: Option<&str>) -> (Direction, Vec<St
         _ if !harms.is_empty() => (Direction::Worse, harms),
         Direction::Worse => (Direction::Worse, doubts),
         _ if !doubts.is_empty() => (Direction::Unknown, doubts),
-        Direction::Unknown => (Direction::Unknown, vec!["the sides have no figure in common that is better one way, or their only runs are under 5 s".into()]),
-        Direction::Better if sides.streams.iter().any(|it| it.is_guess) => {
-            (Direction::Unknown, vec!["the new side's figures are better, but they may be of another window or program".into()])
-        }
+        Direction::Unknown => (
+            Direction::Unknown,
+            vec![
+                "the sides share no figure that can be judged, or their only runs are under 5 s"
+                    .into(),
+            ],
+        ),
+        Direction::Better if sides.streams.iter().any(|it| it.is_guess) => (
+            Direction::Unknown,
+            vec![
+                "the new side's figures are better, but they may be of another window or program"
+                    .into(),
+            ],
+        ),
         Direction::Better => match sides.against_better(rows) {
             Some(reason) => (Direction::NotDistinguishable, vec![reason]),
             None => (Direction::Better, Vec::new()),

@@ -197,6 +197,7 @@ fn stream_in<'a>(summary: &'a Summary, name: Option<&str>) -> Result<&'a StreamS
             Some(name) => {
                 format!("no stream {name:?} has frames; those that do are {}", names.join(", "))
             }
+            None if summary.from_s > 0.0 => "the recording has no frames in this span".into(),
             None => "the recording has no frames".into(),
         }
     })

@@ -32,6 +32,8 @@ pub struct History {
     pub machine_changes: Vec<MachineChange>,
     /// The runs that count in no figure.
     pub left_out: Vec<LeftOut>,
+    /// What a reader should know.
+    pub warnings: Vec<String>,
 }
 
 /// The runs that have one value of the tag.
@@ -121,6 +123,7 @@ pub fn history(mut entries: Vec<HistoryEntry>) -> History {
         changes: Vec::new(),
         machine_changes: Vec::new(),
         left_out: Vec::new(),
+        warnings: Vec::new(),
     };
     let runs = history.sort_into_builds(&entries);
     let machines = machines_of(runs, history.builds.len());
@@ -137,6 +140,7 @@ pub fn history(mut entries: Vec<HistoryEntry>) -> History {
         .into_iter()
         .for_each(|(machine, series)| history.add_trend(machine, series, false_alarms));
     history.changes.sort_by_key(|change| change.build);
+    history.warnings = history.warnings_of(&entries);
     history
 }
 
@@ -183,13 +187,34 @@ impl History {
         runs
     }
 
+    fn warnings_of(&self, entries: &[HistoryEntry]) -> Vec<String> {
+        let undated =
+            entries.iter().filter(|entry| entry.is_dated_by_file && entry.fault.is_none()).count();
+        let order = (undated > 1).then(|| {
+            format!("{undated} runs have no time of their own, and are ordered by their files' times, which copying changes")
+        });
+        let newest = self.builds.last().and_then(|newest| {
+            let is_odd = |it: &&FigureTrend| it.odd_builds.contains(&newest.name) && !is_of_slowest_frames(&it.definition);
+            let figure = &self.trends.iter().find(is_odd)?.figure;
+            Some(format!("the newest build, {}, differs in {figure}; record it again to tell a change from an odd run", newest.name))
+        });
+        newest.into_iter().chain(order).collect()
+    }
+
     fn add_trend(&mut self, machine: &str, series: Series, false_alarms: f64) {
         let Series { figure, definition, by_build } = series;
         let (places, runs): (Vec<_>, Vec<_>) = by_build.into_iter().unzip();
         // Figures of the few slowest frames are far from normally distributed.
         let demands = match is_of_slowest_frames(&definition) {
-            true => Demands { false_alarms: false_alarms / 100.0, least_share: 0.1, least_runs: 3 },
-            false => Demands { false_alarms, least_share: 0.02, least_runs: 2 },
+            true => Demands {
+                false_alarms: false_alarms / 100.0,
+                least_share: 0.1,
+                least_runs: 3,
+                least_runs_between: 3,
+            },
+            false => {
+                Demands { false_alarms, least_share: 0.02, least_runs: 2, least_runs_between: 1 }
+            }
         };
         let found = changes::find(&runs, &demands);
         let name_of = |index: usize| self.builds[places[index]].name.clone();

@@ -69,6 +69,15 @@ impl Capture {
                 let at = start + Duration::from_nanos((number > 1).into());
                 emit(Event::Marker(Marker { at, name: format!("run {number}") }))?;
             }
+            if let Some((name, length)) =
+                ARRAYS.iter().zip(lengths).find(|(_, it)| ![0, lengths[0]].contains(it))
+            {
+                let text = format!(
+                    "run {number} has {} frame times and {length} values of {name}, so it may be damaged; arrays of another length are not used",
+                    lengths[0]
+                );
+                emit(Event::warning(start, text))?;
+            }
             // Each later run follows on from the one before, whatever its clock starts at.
             let mut shift_s = (runs.len() == 1).then_some(0.0);
             for frame in 0..lengths.iter().copied().max().unwrap_or(0) {

@@ -29,7 +29,7 @@ const SENSORS: [(&str, Metric); SENSOR_COUNT] = [
 /// The unit, and whether the log is sampled, are told from so many rows at its start.
 const ROWS_TO_SURVEY: usize = 50_000;
 /// A frame may have started before the log did, but not by more than this.
-const LONGEST_LEAD_S: f64 = 1.0;
+const LONGEST_LEAD_S: f64 = 10.0;
 
 struct Line {
     fps: Option<f64>,

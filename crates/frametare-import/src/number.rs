@@ -5,6 +5,8 @@
 pub(crate) enum DecimalMark {
     Point,
     Comma,
+    /// The first rows had no fractions, so each cell's own mark is taken for it.
+    Either,
 }
 
 /// What one cell says about the mark.
@@ -36,7 +38,7 @@ impl DecimalMark {
             .or(all_doubtful)
             .or(of_file)
             .or_else(first_doubtful)
-            .unwrap_or(Self::Point)
+            .unwrap_or(Self::Either)
     }
 
     /// The mark of the first cell that leaves no doubt.
@@ -65,6 +67,15 @@ impl DecimalMark {
         })
     }
 
+    #[inline]
+    fn in_cell(self, cell: &str) -> Self {
+        match self {
+            Self::Either if cell.rfind(',') > cell.rfind('.') => Self::Comma,
+            Self::Either => Self::Point,
+            known => known,
+        }
+    }
+
     pub fn character(self) -> char {
         if self == Self::Comma { ',' } else { '.' }
     }
@@ -76,7 +87,7 @@ impl DecimalMark {
             Some(at) => (&cell[..at], cell[at + 1..].parse().unwrap_or(0_i16)),
             None => (cell, 0),
         };
-        let mark = self.character() as u8;
+        let mark = self.in_cell(cell).character() as u8;
         let decimals = digits.bytes().rev().position(|byte| byte == mark).unwrap_or(0);
         10_f64.powi((i32::from(exponent) - decimals as i32).min(12))
     }
@@ -87,9 +98,10 @@ impl DecimalMark {
             // Flags are in every row, and a general parser takes many times as long.
             return Some((digit - b'0').into());
         }
-        let plain = if self == Self::Point { cell.parse().ok() } else { None };
+        let mark = self.in_cell(cell);
+        let plain = if mark == Self::Point { cell.parse().ok() } else { None };
         let number: f64 = plain.or_else(|| {
-            let (whole, fraction) = cell.split_once(self.character()).unwrap_or((cell, ""));
+            let (whole, fraction) = cell.split_once(mark.character()).unwrap_or((cell, ""));
             let mut groups = whole.split(['.', ',', ' ', '\'', '’', '\u{a0}', '\u{202f}']);
             let mut digits = groups.next()?.to_owned();
             for group in groups {
@@ -128,7 +140,7 @@ mod tests {
                 of(&["16.811", "NA"], &["0,5"]),
                 of(&["7"], &["a,b"])
             ],
-            [Point; 3]
+            [Point, Point, Either]
         );
     }
 

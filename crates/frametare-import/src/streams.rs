@@ -215,8 +215,8 @@ impl Generated {
     }
 }
 
-/// Whether a `FrameType` is that of a frame which the app did not draw.
-pub(crate) fn is_generated(frame_type: &str) -> bool {
-    let of_app = ["Application", "", "NA", "Unknown", "Unspecified", "NotSet"];
-    !of_app.iter().any(|name| frame_type.eq_ignore_ascii_case(name))
+/// Whether a `FrameType` is that of a frame which the app did not draw. `None` if it does not say.
+pub(crate) fn is_generated(frame_type: &str) -> Option<bool> {
+    let is = |name: &&str| frame_type.eq_ignore_ascii_case(name);
+    (!["", "NA", "Unknown", "Unspecified", "NotSet"].iter().any(is)).then(|| !is(&"Application"))
 }

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Durati
 use frametare_core::{
     MetricAccumulator, Origin, Outline, PartPicker, RawAccumulator, Row, RowReader, ScanError,
     SortedTimes, Wanted,
-    metric::{APP_LEDGER, OPENGL_OBJECTS, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
+    metric::{APP_LEDGER, OPENGL_OBJECTS, PROCESS_MEMORY, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
     stats::seconds,
 };
 
@@ -57,6 +57,8 @@ pub struct Analysis {
     pub frame_times: Vec<SortedTimes>,
     /// The slots of each metric in the span, by the metric's number.
     pub slots: Vec<MetricAccumulator>,
+    /// The process that `process.memory` was last read from.
+    pub(crate) app_pid: Option<u32>,
 }
 
 impl Analysis {
@@ -119,6 +121,8 @@ struct Accumulator {
     parts: PartPicker,
     ledgers: LedgerSamples,
     thermal: ThermalAccumulator,
+    memory_metric: Option<usize>,
+    app_pid: Option<u32>,
 }
 
 impl Accumulator {
@@ -134,6 +138,8 @@ impl Accumulator {
             parts: PartPicker::default(),
             ledgers: LedgerSamples::default(),
             thermal: ThermalAccumulator::default(),
+            memory_metric: None,
+            app_pid: None,
             span,
         }
     }
@@ -151,6 +157,9 @@ impl Accumulator {
                 self.causes.push(*breakdown);
             }
             Row::Sample(metric, _, sample) => {
+                if self.memory_metric == Some(metric) {
+                    self.app_pid = Some(sample.subject);
+                }
                 self.ledgers.push_sample(metric, &sample, span);
                 if span.contains(&sample.arrived) {
                     self.metrics[metric].push_sample(&sample);
@@ -170,6 +179,9 @@ impl Accumulator {
             }
             Row::Field(_, field) => self.parts.declare(&field),
             Row::Metric(number, metric, facts) => {
+                if metric.name == PROCESS_MEMORY.name {
+                    self.memory_metric = Some(number);
+                }
                 self.thermal.declare(number, &metric, &facts);
                 self.metrics.push(MetricAccumulator::default());
                 self.every_sample.iter_mut().for_each(|all| all.push(EverySample::new(&metric)));
@@ -250,7 +262,8 @@ impl Accumulator {
             device_commands: device::commands(outline),
             details: outline.info.details.clone(),
         };
-        let mut analysis = Analysis { span, summary, frame_times, slots: self.metrics };
+        let mut analysis =
+            Analysis { span, summary, frame_times, slots: self.metrics, app_pid: self.app_pid };
         analysis.summary.findings = findings::of(&analysis, outline);
         analysis
     }

@@ -81,7 +81,7 @@ impl Finding {
 /// Crashes come first, then leaks, then what the user waited for by its length, and then the notes.
 pub(crate) fn of(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let (summary, span) = (&analysis.summary, analysis.span.range());
-    let failures = failures(outline, span);
+    let failures = failures(analysis, outline);
     let mut waits = [stalls(outline, span), frames::problems(summary)].concat();
     waits.sort_by(|one, other| other.length_s.total_cmp(&one.length_s));
     let is_even = failures.is_empty() && waits.is_empty();
@@ -96,7 +96,8 @@ pub(crate) fn of(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     findings
 }
 
-fn failures(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {
+fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
+    let span = analysis.span.range();
     let problem = |what: &str, at: Duration, next_step| {
         Finding::problem(&format!("{what} at {:.1} s", seconds(at)), next_step).at(seconds(at), 0.0)
     };
@@ -116,20 +117,30 @@ fn failures(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> 
         _ => None,
     });
     let ending = ending.map(|(what, next_step)| problem(&what, outline.duration, next_step));
-    let exited_well = outline
-        .ending
-        .is_some_and(|it| matches!(it.cause, EndCause::CommandExited | EndCause::Interrupted));
+    // The command itself may have called `_exit(0)`, and Ctrl-C reaches the app too.
+    let was_expected = |pid| match outline.ending.map(|ending| ending.cause) {
+        Some(EndCause::CommandExited) => analysis.app_pid.is_none_or(|own| pid == Some(own)),
+        cause => cause == Some(EndCause::Interrupted),
+    };
+    let hooked_pid = analysis.summary.stream(None).and_then(|main| main.facts.fallback_pid());
     let crash = outline.notes.iter().filter(|(note, _)| span.contains(&note.at)).find_map(
-        |(note, facts)| match facts.kind {
-            NoteKind::AbruptExit | NoteKind::FailedExit if !exited_well => {
-                Some(problem("A process of the app crashed or failed", note.at, see_output))
+        |(note, facts)| {
+            let is_exit = matches!(facts.kind, NoteKind::AbruptExit | NoteKind::FailedExit)
+                || (facts.kind == NoteKind::HookedExit && facts.pid == hooked_pid);
+            match facts.kind {
+                NoteKind::AppGone => Some(problem(
+                    "The app crashed or exited",
+                    note.at,
+                    "See the device's log for the cause.",
+                )),
+                _ => (is_exit && !was_expected(facts.pid)).then(|| {
+                    problem(
+                        "A process of the app crashed, failed or was killed",
+                        note.at,
+                        see_output,
+                    )
+                }),
             }
-            NoteKind::AppGone => Some(problem(
-                "The app crashed or exited",
-                note.at,
-                "See the device's log for the cause.",
-            )),
-            _ => None,
         },
     );
     let hang = || {

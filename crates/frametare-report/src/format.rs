@@ -14,7 +14,9 @@ pub fn value(value: f64, unit: Unit) -> String {
 /// Someone's text, made safe for a terminal: control characters are spelt out.
 pub fn printable(text: &str) -> String {
     let spelt = |character: char| {
-        if character.is_control() {
+        // These turn the direction of what follows them, figures included.
+        let is_override = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || is_override {
             character.escape_default().to_string()
         } else {
             character.into()

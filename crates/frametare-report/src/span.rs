@@ -34,7 +34,7 @@ pub enum SpanError {
     },
     /// The span has nothing in it.
     #[error(
-        "from {from_s:.3} s to {to_s:.3} s is no span; --from must come before --to, within the recording's {duration_s:.3} s"
+        "from {from_s:.3} s to {to_s:.3} s is empty; --from must come before --to, within the recording's {duration_s:.3} s"
     )]
     Empty {
         /// Where the span would start.

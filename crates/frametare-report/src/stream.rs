@@ -74,6 +74,9 @@ pub struct StreamSummary {
     /// When its first frame came, in the span or not.
     #[serde(skip)]
     pub first_ever: Option<Duration>,
+    /// When its longest frame came.
+    #[serde(skip)]
+    pub(crate) longest_at: Duration,
     #[serde(skip)]
     pub(crate) jank_share_pct: Option<f64>,
     #[serde(skip)]
@@ -111,6 +114,8 @@ pub(crate) struct StreamAccumulator {
     /// The start of the gap that is open.
     gap_from: Option<Duration>,
     max_gap: Duration,
+    /// The longest frame's time, and when it came.
+    longest: (Option<Duration>, Duration),
     active: Option<RangeInclusive<Duration>>,
     breakdowns: u64,
     late: u64,
@@ -130,6 +135,7 @@ impl StreamAccumulator {
             first_in_span: None,
             gap_from: None,
             max_gap: Duration::ZERO,
+            longest: (None, Duration::ZERO),
             active: None,
             breakdowns: 0,
             late: 0,
@@ -166,6 +172,9 @@ impl StreamAccumulator {
             return;
         }
         self.active = Some(self.active.as_ref().map_or(frame.at, |it| *it.start())..=frame.at);
+        if frame.time > self.longest.0 {
+            self.longest = (frame.time, frame.at);
+        }
         if let Some((gpu_ms, time)) = parts.gpu_ms().zip(frame.time) {
             self.gpu_timed += 1;
             // At exactly 90%, rounding must not decide.
@@ -264,6 +273,7 @@ impl StreamAccumulator {
             number,
             active: self.active,
             first_ever: self.first_ever,
+            longest_at: self.longest.1,
             jank_share_pct,
         };
         (summary, times)

@@ -284,12 +284,16 @@ impl Summary {
             let figures = key_figures::of(step.frames.first(), &step.metrics).into_iter();
             let times = [step.from_s, step.to_s].map(|time_s| fixed(time_s, 1) + " s");
             let figures = figures.filter(|it| SHOWN.contains(&it.name)).map(|it| it.words());
-            [step.name.clone()].into_iter().chain(times).chain(figures).collect()
+            // A freeze at a step's end is in none of its frame times.
+            let gap_s =
+                step.frames.first().and_then(|main| main.max_gap_s).filter(|gap_s| *gap_s >= 0.5);
+            let gap = or_unknown(gap_s, |gap_s| fixed(gap_s, 1) + " s");
+            [step.name.clone()].into_iter().chain(times).chain(figures).chain([gap]).collect()
         });
         let more = (self.steps.len() > max_rows)
             .then(|| format!("And {} more; --all lists them.", self.steps.len() - max_rows));
         Table::new(
-            &[&["step", "from", "to"][..], &SHOWN].concat(),
+            &[&["step", "from", "to"][..], &SHOWN, &["no frames for"]].concat(),
             rows.collect(),
             more.into_iter().collect(),
         )

@@ -203,7 +203,7 @@ pub struct ExportArgs {
     /// What to write
     #[arg(long)]
     pub format: Format,
-    /// In a Perfetto trace, name a ledger's counters as Android does: hwui_Texture, hwui_Texture_count
+    /// In a Perfetto trace, name the counters of GPU memory as Android does: hwui_Texture, hwui_Texture_count
     #[arg(long)]
     pub hwui_names: bool,
     /// The file to write, or for Parquet a new folder [default: standard output]

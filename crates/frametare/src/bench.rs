@@ -12,6 +12,7 @@ use crate::{
     args::BenchArgs,
     failure::{Failure, Outcome},
     gates::{self, ComparisonOutput},
+    input::Input,
     output,
     output_file::{self, OutputFile},
     reading, signals,
@@ -27,6 +28,15 @@ pub fn run(args: &BenchArgs) -> Outcome {
         .map(|path| OutputFile::check(path, &[], gates::COMPARISON_MARKDOWN))
         .transpose()?;
     output_file::create_empty_folder(&args.output)?;
+    if let Some(path) = &args.verdict.markdown
+        && path.parent().is_some_and(|folder| folder != "" && !folder.is_dir())
+    {
+        return Err(anyhow!(
+            "cannot write {}: there is no such folder; make it first",
+            path.display()
+        )
+        .into());
+    }
     signals::stop_recording_on_signal(&stop).context("cannot catch signals")?;
 
     let turns = turns(args.runs);
@@ -51,6 +61,10 @@ pub fn run(args: &BenchArgs) -> Outcome {
                 log.display()
             ))
         })?;
+        if number.is_none() {
+            // A wrong --from should not wait for all the runs.
+            gates::run_of(&name, &mut Input::open(&path, None)?, &gates::scope(&args.scope))?;
+        }
         if *side == Side::Base { &mut base } else { &mut new }.extend(number.map(|_| path));
     }
 

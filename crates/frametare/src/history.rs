@@ -35,10 +35,10 @@ pub fn run(args: &HistoryArgs) -> Outcome {
     let history = frametare_gate::history(entries);
     if let Some(first) = history.left_out.first().filter(|_| history.builds.is_empty()) {
         let advice = args.by.as_ref().map(|tag| {
-            format!(". Runs get the tag from `record --tag {tag}=VALUE`, or from `import --tag`")
+            format!(". `summary` shows a run's tags, which come from `record --tag {tag}=VALUE`, or from `import --tag`")
         });
         return Err(anyhow!(
-            "no run can be used; of {}, {}{}",
+            "no run can be used. The first is {}, and {}{}",
             first.run,
             first.reason,
             advice.unwrap_or_default()
@@ -48,7 +48,9 @@ pub fn run(args: &HistoryArgs) -> Outcome {
     if let Some(page) = page {
         page.write_text(&history.to_html())?;
     }
-    Ok(output::print_as(args.json, &history)?)
+    output::print_as(args.json, &history)?;
+    output::warn(&history.warnings);
+    Ok(())
 }
 
 fn read(args: &HistoryArgs, path: &Path, name: &str, modified: SystemTime) -> Result<HistoryEntry> {

@@ -1,9 +1,9 @@
 //! `frametare import`.
 
-use std::io;
+use std::{io, time::UNIX_EPOCH};
 
 use anyhow::{Context, Result, anyhow};
-use frametare_core::{Row, RowReader, Wanted};
+use frametare_core::{Row, RowReader, Wanted, log_details};
 use frametare_store::{StoreError, Writer};
 
 use crate::{
@@ -39,6 +39,11 @@ fn write(log: &mut Input, args: &ImportArgs) -> Result<()> {
     info.details.insert("log".into(), input::name_of(&args.log));
     info.details
         .extend(args.tag.iter().map(|(name, value)| (format!("tag.{name}"), value.clone())));
+    let modified = args.log.metadata().and_then(|file| file.modified()).ok();
+    let modified_ns =
+        modified.and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_nanos()));
+    info.details
+        .extend(modified_ns.map(|ns| (log_details::MODIFIED_UNIX_NS.into(), ns.to_string())));
     info.details.insert("tool_version".into(), frametare_record::tool_version());
 
     let deferral = Deferral::start()?;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use frametare_core::ScanError;
+use frametare_core::{ScanError, Timing};
 use frametare_report::Summary;
 use serde_json::Value;
 
@@ -87,6 +87,9 @@ impl<'a> View<'a> {
     pub fn warning(&self, figure: &Figure) -> Option<String> {
         let (witness, summary) =
             self.span.as_ref().ok().filter(|_| self.edition.needs_evidence())?;
+        if let Some(warning) = freeze_at_end_of_step(figure, witness) {
+            return Some(warning);
+        }
         if let (Part::Frames, None, Some(choice)) =
             (&figure.part, &witness.scope.stream, summary.choice_of_program())
         {
@@ -118,6 +121,21 @@ impl<'a> View<'a> {
         let runs = witness.analysis.slots[metric.number].missing_runs(slots).into_iter();
         runs.map(|run| (run.start, run.end - 1)).collect()
     }
+}
+
+/// A frame counts in the step in which it ends, so a freeze that lasts past a marker is the next step's long frame.
+fn freeze_at_end_of_step(figure: &Figure, witness: &Witness) -> Option<String> {
+    let stream = witness.analysis.summary.stream(witness.scope.stream.as_deref())?;
+    let end = *witness.analysis.span.range().end();
+    let silence_s = end.saturating_sub(*stream.active.as_ref()?.end()).as_secs_f64();
+    let may_be_idle =
+        matches!(stream.frame_time, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync);
+    (witness.is_step && figure.part == Part::Frames && !may_be_idle && silence_s >= 0.5).then(|| {
+        format!(
+            "the step that ends at {:.1} s has no frames in its last {silence_s:.1} s; only a rule on frames.max_gap_s sees that",
+            end.as_secs_f64()
+        )
+    })
 }
 
 /// A ledger's metric is one process's, and a limit on it would miss the others.

@@ -176,7 +176,7 @@ impl Sides<'_> {
         let (run, rate) =
             self.new.iter().zip(new).find(|(_, rate)| **rate < MOST_FRAMES * least)?;
         Some(format!(
-            "{} draws {:.0}% fewer frames than any base run, and may have hung",
+            "{} draws {:.0}% fewer frames a second than any base run",
             run.name,
             100.0 * (1.0 - rate / least)
         ))

@@ -19,8 +19,10 @@ pub(super) struct Demands {
     pub false_alarms: f64,
     /// The least step, as a share of the level before it.
     pub least_share: f64,
-    /// The fewest runs on each side of a step.
+    /// The fewest runs before the first step, and after the last.
     pub least_runs: usize,
+    /// The fewest runs between two steps.
+    pub least_runs_between: usize,
 }
 
 pub(super) struct Step {
@@ -83,7 +85,7 @@ pub(super) fn find(builds: &[Vec<f64>], demands: &Demands) -> Found {
         }
     }
     let levels = Levels::of(&points);
-    let mut edges = levels.best_edges(CUT_COST * noise * noise, demands.least_runs);
+    let mut edges = levels.best_edges(CUT_COST * noise * noise, demands);
     while let Some(weakest) = levels.weakest_failing_cut(&edges, least_noise, demands) {
         edges.remove(weakest);
     }
@@ -126,11 +128,16 @@ impl Levels {
     }
 
     /// The edges of the stretches with the least error and cost, both ends included.
-    fn best_edges(&self, cut_cost: f64, least_runs: usize) -> Vec<usize> {
+    fn best_edges(&self, cut_cost: f64, demands: &Demands) -> Vec<usize> {
         // For each length: the least cost of that many points, and where its last stretch starts.
         let mut best = vec![(0.0, 0)];
         for to in 1..self.sums.len() {
-            let starts = (0..to).filter(|from| self.runs[to] - self.runs[*from] >= least_runs);
+            let is_last = to + 1 == self.sums.len();
+            let least_runs = |from| {
+                if from == 0 || is_last { demands.least_runs } else { demands.least_runs_between }
+            };
+            let starts =
+                (0..to).filter(|from| self.runs[to] - self.runs[*from] >= least_runs(*from));
             let costs =
                 starts.map(|from| (best[from].0 + self.squared_error(from, to) + cut_cost, from));
             best.push(

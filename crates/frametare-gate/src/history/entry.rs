@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use frametare_core::{EndCause, RowReader};
+use frametare_core::{EndCause, RowReader, log_details};
 use frametare_report::{
     AnalysisError, Bounds,
     figures::{Better, Definition},
@@ -38,9 +38,10 @@ pub struct HistoryEntry {
     /// `None` if it lacks the tag.
     pub(super) build: Option<String>,
     pub(super) started: SystemTime,
+    pub(super) is_dated_by_file: bool,
     pub(super) identity: u64,
     hardware: String,
-    /// The host's name, or the device's serial number.
+    /// The host's name, the device's serial number, or for a log its program.
     pub(super) machine_name: Option<String>,
     pub(super) has_frames: bool,
     /// What went wrong in it.
@@ -68,13 +69,15 @@ impl HistoryEntry {
         let witness =
             Witness { outline, survey: &survey, analysis: &analysis, scope, is_step: false };
         let detail = |key: &str| summary.details.get(key).cloned();
-        let started_ns = detail("started_unix_ns").and_then(|ns| ns.parse().ok());
+        let started_ns = detail("started_unix_ns")
+            .or_else(|| detail(log_details::MODIFIED_UNIX_NS))
+            .and_then(|ns| ns.parse().ok());
         // With a phone, it does not matter which computer it was plugged into.
         let (hardware, machine_name) = match detail("device") {
             Some(device) => (device, detail("device_udid")),
             None => (
                 Vec::from_iter(["cpu", "gpu"].into_iter().filter_map(detail)).join(", "),
-                detail("host"),
+                detail("host").or_else(|| detail(log_details::PROGRAM)),
             ),
         };
 
@@ -98,6 +101,7 @@ impl HistoryEntry {
             }),
             started: started_ns
                 .map_or(modified, |ns| SystemTime::UNIX_EPOCH + Duration::from_nanos(ns)),
+            is_dated_by_file: detail("started_unix_ns").is_none(),
             identity: survey.identity,
             hardware,
             machine_name,
@@ -116,6 +120,7 @@ impl HistoryEntry {
             name: name.into(),
             build: None,
             started: modified,
+            is_dated_by_file: true,
             identity: 0,
             hardware: String::new(),
             machine_name: None,

@@ -43,9 +43,8 @@ impl History {
         let mut places = Vec::from_iter(self.changes.iter().map(|change| change.build));
         places.dedup();
         let found = match places[..] {
-            [] if self.builds.len() < 6 => {
-                "That is too few builds to find a change in; `frametare compare` judges two.".into()
-            }
+            [] if runs == 0 => "Every run was left out.".into(),
+            [] if self.builds.len() < 6 => "No figure changed, but so few builds show only a very large change. `frametare compare` judges two.".into(),
             [] => "No figure changed.".into(),
             [only] => format!("Figures changed at {}.", self.builds[only].name),
             _ => format!("Figures changed at {} builds.", places.len()),
@@ -143,6 +142,7 @@ impl History {
         let section = Section {
             title: "History".into(),
             headline: self.headline(),
+            warnings: self.warnings.iter().map(|it| format!("Warning: {it}.")).collect(),
             tables: self.tables(),
             ..Section::default()
         };

@@ -69,7 +69,7 @@ impl Arrays {
         }
         match outcome {
             _ if arrays.is_flashlight && !arrays.has_runs => Err(refused::FLASHLIGHT),
-            Err(error) if arrays.has_runs || !arrays.info.is_empty() => {
+            Err(error) if arrays.has_runs || !arrays.info.is_empty() || error.is_io() => {
                 Err(ImportError::BadCapture(error.to_string()))
             }
             _ if arrays.has_runs => Ok(arrays),
@@ -202,7 +202,9 @@ impl<'de> Visitor<'de> for Walk<'_> {
                 self.arrays.info.push((key, text.chars().take(256).collect()));
                 Ok(())
             }
-            Place::Element(FRAME_TYPE) => self.number(u8::from(streams::is_generated(text)).into()),
+            Place::Element(FRAME_TYPE) => {
+                self.number(streams::is_generated(text).map_or(f64::NAN, f64::from))
+            }
             Place::Element(0) if !text.eq_ignore_ascii_case("NaN") => Err(not_a_number(0)),
             _ => self.number(f64::NAN),
         }

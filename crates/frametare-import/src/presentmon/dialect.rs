@@ -25,17 +25,19 @@ const FIELDS: [(FrameField, &[&str]); 6] = [
 ];
 
 /// The clocks of presents, each with the unit in its name, in seconds.
-const PRESENT_CLOCKS: [(&str, Option<f64>); 4] = [
+const PRESENT_CLOCKS: [(&str, Option<f64>); 5] = [
     ("TimeInSeconds", Some(1.0)),
     ("TimeInMs", Some(1e-3)),
+    ("TimeInDateTime", Some(1.0)),
     ("TimeInQPC", None),
     ("QPCTime", None),
 ];
 /// The clocks of frames' starts.
-const START_CLOCKS: [(&str, Option<f64>); 5] = [
+const START_CLOCKS: [(&str, Option<f64>); 6] = [
     ("CPUStartTimeInSeconds", Some(1.0)),
     ("CPUStartTimeInMs", Some(1e-3)),
     ("CPUStartTime", None),
+    ("CPUStartDateTime", Some(1.0)),
     ("CPUStartQPCTime", None),
     ("CPUStartQPC", None),
 ];
@@ -108,7 +110,7 @@ impl Dialect {
     /// `None` if the log does not say.
     #[inline]
     pub fn is_generated(&self, row: &Row) -> Option<bool> {
-        self.frame_type.map(|column| streams::is_generated(row.text(column)))
+        streams::is_generated(row.text(self.frame_type?))
     }
 }
 

@@ -43,7 +43,7 @@ impl Survey {
                 }
                 continue;
             }
-            if let Some(ticks) = dialect.clock.and_then(|(column, _)| row.number(column).ok()?)
+            if let Some(ticks) = dialect.clock.and_then(|(column, _)| row.ticks(column))
                 && let Ok(Some(time)) = dialect.frame_time(&row)
                 && let Ok(identity) = dialect.identity(&row)
                 && !dialect.is_generated(&row).unwrap_or(time.is_zero())

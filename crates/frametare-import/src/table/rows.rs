@@ -6,6 +6,7 @@ use super::{Cells, Columns, DELIMITERS, Layout};
 use crate::{
     ImportError,
     lines::Lines,
+    number::DecimalMark,
     timeline::{ClockReading, LONGEST_TIME},
 };
 
@@ -19,6 +20,8 @@ pub(crate) struct Rows<R> {
     cells: Cells,
     shape: Shape,
     cut_line: Option<u64>,
+    /// In a table that grows: the line and the width of the last row, if it began with text.
+    row_with_text: Option<(u64, usize)>,
     /// How many rows had no frame time, and the line of the first.
     untimed: Option<(u64, u64)>,
     /// In a table that grows: the latest header, and the cells of the row of pairs after it.
@@ -40,6 +43,7 @@ impl<R: Read> Rows<R> {
             cells,
             shape: Shape::default(),
             cut_line: None,
+            row_with_text: None,
             untimed: None,
             last_header: None,
             footer: Vec::new(),
@@ -60,6 +64,21 @@ impl<R: Read> Rows<R> {
                 continue;
             }
             self.shape.learn(cells);
+            if self.layout.is_growing {
+                // Its rows never shrink, so a wider one before this had the separator in its text.
+                let width = (0..cells.len())
+                    .rposition(|at| !cells.get(at).is_empty())
+                    .map_or(0, |last| last + 1);
+                let has_text = cells.get(0).contains(char::is_alphabetic);
+                let before = std::mem::replace(
+                    &mut self.row_with_text,
+                    has_text.then_some((cells.line, width)),
+                );
+                if let Some((line, cells)) = before.filter(|(_, wider)| *wider > width && width > 1)
+                {
+                    return Err(ImportError::TooManyCells { line, cells, columns: width });
+                }
+            }
             if is_total(cells) {
                 self.skip_as_untimed();
             } else if is_aligned {
@@ -83,15 +102,14 @@ impl<R: Read> Rows<R> {
         // A table of one column does not show which delimiter its empty rows are made of.
         let is_empty = |cell: &str| cell.bytes().all(|byte| DELIMITERS.contains(&byte));
         if !self.layout.is_growing {
-            return cells.iter().eq(columns.names()) || cells.iter().all(is_empty);
+            // Where logs were joined, the later header may start with a byte-order mark.
+            let names = cells.iter().map(|cell| cell.trim_start_matches('\u{feff}'));
+            return names.eq(columns.names()) || cells.iter().all(is_empty);
         }
         let mut pairs = cells.iter().zip(columns.names()).filter(|(_, name)| !name.is_empty());
-        if cells.len() > 1 && pairs.all(|(cell, name)| cell == name) {
+        if cells.len() > 1 && pairs.all(|(cell, name)| cell.eq_ignore_ascii_case(name)) {
             self.last_header = Some(Columns(cells.iter().map(String::from).collect()));
-        } else if ["[HasHeaderRowAtEnd]", "[platform]"]
-            .iter()
-            .any(|it| it.eq_ignore_ascii_case(cells.get(0)))
-        {
+        } else if is_footer(cells) {
             self.footer = cells.iter().map(String::from).collect();
         } else {
             return cells.iter().all(is_empty);
@@ -113,6 +131,15 @@ impl<R: Read> Rows<R> {
         });
         cut.into_iter().chain(untimed)
     }
+}
+
+/// Pairs of `[key]` and value.
+fn is_footer(cells: &Cells) -> bool {
+    let mut keys = cells.iter().filter(|cell| cell.starts_with('[') && cell.ends_with(']'));
+    let is_known = |key: &str| {
+        ["[HasHeaderRowAtEnd]", "[platform]"].iter().any(|it| it.eq_ignore_ascii_case(key))
+    };
+    keys.next().is_some_and(|first| is_known(first) || keys.next().is_some())
 }
 
 /// A row that someone has added to sum the others up.
@@ -190,9 +217,15 @@ impl Row<'_> {
 
     /// A name, which every exported row will repeat.
     pub fn name(&self, column: usize) -> Result<&str, ImportError> {
-        Some(self.text(column))
-            .filter(|name| name.len() <= MAX_NAME_BYTES)
-            .ok_or_else(|| self.bad_cell(column, "a name of at most 1 KiB"))
+        match self.text(column) {
+            name if name.contains('\n') => {
+                Err(self.bad_cell(column, "a name on one line, so it has a stray quote"))
+            }
+            name if name.len() > MAX_NAME_BYTES => {
+                Err(self.bad_cell(column, "a name of at most 1 KiB"))
+            }
+            name => Ok(name),
+        }
     }
 
     /// `None` where the tool did not know: that is never zero.
@@ -216,11 +249,28 @@ impl Row<'_> {
         self.layout.marks[column].parse(self.text(column)).filter(|number| *number > 0.0)
     }
 
+    /// A clock's cell as a number. Of a date and time, that is the seconds since midnight.
+    #[inline]
+    pub fn ticks(&self, column: usize) -> Option<f64> {
+        let (mark, cell) = (self.layout.marks[column], self.text(column));
+        mark.parse(cell).or_else(|| {
+            let [hours, minutes, seconds] = Vec::from_iter(cell.rsplit(' ').next()?.split(':'))[..]
+            else {
+                return None;
+            };
+            Some(
+                3600.0 * mark.parse(hours)?
+                    + 60.0 * mark.parse(minutes)?
+                    + DecimalMark::Either.parse(seconds)?,
+            )
+        })
+    }
+
     /// A reading of a clock whose tick is `unit_s` long. `None` if the cell has none.
     #[inline]
     pub fn clock(&self, column: usize, unit_s: f64) -> Option<ClockReading> {
         let (mark, cell) = (self.layout.marks[column], self.text(column));
-        let time_s = Some(mark.parse(cell)? * unit_s).filter(|time_s| time_s.abs() < 1e10)?;
+        let time_s = Some(self.ticks(column)? * unit_s).filter(|time_s| time_s.abs() < 1e10)?;
         Some(ClockReading { time_s, precision_s: mark.precision(cell) * unit_s })
     }
 

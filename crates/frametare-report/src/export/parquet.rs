@@ -85,7 +85,7 @@ impl ParquetTables {
                         id,
                         (*metric.name).into(),
                         metric.unit.name().into(),
-                        step_at(&outline, at),
+                        step_of_slot(&outline, at),
                         seconds(at).into(),
                         published.value.ok().into(),
                     ])
@@ -143,4 +143,11 @@ impl ParquetTables {
 fn step_at(outline: &Outline, at: Duration) -> Cell<'_> {
     let passed = outline.markers.partition_point(|marker| marker.at <= at);
     passed.checked_sub(1).map(|last| outline.markers[last].name.as_str()).into()
+}
+
+/// As in the summary, a slot with a marker inside it belongs to no step.
+fn step_of_slot(outline: &Outline, start: Duration) -> Cell<'_> {
+    let next = outline.markers.get(outline.markers.partition_point(|marker| marker.at <= start));
+    let is_split = next.is_some_and(|marker| marker.at < start + outline.info.interval.get());
+    if is_split { Cell::Null } else { step_at(outline, start) }
 }

@@ -2,6 +2,7 @@
 
 use frametare_core::{
     HitchCause, Origin, Timing,
+    frame_field::DISPLAYED_TIME,
     metric::IOS_FPS,
     stats::{millis, seconds},
 };
@@ -13,6 +14,9 @@ use crate::{StreamSummary, Summary, WorstFrame};
 const LATE_PROBLEM_PCT: f64 = 5.0;
 /// A shorter time without frames may be the app shutting down.
 const FREEZE_S: f64 = 2.0;
+/// As for a jank: two frames of a film.
+const SLOW_FRAME_MS: f64 = 83.3;
+const FROZEN_SCREEN_MS: f64 = 250.0;
 /// Just under 30, which consoles and phones cap to.
 const LEAST_SMOOTH_FPS: f64 = 29.0;
 /// A hitch is judged against the 31 frames around it.
@@ -38,7 +42,9 @@ pub(super) fn problems(summary: &Summary) -> Vec<Finding> {
             if summary.frames.len() > 1 { format!(" in {}", stream.stream) } else { String::new() };
         Vec::from_iter(
             hitches(summary, stream, &place)
+                .or_else(|| slow_stretch(stream, &place))
                 .into_iter()
+                .chain(frozen_screen(stream, &place))
                 .chain(late_frames(summary, stream, &place)),
         )
     };
@@ -106,6 +112,29 @@ fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
     }
 }
 
+/// Sixteen slow frames in a row are their own neighbours, and so none of them is a hitch.
+fn slow_stretch(stream: &StreamSummary, place: &str) -> Option<Finding> {
+    let (usual_ms, max_ms) = stream.stats.p50_ms.zip(stream.stats.max_ms)?;
+    let at_s = seconds(stream.longest_at);
+    let evidence =
+        format!("A stretch of slow frames{place}, of up to {max_ms:.0} ms at {at_s:.1} s");
+    let next_step =
+        format!("The usual frame takes {usual_ms:.0} ms. Look at what the app did then.");
+    (max_ms > SLOW_FRAME_MS.max(3.0 * usual_ms))
+        .then(|| Finding::problem(&evidence, &next_step).at(at_s, max_ms / 1e3))
+}
+
+/// The app went on presenting, and its frames were not shown.
+fn frozen_screen(stream: &StreamSummary, place: &str) -> Option<Finding> {
+    let shown_ms = stream.values.get(&DISPLAYED_TIME.key())?.max;
+    let evidence =
+        format!("One frame{place} stayed on screen for {shown_ms:.0} ms while the app drew on");
+    let next_step = "Check whether the window was hidden, or the compositor or the GPU was stuck.";
+    let is_frozen = shown_ms > stream.stats.max_ms? + FROZEN_SCREEN_MS;
+    is_frozen
+        .then(|| Finding { length_s: shown_ms / 1e3, ..Finding::problem(&evidence, next_step) })
+}
+
 fn late_frames(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Finding> {
     let late_pct = stream.late_pct.filter(|percent| *percent >= LATE_PROBLEM_PCT)?;
     let cause =
@@ -170,7 +199,7 @@ fn smoothness(summary: &Summary, main: &StreamSummary) -> Finding {
     let drawing_s = main.active.as_ref().map_or(0.0, |it| seconds(*it.end() - *it.start()));
     let has_holes = counts_every_interval(main)
         && (stats.count as f64 / fps < LEAST_COVERED_SHARE * drawing_s
-            || main.max_gap_s > Some(longest_s + FREEZE_S));
+            || main.max_gap_s > Some(longest_s + FREEZE_S.min(summary.duration_s / 3.0)));
     if summary.dropped > 0 || has_holes {
         let evidence = format!("No hitches in the frames that were kept, at {rates}");
         return Finding::note(
@@ -179,7 +208,7 @@ fn smoothness(summary: &Summary, main: &StreamSummary) -> Finding {
         );
     }
     // A phase of slow frames is no hitch, since the frames around each are as slow.
-    if low1_fps < LEAST_SMOOTH_FPS.min(0.5 * fps) || fps < LEAST_SMOOTH_FPS {
+    if low1_fps < LEAST_SMOOTH_FPS.min(0.8 * fps) || fps < LEAST_SMOOTH_FPS {
         let evidence = format!(
             "No hitches, but slow{}: {rates}",
             if fps < LEAST_SMOOTH_FPS { "" } else { " at times" }
@@ -188,6 +217,14 @@ fn smoothness(summary: &Summary, main: &StreamSummary) -> Finding {
             &evidence,
             "Under 30 fps, motion looks uneven. Lower the cost of each frame.",
         );
+    }
+    // A frame that misses one vsync takes just twice as long, which is not yet a hitch.
+    let is_uneven = |(p50_ms, p99_ms): &(f64, f64)| *p99_ms >= (1.9 * p50_ms).max(p50_ms + 8.0);
+    if let Some((p50_ms, p99_ms)) = stats.p50_ms.zip(stats.p99_ms).filter(is_uneven) {
+        let next_step = format!(
+            "The usual frame takes {p50_ms:.0} ms, and 1% take {p99_ms:.0} ms or more. Look at the plot of frame times."
+        );
+        return Finding::note(&format!("No hitches, but uneven: {rates}"), &next_step);
     }
     let late = main
         .late_pct

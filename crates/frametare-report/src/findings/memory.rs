@@ -7,7 +7,7 @@ use frametare_core::{Group, Outline, Owner, Sampling, Unit, metric::UNSIZED_KIND
 use super::{Finding, MAX_OF_A_KIND};
 use crate::{Analysis, GrowthSummary, MemorySummary, MetricSummary, Summary};
 
-/// Growth is steady if each of so many blocks of the span is higher than the one before.
+/// Growth is steady if the span is cut into so many blocks, and each after the second is higher than the one before.
 const BLOCKS: u64 = 5;
 /// A process loads for its first seconds. A ledger counts exactly, so less of it is enough.
 const LEAST_PROCESS_S: f64 = 10.0;
@@ -130,7 +130,7 @@ fn growing_groups(ledger: &MemorySummary) -> Vec<Finding> {
     growing.into_iter().map(|(_, finding)| finding).collect()
 }
 
-/// The medians of the first and the last block, if the metric is still rising at the end and was throughout.
+/// The means of the first and the last block, if the metric rose in each of the later blocks.
 fn steady_rise(
     analysis: &Analysis,
     outline: &Outline,
@@ -142,14 +142,15 @@ fn steady_rise(
     let blocks = length.clamp(BLOCKS - 1, BLOCKS);
     let edge =
         |block| slots.start + (u128::from(length) * u128::from(block) / u128::from(blocks)) as u64;
-    let medians = (0..blocks).map(|block| {
-        analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1)).median
+    let means = (0..blocks).map(|block| {
+        analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1)).mean
     });
-    let medians = medians.collect::<Option<Vec<_>>>()?;
-    // The first block may hold the start-up, so it only has to be the lowest.
-    let (first, second, last) = (medians[0], medians[1], *medians.last()?);
+    let means = means.collect::<Option<Vec<_>>>()?;
+    // The first block may hold the start-up, or come before the growth.
+    let (first, second, last) = (means[0], means[1], *means.last()?);
     let least_rise = (last - second) / (4 * BLOCKS) as f64;
-    let is_steady = medians.array_windows().all(|[one, next]| next - one >= least_rise);
+    let is_steady = first <= second + least_rise
+        && means[1..].array_windows().all(|[one, next]| next - one >= least_rise);
     (is_steady && last - second >= LEAST_GROWTH_BYTES.max(LEAST_GROWTH_SHARE * second))
         .then_some((first, last))
 }

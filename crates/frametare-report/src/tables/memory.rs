@@ -153,6 +153,9 @@ pub(super) fn totals_table<'a>(ledgers: impl Iterator<Item = &'a MemorySummary>)
         let leaked = match (ledger.leaked_bytes, ledger.leaked_count) {
             (Some(bytes), _) => size(bytes as f64),
             (None, Some(_)) => "unknown".into(),
+            (None, None) if ledger.leaks.as_ref().is_some_and(|it| !it.is_empty()) => {
+                "some; not checked at the end".into()
+            }
             (None, None) => "not checked".into(),
         };
         vec![ledger.names.title.into(), or_unknown(ledger.peak_bytes, size), leaked]

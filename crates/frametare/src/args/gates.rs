@@ -28,7 +28,7 @@ pub struct VerifyArgs {
 
 #[derive(Args)]
 pub struct ScopeArgs {
-    /// The window, swapchain or log's program that `frames` stands for [default: the main one]
+    /// Judge the frames of this window, or of this program in a log [default: the one with most frames]
     #[arg(long, value_name = "NAME")]
     pub stream: Option<String>,
     /// Start at this marker or time, such as 30s

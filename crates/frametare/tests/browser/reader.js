@@ -74,8 +74,10 @@ export class Reader {
   async drag(title, from_s, to_s) {
     const [from, to] = await this.places(title, [from_s, to_s]);
     const { mouse, touchscreen } = this.page;
+    // A finger that leaves while moving starts a fling, and the next tap would only stop that.
+    const rest = () => new Promise((done) => setTimeout(done, 300));
     const steps = this.hasTouch
-      ? [() => touchscreen.touchStart(...from), () => touchscreen.touchMove(...to), () => touchscreen.touchEnd()]
+      ? [() => touchscreen.touchStart(...from), () => touchscreen.touchMove(...to), rest, () => touchscreen.touchEnd()]
       : [() => mouse.move(...from), () => mouse.down(), () => mouse.move(...to, { steps: 3 }), () => mouse.up()];
     for (const step of steps) await step();
   }

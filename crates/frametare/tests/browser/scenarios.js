@@ -77,7 +77,7 @@ export async function pointing(reader) {
   assert.deepEqual(await reader.valuesAt("Frame time", 9), ["10 ms", "", "30 ms"]);
   assert.match((await reader.valuesAt("Frame time", 5.5))[0], /the app was idle/);
   assert(!(await reader.hasBlueAt("Frame time", 5.5)));
-  assert.match((await reader.texts("#plots .note")).join(), /Grey marks a gap: no sample came/);
+  assert.match((await reader.texts("#plots .note")).join(), /Grey marks a gap, where no sample came/);
 }
 
 export async function hiding(reader) {

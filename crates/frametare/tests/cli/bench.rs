@@ -54,6 +54,12 @@ fn a_run_that_fails_ends_it_and_is_named_with_its_log() {
     ran.fails(3, "out/warm-up-new.log");
     assert!(fs::read_to_string(folder.path("out/warm-up-new.log")).unwrap().contains("broken"));
     assert!(!folder.path("out/base-1.log").exists());
+
+    let bench = |flags: &[&str]| {
+        folder.run(&[&["bench", "--base", "true", "--new", "true"], flags].concat())
+    };
+    bench(&["-o", "a", "--markdown", "lost/out.md"]).fails(2, "there is no such folder");
+    bench(&["-o", "b", "--from", "30s"]).fails(2, "in warm-up-base");
 }
 
 #[test]

@@ -50,6 +50,11 @@ fn a_run_is_called_smooth_only_if_it_was() {
             [frames(10, 500), frames(18, 50), frames(30, 50), frames(50, 50)].concat(),
             "note: No hitches, but slow at times",
         ),
+        (
+            [frames(7, 5000), frames(250, 16), frames(7, 5000)].concat(),
+            "problem: A stretch of slow frames, of up to 250 ms at 35.2 s.",
+        ),
+        ([frames(16, 29), frames(31, 1)].concat().repeat(20), "note: No hitches, but uneven"),
         (frames(10, 5), "note: Too few frames"),
         (
             [frames(10, 182), frames(80, 1), frames(10, 50), frames(40, 1), frames(10, 50)]
@@ -67,6 +72,9 @@ fn a_run_is_called_smooth_only_if_it_was() {
         "log",
         &["note: No hitches in the frames that were kept"],
     );
+    let unseen = ["a,16,16\n".repeat(50), "a,16,NA\n".repeat(300), "a,16,4816\n".into()].concat();
+    let folder = log_of("Application,MsBetweenPresents,MsBetweenDisplayChange", &unseen);
+    assert_findings(&folder, "log", &["problem: One frame stayed on screen for 4816 ms"]);
     let gpu_bound = ["a,10,9.9\n".repeat(92), "a,10,5\n".repeat(8)].concat();
     assert_findings(
         &log_of("Application,MsBetweenPresents,MsGPUBusy", &gpu_bound),
@@ -100,6 +108,29 @@ fn stalls_and_a_freeze_are_problems_and_the_longest_wait_is_first() {
     ];
     assert_findings(&folder, "run.tare", &starts);
     assert_eq!(folder.summary("run.tare")["findings"][1]["at_s"], json!(0.9));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_crash_under_a_script_that_succeeds_is_a_problem() {
+    let folder = Folder::new();
+    let script = r#""$0" frames=100 sleep_ms=1000 abort; true"#;
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--",
+        "sh",
+        "-c",
+        script,
+        &crate::support::puppet(),
+    ]);
+    let found = findings(&folder, "run.tare");
+    assert!(
+        found[0].starts_with("problem: A process of the app crashed")
+            && !found.concat().contains("Smooth"),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -137,6 +168,7 @@ fn only_steady_growth_is_a_problem_and_only_a_long_run_has_a_rate_per_minute() {
         first.starts_with("problem: process.memory grew steadily, from 10") && has_rate,
         "{first}"
     );
+    assert!(run(30, |at_s| 100.0 + 9.0 * (at_s - 12.0).max(0.0)).0.starts_with("problem: "));
     let not_steady: [fn(f64) -> f64; 3] = [
         |at_s| 40.0 * at_s.min(5.0),
         |at_s| if at_s < 17.0 { 100.0 } else { 300.0 },

@@ -83,6 +83,41 @@ fn it_names_the_build_of_a_change_and_not_an_odd_or_a_broken_run() {
 }
 
 #[test]
+fn two_steps_in_a_row_are_two_changes_and_an_odd_newest_run_gets_a_warning() {
+    let folder = Folder::new();
+    let times_ms = [&[10.0; 10][..], &[12.0], &[15.0; 8], &[30.0]].concat();
+    let files =
+        (0..).zip(times_ms).map(|(build, time_ms)| write_run(&folder, build, 0, time_ms, "Phone"));
+    let ran = history(&folder, files.collect(), &["--json"]);
+    assert_eq!(
+        changes_of_mean(&ran).0,
+        json!([["c10", 10.0, 12.0, "worse"], ["c11", 12.0, 15.0, "worse"]])
+    );
+    ran.fails(0, "the newest build, c19, differs");
+}
+
+#[test]
+fn imported_logs_keep_the_order_of_their_files() {
+    let folder = Folder::new();
+    for (name, day) in [("later", 2), ("earlier", 1)] {
+        fs::write(folder.path(name), "MsBetweenPresents\n10\n10\n").unwrap();
+        let file = fs::File::options().write(true).open(folder.path(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + Duration::from_secs(86_400 * day)).unwrap();
+        folder.succeed(&[
+            "import",
+            name,
+            "-o",
+            &format!("{name}.tare"),
+            "--tag",
+            &format!("commit={name}"),
+        ]);
+    }
+    let ran = history(&folder, vec!["later.tare".into(), "earlier.tare".into()], &["--json"]);
+    assert_eq!(changes_of_mean(&ran).1["builds"][0]["name"], "earlier");
+    ran.fails(0, "ordered by their files' times");
+}
+
+#[test]
 fn another_device_is_marked_and_is_no_regression() {
     let folder = Folder::new();
     let run = |build| if build < 8 { (10.0, "New phone") } else { (20.0, "Old phone") };

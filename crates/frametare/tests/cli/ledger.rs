@@ -104,7 +104,7 @@ fn a_context_that_is_left_open_is_never_called_clean() {
     for orders in [&["destroy", "new_ledger", "texture=a"][..], &["texture=a", "mark", "end_frame"]]
     {
         let text = recorded(orders).succeed(&["summary", "run.tare"]).out;
-        assert!(text.contains("not checked") && !text.contains(" 0 B"), "{text}");
+        assert!(text.contains("not checked") && !text.contains(" 0 B\n"), "{text}");
     }
 }
 

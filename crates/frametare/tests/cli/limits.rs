@@ -115,7 +115,7 @@ fn a_capture_past_a_limit_is_refused() {
     for (json, words) in [
         (format!(r#"{{"Info":{{"Comment":"{}"}}}}"#, "x".repeat(2 << 20)), "1 MiB"),
         (format!(r#"{{"Runs":[{}{{}}]}}"#, "{},".repeat(1000)), "1,000 runs"),
-        (format!(r#"{{"Runs":[],"Other":{}"#, "[".repeat(100_000)), "no runs of frame times"),
+        (format!(r#"{{"Runs":[{{}}],"Other":{}"#, "[".repeat(100_000)), "recursion limit"),
     ] {
         fs::write(folder.path("log"), json).unwrap();
         capped_at(&folder, 64, &["summary", "log"]).fails(2, words);

@@ -283,3 +283,51 @@ fn samples_and_totals_are_refused_by_name() {
     ran.fails(2, "JSON");
     assert!(!ran.errors.contains("CSV"), "{}", ran.errors);
 }
+
+#[test]
+fn a_fraction_that_first_comes_after_many_rows_is_no_thousand() {
+    let rows = "a;16;NA\n".repeat(250);
+    let stream = &summary_of(format!(
+        "Application;MsBetweenPresents;MsGPUBusy\n{rows}a;16,667;5,123\n"
+    ))["frames"][0];
+    assert_eq!(json!([stream["max_ms"], stream["gpu_mean_ms"]]), json!([16.667, 5.123]));
+}
+
+#[test]
+fn a_clock_of_dates_shows_holes_and_a_blank_frame_type_says_nothing() {
+    let rows = ["10:15:59.960", "10:15:59.980", "10:16:00.000", "10:16:09.020", "10:16:09.040"]
+        .map(|at| format!("a,1,,2026-3-7 {at},0\na,1,,2026-3-7 {at},20\n"));
+    let stream = &summary_of(format!(
+        "Application,ProcessID,FrameType,CPUStartDateTime,FrameTime\n{}",
+        rows.concat()
+    ))["frames"][0];
+    assert_eq!(
+        json!([stream["count"], stream["generated"], stream["max_gap_s"].as_f64().map(f64::round)]),
+        json!([5, 5, 9.0])
+    );
+}
+
+#[test]
+fn rows_that_could_be_misread_are_refused_or_warned_of() {
+    let folder = Folder::new();
+    for (log, words) in [
+        (
+            "EVENTS,FrameTime\n,16\nTravel 1,2,100\n,16\nEVENTS,FrameTime,Other\n",
+            "line 3 has 3 cells",
+        ),
+        ("Application,MsBetweenPresents\n\"a,16\n\"a,16\n", "a stray quote"),
+    ] {
+        fs::write(folder.path("log"), log).unwrap();
+        folder.run(&["summary", "log"]).fails(2, words);
+    }
+    assert!(
+        warnings(&summary_of(CAPFRAMEX.replace("0.045]", "0.045, 9]")))
+            .contains("3 frame times and 4 values of TimeInSeconds")
+    );
+    assert_three_frames(&summary_of(
+        "EVENTS,FrameTime\n,10\n,12.5\n,22.5\n[targetframerate],60,[config],Test\n",
+    ));
+    assert_three_frames(&summary_of(
+        "Application,MsBetweenPresents\na,10\n\u{feff}Application,MsBetweenPresents\na,12.5\na,22.5\n",
+    ));
+}

@@ -226,6 +226,23 @@ fn every_time_of_a_step_is_judged_and_a_missing_step_fails() {
 }
 
 #[test]
+fn a_freeze_at_the_end_of_a_step_is_shown_and_warned_of() {
+    let folder = Folder::new();
+    let length = std::time::Duration::from_secs(3);
+    folder.write_recording(
+        "run.tare",
+        frametare_core::Origin::Simulator,
+        length,
+        crate::support::records_of_steps(&[("load", 10.0)]),
+    );
+    assert!(folder.succeed(&["summary", "run.tare"]).out.contains("no frames for"));
+    let check = |rule| folder.run(&["check", "run.tare", "--step", "load", "--require", rule]);
+    check("frames.max_ms <= 500")
+        .fails(0, "the step that ends at 3.0 s has no frames in its last 1.0 s");
+    check("frames.max_gap_s <= 0.5").fails(1, "failed");
+}
+
+#[test]
 fn compare_matches_steps_by_name_and_keeps_their_names_as_text() {
     const HOSTILE: &str = "<img src=x>|*a*@team\x1b[2J";
     let folder = Folder::new();

@@ -45,7 +45,7 @@ const seriesOf = (timeline, line) => {
     label: line.label,
     stroke: color,
     fill: timeline.stacked ? faded(color, 0.6) : undefined,
-    width: timeline.stacked ? 0.5 : 1.25,
+    width: timeline.stacked ? 1 : 1.25,
     dash: line.dashed ? [4, 3] : undefined,
     paths: timeline.slotted ? uPlot.paths.stepped?.({ align: -1, alignGaps: -1 }) : undefined,
     points: { show: false, size: 5, fill: color, filter: timeline.slotted ? undefined : lonePoints },

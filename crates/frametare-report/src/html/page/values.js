@@ -61,7 +61,7 @@ const framesWithin = (line, { min, max }) => {
   const slowest = sorted.slice(-Math.ceil(sorted.length / 100));
   const low = line.gives_fps ? `, 1% low ${speed(slowest.length, sum(slowest))}` : "";
   const p99 = withUnit(sorted[Math.ceil((sorted.length * 99) / 100) - 1], "ms");
-  return `${sorted.length} frames, ${speed(sorted.length, sum(sorted))}${low}, p99 ${p99}, ${longest}`;
+  return `${sorted.length} ${sorted.length === 1 ? "frame" : "frames"}, ${speed(sorted.length, sum(sorted))}${low}, p99 ${p99}, ${longest}`;
 };
 
 /** The mean of a metric's slots that lie wholly within a span. @type {(timeline: Timeline, line: Line, span: Span) => string} */
