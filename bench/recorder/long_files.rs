@@ -19,7 +19,7 @@ const MAX_MIB: f64 = 128.0;
 const RUNS: usize = 5;
 
 /// About 240 Hz, to the tenth of a microsecond, with a slow frame now and then.
-fn frame_times(count: u32) -> impl Iterator<Item = Duration> {
+pub fn frame_times(count: u32) -> impl Iterator<Item = Duration> {
     let mut state = 15_u64;
     (0..count).map(move |index| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

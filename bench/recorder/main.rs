@@ -6,6 +6,7 @@ mod in_process;
 mod ios;
 mod ios_flood;
 mod long_files;
+mod many_runs;
 mod running;
 mod whole_program;
 
@@ -33,6 +34,7 @@ fn main() -> Result<ExitCode> {
     }
     if let Some(released) = env::args().skip_while(|word| word != "--long").nth(1) {
         long_files::measure(&frametare, released.as_ref(), folder.path(), &mut results)?;
+        many_runs::measure(&frametare, folder.path(), &mut results)?;
         #[cfg(target_os = "linux")]
         android::commands(&frametare, released.as_ref(), folder.path(), &mut results)?;
         return Ok(results.finish());

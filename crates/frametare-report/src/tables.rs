@@ -62,18 +62,13 @@ impl Summary {
                 "Frame times are in ms. The 1% low is the fps of the slowest 1% of frames.".into(),
             ],
         );
-        let is_main = |metric: &MetricSummary| {
-            metric.facts.owner != Owner::Recorder
-                && metric.facts.ledger.is_none()
-                && metric.stats.slots > 0
-        };
         let tables = [
             frames.or_else(|| self.no_frames.as_deref().map(Table::remark)),
             self.on_screen_table()
                 .filter(|_| self.frames.iter().any(|stream| stream.generated > Some(0))),
             self.causes_of_worst_frames_table(),
             self.steps_table(MAX_STEP_ROWS),
-            self.metrics_table(is_main, &["mean", "min", "max"]),
+            self.metrics_table(true),
             memory::totals_table(self.ledgers()),
         ];
         tables.into_iter().flatten().collect()
@@ -81,16 +76,13 @@ impl Summary {
 
     /// The tables that the page folds away.
     pub(crate) fn raw_tables(&self) -> Vec<Table> {
-        // Start-up would pass for growth in a shorter run.
-        let keys = ["mean", "median", "min", "max", "last", "growth_per_min"];
-        let keys = &keys[..keys.len() - usize::from(self.duration_s < 60.0)];
         let tables = [
             self.frames_table(),
             self.on_screen_table(),
             self.time_split_table(),
             self.hitches_table(),
             self.frame_values_table(),
-            self.metrics_table(|_| true, keys),
+            self.metrics_table(false),
             channels_table(&self.raw),
             self.commands_table(),
         ];
@@ -223,11 +215,20 @@ impl Summary {
         })
     }
 
-    fn metrics_table(
-        &self,
-        is_wanted: impl Fn(&MetricSummary) -> bool,
-        keys: &[&str],
-    ) -> Option<Table> {
+    /// The short form has only the app's and the device's metrics, and fewer figures.
+    fn metrics_table(&self, is_short: bool) -> Option<Table> {
+        let keys: &[_] = match is_short {
+            true => &["mean", "min", "max"],
+            // Start-up would pass for growth in a shorter run.
+            false if self.duration_s < 60.0 => &["mean", "median", "min", "max", "last"],
+            false => &["mean", "median", "min", "max", "last", "growth_per_min"],
+        };
+        let is_wanted = |it: &MetricSummary| {
+            !is_short
+                || (it.facts.owner != Owner::Recorder
+                    && it.facts.ledger.is_none()
+                    && it.stats.slots > 0)
+        };
         let of_values = || keys.iter().filter_map(|key| figures::find(figures::OF_METRIC, key));
         let heads = ["metric"].into_iter().chain(of_values().map(|it| it.definition.heading));
         let heads = Vec::from_iter(heads.chain(["values", "max gap"]));
@@ -238,11 +239,8 @@ impl Summary {
             .filter(|(_, metric)| !metric.facts.is_ledger_kind() && is_wanted(metric));
         let rows = metrics.map(|(name, metric)| {
             let stats = &metric.stats;
-            let name = if metric.scope == Scope::Device {
-                format!("{name} (whole device)")
-            } else {
-                name.clone()
-            };
+            let name =
+                if metric.scope == Scope::Device { format!("{name}*") } else { name.clone() };
             let values = Vec::from_iter(of_values().map(|figure| {
                 or_unknown((figure.read)(metric).as_f64(), |value| {
                     let is_rise = figure.definition.key == "growth_per_min" && value > 0.0;
@@ -255,7 +253,7 @@ impl Summary {
             }));
             let coverage = [
                 format!("{}/{}", stats.valid, stats.slots),
-                or_unknown(stats.max_gap_s, |gap| format!("{gap} s")),
+                or_unknown(stats.max_gap_s.filter(|_| !is_short), |gap| format!("{gap} s")),
             ];
             [&[name][..], &values, &coverage].concat()
         });
@@ -266,6 +264,9 @@ impl Summary {
             if has_cpu { " 100% CPU is one core." } else { "" }
         );
         let mut footnotes = vec![footnote];
+        if self.metrics.values().any(|metric| metric.scope == Scope::Device) {
+            footnotes.push("* For the whole device, and not for one app.".into());
+        }
         if self.metrics.values().any(|metric| metric.facts.owner == Owner::Foreground) {
             footnotes.push("ios.foreground is whatever was on the screen, not one app. It has no frame times, and so no jank.".into());
         }

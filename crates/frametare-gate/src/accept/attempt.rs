@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_report::{Report, Tone};
+use frametare_report::{Report, RunOptions, Tone};
 use frametare_source::Description;
 use frametare_store::RecordingFile;
 
@@ -127,7 +127,9 @@ impl Attempt {
         for name in (1..self.round()).map(|number| round_name(number, "tare")) {
             // A round that cannot be read has failed for that, and the page says so.
             if let Ok(mut recording) = RecordingFile::open(&self.directory.join(&name)) {
-                _ = report.add(&name, &mut recording);
+                let mut options = RunOptions::default();
+                options.label = Some(name.clone());
+                _ = report.add_with(&name, &mut recording, &options);
             }
         }
         let mut sections = verdict.sections();

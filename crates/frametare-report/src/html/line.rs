@@ -28,7 +28,7 @@ pub(super) struct Points {
     times: Vec<f64>,
     values: Vec<Option<f64>>,
     /// The start, the end and the reason of each time with no value.
-    gaps: Vec<(f64, f64, &'static str)>,
+    pub gaps: Vec<(f64, f64, &'static str)>,
     /// If it is thinned: each stretch's end, its number of values, and their sum.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub totals: Vec<(f64, u64, f64)>,

@@ -227,12 +227,16 @@ fn of_metrics<'a>(runs: &'a [Run], looks: &[Look]) -> Vec<Timeline<'a>> {
             let title = place.map_or(metric.name.to_string(), |place| {
                 format!("{} ({})", known[place].1, metric.name)
             });
-            let order = if metric.unit == Unit::Fps { 0 } else { place.unwrap_or(known.len()) };
+            let is_condition = outline.facts.owner == Owner::Conditions;
+            let order = if metric.unit == Unit::Fps {
+                0
+            } else {
+                place.unwrap_or(known.len() + usize::from(is_condition))
+            };
+            let note = if is_condition { "Read every 5 s." } else { "For the whole device." };
             let timeline =
                 timelines.entry((order, &metric.name, metric.unit.name())).or_insert(Timeline {
-                    notes: Vec::from_iter(
-                        (metric.scope == Scope::Device).then(|| "For the whole device.".into()),
-                    ),
+                    notes: Vec::from_iter((metric.scope == Scope::Device).then(|| note.into())),
                     slotted: true,
                     folded: outline.facts.owner == Owner::Recorder
                         || (outline.facts.ledger.is_some() && runs.len() == 1),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
-use frametare_core::{MetricOutline, Row, RowReader, Stall, Timing, Wanted};
+use frametare_core::{MetricOutline, Owner, Row, RowReader, Stall, Timing, Wanted};
 use serde_json::Value;
 
 use super::{
@@ -117,9 +117,13 @@ impl Run {
         });
         let ledgers = ledgers.collect();
         // A ledger's kinds are in its own plot.
-        let metrics = slots
-            .into_iter()
-            .map(|(number, line)| (outline.metrics[number].clone(), lines::without_totals(line)));
+        let metrics = slots.into_iter().map(|(number, line)| {
+            let (metric, mut points) =
+                (outline.metrics[number].clone(), lines::without_totals(line));
+            // These are read seldom by design, so their gaps are no fault.
+            points.gaps.retain(|_| metric.facts.owner != Owner::Conditions);
+            (metric, points)
+        });
         let stalls = outline.stalls.iter().filter(|stall| span.contains(&stall.at));
         Ok(Self {
             name: name.into(),

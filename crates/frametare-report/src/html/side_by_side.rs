@@ -50,7 +50,7 @@ fn telling_detail(runs: &[Run]) -> Option<&str> {
     let tags =
         runs.first()?.details.keys().map(String::as_str).filter(|key| key.starts_with("tag."));
     // The files of `bench` and `accept` are named by these already.
-    let tags = tags.filter(|key| !["tag.side", "tag.round"].contains(key));
+    let tags = tags.filter(|key| !["tag.side", "tag.round", "tag.previous"].contains(key));
     let mut keys = [GAME].into_iter().chain(tags).chain([COMMENT, "gpu"]);
     keys.find(|key| {
         runs.len() == 1 || BTreeSet::from_iter(runs.iter().map(|run| detail(run, key))).len() > 1

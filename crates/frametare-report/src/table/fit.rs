@@ -40,7 +40,10 @@ impl Table {
         );
         // A path such as `src/viewer.rs:81` is of use only in one piece.
         let least_of = |column: usize| {
-            let words = lines.iter().flat_map(|cells| cells[column].split(' '));
+            let words = lines
+                .iter()
+                .flat_map(|cells| cells[column].split(' '))
+                .filter(|word| word.contains(':'));
             words
                 .map(UnicodeWidthStr::width)
                 .max()

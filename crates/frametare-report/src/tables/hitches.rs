@@ -65,7 +65,7 @@ impl Summary {
         const MAX_ROWS: usize = 6;
         let frames = self.worst_frames.iter().take(MAX_ROWS);
         let rows = frames.clone().map(|frame| {
-            let [cause, place] = [frame.cause.clone(), place_of(frame)]
+            let [cause, place] = [frame.cause.clone(), short_place_of(frame)]
                 .map(|it| it.unwrap_or_else(|| UNKNOWN.into()));
             vec![cause, place, fixed(frame.at_s, 2) + " s", fixed(frame.ms, 1) + " ms"]
         });
@@ -110,4 +110,14 @@ impl Summary {
 fn place_of(frame: &WorstFrame) -> Option<String> {
     let culprit = frame.culprit.as_ref()?;
     Some(describe(culprit.own.as_ref().or(culprit.stack.first())?))
+}
+
+/// The same without the file's folder, which is often too long for a terminal.
+fn short_place_of(frame: &WorstFrame) -> Option<String> {
+    match frame.function.as_ref().zip(frame.location.as_ref()) {
+        Some((function, location)) => {
+            Some(format!("{function} ({})", location.rsplit('/').next()?))
+        }
+        None => place_of(frame),
+    }
 }
