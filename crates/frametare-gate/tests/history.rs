@@ -14,7 +14,7 @@ use frametare_gate::{Direction, History, HistoryEntry, Scope, history};
 
 const BUILDS: u64 = 30;
 const NOISE: f64 = 0.02;
-const SERIES: usize = 200;
+const SERIES: usize = 1000;
 
 fn normal(random: &mut fastrand::Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()

@@ -88,13 +88,23 @@ pub(super) fn find(builds: &[Vec<f64>], demands: &Demands) -> Found {
     let mut edges = levels.best_edges(CUT_COST * noise * noise, demands);
     while let Some(weakest) = levels.weakest_failing_cut(&edges, least_noise, demands) {
         edges.remove(weakest);
+        // The cuts beside it were placed by levels that are gone now.
+        (weakest - 1..=weakest).for_each(|cut| levels.place_again(&mut edges, cut, demands));
     }
-    let steps = edges.array_windows().map(|[from, cut, to]| Step {
-        index: points[*cut].index,
-        before: levels.mean(*from, *cut),
-        after: levels.mean(*cut, *to),
+    let steps = edges.array_windows().map(|[from, cut, to]| {
+        let (index, before, after) =
+            (points[*cut].index, levels.mean(*from, *cut), levels.mean(*cut, *to));
+        // The first build of a new level may have overshot, and been taken for an odd one.
+        let is_at_new_level = |odd: &&usize| {
+            (medians[**odd] - after).abs()
+                < (medians[**odd] - before).abs().min((after - before).abs())
+        };
+        let first = odd.iter().find(|odd| **odd + 1 == index).filter(is_at_new_level);
+        Step { index: first.copied().unwrap_or(index), before, after }
     });
-    Found { steps: steps.collect(), odd }
+    let steps = Vec::from_iter(steps);
+    odd.retain(|odd| steps.iter().all(|step| step.index != *odd));
+    Found { steps, odd }
 }
 
 /// Running totals, from which the mean and the error of any stretch come at once.
@@ -132,12 +142,7 @@ impl Levels {
         // For each length: the least cost of that many points, and where its last stretch starts.
         let mut best = vec![(0.0, 0)];
         for to in 1..self.sums.len() {
-            let is_last = to + 1 == self.sums.len();
-            let least_runs = |from| {
-                if from == 0 || is_last { demands.least_runs } else { demands.least_runs_between }
-            };
-            let starts =
-                (0..to).filter(|from| self.runs[to] - self.runs[*from] >= least_runs(*from));
+            let starts = (0..to).filter(|from| self.is_long_enough(*from, to, demands));
             let costs =
                 starts.map(|from| (best[from].0 + self.squared_error(from, to) + cut_cost, from));
             best.push(
@@ -148,6 +153,26 @@ impl Levels {
         let mut edges = Vec::from_iter(back);
         edges.reverse();
         edges
+    }
+
+    fn is_long_enough(&self, from: usize, to: usize, demands: &Demands) -> bool {
+        let is_at_an_end = from == 0 || to + 1 == self.sums.len();
+        let least_runs = if is_at_an_end { demands.least_runs } else { demands.least_runs_between };
+        self.runs[to] - self.runs[from] >= least_runs
+    }
+
+    /// Moves a cut to the best place between its neighbours. The two ends stay.
+    fn place_again(&self, edges: &mut [usize], cut: usize, demands: &Demands) {
+        let Some(&[from, _, to]) = cut.checked_sub(1).and_then(|before| edges.get(before..cut + 2))
+        else {
+            return;
+        };
+        let places = (from + 1..to).filter(|at| {
+            self.is_long_enough(from, *at, demands) && self.is_long_enough(*at, to, demands)
+        });
+        let error = |at: &usize| self.squared_error(from, *at) + self.squared_error(*at, to);
+        edges[cut] =
+            places.min_by(|one, other| error(one).total_cmp(&error(other))).unwrap_or(edges[cut]);
     }
 
     /// Of the cuts that do not meet the demands, the place in `edges` of the least certain.

@@ -185,9 +185,7 @@ fn the_table_and_the_bars_have_the_figures() {
     let text = |it: &Comparison| it.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
     let rise = levels(&PROCESS_CPU, &[20.0], &[30.0]);
     assert!(text(&rise).contains("process.cpu.mean worse 20% 30% +10 pt +50.0% +10 pt to +10 pt"));
-    assert!(
-        text(&rise).contains("under 10% gets") && text(&rise).ends_with("their number: worse.")
-    );
+    assert!(text(&rise).contains("under 10% gets") && text(&rise).ends_with("Overall: worse."));
     assert!(text(&levels(&IOS_FPS, &[30.0], &[20.0])).contains(" -10 fps -33.3%"));
     assert!(text(&levels(&IOS_FPS, &[30.0], &[30.0])).contains("30 fps 0 fps +0.0%"));
     assert!(text(&levels(&IOS_FPS, &[1.0], &[2.0, 3.0])).contains("One side has one run"));

@@ -69,7 +69,7 @@ impl Arrays {
         }
         match outcome {
             _ if arrays.is_flashlight && !arrays.has_runs => Err(refused::FLASHLIGHT),
-            Err(error) if arrays.has_runs || !arrays.info.is_empty() || error.is_io() => {
+            Err(error) if !arrays.runs.is_empty() || !arrays.info.is_empty() || error.is_io() => {
                 Err(ImportError::BadCapture(error.to_string()))
             }
             _ if arrays.has_runs => Ok(arrays),

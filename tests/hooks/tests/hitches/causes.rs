@@ -5,7 +5,7 @@ use test_support::Running;
 
 use crate::{
     stage::{RUST_APP, Stage},
-    support::{exits, unwrapped},
+    support::exits,
 };
 
 const ALL: &str = "spin sleep lock pipe draw compile";
@@ -56,7 +56,7 @@ fn a_run_with_no_hitch_names_none() {
     let text = exits(0, &mut stage.record("--stacks -- ./planted none none"));
     assert_eq!(stage.summary()["frames"][0]["count"], 24);
     assert_eq!(stage.hitches(), [Value::Null; 0]);
-    assert!(!text.contains("names the function"), "{text}");
+    assert!(!stage.tables().contains("would name"), "{text}");
 }
 
 #[test]
@@ -73,8 +73,9 @@ fn a_crowded_core_is_not_blamed_on_the_function() {
 fn without_the_flag_there_are_causes_and_a_split_that_adds_up() {
     for api in ["gl", "vulkan"] {
         let stage = Stage::new(api);
-        let text = exits(0, &mut stage.record("-- ./planted spin sleep draw"));
-        assert!(unwrapped(&text).contains("--stacks` names the function"), "{text}");
+        exits(0, &mut stage.record("-- ./planted spin sleep draw"));
+        let text = stage.tables();
+        assert!(text.contains("--stacks` would name"), "{text}");
         assert_eq!(stage.of_hitches("cause"), json!(["CPU", "blocked", "GPU or display"]));
         assert_eq!(stage.of_hitches("stack"), json!([null, null, null]));
         let stream = &stage.summary()["frames"][0];
