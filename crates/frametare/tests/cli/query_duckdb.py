@@ -9,4 +9,7 @@ import duckdb
 for table in Path(sys.argv[1]).glob("*.parquet"):
     duckdb.read_parquet(str(table)).create_view(table.stem)
 result = duckdb.sql(sys.argv[2])
-json.dump([dict(zip(result.columns, row, strict=True)) for row in result.fetchall()], sys.stdout)
+json.dump(
+    [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()],
+    sys.stdout,
+)
