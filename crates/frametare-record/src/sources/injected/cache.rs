@@ -41,6 +41,7 @@ fn write(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<()> {
     if fs::read(&path).is_ok_and(|found| found == bytes) {
         return Ok(());
     }
+    #[cfg_attr(not(unix), allow(unused_mut, reason = "only Unix has permissions to set"))]
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644));
