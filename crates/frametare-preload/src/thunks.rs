@@ -103,10 +103,10 @@ unsafe fn on_call(index: usize, arguments: &Arguments) -> usize {
                 let hooked = lookup::hooked_name(arguments[0] as *const _);
                 hooked.map_or(found, |(_, function)| wrap(function, found))
             }
-            Some(&function) if let Some(handler) = handler(function) => {
-                handler(function, real, arguments)
-            }
-            _ => call(real, arguments),
+            _ => match function.and_then(|&function| Some((function, handler(function)?))) {
+                Some((function, handler)) => handler(function, real, arguments),
+                None => call(real, arguments),
+            },
         }
     }
 }
