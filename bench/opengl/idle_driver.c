@@ -1,3 +1,6 @@
-/* An OpenGL that does nothing. */
-void glXSwapBuffers(void *display, unsigned long window) {}
+/* An OpenGL that does nothing, unless the app gives it something to do in a swap. */
+void (*in_swap)(void);
+void glXSwapBuffers(void *display, unsigned long window) {
+  if (in_swap) in_swap();
+}
 void glFinish(void) {}

@@ -54,6 +54,7 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
     let bench = Bench { frametare, record_flags: &[], has_split: false };
     bench.time_hooks(&[&swaps], 500.0, &mut results)?;
     let with_stacks = Bench { frametare, record_flags: &["--stacks"], has_split: true };
+    time_sleeping_swaps(&bench, &with_stacks, &swaps, &mut results)?;
     let stacks = &with_stacks.record(&[&app, "4000", "--hitches"])?.1["stacks"];
     results.note(
         "stack_samples_that_stopped_the_thread",
@@ -71,6 +72,29 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
     bench.compare_costs(&[this, "--app", &app, &FRAMES.to_string()], &mut results)?;
     bench.compare_frame_times(&[this, "--app", &app, &(30 * FRAMES).to_string()], &mut results)?;
     Ok(results.finish())
+}
+
+/// Calls that return at once need no system call. These figures are of a frame that needs them all.
+fn time_sleeping_swaps(
+    bare: &Bench,
+    with_stacks: &Bench,
+    swaps: &str,
+    results: &mut Results,
+) -> Result<()> {
+    let split = Bench { has_split: true, ..*bare };
+    let round = |_| -> Result<_> {
+        let time_ns =
+            |side: &Bench| side.record(&[swaps, "--sleep"]).map(|(printed, _)| printed[0]);
+        let [bare_ns, split_ns, stacks_ns] =
+            [time_ns(bare)?, time_ns(&split)?, time_ns(with_stacks)?];
+        Ok([bare_ns, split_ns - bare_ns, stacks_ns - split_ns])
+    };
+    let rounds = (0..5).map(round).collect::<Result<Vec<_>>>()?;
+    for (index, name) in ["hook", "split", "stacks"].into_iter().enumerate() {
+        let time_ns = median(rounds.iter().map(|round| round[index]));
+        results.note(&format!("sleeping_swap_{name}_ns"), time_ns);
+    }
+    Ok(())
 }
 
 /// Runs under the hooks. Prints the time to start a process with the empty library, and the ratio to that with the hooks.

@@ -39,6 +39,7 @@ pub mod overdue;
 mod sender;
 mod socket;
 mod split;
+mod thread_clock;
 pub mod why;
 mod wire;
 mod workers;

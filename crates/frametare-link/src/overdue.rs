@@ -35,6 +35,9 @@ const MIN_MARGIN: Duration = Duration::from_millis(3);
 /// short times between the presents of several windows.
 const KEPT_TIMES: usize = 16;
 const USUAL_RANK: usize = KEPT_TIMES - 4;
+/// Setting a timer is a system call. At thousands of frames a second it is set only this often, so a
+/// frame can be overdue this much early.
+const MIN_SET_INTERVAL: Duration = Duration::from_micros(500);
 /// A frame that is sent later than this says nothing of what the thread does now.
 const MAX_SEND_DELAY: Duration = Duration::from_millis(2);
 
@@ -73,6 +76,7 @@ struct Watch {
     /// `None` if it could not be made or sent.
     timer: Option<OwnedFd>,
     last_present: Instant,
+    set_at: Option<Instant>,
     times: [Duration; KEPT_TIMES],
     frames: usize,
 }
@@ -90,6 +94,7 @@ fn set_timer(recorder: u32, at: Instant, flag_address: u64) {
                 recorder,
                 timer,
                 last_present: at,
+                set_at: None,
                 times: Default::default(),
                 frames: 0,
             });
@@ -103,6 +108,10 @@ impl Watch {
         let time = at.saturating_duration_since(std::mem::replace(&mut self.last_present, at));
         self.times[self.frames % KEPT_TIMES] = time;
         self.frames += 1;
+        if self.set_at.is_some_and(|set_at| at < set_at + MIN_SET_INTERVAL) {
+            return None;
+        }
+        self.set_at = Some(at);
         let known = self.frames.min(KEPT_TIMES);
         let mut times = self.times;
         let usual = *times[..known].select_nth_unstable(known * USUAL_RANK / KEPT_TIMES).1;

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Frame, os, sender,
+    thread_clock::ThreadClock,
     wire::{self, Message, ns},
 };
 
@@ -62,8 +63,7 @@ impl ThreadTimes {
 #[derive(Clone, Copy)]
 struct Clocks {
     times: ThreadTimes,
-    /// The thread's CPU time when it last left a waiting call.
-    cpu_at_resume: Duration,
+    cpu: ThreadClock,
 }
 
 thread_local! {
@@ -89,14 +89,18 @@ fn leave(clocks: Clocks) {
 /// Makes a call that may wait for the GPU or the display. All its time counts as waiting, since some drivers spin.
 pub fn wait<T>(call: impl FnOnce() -> T) -> T {
     let Some(mut clocks) = enter() else { return call() };
-    let cpu_time = || os::thread_cpu_time().unwrap_or_default();
-    clocks.times.running_ns += ns(cpu_time().saturating_sub(clocks.cpu_at_resume));
     let start = Instant::now();
+    clocks.times.running_ns += ns(clocks.cpu.advance(start, cpu_time));
     let result = call();
-    clocks.times.gpu_wait_ns += ns(start.elapsed());
-    clocks.cpu_at_resume = cpu_time();
+    let end = Instant::now();
+    clocks.times.gpu_wait_ns += ns(end.saturating_duration_since(start));
+    clocks.cpu.advance(end, cpu_time);
     leave(clocks);
     result
+}
+
+fn cpu_time() -> Duration {
+    os::thread_cpu_time().unwrap_or_default()
 }
 
 /// Makes a call that compiles shaders or creates pipelines.
@@ -139,10 +143,15 @@ impl Present {
 }
 
 fn thread_times() -> ThreadTimes {
-    let Clocks { times, .. } = CLOCKS.get().unwrap_or_else(start_clocks);
-    let core_wait_ns =
-        SCHEDSTAT.try_with(|file| os::core_wait_ns(file.try_borrow().ok()?.as_ref()?));
-    ThreadTimes { core_wait_ns: core_wait_ns.ok().flatten(), ..times }
+    let mut clocks = CLOCKS.get().unwrap_or_else(start_clocks);
+    // A thread that kept its core has not waited for one.
+    if clocks.cpu.take_has_left_core() {
+        let core_wait_ns =
+            SCHEDSTAT.try_with(|file| os::core_wait_ns(file.try_borrow().ok()?.as_ref()?));
+        clocks.times.core_wait_ns = core_wait_ns.ok().flatten();
+    }
+    CLOCKS.set(Some(clocks));
+    clocks.times
 }
 
 #[cold]
@@ -152,7 +161,5 @@ fn start_clocks() -> Clocks {
         _ = SCHEDSTAT.try_with(|file| file.replace(File::open("/proc/thread-self/schedstat").ok()));
     }
     let times = ThreadTimes { thread: THREADS.fetch_add(1, Relaxed), ..ThreadTimes::default() };
-    let clocks = Clocks { times, cpu_at_resume: os::thread_cpu_time().unwrap_or_default() };
-    CLOCKS.set(Some(clocks));
-    clocks
+    Clocks { times, cpu: ThreadClock::new(Instant::now(), cpu_time()) }
 }
