@@ -19,6 +19,8 @@ pub(super) struct Cells {
     /// The line on which the row starts.
     pub line: u64,
     pub ends_with_newline: bool,
+    /// Only such a row can have a newline in a cell.
+    pub has_quote: bool,
 }
 
 impl Cells {
@@ -30,6 +32,7 @@ impl Cells {
             parser: None,
             line: 0,
             ends_with_newline: false,
+            has_quote: false,
         }
     }
 
@@ -41,7 +44,8 @@ impl Cells {
         self.ends_with_newline = line.has_line_end;
         self.line = lines.number();
         self.ends.clear();
-        if memchr::memchr(b'"', self.text.as_bytes()).is_some() {
+        self.has_quote = memchr::memchr(b'"', self.text.as_bytes()).is_some();
+        if self.has_quote {
             self.parse_quoted(lines)?;
         } else {
             self.ends.extend(memchr::memchr_iter(self.delimiter, self.text.as_bytes()));

@@ -216,9 +216,10 @@ impl Row<'_> {
     }
 
     /// A name, which every exported row will repeat.
+    #[inline]
     pub fn name(&self, column: usize) -> Result<&str, ImportError> {
         match self.text(column) {
-            name if name.contains('\n') => {
+            name if self.cells.has_quote && name.contains('\n') => {
                 Err(self.bad_cell(column, "a name on one line, so it has a stray quote"))
             }
             name if name.len() > MAX_NAME_BYTES => {
