@@ -333,13 +333,18 @@ impl Writer {
         sync_next: bool,
     ) -> Result<bool, StoreError> {
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
-        let pages: u32 =
-            self.connection.prepare_cached("PRAGMA page_count")?.query_row([], |row| row.get(0))?;
-        self.size_bytes = u64::from(pages) * PAGE_BYTES;
         match self.execute("COMMIT", ()) {
-            Err(StoreError::Locked) => return Ok(false),
+            Err(StoreError::Locked) => {
+                self.size_bytes = self.size_of_pages_bytes()?;
+                return Ok(false);
+            }
             committed => committed?,
         }
+        // SQLite parses a pragma anew each time, which costs far more than asking for the file's size.
+        self.size_bytes = match self.connection.path().map(fs::metadata) {
+            Some(Ok(file)) => file.len(),
+            _ => self.size_of_pages_bytes()?,
+        };
         if sync_next {
             self.synced_at = duration;
         }
@@ -351,6 +356,13 @@ impl Writer {
             )?;
         }
         self.execute("BEGIN", ()).map(|()| true)
+    }
+
+    /// With the pages that are not committed yet.
+    fn size_of_pages_bytes(&self) -> Result<u64, StoreError> {
+        let pages: u32 =
+            self.connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
+        Ok(u64::from(pages) * PAGE_BYTES)
     }
 
     /// The file's size at the last commit.
