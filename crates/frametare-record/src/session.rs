@@ -20,6 +20,8 @@ const MAX_LOSS: Duration = Duration::from_millis(990);
 const MIN_COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 /// The most that a plain row adds to the file, but for the rare one with a long name.
 const ROW_BYTES: u64 = 48;
+/// A source may deliver megabytes at once, and the size limit must stop within them.
+const EVENTS_PER_SIZE_CHECK: usize = 64;
 
 /// What a session works with.
 pub(crate) struct Parts<'a> {
@@ -226,7 +228,15 @@ impl<'a> Session<'a> {
         self.parts.writer.size_bytes() >= self.max_size_bytes
     }
 
-    fn store(&mut self, mut events: Vec<Event>) -> Result<(), StoreError> {
+    fn store(&mut self, events: Vec<Event>) -> Result<(), StoreError> {
+        let mut events = events.into_iter();
+        while events.len() > 0 {
+            self.store_part(events.by_ref().take(EVENTS_PER_SIZE_CHECK).collect())?;
+        }
+        Ok(())
+    }
+
+    fn store_part(&mut self, mut events: Vec<Event>) -> Result<(), StoreError> {
         events.retain(|event| event.measured_at() <= Some(self.ends_at));
         for capture in self.parts.captures.iter_mut() {
             events.iter().for_each(|event| capture.observe(event));
