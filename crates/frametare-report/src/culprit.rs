@@ -2,7 +2,8 @@
 //!
 //! Sampling starts only when a frame is overdue, so it also catches ordinary work that the hitch
 //! pushed back. A function is therefore named only if it was seen for longer than its kind of time
-//! usually takes in a whole frame.
+//! usually takes in a whole frame. A thread that keeps blocking and waking often gives no sample, and
+//! that time could be any function's, so it counts against each.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,6 +12,9 @@ use std::{
 };
 
 use frametare_core::{Hitch, HitchCause, Outline, StackFrame, StackSample};
+
+/// The sampler gives up on a frame after about this long.
+const LONGEST_SAMPLING: Duration = Duration::from_secs(33);
 
 /// What the samples of one hitch agree on.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,9 +34,11 @@ impl Culprit {
     pub fn of(hitch: &Hitch, stream: usize, outline: &Outline) -> Option<Self> {
         let start = hitch.at.saturating_sub(hitch.time);
         let samples = samples_of(hitch, outline.streams[stream].facts.pid?, &outline.stacks)?;
-        let samples = samples.filter(|sample| fits(sample, hitch.cause));
-        let samples = Vec::from_iter(samples.map(|it| (it, it.weight.min(it.at - start))));
-        let enough = hitch.usual.max(total(&samples) / 2);
+        let mut samples = Vec::from_iter(samples.map(|it| (it, it.weight.min(it.at - start))));
+        let overdue = hitch.at.saturating_sub(samples.first()?.0.overdue_since.max(start));
+        let unsampled = overdue.min(LONGEST_SAMPLING).saturating_sub(total(&samples));
+        samples.retain(|(sample, _)| fits(sample, hitch.cause));
+        let enough = hitch.usual.max(total(&samples).saturating_add(unsampled) / 2);
         let shared = shared_functions(&samples, enough);
         let is_shared = |frame: &StackFrame| shared.contains(&identity(frame));
 

@@ -54,6 +54,15 @@ APART void read_asset(void) {
   work = read(pipe_ends[0], &byte, 1);
 }
 
+/* It blocks too often to be stopped for a sample. */
+APART void write_log(void) {
+  FOR_A_HITCH for (double line_ms = (usleep(1), NOW_MS + 0.4); NOW_MS < line_ms;) {}
+}
+
+APART void close_log(void) {
+  for (double end_ms = NOW_MS + HITCH_MS / 4; NOW_MS < end_ms;) {}
+}
+
 APART void *crowd(void *unused) {
   find_path();
   return unused;
@@ -80,6 +89,7 @@ APART void hitch(const char *kind) {
   if (!strcmp(kind, "pipe")) pthread_create(&other, NULL, write_slowly, NULL), read_asset();
   if (!strcmp(kind, "draw")) FOR_A_HITCH drawing_heavy();
   if (!strcmp(kind, "compile")) FOR_A_HITCH drawing_compile();
+  if (!strcmp(kind, "log")) write_log(), close_log();
   if (!strcmp(kind, "crowd")) share_a_core();
   if (!strcmp(kind, "leak")) drawing_leak(), exit(0);
 }

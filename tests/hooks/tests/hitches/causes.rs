@@ -70,6 +70,15 @@ fn a_crowded_core_is_not_blamed_on_the_function() {
 }
 
 #[test]
+fn time_that_gave_no_samples_is_not_blamed_on_a_lesser_function() {
+    let stage = Stage::new("gl");
+    exits(0, &mut stage.record("--stacks -- ./planted log log"));
+    let hitches = stage.hitches();
+    assert_eq!(hitches.len(), 2);
+    assert!(hitches.iter().all(|hitch| hitch["function"] != "close_log"), "{hitches:?}");
+}
+
+#[test]
 fn without_the_flag_there_are_causes_and_a_split_that_adds_up() {
     for api in ["gl", "vulkan"] {
         let stage = Stage::new(api);
