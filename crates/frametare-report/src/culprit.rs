@@ -19,7 +19,7 @@ const LONGEST_SAMPLING: Duration = Duration::from_secs(33);
 /// What the samples of one hitch agree on.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Culprit {
-    /// The innermost first. It starts at the innermost function that most samples share.
+    /// The innermost first. It has only the functions that most samples share.
     pub stack: Vec<Arc<StackFrame>>,
     /// The innermost of those that is the app's own.
     pub own: Option<Arc<StackFrame>>,
@@ -58,9 +58,11 @@ impl Culprit {
             let depth = depth_of(it).filter(|depth| it.stack[*depth].location == *location)?;
             let shared_callees =
                 it.stack[..depth].iter().rev().take_while(|it| is_shared(it)).count();
+            // If most stacks are cut short, a whole one may be from another place.
+            let shared_callers = it.stack[depth..].iter().take_while(|it| is_shared(it)).count();
             Some((
-                (shared_callees, it.stack.len() - depth, *weight),
-                &it.stack[depth - shared_callees..],
+                (shared_callees, shared_callers, *weight),
+                &it.stack[depth - shared_callees..depth + shared_callers],
             ))
         });
         let ((shared_callees, ..), stack) = at_location.max_by_key(|(fullness, _)| *fullness)?;

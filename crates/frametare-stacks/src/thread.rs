@@ -31,7 +31,8 @@ const TRANSFERS: [Sysno; 8] = [
     Sysno::splice,
 ];
 /// Calls that the kernel takes up again after a stop, with the same deadline.
-const RESUMABLE: [Sysno; 10] = [
+const RESUMABLE: [Sysno; 11] = [
+    Sysno::restart_syscall,
     Sysno::futex,
     Sysno::nanosleep,
     Sysno::clock_nanosleep,

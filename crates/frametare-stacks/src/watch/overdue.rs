@@ -53,6 +53,8 @@ struct Overdue {
     switches: u64,
     /// Where it was blocked at the last look, and its frame pointer if it has been stopped there.
     blocked: Option<(Blocked, Option<u64>)>,
+    /// The last wait that it was stopped in. On a busy machine, it may not be back in it by the next look.
+    stopped_in: Option<Blocked>,
     blocked_looks: u32,
     busy_thread: Option<String>,
 }
@@ -131,6 +133,7 @@ impl Watched {
             return Ok(Some(self.unwind(&snapshot, sample, overdue, modules)));
         };
 
+        let earlier = earlier.or(overdue.stopped_in.map(|wait| (wait, None)));
         let earlier = earlier.filter(|(earlier, _)| blocked.continues(earlier));
         let (named, mut bp) = earlier.unwrap_or((blocked, None));
         // It may have left the call and come back to it from elsewhere.
@@ -146,6 +149,7 @@ impl Watched {
             && self.thread.can_stop_in(&named)
             && self.thread.blocked()? == Some(blocked)
         {
+            overdue.stopped_in = Some(named);
             let stopped = self.stop_and_copy(&status, sample, overdue)?;
             if stopped.position.sp == blocked.position.sp {
                 bp = stopped.bp;
