@@ -131,14 +131,14 @@ impl Bench<'_> {
             "bare_cpu_us_a_frame",
             median(rounds.iter().map(|round| round[0].cpu_us_a_frame)),
         );
-        results.note("mangohud_added_cpu_us_a_frame", added(2, |it| it.cpu_us_a_frame));
+        results.note("mangohud_added_cpu_us_a_frame", added(2, |cost| cost.cpu_us_a_frame));
         results.at_most(
             "added_cpu_us_a_frame",
-            added(1, |it| it.cpu_us_a_frame),
-            added(2, |it| it.cpu_us_a_frame),
+            added(1, |cost| cost.cpu_us_a_frame),
+            added(2, |cost| cost.cpu_us_a_frame),
         );
-        results.note("mangohud_added_mib", added(2, |it| it.peak_mib));
-        results.at_most("added_mib", added(1, |it| it.peak_mib), 2.0);
+        results.note("mangohud_added_mib", added(2, |cost| cost.peak_mib));
+        results.at_most("added_mib", added(1, |cost| cost.peak_mib), 2.0);
         Ok(())
     }
 
@@ -214,7 +214,5 @@ pub fn measure(app: &mut Command, frames: u32) -> Result<()> {
 }
 
 pub fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    frametare_core::stats::median(&mut Vec::from_iter(values)).unwrap_or(f64::NAN)
 }

@@ -16,6 +16,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
 
+  targets:
+    runs-on: ubuntu-latest
+    container: debian:12
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: scripts/check-targets
+
   others:
     strategy:
       fail-fast: false

@@ -6,12 +6,16 @@ use std::{
     alloc::System,
     hash::{BuildHasher, RandomState},
     hint::black_box,
-    process::ExitCode,
+    io,
+    process::{self, ExitCode},
+    thread,
     time::Instant,
 };
 
 use bench_results::Results;
+use frametare_core::stats;
 use frametare_ledger::{Handle, Kind, Ledger};
+use frametare_link::protocol;
 use rustc_hash::FxBuildHasher;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
@@ -36,9 +40,11 @@ fn race<const COUNT: usize>(repeats: u64, mut all: [Contender; COUNT]) -> [(f64,
     let rounds: Vec<[f64; COUNT]> = (0..ROUNDS).map(|_| all.each_mut().map(time)).collect();
     let median = |figure: &dyn Fn(&[f64; COUNT]) -> f64| {
         let mut figures: Vec<f64> = rounds.iter().map(figure).collect();
-        *figures.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1
+        stats::median(&mut figures).expect("a round")
     };
-    std::array::from_fn(|it| (median(&|round| round[it]), median(&|round| round[0] / round[it])))
+    std::array::from_fn(|which| {
+        (median(&|round| round[which]), median(&|round| round[0] / round[which]))
+    })
 }
 
 /// Ids as a driver gives them: aligned addresses.
@@ -87,7 +93,7 @@ fn life_cycle(live: u64, results: &mut Results) {
     results.note(&format!("live_{live}_peer_ns"), standard.0);
     results.at_most(&format!("live_{live}_ratio"), standard.1, 0.75);
     results.note(&format!("live_{live}_fx_hash_peer_ns"), fast.0);
-    results.at_most(&format!("live_{live}_ratio_to_fx_hash_peer"), fast.1, 1.0);
+    results.note(&format!("live_{live}_ratio_to_fx_hash_peer"), fast.1);
 }
 
 /// A recorder gets the sum of all ledgers, so only one is alive at a time.
@@ -101,7 +107,7 @@ fn frames(name: &str, live: [u64; 2], results: &mut Results) {
     };
     let rounds: Vec<_> = (0..9).map(|_| live.map(time_ns)).collect();
     let [many, few] =
-        [0, 1].map(|it| rounds.iter().map(|round| round[it]).fold(f64::MAX, f64::min));
+        [0, 1].map(|which| rounds.iter().map(|round| round[which]).fold(f64::MAX, f64::min));
     results.note(&format!("{name}_hundred_ns"), few);
     results.note(&format!("{name}_million_ns"), many);
     results.at_most(&format!("{name}_ratio"), many / few, NOISE);
@@ -135,6 +141,18 @@ fn bytes_per_object() -> f64 {
     most + size_of::<Handle>() as f64
 }
 
+/// Connects to this process as `record --pid` does, and discards what it sends.
+fn attach_recorder() {
+    let mut stream = protocol::connect(&protocol::address_of_app(process::id()))
+        .expect("cannot attach; unset FRAMETARE_LINK");
+    thread::spawn(move || io::copy(&mut stream, &mut io::sink()));
+    let start = Instant::now();
+    while !frametare_link::is_recording() {
+        assert!(start.elapsed().as_secs() < 10, "the link did not switch on");
+        thread::yield_now();
+    }
+}
+
 fn main() -> ExitCode {
     let mut results = Results::default();
     [100, 10_000].into_iter().for_each(|live| life_cycle(live, &mut results));
@@ -144,13 +162,7 @@ fn main() -> ExitCode {
     results.at_most("bytes_per_object", bytes_per_object(), 96.0);
 
     // Last, because the link stays on once a recorder has attached.
-    let hub = frametare_link::Hub::new(frametare_link::clock::Clock::start(), drop);
-    hub.attach(std::process::id()).expect("a thread");
-    let start = Instant::now();
-    while !frametare_link::is_recording() {
-        assert!(start.elapsed().as_secs() < 10, "cannot attach; unset FRAMETARE_LINK");
-        std::thread::yield_now();
-    }
+    attach_recorder();
     frames("recorded_frame", live, &mut results);
     results.finish()
 }

@@ -3,7 +3,9 @@
 use std::{path::Path, thread, time::Duration};
 
 use anyhow::{Result, ensure};
+use frametare_core::{MemoryRows, Row};
 use frametare_probe::Probe;
+use frametare_store::RecordingFile;
 use test_support::Adb;
 
 use crate::{Results, running::Running};
@@ -12,10 +14,10 @@ const WATCH: Duration = Duration::from_secs(30);
 const APPS: [&str; 2] = ["view", "game"];
 
 /// Starts a device, and a recorder that has had 2 s to settle.
-fn start(simulator: &Path, app: &str, recorder: &Path, file: &Path) -> Result<(Adb, Running)> {
+fn start(frametare: &Path, app: &str, file: &Path) -> Result<(Adb, Running)> {
     let mut adb = Adb::start();
-    adb.plug_in(simulator, &["--hz", "120", "--app", app]);
-    let mut command = adb.command(recorder);
+    adb.plug_in(&frametare.with_file_name("frametare-sim"), &["--hz", "120", "--app", app]);
+    let mut command = adb.command(frametare);
     command.args(["record", "--android", "--app", "com.example.demo", "-o"]).arg(file);
     let recorder = Running::start(&mut command)?;
     thread::sleep(Duration::from_secs(2));
@@ -25,8 +27,7 @@ fn start(simulator: &Path, app: &str, recorder: &Path, file: &Path) -> Result<(A
 pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
     for app in APPS {
         let file = folder.join(format!("{app}.tare"));
-        let (_adb, recorder) =
-            start(&frametare.with_file_name("frametare-sim"), app, frametare, &file)?;
+        let (_adb, recorder) = start(frametare, app, &file)?;
         let mut probe = Probe::new(recorder.0.id())?;
         probe.sample()?;
         thread::sleep(WATCH);
@@ -34,33 +35,21 @@ pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Resul
         results.at_most(&format!("android_{app}_cpu_percent"), cpu_percent, 1.0);
         results.at_most(&format!("android_{app}_peak_mib"), recorder.peak_resident_mib()?, 20.0);
         drop(recorder);
-        let recording = frametare_store::read(&file)?;
-        ensure!(
-            recording.dropped.is_empty()
-                && recording.streams.iter().any(|it| it.frames.len() > 3000),
-            "frames are missing"
-        );
+        let recording = MemoryRows::load(&mut RecordingFile::open(&file)?)?;
+        let frames = recording.rows.iter().filter(|row| matches!(row, Row::Frame(..)));
+        ensure!(recording.outline.losses.is_empty() && frames.count() > 3000, "frames are missing");
     }
     Ok(())
 }
 
-/// The commands that reach the device in a minute, from this build and from the release. All four run at once.
-pub fn commands(
-    frametare: &Path,
-    released: &Path,
-    folder: &Path,
-    results: &mut Results,
-) -> Result<()> {
+/// The commands that reach the device in a minute. Both apps are recorded at once.
+pub fn commands(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
     let mut runs = Vec::new();
     for app in APPS {
-        for (build, recorder) in [("", frametare), ("released_", released)] {
-            let name = format!("android_{build}{app}");
-            let file = folder.join(format!("{name}.tare"));
-            runs.push((
-                name,
-                start(&frametare.with_file_name("frametare-sim"), app, recorder, &file)?,
-            ));
-        }
+        runs.push((
+            format!("android_{app}"),
+            start(frametare, app, &folder.join(format!("{app}.tare")))?,
+        ));
     }
     let starts = Vec::from_iter(runs.iter().map(|(_, (adb, _))| adb.log().len()));
     thread::sleep(Duration::from_secs(60));

@@ -9,8 +9,8 @@ use std::{
 
 use anyhow::{Context, Result};
 use frametare_core::{
-    Frame, Info, Metric, Origin, Pipeline, PublishInterval, Record, Sample, Stream, Timing,
-    metric::*, stats::nearest_rank,
+    Event, Frame, Info, Metric, Origin, Pipeline, PublishInterval, Sample, Stream, Timing,
+    catalogue::*, stats::percentile,
 };
 use frametare_probe::Probe;
 use frametare_store::Writer;
@@ -29,15 +29,14 @@ pub fn publisher(results: &mut Results) {
         .map(|event| {
             let sample =
                 Sample::polled(HALF_SECOND * (event / 5), 1, event.into(), f64::from(event % 100));
-            let record = Record::Sample(metrics[event as usize % 5].clone(), sample);
+            let event = Event::Sample(metrics[event as usize % 5].clone(), sample);
             let start = Instant::now();
-            pipeline.push(black_box(record), &mut |entry| _ = black_box(entry));
+            pipeline.push(black_box(event), &mut |row| _ = black_box(row));
             start.elapsed()
         })
         .collect();
-    let mut micros = |percent| {
-        nearest_rank(&mut times, percent).map_or(f64::NAN, |time| time.as_secs_f64() * 1e6)
-    };
+    let mut micros =
+        |percent| percentile(&mut times, percent).map_or(f64::NAN, |time| time.as_secs_f64() * 1e6);
     results.at_most("publisher_p95_us", micros(95), 1.0);
     results.note("publisher_worst_us", micros(100));
 }
@@ -60,16 +59,11 @@ fn simulate(
     mut after_commit: impl FnMut(Duration),
 ) -> Result<()> {
     let interval = PublishInterval::default();
-    let mut writer =
-        Writer::create(path, &Info { origin: Origin::Simulator, interval, details: [].into() })?;
-    let stream = Arc::new(Stream {
-        name: "window 1".into(),
-        timing: Timing::BetweenPresentsLessRests,
-        budget: None,
-    });
+    let mut writer = Writer::create(path, &Info::new(Origin::Simulator))?;
+    let stream = Arc::new(Stream::new("window 1", Timing::BetweenPresentsLessRests));
     let (mut pipeline, metrics, mut at) = (Pipeline::new(interval), metrics(), Duration::ZERO);
     for number in 1..=frames {
-        let keep = &mut |entry| writer.write(&entry).expect("room on the disk");
+        let keep = &mut |row| writer.write_row(&row).expect("room on the disk");
         // Scattered over a millisecond, so that sorting has its usual work.
         let time = Duration::from_nanos(
             16_166_667 + u64::from(number.wrapping_mul(2_654_435_761) % 1_000_000),
@@ -82,10 +76,10 @@ fn simulate(
             draw: Some(time / 4),
             ..Frame::default()
         };
-        pipeline.push(Record::Frame(stream.clone(), frame), keep);
+        pipeline.push(Event::Frame(stream.clone(), frame, Vec::new()), keep);
         for metric in metrics.iter().filter(|_| number % 30 == 0) {
             pipeline.push(
-                Record::Sample(
+                Event::Sample(
                     metric.clone(),
                     Sample::polled(at, 1, number.into(), f64::from(number % 97)),
                 ),
@@ -93,7 +87,7 @@ fn simulate(
             );
         }
         if number % frames_per_commit == 0 {
-            pipeline.advance(at, keep);
+            pipeline.close_slots(at, keep);
             writer.commit(at)?;
             after_commit(at);
         }

@@ -10,8 +10,9 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use frametare_core::{MetricStats, metric::IOS_RENDERER};
+use frametare_core::{MemoryRows, Row, catalogue::IOS_RENDERER};
 use frametare_probe::Probe;
+use frametare_store::RecordingFile;
 
 use crate::{Results, running::Running};
 
@@ -91,8 +92,8 @@ pub fn real_time(
     // Either may end first.
     let costs = thread::scope(|scope| {
         [ours, with_app]
-            .map(|it| scope.spawn(|| it.cost_at_exit()))
-            .map(|it| it.join().expect("it does not panic"))
+            .map(|recorder| scope.spawn(|| recorder.cost_at_exit()))
+            .map(|thread| thread.join().expect("it does not panic"))
     });
     for ((name, cost), file) in ["ios", "ios_app"].into_iter().zip(costs).zip(&files) {
         let (cpu_s, peak_mib) = cost?;
@@ -103,12 +104,18 @@ pub fn real_time(
         results.at_most(&format!("{name}_peak_mib"), peak_mib, 20.0);
         let kib_per_min = fs::metadata(file)?.len() as f64 / 1024.0 / (LENGTH.as_secs_f64() / 60.0);
         results.at_most(&format!("{name}_file_kib_per_min"), kib_per_min, 256.0);
-        let recording = frametare_store::read(file)?;
-        let renderer = recording.metrics.iter().find(|series| *series.metric == IOS_RENDERER);
-        let span = Duration::ZERO..=Duration::from_secs(120);
-        let stats =
-            MetricStats::of(renderer.context("no Renderer")?, recording.info.interval, &span);
-        results.at_least(&format!("{name}_valid_of_120"), stats.valid as f64, 120.0);
+        let MemoryRows { outline, rows } = MemoryRows::load(&mut RecordingFile::open(file)?)?;
+        let renderer = outline.metrics.iter().position(|metric| metric.name == IOS_RENDERER.name);
+        let renderer = renderer.context("no Renderer")?;
+        let slots =
+            outline.info.interval.slots_within(&(Duration::ZERO..=Duration::from_secs(120)));
+        let valid = rows.iter().filter(|row| match row {
+            Row::Published(metric, published) if *metric == renderer => {
+                published.value.is_ok() && slots.contains(&published.slot)
+            }
+            _ => false,
+        });
+        results.at_least(&format!("{name}_valid_of_120"), valid.count() as f64, 120.0);
     }
     Ok(())
 }

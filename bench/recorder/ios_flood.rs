@@ -6,6 +6,8 @@
 use std::{path::Path, process::Command, thread};
 
 use anyhow::{Context, Result, ensure};
+use frametare_core::{MemoryRows, Row};
+use frametare_store::RecordingFile;
 
 use crate::{Results, ios::Simulator};
 
@@ -32,7 +34,8 @@ pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result
         (0..ROUNDS).map(|_| round(policies, core)).collect()
     };
     let ratios = |rounds: &[Vec<Cost>], side: usize| {
-        let mut ratios = Vec::from_iter(rounds.iter().map(|it| it[side].cpu_s / it[0].cpu_s));
+        let mut ratios =
+            Vec::from_iter(rounds.iter().map(|round| round[side].cpu_s / round[0].cpu_s));
         ratios.sort_by(f64::total_cmp);
         ratios
     };
@@ -46,7 +49,8 @@ pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result
     results.at_most("flood_time_ratio", policy[ROUNDS / 2], 1.15);
     results.note("flood_time_ratio_range", policy[ROUNDS - 1] - policy[0]);
     results.note("flood_control_ratio", control[ROUNDS / 2]);
-    let peak_mib = |side: usize| pinned.iter().map(|it| it[side].peak_mib).fold(0.0, f64::max);
+    let peak_mib =
+        |side: usize| pinned.iter().map(|round| round[side].peak_mib).fold(0.0, f64::max);
     results.at_most("flood_memory_difference_mib", (peak_mib(1) - peak_mib(0)).abs(), 8.0);
     Ok(())
 }
@@ -67,7 +71,12 @@ fn cost_of_flood(
     simulator.wait_for("flooded")?;
     let cost = Cost { cpu_s: recorder.cpu_s()?, peak_mib: recorder.peak_resident_mib()? };
     drop(recorder);
-    let raw = frametare_store::read(file).context("the recorder left no file")?.raw;
+    let mut file = RecordingFile::open(file).context("the recorder left no file")?;
+    let rows = MemoryRows::load(&mut file)?.rows;
+    let raw = Vec::from_iter(rows.iter().filter_map(|row| match row {
+        Row::Raw(event) => Some(event),
+        _ => None,
+    }));
     let is_as_meant =
         raw.len() == MESSAGES && raw.iter().all(|event| event.policy.is_some() == has_policy);
     ensure!(is_as_meant, "{} messages were stored, or with the wrong policy", raw.len());

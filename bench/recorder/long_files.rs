@@ -1,4 +1,4 @@
-//! Six million frames: the memory of each reader, and the CPU time of `summary` beside the release's.
+//! Six million frames: the memory of each reader, and the CPU time of `summary`.
 
 use std::{
     fs::{self, File},
@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use frametare_core::stats::median;
 use frametare_link::Frame;
 
 use crate::Results;
@@ -63,10 +64,10 @@ struct Cost {
     peak_mib: f64,
 }
 
-/// Runs a program to its end under GNU `time`, with at most 512 MiB of data if `is_capped`.
-fn cost(program: &Path, arguments: &str, folder: &Path, is_capped: bool) -> Result<Cost> {
-    let cap = if is_capped { "ulimit -d 524288 && " } else { "" };
-    let script = format!(r#"{cap}exec /usr/bin/time -o cost -f '%U %S %M' "$0" {arguments}"#);
+/// Runs a program to its end under GNU `time`, with at most 512 MiB of data.
+fn cost(program: &Path, arguments: &str, folder: &Path) -> Result<Cost> {
+    let script =
+        format!(r#"ulimit -d 524288 && exec /usr/bin/time -o cost -f '%U %S %M' "$0" {arguments}"#);
     let mut command = Command::new("sh");
     command.current_dir(folder).args(["-c", &script]).arg(program).stdout(Stdio::null());
     let ran = command.output()?;
@@ -77,30 +78,17 @@ fn cost(program: &Path, arguments: &str, folder: &Path, is_capped: bool) -> Resu
     Ok(Cost { cpu_s: user_s + system_s, peak_mib: peak_kib / 1024.0 })
 }
 
-pub fn measure(ours: &Path, released: &Path, folder: &Path, results: &mut Results) -> Result<()> {
-    let (ours, released) = (&ours.canonicalize()?, &released.canonicalize()?);
+pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
+    let frametare = &frametare.canonicalize()?;
     write_log(&folder.join("log.csv"), FRAMES)?;
-    // The release cannot read a newer format, so it makes the recording that both read.
-    cost(released, "import log.csv -o old.tare", folder, false)?;
-    let import = cost(ours, "import log.csv -o new.tare", folder, true)?;
+    let import = cost(frametare, "import log.csv -o long.tare", folder)?;
     results.at_most("long_import_mib", import.peak_mib, MAX_MIB);
 
-    for (name, file) in [("recording", "old.tare"), ("log", "log.csv")] {
-        let summary = format!("summary {file}");
-        let mut ratios = Vec::new();
-        let (mut our_least_s, mut released_mib) = (f64::MAX, 0.0);
-        for _ in 0..RUNS {
-            let (new, old) =
-                (cost(ours, &summary, folder, true)?, cost(released, &summary, folder, false)?);
-            ratios.push(new.cpu_s / old.cpu_s);
-            (our_least_s, released_mib) = (our_least_s.min(new.cpu_s), old.peak_mib);
-        }
-        ratios.sort_by(f64::total_cmp);
-        results.note(&format!("long_{name}_summary_cpu_s"), our_least_s);
-        results.at_most(&format!("long_{name}_summary_cpu_ratio"), ratios[RUNS / 2], 0.5);
-        results.note(&format!("long_{name}_released_mib"), released_mib);
-    }
-    for (name, file) in [("recording", "new.tare"), ("log", "log.csv")] {
+    for (name, file) in [("recording", "long.tare"), ("log", "log.csv")] {
+        let runs =
+            (0..RUNS).map(|_| Ok(cost(frametare, &format!("summary {file}"), folder)?.cpu_s));
+        let cpu_s = median(&mut runs.collect::<Result<Vec<_>>>()?).context("no runs")?;
+        results.note(&format!("long_{name}_summary_cpu_s"), cpu_s);
         for (reader, flags) in [
             ("summary", ""),
             ("check", "--require 'frames.p99_ms < 6'"),
@@ -109,8 +97,8 @@ pub fn measure(ours: &Path, released: &Path, folder: &Path, results: &mut Result
             ("export", "--format jsonl"),
             ("export", "--format perfetto -o /dev/null"),
         ] {
-            let peak_mib = cost(ours, &format!("{reader} {file} {flags}"), folder, true)?.peak_mib;
-            let label = flags.strip_prefix("--format ").and_then(|it| it.split(' ').next());
+            let peak_mib = cost(frametare, &format!("{reader} {file} {flags}"), folder)?.peak_mib;
+            let label = flags.strip_prefix("--format ").and_then(|rest| rest.split(' ').next());
             results.at_most(
                 &format!("long_{name}_{}_mib", label.unwrap_or(reader)),
                 peak_mib,
@@ -118,27 +106,25 @@ pub fn measure(ours: &Path, released: &Path, folder: &Path, results: &mut Result
             );
         }
     }
-    let span = cost(ours, "summary new.tare --from 60s --to 120s", folder, true)?;
+    let span = cost(frametare, "summary long.tare --from 60s --to 120s", folder)?;
     results.note("long_one_minute_mib", span.peak_mib);
 
     write_log(&folder.join("short.csv"), FRAMES / 10)?;
-    cost(ours, "import short.csv -o short.tare", folder, true)?;
+    cost(frametare, "import short.csv -o short.tare", folder)?;
     let twenty = format!("report {} -o page.html", ["short.tare"; 20].join(" "));
-    results.at_most(
-        "twenty_files_report_mib",
-        cost(ours, &twenty, folder, true)?.peak_mib,
-        MAX_MIB,
-    );
-    record(ours, folder, results)
+    results.at_most("twenty_files_report_mib", cost(frametare, &twenty, folder)?.peak_mib, MAX_MIB);
+    record(frametare, folder, results)
 }
 
 /// With its closing summary. The peak is of the recorder or of the app, whichever is larger.
-fn record(ours: &Path, folder: &Path, results: &mut Results) -> Result<()> {
+fn record(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
     let app = std::env::current_exe()?;
     let record = format!("record -o live.tare --max-size 1GiB -- '{}' --long-app", app.display());
-    results.at_most("long_record_mib", cost(ours, &record, folder, true)?.peak_mib, MAX_MIB);
-    let summary =
-        Command::new(ours).args(["summary", "--json"]).arg(folder.join("live.tare")).output()?;
+    results.at_most("long_record_mib", cost(frametare, &record, folder)?.peak_mib, MAX_MIB);
+    let summary = Command::new(frametare)
+        .args(["summary", "--json"])
+        .arg(folder.join("live.tare"))
+        .output()?;
     let summary: serde_json::Value = serde_json::from_slice(&summary.stdout)?;
     let frames = summary["frames"][0]["count"].as_f64().context("it recorded no frames")?;
     results.at_least("long_record_frames", frames, FRAMES.into());

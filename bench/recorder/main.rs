@@ -18,7 +18,7 @@ use bench_results::Results;
 fn main() -> Result<ExitCode> {
     let argument = env::args()
         .nth(1)
-        .context("usage: bench-recorder FRAMETARE [--ios PYMOBILEDEVICE3 | --long RELEASED]")?;
+        .context("usage: bench-recorder FRAMETARE [--ios PYMOBILEDEVICE3 | --long]")?;
     if argument == "--app" {
         whole_program::be_an_app();
     } else if argument == "--long-app" {
@@ -32,11 +32,11 @@ fn main() -> Result<ExitCode> {
         ios::real_time(&frametare, peer.as_ref(), folder.path(), &mut results)?;
         return Ok(results.finish());
     }
-    if let Some(released) = env::args().skip_while(|word| word != "--long").nth(1) {
-        long_files::measure(&frametare, released.as_ref(), folder.path(), &mut results)?;
+    if env::args().any(|word| word == "--long") {
+        long_files::measure(&frametare, folder.path(), &mut results)?;
         many_runs::measure(&frametare, folder.path(), &mut results)?;
         #[cfg(target_os = "linux")]
-        android::commands(&frametare, released.as_ref(), folder.path(), &mut results)?;
+        android::commands(&frametare, folder.path(), &mut results)?;
         return Ok(results.finish());
     }
     // First, while the heap holds nothing that the others have freed.

@@ -10,8 +10,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use frametare_core::{
-    Frame, Info, Metric, Origin, Pipeline, PublishInterval, Record, Sample, Stream, Timing,
-    metric::PROCESS_MEMORY,
+    Event, Frame, Info, Metric, Origin, Pipeline, Sample, Stream, Timing, Unit, UntilError,
 };
 use frametare_store::Writer;
 
@@ -21,34 +20,28 @@ const ROUNDS: usize = 5;
 
 /// About 240 frames a second, and a value of each metric.
 fn write_run(path: &Path, seconds: u32, metric_count: u32) -> Result<()> {
-    let info = Info {
-        origin: Origin::Simulator,
-        interval: PublishInterval::default(),
-        details: [].into(),
-    };
+    let info = Info::new(Origin::Simulator);
     let (mut writer, mut pipeline) = (Writer::create(path, &info)?, Pipeline::new(info.interval));
-    let mut written = Ok(());
-    let mut keep = |entry| {
-        written = std::mem::replace(&mut written, Ok(())).and_then(|()| writer.write(&entry))
-    };
-    let stream =
-        Arc::new(Stream { name: "main".into(), timing: Timing::BetweenPresents, budget: None });
-    let metrics = Vec::from_iter((0..metric_count).map(|number| {
-        Arc::new(Metric { name: format!("gauge{number}").into(), ..PROCESS_MEMORY })
-    }));
+    let mut written = UntilError::new(|row| writer.write_row(&row));
+    let mut keep = |row| written.push(row);
+    let stream = Arc::new(Stream::new("main", Timing::BetweenPresents));
+    let metrics = Vec::from_iter(
+        (0..metric_count)
+            .map(|number| Arc::new(Metric::gauge(&format!("gauge{number}"), Unit::Bytes))),
+    );
     let mut at = Duration::ZERO;
     for time in frame_times(240 * seconds) {
         let is_new_second = (at + time).as_secs() > at.as_secs();
         at += time;
         let frame = Frame { at, time: Some(time), draw: Some(time / 3), ..Frame::default() };
-        pipeline.push(Record::Frame(stream.clone(), frame), &mut keep);
+        pipeline.push(Event::Frame(stream.clone(), frame, Vec::new()), &mut keep);
         for metric in metrics.iter().filter(|_| is_new_second) {
             let sample = Sample::polled(at, 1, at.as_secs() as i64, 97.0 * time.as_nanos() as f64);
-            pipeline.push(Record::Sample(metric.clone(), sample), &mut keep);
+            pipeline.push(Event::Sample(metric.clone(), sample), &mut keep);
         }
     }
-    pipeline.advance(at, &mut keep);
-    written?;
+    pipeline.close_slots(at, &mut keep);
+    written.finish()?;
     writer.seal(at)?;
     Ok(())
 }

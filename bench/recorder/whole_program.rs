@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use frametare_core::stats::nearest_rank;
+use frametare_core::stats::median;
 use frametare_probe::Probe;
 
 use crate::{Results, running::Running};
@@ -33,8 +33,8 @@ pub fn summary(frametare: &Path, files: &[PathBuf; 2], results: &mut Results) ->
             times.push(start.elapsed());
         }
     }
-    let [small_s, large_s] = times
-        .map(|mut times| nearest_rank(&mut times, 50).map_or(f64::NAN, |time| time.as_secs_f64()));
+    let [small_s, large_s] =
+        times.map(|mut times| median(&mut times).map_or(f64::NAN, |time| time.as_secs_f64()));
     results.at_most("summary_million_frames_s", large_s, 1.0);
     results.at_most("summary_ten_times_the_data_ratio", large_s / small_s, 12.0);
     Ok(())

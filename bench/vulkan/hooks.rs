@@ -60,7 +60,8 @@ pub fn run() -> Result<()> {
         .result()?;
         let get = interface.pfn_get_instance_proc_addr.context("no entry point")?;
         let load = |instance, name: &CStr| {
-            get(instance, name.as_ptr()).map_or(ptr::null(), |it| it as *const std::ffi::c_void)
+            get(instance, name.as_ptr())
+                .map_or(ptr::null(), |function| function as *const std::ffi::c_void)
         };
 
         let mut link = LayerInstanceLink {

@@ -2,50 +2,31 @@
 
 use std::{fs, io, path::Path, sync::LazyLock, time::Duration};
 
-use frametare_core::{
-    Info, Origin, Pipeline, PublishInterval, Record, Recording, RowReader, State,
-};
+use frametare_core::{Event, Info, MemoryRows, Origin, RowReader};
 use frametare_gate::{Gate, Run, Scope, check_rows, compare};
-use frametare_report::{Analysis, Bounds, Report, Span, Summary, export, export::Format};
+use frametare_report::{Analysis, Bounds, Report, RunOptions, export::Format};
 use tempfile::NamedTempFile;
 
-/// The records, as the recorder would keep them.
-pub fn recording_of(records: impl IntoIterator<Item = Record>, length: Duration) -> Recording {
-    let info =
-        Info { origin: Origin::Desktop, interval: PublishInterval::default(), details: [].into() };
-    let (mut pipeline, mut recording) =
-        (Pipeline::new(info.interval), Recording::new(info, State::Sealed, length));
-    let keep = &mut |entry| recording.keep(entry).expect("the pipeline names no unknown id");
-    records.into_iter().for_each(|record| pipeline.push(record, keep));
-    pipeline.advance(length, keep);
-    recording
+/// Runs every reader on these events, as the recorder would keep them.
+pub fn read_events(events: impl IntoIterator<Item = Event>, length: Duration) {
+    read(&mut MemoryRows::from_events(Info::new(Origin::Desktop), length, events));
 }
 
-/// Runs every reader.
-pub fn read(recording: Recording) {
-    let summary = Summary::of(&recording, &Span::whole(&recording));
-    _ = (summary.to_string(), serde_json::to_string(&summary).expect("a summary is JSON"));
-    export::csv(&recording, io::sink()).expect("a sink takes all");
-    export::json_lines(&recording, io::sink()).expect("a sink takes all");
-    export::perfetto(&recording, io::sink()).expect("a sink takes all");
-    if let Ok(run) = Run::of("run", &recording, &Scope::default()) {
-        _ = compare(&[&run], &[&run]).to_string();
-    }
-    _ = frametare_report::report(&[("run".into(), recording)]);
-}
-
-/// Runs every reader on a file, as the command line does.
-pub fn scan(file: &mut dyn RowReader) {
-    if let Ok(analysis) = Analysis::read(file, &Bounds::default()) {
-        _ = analysis.summary.to_string();
+/// Runs every reader, as the command line does.
+pub fn read(recording: &mut dyn RowReader) {
+    if let Ok(Analysis { summary, .. }) = Analysis::read(recording, &Bounds::default()) {
+        _ = (summary.to_string(), serde_json::to_string(&summary).expect("a summary is JSON"));
     }
     for format in [Format::Csv, Format::JsonLines, Format::Perfetto] {
-        _ = format.write(file, io::sink());
+        _ = format.write(recording, io::sink());
     }
     let rules = ["frames.fps > 1".into(), "process.cpu.mean < 1".into()];
-    _ = check_rows(&[Gate::of_rules("fuzz", &rules, Scope::default())], file, None);
+    _ = check_rows(&[Gate::of_rules("fuzz", &rules, Scope::default())], recording, None);
+    if let Ok(run) = Run::read("run", recording, &Scope::default()) {
+        _ = compare(&[&run], &[&run]).to_string();
+    }
     let mut report = Report::default();
-    _ = report.add("run", file).map(|()| report.to_html(&[]));
+    _ = report.add("run", recording, &RunOptions::default()).map(|()| report.to_html(&[]));
 }
 
 /// A file with these bytes, until the next call.

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 
-use crate::{metric::APP_LEDGER, named::named_enum};
+use crate::{ledger_names::APP_LEDGER, named::named_enum};
 
 /// The most groups that a census lists. The rest are only in its totals.
 pub const MAX_CENSUS_GROUPS: usize = 64;
@@ -43,7 +43,7 @@ named_enum! {
 
 /// The objects of one kind and label that were made at one place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Group {
+pub struct ObjectGroup {
     /// The objects' kind, such as `Texture`.
     pub kind: String,
     /// The label that the app gave the objects.
@@ -75,15 +75,15 @@ pub struct Census {
     /// The total size of all `count` objects.
     pub bytes: u64,
     /// The listed groups, largest first.
-    pub groups: Vec<Group>,
+    pub groups: Vec<ObjectGroup>,
 }
 
 /// By how much a group grew.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Grown {
+pub struct GroupGrowth {
     /// The group, with what it gained as its count and bytes.
     #[serde(flatten)]
-    pub gain: Group,
+    pub gain: ObjectGroup,
     /// Whether the earlier census may have left the group unlisted, so that `gain` is a lower
     /// bound.
     pub at_least: bool,
@@ -91,7 +91,7 @@ pub struct Grown {
     pub bytes_after: u64,
 }
 
-impl Group {
+impl ObjectGroup {
     /// Sums the groups that have the same kind, label and site. The largest comes first.
     pub fn merge<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Vec<Self> {
         let mut merged = BTreeMap::new();
@@ -137,8 +137,8 @@ struct SiteKey<'a> {
 /// One site's groups in two censuses, by label.
 #[derive(Default)]
 struct SiteGroups<'a> {
-    before: BTreeMap<&'a str, &'a Group>,
-    after: BTreeMap<&'a str, &'a Group>,
+    before: BTreeMap<&'a str, &'a ObjectGroup>,
+    after: BTreeMap<&'a str, &'a ObjectGroup>,
 }
 
 impl Census {
@@ -154,8 +154,9 @@ impl Census {
     /// Where a site has lost some labels and gained others, as a cache of files does, those labels
     /// count as one group. The Vulkan layer reports no sites, so each of its labels is compared
     /// separately.
-    pub fn growth_since(&self, earlier: &Self) -> Vec<Grown> {
-        let (before, after) = (Group::merge(&earlier.groups), Group::merge(&self.groups));
+    pub fn growth_since(&self, earlier: &Self) -> Vec<GroupGrowth> {
+        let (before, after) =
+            (ObjectGroup::merge(&earlier.groups), ObjectGroup::merge(&self.groups));
         let mut sites = BTreeMap::<_, SiteGroups>::new();
         let has_sites = self.ledger == APP_LEDGER.prefix;
         for group in &before {
@@ -169,12 +170,14 @@ impl Census {
         for SiteGroups { before: mut removed, after: mut added } in sites.into_values() {
             added.retain(|label, group| {
                 let in_both = (*label != OTHER_LABELS).then(|| removed.remove(label)).flatten();
-                grown.extend(in_both.and_then(|before| gain(group, before.size(), false)));
+                if let Some(before) = in_both {
+                    grown.extend(gain(group, before.size(), false));
+                }
                 in_both.is_none()
             });
             let (removed, added): (Vec<_>, Vec<_>) =
                 (removed.into_values().collect(), added.into_values().collect());
-            let pools: Vec<&[&Group]> =
+            let pools: Vec<&[&ObjectGroup]> =
                 if removed.is_empty() { added.chunks(1).collect() } else { vec![&added] };
             for pool in pools {
                 let replaced = pooled(&removed).map(|group| group.size()).unwrap_or_default();
@@ -200,9 +203,9 @@ impl Census {
     }
 }
 
-fn gain(group: &Group, Size { count, bytes }: Size, at_least: bool) -> Option<Grown> {
-    ((group.bytes, group.count) > (bytes, count)).then(|| Grown {
-        gain: Group {
+fn gain(group: &ObjectGroup, Size { count, bytes }: Size, at_least: bool) -> Option<GroupGrowth> {
+    ((group.bytes, group.count) > (bytes, count)).then(|| GroupGrowth {
+        gain: ObjectGroup {
             count: group.count.saturating_sub(count),
             bytes: group.bytes - bytes,
             ..group.clone()
@@ -213,13 +216,13 @@ fn gain(group: &Group, Size { count, bytes }: Size, at_least: bool) -> Option<Gr
 }
 
 /// Sums one site's groups. The label is that of the largest group other than [`OTHER_LABELS`].
-fn pooled(groups: &[&Group]) -> Option<Group> {
+fn pooled(groups: &[&ObjectGroup]) -> Option<ObjectGroup> {
     let largest = groups.iter().max_by_key(|group| (group.label != OTHER_LABELS, group.bytes))?;
-    let sum = |part: fn(&Group) -> u64| {
+    let sum = |part: fn(&ObjectGroup) -> u64| {
         groups.iter().fold(0, |sum, group| part(group).saturating_add(sum))
     };
     let label = format!("{}{}", largest.label, if groups.len() > 1 { " and others" } else { "" });
-    Some(Group {
+    Some(ObjectGroup {
         label,
         count: sum(|group| group.count),
         bytes: sum(|group| group.bytes),

@@ -2,14 +2,10 @@
 
 use std::{collections::VecDeque, fmt, time::Duration};
 
-use crate::{
-    Metric, MetricFacts, PublishInterval, PublishRule, Published, Row, Sample, Sampling, Unit,
-    publisher::Publisher,
-};
+use crate::{Metric, PublishInterval, Published, Row, Sample, publisher::Publisher};
 
 /// A metric whose stored values do not follow from its samples.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Mismatch {
     /// The metric's name.
     pub metric: String,
@@ -27,7 +23,7 @@ impl fmt::Display for Mismatch {
 #[derive(Debug)]
 pub struct DerivationCheck {
     interval: PublishInterval,
-    metrics: Vec<(String, SeriesCheck)>,
+    metrics: Vec<(String, MetricCheck)>,
 }
 
 impl DerivationCheck {
@@ -39,9 +35,9 @@ impl DerivationCheck {
     /// Takes the scan's next row.
     pub fn push(&mut self, row: &Row) {
         match row {
-            Row::Metric(_, metric, facts) => self
+            Row::Metric(_, metric) => self
                 .metrics
-                .push((metric.name.to_string(), SeriesCheck::new(metric, facts, self.interval))),
+                .push((metric.name.to_string(), MetricCheck::new(metric, self.interval))),
             Row::Sample(number, id, sample) => {
                 if let Some((_, check)) = self.metrics.get_mut(*number) {
                     check.push_sample(*id, *sample);
@@ -65,49 +61,19 @@ impl DerivationCheck {
     }
 }
 
-/// Checks one metric by its rule. Where that is not known, by each rule that it could have had.
+/// Checks one metric. It keeps only the slots that one side has and the other has not reached yet.
 #[derive(Debug)]
-pub(crate) struct SeriesCheck(Vec<RuleCheck>);
-
-impl SeriesCheck {
-    pub fn new(metric: &Metric, facts: &MetricFacts, interval: PublishInterval) -> Self {
-        let may_be_rate = facts.publish_rule.is_none()
-            && facts.sampling == Sampling::Regular
-            && matches!(metric.unit, Unit::Percent | Unit::Fps);
-        let rules = [facts.publish_rule.unwrap_or(PublishRule::Newest)].into_iter();
-        let rules = rules.chain(may_be_rate.then_some(PublishRule::TimeWeightedMean));
-        Self(rules.map(|rule| RuleCheck::new(metric, rule, interval)).collect())
-    }
-
-    pub fn push_stored(&mut self, published: Published) {
-        self.0.iter_mut().for_each(|check| check.push_stored(published));
-    }
-
-    pub fn push_sample(&mut self, id: u64, sample: Sample) {
-        self.0.iter_mut().for_each(|check| check.push_sample(id, sample));
-    }
-
-    /// The first slot that differs, by the rule that holds longest.
-    pub fn finish(self, duration: Duration) -> Option<u64> {
-        let slots: Option<Vec<_>> =
-            self.0.into_iter().map(|check| check.finish(duration)).collect();
-        slots?.into_iter().max()
-    }
-}
-
-/// It keeps only the slots that one side has and the other has not reached yet.
-#[derive(Debug)]
-struct RuleCheck {
+struct MetricCheck {
     publisher: Publisher,
     stored: VecDeque<Published>,
     derived: VecDeque<Published>,
     first_mismatch: Option<u64>,
 }
 
-impl RuleCheck {
-    pub fn new(metric: &Metric, rule: PublishRule, interval: PublishInterval) -> Self {
+impl MetricCheck {
+    pub fn new(metric: &Metric, interval: PublishInterval) -> Self {
         Self {
-            publisher: Publisher::new(metric, rule, interval),
+            publisher: Publisher::new(metric, interval),
             stored: VecDeque::new(),
             derived: VecDeque::new(),
             first_mismatch: None,

@@ -95,7 +95,7 @@ impl Distribution {
         let mut sorted = SortedTimes { sum_ms: self.sum_ms, ..SortedTimes::default() };
         let first_pages = (0..)
             .zip(self.first_pages)
-            .filter(|(_, page)| !matches!(page, Page::Listed(it) if it.is_empty()));
+            .filter(|(_, page)| !matches!(page, Page::Listed(offsets) if offsets.is_empty()));
         for (number, mut page) in first_pages.chain(self.pages) {
             if let Page::Listed(offsets) = &mut page {
                 offsets.sort_unstable();

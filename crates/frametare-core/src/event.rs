@@ -3,20 +3,19 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Breakdown, Census, Dropped, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts, Note,
-    NoteFacts, NoteKind, RawEvent, Sample, StackSample, Stall, StallWatch, Stream, StreamFacts,
+    Breakdown, Census, Frame, FrameField, Loss, Marker, Metric, Note, NoteKind, RawEvent, Sample,
+    StackSample, Stall, StallWatch, Stream,
 };
 
 /// One item that a source delivers. Times are since the source became ready.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Event {
-    /// Declares a metric, before its samples. Its slots then show even if no sample comes.
-    Metric(Arc<Metric>, Box<MetricFacts>),
+    /// Declares a metric, so that its slots show even if no sample comes.
+    Metric(Arc<Metric>),
     /// A value of a metric.
     Sample(Arc<Metric>, Sample),
-    /// Declares a stream, before its frames. A stream that is not declared has the default facts.
-    Stream(Arc<Stream>, StreamFacts),
+    /// Declares a stream or changes one, without a frame.
+    Stream(Arc<Stream>),
     /// A frame of a stream, with its further values.
     Frame(Arc<Stream>, Frame, Vec<(Arc<FrameField>, f64)>),
     /// Where the time of a stream's frame went.
@@ -24,9 +23,9 @@ pub enum Event {
     /// A named moment.
     Marker(Marker),
     /// Records that were lost on the way.
-    Loss(Dropped, LossFacts),
+    Loss(Loss),
     /// A warning.
-    Note(Note, NoteFacts),
+    Note(Note),
     /// A ledger's live or leaked objects, by group.
     Census(Box<Census>),
     /// A device's message, whole.
@@ -42,26 +41,14 @@ pub enum Event {
 }
 
 impl Event {
-    /// Declares a metric that the source reads itself.
-    pub fn expect(metric: impl Into<Arc<Metric>>) -> Self {
-        let metric = metric.into();
-        let facts = MetricFacts::of_measured(&metric);
-        Self::Metric(metric, facts.into())
-    }
-
     /// A warning that only people need.
     pub fn warning(at: Duration, text: impl Into<String>) -> Self {
-        Self::Note(Note { at, text: text.into() }, NoteFacts::NONE)
+        Self::note(at, text, NoteKind::Other)
     }
 
     /// A warning that gates need to know of too.
     pub fn note(at: Duration, text: impl Into<String>, kind: NoteKind) -> Self {
-        Self::Note(Note { at, text: text.into() }, NoteFacts::new(kind, None))
-    }
-
-    /// A loss of `count` records that was noticed at `at`.
-    pub fn loss(at: Duration, count: u64, reason: impl Into<String>, facts: LossFacts) -> Self {
-        Self::Loss(Dropped { at, count, reason: reason.into() }, facts)
+        Self::Note(Note { at, text: text.into(), kind, pid: None })
     }
 
     /// When it was measured. `None` for what is about the recording, such as a warning.

@@ -9,7 +9,6 @@ use crate::Unit;
 
 /// A named quantity that has a value for each frame.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct FrameField {
     /// Its name in files and in JSON, such as `gpu_time`.
     pub name: Cow<'static, str>,

@@ -2,34 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{FrameField, frame_field, named::named_enum, stats::rank};
-
-named_enum! {
-    /// What made a hitch.
-    #[non_exhaustive]
-    HitchCause {
-        /// The presenting thread ran for longer.
-        Cpu = "CPU",
-        /// It waited longer for the GPU or the display, or the GPU was busy for longer.
-        Gpu = "GPU or display",
-        /// It waited for something else, such as a lock, a file or a timer.
-        Blocked = "blocked",
-        /// It compiled shaders or created pipelines.
-        ShaderCompilation = "shader compilation",
-        /// It was ready to run, and other threads had the cores.
-        NoFreeCore = "no free core",
-    }
-}
+use crate::{Cause, FrameField, frame_field, stats::median};
 
 /// The fields that can explain a hitch. Some lie within others, so the more specific come first.
-static PARTS: [(FrameField, HitchCause); PART_COUNT] = [
-    (frame_field::COMPILATION, HitchCause::ShaderCompilation),
-    (frame_field::CPU_TIME, HitchCause::Cpu),
-    (frame_field::CORE_WAIT, HitchCause::NoFreeCore),
-    (frame_field::GPU_WAIT, HitchCause::Gpu),
-    (frame_field::BLOCKED, HitchCause::Blocked),
-    (frame_field::GPU_TIME, HitchCause::Gpu),
-    (frame_field::CPU_WAIT, HitchCause::Gpu),
+static PARTS: [(FrameField, Cause); PART_COUNT] = [
+    (frame_field::COMPILATION, Cause::ShaderCompilation),
+    (frame_field::CPU_TIME, Cause::Cpu),
+    (frame_field::CORE_WAIT, Cause::NoFreeCore),
+    (frame_field::GPU_WAIT, Cause::Gpu),
+    (frame_field::BLOCKED, Cause::Blocked),
+    (frame_field::GPU_TIME, Cause::Gpu),
+    (frame_field::CPU_WAIT, Cause::Gpu),
 ];
 const PART_COUNT: usize = 7;
 const COMPILATION: usize = 0;
@@ -52,18 +35,15 @@ impl FrameParts {
 
     /// The cause that explains at least half of `excess`, and the time that it usually takes.
     /// `around` includes this frame.
-    pub(crate) fn cause(
-        &self,
-        around: &[Self],
-        excess: Duration,
-    ) -> Option<(HitchCause, Duration)> {
+    pub(crate) fn cause(&self, around: &[Self], excess: Duration) -> Option<(Cause, Duration)> {
         PARTS.iter().enumerate().find_map(|(part, (_, cause))| {
             let own_ms = self.time_ms(part)?;
-            let mut others_ms = Vec::from_iter(around.iter().filter_map(|it| it.time_ms(part)));
-            let middle = rank(others_ms.len(), 50) - 1;
-            let usual_ms = *others_ms.select_nth_unstable_by(middle, f32::total_cmp).1;
+            let mut others_ms =
+                Vec::from_iter(around.iter().filter_map(|frame| frame.time_ms(part)));
+            let usual_ms = median(&mut others_ms)?;
             let usual = Duration::try_from_secs_f32(usual_ms / 1000.0).ok()?;
-            (2.0 * (own_ms - usual_ms) >= excess.as_secs_f32() * 1000.0).then_some((*cause, usual))
+            (2.0 * (own_ms - usual_ms) >= excess.as_secs_f32() * 1000.0)
+                .then(|| (cause.clone(), usual))
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{FrameParts, HitchCause, stats::rank};
+use crate::{Cause, FrameParts, stats::median};
 
 /// A frame is set against the median of itself and so many on each side.
 const NEIGHBOURS: usize = 15;
@@ -11,19 +11,8 @@ const MIN_EXCESS_NS: u64 = 8_000_000;
 /// Frames are judged in batches, since the shortest in a batch rules most of the others out.
 const BATCH: usize = 128;
 
-/// The hitches of a stream.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Hitches {
-    /// How many there are.
-    pub count: u64,
-    /// The time by which they pass the medians around them.
-    pub excess: Duration,
-}
-
 /// One hitch.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Hitch {
     /// When the frame was presented.
     pub at: Duration,
@@ -32,7 +21,7 @@ pub struct Hitch {
     /// The time by which it passes the median around it.
     pub excess: Duration,
     /// What explains at least half of that, if anything does.
-    pub cause: Option<HitchCause>,
+    pub cause: Option<Cause>,
     /// The time that the cause takes in the frames around it. With no cause, their whole time.
     pub usual: Duration,
 }
@@ -83,53 +72,19 @@ impl HitchFinder {
             let mut window = [0; 2 * NEIGHBOURS + 1];
             let window = &mut window[..around.len()];
             window.copy_from_slice(&times[around.clone()]);
-            let median = *window.select_nth_unstable(rank(window.len(), 50) - 1).1;
-            if stands_out(times[index], median) {
-                let excess = Duration::from_nanos(times[index] - median);
-                let cause = self.parts[index].cause(&self.parts[around], excess);
+            let Some(median_ns) = median(window) else { continue };
+            if stands_out(times[index], median_ns) {
+                let excess = Duration::from_nanos(times[index] - median_ns);
+                let (cause, usual) = self.parts[index].cause(&self.parts[around], excess).unzip();
                 found(Hitch {
                     at: self.presents[index],
                     time: Duration::from_nanos(times[index]),
                     excess,
-                    cause: cause.map(|(cause, _)| cause),
-                    usual: cause.map_or(Duration::from_nanos(median), |(_, usual)| usual),
+                    cause,
+                    usual: usual.unwrap_or(Duration::from_nanos(median_ns)),
                 });
             }
         }
-    }
-}
-
-/// The most hitches of a stream that its figures list.
-pub const MAX_WORST_FRAMES: usize = 20;
-
-/// Adds a stream's hitches up.
-#[derive(Debug, Default)]
-pub(crate) struct HitchTotals {
-    pub all: Hitches,
-    pub by_cause: Vec<(HitchCause, Hitches)>,
-    /// The longest first.
-    pub longest: Vec<Hitch>,
-}
-
-impl HitchTotals {
-    pub fn add(&mut self, hitch: Hitch) {
-        self.all.add(&hitch);
-        if let Some(cause) = hitch.cause {
-            let known = self.by_cause.iter().position(|(other, _)| *other == cause);
-            let index = known.unwrap_or(self.by_cause.len());
-            self.by_cause.extend(known.is_none().then_some((cause, Hitches::default())));
-            self.by_cause[index].1.add(&hitch);
-        }
-        let place = self.longest.partition_point(|other| other.time >= hitch.time);
-        self.longest.insert(place, hitch);
-        self.longest.truncate(MAX_WORST_FRAMES);
-    }
-}
-
-impl Hitches {
-    fn add(&mut self, hitch: &Hitch) {
-        self.count += 1;
-        self.excess = self.excess.saturating_add(hitch.excess);
     }
 }
 

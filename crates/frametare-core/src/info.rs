@@ -40,3 +40,10 @@ pub struct Info {
     /// What was run, where, and with which settings and tool.
     pub details: BTreeMap<String, String>,
 }
+
+impl Info {
+    /// A recording of this origin with slots of a second, and no details.
+    pub fn new(origin: Origin) -> Self {
+        Self { origin, interval: PublishInterval::default(), details: BTreeMap::new() }
+    }
+}

@@ -1,5 +1,7 @@
 //! The names of the GPU memory ledgers, and of their metrics.
 
+use crate::named::named_enum;
+
 /// What a GPU memory ledger's figures are called. No two ledgers' figures are ever added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LedgerNames {
@@ -13,6 +15,10 @@ pub struct LedgerNames {
     pub key: &'static str,
     /// Its heading in tables and plots.
     pub title: &'static str,
+    /// What to say of a recording that lacks it.
+    pub absent_hint: &'static str,
+    /// The kinds of object that a rule can name even if the recording has none of them.
+    pub usual_kinds: &'static [&'static str],
 }
 
 /// An app's own ledgers.
@@ -22,6 +28,8 @@ pub const APP_LEDGER: LedgerNames = LedgerNames {
     count: "gpu.memory.count",
     key: "gpu_memory",
     title: "GPU memory",
+    absent_hint: "the recording has no GPU memory ledger",
+    usual_kinds: &["texture", "offscreen_buffer", "layer", "buffer"],
 };
 /// Vulkan's images and buffers.
 pub const VULKAN_OBJECTS: LedgerNames = LedgerNames {
@@ -30,6 +38,8 @@ pub const VULKAN_OBJECTS: LedgerNames = LedgerNames {
     count: "vulkan.memory.objects",
     key: "vulkan_memory",
     title: "Vulkan images and buffers",
+    absent_hint: "the recording has nothing from the Vulkan layer",
+    usual_kinds: &["texture", "offscreen_buffer", "layer", "buffer"],
 };
 /// The device memory that Vulkan's images and buffers are bound to. Its kinds are heaps.
 pub const VULKAN_ALLOCATIONS: LedgerNames = LedgerNames {
@@ -38,6 +48,8 @@ pub const VULKAN_ALLOCATIONS: LedgerNames = LedgerNames {
     count: "vulkan.memory.allocations",
     key: "vulkan_allocations",
     title: "Vulkan device memory",
+    absent_hint: "the recording has nothing from the Vulkan layer",
+    usual_kinds: &["heap0"],
 };
 /// OpenGL's textures, renderbuffers and buffers.
 pub const OPENGL_OBJECTS: LedgerNames = LedgerNames {
@@ -46,16 +58,57 @@ pub const OPENGL_OBJECTS: LedgerNames = LedgerNames {
     count: "opengl.memory.count",
     key: "opengl_memory",
     title: "OpenGL memory",
+    absent_hint: "the recording has no OpenGL memory; record it with --opengl",
+    usual_kinds: &["texture", "renderbuffer", "buffer", "unsized"],
 };
 /// The kind of those OpenGL objects whose size is not known. Their bytes are in no total.
 pub const UNSIZED_KIND: &str = "Unsized";
 /// The ledgers that a summary has.
 pub const ALL_LEDGERS: &[&LedgerNames] =
     &[&APP_LEDGER, &VULKAN_OBJECTS, &VULKAN_ALLOCATIONS, &OPENGL_OBJECTS];
-/// The first three of [`ALL_LEDGERS`]. An array cannot grow, so use that list.
-pub const LEDGERS: [&LedgerNames; 3] = [&APP_LEDGER, &VULKAN_OBJECTS, &VULKAN_ALLOCATIONS];
 /// Swapchain images, from their number, format and extent. The app does not allocate them.
 pub const VULKAN_SWAPCHAIN_ESTIMATE: &str = "vulkan.memory.swapchain_estimate";
+
+named_enum! {
+    /// What one of a ledger's metrics counts.
+    Measure {
+        /// The size of its objects.
+        Bytes = "bytes",
+        /// The number of its objects.
+        Count = "count",
+        /// An estimate of memory that is in none of its totals.
+        Estimate = "estimate",
+    }
+}
+
+/// A metric's place in a GPU memory ledger.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LedgerPart {
+    /// The ledger.
+    pub ledger: &'static LedgerNames,
+    /// The kind of object, such as `offscreen_buffer`. `None` for all kinds together.
+    pub kind: Option<String>,
+    /// What the metric counts.
+    pub measure: Measure,
+}
+
+impl LedgerPart {
+    /// A ledger sends its totals over the link as gauges, whose names say what they count.
+    pub fn from_gauge_name(name: &str) -> Option<Self> {
+        if name == VULKAN_SWAPCHAIN_ESTIMATE {
+            return Some(Self { ledger: &VULKAN_OBJECTS, kind: None, measure: Measure::Estimate });
+        }
+        if let Some(KindMetric { ledger, kind, is_count, .. }) = KindMetric::parse(name) {
+            let measure = if is_count { Measure::Count } else { Measure::Bytes };
+            return Some(Self { ledger, kind: Some(kind.into()), measure });
+        }
+        ALL_LEDGERS.iter().find_map(|&ledger| {
+            let totals = [(ledger.bytes, Measure::Bytes), (ledger.count, Measure::Count)];
+            let (_, measure) = totals.into_iter().find(|(total, _)| *total == name)?;
+            Some(Self { ledger, kind: None, measure })
+        })
+    }
+}
 
 /// The parts of a name such as `gpu.memory.offscreen_buffer.bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

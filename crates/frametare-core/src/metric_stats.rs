@@ -1,16 +1,13 @@
 //! The figures of a metric over a span of time.
 
-use std::{
-    ops::{Range, RangeInclusive},
-    time::Duration,
-};
+use std::ops::Range;
 
 use serde::Serialize;
 
 use crate::{
-    PublishInterval, Published, Sample, Series,
+    PublishInterval, Published, Sample,
     arrivals::Arrivals,
-    stats::{mean, rank, seconds},
+    stats::{mean, median, seconds},
 };
 
 /// The figures of a metric, in its unit. One that cannot be known is `None`.
@@ -38,17 +35,6 @@ pub struct MetricStats {
     pub max_arrival_gap_s: Option<f64>,
     /// The least-squares slope of the values.
     pub growth_per_min: Option<f64>,
-}
-
-impl MetricStats {
-    /// The figures of `series` within `span`. Slots past the end of its recording are missing.
-    pub fn of(series: &Series, interval: PublishInterval, span: &RangeInclusive<Duration>) -> Self {
-        let mut accumulator = MetricAccumulator::default();
-        series.published.iter().for_each(|published| accumulator.push_published(published));
-        let samples = series.samples.iter().filter(|(_, sample)| span.contains(&sample.arrived));
-        samples.for_each(|(_, sample)| accumulator.push_sample(sample));
-        accumulator.stats(interval, interval.slots_within(span))
-    }
 }
 
 /// Computes [`MetricStats`] from one row at a time. It keeps 8 bytes for each slot with a value.
@@ -96,6 +82,7 @@ impl MetricAccumulator {
     pub fn stats(&self, interval: PublishInterval, slots: Range<u64>) -> MetricStats {
         let mut values: Vec<f64> = self.valid(&slots).map(|(_, value)| value).collect();
         let last = values.last().copied();
+        // The mean is summed in rising order, which loses the least precision.
         values.sort_unstable_by(f64::total_cmp);
         // Measured from value to value, as if the slots just outside the span had values.
         let missing = self.missing_runs(slots.clone()).into_iter();
@@ -104,9 +91,9 @@ impl MetricAccumulator {
             slots: slots.end.saturating_sub(slots.start),
             valid: values.len() as u64,
             mean: mean(values.iter().copied()),
-            median: values.get(rank(values.len(), 50) - 1).copied(),
             min: values.first().copied(),
             max: values.last().copied(),
+            median: median(&mut values),
             last,
             max_gap_s: last.map(|_| seconds(interval.start_of(gap_slots))),
             source_hz: self.arrivals.rate_hz(),

@@ -3,33 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Census, Dropped, Ending, FrameField, Info, LossFacts, Marker, Metric, MetricFacts, Note,
-    NoteFacts, Row, StackSample, Stall, State, Stream, StreamFacts, WatchedSpan,
+    Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, Row, StackSample, Stall, State,
+    Stream, WatchedSpan,
 };
-
-/// A metric, with its facts.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct MetricOutline {
-    /// What was measured.
-    pub metric: Arc<Metric>,
-    /// What a reader needs to know about it.
-    pub facts: MetricFacts,
-}
-
-/// A stream, with its facts.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct StreamOutline {
-    /// The window, swapchain or layer.
-    pub stream: Arc<Stream>,
-    /// What a reader needs to know about it.
-    pub facts: StreamFacts,
-}
 
 /// All of a recording but its frames, breakdowns, samples, slots and device messages.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Outline {
     /// What was recorded, and how.
     pub info: Info,
@@ -40,17 +19,17 @@ pub struct Outline {
     /// How it ended. `None` for a log, and for a recording that was cut short.
     pub ending: Option<Ending>,
     /// Its metrics, by number.
-    pub metrics: Vec<MetricOutline>,
+    pub metrics: Vec<Arc<Metric>>,
     /// Its streams, by number.
-    pub streams: Vec<StreamOutline>,
+    pub streams: Vec<Arc<Stream>>,
     /// The fields of its frames, by number.
     pub fields: Vec<Arc<FrameField>>,
     /// Its markers, in the order of time.
     pub markers: Vec<Marker>,
     /// The records that were dropped on their way to it.
-    pub losses: Vec<(Dropped, LossFacts)>,
+    pub losses: Vec<Loss>,
     /// The warnings that its sources gave.
-    pub notes: Vec<(Note, NoteFacts)>,
+    pub notes: Vec<Note>,
     /// Its censuses of GPU memory, in the order in which they were taken.
     pub censuses: Vec<Census>,
     /// The times when the main thread was blocked.
@@ -97,9 +76,9 @@ impl Outline {
     }
 
     /// The process whose fallback streams a loss concerned, if it concerned nothing else.
-    pub fn fallback_pid_of(&self, loss: &LossFacts) -> Option<u32> {
+    pub fn fallback_pid_of(&self, loss: &Loss) -> Option<u32> {
         let name = loss.stream.as_ref()?;
-        self.streams.iter().find(|it| it.stream.name == *name)?.facts.fallback_pid()
+        self.streams.iter().find(|stream| stream.name == *name)?.fallback_pid()
     }
 
     /// Adds a row, if it is of a kind that an outline has. `None` if the row skips a number.
@@ -111,22 +90,16 @@ impl Outline {
             | Row::Published(..)
             | Row::Raw(_)
             | Row::StallWatch(_) => {}
-            Row::Metric(number, metric, facts) => {
-                let outline = MetricOutline { metric: metric.clone(), facts: (**facts).clone() };
-                set(&mut self.metrics, *number, outline)?;
-            }
-            Row::Stream(number, stream, facts) => {
-                let outline = StreamOutline { stream: stream.clone(), facts: *facts };
-                set(&mut self.streams, *number, outline)?;
-            }
+            Row::Metric(number, metric) => set(&mut self.metrics, *number, metric.clone())?,
+            Row::Stream(number, stream) => set(&mut self.streams, *number, stream.clone())?,
             Row::Field(number, field) => set(&mut self.fields, *number, field.clone())?,
             Row::Watched(number, span) => set(&mut self.watched, *number, *span)?,
             Row::Marker(marker) => {
                 let index = self.markers.partition_point(|other| other.at <= marker.at);
                 self.markers.insert(index, marker.clone());
             }
-            Row::Loss(dropped, facts) => self.losses.push((dropped.clone(), facts.clone())),
-            Row::Note(note, facts) => self.notes.push((note.clone(), *facts)),
+            Row::Loss(loss) => self.losses.push(loss.clone()),
+            Row::Note(note) => self.notes.push(note.clone()),
             Row::Census(census) => self.censuses.push((**census).clone()),
             Row::Stall(stall) => self.stalls.push(stall.clone()),
             Row::Stack(sample) => self.stacks.push((**sample).clone()),
@@ -141,16 +114,16 @@ impl Outline {
         let metrics = self.metrics.iter().cloned().enumerate();
         let streams = self.streams.iter().cloned().enumerate();
         let fields = self.fields.iter().cloned().enumerate();
-        (metrics.map(|(number, it)| Row::Metric(number, it.metric, it.facts.into())))
-            .chain(streams.map(|(number, it)| Row::Stream(number, it.stream, it.facts)))
+        (metrics.map(|(number, metric)| Row::Metric(number, metric)))
+            .chain(streams.map(|(number, stream)| Row::Stream(number, stream)))
             .chain(fields.map(|(number, field)| Row::Field(number, field)))
     }
 
     /// Its other rows, without the details.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
         (self.markers.iter().cloned().map(Row::Marker))
-            .chain(self.losses.iter().cloned().map(|(dropped, facts)| Row::Loss(dropped, facts)))
-            .chain(self.notes.iter().cloned().map(|(note, facts)| Row::Note(note, facts)))
+            .chain(self.losses.iter().cloned().map(Row::Loss))
+            .chain(self.notes.iter().cloned().map(Row::Note))
             .chain(self.censuses.iter().map(|census| Row::Census(census.clone().into())))
             .chain(self.stalls.iter().cloned().map(Row::Stall))
             .chain((0..).zip(&self.watched).map(|(number, span)| Row::Watched(number, *span)))

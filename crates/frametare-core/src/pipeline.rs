@@ -3,9 +3,8 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use crate::{
-    Dropped, Event, FrameField, LossFacts, Metric, MetricFacts, PublishInterval, PublishRule,
-    RecordKinds, Row, Sample, Stream, StreamFacts, census_picker::CensusPicker,
-    publisher::Publisher, watched::WatchTracker,
+    Event, FrameField, Loss, Metric, PublishInterval, RecordKinds, Row, Sample, Stream,
+    census_picker::CensusPicker, publisher::Publisher, watched::WatchTracker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -25,7 +24,7 @@ pub struct Pipeline {
     first_metrics: Vec<Arc<Metric>>,
     publishers: Vec<Publisher>,
     stream_numbers: HashMap<String, usize>,
-    streams: Vec<(Arc<Stream>, StreamFacts)>,
+    streams: Vec<Arc<Stream>>,
     /// Most frames are of the same stream as the one before, which saves hashing its name.
     last_stream: usize,
     fields: Vec<Arc<FrameField>>,
@@ -64,19 +63,17 @@ impl Pipeline {
     }
 
     /// Takes an event, and gives the rows that follow from it to `keep`.
-    pub fn push_event(&mut self, event: Event, keep: &mut impl FnMut(Row)) {
+    pub fn push(&mut self, event: Event, keep: &mut impl FnMut(Row)) {
         match event {
-            Event::Metric(metric, facts) => {
-                if self.metric_number(metric, |_| *facts, keep).is_none() {
+            Event::Metric(metric) => {
+                if self.metric_number(metric, keep).is_none() {
                     self.count_over_limit(RecordKinds::GAUGES);
                 }
             }
-            Event::Sample(metric, sample) => {
-                self.push_sample(metric, sample, MetricFacts::of_undeclared, keep)
-            }
-            Event::Stream(stream, facts) => _ = self.stream_number(stream, Some(facts), keep),
+            Event::Sample(metric, sample) => self.push_sample(metric, sample, keep),
+            Event::Stream(stream) => _ = self.stream_number(stream, keep),
             Event::Frame(stream, frame, values) => {
-                let Some(number) = self.stream_number(stream, None, keep) else {
+                let Some(number) = self.stream_number(stream, keep) else {
                     return self.count_over_limit(RecordKinds::FRAMES);
                 };
                 let values = (values.into_iter().filter(|(_, value)| value.is_finite()))
@@ -84,7 +81,7 @@ impl Pipeline {
                     .collect();
                 keep(Row::Frame(number, frame, values));
             }
-            Event::Breakdown(stream, breakdown) => match self.stream_number(stream, None, keep) {
+            Event::Breakdown(stream, breakdown) => match self.stream_number(stream, keep) {
                 Some(number) => keep(Row::Breakdown(number, breakdown)),
                 None => self.count_over_limit(RecordKinds::FRAMES),
             },
@@ -106,10 +103,10 @@ impl Pipeline {
                 keep(Row::StallWatch(watch));
                 keep(Row::Watched(number, span));
             }
-            Event::Loss(dropped, facts) => keep(Row::Loss(dropped, facts)),
+            Event::Loss(loss) => keep(Row::Loss(loss)),
             Event::Stack(sample) => keep(Row::Stack(sample)),
             Event::Raw(event) => keep(Row::Raw(event)),
-            Event::Note(note, facts) => keep(Row::Note(note, facts)),
+            Event::Note(note) => keep(Row::Note(note)),
             Event::Detail(name, value) => keep(Row::Detail(name, value)),
         }
     }
@@ -126,7 +123,7 @@ impl Pipeline {
             );
             let count = std::mem::take(&mut self.over_limit_count);
             let kinds = std::mem::replace(&mut self.over_limit_kinds, RecordKinds::empty());
-            keep(Row::Loss(Dropped { at: self.now, count, reason }, LossFacts::of(kinds)));
+            keep(Row::Loss(Loss::new(self.now, count, reason, kinds)));
         }
     }
 
@@ -135,15 +132,8 @@ impl Pipeline {
         self.censuses.at_end().for_each(|census| keep(Row::Census(census.into())));
     }
 
-    /// `facts` gives those of a metric that has not been declared.
-    pub(crate) fn push_sample(
-        &mut self,
-        metric: Arc<Metric>,
-        mut sample: Sample,
-        facts: fn(&Metric) -> MetricFacts,
-        keep: &mut impl FnMut(Row),
-    ) {
-        let Some(number) = self.metric_number(metric, facts, keep) else {
+    fn push_sample(&mut self, metric: Arc<Metric>, mut sample: Sample, keep: &mut impl FnMut(Row)) {
+        let Some(number) = self.metric_number(metric, keep) else {
             return self.count_over_limit(RecordKinds::GAUGES);
         };
         // Sources stamp arrivals on their own threads, and a closed slot stays closed.
@@ -161,52 +151,40 @@ impl Pipeline {
     }
 
     /// `None` past the limit.
-    fn metric_number(
-        &mut self,
-        metric: Arc<Metric>,
-        facts: impl FnOnce(&Metric) -> MetricFacts,
-        keep: &mut impl FnMut(Row),
-    ) -> Option<usize> {
+    fn metric_number(&mut self, metric: Arc<Metric>, keep: &mut impl FnMut(Row)) -> Option<usize> {
         let by_address = self.first_metrics.iter().position(|known| Arc::ptr_eq(known, &metric));
         let known = by_address.or_else(|| self.metric_numbers.get(&*metric.name).copied());
         if known.is_some() {
             return known;
         }
         let number = Some(self.publishers.len()).filter(|number| *number < MAX_METRICS)?;
-        let facts = Box::new(facts(&metric));
-        let rule = facts.publish_rule.unwrap_or(PublishRule::Newest);
         self.metric_numbers.insert(metric.name.to_string(), number);
-        self.first_metrics.extend((number < 8).then(|| metric.clone()));
-        self.publishers.push(Publisher::new(&metric, rule, self.interval));
-        keep(Row::Metric(number, metric, facts));
+        if number < 8 {
+            self.first_metrics.push(metric.clone());
+        }
+        self.publishers.push(Publisher::new(&metric, self.interval));
+        keep(Row::Metric(number, metric));
         Some(number)
     }
 
     /// `None` past the limit.
-    fn stream_number(
-        &mut self,
-        stream: Arc<Stream>,
-        facts: Option<StreamFacts>,
-        keep: &mut impl FnMut(Row),
-    ) -> Option<usize> {
+    fn stream_number(&mut self, stream: Arc<Stream>, keep: &mut impl FnMut(Row)) -> Option<usize> {
         let last = self.streams.get(self.last_stream);
-        if facts.is_none() && last.is_some_and(|(last, _)| Arc::ptr_eq(last, &stream)) {
+        if last.is_some_and(|last| Arc::ptr_eq(last, &stream)) {
             return Some(self.last_stream);
         }
         let number = self.stream_numbers.get(&stream.name).copied().unwrap_or(self.streams.len());
-        let known = self.streams.get(number);
-        let facts = facts.or(known.map(|(_, facts)| *facts)).unwrap_or_default();
-        let is_unchanged = known.is_some_and(|known| (&known.0, known.1) == (&stream, facts));
+        let is_unchanged = self.streams.get(number) == Some(&stream);
         match self.streams.get_mut(number) {
-            Some(known) => *known = (stream.clone(), facts),
+            Some(known) => *known = stream.clone(),
             None if number == MAX_STREAMS => return None,
             None => {
                 self.stream_numbers.insert(stream.name.clone(), number);
-                self.streams.push((stream.clone(), facts));
+                self.streams.push(stream.clone());
             }
         }
         if !is_unchanged {
-            keep(Row::Stream(number, stream, facts));
+            keep(Row::Stream(number, stream));
         }
         self.last_stream = number;
         Some(number)
@@ -219,7 +197,8 @@ impl Pipeline {
         keep: &mut impl FnMut(Row),
     ) -> Option<usize> {
         let equal = self.fields.iter().position(|known| *known == field);
-        let known = equal.or_else(|| self.fields.iter().position(|it| it.key() == field.key()));
+        let known =
+            equal.or_else(|| self.fields.iter().position(|known| known.key() == field.key()));
         if known.is_some() {
             return known;
         }

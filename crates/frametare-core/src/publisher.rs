@@ -58,14 +58,14 @@ pub(crate) struct Publisher {
 
 impl Publisher {
     /// A publisher whose first slot starts at time zero.
-    pub fn new(metric: &Metric, rule: PublishRule, interval: PublishInterval) -> Self {
+    pub fn new(metric: &Metric, interval: PublishInterval) -> Self {
         Self {
             interval,
             range: metric.min..=metric.max,
             open_slot: 0,
             open_until: interval.end_of(0),
             newest: None,
-            rule,
+            rule: metric.publish_rule,
             mean: Some(SlotMean::default()),
         }
     }
@@ -86,9 +86,9 @@ impl Publisher {
                 PublishRule::TimeWeightedMean => {
                     mean.map(|mean| mean.value()).ok_or(Missing::Invalid)
                 }
-                PublishRule::Newest => {
-                    Some(sample.value).filter(|it| self.range.contains(it)).ok_or(Missing::Invalid)
-                }
+                PublishRule::Newest => Some(sample.value)
+                    .filter(|value| self.range.contains(value))
+                    .ok_or(Missing::Invalid),
             };
             publish(Published { slot: self.open_slot, slots: 1, sample: id.take(), value });
             self.open_slot += 1;

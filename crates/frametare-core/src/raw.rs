@@ -55,15 +55,6 @@ pub struct RawStats {
     pub requested: Option<f64>,
 }
 
-impl RawStats {
-    /// The figures of `events`, which are of one channel and in the order of arrival.
-    pub fn of(events: &[&RawEvent]) -> Self {
-        let mut accumulator = RawAccumulator::default();
-        events.iter().for_each(|event| accumulator.push(event));
-        accumulator.finish()
-    }
-}
-
 /// Computes [`RawStats`] from one event at a time.
 #[derive(Debug, Default)]
 pub struct RawAccumulator {

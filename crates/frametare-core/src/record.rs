@@ -1,8 +1,22 @@
-//! Samples, frames, markers, losses and warnings. Times are since the source became ready.
+//! Samples, streams, frames and markers. Times are since the source became ready.
 
 use std::time::Duration;
 
 use crate::named::named_enum;
+
+/// A frame's budget where the display's refresh rate is not known: 60 Hz.
+pub const UNKNOWN_DISPLAY_BUDGET: Duration = Duration::from_nanos(16_666_667);
+
+/// What a process uses. `None` is a counter that could not be read, which is not zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Resources {
+    /// CPU time over wall time: 100 is one core.
+    pub cpu_percent: Option<f64>,
+    /// The memory attributed to the process.
+    pub memory_bytes: Option<u64>,
+    /// The load of the process's busiest GPU engine, 0 to 100.
+    pub gpu_percent: Option<f64>,
+}
 
 /// A raw value, as its source delivered it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,6 +65,25 @@ pub struct Stream {
     pub timing: Timing,
     /// The time that a frame may take, where the source knows it.
     pub budget: Option<Duration>,
+    /// The process that presents it, where the source knows.
+    pub pid: Option<u32>,
+    /// Whether it was seen from outside the app. It is then the main stream only if the app sends none.
+    pub is_fallback: bool,
+    /// Whether it is known to be drawn by a software renderer, on the CPU.
+    pub is_software: bool,
+}
+
+impl Stream {
+    /// A stream of which nothing else is known.
+    pub fn new(name: impl Into<String>, timing: Timing) -> Self {
+        let name = name.into();
+        Self { name, timing, budget: None, pid: None, is_fallback: false, is_software: false }
+    }
+
+    /// Its process, if it is a fallback stream.
+    pub fn fallback_pid(&self) -> Option<u32> {
+        self.pid.filter(|_| self.is_fallback)
+    }
 }
 
 /// One present.
@@ -87,31 +120,4 @@ pub struct Marker {
     pub at: Duration,
     /// The name that the user gave it.
     pub name: String,
-}
-
-/// Records that never reached the recording.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Dropped {
-    /// When the loss was noticed.
-    pub at: Duration,
-    /// How many records were lost.
-    pub count: u64,
-    /// Where and why they were lost, for people.
-    pub reason: String,
-}
-
-/// A warning that stays with the recording.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Note {
-    /// When it arose.
-    pub at: Duration,
-    /// What a reader should know.
-    pub text: String,
-}
-
-impl Note {
-    /// Words in the warning that a process ended without sending all its records.
-    ///
-    /// To find such a warning, use [`NoteKind::AbruptExit`](crate::NoteKind::AbruptExit).
-    pub const ENDED_ABRUPTLY: &str = "ended abruptly";
 }

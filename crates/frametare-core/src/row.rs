@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Breakdown, Census, Dropped, Ending, Frame, FrameField, LossFacts, Marker, Metric, MetricFacts,
-    Note, NoteFacts, Published, RawEvent, Sample, StackSample, Stall, StallWatch, Stream,
-    StreamFacts, WatchedSpan,
+    Breakdown, Census, Ending, Frame, FrameField, Loss, Marker, Metric, Note, Published, RawEvent,
+    Sample, StackSample, Stall, StallWatch, Stream, WatchedSpan,
 };
 
 /// One item of a recording.
@@ -13,16 +12,15 @@ use crate::{
 /// Metrics, streams, fields and watched spans are each numbered from 0 as they appear. The first
 /// value of a variant is that number, and a row that declares one comes before the rows that use it.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Row {
     /// Declares a metric.
-    Metric(usize, Arc<Metric>, Box<MetricFacts>),
+    Metric(usize, Arc<Metric>),
     /// A raw sample of a metric, with the sample's id.
     Sample(usize, u64, Sample),
     /// What was published for a metric.
     Published(usize, Published),
     /// Declares a stream, or changes one.
-    Stream(usize, Arc<Stream>, StreamFacts),
+    Stream(usize, Arc<Stream>),
     /// Declares a field of frames.
     Field(usize, Arc<FrameField>),
     /// A frame of a stream, with a value for some of the fields, by their numbers.
@@ -32,9 +30,9 @@ pub enum Row {
     /// A named moment.
     Marker(Marker),
     /// Records that were lost on the way.
-    Loss(Dropped, LossFacts),
+    Loss(Loss),
     /// A warning.
-    Note(Note, NoteFacts),
+    Note(Note),
     /// A ledger's live or leaked objects, by group.
     Census(Box<Census>),
     /// A device's message.
@@ -74,9 +72,6 @@ impl<E, F: FnMut(Row) -> Result<(), E>> UntilError<F, E> {
     }
 
     /// Ends the passing.
-    ///
-    /// # Errors
-    /// The first error of the function.
     pub fn finish(self) -> Result<(), E> {
         self.outcome
     }

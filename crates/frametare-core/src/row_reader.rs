@@ -50,7 +50,6 @@ impl Wanted {
 
 /// Why a scan ended early.
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum ScanError {
     /// The visitor asked to stop.
     Stopped,
@@ -81,17 +80,11 @@ pub trait RowReader {
     fn outline(&self) -> &Outline;
 
     /// Gives the wanted rows to `visit`. Those of one kind and one stream or metric are in the order of time.
-    ///
-    /// # Errors
-    /// If the input is damaged or cannot be read, or if `visit` fails.
     fn scan(&mut self, wanted: Wanted, visit: &mut Visitor) -> Result<(), ScanError>;
 }
 
 impl dyn RowReader + '_ {
     /// Scans with a visitor that cannot fail.
-    ///
-    /// # Errors
-    /// If the input is damaged or cannot be read.
     pub fn for_each(
         &mut self,
         wanted: Wanted,
@@ -104,9 +97,6 @@ impl dyn RowReader + '_ {
     }
 
     /// Scans with a visitor that has an error type of its own.
-    ///
-    /// # Errors
-    /// The visitor's first error, or the scan's.
     pub fn try_for_each<E: From<ScanError>>(
         &mut self,
         wanted: Wanted,

@@ -9,7 +9,6 @@ pub const MAX_STACK_DEPTH: usize = 128;
 
 /// A place in the code: one line of a stack.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct StackFrame {
     /// The function's name. Without a symbol, its module and the offset of its start, such as `game+0x1a40`.
     pub function: String,
@@ -23,7 +22,6 @@ pub struct StackFrame {
 
 /// One look at a thread.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct StackSample {
     /// When it was taken.
     pub at: Duration,

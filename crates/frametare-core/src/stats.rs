@@ -1,6 +1,25 @@
 //! Definitions that the HUD and the reports share.
 
-use std::time::Duration;
+use std::{cmp::Ordering, time::Duration};
+
+/// A value that can be ranked. Unlike `Ord`, it covers floats.
+pub trait Ranked: Copy {
+    /// A total order.
+    fn order(&self, other: &Self) -> Ordering;
+}
+
+macro_rules! ranked_by {
+    ($order:ident: $($type:ty),+) => {$(
+        impl Ranked for $type {
+            fn order(&self, other: &Self) -> Ordering {
+                self.$order(other)
+            }
+        }
+    )+};
+}
+
+ranked_by!(cmp: u32, u64, i64, Duration);
+ranked_by!(total_cmp: f32, f64);
 
 /// Which of `count` values in rising order is this percentile: number ceil(p × n), from 1.
 pub fn rank(count: usize, percent: usize) -> usize {
@@ -9,9 +28,14 @@ pub fn rank(count: usize, percent: usize) -> usize {
 }
 
 /// The value of that [`rank`]: always one of the values, never a blend of two. Reorders `values`.
-pub fn nearest_rank<T: Ord + Copy>(values: &mut [T], percent: usize) -> Option<T> {
+pub fn percentile<T: Ranked>(values: &mut [T], percent: usize) -> Option<T> {
     let index = rank(values.len(), percent) - 1;
-    (!values.is_empty()).then(|| *values.select_nth_unstable(index).1)
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(index, T::order).1)
+}
+
+/// The 50th [`percentile`]: of an even number of values, the lower of the middle two. Reorders `values`.
+pub fn median<T: Ranked>(values: &mut [T]) -> Option<T> {
+    percentile(values, 50)
 }
 
 /// The rate of `count` events whose first and last lie `span` apart: (n − 1) / span.

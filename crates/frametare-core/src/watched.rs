@@ -9,7 +9,6 @@ pub const MAX_WATCH_SILENCE: Duration = Duration::from_millis(1500);
 
 /// A span in which every stall of one process's main thread was recorded.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct WatchedSpan {
     /// The process, where it is known.
     pub pid: Option<u32>,
@@ -21,16 +20,9 @@ pub struct WatchedSpan {
     pub threshold: Duration,
 }
 
-impl WatchedSpan {
-    /// The span with these values.
-    pub fn new(pid: Option<u32>, from: Duration, to: Duration, threshold: Duration) -> Self {
-        Self { pid, from, to, threshold }
-    }
-}
-
 /// Joins the reports of main threads into spans. A silence ends a span, unless a stall explains it.
 #[derive(Debug, Default)]
-pub(crate) struct WatchTracker {
+pub struct WatchTracker {
     open: BTreeMap<Option<u32>, OpenSpan>,
     spans: usize,
 }
@@ -44,6 +36,7 @@ struct OpenSpan {
 }
 
 impl WatchTracker {
+    /// Adds a stall, which came after the reports so far.
     pub fn push_stall(&mut self, stall: &Stall) {
         let start = stall.at.saturating_sub(stall.length);
         for open in self.open.values_mut() {
@@ -61,7 +54,8 @@ impl WatchTracker {
         };
         let mut open = self.open.remove(&pid).filter(continues).unwrap_or_else(|| {
             self.spans += 1;
-            let span = WatchedSpan::new(pid, watch.at, watch.at, watch.threshold);
+            let span =
+                WatchedSpan { pid, from: watch.at, to: watch.at, threshold: watch.threshold };
             OpenSpan { number: self.spans - 1, span, accounted_to: watch.at }
         });
         open.span.to = open.span.to.max(watch.at);

@@ -5,19 +5,19 @@ mod view;
 
 use std::collections::BTreeSet;
 
-use frametare_core::{Origin, RowReader, ScanError, Timing};
-use frametare_report::warnings_of;
+use frametare_core::{Marker, Origin, RowReader, ScanError};
 use serde::Serialize;
 use serde_json::Value;
 
-use self::view::View;
+use self::view::SectionView;
 use crate::{
     Gate, UsageError,
-    edition::Edition,
     evidence::Evidence,
     figure::{Catalogue, Figure},
+    gate::Section,
     rule::{Against, Rule},
-    setting::{Setting, differences},
+    settings::{Settings, differences},
+    validity::may_be_idle,
 };
 
 /// Each time costs a summary.
@@ -25,7 +25,6 @@ const MAX_STEP_REPEATS: usize = 200;
 
 /// Why a recording cannot be checked.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CheckError {
     /// A rule has a mistake.
     #[error(transparent)]
@@ -37,7 +36,6 @@ pub enum CheckError {
 
 /// The verdict on a recording. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Check {
     /// The version of this JSON form.
     pub format: u32,
@@ -57,7 +55,6 @@ pub struct Check {
 
 /// How one rule came out.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Outcome {
     /// Its gate's name.
     pub gate: String,
@@ -81,6 +78,9 @@ pub struct Outcome {
     pub reason: Option<String>,
     /// For a rule about coverage that failed: the first and last slot of each run with no value.
     pub missing_slots: Vec<(u64, u64)>,
+    /// The last part of its figure's name, such as `p95_ms`.
+    #[serde(skip)]
+    pub figure_key: &'static str,
     #[serde(skip)]
     measured_words: String,
     #[serde(skip)]
@@ -89,7 +89,6 @@ pub struct Outcome {
 
 /// A figure with no rule.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Shown {
     /// Its name.
     pub figure: String,
@@ -102,7 +101,7 @@ pub struct Shown {
 }
 
 /// A pass in words that say what it rests on.
-pub(crate) fn passed_on(origin: Origin) -> &'static str {
+pub fn passed_on(origin: Origin) -> &'static str {
     match origin {
         Origin::Desktop => "passed on a desktop",
         Origin::Device => "passed on a device",
@@ -114,9 +113,6 @@ pub(crate) fn passed_on(origin: Origin) -> &'static str {
 /// Checks `recording` against the gates. A rule never passes for want of data.
 ///
 /// It reads the recording once for each span that the gates have.
-///
-/// # Errors
-/// If a rule has a mistake, or a recording cannot be read.
 pub fn check_rows(
     gates: &[Gate],
     recording: &mut dyn RowReader,
@@ -124,51 +120,35 @@ pub fn check_rows(
 ) -> Result<Check, CheckError> {
     let mut recording = Evidence::read(recording, gates)?;
     let mut baseline = baseline.map(|baseline| Evidence::read(baseline, gates)).transpose()?;
-    check_evidence(gates, &mut recording, baseline.as_mut(), Edition::CURRENT, |_| true)
+    check_evidence(gates, &mut recording, baseline.as_mut())
 }
 
-/// Judges only the rules that `is_wanted` picks.
-pub(crate) fn check_evidence(
+/// [`check_rows`], for recordings that have been scanned already.
+pub fn check_evidence(
     gates: &[Gate],
     recording: &mut Evidence,
     mut baseline: Option<&mut Evidence>,
-    edition: Edition,
-    is_wanted: impl Fn(&Rule) -> bool,
 ) -> Result<Check, CheckError> {
     let mut rules = Vec::new();
     let mut shown = Vec::new();
     let mut rule_warnings = BTreeSet::new();
     for gate in gates {
-        let outlines = [Some(recording.outline()), baseline.as_ref().map(|it| it.outline())];
-        let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges, edition);
-        let sections =
-            gate.sections.iter().filter(|it| !it.rules.is_empty() || !it.shown.is_empty());
-        let counts =
-            sections.map(|section| (section, section.span_count(&recording.outline().markers)));
-        let counts = Vec::from_iter(counts);
-        if let Some((section, count)) = counts.iter().find(|(_, count)| *count > MAX_STEP_REPEATS) {
-            let problem = format!(
-                "the step {:?} comes {count} times, and a gate judges at most {MAX_STEP_REPEATS}; use from and to",
-                section.step.as_deref().unwrap_or_default()
-            );
-            return Err(UsageError::new(&gate.name, problem).into());
-        }
-        let spans = counts
-            .into_iter()
-            .flat_map(|(section, count)| (0..count).map(move |earlier| (section, earlier, count)));
-        for (section, earlier, span_count) in spans {
-            let view = View::new(recording, section, earlier, edition)?;
-            let base = baseline.as_deref_mut().map(|it| View::new(it, section, earlier, edition));
-            let base = base.transpose()?;
+        let outlines =
+            [Some(recording.outline()), baseline.as_ref().map(|baseline| baseline.outline())];
+        let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges);
+        for (section, earlier, span_count) in spans(gate, &recording.outline().markers)? {
+            let view = SectionView::new(recording, section, earlier)?;
+            let base = baseline.as_deref_mut();
+            let base = base.map(|base| SectionView::new(base, section, earlier)).transpose()?;
             for written in &section.rules {
                 let rule = written.as_rule(&catalogue, base.is_some())?;
                 rule_warnings.extend(view.warning(&rule.figure));
-                rules.extend(is_wanted(&rule).then(|| Outcome {
+                rules.push(Outcome {
                     gate: gate.name.clone(),
                     rule: written.text.trim().into(),
                     scope: section.words(earlier, span_count),
                     ..judge(&rule, &view, base.as_ref())
-                }));
+                });
             }
             for written in &section.shown {
                 let figure = written.as_figure(&catalogue)?;
@@ -189,33 +169,51 @@ pub(crate) fn check_evidence(
     Ok(Check { format: 1, passed, verdict, origin, rules, shown, warnings })
 }
 
+/// Each span to judge: its section, how many of the section's spans come before it, and how many there are.
+fn spans<'a>(
+    gate: &'a Gate,
+    markers: &[Marker],
+) -> Result<Vec<(&'a Section, usize, usize)>, UsageError> {
+    let is_used = |section: &&Section| !section.rules.is_empty() || !section.shown.is_empty();
+    let mut spans = Vec::new();
+    for section in gate.sections.iter().filter(is_used) {
+        let count = section.span_count(markers);
+        if count > MAX_STEP_REPEATS {
+            let step = section.step.as_deref().unwrap_or_default();
+            let problem = format!(
+                "the step {step:?} comes {count} times, and a gate judges at most {MAX_STEP_REPEATS}; use from and to"
+            );
+            return Err(UsageError::new(&gate.name, problem));
+        }
+        spans.extend((0..count).map(|earlier| (section, earlier, count)));
+    }
+    Ok(spans)
+}
+
 fn warnings(recording: &Evidence, baseline: Option<&Evidence>) -> Vec<String> {
     let outline = recording.outline();
-    let mut warnings = warnings_of(outline);
+    let mut warnings = frametare_report::warnings(outline);
     warnings.extend(silent_end(recording));
     if let Some(baseline) = baseline {
         let base_outline = baseline.outline();
-        if (baseline.survey.identity, base_outline) == (recording.survey.identity, outline) {
+        if (baseline.scan_facts.identity, base_outline) == (recording.scan_facts.identity, outline)
+        {
             warnings.push("the baseline is the same recording".into());
         }
-        warnings
-            .extend(warnings_of(base_outline).iter().map(|it| format!("in the baseline, {it}")));
-        warnings.extend(differences(
-            &[&Setting::of(&base_outline.info)],
-            &[&Setting::of(&outline.info)],
-        ));
+        let base_warnings = frametare_report::warnings(base_outline);
+        warnings.extend(base_warnings.iter().map(|warning| format!("in the baseline, {warning}")));
+        let [base, new] = [base_outline, outline].map(|side| Settings::from_info(&side.info));
+        warnings.extend(differences(&[base], &[new]));
     }
     warnings
 }
 
 /// A frame that never comes has no frame time, so an app that has frozen for good has only good frames.
 fn silent_end(recording: &Evidence) -> Option<String> {
-    let (number, last_frame) = recording.survey.main_streams_last_frame?;
-    let stream = &recording.outline().streams[number].stream;
-    let may_be_idle =
-        matches!(stream.timing, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync);
+    let (number, last_frame) = recording.scan_facts.main_streams_last_frame?;
+    let stream = &recording.outline().streams[number];
     let silence_s = recording.outline().duration.saturating_sub(last_frame).as_secs_f64();
-    (!may_be_idle && silence_s > 1.0).then(|| {
+    (!may_be_idle(stream.timing) && silence_s > 1.0).then(|| {
         format!(
             "{} has no frames in the last {silence_s:.1} s; a rule on frames.max_gap_s would catch a freeze",
             stream.name
@@ -223,7 +221,7 @@ fn silent_end(recording: &Evidence) -> Option<String> {
     })
 }
 
-fn judge(rule: &Rule, view: &View, base: Option<&View>) -> Outcome {
+fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome {
     let (value, mut reason) = view.read(&rule.figure);
     let (mut measured, mut sides) = (value.clone(), (None, None));
     if let Some((against, base)) = rule.against.zip(base) {
@@ -234,13 +232,10 @@ fn judge(rule: &Rule, view: &View, base: Option<&View>) -> Outcome {
             (Some((new, old)), Against::Ratio) if old > 0.0 => (new / old).into(),
             _ => Value::Null,
         };
-        reason = reason.or(base_reason.map(|reason| format!("in the baseline, {reason}"))).or_else(
-            || {
-                measured.is_null().then(|| {
-                    "the baseline's figure is not above 0, so there is no ratio; use delta".into()
-                })
-            },
-        );
+        let no_ratio = "the baseline's figure is not above 0, so there is no ratio; use delta";
+        reason = reason
+            .or(base_reason.map(|reason| format!("in the baseline, {reason}")))
+            .or_else(|| measured.is_null().then(|| no_ratio.into()));
     }
     // A baseline need not cover its span.
     let reason = reason.or_else(|| view.shortfall(&rule.figure));
@@ -249,7 +244,7 @@ fn judge(rule: &Rule, view: &View, base: Option<&View>) -> Outcome {
         if measured.is_null() { "-".into() } else { rule.measured_words(&measured) };
     if let (Some(new), Some(old)) = sides {
         let [new, old] =
-            [new, old].map(|side| rule.figure.definition.dimension.words(side, Some(3)).0);
+            [new, old].map(|side| rule.figure.definition.dimension.format(side, Some(3)).0);
         measured_words += &format!(" ({old} to {new})");
     }
     Outcome {
@@ -264,20 +259,19 @@ fn judge(rule: &Rule, view: &View, base: Option<&View>) -> Outcome {
         baseline: sides.1,
         reason,
         missing_slots: if passed { vec![] } else { view.missing_slots(&rule.figure) },
+        figure_key: rule.figure.definition.key,
         measured_words,
         limit_words: rule.limit_words(),
     }
 }
 
-fn show(name: &str, figure: &Figure, view: &View, base: Option<&View>) -> Shown {
+fn show(name: &str, figure: &Figure, view: &SectionView, base: Option<&SectionView>) -> Shown {
     let values =
         [Some(view), base].map(|view| view.map(|view| view.read(figure).0).unwrap_or_default());
-    let words = values.each_ref().map(|value| match value {
-        Value::Null => "-".into(),
-        value => value.as_f64().map_or_else(
-            || value.to_string(),
-            |it| figure.definition.dimension.words(it, Some(3)).0,
-        ),
+    let words = values.each_ref().map(|value| match value.as_f64() {
+        Some(number) => figure.definition.dimension.format(number, Some(3)).0,
+        None if value.is_null() => "-".into(),
+        None => value.to_string(),
     });
     let [value, baseline] = values;
     Shown { figure: name.trim().into(), value, baseline, words }

@@ -4,24 +4,22 @@ mod interval;
 mod objections;
 mod output;
 mod overall;
-mod row;
+mod pair;
 mod run;
 mod steps;
 mod streams;
 
-use std::collections::BTreeSet;
-
 use frametare_report::Dimension;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use self::{
     objections::Sides,
-    row::{ONE_RUN_FLOOR, Row},
+    pair::{FigurePair, ONE_RUN_FLOOR},
     run::Measured,
-    streams::Match,
 };
 pub use self::{run::Run, streams::MatchedStream};
-use crate::{figure::Part, setting::differences};
+use crate::{figure::Part, settings::differences};
 
 /// Runs whose lengths differ by more than this share have counts that cannot be compared.
 const SAME_LENGTH: f64 = 0.1;
@@ -46,7 +44,6 @@ pub enum Direction {
 
 /// Two sides compared. `Display` gives the table for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Comparison {
     /// The version of this JSON form.
     pub format: u32,
@@ -77,7 +74,6 @@ pub struct Comparison {
 
 /// A change that a comparison would have found four times in five.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct DetectableChange {
     /// The figure's name, as in a rule.
     pub figure: String,
@@ -87,7 +83,6 @@ pub struct DetectableChange {
 
 /// One figure on both sides, in its own unit.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Change {
     /// Its name, as in a rule.
     pub figure: String,
@@ -118,24 +113,27 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         let of_streams = streams.iter().flat_map(|matched| matched.figures(index));
         let main = streams.first().and_then(|main| main.in_runs[index]);
         let of_steps = main.into_iter().flat_map(|main| &main.step_figures);
-        let others = run.figures.iter().chain(of_steps).filter(|it| steps::is_shared(it, &runs));
+        let others =
+            run.figures.iter().chain(of_steps).filter(|measured| steps::is_shared(measured, &runs));
         let mut figures = Vec::from_iter(of_streams.chain(others.cloned()));
-        figures.sort_by_key(|it| {
-            let step = it.step.as_ref().map(|step| run.steps.iter().position(|name| name == step));
-            (step, step.is_some() && it.figure.part != Part::Frames)
+        figures.sort_by_key(|measured| {
+            let step =
+                measured.step.as_ref().map(|step| run.steps.iter().position(|name| name == step));
+            (step, step.is_some() && measured.figure.part != Part::Frames)
         });
         figures
     }));
     let sides = Sides { base: &base, new: &new, streams: &streams, figures: &measured };
-    let rows = rows(&sides, &runs);
+    let pairs = pairs(&sides, &runs);
+    let frame_rate = measured.iter().flatten().find(|measured| measured.is_frame_rate_metric());
     let speed = match streams.is_empty() {
-        true => measured.iter().flatten().find(|it| it.is_frame_rate_metric()).map(|it| &*it.name),
+        true => frame_rate.map(|measured| &*measured.name),
         false => Some("frames.mean_ms"),
     };
-    let (verdict, reasons) = judge(&sides, &rows, speed);
+    let (verdict, reasons) = judge(&sides, &pairs, speed);
 
     let changes = |is_main| {
-        Vec::from_iter(rows.iter().filter(|row| row.is_main == is_main).map(Row::to_change))
+        pairs.iter().filter(|pair| pair.is_main == is_main).map(FigurePair::to_change).collect_vec()
     };
     let figures = changes(true);
     let mut notes = notes(base.len(), new.len(), &figures);
@@ -152,7 +150,7 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         format: 1,
         verdict,
         reasons,
-        least_detectable: overall::least_detectable(&rows, speed)
+        least_detectable: overall::least_detectable(&pairs, speed)
             .filter(|_| verdict == Direction::NotDistinguishable),
         span: runs.iter().find_map(|run| run.span.clone()),
         streams: streams.iter().map(|matched| matched.describe(base.len())).collect(),
@@ -165,44 +163,36 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
     }
 }
 
-fn rows(sides: &Sides, runs: &[&Run]) -> Vec<Row> {
+fn pairs(sides: &Sides, runs: &[&Run]) -> Vec<FigurePair> {
     let lengths_s = || runs.iter().map(|run| run.duration_s);
     let have_one_length = lengths_s().fold(0.0, f64::max)
         <= (1.0 + SAME_LENGTH) * lengths_s().fold(f64::MAX, f64::min);
     let has_fewer_frames = sides.fewer_frames().is_some();
     let (base, new) = sides.figures.split_at(sides.base.len());
-    let mut seen = BTreeSet::new();
-    let models = sides.figures.iter().flatten().filter(|it| seen.insert(&it.name));
-    let row = |model: &Measured| {
-        let mut row = Row::new(model, base, new, have_one_length);
-        row.cannot_gain = has_fewer_frames && matches!(row.figure.part, Part::Metric(_));
-        row
+    let examples = sides.figures.iter().flatten().unique_by(|measured| &measured.name);
+    let pair = |example: &Measured| {
+        let mut pair = FigurePair::new(example, base, new, have_one_length);
+        pair.cannot_gain = has_fewer_frames && matches!(pair.figure.part, Part::Metric(_));
+        pair
     };
-    models.map(row).collect()
+    examples.map(pair).collect()
 }
 
 /// The verdict, with what overruled the figures.
-fn judge(sides: &Sides, rows: &[Row], speed: Option<&str>) -> (Direction, Vec<String>) {
-    let (harms, doubts) = (sides.harms(), sides.doubts(rows, speed));
-    match overall::verdict(rows, speed) {
+fn judge(sides: &Sides, pairs: &[FigurePair], speed: Option<&str>) -> (Direction, Vec<String>) {
+    let (harms, objections) = (sides.harms(), sides.objections(pairs, speed));
+    let unknown = |reason: &str| (Direction::Unknown, vec![reason.into()]);
+    match overall::verdict(pairs, speed) {
         _ if !harms.is_empty() => (Direction::Worse, harms),
-        Direction::Worse => (Direction::Worse, doubts),
-        _ if !doubts.is_empty() => (Direction::Unknown, doubts),
-        Direction::Unknown => (
-            Direction::Unknown,
-            vec![
-                "the sides share no figure that can be judged, or their only runs are under 5 s"
-                    .into(),
-            ],
+        Direction::Worse => (Direction::Worse, objections),
+        _ if !objections.is_empty() => (Direction::Unknown, objections),
+        Direction::Unknown => unknown(
+            "the sides share no figure that can be judged, or their only runs are under 5 s",
         ),
-        Direction::Better if sides.streams.iter().any(|it| it.is_guess) => (
-            Direction::Unknown,
-            vec![
-                "the new side's figures are better, but they may be of another window or program"
-                    .into(),
-            ],
+        Direction::Better if sides.streams.iter().any(|matched| matched.is_guess) => unknown(
+            "the new side's figures are better, but they may be of another window or program",
         ),
-        Direction::Better => match sides.against_better(rows) {
+        Direction::Better => match sides.against_better(pairs) {
             Some(reason) => (Direction::NotDistinguishable, vec![reason]),
             None => (Direction::Better, Vec::new()),
         },
@@ -213,40 +203,30 @@ fn judge(sides: &Sides, rows: &[Row], speed: Option<&str>) -> (Direction, Vec<St
 /// Warnings of what may make the sides unlike.
 fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
     let is_on_new_side = |run: &&&Run| sides.new.iter().any(|other| other.identity == run.identity);
-    let shared = sides
-        .base
-        .iter()
-        .filter(is_on_new_side)
-        .map(|run| format!("{} is on both sides", run.name));
+    let shared = sides.base.iter().filter(is_on_new_side);
+    let shared = shared.map(|run| format!("{} is on both sides", run.name));
     let settings = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
         let mut setting = run.setting.clone();
         if let Some(stream) = sides.streams.first().and_then(|main| main.in_runs[index]) {
             setting.add("kind of frame time", stream.timing.name());
         }
         if runs.iter().any(|run| run.has_throttled == Some(true)) {
-            let state = run.has_throttled.map(|it| if it { "throttled" } else { "normal" });
+            let state =
+                run.has_throttled.map(|throttled| if throttled { "throttled" } else { "normal" });
             setting.add("thermal state", state.unwrap_or("unknown"));
         }
         setting
     }));
-    let settings = Vec::from_iter(&settings);
     let (base, new) = settings.split_at(sides.base.len());
-    let guessed = sides.streams.iter().filter(|it| it.is_guess).map(|Match { in_runs, .. }| {
-        let names =
-            BTreeSet::from_iter(in_runs.iter().flatten().map(|it| format!("{:?}", it.name)));
-        format!(
-            "the sides may be different programs: their streams are {}",
-            Vec::from_iter(names).join(" and ")
-        )
+    let guessed = sides.streams.iter().filter(|matched| matched.is_guess).map(|matched| {
+        let names = matched.in_runs.iter().flatten().map(|stream| format!("{:?}", stream.name));
+        let names = names.sorted().dedup().join(" and ");
+        format!("the sides may be different programs: their streams are {names}")
     });
-    let own =
-        runs.iter().flat_map(|run| run.warnings.iter().map(|it| format!("{}: {it}", run.name)));
-    shared
-        .chain(differences(base, new))
-        .chain(guessed)
-        .chain(steps::warning(runs))
-        .chain(own)
-        .collect()
+    let own = runs
+        .iter()
+        .flat_map(|run| run.warnings.iter().map(|warning| format!("{}: {warning}", run.name)));
+    chain!(shared, differences(base, new), guessed, steps::warning(runs), own).collect()
 }
 
 /// A copy would pass for a second run that agrees perfectly.

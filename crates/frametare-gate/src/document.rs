@@ -20,7 +20,8 @@ pub struct UsageError {
 }
 
 impl UsageError {
-    pub(crate) fn new(place: impl ToString, problem: impl Into<String>) -> Self {
+    /// A problem with a file, a flag or a place in one.
+    pub fn new(place: impl ToString, problem: impl Into<String>) -> Self {
         Self { place: place.to_string(), problem: problem.into() }
     }
 }
@@ -45,12 +46,15 @@ impl Place {
 
 /// A TOML file's name and text.
 #[derive(Clone, Debug)]
-pub(crate) struct Document {
+pub struct Document {
+    /// What errors call it.
     pub name: String,
+    /// Its text.
     pub text: String,
 }
 
 impl Document {
+    /// Reads a file in UTF-8, or in UTF-16 with a byte-order mark, as PowerShell writes it.
     pub fn read(path: &Path) -> Result<Self, UsageError> {
         let fail = |problem| UsageError::new(path.display(), problem);
         let mut bytes = Vec::new();
@@ -59,21 +63,27 @@ impl Document {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(fail("it is over 1 MiB, so it is no gate or plan; check the path".into()));
         }
-        let text = frametare_import::text_of(&bytes);
-        if text.contains('\0') {
-            return Err(fail("it is not text; give a TOML file".into()));
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let document = Self { name: path.display().to_string(), text: text.into() };
+        if document.text.contains('\0') {
+            return Err(fail("it is not text; give a TOML file, saved as UTF-8".into()));
         }
-        Ok(Self { name: path.display().to_string(), text: text.into() })
+        match document.text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
+            Some(byte) => Err(document.error_at(byte, "this is not UTF-8; save the file as UTF-8")),
+            None => Ok(document),
+        }
     }
 
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
+    pub(crate) fn parse<T: DeserializeOwned>(&self) -> Result<T, UsageError> {
         self.deserialize(self.table()?)
     }
 
+    /// Its top table.
     pub fn table(&self) -> Result<Spanned<DeTable<'_>>, UsageError> {
         DeTable::parse(&self.text).map_err(|error| self.explain(&error))
     }
 
+    /// Turns its table, or what is left of that, into a value.
     pub fn deserialize<T: DeserializeOwned>(
         &self,
         table: Spanned<DeTable>,
@@ -95,18 +105,23 @@ impl Document {
             }
             _ => message.clone(),
         };
-        self.place(error.span().map_or(0, |span| span.start)).error(0, problem)
+        self.error_at(error.span().map_or(0, |span| span.start), problem)
     }
 
-    pub fn place(&self, byte: usize) -> Place {
+    /// An error with the line and column of this byte of the text.
+    pub fn error_at(&self, byte: usize, problem: impl Into<String>) -> UsageError {
+        self.place(byte).error(0, problem)
+    }
+
+    pub(crate) fn place(&self, byte: usize) -> Place {
         let before = &self.text[..self.text.floor_char_boundary(byte)];
         let column = before.chars().rev().take_while(|character| *character != '\n').count() + 1;
         Place::File { name: self.name.clone(), line: before.matches('\n').count() + 1, column }
     }
 }
 
-/// Such as "; did you mean `rounds`?"
-pub(crate) fn suggestion(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+/// The end of a message about an unknown name, such as "; did you mean `rounds`?"
+pub fn suggestion(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let name: String = name.chars().take(200).flat_map(char::to_lowercase).collect();
     // A name that only lacks its end, as `frames.p95` does, is nearer than its length says.
     let distance = |known: &str| {

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 
 use frametare_core::{
-    Metric, MetricFacts, MetricOutline, Outline, Owner, Sampling, Unit,
-    metric::{self, ANDROID_APP, APP_LEDGER, IOS_APP, IOS_GRAPHICS, LedgerNames, OPENGL_OBJECTS},
+    Metric, Outline, Owner, Sampling, Unit,
+    catalogue::{self, ANDROID_APP, IOS_APP, IOS_GRAPHICS, LedgerNames},
 };
 use frametare_report::{
     Dimension, StreamSummary, Summary,
     figures::{self, Better, Definition},
 };
+use itertools::Itertools;
 use serde_json::Value;
-
-use crate::edition::Edition;
 
 /// The part of a summary that a figure is in.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,13 +35,15 @@ pub(crate) struct Figure {
 pub(crate) struct Catalogue(pub BTreeMap<String, Figure>);
 
 fn figures_of<T>(part: Part, table: &'static [figures::Figure<T>]) -> Vec<Figure> {
-    table.iter().map(|it| Figure { part: part.clone(), definition: it.definition }).collect()
+    let definitions = table.iter().map(|figure| figure.definition);
+    definitions.map(|definition| Figure { part: part.clone(), definition }).collect()
 }
 
 /// The figures that are no metric's, in the order in which a comparison shows them.
 pub(crate) fn built_in() -> impl Iterator<Item = Figure> {
-    let ledgers =
-        metric::ALL_LEDGERS.iter().map(|it| figures_of(Part::Ledger(it), figures::OF_LEDGER));
+    let ledgers = catalogue::ALL_LEDGERS
+        .iter()
+        .map(|ledger| figures_of(Part::Ledger(ledger), figures::OF_LEDGER));
     let channels = [IOS_GRAPHICS, IOS_APP, ANDROID_APP]
         .map(|name| figures_of(Part::Channel(name), figures::OF_CHANNEL));
     let others = [
@@ -53,75 +54,65 @@ pub(crate) fn built_in() -> impl Iterator<Item = Figure> {
     others.into_iter().chain(ledgers).chain(channels).flatten()
 }
 
+pub(crate) fn of_frames() -> impl Iterator<Item = Figure> {
+    figures_of(Part::Frames, figures::OF_STREAM).into_iter()
+}
+
 /// The figures of a metric, of which only the name may be known.
-pub(crate) fn of_metric(name: &str, known: Option<(&Metric, &MetricFacts)>) -> Vec<Figure> {
+pub(crate) fn of_metric(name: &str, known: Option<&Metric>) -> Vec<Figure> {
     let mut figures = figures_of(Part::Metric(name.into()), figures::OF_METRIC);
     for Figure { definition, .. } in &mut figures {
-        if let (Dimension::OfMetric, Some((metric, _))) = (definition.dimension, known) {
-            definition.dimension = Dimension::of_unit(metric.unit);
+        if let (Dimension::OfMetric, Some(metric)) = (definition.dimension, known) {
+            definition.dimension = Dimension::from(metric.unit);
         }
         if definition.better == Better::AsMetric {
-            definition.better = known.map_or(Better::Neither, |(it, facts)| better_for(it, facts));
+            definition.better = known.map_or(Better::Neither, better_for);
         }
     }
     figures
 }
 
 /// The one figure by which a metric is compared. `None` for the recorder's own metrics and a ledger's kinds.
-pub(crate) fn main_of_metric(name: &str, known: &MetricOutline) -> Option<Figure> {
+pub(crate) fn main_of_metric(metric: &Metric) -> Option<Figure> {
     // Memory steps up once and stays, so its start-up would distort a mean.
-    let key = if known.metric.unit == Unit::Bytes { "median" } else { "mean" };
-    let is_shown = known.facts.owner != Owner::Recorder && !known.facts.is_ledger_kind();
-    of_metric(name, Some((&known.metric, &known.facts)))
-        .into_iter()
-        .find(|it| is_shown && it.definition.key == key)
+    let key = if metric.unit == Unit::Bytes { "median" } else { "mean" };
+    let is_shown = metric.owner != Owner::Recorder && !metric.is_ledger_kind();
+    let figures = of_metric(&metric.name, Some(metric));
+    figures.into_iter().find(|figure| is_shown && figure.definition.key == key)
 }
 
 /// Of an app's own gauge, and of a whole machine's load in a log, it is not known which way is better.
-fn better_for(metric: &Metric, facts: &MetricFacts) -> Better {
-    let is_gauge = facts.sampling == Sampling::Gauge;
+fn better_for(metric: &Metric) -> Better {
+    let is_known = || catalogue::catalogue().any(|known| known.name == metric.name);
     match metric.unit {
-        _ if matches!(facts.owner, Owner::Recorder | Owner::Conditions) => Better::Neither,
-        _ if is_gauge && facts.ledger.is_none() => Better::Neither,
+        _ if matches!(metric.owner, Owner::Recorder | Owner::Conditions) => Better::Neither,
+        _ if metric.sampling == Sampling::Gauge && metric.ledger.is_none() => Better::Neither,
         Unit::Fps => Better::Higher,
-        _ if facts.ledger.is_some()
-            || metric::catalogue().any(|known| known.name == metric.name) =>
-        {
-            Better::Lower
-        }
+        _ if metric.ledger.is_some() || is_known() => Better::Lower,
         _ => Better::Neither,
     }
 }
 
 /// Whether an app's gauge has taken the name of a metric that frametare measures.
-pub(crate) fn is_impostor(name: &str, facts: &MetricFacts) -> bool {
+pub(crate) fn is_impostor(metric: &Metric) -> bool {
     // An app may well report its battery's level itself.
-    let is_measured = |known: &Metric| {
-        let facts = MetricFacts::of(known);
-        facts.sampling != Sampling::Gauge && facts.owner != Owner::Conditions
-    };
-    facts.sampling == Sampling::Gauge
-        && metric::catalogue().any(|known| known.name == name && is_measured(&known))
+    let is_measured =
+        |known: &Metric| known.sampling != Sampling::Gauge && known.owner != Owner::Conditions;
+    metric.sampling == Sampling::Gauge
+        && catalogue::catalogue().any(|known| known.name == metric.name && is_measured(&known))
 }
 
 impl Catalogue {
     /// frametare's own figures, those of the metrics that the recordings have, and those of `gauges`.
-    pub fn new<'a>(
-        recordings: impl IntoIterator<Item = &'a Outline>,
-        gauges: &[String],
-        edition: Edition,
-    ) -> Self {
+    pub fn new<'a>(recordings: impl IntoIterator<Item = &'a Outline>, gauges: &[String]) -> Self {
         let declared = gauges.iter().flat_map(|name| of_metric(name, None));
-        let known = metric::catalogue()
-            .flat_map(|it| of_metric(&it.name, Some((&it, &MetricFacts::of(&it)))));
+        let known =
+            catalogue::catalogue().flat_map(|metric| of_metric(&metric.name, Some(&metric)));
         let recorded = (recordings.into_iter().flat_map(|outline| &outline.metrics))
-            .flat_map(|it| of_metric(&it.metric.name, Some((&it.metric, &it.facts))));
+            .flat_map(|metric| of_metric(&metric.name, Some(metric)));
         // Of two figures with one name, the later one stays.
-        let all: Vec<_> = match edition {
-            Edition::First => built_in().chain(declared).chain(known).chain(recorded).collect(),
-            Edition::Second => declared.chain(recorded).chain(known).chain(built_in()).collect(),
-        };
-        Self(all.into_iter().map(|figure| (figure.name(), figure)).collect())
+        let all = declared.chain(recorded).chain(known).chain(built_in());
+        Self(all.map(|figure| (figure.name(), figure)).collect())
     }
 }
 
@@ -141,7 +132,7 @@ impl Figure {
 
     /// Its value in one part of a summary, which must be of the table's kind.
     pub fn read<T>(&self, table: &[figures::Figure<T>], part: &T) -> Value {
-        figures::find(table, self.definition.key).map(|it| (it.read)(part)).unwrap_or_default()
+        figures::find(table, self.definition.key).map_or(Value::Null, |figure| (figure.read)(part))
     }
 
     /// Its value in a summary, or why there is none.
@@ -154,13 +145,8 @@ impl Figure {
                 self.read(figures::OF_STALLS, summary.stalls.as_ref().ok_or(unwatched)?)
             }
             Part::Ledger(names) => {
-                let absent = match **names {
-                    APP_LEDGER => "the recording has no GPU memory ledger",
-                    OPENGL_OBJECTS => "the recording has no OpenGL memory; record it with --opengl",
-                    _ => "the recording has nothing from the Vulkan layer",
-                };
-                let ledger = summary.ledgers().find(|ledger| ledger.names == *names);
-                self.read(figures::OF_LEDGER, ledger.ok_or(absent)?)
+                let ledger = summary.ledgers.iter().find(|ledger| ledger.names == *names);
+                self.read(figures::OF_LEDGER, ledger.ok_or(names.absent_hint)?)
             }
             Part::Metric(name) => {
                 let absent = || format!("the recording has no {name}");
@@ -191,12 +177,10 @@ impl Figure {
 /// [`Summary::stream`], or why there is none.
 fn stream_in<'a>(summary: &'a Summary, name: Option<&str>) -> Result<&'a StreamSummary, String> {
     summary.stream(name).ok_or_else(|| {
-        let streams = summary.frames.iter().filter(|stream| stream.stats.count > 0);
-        let names = Vec::from_iter(streams.take(10).map(|stream| format!("{:?}", stream.stream)));
+        let streams = summary.frames.iter().filter(|stream| stream.count > 0);
+        let names = streams.take(10).map(|stream| format!("{:?}", stream.name)).join(", ");
         match name.filter(|_| !names.is_empty()) {
-            Some(name) => {
-                format!("no stream {name:?} has frames; those that do are {}", names.join(", "))
-            }
+            Some(name) => format!("no stream {name:?} has frames; those that do are {names}"),
             None if summary.from_s > 0.0 => "the recording has no frames in this span".into(),
             None => "the recording has no frames".into(),
         }

@@ -6,19 +6,19 @@ mod output;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use frametare_core::stats::median;
 use frametare_report::figures::{Better, Definition};
 use serde::Serialize;
 
 pub use self::entry::HistoryEntry;
-use self::{changes::Demands, entry::is_of_slowest_frames};
+use self::{changes::Criteria, entry::is_of_slowest_frames};
 use crate::Direction;
 
 /// How often a history in which nothing changed may seem to have a change, in any figure.
 const FALSE_ALARMS: f64 = 0.03;
 
 /// The trends of many builds. `Display` gives the tables for people.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct History {
     /// The version of this JSON form.
     pub format: u32,
@@ -38,7 +38,6 @@ pub struct History {
 
 /// The runs that have one value of the tag.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Build {
     /// The tag's value, or without a tag the file's name.
     pub name: String,
@@ -48,7 +47,6 @@ pub struct Build {
 
 /// One figure on one machine.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct FigureTrend {
     /// Its name, as in a rule.
     pub figure: String,
@@ -64,7 +62,6 @@ pub struct FigureTrend {
 
 /// A lasting change in one figure.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct HistoryChange {
     /// The figure's name, as in a rule.
     pub figure: String,
@@ -87,7 +84,6 @@ pub struct HistoryChange {
 
 /// The first use of another machine or device.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct MachineChange {
     /// The first build that ran on it.
     pub at: String,
@@ -97,7 +93,6 @@ pub struct MachineChange {
 
 /// A run that went wrong, or that belongs to no build.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct LeftOut {
     /// The run's name.
     pub run: String,
@@ -116,29 +111,17 @@ struct Machine<'a> {
 /// Orders the runs by time, groups them into builds, and finds where each figure changed.
 pub fn history(mut entries: Vec<HistoryEntry>) -> History {
     entries.sort_by_key(|entry| entry.started);
-    let mut history = History {
-        format: 1,
-        builds: Vec::new(),
-        trends: Vec::new(),
-        changes: Vec::new(),
-        machine_changes: Vec::new(),
-        left_out: Vec::new(),
-        warnings: Vec::new(),
-    };
+    let mut history = History { format: 1, ..History::default() };
     let runs = history.sort_into_builds(&entries);
     let machines = machines_of(runs, history.builds.len());
-    let series = Vec::from_iter(machines.iter().flat_map(|machine| {
+    for machine in machines.iter().skip(1) {
         let first_build = machine.runs.iter().map(|(build, _)| *build).min().unwrap_or_default();
-        if machine.name != machines[0].name {
-            let at = history.builds[first_build].name.clone();
-            history.machine_changes.push(MachineChange { at, machine: machine.name.clone() });
-        }
-        series_of(machine).into_iter().map(move |series| (&machine.name, series))
-    }));
-    let false_alarms = FALSE_ALARMS / series.len() as f64;
-    series
-        .into_iter()
-        .for_each(|(machine, series)| history.add_trend(machine, series, false_alarms));
+        let at = history.builds[first_build].name.clone();
+        history.machine_changes.push(MachineChange { at, machine: machine.name.clone() });
+    }
+    let all_series = Vec::from_iter(machines.iter().flat_map(series_of));
+    let false_alarms = FALSE_ALARMS / all_series.len() as f64;
+    all_series.into_iter().for_each(|series| history.add_trend(series, false_alarms));
     history.changes.sort_by_key(|change| change.build);
     history.warnings = history.warnings_of(&entries);
     history
@@ -146,6 +129,7 @@ pub fn history(mut entries: Vec<HistoryEntry>) -> History {
 
 /// One figure's values in each build's runs.
 struct Series<'a> {
+    machine: &'a str,
     figure: &'a str,
     definition: Definition,
     by_build: BTreeMap<usize, Vec<f64>>,
@@ -158,7 +142,7 @@ impl History {
         entries: &'a [HistoryEntry],
     ) -> Vec<(usize, &'a HistoryEntry)> {
         let most_have_frames =
-            2 * entries.iter().filter(|it| it.has_frames).count() > entries.len();
+            2 * entries.iter().filter(|entry| entry.has_frames).count() > entries.len();
         let (mut places, mut seen, mut runs) = (HashMap::new(), HashSet::new(), Vec::new());
         for entry in entries {
             let place = entry.build.as_ref().map(|name| {
@@ -178,11 +162,8 @@ impl History {
                 }
                 _ => "it is a copy of another run",
             };
-            self.left_out.push(LeftOut {
-                run: entry.name.clone(),
-                build: entry.build.clone(),
-                reason: reason.into(),
-            });
+            let (run, build) = (entry.name.clone(), entry.build.clone());
+            self.left_out.push(LeftOut { run, build, reason: reason.into() });
         }
         runs
     }
@@ -194,29 +175,29 @@ impl History {
             format!("{undated} runs have no time of their own, and are ordered by their files' times, which copying changes")
         });
         let newest = self.builds.last().and_then(|newest| {
-            let is_odd = |it: &&FigureTrend| it.odd_builds.contains(&newest.name) && !is_of_slowest_frames(&it.definition);
+            let is_odd = |trend: &&FigureTrend| trend.odd_builds.contains(&newest.name) && !is_of_slowest_frames(&trend.definition);
             let figure = &self.trends.iter().find(is_odd)?.figure;
             Some(format!("the newest build, {}, differs in {figure}; record it again to tell a change from an odd run", newest.name))
         });
         newest.into_iter().chain(order).collect()
     }
 
-    fn add_trend(&mut self, machine: &str, series: Series, false_alarms: f64) {
-        let Series { figure, definition, by_build } = series;
+    fn add_trend(&mut self, series: Series, false_alarms: f64) {
+        let Series { machine, figure, definition, by_build } = series;
         let (places, runs): (Vec<_>, Vec<_>) = by_build.into_iter().unzip();
         // Figures of the few slowest frames are far from normally distributed.
-        let demands = match is_of_slowest_frames(&definition) {
-            true => Demands {
+        let criteria = match is_of_slowest_frames(&definition) {
+            true => Criteria {
                 false_alarms: false_alarms / 100.0,
                 least_share: 0.1,
                 least_runs: 3,
                 least_runs_between: 3,
             },
             false => {
-                Demands { false_alarms, least_share: 0.02, least_runs: 2, least_runs_between: 1 }
+                Criteria { false_alarms, least_share: 0.02, least_runs: 2, least_runs_between: 1 }
             }
         };
-        let found = changes::find(&runs, &demands);
+        let found = changes::find(&runs, &criteria);
         let name_of = |index: usize| self.builds[places[index]].name.clone();
         let changes = found.steps.iter().map(|step| HistoryChange {
             figure: figure.into(),
@@ -233,18 +214,12 @@ impl History {
         });
         self.changes.extend(changes);
         let mut values = vec![None; self.builds.len()];
-        places
-            .iter()
-            .zip(&runs)
-            .for_each(|(place, runs)| values[*place] = Some(changes::median(runs)));
+        for (place, mut runs) in places.iter().zip(runs) {
+            values[*place] = median(&mut runs);
+        }
         let odd_builds = found.odd.into_iter().map(name_of).collect();
-        self.trends.push(FigureTrend {
-            figure: figure.into(),
-            machine: machine.into(),
-            values,
-            odd_builds,
-            definition,
-        });
+        let (figure, machine) = (figure.into(), machine.into());
+        self.trends.push(FigureTrend { figure, machine, values, odd_builds, definition });
     }
 }
 
@@ -257,22 +232,23 @@ fn machines_of(runs: Vec<(usize, &HistoryEntry)>, build_count: usize) -> Vec<Mac
     for (build, entry) in runs {
         let name = entry.machine(names_last);
         let place = *places.entry(name.clone()).or_insert(machines.len());
-        machines.extend((place == machines.len()).then(|| Machine { name, runs: Vec::new() }));
+        if place == machines.len() {
+            machines.push(Machine { name, runs: Vec::new() });
+        }
         machines[place].runs.push((build, entry));
     }
     machines
 }
 
-fn series_of<'a>(machine: &Machine<'a>) -> Vec<Series<'a>> {
+fn series_of<'a>(machine: &'a Machine) -> Vec<Series<'a>> {
     let (mut all, mut places) = (Vec::new(), HashMap::new());
     for (build, entry) in &machine.runs {
         for (figure, definition, value) in &entry.figures {
             let place = *places.entry(figure).or_insert(all.len());
-            all.extend((place == all.len()).then(|| Series {
-                figure,
-                definition: *definition,
-                by_build: BTreeMap::new(),
-            }));
+            if place == all.len() {
+                let (machine, definition) = (&machine.name, *definition);
+                all.push(Series { machine, figure, definition, by_build: BTreeMap::new() });
+            }
             all[place].by_build.entry(*build).or_default().push(*value);
         }
     }

@@ -1,4 +1,4 @@
-//! Turns recordings into verdicts: rules on one, a comparison of two sides, and several rounds.
+//! Turns recordings into verdicts: rules on one, a comparison of two sides, and a history.
 //!
 //! ```no_run
 //! use frametare_gate::{Gate, Scope, check_rows};
@@ -10,30 +10,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub mod accept;
 mod check;
 mod compare;
-mod compat;
 mod document;
-mod doubt;
-mod edition;
 mod evidence;
 mod figure;
 mod gate;
 mod history;
 mod markdown;
 mod rule;
-mod setting;
-mod survey;
+mod scan_facts;
+mod settings;
+mod validity;
 mod verify;
 
-pub use check::{Check, CheckError, Outcome, Shown, check_rows};
+pub use check::{Check, CheckError, Outcome, Shown, check_evidence, check_rows, passed_on};
 pub use compare::{Change, Comparison, DetectableChange, Direction, MatchedStream, Run, compare};
-pub use compat::check;
-pub use document::UsageError;
-pub use doubt::MinCoverage;
+pub use document::{Document, UsageError, suggestion};
+pub use evidence::Evidence;
 pub use gate::{Gate, PRESETS, Scope};
 pub use history::{
     Build, FigureTrend, History, HistoryChange, HistoryEntry, LeftOut, MachineChange, history,
 };
+pub use validity::MinCoverage;
 pub use verify::{Verification, verify_recording};

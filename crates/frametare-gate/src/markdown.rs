@@ -6,7 +6,9 @@ use frametare_report::{Table, format::printable};
 pub(crate) fn escape(text: &str) -> String {
     let mut escaped = String::new();
     for character in printable(text).trim().chars() {
-        escaped.extend("\\`*_[]<>|&~@#$!:".contains(character).then_some('\\'));
+        if "\\`*_[]<>|&~@#$!:".contains(character) {
+            escaped.push('\\');
+        }
         escaped.push(character);
     }
     escaped

@@ -4,6 +4,7 @@ use std::cmp::Ordering::{self, *};
 
 use frametare_core::Origin;
 use frametare_report::Dimension;
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::{
@@ -53,15 +54,15 @@ pub(crate) enum Against {
 }
 
 /// A piece of a rule, and how many characters into it that starts.
-#[derive(Clone, Debug)]
-struct Word {
-    text: String,
+struct Word<'a> {
+    text: &'a str,
     offset: usize,
+    place: &'a Place,
 }
 
 /// A rule or a figure as it was written.
 #[derive(Clone, Debug)]
-pub(crate) struct Written {
+pub(crate) struct RuleText {
     pub text: String,
     pub place: Place,
 }
@@ -76,22 +77,15 @@ pub(crate) struct Rule {
     pub limit: Value,
 }
 
-impl Written {
-    fn word(&self, part: &str) -> Word {
-        let part = part.trim();
-        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
-        Word { text: part.into(), offset: self.text[..start].chars().count() }
+impl RuleText {
+    fn word<'a>(&'a self, part: &'a str) -> Word<'a> {
+        let text = part.trim();
+        let start = text.as_ptr().addr() - self.text.as_ptr().addr();
+        Word { text, offset: self.text[..start].chars().count(), place: &self.place }
     }
 
     pub fn as_figure(&self, catalogue: &Catalogue) -> Result<Figure, UsageError> {
-        self.figure(&self.word(&self.text), catalogue)
-    }
-
-    fn figure(&self, name: &Word, catalogue: &Catalogue) -> Result<Figure, UsageError> {
-        catalogue.0.get(&name.text).cloned().ok_or_else(|| {
-            let nearest = suggestion(&name.text, catalogue.0.keys());
-            self.place.error(name.offset, format!("unknown figure `{}`{nearest}", name.text))
-        })
+        self.word(&self.text).figure(catalogue)
     }
 
     pub fn as_rule(&self, catalogue: &Catalogue, has_baseline: bool) -> Result<Rule, UsageError> {
@@ -105,132 +99,119 @@ impl Written {
         };
         // A metric's own name may end in `(pid 7)`, but a figure's never does.
         let call = left.trim().strip_suffix(')').and_then(|call| call.split_once('('));
-        let (against, name) = match call.map(|(function, name)| (self.word(function), name)) {
+        let (against, name) = match call {
+            Some((function, name)) => (Some(self.word(function).function(has_baseline)?), name),
             None => (None, left),
-            Some((function, _)) if !["delta", "ratio"].contains(&&*function.text) => {
-                let nearest = suggestion(&function.text, ["delta", "ratio"]);
-                return Err(self.place.error(
-                    function.offset,
-                    format!("unknown function `{}`{nearest}", function.text),
-                ));
-            }
-            Some((function, _)) if !has_baseline => {
-                let problem = format!(
-                    "`{}` needs a baseline; give one with --baseline, or in the plan",
-                    function.text
-                );
-                return Err(self.place.error(function.offset, problem));
-            }
-            Some((function, name)) => {
-                (Some(if function.text == "delta" { Against::Delta } else { Against::Ratio }), name)
-            }
         };
-        let figure = self.figure(&self.word(name), catalogue)?;
+        let figure = self.word(name).figure(catalogue)?;
         let limit = self.word(&rest[comparison.len()..]);
+        let is_text_comparison = matches!(comparison, "==" | "!=") && !limit.text.is_empty();
         let limit = match (figure.definition.dimension, against) {
-            (Dimension::Text, None)
-                if matches!(comparison, "==" | "!=") && !limit.text.is_empty() =>
-            {
-                // With `!=`, a misspelt text would always pass.
-                let (text, origins) = (
-                    limit.text.trim_matches(['"', '\'']),
-                    ["desktop", "device", "simulator", "import"],
-                );
-                if (figure.definition.key == "origin" && Origin::from_name(text).is_none())
-                    || text.starts_with('=')
-                {
-                    return Err(self.place.error(
-                        limit.offset,
-                        format!("unknown value `{text}`{}", suggestion(text, origins)),
-                    ));
-                }
-                text.into()
-            }
+            (Dimension::Text, None) if is_text_comparison => limit.unquoted(&figure)?.into(),
             (Dimension::Text, _) => {
-                return Err(self
-                    .place
-                    .error(0, "this figure is text; compare it with == or != and a text"));
+                let problem = "this figure is text; compare it with == or != and a text";
+                return Err(self.place.error(0, problem));
             }
-            (_, Some(Against::Ratio)) => self.number(&limit, Dimension::Number)?.into(),
-            (dimension, _) => self.number(&limit, dimension)?.into(),
+            (_, Some(Against::Ratio)) => limit.number(Dimension::Number)?.into(),
+            (dimension, _) => limit.number(dimension)?.into(),
         };
         Ok(Rule { figure, against, comparison, orderings, limit })
     }
+}
 
-    fn number(&self, limit: &Word, dimension: Dimension) -> Result<f64, UsageError> {
-        let digits = limit.text.trim_end_matches(|character: char| !character.is_ascii_digit());
-        let (unit, unit_offset) =
-            (limit.text[digits.len()..].trim(), limit.offset + digits.chars().count());
-        let no_number = || {
-            self.place.error(
-                limit.offset,
-                "expected a number with an optional unit, such as 16.7 or 20MiB",
-            )
+impl Word<'_> {
+    fn error(&self, problem: impl Into<String>) -> UsageError {
+        self.place.error(self.offset, problem)
+    }
+
+    fn figure(&self, catalogue: &Catalogue) -> Result<Figure, UsageError> {
+        catalogue.0.get(self.text).cloned().ok_or_else(|| {
+            let nearest = suggestion(self.text, catalogue.0.keys());
+            self.error(format!("unknown figure `{}`{nearest}", self.text))
+        })
+    }
+
+    fn function(&self, has_baseline: bool) -> Result<Against, UsageError> {
+        let name = self.text;
+        let problem = match name {
+            "delta" if has_baseline => return Ok(Against::Delta),
+            "ratio" if has_baseline => return Ok(Against::Ratio),
+            "delta" | "ratio" => {
+                format!("`{name}` needs a baseline; give one with --baseline, or in the plan")
+            }
+            _ => format!("unknown function `{name}`{}", suggestion(name, ["delta", "ratio"])),
         };
+        Err(self.error(problem))
+    }
+
+    fn unquoted(&self, figure: &Figure) -> Result<&str, UsageError> {
+        let text = self.text.trim_matches(['"', '\'']);
+        // With `!=`, a misspelt text would always pass.
+        let is_misspelt = figure.definition.key == "origin" && Origin::from_name(text).is_none();
+        if is_misspelt || text.starts_with('=') {
+            let nearest = suggestion(text, ["desktop", "device", "simulator", "import"]);
+            return Err(self.error(format!("unknown value `{text}`{nearest}")));
+        }
+        Ok(text)
+    }
+
+    fn number(&self, dimension: Dimension) -> Result<f64, UsageError> {
+        let digits = self.text.trim_end_matches(|character: char| !character.is_ascii_digit());
+        let unit = self.text[digits.len()..].trim();
+        let no_number =
+            || self.error("expected a number with an optional unit, such as 16.7 or 20MiB");
+        let finite =
+            |number: Option<f64>| number.filter(|number| number.is_finite()).ok_or_else(no_number);
         let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
         let exponent = i32::from(exponent.parse::<i16>().map_err(|_| no_number())?);
         // Shifting the decimal point and parsing once rounds once, so 1100ms is the very number 1.1 s.
-        let shifted = |power: i32| {
-            let number = format!("{mantissa}e{}", exponent + power).parse::<f64>();
-            number.ok().filter(|number| number.is_finite()).ok_or_else(no_number)
-        };
+        let shifted = |power: i32| finite(format!("{mantissa}e{}", exponent + power).parse().ok());
         let plain = shifted(0)?;
 
-        let (base, shift) = if dimension == Dimension::Milliseconds {
-            (Dimension::Seconds, 3)
-        } else {
-            (dimension, 0)
+        let (base, shift) = match dimension {
+            Dimension::Milliseconds => (Dimension::Seconds, 3),
+            other => (other, 0),
         };
         let fitting =
-            || UNITS.into_iter().filter(move |it| it.1 == base || base == Dimension::OfMetric);
-        match fitting().find(|(name, ..)| *name == unit) {
-            _ if unit.is_empty() => Ok(plain),
-            Some((.., factor, power)) => Some(shifted(power + shift)? * factor)
-                .filter(|it| it.is_finite())
-                .ok_or_else(no_number),
-            None if fitting().next().is_none() => Err(self
-                .place
-                .error(unit_offset, format!("this is a plain number; leave `{unit}` out"))),
-            None => {
-                let names: Vec<_> = fitting().map(|(name, ..)| name).collect();
-                Err(self.place.error(
-                    unit_offset,
-                    format!("`{unit}` is no unit of this figure; use {}", names.join(", ")),
-                ))
+            || UNITS.into_iter().filter(move |unit| unit.1 == base || base == Dimension::OfMetric);
+        let problem = match fitting().find(|(name, ..)| *name == unit) {
+            _ if unit.is_empty() => return Ok(plain),
+            Some((.., factor, power)) => return finite(Some(shifted(power + shift)? * factor)),
+            None if fitting().next().is_none() => {
+                format!("this is a plain number; leave `{unit}` out")
             }
-        }
+            None => {
+                let names = fitting().map(|(name, ..)| name).join(", ");
+                format!("`{unit}` is no unit of this figure; use {names}")
+            }
+        };
+        Err(self.place.error(self.offset + digits.chars().count(), problem))
     }
 }
 
 impl Rule {
     /// Nothing is rounded here.
     pub fn holds_for(&self, measured: &Value) -> bool {
-        let numbers = measured
-            .as_f64()
-            .zip(self.limit.as_f64())
-            .and_then(|(one, other)| one.partial_cmp(&other));
+        let numbers = measured.as_f64().zip(self.limit.as_f64());
+        let numbers = numbers.and_then(|(one, other)| one.partial_cmp(&other));
         let texts = measured.as_str().zip(self.limit.as_str()).map(|(one, other)| one.cmp(other));
         numbers.or(texts).is_some_and(|ordering| self.orderings.contains(&ordering))
     }
 
     fn dimension(&self) -> Dimension {
-        if self.against == Some(Against::Ratio) {
-            Dimension::Number
-        } else {
-            self.figure.definition.dimension
+        match self.against {
+            Some(Against::Ratio) => Dimension::Number,
+            _ => self.figure.definition.dimension,
         }
     }
 
     pub fn limit_words(&self) -> String {
         let exact = |limit: f64| {
-            let short = self.dimension().words(limit, Some(9));
-            if short.1 == limit { short.0 } else { self.dimension().words(limit, None).0 }
+            let short = self.dimension().format(limit, Some(9));
+            if short.1 == limit { short.0 } else { self.dimension().format(limit, None).0 }
         };
-        format!(
-            "{} {}",
-            self.comparison,
-            self.limit.as_f64().map_or_else(|| self.limit.to_string(), exact)
-        )
+        let limit = self.limit.as_f64().map_or_else(|| self.limit.to_string(), exact);
+        format!("{} {limit}", self.comparison)
     }
 
     /// With as many digits as it takes to see on which side of the limit it is.
@@ -238,11 +219,11 @@ impl Rule {
         let Some((value, limit)) = measured.as_f64().zip(self.limit.as_f64()) else {
             return measured.to_string();
         };
-        let (short, shown) = self.dimension().words(value, Some(3));
+        let (short, shown) = self.dimension().format(value, Some(3));
         if shown.partial_cmp(&limit) == value.partial_cmp(&limit) {
             short
         } else {
-            self.dimension().words(value, None).0
+            self.dimension().format(value, None).0
         }
     }
 }

@@ -7,7 +7,6 @@ use frametare_store::{RecordingFile, Seal, StoreError};
 
 /// The verdict of [`verify_recording`].
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Verification {
     /// Why the recording does not verify. Empty if it does.
     pub faults: Vec<String>,
@@ -18,9 +17,7 @@ pub struct Verification {
 }
 
 /// Checks the seal, and derives every published value again from the raw samples.
-///
-/// # Errors
-/// If the file is no recording, is of a newer format, or cannot be read. Damage is a fault, and no error.
+/// Fails if the file is no recording, is of a newer format, or cannot be read. Damage is a fault, and no error.
 pub fn verify_recording(path: &Path) -> Result<Verification, StoreError> {
     match read(path) {
         Err(damage @ StoreError::Damaged(_)) => {
@@ -32,23 +29,19 @@ pub fn verify_recording(path: &Path) -> Result<Verification, StoreError> {
 
 fn read(path: &Path) -> Result<Verification, StoreError> {
     let mut file = RecordingFile::open(path)?;
-    let mut verification = Verification::default();
+    let mut published = 0;
     let mut derivation = DerivationCheck::new(file.outline().info.interval);
     file.scan(Wanted::EVERYTHING, &mut |row| {
-        verification.published += u64::from(matches!(row, Row::Published(..)));
+        published += u64::from(matches!(row, Row::Published(..)));
         derivation.push(&row);
         Ok(())
     })?;
-    match file.seal()? {
-        Seal::Intact(hash) => verification.sha256 = Some(hash),
-        Seal::Broken => {
-            verification.faults.push("its content has changed since it was sealed".into())
-        }
-        Seal::Absent => verification
-            .faults
-            .push("it is unsealed, so it was cut short or is still being written".into()),
-    }
-    let mismatches = derivation.finish(file.outline().duration);
-    verification.faults.extend(mismatches.iter().map(ToString::to_string));
-    Ok(verification)
+    let seal = match file.seal()? {
+        Seal::Intact(hash) => Ok(hash),
+        Seal::Broken => Err("its content has changed since it was sealed"),
+        Seal::Absent => Err("it is unsealed, so it was cut short or is still being written"),
+    };
+    let mut faults = Vec::from_iter(seal.as_ref().err().map(ToString::to_string));
+    faults.extend(derivation.finish(file.outline().duration).iter().map(ToString::to_string));
+    Ok(Verification { faults, sha256: seal.ok(), published })
 }

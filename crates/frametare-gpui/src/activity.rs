@@ -1,6 +1,7 @@
 //! Converts GPUI's journal entries into [`Activity`] values, the input of cause attribution.
 
-use frametare_core::{Activity, Cause, Phase};
+use frametare_core::{Cause, Phase};
+use frametare_hud::Activity;
 use gpui::profiler::{
     ViewPhase,
     journal::{ForegroundEvent, ForegroundJournalEntry as Entry, IntervalBoundary},
@@ -47,15 +48,15 @@ pub(crate) fn from_entry(entry: &Entry, event: Option<Event>, feed: &Feed) -> Op
     let during = feed.time_of(work.start_time())..feed.time_of(work.end_time());
     Some(match work {
         ForegroundEvent::TaskPoll(task) => Activity::Work {
-            source: Cause::Task(task.location.file(), task.location.line()),
+            cause: Cause::Task(task.location.file(), task.location.line()),
             during,
             invalidated: false,
         },
         ForegroundEvent::Action(action) => {
-            Activity::Work { source: Cause::Action(action.name), during, invalidated: false }
+            Activity::Work { cause: Cause::Action(action.name), during, invalidated: false }
         }
         ForegroundEvent::Input(input) => Activity::Work {
-            source: Cause::Input(input.kind),
+            cause: Cause::Input(input.kind),
             during,
             invalidated: input.caused_invalidation,
         },

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Activity, AppDraw, Draw, Presenter, Tare};
+use frametare_hud::{Activity, AppDraw, Draw, Presenter, Tare};
 use gpui::{
     App, Global, WindowId,
     profiler::journal::{
@@ -248,7 +248,7 @@ impl Feed {
                     }
                     Presenter::Meter => {
                         let requested = pacing.on_hud_frame(end, input_rate);
-                        let animation = requested.map(|it| self.animation_frame(window, it, end));
+                        let animation = requested.map(|at| self.animation_frame(window, at, end));
                         Event::HudPresented { window, draw_start, at, animation }
                     }
                 })

@@ -6,7 +6,8 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Activity, Cause, Finding, Stall};
+use frametare_core::{Cause, Stall};
+use frametare_hud::{Activity, Finding};
 use gpui::{
     App, Bounds, DispatchPhase, EntityId, ForegroundExecutor, Hitbox, HitboxBehavior, MouseButton,
     MouseDownEvent, MouseExitEvent, MouseMoveEvent, MouseUpEvent, Pixels, Point, Size,
@@ -68,12 +69,12 @@ impl Hud {
             // Skip stalls of our own task. A slow callback causes one, and would otherwise be
             // called for it in an endless loop.
             let is_reportable = |finding: &&Finding| {
-                !matches!(finding, Finding::Stall(Stall { source: Cause::Task(file!(), _), .. }))
+                !matches!(finding, Finding::Stall(Stall { cause: Cause::Task(file!(), _), .. }))
             };
             unreported
                 .iter()
                 .filter(is_reportable)
-                .filter_map(SlowFrame::of)
+                .filter_map(SlowFrame::from_finding)
                 .for_each(|slow| callback(&slow));
         }
     }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use frametare_core::{
+use frametare_core::{Resources, UNKNOWN_DISPLAY_BUDGET};
+use frametare_hud::{
     Activity, Attribution, Finding, FrameFigures, FrameHistory, Presenter, ResourceMeans,
-    Resources, SlownessFigures, SlownessHistory, UNKNOWN_DISPLAY_BUDGET,
+    SlownessFigures, SlownessHistory,
 };
 use frametare_ledger::{Ledger, Totals};
 use gpui::WindowId;
@@ -152,10 +153,9 @@ impl Meter {
                 true
             }
         };
-        self.unreported
-            .iter_mut()
-            .filter(|_| is_slow)
-            .for_each(|unreported| unreported.push(finding));
+        if is_slow && let Some(unreported) = &mut self.unreported {
+            unreported.push(finding);
+        }
     }
 
     /// Adds the samples that have arrived to the means. Call [`Feed::catch_up`] first.

@@ -112,16 +112,16 @@ impl FpsMonitor {
             gpu_objects: figures.gpu_memory.map(|totals| totals.count),
             cause: slowness.cause.map(|cause| cause.to_string()),
             late_percent: slowness.late_percent,
-            phases: slowness.mean_phases.map(PhaseTimes::of),
+            phases: slowness.mean_phases.map(PhaseTimes::new),
             input_to_present_ms: slowness.input_to_present.map(millis),
             slowest_views: slowness
                 .slowest_views
                 .into_iter()
                 .flatten()
-                .map(ViewReadout::of)
+                .map(ViewReadout::new)
                 .collect(),
-            stalls: slowness.stalls.iter().flatten().map(StallReadout::of).collect(),
-            pointed_frame: panel.pointed_frame().map(FrameReadout::of),
+            stalls: slowness.stalls.iter().flatten().map(StallReadout::new).collect(),
+            pointed_frame: panel.pointed_frame().map(FrameReadout::new),
             details: mode.details,
             tare_ms: frames.mean_tare.map(millis),
             budget_ms: millis(figures.budget),

@@ -9,7 +9,7 @@ mod why;
 
 use std::time::Duration;
 
-use frametare_core::{FrameHistory, LiveBreakdown, SlownessHistory};
+use frametare_hud::{FrameHistory, LiveBreakdown, SlownessHistory};
 use gpui::{Bounds, BoxShadow, MouseButton, Pixels, Point, Size, Window, fill, point, px, size};
 
 use self::{
@@ -179,7 +179,7 @@ impl Panel {
             Some(PointedFrame { x_fraction, breakdown: *held.slowness.frame_of_draw(draw.end)? })
         });
         let has_changed = std::mem::replace(&mut held.pointed, pointed) != pointed || !was_held;
-        self.set_text(Text::of_frame(self.pointed_frame(), self.size()));
+        self.set_text(Text::for_frame(self.pointed_frame(), self.size()));
         has_changed
     }
 

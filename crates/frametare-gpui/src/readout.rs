@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use frametare_core::{Cause, Finding, LiveBreakdown, Stall, short_name, stats::millis};
+use frametare_core::{short_name, stats::millis};
+use frametare_hud::{Finding, LiveBreakdown, LiveStall};
 use serde::Serialize;
 
 /// Which rate the HUD shows in large type.
@@ -162,36 +163,36 @@ pub struct SlowFrame {
 }
 
 impl PhaseTimes {
-    pub(crate) fn of(times: [Duration; 4]) -> Self {
+    pub(crate) fn new(times: [Duration; 4]) -> Self {
         let [layout_ms, prepaint_ms, paint_ms, present_ms] = times.map(millis);
         Self { layout_ms, prepaint_ms, paint_ms, present_ms }
     }
 }
 
 impl ViewReadout {
-    pub(crate) fn of((name, own): (&'static str, Duration)) -> Self {
+    pub(crate) fn new((name, own): (&'static str, Duration)) -> Self {
         Self { name: short_name(name), own_ms: millis(own) }
     }
 }
 
 impl StallReadout {
-    pub(crate) fn of(stall: &Stall<Cause>) -> Self {
-        Self { source: stall.source.to_string(), length_ms: millis(stall.length) }
+    pub(crate) fn new(stall: &LiveStall) -> Self {
+        Self { source: stall.cause.to_string(), length_ms: millis(stall.length) }
     }
 }
 
 impl FrameReadout {
-    pub(crate) fn of(frame: &LiveBreakdown) -> Self {
+    pub(crate) fn new(frame: &LiveBreakdown) -> Self {
         let [layout, prepaint, paint] = frame.phases;
         Self {
             total_ms: millis(frame.total()),
             waited_ms: millis(frame.waited),
-            phases: PhaseTimes::of([layout, prepaint, paint, frame.present]),
+            phases: PhaseTimes::new([layout, prepaint, paint, frame.present]),
             views: frame
                 .views
                 .iter()
                 .flatten()
-                .map(|view| ViewReadout::of((view.name, view.own)))
+                .map(|view| ViewReadout::new((view.name, view.own)))
                 .collect(),
             invalidations: frame.invalidations,
             input_to_present_ms: frame.input_to_present.map(millis),
@@ -201,12 +202,12 @@ impl FrameReadout {
 }
 
 impl SlowFrame {
-    pub(crate) fn of(finding: &Finding) -> Option<Self> {
+    pub(crate) fn from_finding(finding: &Finding) -> Option<Self> {
         let ((lost, cause), frame) = match finding {
             Finding::Frame { breakdown, .. } => {
-                (breakdown.late?, Some(FrameReadout::of(breakdown)))
+                (breakdown.late?, Some(FrameReadout::new(breakdown)))
             }
-            Finding::Stall(stall) => ((stall.length, stall.source), None),
+            Finding::Stall(stall) => ((stall.length, stall.cause), None),
         };
         Some(Self { cause: cause.to_string(), lost_ms: millis(lost), frame })
     }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Activity, Attribution, Finding, STALL_THRESHOLD};
+use frametare_hud::{Activity, Attribution, Finding, STALL_THRESHOLD};
 use frametare_link::{Frame, why};
 use gpui::{App, Global, WindowId};
 
@@ -208,7 +208,7 @@ impl Listener for Sender {
                 }
             }
             Some(Finding::Stall(stall)) => {
-                why::stall(feed.instant_of(stall.at), stall.length, stall.source)
+                why::stall(feed.instant_of(stall.at), stall.length, stall.cause)
             }
             None => {}
         }

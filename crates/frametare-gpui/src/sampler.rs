@@ -9,7 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_core::{ResourceMeans, ResourceSample, Resources};
+use frametare_core::Resources;
+use frametare_hud::{ResourceMeans, ResourceSample};
 use frametare_probe::{MIN_INTERVAL, Probe};
 
 use crate::feed::Feed;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::ResourceMeans;
+use frametare_hud::ResourceMeans;
 
 use crate::feed::Feed;
 

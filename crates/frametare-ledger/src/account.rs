@@ -1,8 +1,10 @@
 //! The names under which ledgers are summed and recorded.
 
-use frametare_core::metric::{APP_LEDGER, LedgerNames};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak, atomic::AtomicU64};
 
-use crate::{Kind, recording};
+use frametare_core::catalogue::{APP_LEDGER, LedgerNames};
+
+use crate::{counters::Counters, groups::Tallies, tally::Kind};
 
 /// A set of ledgers whose totals are summed in a recording. All of an app's ledgers share one
 /// account, and the Vulkan layer has its own.
@@ -10,7 +12,11 @@ use crate::{Kind, recording};
 pub struct Account {
     pub(crate) kinds: &'static [Kind],
     pub(crate) names: &'static LedgerNames,
-    pub(crate) recording: recording::State,
+    pub(crate) with_refresh: fn(),
+    pub(crate) counters: Mutex<Counters>,
+    /// A hash of the last census of live objects that was sent.
+    pub(crate) last_live: AtomicU64,
+    ledgers: RwLock<Vec<Weak<Tallies>>>,
 }
 
 pub(crate) static APP_ACCOUNT: Account = Account::new(&APP_LEDGER, &Kind::BUILT_IN, || {});
@@ -23,6 +29,31 @@ impl Account {
         kinds: &'static [Kind],
         with_refresh: fn(),
     ) -> Self {
-        Self { kinds, names, recording: recording::State::new(with_refresh) }
+        Self {
+            kinds,
+            names,
+            with_refresh,
+            counters: Mutex::new(Counters::new()),
+            last_live: AtomicU64::new(0),
+            ledgers: RwLock::new(Vec::new()),
+        }
+    }
+
+    pub(crate) fn add(&self, ledger: &Arc<Tallies>) {
+        let mut ledgers = self.ledgers.write().unwrap_or_else(PoisonError::into_inner);
+        ledgers.retain(|other| other.strong_count() > 0);
+        ledgers.push(Arc::downgrade(ledger));
+    }
+
+    /// The list is locked only for each step, so that a new ledger never waits for a census.
+    pub(crate) fn ledgers(&self) -> impl Iterator<Item = Arc<Tallies>> {
+        let ledger = |number: usize| {
+            self.ledgers
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .get(number)
+                .map(Weak::upgrade)
+        };
+        (0..).map_while(ledger).flatten()
     }
 }

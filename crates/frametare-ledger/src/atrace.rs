@@ -3,9 +3,7 @@
 use std::{ffi::CString, sync::LazyLock};
 
 use android_trace::AndroidTrace;
-use frametare_core::metric::{APP_LEDGER, KindMetric};
-
-use crate::groups::Tallies;
+use frametare_core::catalogue::{APP_LEDGER, KindMetric};
 
 /// The names of a kind's two counters.
 #[derive(Debug)]
@@ -23,17 +21,15 @@ impl Counters {
     }
 }
 
-/// Emits the counters while a trace is being taken. Does nothing before Android 10, whose NDK has
-/// no counters.
-pub(crate) fn emit(tallies: &Tallies) {
+/// Emits each kind's bytes and count while a trace is being taken. Does nothing before Android 10,
+/// whose NDK has no counters.
+pub(crate) fn emit<'a>(kinds: impl Iterator<Item = (&'a Counters, u64, u64)>) {
     static TRACE: LazyLock<AndroidTrace> = LazyLock::new(AndroidTrace::new_downlevel);
     if TRACE.is_enabled() != Some(true) {
         return;
     }
-    for kind in tallies.kinds() {
-        let totals = kind.live.get();
-        let Counters { bytes_name, count_name } = &kind.atrace;
-        for (name, value) in [(bytes_name, totals.bytes), (count_name, totals.count)] {
+    for (Counters { bytes_name, count_name }, bytes, count) in kinds {
+        for (name, value) in [(bytes_name, bytes), (count_name, count)] {
             _ = TRACE.set_counter(name, value.try_into().unwrap_or(i64::MAX));
         }
     }

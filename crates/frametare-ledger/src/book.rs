@@ -1,17 +1,22 @@
 //! The state behind a ledger's lock. No app code runs here: callbacks are returned to the caller,
 //! which calls or drops them after unlocking.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Object, OverBudget, Totals,
-    context::RenderThread,
     groups::{GroupIndex, GroupTally},
+    growth::Group,
     natives::NativeIdTable,
+    object::Object,
+    render_thread::RenderThread,
     slots::{Slot, Slots},
-    tally::KindTally,
+    tally::{KindTally, OverBudget, Totals},
 };
 
 pub(crate) type BudgetCallback = Arc<dyn Fn(OverBudget) + Send + Sync>;
@@ -170,6 +175,20 @@ impl Book {
             born_frame: slot.born_frame,
             backtrace: extras.and_then(|extras| extras.backtrace.clone()),
         }
+    }
+
+    /// The live objects with these serials, by group.
+    pub fn live_groups(&self, serials: Range<u64>) -> Vec<(Arc<GroupTally>, Group)> {
+        let mut groups = BTreeMap::new();
+        for slot in self.slots.live().filter(|slot| serials.contains(&slot.serial)) {
+            let (_, group) = groups.entry(slot.group).or_insert_with(|| {
+                let backtrace = slot.extras.as_ref().and_then(|extras| extras.backtrace.clone());
+                (self.group(slot).clone(), Group { backtrace, ..Group::empty(self.group(slot)) })
+            });
+            group.count += 1;
+            group.bytes = group.bytes.saturating_add(slot.bytes);
+        }
+        groups.into_values().collect()
     }
 
     #[inline]

@@ -1,8 +1,14 @@
 //! Sorts objects into groups: one for each kind, label and creation site.
 
-use std::{borrow::Cow, hash::BuildHasher, panic::Location, ptr, sync::Arc};
+use std::{
+    borrow::Cow,
+    hash::BuildHasher,
+    panic::Location,
+    ptr,
+    sync::{Arc, atomic::AtomicBool},
+};
 
-use frametare_core::{OTHER_LABELS, metric::KindMetric};
+use frametare_core::{OTHER_LABELS, catalogue::KindMetric};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::tally::{Kind, KindTally, Tally};
@@ -30,6 +36,8 @@ pub(crate) struct GroupTally {
 /// A ledger's kinds and groups, for reading without its lock. They are never removed.
 #[derive(Debug, Default)]
 pub(crate) struct Tallies {
+    /// Whether the ledger's last context has been destroyed.
+    pub is_closed: AtomicBool,
     kinds: boxcar::Vec<Arc<KindTally>>,
     groups: boxcar::Vec<Arc<GroupTally>>,
 }
@@ -71,7 +79,7 @@ struct Addresses {
 
 impl Addresses {
     #[inline]
-    fn of(kind: Kind, label: &'static str, site: Site) -> Self {
+    fn new(kind: Kind, label: &'static str, site: Site) -> Self {
         // A built-in kind's name has a different address wherever it is inlined.
         let (kind_name, kind_name_length) = match kind {
             Kind::Texture => (0, 0),
@@ -129,13 +137,13 @@ impl GroupIndex {
     /// The group's number, if it is in the cache of recent lookups.
     #[inline]
     pub fn recent(&self, kind: Kind, label: &'static str, site: Site) -> Option<u32> {
-        let addresses = Addresses::of(kind, label, site);
+        let addresses = Addresses::new(kind, label, site);
         let entry = &self.recent[addresses.cache_index()];
         (entry.addresses == addresses).then_some(entry.group)
     }
 
     /// The number of the group for an object, and its own label if that is not the group's.
-    pub fn group_of(
+    pub fn find_or_add(
         &mut self,
         tallies: &Tallies,
         kind: Kind,
@@ -145,7 +153,7 @@ impl GroupIndex {
         let Cow::Borrowed(text) = label else {
             return self.by_text(tallies, kind, label, site, None, None);
         };
-        let addresses = Addresses::of(kind, text, site);
+        let addresses = Addresses::new(kind, text, site);
         let (number, own_label) = match self.by_address.get(&addresses) {
             Some(number) => (*number, None),
             None => self.by_text(tallies, kind, label, site, None, None),
@@ -188,8 +196,9 @@ impl GroupIndex {
             let description = description
                 .map(|text| if label == text || label == OTHER_LABELS { "" } else { text });
             let description = description.map(|text| match caller {
-                Some(caller) => crate::recording::site_of_caller(text, caller).into(),
-                None => Box::<str>::from(text),
+                #[cfg(not(target_family = "wasm"))]
+                Some(caller) => frametare_link::callers::site(text, caller).into(),
+                _ => Box::<str>::from(text),
             });
             let group = Arc::new(GroupTally {
                 fingerprint: FxBuildHasher.hash_one((

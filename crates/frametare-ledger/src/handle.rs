@@ -1,23 +1,18 @@
 //! One tracked object.
 
-use std::{backtrace::Backtrace, borrow::Cow, fmt, panic::Location, sync::Arc};
+use std::{fmt, sync::Arc};
 
-use crate::{Kind, Ledger, book::Cleanup, ledger::call_budget_callback, tally::Size};
+use crate::{
+    book::Cleanup,
+    object::Object,
+    shared::{Shared, call_budget_callback},
+};
 
 /// Keeps an object in its ledger. Keep it beside the object, so that both are dropped together.
 #[must_use = "the object is counted only while its handle lives"]
-pub struct Handle(Option<(Ledger, u32)>);
+pub struct Handle(pub(crate) Option<(Arc<Shared>, u32)>);
 
 impl Handle {
-    #[inline]
-    pub(crate) fn new(ledger: Ledger, slot: u32) -> Self {
-        Self(Some((ledger, slot)))
-    }
-
-    pub(crate) fn inert() -> Self {
-        Self(None)
-    }
-
     /// Sets the object's size, and moves the totals by the difference.
     #[inline]
     pub fn resize(&self, bytes: u64) {
@@ -38,7 +33,7 @@ impl Handle {
     /// Marks this texture, of `width` × `height` pixels, as one that should be released by the end
     /// of the frame.
     ///
-    /// If it is not, [`Ledger::frame_completed`] reports it, takes it out of the totals and calls
+    /// If it is not, [`Ledger::frame_completed`](crate::Ledger::frame_completed) reports it, takes it out of the totals and calls
     /// `release`, once. That should free it, and may drop this handle.
     pub fn mark_for_cleanup(
         &self,
@@ -77,44 +72,5 @@ impl Drop for Handle {
 impl fmt::Debug for Handle {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.debug_tuple("Handle").field(&self.object()).finish()
-    }
-}
-
-/// What a ledger records about one object.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Object {
-    /// The ledger's id for the object: the number of objects tracked before it.
-    pub id: u64,
-    /// The graphics API's id for the object. `None` unless it was given to
-    /// [`Ledger::track_native`].
-    pub native_id: Option<u64>,
-    /// The object's kind.
-    pub kind: Kind,
-    /// The label that the app gave the object.
-    pub label: Cow<'static, str>,
-    /// The object's current size.
-    pub bytes: u64,
-    /// The source location where the object was tracked.
-    pub site: &'static Location<'static>,
-    /// The number of frames that had been completed when the object was tracked.
-    pub born_frame: u64,
-    /// The call stack when the object was tracked. `None` unless the ledger keeps backtraces.
-    pub backtrace: Option<Arc<Backtrace>>,
-}
-
-impl fmt::Display for Object {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            out,
-            "{} {:?} (id {}, {}, made at {}:{} in frame {})",
-            self.kind.name(),
-            self.label,
-            self.native_id.unwrap_or(self.id),
-            Size(self.bytes),
-            self.site.file(),
-            self.site.line(),
-            self.born_frame
-        )
     }
 }

@@ -5,23 +5,22 @@ use std::{
     borrow::Cow,
     fmt,
     panic::{self, AssertUnwindSafe, Location},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    sync::{Arc, MutexGuard, atomic::Ordering::Relaxed},
     thread,
 };
 
 use frametare_core::Occasion;
 
 use crate::{
-    Account, Builder, Handle, Kind, KindTotals, Object, OverBudget, Totals, Violation,
-    book::{Book, BudgetCall, Swept},
-    groups::{Site, Tallies},
-    lock::{Guard, Lock},
+    book::{Book, Swept},
+    groups::Site,
+    handle::Handle,
+    object::Object,
     recording,
+    shared::{Shared, call_budget_callback},
     slots::Extras,
-    violation::{Reporter, call_app},
+    tally::{Kind, KindTotals, OverBudget, Totals},
+    violation::Violation,
 };
 
 /// An account of GPU objects. Clones are the same ledger, and any thread may read it.
@@ -31,60 +30,14 @@ use crate::{
 #[derive(Clone)]
 pub struct Ledger(pub(crate) Arc<Shared>);
 
-pub(crate) struct Shared {
-    book: Lock<Book>,
-    pub account: &'static Account,
-    pub tallies: Tallies,
-    pub reporter: Reporter,
-    /// Whether its last context has been destroyed.
-    pub is_closed: AtomicBool,
-    any_thread: bool,
-    backtraces: bool,
-}
-
-impl Default for Ledger {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Ledger {
-    /// Creates a ledger that logs violations and expects all tracking on the render thread.
-    pub fn new() -> Self {
-        Self::builder().build()
-    }
-
-    /// Returns a builder, for a ledger with other settings.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    pub(crate) fn with(
-        Builder { on_violation, any_thread, backtraces }: Builder,
-        account: &'static Account,
-    ) -> Self {
-        let tallies = Tallies::default();
-        account.kinds.iter().for_each(|kind| _ = tallies.find_or_add(*kind));
-        let shared = Arc::new(Shared {
-            book: Lock::new(Book::new()),
-            account,
-            tallies,
-            reporter: Reporter::new(on_violation),
-            is_closed: AtomicBool::new(false),
-            any_thread,
-            backtraces,
-        });
-        recording::register(&shared);
-        Self(shared)
-    }
-
     /// Counts an object until the handle is dropped. The caller's `file:line` is its site, so put
     /// `#[track_caller]` on a helper that makes objects for others.
     ///
     /// # Panics
     ///
     /// If the ledger has [`OnViolation::Panic`](crate::OnViolation::Panic) and this thread has no
-    /// live context, unless [`Builder::any_thread`] is set.
+    /// live context, unless [`Builder::any_thread`](crate::Builder::any_thread) is set.
     #[track_caller]
     #[inline]
     pub fn track(&self, kind: Kind, label: impl Into<Cow<'static, str>>, bytes: u64) -> Handle {
@@ -110,47 +63,6 @@ impl Ledger {
         self.track_at(kind, label.into(), bytes, Some(native_id), Location::caller())
     }
 
-    /// Tracks an object that is observed from outside the code that creates it. Such objects are
-    /// grouped by `name`, or by `description` if they have no name. A recording shows `description`
-    /// instead of a site.
-    #[doc(hidden)]
-    pub fn track_described(
-        &self,
-        kind: Kind,
-        name: Option<&str>,
-        description: &str,
-        bytes: u64,
-    ) -> Handle {
-        self.track_made_by(None, kind, name, description, bytes)
-    }
-
-    /// [`Ledger::track_described`], with a group for each `caller`: the number of a call stack on the link.
-    #[doc(hidden)]
-    pub fn track_made_by(
-        &self,
-        caller: Option<u32>,
-        kind: Kind,
-        name: Option<&str>,
-        description: &str,
-        bytes: u64,
-    ) -> Handle {
-        // Two call sites, so that descriptions do not use up the label limit of the names.
-        let (label, site) = match name {
-            Some(name) => (name, Location::caller()),
-            None => (description, Location::caller()),
-        };
-        let mut book = self.book();
-        let (group, _) = book.index.by_text(
-            &self.0.tallies,
-            kind,
-            label.to_owned().into(),
-            site,
-            Some(description),
-            caller,
-        );
-        self.insert_object(book, group, bytes, None, None)
-    }
-
     /// Inlined, so that the usual object, which has a static label, is never moved through memory.
     #[inline(always)]
     fn track_at(
@@ -162,7 +74,7 @@ impl Ledger {
         site: Site,
     ) -> Handle {
         if let (Cow::Borrowed(label), false) = (&label, self.0.backtraces) {
-            let book = self.book();
+            let book = self.0.book();
             if let Some(group) = book.index.recent(kind, label, site) {
                 return self.insert_object(book, group, bytes, native_id, None);
             }
@@ -179,8 +91,8 @@ impl Ledger {
         site: Site,
     ) -> Handle {
         let backtrace = self.0.backtraces.then(|| Backtrace::force_capture().into());
-        let mut book = self.book();
-        let (group, label) = book.index.group_of(&self.0.tallies, kind, label, site);
+        let mut book = self.0.book();
+        let (group, label) = book.index.find_or_add(&self.0.tallies, kind, label, site);
         let has_extras = label.is_some() || backtrace.is_some();
         self.insert_object(
             book,
@@ -192,9 +104,9 @@ impl Ledger {
     }
 
     #[inline(always)]
-    fn insert_object(
+    pub(crate) fn insert_object(
         &self,
-        mut book: Guard<Book>,
+        mut book: MutexGuard<Book>,
         group: u32,
         bytes: u64,
         native_id: Option<u64>,
@@ -208,7 +120,7 @@ impl Ledger {
             book.slots[index].extras = extras;
         }
         // Created before any report, so that unwinding from a panicking one releases the object.
-        let handle = Handle::new(self.clone(), index);
+        let handle = Handle(Some((self.0.clone(), index)));
         if self.0.any_thread || book.context.as_ref().is_some_and(|thread| thread.is_current()) {
             drop(book);
         } else {
@@ -219,16 +131,16 @@ impl Ledger {
     }
 
     #[cold]
-    fn report_tracked_twice(&self, book: Guard<Book>, first: u32, group: u32) -> Handle {
+    fn report_tracked_twice(&self, book: MutexGuard<Book>, first: u32, group: u32) -> Handle {
         let site = book.index.groups[group as usize].site;
         let first = book.object(&book.slots[first]);
         drop(book);
         self.0.reporter.report(Violation::TrackedTwice { first, site });
-        Handle::inert()
+        Handle(None)
     }
 
     #[cold]
-    fn report_thread_violation(&self, book: Guard<Book>, index: u32) {
+    fn report_thread_violation(&self, book: MutexGuard<Book>, index: u32) {
         let object = book.object(&book.slots[index]);
         let render_thread = book.context.as_ref().map(|thread| thread.name.clone());
         drop(book);
@@ -248,7 +160,7 @@ impl Ledger {
     /// [`OnViolation::Panic`](crate::OnViolation::Panic). All swept objects are released first.
     pub fn frame_completed(&self) {
         let swept = {
-            let mut book = self.book();
+            let mut book = self.0.book();
             book.frame += 1;
             book.sweep()
         };
@@ -269,7 +181,10 @@ impl Ledger {
         let violations: Vec<_> = violations.collect();
         recording::frame_completed(self.0.account);
         #[cfg(target_os = "android")]
-        crate::atrace::emit(&self.0.tallies);
+        crate::atrace::emit(self.0.tallies.kinds().map(|kind| {
+            let Totals { count, bytes } = kind.live.get();
+            (&kind.atrace, bytes, count)
+        }));
         violations.into_iter().for_each(|violation| self.0.reporter.report(violation));
         if let Some(panic) = first_panic.filter(|_| !thread::panicking()) {
             panic::resume_unwind(panic);
@@ -287,7 +202,7 @@ impl Ledger {
         bytes: u64,
         crossed: impl Fn(OverBudget) + Send + Sync + 'static,
     ) {
-        let mut book = self.book();
+        let mut book = self.0.book();
         let tally = self.0.tallies.find_or_add(kind);
         tally.budget_bytes.store(bytes, Relaxed);
         let _replaced_callback = book.budgets.insert(tally.number, Arc::new(crossed));
@@ -295,11 +210,6 @@ impl Ledger {
         let budget_call = book.budget_call(tally, now).filter(|_| now > bytes);
         drop(book);
         call_budget_callback(budget_call);
-    }
-
-    /// Sends the totals to a recorder now, without ending a frame. This is for a peak that no frame would see.
-    pub fn send_totals(&self) {
-        recording::send_totals(self.0.account);
     }
 
     /// The current and peak totals of one kind.
@@ -324,7 +234,7 @@ impl Ledger {
 
     /// Every live object, oldest first. Tracking on other threads blocks while they are listed.
     pub fn objects(&self) -> Vec<Object> {
-        let book = self.book();
+        let book = self.0.book();
         let mut objects: Vec<_> = book.slots.live().map(|slot| book.object(slot)).collect();
         drop(book);
         objects.sort_by_key(|object| object.id);
@@ -334,18 +244,6 @@ impl Ledger {
     /// The number of violations so far, whether or not they were logged.
     pub fn violations(&self) -> u64 {
         self.0.reporter.count()
-    }
-
-    #[inline]
-    pub(crate) fn book(&self) -> Guard<'_, Book> {
-        self.0.book.lock()
-    }
-}
-
-#[inline]
-pub(crate) fn call_budget_callback(call: Option<Box<BudgetCall>>) {
-    if let Some(call) = call {
-        call_app(|| (call.callback)(call.over_budget));
     }
 }
 

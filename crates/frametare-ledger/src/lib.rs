@@ -26,17 +26,22 @@ mod account;
 #[cfg(target_os = "android")]
 mod atrace;
 mod book;
+mod builder;
 mod context;
+mod counters;
 mod groups;
 mod growth;
 mod handle;
+mod hook_ledger;
 mod ledger;
-mod lock;
 mod natives;
+mod object;
 #[cfg_attr(target_family = "wasm", path = "recording_web.rs")]
 mod recording;
-mod settings;
+mod render_thread;
+mod shared;
 mod slots;
+mod snapshot;
 mod tally;
 mod violation;
 #[cfg(feature = "wgpu")]
@@ -45,10 +50,13 @@ pub mod wgpu;
 pub mod wgpu_31;
 
 pub use account::Account;
+pub use builder::Builder;
 pub use context::Context;
-pub use growth::{Group, Growth, Snapshot};
-pub use handle::{Handle, Object};
+pub use growth::{Group, Growth};
+pub use handle::Handle;
+pub use hook_ledger::HookLedger;
 pub use ledger::Ledger;
-pub use settings::Builder;
+pub use object::Object;
+pub use snapshot::Snapshot;
 pub use tally::{Kind, KindTotals, OverBudget, Totals};
 pub use violation::{OnViolation, Violation};

@@ -4,17 +4,13 @@ use std::sync::Arc;
 
 use frametare_core::Occasion;
 
-use crate::{Account, Totals, groups::GroupTally, ledger::Shared};
+use crate::{
+    account::Account,
+    groups::{GroupTally, Tallies},
+    tally::Totals,
+};
 
-pub(crate) struct State;
-
-impl State {
-    pub const fn new(_: fn()) -> Self {
-        Self
-    }
-}
-
-pub(crate) fn register(_: &Arc<Shared>) {}
+pub(crate) fn register(_: &Account, _: &Arc<Tallies>) {}
 
 pub(crate) fn send_totals(_: &Account) {}
 
@@ -25,8 +21,4 @@ pub(crate) fn send_census(
     _: Occasion,
     _: impl Iterator<Item = (Arc<GroupTally>, Totals)>,
 ) {
-}
-
-pub(crate) fn site_of_caller(description: &str, _: u32) -> String {
-    description.into()
 }

@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use frametare_core::metric::KindMetric;
+use frametare_core::catalogue::KindMetric;
 
 /// The category under which an object is counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -11,7 +11,7 @@ use std::{
     thread,
 };
 
-use crate::{Growth, Object};
+use crate::{growth::Growth, object::Object};
 
 /// A mistake that is made in every frame must not fill the log, or slow the frames.
 const MAX_LOGGED: u64 = 100;

@@ -12,11 +12,10 @@
 //!
 //! Sizes are the bytes that were asked for. [`TrackedDevice::allocator_bytes`] gives what they take.
 
+mod api;
 mod device;
 mod size;
 mod tracked;
-
-use ::wgpu;
 
 pub use self::{
     device::{AllocatorBytes, TrackedDevice},

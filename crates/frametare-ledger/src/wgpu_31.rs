@@ -4,14 +4,13 @@
 //! app has an older one.
 #![allow(clippy::duplicate_mod)]
 
+mod api;
 #[path = "wgpu/device.rs"]
 mod device;
 #[path = "wgpu/size.rs"]
 mod size;
 #[path = "wgpu/tracked.rs"]
 mod tracked;
-
-use ::wgpu_31 as wgpu;
 
 pub use self::{
     device::{AllocatorBytes, TrackedDevice},

@@ -10,9 +10,10 @@ use std::{
 use frametare_core::{FrameField, Unit};
 
 use crate::{
-    memory, os,
+    os,
     outbox::Outbox,
     sender,
+    state::{MEMORY_HOOKS, QUEUE_LENGTH},
     wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
 };
 
@@ -42,7 +43,7 @@ impl Frame {
 /// Sets how many records can wait to be sent, from 256 to 65,536. It is 4,096 otherwise, at 288 bytes
 /// each. Call it before any other function of this crate.
 pub fn set_queue_length(records: usize) {
-    sender::QUEUE_LENGTH.store(records.clamp(256, 65_536), Relaxed);
+    QUEUE_LENGTH.store(records.clamp(256, 65_536), Relaxed);
 }
 
 /// Whether a recorder is listening. Use it to skip work that only feeds the link.
@@ -129,7 +130,7 @@ pub fn gauge_in(name: &str, unit: Unit, value: f64) {
 #[inline]
 pub fn marker(name: &str) {
     send(|outbox| {
-        memory::hooks().inspect(|hooks| (hooks.before_marker)());
+        MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_marker)());
         Message::Marker { name: wire::name(name), at: outbox.time_of(Instant::now()) }
     });
 }
@@ -151,7 +152,7 @@ pub fn flush() {
 }
 
 #[inline]
-fn send(message: impl FnOnce(&Outbox) -> Message) {
+pub(crate) fn send(message: impl FnOnce(&Outbox) -> Message) {
     if let Some(outbox) = sender::outbox() {
         outbox.push(message(outbox));
     }

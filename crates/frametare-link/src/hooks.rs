@@ -1,15 +1,18 @@
 //! The link's interface for frametare's own libraries, which are loaded into apps that do not know of them.
 
-use std::sync::OnceLock;
+use std::panic::{self, AssertUnwindSafe};
 
+use crate::{
+    app,
+    state::PURPOSE,
+    wire::{self, Message},
+};
 pub use crate::{
     os::pin_this_library,
+    sender::report_if_forked,
     split::{Present, compile, wait},
+    state::lock,
     wire::Purpose,
-};
-use crate::{
-    sender,
-    wire::{self, Message},
 };
 
 /// Tells the Vulkan layer why it is there. Its value is one of the two below.
@@ -24,22 +27,21 @@ pub const MEMORY: &str = "memory";
 /// A present is one record, where a frame of the HUD is up to six, so half the usual queue will do.
 pub const QUEUE_LENGTH: usize = 2048;
 
-static PURPOSE: OnceLock<Purpose> = OnceLock::new();
-
 /// Makes this library's copy of the link one for hooks. It starts nothing, and must come before any other call.
 ///
 /// Such a link serves only the recorder that launched the process, and its frames give way to the app's own.
 pub fn declare(purpose: Purpose) {
-    crate::set_queue_length(QUEUE_LENGTH);
+    app::set_queue_length(QUEUE_LENGTH);
     _ = PURPOSE.set(purpose);
-}
-
-pub(crate) fn purpose() -> Option<Purpose> {
-    PURPOSE.get().copied()
 }
 
 /// Says what draws the streams whose first frames follow.
 pub fn renderer(name: &str, is_software: bool) {
-    sender::outbox()
-        .inspect(|outbox| outbox.push(Message::Renderer { name: wire::name(name), is_software }));
+    app::send(|_| Message::Renderer { name: wire::name(name), is_software });
+}
+
+/// Runs our own part of a hook. A panic is caught, so that it cannot reach the app, and counted as
+/// a dropped record.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| app::dropped(1)).ok()
 }

@@ -21,40 +21,27 @@
 mod app;
 #[doc(hidden)]
 pub mod callers;
-pub mod clock;
-mod compat;
-mod decoder;
-mod hooked;
 #[doc(hidden)]
 pub mod hooks;
-mod hub;
-#[doc(hidden)]
-pub mod marks;
 pub mod memory;
 mod os;
 mod outbox;
 #[cfg(target_os = "linux")]
+mod overdue;
 #[doc(hidden)]
-pub mod overdue;
+pub mod protocol;
 mod sender;
 mod socket;
 mod split;
+mod state;
 mod thread_clock;
 pub mod why;
 mod wire;
-mod workers;
 
 pub use app::{
     Frame, announce_frames, dropped, flush, frame, frame_of, frame_with_values, gauge, gauge_in,
     is_recording, marker, recording_starts, set_queue_length,
 };
 pub use frametare_core::{FrameField, Unit, frame_field};
-pub use hub::Hub;
+pub use socket::ADDRESS_VARIABLE;
 pub use wire::{MAX_FIELD_NAME_BYTES, MAX_NAME_BYTES};
-
-/// The environment variable that tells a launched app where its recorder listens.
-pub const ADDRESS_VARIABLE: &str = "FRAMETARE_LINK";
-
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -2,52 +2,27 @@
 //! functions.
 
 use std::{
-    sync::{
-        OnceLock,
-        atomic::{AtomicU32, Ordering},
-    },
+    sync::atomic::{AtomicU32, Ordering},
     time::Instant,
 };
 
 use frametare_core::{MAX_CENSUS_GROUPS, Occasion};
 
+pub use crate::state::Hooks;
 use crate::{
-    sender,
+    sender, state,
     wire::{self, Message},
 };
 
-/// Callbacks that run while a recorder is connected. None may block.
-#[derive(Clone, Copy, Debug)]
-pub struct Hooks {
-    /// Called on the thread that sets a marker, just before the marker is sent.
-    pub before_marker: fn(),
-    /// Called on the link's thread, several times a second.
-    pub before_send: fn(),
-    /// Called on the thread that exits the process.
-    pub before_exit: fn(),
-}
-
-static HOOKS: OnceLock<Hooks> = OnceLock::new();
-
 /// Sets the process's hooks, if it has none yet, and starts the link.
 pub fn install(hooks: Hooks) {
-    HOOKS.get_or_init(|| hooks);
+    state::MEMORY_HOOKS.get_or_init(|| hooks);
     sender::outbox();
-}
-
-/// In a forked child, which inherits the link's queue but not its thread, tells the recorder that
-/// records are lost and switches the link off. It does I/O only in that case, and only once.
-pub fn report_if_forked() {
-    sender::report_if_forked();
-}
-
-pub(crate) fn hooks() -> Option<&'static Hooks> {
-    HOOKS.get()
 }
 
 /// Objects of one kind and label that were created at one place.
 #[derive(Clone, Copy, Debug)]
-pub struct Group<'a> {
+pub struct CensusGroup<'a> {
     /// The objects' kind, such as `Texture`.
     pub kind: &'a str,
     /// The label that the app gave the objects.
@@ -64,7 +39,11 @@ pub struct Group<'a> {
 
 /// Sends a census of `groups`, which must come largest first. Groups past [`MAX_CENSUS_GROUPS`]
 /// count only in the totals.
-pub fn census<'a>(ledger: &str, occasion: Occasion, groups: impl IntoIterator<Item = Group<'a>>) {
+pub fn census<'a>(
+    ledger: &str,
+    occasion: Occasion,
+    groups: impl IntoIterator<Item = CensusGroup<'a>>,
+) {
     static NEXT_ID: AtomicU32 = AtomicU32::new(0);
     let Some(outbox) = sender::outbox() else { return };
     let census = NEXT_ID.fetch_add(1, Ordering::Relaxed);

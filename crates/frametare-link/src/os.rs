@@ -8,8 +8,9 @@ use std::{
     time::Duration,
 };
 
+/// The time since boot. It is the same in every process, and runs on during a suspend.
 #[cfg(unix)]
-pub(crate) fn since_boot() -> Duration {
+pub fn since_boot() -> Duration {
     // Apple's monotonic clock counts sleep, and Linux's does not.
     #[cfg(any(target_os = "linux", target_os = "android"))]
     let clock = libc::CLOCK_BOOTTIME;
@@ -21,8 +22,9 @@ pub(crate) fn since_boot() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+/// The time since boot. It is the same in every process, and runs on during a suspend.
 #[cfg(windows)]
-pub(crate) fn since_boot() -> Duration {
+pub fn since_boot() -> Duration {
     let mut ticks = 0;
     // SAFETY: it writes only to `ticks`, a count of 100 ns.
     unsafe {
@@ -31,8 +33,9 @@ pub(crate) fn since_boot() -> Duration {
     Duration::from_nanos(ticks) * 100
 }
 
+/// The CPU time that this thread has used.
 #[cfg(unix)]
-pub(crate) fn thread_cpu_time() -> Option<Duration> {
+pub fn thread_cpu_time() -> Option<Duration> {
     let mut time = libc::timespec::default();
     // SAFETY: it writes only to `time`.
     let result = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
@@ -41,7 +44,7 @@ pub(crate) fn thread_cpu_time() -> Option<Duration> {
 
 /// Windows counts it in steps of 15.6 ms, which is too coarse for a frame.
 #[cfg(windows)]
-pub(crate) fn thread_cpu_time() -> Option<Duration> {
+pub fn thread_cpu_time() -> Option<Duration> {
     None
 }
 

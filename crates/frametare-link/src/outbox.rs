@@ -16,9 +16,9 @@ use crossbeam_queue::ArrayQueue;
 use frametare_core::RecordKinds;
 
 use crate::{
-    ADDRESS_VARIABLE, hooks, lock, memory, os,
-    sender::{is_on, wake_sender},
-    socket::{self, Stream},
+    os,
+    socket::{self, ADDRESS_VARIABLE, Stream},
+    state::{MEMORY_HOOKS, PURPOSE, is_on, lock, wake_sender},
     wire::{self, AppTime, Message},
 };
 
@@ -65,7 +65,9 @@ pub(crate) struct Outbox {
 /// What each connection starts with.
 pub(crate) fn opening_bytes(pid: u32) -> Vec<u8> {
     let mut bytes = wire::greeting(pid);
-    hooks::purpose().inspect(|purpose| wire::append(&Message::Hooks(*purpose), &mut bytes));
+    if let Some(purpose) = PURPOSE.get() {
+        wire::append(&Message::Hooks(*purpose), &mut bytes);
+    }
     bytes
 }
 
@@ -138,7 +140,7 @@ impl Outbox {
         if EXIT_KILLS_THREADS {
             return self.send_last_batch();
         }
-        memory::hooks().inspect(|hooks| (hooks.before_exit)());
+        MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_exit)());
         self.exiting.store(true, SeqCst);
         self.flush();
     }
@@ -166,7 +168,7 @@ impl Outbox {
             *connection = self.greet(stream).ok();
         }
         if let Some(connection) = connection.as_mut() {
-            memory::hooks().inspect(|hooks| (hooks.before_exit)());
+            MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_exit)());
             self.encode_batch(connection, true);
             _ = socket::write_all_before(&connection.stream, &connection.bytes, deadline);
         }
@@ -188,7 +190,7 @@ impl Outbox {
             let ticket = self.flushes_requested.load(SeqCst);
             let exiting = self.exiting.load(SeqCst);
             if !exiting {
-                memory::hooks().inspect(|hooks| (hooks.before_send)());
+                MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_send)());
             }
             // A stalled recorder blocks this thread here, and only this thread.
             if self.encode_batch(open, exiting) || sent_at.elapsed() >= HEARTBEAT_INTERVAL {

@@ -5,28 +5,26 @@
 
 use std::{
     cell::RefCell,
-    io::{IoSlice, IoSliceMut},
+    io::IoSlice,
     mem::MaybeUninit,
     os::fd::{AsFd, OwnedFd},
     process,
     sync::{
-        Arc, Mutex, Weak,
+        Mutex,
         atomic::{AtomicU32, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
 
+use frametare_core::stats;
 use rustix::{
-    net::{
-        self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-        SendAncillaryMessage, SendFlags,
-    },
+    net::{self, SendAncillaryBuffer, SendAncillaryMessage, SendFlags},
     time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags},
 };
 
 use crate::{
-    lock,
     socket::{self, Stream},
+    state::lock,
 };
 
 /// A frame is overdue after a quarter more than the usual time, and at least this much more.
@@ -34,7 +32,7 @@ const MIN_MARGIN: Duration = Duration::from_millis(3);
 /// The usual time is the fourth longest of the last 16. That passes over hitches, and over the
 /// short times between the presents of several windows.
 const KEPT_TIMES: usize = 16;
-const USUAL_RANK: usize = KEPT_TIMES - 4;
+const USUAL_PERCENTILE: usize = 76;
 /// Setting a timer is a system call. At thousands of frames a second it is set only this often, so a
 /// frame can be overdue this much early.
 const MIN_SET_INTERVAL: Duration = Duration::from_micros(500);
@@ -45,14 +43,10 @@ static RECORDER: Mutex<Option<Stream>> = Mutex::new(None);
 /// Counts the recorders that have asked for stacks. It is 0 while none does.
 static RECORDER_NUMBER: AtomicU32 = AtomicU32::new(0);
 
-pub(crate) fn address(link_address: &str) -> String {
-    format!("{link_address}-stacks")
-}
-
 /// Runs `serve`. Meanwhile threads set their timers, if the recorder at `link_address` wants stacks.
 pub(crate) fn while_serving<T>(link_address: &str, serve: impl FnOnce() -> T) -> T {
     static COUNT: AtomicU32 = AtomicU32::new(0);
-    if let Ok(stream) = socket::connect(&address(link_address)) {
+    if let Ok(stream) = socket::connect(&socket::address_for_stacks(link_address)) {
         *lock(&RECORDER) = Some(stream);
         RECORDER_NUMBER.store(COUNT.fetch_add(1, Relaxed) + 1, Relaxed);
     }
@@ -114,7 +108,7 @@ impl Watch {
         self.set_at = Some(at);
         let known = self.frames.min(KEPT_TIMES);
         let mut times = self.times;
-        let usual = *times[..known].select_nth_unstable(known * USUAL_RANK / KEPT_TIMES).1;
+        let usual = stats::percentile(&mut times[..known], USUAL_PERCENTILE)?;
         let it_value = (usual + MIN_MARGIN.max(usual / 4)).try_into().ok()?;
         let once = Itimerspec { it_interval: Default::default(), it_value };
         time::timerfd_settime(self.timer.as_ref()?, TimerfdTimerFlags::empty(), &once)
@@ -140,55 +134,4 @@ fn send_timer(Stream::UdSocket(socket): &Stream, flag_address: u64) -> Option<Ow
     net::sendmsg(socket.inner(), &[IoSlice::new(words.as_flattened())], &mut control, flags)
         .ok()?;
     Some(timer)
-}
-
-/// A thread that presents frames, as the recorder knows it.
-#[derive(Debug)]
-pub struct PresentingThread {
-    /// Its process.
-    pub pid: u32,
-    /// Its id. `None` if the process is in a PID namespace of its own, where ids mean other things.
-    pub thread: Option<u32>,
-    /// The address of a byte that is not 0 while it is in a graphics call. Only hooks have one.
-    pub flag_address: Option<u64>,
-    /// Readable while its frame is overdue. It must not be read.
-    pub timer: OwnedFd,
-    connection: Weak<()>,
-}
-
-impl PresentingThread {
-    /// Whether its process still runs the program that sent it.
-    pub fn is_connected(&self) -> bool {
-        self.connection.strong_count() > 0
-    }
-}
-
-/// Gives `on_thread` each thread of one process, until that disconnects.
-pub(crate) fn receive(
-    Stream::UdSocket(socket): &Stream,
-    on_thread: impl Fn(PresentingThread),
-) -> Option<()> {
-    let pid = net::sockopt::socket_peercred(socket.inner()).ok()?.pid.as_raw_nonzero().get() as u32;
-    let connection = Arc::new(());
-    loop {
-        let mut words = [[0; 8]; 3];
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        let mut receive = || {
-            let buffers = &mut [IoSliceMut::new(words.as_flattened_mut())];
-            net::recvmsg(socket.inner(), buffers, &mut control, RecvFlags::CMSG_CLOEXEC)
-        };
-        rustix::io::retry_on_intr(&mut receive).ok()?;
-        let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else {
-            return None;
-        };
-        let [own_pid, thread, flag_address] = words.map(u64::from_le_bytes);
-        on_thread(PresentingThread {
-            pid,
-            thread: thread.try_into().ok().filter(|_| own_pid == u64::from(pid)),
-            flag_address: Some(flag_address).filter(|address| *address != 0),
-            timer: descriptors.next()?,
-            connection: Arc::downgrade(&connection),
-        });
-    }
 }

@@ -1,4 +1,4 @@
-//! The app's end: the thread that finds a recorder, and sends it the outbox.
+//! The thread that finds a recorder, and sends it the outbox.
 //!
 //! An app that a recorder launched connects to the address in its environment. Otherwise, and after
 //! that recorder has gone, the thread blocks in `accept` until `frametare record --pid` connects.
@@ -7,34 +7,20 @@ use std::{
     env,
     io::Write,
     process,
-    sync::{
-        Mutex, OnceLock,
-        atomic::{AtomicU8, AtomicUsize, Ordering::*},
-    },
+    sync::{Mutex, OnceLock, atomic::Ordering::*},
     task::Waker,
-    thread::{self, Thread},
+    thread,
 };
 
 use crate::{
-    ADDRESS_VARIABLE, hooks, lock, os,
+    os,
     outbox::{Outbox, opening_bytes},
-    socket,
+    socket::{self, ADDRESS_VARIABLE},
+    state::{FORKED, NOT_STARTED, OFF, ON, PURPOSE, QUEUE_LENGTH, SENDER, STATE, is_on, lock},
     wire::{self, Message},
 };
 
-/// The queue's capacity in messages. The default takes about 1 MiB, allocated only once there is a
-/// recorder.
-pub(crate) static QUEUE_LENGTH: AtomicUsize = AtomicUsize::new(4096);
-
-const OFF: u8 = 0;
-const ON: u8 = 1;
-const NOT_STARTED: u8 = 2;
-/// Only hooks get here: the process is a fork of one that was sending, and has sent nothing itself.
-const FORKED: u8 = 3;
-
-static STATE: AtomicU8 = AtomicU8::new(NOT_STARTED);
 static OUTBOX: OnceLock<Outbox> = OnceLock::new();
-static SENDER: OnceLock<Thread> = OnceLock::new();
 static WAITING_FOR_ATTACH: Mutex<Vec<Waker>> = Mutex::new(Vec::new());
 
 /// The queue, if there is a recorder.
@@ -64,7 +50,7 @@ fn start() -> Option<&'static Outbox> {
     static STARTED: OnceLock<()> = OnceLock::new();
     STARTED.get_or_init(|| {
         let address = env::var(ADDRESS_VARIABLE).ok().filter(|address| !address.is_empty());
-        let is_for_hooks = hooks::purpose().is_some();
+        let is_for_hooks = PURPOSE.get().is_some();
         if address.as_ref().map_or(is_for_hooks, |address| address == "off") {
             return STATE.store(OFF, Release);
         }
@@ -101,7 +87,7 @@ fn switch_on() -> &'static Outbox {
 fn run(launcher_address: Option<String>) {
     os::block_signals();
     // The address belongs to the app's own link.
-    let is_apps = hooks::purpose().is_none();
+    let is_apps = PURPOSE.get().is_none();
     let listen = || is_apps.then(|| socket::listen_as_app(process::id()).ok())?;
     // Before the launcher is served, so that a second recorder can tell that it has to wait.
     let listener = listen();
@@ -127,29 +113,22 @@ fn serve(outbox: &Outbox, stream: socket::Stream, _address: &str) {
     send();
 }
 
+/// In a forked child, which inherits the link's queue but not its thread, tells the recorder that
+/// records are lost and switches the link off. It does I/O only in that case, and only once.
 #[cold]
-pub(crate) fn report_if_forked() {
+pub fn report_if_forked() {
     if OUTBOX.get().is_some_and(|outbox| outbox.pid != process::id())
         && matches!(STATE.swap(OFF, AcqRel), ON | FORKED)
     {
         let mut bytes = opening_bytes(process::id());
-        [Message::Forked, Message::Goodbye]
-            .iter()
-            .for_each(|message| wire::append(message, &mut bytes));
+        wire::append(&Message::Forked, &mut bytes);
+        wire::append(&Message::Goodbye, &mut bytes);
         _ = env::var(ADDRESS_VARIABLE).map(|address| {
             let mut stream = socket::connect(&address)?;
             socket::suppress_sigpipe(&stream)?;
             stream.write_all(&bytes)
         });
     }
-}
-
-pub(crate) fn wake_sender() {
-    SENDER.get().inspect(|sender| sender.unpark());
-}
-
-pub(crate) fn is_on() -> bool {
-    STATE.load(Acquire) == ON
 }
 
 fn flush_at_exit(status: i32) {

@@ -11,11 +11,19 @@ use std::{
 };
 
 use interprocess::local_socket::{GenericNamespaced, ListenerOptions, prelude::*};
-pub(crate) use interprocess::local_socket::{Listener, Stream};
+pub use interprocess::local_socket::{Listener, Stream};
+
+/// The environment variable that tells a launched app where its recorder listens.
+pub const ADDRESS_VARIABLE: &str = "FRAMETARE_LINK";
 
 /// Where an app waits for `frametare record --pid`.
-pub(crate) fn address_of_app(pid: u32) -> String {
+pub fn address_of_app(pid: u32) -> String {
     format!("frametare-app-{pid}")
+}
+
+/// Where the recorder of the link at `link_address` listens for presenting threads, under `--stacks`.
+pub fn address_for_stacks(link_address: &str) -> String {
+    format!("{link_address}-stacks")
 }
 
 /// Listens for the rest of the process's life.
@@ -47,7 +55,8 @@ fn remove_file_at_exit(listener: &Listener) {
     }
 }
 
-pub(crate) fn listen(address: &str) -> io::Result<Listener> {
+/// Opens a socket, for [`accept`].
+pub fn listen(address: &str) -> io::Result<Listener> {
     // Where sockets are files, a dead process that had our id may have left one.
     let options = ListenerOptions::new()
         .name(address.to_ns_name::<GenericNamespaced>()?)
@@ -66,7 +75,7 @@ pub(crate) fn listen(address: &str) -> io::Result<Listener> {
 }
 
 /// Waits for a connection from this user. Any other is closed unread.
-pub(crate) fn accept(listener: &Listener) -> Stream {
+pub fn accept(listener: &Listener) -> Stream {
     loop {
         match listener.accept() {
             Ok(stream) if is_this_user(&stream) => return stream,
@@ -77,7 +86,8 @@ pub(crate) fn accept(listener: &Listener) -> Stream {
     }
 }
 
-pub(crate) fn connect(address: &str) -> io::Result<Stream> {
+/// Connects to a socket. Another user's fails with `PermissionDenied`.
+pub fn connect(address: &str) -> io::Result<Stream> {
     let stream = Stream::connect(address.to_ns_name::<GenericNamespaced>()?)?;
     if is_this_user(&stream) { Ok(stream) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
@@ -130,16 +140,6 @@ pub(crate) fn write_all_before(
     Ok(())
 }
 
-/// Ends a read that another thread is blocked in.
-#[cfg(unix)]
-pub(crate) fn shut_down(Stream::UdSocket(socket): &Stream) {
-    _ = socket.inner().shutdown(std::net::Shutdown::Both);
-}
-
-/// A Windows pipe has no such call.
-#[cfg(windows)]
-pub(crate) fn shut_down(_: &Stream) {}
-
 #[cfg(unix)]
 fn is_this_user(stream: &Stream) -> bool {
     stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(crate::os::user_id()))
@@ -150,7 +150,8 @@ fn is_this_user(_: &Stream) -> bool {
     true
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod tests {
     use std::{env, process::Command};
 

@@ -14,51 +14,17 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_core::{FrameField, frame_field, stats::millis};
-use serde::{Deserialize, Serialize};
-
 use crate::{
-    Frame, os, sender,
+    app::{self, Frame},
+    os, sender,
     thread_clock::ThreadClock,
-    wire::{self, Message, ns},
+    wire::{self, Message, ThreadTimes, ns},
 };
 
 static IS_ON: LazyLock<bool> = LazyLock::new(|| {
-    os::thread_cpu_time().is_some() && env::var_os("FRAMETARE_SPLIT").is_none_or(|it| it != "off")
+    os::thread_cpu_time().is_some()
+        && env::var_os("FRAMETARE_SPLIT").is_none_or(|value| value != "off")
 });
-
-/// A thread's totals since its first present.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ThreadTimes {
-    /// Tells the process's threads apart.
-    pub thread: u32,
-    pub running_ns: u64,
-    pub gpu_wait_ns: u64,
-    pub compilation_ns: u64,
-    pub core_wait_ns: Option<u64>,
-}
-
-impl ThreadTimes {
-    /// The values of a frame that took `time`, and began when the totals were `before`.
-    pub fn values_since(&self, before: &Self, time: Duration) -> Vec<(FrameField, f64)> {
-        if self.thread != before.thread {
-            return Vec::new();
-        }
-        let grown = |now: u64, before| Duration::from_nanos(now.saturating_sub(before)).min(time);
-        let gpu_wait = grown(self.gpu_wait_ns, before.gpu_wait_ns);
-        let running = grown(self.running_ns, before.running_ns).min(time - gpu_wait);
-        let compilation = grown(self.compilation_ns, before.compilation_ns);
-        let core_wait = self.core_wait_ns.zip(before.core_wait_ns);
-        let values = [
-            (frame_field::CPU_TIME, Some(running)),
-            (frame_field::GPU_WAIT, Some(gpu_wait)),
-            (frame_field::BLOCKED, Some(time - gpu_wait - running)),
-            (frame_field::CORE_WAIT, core_wait.map(|(now, before)| grown(now, before))),
-            (frame_field::COMPILATION, Some(compilation).filter(|it| !it.is_zero())),
-        ];
-        values.into_iter().filter_map(|(field, time)| Some((field, millis(time?)))).collect()
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Clocks {
@@ -76,14 +42,14 @@ thread_local! {
 
 /// The thread's clocks, unless it has none or is in a timed call already.
 fn enter() -> Option<Clocks> {
-    let clocks = CLOCKS.get().filter(|_| !IS_IN_CALL.with(|it| it.load(Relaxed)))?;
-    IS_IN_CALL.with(|it| it.store(true, Relaxed));
+    let clocks = CLOCKS.get().filter(|_| !IS_IN_CALL.with(|flag| flag.load(Relaxed)))?;
+    IS_IN_CALL.with(|flag| flag.store(true, Relaxed));
     Some(clocks)
 }
 
 fn leave(clocks: Clocks) {
     CLOCKS.set(Some(clocks));
-    IS_IN_CALL.with(|it| it.store(false, Relaxed));
+    IS_IN_CALL.with(|flag| flag.store(false, Relaxed));
 }
 
 /// Makes a call that may wait for the GPU or the display. All its time counts as waiting, since some drivers spin.
@@ -124,16 +90,16 @@ impl Present {
     /// The present that this thread has just made.
     pub fn now() -> Self {
         let at = Instant::now();
-        Self { at, times: (*IS_ON && crate::is_recording()).then(thread_times) }
+        Self { at, times: (*IS_ON && app::is_recording()).then(thread_times) }
     }
 
     /// Sends it as a frame of `stream`.
     pub fn send(&self, stream: &str) {
         let Some((times, outbox)) = self.times.zip(sender::outbox()) else {
-            return crate::frame_of(stream, Frame::presented_at(self.at));
+            return app::frame_of(stream, Frame::presented_at(self.at));
         };
         #[cfg(target_os = "linux")]
-        crate::overdue::presented(self.at, || IS_IN_CALL.with(|it| it.as_ptr() as u64));
+        crate::overdue::presented(self.at, || IS_IN_CALL.with(|flag| flag.as_ptr() as u64));
         outbox.push(Message::SplitFrame {
             stream: wire::name(stream),
             at: outbox.time_of(self.at),

@@ -5,15 +5,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_core::{Cause, LiveBreakdown, short_name};
+use frametare_core::{Breakdown, Cause, ViewTime, short_name};
 
 use crate::{
+    app::send,
     sender,
     wire::{self, Message, Name, ns},
 };
 
 /// Sends the breakdown of the frame that was just sent with the present time `presented`.
-pub fn breakdown(presented: Instant, breakdown: &LiveBreakdown) {
+pub fn breakdown<const VIEWS: usize>(
+    presented: Instant,
+    breakdown: &Breakdown<&str, [Option<ViewTime<&str>>; VIEWS]>,
+) {
     let Some(outbox) = sender::outbox() else { return };
     let frame = outbox.time_of(presented);
     for view in breakdown.views.iter().flatten() {
@@ -48,29 +52,27 @@ pub fn breakdown(presented: Instant, breakdown: &LiveBreakdown) {
 /// being sent. Call it twice a second. A recording detects a stall that never ended by the missing
 /// heartbeats.
 pub fn watching_stalls(threshold: Duration) {
-    if let Some(outbox) = sender::outbox() {
-        outbox.push(Message::StallWatch {
-            at: outbox.time_of(Instant::now()),
-            threshold_ns: ns(threshold),
-        });
-    }
+    send(|outbox| Message::StallWatch {
+        at: outbox.time_of(Instant::now()),
+        threshold_ns: ns(threshold),
+    });
 }
 
-/// Sends a stall: `source` blocked the main thread for `length`, until `ended`.
-pub fn stall(ended: Instant, length: Duration, source: Cause) {
-    if let Some(outbox) = sender::outbox() {
-        outbox.push(Message::Stall {
-            at: outbox.time_of(ended),
-            length_ns: ns(length),
-            source: cause_text(source),
-        });
-    }
+/// Sends a stall: `cause` blocked the main thread for `length`, until `ended`.
+pub fn stall(ended: Instant, length: Duration, cause: Cause<&str>) {
+    send(|outbox| Message::Stall {
+        at: outbox.time_of(ended),
+        length_ns: ns(length),
+        source: cause_text(cause),
+    });
 }
 
-fn cause_text(cause: Cause) -> wire::Words {
+fn cause_text(cause: Cause<&str>) -> wire::Words {
     let mut text = Name::new();
     _ = match cause {
-        Cause::Task(file, line) => write!(text, "task: {}:{line}", wire::cut_start::<120>(file)),
+        Cause::Task(file, line) => {
+            write!(text, "{}", Cause::Task(wire::cut_start::<120>(file), line))
+        }
         other => write!(text, "{other}"),
     };
     wire::cut(&text)

@@ -5,6 +5,7 @@
 //!
 //! Apps that are already deployed send these bytes, so no message ever changes: `wire/pinned.rs`
 //! pins each. A new message goes after the last numbered one, and a recorder skips those it does not know.
+#![allow(missing_docs, reason = "only the hidden `protocol` module exports the messages")]
 
 use std::{
     io::{self, Read},
@@ -15,8 +16,6 @@ use arrayvec::ArrayString;
 use frametare_core::{Occasion, Phase, RecordKinds, Unit};
 use serde::{Deserialize, Serialize};
 
-use crate::split::ThreadTimes;
-
 /// A recorder refuses a higher version, so raise it only for a change that skipping cannot handle.
 pub(crate) const VERSION: u16 = 2;
 const MAGIC: &[u8; 4] = b"FTLK";
@@ -25,7 +24,7 @@ const MAX_MESSAGE_BYTES: usize = 512;
 /// The longest name of a stream, gauge or marker. A longer one is cut, and ends in `…`.
 pub const MAX_NAME_BYTES: usize = 200;
 
-pub(crate) type Name = ArrayString<MAX_NAME_BYTES>;
+pub type Name = ArrayString<MAX_NAME_BYTES>;
 
 /// The longest name of a frame's field. A longer one is cut, and ends in `…`.
 pub const MAX_FIELD_NAME_BYTES: usize = 32;
@@ -35,21 +34,41 @@ pub(crate) const VALUES_IN_A_MESSAGE: usize = 5;
 /// Deep enough to get through a library such as wgpu, to the app's own code.
 pub(crate) const CALL_STACK_DEPTH: usize = 20;
 
+/// Set for a command that is recorded with `--stacks`. Its hooks then send call stacks.
+pub const STACKS_VARIABLE: &str = "FRAMETARE_STACKS";
+/// In a group's site, comes before the number of a call stack. No description has it.
+pub const CALLER_SEPARATOR: char = '\u{1f}';
+/// Objects from further call stacks have no function.
+pub const MAX_CALL_STACKS: usize = 4096;
+/// The id of the module that is the program itself.
+pub const PROGRAM_ID: u16 = 1;
+
 /// The text of a cause.
-pub(crate) type Words = ArrayString<140>;
+pub type Words = ArrayString<140>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct FrameValue {
+pub struct FrameValue {
     pub name: ArrayString<MAX_FIELD_NAME_BYTES>,
     pub unit: Unit,
     pub value: f64,
 }
 
+/// A thread's totals since its first present.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ThreadTimes {
+    /// Tells the process's threads apart.
+    pub thread: u32,
+    pub running_ns: u64,
+    pub gpu_wait_ns: u64,
+    pub compilation_ns: u64,
+    pub core_wait_ns: Option<u64>,
+}
+
 /// Nanoseconds on the app's own `Instant` clock, from an origin of its choosing.
-pub(crate) type AppTime = i64;
+pub type AppTime = i64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Message {
+pub enum Message {
     /// One moment on both clocks. Frame times come from the app's, so a suspend is no slow frame.
     Clocks {
         app: AppTime,
@@ -77,7 +96,7 @@ pub(crate) enum Message {
     Dropped(u64),
     /// The app is exiting, and has sent everything.
     Goodbye,
-    /// Since version 2. A group of the census with this id, which follows its groups.
+    /// A group of the census with this id, which follows its groups.
     Group {
         census: u32,
         kind: ArrayString<32>,
@@ -87,7 +106,6 @@ pub(crate) enum Message {
         count: u64,
         bytes: u64,
     },
-    /// Since version 2.
     Census {
         census: u32,
         ledger: Name,
@@ -97,7 +115,7 @@ pub(crate) enum Message {
         count: u64,
         bytes: u64,
     },
-    /// Since version 2. It comes after its frame and before that frame's breakdown. The times are
+    /// It comes after its frame and before that frame's breakdown. The times are
     /// its own, when it began before the present, and its length.
     View {
         frame: AppTime,
@@ -105,7 +123,7 @@ pub(crate) enum Message {
         phase: Phase,
         times_ns: [u64; 3],
     },
-    /// Since version 2. The times are drawn, waited, draw, layout, prepaint, paint and present.
+    /// The times are drawn, waited, draw, layout, prepaint, paint and present.
     Breakdown {
         frame: AppTime,
         times_ns: [u64; 7],
@@ -113,18 +131,16 @@ pub(crate) enum Message {
         input_to_present_ns: Option<u64>,
         late: Option<(u64, Words)>,
     },
-    /// Since version 2.
     Stall {
         at: AppTime,
         length_ns: u64,
         source: Words,
     },
-    /// Since version 2.
     StallWatch {
         at: AppTime,
         threshold_ns: u64,
     },
-    /// Since version 2. This process is a fork that has records and no thread to send them.
+    /// This process is a fork that has records and no thread to send them.
     Forked,
     /// Further values of the frame with this time of present, which follows.
     FrameValues {
@@ -144,7 +160,7 @@ pub(crate) enum Message {
         name: Name,
         is_software: bool,
     },
-    /// A program or library, for the call stacks that follow. The program has the id 1.
+    /// A program or library, for the call stacks that follow. The program has [`PROGRAM_ID`].
     Module {
         id: u16,
         path: ArrayString<256>,
@@ -155,7 +171,7 @@ pub(crate) enum Message {
         frames: [(u16, u32); CALL_STACK_DEPTH],
     },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
-    /// one more byte, which the first recorders ignore. Such variants stay last, so that they take no number.
+    /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
     DroppedOf(u64, RecordKinds),
     /// `Goodbye`, with an exit status other than 0. It is sent in the same way.
@@ -180,7 +196,7 @@ pub enum Purpose {
 
 impl Message {
     /// What a recording lacks if this message is lost.
-    pub fn kinds(&self) -> RecordKinds {
+    pub(crate) fn kinds(&self) -> RecordKinds {
         match self {
             Self::Frame { .. }
             | Self::SplitFrame { .. }
@@ -213,11 +229,11 @@ pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
-pub(crate) fn name(text: &str) -> Name {
+pub fn name(text: &str) -> Name {
     cut(text)
 }
 
-pub(crate) fn cut<const BYTES: usize>(text: &str) -> ArrayString<BYTES> {
+pub fn cut<const BYTES: usize>(text: &str) -> ArrayString<BYTES> {
     ArrayString::from(text).unwrap_or_else(|_| {
         let mut cut = ArrayString::new();
         cut.push_str(&text[..text.floor_char_boundary(BYTES - '…'.len_utf8())]);
@@ -240,7 +256,7 @@ pub(crate) fn greeting(pid: u32) -> Vec<u8> {
     [&MAGIC[..], &VERSION.to_le_bytes(), &pid.to_le_bytes()].concat()
 }
 
-pub(crate) fn append(message: &Message, bytes: &mut Vec<u8>) {
+pub fn append(message: &Message, bytes: &mut Vec<u8>) {
     // A name and a few numbers always fit.
     let buffer = &mut [0; MAX_MESSAGE_BYTES];
     let body = match *message {
@@ -260,7 +276,7 @@ pub(crate) fn append(message: &Message, bytes: &mut Vec<u8>) {
 }
 
 /// The app's process id.
-pub(crate) fn read_greeting(input: &mut impl Read) -> io::Result<u32> {
+pub fn read_greeting(input: &mut impl Read) -> io::Result<u32> {
     if read_array(input)? != *MAGIC {
         return Err(invalid("it does not speak frametare's link protocol".into()));
     }
@@ -273,7 +289,7 @@ pub(crate) fn read_greeting(input: &mut impl Read) -> io::Result<u32> {
 }
 
 /// `None` for a message of a later frametare, which has been skipped.
-pub(crate) fn read_message(input: &mut impl Read) -> io::Result<Option<Message>> {
+pub fn read_message(input: &mut impl Read) -> io::Result<Option<Message>> {
     let length = usize::from(u16::from_le_bytes(read_array(input)?));
     let mut buffer = [0; MAX_MESSAGE_BYTES];
     let body = buffer

@@ -116,7 +116,8 @@ fn apply(call: &Call, context: &Context) -> Option<()> {
             renderbuffer(call, context, call.uint(0))
         }
         BufferData | BufferStorage => {
-            let (_, binding, purpose) = BUFFER_TARGETS.iter().find(|it| it.0 == call.uint(0))?;
+            let (_, binding, purpose) =
+                BUFFER_TARGETS.iter().find(|(target, ..)| *target == call.uint(0))?;
             buffer(call, context, query(context, *binding)?, purpose)
         }
         NamedBufferData | NamedBufferStorage => buffer(call, context, call.uint(0), "buffer"),
@@ -137,7 +138,7 @@ fn texture_key(name: u32, target: Target) -> Key {
 }
 
 fn declare_textures(context: &Context, target: u32, names: &[u32]) -> Option<()> {
-    let (target, _) = Target::of(target)?;
+    let (target, _) = Target::from_gl(target)?;
     let mut group = lock(&context.group);
     names.iter().for_each(|name| group.declare_texture(texture_key(*name, target), target));
     Some(())
@@ -159,7 +160,7 @@ struct TextureCall<'a> {
 
 impl<'a> TextureCall<'a> {
     fn on_bound(call: &Call<'a>, context: &'a Context) -> Option<Self> {
-        let (target, _) = Target::of(call.uint(0))?;
+        let (target, _) = Target::from_gl(call.uint(0))?;
         Self::with_target(*call, context, query(context, target.binding())?)
     }
 
@@ -175,7 +176,7 @@ impl<'a> TextureCall<'a> {
     }
 
     fn with_target(call: Call<'a>, context: &'a Context, name: u32) -> Option<Self> {
-        let (target, face) = Target::of(call.uint(0))?;
+        let (target, face) = Target::from_gl(call.uint(0))?;
         let key = texture_key(name, target);
         lock(&context.group).declare_texture(key, target);
         Some(Self { call, context, key, face })

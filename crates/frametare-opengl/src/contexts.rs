@@ -50,8 +50,8 @@ pub fn created(api: Api, display: usize, handle: usize, share: usize) {
     if handle == 0 || lock(&CONTEXTS).iter().any(|context| context.handle == handle) {
         return;
     }
-    let group =
-        find(share).map_or_else(|| Mutex::new(ShareGroup::new()).into(), |it| it.group.clone());
+    let group = find(share)
+        .map_or_else(|| Mutex::new(ShareGroup::new()).into(), |context| context.group.clone());
     let queries = Queries::load(api);
     let context = Context { api, display, handle, group, queries, is_es: OnceLock::new() };
     lock(&CONTEXTS).push(context.into());

@@ -105,12 +105,8 @@ impl Queries {
             let open =
                 |name: &&CStr| libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
             let library = libraries.iter().map(open).find(|library| !library.is_null());
-            let find = library.and_then(|library| {
-                mem::transmute::<*mut c_void, Option<GetProcAddress>>(libc::dlsym(
-                    library,
-                    finder.as_ptr(),
-                ))
-            });
+            let find: Option<GetProcAddress> =
+                library.and_then(|library| typed(libc::dlsym(library, finder.as_ptr())));
             // The app's `dlerror` must not report our look-ups.
             libc::dlerror();
             let find = find?;

@@ -1,12 +1,7 @@
 //! Where each hooked call comes in, and goes on to the driver.
 #![allow(unsafe_code)]
 
-use std::{
-    cell::Cell,
-    env, mem,
-    panic::{self, AssertUnwindSafe},
-    sync::LazyLock,
-};
+use std::{cell::Cell, env, mem, panic, sync::LazyLock};
 
 use frametare_link::hooks::{self, Purpose};
 use frametare_preload::{Arguments, Function};
@@ -28,7 +23,8 @@ type Real = unsafe extern "C-unwind" fn(
 ) -> usize;
 
 static PURPOSE: LazyLock<Purpose> = LazyLock::new(|| {
-    let is_requested = env::var_os(hooks::OPENGL_VARIABLE).is_some_and(|it| it == hooks::MEMORY);
+    let is_requested =
+        env::var_os(hooks::OPENGL_VARIABLE).is_some_and(|value| value == hooks::MEMORY);
     let purpose = if is_requested { Purpose::Requested } else { Purpose::Default };
     hooks::declare(purpose);
     // This library has its own `std`, so the app's panics are not affected.
@@ -90,9 +86,6 @@ fn shielded(work: impl FnOnce()) {
     // SAFETY: this thread's `errno` lives as long as the thread.
     let errno = unsafe { &*libc::__errno_location().cast::<Cell<i32>>() };
     let saved = errno.get();
-    let work = || frametare_link::is_recording().then(work);
-    if panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
-        frametare_link::dropped(1);
-    }
+    hooks::catch_panic(|| frametare_link::is_recording().then(work));
     errno.set(saved);
 }

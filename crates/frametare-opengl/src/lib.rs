@@ -17,8 +17,4 @@ mod share_group;
 mod texture;
 mod windows;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use frametare_link::hooks::lock;

@@ -1,7 +1,7 @@
 //! The objects that a group of contexts shares, and their places in a ledger.
 
-use frametare_core::metric::{OPENGL_OBJECTS, UNSIZED_KIND};
-use frametare_ledger::{Account, Context, Handle, Kind, Ledger, OnViolation};
+use frametare_core::catalogue::{OPENGL_OBJECTS, UNSIZED_KIND};
+use frametare_ledger::{Account, Handle, HookLedger, Kind};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -49,50 +49,27 @@ struct Entry {
 /// Dropping it reports the objects that remain as leaked.
 pub struct ShareGroup {
     /// Declared first, so that it is dropped while the objects are still tracked.
-    _context: Context,
-    ledger: Ledger,
+    ledger: HookLedger,
     objects: FxHashMap<Key, Object>,
     has_changed: bool,
-    /// The most bytes that have been sent, until the first frame.
-    peak_before_frames: Option<u64>,
 }
 
 impl Drop for ShareGroup {
     fn drop(&mut self) {
-        self.send_peak_before_frames();
+        self.ledger.send_peak_before_frames();
         self.objects.retain(|key, _| !matches!(key, Key::DefaultTexture(_)));
     }
 }
 
 impl ShareGroup {
     pub fn new() -> Self {
-        // Leaks go only to the recording: a hook must not write to the app's output.
-        let builder = Ledger::builder().any_thread(true).on_violation(OnViolation::call(|_| {}));
-        let ledger = builder.build_in(&ACCOUNT);
-        Self {
-            _context: ledger.create_context(),
-            ledger,
-            objects: FxHashMap::default(),
-            has_changed: true,
-            peak_before_frames: Some(0),
-        }
+        Self { ledger: HookLedger::new(&ACCOUNT), objects: FxHashMap::default(), has_changed: true }
     }
 
     /// Ends a ledger frame only if memory changed. Otherwise the link's own thread keeps sending the totals.
     pub fn frame_completed(&mut self) {
-        self.peak_before_frames = None;
         if std::mem::take(&mut self.has_changed) {
             self.ledger.frame_completed();
-        }
-    }
-
-    /// Totals are sent at the end of a frame, and a context that never swaps has none.
-    fn send_peak_before_frames(&mut self) {
-        let bytes = self.ledger.total().bytes;
-        // Sending every small rise would flood the link while an app loads.
-        if self.peak_before_frames.is_some_and(|peak| bytes > peak.saturating_add(peak / 64)) {
-            self.peak_before_frames = Some(bytes);
-            self.ledger.send_totals();
         }
     }
 
@@ -137,7 +114,7 @@ impl ShareGroup {
     }
 
     pub fn delete(&mut self, key: Key) {
-        self.send_peak_before_frames();
+        self.ledger.send_peak_before_frames();
         self.has_changed |= self.objects.remove(&key).is_some();
     }
 
@@ -149,13 +126,9 @@ impl ShareGroup {
         let Some(description) = storage.description() else { return object.entry = None };
         let bytes = storage.bytes();
         if bytes < bytes_before {
-            self.send_peak_before_frames();
+            self.ledger.send_peak_before_frames();
         }
-        let Some(Object { label, caller, storage: Some(storage), entry }) =
-            self.objects.get_mut(&key)
-        else {
-            return;
-        };
+        let Object { label, caller, entry, .. } = object;
         let kind = if bytes.is_some() { storage.kind() } else { Kind::Named(UNSIZED_KIND) };
         match entry {
             Some(entry) if (entry.kind, &entry.description) == (kind, &description) => {
@@ -167,15 +140,9 @@ impl ShareGroup {
             }
             _ => {
                 *entry = None;
-                let label = Some(label.as_str()).filter(|label| !label.is_empty());
                 *caller = caller.or_else(frametare_link::callers::current);
-                let handle = self.ledger.track_made_by(
-                    *caller,
-                    kind,
-                    label,
-                    &description,
-                    bytes.unwrap_or(0),
-                );
+                let handle =
+                    self.ledger.track(*caller, kind, label, &description, bytes.unwrap_or(0));
                 *entry = Some(Entry { handle, kind, description });
                 if bytes.is_none() {
                     // It must be known even if it is gone by the end of the frame.

@@ -27,7 +27,7 @@ pub enum Target {
 
 impl Target {
     /// The target, and which face of a cube is meant.
-    pub fn of(target: u32) -> Option<(Self, u32)> {
+    pub fn from_gl(target: u32) -> Option<(Self, u32)> {
         let whole = match target {
             0x0DE0 => Self::Line,
             0x8C18 => Self::LineArray,

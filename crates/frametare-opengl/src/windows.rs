@@ -33,8 +33,8 @@ pub fn after(call: &Call, result: usize) {
         Function::GlxSwap => swapped(Api::Glx, display, surface),
         Function::EglSwap if result as u32 != 0 => swapped(Api::Egl, display, surface),
         // A later window may get the same handle, and the time between the two is no frame.
-        Function::DestroySurface => lock(&WINDOWS).open.retain(|it| it.surface != surface),
-        Function::EglTerminate => lock(&WINDOWS).open.retain(|it| it.display != display),
+        Function::DestroySurface => lock(&WINDOWS).open.retain(|window| window.surface != surface),
+        Function::EglTerminate => lock(&WINDOWS).open.retain(|window| window.display != display),
         _ => {}
     }
 }
@@ -42,7 +42,8 @@ pub fn after(call: &Call, result: usize) {
 fn swapped(api: Api, display: usize, surface: usize) {
     let present = Present::now();
     let Windows { open, named_count } = &mut *lock(&WINDOWS);
-    let known = open.iter().position(|it| (it.display, it.surface) == (display, surface));
+    let known =
+        open.iter().position(|window| (window.display, window.surface) == (display, surface));
     let index = known.unwrap_or_else(|| {
         send_renderer(api);
         *named_count += 1;

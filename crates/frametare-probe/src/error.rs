@@ -2,7 +2,6 @@ use std::io;
 
 /// Why a process cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ProbeError {
     /// The process has exited, or never existed.
     #[error("no process {pid} is running; check the id")]

@@ -10,13 +10,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_core::Resources;
-
 use self::{
     cpu_account::{CpuAccount, Usage},
     tree::Tree,
 };
-use crate::{gpu::Gpu, load_percent, process::Process};
+use crate::{Resources, gpu::Gpu, load_percent, process::Process};
 
 /// How many members keep their files open between samples. A large family must leave descriptors
 /// for the recording.
@@ -46,17 +44,17 @@ impl Default for FamilyProbe {
 impl FamilyProbe {
     /// Reads all children from now on. Call it just before the launch: all of a member's CPU time counts from now.
     pub fn new() -> Self {
-        Self::of_tree(Tree::from_now())
+        Self::from_tree(Tree::from_now())
     }
 
     /// Reads only this new child and its descendants, and none of this process's other children.
     ///
     /// A descendant that is orphaned before a call has seen it is missed.
-    pub fn of_child(pid: u32) -> Self {
-        Self::of_tree(Tree::below(pid))
+    pub fn for_child(pid: u32) -> Self {
+        Self::from_tree(Tree::below(pid))
     }
 
-    fn of_tree(mut tree: Tree) -> Self {
+    fn from_tree(mut tree: Tree) -> Self {
         Self {
             cpu: CpuAccount::starting_at(tree.own_reaped_cpu_time()),
             discount: Duration::ZERO,
@@ -107,14 +105,17 @@ impl FamilyProbe {
             });
             let own = counters.as_ref().and_then(|counters| counters.cpu_time).or(member.cpu_time);
             all_read &= own.is_some();
-            usages.extend(own.map(|own| {
-                ((member.pid, member.started), Usage { own, reaped: member.reaped_cpu_time })
-            }));
+            if let Some(own) = own {
+                let usage = Usage { own, reaped: member.reaped_cpu_time };
+                usages.insert((member.pid, member.started), usage);
+            }
             if let Some(bytes) = counters.and_then(|counters| counters.memory_bytes) {
                 *memory_bytes.get_or_insert(0) += bytes;
             }
             let stays_open = self.members.len() < MAX_OPEN_MEMBERS;
-            self.members.extend(process.map(|process| (member.pid, stays_open.then_some(process))));
+            if let Some(process) = process {
+                self.members.insert(member.pid, stays_open.then_some(process));
+            }
         }
 
         let now = Instant::now();

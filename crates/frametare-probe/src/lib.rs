@@ -12,13 +12,12 @@ mod error;
 mod family;
 mod gpu;
 mod process;
-pub mod procfs;
 
 use std::time::{Duration, Instant};
 
 pub use error::ProbeError;
 pub use family::FamilyProbe;
-pub use frametare_core::Resources;
+use frametare_core::Resources;
 #[cfg(all(feature = "fuzzing", target_os = "linux"))]
 pub use gpu::loads_of_fdinfo;
 
@@ -38,9 +37,7 @@ pub struct Probe {
 
 impl Probe {
     /// Attaches to the process that has this id now. A later process with the same id is another.
-    ///
-    /// # Errors
-    /// If there is no such process, or the system refuses to show it.
+    /// Fails if there is no such process, or the system refuses to show it.
     pub fn new(pid: u32) -> Result<Self, ProbeError> {
         Ok(Self { pid, process: Process::open(pid)?, gpu: Some(Gpu::new()), last_cpu: None })
     }
@@ -51,9 +48,7 @@ impl Probe {
     }
 
     /// The memory now, and the loads since the previous call. The first call has no loads.
-    ///
-    /// # Errors
-    /// If the process has ended, or the system refuses to show it.
+    /// Fails if the process has ended, or the system refuses to show it.
     pub fn sample(&mut self) -> Result<Resources, ProbeError> {
         let counters = self.process.read()?;
         let now = Instant::now();

@@ -2,15 +2,19 @@
 
 use std::{collections::BTreeMap, env, time::SystemTime};
 
-use frametare_source::{Clock, Request};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+
+use crate::source::{Clock, Request};
 
 /// The detail `tool_version` of every recording that this build makes.
 pub fn tool_version() -> String {
     format!("frametare {}", env!("CARGO_PKG_VERSION"))
 }
 
-pub(crate) fn of(request: &Request, clock: &dyn Clock) -> BTreeMap<String, String> {
+pub(crate) fn machine_and_request(
+    request: &Request,
+    clock: &dyn Clock,
+) -> BTreeMap<String, String> {
     let wanted = RefreshKind::nothing()
         .with_cpu(CpuRefreshKind::nothing())
         .with_memory(MemoryRefreshKind::nothing().with_ram());

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use frametare_source::{Description, Device, Options, Role, Source, SourceError};
+use crate::source::{Description, Device, Options, Role, Source, SourceError};
 
 /// The devices of one source.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct DeviceList {
     /// The source.
     pub source: Description,

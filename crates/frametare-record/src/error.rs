@@ -2,17 +2,14 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use frametare_source::{OptionError, SourceError};
 use frametare_store::StoreError;
+
+use crate::source::SourceError;
 
 /// Why a recording could not be made. Each message says what to do.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum RecordError {
-    /// The options do not fit the source.
-    #[error(transparent)]
-    Options(#[from] OptionError),
-    /// A source did not start. There is no file.
+    /// The request is wrong, or a source did not start. There is no file.
     #[error(transparent)]
     Source(#[from] SourceError),
     /// The file could not be made. Nothing was launched.
@@ -38,6 +35,6 @@ pub enum RecordError {
 impl RecordError {
     /// Whether the request was wrong, as opposed to a failure of a source or of the disk.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Options(_) | Self::Source(SourceError::Usage(_)) | Self::Create { .. })
+        matches!(self, Self::Source(SourceError::Usage(_)) | Self::Create { .. })
     }
 }

@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_source::{Message, Sink, Timeline};
+use crate::source::{Message, Sink, Timeline};
 
 /// In messages. When the disk is slow this fills, and apps then drop records and count them.
 const QUEUE_LENGTH: usize = 32;

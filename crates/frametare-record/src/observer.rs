@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use frametare_core::{Info, Row};
-use frametare_source::Notice;
+
+use crate::source::Notice;
 
 /// Follows a recording, on the recorder's thread. A slow method delays the recorder. `()` ignores everything.
 pub trait Observer {

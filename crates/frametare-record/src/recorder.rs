@@ -6,24 +6,24 @@ use std::{
     sync::{Arc, OnceLock, atomic::AtomicU64},
 };
 
-use frametare_core::{Event, Info, Marker, SourceInterval};
-use frametare_source::{
-    Clock, Context, End, Notice, Request, Role, Sink, Source, Start, StopFlag, StopKind, Timeline,
-};
+use frametare_core::{Event, Marker, SourceInterval};
 use frametare_store::{StoreError, Writer};
 
 use crate::{
-    captures::{self, Captures, Readiness},
+    captures::{self, Captures},
     details,
     error::RecordError,
     inbox::{self, Inbox, Waker},
-    marks::{Listening, RECORDING_VARIABLE, Serving},
+    marks::{MarkListener, MarkServer, RECORDING_VARIABLE},
     observer::Observer,
     qualify::{self, Qualified},
     sampler::{self, Sampler},
-    script::Script,
-    session::{Parts, Session, WriteFailure},
-    sources,
+    session::{Session, SessionParts},
+    source::{
+        Clock, Context, End, Notice, Request, Role, Sink, Source, SourceError, Start, StopFlag,
+        StopKind, Timeline,
+    },
+    sources::{self, Launched, Lifetime},
 };
 
 /// Makes one recording.
@@ -33,8 +33,9 @@ pub struct Recorder {
     controller: Controller,
     // Dropped in this order: a thread that waits for room in the inbox cannot be joined.
     inbox: Option<Inbox>,
-    marks: Option<Serving>,
-    script: Option<Script>,
+    marks: Option<MarkServer>,
+    /// Drives a phone. It is not measured, and the recording ends with it.
+    script: Option<Launched>,
     sampler: Option<Sampler>,
     captures: Captures,
 }
@@ -106,9 +107,6 @@ impl Recorder {
     ///
     /// Its threads have been joined by then, with two exceptions. One waits for a command that was
     /// left running, and one that is blocked on a silent Android device ends at adb's timeout.
-    ///
-    /// # Errors
-    /// If the request is wrong, a source does not start, or the file cannot be written.
     /// A command or a source that fails later is no error: see [`End::is_failure`].
     pub fn record(
         mut self,
@@ -118,9 +116,9 @@ impl Recorder {
     ) -> Result<End, RecordError> {
         let recorded = self.record_and_seal(request, path, observer);
         self.close(recorded.as_ref().ok().map(|(end, _)| end), observer);
-        recorded.map(|(end, shortfalls)| match shortfalls.is_empty() {
+        recorded.map(|(end, failures)| match failures.is_empty() {
             true => end,
-            false => End::SourceFailed(format!("{end}, and {}", shortfalls.join(", and "))),
+            false => End::SourceFailed(format!("{end}, and {}", failures.join(", and "))),
         })
     }
 
@@ -131,35 +129,38 @@ impl Recorder {
         observer: &mut dyn Observer,
     ) -> Result<(End, Vec<String>), RecordError> {
         let cannot_create = |cause| RecordError::Create { path: path.into(), cause };
-        let chosen = captures::choose(&self.sources, request, &mut |it| observer.on_notice(it))?;
+        let chosen =
+            captures::choose(&self.sources, request, &mut |notice| observer.on_notice(notice))?;
         // The file is made at a device's first sample, and this should not have to wait for that.
         if path.exists() {
             return Err(cannot_create(StoreError::Exists));
         }
-        let mut readiness = self.open(&chosen, request, observer)?;
+        self.open(&chosen, request, observer)?;
         let has_script =
             chosen[0].description().role == Role::Device && !request.command.is_empty();
         let marks = listen_for_marks(request, path, observer);
-        readiness
-            .environment
-            .extend(marks.as_ref().map(|it| (RECORDING_VARIABLE, it.path.clone().into())));
-        let mut details = details::of(request, &*self.clock);
-        details.extend(has_script.then(|| ("script".into(), sources::quoted(&request.command))));
-        details.extend(readiness.details.clone());
-        let first_response_ns = readiness.first_response.map(|time| time.as_nanos().to_string());
-        details.extend(first_response_ns.map(|ns| ("first_response_ns".into(), ns)));
-        let info = Info { origin: readiness.origin, interval: request.interval, details };
+        let mut info = self.captures.info(request);
+        let mut details = details::machine_and_request(request, &*self.clock);
+        if has_script {
+            details.insert("script".into(), sources::quoted(&request.command));
+        }
+        details.extend(info.details);
+        if let Some(time) = self.captures.main().first_response {
+            details.insert("first_response_ns".into(), time.as_nanos().to_string());
+        }
+        info.details = details;
         let writer = Writer::create(path, &info).map_err(cannot_create)?;
         observer.on_info(&info);
 
-        let max_delay = readiness.max_delay;
-        let started = self.start(readiness).and_then(|start| {
+        let started = self.start(marks.as_ref()).and_then(|start| {
             let controller = self.controller();
             self.marks = marks
                 .map(|marks| marks.serve(move |name| controller.mark(name), start.app.clone()));
-            let script =
-                has_script.then(|| Script::start(request, &start, self.controller.sink.clone()));
-            self.script = script.transpose()?;
+            if has_script {
+                // A server that the script leaves behind, such as adb's, is no reason to go on recording.
+                let sink = self.controller.sink.clone();
+                self.script = Some(Launched::start(&request.command, Lifetime::Own, &start, sink)?);
+            }
             Ok(start)
         });
         let mut start = match started {
@@ -167,7 +168,7 @@ impl Recorder {
             Err(error) => {
                 drop(writer);
                 _ = fs::remove_file(path);
-                return Err(error);
+                return Err(error.into());
             }
         };
         let file_bytes = Arc::new(AtomicU64::new(writer.size_bytes()));
@@ -175,44 +176,35 @@ impl Recorder {
         sampler::add_own_cost(&mut start, request, file_bytes.clone());
         self.spawn_sampler(&mut start, poll_interval);
         observer.on_start();
-        let parts = Parts {
+        let parts = SessionParts {
             writer,
             timeline: start.timeline,
             inbox: self.inbox.as_ref().expect("only `close` takes the inbox"),
             stop: &self.controller.stop,
             observer,
-            captures: &mut self.captures.running,
+            captures: &mut self.captures.opened,
             file_bytes,
         };
-        let recorded = Session::new(parts, request, max_delay).run(start.first_events);
+        let recorded = Session::new(parts, request).run(start.first_events, path);
         observer.on_end();
-        recorded.map_err(|WriteFailure { cause, committed }| RecordError::Write {
-            path: path.into(),
-            cause,
-            committed,
-        })
+        recorded
     }
 
     /// Tests a source for `request.duration`, or for 20 s, and keeps no file.
-    ///
-    /// # Errors
-    /// If the request is wrong, or the source fails.
     pub fn qualify(
         mut self,
         request: &Request,
         observer: &mut dyn Observer,
     ) -> Result<Qualified, RecordError> {
-        let chosen = captures::choose(&self.sources, request, &mut |it| observer.on_notice(it))?;
-        let readiness = self.open(&chosen, request, observer)?;
-        let details = readiness.details.clone();
-        let info = Info { origin: readiness.origin, interval: request.interval, details };
-        let first_response = readiness.first_response.unwrap_or_default();
-        let mut start = self.start(readiness)?;
+        let chosen =
+            captures::choose(&self.sources, request, &mut |notice| observer.on_notice(notice))?;
+        self.open(&chosen, request, observer)?;
+        let mut start = self.start(None)?;
         self.spawn_sampler(&mut start, request.sampling_interval());
         observer.on_start();
         let inbox = self.inbox.as_ref().expect("only `close` takes the inbox");
-        let test = qualify::Test { info, first_response, inbox, stop: &self.controller.stop };
-        let qualified = test.run(&*chosen[0], request, start, observer);
+        let (captures, stop) = (&self.captures, &self.controller.stop);
+        let qualified = qualify::run(&*chosen[0], captures, request, start, inbox, stop, observer);
         observer.on_end();
         self.close(Some(&End::Duration), observer);
         Ok(qualified?)
@@ -223,18 +215,29 @@ impl Recorder {
         chosen: &[Arc<dyn Source>],
         request: &Request,
         observer: &mut dyn Observer,
-    ) -> Result<Readiness, RecordError> {
+    ) -> Result<(), SourceError> {
         let Controller { sink, stop, .. } = self.controller.clone();
         let mut notify = |notice| observer.on_notice(notice);
-        let mut context = Context::new(self.clock.clone(), sink, stop, &mut notify);
-        Ok(self.captures.open(chosen, request, &mut context)?)
+        let mut context = Context { clock: self.clock.clone(), sink, stop, notify: &mut notify };
+        for source in chosen {
+            self.captures.opened.push(source.open(request, &mut context)?);
+        }
+        Ok(())
     }
 
-    fn start(&mut self, readiness: Readiness) -> Result<Start, RecordError> {
-        let timeline =
-            readiness.timeline.unwrap_or_else(|| Timeline::starting_now(self.clock.clone()));
+    fn start(&mut self, marks: Option<&MarkListener>) -> Result<Start, SourceError> {
+        let timeline = self.captures.main().timeline.clone();
+        let timeline = timeline.unwrap_or_else(|| Timeline::starting_now(self.clock.clone()));
         _ = self.controller.timeline.set(timeline.clone());
-        let mut start = Start::new(timeline, readiness.environment);
+        let of_sources = self.captures.opened.iter().flat_map(|opened| opened.environment.clone());
+        let for_marks = marks.map(|marks| (RECORDING_VARIABLE, marks.path.clone().into()));
+        let mut start = Start {
+            timeline,
+            environment: of_sources.chain(for_marks).collect(),
+            app: Default::default(),
+            first_events: Vec::new(),
+            pollers: Vec::new(),
+        };
         self.captures.start(&mut start)?;
         Ok(start)
     }
@@ -250,11 +253,16 @@ impl Recorder {
     fn close(&mut self, end: Option<&End>, observer: &mut dyn Observer) {
         self.inbox = None;
         self.marks = None;
+        let notify = &mut |notice| observer.on_notice(notice);
         if let Some(script) = self.script.take() {
-            script.close(end, &mut |notice| observer.on_notice(notice));
+            // A script must not go on tapping on a phone that nobody records.
+            if !matches!(end, Some(End::CommandExited(_))) {
+                script.terminate(end == Some(&End::Interrupted(StopKind::CtrlC)), notify);
+            }
+            script.stop_watching();
         }
         self.sampler = None;
-        self.captures.close(end, &mut |notice| observer.on_notice(notice));
+        self.captures.close(end, notify);
     }
 }
 
@@ -262,11 +270,11 @@ fn listen_for_marks(
     request: &Request,
     path: &Path,
     observer: &mut dyn Observer,
-) -> Option<Listening> {
+) -> Option<MarkListener> {
     let warn = |error| {
         observer.on_notice(Notice::Warning(format!(
             "`frametare mark` cannot reach this recording: {error}"
         )))
     };
-    request.accepts_marks.then(|| Listening::open(path))?.map_err(warn).ok()
+    request.accepts_marks.then(|| MarkListener::open(path))?.map_err(warn).ok()
 }

@@ -11,18 +11,27 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Event, Metric, Sample, SourceInterval, metric::RECORDER_METRICS};
+use frametare_core::{
+    Event, Metric, Resources, Sample, SourceInterval, catalogue::RECORDER_METRICS,
+};
 use frametare_probe::{MIN_INTERVAL, Probe};
-use frametare_source::{Message, Poller, Request, Sink, Start, Timeline};
 
-/// Adds the recorder's own metrics to a recording that is starting. They are read once a slot.
-pub(crate) fn add_own_cost(start: &mut Start, request: &Request, file_bytes: Arc<AtomicU64>) {
-    let metrics = RECORDER_METRICS.map(Arc::new);
-    start.first_events.extend(metrics.iter().cloned().map(Event::expect));
+use crate::source::{Message, Poller, Request, Sink, Start, Timeline};
+
+/// Each call gives the recorder's memory, and its load since the call before.
+pub(crate) fn own_cost_reader() -> impl FnMut() -> Resources + Send {
     let mut probe = Probe::new(process::id()).ok().map(Probe::without_gpu);
     let mut read = move || probe.as_mut().and_then(|probe| probe.sample().ok()).unwrap_or_default();
     // A load needs a first reading to start from.
     read();
+    read
+}
+
+/// Adds the recorder's own metrics to a recording that is starting. They are read once a slot.
+pub(crate) fn add_own_cost(start: &mut Start, request: &Request, file_bytes: Arc<AtomicU64>) {
+    let metrics = RECORDER_METRICS.map(Arc::new);
+    start.first_events.extend(metrics.iter().cloned().map(Event::Metric));
+    let mut read = own_cost_reader();
     let timeline = start.timeline.clone();
     let slot_length = request.interval.get();
     let mut sampled_slot = None;

@@ -1,6 +1,7 @@
 //! The recorder's loop: events in, through the pipeline, into the file.
 
 use std::{
+    path::Path,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
@@ -9,11 +10,15 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Dropped, Event, LossFacts, NoteKind, Pipeline, RecordKinds, Row, UntilError};
-use frametare_source::{Capture, End, Message, Notice, Request, StopFlag, Timeline};
+use frametare_core::{Event, Loss, NoteKind, Pipeline, RecordKinds, Row, UntilError};
 use frametare_store::{StoreError, Writer};
 
-use crate::{inbox::Inbox, observer::Observer};
+use crate::{
+    error::RecordError,
+    inbox::Inbox,
+    observer::Observer,
+    source::{Capture, End, Message, Notice, Opened, Request, StopFlag, Timeline},
+};
 
 /// The most that a crash may lose: the time between commits, and a source's own delay.
 const MAX_LOSS: Duration = Duration::from_millis(990);
@@ -24,26 +29,20 @@ const ROW_BYTES: u64 = 48;
 const EVENTS_PER_SIZE_CHECK: usize = 64;
 
 /// What a session works with.
-pub(crate) struct Parts<'a> {
+pub(crate) struct SessionParts<'a> {
     pub writer: Writer,
     pub timeline: Timeline,
     pub inbox: &'a Inbox,
     pub stop: &'a StopFlag,
     pub observer: &'a mut dyn Observer,
     /// The main source's first.
-    pub captures: &'a mut Vec<Box<dyn Capture>>,
+    pub captures: &'a mut Vec<Opened>,
     /// For the sampler to read.
     pub file_bytes: Arc<AtomicU64>,
 }
 
-/// A failed write, with how much of the recording is safe.
-pub(crate) struct WriteFailure {
-    pub cause: StoreError,
-    pub committed: Duration,
-}
-
 pub(crate) struct Session<'a> {
-    parts: Parts<'a>,
+    parts: SessionParts<'a>,
     pipeline: Pipeline,
     commit_interval: Duration,
     max_size_bytes: u64,
@@ -59,7 +58,9 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(parts: Parts<'a>, request: &Request, max_delay: Duration) -> Self {
+    pub fn new(parts: SessionParts<'a>, request: &Request) -> Self {
+        let max_delay =
+            parts.captures.iter().map(|opened| opened.max_delay).max().unwrap_or_default();
         Self {
             parts,
             pipeline: Pipeline::new(request.interval),
@@ -78,12 +79,16 @@ impl<'a> Session<'a> {
     ///
     /// `first_events` do not go through the queue: a source may have filled that already, and only
     /// this thread empties it.
-    pub fn run(mut self, first_events: Vec<Event>) -> Result<(End, Vec<String>), WriteFailure> {
+    pub fn run(
+        mut self,
+        first_events: Vec<Event>,
+        path: &Path,
+    ) -> Result<(End, Vec<String>), RecordError> {
         let ended = self.store(first_events).and_then(|()| self.record_until_end());
         let finished = ended.and_then(|end| self.finish(end));
         let committed = self.committed;
         let sealed = finished.and_then(|end| self.parts.writer.seal(self.ends_at).map(|_| end));
-        sealed.map_err(|cause| WriteFailure { cause, committed })
+        sealed.map_err(|cause| RecordError::Write { path: path.into(), cause, committed })
     }
 
     fn record_until_end(&mut self) -> Result<End, StoreError> {
@@ -93,13 +98,13 @@ impl<'a> Session<'a> {
             let tick_at =
                 if observer.wakes_for_ticks() { observer.next_tick() } else { Duration::MAX };
             let mut ended = None;
-            for message in self.take(commit_at.min(self.ends_at).min(tick_at)) {
+            let deadline = commit_at.min(self.ends_at).min(tick_at);
+            for message in self.parts.inbox.take(&self.parts.timeline, deadline) {
                 match message {
                     Message::Events(events) => self.store(events)?,
                     Message::Notice(notice) => self.parts.observer.on_notice(notice),
                     Message::Commit => commit_at = Duration::ZERO,
                     Message::End(end) => ended = ended.or(Some(end)),
-                    _ => {}
                 }
             }
             let now = self.parts.timeline.now();
@@ -126,36 +131,28 @@ impl<'a> Session<'a> {
         Ok(end)
     }
 
-    fn take(&self, deadline: Duration) -> Vec<Message> {
-        self.parts.inbox.take(&self.parts.timeline, deadline)
-    }
-
     /// Stores what is still on its way from before the end, and commits it.
     fn finish(&mut self, end: End) -> Result<(End, Vec<String>), StoreError> {
         // The sources may take seconds, in which a crash should lose nothing.
         self.commit(self.pipeline.now())?;
-        let mut shortfalls = Vec::new();
+        let mut failures = Vec::new();
         for index in 0..self.parts.captures.len() {
-            let mut capture = self.parts.captures.remove(index);
-            let flushed = self.flush(&mut *capture, &end);
-            self.parts.captures.insert(index, capture);
-            shortfalls.extend(flushed?.err());
+            let mut opened = self.parts.captures.remove(index);
+            let flushed = self.flush(&mut *opened.capture, &end);
+            self.parts.captures.insert(index, opened);
+            failures.extend(flushed?.err());
         }
         self.write(|pipeline, mut keep| pipeline.flush(&mut keep))?;
         let mut last_rows =
             vec![Row::Detail("end".into(), end.to_string()), Row::Ending(end.ending())];
         if self.unstored_count > 0 {
-            let reason = "the file had reached its size budget".into();
-            let mut facts = LossFacts::of(RecordKinds::all());
-            facts.since = self.unstored_since;
-            last_rows.push(Row::Loss(
-                Dropped { at: self.ends_at, count: self.unstored_count, reason },
-                facts,
-            ));
+            let reason = "the file had reached its size budget";
+            let loss = Loss::new(self.ends_at, self.unstored_count, reason, RecordKinds::all());
+            last_rows.push(Row::Loss(Loss { since: self.unstored_since, ..loss }));
         }
         self.write(|_, keep| last_rows.into_iter().for_each(keep))?;
         self.commit_at_end()?;
-        Ok((end, shortfalls))
+        Ok((end, failures))
     }
 
     /// The capture flushes on another thread, while this one empties the queue.
@@ -178,9 +175,10 @@ impl<'a> Session<'a> {
             let mut is_last = false;
             while !is_last {
                 is_last = is_done.load(Ordering::SeqCst) || flushing.is_finished();
+                let SessionParts { inbox, timeline, .. } = &self.parts;
                 let messages = match is_last {
-                    true => self.parts.inbox.take_now(),
-                    false => self.take(self.parts.timeline.now() + self.commit_interval),
+                    true => inbox.take_now(),
+                    false => inbox.take(timeline, timeline.now() + self.commit_interval),
                 };
                 stored = stored.and_then(|()| self.store_last(messages, end));
             }
@@ -192,8 +190,8 @@ impl<'a> Session<'a> {
     fn store_last(&mut self, messages: Vec<Message>, end: &End) -> Result<(), StoreError> {
         // An app that Ctrl-C has ended has not crashed.
         let is_expected = |event: &Event| match (event, end) {
-            (Event::Note(_, facts), End::Interrupted(_)) => {
-                matches!(facts.kind, NoteKind::AbruptExit | NoteKind::HookedExit)
+            (Event::Note(note), End::Interrupted(_)) => {
+                matches!(note.kind, NoteKind::AbruptExit | NoteKind::HookedExit)
             }
             _ => false,
         };
@@ -238,7 +236,7 @@ impl<'a> Session<'a> {
 
     fn store_part(&mut self, mut events: Vec<Event>) -> Result<(), StoreError> {
         events.retain(|event| event.measured_at() <= Some(self.ends_at));
-        for capture in self.parts.captures.iter_mut() {
+        for Opened { capture, .. } in self.parts.captures.iter_mut() {
             events.iter().for_each(|event| capture.observe(event));
         }
         if self.is_full() {
@@ -252,7 +250,7 @@ impl<'a> Session<'a> {
             });
         }
         self.write(|pipeline, mut keep| {
-            events.into_iter().for_each(|event| pipeline.push_event(event, &mut keep))
+            events.into_iter().for_each(|event| pipeline.push(event, &mut keep))
         })?;
         // A flood must not run far past the limit before a commit shows the size.
         if !self.is_full()

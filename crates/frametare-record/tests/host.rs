@@ -3,7 +3,9 @@
 
 use std::{fs, process::Command, thread};
 
+use frametare_core::RowReader;
 use frametare_record::{End, Recorder, Request, StopKind, SystemClock};
+use frametare_store::RecordingFile;
 use test_support::{Running, wait_until};
 
 fn thread_count() -> usize {
@@ -37,7 +39,7 @@ fn it_stops_when_told_and_leaves_no_thread_and_touches_no_child_of_the_host() {
     assert_eq!(recording.join().unwrap(), End::Interrupted(StopKind::Request));
     assert_eq!(exits.wait().unwrap().code(), Some(7));
     assert!(stays.0.try_wait().unwrap().is_none());
-    assert_eq!(frametare_store::read(&path).unwrap().markers[0].name, "here");
+    assert_eq!(RecordingFile::open(&path).unwrap().outline().markers[0].name, "here");
     // The kernel lists a thread for a moment after it has been joined.
     wait_until("its threads to end", || thread_count() == threads_before);
 }

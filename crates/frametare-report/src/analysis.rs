@@ -3,29 +3,27 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    MetricAccumulator, Origin, Outline, PartPicker, RawAccumulator, Row, RowReader, ScanError,
-    SortedTimes, Wanted,
-    metric::{APP_LEDGER, OPENGL_OBJECTS, PROCESS_MEMORY, VULKAN_ALLOCATIONS, VULKAN_OBJECTS},
+    MetricAccumulator, Origin, Outline, Owner, PartPicker, RawAccumulator, Row, RowReader,
+    ScanError, SortedTimes, Wanted,
+    catalogue::{ALL_LEDGERS, PROCESS_MEMORY, THERMAL_STATE},
     stats::seconds,
 };
 
 use crate::{
-    Bounds, MarkerSummary, MemorySummary, MetricSummary, Span, SpanError, StackSummary,
-    StallSummary, Summary, ThermalSummary,
-    device::{self, ThermalAccumulator},
-    every_sample::EverySample,
-    findings,
+    Bounds, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary, ThermalSummary,
+    device, findings,
     memory::LedgerSamples,
     no_frames,
-    slowness::CauseAccumulator,
+    sample_stats::SampleStats,
+    stalls::CauseAccumulator,
     stream::StreamAccumulator,
-    warnings_of,
-    worst::{self, LateFrames},
+    summary::MarkerSummary,
+    warnings,
+    worst::{self, LateFrames, StackSummary},
 };
 
 /// Why a recording cannot be summarised.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum AnalysisError {
     /// The recording cannot be read.
     #[error(transparent)]
@@ -35,19 +33,8 @@ pub enum AnalysisError {
     Span(#[from] SpanError),
 }
 
-impl AnalysisError {
-    /// For a caller that asked for the whole recording, which is always a span.
-    pub(crate) fn into_scan_error(self) -> ScanError {
-        match self {
-            Self::Read(error) => error,
-            other => ScanError::Unreadable(other.into()),
-        }
-    }
-}
-
 /// The summary of a span, with what it was computed from.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Analysis {
     /// The span.
     pub span: Span,
@@ -63,28 +50,18 @@ pub struct Analysis {
 
 impl Analysis {
     /// Reads the recording once, and again if it has steps or late frames. Nothing from outside the span is kept.
-    ///
-    /// # Errors
-    /// If the recording cannot be read, or has no such span.
     pub fn read(recording: &mut dyn RowReader, bounds: &Bounds) -> Result<Self, AnalysisError> {
-        let mut analysis = Self::read_with(recording, bounds, &mut |_| {})?;
-        analysis.complete(recording)?;
+        let mut analysis = Self::read_in_one_scan(recording, bounds, &mut |_| {})?;
+        if worst::read_times_of_late_frames(&mut analysis.summary.worst_frames, recording)? {
+            analysis.summary.findings = findings::find_all(&analysis, recording.outline());
+        }
+        analysis.summary.read_steps(recording, &analysis.span)?;
         Ok(analysis)
     }
 
-    /// Adds what needs further scans.
-    pub(crate) fn complete(&mut self, recording: &mut dyn RowReader) -> Result<(), ScanError> {
-        if worst::read_times_of_late_frames(&mut self.summary.worst_frames, recording)? {
-            self.summary.findings = findings::of(self, recording.outline());
-        }
-        self.summary.read_steps(recording, &self.span)
-    }
-
-    /// [`Analysis::read`] in one scan: with no steps, and with late frames timed by their parts. It shows `inspect` every row that it reads, in the span or not.
-    ///
-    /// # Errors
-    /// If the recording cannot be read, or has no such span.
-    pub fn read_with(
+    /// Less than [`Analysis::read`]: it gives no steps, and times late frames by their parts.
+    /// It shows `inspect` every row that it reads, in the span or not.
+    pub fn read_in_one_scan(
         recording: &mut dyn RowReader,
         bounds: &Bounds,
         inspect: &mut dyn FnMut(&Row),
@@ -97,56 +74,47 @@ impl Analysis {
                 bounds.resolve(recording.outline())?
             }
         };
-        let mut accumulator = Accumulator::new(recording.outline(), span.0);
+        let mut accumulator = SummaryAccumulator::new(recording.outline(), span.range());
         let wanted =
             Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::SAMPLES | Wanted::PUBLISHED | Wanted::RAW;
         recording.for_each(wanted, |row| {
             inspect(&row);
-            accumulator.push(row);
+            accumulator.push(row, span.range());
         })?;
         Ok(accumulator.finish(recording.outline(), bounds.resolve(recording.outline())?))
     }
 }
 
-struct Accumulator {
-    span: RangeInclusive<Duration>,
+#[derive(Default)]
+struct SummaryAccumulator {
     slot_range: std::ops::Range<u64>,
     streams: Vec<StreamAccumulator>,
     metrics: Vec<MetricAccumulator>,
     /// For each metric of a log, until the log turns out to have frames.
-    every_sample: Option<Vec<EverySample>>,
+    sample_stats: Option<Vec<SampleStats>>,
     channels: BTreeMap<String, RawAccumulator>,
     causes: CauseAccumulator,
     late_frames: LateFrames,
     parts: PartPicker,
     ledgers: LedgerSamples,
-    thermal: ThermalAccumulator,
+    thermal_metric: Option<usize>,
+    thermal: Option<ThermalSummary>,
     memory_metric: Option<usize>,
     app_pid: Option<u32>,
 }
 
-impl Accumulator {
-    fn new(outline: &Outline, span: RangeInclusive<Duration>) -> Self {
+impl SummaryAccumulator {
+    fn new(outline: &Outline, span: &RangeInclusive<Duration>) -> Self {
         Self {
-            slot_range: outline.info.interval.slots_within(&span),
-            streams: Vec::new(),
-            metrics: Vec::new(),
-            every_sample: (outline.info.origin == Origin::Import).then(Vec::new),
-            channels: BTreeMap::new(),
-            causes: CauseAccumulator::new(&outline.stalls, &span),
-            late_frames: LateFrames::default(),
-            parts: PartPicker::default(),
-            ledgers: LedgerSamples::default(),
-            thermal: ThermalAccumulator::default(),
-            memory_metric: None,
-            app_pid: None,
-            span,
+            slot_range: outline.info.interval.slots_within(span),
+            sample_stats: (outline.info.origin == Origin::Import).then(Vec::new),
+            causes: CauseAccumulator::new(&outline.stalls, span),
+            ..Self::default()
         }
     }
 
     #[inline]
-    fn push(&mut self, row: Row) {
-        let span = &self.span;
+    fn push(&mut self, row: Row, span: &RangeInclusive<Duration>) {
         match row {
             Row::Frame(stream, frame, values) => {
                 self.streams[stream].push_frame(&frame, &values, &self.parts, span)
@@ -163,8 +131,12 @@ impl Accumulator {
                 self.ledgers.push_sample(metric, &sample, span);
                 if span.contains(&sample.arrived) {
                     self.metrics[metric].push_sample(&sample);
-                    self.every_sample.iter_mut().for_each(|all| all[metric].push(sample.value));
-                    self.thermal.push_sample(metric, &sample);
+                    if let Some(all) = &mut self.sample_stats {
+                        all[metric].push(sample.value);
+                    }
+                    if self.thermal_metric == Some(metric) {
+                        self.thermal.get_or_insert_default().push(&sample);
+                    }
                 }
             }
             Row::Published(metric, published) if self.slot_range.contains(&published.slot) => {
@@ -173,19 +145,23 @@ impl Accumulator {
             Row::Raw(event) if span.contains(&event.arrived) => {
                 self.channels.entry(event.channel.to_string()).or_default().push(&event);
             }
-            Row::Stream(number, stream, _) if number == self.streams.len() => {
-                self.every_sample = None;
+            Row::Stream(number, stream) if number == self.streams.len() => {
+                self.sample_stats = None;
                 self.streams.push(StreamAccumulator::new(stream.timing));
             }
             Row::Field(_, field) => self.parts.declare(&field),
-            Row::Metric(number, metric, facts) => {
+            Row::Metric(number, metric) => {
                 if metric.name == PROCESS_MEMORY.name {
                     self.memory_metric = Some(number);
                 }
-                self.thermal.declare(number, &metric, &facts);
+                if metric.owner == Owner::Conditions && metric.name == THERMAL_STATE.name {
+                    self.thermal_metric = Some(number);
+                }
                 self.metrics.push(MetricAccumulator::default());
-                self.every_sample.iter_mut().for_each(|all| all.push(EverySample::new(&metric)));
-                self.ledgers.declare(&metric, &facts);
+                if let Some(all) = &mut self.sample_stats {
+                    all.push(SampleStats::new(&metric));
+                }
+                self.ledgers.declare(&metric);
             }
             _ => {}
         }
@@ -195,33 +171,42 @@ impl Accumulator {
         let range = span.range();
         let interval = outline.info.interval;
         let streams = self.streams.into_iter().enumerate();
-        let (mut frames, frame_times): (Vec<_>, _) =
-            streams.map(|(number, stream)| stream.finish(number, outline, range)).unzip();
+        let streams = streams.map(|(number, stream)| {
+            stream.finish(number, &outline.streams[number], &outline.fields, range)
+        });
+        let (mut frames, frame_times): (Vec<_>, _) = streams.unzip();
         // This order defines the main stream.
-        frames
-            .sort_by_key(|it| (it.stats.count == 0, it.facts.is_fallback, Reverse(it.stats.count)));
+        frames.sort_by_key(|stream| {
+            (stream.count == 0, stream.stream.is_fallback, Reverse(stream.count))
+        });
         let metrics = outline.metrics.iter().zip(&self.metrics).enumerate();
-        let metrics = metrics.map(|(number, (it, slots))| {
+        let metrics = metrics.map(|(number, (metric, slots))| {
             let mut stats = slots.stats(interval, interval.slots_within(range));
-            self.every_sample.iter().for_each(|all| all[number].refine(&mut stats));
+            if let Some(all) = &self.sample_stats {
+                all[number].refine(&mut stats);
+            }
             let summary = MetricSummary {
-                unit: it.metric.unit,
-                scope: it.metric.scope,
-                publish_rule: it.facts.publish_rule,
+                unit: metric.unit,
+                scope: metric.scope(),
+                publish_rule: metric.publish_rule,
                 stats,
-                facts: it.facts.clone(),
+                metric: metric.clone(),
                 number,
             };
-            (it.metric.name.to_string(), summary)
+            (metric.name.to_string(), summary)
         });
-        let memory = |names| MemorySummary::of(outline, &self.ledgers, names, range);
+        let channels = self.channels.into_iter().map(|(name, channel)| (name, channel.finish()));
+        let ledgers = ALL_LEDGERS
+            .iter()
+            .filter_map(|names| MemorySummary::in_span(outline, &self.ledgers, names, range));
         let markers = outline.markers.iter().filter(|marker| range.contains(&marker.at));
-        let main_pid = frames.first().and_then(|main| main.facts.fallback_pid());
-        let losses = outline.losses.iter().filter(|(_, facts)| {
-            outline.fallback_pid_of(facts).is_none_or(|pid| Some(pid) == main_pid)
-        });
-        let mut warnings = warnings_of(outline);
-        warnings.extend(self.thermal.summary.as_ref().and_then(ThermalSummary::warning));
+        let main_pid = frames.first().and_then(|main| main.stream.fallback_pid());
+        let losses = outline
+            .losses
+            .iter()
+            .filter(|loss| outline.fallback_pid_of(loss).is_none_or(|pid| Some(pid) == main_pid));
+        let mut warnings = warnings(outline);
+        warnings.extend(self.thermal.as_ref().and_then(ThermalSummary::warning));
         let summary = Summary {
             format: 1,
             findings: Vec::new(),
@@ -231,23 +216,16 @@ impl Accumulator {
             duration_s: seconds(*range.end() - *range.start()),
             from_s: seconds(*range.start()),
             interval_s: seconds(interval.get()),
-            dropped: losses.map(|(it, _)| it.count).fold(0, u64::saturating_add),
+            dropped: losses.map(|loss| loss.count).fold(0, u64::saturating_add),
             no_frames: no_frames::explanation(outline),
             worst_frames: self.late_frames.worst_frames(&frames, outline),
-            stacks: StackSummary::of(outline, range),
+            stacks: StackSummary::in_span(outline, range),
             frames,
-            stalls: StallSummary::of(outline, range),
+            stalls: StallSummary::in_span(outline, range),
             causes: self.causes.finish(),
             metrics: metrics.collect(),
-            raw: self
-                .channels
-                .into_iter()
-                .map(|(name, channel)| (name, channel.finish()))
-                .collect(),
-            gpu_memory: memory(&APP_LEDGER),
-            vulkan_memory: memory(&VULKAN_OBJECTS),
-            vulkan_allocations: memory(&VULKAN_ALLOCATIONS),
-            opengl_memory: memory(&OPENGL_OBJECTS),
+            raw: channels.collect(),
+            ledgers: ledgers.collect(),
             markers: markers
                 .map(|marker| MarkerSummary { at_s: seconds(marker.at), name: marker.name.clone() })
                 .collect(),
@@ -258,13 +236,13 @@ impl Accumulator {
                 })
                 .collect(),
             warnings,
-            thermal: self.thermal.summary,
+            thermal: self.thermal,
             device_commands: device::commands(outline),
             details: outline.info.details.clone(),
         };
         let mut analysis =
             Analysis { span, summary, frame_times, slots: self.metrics, app_pid: self.app_pid };
-        analysis.summary.findings = findings::of(&analysis, outline);
+        analysis.summary.findings = findings::find_all(&analysis, outline);
         analysis
     }
 }

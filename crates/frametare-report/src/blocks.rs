@@ -7,44 +7,41 @@ use crate::{StreamSummary, stream::StreamAccumulator};
 /// Cuts each stream's frames into so many blocks of equal count, in one scan. The result is in the order of `streams`.
 ///
 /// Blocks start at the first frame, so start-up is no empty block.
-///
-/// # Errors
-/// If the recording cannot be read.
 pub fn blocks_of_streams(
     recording: &mut dyn RowReader,
     streams: &[(&StreamSummary, u64)],
 ) -> Result<Vec<Vec<StreamSummary>>, ScanError> {
-    let mut cutters =
-        Vec::from_iter(streams.iter().map(|(stream, blocks)| Cutter::new(stream, *blocks)));
+    let mut splitters =
+        Vec::from_iter(streams.iter().map(|(stream, blocks)| BlockSplitter::new(stream, *blocks)));
     let parts = PartPicker::new(&recording.outline().fields);
     if streams.iter().any(|(_, blocks)| *blocks > 0) {
         recording.for_each(Wanted::FRAMES | Wanted::BREAKDOWNS, |row| {
             if let Row::Frame(number, ..) | Row::Breakdown(number, _) = &row {
-                let own = cutters
-                    .iter_mut()
-                    .filter(|it| it.stream.number == *number && !it.blocks.is_empty());
-                own.for_each(|cutter| cutter.push(&row, &parts));
+                let own = splitters.iter_mut().filter(|splitter| {
+                    splitter.stream.number == *number && !splitter.blocks.is_empty()
+                });
+                own.for_each(|splitter| splitter.push(&row, &parts));
             }
         })?;
     }
-    let finished = cutters.into_iter().map(|Cutter { stream, blocks, .. }| {
+    let finished = splitters.into_iter().map(|BlockSplitter { stream, blocks, .. }| {
         let summaries = blocks.into_iter().filter_map(|block| {
-            let span = block.active()?;
-            Some(block.finish(stream.number, recording.outline(), &span).0)
+            let span = block.active.clone()?;
+            Some(block.finish(stream.number, &stream.stream, &recording.outline().fields, &span).0)
         });
         summaries.collect()
     });
     Ok(finished.collect())
 }
 
-struct Cutter<'a> {
+struct BlockSplitter<'a> {
     stream: &'a StreamSummary,
     blocks: Vec<StreamAccumulator>,
     frames: u64,
     breakdowns: u64,
 }
 
-impl<'a> Cutter<'a> {
+impl<'a> BlockSplitter<'a> {
     fn new(stream: &'a StreamSummary, blocks: u64) -> Self {
         let blocks = (0..blocks).map(|_| StreamAccumulator::new(stream.frame_time)).collect();
         Self { stream, blocks, frames: 0, breakdowns: 0 }
@@ -53,7 +50,7 @@ impl<'a> Cutter<'a> {
     /// Breakdowns are counted apart, since a reader need not give each beside its frame.
     fn push(&mut self, row: &Row, parts: &PartPicker) {
         let Some(active) = &self.stream.active else { return };
-        let (blocks, total) = (self.blocks.len() as u128, u128::from(self.stream.stats.count));
+        let (blocks, total) = (self.blocks.len() as u128, u128::from(self.stream.count));
         let next_block = |seen: &mut u64| {
             *seen += 1;
             (u128::from(*seen - 1) * blocks / total.max(1)) as usize

@@ -2,23 +2,17 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use frametare_core::{
-    Metric, MetricFacts, Outline, Owner, Sample,
-    metric::{DEVICE_COMMAND_PREFIX, THERMAL_STATE},
-    stats::seconds,
-};
+use frametare_core::{Outline, Sample, catalogue::DEVICE_COMMAND_PREFIX, stats::seconds};
 use serde::{Deserialize, Serialize};
 
-use crate::{Summary, Table, format::fixed};
+use crate::{Summary, Table, format::ms};
 
 /// A device's thermal state within a span.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct ThermalSummary {
     /// When it first reported a state above normal, from the start of the recording. `None` if it never did.
     pub throttled_from_s: Option<f64>,
-    /// How many readings there are.
-    pub readings: u64,
+    pub(crate) readings: u64,
     /// How many readings are above normal.
     pub throttled_readings: u64,
 }
@@ -30,39 +24,19 @@ impl ThermalSummary {
             self.throttled_from_s?, self.throttled_readings, self.readings
         ))
     }
-}
 
-#[derive(Default)]
-pub(crate) struct ThermalAccumulator {
-    metric_number: Option<usize>,
-    pub summary: Option<ThermalSummary>,
-}
-
-impl ThermalAccumulator {
-    pub fn declare(&mut self, number: usize, metric: &Metric, facts: &MetricFacts) {
-        if facts.owner == Owner::Conditions && metric.name == THERMAL_STATE.name {
-            self.metric_number = Some(number);
-        }
-    }
-
-    /// The sample must lie in the span.
-    pub fn push_sample(&mut self, metric_number: usize, sample: &Sample) {
-        if self.metric_number == Some(metric_number) {
-            let summary = self.summary.get_or_insert_default();
-            summary.readings += 1;
-            if sample.value > 0.0 {
-                summary.throttled_readings += 1;
-                summary.throttled_from_s.get_or_insert(seconds(sample.arrived));
-            }
+    pub(crate) fn push(&mut self, sample: &Sample) {
+        self.readings += 1;
+        if sample.value > 0.0 {
+            self.throttled_readings += 1;
+            self.throttled_from_s.get_or_insert(seconds(sample.arrived));
         }
     }
 }
 
 /// One command that the recorder ran on a device, over the whole recording.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct CommandSummary {
-    /// How often it ran.
+pub(crate) struct CommandSummary {
     pub count: u64,
     /// How often it ran for each minute of the recording.
     #[serde(default)]
@@ -86,8 +60,7 @@ pub(crate) fn commands(outline: &Outline) -> BTreeMap<String, CommandSummary> {
 impl Summary {
     pub(crate) fn commands_table(&self) -> Option<Table> {
         let rows = self.device_commands.iter().map(|(name, command)| {
-            let [mean, max] = [command.mean_ms, command.max_ms].map(|ms| fixed(ms, 1) + " ms");
-            vec![name.clone(), command.count.to_string(), mean, max]
+            vec![name.clone(), command.count.to_string(), ms(command.mean_ms), ms(command.max_ms)]
         });
         Table::new(&["run on the device", "times", "mean", "longest"], rows.collect(), vec![])
     }

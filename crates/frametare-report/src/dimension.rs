@@ -4,7 +4,6 @@ use frametare_core::Unit;
 
 /// What a figure is measured in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Dimension {
     /// Seconds.
     Seconds,
@@ -26,9 +25,8 @@ pub enum Dimension {
     Text,
 }
 
-impl Dimension {
-    /// The dimension of a metric's values.
-    pub fn of_unit(unit: Unit) -> Self {
+impl From<Unit> for Dimension {
+    fn from(unit: Unit) -> Self {
         match unit {
             Unit::Bytes => Self::Bytes,
             Unit::Percent => Self::Percent,
@@ -37,9 +35,11 @@ impl Dimension {
             Unit::Number | Unit::Count => Self::Number,
         }
     }
+}
 
+impl Dimension {
     /// A value with its unit, to so many decimals or to all. It also returns the value that this shows.
-    pub fn words(self, value: f64, decimals: Option<usize>) -> (String, f64) {
+    pub fn format(self, value: f64, decimals: Option<usize>) -> (String, f64) {
         let sizes = [(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB")];
         let (scale, unit) = match self {
             Self::Bytes => (sizes.into_iter().filter(|_| decimals.is_some()))

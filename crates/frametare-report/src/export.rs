@@ -1,6 +1,5 @@
 //! A recording in formats that other tools read. `docs/recording.md` lists the columns.
 
-mod compat;
 mod hitches;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -11,12 +10,11 @@ use std::io::{self, Write};
 
 #[cfg(feature = "parquet")]
 pub use self::parquet::ParquetTables;
-pub use compat::{csv, json_lines, perfetto, perfetto_with_hwui_names};
+
 use frametare_core::{RowReader, ScanError, Wanted};
 
 /// What to export.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     /// One table, in which an empty cell is a value that is not known.
     Csv,
@@ -30,7 +28,6 @@ pub enum Format {
 
 /// Why an export failed.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ExportError {
     /// The recording cannot be read.
     #[error(transparent)]
@@ -42,9 +39,6 @@ pub enum ExportError {
 
 impl Format {
     /// Writes a recording in this format.
-    ///
-    /// # Errors
-    /// If the recording cannot be read, or the output cannot be written.
     pub fn write(self, recording: &mut dyn RowReader, out: impl Write) -> Result<(), ExportError> {
         // This makes the outline final, and finds a bad row of a log before anything is written.
         recording.for_each(Wanted::empty(), drop)?;

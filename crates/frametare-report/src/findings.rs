@@ -3,24 +3,24 @@
 mod frames;
 mod memory;
 
-use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    EndCause, NoteKind, Outline, Stall,
+    Cause, EndCause, NoteKind, Outline, short_name,
     stats::{millis, seconds},
 };
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::{Analysis, slowness};
+use crate::{Analysis, Summary, stalls};
 
 /// Of one kind of finding, only the worst few are given.
-const MAX_OF_A_KIND: usize = 3;
+const MAX_PER_KIND: usize = 3;
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Severity {
+pub(crate) enum Severity {
     /// Something to fix.
     Problem,
     /// Something to know.
@@ -29,10 +29,8 @@ pub enum Severity {
 
 /// One thing that a recording shows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
-    /// Whether it is a problem.
-    pub severity: Severity,
+    pub(crate) severity: Severity,
     /// What was seen, and what to do next.
     pub text: String,
     /// When the worst of it was, from the start of the recording. `None` if it is of the whole span.
@@ -79,19 +77,17 @@ impl Finding {
 }
 
 /// Crashes come first, then leaks, then what the user waited for by its length, and then the notes.
-pub(crate) fn of(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
+pub(crate) fn find_all(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let (summary, span) = (&analysis.summary, analysis.span.range());
     let failures = failures(analysis, outline);
-    let mut waits = [stalls(outline, span), frames::problems(summary)].concat();
+    let mut waits = [stall_findings(outline, span), frames::problems(summary)].concat();
     waits.sort_by(|one, other| other.length_s.total_cmp(&one.length_s));
     let is_even = failures.is_empty() && waits.is_empty();
-    let throttling = summary.thermal.as_ref().and_then(|it| it.throttled_from_s).map(|from_s| {
-        let next_step = "Later figures are of a slower phone. Let it cool down, and record again.";
-        Finding::note(&format!("The phone throttled from {from_s:.0} s"), next_step).at(from_s, 0.0)
-    });
+
     let mut findings =
         [failures, memory::leaks(summary), waits, memory::growth(analysis, outline)].concat();
-    findings.extend(frames::notes(summary, is_even).into_iter().chain(throttling));
+    findings.extend(frames::notes(summary, is_even));
+    findings.extend(throttling(summary));
     findings.sort_by_key(|finding| finding.severity);
     findings
 }
@@ -122,49 +118,43 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         Some(EndCause::CommandExited) => analysis.app_pid.is_none_or(|own| pid == Some(own)),
         cause => cause == Some(EndCause::Interrupted),
     };
-    let hooked_pid = analysis.summary.stream(None).and_then(|main| main.facts.fallback_pid());
-    let crash = outline.notes.iter().filter(|(note, _)| span.contains(&note.at)).find_map(
-        |(note, facts)| {
-            let is_exit = matches!(facts.kind, NoteKind::AbruptExit | NoteKind::FailedExit)
-                || (facts.kind == NoteKind::HookedExit && facts.pid == hooked_pid);
-            match facts.kind {
-                NoteKind::AppGone => Some(problem(
-                    "The app crashed or exited",
-                    note.at,
-                    "See the device's log for the cause.",
-                )),
-                _ => (is_exit && !was_expected(facts.pid)).then(|| {
-                    problem(
-                        "A process of the app crashed, failed or was killed",
-                        note.at,
-                        see_output,
-                    )
-                }),
-            }
-        },
-    );
+    let hooked_pid = analysis.summary.stream(None).and_then(|main| main.stream.fallback_pid());
+    let mut notes = outline.notes.iter().filter(|note| span.contains(&note.at));
+    let crash = notes.find_map(|note| match note.kind {
+        NoteKind::AppGone => Some(problem(
+            "The app crashed or exited",
+            note.at,
+            "See the device's log for the cause.",
+        )),
+        NoteKind::HookedExit if note.pid != hooked_pid => None,
+        NoteKind::AbruptExit | NoteKind::FailedExit | NoteKind::HookedExit
+            if !was_expected(note.pid) =>
+        {
+            Some(problem("A process of the app crashed, failed or was killed", note.at, see_output))
+        }
+        _ => None,
+    });
     let hang = || {
         let next_step = "It hung, or the app had gone. Attach a debugger when it happens.";
         Some(problem(
             "The main thread stopped answering",
-            slowness::silent_since(outline, *span.end())?,
+            stalls::silent_since(outline, *span.end())?,
             next_step,
         ))
     };
     Vec::from_iter(ending.or(crash).or_else(hang))
 }
 
-fn stalls(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {
-    let mut by_source = BTreeMap::<&str, Vec<&Stall>>::new();
-    for stall in outline.stalls.iter().filter(|stall| span.contains(&stall.at)) {
-        by_source.entry(&stall.source).or_default().push(stall);
-    }
-    let findings = by_source.into_iter().filter_map(|(source, stalls)| {
+fn stall_findings(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {
+    let stalls = outline.stalls.iter().filter(|stall| span.contains(&stall.at));
+    let stalls = stalls.sorted_by_cached_key(|stall| (stall.cause.to_string(), &stall.cause));
+    let by_cause = stalls.as_slice().chunk_by(|one, next| one.cause == next.cause);
+    let findings = by_cause.filter_map(|stalls| {
         let longest = stalls.iter().max_by_key(|stall| stall.length)?;
-        let place = match source.split_once(": ") {
-            Some(("task", site)) => format!("in the task at {site}"),
-            Some(("action", name)) => format!("in the action {name}"),
-            _ => format!("in {source}"),
+        let place = match &longest.cause {
+            Cause::Task(file, line) => format!("in the task at {file}:{line}"),
+            Cause::Action(name) => format!("in the action {}", short_name(name)),
+            cause => format!("in {cause}"),
         };
         let evidence = match (stalls.len(), millis(longest.length)) {
             (1, length_ms) => format!("1 stall of {length_ms:.0} ms {place}"),
@@ -176,8 +166,13 @@ fn stalls(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {
             Finding::problem(&evidence, next_step).at(seconds(longest.at), seconds(longest.length)),
         )
     });
-    let mut findings = Vec::from_iter(findings);
-    findings.sort_by(|one, other| other.length_s.total_cmp(&one.length_s));
-    findings.truncate(MAX_OF_A_KIND);
-    findings
+    let longest_first = findings.sorted_by(|one, other| other.length_s.total_cmp(&one.length_s));
+    longest_first.take(MAX_PER_KIND).collect()
+}
+
+fn throttling(summary: &Summary) -> Option<Finding> {
+    let from_s = summary.thermal.as_ref()?.throttled_from_s?;
+    let evidence = format!("The phone throttled from {from_s:.0} s");
+    let next_step = "Later figures are of a slower phone. Let it cool down, and record again.";
+    Some(Finding::note(&evidence, next_step).at(from_s, 0.0))
 }

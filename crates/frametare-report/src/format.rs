@@ -6,9 +6,12 @@ pub(crate) use frametare_core::format::fixed;
 /// What stands for a figure that cannot be known.
 pub const UNKNOWN: &str = "-";
 
-/// A value with its unit, such as `1.5 MiB`.
-pub fn value(value: f64, unit: Unit) -> String {
-    unit.format(value)
+pub(crate) fn ms(time_ms: f64) -> String {
+    fixed(time_ms, 1) + " ms"
+}
+
+pub(crate) fn size(bytes: f64) -> String {
+    Unit::Bytes.format(bytes)
 }
 
 /// Someone's text, made safe for a terminal: control characters are spelt out.
@@ -34,7 +37,9 @@ pub(crate) fn wrapped(text: &str, label: &str) -> String {
     for word in printable(text).split(' ') {
         let is_unit = ["s", "ms", "fps", "B", "KiB", "MiB", "GiB"]
             .contains(&word.trim_end_matches([',', '.', ':']));
-        joined.extend((!joined.is_empty()).then_some(if is_unit { NO_BREAK } else { ' ' }));
+        if !joined.is_empty() {
+            joined.push(if is_unit { NO_BREAK } else { ' ' });
+        }
         joined += word;
     }
     let indent = " ".repeat(label.len());
@@ -51,12 +56,12 @@ mod tests {
     #[test]
     fn values_carry_their_units() {
         assert_eq!(
-            [512., 1536., -3145728.].map(|bytes| value(bytes, Unit::Bytes)),
+            [512., 1536., -3145728.].map(|bytes| Unit::Bytes.format(bytes)),
             ["512 B", "1.5 KiB", "-3.0 MiB"]
         );
-        assert_eq!([0.123, 140.].map(|percent| value(percent, Unit::Percent)), ["0.12%", "140.0%"]);
+        assert_eq!([0.123, 140.].map(|percent| Unit::Percent.format(percent)), ["0.12%", "140.0%"]);
         assert_eq!(
-            [3., 0.5, 0.0004, 1e300].map(|number| value(number, Unit::Number)),
+            [3., 0.5, 0.0004, 1e300].map(|number| Unit::Number.format(number)),
             ["3", "0.50", "4.0e-4", "1.00e300"]
         );
     }

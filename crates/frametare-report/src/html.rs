@@ -11,12 +11,13 @@ mod trend;
 mod view;
 mod worst;
 
-use frametare_core::{RowReader, ScanError};
+use frametare_core::RowReader;
 use minijinja::{Environment, Value, context, value::Serde};
 
 use self::{
+    plots::Plots,
     run::Run,
-    side_by_side::{Look, SideBySide},
+    side_by_side::{RunStyle, SideBySide},
 };
 pub use self::{
     section::{Bar, Section, Tone},
@@ -34,7 +35,6 @@ pub struct Report {
 
 /// How a recording goes onto a page.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct RunOptions {
     /// The part of it to show.
     pub bounds: Bounds,
@@ -44,19 +44,7 @@ pub struct RunOptions {
 
 impl Report {
     /// Reads a recording, and adds it under this name. After an error, the report is as it was.
-    ///
-    /// # Errors
-    /// If the recording is damaged or cannot be read.
-    pub fn add(&mut self, name: &str, recording: &mut dyn RowReader) -> Result<(), ScanError> {
-        self.add_with(name, recording, &RunOptions::default())
-            .map_err(AnalysisError::into_scan_error)
-    }
-
-    /// [`Report::add`], with options.
-    ///
-    /// # Errors
-    /// Also if the recording has no such span.
-    pub fn add_with(
+    pub fn add(
         &mut self,
         name: &str,
         recording: &mut dyn RowReader,
@@ -88,9 +76,9 @@ impl Report {
     }
 
     fn page(&self, sections: &[Section], is_live: bool) -> String {
-        let looks = Look::of_all(&self.runs, self.base_count);
+        let styles = RunStyle::for_runs(&self.runs, self.base_count);
         // Straight to text: as the template's own values, the plots would take ten times the memory.
-        let plots = serde_json::to_string(&plots::of(&self.runs, &looks)).unwrap_or_default();
+        let plots = serde_json::to_string(&Plots::new(&self.runs, &styles)).unwrap_or_default();
         render(
             include_str!("html/page/report.html"),
             context! {
@@ -98,8 +86,8 @@ impl Report {
                 verdict => Serde(&self.verdict),
                 sections => Serde(Vec::from_iter(sections.iter().map(Section::view))),
                 runs => Serde(Vec::from_iter(self.runs.iter().map(|run| &run.view))),
-                looks => Serde(&looks),
-                side_by_side => Serde(SideBySide::of(&self.runs)),
+                styles => Serde(&styles),
+                side_by_side => Serde(SideBySide::new(&self.runs)),
                 uplot_licence => include_str!("../vendor/uplot-1.6.32/LICENSE"),
                 uplot_style => include_str!("../vendor/uplot-1.6.32/uPlot.min.css"),
                 uplot => include_str!("../vendor/uplot-1.6.32/uPlot.iife.min.js"),

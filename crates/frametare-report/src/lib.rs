@@ -4,23 +4,21 @@
 //!
 //! ```
 //! use frametare_core::RowReader;
-//! use frametare_report::{Analysis, AnalysisError, Bounds, Report};
+//! use frametare_report::{Analysis, AnalysisError, Bounds, Report, RunOptions};
 //!
 //! fn after_start_up(recording: &mut dyn RowReader) -> Result<String, AnalysisError> {
 //!     println!("{}", Analysis::read(recording, &Bounds::between(Some("5s"), None))?.summary);
 //!     let mut report = Report::default();
-//!     report.add("run", recording)?;
+//!     report.add("run", recording, &RunOptions::default())?;
 //!     Ok(report.to_html(&[])) // One page.
 //! }
 //! ```
 
 mod analysis;
 mod blocks;
-mod compat;
 mod culprit;
 mod device;
 mod dimension;
-mod every_sample;
 pub mod export;
 pub mod figures;
 mod findings;
@@ -30,8 +28,9 @@ mod key_figures;
 mod memory;
 mod no_frames;
 mod qualification;
-mod slowness;
+mod sample_stats;
 mod span;
+mod stalls;
 mod steps;
 mod stream;
 mod summary;
@@ -43,18 +42,16 @@ mod worst;
 
 pub use analysis::{Analysis, AnalysisError};
 pub use blocks::blocks_of_streams;
-pub use compat::{report, report_with, warnings};
-pub use device::{CommandSummary, ThermalSummary};
+pub use device::ThermalSummary;
 pub use dimension::Dimension;
-pub use findings::{Finding, Severity};
+pub use findings::Finding;
 pub use html::{Bar, Report, RunOptions, Section, Tone, Trend, is_report, trend_page};
-pub use memory::{GrowthSummary, KindSummary, LeakSummary, MemorySummary};
+pub use memory::MemorySummary;
 pub use qualification::{FieldRange, Qualification};
-pub use slowness::{CauseSummary, StallSummary};
 pub use span::{Bounds, Span, SpanError};
+pub use stalls::{CauseSummary, StallSummary};
 pub use steps::StepSummary;
-pub use stream::{StreamSummary, ValueSummary};
-pub use summary::{MarkerSummary, MetricSummary, Summary};
+pub use stream::StreamSummary;
+pub use summary::{MetricSummary, Summary};
 pub use table::Table;
-pub use warning::warnings_of;
-pub use worst::{StackSummary, WorstFrame};
+pub use warning::warnings;

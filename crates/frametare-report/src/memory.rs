@@ -5,8 +5,8 @@ mod samples;
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Census, Group, Grown, NoteKind, Occasion, Outline,
-    metric::{LedgerNames, OPENGL_OBJECTS, UNSIZED_KIND},
+    Census, GroupGrowth, NoteKind, ObjectGroup, Occasion, Outline,
+    catalogue::{LedgerNames, UNSIZED_KIND},
     stats::seconds,
 };
 use serde::Serialize;
@@ -15,21 +15,18 @@ pub(crate) use self::samples::{LedgerSamples, kind_metric};
 
 /// The figures of one GPU memory ledger.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct MemorySummary {
     /// The names of the ledger.
     #[serde(skip)]
     pub names: &'static LedgerNames,
     /// The kinds that had any object.
-    pub kinds: Vec<KindSummary>,
+    pub(crate) kinds: Vec<KindSummary>,
     /// The most that all kinds and all processes had together, at the end of any frame or of a context.
     pub peak_bytes: Option<f64>,
-    #[serde(skip)]
-    pub(crate) first_process_peak_bytes: Option<f64>,
     /// What grew from each marker to the next, largest first. `None` without two points to compare.
-    pub growth: Option<Vec<GrowthSummary>>,
+    pub(crate) growth: Option<Vec<GrowthSummary>>,
     /// What leaked, largest first. `None` if none is known and no context was seen to be destroyed.
-    pub leaks: Option<Vec<LeakSummary>>,
+    pub(crate) leaks: Option<Vec<LeakSummary>>,
     /// The size of all leaks. `None` unless every context was seen to be destroyed, and every leak has a size.
     pub leaked_bytes: Option<u64>,
     /// The number of all leaks. `None` unless every context was seen to be destroyed.
@@ -37,7 +34,7 @@ pub struct MemorySummary {
     /// The most objects at once whose size is not known. Their bytes are in none of these figures.
     pub unsized_count: u64,
     /// What was alive when the process exited without destroying its context. `None` if it did not.
-    pub alive_at_exit: Option<Vec<Group>>,
+    pub alive_at_exit: Option<Vec<ObjectGroup>>,
     /// How many contexts were seen to be created.
     pub contexts_created: usize,
     /// How many were seen to be destroyed. Only those have been checked for leaks.
@@ -46,17 +43,14 @@ pub struct MemorySummary {
 
 /// One kind of object, from the raw samples.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct KindSummary {
+pub(crate) struct KindSummary {
     /// The name of the kind, such as `Texture`.
     pub kind: String,
     /// Its part when all kinds together were at their largest.
     pub bytes_at_total_peak: Option<f64>,
     /// The most that it had by itself, at the end of a frame.
     pub peak_bytes: Option<f64>,
-    /// The latest size.
     pub last_bytes: Option<f64>,
-    /// The latest count.
     pub last_count: Option<f64>,
     /// The number of the metric of its bytes.
     #[serde(skip)]
@@ -65,32 +59,28 @@ pub struct KindSummary {
 
 /// What one group gained between two points.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct GrowthSummary {
+pub(crate) struct GrowthSummary {
     /// The first point: a marker's name, or `first frame`.
     pub from: String,
     /// The second point: a marker's name, `peak` or `end`.
     pub to: String,
     /// When the second point was.
     pub to_s: f64,
-    /// The group and its gain.
     #[serde(flatten)]
-    pub grown: Grown,
+    pub growth: GroupGrowth,
 }
 
 /// A group that outlived its context, or the frame in which it was marked for clean-up.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct LeakSummary {
+pub(crate) struct LeakSummary {
     /// What it outlived: `leaked` for its context, and `swept` for its frame.
     pub cause: Occasion,
-    /// The objects.
     #[serde(flatten)]
-    pub group: Group,
+    pub group: ObjectGroup,
 }
 
 impl MemorySummary {
-    pub(crate) fn of(
+    pub(crate) fn in_span(
         outline: &Outline,
         samples: &LedgerSamples,
         names: &'static LedgerNames,
@@ -102,28 +92,28 @@ impl MemorySummary {
         let count = |occasion| censuses().filter(|census| census.occasion == occasion).count();
         let (contexts_created, contexts_destroyed) =
             (count(Occasion::Created), count(Occasion::Leaked));
-        let leaks = leaks(&censuses().collect::<Vec<_>>());
+        let leaks = leaks(censuses());
         // Such a process may have made another context that never reached the recording.
-        let was_cut_short =
-            outline.notes.iter().any(|(_, facts)| facts.kind == NoteKind::AbruptExit);
+        let was_cut_short = outline.notes.iter().any(|note| note.kind == NoteKind::AbruptExit);
         let all_leaks = leaks
             .as_ref()
             .filter(|_| contexts_destroyed >= contexts_created.max(1) && !was_cut_short);
-        let leaked = |part: fn(&Group) -> u64| {
+        let leaked = |part: fn(&ObjectGroup) -> u64| {
             Some(all_leaks?.iter().fold(0, |sum, leak| part(&leak.group).saturating_add(sum)))
         };
         // An app with no frames may have sent no total while it held these.
+        let left_at_end = censuses()
+            .filter(|census| matches!(census.occasion, Occasion::Leaked | Occasion::Exit));
         let left_at_end =
-            censuses().filter(|it| matches!(it.occasion, Occasion::Leaked | Occasion::Exit));
-        let left_at_end = left_at_end.filter(|it| it.bytes > 0).map(|it| it.bytes as f64);
-        let unsized_leaks = leaks.iter().flatten().filter(|it| is_unsized(names, &it.group.kind));
+            left_at_end.filter(|census| census.bytes > 0).map(|census| census.bytes as f64);
+        let unsized_leaks =
+            leaks.iter().flatten().filter(|leak| is_unsized(names, &leak.group.kind));
         let unsized_leaks = unsized_leaks.fold(0, |sum, leak| leak.group.count.saturating_add(sum));
         (!kinds.is_empty() || own().next().is_some()).then(|| Self {
             names,
             alive_at_exit: groups_on(Occasion::Exit, censuses()),
             kinds,
             peak_bytes: samples.peak_bytes(names).into_iter().chain(left_at_end).reduce(f64::max),
-            first_process_peak_bytes: samples.first_process_peak_bytes(names),
             growth: growth(censuses()),
             unsized_count: samples.unsized_count(names).max(unsized_leaks),
             leaked_bytes: leaked(|group| group.bytes).filter(|_| unsized_leaks == 0),
@@ -137,7 +127,9 @@ impl MemorySummary {
 
 /// Whether this is the kind of the objects whose size is not known.
 pub(crate) fn is_unsized(ledger: &LedgerNames, kind: &str) -> bool {
-    *ledger == OPENGL_OBJECTS && kind.eq_ignore_ascii_case(UNSIZED_KIND)
+    let is_named_unsized = |kind: &str| kind.eq_ignore_ascii_case(UNSIZED_KIND);
+    // In a ledger that has no such kind, an app is free to use the name.
+    is_named_unsized(kind) && ledger.usual_kinds.iter().copied().any(is_named_unsized)
 }
 
 fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSummary>> {
@@ -147,9 +139,9 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
         (None, other) => other.name().into(),
     };
     let (mut earlier, mut rows) = (BTreeMap::new(), None);
-    for census in censuses.filter(|it| {
+    for census in censuses.filter(|census| {
         !matches!(
-            it.occasion,
+            census.occasion,
             Occasion::Leaked | Occasion::Swept | Occasion::Created | Occasion::Exit
         )
     }) {
@@ -163,15 +155,15 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
         if before.occasion == Occasion::Frame && before.at == census.at {
             continue;
         }
-        let grown = census.growth_since(before).into_iter().map(|grown| GrowthSummary {
+        let grown = census.growth_since(before).into_iter().map(|growth| GrowthSummary {
             from: name(before),
             to: name(census),
             to_s: seconds(census.at),
-            grown,
+            growth,
         });
         rows.get_or_insert_with(Vec::new).extend(grown);
     }
-    rows.iter_mut().for_each(|rows| rows.sort_by_key(|row| Reverse(row.grown.gain.bytes)));
+    rows.as_mut()?.sort_by_key(|row| Reverse(row.growth.gain.bytes));
     rows
 }
 
@@ -179,28 +171,27 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
 fn groups_on<'a>(
     occasion: Occasion,
     censuses: impl Iterator<Item = &'a Census>,
-) -> Option<Vec<Group>> {
+) -> Option<Vec<ObjectGroup>> {
     let mut groups = None;
     for census in censuses.filter(|census| census.occasion == occasion) {
         let (count, bytes) = census.unlisted();
         let rest = (count > 0).then(|| {
             let (kind, site) = Default::default();
-            Group { kind, label: "(smaller groups)".into(), site, count, bytes }
+            ObjectGroup { kind, label: "(smaller groups)".into(), site, count, bytes }
         });
         groups.get_or_insert_with(Vec::new).extend(census.groups.iter().cloned().chain(rest));
     }
-    groups.as_ref().map(Group::merge)
+    groups.as_ref().map(ObjectGroup::merge)
 }
 
-fn leaks(censuses: &[&Census]) -> Option<Vec<LeakSummary>> {
+fn leaks<'a>(censuses: impl Iterator<Item = &'a Census> + Clone) -> Option<Vec<LeakSummary>> {
     let mut leaks = None;
     for cause in [Occasion::Leaked, Occasion::Swept] {
-        if let Some(groups) = groups_on(cause, censuses.iter().copied()) {
-            leaks
-                .get_or_insert_with(Vec::new)
-                .extend(groups.into_iter().map(|group| LeakSummary { cause, group }));
+        if let Some(groups) = groups_on(cause, censuses.clone()) {
+            let found = groups.into_iter().map(|group| LeakSummary { cause, group });
+            leaks.get_or_insert_with(Vec::new).extend(found);
         }
     }
-    leaks.iter_mut().for_each(|leaks| leaks.sort_by_key(|leak| Reverse(leak.group.bytes)));
+    leaks.as_mut()?.sort_by_key(|leak| Reverse(leak.group.bytes));
     leaks
 }

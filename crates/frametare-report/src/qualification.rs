@@ -2,21 +2,16 @@
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
-use frametare_core::{Origin, RawEvent, RawStats, Recording, Unit, stats::seconds};
+use frametare_core::{
+    Origin, RawAccumulator, RawStats, Row, RowReader, ScanError, Unit, Wanted, stats::seconds,
+};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::{
-    Table,
-    format::{self, printable},
-    table::or_unknown,
-    tables::channels_table,
-    warnings,
-};
+use crate::{Table, format::printable, table::or_unknown, tables::channels_table, warnings};
 
 /// What a short test of a source showed. `Display` gives the tables for people.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Qualification {
     /// What kind of evidence it is.
     pub origin: Origin,
@@ -38,7 +33,6 @@ pub struct Qualification {
 
 /// What one field held.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct FieldRange {
     /// In how many events it had a value.
     pub events: u64,
@@ -50,62 +44,64 @@ pub struct FieldRange {
 
 impl Qualification {
     /// The figures of all of `recording`. The recorder's cost is left for the caller to fill in.
-    pub fn of(recording: &Recording, first_response: Duration) -> Self {
-        let mut channels = BTreeMap::<&str, Vec<_>>::new();
-        for event in recording.raw.iter().filter(|event| event.arrived <= recording.duration) {
-            channels.entry(&event.channel).or_default().push(event);
-        }
-        let channels = || channels.iter().map(|(name, events)| ((*name).to_owned(), events));
-        Self {
-            origin: recording.info.origin,
-            details: recording.info.details.clone(),
+    pub fn read(
+        recording: &mut dyn RowReader,
+        first_response: Duration,
+    ) -> Result<Self, ScanError> {
+        let duration = recording.outline().duration;
+        let mut channels = BTreeMap::<String, RawAccumulator>::new();
+        let mut fields = BTreeMap::new();
+        recording.for_each(Wanted::RAW, |row| {
+            if let Row::Raw(event) = row
+                && event.arrived <= duration
+            {
+                channels.entry(event.channel.to_string()).or_default().push(&event);
+                widen_ranges(fields.entry(event.channel.to_string()).or_default(), &event.fields);
+            }
+        })?;
+        let outline = recording.outline();
+        Ok(Self {
+            origin: outline.info.origin,
+            details: outline.info.details.clone(),
             first_response_s: seconds(first_response),
-            raw: channels().map(|(name, events)| (name, RawStats::of(events))).collect(),
-            fields: channels().map(|(name, events)| (name, ranges(events))).collect(),
+            raw: channels.into_iter().map(|(name, channel)| (name, channel.finish())).collect(),
+            fields,
             recorder_cpu_percent: None,
             recorder_memory_bytes: None,
-            warnings: warnings(recording),
-        }
+            warnings: warnings(outline),
+        })
     }
 }
 
-fn ranges(events: &[&RawEvent]) -> BTreeMap<String, FieldRange> {
-    let mut ranges = BTreeMap::<String, FieldRange>::new();
-    let objects =
-        events.iter().flat_map(|event| serde_json::from_str::<Map<_, Value>>(&event.fields));
-    for (name, value) in objects.flatten() {
+/// Adds the fields of one event, which are a JSON object.
+fn widen_ranges(ranges: &mut BTreeMap<String, FieldRange>, fields: &str) {
+    for (name, value) in serde_json::from_str::<Map<_, Value>>(fields).unwrap_or_default() {
         let range = ranges.entry(name).or_default();
         range.events += u64::from(!value.is_null());
         range.min = range.min.into_iter().chain(value.as_f64()).reduce(f64::min);
         range.max = range.max.into_iter().chain(value.as_f64()).reduce(f64::max);
     }
-    ranges
 }
 
 impl fmt::Display for Qualification {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.details
-            .get("device")
-            .iter()
-            .try_for_each(|device| writeln!(out, "{}", printable(device)))?;
+        if let Some(device) = self.details.get("device") {
+            writeln!(out, "{}", printable(device))?;
+        }
         writeln!(
             out,
             "The first sample came after {:.3} s. Listening took {} of a core, and {}.",
             self.first_response_s,
-            or_unknown(self.recorder_cpu_percent, |cpu| format::value(cpu, Unit::Percent)),
-            or_unknown(self.recorder_memory_bytes, |bytes| format::value(
-                bytes as f64,
-                Unit::Bytes
-            )),
+            or_unknown(self.recorder_cpu_percent, |cpu| Unit::Percent.format(cpu)),
+            or_unknown(self.recorder_memory_bytes, |bytes| Unit::Bytes.format(bytes as f64)),
         )?;
-        self.details
-            .get("frames_from")
-            .iter()
-            .try_for_each(|from| writeln!(out, "Frames came from {}.", printable(from)))?;
+        if let Some(from) = self.details.get("frames_from") {
+            writeln!(out, "Frames came from {}.", printable(from))?;
+        }
         let rows = self.fields.iter().flat_map(|(channel, fields)| {
             fields.iter().map(move |(name, range)| {
                 let [min, max] = [range.min, range.max]
-                    .map(|end| or_unknown(end, |it| format::value(it, Unit::Number)));
+                    .map(|end| or_unknown(end, |value| Unit::Number.format(value)));
                 vec![format!("{channel}: {name}"), range.events.to_string(), min, max]
             })
         });

@@ -12,7 +12,6 @@ pub struct Span(pub(crate) RangeInclusive<Duration>);
 
 /// Why a span cannot be found.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum SpanError {
     /// The text is no marker of this recording, and no time.
     #[error("{text:?} is neither a time, such as 30s, nor a marker; {}", list(markers))]
@@ -98,28 +97,18 @@ impl Bounds {
     }
 
     /// As [`Bounds::between`], but `to` may lie past the end of the recording.
-    pub fn as_asked(from: Option<&str>, to: Option<&str>) -> Self {
+    pub fn between_unclamped(from: Option<&str>, to: Option<&str>) -> Self {
         Self { may_pass_end: to.is_some(), ..Self::between(from, to) }
     }
 
     /// From a marker of this name to the next marker, or to the end. It skips `earlier` steps of the name.
-    pub fn of_step(name: &str, earlier: usize) -> Self {
+    pub fn step(name: &str, earlier: usize) -> Self {
         Self { step: Some((name.into(), earlier)), ..Self::default() }
     }
 
     /// Looks the span up in a recording.
-    ///
-    /// # Errors
-    /// If an end is no marker and no time, or if the span is empty.
-    pub fn resolve(&self, outline: &Outline) -> Result<Span, SpanError> {
-        self.resolve_in(&outline.markers, outline.duration)
-    }
-
-    pub(crate) fn resolve_in(
-        &self,
-        markers: &[Marker],
-        duration: Duration,
-    ) -> Result<Span, SpanError> {
+    pub(crate) fn resolve(&self, outline: &Outline) -> Result<Span, SpanError> {
+        let (markers, duration) = (&outline.markers[..], outline.duration);
         if let Some(span) = &self.exact {
             return Ok(span.clone());
         }

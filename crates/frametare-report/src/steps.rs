@@ -18,7 +18,6 @@ const MAX_METRICS_OF_ALL_STEPS: usize = 50_000;
 
 /// The figures from one marker to the next.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct StepSummary {
     /// The name of the marker that starts it.
     pub name: String,
@@ -46,9 +45,6 @@ struct Step {
 
 impl Summary {
     /// Fills in [`Summary::steps`], in one more scan if the span has markers.
-    ///
-    /// # Errors
-    /// If the recording cannot be read.
     pub fn read_steps(
         &mut self,
         recording: &mut dyn RowReader,
@@ -140,7 +136,9 @@ impl Step {
             from_s: seconds(*span.start()),
             to_s: seconds(*span.end()),
             frames: frames
-                .map(|(frames, stream)| frames.finish(stream.number, outline, &span).0)
+                .map(|(frames, stream)| {
+                    frames.finish(stream.number, &stream.stream, &outline.fields, &span).0
+                })
                 .collect(),
             metrics: metrics.collect(),
             span: Span(span),

@@ -1,21 +1,22 @@
 //! Every figure of a recording. Its JSON form is a contract: keys are added, and never renamed.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use frametare_core::{
-    Ending, MetricFacts, MetricStats, Origin, PublishRule, RawStats, Scope, State, Unit,
-    log_details,
+    Ending, Metric, MetricStats, Origin, PublishRule, RawStats, Scope, State, Timing, Unit,
+    catalogue::ALL_LEDGERS, log_details,
 };
-use serde::Serialize;
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
 
 use crate::{
-    CauseSummary, CommandSummary, Finding, MemorySummary, StackSummary, StallSummary, StepSummary,
-    StreamSummary, ThermalSummary, WorstFrame,
+    CauseSummary, Finding, MemorySummary, StallSummary, StepSummary, StreamSummary, ThermalSummary,
+    device::CommandSummary,
+    worst::{StackSummary, WorstFrame},
 };
 
 /// The figures of a recording, or of a span of it. `Display` gives the text for people, and `{:#}` every table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Summary {
     /// The version of this JSON form.
     pub format: u32,
@@ -36,7 +37,7 @@ pub struct Summary {
     /// How many records were lost, in the whole recording. Of fallback streams, only the main one's process counts.
     pub dropped: u64,
     /// If a recording of a desktop app has no frames: why that may be, and what to try.
-    pub no_frames: Option<String>,
+    pub(crate) no_frames: Option<String>,
     /// Each window, swapchain or layer; the main one first.
     pub frames: Vec<StreamSummary>,
     /// The main thread's stalls. `None` where the source cannot see them.
@@ -44,9 +45,9 @@ pub struct Summary {
     /// Why frames were late or the main thread stalled; the costliest first.
     pub causes: Vec<CauseSummary>,
     /// The 20 longest hitches or late frames, the longest first.
-    pub worst_frames: Vec<WorstFrame>,
+    pub(crate) worst_frames: Vec<WorstFrame>,
     /// What `--stacks` cost the app. `None` without it.
-    pub stacks: Option<StackSummary>,
+    pub(crate) stacks: Option<StackSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
     /// How each of a device's channels delivered, by name.
@@ -54,17 +55,12 @@ pub struct Summary {
     /// Whether a phone throttled. `None` if it gave no thermal state in the span.
     pub thermal: Option<ThermalSummary>,
     /// The commands that the recorder ran on an Android device, by name.
-    pub device_commands: BTreeMap<String, CommandSummary>,
-    /// GPU memory by kind, its growth and its leaks, if the app has a ledger.
-    pub gpu_memory: Option<MemorySummary>,
-    /// The images and buffers that the Vulkan layer saw, by kind, with their growth and leaks.
-    pub vulkan_memory: Option<MemorySummary>,
-    /// The device memory that the Vulkan layer saw, by heap, with its growth and leaks.
-    pub vulkan_allocations: Option<MemorySummary>,
-    /// The textures, renderbuffers and buffers that the OpenGL hooks saw, with their growth and leaks.
-    pub opengl_memory: Option<MemorySummary>,
+    pub(crate) device_commands: BTreeMap<String, CommandSummary>,
+    /// The GPU memory ledgers that the recording has. JSON has a key for each of [`ALL_LEDGERS`], null if it is absent.
+    #[serde(flatten, serialize_with = "by_ledger_key")]
+    pub ledgers: Vec<MemorySummary>,
     /// The markers in the span.
-    pub markers: Vec<MarkerSummary>,
+    pub(crate) markers: Vec<MarkerSummary>,
     /// The figures from each of those markers to the next, or to the end.
     pub steps: Vec<StepSummary>,
     /// The user's own facts, from `--tag`.
@@ -77,20 +73,18 @@ pub struct Summary {
 
 /// The figures of one metric.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct MetricSummary {
     /// What its values are in.
     pub unit: Unit,
     /// Whether it describes a process or the whole device.
     pub scope: Scope,
-    /// How its slots got their values, where the recording says.
-    pub publish_rule: Option<PublishRule>,
+    pub(crate) publish_rule: PublishRule,
     /// Its figures.
     #[serde(flatten)]
     pub stats: MetricStats,
-    /// What a reader needs to know about it.
+    /// The metric itself.
     #[serde(skip)]
-    pub facts: MetricFacts,
+    pub metric: Arc<Metric>,
     /// Its number in the recording.
     #[serde(skip)]
     pub number: usize,
@@ -98,11 +92,9 @@ pub struct MetricSummary {
 
 /// A named moment.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct MarkerSummary {
+pub(crate) struct MarkerSummary {
     /// When it was set, from the start of the recording.
     pub at_s: f64,
-    /// The name that the user gave it.
     pub name: String,
 }
 
@@ -111,45 +103,41 @@ impl Summary {
     ///
     /// In a log, a program's name stands for its stream with most frames.
     pub fn stream(&self, name: Option<&str>) -> Option<&StreamSummary> {
-        let mut streams = self.frames.iter().filter(|stream| stream.stats.count > 0);
+        let mut streams = self.frames.iter().filter(|stream| stream.count > 0);
         let Some(name) = name else { return streams.next() };
         let is_of_program = |stream: &&StreamSummary| {
-            let has_program = self.origin == Origin::Import || stream.facts.is_fallback;
-            has_program && log_details::is_named(log_details::program_of(&stream.stream), name)
+            let has_program = self.origin == Origin::Import || stream.stream.is_fallback;
+            has_program && log_details::is_named(log_details::program_of(&stream.name), name)
         };
-        streams.clone().find(|stream| stream.stream == name).or_else(|| streams.find(is_of_program))
+        streams.clone().find(|stream| stream.name == name).or_else(|| streams.find(is_of_program))
     }
 
     /// Says whose frames the main figures are, if this is a PresentMon log of several programs.
     pub fn choice_of_program(&self) -> Option<String> {
         let main = self.stream(None).filter(|_| self.origin == Origin::Import)?;
-        if self.details.get(log_details::FORMAT).is_some_and(|it| it.starts_with("Android")) {
+        // An Android dump names its streams for windows, which are no programs.
+        if main.frame_time == Timing::FromIntendedVsync {
             return None;
         }
-        let chosen = log_details::program_of(&main.stream);
-        let mut others = Vec::new();
-        for program in self.frames.iter().map(|it| log_details::program_of(&it.stream)) {
-            if program != chosen
-                && !program.is_empty()
-                && !others.contains(&program)
-                && others.len() < 10
-            {
-                others.push(program);
-            }
-        }
+        let chosen = log_details::program_of(&main.name);
+        let programs = self.frames.iter().map(|stream| log_details::program_of(&stream.name));
+        let others = programs.filter(|program| *program != chosen && !program.is_empty());
+        let others = others.unique().take(10).join(", ");
         (!others.is_empty()).then(|| {
             format!(
-                "the log has several programs, and the main figures are of {:?}, which has most frames; --process chooses another: {}",
-                main.stream,
-                others.join(", ")
+                "the log has several programs, and the main figures are of {:?}, which has most frames; --process chooses another: {others}", main.name
             )
         })
     }
+}
 
-    /// The ledgers that the recording has.
-    pub fn ledgers(&self) -> impl Iterator<Item = &MemorySummary> {
-        [&self.gpu_memory, &self.vulkan_memory, &self.vulkan_allocations, &self.opengl_memory]
-            .into_iter()
-            .flatten()
-    }
+fn by_ledger_key<S: Serializer>(
+    ledgers: &[MemorySummary],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(
+        ALL_LEDGERS
+            .iter()
+            .map(|&names| (names.key, ledgers.iter().find(|ledger| ledger.names == names))),
+    )
 }

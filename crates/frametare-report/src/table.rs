@@ -1,13 +1,10 @@
 //! A table of text, for a terminal or a page.
 
-mod fit;
-
-use std::fmt;
+mod terminal;
 
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
-use crate::format::{UNKNOWN, printable};
+use crate::format::UNKNOWN;
 
 /// Rows of text. `Display` lines them up for a terminal.
 #[derive(Clone, Debug, Serialize)]
@@ -64,38 +61,4 @@ impl Table {
 
 pub(crate) fn or_unknown<T>(figure: Option<T>, words: impl FnOnce(T) -> String) -> String {
     figure.map_or_else(|| UNKNOWN.into(), words)
-}
-
-impl fmt::Display for Table {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if self.rows.is_empty() {
-            return self
-                .footnotes
-                .iter()
-                .try_for_each(|remark| writeln!(out, "{}", printable(remark)));
-        }
-        let heads = self.heads.iter().map(|head| (*head).to_owned()).collect();
-        let lines: Vec<Vec<String>> = [heads]
-            .into_iter()
-            .chain(self.rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()))
-            .collect();
-        // One very long name does not push every row out of the window.
-        let width_of = |column: usize| {
-            lines.iter().map(|cells| cells[column].width()).max().unwrap_or(0).min(90)
-        };
-        let widths: Vec<usize> = (0..self.heads.len()).map(width_of).collect();
-        for cells in &lines {
-            for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
-                let gap = if column == 0 { "" } else { "  " };
-                let padding = " ".repeat(width.saturating_sub(cell.width()));
-                if column < self.names {
-                    write!(out, "{gap}{cell}{padding}")?;
-                } else {
-                    write!(out, "{gap}{padding}{cell}")?;
-                }
-            }
-            writeln!(out)?;
-        }
-        self.footnotes.iter().try_for_each(|footnote| writeln!(out, "  {}", printable(footnote)))
-    }
 }

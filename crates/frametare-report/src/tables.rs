@@ -7,19 +7,19 @@ use std::collections::BTreeMap;
 
 use frametare_core::{
     Origin, Owner, RawStats, Scope, State, Timing, Unit,
+    catalogue::{IOS_FPS, PROCESS_CPU},
     frame_field::{
         BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES,
         GPU_WAIT,
     },
     log_details,
-    metric::{IOS_FPS, PROCESS_CPU},
 };
 
 pub(crate) use self::memory::largest_groups;
 use crate::{
     Dimension, MetricSummary, Summary, Table, figures,
-    format::{self, UNKNOWN, fixed},
-    key_figures,
+    format::{UNKNOWN, fixed, ms},
+    key_figures::key_figures,
     table::or_unknown,
 };
 
@@ -39,9 +39,11 @@ impl Summary {
             Origin::Desktop => "Desktop recording".into(),
             Origin::Device => format!("Recording of {device}"),
             Origin::Simulator => "Recording of a simulator".into(),
-            Origin::Import => self.details.get(log_details::FORMAT).map_or("Log".into(), |it| {
-                if it.starts_with("Android") { it.clone() } else { format!("{it} log") }
-            }),
+            Origin::Import => match self.details.get(log_details::FORMAT) {
+                Some(format) if format.starts_with("Android") => format.clone(),
+                Some(format) => format!("{format} log"),
+                None => "Log".into(),
+            },
         };
         let from = (self.from_s > 0.0).then(|| format!(" from {:.1} s", self.from_s));
         let unsealed = (self.state == State::Unsealed).then(|| ", unsealed".into());
@@ -56,12 +58,8 @@ impl Summary {
     /// The tables of a short summary.
     pub(crate) fn main_tables(&self) -> Vec<Table> {
         let keys = ["count", "fps", "low1_fps", "p50_ms", "p99_ms", "max_ms", "hitches"];
-        let frames = self.streams_table(
-            &keys,
-            vec![
-                "Frame times are in ms. The 1% low is the fps of the slowest 1% of frames.".into(),
-            ],
-        );
+        let footnote = "Frame times are in ms. The 1% low is the fps of the slowest 1% of frames.";
+        let frames = self.streams_table(&keys, vec![footnote.into()]);
         let tables = [
             frames.or_else(|| self.no_frames.as_deref().map(Table::remark)),
             self.on_screen_table()
@@ -69,7 +67,7 @@ impl Summary {
             self.causes_of_worst_frames_table(),
             self.steps_table(MAX_STEP_ROWS),
             self.metrics_table(true),
-            memory::totals_table(self.ledgers()),
+            memory::totals_table(&self.ledgers),
         ];
         tables.into_iter().flatten().collect()
     }
@@ -94,7 +92,7 @@ impl Summary {
         let no_frames = self.no_frames.as_deref().map(Table::remark);
         let others = [self.worst_frames_table(), self.causes_table(), self.steps_table(usize::MAX)]
             .into_iter();
-        let others = others.chain(self.ledgers().flat_map(|memory| memory.tables()));
+        let others = others.chain(self.ledgers.iter().flat_map(|memory| memory.tables()));
         no_frames.into_iter().chain(self.raw_tables()).chain(others.flatten()).collect()
     }
 
@@ -102,7 +100,8 @@ impl Summary {
     fn streams_table(&self, keys: &[&str], footnotes: Vec<String>) -> Option<Table> {
         let columns =
             Vec::from_iter(keys.iter().filter_map(|key| figures::find(figures::OF_STREAM, key)));
-        let heads = ["frames"].into_iter().chain(columns.iter().map(|it| it.definition.heading));
+        let heads =
+            ["frames"].into_iter().chain(columns.iter().map(|figure| figure.definition.heading));
         let rows = self.frames.iter().map(|stream| {
             let cells = columns.iter().map(|figure| {
                 or_unknown((figure.read)(stream).as_f64(), |value| {
@@ -110,12 +109,12 @@ impl Summary {
                         Dimension::Fps => fixed(value, 1),
                         Dimension::Milliseconds => fixed(value, 2),
                         Dimension::Seconds => fixed(value, 2) + " s",
-                        Dimension::Percent => format::value(value, Unit::Percent),
+                        Dimension::Percent => Unit::Percent.format(value),
                         _ => value.to_string(),
                     }
                 })
             });
-            [stream.stream.clone()].into_iter().chain(cells).collect()
+            [stream.name.clone()].into_iter().chain(cells).collect()
         });
         Table::new(&Vec::from_iter(heads), rows.collect(), footnotes)
     }
@@ -156,7 +155,7 @@ impl Summary {
             };
             let is_mixed = self.frames.iter().any(|other| other.frame_time != stream.frame_time);
             let note =
-                if is_mixed { format!("{}: {meaning}", stream.stream) } else { meaning.to_owned() };
+                if is_mixed { format!("{}: {meaning}", stream.name) } else { meaning.to_owned() };
             if footnotes.last() != Some(&note) {
                 footnotes.push(note);
             }
@@ -179,8 +178,8 @@ impl Summary {
         let rows = self.frames.iter().flat_map(|stream| {
             let values = stream.values.iter().filter(|(key, _)| !has_own_figure(key));
             values.map(|(_, value)| {
-                let [mean, max] = [value.mean, value.max].map(|it| value.unit.format(it));
-                vec![stream.stream.clone(), value.title.clone(), value.count.to_string(), mean, max]
+                let [mean, max] = [value.mean, value.max].map(|number| value.unit.format(number));
+                vec![stream.name.clone(), value.title.clone(), value.count.to_string(), mean, max]
             })
         });
         let heads = ["frames", "value", "count", "mean", "max"];
@@ -189,25 +188,23 @@ impl Summary {
 
     pub(crate) fn causes_table(&self) -> Option<Table> {
         const MAX_ROWS: usize = 10;
-        let ms = |ms| fixed(ms, 1) + " ms";
-        let rows = self.causes.iter().take(MAX_ROWS).map(|it| {
+
+        let rows = self.causes.iter().take(MAX_ROWS).map(|lost| {
             vec![
-                it.cause.clone(),
-                ms(it.lost_ms),
-                it.late_frames.to_string(),
-                if self.stalls.is_some() || it.stalls > 0 {
-                    it.stalls.to_string()
+                lost.cause.to_string(),
+                ms(lost.lost_ms),
+                lost.late_frames.to_string(),
+                if self.stalls.is_some() || lost.stalls > 0 {
+                    lost.stalls.to_string()
                 } else {
                     UNKNOWN.into()
                 },
-                ms(it.worst_ms),
+                ms(lost.worst_ms),
             ]
         });
-        let more = (self.causes.len() > MAX_ROWS).then(|| {
-            format!("And {} more; summary --json lists all.", self.causes.len() - MAX_ROWS)
-        });
+        let more = and_more(self.causes.len(), MAX_ROWS, "more; summary --json lists all");
         let heads = ["cause", "time lost", "late frames", "stalls", "worst"];
-        Table::new(&heads, rows.collect(), more.into_iter().collect()).or_else(|| {
+        Table::new(&heads, rows.collect(), more).or_else(|| {
             let threshold_ms = self.stalls.as_ref()?.threshold_ms;
             Some(Table::remark(&format!(
                 "No frame was late, and nothing held the main thread for {threshold_ms} ms."
@@ -223,32 +220,28 @@ impl Summary {
             false if self.duration_s < 60.0 => &["mean", "median", "min", "max", "last"],
             false => &["mean", "median", "min", "max", "last", "growth_per_min"],
         };
-        let is_wanted = |it: &MetricSummary| {
+        let is_wanted = |figures: &MetricSummary| {
             !is_short
-                || (it.facts.owner != Owner::Recorder
-                    && it.facts.ledger.is_none()
-                    && it.stats.slots > 0)
+                || (figures.metric.owner != Owner::Recorder
+                    && figures.metric.ledger.is_none()
+                    && figures.stats.slots > 0)
         };
-        let of_values = || keys.iter().filter_map(|key| figures::find(figures::OF_METRIC, key));
-        let heads = ["metric"].into_iter().chain(of_values().map(|it| it.definition.heading));
+        let columns = || keys.iter().filter_map(|key| figures::find(figures::OF_METRIC, key));
+        let heads = ["metric"].into_iter().chain(columns().map(|figure| figure.definition.heading));
         let heads = Vec::from_iter(heads.chain(["values", "max gap"]));
         // A ledger's kinds have a table of their own.
         let metrics = self
             .metrics
             .iter()
-            .filter(|(_, metric)| !metric.facts.is_ledger_kind() && is_wanted(metric));
+            .filter(|(_, metric)| !metric.metric.is_ledger_kind() && is_wanted(metric));
         let rows = metrics.map(|(name, metric)| {
             let stats = &metric.stats;
             let name =
                 if metric.scope == Scope::Device { format!("{name}*") } else { name.clone() };
-            let values = Vec::from_iter(of_values().map(|figure| {
+            let values = Vec::from_iter(columns().map(|figure| {
                 or_unknown((figure.read)(metric).as_f64(), |value| {
                     let is_rise = figure.definition.key == "growth_per_min" && value > 0.0;
-                    format!(
-                        "{}{}",
-                        if is_rise { "+" } else { "" },
-                        format::value(value, metric.unit)
-                    )
+                    format!("{}{}", if is_rise { "+" } else { "" }, metric.unit.format(value))
                 })
             }));
             let coverage = [
@@ -257,20 +250,17 @@ impl Summary {
             ];
             [&[name][..], &values, &coverage].concat()
         });
-        let has_cpu = self.metrics.contains_key(&*PROCESS_CPU.name);
-        let footnote = format!(
-            "One value every {} s.{}",
-            self.interval_s,
-            if has_cpu { " 100% CPU is one core." } else { "" }
-        );
-        let mut footnotes = vec![footnote];
+        let mut footnotes = vec![format!("One value every {} s.", self.interval_s)];
+        if self.metrics.contains_key(&*PROCESS_CPU.name) {
+            footnotes[0] += " 100% CPU is one core.";
+        }
         if self.metrics.values().any(|metric| metric.scope == Scope::Device) {
             footnotes.push("* For the whole device, and not for one app.".into());
         }
-        if self.metrics.values().any(|metric| metric.facts.owner == Owner::Foreground) {
+        if self.metrics.values().any(|metric| metric.metric.owner == Owner::Foreground) {
             footnotes.push("ios.foreground is whatever was on the screen, not one app. It has no frame times, and so no jank.".into());
         }
-        if self.metrics.values().any(|metric| metric.facts.owner == Owner::Conditions) {
+        if self.metrics.values().any(|metric| metric.metric.owner == Owner::Conditions) {
             footnotes.push("Heat, battery and clock are read every 5 s, in °C, % and MHz. Thermal state 0 is normal.".into());
         }
         if self.metrics.get(&*IOS_FPS.name).and_then(|fps| fps.stats.max) == Some(60.0) {
@@ -282,23 +272,25 @@ impl Summary {
     pub(crate) fn steps_table(&self, max_rows: usize) -> Option<Table> {
         const SHOWN: [&str; 6] = ["fps", "1% low", "p99", "hitches", "CPU", "memory"];
         let rows = self.steps.iter().take(max_rows).map(|step| {
-            let figures = key_figures::of(step.frames.first(), &step.metrics).into_iter();
+            let figures = key_figures(step.frames.first(), &step.metrics).into_iter();
             let times = [step.from_s, step.to_s].map(|time_s| fixed(time_s, 1) + " s");
-            let figures = figures.filter(|it| SHOWN.contains(&it.name)).map(|it| it.words());
+            let figures =
+                figures.filter(|figure| SHOWN.contains(&figure.name)).map(|figure| figure.text());
             // A freeze at a step's end is in none of its frame times.
             let gap_s =
                 step.frames.first().and_then(|main| main.max_gap_s).filter(|gap_s| *gap_s >= 0.5);
             let gap = or_unknown(gap_s, |gap_s| fixed(gap_s, 1) + " s");
             [step.name.clone()].into_iter().chain(times).chain(figures).chain([gap]).collect()
         });
-        let more = (self.steps.len() > max_rows)
-            .then(|| format!("And {} more; --all lists them.", self.steps.len() - max_rows));
-        Table::new(
-            &[&["step", "from", "to"][..], &SHOWN, &["no frames for"]].concat(),
-            rows.collect(),
-            more.into_iter().collect(),
-        )
+        let more = and_more(self.steps.len(), max_rows, "more; --all lists them");
+        let heads = [&["step", "from", "to"][..], &SHOWN, &["no frames for"]].concat();
+        Table::new(&heads, rows.collect(), more)
     }
+}
+
+/// The footnote of a table that was cut short, if it was.
+fn and_more(rows: usize, max_rows: usize, words: &str) -> Vec<String> {
+    if rows > max_rows { vec![format!("And {} {words}.", rows - max_rows)] } else { vec![] }
 }
 
 /// Whether a field of frames is shown in another table: the split of their time, or their times on screen.

@@ -1,15 +1,15 @@
 //! A summary for a terminal, in 80 columns.
 
+use itertools::Itertools;
 use std::fmt;
 
-use crate::{Severity, Summary, format::wrapped};
+use crate::{Summary, findings::Severity, format::wrapped};
 
 /// The findings and the main tables. With `{:#}`, every table.
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let tags = self.tags.iter().map(|(name, value)| format!("{name}={value}"));
-        let tags =
-            (!self.tags.is_empty()).then(|| format!("Tags: {}", Vec::from_iter(tags).join(", ")));
+        let mut tags = self.tags.iter().map(|(name, value)| format!("{name}={value}"));
+        let tags = (!self.tags.is_empty()).then(|| format!("Tags: {}", tags.join(", ")));
         let end = self.details.get("end").map(|end| format!(". It ended because {end}."));
         let headline = self.headline() + &end.unwrap_or_default();
         for line in [self.subject().map(String::from), Some(headline), tags].into_iter().flatten() {

@@ -22,10 +22,7 @@ use self::script::Device;
 
 /// Serves until it fails. `log` is called with each command, and `ready` with a line that says how
 /// to connect.
-///
-/// # Errors
-///
-/// If it cannot listen at the address in `options`, or accepting a connection fails.
+/// Fails if it cannot listen at the address in `options`, or accepting a connection fails.
 pub fn serve(options: Options, log: fn(&str), ready: impl FnOnce(&str)) -> Result<Infallible> {
     let listener = TcpListener::bind(options.listen).with_context(|| {
         format!("cannot listen at {}; choose another port with --listen", options.listen)

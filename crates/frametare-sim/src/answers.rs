@@ -26,11 +26,11 @@ impl Answers {
             return Err(format!("give a file from `frametare qualify --{source} --save FILE`"));
         }
         let answers = lines.map(|(line, number)| {
-            let answer = serde_json::from_str(line).ok().and_then(|mut it: Value| {
+            let answer = serde_json::from_str(line).ok().and_then(|mut entry: Value| {
                 Some(Answer {
-                    at: Duration::from_millis(it["at_ms"].as_u64()?.min(u32::MAX.into())),
-                    question: it["question"].as_str()?.into(),
-                    value: it.get_mut("answer")?.take(),
+                    at: Duration::from_millis(entry["at_ms"].as_u64()?.min(u32::MAX.into())),
+                    question: entry["question"].as_str()?.into(),
+                    value: entry.get_mut("answer")?.take(),
                 })
             });
             answer.ok_or(format!("line {number} is no answer; save the file again"))

@@ -27,10 +27,7 @@ pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for T {}
 
 /// Serves until the future is dropped. `ready` is called with a line that gives the addresses.
-///
-/// # Errors
-///
-/// If it cannot create its TLS certificates, or listen at an address in the phone's options.
+/// Fails if it cannot create its TLS certificates, or listen at an address in the phone's options.
 pub async fn serve(phone: Arc<Phone>, ready: impl FnOnce(String)) -> Result<Infallible> {
     let credentials = Arc::new(lockdown::Credentials::new()?);
     let listener = listen(phone.options.listen).await?;

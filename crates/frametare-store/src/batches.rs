@@ -68,7 +68,7 @@ pub(crate) struct Batches<'c> {
 
 impl<'c> Batches<'c> {
     /// `None` unless the table is defined as we define it. Only then is its id known to be a key.
-    pub fn of(
+    pub fn open(
         connection: &'c Connection,
         table: &str,
         columns: &str,

@@ -1,14 +1,14 @@
+//! Why a recording cannot be written or read.
+
 use std::{io, path::PathBuf};
 
 use frametare_core::ScanError;
-
 use rusqlite::ErrorCode;
 
 use crate::FORMAT_VERSION;
 
 /// Why a recording cannot be written or read. The caller adds the file's name.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum StoreError {
     /// A file of that name is there already.
     #[error("it exists, and a recording never replaces a file; choose another name")]

@@ -197,8 +197,8 @@ fn prepare(connection: &Connection) -> Result<(), StoreError> {
 
 /// A cell that is computed, or a default, takes no room in the file. So a small one could hold gigabytes.
 fn refuse_computed_cells(connection: &Connection) -> Result<(), StoreError> {
-    let computed = "SELECT name FROM sqlite_schema AS it WHERE type = 'table' AND (sql NOT LIKE 'CREATE TABLE%' \
-                    OR EXISTS (SELECT 1 FROM pragma_table_xinfo(it.name) WHERE hidden OR dflt_value NOT NULL))";
+    let computed = "SELECT name FROM sqlite_schema AS entry WHERE type = 'table' AND (sql NOT LIKE 'CREATE TABLE%' \
+                    OR EXISTS (SELECT 1 FROM pragma_table_xinfo(entry.name) WHERE hidden OR dflt_value NOT NULL))";
     match connection.query_row(computed, [], |row| row.get::<_, String>(0)).optional()? {
         Some(table) => {
             Err(StoreError::Damaged(format!("{table} has cells that it does not store")))

@@ -7,7 +7,7 @@
 //!
 //! # let folder = tempfile::tempdir()?;
 //! # let path = folder.path().join("run.tare");
-//! let info = Info { origin: Origin::Desktop, interval: Default::default(), details: [].into() };
+//! let info = Info::new(Origin::Desktop);
 //! let mut writer = frametare_store::Writer::create(&path, &info)?;
 //! writer.write_row(&Row::Marker(Marker { at: Duration::ZERO, name: "start".into() }))?;
 //! writer.seal(Duration::from_secs(1))?;
@@ -19,7 +19,6 @@
 //! ```
 
 mod batches;
-mod compat;
 mod cursor;
 mod error;
 mod file;
@@ -28,9 +27,9 @@ mod reader;
 mod scan;
 mod seal;
 mod stacks;
+mod upgrade;
 mod writer;
 
-pub use compat::{Reader, read};
 pub use error::StoreError;
 pub use file::is_database;
 pub use reader::RecordingFile;

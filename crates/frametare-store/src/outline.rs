@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use frametare_core::{
-    Census, Dropped, EndCause, Ending, FrameField, Group, Info, LedgerPart, LossFacts, Marker,
-    Measure, Metric, MetricFacts, Note, NoteFacts, NoteKind, Occasion, Origin, Outline, Owner,
-    PublishInterval, PublishRule, RecordKinds, Row, Sampling, Scope, Stall, State, Stream,
-    StreamFacts, Timing, Unit, WatchedSpan, metric::ALL_LEDGERS, upgrade,
+    Cause, Census, EndCause, Ending, FrameField, Info, LedgerPart, Loss, Marker, Measure, Metric,
+    Note, NoteKind, ObjectGroup, Occasion, Origin, Outline, Owner, PublishInterval, PublishRule,
+    RecordKinds, Row, Sampling, Scope, Stall, State, Stream, Timing, Unit, WatchedSpan,
+    catalogue::ALL_LEDGERS,
 };
 use rusqlite::Connection;
 
@@ -14,7 +14,7 @@ use crate::{
     StoreError,
     cursor::{Cells, Query, unknown_id},
     file::Database,
-    key, scan, stacks,
+    key, scan, stacks, upgrade,
 };
 
 type Decoded<T> = Result<T, StoreError>;
@@ -24,7 +24,7 @@ pub(crate) fn read_meta(connection: &Connection) -> Decoded<BTreeMap<String, Str
     Ok(query.collect(|row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
 }
 
-/// The seal is not checked here. Facts that a file lacks come from [`upgrade`].
+/// The seal is not checked here. Facts that formats 1 and 2 lack come from [`upgrade`].
 pub(crate) fn read(database: &Database) -> Decoded<Outline> {
     let mut outline = read_details(&database.connection)?;
     let tables = SmallTables(database);
@@ -44,16 +44,16 @@ pub(crate) fn read(database: &Database) -> Decoded<Outline> {
     outline.markers.sort_by_key(|marker| marker.at);
     outline.censuses = tables.censuses()?;
     outline.stalls = tables.read(2, "stalls", "at_ns, length_ns, source", |row| {
-        Ok(Stall { at: row.time(0)?, length: row.time(1)?, source: row.get(2)? })
+        let cause = Cause::from_name(&row.get::<String>(2)?);
+        Ok(Stall { at: row.time(0)?, length: row.time(1)?, cause })
     })?;
     if database.version >= 3 {
         outline.stacks = stacks::read(&database.connection)?;
-    }
-    let ending = tables.read(3, "ending", "cause, exit_code, signal", ending)?.pop();
-    outline.ending = ending.or_else(|| upgrade::ending(&outline.info));
-    if outline.watched.is_empty() {
+        outline.ending = tables.read(3, "ending", "cause, exit_code, signal", ending)?.pop();
+    } else {
         let reports = tables.read(2, "stall_watches", "id, at_ns, threshold_ns", scan::watch)?;
         outline.watched = upgrade::watched_spans(&reports, &outline.stalls);
+        outline.ending = upgrade::ending(&outline.info);
     }
     Ok(outline)
 }
@@ -91,79 +91,89 @@ impl SmallTables<'_> {
             .collect(decode)
     }
 
-    /// A table of facts, by the id of the row that each is about.
-    fn facts<T>(
+    /// Gives each item its facts: from the table that has them by id, or in an older file from `upgrade`.
+    fn complete<T, Facts>(
         &self,
-        table: &str,
-        columns: &str,
-        decode: fn(&Cells) -> Decoded<(usize, T)>,
-    ) -> Decoded<BTreeMap<usize, T>> {
-        Ok(self.read(3, table, columns, decode)?.into_iter().collect())
+        items: Vec<(usize, T)>,
+        (table, columns): (&str, &str),
+        decode: fn(&Cells) -> Decoded<(usize, Facts)>,
+        apply: fn(&mut T, Facts),
+        upgrade: fn(&mut T),
+    ) -> Decoded<Vec<(usize, T)>> {
+        let mut facts = BTreeMap::from_iter(self.read(3, table, columns, decode)?);
+        let completed = items.into_iter().map(|(id, mut item)| {
+            match facts.remove(&id) {
+                Some(facts) => apply(&mut item, facts),
+                None if self.0.version < 3 => upgrade(&mut item),
+                None => return Err(StoreError::Damaged(format!("{table} lacks a row"))),
+            }
+            Ok((id, item))
+        });
+        completed.collect()
     }
 
     fn metrics(&self) -> Decoded<Vec<Row>> {
         let columns =
             "id, base_name, owner, pid, sampling, ledger, ledger_kind, measure, publish_rule";
-        let mut facts = self.facts("metric_facts", columns, metric_facts)?;
-        let metrics = self.read(1, "metrics", "id, name, unit, scope, min, max", metric)?;
-        let rows = metrics.into_iter().map(|(id, metric)| {
-            let facts = facts.remove(&id).unwrap_or_else(|| upgrade::facts_of_old_metric(&metric));
-            Row::Metric(id, metric.into(), facts.into())
-        });
-        Ok(rows.collect())
+        let metrics = self.complete(
+            self.read(1, "metrics", "id, name, unit, scope, min, max", metric)?,
+            ("metric_facts", columns),
+            metric_facts,
+            |metric, facts| {
+                let Metric { name, unit, min, max, .. } = metric.clone();
+                *metric = Metric { name, unit, min, max, ..facts };
+            },
+            upgrade::complete_metric,
+        )?;
+        Ok(metrics.into_iter().map(|(id, metric)| Row::Metric(id, metric.into())).collect())
     }
 
     fn streams(&self) -> Decoded<Vec<Row>> {
-        let facts = self.facts("stream_facts", "id, pid, is_fallback, is_software", |row| {
-            let mut facts = StreamFacts::default();
-            facts.pid = row.get(1)?;
-            facts.is_fallback = row.get(2)?;
-            facts.is_software = row.get(3)?;
-            Ok((row.number(0)?, facts))
-        })?;
         let streams = self.read(1, "streams", "id, name, timing, budget_ns", |row| {
-            let timing = row.named(2, Timing::from_name)?;
-            Ok((
-                row.number(0)?,
-                Stream { name: row.get(1)?, timing, budget: row.optional_time(3)? },
-            ))
+            let stream = Stream::new(row.get::<String>(1)?, row.named(2, Timing::from_name)?);
+            Ok((row.number(0)?, Stream { budget: row.optional_time(3)?, ..stream }))
         })?;
-        let rows = streams.into_iter().map(|(id, stream)| {
-            Row::Stream(id, stream.into(), facts.get(&id).copied().unwrap_or_default())
-        });
-        Ok(rows.collect())
+        let streams = self.complete(
+            streams,
+            ("stream_facts", "id, pid, is_fallback, is_software"),
+            |row| Ok((row.number(0)?, (row.get(1)?, row.get(2)?, row.get(3)?))),
+            |stream, facts| (stream.pid, stream.is_fallback, stream.is_software) = facts,
+            |_| {},
+        )?;
+        Ok(streams.into_iter().map(|(id, stream)| Row::Stream(id, stream.into())).collect())
     }
 
     fn losses(&self) -> Decoded<Vec<Row>> {
-        let mut facts = self.facts("loss_facts", "id, kinds, stream, since_ns", |row| {
-            let mut facts = LossFacts::of(row.named(1, record_kinds)?);
-            facts.stream = row.get(2)?;
-            facts.since = row.optional_time(3)?;
-            Ok((row.number(0)?, facts))
-        })?;
         let losses = self.read(1, "dropped", "id, at_ns, count, reason", |row| {
-            let dropped = Dropped { at: row.time(1)?, count: row.count(2)?, reason: row.get(3)? };
-            Ok((row.number(0)?, dropped))
+            let reason: String = row.get(3)?;
+            Ok((row.number(0)?, Loss::new(row.time(1)?, row.count(2)?, reason, RecordKinds::all())))
         })?;
-        let rows = losses.into_iter().map(|(id, dropped)| {
-            let facts = facts.remove(&id).unwrap_or_else(|| upgrade::loss_facts(&dropped.reason));
-            Row::Loss(dropped, facts)
-        });
-        Ok(rows.collect())
+        let losses = self.complete(
+            losses,
+            ("loss_facts", "id, kinds, stream, since_ns"),
+            |row| {
+                let kinds = row.named(1, record_kinds)?;
+                Ok((row.number(0)?, (kinds, row.get(2)?, row.optional_time(3)?)))
+            },
+            |loss, facts| (loss.kinds, loss.stream, loss.since) = facts,
+            upgrade::complete_loss,
+        )?;
+        Ok(losses.into_iter().map(|(_, loss)| Row::Loss(loss)).collect())
     }
 
     fn notes(&self) -> Decoded<Vec<Row>> {
-        let mut facts = self.facts("note_facts", "id, kind, pid", |row| {
-            Ok((row.number(0)?, NoteFacts::new(row.named(1, NoteKind::from_name)?, row.get(2)?)))
-        })?;
         let notes = self.read(1, "notes", "id, at_ns, text", |row| {
-            Ok((row.number(0)?, Note { at: row.time(1)?, text: row.get(2)? }))
+            let (at, text) = (row.time(1)?, row.get(2)?);
+            Ok((row.number(0)?, Note { at, text, kind: NoteKind::Other, pid: None }))
         })?;
-        let rows = notes.into_iter().map(|(id, note)| {
-            let facts = facts.remove(&id).unwrap_or_else(|| upgrade::note_facts(&note.text));
-            Row::Note(note, facts)
-        });
-        Ok(rows.collect())
+        let notes = self.complete(
+            notes,
+            ("note_facts", "id, kind, pid"),
+            |row| Ok((row.number(0)?, (row.named(1, NoteKind::from_name)?, row.get(2)?))),
+            |note, facts| (note.kind, note.pid) = facts,
+            upgrade::complete_note,
+        )?;
+        Ok(notes.into_iter().map(|(_, note)| Row::Note(note)).collect())
     }
 
     fn censuses(&self) -> Decoded<Vec<Census>> {
@@ -178,26 +188,34 @@ impl SmallTables<'_> {
 }
 
 fn metric(row: &Cells) -> Decoded<(usize, Metric)> {
-    let metric = Metric {
-        name: row.get::<String>(1)?.into(),
-        unit: row.named(2, Unit::from_name)?,
-        scope: row.named(3, Scope::from_name)?,
-        min: row.get(4)?,
-        max: row.get(5)?,
+    let name: String = row.get(1)?;
+    let owner = match row.named(3, Scope::from_name)? {
+        Scope::Process => Owner::App,
+        Scope::Device => Owner::Device,
     };
-    Ok((row.number(0)?, metric))
+    let metric = Metric::level("", row.named(2, Unit::from_name)?, owner);
+    let metric = metric.within(row.get(4)?, row.get(5)?);
+    Ok((row.number(0)?, Metric { base_name: name.clone().into(), name: name.into(), ..metric }))
 }
 
-fn metric_facts(row: &Cells) -> Decoded<(usize, MetricFacts)> {
-    let owner = row.named(2, Owner::from_name)?;
-    let mut facts = MetricFacts::new(row.get(1)?, owner, row.named(4, Sampling::from_name)?);
-    facts.pid = row.get(3)?;
-    let has_rule = row.get::<Option<String>>(8)?.is_some();
-    facts.publish_rule = has_rule.then(|| row.named(8, PublishRule::from_name)).transpose()?;
+/// A metric without its name, unit and range.
+fn metric_facts(row: &Cells) -> Decoded<(usize, Metric)> {
+    let mut facts = Metric {
+        base_name: row.get::<String>(1)?.into(),
+        pid: row.get(3)?,
+        sampling: row.named(4, Sampling::from_name)?,
+        ..Metric::level("", Unit::Number, row.named(2, Owner::from_name)?)
+    };
+    // A metric that was stored with no rule got its newest sample.
+    if row.get::<Option<String>>(8)?.is_some() {
+        facts.publish_rule = row.named(8, PublishRule::from_name)?;
+    }
     if row.get::<Option<String>>(5)?.is_some() {
-        let ledger = row.named(5, |name| ALL_LEDGERS.iter().find(|it| it.prefix == name))?;
-        facts.ledger =
-            Some(LedgerPart::new(ledger, row.get(6)?, row.named(7, Measure::from_name)?));
+        facts.ledger = Some(LedgerPart {
+            ledger: row.named(5, |name| ALL_LEDGERS.iter().find(|ledger| ledger.prefix == name))?,
+            kind: row.get(6)?,
+            measure: row.named(7, Measure::from_name)?,
+        });
     }
     Ok((row.number(0)?, facts))
 }
@@ -213,15 +231,18 @@ fn record_kinds(names: &str) -> Option<RecordKinds> {
 }
 
 fn watched(row: &Cells) -> Decoded<Row> {
-    let span = WatchedSpan::new(row.get(1)?, row.time(2)?, row.time(3)?, row.time(4)?);
+    let span = WatchedSpan {
+        pid: row.get(1)?,
+        from: row.time(2)?,
+        to: row.time(3)?,
+        threshold: row.time(4)?,
+    };
     Ok(Row::Watched(row.number(0)?, span))
 }
 
 fn ending(row: &Cells) -> Decoded<Ending> {
-    let mut ending = Ending::new(row.named(0, EndCause::from_name)?);
-    ending.exit_code = row.get(1)?;
-    ending.signal = row.get(2)?;
-    Ok(ending)
+    let cause = row.named(0, EndCause::from_name)?;
+    Ok(Ending { cause, exit_code: row.get(1)?, signal: row.get(2)? })
 }
 
 fn census(row: &Cells) -> Decoded<(u64, Census)> {
@@ -238,8 +259,8 @@ fn census(row: &Cells) -> Decoded<(u64, Census)> {
     Ok((row.count(0)?, census))
 }
 
-fn group(row: &Cells) -> Decoded<(u64, Group)> {
-    let group = Group {
+fn group(row: &Cells) -> Decoded<(u64, ObjectGroup)> {
+    let group = ObjectGroup {
         kind: row.get(1)?,
         label: row.get(2)?,
         site: row.get(3)?,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use frametare_core::{Note, NoteFacts, Outline, RowReader, ScanError, State, Visitor, Wanted};
+use frametare_core::{Note, NoteKind, Outline, RowReader, ScanError, State, Visitor, Wanted};
 
 use crate::{
     Seal, StoreError,
@@ -26,9 +26,6 @@ pub struct RecordingFile {
 
 impl RecordingFile {
     /// Opens a file, and reads its outline.
-    ///
-    /// # Errors
-    /// If it is no recording, is damaged, is of a newer format, or cannot be read.
     pub fn open(path: &Path) -> Result<Self, StoreError> {
         let database = Database::open(path)?;
         let outline = outline::read(&database).map_err(|error| database.blame_journal(error))?;
@@ -43,9 +40,6 @@ impl RecordingFile {
     }
 
     /// Whether the content matches the seal. Before the first scan, this reads the whole file.
-    ///
-    /// # Errors
-    /// If the file is damaged or cannot be read.
     pub fn seal(&mut self) -> Result<Seal, StoreError> {
         match &self.seal {
             Some(seal) => Ok(seal.clone()),
@@ -56,9 +50,6 @@ impl RecordingFile {
     /// Goes on with a temporary copy if a recorder may still be writing the file.
     ///
     /// A recorder cannot commit while its file is being read, so call this before a slow scan.
-    ///
-    /// # Errors
-    /// If the copy cannot be written.
     pub fn release_if_unfinished(&mut self) -> Result<(), StoreError> {
         if self.stored_hash.is_none() { self.database.switch_to_copy() } else { Ok(()) }
     }
@@ -72,7 +63,8 @@ impl RecordingFile {
     }
 
     fn warn(&mut self, text: String) {
-        self.outline.notes.push((Note { at: self.outline.duration, text }, NoteFacts::NONE));
+        let at = self.outline.duration;
+        self.outline.notes.push(Note { at, text, kind: NoteKind::Other, pid: None });
     }
 }
 
@@ -94,7 +86,7 @@ impl RowReader for RecordingFile {
             other => other,
         })?;
         if let Some((hasher, stored_hash)) = hasher.zip(self.stored_hash.clone()) {
-            self.set_seal(&Seal::of(stored_hash, &hasher.finish()));
+            self.set_seal(&Seal::from_hashes(stored_hash, &hasher.finish()));
         }
         Ok(())
     }

@@ -26,13 +26,15 @@ use crate::{
 pub(crate) fn seal(connection: &Connection) -> Result<Seal, StoreError> {
     Ok(match read_meta(connection)?.remove(key::SEAL) {
         None => Seal::Absent,
-        Some(stored) => Seal::of(stored, &content_hash(connection)?),
+        Some(stored) => Seal::from_hashes(stored, &content_hash(connection)?),
     })
 }
 
 pub(crate) fn content_hash(connection: &Connection) -> Result<String, StoreError> {
     let mut hasher = ContentHasher::default();
-    table_names(connection)?.iter().try_for_each(|it| hash_table(connection, it, &mut hasher))?;
+    for table in table_names(connection)? {
+        hash_table(connection, &table, &mut hasher)?;
+    }
     Ok(hasher.finish())
 }
 
@@ -50,7 +52,7 @@ fn hash_table(
     hasher.add_table(table, &query.column_names());
     // Frames are hashed by the same path as they are read, so the seal vouches for what a reader gets.
     if table == FRAMES.name
-        && let Some(mut batches) = Batches::of(connection, table, FRAMES.columns)?
+        && let Some(mut batches) = Batches::open(connection, table, FRAMES.columns)?
     {
         while batches.read_batch(Some(hasher))? {}
         return Ok(());
@@ -189,7 +191,7 @@ impl<'a> Scan<'a> {
         if !is_wanted {
             return Ok(Query::EMPTY);
         }
-        let columns = Vec::from_iter(table.columns.split(' ').map(|it| format!("child.{it}")));
+        let columns = Vec::from_iter(table.columns.split(' ').map(|name| format!("child.{name}")));
         let (cells, children) = (columns.join(", "), table.name);
         // A row whose parent cannot be found must not vanish. It is left over, and that is an error.
         let sql = match self.group_column(parent) {
@@ -234,8 +236,10 @@ impl<'a> Scan<'a> {
         };
         let mut slots = query.cursor(PUBLISHED.decode, None)?;
         let mut visit_slots_up_to = |sample_id: u64, visit: &mut Visitor| {
-            let is_due =
-                |row: &Row| matches!(row, Row::Published(_, it) if it.sample <= Some(sample_id));
+            let is_due = |row: &Row| match row {
+                Row::Published(_, slot) => slot.sample <= Some(sample_id),
+                _ => false,
+            };
             while let Some(slot) = slots.next_if(is_due)? {
                 visit(self.checked(PUBLISHED.name, slot)?)?;
             }
@@ -255,7 +259,7 @@ impl<'a> Scan<'a> {
         mut visit: impl FnMut(Stored<Frame>) -> Result<(), ScanError>,
     ) -> Result<(), ScanError> {
         let mut query = self.query(&FRAMES, hasher.as_deref_mut())?;
-        let batches = Batches::of(&self.database.connection, FRAMES.name, FRAMES.columns)?;
+        let batches = Batches::open(&self.database.connection, FRAMES.name, FRAMES.columns)?;
         if let Some(mut batches) = batches.filter(|_| self.group_column(&FRAMES).is_none()) {
             let names = Vec::from_iter(FRAMES.columns.split(' ').map(String::from));
             let mut cells = Cells::empty(&names);
@@ -316,7 +320,7 @@ impl<'a> Scan<'a> {
         let mut breakdowns = breakdowns.cursor(BREAKDOWNS.decode, hasher)?;
         read(&mut |limit| {
             let stored = breakdowns
-                .next_if(|it| limit.is_none_or(|limit| (it.stream, it.item.at) <= limit))?;
+                .next_if(|next| limit.is_none_or(|limit| (next.stream, next.item.at) <= limit))?;
             let Some(stored) = stored else { return Ok(None) };
             let breakdown = Breakdown {
                 views: views.children_of(stored.id)?,

@@ -19,7 +19,7 @@ pub enum Seal {
 }
 
 impl Seal {
-    pub(crate) fn of(stored_hash: String, content_hash: &str) -> Self {
+    pub(crate) fn from_hashes(stored_hash: String, content_hash: &str) -> Self {
         if stored_hash == content_hash { Self::Intact(stored_hash) } else { Self::Broken }
     }
 }

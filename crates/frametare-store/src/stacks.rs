@@ -76,25 +76,28 @@ pub(crate) fn read(connection: &Connection) -> Result<Vec<StackSample>, StoreErr
 }
 
 fn frame(row: &Cells) -> Result<(u64, Arc<StackFrame>), StoreError> {
-    let mut frame = StackFrame::default();
-    frame.function = row.get(1)?;
-    frame.module = row.get(2)?;
-    frame.location = row.get(3)?;
-    frame.is_own = row.get(4)?;
+    let frame = StackFrame {
+        function: row.get(1)?,
+        module: row.get(2)?,
+        location: row.get(3)?,
+        is_own: row.get(4)?,
+    };
     Ok((row.count(0)?, frame.into()))
 }
 
 /// The sample without its stack, and the ids of that.
 fn sample(row: &Cells) -> Result<(StackSample, String), StoreError> {
-    let mut sample = StackSample::default();
-    sample.at = row.time(0)?;
-    sample.weight = row.time(1)?;
-    sample.overdue_since = row.time(2)?;
-    sample.pid = row.get(3)?;
-    sample.thread = row.get(4)?;
-    sample.held = row.optional_time(5)?;
-    sample.call = row.get(6)?;
-    sample.is_in_graphics_call = row.get(7)?;
-    sample.busy_thread = row.get(8)?;
+    let sample = StackSample {
+        at: row.time(0)?,
+        weight: row.time(1)?,
+        overdue_since: row.time(2)?,
+        pid: row.get(3)?,
+        thread: row.get(4)?,
+        held: row.optional_time(5)?,
+        call: row.get(6)?,
+        is_in_graphics_call: row.get(7)?,
+        busy_thread: row.get(8)?,
+        stack: Vec::new(),
+    };
     Ok((sample, row.get(9)?))
 }

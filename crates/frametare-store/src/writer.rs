@@ -10,9 +10,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{
-    Breakdown, Census, Dropped, Frame, Info, LossFacts, Metric, MetricFacts, NoteFacts, Row,
-};
+use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{
@@ -38,9 +36,6 @@ pub struct Writer {
 
 impl Writer {
     /// Starts a new file. It never replaces one.
-    ///
-    /// # Errors
-    /// If the file exists, or cannot be written.
     pub fn create(path: &Path, info: &Info) -> Result<Self, StoreError> {
         file::refuse_if_journal_name_is_taken(path)?;
         File::create_new(path).map_err(|error| match error.kind() {
@@ -81,9 +76,6 @@ impl Writer {
     }
 
     /// Adds or changes one of the recording's details.
-    ///
-    /// # Errors
-    /// If the disk refuses the write.
     pub fn set_detail(&mut self, name: &str, value: &str) -> Result<(), StoreError> {
         self.execute(
             "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2",
@@ -92,13 +84,10 @@ impl Writer {
     }
 
     /// Adds a row. It is safe from a crash after the next [`Writer::commit`].
-    ///
-    /// # Errors
-    /// If the disk refuses the write.
     pub fn write_row(&mut self, row: &Row) -> Result<(), StoreError> {
         let number = |number: &usize| *number as i64;
         match row {
-            Row::Metric(id, metric, facts) => self.write_metric(number(id), metric, facts),
+            Row::Metric(id, metric) => self.write_metric(number(id), metric),
             // SQLite stores NaN as NULL.
             Row::Sample(metric, id, sample) => self.execute(
                 "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -124,14 +113,14 @@ impl Writer {
                     published.value.err().map(|missing| missing.name()),
                 ],
             ),
-            Row::Stream(id, stream, facts) => {
+            Row::Stream(id, stream) => {
                 self.execute(
                     "REPLACE INTO streams VALUES (?, ?, ?, ?)",
                     (number(id), &stream.name, stream.timing.name(), stream.budget.map(ns)),
                 )?;
                 self.execute(
                     "REPLACE INTO stream_facts VALUES (?, ?, ?, ?)",
-                    (number(id), facts.pid, facts.is_fallback, facts.is_software),
+                    (number(id), stream.pid, stream.is_fallback, stream.is_software),
                 )
             }
             Row::Field(id, field) => self.execute(
@@ -141,19 +130,19 @@ impl Writer {
             Row::Frame(stream, frame, values) => self.write_frame(number(stream), frame, values),
             Row::Marker(marker) => self
                 .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
-            Row::Loss(dropped, facts) => self.write_loss(dropped, facts),
-            Row::Note(note, NoteFacts { kind, pid, .. }) => {
+            Row::Loss(loss) => self.write_loss(loss),
+            Row::Note(note) => {
                 self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))?;
                 self.execute(
                     "INSERT INTO note_facts VALUES (last_insert_rowid(), ?, ?)",
-                    (kind.name(), pid),
+                    (note.kind.name(), note.pid),
                 )
             }
             Row::Census(census) => self.write_census(census),
             Row::Breakdown(stream, breakdown) => self.write_breakdown(number(stream), breakdown),
             Row::Stall(stall) => self.execute(
                 "INSERT INTO stalls VALUES (NULL, ?, ?, ?)",
-                (ns(stall.at), ns(stall.length), &stall.source),
+                (ns(stall.at), ns(stall.length), stall.cause.to_string()),
             ),
             Row::StallWatch(watch) => self.execute(
                 "INSERT INTO stall_watches VALUES (NULL, ?, ?)",
@@ -181,36 +170,27 @@ impl Writer {
                 "REPLACE INTO ending VALUES (0, ?, ?, ?)",
                 (ending.cause.name(), ending.exit_code, ending.signal),
             ),
-            _ => {
-                Err(io::Error::other("this version of frametare-store has no table for a row")
-                    .into())
-            }
         }
     }
 
-    fn write_metric(
-        &self,
-        id: i64,
-        metric: &Metric,
-        facts: &MetricFacts,
-    ) -> Result<(), StoreError> {
+    fn write_metric(&self, id: i64, metric: &Metric) -> Result<(), StoreError> {
         self.execute(
             "INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)",
-            (id, &*metric.name, metric.unit.name(), metric.scope.name(), metric.min, metric.max),
+            (id, &*metric.name, metric.unit.name(), metric.scope().name(), metric.min, metric.max),
         )?;
-        let part = facts.ledger.as_ref();
+        let part = metric.ledger.as_ref();
         self.execute(
             "INSERT INTO metric_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 id,
-                &facts.base_name,
-                facts.owner.name(),
-                facts.pid,
-                facts.sampling.name(),
+                &*metric.base_name,
+                metric.owner.name(),
+                metric.pid,
+                metric.sampling.name(),
                 part.map(|part| part.ledger.prefix),
                 part.and_then(|part| part.kind.as_ref()),
                 part.map(|part| part.measure.name()),
-                facts.publish_rule.map(|rule| rule.name()),
+                metric.publish_rule.name(),
             ),
         )
     }
@@ -242,15 +222,15 @@ impl Writer {
         })
     }
 
-    fn write_loss(&self, dropped: &Dropped, facts: &LossFacts) -> Result<(), StoreError> {
+    fn write_loss(&self, loss: &Loss) -> Result<(), StoreError> {
         self.execute(
             "INSERT INTO dropped VALUES (NULL, ?, ?, ?)",
-            (ns(dropped.at), to_i64(dropped.count), &dropped.reason),
+            (ns(loss.at), to_i64(loss.count), &loss.reason),
         )?;
-        let kinds = Vec::from_iter(facts.kinds.iter_names().map(|(name, _)| name.to_lowercase()));
+        let kinds = Vec::from_iter(loss.kinds.iter_names().map(|(name, _)| name.to_lowercase()));
         self.execute(
             "INSERT INTO loss_facts VALUES (last_insert_rowid(), ?, ?, ?)",
-            (kinds.join(" "), &facts.stream, facts.since.map(ns)),
+            (kinds.join(" "), &loss.stream, loss.since.map(ns)),
         )
     }
 
@@ -273,7 +253,7 @@ impl Writer {
                 unless_staged(to_i64(frame.invalidations)),
                 frame.input_to_present.map(ns),
                 late.map(|(by, _)| ns(*by)),
-                late.map(|(_, cause)| cause),
+                late.map(|(_, cause)| cause.to_string()),
             ),
         )?;
         let id = self.connection.last_insert_rowid();
@@ -320,9 +300,6 @@ impl Writer {
 
     /// Makes the first `duration` of the recording safe. While another program is reading the
     /// file it gives `false`, and the rows wait for the next commit.
-    ///
-    /// # Errors
-    /// If the disk refuses the write.
     pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
         self.commit_and_begin(duration, duration.saturating_sub(self.synced_at) >= SYNC_EVERY)
     }
@@ -371,9 +348,7 @@ impl Writer {
     }
 
     /// Ends the recording cleanly, and gives the hash of its content.
-    ///
-    /// # Errors
-    /// If the disk refuses the write, or another program holds the file for over 10 s.
+    /// Fails if the disk refuses the write, or another program holds the file for over 10 s.
     pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
         // Hashing a large file takes seconds, in which a crash should lose nothing.
         self.connection.busy_timeout(file::LOCK_TIMEOUT)?;

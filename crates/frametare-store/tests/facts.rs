@@ -1,12 +1,12 @@
 //! What format 3 adds: frames' further values, typed facts and stacks.
 
-use std::{env, fs, path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use frametare_core::{frame_field::GPU_TIME, metric::APP_LEDGER, *};
+use frametare_core::{catalogue::APP_LEDGER, frame_field::GPU_TIME, *};
 use frametare_store::{RecordingFile, Writer};
 use tempfile::TempDir;
 
-/// Written from [`example`], by running this test with `FRAMETARE_KEEP_SAMPLE` set. It must open in every later release.
+/// Written from [`example`]. It must open in every later release.
 const FORMAT_3: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-3.tare");
 
 fn ms(millis: u64) -> Duration {
@@ -15,70 +15,63 @@ fn ms(millis: u64) -> Duration {
 
 /// No name or text here says what its facts say.
 fn example() -> Vec<Row> {
-    let stream = Stream { name: "a".into(), timing: Timing::BetweenPresents, budget: None };
-    let mut stream_facts = StreamFacts::of_process(7);
-    stream_facts.is_fallback = true;
-    stream_facts.is_software = true;
-    let mut metric_facts = MetricFacts::new("base".into(), Owner::App, Sampling::Gauge);
-    metric_facts.pid = Some(8);
-    metric_facts.ledger = Some(LedgerPart::new(&APP_LEDGER, Some("kind".into()), Measure::Bytes));
-    let mut loss_facts = LossFacts::of_stream("a");
-    loss_facts.since = Some(ms(2));
-    let mut ending = Ending::new(EndCause::CommandFailed);
-    ending.signal = Some(6);
+    let stream = Stream::new("a", Timing::BetweenPresents);
+    let stream = Stream { pid: Some(7), is_fallback: true, is_software: true, ..stream };
+    let part =
+        LedgerPart { ledger: &APP_LEDGER, kind: Some("kind".into()), measure: Measure::Bytes };
+    let metric = Metric {
+        base_name: "base".into(),
+        pid: Some(8),
+        ledger: Some(part),
+        ..Metric::gauge("b", Unit::Bytes)
+    };
     let frame = |at_ms| Frame { at: ms(at_ms), time: Some(ms(10)), ..Frame::default() };
     vec![
-        Row::Metric(0, Metric::of_app("b", Unit::Bytes).into(), metric_facts.into()),
-        Row::Stream(0, stream.into(), stream_facts),
+        Row::Metric(0, metric.into()),
+        Row::Stream(0, stream.into()),
         Row::Field(0, Arc::new(GPU_TIME)),
         Row::Field(1, Arc::new(FrameField::of_app("draws", Unit::Number))),
         Row::Frame(0, frame(10), vec![(0, 2.5), (1, 40.0)]),
         Row::Frame(0, frame(20), vec![]),
         Row::Frame(0, frame(30), vec![(1, 41.0)]),
-        Row::Loss(Dropped { at: ms(9), count: 3, reason: "c".into() }, loss_facts),
-        Row::Note(
-            Note { at: ms(1), text: "d".into() },
-            NoteFacts::new(NoteKind::AbruptExit, Some(9)),
-        ),
-        Row::Watched(0, WatchedSpan::new(Some(7), ms(1), ms(30), ms(5))),
+        Row::Loss(Loss { since: Some(ms(2)), ..Loss::in_stream(ms(9), 3, "c", "a") }),
+        Row::Note(Note { at: ms(1), text: "d".into(), kind: NoteKind::AbruptExit, pid: Some(9) }),
+        Row::Watched(0, WatchedSpan { pid: Some(7), from: ms(1), to: ms(30), threshold: ms(5) }),
         Row::Stack(stack_sample(12).into()),
         Row::Stack(stack_sample(14).into()),
-        Row::Ending(ending),
+        Row::Ending(Ending { signal: Some(6), ..Ending::new(EndCause::CommandFailed) }),
     ]
 }
 
 fn stack_sample(at_ms: u64) -> StackSample {
-    let mut own = StackFrame::default();
-    own.function = "load".into();
-    own.module = "game".into();
-    own.location = Some("load.c:3".into());
-    own.is_own = true;
-    let mut sample = StackSample::default();
-    sample.at = ms(at_ms);
-    sample.weight = ms(2);
-    sample.overdue_since = ms(10);
-    sample.pid = 7;
-    sample.thread = 8;
-    sample.held = Some(ms(1));
-    sample.call = Some("read".into());
-    sample.is_in_graphics_call = true;
-    sample.busy_thread = Some("worker".into());
-    sample.stack = vec![StackFrame::default().into(), own.into()];
-    sample
+    let own = StackFrame {
+        function: "load".into(),
+        module: "game".into(),
+        location: Some("load.c:3".into()),
+        is_own: true,
+    };
+    StackSample {
+        at: ms(at_ms),
+        weight: ms(2),
+        overdue_since: ms(10),
+        pid: 7,
+        thread: 8,
+        held: Some(ms(1)),
+        call: Some("read".into()),
+        is_in_graphics_call: true,
+        busy_thread: Some("worker".into()),
+        stack: vec![StackFrame::default().into(), own.into()],
+    }
 }
 
 #[test]
 fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_one() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("run.tare");
-    let info =
-        Info { origin: Origin::Desktop, interval: PublishInterval::default(), details: [].into() };
+    let info = Info::new(Origin::Desktop);
     let mut writer = Writer::create(&path, &info).unwrap();
     example().iter().for_each(|row| writer.write_row(row).unwrap());
     writer.seal(ms(40)).unwrap();
-    if env::var_os("FRAMETARE_KEEP_SAMPLE").is_some() {
-        fs::copy(&path, FORMAT_3).unwrap();
-    }
     for path in [&*path, Path::new(FORMAT_3)] {
         let mut rows = Vec::new();
         let mut file = RecordingFile::open(path).unwrap();
@@ -91,4 +84,28 @@ fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_one() {
         assert_eq!(rows.len(), example().len(), "{rows:?}");
         example().iter().for_each(|row| assert!(rows.contains(row), "{row:?} in {rows:?}"));
     }
+}
+
+#[test]
+fn only_a_file_with_no_tables_of_facts_gets_them_from_its_wording() {
+    let folder = TempDir::new().unwrap();
+    let read_after = |original: &str, edit: &str| {
+        let path = folder.path().join("run.tare");
+        std::fs::write(&path, std::fs::read(original).unwrap()).unwrap();
+        rusqlite::Connection::open(&path).unwrap().execute_batch(edit).unwrap();
+        let file = RecordingFile::open(&path).map_err(|error| error.to_string())?;
+        Ok::<_, String>((file.outline().notes[0].kind, file.outline().ending.map(|end| end.cause)))
+    };
+    let reword = "UPDATE notes SET text = 'at 2.5 s the app is not running'; \
+                  INSERT INTO meta VALUES ('end', 'the command failed (signal: 6 (SIGABRT))')";
+    assert_eq!(
+        read_after(&FORMAT_3.replace("-3.tare", "-2.tare"), reword),
+        Ok((NoteKind::AppGone, Some(EndCause::CommandFailed)))
+    );
+    assert_eq!(
+        read_after(FORMAT_3, &format!("{reword}; DELETE FROM ending")),
+        Ok((NoteKind::AbruptExit, None))
+    );
+    let without_facts = read_after(FORMAT_3, &format!("{reword}; DELETE FROM note_facts"));
+    assert!(without_facts.unwrap_err().contains("note_facts lacks a row"));
 }

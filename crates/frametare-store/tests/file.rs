@@ -2,8 +2,8 @@
 
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
-use frametare_core::{metric::PROCESS_GPU, *};
-use frametare_store::{Reader, Seal, StoreError, Writer, read};
+use frametare_core::{catalogue::PROCESS_GPU, *};
+use frametare_store::{RecordingFile, Seal, StoreError, Writer};
 use proptest::{prelude::*, test_runner::RngSeed};
 use rusqlite::Connection;
 use tempfile::TempDir;
@@ -16,8 +16,18 @@ fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
+/// The recording, with its rows in an order that does not depend on how they were stored.
+fn read(path: &Path) -> Result<MemoryRows, StoreError> {
+    Ok(sorted(MemoryRows::load(&mut RecordingFile::open(path)?)?))
+}
+
+fn sorted(mut recording: MemoryRows) -> MemoryRows {
+    recording.rows.sort_by_cached_key(|row| format!("{row:?}"));
+    recording
+}
+
 /// Some of everything, not yet committed, and the same in memory.
-fn write_example(path: &Path) -> (Writer, Recording) {
+fn write_example(path: &Path) -> (Writer, MemoryRows) {
     let info = Info {
         origin: Origin::Desktop,
         interval: PublishInterval::default(),
@@ -25,13 +35,9 @@ fn write_example(path: &Path) -> (Writer, Recording) {
     };
     let (mut writer, mut pipeline) =
         (Writer::create(path, &info).unwrap(), Pipeline::new(info.interval));
-    let mut recording = Recording::new(info, State::Sealed, ms(4000));
+    let mut recording = MemoryRows::new(info, State::Sealed, ms(4000));
     let stream = |budget| {
-        Arc::new(Stream {
-            name: "window 1".into(),
-            timing: Timing::BetweenPresentsLessRests,
-            budget,
-        })
+        Arc::new(Stream { budget, ..Stream::new("window 1", Timing::BetweenPresentsLessRests) })
     };
     let frame = Frame {
         at: ms(30),
@@ -41,7 +47,7 @@ fn write_example(path: &Path) -> (Writer, Recording) {
         displayed: Some(false),
         warm_up: false,
     };
-    let group = Group {
+    let group = ObjectGroup {
         kind: "Texture".into(),
         label: "é".into(),
         site: "a.rs:7".into(),
@@ -68,7 +74,7 @@ fn write_example(path: &Path) -> (Writer, Recording) {
         present: ms(4),
         invalidations: 5,
         input_to_present: Some(ms(20)),
-        late: Some((ms(8), "draw: Table".into())),
+        late: Some((ms(8), Cause::View("Table".into()))),
         views: vec![ViewTime {
             name: "Table".into(),
             own: ms(3),
@@ -77,30 +83,32 @@ fn write_example(path: &Path) -> (Writer, Recording) {
             length: ms(4),
         }],
     };
-    let keep = &mut |entry| {
-        writer.write(&entry).unwrap();
-        recording.keep(entry).unwrap();
+    let keep = &mut |row| {
+        writer.write_row(&row).unwrap();
+        recording.push(row);
     };
-    for record in [
-        Record::Frame(stream(None), Frame { warm_up: true, ..Frame::default() }),
-        Record::Frame(stream(Some(ms(8))), frame),
-        Record::Sample(
-            PROCESS_GPU.into(),
+    // In formats 1 and 2, every metric is published by this rule.
+    let metric = Arc::new(Metric { publish_rule: PublishRule::Newest, ..PROCESS_GPU });
+    for event in [
+        Event::Frame(stream(None), Frame { warm_up: true, ..Frame::default() }, vec![]),
+        Event::Frame(stream(Some(ms(8))), frame, vec![]),
+        Event::Sample(
+            metric.clone(),
             Sample { arrived: ms(500), taken: ms(400), epoch: 2, subject: 77, key: -5, value: 0.0 },
         ),
-        Record::Sample(
-            PROCESS_GPU.into(),
+        Event::Sample(
+            metric.clone(),
             Sample { epoch: 3, ..Sample::polled(ms(1500), 78, 0, 250.0) },
         ),
-        Record::Census(census),
-        Record::Breakdown(stream(Some(ms(8))), breakdown.into()),
-        Record::Breakdown(
+        Event::Census(census.into()),
+        Event::Breakdown(stream(Some(ms(8))), breakdown.into()),
+        Event::Breakdown(
             stream(Some(ms(8))),
-            Breakdown::of_stages(ms(70), [1, 2, 3, 4, 5, 6, 7, 8].map(ms), ms(9)).into(),
+            Breakdown::from_stages(ms(70), [1, 2, 3, 4, 5, 6, 7, 8].map(ms), ms(9)).into(),
         ),
-        Record::Stall(Stall { at: ms(13), length: ms(12), source: "action: Save".into() }),
-        Record::StallWatch(StallWatch { at: ms(1), threshold: ms(10) }),
-        Record::Raw(RawEvent {
+        Event::Stall(Stall { at: ms(13), length: ms(12), cause: Cause::Action("Save".into()) }),
+        Event::StallWatch(StallWatch { at: ms(1), threshold: ms(10) }, None),
+        Event::Raw(RawEvent {
             arrived: ms(6),
             channel: "ios.graphics".into(),
             epoch: 1,
@@ -108,14 +116,14 @@ fn write_example(path: &Path) -> (Writer, Recording) {
             fields: r#"{"é":0}"#.into(),
             policy: Some(Policy { name: "policy.v1".into(), requested: 5.0 }),
         }),
-        Record::Marker(Marker { at: ms(7), name: "'); DROP TABLE frames; --".into() }),
-        Record::Dropped(Dropped { at: ms(9), count: 3, reason: "full".into() }),
-        Record::Note(Note { at: ms(11), text: "mind".into() }),
+        Event::Marker(Marker { at: ms(7), name: "'); DROP TABLE frames; --".into() }),
+        Event::Loss(Loss::new(ms(9), 3, "full", RecordKinds::all())),
+        Event::warning(ms(11), "mind"),
     ] {
-        pipeline.push(record, keep);
+        pipeline.push(event, keep);
     }
-    pipeline.advance(ms(4000), keep);
-    (writer, recording)
+    pipeline.close_slots(ms(4000), keep);
+    (writer, sorted(recording))
 }
 
 #[test]
@@ -125,20 +133,14 @@ fn what_is_written_reads_back_and_so_does_each_format() {
     let (writer, expected) = write_example(&path);
     writer.seal(ms(4000)).unwrap();
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
-    let mut first = Recording {
-        censuses: vec![],
-        raw: vec![],
-        stalls: vec![],
-        stall_watches: vec![],
-        ..expected.clone()
-    };
-    first.streams[0].breakdowns.clear();
+    let mut first = expected.clone();
+    (first.outline.censuses, first.outline.stalls, first.outline.watched) = Default::default();
+    first.rows.retain(|row| !matches!(row, Row::Raw(_) | Row::StallWatch(_) | Row::Breakdown(..)));
     for (path, expected) in
         [(&*path, &expected), (Path::new(FORMAT_2), &expected), (Path::new(FORMAT_1), &first)]
     {
-        let reader = Reader::open(path).unwrap();
-        assert_eq!(reader.recording().unwrap(), *expected);
-        assert!(matches!(reader.seal().unwrap(), Seal::Intact(_)));
+        assert_eq!(read(path).unwrap(), *expected);
+        assert!(matches!(RecordingFile::open(path).unwrap().seal().unwrap(), Seal::Intact(_)));
     }
 }
 
@@ -146,17 +148,18 @@ fn what_is_written_reads_back_and_so_does_each_format() {
 fn a_death_in_the_middle_of_a_commit_opens_as_of_the_last_and_changes_nothing() {
     let folder = TempDir::new().unwrap();
     let path = |name: &str| folder.path().join(name);
-    let (mut writer, expected) = write_example(&path("live"));
+    let (mut writer, mut expected) = write_example(&path("live"));
     writer.commit(ms(4000)).unwrap();
     // More than the cache holds, so that half of the next commit is in the file already.
-    (0..100_000).for_each(|_| writer.write(&Entry::Frame(0, Frame::default())).unwrap());
+    (0..100_000).for_each(|_| writer.write_row(&Row::Frame(0, Frame::default(), vec![])).unwrap());
     let left = [("live", "dead"), ("live-journal", "dead-journal")].map(|(from, to)| {
         fs::copy(path(from), path(to)).unwrap();
         (to, fs::read(path(to)).unwrap())
     });
     assert!(left[0].1.len() > 1 << 20);
 
-    assert_eq!(read(&path("dead")).unwrap(), Recording { state: State::Unsealed, ..expected });
+    expected.outline.state = State::Unsealed;
+    assert_eq!(read(&path("dead")).unwrap(), expected);
     assert!(left.iter().all(|(name, bytes)| fs::read(path(name)).unwrap() == *bytes));
 }
 
@@ -165,9 +168,9 @@ fn a_reader_holds_no_commit_up_and_loses_it_nothing() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("run.tare");
     let (mut writer, expected) = write_example(&path);
-    let reader = Reader::open(&path).unwrap();
+    let mut reader = RecordingFile::open(&path).unwrap();
     writer.commit(ms(4000)).unwrap();
-    assert!(reader.recording().unwrap().streams.is_empty());
+    assert!(MemoryRows::load(&mut reader).unwrap().rows.is_empty());
     drop(reader);
     writer.seal(ms(4000)).unwrap();
     assert_eq!(read(&path).unwrap(), expected);
@@ -179,14 +182,15 @@ fn thousands_of_frames_read_back_whatever_their_ids_and_their_table() {
     let path = folder.path().join("run.tare");
     let (mut writer, _) = write_example(&path);
     for index in 0..2500 {
-        writer.write(&Entry::Frame(0, Frame { at: ms(100 + index), ..Frame::default() })).unwrap();
+        let frame = Frame { at: ms(100 + index), ..Frame::default() };
+        writer.write_row(&Row::Frame(0, frame, vec![])).unwrap();
     }
     writer.seal(ms(4000)).unwrap();
-    let sealed = read(&path).unwrap();
-    assert_eq!(
-        (sealed.state, sealed.streams[0].frames.last().unwrap().at),
-        (State::Sealed, ms(2599))
-    );
+    let load = || MemoryRows::load(&mut RecordingFile::open(&path).unwrap()).unwrap();
+    let sealed = load();
+    let last_frame = sealed.rows.iter().rfind(|row| matches!(row, Row::Frame(..)));
+    assert!(matches!(last_frame, Some(Row::Frame(_, frame, _)) if frame.at == ms(2599)));
+    assert_eq!(sealed.outline.state, State::Sealed);
 
     let file = Connection::open(&path).unwrap();
     for edit in [
@@ -196,8 +200,8 @@ fn thousands_of_frames_read_back_whatever_their_ids_and_their_table() {
          ALTER TABLE copy RENAME TO frames",
     ] {
         file.execute_batch(&format!("PRAGMA foreign_keys = OFF; {edit}")).unwrap();
-        let edited = read(&path).unwrap();
-        assert_eq!((edited.state, &edited.streams), (State::Unsealed, &sealed.streams), "{edit}");
+        let edited = load();
+        assert_eq!((edited.outline.state, &edited.rows), (State::Unsealed, &sealed.rows), "{edit}");
     }
 }
 
@@ -231,7 +235,7 @@ fn a_lowered_version_or_a_row_with_no_parent_is_damage() {
 fn a_new_recording_replaces_an_old_journal_and_no_other_file_of_its_name() {
     let folder = TempDir::new().unwrap();
     let [path, journal] = ["run.tare", "run.tare-journal"].map(|name| folder.path().join(name));
-    let info = Info { origin: Origin::Desktop, interval: Default::default(), details: [].into() };
+    let info = Info::new(Origin::Desktop);
     fs::write(&journal, "my notes").unwrap();
     assert!(matches!(Writer::create(&path, &info), Err(StoreError::JournalNameTaken(_))));
     assert_eq!((fs::read(&journal).unwrap(), path.exists()), (b"my notes".into(), false));
@@ -271,7 +275,7 @@ proptest! {
         if cut { bytes.truncate(*place.get(&used)) } else { bytes[*place.get(&used)] ^= flip }
         let path = folder.path().join("run.tare");
         fs::write(&path, bytes).unwrap();
-        if let Ok((Seal::Intact(_), recording)) = Reader::open(&path).and_then(|reader| Ok((reader.seal()?, reader.recording()?))) {
+        if let Ok(recording) = read(&path) && recording.outline.state == State::Sealed {
             prop_assert_eq!(recording, read(Path::new(FORMAT_2)).unwrap());
         }
     }

@@ -3,11 +3,11 @@
 //! Allocations have their own ledger, which is never added to the other: images and buffers occupy
 //! the same bytes.
 
-use std::{cell::Cell, collections::hash_map::Entry};
+use std::collections::hash_map::Entry;
 
 use ash::vk::{self, ObjectType};
-use frametare_core::metric::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS};
-use frametare_ledger::{Account, Context, Handle, Kind, Ledger, OnViolation};
+use frametare_core::catalogue::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS};
+use frametare_ledger::{Account, Handle, HookLedger, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::swapchains;
@@ -38,7 +38,7 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn of_image(info: &vk::ImageCreateInfo) -> Self {
+    pub fn for_image(info: &vk::ImageCreateInfo) -> Self {
         let targets =
             vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
         let kind =
@@ -53,12 +53,12 @@ impl Description {
     }
 
     /// Leaves the size out, or every mesh in a cache would be its own group.
-    pub fn of_buffer(info: &vk::BufferCreateInfo) -> Self {
+    pub fn for_buffer(info: &vk::BufferCreateInfo) -> Self {
         let uses = format!("{:?}", info.usage).replace("_BUFFER", "");
         Self { kind: Kind::Buffer, text: format!("buffer for {uses}") }
     }
 
-    pub fn of_memory(memory_type: u32, properties: &vk::PhysicalDeviceMemoryProperties) -> Self {
+    pub fn for_memory(memory_type: u32, properties: &vk::PhysicalDeviceMemoryProperties) -> Self {
         let heap = properties
             .memory_types
             .get(memory_type as usize)
@@ -85,13 +85,13 @@ struct Binding {
 
 struct Ledgers {
     /// Images and buffers.
-    objects: Ledger,
+    objects: HookLedger,
     /// Device memory.
-    allocations: Ledger,
+    allocations: HookLedger,
 }
 
 impl Ledgers {
-    fn for_key(&self, key: Key) -> &Ledger {
+    fn for_key(&self, key: Key) -> &HookLedger {
         if key.object_type == ObjectType::DEVICE_MEMORY { &self.allocations } else { &self.objects }
     }
 }
@@ -105,13 +105,10 @@ impl Object {
 /// One device's live objects. Dropping it reports those that remain as leaked.
 pub struct Memory {
     /// Declared first, so that they are dropped while the objects are still tracked.
-    _contexts: [Context; 2],
     ledgers: Ledgers,
     objects: FxHashMap<Key, Vec<Object>>,
     /// The images and buffers that are bound to each allocation.
     bound_objects: FxHashMap<u64, FxHashSet<Key>>,
-    /// The most bytes that each ledger has been seen with, until the device's first frame.
-    peaks_before_frames: Cell<Option<[u64; 2]>>,
 }
 
 impl Drop for Memory {
@@ -122,40 +119,20 @@ impl Drop for Memory {
 
 impl Memory {
     pub fn new() -> Self {
-        frametare_link::memory::report_if_forked();
-        // Leaks go only to the recording: a layer must not write to the app's output.
-        let builder = Ledger::builder().any_thread(true).on_violation(OnViolation::call(|_| {}));
+        frametare_link::hooks::report_if_forked();
         let ledgers = Ledgers {
-            objects: builder.clone().build_in(&OBJECTS),
-            allocations: builder.build_in(&ALLOCATIONS),
+            objects: HookLedger::new(&OBJECTS),
+            allocations: HookLedger::new(&ALLOCATIONS),
         };
-        Self {
-            _contexts: [ledgers.objects.create_context(), ledgers.allocations.create_context()],
-            ledgers,
-            objects: Default::default(),
-            bound_objects: Default::default(),
-            peaks_before_frames: Cell::new(Some([0; 2])),
-        }
+        Self { ledgers, objects: Default::default(), bound_objects: Default::default() }
     }
 
-    /// Totals are sent at the end of a frame, and an app that never submits has none.
-    fn send_peak_before_frames(&self) {
-        let Some(mut peaks) = self.peaks_before_frames.get() else { return };
-        for (ledger, peak) in
-            [&self.ledgers.objects, &self.ledgers.allocations].into_iter().zip(&mut peaks)
-        {
-            let bytes = ledger.total().bytes;
-            // Sending every small rise would flood the link while an app loads.
-            if bytes > peak.saturating_add(*peak / 64) {
-                *peak = bytes;
-                ledger.send_totals();
-            }
-        }
-        self.peaks_before_frames.set(Some(peaks));
+    fn send_peak_before_frames(&mut self) {
+        self.ledgers.objects.send_peak_before_frames();
+        self.ledgers.allocations.send_peak_before_frames();
     }
 
-    pub fn frame_completed(&self) {
-        self.peaks_before_frames.set(None);
+    pub fn frame_completed(&mut self) {
         self.ledgers.objects.frame_completed();
         self.ledgers.allocations.frame_completed();
     }
@@ -163,13 +140,8 @@ impl Memory {
     /// Tracks a new object. Images and buffers have 0 bytes until they are bound.
     pub fn created(&mut self, key: Key, description: Description, bytes: u64) {
         let caller = frametare_link::callers::current();
-        let handle = self.ledgers.for_key(key).track_made_by(
-            caller,
-            description.kind,
-            None,
-            &description.text,
-            bytes,
-        );
+        let ledger = self.ledgers.for_key(key);
+        let handle = ledger.track(caller, description.kind, "", &description.text, bytes);
         let bindings =
             if bytes > 0 { vec![Binding { memory: key.handle, bytes }] } else { Vec::new() };
         self.objects.entry(key).or_default().push(Object { handle, description, caller, bindings });
@@ -192,15 +164,9 @@ impl Memory {
             return;
         };
         let Description { kind, text } = &object.description;
-        let name = Some(name).filter(|name| !name.is_empty());
         object.handle.release();
-        object.handle = self.ledgers.for_key(key).track_made_by(
-            object.caller,
-            *kind,
-            name,
-            text,
-            object.bytes(),
-        );
+        object.handle =
+            self.ledgers.for_key(key).track(object.caller, *kind, name, text, object.bytes());
     }
 
     pub fn destroyed(&mut self, key: Key) {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use ash::vk::{self, Format};
-use frametare_core::{Unit, metric::VULKAN_SWAPCHAIN_ESTIMATE};
+use frametare_core::{Unit, catalogue::VULKAN_SWAPCHAIN_ESTIMATE};
 use frametare_link::hooks::{self, Present};
 
 use crate::lock;
@@ -82,7 +82,7 @@ impl Swapchain {
 
     pub fn presented(&mut self, present: &Present, renderer: Option<&Renderer>) {
         if !std::mem::replace(&mut self.has_presented, true) {
-            renderer.inspect(|it| hooks::renderer(&it.name, it.is_software));
+            renderer.inspect(|renderer| hooks::renderer(&renderer.name, renderer.is_software));
         }
         present.send(&self.stream);
     }

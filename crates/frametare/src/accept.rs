@@ -1,41 +1,44 @@
-//! `frametare accept`: runs an attempt's rounds. `frametare-gate` judges them.
+//! `frametare accept`: several rounds with no second chances, in a directory that can be verified later.
+//!
+//! Every verdict here is derived from the directory's files, with the rules of `frametare-gate`.
 
-mod round;
+mod attempt;
+mod cooling;
+mod files;
+mod frozen;
+mod judge;
+mod manifest;
+mod plan;
+mod runner;
+#[cfg(test)]
+mod tests;
+mod verdict;
+mod verification;
 
-use std::{
-    io::{self, IsTerminal, Write},
-    path::Path,
-    thread,
-    time::{Duration, Instant, SystemTime},
+use std::{path::Path, time::Duration};
+
+use anyhow::{Result, bail, ensure};
+use frametare_core::Unit;
+use frametare_record::source::StopFlag;
+
+pub use self::verification::verify;
+use self::{
+    attempt::Attempt,
+    cooling::{cool_down, wait_until_cool},
+    verdict::Verdict,
 };
-
-use anyhow::{Context, anyhow};
-use frametare_core::{Unit, metric::CONDITIONS_INTERVAL};
-use frametare_gate::accept::{Attempt, INTERRUPTED, Plan, Verdict, cooldown_left};
-use frametare_record::sources;
-use frametare_source::StopFlag;
-
-use crate::{
-    args::AcceptArgs,
-    failure::{Failure, Outcome},
-    output, signals,
-};
+use crate::{args::AcceptArgs, failure::Failure, output, signals};
 
 /// For the manifest, the page and a recording's journal.
 const SPARE_DISK_BYTES: u64 = 32 << 20;
 
-pub fn run(args: &AcceptArgs) -> Outcome {
+pub fn run(args: &AcceptArgs) -> Result<()> {
     let stop = StopFlag::default();
-    signals::stop_recording_on_signal(&stop).context("cannot catch signals")?;
-    let sources = Vec::from_iter(sources::built_in().iter().map(|source| source.description()));
+    signals::stop_recording_on_signal(&stop)?;
     let version = frametare_record::tool_version();
-    let mut attempt = Attempt::begin_with(&args.plan, &args.output, &version, &sources)?;
+    let mut attempt = Attempt::begin(&args.plan, &args.output, &version)?;
     let plan = attempt.plan().clone();
-    let folder = args
-        .plan
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
+    let folder = args.plan.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
     let mut stopped = None;
     for number in 1..=plan.rounds {
         let cooldown = if number > 1 { plan.cooldown } else { Duration::ZERO };
@@ -46,12 +49,9 @@ pub fn run(args: &AcceptArgs) -> Outcome {
         if stopped.is_some() {
             break;
         }
-        output::say(&format!(
-            "round {number} of {}: recording for {}",
-            plan.rounds,
-            humantime::format_duration(plan.length)
-        ));
-        let ran = round::run(&attempt, folder, &stop);
+        let length = humantime::format_duration(plan.length);
+        output::say(&format!("round {number} of {}: recording for {length}", plan.rounds));
+        let ran = runner::run(&attempt, folder, &stop);
         if !attempt.end_round(ran.err())? {
             break;
         }
@@ -61,18 +61,14 @@ pub fn run(args: &AcceptArgs) -> Outcome {
     conclude(&verdict, args.json)
 }
 
-pub fn conclude(verdict: &Verdict, json: bool) -> Outcome {
+pub fn conclude(verdict: &Verdict, json: bool) -> Result<()> {
     output::print_as(json, verdict)?;
-    match (verdict.tampering.first(), verdict.failures.first()) {
-        _ if verdict.passed => Ok(()),
-        (Some(change), _) => {
-            Err(Failure::Verdict(anyhow!("the attempt does not verify: {change}")))
-        }
-        (_, failure) => Err(Failure::Verdict(anyhow!(
-            "the attempt failed: {}",
-            failure.map_or("", String::as_str)
-        ))),
+    if let Some(change) = verdict.tampering.first() {
+        bail!(Failure::Verdict(format!("the attempt does not verify: {change}")));
     }
+    let failure = verdict.failures.first().map_or("", String::as_str);
+    ensure!(verdict.passed, Failure::Verdict(format!("the attempt failed: {failure}")));
+    Ok(())
 }
 
 fn check_disk(directory: &Path, file_bytes: u64) -> Result<(), String> {
@@ -84,67 +80,5 @@ fn check_disk(directory: &Path, file_bytes: u64) -> Result<(), String> {
         Ok(())
     } else {
         Err(format!("the disk has {} free, and a round may need {}", size(free), size(needed)))
-    }
-}
-
-fn cool_down(cooldown: Duration, next_round: u32, stop: &StopFlag) -> Result<(), String> {
-    let monotonic = Instant::now();
-    let wall = SystemTime::now();
-    let mut said_s = None;
-    let is_terminal = io::stderr().is_terminal();
-    let outcome = loop {
-        let left = cooldown_left(cooldown, monotonic.elapsed(), wall.elapsed().ok());
-        if stop.take().is_some() {
-            break Err(INTERRUPTED.into());
-        } else if left.is_zero() {
-            break Ok(());
-        }
-        let left_s = left.as_secs_f64().ceil() as u64;
-        let line = format!(
-            "cooling down: round {next_round} starts in {}:{:02}",
-            left_s / 60,
-            left_s % 60
-        );
-        if is_terminal && said_s.replace(left_s) != Some(left_s) {
-            _ = write!(io::stderr(), "\rframetare: {line} ");
-        } else if !is_terminal && said_s.is_none_or(|said_s| said_s.abs_diff(left_s) >= 30) {
-            said_s = Some(left_s);
-            output::say(&line);
-        }
-        thread::sleep(left.min(Duration::from_millis(200)));
-    };
-    if is_terminal && said_s.is_some() {
-        _ = writeln!(io::stderr());
-    }
-    outcome
-}
-
-/// Waits for the phone's thermal state to be normal, if the plan asks for that.
-fn wait_until_cool(plan: &Plan, stop: &StopFlag) -> Result<(), String> {
-    let sources = sources::built_in();
-    let source = sources.iter().find(|source| plan.options.has(source.description().name));
-    let Some((longest, source)) = plan.thermal_wait.zip(source) else { return Ok(()) };
-    let began = Instant::now();
-    let mut said_state = None;
-    loop {
-        let state = source.thermal_state(&plan.options).map_err(|error| error.to_string())?;
-        let state = state.ok_or("the device reports no thermal state; leave thermal_wait out")?;
-        if state == 0.0 {
-            return Ok(());
-        } else if began.elapsed() >= longest {
-            return Err(format!(
-                "the device's thermal state was still {state} after {}; cool it, or raise thermal_wait",
-                humantime::format_duration(longest)
-            ));
-        } else if said_state.replace(state) != Some(state) {
-            output::say(&format!("waiting for the device to cool: its thermal state is {state}"));
-        }
-        let next_reading = (began.elapsed() + CONDITIONS_INTERVAL).min(longest);
-        while began.elapsed() < next_reading {
-            if stop.take().is_some() {
-                return Err(INTERRUPTED.into());
-            }
-            thread::sleep(Duration::from_millis(100));
-        }
     }
 }

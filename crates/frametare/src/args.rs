@@ -7,7 +7,7 @@ mod sources;
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use frametare_source::parse_time;
+use frametare_record::source::parse_time;
 
 pub use self::gates::{
     AcceptArgs, BenchArgs, CheckArgs, CompareArgs, HistoryArgs, ScopeArgs, VerdictArgs, VerifyArgs,
@@ -38,7 +38,7 @@ pub enum Command {
     Report(ReportArgs),
     /// Write a recording as CSV, JSON Lines or a Perfetto trace, or many as Parquet tables
     Export(ExportArgs),
-    /// Turn a log of PresentMon, CapFrameX, MangoHud, FRAPS, Unreal or Android into a recording
+    #[command(about = format!("Turn a log of {} into a recording", frametare_record::logs::format_names()))]
     Import(ImportArgs),
     /// Check that a recording, or a folder from `accept`, is whole and unchanged
     Verify(VerifyArgs),

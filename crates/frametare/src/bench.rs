@@ -4,13 +4,13 @@ mod runner;
 
 use std::time::Instant;
 
-use anyhow::{Context, anyhow};
-use frametare_source::StopFlag;
+use anyhow::{Result, bail};
+use frametare_record::source::StopFlag;
 
 use self::runner::{Runner, Side};
 use crate::{
     args::BenchArgs,
-    failure::{Failure, Outcome},
+    failure::Failure,
     gates::{self, ComparisonOutput},
     input::Input,
     output,
@@ -18,59 +18,44 @@ use crate::{
     reading, signals,
 };
 
-pub fn run(args: &BenchArgs) -> Outcome {
+pub fn run(args: &BenchArgs) -> Result<()> {
     let stop = StopFlag::default();
     let runner = Runner::new(args, &stop)?;
-    let markdown = args
-        .verdict
-        .markdown
-        .as_deref()
-        .map(|path| OutputFile::check(path, &[], gates::COMPARISON_MARKDOWN))
-        .transpose()?;
+    let markdown =
+        OutputFile::check_optional(&args.verdict.markdown, &[], gates::COMPARISON_MARKDOWN)?;
     output_file::create_empty_folder(&args.output)?;
     if let Some(path) = &args.verdict.markdown
         && path.parent().is_some_and(|folder| folder != "" && !folder.is_dir())
     {
-        return Err(anyhow!(
-            "cannot write {}: there is no such folder; make it first",
-            path.display()
-        )
-        .into());
+        bail!("cannot write {}: there is no such folder; make it first", path.display());
     }
-    signals::stop_recording_on_signal(&stop).context("cannot catch signals")?;
+    signals::stop_recording_on_signal(&stop)?;
 
+    let scope = gates::scope(&args.scope);
     let turns = turns(args.runs);
     let began = Instant::now();
     let (mut base, mut new) = (Vec::new(), Vec::new());
     for (done, (side, number)) in (0..).zip(&turns) {
         let name = number.map_or(format!("warm-up-{side}"), |number| format!("{side}-{number}"));
         let each = began.elapsed().checked_div(done).or(runner.duration());
-        let left = each.map(|each| {
-            format!(", about {} s left", (each * (turns.len() as u32 - done)).as_secs())
-        });
-        output::say(&format!(
-            "run {} of {}: {name}{}",
-            done + 1,
-            turns.len(),
-            left.unwrap_or_default()
-        ));
+        let left = each.map(|each| each * (turns.len() as u32 - done));
+        let left =
+            left.map(|left| format!(", about {} s left", left.as_secs())).unwrap_or_default();
+        output::say(&format!("run {} of {}: {name}{left}", done + 1, turns.len()));
         let path = runner.record(*side, &name).map_err(|problem| {
-            let log = runner.log_path(&name);
-            Failure::Source(anyhow!(
-                "the run {name} failed: {problem}; its output is in {}",
-                log.display()
-            ))
+            let log = runner.log_path(&name).display().to_string();
+            Failure::Source(format!("the run {name} failed: {problem}; its output is in {log}"))
         })?;
-        if number.is_none() {
+        match (number, side) {
             // A wrong --from should not wait for all the runs.
-            gates::run_of(&name, &mut Input::open(&path, None)?, &gates::scope(&args.scope))?;
+            (None, _) => _ = gates::run_of(&name, &mut Input::open(&path, None)?, &scope)?,
+            (_, Side::Base) => base.push(path),
+            (_, Side::New) => new.push(path),
         }
-        if *side == Side::Base { &mut base } else { &mut new }.extend(number.map(|_| path));
     }
 
     let (base_count, paths) = (base.len(), [base, new].concat());
-    let (page, comparison) =
-        reading::comparison_page(&paths, base_count, &gates::scope(&args.scope), None, &[])?;
+    let (page, comparison) = reading::comparison_page(&paths, base_count, &scope, None, &[])?;
     let page_path = args.output.join("report.html");
     OutputFile::check(&page_path, &[], output_file::REPORT)?.write_text(&page)?;
     ComparisonOutput { flags: &args.verdict, markdown }.conclude(&comparison)
@@ -81,10 +66,9 @@ pub fn run(args: &BenchArgs) -> Outcome {
 /// The pairs are in Thue-Morse order (AB BA BA AB …), so that a machine which drifts favours neither side.
 fn turns(runs: u32) -> Vec<(Side, Option<u32>)> {
     let pairs = (0..runs).flat_map(|pair| {
-        let sides = if pair.count_ones() % 2 == 0 {
-            [Side::Base, Side::New]
-        } else {
-            [Side::New, Side::Base]
+        let sides = match pair.count_ones() % 2 {
+            0 => [Side::Base, Side::New],
+            _ => [Side::New, Side::Base],
         };
         sides.map(|side| (side, Some(pair + 1)))
     });

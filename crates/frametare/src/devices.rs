@@ -1,21 +1,18 @@
 //! `frametare devices`.
 
-use anyhow::anyhow;
+use anyhow::{Result, bail};
 use frametare_record::{DeviceList, list_devices, sources};
 use frametare_report::format::printable;
 
-use crate::{
-    args::DevicesArgs,
-    failure::{Failure, Outcome},
-    output,
-};
+use crate::{args::DevicesArgs, failure::Failure, output};
 
-pub fn run(args: &DevicesArgs) -> Outcome {
+pub fn run(args: &DevicesArgs) -> Result<()> {
     let lists = list_devices(&sources::built_in(), &args.source.options);
-    let errors =
-        Vec::from_iter(lists.iter().filter_map(|it| Some(it.devices.as_ref().err()?.to_string())));
+    let errors = Vec::from_iter(
+        lists.iter().filter_map(|list| Some(list.devices.as_ref().err()?.to_string())),
+    );
     if errors.len() == lists.len() {
-        return Err(Failure::Source(anyhow!("{}", errors.join(". And "))));
+        bail!(Failure::Source(errors.join(". And ")));
     }
     let devices: Vec<_> = (lists.iter())
         .flat_map(|list| list.devices.iter().flatten().map(|device| (list.source.name, device)))
@@ -29,11 +26,8 @@ pub fn run(args: &DevicesArgs) -> Outcome {
         });
         output::print_json(&Vec::from_iter(objects))?;
     } else {
-        output::print(|out| {
-            devices
-                .iter()
-                .try_for_each(|(_, device)| writeln!(out, "{}", printable(&device.to_string())))
-        })?;
+        let mut lines = devices.iter().map(|(_, device)| printable(&device.to_string()));
+        output::print(|out| lines.try_for_each(|line| writeln!(out, "{line}")))?;
     }
     for DeviceList { source, devices: own, .. } in &lists {
         match (own.as_deref(), source.device_option) {

@@ -1,10 +1,11 @@
 //! `frametare doctor`: tries each source as far as it can with no app.
 
+use anyhow::Result;
 use frametare_record::sources;
 use frametare_report::format::printable;
 use serde::Serialize;
 
-use crate::{failure::Outcome, output};
+use crate::output;
 
 #[derive(Serialize)]
 struct Finding {
@@ -14,7 +15,7 @@ struct Finding {
     detail: String,
 }
 
-pub fn run(json: bool) -> Outcome {
+pub fn run(json: bool) -> Result<()> {
     let diagnoses = sources::built_in().into_iter().flat_map(|source| source.diagnose());
     let findings = Vec::from_iter(diagnoses.map(|diagnosis| Finding {
         source: diagnosis.name,
@@ -22,13 +23,13 @@ pub fn run(json: bool) -> Outcome {
         detail: diagnosis.outcome.unwrap_or_else(|problem| problem),
     }));
     if json {
-        return Ok(output::print_json(&findings)?);
+        return output::print_json(&findings);
     }
     let width = findings.iter().map(|finding| finding.source.len()).fold(8, usize::max);
-    Ok(output::print(|out| {
+    output::print(|out| {
         findings.iter().try_for_each(|Finding { source, ready, detail }| {
             let ready = if *ready { "yes" } else { "no" };
             writeln!(out, "{source:<width$} {ready:<4} {}", printable(detail))
         })
-    })?)
+    })
 }

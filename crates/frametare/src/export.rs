@@ -3,57 +3,49 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::{self, BufRead, BufReader, IsTerminal, Write},
+    io::{self, IsTerminal, Write},
     path::Path,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use frametare_core::{RowReader, Wanted};
 use frametare_report::{
     export::{self, ExportError, ParquetTables},
-    warnings_of,
+    warnings,
 };
-use sha2::{Digest, Sha256};
 
 use crate::{
     args::{ExportArgs, Format},
-    failure::Outcome,
+    hash::sha256,
     input::{self, Input},
     output::{self, warn},
     output_file::{self, Kind, OutputFile},
     signals::Deferral,
 };
 
-pub fn run(args: &ExportArgs) -> Outcome {
+pub fn run(args: &ExportArgs) -> Result<()> {
     if args.format == Format::Perfetto && args.output.is_none() && io::stdout().is_terminal() {
-        return Err(anyhow!("a Perfetto trace is binary; name a file with -o").into());
+        bail!("a Perfetto trace is binary; name a file with -o");
     }
     let (format, name) = match (args.format, args.hwui_names) {
         (Format::Csv, false) => (export::Format::Csv, "CSV export"),
         (Format::Jsonl, false) => (export::Format::JsonLines, "JSON Lines export"),
         (Format::Perfetto, false) => (export::Format::Perfetto, "Perfetto trace"),
         (Format::Perfetto, true) => (export::Format::PerfettoWithHwuiNames, "Perfetto trace"),
-        (Format::Parquet, false) => return Ok(to_parquet(args)?),
+        (Format::Parquet, false) => return to_parquet(args),
         (_, true) => {
-            return Err(anyhow!("--hwui-names names trace counters; add --format perfetto").into());
+            bail!("--hwui-names names trace counters; add --format perfetto");
         }
     };
     let [path] = &args.files[..] else {
-        return Err(anyhow!(
-            "a {name} is of one recording; export each by itself, or use --format parquet"
-        )
-        .into());
+        bail!("a {name} is of one recording; export each by itself, or use --format parquet");
     };
     let kind = Kind { name, recognises: &|start| format.is_start_of_export(start) };
-    let file = args
-        .output
-        .as_deref()
-        .map(|path| OutputFile::check(path, &args.files, kind))
-        .transpose()?;
+    let file = OutputFile::check_optional(&args.output, &args.files, kind)?;
     let mut recording = Input::open_for_long(path, args.program.name())?;
     // This checks the seal, or a log's rows.
     recording.rows().for_each(Wanted::empty(), drop)?;
-    warn(&warnings_of(recording.outline()));
+    warn(&warnings(recording.outline()));
 
     let mut unreadable = None;
     let write = |out: &mut dyn Write| match format.write(&mut recording, out) {
@@ -65,7 +57,7 @@ pub fn run(args: &ExportArgs) -> Outcome {
         Some(file) => file.write(write),
         None => output::print(write),
     };
-    Ok(unreadable.map_or(written, |error| Err(error.into()))?)
+    unreadable.map_or(written, |error| Err(error.into()))
 }
 
 /// The tables get their names only once all are whole.
@@ -91,9 +83,7 @@ fn to_parquet(args: &ExportArgs) -> Result<()> {
         }
         let mut recording = Input::open_for_long(path, args.program.name())?;
         tables.add(&id, &name, &mut recording)?;
-        warn(&Vec::from_iter(
-            warnings_of(recording.outline()).iter().map(|it| format!("{name}: {it}")),
-        ));
+        output::warn_about(&name, &warnings(recording.outline()));
         names_by_id.insert(id, name);
     }
     tables.finish().with_context(cannot_write)?;
@@ -111,11 +101,5 @@ fn run_id(path: &Path) -> Result<String> {
         path.metadata()?.is_file(),
         "it is no file, and a run's id is made from its file; save it first"
     );
-    let (mut file, mut hash) = (BufReader::new(File::open(path)?), Sha256::new());
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        hash.update(chunk);
-        let length = chunk.len();
-        file.consume(length);
-    }
-    Ok(hash.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(sha256(File::open(path)?)?[..32].into())
 }

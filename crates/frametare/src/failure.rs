@@ -6,35 +6,23 @@ use frametare_record::RecordError;
 
 use crate::output;
 
+/// An error that is not one of wrong usage or unreadable input. Those exit with status 2.
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// Exit 1.
-    Verdict(anyhow::Error),
-    /// Wrong usage or unreadable input: exit 2. Any error is this unless it is said to be another.
-    Usage(anyhow::Error),
-    /// A source failed, or the recorded command did: exit 3.
-    Source(anyhow::Error),
+    /// A verdict went against the recording: status 1.
+    #[error("{0}")]
+    Verdict(String),
+    /// A source failed, or the recorded command did: status 3.
+    #[error("{0}")]
+    Source(String),
 }
 
-pub type Outcome = Result<(), Failure>;
-
-impl<E: Into<anyhow::Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Usage(error.into())
-    }
-}
-
-impl Failure {
-    pub fn of_recorder(error: RecordError) -> Self {
-        if error.is_usage() { Self::Usage(error.into()) } else { Self::Source(error.into()) }
-    }
-
-    pub fn report(self) -> ExitCode {
-        let (status, error) = match self {
-            Self::Verdict(error) => (1, error),
-            Self::Usage(error) => (2, error),
-            Self::Source(error) => (3, error),
-        };
-        output::say(&output::message_of(&error));
-        ExitCode::from(status)
-    }
+pub fn report(error: &anyhow::Error) -> ExitCode {
+    output::say(&output::message_of(error));
+    ExitCode::from(match (error.downcast_ref(), error.downcast_ref::<RecordError>()) {
+        (Some(Failure::Verdict(_)), _) => 1,
+        (Some(Failure::Source(_)), _) => 3,
+        (_, Some(error)) if !error.is_usage() => 3,
+        _ => 2,
+    })
 }

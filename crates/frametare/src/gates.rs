@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail, ensure};
 use frametare_core::RowReader;
 use frametare_gate::{Check, Comparison, Direction, Gate, PRESETS, Run, Scope};
 use frametare_report::{AnalysisError, format::printable};
@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     args::{CheckArgs, CompareArgs, ScopeArgs, VerdictArgs},
-    failure::{Failure, Outcome},
+    failure::Failure,
     input::{self, Input},
     output,
     output_file::{Kind, OutputFile},
@@ -20,18 +20,15 @@ pub fn scope(ScopeArgs { stream, from, to }: &ScopeArgs) -> Scope {
     Scope { stream: stream.clone(), from: from.clone(), to: to.clone(), first_slots: None }
 }
 
-pub fn check(args: &CheckArgs) -> Outcome {
+pub fn check(args: &CheckArgs) -> Result<()> {
     let mut gates = args.gate.iter().map(|gate| Gate::open(gate)).collect::<Result<Vec<_>, _>>()?;
     let scope = scope(&args.scope);
     if !args.gate.is_empty() && (scope != Scope::default() || args.step.is_some()) {
-        return Err(anyhow!(
-            "a gate sets its own stream and span; put them there, or use only --require"
-        )
-        .into());
+        bail!("a gate sets its own stream and span; put them there, or use only --require");
     }
-    gates.extend(
-        (!args.require.is_empty()).then(|| Gate::of_rules("require", &args.require, scope)),
-    );
+    if !args.require.is_empty() {
+        gates.push(Gate::of_rules("require", &args.require, scope));
+    }
     if let Some(step) = &args.step {
         gates = gates.into_iter().map(|gate| gate.with_step(step)).collect();
     }
@@ -39,40 +36,32 @@ pub fn check(args: &CheckArgs) -> Outcome {
         gates = gates.into_iter().map(|gate| gate.with_min_coverage(min_coverage)).collect();
     }
     if args.junit.is_some() && args.junit == args.markdown {
-        return Err(anyhow!("--junit and --markdown name the same file; give each its own").into());
+        bail!("--junit and --markdown name the same file; give each its own");
     }
     let inputs = [&args.files, args.baseline.as_slice(), &args.gate].concat();
     let kind = Kind { name: "JUnit file", recognises: &Check::is_junit };
-    let junit = args.junit.as_deref().map(|path| OutputFile::check(path, &inputs, kind));
+    let junit = OutputFile::check_optional(&args.junit, &inputs, kind)?;
     let kind = Kind { name: "Markdown file", recognises: &Check::is_markdown };
-    let markdown = args.markdown.as_deref().map(|path| OutputFile::check(path, &inputs, kind));
-    let (junit, markdown) = (junit.transpose()?, markdown.transpose()?);
+    let markdown = OutputFile::check_optional(&args.markdown, &inputs, kind)?;
     let names = input::names_of(&args.files);
     let mut checks = Vec::new();
+    let open = |path: &PathBuf| Input::open(path, args.program.name());
     for path in &args.files {
-        let mut recording = Input::open(path, args.program.name())?;
-        let mut baseline = args
-            .baseline
-            .as_deref()
-            .map(|path| Input::open(path, args.program.name()))
-            .transpose()?;
+        let mut recording = open(path)?;
+        let mut baseline = args.baseline.as_ref().map(open).transpose()?;
         let baseline = baseline.as_mut().map(|baseline| baseline as &mut dyn RowReader);
         checks.push(frametare_gate::check_rows(&gates, &mut recording, baseline)?);
     }
     let checks = Vec::from_iter(names.iter().map(String::as_str).zip(&checks));
     let pages = Vec::from_iter(checks.iter().map(|(name, check)| check.markdown(name)));
-    for (file, text) in [(junit, Check::junit_of_all(&checks)), (markdown, pages.join("\n"))] {
+    for (file, text) in [(junit, Check::junit(&checks)), (markdown, pages.join("\n"))] {
         file.map(|file| file.write(|out| out.write_all(text.as_bytes()))).transpose()?;
     }
     print_checks(&checks, args.json)?;
     let failed = checks.iter().filter(|(_, check)| !check.passed);
-    match failed
-        .map(|(name, check)| format!("{name} {}", check.verdict))
-        .reduce(|all, one| format!("{all}; {one}"))
-    {
-        Some(failures) => Err(Failure::Verdict(anyhow!(failures))),
-        None => Ok(()),
-    }
+    let failures = Vec::from_iter(failed.map(|(name, check)| format!("{name} {}", check.verdict)));
+    ensure!(failures.is_empty(), Failure::Verdict(failures.join("; ")));
+    Ok(())
 }
 
 fn print_checks(checks: &[(&str, &Check)], json: bool) -> Result<()> {
@@ -88,33 +77,24 @@ fn print_checks(checks: &[(&str, &Check)], json: bool) -> Result<()> {
             file
         });
         let passed = checks.iter().all(|(_, check)| check.passed);
-        output::print_json(
-            &json!({ "format": 1, "passed": passed, "files": Vec::from_iter(files) }),
-        )?;
+        let files = Vec::from_iter(files);
+        output::print_json(&json!({ "format": 1, "passed": passed, "files": files }))?;
     } else {
-        output::print(|out| {
-            checks
-                .iter()
-                .try_for_each(|(name, check)| writeln!(out, "{}\n{check}", printable(name)))
-        })?;
+        for (name, check) in checks {
+            output::print(|out| writeln!(out, "{}\n{check}", printable(name)))?;
+        }
     }
-    for (name, check) in checks {
-        output::warn(&Vec::from_iter(check.warnings.iter().map(|it| format!("{name}: {it}"))));
-    }
+    checks.iter().for_each(|(name, check)| output::warn_about(name, &check.warnings));
     Ok(())
 }
 
 pub const COMPARISON_MARKDOWN: Kind =
     Kind { name: "Markdown file", recognises: &Comparison::is_markdown };
 
-pub fn compare(args: &CompareArgs) -> Outcome {
+pub fn compare(args: &CompareArgs) -> Result<()> {
     let paths = [&args.base[..], &args.with].concat();
-    let markdown = args
-        .verdict
-        .markdown
-        .as_deref()
-        .map(|path| OutputFile::check(path, &paths, COMPARISON_MARKDOWN));
-    let output = ComparisonOutput { flags: &args.verdict, markdown: markdown.transpose()? };
+    let markdown = OutputFile::check_optional(&args.verdict.markdown, &paths, COMPARISON_MARKDOWN)?;
+    let output = ComparisonOutput { flags: &args.verdict, markdown };
     let (names, scope) = (input::names_of(&paths), scope(&args.scope));
     let run = |(path, name): (&PathBuf, &String)| {
         run_of(name, &mut Input::open(path, args.program.name())?, &scope)
@@ -130,7 +110,7 @@ pub struct ComparisonOutput<'a> {
 }
 
 impl ComparisonOutput<'_> {
-    pub fn conclude(self, comparison: &Comparison) -> Outcome {
+    pub fn conclude(self, comparison: &Comparison) -> Result<()> {
         let flags = self.flags;
         self.markdown.map(|file| file.write_text(&comparison.markdown())).transpose()?;
         if let Some(table) = comparison.other_table().filter(|_| flags.all && !flags.json) {
@@ -138,13 +118,14 @@ impl ComparisonOutput<'_> {
         }
         output::print_as(flags.json, comparison)?;
         output::warn(&comparison.warnings);
-        let reason = comparison.reasons.first().map(|it| format!(": {it}")).unwrap_or_default();
+        let reason =
+            comparison.reasons.first().map(|reason| format!(": {reason}")).unwrap_or_default();
         match comparison.verdict {
             Direction::Worse if flags.fail_if_worse => {
-                Err(Failure::Verdict(anyhow!("the new side is worse{reason}")))
+                bail!(Failure::Verdict(format!("the new side is worse{reason}")))
             }
             Direction::Unknown if flags.fail_if_worse => {
-                Err(Failure::Verdict(anyhow!("the sides cannot be compared{reason}")))
+                bail!(Failure::Verdict(format!("the sides cannot be compared{reason}")))
             }
             _ => Ok(()),
         }
@@ -169,7 +150,7 @@ pub fn compare_runs(runs: &[Run], base_runs: usize) -> Comparison {
     frametare_gate::compare(&runs[..base_runs], &runs[base_runs..])
 }
 
-pub fn preset(name: &str) -> Outcome {
+pub fn preset(name: &str) -> Result<()> {
     let mut texts = PRESETS.iter().filter(|(preset, _)| *preset == name);
-    Ok(output::print(|out| texts.try_for_each(|(_, text)| out.write_all(text.as_bytes())))?)
+    output::print(|out| texts.try_for_each(|(_, text)| out.write_all(text.as_bytes())))
 }

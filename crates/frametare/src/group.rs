@@ -8,7 +8,7 @@ use std::{
     process::{Command, ExitStatus, Stdio},
 };
 
-use frametare_source::Options;
+use frametare_record::source::Options;
 use process_wrap::std::{ChildWrapper, CommandWrap};
 
 pub struct Group(Box<dyn ChildWrapper>);
@@ -76,12 +76,16 @@ pub fn recorder(recording: &Path, options: &Options) -> Result<Command, String> 
     Ok(command)
 }
 
+pub fn create_log(path: &Path) -> Result<File, String> {
+    let log = File::options().append(true).create_new(true).open(path);
+    log.map_err(|error| format!("its log cannot be written: {error}"))
+}
+
 /// Why the recorder that wrote this log failed.
 pub fn last_error(log: &Path) -> String {
     let text = String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned();
-    let ours = text
-        .lines()
-        .rev()
-        .find_map(|line| line.strip_prefix("frametare: ").or(line.strip_prefix("error: ")));
+    let mut lines = text.lines().rev();
+    let ours =
+        lines.find_map(|line| line.strip_prefix("frametare: ").or(line.strip_prefix("error: ")));
     ours.map_or("see its log".into(), |line| line.chars().take(500).collect())
 }

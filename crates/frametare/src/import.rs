@@ -2,25 +2,23 @@
 
 use std::{io, time::UNIX_EPOCH};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use frametare_core::{Row, RowReader, Wanted, log_details};
 use frametare_store::{StoreError, Writer};
 
 use crate::{
     args::ImportArgs,
-    failure::Outcome,
     input::{self, Input},
     output, output_file,
     signals::Deferral,
 };
 
-pub fn run(args: &ImportArgs) -> Outcome {
+pub fn run(args: &ImportArgs) -> Result<()> {
     if frametare_store::is_database(&args.log) {
-        return Err(anyhow!(
+        bail!(
             "{} is a recording or another database, not a log; try `frametare summary` on it",
             args.log.display()
-        )
-        .into());
+        );
     }
     let mut log = Input::open_log(&args.log, args.process.as_deref())?;
     write(&mut log, args)?;
@@ -39,11 +37,11 @@ fn write(log: &mut Input, args: &ImportArgs) -> Result<()> {
     info.details.insert("log".into(), input::name_of(&args.log));
     info.details
         .extend(args.tag.iter().map(|(name, value)| (format!("tag.{name}"), value.clone())));
-    let modified = args.log.metadata().and_then(|file| file.modified()).ok();
-    let modified_ns =
-        modified.and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_nanos()));
-    info.details
-        .extend(modified_ns.map(|ns| (log_details::MODIFIED_UNIX_NS.into(), ns.to_string())));
+    if let Ok(modified) = args.log.metadata().and_then(|file| file.modified())
+        && let Ok(time) = modified.duration_since(UNIX_EPOCH)
+    {
+        info.details.insert(log_details::MODIFIED_UNIX_NS.into(), time.as_nanos().to_string());
+    }
     info.details.insert("tool_version".into(), frametare_record::tool_version());
 
     let deferral = Deferral::start()?;
@@ -53,7 +51,7 @@ fn write(log: &mut Input, args: &ImportArgs) -> Result<()> {
     let mut writer = Writer::create(&draft, &info).with_context(cannot_write)?;
     log.rows().try_for_each(Wanted::EVERYTHING, |row| {
         deferral.check()?;
-        if let Row::Note(note, _) = &row {
+        if let Row::Note(note) = &row {
             output::warn(std::slice::from_ref(&note.text));
         }
         writer.write_row(&row).with_context(cannot_write)

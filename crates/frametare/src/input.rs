@@ -1,14 +1,12 @@
 //! Opens what the user names: a recording, or another tool's log.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use frametare_core::{Outline, RowReader, ScanError, Visitor, Wanted};
-use frametare_import::{LogFile, OneProgram};
+use frametare_record::logs::{LogFile, OneProgram};
 use frametare_store::RecordingFile;
+use itertools::Itertools;
 
 /// An open file, whose errors name it.
 pub struct Input {
@@ -77,13 +75,11 @@ pub fn cannot_read(path: &Path) -> String {
 
 /// Each file's name, or its path where another has the same name.
 pub fn names_of(paths: &[PathBuf]) -> Vec<String> {
-    let mut counts = HashMap::<String, usize>::new();
-    paths.iter().for_each(|path| *counts.entry(name_of(path)).or_default() += 1);
-    let is_unique = |path| counts[&name_of(path)] == 1;
-    paths
-        .iter()
-        .map(|path| if is_unique(path) { name_of(path) } else { path.display().to_string() })
-        .collect()
+    let counts = paths.iter().map(|path| name_of(path)).counts();
+    let is_unique = |path: &Path| counts[&name_of(path)] == 1;
+    let name =
+        |path: &PathBuf| if is_unique(path) { name_of(path) } else { path.display().to_string() };
+    paths.iter().map(name).collect()
 }
 
 pub fn name_of(path: &Path) -> String {

@@ -7,7 +7,6 @@ use std::{
     mem,
     net::{Ipv4Addr, TcpListener},
     sync::{Arc, Mutex},
-    thread,
     time::Duration,
 };
 
@@ -42,7 +41,7 @@ impl LivePage {
             mark: Box::new(move |name| controller.mark(name)),
         };
         let url = site.url();
-        thread::spawn(move || site.serve(&listener));
+        site.spawn(listener).context("--live cannot start its server")?;
         Ok(Self { url, window, pending: Vec::new() })
     }
 

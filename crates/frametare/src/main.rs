@@ -9,6 +9,7 @@ mod export;
 mod failure;
 mod gates;
 mod group;
+mod hash;
 mod history;
 mod import;
 mod input;
@@ -23,6 +24,7 @@ mod qualify;
 mod reading;
 mod record;
 mod signals;
+mod sources;
 mod verify;
 
 use std::process::ExitCode;
@@ -53,5 +55,5 @@ fn main() -> ExitCode {
         Command::Man { folder } => manual::man(&folder),
         Command::Completions { shell } => manual::completions(shell),
     };
-    result.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    result.map_or_else(|error| failure::report(&error), |()| ExitCode::SUCCESS)
 }

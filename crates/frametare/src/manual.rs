@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
 use clap::CommandFactory;
 
-use crate::{args::Cli, failure::Outcome, output};
+use crate::{args::Cli, output};
 
-pub fn completions(shell: clap_complete::Shell) -> Outcome {
+pub fn completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "frametare", &mut script);
-    Ok(output::print(|out| out.write_all(&script))?)
+    output::print(|out| out.write_all(&script))
 }
 
-pub fn man(folder: &Path) -> Outcome {
-    Ok(clap_mangen::generate_to(Cli::command(), folder).map_err(|error| {
+pub fn man(folder: &Path) -> Result<()> {
+    clap_mangen::generate_to(Cli::command(), folder).map_err(|error| {
         anyhow!("cannot write in {}: {error}; give a folder that exists", folder.display())
-    })?)
+    })
 }

@@ -32,9 +32,8 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(|out| {
-        serde_json::to_writer_pretty(&mut *out, value)
-            .map_err(io::Error::from)
-            .and_then(|()| writeln!(out))
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
     })
 }
 
@@ -47,10 +46,14 @@ pub fn warn(warnings: &[String]) {
     warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
 }
 
+/// Warnings about one of several files.
+pub fn warn_about(name: &str, warnings: &[String]) {
+    warnings.iter().for_each(|warning| say(&format!("warning: {name}: {warning}")));
+}
+
 pub fn notify(notice: Notice) {
     match notice {
         Notice::Warning(text) => warn(&[text]),
         Notice::Progress(text) | Notice::Info(text) => say(&text),
-        _ => {}
     }
 }

@@ -34,14 +34,14 @@ impl<'a> OutputFile<'a> {
         };
         let shown = path.display();
         let is_input =
-            inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|it| it == target));
+            inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target));
         ensure!(
             !is_input && !frametare_store::is_database(path),
             "{shown} holds recorded data, which is never overwritten; choose another name"
         );
         let mut start = Vec::new();
         if let Err(error) =
-            File::open(path).and_then(|it| it.take(START_BYTES).read_to_end(&mut start))
+            File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start))
         {
             bail!(
                 "{shown} exists and cannot be read ({error}), so it is not overwritten; choose another name"
@@ -53,6 +53,15 @@ impl<'a> OutputFile<'a> {
             kind.name
         );
         Ok(Self(path))
+    }
+
+    /// [`OutputFile::check`], for a flag that can be left out.
+    pub fn check_optional(
+        path: &'a Option<PathBuf>,
+        inputs: &[PathBuf],
+        kind: Kind,
+    ) -> Result<Option<Self>> {
+        path.as_deref().map(|path| Self::check(path, inputs, kind)).transpose()
     }
 
     /// Also says that it was written.

@@ -2,23 +2,16 @@
 
 use std::io::{self, Write};
 
-use anyhow::Context;
-use frametare_record::sources;
-use frametare_source::Dialog;
+use anyhow::{Context, Result};
+use frametare_record::{RecordError, source::Dialog};
 
-use crate::{
-    args::PrepareArgs,
-    failure::{Failure, Outcome},
-    output,
-};
+use crate::{args::PrepareArgs, output, sources};
 
-pub fn run(args: &PrepareArgs) -> Outcome {
+pub fn run(args: &PrepareArgs) -> Result<()> {
     let options = &args.source.options;
-    let sources = sources::built_in();
-    let source = sources.iter().find(|source| options.has(source.description().name));
-    let mut terminal = Terminal { agrees: args.yes };
-    let prepared = source.context("name a source, such as --ios")?.prepare(options, &mut terminal);
-    prepared.map_err(|error| Failure::of_recorder(error.into()))
+    let source = sources::named_in(options).context("name a source, such as --ios")?;
+    let prepared = source.prepare(options, &mut Terminal { agrees: args.yes });
+    Ok(prepared.map_err(RecordError::from)?)
 }
 
 struct Terminal {

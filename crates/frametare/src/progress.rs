@@ -84,7 +84,7 @@ impl Observer for Progress {
     fn on_row(&mut self, row: Row) {
         self.page.iter_mut().for_each(|page| page.push(row.clone()));
         // A warning is no progress: a run that has gone wrong should say so at once.
-        if let Row::Note(note, _) = row {
+        if let Row::Note(note) = row {
             output::warn(&[note.text]);
         } else if !self.is_quiet {
             self.recent.push(row);

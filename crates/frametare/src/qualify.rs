@@ -2,36 +2,34 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Result, bail};
 use frametare_core::Row;
-use frametare_record::{Notice, Observer, Recorder, SystemClock, sources};
-use frametare_source::AnswerLog;
+use frametare_record::{Notice, Observer, Recorder, SystemClock, source::AnswerLog};
+use frametare_report::Qualification;
 
 use crate::{
     args::QualifyArgs,
-    failure::{Failure, Outcome},
+    failure::Failure,
     output,
     output_file::{Kind, OutputFile},
-    signals,
+    signals, sources,
 };
 
-pub fn run(args: &QualifyArgs) -> Outcome {
+pub fn run(args: &QualifyArgs) -> Result<()> {
     let mut request = args.sampling.request(&args.source.options, Some(args.duration));
     let recognises = &|start: &[u8]| start.starts_with(AnswerLog::FILE_START.as_bytes());
-    let check = |path| OutputFile::check(path, &[], Kind { name: "file of answers", recognises });
-    let file = args.save.as_deref().map(check).transpose()?;
+    let file =
+        OutputFile::check_optional(&args.save, &[], Kind { name: "file of answers", recognises })?;
     if file.is_some() {
         request.answers = AnswerLog::collecting();
     }
     let recorder = Recorder::new(SystemClock);
-    signals::stop_recording_on_signal(recorder.controller().stop_flag())
-        .context("cannot catch signals")?;
+    signals::stop_recording_on_signal(recorder.controller().stop_flag())?;
     let mut observer = WarningPrinter { duration: args.duration };
     let qualified = recorder.qualify(&request, &mut observer);
     // The answers of a device that failed are the ones that a bug report needs.
     let is_usage = qualified.as_ref().is_err_and(|error| error.is_usage());
-    let mut descriptions = sources::built_in().into_iter().map(|source| source.description());
-    let source = descriptions.find(|source| request.options.has(source.name));
+    let source = sources::named_in(&request.options).map(|source| source.description());
     if let Some(((file, path), source)) = file.zip(args.save.as_ref()).zip(source)
         && !is_usage
     {
@@ -39,10 +37,15 @@ pub fn run(args: &QualifyArgs) -> Outcome {
         file.write(|out| request.answers.write(source.name, holds, out))?;
         output::say(&format!("wrote {}. It is plain text, and holds {holds}", path.display()));
     }
-    let qualified = qualified.map_err(Failure::of_recorder)?;
-    output::print_as(args.json, &qualified.figures)?;
+    let mut qualified = qualified?;
+    let figures = Qualification {
+        recorder_cpu_percent: qualified.recorder_cpu_percent,
+        recorder_memory_bytes: qualified.recorder_memory_bytes,
+        ..Qualification::read(&mut qualified.rows, qualified.first_response)?
+    };
+    output::print_as(args.json, &figures)?;
     if let Some(objection) = qualified.objection {
-        return Err(Failure::Verdict(anyhow!(objection)));
+        bail!(Failure::Verdict(objection));
     }
     output::say("qualified: each metric had a new value in every slot");
     Ok(())
@@ -64,7 +67,7 @@ impl Observer for WarningPrinter {
     }
 
     fn on_row(&mut self, row: Row) {
-        if let Row::Note(note, _) = row {
+        if let Row::Note(note) = row {
             output::warn(&[note.text]);
         }
     }

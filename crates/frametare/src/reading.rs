@@ -5,21 +5,20 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, bail, ensure};
 use frametare_core::RowReader;
 use frametare_gate::{Comparison, Scope};
-use frametare_report::{Analysis, Bounds, Report, RunOptions, warnings_of};
+use frametare_report::{Analysis, Bounds, Report, RunOptions, warnings};
 
 use crate::{
     args::{ReportArgs, SummaryArgs},
-    failure::Outcome,
     gates,
     input::{self, Input},
     output::{self, warn},
     output_file::{self, OutputFile},
 };
 
-pub fn summary(args: &SummaryArgs) -> Outcome {
+pub fn summary(args: &SummaryArgs) -> Result<()> {
     let bounds = Bounds::between(args.from.as_deref(), args.to.as_deref());
     let summary =
         Analysis::read(&mut Input::open(&args.file, args.program.name())?, &bounds)?.summary;
@@ -36,22 +35,21 @@ pub fn summary(args: &SummaryArgs) -> Outcome {
     Ok(())
 }
 
-pub fn report(args: &ReportArgs) -> Outcome {
+pub fn report(args: &ReportArgs) -> Result<()> {
     let scope = gates::scope(&args.scope);
     if args.with.is_empty() && scope.stream.is_some() {
-        return Err(anyhow!("--stream is for a comparison; add --with, or leave it out, since the page has every stream").into());
+        bail!(
+            "--stream is for a comparison; add --with, or leave it out, since the page has every stream"
+        );
     }
     let paths = [&args.files[..], &args.with].concat();
     let file = OutputFile::check(&args.output, &paths, output_file::REPORT)?;
+    let (program, labels) = (args.program.name(), &args.label);
     let page = match args.with.is_empty() {
-        true => {
-            read_runs(&paths, &scope, args.program.name(), &args.label, |_, _| Ok(()))?.to_html(&[])
-        }
-        false => {
-            comparison_page(&paths, args.files.len(), &scope, args.program.name(), &args.label)?.0
-        }
+        true => read_runs(&paths, &scope, program, labels, |_, _| Ok(()))?.to_html(&[]),
+        false => comparison_page(&paths, args.files.len(), &scope, program, labels)?.0,
     };
-    Ok(file.write_text(&page)?)
+    file.write_text(&page)
 }
 
 /// Compares the first `base_count` files with the rest.
@@ -87,14 +85,13 @@ fn read_runs(
     );
     let mut report = Report::default();
     for (index, (path, name)) in paths.iter().zip(input::names_of(paths)).enumerate() {
-        let mut options = RunOptions::default();
-        options.bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
-        options.label = labels.get(index).cloned();
+        let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
+        let options = RunOptions { bounds, label: labels.get(index).cloned() };
         let mut recording = Input::open(path, process)?;
         report
-            .add_with(&name, &mut recording, &options)
+            .add(&name, &mut recording, &options)
             .map_err(|error| gates::error_in(&name, error))?;
-        warn(&warnings_of(recording.outline()));
+        warn(&warnings(recording.outline()));
         also(&name, &mut recording)?;
     }
     Ok(report)

@@ -5,13 +5,13 @@ use std::{
     time::SystemTime,
 };
 
-use anyhow::{Context, anyhow};
+use anyhow::{Result, bail};
 use frametare_record::{End, Recorder, SystemClock};
 use frametare_report::{Analysis, Bounds};
 
 use crate::{
     args::RecordArgs,
-    failure::{Failure, Outcome},
+    failure::Failure,
     input::{self, Input},
     live::LivePage,
     output,
@@ -19,7 +19,7 @@ use crate::{
     signals,
 };
 
-pub fn run(args: RecordArgs) -> Outcome {
+pub fn run(args: RecordArgs) -> Result<()> {
     let path = args.output.unwrap_or_else(default_path);
     let mut request = args.sampling.request(&args.source.options, args.duration);
     request.command = args.command;
@@ -30,13 +30,13 @@ pub fn run(args: RecordArgs) -> Outcome {
 
     let recorder = Recorder::new(SystemClock);
     let controller = recorder.controller();
-    signals::stop_recording_on_signal(controller.stop_flag()).context("cannot catch signals")?;
+    signals::stop_recording_on_signal(controller.stop_flag())?;
     let page = args
         .live
         .then(|| LivePage::start(input::name_of(&path), request.interval, controller.clone()));
     let mut progress =
         Progress::new(&path, args.duration, args.quiet, controller, page.transpose()?);
-    let end = recorder.record(&request, &path, &mut progress).map_err(Failure::of_recorder)?;
+    let end = recorder.record(&request, &path, &mut progress)?;
 
     if !args.no_summary {
         let summary = Analysis::read(&mut Input::open(&path, None)?, &Bounds::default())?.summary;
@@ -50,20 +50,15 @@ pub fn run(args: RecordArgs) -> Outcome {
     }
     if end.is_failure() {
         let path = path.display();
-        return Err(Failure::Source(anyhow!(
-            "{end}; the recording up to then is sealed in {path}"
-        )));
+        bail!(Failure::Source(format!("{end}; the recording up to then is sealed in {path}")));
     }
     Ok(())
 }
 
 fn default_path() -> PathBuf {
-    let now = humantime::format_rfc3339_seconds(SystemTime::now())
-        .to_string()
-        .replace(['-', ':', 'Z'], "")
-        .replace('T', "-");
-    let mut names = [format!("frametare-{now}.tare")]
-        .into_iter()
-        .chain((2..).map(|number| format!("frametare-{now}-{number}.tare")));
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let now = now.replace(['-', ':', 'Z'], "").replace('T', "-");
+    let numbered = (2..).map(|number| format!("frametare-{now}-{number}.tare"));
+    let mut names = [format!("frametare-{now}.tare")].into_iter().chain(numbered);
     names.find(|name| !Path::new(name).exists()).unwrap_or_default().into()
 }

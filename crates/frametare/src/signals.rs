@@ -9,7 +9,8 @@ use std::{
     },
 };
 
-use frametare_source::{StopFlag, StopKind};
+use anyhow::{Context, Result};
+use frametare_record::source::{StopFlag, StopKind};
 use signal_hook::{consts::*, flag, low_level};
 
 /// The signals that ask a program to end.
@@ -17,7 +18,8 @@ fn ending_signals() -> Vec<c_int> {
     let signals = [SIGINT, SIGTERM].into_iter();
     // Under `nohup` or `&` these are ignored, and a command inherits that only while we leave them so.
     #[cfg(unix)]
-    let signals = signals.chain([SIGHUP, SIGQUIT].into_iter().filter(|it| !is_ignored(*it)));
+    let signals =
+        signals.chain([SIGHUP, SIGQUIT].into_iter().filter(|signal| !is_ignored(*signal)));
     signals.collect()
 }
 
@@ -29,12 +31,13 @@ fn survive_file_size_limit() -> io::Result<()> {
 }
 
 /// From now on those signals end a recording cleanly.
-pub fn stop_recording_on_signal(stop: &StopFlag) -> io::Result<()> {
+pub fn stop_recording_on_signal(stop: &StopFlag) -> Result<()> {
+    const PROBLEM: &str = "cannot catch signals";
     for signal in ending_signals() {
         let kind = if signal == SIGINT { StopKind::CtrlC } else { StopKind::Request };
-        flag::register_usize(signal, stop.atomic(), kind as usize)?;
+        flag::register_usize(signal, stop.atomic(), kind as usize).context(PROBLEM)?;
     }
-    survive_file_size_limit()
+    survive_file_size_limit().context(PROBLEM)
 }
 
 /// Holds those signals back until it is dropped, so that a half-written file can be removed first.

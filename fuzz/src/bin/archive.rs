@@ -1,7 +1,7 @@
 //! An iPhone's keyed archives.
 #![no_main]
 
-use frametare_ios::archive;
+use frametare_record::sources::ios::archive;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for object in [archive::decode(bytes), archive::decode_top(bytes)].into_iter().flatten() {

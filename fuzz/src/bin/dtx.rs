@@ -1,7 +1,7 @@
 //! An iPhone's stream of messages, which reads the same however it is cut.
 #![no_main]
 
-use frametare_ios::dtx::{Decoder, Message};
+use frametare_record::sources::ios::dtx::{Decoder, Message};
 
 fn messages(bytes: &[u8], piece_bytes: usize) -> Vec<Message> {
     let (mut decoder, mut messages) = (Decoder::default(), Vec::new());

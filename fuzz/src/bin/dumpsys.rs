@@ -1,8 +1,8 @@
 //! What an Android device prints.
 #![no_main]
 
-use frametare_android::{Dump, parse};
-use frametare_probe::procfs;
+use frametare_core::device::procfs;
+use frametare_record::sources::android::{DumpEvents, parse};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = &*String::from_utf8_lossy(bytes);
@@ -11,8 +11,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = (parse::gpu_busy_percent(text), parse::property(text, "a"), parse::pids(text, "a"));
     _ = (parse::thermal(text), parse::battery(text), parse::cpu_frequency(text));
     _ = (procfs::Stat::parse(bytes), procfs::anonymous_bytes(text));
-    _ = (text.lines().filter_map(parse::leak_line).count(), Dump::is_one(text));
-    if let Ok(dump) = Dump::read(text) {
-        frametare_fuzz::read(frametare_fuzz::recording_of(dump.records, dump.duration));
+    _ = (text.lines().filter_map(parse::leak_line).count(), DumpEvents::is_dump(text));
+    if let Ok(dump) = DumpEvents::read(text) {
+        frametare_fuzz::read_events(dump.events, dump.duration);
     }
 });

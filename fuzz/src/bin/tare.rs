@@ -4,9 +4,6 @@
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = frametare_fuzz::file_of(bytes);
     if let Ok(mut file) = frametare_store::RecordingFile::open(path) {
-        frametare_fuzz::scan(&mut file);
-    }
-    if let Ok(recording) = frametare_store::read(path) {
-        frametare_fuzz::read(recording);
+        frametare_fuzz::read(&mut file);
     }
 });

@@ -68,9 +68,10 @@ fn repeat_for_a_hitch(work: extern "C" fn()) {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     // SAFETY: the tests build this library, and it has no constructor.
     let library = unsafe { libloading::Library::new("./libdrawing.so") }?;
-    // SAFETY: each function of `drawing.h` has this type.
-    let function =
-        |name: &str| unsafe { library.get::<extern "C" fn()>(name.as_bytes()) }.map(|it| *it);
+    let function = |name: &str| {
+        // SAFETY: each function of `drawing.h` has this type.
+        unsafe { library.get::<extern "C" fn()>(name.as_bytes()) }.map(|symbol| *symbol)
+    };
     let present = function("drawing_present")?;
     let ordinary_frames = || {
         for _ in 0..FRAMES_BETWEEN {

@@ -3,7 +3,7 @@
 use serde_json::json;
 use test_support::{Running, wait_until};
 
-use crate::support::{Session, Talking, exits, unwrapped};
+use crate::support::{PipedChild, Session, fails, succeeds, unwrapped};
 
 #[test]
 fn swaps_and_bytes_are_exact_for_each_way_of_finding_functions() {
@@ -18,7 +18,7 @@ fn swaps_and_bytes_are_exact_for_each_way_of_finding_functions() {
                 [("", json!(null)), ("--opengl ", json!(64 * 32 * 4 + 1000))]
             {
                 let line = format!("{flags}-- ./{program} {api} {way} two-windows");
-                exits(0, &mut session.record(&line));
+                succeeds(&mut session.record(&line));
                 assert_eq!(
                     session.streams(),
                     json!([["GL window 1", 30], ["GL window 2", 10]]),
@@ -38,10 +38,10 @@ fn swaps_and_bytes_are_exact_for_each_way_of_finding_functions() {
 fn an_app_that_sends_its_own_frames_gets_no_second_stream() {
     let session = Session::with_apps();
     for flags in ["", "--opengl "] {
-        exits(0, &mut session.record(&format!("{flags}-- ./linked glx link own-frames")));
+        succeeds(&mut session.record(&format!("{flags}-- ./linked glx link own-frames")));
         assert_eq!(session.streams(), json!([["own", 20]]));
     }
-    exits(0, &mut session.record("-- ./linked glx link own-marker"));
+    succeeds(&mut session.record("-- ./linked glx link own-marker"));
     assert_eq!(session.streams(), json!([["GL window 1", 40]]));
 }
 
@@ -50,17 +50,16 @@ fn a_swap_through_zink_counts_once() {
     let session = Session::with_apps();
     let streams = |flags: &str| {
         let mut record = session.record(&format!("{flags}-- ./linked glx link two-windows"));
-        exits(
-            0,
+        succeeds(
             record.env("LIBGL_ALWAYS_SOFTWARE", "1").env("MESA_LOADER_DRIVER_OVERRIDE", "zink"),
         );
         session.streams()
     };
     assert_eq!(streams(""), json!([["GL window 1", 30], ["GL window 2", 10]]));
     // This also shows that Zink did present through Vulkan.
-    let of_vulkan = streams("--vulkan ");
+    let with_vulkan = streams("--vulkan ");
     assert_eq!(
-        json!([of_vulkan[0][0], of_vulkan[1][0], of_vulkan[2]]),
+        json!([with_vulkan[0][0], with_vulkan[1][0], with_vulkan[2]]),
         json!(["swapchain 1", "swapchain 2", null])
     );
 }
@@ -70,14 +69,14 @@ fn a_swap_through_mangohud_counts_once() {
     let session = Session::with_apps();
     for app in ["./linked glx link", "./gl_app glx dlsym", "./gl_app glx proc-address"] {
         let mut record = session.record(&format!("-- mangohud --dlsym {app} two-windows"));
-        exits(0, record.env("MANGOHUD_CONFIG", "no_display"));
+        succeeds(record.env("MANGOHUD_CONFIG", "no_display"));
         assert_eq!(session.streams(), json!([["GL window 1", 30], ["GL window 2", 10]]), "{app}");
     }
 }
 
 /// Records `script`, in which an app is killed after five frames.
 fn record_a_crash(session: &Session, script: &str) {
-    let mut record = Talking::start(session.record("--no-summary -- sh -c").arg(script));
+    let mut record = PipedChild::start(session.record("--no-summary -- sh -c").arg(script));
     assert_eq!(record.line(), "drawn");
     wait_until("its frames", || {
         session.streams().as_array().unwrap().contains(&json!(["GL window 1", 5]))
@@ -90,19 +89,19 @@ fn record_a_crash(session: &Session, script: &str) {
 fn a_crash_that_only_the_hooks_saw_fails_only_rules_on_its_own_frames() {
     let session = Session::with_apps();
     record_a_crash(&session, "./linked glx link killed; true");
-    assert!(session.check(1, "frames.count >= 1").contains("crashed"));
-    session.check(0, "duration_s > 0");
+    session.fails("frames.count >= 1", "crashed");
+    session.passes("duration_s > 0");
 
     record_a_crash(&session, "./linked glx link killed; ./linked glx link own-frames");
-    session.check(0, "frames.count == 20");
+    session.passes("frames.count == 20");
 }
 
 #[test]
 fn frames_that_the_hooks_lost_fail_only_rules_on_their_own_stream() {
     let session = Session::with_apps();
-    for (then, status) in [("true", 1), ("./linked glx link own-frames", 0)] {
+    for (then, has_own_stream) in [("true", false), ("./linked glx link own-frames", true)] {
         let script = format!("./linked glx link pause; read line; {then}");
-        let mut record = Talking::start(session.record("--no-summary -- sh -c").arg(script));
+        let mut record = PipedChild::start(session.record("--no-summary -- sh -c").arg(script));
         assert_eq!(record.line(), "drawn");
         wait_until("its frames", || session.streams() == json!([["GL window 1", 5]]));
         // An app that exits waits only briefly for a recorder that is stopped, so this loses its last frames too.
@@ -113,51 +112,54 @@ fn frames_that_the_hooks_lost_fail_only_rules_on_their_own_stream() {
         record.send_line();
         assert!(record.process.0.wait().unwrap().success());
         assert!(session.summary()["warnings"].to_string().contains("records were dropped"));
-        session.check(status, "frames.count >= 1");
-        session.check(status, "dropped == 0");
+        if has_own_stream {
+            session.passes("frames.count >= 1");
+            session.passes("dropped == 0");
+        } else {
+            session.fails("frames.count >= 1", "were dropped");
+            session.exceeds("dropped == 0");
+        }
     }
 }
 
 #[test]
 fn a_recording_with_no_frames_says_why_that_may_be() {
     let session = Session::with_apps();
-    let text = unwrapped(&exits(0, &mut session.record("-- true")));
+    let text = unwrapped(&succeeds(&mut session.record("-- true")));
     for words in
         ["no frames", "without a GPU API", "32-bit, static or sandboxed", "already running"]
     {
         assert!(text.contains(words), "{text}");
     }
     let text =
-        unwrapped(&exits(0, &mut session.record("--no-hooks -- ./linked glx link two-windows")));
+        unwrapped(&succeeds(&mut session.record("--no-hooks -- ./linked glx link two-windows")));
     assert!(text.contains("no frames") && text.contains("without --no-hooks"), "{text}");
 
     let app = Running::start(session.command("sleep").arg("600"));
-    let text = unwrapped(&exits(
-        0,
+    let text = unwrapped(&succeeds(
         &mut session.record(&format!("--duration 100ms --pid {}", app.0.id())),
     ));
     assert!(text.contains("no frames. --pid cannot hook"), "{text}");
 
-    let text = unwrapped(&exits(0, &mut session.record("-- ./linked glx link two-windows")));
+    let text = unwrapped(&succeeds(&mut session.record("-- ./linked glx link two-windows")));
     assert!(!text.contains("no frames"), "{text}");
 }
 
 #[test]
 fn hooks_that_cannot_be_set_up_fail_only_a_recording_that_asked_for_them() {
     let session = Session::new();
-    let run = |status, words: &str| {
+    let with_bad_cache = |words: &str| {
         let mut command = session.frametare(&Vec::from_iter(words.split(' ')));
-        exits(
-            status,
-            command.env("XDG_CACHE_HOME", session.path().join("a b")).env_remove("XDG_RUNTIME_DIR"),
-        )
+        command.env("XDG_CACHE_HOME", session.path().join("a b")).env_remove("XDG_RUNTIME_DIR");
+        command
     };
-    assert!(run(0, "record -o a.tare -- true").contains("set XDG_CACHE_HOME"));
-    assert!(run(3, "record -o b.tare --opengl -- true").contains("set XDG_CACHE_HOME"));
-    assert!(run(0, "doctor").contains("opengl   no   the loader cannot take a library from"));
-
-    assert!(exits(0, &mut session.frametare(&["doctor"])).contains("opengl   yes"));
     assert!(
-        exits(3, &mut session.record("--opengl -- true")).contains("OpenGL hooks never attached")
+        succeeds(&mut with_bad_cache("record -o a.tare -- true")).contains("set XDG_CACHE_HOME")
     );
+    fails(3, "set XDG_CACHE_HOME", &mut with_bad_cache("record -o b.tare --opengl -- true"));
+    let doctor = succeeds(&mut with_bad_cache("doctor"));
+    assert!(doctor.contains("opengl   no   the loader cannot take a library from"), "{doctor}");
+
+    assert!(succeeds(&mut session.frametare(&["doctor"])).contains("opengl   yes"));
+    fails(3, "OpenGL hooks never attached", &mut session.record("--opengl -- true"));
 }

@@ -1,12 +1,12 @@
 //! The hooks enter every child process, and must change nothing there.
 
-use crate::support::{Session, Talking, exits};
+use crate::support::{PipedChild, Session, succeeds};
 
 /// Asserts that a line of shell prints the same with each kind of hooks as without, and returns that.
 #[track_caller]
 fn is_unchanged(session: &Session, line: &str) -> String {
-    let bare = exits(0, &mut session.shell(line));
-    assert_eq!(exits(0, session.record("--no-summary -- sh -c").arg(line)), bare, "{line}");
+    let bare = succeeds(&mut session.shell(line));
+    assert_eq!(succeeds(session.record("--no-summary -- sh -c").arg(line)), bare, "{line}");
     // It makes no context, so the recorder adds its complaint.
     let output =
         session.record("--no-summary --opengl -- sh -c").arg(format!("({line}) 2>&1")).output();
@@ -35,7 +35,7 @@ fn the_users_preloaded_library_stays() {
     session.compile("hello", "hello.c", "");
     session.compile("wrapper.so", "lookups.c", "-DPRELOADED -shared -fPIC");
     let text =
-        exits(0, session.record("--no-summary -- ./hello").env("LD_PRELOAD", "./wrapper.so"));
+        succeeds(session.record("--no-summary -- ./hello").env("LD_PRELOAD", "./wrapper.so"));
     assert_eq!(text, "wrapped, and the next swap is absent: hello\n");
 }
 
@@ -61,9 +61,9 @@ fn a_32_bit_child_runs_as_before() {
 fn a_process_gets_no_thread_or_socket_before_its_first_frame() {
     let session = Session::with_apps();
     for app in ["./linked glx link", "./gl_app egl proc-address"] {
-        let bare = exits(0, &mut session.shell(&format!("{app} no-frame")));
+        let bare = succeeds(&mut session.shell(&format!("{app} no-frame")));
         assert!(bare.contains("threads"));
-        assert_eq!(exits(0, &mut session.record(&format!("--no-summary -- {app} no-frame"))), bare);
+        assert_eq!(succeeds(&mut session.record(&format!("--no-summary -- {app} no-frame"))), bare);
     }
 }
 
@@ -71,8 +71,8 @@ fn a_process_gets_no_thread_or_socket_before_its_first_frame() {
 fn forks_of_an_app_that_draws_are_no_crashes_and_no_losses() {
     let session = Session::with_apps();
     for flags in ["", "--opengl "] {
-        exits(0, &mut session.record(&format!("{flags}-- ./linked glx link forks")));
-        session.check(0, "frames.count == 10");
+        succeeds(&mut session.record(&format!("{flags}-- ./linked glx link forks")));
+        session.passes("frames.count == 10");
         assert_eq!(session.summary()["warnings"], serde_json::json!([]));
     }
 }
@@ -83,7 +83,7 @@ fn an_app_and_its_later_children_outlive_the_recorder() {
     for (flags, signal) in [("", "KILL"), ("--opengl ", "KILL"), ("--max-size 96KiB ", "")] {
         let script = "exec 2>&1; ./linked glx link pause; read line; ./linked egl link two-windows; vkcube --c 3 >/dev/null 2>&1; echo exit $?";
         let mut record = session.record(&format!("{flags}--no-summary -- sh -c"));
-        let mut record = Talking::start(record.arg(script));
+        let mut record = PipedChild::start(record.arg(script));
         assert_eq!(record.line(), "drawn");
         if !signal.is_empty() {
             record.process.signal(signal);

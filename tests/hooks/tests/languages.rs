@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Session, exits, library_folder, source};
+use crate::support::{Session, library_folder, source, succeeds};
 
 fn example(language: &str) -> &'static str {
     let (_, rest) =
@@ -14,20 +14,20 @@ fn example(language: &str) -> &'static str {
 
 #[track_caller]
 fn sends_frames_a_gauge_and_a_marker(session: &Session, app: &str, stream: &str) {
-    exits(0, &mut session.record(&format!("-- {app}")));
+    succeeds(&mut session.record(&format!("-- {app}")));
     let summary = session.summary();
     assert_eq!(session.streams(), json!([[stream, 100]]));
     assert_eq!(
         json!([summary["markers"][0]["name"], summary["warnings"]]),
         json!(["level starts", []])
     );
-    let rows = exits(0, &mut session.frametare(&["export", "run.tare", "--format", "csv"]));
+    let rows = succeeds(&mut session.frametare(&["export", "run.tare", "--format", "csv"]));
     assert!(
         rows.lines().any(|row| row.starts_with("sample,cache,") && row.contains(",4096.0,bytes")),
         "{rows}"
     );
     // With no recorder, the calls do nothing.
-    assert_eq!(exits(0, &mut session.shell(app)), "");
+    assert_eq!(succeeds(&mut session.shell(app)), "");
 }
 
 #[test]
@@ -47,8 +47,7 @@ fn the_c_and_cpp_examples_work() {
             &file,
             "-lframetare_c",
         ]);
-        exits(
-            0,
+        succeeds(
             compile
                 .args(["-I", &source("../../crates/frametare-c/include"), "-L"])
                 .arg(library_folder()),
@@ -75,7 +74,7 @@ for name in None, b"\xff", b"x" * 100000:
 link.frametare_gauge_in(b"g", -1, ctypes.c_double(1))
 _ctypes.dlclose(link._handle)
 "#;
-    exits(0, session.record("-- /usr/bin/python3 -c").arg(script));
+    succeeds(session.record("-- /usr/bin/python3 -c").arg(script));
     let summary = session.summary();
     let names = json!([
         summary["markers"][0]["name"],

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Session, exits};
+use crate::support::{Session, succeeds};
 
 fn record(session: &Session, app: &str) -> (Value, String) {
-    exits(0, &mut session.record(&format!("--opengl -- {app}")));
+    succeeds(&mut session.record(&format!("--opengl -- {app}")));
     (session.summary()["opengl_memory"].take(), session.tables())
 }
 
 /// Each group's label and bytes, as an object.
 fn bytes_by_label(groups: &Value) -> Value {
     let groups = groups.as_array().unwrap().iter();
-    groups.map(|it| (it["label"].as_str().unwrap(), it["bytes"].clone())).collect()
+    groups.map(|group| (group["label"].as_str().unwrap(), group["bytes"].clone())).collect()
 }
 
 #[test]
@@ -70,12 +70,12 @@ fn growth_and_leaks_are_named_and_gated() {
     let session = Session::with_apps();
     let (memory, text) = record(&session, "./linked glx link growth");
     assert!(memory["growth"][0]["label"] == "cache" && text.contains("its context"), "{text}");
-    session.check(0, "opengl_memory.peak_bytes == 20KiB");
-    session.check(1, "opengl_memory.leaked_count == 0");
+    session.passes("opengl_memory.peak_bytes == 20KiB");
+    session.exceeds("opengl_memory.leaked_count == 0");
 
     let (memory, _) = record(&session, "./linked glx link exits");
     assert_eq!(bytes_by_label(&memory["alive_at_exit"]), json!({"vertex buffer": 50}));
-    assert!(session.check(1, "opengl_memory.leaked_count == 0").contains("not known"));
+    session.fails("opengl_memory.leaked_count == 0", "not known");
 }
 
 #[test]
@@ -90,9 +90,6 @@ fn a_format_of_unknown_size_is_said_and_passes_no_rule_on_bytes() {
     for rule in
         ["opengl_memory.peak_bytes", "opengl_memory.leaked_bytes", "opengl.memory.bytes.max"]
     {
-        assert!(
-            session.check(1, &format!("{rule} <= 1GiB")).contains("size is not known"),
-            "{rule}"
-        );
+        session.fails(&format!("{rule} <= 1GiB"), "size is not known");
     }
 }

@@ -28,7 +28,20 @@ pub fn library_folder() -> PathBuf {
 
 /// Its standard output, and then its standard error.
 #[track_caller]
-pub fn exits(status: i32, command: &mut Command) -> String {
+pub fn succeeds(command: &mut Command) -> String {
+    output_with_status(0, command)
+}
+
+/// It must exit with `status`, and print `reason`.
+#[track_caller]
+pub fn fails(status: i32, reason: &str, command: &mut Command) {
+    assert!(status != 0 && !reason.is_empty(), "name the failure and its reason");
+    let text = output_with_status(status, command);
+    assert!(unwrapped(&text).contains(reason), "{reason:?} is not in {text}");
+}
+
+#[track_caller]
+fn output_with_status(status: i32, command: &mut Command) -> String {
     let output = command.stdin(Stdio::null()).output().expect("run scripts/setup test");
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert_eq!(output.status.code(), Some(status), "{command:?}: {text}");
@@ -60,7 +73,7 @@ impl Session {
     pub fn compile(&self, output: &str, file: &str, flags: &str) {
         let mut cc = self.command("cc");
         cc.args(["-Wall", "-Wextra", "-Werror", "-o", output, &source(&format!("c/{file}"))]);
-        exits(0, cc.args(flags.split_whitespace()));
+        succeeds(cc.args(flags.split_whitespace()));
     }
 
     pub fn path(&self) -> &Path {
@@ -103,32 +116,46 @@ impl Session {
 
     /// Every table of the summary, on one line.
     pub fn tables(&self) -> String {
-        unwrapped(&exits(0, &mut self.frametare(&["summary", "--all", "run.tare"])))
+        unwrapped(&succeeds(&mut self.frametare(&["summary", "--all", "run.tare"])))
     }
 
     /// Each stream's name and number of frames, the main one first.
     pub fn streams(&self) -> Value {
         let summary = self.summary();
         let streams = summary["frames"].as_array().into_iter().flatten();
-        streams.map(|it| json!([it["stream"], it["count"]])).collect()
+        streams.map(|stream| json!([stream["stream"], stream["count"]])).collect()
     }
 
-    /// The output of `check`, which must exit with `status`.
     #[track_caller]
-    pub fn check(&self, status: i32, rule: &str) -> String {
-        let arguments = ["check", "run.tare", "--min-coverage", "0%", "--require", rule];
-        exits(status, &mut self.frametare(&arguments))
+    pub fn passes(&self, rule: &str) {
+        succeeds(&mut self.check(rule));
+    }
+
+    /// The rule must fail, and `check` must give this reason.
+    #[track_caller]
+    pub fn fails(&self, rule: &str, reason: &str) {
+        fails(1, reason, &mut self.check(rule));
+    }
+
+    /// The rule must fail on its measured figure, and for no other reason.
+    #[track_caller]
+    pub fn exceeds(&self, rule: &str) {
+        fails(1, r#""reason": null"#, self.check(rule).arg("--json"));
+    }
+
+    fn check(&self, rule: &str) -> Command {
+        self.frametare(&["check", "run.tare", "--min-coverage", "0%", "--require", rule])
     }
 }
 
 /// A program with pipes to its input and output.
-pub struct Talking {
+pub struct PipedChild {
     pub process: Running,
     input: std::process::ChildStdin,
     output: BufReader<std::process::ChildStdout>,
 }
 
-impl Talking {
+impl PipedChild {
     pub fn start(command: &mut Command) -> Self {
         let mut process = Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let input = process.0.stdin.take().unwrap();

@@ -5,6 +5,7 @@
 mod adb;
 #[cfg(target_os = "linux")]
 mod desktop;
+pub mod recordings;
 #[cfg(target_os = "linux")]
 mod screenshot;
 

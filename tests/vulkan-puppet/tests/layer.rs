@@ -53,6 +53,13 @@ impl Session {
         self.frametare(&["check", "run.tare", "--require", rule]).status.success()
     }
 
+    #[track_caller]
+    fn assert_fails(&self, rule: &str, reason: &str) {
+        let output = self.frametare(&["check", "run.tare", "--require", rule]);
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.code() == Some(1) && text.contains(reason), "{text}");
+    }
+
     /// Each value that a metric had.
     fn samples(&self, metric: &str) -> Vec<u64> {
         let rows = self.frametare(&["export", "run.tare", "--format", "jsonl"]).stdout;
@@ -155,10 +162,8 @@ fn what_is_alive_at_exit_is_listed_as_that_and_is_no_verdict_on_leaks() {
             ["Buffer", "buffer for VERTEX", "", 2, 69_632]
         ])
     );
-    assert!(
-        text.contains("alive at exit") && !session.passes("vulkan_memory.leaked_count == 0"),
-        "{text}"
-    );
+    assert!(text.contains("alive at exit"), "{text}");
+    session.assert_fails("vulkan_memory.leaked_count == 0", "was not destroyed");
 }
 
 #[test]
@@ -178,7 +183,7 @@ fn a_group_that_goes_does_not_hide_one_that_grows_and_no_marker_is_needed() {
             .as_array()
             .unwrap()
             .iter()
-            .any(|it| it["label"] == "R8G8B8A8_UNORM 64×64" && it["count"] == 3),
+            .any(|group| group["label"] == "R8G8B8A8_UNORM 64×64" && group["count"] == 3),
         "{growth}"
     );
     assert!(session.passes("vulkan_allocations.peak_bytes == 16MiB"));
@@ -187,10 +192,8 @@ fn a_group_that_goes_does_not_hide_one_that_grows_and_no_marker_is_needed() {
 #[test]
 fn a_fork_that_cannot_be_recorded_is_a_loss() {
     let (session, text, _) = puppet("fork");
-    assert!(
-        text.contains("is a fork") && !session.passes("vulkan_memory.leaked_count == 0"),
-        "{text}"
-    );
+    assert!(text.contains("is a fork"), "{text}");
+    session.assert_fails("vulkan_memory.leaked_count == 0", "is a fork");
 }
 
 #[test]
@@ -290,10 +293,9 @@ fn a_layer_that_never_attached_fails_and_the_recording_says_so() {
                 && summary["metrics"]["process.memory"]["valid"] != 0,
             "{summary}"
         );
-        assert!(
-            !session.passes("vulkan_memory.leaked_bytes == 0")
-                && !session.passes("vulkan.memory.allocated.max < 1GiB")
-        );
+        session.assert_fails("vulkan_memory.leaked_bytes == 0", "nothing from the Vulkan layer");
+        session
+            .assert_fails("vulkan.memory.allocated.max < 1GiB", "has no vulkan.memory.allocated");
     }
 }
 

@@ -1,26 +1,22 @@
 //! The metrics and channels of an iPhone or iPad.
 
-use crate::{Metric, Scope, Unit};
+use crate::{Metric, Owner, Unit};
 
-const fn of_ios(name: &'static str, unit: Unit) -> Metric {
-    Metric::known(
-        name,
-        unit,
-        Scope::Device,
-        if matches!(unit, Unit::Percent) { 100.0 } else { f64::MAX },
-    )
+const fn utilization(name: &'static str) -> Metric {
+    Metric::level(name, Unit::Percent, Owner::Foreground).within(0.0, 100.0)
 }
 
 /// The load of an iPhone's fragment stage, for whatever is on its screen.
-pub const IOS_RENDERER: Metric = of_ios("ios.foreground.gpu.renderer_utilization", Unit::Percent);
+pub const IOS_RENDERER: Metric = utilization("ios.foreground.gpu.renderer_utilization");
 /// The load of an iPhone's vertex and tiling stage.
-pub const IOS_TILER: Metric = of_ios("ios.foreground.gpu.tiler_utilization", Unit::Percent);
+pub const IOS_TILER: Metric = utilization("ios.foreground.gpu.tiler_utilization");
 /// The load of an iPhone's whole GPU.
-pub const IOS_DEVICE: Metric = of_ios("ios.foreground.gpu.device_utilization", Unit::Percent);
+pub const IOS_DEVICE: Metric = utilization("ios.foreground.gpu.device_utilization");
 /// The frame rate of an iPhone's whole screen.
-pub const IOS_FPS: Metric = of_ios("ios.foreground.fps", Unit::Fps);
+pub const IOS_FPS: Metric = Metric::rate("ios.foreground.fps", Unit::Fps, Owner::Foreground);
 /// The system memory that an iPhone's GPU has in use.
-pub const IOS_GPU_MEMORY: Metric = of_ios("ios.foreground.gpu.memory", Unit::Bytes);
+pub const IOS_GPU_MEMORY: Metric =
+    Metric::level("ios.foreground.gpu.memory", Unit::Bytes, Owner::Foreground);
 /// By default an iPhone sends at 0.988 Hz, so a 1 s slot now and then gets no sample. This policy
 /// asks it for about twice that.
 pub const IOS_POLICY: &str = "renderer-headroom2x.v1";
@@ -34,5 +30,5 @@ pub const IOS_GRAPHICS: &str = "ios.graphics";
 pub const IOS_APP: &str = "ios.app";
 
 /// The metrics that describe whatever is on the screen.
-pub(crate) const FOREGROUND_METRICS: [Metric; 5] =
+pub const FOREGROUND_METRICS: [Metric; 5] =
     [IOS_RENDERER, IOS_TILER, IOS_DEVICE, IOS_FPS, IOS_GPU_MEMORY];

@@ -7,7 +7,6 @@ const TICK: Duration = Duration::from_millis(10);
 
 /// A line of `/proc/PID/stat`.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Stat {
     state: u8,
     threads: u64,

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use frametare_core::{Census, Group, Occasion, metric::KindMetric};
+use frametare_core::{Census, ObjectGroup, Occasion, catalogue::KindMetric};
 
 /// Groups as label, count and bytes, with so many more bytes in as many unlisted objects.
 fn census(groups: &[(&str, u64, u64)], unlisted: u64) -> Census {
     let groups: Vec<_> = (groups.iter())
-        .map(|(label, count, bytes)| Group {
+        .map(|(label, count, bytes)| ObjectGroup {
             kind: "Texture".into(),
             label: (*label).into(),
             site: "a.rs:1".into(),

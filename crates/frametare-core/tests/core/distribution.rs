@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{Distribution, stats::nearest_rank};
+use frametare_core::{Distribution, stats::percentile};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn assert_agrees(times_ns: &[u64], limit_ns: u64) {
@@ -11,7 +11,7 @@ fn assert_agrees(times_ns: &[u64], limit_ns: u64) {
     times.iter().for_each(|time| distribution.push(*time));
     let sorted = distribution.into_sorted();
     for percent in [1, 50, 95, 99, 100] {
-        assert_eq!(sorted.percentile(percent), nearest_rank(&mut times, percent));
+        assert_eq!(sorted.percentile(percent), percentile(&mut times, percent));
     }
     let below = times_ns.iter().filter(|ns| **ns < limit_ns).count();
     assert_eq!(sorted.count_below(Duration::from_nanos(limit_ns)), below as u64);

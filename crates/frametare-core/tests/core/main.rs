@@ -1,12 +1,10 @@
-//! The arithmetic, through the public API.
+//! The data model and its arithmetic, through the public API.
 
-mod attribution;
+mod causes;
 mod census;
 mod distribution;
-mod history;
+mod metric_stats;
 mod pipeline;
 mod publisher;
 mod rates;
-mod resources;
-mod summary_stats;
-mod tare;
+mod support;

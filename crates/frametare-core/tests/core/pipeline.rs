@@ -1,29 +1,18 @@
-//! From records to a recording.
+//! From events to a recording.
 
 use std::{sync::Arc, time::Duration};
 
-use frametare_core::{Marker, Occasion::*, metric::*, *};
+use frametare_core::{Marker, Occasion::*, catalogue::*, *};
 
-fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
+use crate::support::{first_mismatch, ms, published, samples};
+
+fn recorded(length_ms: u64, events: impl IntoIterator<Item = Event>) -> MemoryRows {
+    MemoryRows::from_events(Info::new(Origin::Desktop), ms(length_ms), events)
 }
 
-fn recorded(length_ms: u64, records: impl IntoIterator<Item = Record>) -> Recording {
-    let info =
-        Info { origin: Origin::Desktop, interval: PublishInterval::default(), details: [].into() };
-    let (mut pipeline, mut recording) =
-        (Pipeline::new(info.interval), Recording::new(info, State::Sealed, ms(length_ms)));
-    let keep = &mut |entry| recording.keep(entry).unwrap();
-    records.into_iter().for_each(|record| pipeline.push(record, keep));
-    pipeline.advance(ms(length_ms), keep);
-    pipeline.finish(keep);
-    assert_eq!(pipeline.now(), ms(length_ms));
-    recording
-}
-
-fn census(at_ms: u64, occasion: Occasion, bytes: u64, subject: u32) -> Record {
+fn census(at_ms: u64, occasion: Occasion, bytes: u64, subject: u32) -> Event {
     let ledger = APP_LEDGER.prefix.into();
-    Record::Census(Census {
+    Event::Census(Box::new(Census {
         at: ms(at_ms),
         ledger,
         subject,
@@ -32,22 +21,22 @@ fn census(at_ms: u64, occasion: Occasion, bytes: u64, subject: u32) -> Record {
         count: 1,
         bytes,
         groups: vec![],
-    })
+    }))
 }
 
-fn marker(at_ms: u64, name: &str) -> Record {
-    Record::Marker(Marker { at: ms(at_ms), name: name.into() })
+fn marker(at_ms: u64, name: &str) -> Event {
+    Event::Marker(Marker { at: ms(at_ms), name: name.into() })
 }
 
-fn frame(name: &str, budget: Option<Duration>) -> Record {
-    let stream = Stream { name: name.into(), timing: Timing::BetweenPresents, budget };
-    Record::Frame(Arc::new(stream), frametare_core::Frame::default())
+fn frame(name: &str, budget: Option<Duration>) -> Event {
+    let stream = Stream { budget, ..Stream::new(name, Timing::BetweenPresents) };
+    Event::Frame(Arc::new(stream), frametare_core::Frame::default(), Vec::new())
 }
 
 #[test]
 fn the_censuses_kept_are_the_first_frames_the_markers_the_peak_and_the_last() {
-    let kept = |records: &[Record]| {
-        let censuses = recorded(9000, records.to_vec()).censuses;
+    let kept = |events: &[Event]| {
+        let censuses = recorded(9000, events.to_vec()).outline.censuses;
         Vec::from_iter(censuses.iter().map(|it| (it.at.as_millis(), it.occasion, it.bytes)))
     };
     let at = |at_ms, occasion, bytes| census(at_ms, occasion, bytes, 1);
@@ -66,22 +55,22 @@ fn the_censuses_kept_are_the_first_frames_the_markers_the_peak_and_the_last() {
     assert_eq!(kept(&run[..6]), [(2, Frame, 60), (6, End, 30)]);
     let marked = [&run[..7], &[marker(2007, "fresh"), marker(2008, "stale")]].concat();
     assert_eq!(kept(&marked), [(2, Frame, 60), (2007, Occasion::Marker, 25), (7, End, 25)]);
-    assert_eq!(recorded(9000, marked).censuses[1].marker.as_deref(), Some("fresh"));
+    assert_eq!(recorded(9000, marked).outline.censuses[1].marker.as_deref(), Some("fresh"));
 }
 
 #[test]
 fn what_is_past_a_limit_is_dropped_and_counted() {
     let gauges = (0..MAX_METRICS + 1)
-        .map(|it| Record::Expect(Metric::of_app(&it.to_string(), Unit::Count).into()));
+        .map(|it| Event::Metric(Metric::gauge(&it.to_string(), Unit::Count).into()));
     let streams = (0..MAX_STREAMS + 2).map(|it| frame(&it.to_string(), None));
     let ledgers = (0..MAX_METRICS as u32 + 4).map(|it| census(0, Passing, 1, it));
-    let recording = recorded(1, gauges.chain(streams).chain(ledgers));
+    let recording = recorded(1, gauges.chain(streams).chain(ledgers)).outline;
     assert_eq!(
         [recording.metrics.len(), recording.streams.len(), recording.censuses.len()],
         [1024, 16_384, 1024]
     );
-    assert_eq!(Vec::from_iter(recording.dropped.iter().map(|it| it.count)), [7]);
-    assert!(recorded(1, []).dropped.is_empty());
+    assert_eq!(Vec::from_iter(recording.losses.iter().map(|it| it.count)), [7]);
+    assert!(recorded(1, []).outline.losses.is_empty());
 }
 
 #[test]
@@ -97,31 +86,25 @@ fn a_stream_keeps_its_number_and_takes_its_latest_budget_and_markers_are_in_orde
             marker(1, "1"),
         ],
     );
-    let streams = recording.streams.iter().map(|it| (it.frames.len(), it.stream.budget));
-    assert_eq!(Vec::from_iter(streams), [(2, Some(ms(8))), (1, None)]);
-    assert_eq!(String::from_iter(recording.markers.iter().map(|it| &*it.name)), "123");
+    let of_frames = recording.rows.iter().map(|row| matches!(row, Row::Frame(0, ..)));
+    assert_eq!(Vec::from_iter(of_frames), [true, false, true]);
+    let Outline { streams, markers, .. } = recording.outline;
+    assert_eq!(Vec::from_iter(streams.iter().map(|stream| stream.budget)), [Some(ms(8)), None]);
+    assert_eq!(String::from_iter(markers.iter().map(|marker| &*marker.name)), "123");
 
-    let (mut pipeline, mut entries) = (Pipeline::new(PublishInterval::default()), 0);
-    (0..3).for_each(|_| pipeline.push(frame("a", None), &mut |_| entries += 1));
-    assert_eq!(entries, 4, "an unchanged stream is stored once");
+    let (mut pipeline, mut rows) = (Pipeline::new(PublishInterval::default()), 0);
+    (0..3).for_each(|_| pipeline.push(frame("a", None), &mut |_| rows += 1));
+    assert_eq!(rows, 4, "an unchanged stream is stored once");
 }
 
 #[test]
 fn published_values_are_derived_again_however_their_gaps_were_split() {
     let sample =
-        |at_ms, key| Record::Sample(PROCESS_CPU.into(), Sample::polled(ms(at_ms), 1, key, 5.0));
+        |at_ms, key| Event::Sample(PROCESS_CPU.into(), Sample::polled(ms(at_ms), 1, key, 5.0));
     let recording = recorded(6000, [sample(500, 1), sample(4500, 2)]);
-    assert_eq!(Vec::from_iter(recording.metrics[0].samples.iter().map(|it| it.0)), [1, 2]);
-    assert_eq!(
-        recorded(1000, [sample(500, 1)]).metrics[0].published.len(),
-        1,
-        "no run of no slots"
-    );
-    let with = |change: fn(&mut Vec<Published>)| {
-        let mut series = recording.metrics[0].clone();
-        change(&mut series.published);
-        recording.first_underived_slot(&series)
-    };
+    assert_eq!(Vec::from_iter(samples(&recording).iter().map(|it| it.0)), [1, 2]);
+    assert_eq!(published(&recorded(1000, [sample(500, 1)])).len(), 1, "no run of no slots");
+    let with = |change: fn(&mut Vec<Published>)| first_mismatch(&recording, change);
     fn split(published: &mut Vec<Published>, second: u64) {
         published[1].slots = 1;
         published.insert(2, Published { slot: second, slots: 2, ..published[1] });
@@ -152,7 +135,12 @@ fn a_channels_figures_come_from_its_arrivals_and_keys() {
         fields: String::new(),
         policy: policy.clone(),
     });
-    let stats = RawStats::of(&events.each_ref());
+    let stats_of = |events: &[RawEvent]| {
+        let mut channel = RawAccumulator::default();
+        events.iter().for_each(|event| channel.push(event));
+        channel.finish()
+    };
+    let stats = stats_of(&events);
     assert_eq!([stats.events, stats.epochs, stats.keys_not_rising], [6, 2, 3]);
     assert_eq!(
         [
@@ -164,35 +152,46 @@ fn a_channels_figures_come_from_its_arrivals_and_keys() {
         ],
         [2.5, 2.0, 0.3, 0.7, 5.0].map(Some)
     );
-    assert_eq!(RawStats::of(&events.each_ref()[2..4]).keys_not_rising, 0);
+    assert_eq!(stats_of(&events[2..4]).keys_not_rising, 0);
     events[3].policy = None;
-    assert_eq!(RawStats::of(&events.each_ref()).policy, None);
-}
-
-#[test]
-fn where_frame_time_is_a_latency_the_rate_comes_from_the_starts_less_rests() {
-    let frames = [(0, 30), (10, 30), (40, 30), (270, 30)].map(|(start, time)| {
-        frametare_core::Frame { at: ms(start + time), time: Some(ms(time)), ..Default::default() }
-    });
-    let stats = FrameStats::of_stream(Timing::FromIntendedVsync, frames.iter());
-    assert_eq!([stats.fps, stats.low1_fps, stats.mean_ms], [50.0, 1000.0 / 30.0, 30.0].map(Some));
-    assert_eq!(
-        FrameStats::of_stream(Timing::FromIntendedVsync, frames[..2].iter()).low1_fps,
-        Some(100.0)
-    );
-    assert_eq!(
-        FrameStats::of_stream(Timing::BetweenPresents, frames.iter()),
-        FrameStats::of(&frames)
-    );
+    assert_eq!(stats_of(&events).policy, None);
 }
 
 #[test]
 fn an_app_cannot_pass_for_the_recorder_and_its_gauges_may_be_negative() {
-    let gauge = Metric::of_app("process.cpu", Unit::Number);
+    let gauge = Metric::gauge("process.cpu", Unit::Number);
     assert!(gauge.name == "app.process.cpu" && gauge.min < 0.0);
     assert!(catalogue().any(|it| it == IOS_RENDERER && it.max == 100.0));
     assert!(
         catalogue()
             .any(|it| it.name == "vulkan.memory.device.heap0.count" && it.unit == Unit::Count)
     );
+}
+
+#[test]
+fn rows_in_memory_are_scanned_by_kind_and_grouped_on_request() {
+    let stream = |name| Arc::new(Stream::new(name, Timing::BetweenPresents));
+    let frame = |name, at_ms| {
+        let frame = frametare_core::Frame { at: ms(at_ms), ..Default::default() };
+        Event::Frame(stream(name), frame, Vec::new())
+    };
+    let breakdown = Breakdown { at: ms(3), ..Breakdown::default() };
+    let breakdown = Event::Breakdown(stream("a"), breakdown.into());
+    let events = [frame("a", 1), frame("b", 2), frame("a", 3), breakdown, marker(4, "m")];
+    let mut recording = recorded(9, events);
+    let mut scanned = |wanted| {
+        let mut words = Vec::new();
+        let reader: &mut dyn RowReader = &mut recording;
+        let visit = |row| match row {
+            Row::Frame(_, frame, _) => words.push(frame.at.as_millis().to_string()),
+            Row::Breakdown(..) => words.push("why".into()),
+            Row::Marker(marker) => words.push(marker.name),
+            _ => {}
+        };
+        reader.for_each(wanted, visit).unwrap();
+        words.join(" ")
+    };
+    assert_eq!(scanned(Wanted::FRAMES), "1 2 3");
+    assert_eq!(scanned(Wanted::all()), "m 1 why 3 2");
+    assert_eq!(MemoryRows::load(&mut recording).unwrap(), recording);
 }

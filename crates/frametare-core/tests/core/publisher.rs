@@ -3,46 +3,46 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Entry, Info, MAX_METRICS, Metric, Missing, Origin, Pipeline, PublishInterval, Record,
-    Recording, Sample, State, Unit, metric::PROCESS_GPU,
+    Event, Info, MAX_METRICS, MemoryRows, Metric, Missing, Origin, Owner, Pipeline,
+    PublishInterval, Row, Sample, State, Unit,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 
+use crate::support::{first_mismatch, ms, published, samples};
+
+const LEVEL: Metric = Metric::level("level", Unit::Percent, Owner::App).within(0.0, 100.0);
+
 /// A sample that arrives, or with `None` the recorder waking up.
 type Step = (Duration, Option<Sample>);
-
-fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
 
 fn sample(at_ms: u64, key: i64, value: f64) -> Sample {
     Sample::polled(ms(at_ms), 7, key, value)
 }
 
-fn run(interval_ms: u64, steps: &[Step], end: Duration) -> Recording {
+fn run(interval_ms: u64, steps: &[Step], end: Duration) -> MemoryRows {
     let interval = PublishInterval::new(ms(interval_ms)).unwrap();
-    let mut recording = Recording::new(
+    let mut recording = MemoryRows::new(
         Info { origin: Origin::Desktop, interval, details: [].into() },
         State::Sealed,
         end,
     );
-    let (mut pipeline, metric) = (Pipeline::new(interval), Arc::new(PROCESS_GPU));
-    let keep = &mut |entry| recording.keep(entry).unwrap();
-    pipeline.push(Record::Expect(metric.clone()), keep);
+    let (mut pipeline, metric) = (Pipeline::new(interval), Arc::new(LEVEL));
+    let keep = &mut |row| recording.push(row);
+    pipeline.push(Event::Metric(metric.clone()), keep);
     for (at, sample) in steps {
         match sample {
-            Some(sample) => pipeline.push(Record::Sample(metric.clone(), *sample), keep),
-            None => pipeline.advance(*at, keep),
+            Some(sample) => pipeline.push(Event::Sample(metric.clone(), *sample), keep),
+            None => pipeline.close_slots(*at, keep),
         }
     }
-    pipeline.advance(end, keep);
+    pipeline.close_slots(end, keep);
     recording
 }
 
 /// Each slot's raw sample and value.
-fn slots(recording: &Recording) -> Vec<(Option<u64>, Result<f64, Missing>)> {
+fn slots(recording: &MemoryRows) -> Vec<(Option<u64>, Result<f64, Missing>)> {
     let mut slots = Vec::new();
-    for published in &recording.metrics[0].published {
+    for published in published(recording) {
         assert_eq!(published.slot, slots.len() as u64, "slots follow each other");
         slots.extend((0..published.slots).map(|_| (published.sample, published.value)));
     }
@@ -106,11 +106,8 @@ fn keys_must_rise_for_one_subject_within_an_epoch() {
 fn a_night_of_suspend_is_one_run_of_missing_slots() {
     let night = Duration::from_secs(8 * 3600);
     let recording = run(1000, &[(ms(500), Some(sample(500, 1, 1.))), (night, None)], night);
-    let runs: Vec<_> = recording.metrics[0]
-        .published
-        .iter()
-        .map(|published| (published.slots, published.value))
-        .collect();
+    let runs: Vec<_> =
+        published(&recording).iter().map(|published| (published.slots, published.value)).collect();
     assert_eq!(runs, [(1, Ok(1.)), (8 * 3600 - 1, Err(Missing::NoSample))]);
 }
 
@@ -118,27 +115,24 @@ fn a_night_of_suspend_is_one_run_of_missing_slots() {
 fn a_sample_stamped_before_a_closed_slot_goes_into_the_open_one() {
     let recording = run(1000, &[(ms(1001), None), (ms(999), Some(sample(999, 1, 1.)))], ms(2000));
     assert_eq!(slots(&recording), [(None, Err(Missing::NoSample)), (Some(1), Ok(1.))]);
-    assert_eq!(recording.first_underived_slot(&recording.metrics[0]), None);
+    assert_eq!(first_mismatch(&recording, |_| {}), None);
 }
 
 #[test]
 fn metrics_past_the_limit_are_dropped_and_counted() {
     let (mut pipeline, mut dropped) = (Pipeline::new(PublishInterval::default()), 0);
-    let keep = &mut |entry| {
-        if let Entry::Dropped(loss) = entry {
+    let keep = &mut |row| {
+        if let Row::Loss(loss) = row {
             dropped += loss.count;
         }
     };
     for index in 0..MAX_METRICS + 3 {
         pipeline.push(
-            Record::Sample(
-                Metric::of_app(&index.to_string(), Unit::Count).into(),
-                sample(0, 0, 0.),
-            ),
+            Event::Sample(Metric::gauge(&index.to_string(), Unit::Count).into(), sample(0, 0, 0.)),
             keep,
         );
     }
-    pipeline.advance(ms(1), keep);
+    pipeline.close_slots(ms(1), keep);
     assert_eq!(dropped, 3);
 }
 
@@ -181,7 +175,7 @@ proptest! {
     fn every_slot_is_what_the_rules_say(steps in steps(), interval_ms in prop::sample::select(vec![250, 1000, 3000])) {
         let end = steps.last().map_or(Duration::ZERO, |step| step.0) + ms(1234);
         let recording = run(interval_ms, &steps, end);
-        let raw = &recording.metrics[0].samples;
+        let raw = &samples(&recording);
         prop_assert_eq!(raw.len(), steps.iter().filter(|step| step.1.is_some()).count(), "every raw sample is kept");
 
         // The rules again, by looking at all earlier samples and keeping no state.
@@ -211,11 +205,13 @@ proptest! {
 
     #[test]
     fn published_values_derive_again_and_any_edit_shows(steps in steps(), pick in any::<prop::sample::Index>()) {
-        let mut recording = run(1000, &steps, steps.last().map_or(Duration::ZERO, |step| step.0) + ms(1000));
-        prop_assert_eq!(recording.first_underived_slot(&recording.metrics[0]), None);
-        let published = pick.get_mut(&mut recording.metrics[0].published);
-        published.value = Ok(published.value.unwrap_or(0.0) + 1.0);
-        let slot = published.slot;
-        prop_assert!(recording.first_underived_slot(&recording.metrics[0]).is_some_and(|first| first <= slot));
+        let recording = run(1000, &steps, steps.last().map_or(Duration::ZERO, |step| step.0) + ms(1000));
+        prop_assert_eq!(first_mismatch(&recording, |_| {}), None);
+        let slot = pick.get(&published(&recording)).slot;
+        let mismatch = first_mismatch(&recording, |slots| {
+            let edited = pick.get_mut(slots);
+            edited.value = Ok(edited.value.unwrap_or(0.0) + 1.0);
+        });
+        prop_assert!(mismatch.is_some_and(|first| first <= slot));
     }
 }

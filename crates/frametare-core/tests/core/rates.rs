@@ -1,21 +1,16 @@
 //! Rates cover all of the time, and hitches are what their definition says.
 
-use std::time::Duration;
-
-use frametare_core::{metric::*, *};
+use frametare_core::{catalogue::*, *};
 use proptest::{prelude::*, test_runner::RngSeed};
 
-fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
+use crate::support::ms;
 
 /// The rows of samples that are each a time of arrival, a key and a value.
 fn rows(metric: Metric, samples: &[(u64, i64, f64)], length_ms: u64) -> Vec<Row> {
     let (mut pipeline, mut rows) = (Pipeline::new(PublishInterval::default()), Vec::new());
     for (at_ms, key, value) in samples {
         let sample = Sample::polled(ms(*at_ms), 1, *key, *value);
-        pipeline
-            .push_event(Event::Sample(metric.clone().into(), sample), &mut |row| rows.push(row));
+        pipeline.push(Event::Sample(metric.clone().into(), sample), &mut |row| rows.push(row));
     }
     pipeline.close_slots(ms(length_ms), &mut |row| rows.push(row));
     rows
@@ -64,35 +59,14 @@ fn values_are_derived_again_by_the_rule_that_the_recording_gives() {
     let mismatches = |rule| {
         let mut check = DerivationCheck::new(PublishInterval::default());
         for mut row in rows(PROCESS_CPU, &[(400, 1, 40.0), (900, 2, 0.0)], 1000) {
-            if let Row::Metric(.., facts) = &mut row {
-                facts.publish_rule = rule;
+            if let Row::Metric(_, metric) = &mut row {
+                std::sync::Arc::make_mut(metric).publish_rule = rule;
             }
             check.push(&row);
         }
         check.finish(ms(1000)).len()
     };
-    assert_eq!(
-        [Some(PublishRule::TimeWeightedMean), Some(PublishRule::Newest), None].map(mismatches),
-        [0, 1, 0]
-    );
-}
-
-#[test]
-fn stutter_is_a_share_of_the_time_and_not_of_summed_latency() {
-    // 14 s at 100 Hz, with frames of 4 ms and five of 200.
-    let (mut frames, mut start_ms) = (Vec::new(), 0);
-    while start_ms < 14_000 {
-        let time_ms = if start_ms % 3000 == 1000 { 200 } else { 4 };
-        frames.push(Frame {
-            at: ms(start_ms + time_ms),
-            time: Some(ms(time_ms)),
-            ..Frame::default()
-        });
-        start_ms += time_ms.next_multiple_of(10);
-    }
-    let stutter_pct =
-        FrameStats::of_stream(Timing::FromIntendedVsync, frames.iter()).stutter_pct.unwrap();
-    assert!((stutter_pct - 100.0 / 14.0).abs() < 0.01, "{stutter_pct}");
+    assert_eq!([PublishRule::TimeWeightedMean, PublishRule::Newest].map(mismatches), [0, 1]);
 }
 
 proptest! {
@@ -106,9 +80,11 @@ proptest! {
             let (time, median) = (times_ms[index], around[around.len().div_ceil(2) - 1]);
             (time > 2 * median && time >= median + 8).then(|| time - median)
         });
-        let mut accumulator = FrameAccumulator::new(Timing::BetweenPresents);
-        times_ms.iter().for_each(|time| accumulator.push(&Frame { time: Some(ms(*time)), ..Frame::default() }));
-        let hitches = accumulator.finish().hitches.unwrap();
-        prop_assert_eq!((hitches.count, hitches.excess), (excesses_ms.clone().count() as u64, ms(excesses_ms.sum())));
+        let (mut finder, mut found) = (HitchFinder::default(), Vec::new());
+        for time_ms in &times_ms {
+            finder.push(ms(0), ms(*time_ms), FrameParts::UNKNOWN, |hitch| found.push(hitch.excess));
+        }
+        finder.finish(|hitch| found.push(hitch.excess));
+        prop_assert_eq!(found, Vec::from_iter(excesses_ms.map(ms)));
     }
 }

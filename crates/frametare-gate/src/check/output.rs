@@ -1,8 +1,9 @@
 //! A check for a terminal, a pull request, and a CI server.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
 use frametare_report::{Table, format::printable};
+use itertools::{Itertools, chain};
 
 use super::{Check, Outcome};
 use crate::markdown;
@@ -17,18 +18,20 @@ impl Outcome {
 
     /// What there is to say beyond the figure and the limit.
     fn explanation(&self) -> Option<String> {
-        let runs = self.missing_slots.iter().take(MAX_RUNS);
-        let mut runs: Vec<_> = runs
-            .map(
-                |(first, last)| {
-                    if first == last { first.to_string() } else { format!("{first}-{last}") }
-                },
-            )
-            .collect();
-        runs.extend((self.missing_slots.len() > MAX_RUNS).then(|| "and more".into()));
+        let words = |(first, last): &(u64, u64)| {
+            if first == last { first.to_string() } else { format!("{first}-{last}") }
+        };
+        let mut runs = self.missing_slots.iter().take(MAX_RUNS).map(words).collect_vec();
+        if self.missing_slots.len() > MAX_RUNS {
+            runs.push("and more".into());
+        }
         let missing = (!runs.is_empty()).then(|| format!("missing slots {}", runs.join(", ")));
-        Some(self.reason.clone().into_iter().chain(missing).collect::<Vec<_>>().join("; "))
-            .filter(|it| !it.is_empty())
+        Some(chain(&self.reason, &missing).join("; ")).filter(|words| !words.is_empty())
+    }
+
+    /// The rule and its outcome in one line, if it failed.
+    pub fn failure(&self) -> Option<String> {
+        (!self.passed).then(|| format!("{}: {}", self.title(), self.finding()))
     }
 
     fn finding(&self) -> String {
@@ -38,39 +41,20 @@ impl Outcome {
 }
 
 impl Check {
-    /// Each rule that failed, in a line.
-    pub(crate) fn failures(&self) -> impl Iterator<Item = String> {
-        self.rules
-            .iter()
-            .filter(|rule| !rule.passed)
-            .map(|rule| format!("{}: {}", rule.title(), rule.finding()))
-    }
-
-    pub(crate) fn tables(&self) -> Vec<Table> {
+    /// The table of the rules, and that of the figures that are only shown.
+    pub fn tables(&self) -> Vec<Table> {
         let rows = self.rules.iter().map(|rule| {
             let verdict = if rule.passed { "pass" } else { "FAIL" };
-            vec![
-                verdict.into(),
-                rule.title(),
-                rule.measured_words.clone(),
-                rule.limit_words.clone(),
-            ]
+            let (measured, limit) = (rule.measured_words.clone(), rule.limit_words.clone());
+            vec![verdict.into(), rule.title(), measured, limit]
         });
-        let reasons = self
-            .rules
-            .iter()
-            .filter_map(|rule| Some(format!("{}: {}.", rule.rule, rule.explanation()?)));
-        let rules = Table::new(
-            &["verdict", "rule", "measured", "limit"],
-            rows.collect(),
-            reasons.collect(),
-        );
-        let shown = self
-            .shown
-            .iter()
-            .map(|shown| [std::slice::from_ref(&shown.figure), &shown.words].concat());
+        let reason = |rule: &Outcome| Some(format!("{}: {}.", rule.rule, rule.explanation()?));
+        let reasons = self.rules.iter().filter_map(reason).collect();
+        let rules = Table::new(&["verdict", "rule", "measured", "limit"], rows.collect(), reasons);
+        let shown =
+            self.shown.iter().map(|shown| chain([&shown.figure], &shown.words).cloned().collect());
         let shown = Table::new(&["shown apart", "measured", "baseline"], shown.collect(), vec![]);
-        rules.map(|rules| rules.with_names(2)).into_iter().chain(shown).collect()
+        chain(rules.map(|rules| rules.with_names(2)), shown).collect()
     }
 
     /// A table for a pull request or a job's summary.
@@ -84,7 +68,7 @@ impl Check {
     pub fn is_markdown(start: &[u8]) -> bool {
         let start = String::from_utf8_lossy(start);
         start.starts_with("### ")
-            && start.lines().nth(2).is_some_and(|it| it.starts_with("| verdict | rule |"))
+            && start.lines().nth(2).is_some_and(|line| line.starts_with("| verdict | rule |"))
     }
 
     /// Whether a file that starts with these bytes is from [`Check::junit`].
@@ -93,13 +77,8 @@ impl Check {
         start.starts_with("<?xml") && start.contains(r#"<properties><property name="origin""#)
     }
 
-    /// JUnit XML, with a test case for each rule.
-    pub fn junit(&self, file: &str) -> String {
-        Self::junit_of_all(&[(file, self)])
-    }
-
-    /// JUnit XML, with a test suite for each file's check.
-    pub fn junit_of_all(checks: &[(&str, &Self)]) -> String {
+    /// JUnit XML, with a test suite for each file's check and a test case for each rule.
+    pub fn junit(checks: &[(&str, &Self)]) -> String {
         let all = Vec::from_iter(checks.iter().map(|(_, check)| *check));
         let suites = String::from_iter(checks.iter().map(|(file, check)| check.junit_suite(file)));
         format!(
@@ -118,10 +97,9 @@ impl Check {
         };
         let mut xml =
             format!("  <testsuite name=\"{}\" {}>\n", escape(file), junit_counts(&[self]));
-        _ = writeln!(
-            xml,
-            r#"    <properties><property name="origin" value="{}"/></properties>"#,
-            self.origin.name()
+        let origin = self.origin.name();
+        xml += &format!(
+            "    <properties><property name=\"origin\" value=\"{origin}\"/></properties>\n"
         );
         for rule in &self.rules {
             let (gate, title, finding) =
@@ -130,10 +108,8 @@ impl Check {
                 true => format!("<system-out>{finding}</system-out>"),
                 false => format!(r#"<failure message="{finding}">{finding}</failure>"#),
             };
-            _ = writeln!(
-                xml,
-                r#"    <testcase classname="{gate}" name="{title}">{body}</testcase>"#
-            );
+            xml +=
+                &format!("    <testcase classname=\"{gate}\" name=\"{title}\">{body}</testcase>\n");
         }
         xml + "  </testsuite>\n"
     }

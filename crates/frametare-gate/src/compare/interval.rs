@@ -23,16 +23,13 @@ pub(super) struct Difference {
 
 impl Side {
     /// `None` unless every run has the figure: leaving out those that lack it could hide a failure.
-    pub fn of(runs: &[Vec<Measured>], name: &str) -> Option<Self> {
+    pub fn new(runs: &[Vec<Measured>], name: &str) -> Option<Self> {
         let figures = runs.iter().map(|run| run.iter().find(|figure| figure.name == name));
         let figures = figures.collect::<Option<Vec<_>>>()?;
         let values: Vec<f64> = figures.iter().map(|figure| figure.value).collect();
         let value = mean(values.iter().copied())?;
-        Some(Self {
-            value,
-            runs: runs.len(),
-            units: if let [only] = figures[..] { units_of(only) } else { values },
-        })
+        let units = if let [only] = figures[..] { units_of(only) } else { values };
+        Some(Self { value, runs: runs.len(), units })
     }
 
     /// The variance of its mean, with its degrees of freedom.
@@ -45,11 +42,8 @@ impl Side {
     fn variance_beside(&self, other: &Self) -> Option<(f64, f64)> {
         let (own, (others, freedom)) = (self.variance()?, other.variance()?);
         let of_one_run = others * other.runs as f64;
-        Some(if self.runs == 1 && other.runs > 1 && of_one_run > own.0 {
-            (of_one_run, freedom)
-        } else {
-            own
-        })
+        let varies_less = self.runs == 1 && other.runs > 1 && of_one_run > own.0;
+        Some(if varies_less { (of_one_run, freedom) } else { own })
     }
 }
 
@@ -70,28 +64,22 @@ impl Difference {
         self.standard_error > 0.0
     }
 
-    pub fn of(base: &Side, new: &Side) -> Option<Self> {
+    pub fn between(base: &Side, new: &Side) -> Option<Self> {
         let [one, other] = [base.variance_beside(new)?, new.variance_beside(base)?];
         let variance = one.0 + other.0;
         // Sides of one size stand unequal variances well. Otherwise the smaller side's freedom is the
         // safe choice: Welch's gave 6% false alarms with 3 runs against 8.
-        let degrees_of_freedom = if base.runs == new.runs && base.runs > 1 {
-            one.1 + other.1
-        } else {
-            one.1.min(other.1)
-        };
-        let difference = Self {
-            change: new.value - base.value,
-            standard_error: variance.sqrt(),
-            degrees_of_freedom,
-        };
-        (difference.change + variance + degrees_of_freedom).is_finite().then_some(difference)
+        let have_one_size = base.runs == new.runs && base.runs > 1;
+        let degrees_of_freedom = if have_one_size { one.1 + other.1 } else { one.1.min(other.1) };
+        let change = new.value - base.value;
+        let difference = Self { change, standard_error: variance.sqrt(), degrees_of_freedom };
+        (change + variance + degrees_of_freedom).is_finite().then_some(difference)
     }
 
     /// The error that chance passes this often in one direction.
     pub fn reach(self, one_way_chance: f64) -> f64 {
         let student = StudentsT::new(0.0, 1.0, self.degrees_of_freedom);
-        student.map_or(f64::INFINITY, |it| it.inverse_cdf(1.0 - one_way_chance))
+        student.map_or(f64::INFINITY, |student| student.inverse_cdf(1.0 - one_way_chance))
             * self.standard_error
     }
 

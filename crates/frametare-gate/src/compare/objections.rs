@@ -4,9 +4,9 @@ use frametare_core::stats::mean;
 
 use super::{
     Direction,
-    row::{ONE_WAY_ALARMS, Row},
+    pair::{FigurePair, ONE_WAY_ALARMS},
     run::{Measured, Run},
-    streams::Match,
+    streams::StreamMatch,
 };
 
 /// A gap is a freeze if it is this much over twice the base side's longest.
@@ -22,7 +22,7 @@ const FEWER_FRAMES: f64 = 0.02;
 pub(super) struct Sides<'a> {
     pub base: &'a [&'a Run],
     pub new: &'a [&'a Run],
-    pub streams: &'a [Match<'a>],
+    pub streams: &'a [StreamMatch<'a>],
     pub figures: &'a [Vec<Measured>],
 }
 
@@ -34,7 +34,7 @@ impl Sides<'_> {
     /// What makes the new side worse, whatever its figures say.
     pub fn harms(&self) -> Vec<String> {
         let crash = |run: &&Run| {
-            Some(format!("in {}, {}", run.name, run.cut.as_ref().filter(|it| it.is_crash)?))
+            Some(format!("in {}, {}", run.name, run.early_end.as_ref().filter(|end| end.is_crash)?))
         };
         let mut harms = Vec::new();
         if self.base.iter().all(|run| crash(run).is_none()) {
@@ -49,11 +49,11 @@ impl Sides<'_> {
     fn new_leak(&self, is_clean: fn(Option<f64>) -> bool) -> Option<String> {
         let (base, new) = self.figures.split_at(self.base.len());
         self.new.iter().zip(new).find_map(|(run, figures)| {
-            let mut leaks = figures
-                .iter()
-                .filter(|it| it.figure.definition.key == "leaked_bytes" && it.value > 0.0);
+            let mut leaks = figures.iter().filter(|measured| {
+                measured.figure.definition.key == "leaked_bytes" && measured.value > 0.0
+            });
             let value_in = |run: &[Measured], name: &str| {
-                run.iter().find(|it| it.name == name).map(|it| it.value)
+                run.iter().find(|measured| measured.name == name).map(|measured| measured.value)
             };
             let leak =
                 leaks.find(|leak| base.iter().all(|run| is_clean(value_in(run, &leak.name))))?;
@@ -69,21 +69,19 @@ impl Sides<'_> {
         let mut harms = Vec::new();
         for matched in self.streams {
             let (base, new) = matched.in_runs.split_at(self.base.len());
-            let Some(usual_s) = base.iter().flatten().map(|it| it.max_gap_s).reduce(f64::max)
-            else {
-                continue;
-            };
+            let base_gaps_s = base.iter().flatten().map(|stream| stream.max_gap_s);
+            let Some(usual_s) = base_gaps_s.reduce(f64::max) else { continue };
             // Frames that a device did not deliver are no freeze.
-            let whole = self.new.iter().zip(new).filter(|(run, _)| run.cut.is_none());
+            let whole = self.new.iter().zip(new).filter(|(run, _)| run.early_end.is_none());
             let whole = whole.filter_map(|(run, stream)| Some((run, (*stream)?)));
-            let frozen = whole.filter(|(_, it)| {
-                it.max_gap_s > 2.0 * usual_s + margin_s
-                    && it.figures.iter().all(|it| it.loss.is_none())
+            let frozen = whole.filter(|(_, stream)| {
+                stream.max_gap_s > 2.0 * usual_s + margin_s
+                    && stream.figures.iter().all(|measured| measured.loss.is_none())
             });
-            harms.extend(frozen.map(|(run, it)| {
+            harms.extend(frozen.map(|(run, stream)| {
                 format!(
                     "in {}, {:?} has no frame for {:.2} s, and the base side's longest gap is {usual_s:.2} s",
-                    run.name, it.name, it.max_gap_s
+                    run.name, stream.name, stream.max_gap_s
                 )
             }));
         }
@@ -91,63 +89,52 @@ impl Sides<'_> {
     }
 
     /// Why the sides cannot be called equal, or the new one better.
-    pub fn doubts(&self, rows: &[Row], speed: Option<&str>) -> Vec<String> {
-        let mut doubts = Vec::new();
+    pub fn objections(&self, pairs: &[FigurePair], speed: Option<&str>) -> Vec<String> {
+        let mut objections = Vec::new();
         let base_ran_its_time = self.base.iter().all(|run| run.ran_its_time == Some(true));
         for (index, run) in self.runs().enumerate() {
-            let is_new = index >= self.base.len();
-            let judged = || {
-                self.figures[index]
-                    .iter()
-                    .filter(|it| rows.iter().any(|row| row.name == it.name && row.is_judged()))
-            };
-            let ended_early = base_ran_its_time && run.ran_its_time == Some(false);
-            let doubt = (run.fault.clone())
-                .or_else(|| run.cut.as_ref().map(ToString::to_string))
-                .or_else(|| {
-                    ended_early
-                        .then(|| format!("the recording ended early, at {:.1} s", run.duration_s))
-                })
-                .or_else(|| {
-                    judged().find_map(|it| Some(format!("for {}, {}", it.name, it.loss.as_ref()?)))
-                })
-                .or_else(|| {
-                    judged()
-                        .filter(|it| is_new && self.base_covers(&it.name))
-                        .find_map(|it| it.shortfall.clone())
-                });
-            doubts.extend(doubt.map(|doubt| format!("in {}, {doubt}", run.name)));
+            let judged = self.figures[index].iter().filter(|measured| {
+                pairs.iter().any(|pair| pair.name == measured.name && pair.is_judged())
+            });
+            let ended_early = (base_ran_its_time && run.ran_its_time == Some(false))
+                .then(|| format!("the recording ended early, at {:.1} s", run.duration_s));
+            let loss = judged.clone().find_map(|measured| {
+                Some(format!("for {}, {}", measured.name, measured.loss.as_ref()?))
+            });
+            let shortfall = judged
+                .filter(|measured| index >= self.base.len() && self.base_covers(&measured.name))
+                .find_map(|measured| measured.shortfall.clone());
+            let early_end = run.early_end.as_ref().map(ToString::to_string);
+            let objection = run.fault.clone().or(early_end).or(ended_early).or(loss).or(shortfall);
+            objections.extend(objection.map(|objection| format!("in {}, {objection}", run.name)));
         }
         // A short step may have a value in one run and none in the next.
-        let lost = rows.iter().filter(|row| {
-            !row.is_of_step && row.is_judged() && row.base.is_some() && row.new.is_none()
+        let lost = pairs.iter().find(|pair| {
+            !pair.is_of_step && pair.is_judged() && pair.base.is_some() && pair.new.is_none()
         });
-        let lost = Vec::from_iter(lost.map(|row| &*row.name));
-        match (self.lost_stream(), &lost[..]) {
-            (Some(name), _) => doubts.push(format!(
+        if let Some(name) = self.lost_stream() {
+            objections.push(format!(
                 "a new run has no frames of {name:?}; to compare another stream, give --stream"
-            )),
-            (None, [first, ..]) => {
-                doubts.push(format!("a new run lacks {first}, which the base side has"))
-            }
-            (None, []) => {}
+            ));
+        } else if let Some(lost) = lost {
+            objections.push(format!("a new run lacks {}, which the base side has", lost.name));
         }
-        doubts.extend(self.new_leak(|base| base.is_none_or(|bytes| bytes == 0.0)));
-        doubts.extend(self.run_with_few_frames().filter(|_| doubts.is_empty()));
+        objections.extend(self.new_leak(|base| base.is_none_or(|bytes| bytes == 0.0)));
+        objections.extend(self.run_with_few_frames().filter(|_| objections.is_empty()));
         let is_speed_known =
-            rows.iter().any(|row| Some(&*row.name) == speed && row.difference.is_some());
-        if speed.is_some() && !is_speed_known && doubts.is_empty() {
-            doubts.push(
+            pairs.iter().any(|pair| Some(&*pair.name) == speed && pair.difference.is_some());
+        if speed.is_some() && !is_speed_known && objections.is_empty() {
+            objections.push(
                 "the frames cannot be compared: a run has none, or a side's only run is too short"
                     .into(),
             );
         }
-        doubts
+        objections
     }
 
     fn base_covers(&self, name: &str) -> bool {
         let mut of_base = self.figures[..self.base.len()].iter().flatten();
-        of_base.all(|it| it.name != name || it.shortfall.is_none())
+        of_base.all(|measured| measured.name != name || measured.shortfall.is_none())
     }
 
     fn lost_stream(&self) -> Option<&str> {
@@ -160,9 +147,12 @@ impl Sides<'_> {
     /// Each run's frames for each second of its span.
     fn frame_rates(&self) -> Vec<f64> {
         let rates = self.runs().enumerate().map(|(index, run)| match self.streams.first() {
-            Some(main) => main.in_runs[index].map_or(0.0, |it| it.count as f64 / run.duration_s),
+            Some(main) => {
+                main.in_runs[index].map_or(0.0, |stream| stream.count as f64 / run.duration_s)
+            }
             None => {
-                run.figures.iter().find(|it| it.is_frame_rate_metric()).map_or(0.0, |it| it.value)
+                let rate = run.figures.iter().find(|measured| measured.is_frame_rate_metric());
+                rate.map_or(0.0, |measured| measured.value)
             }
         });
         rates.collect()
@@ -175,25 +165,18 @@ impl Sides<'_> {
         let least = base.iter().copied().reduce(f64::min)?;
         let (run, rate) =
             self.new.iter().zip(new).find(|(_, rate)| **rate < MOST_FRAMES * least)?;
-        Some(format!(
-            "{} draws {:.0}% fewer frames a second than any base run",
-            run.name,
-            100.0 * (1.0 - rate / least)
-        ))
+        let percent = 100.0 * (1.0 - rate / least);
+        Some(format!("{} draws {percent:.0}% fewer frames a second than any base run", run.name))
     }
 
     fn shorter_run(&self) -> Option<String> {
         let (base, new) = self.streams.first()?.in_runs.split_at(self.base.len());
-        let least = base.iter().flatten().map(|it| it.count).min()? as f64;
-        let (run, _) = self
-            .new
-            .iter()
-            .zip(new)
-            .find(|(_, it)| it.is_some_and(|it| (it.count as f64) < MOST_FRAMES * least))?;
-        Some(format!(
-            "some figures are better, but {} has far fewer frames than any base run",
-            run.name
-        ))
+        let least = base.iter().flatten().map(|stream| stream.count).min()? as f64;
+        let (run, _) = self.new.iter().zip(new).find(|(_, stream)| {
+            stream.is_some_and(|stream| (stream.count as f64) < MOST_FRAMES * least)
+        })?;
+        let name = &run.name;
+        Some(format!("some figures are better, but {name} has far fewer frames than any base run"))
     }
 
     /// Says so, if the new side draws fewer frames a second. A build that does less is not better for costing less.
@@ -202,21 +185,20 @@ impl Sides<'_> {
         let (base, new) = rates.split_at(self.base.len());
         let (base, new) = (mean(base.iter().copied())?, mean(new.iter().copied())?);
         (new < (1.0 - FEWER_FRAMES) * base).then(|| {
-            format!(
-                "the new side draws {:.0}% fewer frames, so a lower cost is no gain",
-                100.0 * (1.0 - new / base)
-            )
+            let percent = 100.0 * (1.0 - new / base);
+            format!("the new side draws {percent:.0}% fewer frames, so a lower cost is no gain")
         })
     }
 
     /// Why a gain in some figure does not make the new side better.
-    pub fn against_better(&self, rows: &[Row]) -> Option<String> {
-        let step_rows = rows.iter().filter(|row| row.is_of_step).count() as f64;
-        let alarms =
-            |row: &Row| if row.is_of_step { ONE_WAY_ALARMS / step_rows } else { ONE_WAY_ALARMS };
-        let worse = rows.iter().find(|row| row.verdict(alarms(row)) == Direction::Worse);
+    pub fn against_better(&self, pairs: &[FigurePair]) -> Option<String> {
+        let step_pairs = pairs.iter().filter(|pair| pair.is_of_step).count() as f64;
+        let alarms = |pair: &FigurePair| {
+            if pair.is_of_step { ONE_WAY_ALARMS / step_pairs } else { ONE_WAY_ALARMS }
+        };
+        let worse = pairs.iter().find(|pair| pair.verdict(alarms(pair)) == Direction::Worse);
         worse
-            .map(|row| format!("some figures are better, and {} is worse", row.name))
+            .map(|pair| format!("some figures are better, and {} is worse", pair.name))
             .or_else(|| self.fewer_frames())
             .or_else(|| self.gaps(STALL_MARGIN_S).pop())
             .or_else(|| self.shorter_run())

@@ -3,8 +3,9 @@
 use std::{collections::BTreeSet, fmt};
 
 use frametare_report::{Bar, Dimension, Report, Section, Table, Tone, format::printable};
+use itertools::{Itertools, chain};
 
-use super::{Change, Comparison, Direction};
+use super::{Change, Comparison, Direction, MatchedStream};
 use crate::markdown;
 
 const MARKDOWN_START: &str = "### frametare verdict: ";
@@ -29,13 +30,12 @@ impl Direction {
 impl Change {
     fn row(&self) -> Vec<String> {
         let decimals = if self.dimension == Dimension::Seconds { 3 } else { 2 };
-        let words = |value| self.dimension.words(value, Some(decimals)).0;
+        let words = |value| self.dimension.format(value, Some(decimals)).0;
         // A difference of percentages is in points, and must not read as a relative change.
         let signed = |value: f64| {
-            let words = if self.dimension == Dimension::Percent {
-                words(value).replace('%', " pt")
-            } else {
-                words(value)
+            let words = match self.dimension {
+                Dimension::Percent => words(value).replace('%', " pt"),
+                _ => words(value),
             };
             if value > 0.0 { format!("+{words}") } else { words }
         };
@@ -46,10 +46,8 @@ impl Change {
             self.change_pct.map(|percent| format!("{percent:+.1}%")),
             self.interval.map(|(low, high)| format!("{} to {}", signed(low), signed(high))),
         ];
-        [self.figure.clone(), self.verdict.words().into()]
-            .into_iter()
-            .chain(cells.map(|cell| cell.unwrap_or("-".into())))
-            .collect()
+        let cells = cells.map(|cell| cell.unwrap_or("-".into()));
+        chain([self.figure.clone(), self.verdict.words().into()], cells).collect()
     }
 
     fn bar(&self) -> Option<Bar> {
@@ -73,15 +71,14 @@ impl Comparison {
             let names =
                 BTreeSet::from_iter(side.iter().map(|name| name.as_deref().unwrap_or("(none)")));
             let more = (names.len() > 2).then_some("…");
-            Vec::from_iter(names.into_iter().take(2).chain(more)).join(", ")
+            names.into_iter().take(2).chain(more).join(", ")
         };
-        let streams =
-            self.streams.iter().map(|it| vec![it.figures.clone(), names(&it.base), names(&it.new)]);
-        let streams =
-            Table::new(&["compared as", "base stream", "new stream"], streams.collect(), vec![]);
-        table_of(&self.figures, self.notes.clone())
-            .into_iter()
-            .chain(streams.map(|it| it.with_names(3)))
+        let row = |stream: &MatchedStream| {
+            vec![stream.figures.clone(), names(&stream.base), names(&stream.new)]
+        };
+        let heads = ["compared as", "base stream", "new stream"];
+        let streams = Table::new(&heads, self.streams.iter().map(row).collect(), vec![]);
+        chain(table_of(&self.figures, self.notes.clone()), streams.map(|table| table.with_names(3)))
     }
 
     /// The table of [`Comparison::other_figures`].
@@ -91,13 +88,14 @@ impl Comparison {
 
     /// What there is to say beside the verdict, in sentences.
     fn remarks(&self) -> Vec<String> {
-        let reasons = self.reasons.iter().take(MAX_REASONS).map(|it| format!("Note: {it}."));
+        let reasons =
+            self.reasons.iter().take(MAX_REASONS).map(|reason| format!("Note: {reason}."));
         let span =
             self.span.iter().map(|span| format!("Only a part of each run was compared: {span}."));
-        let detectable = self.least_detectable.iter().map(|it| {
+        let detectable = self.least_detectable.iter().map(|change| {
             format!(
                 "These runs could have found a change of {:.1}% in {}. More or longer runs find smaller ones.",
-                it.change_pct, it.figure
+                change.change_pct, change.figure
             )
         });
         reasons.chain(span).chain(detectable).collect()
@@ -105,13 +103,6 @@ impl Comparison {
 
     fn overall(&self) -> String {
         format!("Overall: {}.", self.verdict.words())
-    }
-
-    /// The figures that changed, apart from those that did not.
-    fn changed_and_rest(&self) -> (Vec<Change>, Vec<Change>) {
-        let is_changed =
-            |it: &Change| !matches!(it.verdict, Direction::NotDistinguishable | Direction::Unknown);
-        self.figures.iter().cloned().partition(is_changed)
     }
 
     /// For the top of a report.
@@ -139,25 +130,23 @@ impl Comparison {
 
     /// For a pull request: the verdict, then what changed, and the rest folded away.
     pub fn markdown(&self) -> String {
-        let (changed, rest) = self.changed_and_rest();
+        let (rest, changed): (Vec<_>, Vec<_>) = self.figures.iter().cloned().partition(|change| {
+            matches!(change.verdict, Direction::NotDistinguishable | Direction::Unknown)
+        });
+        let paragraph = |text: &String| format!("\n{}\n", markdown::escape(text));
         let runs = |side: &[String]| {
             if side.len() == 1 { "1 run".into() } else { format!("{} runs", side.len()) }
         };
         let mut page = format!("{MARKDOWN_START}{}\n\n", self.verdict.words());
         page +=
             &format!("The base has {}, and the new side {}.\n", runs(&self.base), runs(&self.new));
-        page.extend(
-            self.remarks().iter().map(|remark| format!("\n{}\n", markdown::escape(remark))),
-        );
-        let by_chance =
-            matches!(self.verdict, Direction::NotDistinguishable).then(|| BY_CHANCE.into());
-        page.extend(
-            table_of(&changed, by_chance.into_iter().collect()).iter().map(markdown::table),
-        );
+        page.extend(self.remarks().iter().map(paragraph));
+        let by_chance = (self.verdict == Direction::NotDistinguishable).then(|| BY_CHANCE.into());
+        page.extend(table_of(&changed, Vec::from_iter(by_chance)).iter().map(markdown::table));
         page += &markdown::warnings(&self.warnings);
         page += "\n<details><summary>The other figures</summary>\n";
         page.extend(table_of(&rest, vec![]).iter().map(markdown::table));
-        page.extend(self.notes.iter().map(|note| format!("\n{}\n", markdown::escape(note))));
+        page.extend(self.notes.iter().map(paragraph));
         page + "\n</details>\n"
     }
 

@@ -1,12 +1,11 @@
 //! The figures by which steps are compared. A step is matched by its name.
 
-use std::collections::BTreeSet;
-
 use frametare_core::stats::mean;
 use frametare_report::{StepSummary, StreamSummary, figures};
+use itertools::Itertools;
 
 use super::run::{Measured, Run};
-use crate::figure::{self, Figure, Part};
+use crate::figure::{self, Figure};
 
 pub(super) const MAX_STEP_NAMES: usize = 100;
 /// More figures would leave each too small a share of the false alarms that are allowed.
@@ -14,9 +13,7 @@ const FRAME_KEYS: [&str; 2] = ["mean_ms", "p99_ms"];
 
 /// The names of the steps, each once, in the order of their first time.
 pub(super) fn names(steps: &[StepSummary]) -> Vec<String> {
-    let mut seen = BTreeSet::new();
-    let firsts = steps.iter().filter(|step| seen.insert(&step.name));
-    firsts.take(MAX_STEP_NAMES).map(|step| step.name.clone()).collect()
+    steps.iter().map(|step| &step.name).unique().take(MAX_STEP_NAMES).cloned().collect()
 }
 
 /// The figures of one stream in one step.
@@ -25,8 +22,7 @@ pub(super) fn of_frames(
     stream: &StreamSummary,
     blocks: &[StreamSummary],
 ) -> Vec<Measured> {
-    let wanted = figure::built_in()
-        .filter(|it| it.part == Part::Frames && FRAME_KEYS.contains(&it.definition.key));
+    let wanted = figure::of_frames().filter(|figure| FRAME_KEYS.contains(&figure.definition.key));
     let measured = wanted.filter_map(|figure| {
         let read = |stream| figure.read(figures::OF_STREAM, stream).as_f64();
         let (value, blocks) = (read(stream)?, blocks.iter().map(read).collect::<Option<_>>());
@@ -50,11 +46,10 @@ pub(super) fn measured(step: &str, figure: Figure, value: f64, blocks: Vec<f64>)
 
 /// A step that comes several times has the mean of its figures, and each time counts as one block.
 pub(super) fn merge_repeats(figures: Vec<Measured>) -> Vec<Measured> {
-    let mut seen = BTreeSet::new();
-    let firsts = figures.iter().filter(|it| seen.insert(&it.name));
+    let firsts = figures.iter().unique_by(|measured| &measured.name);
     let merged = firsts.filter_map(|first| {
-        let values =
-            Vec::from_iter(figures.iter().filter(|it| it.name == first.name).map(|it| it.value));
+        let repeats = figures.iter().filter(|measured| measured.name == first.name);
+        let values = repeats.map(|measured| measured.value).collect_vec();
         let value = mean(values.iter().copied())?;
         let blocks = if values.len() > 1 { values } else { first.blocks.clone() };
         Some(Measured { value, blocks, ..first.clone() })
@@ -69,10 +64,9 @@ pub(super) fn is_shared(figure: &Measured, runs: &[&Run]) -> bool {
 
 /// Names the steps that some run lacks.
 pub(super) fn warning(runs: &[&Run]) -> Option<String> {
-    let all = BTreeSet::from_iter(runs.iter().flat_map(|run| &run.steps));
-    let unshared = all.into_iter().filter(|step| !runs.iter().all(|run| run.steps.contains(step)));
-    let unshared = Vec::from_iter(unshared.take(10).map(|step| format!("{step:?}")));
-    (!unshared.is_empty()).then(|| {
-        format!("these steps are not in every run, and are not compared: {}", unshared.join(", "))
-    })
+    let all = runs.iter().flat_map(|run| &run.steps).sorted().dedup();
+    let unshared = all.filter(|step| !runs.iter().all(|run| run.steps.contains(step)));
+    let names = unshared.take(10).map(|step| format!("{step:?}")).join(", ");
+    (!names.is_empty())
+        .then(|| format!("these steps are not in every run, and are not compared: {names}"))
 }

@@ -4,6 +4,7 @@
 //! a cost for each cut. A cut stays only if it passes a t-test that allows for every place where it
 //! could have been. A slow drift comes out as a few steps.
 
+use frametare_core::stats::median;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// A run is odd if it is this many standard deviations from the builds on both sides of it.
@@ -14,7 +15,7 @@ const CUT_COST: f64 = 10.0;
 const DEVIATION_PER_DISTANCE: f64 = 1.048;
 
 /// What a step must meet.
-pub(super) struct Demands {
+pub(super) struct Criteria {
     /// How often a series with no step may seem to have one.
     pub false_alarms: f64,
     /// The least step, as a share of the level before it.
@@ -32,6 +33,7 @@ pub(super) struct Step {
     pub after: f64,
 }
 
+#[derive(Default)]
 pub(super) struct Found {
     pub steps: Vec<Step>,
     /// The builds that were set aside.
@@ -45,33 +47,27 @@ struct Point {
     runs: usize,
 }
 
-pub(super) fn median(values: &[f64]) -> f64 {
-    let mut sorted = values.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let middle = |index: usize| sorted.get(index).copied().unwrap_or_default();
-    middle(sorted.len().saturating_sub(1) / 2).midpoint(middle(sorted.len() / 2))
-}
-
-/// `builds` has the values of each build's runs.
-pub(super) fn find(builds: &[Vec<f64>], demands: &Demands) -> Found {
-    let medians = Vec::from_iter(builds.iter().map(|runs| median(runs)));
-    let distances = Vec::from_iter(medians.array_windows().map(|[one, next]| (next - one).abs()));
+/// `builds` has the values of each build's runs, and none is empty.
+pub(super) fn find(builds: &[Vec<f64>], criteria: &Criteria) -> Found {
+    let medians = Vec::from_iter(builds.iter().filter_map(|runs| median(&mut runs.clone())));
+    let mut distances =
+        Vec::from_iter(medians.array_windows().map(|[one, next]| (next - one).abs()));
+    let (Some(level), Some(distance)) = (median(&mut medians.clone()), median(&mut distances))
+    else {
+        return Found::default();
+    };
     // Figures that are locked to a display, or counted exactly, have no noise at all.
-    let least_noise = 1e-3 * median(&medians).abs() + 1e-9;
-    let noise = (DEVIATION_PER_DISTANCE * median(&distances)).max(least_noise);
+    let least_noise = 1e-3 * level.abs() + 1e-9;
+    let noise = (DEVIATION_PER_DISTANCE * distance).max(least_noise);
 
     let (mut points, mut odd) = (Vec::new(), Vec::new());
     for (index, runs) in builds.iter().enumerate() {
         let neighbours =
             [index.checked_sub(1), Some(index + 1)].map(|at| medians.get(at?).copied());
         let is_odd = |value: f64| {
-            let all = |is_far: fn(f64) -> bool| {
-                neighbours
-                    .iter()
-                    .flatten()
-                    .all(|other| is_far((value - other) / (ODD_DEVIATIONS * noise)))
-            };
-            builds.len() > 2 && (all(|by| by > 1.0) || all(|by| by < -1.0))
+            let others = neighbours.iter().flatten();
+            let mut by = others.map(|other| (value - other) / (ODD_DEVIATIONS * noise));
+            builds.len() > 2 && (by.clone().all(|by| by > 1.0) || by.all(|by| by < -1.0))
         };
         // The median of three runs or more already ignores one.
         match runs[..] {
@@ -84,12 +80,12 @@ pub(super) fn find(builds: &[Vec<f64>], demands: &Demands) -> Found {
             _ => points.push(Point { index, value: medians[index], runs: runs.len() }),
         }
     }
-    let levels = Levels::of(&points);
-    let mut edges = levels.best_edges(CUT_COST * noise * noise, demands);
-    while let Some(weakest) = levels.weakest_failing_cut(&edges, least_noise, demands) {
+    let levels = Levels::new(&points);
+    let mut edges = levels.best_edges(CUT_COST * noise * noise, criteria);
+    while let Some(weakest) = levels.weakest_failing_cut(&edges, least_noise, criteria) {
         edges.remove(weakest);
         // The cuts beside it were placed by levels that are gone now.
-        (weakest - 1..=weakest).for_each(|cut| levels.place_again(&mut edges, cut, demands));
+        (weakest - 1..=weakest).for_each(|cut| levels.place_again(&mut edges, cut, criteria));
     }
     let steps = edges.array_windows().map(|[from, cut, to]| {
         let (index, before, after) =
@@ -117,7 +113,7 @@ struct Levels {
 }
 
 impl Levels {
-    fn of(points: &[Point]) -> Self {
+    fn new(points: &[Point]) -> Self {
         let origin = points.first().map_or(0.0, |first| first.value);
         let mut levels = Self { origin, sums: vec![0.0], squares: vec![0.0], runs: vec![0] };
         for (at, point) in points.iter().enumerate() {
@@ -138,16 +134,15 @@ impl Levels {
     }
 
     /// The edges of the stretches with the least error and cost, both ends included.
-    fn best_edges(&self, cut_cost: f64, demands: &Demands) -> Vec<usize> {
+    fn best_edges(&self, cut_cost: f64, criteria: &Criteria) -> Vec<usize> {
         // For each length: the least cost of that many points, and where its last stretch starts.
         let mut best = vec![(0.0, 0)];
         for to in 1..self.sums.len() {
-            let starts = (0..to).filter(|from| self.is_long_enough(*from, to, demands));
+            let starts = (0..to).filter(|from| self.is_long_enough(*from, to, criteria));
             let costs =
                 starts.map(|from| (best[from].0 + self.squared_error(from, to) + cut_cost, from));
-            best.push(
-                costs.min_by(|one, other| one.0.total_cmp(&other.0)).unwrap_or((f64::INFINITY, 0)),
-            );
+            let least = costs.min_by(|one, other| one.0.total_cmp(&other.0));
+            best.push(least.unwrap_or((f64::INFINITY, 0)));
         }
         let back = std::iter::successors(Some(best.len() - 1), |to| (*to > 0).then(|| best[*to].1));
         let mut edges = Vec::from_iter(back);
@@ -155,48 +150,49 @@ impl Levels {
         edges
     }
 
-    fn is_long_enough(&self, from: usize, to: usize, demands: &Demands) -> bool {
+    fn is_long_enough(&self, from: usize, to: usize, criteria: &Criteria) -> bool {
         let is_at_an_end = from == 0 || to + 1 == self.sums.len();
-        let least_runs = if is_at_an_end { demands.least_runs } else { demands.least_runs_between };
+        let least_runs =
+            if is_at_an_end { criteria.least_runs } else { criteria.least_runs_between };
         self.runs[to] - self.runs[from] >= least_runs
     }
 
     /// Moves a cut to the best place between its neighbours. The two ends stay.
-    fn place_again(&self, edges: &mut [usize], cut: usize, demands: &Demands) {
+    fn place_again(&self, edges: &mut [usize], cut: usize, criteria: &Criteria) {
         let Some(&[from, _, to]) = cut.checked_sub(1).and_then(|before| edges.get(before..cut + 2))
         else {
             return;
         };
         let places = (from + 1..to).filter(|at| {
-            self.is_long_enough(from, *at, demands) && self.is_long_enough(*at, to, demands)
+            self.is_long_enough(from, *at, criteria) && self.is_long_enough(*at, to, criteria)
         });
         let error = |at: &usize| self.squared_error(from, *at) + self.squared_error(*at, to);
         edges[cut] =
             places.min_by(|one, other| error(one).total_cmp(&error(other))).unwrap_or(edges[cut]);
     }
 
-    /// Of the cuts that do not meet the demands, the place in `edges` of the least certain.
+    /// Of the cuts that do not meet the criteria, the place in `edges` of the least certain.
     fn weakest_failing_cut(
         &self,
         edges: &[usize],
         least_noise: f64,
-        demands: &Demands,
+        criteria: &Criteria,
     ) -> Option<usize> {
         let count = *edges.last()?;
         let freedom = (count + 1 - edges.len()) as f64;
         let error: f64 =
             edges.array_windows().map(|[from, to]| self.squared_error(*from, *to)).sum();
         let noise = (error / freedom).sqrt().max(least_noise);
-        let chance = demands.false_alarms / count as f64 / 2.0;
-        let threshold =
-            StudentsT::new(0.0, 1.0, freedom).map_or(f64::INFINITY, |it| -it.inverse_cdf(chance));
+        let chance = criteria.false_alarms / count as f64 / 2.0;
+        let threshold = StudentsT::new(0.0, 1.0, freedom)
+            .map_or(f64::INFINITY, |student| -student.inverse_cdf(chance));
         let cuts = edges.array_windows().enumerate().filter_map(|(place, &[from, cut, to])| {
             let (before, after) = (self.mean(from, cut), self.mean(cut, to));
             let standard_error =
                 noise * (1.0 / (cut - from) as f64 + 1.0 / (to - cut) as f64).sqrt();
             let size = (after - before).abs();
             let passes =
-                size > threshold * standard_error && size >= demands.least_share * before.abs();
+                size > threshold * standard_error && size >= criteria.least_share * before.abs();
             (!passes).then_some((place + 1, size / standard_error))
         });
         cuts.min_by(|one, other| one.1.total_cmp(&other.1)).map(|(place, _)| place)

@@ -7,13 +7,13 @@ use frametare_report::{
     AnalysisError, Bounds,
     figures::{Better, Definition},
 };
+use itertools::Itertools;
 
 use crate::{
     Scope,
-    doubt::Witness,
-    edition::Edition,
     figure::{self, Figure, Part},
-    survey::Survey,
+    scan_facts::ScanFacts,
+    validity::SpanContext,
 };
 
 /// The figures that are followed, beside one of each metric. Counts are not, since runs differ in length.
@@ -53,9 +53,6 @@ impl HistoryEntry {
     /// Reads the figures of `scope`. The run's build is its value of `tag`, or without one its name.
     ///
     /// `modified` stands for its time if the recording has none, as a log does not.
-    ///
-    /// # Errors
-    /// If the recording cannot be read, or has no such span.
     pub fn read(
         name: &str,
         recording: &mut dyn RowReader,
@@ -64,10 +61,9 @@ impl HistoryEntry {
         modified: SystemTime,
     ) -> Result<Self, AnalysisError> {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
-        let (analysis, survey) = Survey::read(recording, &bounds)?;
+        let (analysis, scan_facts) = ScanFacts::read(recording, &bounds)?;
         let (outline, summary) = (recording.outline(), &analysis.summary);
-        let witness =
-            Witness { outline, survey: &survey, analysis: &analysis, scope, is_step: false };
+        let context = SpanContext::new(outline, &scan_facts, &analysis, scope);
         let detail = |key: &str| summary.details.get(key).cloned();
         let started_ns = detail("started_unix_ns")
             .or_else(|| detail(log_details::MODIFIED_UNIX_NS))
@@ -76,24 +72,22 @@ impl HistoryEntry {
         let (hardware, machine_name) = match detail("device") {
             Some(device) => (device, detail("device_udid")),
             None => (
-                Vec::from_iter(["cpu", "gpu"].into_iter().filter_map(detail)).join(", "),
+                ["cpu", "gpu"].into_iter().filter_map(detail).join(", "),
                 detail("host").or_else(|| detail(log_details::PROGRAM)),
             ),
         };
 
-        let (mut figures, mut doubt) = (Vec::new(), None);
-        for figure in followed(witness) {
-            let value = figure.value_in(summary, scope.stream.as_deref()).ok();
-            let Some(value) = value.and_then(|value| value.as_f64()) else { continue };
-            let shortfall = || witness.shortfall(&figure, None).filter(|it| !it.is_excusable);
-            match witness.loss(&figure, Edition::CURRENT).or_else(|| Some(shortfall()?.finding)) {
+        let (mut figures, mut missing_frames) = (Vec::new(), None);
+        for figure in followed(context) {
+            let Some(value) = context.number(&figure) else { continue };
+            match context.loss(&figure).or_else(|| context.inexcusable_shortfall(&figure)) {
                 None => figures.push((figure.name(), figure.definition, value)),
-                Some(reason) if figure.part == Part::Frames => doubt = Some(reason),
+                Some(reason) if figure.part == Part::Frames => missing_frames = Some(reason),
                 Some(_) => {}
             }
         }
         let was_cut_off = detail("duration_limit_ns").is_some()
-            && outline.ending.is_some_and(|it| it.cause == EndCause::Interrupted);
+            && outline.ending.is_some_and(|ending| ending.cause == EndCause::Interrupted);
         Ok(Self {
             name: name.into(),
             build: tag.map_or(Some(name.into()), |tag| {
@@ -102,14 +96,14 @@ impl HistoryEntry {
             started: started_ns
                 .map_or(modified, |ns| SystemTime::UNIX_EPOCH + Duration::from_nanos(ns)),
             is_dated_by_file: detail("started_unix_ns").is_none(),
-            identity: survey.identity,
+            identity: scan_facts.identity,
             hardware,
             machine_name,
-            has_frames: summary.stream(scope.stream.as_deref()).is_some(),
-            fault: (survey.integrity_error.clone())
-                .or_else(|| Some(witness.cut_of(&Part::Frames)?.to_string()))
+            has_frames: context.stream().is_some(),
+            fault: (scan_facts.integrity_error.clone())
+                .or_else(|| Some(context.early_end(&Part::Frames)?.to_string()))
                 .or_else(|| was_cut_off.then(|| "it was interrupted".into()))
-                .or(doubt),
+                .or(missing_frames),
             figures,
         })
     }
@@ -140,14 +134,12 @@ impl HistoryEntry {
     }
 }
 
-fn followed(witness: Witness) -> Vec<Figure> {
-    let metrics = witness.analysis.summary.metrics.iter();
-    let metrics = metrics.filter(|(name, it)| !figure::is_impostor(name, &it.facts));
-    let of_metrics = metrics.filter_map(|(name, metric)| {
-        figure::main_of_metric(name, &witness.outline.metrics[metric.number])
-    });
-    let built_in = figure::built_in().filter(|it| KEYS.contains(&it.definition.key));
-    built_in.chain(of_metrics).filter(|it| it.definition.better != Better::Neither).collect()
+fn followed(context: SpanContext) -> impl Iterator<Item = Figure> {
+    let metrics = context.analysis.summary.metrics.values().map(|known| &*known.metric);
+    let of_metrics =
+        metrics.filter(|metric| !figure::is_impostor(metric)).filter_map(figure::main_of_metric);
+    let built_in = figure::built_in().filter(|figure| KEYS.contains(&figure.definition.key));
+    built_in.chain(of_metrics).filter(|figure| figure.definition.better != Better::Neither)
 }
 
 pub(super) fn is_of_slowest_frames(definition: &Definition) -> bool {

@@ -2,42 +2,50 @@
 
 use std::{fs, num::NonZeroU64, path::Path};
 
-use frametare_core::{metric::*, *};
-use frametare_gate::{Check, Gate, MinCoverage, Outcome, Scope, UsageError, check};
+use frametare_core::{catalogue::*, *};
+use frametare_gate::{Check, CheckError, Gate, MinCoverage, Outcome, Scope, check_rows};
 use serde_json::json;
 
-use crate::support::*;
+use test_support::recordings::*;
 
 const MIB: f64 = 1_048_576.0;
 const NONE: f64 = f64::NAN;
 
 /// Six seconds, in which CPU is missing from slots 0, 2, 3 and 5.
-fn run() -> Recording {
-    let records = [
+fn run() -> MemoryRows {
+    let events = [
         frames("small", &[100; 3]),
         frames("large", &[50; 120]),
         samples(PROCESS_CPU, &[NONE, 10.0, NONE, NONE, 30.0]),
         samples(PROCESS_MEMORY, &[3.0 * MIB; 6]),
         samples(RECORDER_CPU, &[1.0]),
-        samples(Metric::of_app("load", Unit::Milliseconds), &[1.000_000_1]),
+        samples(Metric::gauge("load", Unit::Milliseconds), &[1.000_000_1]),
         messages(3, ms(500), Some(5.0)),
-        vec![Record::Marker(Marker { at: ms(3000), name: "go".into() })],
+        vec![Event::Marker(Marker { at: ms(3000), name: "go".into() })],
     ];
-    recording(6000, records.concat())
+    recording(6000, events.concat())
+}
+
+fn check(gates: &[Gate], new: &MemoryRows, base: Option<&MemoryRows>) -> Result<Check, CheckError> {
+    check_rows(
+        gates,
+        &mut new.clone(),
+        base.cloned().as_mut().map(|base| base as &mut dyn RowReader),
+    )
 }
 
 fn checked(
     rule: &str,
     scope: Scope,
-    new: &Recording,
-    base: Option<&Recording>,
-) -> Result<Check, UsageError> {
+    new: &MemoryRows,
+    base: Option<&MemoryRows>,
+) -> Result<Check, CheckError> {
     // The recording of these tests has gaps on purpose.
     let gate = Gate::of_rules("gate", &[rule.into()], scope).with_min_coverage(MinCoverage::NONE);
     check(&[gate], new, base)
 }
 
-fn outcome_in(rule: &str, scope: Scope, recording: &Recording) -> Outcome {
+fn outcome_in(rule: &str, scope: Scope, recording: &MemoryRows) -> Outcome {
     checked(rule, scope, recording, None).unwrap().rules.remove(0)
 }
 
@@ -49,11 +57,12 @@ fn span(from: &str, to: &str) -> Scope {
     Scope { from: Some(from.into()), to: Some(to.into()), ..Scope::default() }
 }
 
-fn of_file(text: impl AsRef<[u8]>, base: Option<&Recording>) -> Result<Check, String> {
+fn of_file(text: impl AsRef<[u8]>, base: Option<&MemoryRows>) -> Result<Check, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("mine.toml");
     fs::write(&path, text).unwrap();
-    Gate::open(&path).and_then(|gate| check(&[gate], &run(), base)).map_err(|it| it.to_string())
+    let gate = Gate::open(&path).map_err(|error| error.to_string())?;
+    check(&[gate], &run(), base).map_err(|error| error.to_string())
 }
 
 /// With single spaces.
@@ -129,7 +138,7 @@ fn delta_and_ratio_are_of_new_against_base() {
         [
             samples(PROCESS_CPU, &[8.0]),
             samples(PROCESS_MEMORY, &[0.0]),
-            samples(Metric::of_app("load", Unit::Milliseconds), &[-1.0]),
+            samples(Metric::gauge("load", Unit::Milliseconds), &[-1.0]),
         ]
         .concat(),
     );
@@ -172,8 +181,11 @@ fn a_rule_on_coverage_that_fails_names_the_slots() {
     };
     assert!(words(text(30)).contains("56, 58. ") && words(text(31)).contains("56, 58, and more."));
     let check = checked("process.cpu.valid == 6", Scope::default(), &run(), None).unwrap();
-    assert!(check.junit("a").contains("measured 2, limit == 6; missing slots 0, 2-3, 5</failure>"));
-    assert!(check.junit("a").contains(r#"tests="1" failures="1""#));
+    assert!(
+        Check::junit(&[("a", &check)])
+            .contains("measured 2, limit == 6; missing slots 0, 2-3, 5</failure>")
+    );
+    assert!(Check::junit(&[("a", &check)]).contains(r#"tests="1" failures="1""#));
     assert!(check.markdown("a").starts_with(
         "### a: failed 1 of 1 rules\n\n| verdict | rule | measured | limit |\n| --- |"
     ));
@@ -181,21 +193,24 @@ fn a_rule_on_coverage_that_fails_names_the_slots() {
 
 #[test]
 fn nothing_passes_for_want_of_data() {
-    let reason = |rule, scope, recording: &Recording| {
+    let reason = |rule, scope, recording: &MemoryRows| {
         let outcome = outcome_in(rule, scope, recording);
         assert_eq!(outcome.passed, outcome.reason.is_none(), "{rule}");
         outcome.reason.unwrap_or_default()
     };
     let (whole, mut altered) = (Scope::default, run());
-    altered.metrics[0].published[0].value = Ok(7.0);
+    let first_slot = altered.rows.iter_mut().find_map(|row| match row {
+        Row::Published(_, slot) => Some(slot),
+        _ => None,
+    });
+    first_slot.unwrap().value = Ok(7.0);
+    let mut unsealed = run();
+    unsealed.outline.state = State::Unsealed;
     assert!(
         reason("dropped == 0", whole(), &altered)
             .contains("differs from its raw samples at slot 0")
     );
-    assert!(
-        reason("dropped == 0", whole(), &Recording { state: State::Unsealed, ..run() })
-            .contains("unsealed")
-    );
+    assert!(reason("dropped == 0", whole(), &unsealed).contains("unsealed"));
     assert!(
         reason("dropped == 0", span("1s", "7s"), &run())
             .contains("ends at 6 s, and the span at 7 s")
@@ -213,8 +228,8 @@ fn nothing_passes_for_want_of_data() {
     assert!(!check(&[], &run(), None).unwrap().passed);
 
     let mut lossy = run();
-    lossy.dropped = [(1000, 2), (2000, 3)]
-        .map(|(at, count)| Dropped { at: ms(at), count, reason: "full".into() })
+    lossy.outline.losses = [(1000, 2), (2000, 3)]
+        .map(|(at, count)| Loss::new(ms(at), count, "full", RecordKinds::all()))
         .into();
     for (rule, scope, expected) in [
         ("load.mean > 0", whole(), "5 records"),
@@ -227,7 +242,7 @@ fn nothing_passes_for_want_of_data() {
     ] {
         assert_eq!(reason(rule, scope, &lossy).split(" that").next(), Some(expected), "{rule}");
     }
-    lossy.info.origin = Origin::Device;
+    lossy.outline.info.origin = Origin::Device;
     assert!(reason("process.cpu.max > 0", whole(), &lossy).starts_with("5 records"));
 }
 
@@ -324,4 +339,36 @@ fn a_polled_metric_needs_nine_slots_of_ten_but_not_in_a_baseline_or_a_rule_on_co
     };
     assert_eq!([2, 3].map(|gaps| passes("process.cpu.max < 2", gaps, 0)), [true, false]);
     assert!(passes("delta(process.cpu.max) < 2", 0, 9) && passes("process.cpu.valid == 11", 9, 0));
+}
+
+#[test]
+fn a_gate_in_another_character_set_is_refused_at_its_place_and_not_guessed_at() {
+    let error = of_file(b"require = ['dropped == 0']\nstep = 'caf\xe9'", None).unwrap_err();
+    assert!(
+        error.ends_with("mine.toml:2:12: this is not UTF-8; save the file as UTF-8"),
+        "{error}"
+    );
+    assert!(of_file("\u{feff}require = ['dropped == 0'] # \u{fffd}", None).unwrap().passed);
+}
+
+#[test]
+fn a_verdict_goes_by_a_warnings_kind_and_never_by_its_words() {
+    let passes = |text: &str, kind| {
+        let events = [frames("game", &[50; 120]), vec![Event::note(ms(3000), text, kind)]];
+        outcome_in("frames.count > 0", Scope::default(), &recording(6000, events.concat())).passed
+    };
+    assert!(passes("at 3.0 s the app is not running; it ended abruptly", NoteKind::Other));
+    assert!(!passes("all is well", NoteKind::AppGone) && !passes("", NoteKind::DeviceAway));
+}
+
+#[test]
+fn a_device_that_is_back_does_not_bring_its_app_back() {
+    let passes = |kinds: [NoteKind; 2]| {
+        let notes = kinds.map(|kind| Event::note(ms(1000), "", kind));
+        let recording = recording(6000, [samples(IOS_FPS, &[60.0; 6]), notes.into()].concat());
+        outcome_in("ios.foreground.fps.min > 0", span("3s", "6s"), &recording).passed
+    };
+    assert!(passes([NoteKind::AppGone, NoteKind::Back]));
+    assert!(passes([NoteKind::DeviceAway, NoteKind::DeviceBack]));
+    assert!(!passes([NoteKind::AppGone, NoteKind::DeviceBack]));
 }

@@ -6,27 +6,21 @@ use fastrand::Rng;
 use frametare_core::*;
 use frametare_gate::{Change, Comparison, Direction, Run, Scope, compare};
 
-fn normal(random: &mut Rng) -> f64 {
+pub fn normal(random: &mut Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }
 
 fn run_of(times_ms: impl Iterator<Item = f64>) -> Run {
     let mut at = Duration::ZERO;
+    let stream = Arc::new(Stream::new("window", Timing::BetweenPresents));
     let frames = times_ms.map(|ms| {
         let time = Duration::from_secs_f64(ms / 1000.0);
         at += time;
-        Frame { at, time: Some(time), ..Frame::default() }
+        Event::Frame(stream.clone(), Frame { at, time: Some(time), ..Frame::default() }, Vec::new())
     });
-    let frames = frames.collect();
-    let info =
-        Info { origin: Origin::Desktop, interval: PublishInterval::default(), details: [].into() };
-    let stream =
-        Arc::new(Stream { name: "window".into(), timing: Timing::BetweenPresents, budget: None });
-    let recording = Recording {
-        streams: vec![Frames { stream, frames, breakdowns: vec![] }],
-        ..Recording::new(info, State::Sealed, at)
-    };
-    Run::of("run", &recording, &Scope::default()).unwrap()
+    let frames = Vec::from_iter(frames);
+    let mut recording = MemoryRows::from_events(Info::new(Origin::Desktop), at, frames);
+    Run::read("run", &mut recording, &Scope::default()).unwrap()
 }
 
 /// Frames wander by 3% about the run's own level, each keeping 0.9 of the one before's deviation.

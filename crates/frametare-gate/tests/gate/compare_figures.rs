@@ -1,12 +1,12 @@
 //! `compare` on runs whose intervals were worked out by hand.
 
-use frametare_core::{metric::*, *};
+use frametare_core::{catalogue::*, *};
 use frametare_gate::{Comparison, Direction::*, Run, Scope, compare};
 
-use crate::support::*;
+use test_support::recordings::*;
 
-fn run_of(recording: &Recording) -> Run {
-    Run::of("run", recording, &Scope::default()).unwrap()
+fn run_of(recording: &MemoryRows) -> Run {
+    Run::read("run", &mut recording.clone(), &Scope::default()).unwrap()
 }
 
 fn gauge(metric: &Metric, values: &[f64]) -> Run {
@@ -59,7 +59,8 @@ fn a_lone_run_varies_as_its_blocks_or_as_the_other_sides_runs() {
 
     let later = Scope { from: Some("2s".into()), ..Scope::default() };
     let values = [99.0, 99.0, 10.0, 20.0, 30.0, 40.0, 50.0];
-    let late = Run::of("late", &recording(7000, samples(PROCESS_CPU, &values)), &later).unwrap();
+    let late =
+        Run::read("late", &mut recording(7000, samples(PROCESS_CPU, &values)), &later).unwrap();
     assert_reach(&compared(&[late], &[cpu(&[7.0; 5])]), 2.7764 * 50.0_f64.sqrt());
 }
 
@@ -81,7 +82,7 @@ fn a_change_counts_from_half_a_percent_and_with_one_run_from_a_tenth() {
 
 #[test]
 fn which_way_is_better_depends_on_the_metric() {
-    let own = Metric::of_app("entities", Unit::Count);
+    let own = Metric::gauge("entities", Unit::Count);
     let ways =
         |metric: &Metric| [20.0, 5.0].map(|it| levels(metric, &[10.0], &[it]).figures[0].verdict);
     assert_eq!(
@@ -97,7 +98,7 @@ fn which_way_is_better_depends_on_the_metric() {
     );
     assert!(
         names(&RECORDER_CPU).is_empty()
-            && names(&Metric::of_app("gpu.memory.layer.bytes", Unit::Bytes)).is_empty()
+            && names(&Metric::gauge("gpu.memory.layer.bytes", Unit::Bytes)).is_empty()
     );
     assert_eq!(levels(&own, &[0.0], &[5.0]).figures[0].change_pct, None);
     assert_eq!(levels(&own, &[-4.0], &[-3.0]).figures[0].change_pct, Some(25.0));
@@ -123,19 +124,21 @@ fn the_whole_allows_for_the_number_of_figures() {
 #[test]
 fn a_side_that_is_not_whole_can_be_worse_and_never_better() {
     let with =
-        |cpu, more: Vec<Record>| recording(5000, [samples(PROCESS_CPU, &[cpu; 5]), more].concat());
+        |cpu, more: Vec<Event>| recording(5000, [samples(PROCESS_CPU, &[cpu; 5]), more].concat());
     let verdict =
-        |base: &Recording, new: &Recording| compared(&[run_of(base)], &[run_of(new)]).verdict;
+        |base: &MemoryRows, new: &MemoryRows| compared(&[run_of(base)], &[run_of(new)]).verdict;
     let (base, light) = (with(10.0, vec![]), with(5.0, vec![]));
     assert_eq!(
         [5.0, 20.0].map(|cpu| verdict(&base, &with(cpu, vec![loss(1, 1)]))),
         [Unknown, Worse]
     );
-    assert_eq!(verdict(&base, &Recording { state: State::Unsealed, ..light.clone() }), Unknown);
+    let mut unsealed = light.clone();
+    unsealed.outline.state = State::Unsealed;
+    assert_eq!(verdict(&base, &unsealed), Unknown);
     let drawing = with(10.0, frames("game", &[100; 60]));
     assert_eq!([verdict(&drawing, &light), verdict(&light, &drawing)], [Unknown, Worse]);
     assert_eq!(
-        verdict(&with(10.0, samples(Metric::of_app("own", Unit::Count), &[1.0])), &light),
+        verdict(&with(10.0, samples(Metric::gauge("own", Unit::Count), &[1.0])), &light),
         Better
     );
     assert_eq!(verdict(&base, &with(5.0, frames("game", &[100; 60]))), Unknown);
@@ -149,7 +152,7 @@ fn a_side_that_is_not_whole_can_be_worse_and_never_better() {
             ];
             let recording =
                 recording(12_000, [samples(PROCESS_CPU, &[cpu; 12]), streams.concat()].concat());
-            [Run::of("run", &recording, &scope).unwrap()]
+            [Run::read("run", &mut recording.clone(), &scope).unwrap()]
         });
         let comparison = compared(&base, &new);
         (comparison.verdict, comparison.figures[0].base)
@@ -164,7 +167,7 @@ fn a_side_that_is_not_whole_can_be_worse_and_never_better() {
 fn unlike_sides_are_warned_of() {
     let on = |host: &str, cpu| {
         let mut recording = recording(5000, samples(PROCESS_CPU, &[cpu; 5]));
-        recording.info.details.insert("host".into(), host.into());
+        recording.outline.info.details.insert("host".into(), host.into());
         run_of(&recording)
     };
     let warnings = |base: &[Run], new: &[Run]| compared(base, new).warnings.join("; ");
@@ -205,7 +208,7 @@ fn one_bad_run_among_good_ones_is_not_averaged_away() {
     let leak = |bytes| {
         let census = |occasion, bytes| {
             let (ledger, count) = (APP_LEDGER.prefix.into(), u64::from(bytes > 0));
-            Record::Census(Census {
+            Event::Census(Box::new(Census {
                 at: ms(1),
                 ledger,
                 subject: 1,
@@ -214,15 +217,15 @@ fn one_bad_run_among_good_ones_is_not_averaged_away() {
                 count,
                 bytes,
                 groups: vec![],
-            })
+            }))
         };
         vec![census(Occasion::Created, 0), census(Occasion::Leaked, bytes)]
     };
-    let run = |times_ms: &[u64], length_ms, more: Vec<Record>| {
+    let run = |times_ms: &[u64], length_ms, more: Vec<Event>| {
         run_of(&recording(length_ms, [frames("game", times_ms), more].concat()))
     };
     let sound =
-        |time_ms: u64, more: Vec<Record>| [0, 1, 2].map(|run| run_with(run, time_ms, more.clone()));
+        |time_ms: u64, more: Vec<Event>| [0, 1, 2].map(|run| run_with(run, time_ms, more.clone()));
     let verdict = |base: &[Run], odd: Run| {
         let [_, second, third] = sound(10, leak(0));
         compared(base, &[odd, second, third]).verdict
@@ -238,10 +241,10 @@ fn one_bad_run_among_good_ones_is_not_averaged_away() {
 }
 
 /// Ten seconds of steady frames, and so many more.
-fn run_with(more_frames: u64, time_ms: u64, records: Vec<Record>) -> Run {
+fn run_with(more_frames: u64, time_ms: u64, events: Vec<Event>) -> Run {
     let count = 10_000 / time_ms + more_frames;
     run_of(&recording(
         count * time_ms,
-        [frames("game", &vec![time_ms; count as usize]), records].concat(),
+        [frames("game", &vec![time_ms; count as usize]), events].concat(),
     ))
 }

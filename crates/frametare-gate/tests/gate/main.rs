@@ -1,8 +1,7 @@
 //! Verdicts on recordings whose figures are known. The commands have their tests in `frametare`.
 
-mod accept;
 mod check;
 mod compare;
 mod compare_figures;
 mod harm;
-mod support;
+mod history;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{AppDraw, FrameHistory, Grade};
+use frametare_hud::{AppDraw, FrameHistory, Grade};
 use gpui::{Bounds, Hsla, Pixels, StrikethroughStyle, Window, point, px};
 
 use super::{HEADLINE_HEIGHT_PX, palette::Colors};
@@ -58,7 +58,7 @@ impl Axes {
                 left,
                 right,
                 height: self.height_of(slowest),
-                grade: Grade::of_frame(slowest, self.budget),
+                grade: Grade::for_draw(slowest, self.budget),
             };
             match &mut open {
                 Some(open) if (open.height, open.grade) == (bar.height, bar.grade) => {
@@ -132,7 +132,7 @@ pub(super) fn paint(
 
 #[cfg(test)]
 mod tests {
-    use frametare_core::WARM_UP_FRAMES;
+    use frametare_hud::WARM_UP_FRAMES;
 
     use super::*;
 

@@ -1,6 +1,6 @@
 //! The fixed palette. A test checks that text has WCAG's 4.5:1 contrast over any window.
 
-use frametare_core::Grade;
+use frametare_hud::Grade;
 use gpui::{Hsla, rgb};
 
 const PANEL: u32 = 0x101318;

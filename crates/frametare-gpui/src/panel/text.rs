@@ -4,7 +4,8 @@
 use std::{fmt, time::Duration};
 
 use arrayvec::{ArrayString, ArrayVec};
-use frametare_core::{Grade, stats::millis};
+use frametare_core::stats::millis;
+use frametare_hud::Grade;
 use gpui::{Pixels, Size, px, size};
 
 use super::{CHART_HEIGHT_PX, CONTENT_WIDTH_PX, CONTROL_HEIGHT_PX, Mode, PADDING_PX, palette::Ink};
@@ -129,7 +130,7 @@ impl Text {
 
     fn rows(&mut self, Figures { frames, budget, resources, gpu_memory, .. }: &Figures) {
         let graded =
-            |time: Duration| (format_ms(time), Ink::Graded(Grade::of_frame(time, *budget)));
+            |time: Duration| (format_ms(time), Ink::Graded(Grade::for_draw(time, *budget)));
         let plain = |text| (text, Ink::Plain);
         self.cell(WHOLE_ROW, "INTERVAL", frames.interval.map(format_ms).map(plain));
         self.cell(WHOLE_ROW, "FRAME", frames.mean_draw.map(graded));
@@ -138,7 +139,7 @@ impl Text {
             LEFT_HALF,
             "DROP",
             frames.drop_percent.map(|drop| {
-                (short_text(format_args!("{drop:.1}%")), Ink::Graded(Grade::of_drop(drop)))
+                (short_text(format_args!("{drop:.1}%")), Ink::Graded(Grade::for_drop_percent(drop)))
             }),
         );
         self.cell(
@@ -215,7 +216,8 @@ fn format_gpu_memory(bytes: u64) -> ShortText {
 
 #[cfg(test)]
 mod tests {
-    use frametare_core::{AppDraw, Cause, FrameHistory, Resources};
+    use frametare_core::{Cause, Resources};
+    use frametare_hud::{AppDraw, FrameHistory};
 
     use super::*;
 

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use frametare_core::{Cause, Grade, LiveBreakdown, short_name, stats::millis};
+use frametare_core::{Cause, short_name, stats::millis};
+use frametare_hud::{Grade, LiveBreakdown, LiveCause};
 use gpui::{Pixels, Size};
 
 use super::{
@@ -36,7 +37,7 @@ fn truncated(text: &str, characters: usize) -> ShortText {
 
 /// Fits a cause into `characters`. A task's path is truncated at the start, to keep its file name
 /// and line.
-fn format_cause(cause: Cause, characters: usize) -> ShortText {
+fn format_cause(cause: LiveCause, characters: usize) -> ShortText {
     let Cause::Task(file, line) = cause else {
         let whole =
             arrayvec::ArrayString::<256>::try_from(format_args!("{cause}")).unwrap_or_default();
@@ -71,7 +72,7 @@ impl Text {
         let Some(late) = slowness.late_percent.filter(|late| *late > 0. && frames.fps > 0.) else {
             return self.graded_row(cause, Grade::Warn);
         };
-        let grade = Grade::of_drop(late);
+        let grade = Grade::for_drop_percent(late);
         let rate = short_text(format_args!("{:.0} FPS, {:.0}% late:", frames.fps, late.max(1.)));
         // The row may reach one character into the padding.
         if rate.len() + cause.chars().count() <= ROW_CHARACTERS {
@@ -94,7 +95,7 @@ impl Text {
         let plain = |text| (text, Ink::Plain);
         self.phases(slowness.mean_phases);
         let late = slowness.late_percent.map(|late| {
-            (short_text(format_args!("{late:.1}%")), Ink::Graded(Grade::of_drop(late)))
+            (short_text(format_args!("{late:.1}%")), Ink::Graded(Grade::for_drop_percent(late)))
         });
         self.cell(WHOLE_ROW, "LATE", late);
         self.cell(
@@ -115,7 +116,7 @@ impl Text {
         self.list(
             "STALLS",
             *watches_stalls,
-            stalls.map(|stall| (format_cause(stall.source, NAME_CHARACTERS), stall.length)),
+            stalls.map(|stall| (format_cause(stall.cause, NAME_CHARACTERS), stall.length)),
         );
         if *lost_entries > 0 {
             self.cell(
@@ -129,7 +130,7 @@ impl Text {
 
     /// The text for the frame under the pointer. It replaces the rows and keeps the panel's size,
     /// so that the chart stays under the pointer.
-    pub(super) fn of_frame(frame: Option<&LiveBreakdown>, panel_size: Size<Pixels>) -> Self {
+    pub(super) fn for_frame(frame: Option<&LiveBreakdown>, panel_size: Size<Pixels>) -> Self {
         let mut text = Self::with_title(
             frame.map_or(short_text(format_args!("no frame")), |frame| format_ms(frame.total())),
             panel_size,

@@ -2,8 +2,8 @@
 
 use std::{borrow::Cow, fmt, ops::Deref};
 
-use super::wgpu::{
-    self, BindingResource,
+use super::api::{
+    self as wgpu, BindingResource,
     util::{BufferInitDescriptor, DeviceExt, TextureDataOrder},
 };
 
@@ -11,7 +11,7 @@ use super::{
     size::Shape,
     tracked::{Registry, Tracked},
 };
-use crate::{Kind, Ledger};
+use crate::{ledger::Ledger, tally::Kind};
 
 /// A device whose textures and buffers are tracked in a ledger. It dereferences to `wgpu::Device`.
 ///
@@ -47,11 +47,6 @@ impl TrackedDevice {
     /// The same device, counting what it makes as `kind` and not as `Texture` or `Buffer`.
     pub fn as_kind(&self, kind: Kind) -> Self {
         Self { kind: Some(kind), ..self.clone() }
-    }
-
-    /// The ledger that this device's objects are tracked in.
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
     }
 
     /// The totals of wgpu's allocator. `None` on back ends without one: only Vulkan and Direct3D 12
@@ -126,7 +121,7 @@ impl TrackedDevice {
         texture: wgpu::Texture,
         label: wgpu::Label,
     ) -> Tracked<wgpu::Texture> {
-        let bytes = Shape::of_texture(&texture).bytes();
+        let bytes = Shape::from_texture(&texture).bytes();
         let kind = self.kind.unwrap_or(Kind::Texture);
         let handle = self.ledger.track_native(
             kind,

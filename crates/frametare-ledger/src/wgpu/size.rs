@@ -1,6 +1,6 @@
 //! How many bytes a texture asks for.
 
-use super::wgpu::{
+use super::api::{
     Extent3d, Texture, TextureAspect, TextureDescriptor, TextureDimension, TextureFormat,
 };
 
@@ -21,7 +21,7 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub fn of_texture(texture: &Texture) -> Self {
+    pub fn from_texture(texture: &Texture) -> Self {
         Self {
             size: texture.size(),
             dimension: texture.dimension(),

@@ -10,8 +10,8 @@ use std::{
 
 use rustc_hash::FxHashMap;
 
-use super::wgpu;
-use crate::Handle;
+use super::api as wgpu;
+use crate::handle::Handle;
 
 /// A tracked texture, buffer, view or bind group. It dereferences to the wgpu object, and clones
 /// share that object.

@@ -55,7 +55,7 @@ proptest! {
                         Some(id) => ledger.track_native(KINDS[kind], label, bytes, id),
                         None => ledger.track(KINDS[kind], label, bytes),
                     };
-                    let is_twice = native_id.is_some() && objects.iter().any(|it| it.is_live && (it.kind, it.native_id) == (kind, native_id));
+                    let is_twice = native_id.is_some() && objects.iter().any(|object| object.is_live && (object.kind, object.native_id) == (kind, native_id));
                     violations += u64::from(is_twice);
                     objects.push(Model { handle, kind, bytes, native_id, is_live: !is_twice, is_marked: false });
                 }
@@ -75,14 +75,14 @@ proptest! {
                 Step::Drop(which) => drop(objects.swap_remove(which.index(objects.len()))),
                 Step::Frame => {
                     ledger.frame_completed();
-                    for swept in objects.iter_mut().filter(|it| it.is_live && it.is_marked) {
+                    for swept in objects.iter_mut().filter(|object| object.is_live && object.is_marked) {
                         (swept.is_live, violations) = (false, violations + 1);
                     }
                 }
             }
             for (kind, peak) in peaks.iter_mut().enumerate() {
-                let live = objects.iter().filter(|it| it.is_live && it.kind == kind);
-                let (count, bytes) = live.fold((0, 0), |(count, bytes), it| (count + 1, bytes + it.bytes));
+                let live = objects.iter().filter(|object| object.is_live && object.kind == kind);
+                let (count, bytes) = live.fold((0, 0), |(count, bytes), object| (count + 1, bytes + object.bytes));
                 *peak = bytes.max(*peak);
                 let totals = ledger.kind(KINDS[kind]);
                 prop_assert_eq!((totals.count, totals.bytes, totals.peak_bytes), (count, bytes, *peak));

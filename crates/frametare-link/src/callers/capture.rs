@@ -11,12 +11,11 @@ use std::{
     sync::{LazyLock, Mutex},
 };
 
-use super::{MAX_CALL_STACKS, PROGRAM_ID, VARIABLE};
 use crate::{
-    lock,
     outbox::Outbox,
     sender,
-    wire::{self, CALL_STACK_DEPTH, Message},
+    state::lock,
+    wire::{self, CALL_STACK_DEPTH, MAX_CALL_STACKS, Message, PROGRAM_ID, STACKS_VARIABLE},
 };
 
 /// Room for the hooks' own frames, which are left out.
@@ -30,7 +29,7 @@ struct Sent {
 
 /// The number of the calling thread's stack. `None` without `--stacks`.
 pub fn current() -> Option<u32> {
-    static IS_WANTED: LazyLock<bool> = LazyLock::new(|| env::var_os(VARIABLE).is_some());
+    static IS_WANTED: LazyLock<bool> = LazyLock::new(|| env::var_os(STACKS_VARIABLE).is_some());
     static SENT: Mutex<Sent> = Mutex::new(Sent { stacks: BTreeMap::new(), modules: Vec::new() });
     let outbox = IS_WANTED.then(sender::outbox)??;
     let mut addresses = [ptr::null_mut(); DEPTH_WITH_HOOKS];
@@ -46,7 +45,7 @@ pub fn current() -> Option<u32> {
     sent.stacks.insert(addresses, id);
     sent.module_id(env::current_exe().ok()?, outbox);
     let is_ours = |path: &PathBuf| {
-        path.file_name().is_some_and(|it| it.as_bytes().starts_with(b"libframetare_"))
+        path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libframetare_"))
     };
     let places = addresses.into_iter().map_while(place_of).filter(|(path, _)| !is_ours(path));
     let mut frames = [(0, 0); CALL_STACK_DEPTH];

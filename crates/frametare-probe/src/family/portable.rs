@@ -74,9 +74,9 @@ impl Tree {
         });
 
         let is_frametare = |pid: &Pid| {
-            system
-                .process(*pid)
-                .is_some_and(|it| it.name() == "frametare" || it.name() == "frametare.exe")
+            system.process(*pid).is_some_and(|process| {
+                process.name() == "frametare" || process.name() == "frametare.exe"
+            })
         };
         let tools = Vec::from_iter(self.ours.iter().map(|(pid, _)| *pid).filter(is_frametare));
         if !tools.is_empty() {

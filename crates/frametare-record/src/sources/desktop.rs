@@ -10,21 +10,24 @@ use std::{ffi::OsString, ops::ControlFlow, sync::Arc, time::Duration};
 
 use frametare_core::{
     Event, Metric, Resources,
-    metric::{PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY, is_chosen},
+    catalogue::{PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
 };
-use frametare_link::{ADDRESS_VARIABLE, Hub, clock::Clock};
+use frametare_link::{ADDRESS_VARIABLE, protocol::STACKS_VARIABLE};
 use frametare_probe::{Probe, ProbeError};
-use frametare_source::{
-    Capture, Context, Description, Diagnosis, End, InPlan, Message, Notice, Opened, OptionKind,
-    OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
-};
 
-use self::stacks::Stacks;
+use self::stacks::StackSampler;
 pub(crate) use self::{
     details::quoted,
     launch::{Launched, Lifetime},
 };
-use crate::sampler::samples;
+use crate::{
+    link::{Clock, Hub},
+    sampler::samples,
+    source::{
+        Capture, Context, Description, Diagnosis, End, InPlan, Notice, Opened, OptionKind,
+        OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
+    },
+};
 
 const TITLE: &str = "a desktop process";
 const METRICS: [Metric; 3] = [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU];
@@ -45,10 +48,10 @@ pub struct Desktop;
 
 impl Source for Desktop {
     fn description(&self) -> Description {
-        let mut description =
-            Description::new("desktop", TITLE, Role::Desktop, &[PID, stacks::OPTION]);
-        description.metrics = METRICS.into();
-        description
+        Description {
+            metrics: METRICS.into(),
+            ..Description::new("desktop", TITLE, Role::Desktop, &[PID, stacks::OPTION])
+        }
     }
 
     fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
@@ -63,7 +66,7 @@ impl Source for Desktop {
     fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
         let pid = request.options.text(PID.name).and_then(|pid| pid.parse().ok());
         let probe = pid.map(Probe::new).transpose().map_err(SourceError::failed)?;
-        let mut opened = Opened::new(Running {
+        let mut opened = Opened::new(DesktopCapture {
             request: request.clone(),
             process: pid.zip(probe),
             sink: context.sink.clone(),
@@ -72,8 +75,10 @@ impl Source for Desktop {
             launched: None,
         });
         opened.details =
-            pid.map_or_else(|| details::of_command(&request.command), details::of_process);
-        opened.details.extend(stacks::is_wanted(request).then(|| ("stacks".into(), "on".into())));
+            pid.map_or_else(|| details::for_command(&request.command), details::for_process);
+        if stacks::is_wanted(request) {
+            opened.details.insert("stacks".into(), "on".into());
+        }
         Ok(opened)
     }
 
@@ -82,37 +87,31 @@ impl Source for Desktop {
     }
 }
 
-struct Running {
+struct DesktopCapture {
     request: Request,
     /// The process of `--pid`, until the recording starts.
     process: Option<(u32, Probe)>,
     sink: Sink,
     hub: Option<Hub>,
-    stacks: Option<Stacks>,
+    stacks: Option<StackSampler>,
     launched: Option<Launched>,
 }
 
-impl Capture for Running {
+impl Capture for DesktopCapture {
     fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
-        let sink = self.sink.clone();
-        let deliver = move |events: Vec<Event>| {
-            // The hub holds the first frames of hooks back for most of the second that a crash may lose.
-            let was_held =
-                events.iter().any(|it| matches!(it, Event::Stream(_, facts) if facts.is_fallback));
-            sink.events(events);
-            if was_held {
-                sink.send(Message::Commit);
-            }
-        };
-        let clock = Clock::start();
-        let hub = self.hub.insert(Hub::with_events(clock, deliver));
+        let hub = self.hub.insert(Hub::new(Clock::start(), self.sink.clone()));
         if stacks::is_wanted(&self.request) {
             let pid = self.process.as_ref().map(|(pid, _)| *pid);
-            self.stacks = Some(Stacks::start(hub, pid, clock, self.sink.clone(), start)?);
+            start.environment.push((STACKS_VARIABLE, "1".into()));
+            self.stacks = Some(StackSampler::start(hub, pid).map_err(|error| {
+                SourceError::Failed(format!(
+                    "cannot start --stacks ({error}); see that no other recorder has this process"
+                ))
+            })?);
         }
         let link_error =
             |error| SourceError::Failed(format!("cannot open the link's socket: {error}"));
-        let wants_gpu = is_chosen(&self.request.metrics, &PROCESS_GPU);
+        let wants_gpu = PROCESS_GPU.is_chosen(&self.request.metrics);
         if let Some((pid, probe)) = self.process.take() {
             let mut probe = if wants_gpu { probe } else { probe.without_gpu() };
             start.app.define(move |other| other == pid);
@@ -182,18 +181,21 @@ fn add_poller(
     pid: u32,
     mut read: impl FnMut() -> Option<Resources> + Send + 'static,
 ) {
-    let metrics = METRICS.map(|metric| is_chosen(choice, &metric).then(|| Arc::new(metric)));
+    let metrics = METRICS.map(|metric| metric.is_chosen(choice).then(|| Arc::new(metric)));
     // A GPU that was asked for by name shows as missing. Otherwise no counter is no metric.
-    let expected = metrics.iter().flatten().filter(|it| ***it != PROCESS_GPU || !choice.is_empty());
-    start.first_events.extend(expected.cloned().map(Event::expect));
+    let expected =
+        metrics.iter().flatten().filter(|metric| ***metric != PROCESS_GPU || !choice.is_empty());
+    start.first_events.extend(expected.cloned().map(Event::Metric));
     let timeline = start.timeline.clone();
     start.pollers.push(Box::new(move |key| {
         let Some(Resources { cpu_percent, memory_bytes, gpu_percent }) = read() else {
             return ControlFlow::Break(End::ProcessExited);
         };
         let values = [cpu_percent, memory_bytes.map(|bytes| bytes as f64), gpu_percent];
-        let chosen =
-            metrics.iter().zip(values).filter_map(|(it, value)| Some((it.as_ref()?, value)));
+        let chosen = metrics
+            .iter()
+            .zip(values)
+            .filter_map(|(metric, value)| Some((metric.as_ref()?, value)));
         ControlFlow::Continue(samples(timeline.now(), pid, key, chosen))
     }));
 }

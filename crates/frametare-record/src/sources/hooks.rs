@@ -1,14 +1,14 @@
 //! Hooks a launched command's OpenGL and Vulkan. The hooks send their records over the link.
 
-use frametare_core::metric::OPENGL_OBJECTS;
+use frametare_core::catalogue::OPENGL_OBJECTS;
 use frametare_link::hooks::{FRAMES, MEMORY};
-use frametare_source::{
-    Context, Description, Diagnosis, Notice, Opened, OptionSpec, Request, Role, Source, SourceError,
-};
 
 use super::{
     injected::{AttachmentCheck, Environment, Required, cache, layer, preload},
     vulkan,
+};
+use crate::source::{
+    Context, Description, Diagnosis, Notice, Opened, OptionSpec, Request, Role, Source, SourceError,
 };
 
 const OPENGL: OptionSpec = OptionSpec::switch(
@@ -28,7 +28,6 @@ const REQUIRED: Required = Required {
 
 /// Records the frames of any launched command, unless there is `--no-hooks`. With `--opengl` it
 /// records OpenGL's memory too.
-#[derive(Clone, Copy, Debug, Default)]
 pub struct Hooks;
 
 impl Source for Hooks {
@@ -58,9 +57,12 @@ impl Source for Hooks {
             if has(vulkan::NAME) { Some(Vec::new()) } else { by_default(set_up_vulkan) };
 
         let apis = [("OpenGL", &for_opengl), ("Vulkan", &for_vulkan)];
-        let apis =
-            Vec::from_iter(apis.iter().filter(|(_, it)| it.is_some()).map(|(name, _)| *name));
-        opened.details.extend((!apis.is_empty()).then(|| ("hooks".into(), apis.join(" and "))));
+        let apis = Vec::from_iter(
+            apis.iter().filter(|(_, variables)| variables.is_some()).map(|(name, _)| *name),
+        );
+        if !apis.is_empty() {
+            opened.details.insert("hooks".into(), apis.join(" and "));
+        }
         opened.environment = [for_opengl, for_vulkan].into_iter().flatten().flatten().collect();
         if let Some(problem) = problem {
             (context.notify)(Notice::Warning(format!(
@@ -71,14 +73,14 @@ impl Source for Hooks {
     }
 
     fn diagnose(&self) -> Vec<Diagnosis> {
-        let of_opengl = cfg!(target_os = "linux").then(|| {
+        let opengl = cfg!(target_os = "linux").then(|| {
             let tried = set_up_opengl(FRAMES).and(set_up_opengl(MEMORY));
             let ready = "frames through GLX and EGL, and with --opengl GPU memory";
             Diagnosis::new("opengl", tried.map(|_| ready.into()))
         });
         let ready = "loaded into a launched command, unless you give --no-hooks";
-        let of_hooks = Diagnosis::new("hooks", set_up_vulkan(FRAMES).map(|_| ready.into()));
-        [of_hooks].into_iter().chain(of_opengl).collect()
+        let hooks = Diagnosis::new("hooks", set_up_vulkan(FRAMES).map(|_| ready.into()));
+        [hooks].into_iter().chain(opengl).collect()
     }
 }
 

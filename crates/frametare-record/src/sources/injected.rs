@@ -7,8 +7,9 @@ pub mod preload;
 
 use std::{env, ffi::OsString};
 
-use frametare_core::{Event, metric::LedgerNames};
-use frametare_source::{Capture, End, Sink, SourceError, Start, Timeline};
+use frametare_core::{Event, catalogue::LedgerNames};
+
+use crate::source::{Capture, End, Sink, SourceError, Start, Timeline};
 
 pub type Environment = Vec<(&'static str, OsString)>;
 

@@ -5,15 +5,15 @@ mod process;
 
 use std::{path::PathBuf, time::Duration};
 
-use frametare_core::{Event, LossFacts};
-use frametare_source::{
-    Capture, Context, Description, Diagnosis, End, Notice, Opened, OptionKind, OptionSpec, Request,
-    Role, Sink, Source, SourceError, Start, Timeline,
-};
+use frametare_core::{Event, Loss};
 
 use self::{
-    frames::{Reader, Tally},
+    frames::{OutputSummary, Reader},
     process::Process,
+};
+use crate::source::{
+    Capture, Context, Description, Diagnosis, End, Notice, Opened, OptionKind, OptionSpec, Request,
+    Role, Sink, Source, SourceError, Start, Timeline,
 };
 
 const NAME: &str = "presentmon";
@@ -69,7 +69,7 @@ impl Source for PresentMon {
     }
 
     fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
-        Ok(Opened::new(Running {
+        Ok(Opened::new(PresentMonCapture {
             program: self.program(request)?,
             only_pid: request.options.text("pid").and_then(|pid| pid.parse().ok()),
             is_required: request.options.has(NAME),
@@ -87,7 +87,7 @@ impl Source for PresentMon {
     }
 }
 
-struct Running {
+struct PresentMonCapture {
     program: PathBuf,
     only_pid: Option<u32>,
     /// Whether the user asked for it, so that its failure is the recording's.
@@ -104,34 +104,38 @@ struct Started {
     timeline: Timeline,
 }
 
-impl Running {
+impl PresentMonCapture {
     /// Stores what went wrong, and returns it in a few words.
-    fn judge(&mut self, tally: Tally, left_early: bool, last_words: &str) -> Result<(), String> {
-        let cause = tally.error.as_deref().unwrap_or(last_words);
+    fn judge(
+        &mut self,
+        summary: OutputSummary,
+        left_early: bool,
+        last_words: &str,
+    ) -> Result<(), String> {
+        let cause = summary.error.as_deref().unwrap_or(last_words);
         let cause = if cause.is_empty() { String::new() } else { format!(" ({cause})") };
-        let (shortfall, advice) = match (tally.streams.is_empty(), left_early) {
+        let (failure, advice) = match (summary.streams.is_empty(), left_early) {
             (false, false) => return Ok(()),
             (false, true) => ("PresentMon stopped early", "Its later frames are missing"),
             (true, true) => ("PresentMon gave no frames", NEEDS_RIGHTS),
             (true, false) => ("PresentMon gave no frames", "The app may not have drawn any"),
         };
-        let text = format!("{shortfall}{cause}. {advice}");
-        if tally.streams.is_empty() && !self.is_required {
+        let text = format!("{failure}{cause}. {advice}");
+        if summary.streams.is_empty() && !self.is_required {
             self.failed_try = Some(text);
             return Ok(());
         }
-        let now = self.started.as_ref().map(|it| it.timeline.now()).unwrap_or_default();
-        let losses = tally.streams.iter().map(|(name, last_frame)| {
-            let mut facts = LossFacts::of_stream(name);
-            facts.since = Some(*last_frame);
-            Event::loss(now, 1, "PresentMon stopped early, and missed an unknown number", facts)
+        let now = self.started.as_ref().map(|started| started.timeline.now()).unwrap_or_default();
+        let losses = summary.streams.iter().map(|(name, last_frame)| {
+            let reason = "PresentMon stopped early, and missed an unknown number";
+            Event::Loss(Loss { since: Some(*last_frame), ..Loss::in_stream(now, 1, reason, name) })
         });
-        self.sink.events(losses.chain([Event::warning(tally.ended_at, text)]).collect());
-        if self.is_required { Err(shortfall.into()) } else { Ok(()) }
+        self.sink.events(losses.chain([Event::warning(summary.ended_at, text)]).collect());
+        if self.is_required { Err(failure.into()) } else { Ok(()) }
     }
 }
 
-impl Capture for Running {
+impl Capture for PresentMonCapture {
     fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
         let (process, output) = match Process::spawn(&self.program, self.only_pid) {
             Ok(spawned) => spawned,
@@ -157,14 +161,14 @@ impl Capture for Running {
         let lag = if matches!(end, End::Interrupted(_)) { INTERRUPT_LAG } else { Duration::ZERO };
         let stopped_at = timeline.now();
         process.stop(EXIT_TIMEOUT);
-        let tally = reader.finish(EXIT_TIMEOUT).ok_or("PresentMon's output did not end");
+        let summary = reader.finish(EXIT_TIMEOUT).ok_or("PresentMon's output did not end");
         let last_words = process.last_words();
-        match tally {
-            Ok(tally) => {
-                let left_early = tally.ended_at + lag < stopped_at;
-                self.judge(tally, left_early, &last_words)
+        match summary {
+            Ok(summary) => {
+                let left_early = summary.ended_at + lag < stopped_at;
+                self.judge(summary, left_early, &last_words)
             }
-            Err(shortfall) if self.is_required => Err(shortfall.into()),
+            Err(failure) if self.is_required => Err(failure.into()),
             Err(_) => Ok(()),
         }
     }

@@ -4,14 +4,14 @@ mod loader;
 
 use std::{env, fs};
 
-use frametare_core::metric::VULKAN_OBJECTS;
+use frametare_core::catalogue::VULKAN_OBJECTS;
 use frametare_link::hooks::MEMORY;
-use frametare_source::{
-    Context, Description, Diagnosis, Opened, OptionSpec, Request, Role, Source, SourceError,
-};
 use tempfile::TempDir;
 
 use super::injected::{AttachmentCheck, Required, cache, layer};
+use crate::source::{
+    Context, Description, Diagnosis, Opened, OptionSpec, Request, Role, Source, SourceError,
+};
 
 pub(super) const NAME: &str = "vulkan";
 const REQUIRED: Required = Required {
@@ -22,7 +22,6 @@ const REQUIRED: Required = Required {
 };
 
 /// Records a launched command's Vulkan frames and GPU memory: `--vulkan`.
-#[derive(Clone, Copy, Debug, Default)]
 pub struct Vulkan;
 
 impl Source for Vulkan {
@@ -39,11 +38,9 @@ impl Source for Vulkan {
     fn open(&self, _: &Request, context: &mut Context) -> Result<Opened, SourceError> {
         let folder = unpack().map_err(SourceError::Failed)?;
         let environment = layer::environment(folder.path(), MEMORY);
-        let mut opened =
-            Opened::new(AttachmentCheck::new(Some(REQUIRED), context.sink.clone(), Some(folder)));
-        opened.environment = environment;
-        opened.details.insert("vulkan_layer".into(), "on".into());
-        Ok(opened)
+        let check = AttachmentCheck::new(Some(REQUIRED), context.sink.clone(), Some(folder));
+        let details = [("vulkan_layer".into(), "on".into())].into();
+        Ok(Opened { environment, details, ..Opened::new(check) })
     }
 
     fn diagnose(&self) -> Vec<Diagnosis> {

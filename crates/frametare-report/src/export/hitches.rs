@@ -3,7 +3,7 @@
 use frametare_core::{Hitch, HitchFinder, Outline, PartPicker, Row, RowReader, Wanted};
 
 use super::ExportError;
-use crate::WorstFrame;
+use crate::worst::WorstFrame;
 
 /// Gives `visit` each hitch, with what is known of its cause. Those of one stream come in the order of time.
 pub(super) fn for_each(
@@ -16,7 +16,7 @@ pub(super) fn for_each(
     let mut visit_all = |stream: usize, found: Vec<Hitch>| {
         found
             .iter()
-            .try_for_each(|hitch| visit(hitch, WorstFrame::of_hitch(hitch, stream, outline)))
+            .try_for_each(|hitch| visit(hitch, WorstFrame::from_hitch(hitch, stream, outline)))
     };
     recording.try_for_each(Wanted::FRAMES, |row| {
         let Row::Frame(stream, frame, values) = row else { return Ok(()) };

@@ -25,9 +25,7 @@ pub struct ParquetTables {
 
 impl ParquetTables {
     /// Makes a file for each table in an existing folder.
-    ///
-    /// # Errors
-    /// If one exists, or cannot be made.
+    /// Fails if one exists, or cannot be made.
     #[rustfmt::skip]
     pub fn create(folder: &Path) -> io::Result<Self> {
         let table = |name: &str, columns: &[_]| {
@@ -49,17 +47,18 @@ impl ParquetTables {
     }
 
     /// Adds a recording to every table.
-    ///
-    /// # Errors
-    /// If it cannot be read, or a table cannot be written.
     pub fn add(
         &mut self,
         run_id: &str,
         file: &str,
         recording: &mut dyn RowReader,
     ) -> Result<(), ExportError> {
-        let analysis = Analysis::read_with(recording, &Bounds::default(), &mut |_| {});
-        let summary = analysis.map_err(AnalysisError::into_scan_error)?.summary;
+        let analysis = Analysis::read_in_one_scan(recording, &Bounds::default(), &mut |_| {});
+        let summary = match analysis {
+            Ok(analysis) => analysis.summary,
+            Err(AnalysisError::Read(error)) => return Err(error.into()),
+            Err(AnalysisError::Span(_)) => unreachable!("the whole recording is always a span"),
+        };
         let id = Cell::from(run_id);
         self.add_summary(id, file, &summary)?;
 
@@ -69,7 +68,7 @@ impl ParquetTables {
             match row {
                 Row::Frame(stream, frame, _) => self.frames.push(&[
                     id,
-                    outline.streams[stream].stream.name.as_str().into(),
+                    outline.streams[stream].name.as_str().into(),
                     step_at(&outline, frame.at),
                     seconds(frame.at).into(),
                     frame.time.map(millis).into(),
@@ -77,10 +76,8 @@ impl ParquetTables {
                     Cell::Flag(frame.warm_up),
                 ]),
                 Row::Published(metric, published) if slots.contains(&published.slot) => {
-                    let (metric, at) = (
-                        &outline.metrics[metric].metric,
-                        outline.info.interval.start_of(published.slot),
-                    );
+                    let (metric, at) =
+                        (&outline.metrics[metric], outline.info.interval.start_of(published.slot));
                     self.metrics.push(&[
                         id,
                         (*metric.name).into(),
@@ -110,7 +107,7 @@ impl ParquetTables {
             (summary.dropped as f64).into(),
             detail("host"),
             detail("device"),
-            Some(&*warnings).filter(|it| !it.is_empty()).into(),
+            Some(&*warnings).filter(|text| !text.is_empty()).into(),
         ])?;
         for (name, value) in &summary.tags {
             self.tags.push(&[id, name.as_str().into(), value.as_str().into()])?;
@@ -118,7 +115,7 @@ impl ParquetTables {
         for (place, stream) in summary.frames.iter().enumerate() {
             self.streams.push(&[
                 id,
-                stream.stream.as_str().into(),
+                stream.name.as_str().into(),
                 stream.frame_time.name().into(),
                 Cell::Flag(place == 0),
             ])?;
@@ -129,9 +126,6 @@ impl ParquetTables {
     }
 
     /// Writes the last rows. Without this, the files are not valid.
-    ///
-    /// # Errors
-    /// If a table cannot be written.
     pub fn finish(self) -> io::Result<()> {
         [self.runs, self.tags, self.streams, self.frames, self.metrics, self.markers]
             .into_iter()

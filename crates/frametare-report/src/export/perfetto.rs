@@ -10,8 +10,8 @@ use std::{
 };
 
 use frametare_core::{
-    Breakdown, Frame, MetricOutline, Outline, PublishInterval, Published, Row, RowReader, Stall,
-    Unit, Wanted, metric::APP_LEDGER, stats::millis,
+    Breakdown, Frame, Metric, Outline, PublishInterval, Published, Row, RowReader, Stall, Unit,
+    Wanted, catalogue::APP_LEDGER, stats::millis,
 };
 use prost::Message;
 
@@ -49,7 +49,7 @@ pub(super) fn write(
     trace.stalls(stalls)?;
     trace.instants("markers", markers.iter().map(|marker| (marker.at, marker.name.clone())))?;
     let losses =
-        losses.iter().map(|(it, _)| (it.at, format!("{} dropped: {}", it.count, it.reason)));
+        losses.iter().map(|loss| (loss.at, format!("{} dropped: {}", loss.count, loss.reason)));
     trace.instants("dropped", losses)?;
     Ok(trace.out.flush()?)
 }
@@ -58,7 +58,9 @@ pub(super) fn write(
 pub(super) fn is_trace(start: &[u8]) -> bool {
     let Some(mut body) = start.strip_prefix(b"\n") else { return false };
     let packet = Packet::decode_length_delimited(&mut body);
-    packet.is_ok_and(|packet| packet.sequence == 1 && packet.track.is_some_and(|it| it.uuid == 1))
+    packet.is_ok_and(|packet| {
+        packet.sequence == 1 && packet.track.is_some_and(|track| track.uuid == 1)
+    })
 }
 
 fn write_frames(
@@ -68,7 +70,7 @@ fn write_frames(
     let keys = Vec::from_iter(recording.outline().fields.iter().map(|field| field.key()));
     let mut tracks = Vec::new();
     for stream in &recording.outline().streams {
-        let uuid = trace.track(&stream.stream.name, None)?;
+        let uuid = trace.track(&stream.name, None)?;
         tracks.push(StreamTrack { uuid, free_from: Duration::ZERO, breakdown: None });
     }
     let wanted = Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::BREAKDOWN_PARTS | Wanted::GROUPED;
@@ -104,10 +106,8 @@ fn write_hitches(
             title if title.is_empty() => "hitch".into(),
             title => format!("hitch ({title})"),
         };
-        let begin =
-            Event { kind: SLICE_BEGIN, track: *track, name: Some(name), ..Event::default() };
-        trace.event(during.start, begin)?;
-        let lines = frame.culprit.iter().flat_map(|culprit| culprit.lines().into_iter().rev());
+        trace.begin(*track, during.start, name)?;
+        let lines = frame.culprit.lines.into_iter().rev();
         trace.nested(*track, during.end, lines.map(|line| (during.clone(), line)).collect())
     })
 }
@@ -150,7 +150,7 @@ impl<W: Write> TraceWriter<W> {
     ) -> io::Result<()> {
         let track = stream.uuid;
         let breakdown = stream.breakdown.take().filter(|breakdown| breakdown.at == frame.at);
-        let name = Some(match breakdown.as_ref().and_then(|it| it.late.as_ref()) {
+        let name = Some(match breakdown.as_ref().and_then(|frame| frame.late.as_ref()) {
             Some((_, cause)) => format!("late frame ({cause})"),
             None => if frame.warm_up { "warm-up frame" } else { "frame" }.into(),
         });
@@ -178,54 +178,38 @@ impl<W: Write> TraceWriter<W> {
         end: Duration,
         slices: Vec<(Range<Duration>, String)>,
     ) -> io::Result<()> {
-        let (mut open, close) =
-            (vec![end], || Event { kind: SLICE_END, track, ..Event::default() });
+        let mut open = vec![end];
         for (during, name) in slices {
             while let Some(end) = open.pop_if(|end| *end <= during.start) {
-                self.event(end, close())?;
+                self.end(track, end)?;
             }
-            self.event(
-                during.start,
-                Event { kind: SLICE_BEGIN, track, name: Some(name), ..Event::default() },
-            )?;
+            self.begin(track, during.start, name)?;
             open.push(during.end);
         }
-        open.into_iter().rev().try_for_each(|end| self.event(end, close()))
+        open.into_iter().rev().try_for_each(|end| self.end(track, end))
     }
 
     fn stalls(&mut self, stalls: &[Stall]) -> io::Result<()> {
-        let (track, mut free_from) =
-            (if stalls.is_empty() { 0 } else { self.track("stalls", None)? }, Duration::ZERO);
+        let track = if stalls.is_empty() { 0 } else { self.track("stalls", None)? };
+        let mut free_from = Duration::ZERO;
         stalls.iter().try_for_each(|stall| {
             let start = stall.at.saturating_sub(stall.length).max(free_from);
             free_from = stall.at.max(start);
-            self.slice(
-                start,
-                free_from,
-                Event { track, name: Some(stall.source.clone()), ..Event::default() },
-            )
+            self.begin(track, start, stall.cause.to_string())?;
+            self.end(track, free_from)
         })
     }
 
-    fn metric_track(
-        &mut self,
-        metric: &MetricOutline,
-        hwui_names: bool,
-    ) -> io::Result<MetricTrack> {
-        let counter = match metric.metric.unit {
+    fn metric_track(&mut self, metric: &Metric, hwui_names: bool) -> io::Result<MetricTrack> {
+        let counter = match metric.unit {
             Unit::Bytes => Counter { unit: Some(UNIT_BYTES), unit_name: None },
             Unit::Count => Counter { unit: Some(UNIT_COUNT), unit_name: None },
             other => Counter { unit: None, unit_name: Some(other.name().into()) },
         };
         let kind = kind_metric(metric).filter(|kind| hwui_names && *kind.ledger == APP_LEDGER);
-        let name = kind.map_or_else(|| metric.metric.name.to_string(), |kind| kind.hwui_name());
+        let name = kind.map_or_else(|| metric.name.to_string(), |kind| kind.hwui_name());
         let uuid = self.track(&name, Some(counter))?;
-        Ok(MetricTrack {
-            uuid,
-            name,
-            gaps_uuid: None,
-            shows_samples: metric.facts.ledger.is_some(),
-        })
+        Ok(MetricTrack { uuid, name, gaps_uuid: None, shows_samples: metric.ledger.is_some() })
     }
 
     fn slot(
@@ -246,12 +230,8 @@ impl<W: Write> TraceWriter<W> {
                 *metric.gaps_uuid.insert(self.track(&format!("{} missing", metric.name), None)?)
             }
         };
-        let end = interval.start_of(published.slot.saturating_add(published.slots));
-        self.slice(
-            start,
-            end,
-            Event { track, name: Some(missing.name().into()), ..Event::default() },
-        )
+        self.begin(track, start, missing.name().into())?;
+        self.end(track, interval.start_of(published.slot.saturating_add(published.slots)))
     }
 
     fn counter(&mut self, track: u64, at: Duration, value: f64) -> io::Result<()> {
@@ -278,10 +258,12 @@ impl<W: Write> TraceWriter<W> {
         Ok(self.tracks)
     }
 
-    fn slice(&mut self, start: Duration, end: Duration, event: Event) -> io::Result<()> {
-        let track = event.track;
-        self.event(start, Event { kind: SLICE_BEGIN, ..event })?;
-        self.event(end, Event { kind: SLICE_END, track, ..Event::default() })
+    fn begin(&mut self, track: u64, at: Duration, name: String) -> io::Result<()> {
+        self.event(at, Event { kind: SLICE_BEGIN, track, name: Some(name), ..Event::default() })
+    }
+
+    fn end(&mut self, track: u64, at: Duration) -> io::Result<()> {
+        self.event(at, Event { kind: SLICE_END, track, ..Event::default() })
     }
 
     fn event(&mut self, at: Duration, event: Event) -> io::Result<()> {

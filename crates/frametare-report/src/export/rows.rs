@@ -8,15 +8,15 @@ use std::{
 };
 
 use frametare_core::{
-    Hitch, Outline, Row as Stored, RowReader, Wanted,
+    Hitch, Outline, Row, RowReader, Wanted,
     stats::{millis, seconds},
 };
 use serde::Serialize;
 
 use super::{ExportError, hitches};
-use crate::WorstFrame;
+use crate::{culprit::Culprit, worst::WorstFrame};
 
-/// In the order of [`Row`]'s fields.
+/// In the order of [`ExportRow`]'s fields.
 const COLUMNS: [&str; 17] = [
     "kind",
     "name",
@@ -38,7 +38,7 @@ const COLUMNS: [&str; 17] = [
 ];
 
 #[derive(Default, Serialize)]
-struct Row<'a> {
+struct ExportRow<'a> {
     kind: &'static str,
     name: Cow<'a, str>,
     time_s: f64,
@@ -58,16 +58,21 @@ struct Row<'a> {
     requested: Option<f64>,
 }
 
-fn row<'a>(kind: &'static str, name: &'a str, at: Duration) -> Row<'a> {
-    Row { kind, name: name.into(), time_s: seconds(at), ..Row::default() }
+fn row<'a>(kind: &'static str, name: impl Into<Cow<'a, str>>, at: Duration) -> ExportRow<'a> {
+    ExportRow { kind, name: name.into(), time_s: seconds(at), ..ExportRow::default() }
 }
 
-fn lost_time<'a>(kind: &'static str, cause: &'a str, at: Duration, time: Duration) -> Row<'a> {
-    Row { value: Some(millis(time)), unit: Some("ms"), ..row(kind, cause, at) }
+fn lost_time<'a>(
+    kind: &'static str,
+    name: impl Into<Cow<'a, str>>,
+    at: Duration,
+    time: Duration,
+) -> ExportRow<'a> {
+    ExportRow { value: Some(millis(time)), unit: Some("ms"), ..row(kind, name, at) }
 }
 
 /// Takes a row, and a cell for each field of frames.
-type Sink<'a> = dyn FnMut(Row, &[Option<f64>]) -> io::Result<()> + 'a;
+type Sink<'a> = dyn FnMut(ExportRow, &[Option<f64>]) -> io::Result<()> + 'a;
 
 /// The columns after [`COLUMNS`], which no field's name can make equal to one of those.
 fn field_columns(outline: &Outline) -> Vec<String> {
@@ -81,7 +86,7 @@ fn for_each_row(recording: &mut dyn RowReader, sink: &mut Sink) -> Result<(), Ex
     let mut scan = |wanted: Wanted, sink: &mut Sink| {
         recording.try_for_each(wanted | Wanted::GROUPED, |stored| {
             values.fill(None);
-            if let Stored::Frame(.., own) = &stored {
+            if let Row::Frame(.., own) = &stored {
                 own.iter().for_each(|(field, value)| values[*field] = Some(*value));
             }
             let row = row_of(&stored, &outline);
@@ -101,65 +106,65 @@ fn for_each_row(recording: &mut dyn RowReader, sink: &mut Sink) -> Result<(), Ex
     Ok(closing_rows(&outline).try_for_each(|row| sink(row, &no_values))?)
 }
 
-fn row_of<'a>(stored: &'a Stored, outline: &'a Outline) -> Option<Row<'a>> {
+fn row_of<'a>(stored: &'a Row, outline: &'a Outline) -> Option<ExportRow<'a>> {
     Some(match stored {
-        Stored::Frame(stream, frame, _) => Row {
+        Row::Frame(stream, frame, _) => ExportRow {
             value: frame.time.map(millis),
             unit: Some("ms"),
             draw_ms: frame.draw.map(millis),
             displayed: frame.displayed,
             warm_up: Some(frame.warm_up),
-            ..row("frame", &outline.streams[*stream].stream.name, frame.at)
+            ..row("frame", &outline.streams[*stream].name, frame.at)
         },
-        Stored::Published(metric, published) => {
-            let metric = &outline.metrics[*metric].metric;
-            Row {
+        Row::Published(metric, published) => {
+            let metric = &outline.metrics[*metric];
+            ExportRow {
                 value: published.value.ok(),
                 unit: Some(metric.unit.name()),
                 missing: published.value.err().map(|missing| missing.name()),
                 count: Some(published.slots),
                 sample: published.sample,
-                ..row("value", &metric.name, outline.info.interval.end_of(published.slot))
+                ..row("value", &*metric.name, outline.info.interval.end_of(published.slot))
             }
         }
-        Stored::Sample(metric, id, sample) => {
-            let metric = &outline.metrics[*metric].metric;
-            Row {
+        Row::Sample(metric, id, sample) => {
+            let metric = &outline.metrics[*metric];
+            ExportRow {
                 value: Some(sample.value).filter(|value| value.is_finite()),
                 unit: Some(metric.unit.name()),
                 sample: Some(*id),
-                ..row("sample", &metric.name, sample.arrived)
+                ..row("sample", &*metric.name, sample.arrived)
             }
         }
-        Stored::Raw(event) => Row {
+        Row::Raw(event) => ExportRow {
             fields: Some(event.fields.as_str().into()),
             policy: event.policy.as_ref().map(|policy| policy.name.clone()),
             requested: event.policy.as_ref().map(|policy| policy.requested),
-            ..row("raw", &event.channel, event.arrived)
+            ..row("raw", &*event.channel, event.arrived)
         },
-        Stored::Breakdown(_, frame) => {
+        Row::Breakdown(_, frame) => {
             let (late_by, cause) = frame.late.as_ref()?;
-            lost_time("late", cause, frame.at, *late_by)
+            lost_time("late", cause.to_string(), frame.at, *late_by)
         }
         _ => return None,
     })
 }
 
-fn hitch_row<'a>(hitch: &Hitch, frame: &'a WorstFrame) -> Row<'a> {
-    let WorstFrame { cause, function, location, call, busy_thread, stack, .. } = frame;
+fn hitch_row<'a>(hitch: &Hitch, frame: &'a WorstFrame) -> ExportRow<'a> {
+    let Culprit { function, location, call, busy_thread, stack, .. } = &frame.culprit;
     let fields = serde_json::json!({
-        "cause": cause, "function": function, "call": call, "busy_thread": busy_thread, "stack": stack,
+        "cause": frame.cause, "function": function, "call": call, "busy_thread": busy_thread, "stack": stack,
     });
-    Row {
+    ExportRow {
         site: location.as_deref().map(Into::into),
         fields: Some(fields.to_string().into()),
         ..lost_time("hitch", &frame.stream, hitch.at, hitch.time)
     }
 }
 
-fn group_rows(outline: &Outline) -> impl Iterator<Item = Row<'_>> {
+fn group_rows(outline: &Outline) -> impl Iterator<Item = ExportRow<'_>> {
     outline.censuses.iter().flat_map(|census| {
-        census.groups.iter().map(|group| Row {
+        census.groups.iter().map(|group| ExportRow {
             value: Some(group.bytes as f64),
             unit: Some("bytes"),
             count: Some(group.count),
@@ -171,14 +176,17 @@ fn group_rows(outline: &Outline) -> impl Iterator<Item = Row<'_>> {
     })
 }
 
-fn closing_rows(outline: &Outline) -> impl Iterator<Item = Row<'_>> {
-    (outline.stalls.iter().map(|stall| lost_time("stall", &stall.source, stall.at, stall.length)))
-        .chain(outline.markers.iter().map(|marker| row("marker", &marker.name, marker.at)))
-        .chain(outline.losses.iter().map(|(dropped, _)| Row {
-            count: Some(dropped.count),
-            ..row("dropped", &dropped.reason, dropped.at)
-        }))
-        .chain(outline.notes.iter().map(|(note, _)| row("warning", &note.text, note.at)))
+fn closing_rows(outline: &Outline) -> impl Iterator<Item = ExportRow<'_>> {
+    let Outline { stalls, markers, losses, notes, .. } = outline;
+    let stalls = stalls
+        .iter()
+        .map(|stall| lost_time("stall", stall.cause.to_string(), stall.at, stall.length));
+    let markers = markers.iter().map(|marker| row("marker", &marker.name, marker.at));
+    let losses = losses
+        .iter()
+        .map(|loss| ExportRow { count: Some(loss.count), ..row("dropped", &loss.reason, loss.at) });
+    let notes = notes.iter().map(|note| row("warning", &note.text, note.at));
+    stalls.chain(markers).chain(losses).chain(notes)
 }
 
 pub(super) fn write_csv(recording: &mut dyn RowReader, out: impl Write) -> Result<(), ExportError> {
@@ -203,7 +211,7 @@ pub(super) fn write_csv(recording: &mut dyn RowReader, out: impl Write) -> Resul
     Ok(writer.flush()?)
 }
 
-/// Older exports have only the columns up to `warm_up`.
+/// The first columns are enough to tell.
 pub(super) fn is_csv(start: &[u8]) -> bool {
     start.starts_with(COLUMNS[..11].join(",").as_bytes())
 }
@@ -211,7 +219,7 @@ pub(super) fn is_csv(start: &[u8]) -> bool {
 #[derive(Serialize)]
 struct RowWithValues<'a> {
     #[serde(flatten)]
-    row: Row<'a>,
+    row: ExportRow<'a>,
     #[serde(flatten)]
     values: BTreeMap<&'a String, &'a Option<f64>>,
 }
@@ -243,5 +251,5 @@ pub(super) fn write_json_lines(
 pub(super) fn is_json_lines(start: &[u8]) -> bool {
     let first_line = start.split(|byte| *byte == b'\n').next().unwrap_or_default();
     serde_json::from_slice::<serde_json::Value>(first_line)
-        .is_ok_and(|it| it["kind"] == "recording")
+        .is_ok_and(|line| line["kind"] == "recording")
 }

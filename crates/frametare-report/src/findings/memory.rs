@@ -2,25 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use frametare_core::{Group, Outline, Owner, Sampling, Unit, metric::UNSIZED_KIND};
+use frametare_core::{ObjectGroup, Outline, Owner, Sampling, Unit, catalogue::UNSIZED_KIND};
+use itertools::Itertools;
 
-use super::{Finding, MAX_OF_A_KIND};
-use crate::{Analysis, GrowthSummary, MemorySummary, MetricSummary, Summary};
+use super::{Finding, MAX_PER_KIND};
+use crate::{Analysis, MemorySummary, MetricSummary, Summary, format::size, memory::GrowthSummary};
 
 /// Growth is steady if the span is cut into so many blocks, and each after the second is higher than the one before.
 const BLOCKS: u64 = 5;
 /// A process loads for its first seconds. A ledger counts exactly, so less of it is enough.
-const LEAST_PROCESS_S: f64 = 10.0;
+const MIN_PROCESS_S: f64 = 10.0;
 /// A group of GPU objects grows steadily if it gained in so many steps.
-const LEAST_RISES: usize = 3;
-const LEAST_GROWTH_BYTES: f64 = (2 << 20) as f64;
-const LEAST_GROWTH_SHARE: f64 = 0.02;
+const MIN_RISES: usize = 3;
+const MIN_GROWTH_BYTES: f64 = (2 << 20) as f64;
+const MIN_GROWTH_SHARE: f64 = 0.02;
 
-fn size(bytes: f64) -> String {
-    Unit::Bytes.format(bytes)
-}
-
-fn site_of(group: &Group) -> String {
+fn site_of(group: &ObjectGroup) -> String {
     match &*group.site {
         "" => String::new(),
         site if site.contains(':') => format!(" at {site}"),
@@ -28,19 +25,19 @@ fn site_of(group: &Group) -> String {
     }
 }
 
-fn objects(group: &Group) -> String {
+fn objects(group: &ObjectGroup) -> String {
     let label = if group.label.is_empty() { String::new() } else { format!(" {:?}", group.label) };
     format!("{} × {}{label}", group.count, group.kind)
 }
 
 pub(super) fn leaks(summary: &Summary) -> Vec<Finding> {
     let all = summary
-        .ledgers()
+        .ledgers
+        .iter()
         .flat_map(|ledger| ledger.leaks.iter().flatten().map(move |leak| (ledger, &leak.group)));
-    let mut all = Vec::from_iter(all);
-    all.sort_by_key(|(_, group)| std::cmp::Reverse(group.bytes));
-    let rest = all.split_off(all.len().min(MAX_OF_A_KIND));
-    let named = all.into_iter().map(|(ledger, group)| {
+    let all = all.sorted_by_key(|(_, group)| std::cmp::Reverse(group.bytes));
+    let unnamed = all.len().saturating_sub(MAX_PER_KIND);
+    let named = all.take(MAX_PER_KIND).map(|(ledger, group)| {
         let amount = if group.kind == UNSIZED_KIND {
             "Memory of unknown size".into()
         } else {
@@ -53,9 +50,9 @@ pub(super) fn leaks(summary: &Summary) -> Vec<Finding> {
         );
         Finding::problem(&format!("{amount} leaked{}", site_of(group)), &next_step)
     });
-    let more = (!rest.is_empty()).then(|| {
+    let more = (unnamed > 0).then(|| {
         Finding::problem(
-            &format!("Smaller leaks: {} more", rest.len()),
+            &format!("Smaller leaks: {unnamed} more"),
             "`frametare summary --all` lists them.",
         )
     });
@@ -64,16 +61,18 @@ pub(super) fn leaks(summary: &Summary) -> Vec<Finding> {
 
 pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let summary = &analysis.summary;
-    let of_groups = Vec::from_iter(summary.ledgers().flat_map(growing_groups));
-    let findings = summary.metrics.iter().filter_map(|(name, metric)| {
+    let group_findings = Vec::from_iter(summary.ledgers.iter().flat_map(growing_groups));
+    let findings = summary.metrics.iter().filter_map(|(name, figures)| {
+        let metric = &figures.metric;
         let ledger = summary
-            .ledgers()
-            .find(|it| metric.facts.ledger.as_ref().is_some_and(|part| part.ledger == it.names));
-        let is_of_process = metric.facts.owner == Owner::App
-            && metric.facts.sampling != Sampling::Gauge
-            && summary.duration_s >= LEAST_PROCESS_S;
+            .ledgers
+            .iter()
+            .find(|ledger| metric.ledger.as_ref().is_some_and(|part| part.ledger == ledger.names));
+        let is_of_process = metric.owner == Owner::App
+            && metric.sampling != Sampling::Gauge
+            && summary.duration_s >= MIN_PROCESS_S;
         if metric.unit != Unit::Bytes
-            || metric.facts.is_ledger_kind()
+            || metric.is_ledger_kind()
             || !(ledger.is_some() || is_of_process)
         {
             return None;
@@ -81,37 +80,37 @@ pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         if ledger.is_some_and(|ledger| !growing_groups(ledger).is_empty()) {
             return None;
         }
-        let (from, to) = steady_rise(analysis, outline, metric)?;
+        let (from, to) = steady_rise(analysis, outline, figures)?;
         let what = ledger.map_or(name.as_str(), |ledger| ledger.names.title);
         let evidence = format!("{what} grew steadily, from {} to {}", size(from), size(to));
         Some(Finding::problem(&evidence, &advice(ledger)))
     });
-    of_groups.into_iter().chain(findings).take(MAX_OF_A_KIND).collect()
+    group_findings.into_iter().chain(findings).take(MAX_PER_KIND).collect()
 }
 
 /// The groups that were larger after each of several steps, and are not named as leaks. The largest gain is first.
 fn growing_groups(ledger: &MemorySummary) -> Vec<Finding> {
-    fn key(group: &Group) -> (&str, &str, &str) {
+    fn key(group: &ObjectGroup) -> (&str, &str, &str) {
         (&group.site, &group.label, &group.kind)
     }
     let mut rises_by_group = BTreeMap::<_, Vec<&GrowthSummary>>::new();
-    ledger
-        .growth
-        .iter()
-        .flatten()
-        .for_each(|rise| rises_by_group.entry(key(&rise.grown.gain)).or_default().push(rise));
-    ledger.leaks.iter().flatten().for_each(|leak| _ = rises_by_group.remove(&key(&leak.group)));
+    for rise in ledger.growth.iter().flatten() {
+        rises_by_group.entry(key(&rise.growth.gain)).or_default().push(rise);
+    }
+    for leak in ledger.leaks.iter().flatten() {
+        rises_by_group.remove(&key(&leak.group));
+    }
     let growing = rises_by_group.into_values().filter_map(|mut rises| {
         rises.sort_by(|one, other| one.to_s.total_cmp(&other.to_s));
         // A group that was freed in between starts its next rise from lower down.
         let is_kept = |[one, next]: &[&GrowthSummary; 2]| {
-            next.grown.bytes_after >= one.grown.bytes_after.saturating_add(next.grown.gain.bytes)
+            next.growth.bytes_after >= one.growth.bytes_after.saturating_add(next.growth.gain.bytes)
         };
-        let gain_bytes: f64 = rises.iter().map(|rise| rise.grown.gain.bytes as f64).sum();
-        let is_steady = rises.len() >= LEAST_RISES
+        let gain_bytes: f64 = rises.iter().map(|rise| rise.growth.gain.bytes as f64).sum();
+        let is_steady = rises.len() >= MIN_RISES
             && rises.array_windows().all(is_kept)
-            && gain_bytes >= LEAST_GROWTH_BYTES;
-        let group = &rises.first().filter(|_| is_steady)?.grown.gain;
+            && gain_bytes >= MIN_GROWTH_BYTES;
+        let group = &rises.first().filter(|_| is_steady)?.growth.gain;
         let evidence = format!(
             "{} grew steadily{}, by {} over {} steps",
             ledger.names.title,
@@ -125,9 +124,8 @@ fn growing_groups(ledger: &MemorySummary) -> Vec<Finding> {
         );
         Some((gain_bytes, Finding::problem(&evidence, &next_step)))
     });
-    let mut growing = Vec::from_iter(growing);
-    growing.sort_by(|one, other| other.0.total_cmp(&one.0));
-    growing.into_iter().map(|(_, finding)| finding).collect()
+    let growing = growing.sorted_by(|one, other| other.0.total_cmp(&one.0));
+    growing.map(|(_, finding)| finding).collect()
 }
 
 /// The means of the first and the last block, if the metric rose in each of the later blocks.
@@ -151,13 +149,13 @@ fn steady_rise(
     let least_rise = (last - second) / (4 * BLOCKS) as f64;
     let is_steady = first <= second + least_rise
         && means[1..].array_windows().all(|[one, next]| next - one >= least_rise);
-    (is_steady && last - second >= LEAST_GROWTH_BYTES.max(LEAST_GROWTH_SHARE * second))
+    (is_steady && last - second >= MIN_GROWTH_BYTES.max(MIN_GROWTH_SHARE * second))
         .then_some((first, last))
 }
 
 fn advice(ledger: Option<&MemorySummary>) -> String {
     let largest =
-        ledger.and_then(|ledger| ledger.growth.as_ref()?.first()).map(|it| &it.grown.gain);
+        ledger.and_then(|ledger| ledger.growth.as_ref()?.first()).map(|row| &row.growth.gain);
     match largest {
         Some(gain) => format!("The largest gain is {}{}. Check that those are freed.", objects(gain), site_of(gain)),
         None => "That may be a leak, or a cache that is filling. Record for longer, or use a heap profiler.".into(),

@@ -26,7 +26,7 @@ pub(super) struct Distributions {
     percentiles_ms: Vec<Vec<Option<f64>>>,
 }
 
-pub(super) struct Distribution {
+pub(super) struct StreamHistogram {
     percentiles_ms: Vec<Option<f64>>,
     /// How far the histogram must reach for this stream. One hitch must not squeeze all other frames into one bin.
     reach_ms: f64,
@@ -45,8 +45,8 @@ fn nines() -> impl Iterator<Item = f64> {
     (0..=NINES * POINTS_PER_NINE).map(|point| f64::from(point) / f64::from(POINTS_PER_NINE))
 }
 
-impl Distribution {
-    pub fn of(times: &SortedTimes) -> Self {
+impl StreamHistogram {
+    pub fn new(times: &SortedTimes) -> Self {
         let below = |width| (0..=BINS).map(|bin| times.count_below(width * bin)).collect();
         let percentile = |nines: f64| {
             let longer = (times.count() as f64 / 10_f64.powf(nines) + 1e-9) as u64;
@@ -64,7 +64,7 @@ impl Distribution {
     }
 }
 
-pub(super) fn of(streams: &[&Distribution]) -> Option<Distributions> {
+pub(super) fn combine(streams: &[&StreamHistogram]) -> Option<Distributions> {
     let reach_ms = streams.iter().map(|stream| stream.reach_ms).reduce(f64::max)?;
     let (index, bin_ms) =
         widths().map(millis).enumerate().find(|(_, ms)| ms * f64::from(BINS) >= reach_ms)?;
@@ -93,7 +93,7 @@ mod tests {
         (0..199).for_each(|_| times.push(Duration::from_millis(16)));
         times.push(Duration::from_secs(3));
         let Distributions { bin_ms, shares, percentiles_ms, .. } =
-            of(&[&Distribution::of(&times.into_sorted())]).unwrap();
+            combine(&[&StreamHistogram::new(&times.into_sorted())]).unwrap();
         assert_eq!((bin_ms, shares[0][32], shares[0].last()), (0.5, 99.5, Some(&0.5)));
         assert_eq!([40, 60].map(|point| percentiles_ms[0][point]), [Some(16.0), None]);
     }

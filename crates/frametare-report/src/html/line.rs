@@ -31,7 +31,7 @@ pub(super) struct Points {
     pub gaps: Vec<(f64, f64, &'static str)>,
     /// If it is thinned: each stretch's end, its number of values, and their sum.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub totals: Vec<(f64, u64, f64)>,
+    totals: Vec<(f64, u64, f64)>,
 }
 
 impl Points {
@@ -47,7 +47,8 @@ impl Points {
 /// Keeps the lowest point, the highest point and a break from each stretch, so that no spike or gap is lost.
 ///
 /// A point can carry the parts of its value, which then stay together.
-pub(super) struct Thinner<const PARTS: usize = 0> {
+#[derive(Default)]
+pub(super) struct Downsampler<const PARTS: usize = 0> {
     stretch_length: u64,
     in_stretch: u64,
     total: (f64, u64, f64),
@@ -59,19 +60,12 @@ pub(super) struct Thinner<const PARTS: usize = 0> {
     totals: Vec<(f64, u64, f64)>,
 }
 
-impl<const PARTS: usize> Thinner<PARTS> {
-    /// A thinner for a line of so many points.
+impl<const PARTS: usize> Downsampler<PARTS> {
+    /// A downsampler for a line of so many points.
     pub fn new(count: u64, detail: Detail) -> Self {
         Self {
             stretch_length: if count > detail.whole { count.div_ceil(detail.stretches) } else { 1 },
-            in_stretch: 0,
-            total: (0.0, 0, 0.0),
-            lowest: None,
-            highest: None,
-            first_break: None,
-            kept: Vec::new(),
-            gaps: Vec::new(),
-            totals: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -118,14 +112,20 @@ impl<const PARTS: usize> Thinner<PARTS> {
         let highest = self.highest.take().filter(|highest| Some(*highest) != lowest);
         self.kept.extend([lowest, highest, self.first_break.take()].into_iter().flatten());
         let (end_s, count, sum) = std::mem::take(&mut self.total);
-        self.totals.extend(
-            (self.stretch_length > 1 && count > 0).then(|| (rounded(end_s), count, rounded(sum))),
-        );
+        if self.stretch_length > 1 && count > 0 {
+            self.totals.push((rounded(end_s), count, rounded(sum)));
+        }
         self.in_stretch = 0;
     }
 
     pub fn finish(self) -> Points {
         self.finish_with_parts().0
+    }
+
+    /// Only the frame times' totals are used.
+    pub fn finish_with_totals(mut self) -> Points {
+        self.end_stretch();
+        Points { totals: std::mem::take(&mut self.totals), ..self.finish() }
     }
 
     /// The line, and a line for each part.
@@ -142,7 +142,7 @@ impl<const PARTS: usize> Thinner<PARTS> {
         let parts = std::array::from_fn(|part| {
             line(&|point| point.value.map(|_| point.parts[part].into()))
         });
-        (Points { totals: self.totals.clone(), ..line(&|point| point.value) }, parts)
+        (line(&|point| point.value), parts)
     }
 }
 
@@ -163,12 +163,14 @@ mod tests {
     fn thinning_keeps_spikes_dips_and_gaps_in_order() {
         let odd =
             [(123_457, Some(250.0)), (123_458, None), (123_459, Some(1.0)), (999_999, Some(90.0))];
-        let mut thinner = Thinner::<0>::new(1_000_000, Detail { whole: 3000, stretches: 1000 });
+        let mut downsampler =
+            Downsampler::<0>::new(1_000_000, Detail { whole: 3000, stretches: 1000 });
         for index in 0..1_000_000 {
-            let value = odd.iter().find(|(at, _)| *at == index).map_or(Some(16.0), |(_, it)| *it);
-            thinner.push(f64::from(index), value);
+            let value =
+                odd.iter().find(|(at, _)| *at == index).map_or(Some(16.0), |(_, value)| *value);
+            downsampler.push(f64::from(index), value);
         }
-        let Points { times, values, thinned, totals, .. } = thinner.finish();
+        let Points { times, values, thinned, totals, .. } = downsampler.finish_with_totals();
         assert!(thinned && times.len() <= 3000 && times.is_sorted_by(|a, b| a < b));
         assert_eq!(totals.iter().map(|(_, count, _)| count).sum::<u64>(), 999_999);
         let points = Vec::from_iter(times.into_iter().zip(values));

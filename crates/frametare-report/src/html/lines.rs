@@ -9,15 +9,15 @@ use frametare_core::{
     stats::{millis, seconds},
 };
 
-use super::line::{Detail, Points, Thinner};
+use super::line::{Detail, Downsampler, Points};
 use crate::{StreamSummary, tables};
 
 /// All frames of about ten minutes at 60 Hz are kept, so that a zoomed stretch has exact figures.
-const OF_FRAME_TIME: Detail = Detail { whole: 40_000, stretches: 6000 };
-const OF_FRAME_VALUE: Detail = Detail { whole: 8000, stretches: 1500 };
-const OF_METRIC: Detail = Detail { whole: 4000, stretches: 1200 };
+const FRAME_TIME_DETAIL: Detail = Detail { whole: 40_000, stretches: 6000 };
+const FRAME_VALUE_DETAIL: Detail = Detail { whole: 8000, stretches: 1500 };
+pub(super) const METRIC_DETAIL: Detail = Detail { whole: 4000, stretches: 1200 };
 /// A line is not drawn across a longer time with no frame.
-const LONGEST_JOIN: Duration = Duration::from_millis(500);
+const MAX_JOINED_GAP: Duration = Duration::from_millis(500);
 pub(super) const MAX_PARTS: usize = STAGES.len();
 
 /// The parts of a frame's time, as the hooks measure them.
@@ -27,7 +27,7 @@ pub(super) static THREAD_PARTS: [(&str, FrameField); 3] =
 /// The parts of a frame's time, as the HUD or Android measures them.
 pub(super) fn parts_of(frame: &Breakdown) -> impl Iterator<Item = (&'static str, Duration)> {
     let [layout, prepaint, paint] = frame.phases;
-    let of_hud = [
+    let hud_parts = [
         ("waited", frame.waited),
         ("layout", layout),
         ("prepaint", prepaint),
@@ -35,7 +35,7 @@ pub(super) fn parts_of(frame: &Breakdown) -> impl Iterator<Item = (&'static str,
         ("present", frame.present),
     ];
     let stages = frame.stages.into_iter().flat_map(|stages| STAGES.into_iter().zip(stages));
-    stages.chain(frame.stages.is_none().then_some(of_hud).into_iter().flatten())
+    stages.chain(frame.stages.is_none().then_some(hud_parts).into_iter().flatten())
 }
 
 pub(super) struct StreamLines {
@@ -46,15 +46,15 @@ pub(super) struct StreamLines {
     pub fields: Vec<(Arc<FrameField>, Points)>,
 }
 
-pub(super) struct StreamThinners {
-    time: Thinner,
-    draw: Option<Thinner>,
-    split: Thinner<MAX_PARTS>,
+pub(super) struct StreamDownsamplers {
+    time: Downsampler,
+    draw: Option<Downsampler>,
+    split: Downsampler<MAX_PARTS>,
     part_names: Vec<&'static str>,
     /// The numbers of the fields of [`THREAD_PARTS`], unless the split comes from breakdowns.
     part_fields: Option<Vec<usize>>,
     /// Each with its field's number.
-    fields: Vec<(usize, Thinner)>,
+    fields: Vec<(usize, Downsampler)>,
     last_frame: Option<Duration>,
     /// A reader need not give a breakdown beside its frame.
     last_split: Option<Duration>,
@@ -63,9 +63,9 @@ pub(super) struct StreamThinners {
     losses: Vec<Duration>,
 }
 
-impl StreamThinners {
+impl StreamDownsamplers {
     pub fn new(stream: &StreamSummary, outline: &Outline) -> Self {
-        let count = stream.stats.count;
+        let count = stream.count;
         let fields = outline.fields.iter().enumerate();
         let own = fields.filter(|(_, field)| {
             stream.values.contains_key(&field.key()) && !tables::has_own_figure(&field.key())
@@ -73,21 +73,22 @@ impl StreamThinners {
         let part_fields = THREAD_PARTS
             .iter()
             .map(|(_, part)| outline.fields.iter().position(|field| **field == *part));
-        let losses =
-            outline.losses.iter().filter(|(_, facts)| facts.kinds.contains(RecordKinds::FRAMES));
+        let losses = outline.losses.iter().filter(|loss| loss.kinds.contains(RecordKinds::FRAMES));
         Self {
-            time: Thinner::new(count, OF_FRAME_TIME),
-            draw: stream.stats.draw_mean_ms.map(|_| Thinner::new(count, OF_FRAME_VALUE)),
-            split: Thinner::new(count, OF_FRAME_VALUE),
+            time: Downsampler::new(count, FRAME_TIME_DETAIL),
+            draw: stream.draw_mean_ms.map(|_| Downsampler::new(count, FRAME_VALUE_DETAIL)),
+            split: Downsampler::new(count, FRAME_VALUE_DETAIL),
             part_names: THREAD_PARTS.iter().map(|(name, _)| *name).collect(),
             part_fields: part_fields
                 .collect::<Option<_>>()
                 .filter(|_| stream.cpu_mean_ms.is_some()),
-            fields: own.map(|(number, _)| (number, Thinner::new(count, OF_FRAME_VALUE))).collect(),
+            fields: own
+                .map(|(number, _)| (number, Downsampler::new(count, FRAME_VALUE_DETAIL)))
+                .collect(),
             last_frame: None,
             last_split: None,
             is_of_log: outline.info.origin == Origin::Import,
-            losses: losses.map(|(dropped, _)| dropped.at).collect(),
+            losses: losses.map(|loss| loss.at).collect(),
         }
     }
 
@@ -99,11 +100,13 @@ impl StreamThinners {
         let value_of =
             |field: usize| values.iter().find(|(own, _)| *own == field).map(|(_, value)| *value);
         self.time.push(at_s, frame.time.map(millis));
-        self.draw.iter_mut().for_each(|draw| draw.push(at_s, frame.draw.map(millis)));
+        if let Some(draw) = &mut self.draw {
+            draw.push(at_s, frame.draw.map(millis));
+        }
         self.fields.iter_mut().for_each(|(field, line)| line.push(at_s, value_of(*field)));
         if let Some(fields) = &self.part_fields {
             let parts = std::array::from_fn(|part| {
-                fields.get(part).and_then(|it| value_of(*it)).unwrap_or_default() as f32
+                fields.get(part).and_then(|field| value_of(*field)).unwrap_or_default() as f32
             });
             self.push_split(frame.at, value_of(fields[0]).and(frame.time).map(millis), parts);
         }
@@ -111,13 +114,13 @@ impl StreamThinners {
 
     fn explain_gap(&mut self, last: Duration, frame: &Frame) {
         let length = frame.at.saturating_sub(last);
-        if length <= LONGEST_JOIN && frame.time.is_some() {
+        if length <= MAX_JOINED_GAP && frame.time.is_some() {
             return;
         }
         let was_lost =
             self.losses.iter().any(|at| (last..=frame.at + Duration::from_secs(1)).contains(at));
         let reason = match frame.time {
-            Some(time) if time + LONGEST_JOIN > length && 2 * time > length => {
+            Some(time) if time + MAX_JOINED_GAP > length && 2 * time > length => {
                 "one frame took that long"
             }
             _ if was_lost => "records were dropped",
@@ -135,7 +138,7 @@ impl StreamThinners {
     }
 
     fn push_split(&mut self, at: Duration, total_ms: Option<f64>, parts: [f32; MAX_PARTS]) {
-        if let Some(last) = self.last_split.replace(at).filter(|last| *last + LONGEST_JOIN < at) {
+        if let Some(last) = self.last_split.replace(at).filter(|last| *last + MAX_JOINED_GAP < at) {
             self.split.push_break(seconds(last).midpoint(seconds(at)));
         }
         self.split.push_with_parts(seconds(at), total_ms, parts);
@@ -155,33 +158,19 @@ impl StreamThinners {
 
     pub fn finish(self, outline: &Outline) -> StreamLines {
         let split = self.part_names.into_iter().zip(self.split.finish_with_parts().1);
-        let fields = self
-            .fields
-            .into_iter()
-            .map(|(field, line)| (outline.fields[field].clone(), without_totals(line)));
+        let fields = self.fields.into_iter();
+        let fields = fields.map(|(field, line)| (outline.fields[field].clone(), line.finish()));
         StreamLines {
-            time: self.time.finish(),
-            draw: self.draw.map(without_totals),
+            time: self.time.finish_with_totals(),
+            draw: self.draw.map(Downsampler::finish),
             split: split.filter(|(_, points)| points.has_values()).collect(),
             fields: fields.collect(),
         }
     }
 }
 
-/// Only the frame times' totals are used.
-pub(super) fn without_totals(line: Thinner) -> Points {
-    let mut points = line.finish();
-    points.totals.clear();
-    points
-}
-
-/// For a metric with so many published rows.
-pub(super) fn metric_thinner(rows: u64) -> Thinner {
-    Thinner::new(rows, OF_METRIC)
-}
-
 /// A slot's point is at its end.
-pub(super) fn push_slot(line: &mut Thinner, published: &Published, interval: PublishInterval) {
+pub(super) fn push_slot(line: &mut Downsampler, published: &Published, interval: PublishInterval) {
     let [from_s, to_s] = [published.slot, published.slot.saturating_add(published.slots)]
         .map(|slot| seconds(interval.start_of(slot)));
     // A value is drawn back to the point before it, so the first needs one.

@@ -1,20 +1,23 @@
 //! Puts the lines of all runs together into the page's plots. `page/data.d.ts` describes the result.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use frametare_core::{
-    Owner, Scope, Timing, UNKNOWN_DISPLAY_BUDGET, Unit,
-    metric::{IOS_FPS, PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
+    Cause, Owner, Scope, Timing, Unit,
+    catalogue::{IOS_FPS, PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
     stats::{millis, seconds},
 };
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{
     distribution::{self, Distributions},
     line::Points,
-    run::{MAX_STREAMS_OF_A_FILE, Run, RunStream},
-    side_by_side::Look,
+    run::{MAX_STREAMS_PER_FILE, Run, RunStream},
+    side_by_side::RunStyle,
 };
+
+const FRAME_AT_60_HZ: Duration = Duration::from_nanos(16_666_667);
 
 #[derive(Serialize)]
 pub(super) struct Plots<'a> {
@@ -28,7 +31,7 @@ pub(super) struct Plots<'a> {
     /// Each with its time, its name and its run.
     markers: Vec<(f64, &'a str, usize)>,
     /// Each with its start, its end, its cause and its run.
-    stalls: Vec<(f64, f64, &'a str, usize)>,
+    stalls: Vec<(f64, f64, &'a Cause, usize)>,
 }
 
 #[derive(Serialize)]
@@ -81,74 +84,77 @@ impl Timeline<'_> {
     }
 }
 
-pub(super) fn of<'a>(runs: &'a [Run], looks: &[Look]) -> Plots<'a> {
-    let numbered = || runs.iter().enumerate();
-    let markers = numbered()
-        .flat_map(|(number, run)| run.markers.iter().map(move |it| (it.at_s, &*it.name, number)));
-    let mut markers = Vec::from_iter(markers);
-    markers.sort_by(|(one_s, ..), (other_s, ..)| one_s.total_cmp(other_s));
-    let stalls = numbered().flat_map(|(number, run)| {
-        run.stalls.iter().map(move |it| {
-            (seconds(it.at.saturating_sub(it.length)), seconds(it.at), &*it.source, number)
-        })
-    });
+impl<'a> Plots<'a> {
+    pub fn new(runs: &'a [Run], styles: &[RunStyle]) -> Self {
+        let numbered = || runs.iter().enumerate();
+        let markers = numbered().flat_map(|(number, run)| {
+            run.markers.iter().map(move |marker| (marker.at_s, &*marker.name, number))
+        });
+        let markers = markers.sorted_by(|(one_s, ..), (other_s, ..)| one_s.total_cmp(other_s));
+        let stalls = numbered().flat_map(|(number, run)| {
+            run.stalls.iter().map(move |stall| {
+                let start = stall.at.saturating_sub(stall.length);
+                (seconds(start), seconds(stall.at), &stall.cause, number)
+            })
+        });
 
-    let (time, of_values) = of_frames(runs, looks);
-    let (stacks_of_time, stacks_of_memory): (Vec<_>, Vec<_>) =
-        stacks(runs, looks).partition(|it| !it.slotted);
-    let timelines =
-        [vec![time], stacks_of_time, of_values, stacks_of_memory, of_metrics(runs, looks)]
-            .into_iter()
-            .flatten();
-    let has_something = |it: &Timeline| {
-        it.lines.iter().any(|line| line.points.has_values() && !line.points.is_all_zero())
-    };
-    let mut timelines = Vec::from_iter(timelines.filter(has_something));
-    timelines.sort_by_key(|timeline| timeline.folded);
-    let streams = runs.iter().flat_map(|run| &run.streams);
-    Plots {
-        from_s: runs.iter().map(|run| *run.span.start()).min().map_or(0.0, seconds),
-        to_s: runs.iter().map(|run| *run.span.end()).max().map_or(0.0, seconds),
-        run_count: runs.len(),
-        distributions: distribution::of(&Vec::from_iter(
-            streams.map(|stream| &stream.distribution),
-        ))
-        .filter(|_| timelines.first().is_some_and(|first| first.budget.is_some())),
-        timelines,
-        markers,
-        stalls: stalls.collect(),
+        let (time, field_timelines) = frame_timelines(runs, styles);
+        let (stacks_of_time, stacks_of_memory): (Vec<_>, Vec<_>) =
+            stacks(runs, styles).partition(|timeline| !timeline.slotted);
+        let timelines = [
+            vec![time],
+            stacks_of_time,
+            field_timelines,
+            stacks_of_memory,
+            metric_timelines(runs, styles),
+        ]
+        .into_iter()
+        .flatten();
+        let has_something = |timeline: &Timeline| {
+            timeline.lines.iter().any(|line| line.points.has_values() && !line.points.is_all_zero())
+        };
+        let mut timelines = Vec::from_iter(timelines.filter(has_something));
+        timelines.sort_by_key(|timeline| timeline.folded);
+        let streams = runs.iter().flat_map(|run| &run.streams);
+        Self {
+            from_s: runs.iter().map(|run| *run.span.start()).min().map_or(0.0, seconds),
+            to_s: runs.iter().map(|run| *run.span.end()).max().map_or(0.0, seconds),
+            run_count: runs.len(),
+            distributions: distribution::combine(&Vec::from_iter(
+                streams.map(|stream| &stream.distribution),
+            ))
+            .filter(|_| timelines.first().is_some_and(|first| first.budget.is_some())),
+            timelines,
+            markers: markers.collect(),
+            stalls: stalls.collect(),
+        }
     }
 }
 
 /// The plot of frame times, and those of the frames' other values.
-fn of_frames<'a>(runs: &'a [Run], looks: &[Look]) -> (Timeline<'a>, Vec<Timeline<'a>>) {
+fn frame_timelines<'a>(runs: &'a [Run], styles: &[RunStyle]) -> (Timeline<'a>, Vec<Timeline<'a>>) {
     let mut time = Timeline::new("Frame time", Unit::Milliseconds);
     let mut draw = Timeline::new("Draw time", Unit::Milliseconds);
     let mut fields = BTreeMap::new();
-    for (number, (run, look)) in runs.iter().zip(looks).enumerate() {
-        if run.stream_count > MAX_STREAMS_OF_A_FILE {
+    for (number, (run, style)) in runs.iter().zip(styles).enumerate() {
+        if run.stream_count > MAX_STREAMS_PER_FILE {
             time.notes.push(format!(
-                "{} has {} streams; the {MAX_STREAMS_OF_A_FILE} with most frames are plotted.",
-                look.label, run.stream_count
+                "{} has {} streams; the {MAX_STREAMS_PER_FILE} with most frames are plotted.",
+                style.label, run.stream_count
             ));
         }
         for (place, stream) in run.streams.iter().enumerate() {
             // Among several runs, the colour is the run's, and its further streams are dashed.
             let line = |points| match (runs.len(), place) {
-                (1, _) => Line::new(&stream.name, number, place, points),
-                (_, 0) => Line::new(&look.label, number, look.color, points),
-                _ => Line {
-                    dashed: true,
-                    ..Line::new(
-                        &format!("{}: {}", look.label, stream.name),
-                        number,
-                        look.color,
-                        points,
-                    )
-                },
+                (1, _) => Line::new(&stream.summary.name, number, place, points),
+                (_, 0) => Line::new(&style.label, number, style.color, points),
+                _ => {
+                    let label = format!("{}: {}", style.label, stream.summary.name);
+                    Line { dashed: true, ..Line::new(&label, number, style.color, points) }
+                }
             };
             time.lines.push(Line {
-                gives_fps: stream.timing != Timing::FromIntendedVsync,
+                gives_fps: stream.summary.frame_time != Timing::FromIntendedVsync,
                 ..line(&stream.lines.time)
             });
             draw.lines.extend(stream.lines.draw.as_ref().map(line));
@@ -165,10 +171,10 @@ fn of_frames<'a>(runs: &'a [Run], looks: &[Look]) -> (Timeline<'a>, Vec<Timeline
 }
 
 fn budget<'a>(mut streams: impl Iterator<Item = &'a RunStream> + Clone) -> (f64, String) {
-    let usual_ms = millis(UNKNOWN_DISPLAY_BUDGET);
-    match streams.clone().find_map(|stream| stream.budget_ms) {
+    let usual_ms = millis(FRAME_AT_60_HZ);
+    match streams.clone().find_map(|stream| stream.summary.budget_ms) {
         Some(budget_ms) => (budget_ms, format!("budget {budget_ms:.1} ms")),
-        None if streams.any(|stream| stream.counts_late_frames) => {
+        None if streams.any(|stream| stream.summary.late_pct.is_some()) => {
             (usual_ms, format!("budget {usual_ms:.1} ms, assuming 60 Hz"))
         }
         None => (usual_ms, format!("{usual_ms:.1} ms, which is 60 fps")),
@@ -176,8 +182,8 @@ fn budget<'a>(mut streams: impl Iterator<Item = &'a RunStream> + Clone) -> (f64,
 }
 
 /// Each run's split of frame time, and its GPU memory by kind. Among several runs they are folded away.
-fn stacks<'a>(runs: &'a [Run], looks: &[Look]) -> impl Iterator<Item = Timeline<'a>> {
-    runs.iter().zip(looks).enumerate().flat_map(move |(number, (run, look))| {
+fn stacks<'a>(runs: &'a [Run], styles: &[RunStyle]) -> impl Iterator<Item = Timeline<'a>> {
+    runs.iter().zip(styles).enumerate().flat_map(move |(number, (run, style))| {
         let stack = move |title: &str, unit, lines: Vec<(&str, &'a Points)>| Timeline {
             stacked: true,
             slotted: unit == Unit::Bytes,
@@ -187,7 +193,7 @@ fn stacks<'a>(runs: &'a [Run], looks: &[Look]) -> impl Iterator<Item = Timeline<
                 .map(|(color, (name, points))| Line::new(name, number, color, points))
                 .collect(),
             ..Timeline::new(
-                &if runs.len() > 1 { format!("{title}: {}", look.label) } else { title.into() },
+                &if runs.len() > 1 { format!("{title}: {}", style.label) } else { title.into() },
                 unit,
             )
         };
@@ -196,23 +202,20 @@ fn stacks<'a>(runs: &'a [Run], looks: &[Look]) -> impl Iterator<Item = Timeline<
                 let lines = stream.lines.split.iter().map(|(name, points)| (*name, points));
                 let mut timeline =
                     stack("Where each frame's time went", Unit::Milliseconds, lines.collect());
-                timeline
-                    .notes
-                    .extend((run.streams.len() > 1).then(|| format!("Of {}.", stream.name)));
+                if run.streams.len() > 1 {
+                    timeline.notes.push(format!("Of {}.", stream.summary.name));
+                }
                 timeline
             });
         let ledgers = run.ledgers.iter().map(move |(title, kinds)| {
-            stack(
-                &format!("{title} by kind"),
-                Unit::Bytes,
-                kinds.iter().map(|(kind, points)| (&**kind, points)).collect(),
-            )
+            let lines = kinds.iter().map(|(kind, points)| (&**kind, points));
+            stack(&format!("{title} by kind"), Unit::Bytes, lines.collect())
         });
         split.into_iter().chain(ledgers)
     })
 }
 
-fn of_metrics<'a>(runs: &'a [Run], looks: &[Look]) -> Vec<Timeline<'a>> {
+fn metric_timelines<'a>(runs: &'a [Run], styles: &[RunStyle]) -> Vec<Timeline<'a>> {
     let known = [
         (IOS_FPS, "Frame rate"),
         (PROCESS_CPU, "CPU"),
@@ -220,14 +223,13 @@ fn of_metrics<'a>(runs: &'a [Run], looks: &[Look]) -> Vec<Timeline<'a>> {
         (PROCESS_GPU, "GPU"),
     ];
     let mut timelines = BTreeMap::new();
-    for (number, (run, look)) in runs.iter().zip(looks).enumerate() {
-        for (outline, points) in &run.metrics {
-            let metric = &outline.metric;
-            let place = known.iter().position(|(it, _)| it.name == metric.name);
+    for (number, (run, style)) in runs.iter().zip(styles).enumerate() {
+        for (metric, points) in &run.metrics {
+            let place = known.iter().position(|(other, _)| other.name == metric.name);
             let title = place.map_or(metric.name.to_string(), |place| {
                 format!("{} ({})", known[place].1, metric.name)
             });
-            let is_condition = outline.facts.owner == Owner::Conditions;
+            let is_condition = metric.owner == Owner::Conditions;
             let order = if metric.unit == Unit::Fps {
                 0
             } else {
@@ -236,13 +238,13 @@ fn of_metrics<'a>(runs: &'a [Run], looks: &[Look]) -> Vec<Timeline<'a>> {
             let note = if is_condition { "Read every 5 s." } else { "For the whole device." };
             let timeline =
                 timelines.entry((order, &metric.name, metric.unit.name())).or_insert(Timeline {
-                    notes: Vec::from_iter((metric.scope == Scope::Device).then(|| note.into())),
+                    notes: Vec::from_iter((metric.scope() == Scope::Device).then(|| note.into())),
                     slotted: true,
-                    folded: outline.facts.owner == Owner::Recorder
-                        || (outline.facts.ledger.is_some() && runs.len() == 1),
+                    folded: metric.owner == Owner::Recorder
+                        || (metric.ledger.is_some() && runs.len() == 1),
                     ..Timeline::new(&title, metric.unit)
                 });
-            timeline.lines.push(Line::new(&look.label, number, look.color, points));
+            timeline.lines.push(Line::new(&style.label, number, style.color, points));
         }
     }
     timelines.into_values().collect()

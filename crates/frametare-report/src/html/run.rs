@@ -1,23 +1,25 @@
 //! What the page shows of one recording. It takes two scans: the first counts, and the second thins.
 
-use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
-use frametare_core::{MetricOutline, Owner, Row, RowReader, Stall, Timing, Wanted};
+use frametare_core::{Metric, Owner, Row, RowReader, Stall, Wanted};
 use serde_json::Value;
 
 use super::{
     RunOptions,
-    distribution::Distribution,
-    line::Points,
-    lines::{self, StreamLines, StreamThinners},
+    distribution::StreamHistogram,
+    line::{Downsampler, Points},
+    lines::{self, METRIC_DETAIL, StreamDownsamplers, StreamLines},
     view,
-    worst::WorstFrames,
+    worst::{Found, WorstFrameView},
 };
-use crate::{Analysis, AnalysisError, MarkerSummary, key_figures::KeyFigure};
+use crate::{
+    Analysis, AnalysisError, StreamSummary, key_figures::KeyFigure, summary::MarkerSummary,
+};
 
-pub(super) const MAX_STREAMS_OF_A_FILE: usize = 8;
+pub(super) const MAX_STREAMS_PER_FILE: usize = 8;
 /// Markers, and stalls.
-const MAX_EVENTS_OF_A_FILE: usize = 2000;
+const MAX_EVENTS_PER_FILE: usize = 2000;
 
 pub(super) struct Run {
     pub name: String,
@@ -30,7 +32,7 @@ pub(super) struct Run {
     /// How many streams have frame times, plotted or not.
     pub stream_count: usize,
     pub streams: Vec<RunStream>,
-    pub metrics: Vec<(MetricOutline, Points)>,
+    pub metrics: Vec<(Arc<Metric>, Points)>,
     /// Each ledger's title, and a line for each of its kinds.
     pub ledgers: Vec<(&'static str, Vec<(String, Points)>)>,
     pub markers: Vec<MarkerSummary>,
@@ -38,11 +40,8 @@ pub(super) struct Run {
 }
 
 pub(super) struct RunStream {
-    pub name: String,
-    pub timing: Timing,
-    pub budget_ms: Option<f64>,
-    pub counts_late_frames: bool,
-    pub distribution: Distribution,
+    pub summary: StreamSummary,
+    pub distribution: StreamHistogram,
     pub lines: StreamLines,
 }
 
@@ -52,47 +51,55 @@ impl Run {
         recording: &mut dyn RowReader,
         options: &RunOptions,
     ) -> Result<Self, AnalysisError> {
-        let mut analysis = Analysis::read_with(recording, &options.bounds, &mut |_| {})?;
-        analysis.complete(recording)?;
-        let Analysis { summary, frame_times, span, .. } = analysis;
+        let Analysis { summary, frame_times, span, .. } =
+            Analysis::read(recording, &options.bounds)?;
         let span = span.range();
-        let timed = Vec::from_iter(summary.frames.iter().filter(|it| it.stats.mean_ms.is_some()));
-        let plotted = &timed[..timed.len().min(MAX_STREAMS_OF_A_FILE)];
-        let distributions =
-            Vec::from_iter(plotted.iter().map(|it| Distribution::of(&frame_times[it.number])));
+        let timed = Vec::from_iter(summary.frames.iter().filter(|stream| stream.mean_ms.is_some()));
+        let plotted = &timed[..timed.len().min(MAX_STREAMS_PER_FILE)];
+        let distributions = Vec::from_iter(
+            plotted.iter().map(|stream| StreamHistogram::new(&frame_times[stream.number])),
+        );
         drop(frame_times);
 
         let outline = recording.outline();
         let interval = outline.info.interval;
         let slot_range = interval.slots_within(span);
-        let mut streams: BTreeMap<_, _> =
-            plotted.iter().map(|it| (it.number, StreamThinners::new(it, outline))).collect();
+        let mut streams: BTreeMap<_, _> = plotted
+            .iter()
+            .map(|stream| (stream.number, StreamDownsamplers::new(stream, outline)))
+            .collect();
         // A run of missing slots is one row, and comes after one with a value.
-        let thinners = summary
-            .metrics
-            .values()
-            .map(|it| (it.number, lines::metric_thinner(it.stats.slots.min(2 * it.stats.valid))));
-        let mut slots = BTreeMap::from_iter(thinners);
-        let mut worst = WorstFrames::new(&summary.worst_frames);
+        let downsamplers = summary.metrics.values().map(|metric| {
+            let rows = metric.stats.slots.min(2 * metric.stats.valid);
+            (metric.number, Downsampler::new(rows, METRIC_DETAIL))
+        });
+        let mut slots = BTreeMap::from_iter(downsamplers);
+        let mut worst = BTreeMap::from_iter(
+            summary.worst_frames.iter().map(|frame| (frame.key, Found::default())),
+        );
         let wanted =
             Wanted::FRAMES | Wanted::PUBLISHED | Wanted::BREAKDOWNS | Wanted::BREAKDOWN_PARTS;
         recording.for_each(wanted, |row| match row {
             Row::Frame(stream, frame, values) if !frame.warm_up && span.contains(&frame.at) => {
-                streams.get_mut(&stream).into_iter().for_each(|it| it.push(&frame, &values));
-                worst.push_values(stream, &frame, values);
+                if let Some(lines) = streams.get_mut(&stream) {
+                    lines.push(&frame, &values);
+                }
+                worst.entry((stream, frame.at)).and_modify(|found| found.values = values);
             }
             Row::Breakdown(stream, breakdown) if span.contains(&breakdown.at) => {
-                streams.get_mut(&stream).into_iter().for_each(|it| it.push_breakdown(&breakdown));
-                worst.push(stream, breakdown);
+                if let Some(lines) = streams.get_mut(&stream) {
+                    lines.push_breakdown(&breakdown);
+                }
+                let key = (stream, breakdown.at);
+                worst.entry(key).and_modify(|found| found.breakdown = Some(breakdown));
             }
             Row::Published(metric, published)
                 if published.slot < slot_range.end
                     && published.slot.saturating_add(published.slots) > slot_range.start =>
             {
-                slots
-                    .get_mut(&metric)
-                    .into_iter()
-                    .for_each(|line| lines::push_slot(line, &published, interval));
+                if let Some(line) = slots.get_mut(&metric) {
+                    lines::push_slot(line, &published, interval);
+                }
             }
             _ => {}
         })?;
@@ -100,44 +107,45 @@ impl Run {
         let outline = recording.outline();
         let streams = plotted.iter().zip(distributions).filter_map(|(stream, distribution)| {
             Some(RunStream {
-                name: stream.stream.clone(),
-                timing: stream.frame_time,
-                budget_ms: stream.budget_ms,
-                counts_late_frames: stream.late_pct.is_some(),
+                summary: (*stream).clone(),
                 distribution,
                 lines: streams.remove(&stream.number)?.finish(outline),
             })
         });
-        let ledgers = summary.ledgers().map(|ledger| {
+        let ledgers = summary.ledgers.iter().map(|ledger| {
             let kinds = ledger.kinds.iter();
-            let lines = kinds.filter_map(|kind| {
-                Some((kind.kind.clone(), lines::without_totals(slots.remove(&kind.metric)?)))
-            });
+            let lines = kinds
+                .filter_map(|kind| Some((kind.kind.clone(), slots.remove(&kind.metric)?.finish())));
             (ledger.names.title, lines.collect())
         });
         let ledgers = ledgers.collect();
         // A ledger's kinds are in its own plot.
         let metrics = slots.into_iter().map(|(number, line)| {
-            let (metric, mut points) =
-                (outline.metrics[number].clone(), lines::without_totals(line));
+            let (metric, mut points) = (outline.metrics[number].clone(), line.finish());
             // These are read seldom by design, so their gaps are no fault.
-            points.gaps.retain(|_| metric.facts.owner != Owner::Conditions);
+            if metric.owner == Owner::Conditions {
+                points.gaps.clear();
+            }
             (metric, points)
         });
         let stalls = outline.stalls.iter().filter(|stall| span.contains(&stall.at));
+        let worst = summary
+            .worst_frames
+            .iter()
+            .map(|frame| WorstFrameView::new(frame, &worst[&frame.key], outline));
         Ok(Self {
             name: name.into(),
             label: options.label.clone(),
             details: summary.details.clone(),
             key_figures: summary.key_figures(),
-            view: view::of(name, &summary, outline, worst.finish(outline)),
+            view: view::run_view(name, &summary, outline, worst.collect()),
             span: span.clone(),
             stream_count: timed.len(),
             streams: streams.collect(),
-            metrics: metrics.filter(|(metric, _)| !metric.facts.is_ledger_kind()).collect(),
+            metrics: metrics.filter(|(metric, _)| !metric.is_ledger_kind()).collect(),
             ledgers,
-            markers: summary.markers.iter().take(MAX_EVENTS_OF_A_FILE).cloned().collect(),
-            stalls: stalls.take(MAX_EVENTS_OF_A_FILE).cloned().collect(),
+            markers: summary.markers.iter().take(MAX_EVENTS_PER_FILE).cloned().collect(),
+            stalls: stalls.take(MAX_EVENTS_PER_FILE).cloned().collect(),
         })
     }
 }

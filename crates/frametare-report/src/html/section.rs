@@ -8,7 +8,6 @@ use crate::Table;
 /// Whether something is good news, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Tone {
     /// A pass, or a change for the better.
     Good,

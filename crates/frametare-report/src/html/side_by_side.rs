@@ -1,8 +1,7 @@
 //! Several runs on one page: what each is called, its colour, and their figures beside each other.
 
-use std::collections::{BTreeSet, HashMap};
-
 use frametare_core::log_details::{COMMENT, GAME, PROGRAM};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::run::Run;
@@ -12,7 +11,7 @@ const RATES: usize = 3;
 
 /// How a run appears, everywhere on the page.
 #[derive(Serialize)]
-pub(super) struct Look {
+pub(super) struct RunStyle {
     pub label: String,
     /// Its index in the palette.
     pub color: usize,
@@ -20,9 +19,9 @@ pub(super) struct Look {
     side: Option<&'static str>,
 }
 
-impl Look {
-    pub fn of_all(runs: &[Run], base_count: Option<usize>) -> Vec<Self> {
-        let key = telling_detail(runs);
+impl RunStyle {
+    pub fn for_runs(runs: &[Run], base_count: Option<usize>) -> Vec<Self> {
+        let key = distinguishing_detail(runs);
         let labels = Vec::from_iter(runs.iter().map(|run| {
             let by_detail = || {
                 let (key, value) = (key?, detail(run, key?)?);
@@ -30,31 +29,28 @@ impl Look {
             };
             run.label.clone().or_else(by_detail).unwrap_or(run.name.clone())
         }));
-        let mut counts = HashMap::<&str, usize>::new();
-        labels.iter().for_each(|label| *counts.entry(label).or_default() += 1);
-        let looks = runs.iter().zip(&labels).enumerate().map(|(index, (run, label))| {
+        let counts = labels.iter().counts();
+        let styles = runs.iter().zip(&labels).enumerate().map(|(index, (run, label))| {
             let is_new = base_count.map(|count| index >= count);
-            let is_plain = counts[&**label] == 1 || *label == run.name;
+            let is_plain = counts[label] == 1 || *label == run.name;
             Self {
                 label: if is_plain { label.clone() } else { format!("{label} ({})", run.name) },
                 color: is_new.map_or(index, usize::from),
                 side: is_new.map(|is_new| if is_new { "new" } else { "base" }),
             }
         });
-        looks.collect()
+        styles.collect()
     }
 }
 
 /// The first detail that tells the runs apart. One run is called by its game.
-fn telling_detail(runs: &[Run]) -> Option<&str> {
+fn distinguishing_detail(runs: &[Run]) -> Option<&str> {
     let tags =
         runs.first()?.details.keys().map(String::as_str).filter(|key| key.starts_with("tag."));
     // The files of `bench` and `accept` are named by these already.
     let tags = tags.filter(|key| !["tag.side", "tag.round", "tag.previous"].contains(key));
     let mut keys = [GAME].into_iter().chain(tags).chain([COMMENT, "gpu"]);
-    keys.find(|key| {
-        runs.len() == 1 || BTreeSet::from_iter(runs.iter().map(|run| detail(run, key))).len() > 1
-    })
+    keys.find(|key| runs.len() == 1 || !runs.iter().map(|run| detail(run, key)).all_equal())
 }
 
 /// Most logs name only the game's program.
@@ -74,28 +70,24 @@ pub(super) struct SideBySide {
 
 impl SideBySide {
     /// `None` for a single run.
-    pub fn of(runs: &[Run]) -> Option<Self> {
+    pub fn new(runs: &[Run]) -> Option<Self> {
         let [first, _, ..] = runs else { return None };
         let is_known =
             |column: &usize| runs.iter().any(|run| run.key_figures[*column].value.is_some());
         let columns = Vec::from_iter((0..first.key_figures.len()).filter(is_known));
         let rates = runs.iter().flat_map(|run| &run.key_figures[..RATES]);
-        let fastest = rates.filter_map(|it| it.value).fold(f64::MIN_POSITIVE, f64::max);
+        let fastest = rates.filter_map(|rate| rate.value).fold(f64::MIN_POSITIVE, f64::max);
         let bars_of = |run: &Run| {
             let rates = run.key_figures[..RATES].iter().zip(["mean", "1% low", "0.1% low"]);
             rates
-                .filter_map(|(it, name)| Some((name, it.words(), 100.0 * it.value? / fastest)))
+                .filter_map(|(rate, name)| Some((name, rate.text(), 100.0 * rate.value? / fastest)))
                 .collect()
         };
+        let heads = columns.iter().map(|at| &first.key_figures[*at]);
+        let row_of = |run: &Run| columns.iter().map(|at| run.key_figures[*at].text()).collect();
         Some(Self {
-            heads: columns
-                .iter()
-                .map(|at| (first.key_figures[*at].name, first.key_figures[*at].meaning))
-                .collect(),
-            rows: runs
-                .iter()
-                .map(|run| columns.iter().map(|at| run.key_figures[*at].words()).collect())
-                .collect(),
+            heads: heads.map(|figure| (figure.name, figure.meaning)).collect(),
+            rows: runs.iter().map(row_of).collect(),
             bars: runs.iter().map(bars_of).collect(),
         })
     }

@@ -34,7 +34,7 @@ impl Trend {
         // The axis spans at least a fifth of the value, so that noise looks as small as it is.
         let margin = (0.1 * (most - least)).max(0.1 * most.abs() - (most - least) / 2.0).max(0.01);
         let (low, high) = ((least - margin).max(least.min(0.0)), most + margin);
-        let words = |value| self.dimension.words(value, Some(2)).0;
+        let words = |value| self.dimension.format(value, Some(2)).0;
         let x = |place: f64| (1e4 * place / self.points.len() as f64).round() / 100.0;
         let points = (0..).zip(&self.points).filter_map(|(index, (name, value)): (u32, _)| {
             let y = (100.0 * (high - (*value)?) / (high - low)).round();

@@ -1,19 +1,19 @@
 //! One run's findings, figures and tables, as the template takes them.
 
-use frametare_core::{Outline, Unit};
+use frametare_core::Outline;
 use serde_json::{Value, json};
 
-use super::worst::{WorstFrame, zoom_around};
-use crate::{MemorySummary, Severity, Summary, tables};
+use super::worst::{WorstFrameView, zoom_around};
+use crate::{MemorySummary, Summary, findings::Severity, format::size, tables};
 
 /// The figures that are large on the first screen.
 const TILES: [&str; 5] = ["fps", "1% low", "hitches", "CPU", "memory"];
 
-pub(super) fn of(
+pub(super) fn run_view(
     name: &str,
     summary: &Summary,
     outline: &Outline,
-    worst_frames: Vec<WorstFrame>,
+    worst_frames: Vec<WorstFrameView>,
 ) -> Value {
     let findings = summary.findings.iter().map(|finding| {
         let (evidence, rest) = finding.sentences();
@@ -28,15 +28,16 @@ pub(super) fn of(
     let tiles = summary
         .key_figures()
         .into_iter()
-        .filter(|it| it.value.is_some() && TILES.contains(&it.name));
-    let tiles =
-        tiles.map(|it| json!({ "name": it.name, "words": it.words(), "meaning": it.meaning }));
+        .filter(|figure| figure.value.is_some() && TILES.contains(&figure.name));
+    let tiles = tiles.map(
+        |figure| json!({ "name": figure.name, "words": figure.text(), "meaning": figure.meaning }),
+    );
     json!({
         "name": name,
         "subject": summary.subject().filter(|subject| *subject != name),
         "headline": summary.headline(),
         "tags": summary.tags,
-        "problems": summary.findings.iter().filter(|it| it.severity == Severity::Problem).count(),
+        "problems": summary.findings.iter().filter(|finding| finding.severity == Severity::Problem).count(),
         "findings": Vec::from_iter(findings),
         "no_frames": summary.no_frames,
         "tiles": Vec::from_iter(tiles),
@@ -44,7 +45,7 @@ pub(super) fn of(
         "step_zooms": Vec::from_iter(summary.steps.iter().map(|step| [step.from_s, step.to_s])),
         "worst_frames": worst_frames,
         "causes": summary.causes_table().filter(|table| !table.rows.is_empty()),
-        "ledgers": Vec::from_iter(summary.ledgers().map(of_ledger)),
+        "ledgers": Vec::from_iter(summary.ledgers.iter().map(ledger_view)),
         "largest": tables::largest_groups(outline),
         "tables": summary.raw_tables(),
         "warnings": Vec::from_iter(summary.warnings.iter().cloned().chain(summary.choice_of_program())),
@@ -52,15 +53,15 @@ pub(super) fn of(
     })
 }
 
-fn of_ledger(ledger: &MemorySummary) -> Value {
+fn ledger_view(ledger: &MemorySummary) -> Value {
     let sizes =
         ledger.kinds.iter().filter_map(|kind| Some((&kind.kind, kind.bytes_at_total_peak?)));
     let most = sizes.clone().map(|(_, bytes)| bytes).fold(1.0, f64::max);
-    let bars = sizes.map(|(kind, bytes)| json!({ "name": kind, "percent": 100.0 * bytes / most, "words": Unit::Bytes.format(bytes) }));
+    let bars = sizes.map(|(kind, bytes)| json!({ "name": kind, "percent": 100.0 * bytes / most, "words": size(bytes) }));
     let [kinds, others @ ..] = ledger.tables();
     json!({
         "title": ledger.names.title,
-        "peak": ledger.peak_bytes.map(|bytes| Unit::Bytes.format(bytes)),
+        "peak": ledger.peak_bytes.map(size),
         "bars": Vec::from_iter(bars),
         "kinds": kinds,
         "tables": Vec::from_iter(others.into_iter().flatten()),

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    LedgerPart, Measure, Metric, MetricFacts, MetricOutline, Outline, Sample,
-    metric::{KindMetric, LedgerNames},
+    LedgerPart, Measure, Metric, Outline, Sample,
+    catalogue::{KindMetric, LedgerNames},
 };
 
 use super::{KindSummary, is_unsized};
@@ -23,6 +23,7 @@ pub(crate) struct LedgerSamples {
 }
 
 struct Track {
+    metric: usize,
     part: LedgerPart,
     /// Each process that uses a ledger at the same time as another has metrics of its own.
     further_pid: Option<u32>,
@@ -44,18 +45,20 @@ impl Track {
 }
 
 impl LedgerSamples {
-    pub fn declare(&mut self, metric: &Metric, facts: &MetricFacts) {
-        self.tracks.push(facts.ledger.clone().map(|part| Track {
+    pub fn declare(&mut self, metric: &Metric) {
+        let track = metric.ledger.clone().map(|part| Track {
+            metric: self.tracks.len(),
             part,
-            further_pid: facts.further_pid(metric),
+            further_pid: metric.further_pid(),
             is_used: false,
             largest: None,
             last: None,
             at_total_peak: None,
-        }));
-        let is_total =
-            self.tracks.last().and_then(Option::as_ref).is_some_and(Track::is_total_bytes);
-        self.totals.extend(is_total.then(|| self.tracks.len() - 1));
+        });
+        if track.as_ref().is_some_and(Track::is_total_bytes) {
+            self.totals.push(self.tracks.len());
+        }
+        self.tracks.push(track);
     }
 
     #[inline]
@@ -79,7 +82,7 @@ impl LedgerSamples {
             // A kind is only sent when it changes, and always before the total that includes it.
             let process = (track.part.ledger, track.further_pid);
             let kinds = self.tracks.iter_mut().flatten();
-            for kind in kinds.filter(|it| (it.part.ledger, it.further_pid) == process) {
+            for kind in kinds.filter(|track| (track.part.ledger, track.further_pid) == process) {
                 let last = kind.last.filter(|last| last.subject == sample.subject);
                 kind.at_total_peak = last.map(|last| last.value);
             }
@@ -88,16 +91,15 @@ impl LedgerSamples {
 
     fn add_up_processes(&mut self, ledger: &'static LedgerNames, now: Duration) {
         let totals = self.totals.iter().filter_map(|number| self.tracks[*number].as_ref());
-        let latest = totals.filter(|it| it.part.ledger == ledger).filter_map(|it| it.last);
+        let latest =
+            totals.filter(|track| track.part.ledger == ledger).filter_map(|track| track.last);
         let alive = latest.filter(|last| now.saturating_sub(last.taken) <= MAX_TOTAL_AGE);
         let bytes: f64 = alive.map(|last| last.value).sum();
         self.peaks.entry(ledger.key).and_modify(|peak| *peak = peak.max(bytes)).or_insert(bytes);
     }
 
-    fn tracks_of(&self, ledger: &LedgerNames) -> impl Iterator<Item = (usize, &Track)> {
-        let tracks =
-            self.tracks.iter().enumerate().filter_map(|(number, it)| Some((number, it.as_ref()?)));
-        tracks.filter(move |(_, track)| track.part.ledger == ledger)
+    fn tracks_of(&self, ledger: &LedgerNames) -> impl Iterator<Item = &Track> {
+        self.tracks.iter().flatten().filter(move |track| track.part.ledger == ledger)
     }
 
     pub fn peak_bytes(&self, ledger: &LedgerNames) -> Option<f64> {
@@ -105,27 +107,22 @@ impl LedgerSamples {
     }
 
     pub fn unsized_count(&self, ledger: &LedgerNames) -> u64 {
-        let tracks = self.tracks_of(ledger).map(|(_, track)| track);
-        let counts = tracks.filter(|it| it.is_unsized() && it.part.measure == Measure::Count);
-        counts.filter_map(|it| it.largest).map(|sample| sample.value).sum::<f64>() as u64
-    }
-
-    pub fn first_process_peak_bytes(&self, ledger: &LedgerNames) -> Option<f64> {
-        let (_, total) = self
-            .tracks_of(ledger)
-            .find(|(_, it)| it.is_total_bytes() && it.further_pid.is_none())?;
-        total.largest.map(|sample| sample.value)
+        let tracks = self.tracks_of(ledger);
+        let counts =
+            tracks.filter(|track| track.is_unsized() && track.part.measure == Measure::Count);
+        counts.filter_map(|track| track.largest).map(|sample| sample.value).sum::<f64>() as u64
     }
 
     /// The kinds that had any object.
     pub fn kinds(&self, outline: &Outline, ledger: &LedgerNames) -> Vec<KindSummary> {
-        let of_bytes = self.tracks_of(ledger).filter(|(_, it)| it.part.measure == Measure::Bytes);
-        let kinds = of_bytes.filter_map(|(number, bytes)| {
-            let count = self.tracks_of(ledger).map(|(_, track)| track).find(|it| {
-                (it.part.measure, &it.part.kind, it.further_pid)
+        let byte_tracks =
+            self.tracks_of(ledger).filter(|track| track.part.measure == Measure::Bytes);
+        let kinds = byte_tracks.filter_map(|bytes| {
+            let count = self.tracks_of(ledger).find(|track| {
+                (track.part.measure, &track.part.kind, track.further_pid)
                     == (Measure::Count, &bytes.part.kind, bytes.further_pid)
             });
-            let kind = title(outline, kind_metric(&outline.metrics[number])?);
+            let kind = title(outline, kind_metric(&outline.metrics[bytes.metric])?);
             let if_sized = |bytes_now: Option<f64>| bytes_now.filter(|_| !bytes.is_unsized());
             (bytes.is_used || count.is_some_and(|count| count.is_used)).then(|| KindSummary {
                 kind,
@@ -133,7 +130,7 @@ impl LedgerSamples {
                 peak_bytes: if_sized(bytes.largest.map(|sample| sample.value)),
                 last_bytes: if_sized(bytes.last.map(|sample| sample.value)),
                 last_count: count.and_then(|count| count.last).map(|sample| sample.value),
-                metric: number,
+                metric: bytes.metric,
             })
         });
         kinds.collect()
@@ -141,13 +138,13 @@ impl LedgerSamples {
 }
 
 /// The parts from which the names of a kind's metric are made. `None` for any other metric.
-pub(crate) fn kind_metric(outline: &MetricOutline) -> Option<KindMetric<'_>> {
-    let part = outline.facts.ledger.as_ref()?;
+pub(crate) fn kind_metric(metric: &Metric) -> Option<KindMetric<'_>> {
+    let part = metric.ledger.as_ref()?;
     Some(KindMetric {
         ledger: part.ledger,
         kind: part.kind.as_ref()?,
         is_count: part.measure == Measure::Count,
-        suffix: outline.metric.name.get(outline.facts.base_name.len()..).unwrap_or_default(),
+        suffix: metric.name.get(metric.base_name.len()..).unwrap_or_default(),
     })
 }
 

@@ -1,11 +1,13 @@
 //! The tables that say where frames' time went, and why they hitched.
 
 use frametare_core::Origin;
+use itertools::Itertools;
 
 use crate::{
-    Summary, Table, WorstFrame,
-    culprit::describe,
-    format::{UNKNOWN, fixed},
+    Summary, Table,
+    culprit::Culprit,
+    format::{fixed, ms},
+    table::or_unknown,
 };
 
 impl Summary {
@@ -19,8 +21,8 @@ impl Summary {
 
     fn remark_on_causes(&self) -> Option<String> {
         let main = self.frames.first().filter(|main| !main.hitch_causes.is_empty())?;
-        let counts = main.hitch_causes.iter().map(|(cause, count)| format!("{cause} {count}"));
-        Some(format!("Hitches of {} by cause: {}.", main.stream, Vec::from_iter(counts).join(", ")))
+        let mut counts = main.hitch_causes.iter().map(|(cause, count)| format!("{cause} {count}"));
+        Some(format!("Hitches of {} by cause: {}.", main.name, counts.join(", ")))
     }
 
     fn remark_on_stacks(&self) -> Option<String> {
@@ -43,15 +45,15 @@ impl Summary {
             ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms", "gpu_mean_ms", "gpu_bound_pct"];
         let footnotes = [
             (
-                self.frames.iter().any(|it| it.cpu_mean_ms.is_some()),
+                self.frames.iter().any(|stream| stream.cpu_mean_ms.is_some()),
                 "The presenting thread's mean ms in a frame: running, waiting for the GPU or display, and blocked on something else.",
             ),
             (
-                self.frames.iter().any(|it| it.gpu_mean_ms.is_some()),
+                self.frames.iter().any(|stream| stream.gpu_mean_ms.is_some()),
                 "GPU is the GPU's mean busy ms in a frame. A frame is GPU-bound if that is 90% of its time or more.",
             ),
             (
-                self.frames.iter().any(|it| it.software_rendering),
+                self.frames.iter().any(|stream| stream.software_rendering),
                 "This is software rendering: the CPU does the GPU's work, so waits for the GPU say nothing of a real one.",
             ),
         ];
@@ -65,9 +67,9 @@ impl Summary {
         const MAX_ROWS: usize = 6;
         let frames = self.worst_frames.iter().take(MAX_ROWS);
         let rows = frames.clone().map(|frame| {
-            let [cause, place] = [frame.cause.clone(), short_place_of(frame)]
-                .map(|it| it.unwrap_or_else(|| UNKNOWN.into()));
-            vec![cause, place, fixed(frame.at_s, 2) + " s", fixed(frame.ms, 1) + " ms"]
+            let cause = or_unknown(frame.cause.as_ref(), ToString::to_string);
+            let place = or_unknown(short_place_of(&frame.culprit), |place| place);
+            vec![cause, place, fixed(frame.at_s, 2) + " s", ms(frame.ms)]
         });
         let table =
             Table::new(&["worst frames", "function", "at", "took"], rows.collect(), vec![])?;
@@ -77,17 +79,17 @@ impl Summary {
 
     pub(super) fn worst_frames_table(&self) -> Option<Table> {
         const MAX_ROWS: usize = 10;
-        let text = |text: Option<String>| text.unwrap_or_else(|| UNKNOWN.into());
+        let text = |text: &Option<String>| or_unknown(text.as_ref(), String::clone);
         let rows = self.worst_frames.iter().take(MAX_ROWS).map(|frame| {
             vec![
                 frame.stream.clone(),
-                text(frame.cause.clone()),
-                text(place_of(frame)),
-                text(frame.call.clone()),
-                text(frame.busy_thread.clone()),
+                or_unknown(frame.cause.as_ref(), ToString::to_string),
+                text(&frame.culprit.place),
+                text(&frame.culprit.call),
+                text(&frame.culprit.busy_thread),
                 fixed(frame.at_s, 2) + " s",
-                fixed(frame.ms, 1) + " ms",
-                text(frame.log_time_s.map(|time_s| format!("{time_s} s"))),
+                ms(frame.ms),
+                or_unknown(frame.log_time_s, |time_s| format!("{time_s} s")),
             ]
         });
         let heads = [
@@ -106,18 +108,10 @@ impl Summary {
     }
 }
 
-/// The app's own function, or else the innermost that the samples share.
-fn place_of(frame: &WorstFrame) -> Option<String> {
-    let culprit = frame.culprit.as_ref()?;
-    Some(describe(culprit.own.as_ref().or(culprit.stack.first())?))
-}
-
-/// The same without the file's folder, which is often too long for a terminal.
-fn short_place_of(frame: &WorstFrame) -> Option<String> {
-    match frame.function.as_ref().zip(frame.location.as_ref()) {
-        Some((function, location)) => {
-            Some(format!("{function} ({})", location.rsplit('/').next()?))
-        }
-        None => place_of(frame),
-    }
+/// Without the file's folder, which is often too long for a terminal.
+fn short_place_of(culprit: &Culprit) -> Option<String> {
+    let (Some(function), Some(location)) = (&culprit.function, &culprit.location) else {
+        return culprit.place.clone();
+    };
+    Some(format!("{function} ({})", location.rsplit('/').next()?))
 }

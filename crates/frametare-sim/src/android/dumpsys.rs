@@ -99,7 +99,7 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
         let drawn = Vec::from_iter(device.frames.iter().filter(is_drawn));
         if options.style >= 10 {
             let first =
-                drawn.first().filter(|_| options.app == App::Game).map_or(0, |it| it.number);
+                drawn.first().filter(|_| options.app == App::Game).map_or(0, |frame| frame.number);
             let last = drawn.iter().rfind(|frame| frame.timestamps_ns[8] <= now_ns);
             let total = last.map_or(0, |last| (last.number - first) / frame_step + 1);
             text += &format!("Total frames rendered: {total}\n");

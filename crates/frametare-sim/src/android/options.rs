@@ -22,7 +22,7 @@ pub struct Options {
     #[arg(long, value_name = "IP:PORT", default_value = "127.0.0.1:5600", value_parser = loopback)]
     pub(super) listen: SocketAddr,
     /// Print as this version of Android does
-    #[arg(long, default_value = "15", value_parser = PossibleValuesParser::new(["7", "10", "12", "15"]).try_map(|it| it.parse::<u32>()))]
+    #[arg(long, default_value = "15", value_parser = PossibleValuesParser::new(["7", "10", "12", "15"]).try_map(|version| version.parse::<u32>()))]
     pub(super) style: u32,
     /// How the app draws
     #[arg(long, default_value = "view")]

@@ -12,7 +12,8 @@ pub fn run(device: &mut Device, line: &str) -> String {
     (device.log)(&format!("shell {line}"));
     if let Some(answers) = &device.options.replay {
         let count = device.replayed.entry(line.into()).and_modify(|count| *count += 1).or_default();
-        let answer = answers.repeating(line, *count).and_then(|it| it.as_str()).unwrap_or_default();
+        let answer =
+            answers.repeating(line, *count).and_then(|answer| answer.as_str()).unwrap_or_default();
         // A replay must never pass for a device.
         let own = if line == "getprop" { "[ro.hardware]: [frametare-sim]\n" } else { "" };
         return own.to_owned() + answer;
@@ -42,7 +43,9 @@ fn commands(line: &str) -> Option<Vec<Vec<String>>> {
             '\\' => word.get_or_insert_default().push(characters.next()?),
             ' ' | ';' => {
                 commands.last_mut()?.extend(word.take());
-                commands.extend((character == ';').then(Vec::new));
+                if character == ';' {
+                    commands.push(Vec::new());
+                }
             }
             _ if character.is_alphanumeric() || "/._-+%:=*".contains(character) => {
                 word.get_or_insert_default().push(character)

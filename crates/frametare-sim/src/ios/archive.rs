@@ -82,8 +82,9 @@ impl Archiver {
             }
             Json::Object(fields) => {
                 let key = |name: &str| name.parse::<u64>().map_or(Value::from(name), Value::from);
-                let entries =
-                    Vec::from_iter(fields.iter().map(|(name, it)| (key(name), self.json(it))));
+                let entries = Vec::from_iter(
+                    fields.iter().map(|(name, value)| (key(name), self.json(value))),
+                );
                 self.table(entries)
             }
         }

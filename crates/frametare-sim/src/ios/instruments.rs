@@ -71,10 +71,7 @@ struct Session {
 }
 
 /// Serves one client until it disconnects, or a `--disconnect` fault starts.
-///
-/// # Errors
-///
-/// If the client closes the stream or breaks the protocol, or I/O fails.
+/// Fails if the client closes the stream or breaks the protocol, or I/O fails.
 pub async fn instruments(stream: impl Stream, phone: Arc<Phone>) -> Result<()> {
     let (input, mut output) = split(stream);
     let (received, mut inbox) = mpsc::unbounded_channel();
@@ -293,8 +290,9 @@ impl Session {
                 self.phone.start_clock()
             }
             ("energy", "sampleAttributes:forPIDs:") => {
-                let pid =
-                    arguments.get(1).and_then(|it| it.as_array()?.first()?.as_unsigned_integer());
+                let pid = arguments
+                    .get(1)
+                    .and_then(|pids| pids.as_array()?.first()?.as_unsigned_integer());
                 let pid = pid.ok_or("no pids")?;
                 self.energy_readings += 1;
                 let Some(saved) = &options.replay else {

@@ -37,11 +37,10 @@ pub(super) fn graphics(
     let fps = if is_first || is_still { 0 } else { 60 - random.u64(..3) };
     // A frame rate describes the time since the sample before.
     let covered = phone.sampling_time().saturating_sub(gap)..phone.sampling_time();
-    let frozen = phone
-        .options
-        .freeze
-        .iter()
-        .map(|it| it.end.min(covered.end).saturating_sub(it.start.max(covered.start)));
+    let frozen =
+        phone.options.freeze.iter().map(|freeze| {
+            freeze.end.min(covered.end).saturating_sub(freeze.start.max(covered.start))
+        });
     let fps = (fps as f64 * (1.0 - frozen.sum::<Duration>().div_duration_f64(gap))) as u64;
     let in_use = (92 << 20) + (random.u64(..64) << 14);
     let fields: [(&str, Value); 14] = [
@@ -92,7 +91,14 @@ pub(super) fn rejection(notice: &str) -> Vec<u8> {
 pub(super) fn energy(phone: &Phone, pid: u64) -> Vec<u8> {
     let state = match phone.options.sensors {
         Sensors::Nonsense => -1,
-        _ if phone.options.throttle.iter().any(|it| it.contains(&phone.sampling_time())) => 2,
+        _ if phone
+            .options
+            .throttle
+            .iter()
+            .any(|period| period.contains(&phone.sampling_time())) =>
+        {
+            2
+        }
         _ => 0,
     };
     archived(|archive| {

@@ -55,9 +55,9 @@ fn battery(phone: &Phone, count: usize) -> Value {
     let entry = match &phone.options.replay {
         None => dictionary(made_up),
         Some(saved) => {
-            let fields = saved.repeating("battery", count).and_then(|it| it.as_object());
+            let fields = saved.repeating("battery", count).and_then(|answer| answer.as_object());
             let fields = fields.into_iter().flatten();
-            dictionary(fields.filter_map(|(name, it)| Some((&**name, it.as_i64()?.into()))))
+            dictionary(fields.filter_map(|(name, value)| Some((&**name, value.as_i64()?.into()))))
         }
     };
     dictionary([("Status", "Success".into()), ("Diagnostics", dictionary([("IORegistry", entry)]))])
@@ -98,7 +98,10 @@ impl Mounter<'_> {
             }
             "QueryPersonalizationManifest" if phone.options.no_ticket => return Ok(None),
             "QueryPersonalizationManifest" => {
-                ensure!(signature.is_some_and(|it| it.len() == 48), "a digest that is no SHA-384");
+                ensure!(
+                    signature.is_some_and(|bytes| bytes.len() == 48),
+                    "a digest that is no SHA-384"
+                );
                 dictionary([("ImageSignature", Value::Data(TICKET.into()))])
             }
             "ReceiveBytes" => {
@@ -115,7 +118,7 @@ impl Mounter<'_> {
             "MountImage" => {
                 let is_signed = match is_personalized {
                     true => signature == Some(TICKET) && request.contains_key("ImageTrustCache"),
-                    false => signature.is_some_and(|it| it.len() == 128),
+                    false => signature.is_some_and(|bytes| bytes.len() == 128),
                 };
                 let is_right = is_signed
                     && text("ImageType") == image_type

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frametare_core::{
-    Breakdown, Frame, Missing, Phase, Policy, Published, RawEvent, Row, Sample, StallWatch,
+    Breakdown, Cause, Frame, Missing, Phase, Policy, Published, RawEvent, Row, Sample, StallWatch,
     ViewTime,
 };
 
@@ -57,6 +57,7 @@ pub(super) const BREAKDOWNS: Table<Stored<Breakdown>> = Table {
     decode: |row| {
         // A frame with stages has no phases and no invalidations.
         let phase = |column| row.optional_time(column).map(Option::unwrap_or_default);
+        let cause = row.get::<Option<String>>(13)?.as_deref().map(Cause::from_name);
         let item = Breakdown {
             at: row.time(2)?,
             drawn: row.time(3)?,
@@ -66,7 +67,7 @@ pub(super) const BREAKDOWNS: Table<Stored<Breakdown>> = Table {
             present: row.time(9)?,
             invalidations: row.optional_count(10)?.unwrap_or(0),
             input_to_present: row.optional_time(11)?,
-            late: row.optional_time(12)?.zip(row.get(13)?),
+            late: row.optional_time(12)?.zip(cause),
             views: Vec::new(),
             stages: None,
         };

@@ -40,7 +40,7 @@ static GPUS: Mutex<Vec<u64>> = Mutex::new(Vec::new());
 impl Budget {
     /// # Safety
     /// `physical` is `instance`'s, and outlives the result.
-    pub unsafe fn of(instance: &Instance, physical: vk::PhysicalDevice) -> Option<Self> {
+    pub unsafe fn new(instance: &Instance, physical: vk::PhysicalDevice) -> Option<Self> {
         let list = instance.device_extensions?;
         let read = instance.memory_properties2?;
         let mut count = 0;

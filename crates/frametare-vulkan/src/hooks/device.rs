@@ -119,10 +119,10 @@ impl Device {
     pub fn end_frame(&self, now: Instant) {
         // Another thread may be in the middle of a change, and a frame does not wait for it.
         if self.has_changed.load(Relaxed)
-            && let Ok(memory) = self.memory.try_lock()
+            && let Ok(mut memory) = self.memory.try_lock()
         {
             self.has_changed.store(false, Relaxed);
-            memory.iter().for_each(Memory::frame_completed);
+            memory.iter_mut().for_each(Memory::frame_completed);
         }
         self.budget.iter().for_each(|budget| budget.send_if_due(now));
     }
@@ -180,7 +180,7 @@ pub unsafe extern "system" fn create(
             has_had_swapchain: false.into(),
             memory: IS_REQUESTED.then(|| catch_panic(Memory::new)).flatten().into(),
             has_changed: true.into(),
-            budget: catch_panic(|| IS_REQUESTED.then(|| Budget::of(&instance, physical))?)
+            budget: catch_panic(|| IS_REQUESTED.then(|| Budget::new(&instance, physical))?)
                 .flatten(),
             instance,
         };

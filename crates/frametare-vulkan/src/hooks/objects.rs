@@ -19,7 +19,7 @@ fn key<H: Handle>(handle: H) -> Key {
 }
 
 /// Calls the next layer, and then `on_success` if that succeeds.
-unsafe fn call_next_then(
+pub unsafe fn call_next_then(
     device: vk::Device,
     call_next: impl FnOnce(&Next) -> Option<vk::Result>,
     on_success: impl FnOnce(&Device),
@@ -54,8 +54,10 @@ pub unsafe extern "system" fn allocate(
             |next| Some(next.allocate?(device, info, allocator, created)),
             |state| {
                 state.update_memory(|memory| {
-                    let description =
-                        Description::of_memory((*info).memory_type_index, &state.memory_properties);
+                    let description = Description::for_memory(
+                        (*info).memory_type_index,
+                        &state.memory_properties,
+                    );
                     memory.created(key(*created), description, (*info).allocation_size);
                 });
             },
@@ -76,7 +78,7 @@ pub unsafe extern "system" fn create_buffer(
             |next| Some(next.create_buffer?(device, info, allocator, created)),
             |state| {
                 state.update_memory(|memory| {
-                    memory.created(key(*created), Description::of_buffer(&*info), 0)
+                    memory.created(key(*created), Description::for_buffer(&*info), 0)
                 });
             },
         )
@@ -96,7 +98,7 @@ pub unsafe extern "system" fn create_image(
             |next| Some(next.create_image?(device, info, allocator, created)),
             |state| {
                 state.update_memory(|memory| {
-                    memory.created(key(*created), Description::of_image(&*info), 0)
+                    memory.created(key(*created), Description::for_image(&*info), 0)
                 });
             },
         )

@@ -9,6 +9,7 @@ use super::{
     NO_CHAIN,
     device::{DEVICES, Device},
     items,
+    objects::call_next_then,
 };
 use crate::{catch_panic, lock};
 
@@ -28,7 +29,8 @@ pub unsafe extern "system" fn present(
             let mut swapchains = lock(&device.swapchains);
             for (index, handle) in presented.iter().enumerate() {
                 if results.get(index).unwrap_or(&result).as_raw() >= 0
-                    && let Some(known) = swapchains.iter_mut().rfind(|it| it.handle == *handle)
+                    && let Some(known) =
+                        swapchains.iter_mut().rfind(|known| known.handle == *handle)
                 {
                     known.presented(
                         present.get_or_insert_with(Present::now),
@@ -88,15 +90,11 @@ pub unsafe extern "system" fn create_swapchain(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down, and on success `swapchain` has been written.
     unsafe {
-        let Some(state) = DEVICES.find(device) else { return NO_CHAIN };
-        let result = state
-            .next
-            .create_swapchain
-            .map_or(NO_CHAIN, |next| next(device, info, allocator, swapchain));
-        if result == vk::Result::SUCCESS {
-            add(&state, &*info, *swapchain);
-        }
-        result
+        call_next_then(
+            device,
+            |next| Some(next.create_swapchain?(device, info, allocator, swapchain)),
+            |state| add(state, &*info, *swapchain),
+        )
     }
 }
 
@@ -109,18 +107,15 @@ pub unsafe extern "system" fn create_swapchains(
 ) -> vk::Result {
     // SAFETY: as above, for `count` of each.
     unsafe {
-        let Some(state) = DEVICES.find(device) else { return NO_CHAIN };
-        let result = state
-            .next
-            .create_swapchains
-            .map_or(NO_CHAIN, |next| next(device, count, infos, allocator, swapchains));
-        if result == vk::Result::SUCCESS {
-            items(infos, count)
-                .iter()
-                .zip(items(swapchains, count))
-                .for_each(|(info, swapchain)| add(&state, info, *swapchain));
-        }
-        result
+        call_next_then(
+            device,
+            |next| Some(next.create_swapchains?(device, count, infos, allocator, swapchains)),
+            |state| {
+                for (info, swapchain) in items(infos, count).iter().zip(items(swapchains, count)) {
+                    add(state, info, *swapchain);
+                }
+            },
+        )
     }
 }
 
@@ -145,20 +140,17 @@ pub unsafe extern "system" fn swapchain_images(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down, and on success `count` has been written.
     unsafe {
-        let Some(state) = DEVICES.find(device) else { return NO_CHAIN };
-        let result = state
-            .next
-            .swapchain_images
-            .map_or(NO_CHAIN, |next| next(device, swapchain, count, images));
-        if result == vk::Result::SUCCESS {
-            catch_panic(|| {
-                lock(&state.swapchains)
-                    .iter_mut()
-                    .rfind(|known| known.handle == swapchain)
-                    .map(|known| known.set_image_count(*count))
-            });
-        }
-        result
+        call_next_then(
+            device,
+            |next| Some(next.swapchain_images?(device, swapchain, count, images)),
+            |state| {
+                catch_panic(|| {
+                    let mut swapchains = lock(&state.swapchains);
+                    let known = swapchains.iter_mut().rfind(|known| known.handle == swapchain);
+                    known.map(|known| known.set_image_count(*count))
+                });
+            },
+        )
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args};
-use frametare_source::parse_time;
+use frametare_record::source::parse_time;
 
 use super::{
     shared::{FileArgs, ProgramArg, SamplingArgs},

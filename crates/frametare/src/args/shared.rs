@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use frametare_core::{PublishInterval, SourceInterval};
-use frametare_source::{Options, Request, parse_time};
+use frametare_record::source::{Options, Request, parse_time};
 
 use super::sources::metric_names;
 
@@ -41,19 +41,21 @@ pub struct SamplingArgs {
 
 impl SamplingArgs {
     pub fn request(&self, options: &Options, duration: Option<Duration>) -> Request {
-        let mut request = Request::default();
-        request.options = options.clone();
-        request.duration = duration;
-        request.interval = self.interval;
-        request.source_interval = self.source_interval;
-        request.metrics.clone_from(&self.metrics);
-        request
+        Request {
+            options: options.clone(),
+            duration,
+            interval: self.interval,
+            source_interval: self.source_interval,
+            metrics: self.metrics.clone(),
+            ..Request::default()
+        }
     }
 
     /// As they are given to `record`.
     pub fn flags(&self) -> impl Iterator<Item = String> {
-        let source_interval =
-            self.source_interval.map(|it| format!("--source-interval={}ns", it.0.as_nanos()));
+        let source_interval = self
+            .source_interval
+            .map(|interval| format!("--source-interval={}ns", interval.0.as_nanos()));
         (self.metrics.iter().map(|name| format!("--metrics={name}")))
             .chain([format!("--interval={}ns", self.interval.get().as_nanos())])
             .chain(source_interval)
@@ -83,9 +85,8 @@ fn source_interval(text: &str) -> Result<SourceInterval, String> {
 
 pub fn tag(text: &str) -> Result<(String, String), String> {
     let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    parts
-        .map(|(name, value)| (name.into(), value.into()))
-        .ok_or_else(|| "write it as NAME=VALUE".into())
+    let (name, value) = parts.ok_or("write it as NAME=VALUE")?;
+    Ok((name.into(), value.into()))
 }
 
 fn size(text: &str) -> Result<u64, String> {

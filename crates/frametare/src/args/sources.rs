@@ -7,9 +7,11 @@ use clap::{
     builder::{PossibleValue, PossibleValuesParser},
     parser::ValueSource,
 };
-use frametare_core::metric::RECORDER_METRICS;
-use frametare_record::sources;
-use frametare_source::{Description, OptionKind, OptionSpec, Options, Role};
+use frametare_core::catalogue::RECORDER_METRICS;
+use frametare_record::source::{Description, OptionKind, OptionSpec, Options, Role};
+use itertools::Itertools;
+
+use crate::sources::descriptions;
 
 /// The group of the flags that each choose a main source.
 const MAIN_SOURCE: &str = "main source";
@@ -27,7 +29,9 @@ pub trait Selection {
     }
 
     /// The option's line in `--help`. `None` if the command does not take it.
-    fn help(source: &Description, option: &OptionSpec) -> Option<&'static str>;
+    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
+        Some(option.help)
+    }
 }
 
 pub struct ForRecording;
@@ -40,17 +44,9 @@ impl Selection for ForPreparing {
     fn options(source: &Description) -> &[OptionSpec] {
         &source.prepare_options
     }
-
-    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
-        Some(option.help)
-    }
 }
 
-impl Selection for ForRecording {
-    fn help(_: &Description, option: &OptionSpec) -> Option<&'static str> {
-        Some(option.help)
-    }
-}
+impl Selection for ForRecording {}
 
 impl Selection for ForBench {
     const NEEDS_SOURCE: bool = false;
@@ -79,18 +75,11 @@ pub struct SourceArgs<S> {
     selection: PhantomData<S>,
 }
 
-fn descriptions() -> impl Iterator<Item = Description> {
-    sources::built_in().into_iter().map(|source| source.description())
-}
-
 /// What `--metrics` takes, of any source.
 pub fn metric_names() -> PossibleValuesParser {
-    let mut names = Vec::new();
-    for metric in descriptions().flat_map(|source| source.metrics).chain(RECORDER_METRICS) {
-        let name = metric.name.into_owned();
-        names.extend((!names.contains(&name)).then_some(name));
-    }
-    PossibleValuesParser::new(names)
+    let metrics =
+        descriptions().into_iter().flat_map(|source| source.metrics).chain(RECORDER_METRICS);
+    PossibleValuesParser::new(metrics.map(|metric| metric.name.into_owned()).unique())
 }
 
 /// Sources can share an option, which is then one flag.
@@ -102,12 +91,8 @@ fn flags<S: Selection>() -> Vec<Arg> {
             let Some(help) = S::help(&source, option).filter(|_| is_new) else { continue };
             let chooses_source = (source.role == Role::Desktop && option.kind == OptionKind::Pid)
                 || (source.role == Role::Device && option.name == source.name);
-            let flag = flag(option).help(help);
-            flags.push(if chooses_source {
-                flag.groups([MAIN_SOURCE, SOURCE_OR_COMMAND])
-            } else {
-                flag
-            });
+            let groups: &[_] = if chooses_source { &[MAIN_SOURCE, SOURCE_OR_COMMAND] } else { &[] };
+            flags.push(flag(option).help(help).groups(groups));
         }
     }
     flags

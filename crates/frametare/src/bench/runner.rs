@@ -11,12 +11,12 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use frametare_record::sources;
-use frametare_source::{Role, StopFlag, Syntax, select};
+use frametare_record::source::{Role, StopFlag, Syntax, select};
 
 use crate::{
     args::BenchArgs,
     group::{self, Group},
+    sources,
 };
 
 const DEFAULT_DURATION: Duration = Duration::from_secs(10);
@@ -43,7 +43,7 @@ pub struct Runner<'a> {
 
 impl<'a> Runner<'a> {
     pub fn new(args: &'a BenchArgs, stop: &'a StopFlag) -> Result<Self> {
-        let sources = Vec::from_iter(sources::built_in().iter().map(|source| source.description()));
+        let sources = sources::descriptions();
         let is_of_phone =
             sources[select(&sources, &args.source.options, Syntax::Flags)?].role == Role::Device;
         ensure!(
@@ -64,8 +64,7 @@ impl<'a> Runner<'a> {
 
     /// Returns the recording's path, or what went wrong.
     pub fn record(&self, side: Side, name: &str) -> Result<PathBuf, String> {
-        let log = File::options().append(true).create_new(true).open(self.log_path(name));
-        let log = log.map_err(|error| format!("its log cannot be written: {error}"))?;
+        let log = group::create_log(&self.log_path(name))?;
         let line = if side == Side::Base { &self.args.base } else { &self.args.new };
         let in_shell = [OsStr::new(SHELL[0]), SHELL[1].as_ref(), line].map(OsString::from);
         if self.is_of_phone {

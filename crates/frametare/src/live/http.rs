@@ -1,24 +1,27 @@
-//! The live page's server: one request for each connection, each on a thread of its own.
+//! The live page's server: one request for each connection.
 //!
 //! Any program on the machine can connect, and so can any web page through the user's browser. The
 //! token keeps both out. `Host` and `Origin` are checked too, against a name that is made to point here.
 
-use std::{
-    io::{self, Read, Write},
-    net::{TcpListener, TcpStream},
-    sync::atomic::{AtomicUsize, Ordering::SeqCst},
-    thread,
-    time::{Duration, Instant},
-};
+use std::{convert::Infallible, io, net::TcpListener, sync::Arc, time::Duration};
 
-use httparse::{EMPTY_HEADER, Request, Status};
+use http_body_util::{BodyExt, Limited};
+use hyper::{
+    Method, Request, Response, StatusCode,
+    body::Incoming,
+    header::{self, HeaderValue},
+    server::conn::http1,
+    service::service_fn,
+};
+use hyper_util::rt::TokioIo;
 use sha2::{Digest, Sha256};
+use tokio::{sync::Semaphore, task, time};
 
 const MAX_CONNECTIONS: usize = 32;
-/// Browsers send the cookies of every other server on localhost.
+/// For the head, and for the body. Browsers send the cookies of every other server on localhost.
 const MAX_REQUEST_BYTES: usize = 32 << 10;
 const MAX_MARKER_CHARS: usize = 200;
-const TIMEOUT: Duration = Duration::from_secs(5);
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Site {
     pub port: u16,
@@ -27,104 +30,91 @@ pub(super) struct Site {
     pub mark: Box<dyn Fn(&str) + Send + Sync>,
 }
 
-struct Response {
-    status: &'static str,
-    html: String,
-}
-
-impl Response {
-    fn of(status: &'static str) -> Self {
-        Self { status, html: status.into() }
-    }
-}
-
 impl Site {
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}/{}/", self.port, self.token)
     }
 
-    pub fn serve(&self, listener: &TcpListener) {
-        let open = &AtomicUsize::new(0);
-        thread::scope(|scope| {
-            for stream in listener.incoming() {
-                match stream {
-                    Ok(stream) if open.load(SeqCst) < MAX_CONNECTIONS => {
-                        open.fetch_add(1, SeqCst);
-                        scope.spawn(move || {
-                            _ = self.answer(stream);
-                            open.fetch_sub(1, SeqCst);
-                        });
-                    }
-                    Ok(_) => {}
-                    // Out of descriptors, perhaps. Trying again at once would spin.
-                    Err(_) => thread::sleep(Duration::from_secs(1)),
-                }
-            }
-        });
+    /// Serves on a thread of its own, which ends with the process.
+    pub fn spawn(self, listener: TcpListener) -> io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        listener.set_nonblocking(true)?;
+        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+        std::thread::spawn(move || runtime.block_on(Arc::new(self).serve(listener)));
+        Ok(())
     }
 
-    fn answer(&self, mut stream: TcpStream) -> io::Result<()> {
-        stream.set_read_timeout(Some(TIMEOUT))?;
-        stream.set_write_timeout(Some(TIMEOUT))?;
-        let (began, mut bytes, mut length) = (Instant::now(), vec![0; MAX_REQUEST_BYTES], 0);
-        let Response { status, html } = loop {
-            match stream.read(&mut bytes[length..])? {
-                read @ 1.. if began.elapsed() < TIMEOUT => length += read,
-                _ => break Response::of("400 Bad Request"),
-            }
-            if let Some(response) = self.respond(&bytes[..length]) {
-                break response;
-            }
-        };
-        let head = format!(
-            "HTTP/1.1 {status}\r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: {}\r\nCache-Control: no-store\r\n\
-             X-Frame-Options: DENY\r\nReferrer-Policy: same-origin\r\nConnection: close\r\n\r\n",
-            html.len()
+    async fn serve(self: Arc<Self>, listener: tokio::net::TcpListener) {
+        let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        while let Ok(permit) = connections.clone().acquire_owned().await {
+            let Ok((stream, _)) = listener.accept().await else {
+                // Out of descriptors, perhaps. Trying again at once would spin.
+                time::sleep(Duration::from_secs(1)).await;
+                continue;
+            };
+            let site = self.clone();
+            let connection = http1::Builder::new()
+                .keep_alive(false)
+                .max_buf_size(MAX_REQUEST_BYTES)
+                .serve_connection(
+                    TokioIo::new(stream),
+                    service_fn(move |request| site.clone().respond(request)),
+                );
+            tokio::spawn(async move {
+                _ = time::timeout(CONNECTION_TIMEOUT, connection).await;
+                drop(permit);
+            });
+        }
+    }
+
+    async fn respond(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+    ) -> Result<Response<String>, Infallible> {
+        let answer = self.answer(request).await;
+        let status = answer.as_ref().err().copied().unwrap_or(StatusCode::OK);
+        let mut response = Response::new(answer.unwrap_or_else(|status| status.to_string()));
+        *response.status_mut() = status;
+        response.headers_mut().extend(
+            [
+                (header::CONTENT_TYPE, "text/html; charset=utf-8"),
+                (header::CACHE_CONTROL, "no-store"),
+                (header::X_FRAME_OPTIONS, "DENY"),
+                (header::REFERRER_POLICY, "same-origin"),
+            ]
+            .map(|(name, value)| (name, HeaderValue::from_static(value))),
         );
-        stream.write_all((head + &html).as_bytes())
+        Ok(response)
     }
 
-    /// `None` if the request is not whole yet.
-    fn respond(&self, bytes: &[u8]) -> Option<Response> {
-        let mut headers = [EMPTY_HEADER; 64];
-        let mut request = Request::new(&mut headers);
-        let body = match request.parse(bytes) {
-            Ok(Status::Complete(head_length)) => &bytes[head_length..],
-            Ok(Status::Partial) => return None,
-            Err(_) => return Some(Response::of("400 Bad Request")),
-        };
-        let header = |name: &str| {
-            let header =
-                request.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name));
-            header.map(|header| String::from_utf8_lossy(header.value))
-        };
-        let host = header("host").unwrap_or_default();
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<String, StatusCode> {
+        let (head, body) = request.into_parts();
+        let host = head.headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("");
         let is_our_host =
             ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", self.port));
-        let is_our_origin =
-            header("origin").is_none_or(|origin| origin == format!("http://{host}"));
+        let origin = head.headers.get(header::ORIGIN);
+        let is_our_origin = origin.is_none_or(|origin| *origin == format!("http://{host}"));
         let (token, page) =
-            request.path?.trim_start_matches('/').split_once('/').unwrap_or_default();
+            head.uri.path().trim_start_matches('/').split_once('/').unwrap_or_default();
         // Hashes are compared, so that the time it takes says nothing of the token.
         if !is_our_host || !is_our_origin || Sha256::digest(token) != Sha256::digest(&self.token) {
-            return Some(Response::of("403 Forbidden"));
+            return Err(StatusCode::FORBIDDEN);
         }
-        Some(match (request.method?, page) {
-            ("GET", "") => match (self.page)() {
-                Some(html) => Response { status: "200 OK", html },
-                None => Response::of("503 Service Unavailable"),
-            },
-            ("POST", "mark") => {
-                match header("content-length").and_then(|length| length.parse().ok()) {
-                    Some(length @ 1..=MAX_REQUEST_BYTES) => {
-                        let name = String::from_utf8_lossy(body.get(..length)?);
-                        (self.mark)(&String::from_iter(name.chars().take(MAX_MARKER_CHARS)));
-                        Response::of("200 OK")
-                    }
-                    _ => Response::of("400 Bad Request"),
-                }
+        match (head.method, page) {
+            // Making a page takes a while, and a marker must not wait for that.
+            (Method::GET, "") => {
+                let page = task::spawn_blocking(move || (self.page)()).await;
+                page.ok().flatten().ok_or(StatusCode::SERVICE_UNAVAILABLE)
             }
-            _ => Response::of("404 Not Found"),
-        })
+            (Method::POST, "mark") => {
+                let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await.ok();
+                let name = body.map(|body| body.to_bytes()).filter(|name| !name.is_empty());
+                let name = name.ok_or(StatusCode::BAD_REQUEST)?;
+                let name = String::from_utf8_lossy(&name);
+                (self.mark)(&String::from_iter(name.chars().take(MAX_MARKER_CHARS)));
+                Ok(String::new())
+            }
+            _ => Err(StatusCode::NOT_FOUND),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::{env, time::Duration};
 
 use ratatui::{
     buffer::Buffer,
-    layout::{Constraint, Layout, Rect},
+    layout::{Constraint::*, Layout, Rect},
     style::{Color, Style, Stylize},
     text::Line,
     widgets::{Block, Borders, Sparkline, Widget},
@@ -26,8 +26,7 @@ pub fn render(recent: &Recent, now: Duration, has_keys: bool, buffer: &mut Buffe
     let limit = recent.limit.map(|limit| format!(" of {}", clock(limit))).unwrap_or_default();
     let title = format!(" Recording {}{limit} to {} ", clock(now), recent.file);
     let block = Block::new().borders(Borders::TOP).title(title.bold());
-    let [rows, footer] = Layout::vertical([Constraint::Fill(1), Constraint::Length(1)])
-        .areas(block.inner(buffer.area));
+    let [rows, footer] = Layout::vertical([Fill(1), Length(1)]).areas(block.inner(buffer.area));
     block.render(buffer.area, buffer);
 
     let name_width =
@@ -36,23 +35,13 @@ pub fn render(recent: &Recent, now: Duration, has_keys: bool, buffer: &mut Buffe
         render_row(row, name_width, area, buffer);
     }
     let keys = if has_keys { "m: marker   Ctrl-C: stop" } else { "Ctrl-C: stop" };
-    let marker = recent
-        .last_marker
-        .as_ref()
-        .map(|name| format!("   last marker: {name}"))
-        .unwrap_or_default();
-    Line::from(format!("{keys}   dropped: {}{marker}", recent.dropped))
-        .dim()
-        .render(footer, buffer);
+    let marker = recent.last_marker.as_ref().map(|name| format!("   last marker: {name}"));
+    let text = format!("{keys}   dropped: {}{}", recent.dropped, marker.unwrap_or_default());
+    Line::from(text).dim().render(footer, buffer);
 }
 
 fn render_row(row: &recent::Line, name_width: u16, area: Rect, buffer: &mut Buffer) {
-    let columns = [
-        Constraint::Length(name_width),
-        Constraint::Length(10),
-        Constraint::Length(13),
-        Constraint::Fill(1),
-    ];
+    let columns = [Length(name_width), Length(10), Length(13), Fill(1)];
     let [name, value, remark, spark] = Layout::horizontal(columns).spacing(2).areas(area);
     Line::from(row.name.as_str()).render(name, buffer);
     Line::from(row.latest()).bold().right_aligned().render(value, buffer);
@@ -83,9 +72,6 @@ fn render_row(row: &recent::Line, name_width: u16, area: Rect, buffer: &mut Buff
 }
 
 fn colored(color: Color) -> Style {
-    if env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
-        Style::new()
-    } else {
-        Style::new().fg(color)
-    }
+    let is_off = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    if is_off { Style::new() } else { Style::new().fg(color) }
 }

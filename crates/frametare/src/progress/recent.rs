@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Frame, FrameStats, Owner, Row, Stream, Timing, Unit};
-use frametare_report::format;
+use frametare_core::{Frame, Owner, Row, Stream, Timing, Unit};
+use frametare_report::{StreamSummary, format};
 
 /// As many values as the widest sparkline shows.
 const HISTORY: usize = 240;
@@ -54,15 +54,11 @@ impl Line {
         if self.is_idle {
             return "idle".into();
         }
-        self.history
-            .back()
-            .copied()
-            .flatten()
-            .map_or(format::UNKNOWN.into(), |value| format::value(value, self.unit))
+        let latest = self.history.back().copied().flatten();
+        latest.map_or(format::UNKNOWN.into(), |value| self.unit.format(value))
     }
 }
 
-/// The recent past of a recording.
 #[derive(Default)]
 pub struct Recent {
     pub file: String,
@@ -83,49 +79,51 @@ impl Recent {
     /// Frames first, and the recorder's own cost last. A ledger shows only its totals.
     pub fn lines(&self) -> impl Iterator<Item = &Line> {
         let metrics = |own: bool| {
-            self.metrics.iter().filter(move |row| row.is_recorders == own && !row.is_hidden)
+            self.metrics.iter().filter(move |line| line.is_recorders == own && !line.is_hidden)
         };
-        self.streams.values().map(|(row, _)| row).chain(metrics(false)).chain(metrics(true))
+        self.streams.values().map(|(line, _)| line).chain(metrics(false)).chain(metrics(true))
     }
 
     pub fn push(&mut self, row: Row) {
         match row {
-            Row::Metric(_, metric, facts) => self.metrics.push(Line {
-                is_recorders: facts.owner == Owner::Recorder,
-                is_hidden: facts.is_ledger_kind(),
+            Row::Metric(_, metric) => self.metrics.push(Line {
+                is_recorders: metric.owner == Owner::Recorder,
+                is_hidden: metric.is_ledger_kind(),
                 ..Line::new(&metric.name, metric.unit)
             }),
             Row::Published(number, published) => {
-                let row = &mut self.metrics[number];
+                let line = &mut self.metrics[number];
                 (0..published.slots.min(HISTORY as u64))
-                    .for_each(|_| row.push(published.value.ok()));
-                row.missing_slots += published.value.map_or(published.slots, |_| 0);
+                    .for_each(|_| line.push(published.value.ok()));
+                line.missing_slots += published.value.map_or(published.slots, |_| 0);
             }
-            Row::Stream(number, stream, _) if number == self.all_streams.len() => {
+            Row::Stream(number, stream) if number == self.all_streams.len() => {
                 self.all_streams.push(stream)
             }
             Row::Frame(number, frame, _) => {
                 let (_, frames) = self.streams.entry(number).or_insert_with(|| {
                     (Line::new(&self.all_streams[number].name, Unit::Fps), Vec::new())
                 });
-                frames.extend((frames.len() < MAX_FRAMES_IN_A_TICK).then_some(frame));
+                if frames.len() < MAX_FRAMES_IN_A_TICK {
+                    frames.push(frame);
+                }
             }
             Row::Marker(marker) => self.last_marker = Some(format::printable(&marker.name)),
-            Row::Loss(dropped, _) => self.dropped = self.dropped.saturating_add(dropped.count),
+            Row::Loss(loss) => self.dropped = self.dropped.saturating_add(loss.count),
             _ => {}
         }
     }
 
     pub fn end_second(&mut self) {
-        self.streams.retain(|number, (row, frames)| {
-            let stats = FrameStats::of_stream(self.all_streams[*number].timing, frames.iter());
-            row.is_idle =
+        self.streams.retain(|number, (line, frames)| {
+            let stats = StreamSummary::from_frames(&self.all_streams[*number], frames);
+            line.is_idle =
                 frames.is_empty() && self.all_streams[*number].timing == Timing::FromIntendedVsync;
             frames.clear();
-            row.push(stats.fps);
-            row.p95_ms = stats.p95_ms;
+            line.push(stats.fps);
+            line.p95_ms = stats.p95_ms;
             // A window that has closed leaves the view.
-            row.history.len() < 30 || row.history.iter().rev().take(30).any(Option::is_some)
+            line.history.len() < 30 || line.history.iter().rev().take(30).any(Option::is_some)
         });
     }
 }

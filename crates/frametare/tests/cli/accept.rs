@@ -2,14 +2,15 @@
 
 use std::{fs, process::Stdio, time::Duration};
 
-use frametare_core::{Origin, Recording};
+use frametare_core::{MemoryRows, Origin, Row};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use test_support::{Running, wait_for, wait_until};
 
 use crate::{
-    simulator::{APP, Simulator},
-    support::{Folder, Ran, is_running},
+    ios_simulator::{APP, IosSimulator},
+    rows::{metric_number, samples},
+    support::{Folder, Outcome, in_parallel, is_running},
 };
 
 const ACCEPT: [&str; 4] = ["accept", "plan.toml", "-o", "attempt"];
@@ -38,7 +39,7 @@ fn desktop_plan(keys: &str) -> Folder {
 
 fn phone_plan(length_s: u32, keys: &str) -> Folder {
     let folder = Folder::new();
-    let gate = folder.succeed(&["preset", "ios-renderer"]).out;
+    let gate = folder.succeed(&["preset", "ios-renderer"]).stdout;
     // The tests share the machine, so arrivals can be late.
     let gate = gate
         .replace("140s", "4s")
@@ -53,7 +54,7 @@ fn phone_plan(length_s: u32, keys: &str) -> Folder {
     folder
 }
 
-fn verify(folder: &Folder) -> Ran {
+fn verify(folder: &Folder) -> Outcome {
     folder.run(&["verify", "attempt"])
 }
 
@@ -77,18 +78,18 @@ fn forge(folder: &Folder, change: impl FnOnce(&mut Value)) {
         round["sha256"] = json!(
             fs::read(folder.path(&format!("attempt/round-{number}.tare")))
                 .ok()
-                .map(|it| sha256(&it))
+                .map(|bytes| sha256(&bytes))
         );
     }
     change(&mut manifest);
-    let object = |of: &Value, keys: &[&str]| {
-        keys.iter().map(|key| format!("\"{key}\":{}", of[key])).collect::<Vec<_>>().join(",")
+    let object = |fields: &Value, keys: &[&str]| {
+        keys.iter().map(|key| format!("\"{key}\":{}", fields[key])).collect::<Vec<_>>().join(",")
     };
     let entries = manifest["rounds"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| format!("{{{}}}", object(it, &["sha256", "log_sha256", "stopped"])));
+        .map(|round| format!("{{{}}}", object(round, &["sha256", "log_sha256", "stopped"])));
     let head =
         object(&manifest, &["format", "attempt", "verdict", "evidence", "device_pass", "stopped"]);
     let content = format!(
@@ -103,17 +104,18 @@ fn forge(folder: &Folder, change: impl FnOnce(&mut Value)) {
 #[test]
 fn five_rounds_pass_on_a_simulator_and_that_is_no_devices_pass() {
     let keys = "gates = ['gate.toml', 'overhead']\nbaseline = 'base.tare'\nworkload = ['sh', '-c', 'echo round $FRAMETARE_ROUND']";
-    let (simulator, folder) = (Simulator::start(&[]), phone_plan(5, keys));
+    let (simulator, folder) = (IosSimulator::start(&[]), phone_plan(5, keys));
     simulator
         .run(&folder, &["record", "--ios", "--app", APP, "--duration", "5s", "-o", "base.tare"]);
-    let ran = simulator.run(&folder, &ACCEPT);
+    let outcome = simulator.run(&folder, &ACCEPT);
     assert!(
-        ran.status == 0 && ran.out.contains("passed on a simulator. That is no device's pass."),
+        outcome.status == 0
+            && outcome.stdout.contains("passed on a simulator. That is no device's pass."),
         "{}{}",
-        ran.out,
-        ran.errors
+        outcome.stdout,
+        outcome.stderr
     );
-    assert!(ran.errors.contains("cooling down: round 5 starts in 0:01"), "{}", ran.errors);
+    assert!(outcome.stderr.contains("cooling down: round 5 starts in 0:01"), "{}", outcome.stderr);
     assert_eq!(
         fs::read_to_string(folder.path("attempt/round-4.log")).unwrap().lines().next(),
         Some("round 4")
@@ -126,7 +128,7 @@ fn five_rounds_pass_on_a_simulator_and_that_is_no_devices_pass() {
 
     fs::rename(folder.path("attempt"), folder.path("moved")).unwrap();
     let verdict: Value =
-        serde_json::from_str(&folder.succeed(&["verify", "moved", "--json"]).out).unwrap();
+        serde_json::from_str(&folder.succeed(&["verify", "moved", "--json"]).stdout).unwrap();
     assert_eq!(
         json!([
             verdict["evidence"],
@@ -149,7 +151,7 @@ fn five_rounds_pass_on_a_simulator_and_that_is_no_devices_pass() {
 #[test]
 fn a_rate_that_did_not_take_stops_round_1_early_and_keeps_its_recording() {
     let (simulator, folder) =
-        (Simulator::start(&["--ignore-rate"]), phone_plan(140, "gates = ['gate.toml']"));
+        (IosSimulator::start(&["--ignore-rate"]), phone_plan(140, "gates = ['gate.toml']"));
     simulator.run(&folder, &ACCEPT).fails(1, "Hz, and the policy needs 1.8 Hz");
     let kept = folder.summary("attempt/round-1.tare");
     assert!(
@@ -165,27 +167,27 @@ fn a_rate_that_did_not_take_stops_round_1_early_and_keeps_its_recording() {
 #[test]
 fn one_early_hiccup_is_not_taken_for_a_wrong_rate() {
     let (simulator, folder) = (
-        Simulator::start(&["--stall", "1900ms+300ms"]),
+        IosSimulator::start(&["--stall", "1900ms+300ms"]),
         phone_plan(12, "gates = ['gate.toml']\nrounds = 1"),
     );
-    let ran = simulator.run(&folder, &ACCEPT);
-    assert_eq!(ran.status, 0, "{}", ran.errors);
+    simulator.run(&folder, &ACCEPT).succeeds();
 }
 
 #[test]
 fn on_a_phone_a_failed_workload_a_restarted_app_or_a_source_that_fails_ends_the_attempt() {
-    for (flags, keys, words) in [
+    let cases = [
         (&[][..], "workload = ['false']", "the workload failed (exit status: 1)"),
         (&[], "workload = ['./absent']", "the workload cannot be started"),
         (&["--restart-app", "1500ms+100ms"], "", "the app restarted during it"),
         (&["--restart-app", "2700ms+1h"], "", "round 1: the app crashed or exited"),
         (&["--refuse", "locked"], "", "the device is locked"),
-    ] {
+    ];
+    in_parallel(cases, |(flags, keys, words)| {
         let (simulator, folder) =
-            (Simulator::start(flags), phone_plan(7, &format!("gates = ['gate.toml']\n{keys}")));
+            (IosSimulator::start(flags), phone_plan(7, &format!("gates = ['gate.toml']\n{keys}")));
         simulator.run(&folder, &ACCEPT).fails(1, words);
         assert!(!folder.path("attempt/round-2.log").exists());
-    }
+    });
 }
 
 #[test]
@@ -216,9 +218,9 @@ fn the_first_failure_ends_the_attempt_and_keeps_its_files() {
                 .unwrap()
                 .contains("Verdict: failed")
         );
-        fs::read_to_string(folder.path("pid"))
-            .into_iter()
-            .for_each(|pid| wait_until("the app's end", || !is_running(pid.trim())));
+        if let Ok(pid) = fs::read_to_string(folder.path("pid")) {
+            wait_until("the app's end", || !is_running(pid.trim()));
+        }
     }
 }
 
@@ -229,6 +231,14 @@ fn a_failed_attempt_is_not_run_again_and_cannot_be_made_a_pass() {
     folder.run(&ACCEPT).fails(1, "round 1: process.memory.max < 1");
     folder.run(&ACCEPT).fails(2, "never resumed or replaced");
     forge(&folder, |manifest| manifest["verdict"] = "passed on a desktop".into());
+    verify(&folder).fails(1, "process.memory.max < 1");
+    verify(&folder).fails_verdict("Verdict: failed. Sealed verdict: passed on a desktop.");
+    assert!(!verify(&folder).stdout.contains("changed:"), "other rules could have passed it");
+    forge(&folder, |manifest| {
+        (manifest["verdict"], manifest["evidence"]) =
+            ("passed on a device".into(), "device".into());
+        manifest["device_pass"] = true.into();
+    });
     verify(&folder).fails(1, "the rounds give \"failed\"");
     fs::write(folder.path("attempt/gate-1.toml"), "require = ['process.memory.max > 1']").unwrap();
     verify(&folder).fails(1, "gate-1.toml has changed since it was frozen");
@@ -236,44 +246,45 @@ fn a_failed_attempt_is_not_run_again_and_cannot_be_made_a_pass() {
 
 #[test]
 fn an_interrupted_attempt_is_a_failed_one() {
-    for (signal, keys, awaited) in [
-        ("INT", "length = '60s'", "round-1.tare"),
-        ("TERM", "cooldown = '60s'", "round-1.tare\n"),
-        ("KILL", "cooldown = '60s'", "round-1.tare\n"),
-    ] {
-        let folder = desktop_plan(keys);
+    for (signal, in_cooldown) in [("INT", false), ("TERM", true), ("KILL", true)] {
+        let folder = desktop_plan(if in_cooldown { "cooldown = '60s'" } else { "length = '60s'" });
         let mut attempt = start(&folder);
         let manifest =
             || fs::read_to_string(folder.path("attempt/manifest.json")).unwrap_or_default();
-        wait_until(awaited, || {
-            if awaited.ends_with('\n') {
-                manifest().contains("log_sha256")
-            } else {
-                rounds(&folder) == 1
-            }
+        wait_until("the first round", || {
+            if in_cooldown { manifest().contains("log_sha256") } else { rounds(&folder) == 1 }
         });
         attempt.signal(signal);
         assert_ne!(attempt.0.wait().unwrap().code(), Some(0));
         assert!(manifest().contains(r#""verdict": "failed""#));
         verify(&folder).fails(1, "interrupted");
-        // With the interruption struck out, rounds are still missing.
+        // With the interruption struck out, a round is still missing or too short.
         forge(&folder, |manifest| {
             (manifest["stopped"], manifest["rounds"][0]["stopped"]) = (Value::Null, Value::Null)
         });
-        verify(&folder).fails(1, "failed");
+        verify(&folder).fails(
+            1,
+            if in_cooldown { "it has 1 rounds, and the plan 2" } else { "round 1: duration_s >= " },
+        );
     }
 }
 
 #[test]
 fn what_is_frozen_stays_so_while_it_runs() {
-    for (changed, status) in [("gate.toml", 0), ("attempt/gate-1.toml", 1)] {
+    for (changed, is_frozen_copy) in [("gate.toml", false), ("attempt/gate-1.toml", true)] {
         let folder = desktop_plan(&format!(
             "workload = ['sh', '-c', 'echo nonsense >{changed}; exec sleep 60']"
         ));
-        assert_eq!(folder.run(&ACCEPT).status, status);
+        let accepted = folder.run(&ACCEPT);
         fs::write(folder.path("attempt/gate-1.toml"), "require = ['process.memory.max < 100MiB']")
             .unwrap();
-        assert_eq!(verify(&folder).status, status);
+        for outcome in [accepted, verify(&folder)] {
+            if is_frozen_copy {
+                outcome.fails(1, "gate-1.toml has changed");
+            } else {
+                outcome.succeeds();
+            }
+        }
     }
 }
 
@@ -285,50 +296,54 @@ fn verify_notices_each_change_to_the_rounds_even_under_a_new_seal() {
     }
     let round = |folder: &Folder, number| folder.path(&format!("attempt/round-{number}.tare"));
     let copy = |from, to| _ = fs::copy(from, to).unwrap();
-    let last =
-        |change: fn(&mut Recording)| move |it: &Folder| it.reseal("attempt/round-3.tare", change);
-    let shift = |key: &'static str| {
-        move |it: &Folder| {
-            let before = frametare_store::read(&round(it, 2)).unwrap();
-            let start_ns: u128 = before.info.details[key].parse().unwrap();
-            let early_ns = start_ns + (before.duration + Duration::from_millis(299)).as_nanos();
-            it.reseal("attempt/round-3.tare", |third| {
-                _ = third.info.details.insert(key.into(), early_ns.to_string())
-            });
-        }
-    };
-    let swap = |it: &Folder| {
-        [(1, 2), (2, 1)]
-            .into_iter()
-            .for_each(|(from, to)| copy(round(&original, from), round(it, to)))
-    };
-    let same_process = |it: &Folder| {
-        let before = frametare_store::read(&round(it, 2)).unwrap().metrics[1].samples[0].1.subject;
-        it.reseal("attempt/round-3.tare", |third| {
-            third.metrics[1].samples.iter_mut().for_each(|(_, it)| it.subject = before)
+    let set_detail = |folder: &Folder, key: &str, value: String| {
+        folder.reseal("attempt/round-3.tare", |third| {
+            third.outline.info.details.insert(key.into(), value);
         });
     };
+    let start_early = |folder: &Folder, key: &str| {
+        let second = folder.load("attempt/round-2.tare").unwrap().outline;
+        let start_ns: u128 = second.info.details[key].parse().unwrap();
+        let early_ns = start_ns + (second.duration + Duration::from_millis(299)).as_nanos();
+        set_detail(folder, key, early_ns.to_string());
+    };
+    let swap = |folder: &Folder| {
+        copy(round(&original, 1), round(folder, 2));
+        copy(round(&original, 2), round(folder, 1));
+    };
+    let same_process = |folder: &Folder| {
+        let second = folder.load("attempt/round-2.tare").unwrap();
+        let pid = samples(&second, "process.memory")[0].subject;
+        folder.reseal("attempt/round-3.tare", |third| {
+            let memory = metric_number(third, "process.memory");
+            for row in &mut third.rows {
+                match row {
+                    Row::Sample(metric, _, sample) if Some(*metric) == memory => {
+                        sample.subject = pid
+                    }
+                    _ => {}
+                }
+            }
+        });
+    };
+    let without_os = |recording: &mut MemoryRows| _ = recording.outline.info.details.remove("os");
+    let on_device = |recording: &mut MemoryRows| recording.outline.info.origin = Origin::Device;
     type Cheat<'a> = &'a dyn Fn(&Folder);
     let cheats: [(Cheat, &str); 12] = [
         (&swap, "recorded as round 2"),
-        (&|it| copy(round(it, 2), round(it, 3)), "recorded as round 2"),
-        (&|it| copy(round(&other, 3), round(it, 3)), "from another attempt"),
-        (&|it| fs::remove_file(round(it, 3)).unwrap(), "has no recording"),
-        (&|it| copy(round(it, 3), round(it, 4)), "round-4.tare is no round"),
-        (&|it| it.edit("attempt/round-3.tare", "UPDATE published SET value = 1"), "altered"),
+        (&|folder| copy(round(folder, 2), round(folder, 3)), "recorded as round 2"),
+        (&|folder| copy(round(&other, 3), round(folder, 3)), "from another attempt"),
+        (&|folder| fs::remove_file(round(folder, 3)).unwrap(), "has no recording"),
+        (&|folder| copy(round(folder, 3), round(folder, 4)), "round-4.tare is no round"),
         (
-            &|it| {
-                it.reseal("attempt/round-2.tare", |it| it.info.details.retain(|key, _| key != "os"))
-            },
-            "has been replaced",
+            &|folder| folder.edit("attempt/round-3.tare", "UPDATE published SET value = 1"),
+            "altered",
         ),
-        (&last(|it| it.info.origin = Origin::Device), "not of the plan's source"),
-        (
-            &last(|it| _ = it.info.details.insert("tool_version".into(), "0".into())),
-            "another version",
-        ),
-        (&shift("started_unix_ns"), "wall clock"),
-        (&shift("started_since_boot_ns"), "monotonic clock"),
+        (&|folder| folder.reseal("attempt/round-2.tare", without_os), "has been replaced"),
+        (&|folder| folder.reseal("attempt/round-3.tare", on_device), "not of the plan's source"),
+        (&|folder| set_detail(folder, "tool_version", "0".into()), "another version"),
+        (&|folder| start_early(folder, "started_unix_ns"), "wall clock"),
+        (&|folder| start_early(folder, "started_since_boot_ns"), "monotonic clock"),
         (&same_process, "no fresh one"),
     ];
     let copied = || {
@@ -343,25 +358,23 @@ fn verify_notices_each_change_to_the_rounds_even_under_a_new_seal() {
         cheat(&folder);
         verify(&folder).fails(1, "does not verify: round-");
         forge(&folder, |_| {});
-        let ran = verify(&folder);
-        assert!(ran.status == 1 && ran.out.contains(words), "{words}: {}", ran.out);
+        verify(&folder).fails_verdict(words);
     }
 
     let folder = copied();
     forge(&folder, |_| {});
-    assert_eq!(verify(&folder).status, 0, "the forger's seal is a good one");
+    // The forger's seal is a good one.
+    verify(&folder).succeeds();
     let verdict: Value =
-        serde_json::from_str(&folder.succeed(&["verify", "attempt", "--json"]).out).unwrap();
+        serde_json::from_str(&folder.succeed(&["verify", "attempt", "--json"]).stdout).unwrap();
     let with_seal = ["verify", "attempt", "--seal", verdict["seal_sha256"].as_str().unwrap()];
     folder.succeed(&with_seal);
-    folder.reseal("attempt/round-3.tare", |it| {
-        _ = it.info.details.insert("tag.more".into(), "1".into())
-    });
+    set_detail(&folder, "tag.more", "1".into());
     forge(&folder, |_| {});
     folder.run(&with_seal).fails(1, "does not have the seal that was given");
     fs::remove_file(round(&folder, 3)).unwrap();
     forge(&folder, |manifest| _ = manifest["rounds"].as_array_mut().unwrap().pop());
-    assert!(verify(&folder).out.contains("it has 2 rounds, and the plan 3"));
+    verify(&folder).fails_verdict("it has 2 rounds, and the plan 3");
     for (name, from, to) in [
         ("plan.toml", "rounds = 3", "rounds = 2"),
         ("manifest.json", "\"desktop\"", "\"device\""),
@@ -403,7 +416,7 @@ fn a_mistake_in_the_plan_costs_no_round_and_no_directory() {
 fn a_plan_takes_the_options_of_record() {
     let folder = desktop_plan("vulkan = true\nrounds = 1\ntags = { build = 'nightly' }");
     // `sleep` makes no Vulkan device, which shows that the layer was asked for.
-    folder.run(&ACCEPT).fails(1, "");
+    folder.run(&ACCEPT).fails(1, "layer never attached");
     let details = &folder.summary("attempt/round-1.tare")["details"];
     assert_eq!(json!([details["vulkan_layer"], details["tag.build"]]), json!(["on", "nightly"]));
 

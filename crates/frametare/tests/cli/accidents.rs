@@ -2,20 +2,23 @@
 
 use std::{process::Command, thread, time::Duration};
 
-use frametare_core::State;
+use frametare_core::{DerivationCheck, State};
 use test_support::wait_until;
 
-use crate::support::{FRAMETARE, Folder, Ran, Talking, frame_count, is_running, puppet};
+use crate::{
+    rows::frame_count,
+    support::{FRAMETARE, Folder, Outcome, PipedChild, is_running, puppet},
+};
 
 /// What is left opens, unsealed, and reading it changes nothing.
 fn assert_survives(folder: &Folder, at_least_frames: usize) {
     let before = folder.snapshot();
     let recording = folder.recording();
-    assert_eq!(recording.state, State::Unsealed);
+    assert_eq!(recording.outline.state, State::Unsealed);
     assert!(frame_count(&recording) >= at_least_frames, "committed frames were lost");
-    assert!(
-        recording.metrics.iter().all(|series| recording.first_underived_slot(series).is_none())
-    );
+    let mut derivation = DerivationCheck::new(recording.outline.info.interval);
+    recording.outline.declarations().chain(recording.rows).for_each(|row| derivation.push(&row));
+    assert_eq!(derivation.finish(recording.outline.duration), []);
     assert_eq!(folder.summary("run.tare")["state"], "unsealed");
     folder.run(&["verify", "run.tare"]).fails(1, "unsealed");
     folder.succeed(&["export", "--format", "csv", "run.tare"]);
@@ -32,7 +35,8 @@ fn a_recorder_killed_at_random_moments_leaves_a_file_that_opens() {
                 let folder = Folder::new();
                 let mut recorder =
                     folder.start_recording(&["--", &puppet(), "animate", "await_line"]);
-                let seen = folder.recording_once("frames", |recording| frame_count(recording) > 0);
+                let seen =
+                    folder.wait_for_recording("frames", |recording| frame_count(recording) > 0);
                 thread::sleep(Duration::from_millis(delay_ms));
                 recorder.process.signal("KILL");
                 recorder.wait();
@@ -57,9 +61,9 @@ fn a_reader_that_holds_the_file_past_the_end_costs_nothing() {
         "marker=last",
     ]);
     let mut recorder =
-        Talking::start(command.stderr(std::fs::File::create(folder.path("errors")).unwrap()));
-    folder.recording_once("a commit", |recording| !recording.markers.is_empty());
-    let reader = frametare_store::Reader::open(&folder.path("run.tare")).unwrap();
+        PipedChild::start(command.stderr(std::fs::File::create(folder.path("errors")).unwrap()));
+    folder.wait_for_recording("a commit", |recording| !recording.outline.markers.is_empty());
+    let reader = frametare_store::RecordingFile::open(&folder.path("run.tare")).unwrap();
     recorder.send_line();
     wait_until("it to say so", || {
         std::fs::read_to_string(folder.path("errors"))
@@ -68,7 +72,8 @@ fn a_reader_that_holds_the_file_past_the_end_costs_nothing() {
     });
     drop(reader);
     assert_eq!(recorder.wait(), Some(0));
-    assert_eq!((folder.recording().state, folder.recording().markers.len()), (State::Sealed, 2));
+    let outline = folder.recording().outline;
+    assert_eq!((outline.state, outline.markers.len()), (State::Sealed, 2));
 }
 
 /// Runs `script` with the recording command as its arguments, in a folder that fills up.
@@ -77,14 +82,14 @@ fn fill_the_disk(folder: &Folder, shell: &mut Command, script: &str) {
         "echo $$; exec '{}' animate await_no_recorder sleep_ms=600000 >/dev/null 2>&1",
         puppet()
     );
-    let ran =
-        Ran::of(shell.current_dir(&folder.0).args([
+    let outcome =
+        Outcome::capture(shell.current_dir(&folder.0).args([
             "-c", script, "sh", FRAMETARE, "record", "-o", "run.tare", "--", "sh", "-c", &app,
         ]));
-    let app = ran.out.trim();
+    let app = outcome.stdout.trim();
     let app_lives = is_running(app);
     _ = Command::new("kill").arg(app).status();
-    ran.fails(3, "free space");
+    outcome.fails(3, "free space");
     assert!(app_lives, "the app was stopped");
     assert_survives(folder, 100);
 }

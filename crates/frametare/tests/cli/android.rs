@@ -2,14 +2,16 @@
 
 use std::{fs, process::Stdio};
 
+use frametare_core::NoteKind;
 use serde_json::{Value, json};
 use test_support::{Running, built, fixtures, wait_until};
 
 use crate::{
-    android_bench::{Bench, in_parallel, near},
+    android_simulator::{AndroidSimulator, near},
+    ios_simulator::APP,
     report::browse,
-    simulator::APP,
-    support::{Folder, Ran},
+    rows::device_messages,
+    support::{Folder, Outcome, in_parallel},
 };
 
 const STYLES: [&str; 4] = ["7", "10", "12", "15"];
@@ -17,8 +19,8 @@ const STYLES: [&str; 4] = ["7", "10", "12", "15"];
 #[test]
 fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
     in_parallel(STYLES, |style| {
-        let bench = Bench::with(&["--style", style, "--hz", "120", "--frames", "400"]);
-        let summary = bench.record_frames(&[], 400);
+        let phone = AndroidSimulator::start(&["--style", style, "--hz", "120", "--frames", "400"]);
+        let summary = phone.record_frames(&[], 400);
         let [frames] = &summary["frames"].as_array().unwrap()[..] else { panic!("{summary}") };
         assert_eq!(
             json!([
@@ -54,7 +56,7 @@ fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
             "gpu.memory.texture.bytes",
             "gpu.memory.driver_total",
         ]
-        .map(|name| median(name).as_f64().map(|it| it / 1_048_576.0));
+        .map(|name| median(name).as_f64().map(|bytes| bytes / 1_048_576.0));
         assert_eq!(
             mib,
             [Some(120.0), Some(3.0), Some(2.0), matches!(style, "12" | "15").then_some(64.0)],
@@ -68,7 +70,7 @@ fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
             (style == "15", style == "10"),
             "{summary}"
         );
-        assert!(!bench.adb.log().contains("meminfo"));
+        assert!(!phone.adb.log().contains("meminfo"));
     });
 }
 
@@ -76,7 +78,7 @@ fn a_view_app_gives_exactly_its_frames_janks_and_stages_in_each_style() {
 fn a_game_gives_exactly_its_frames_from_the_layer_that_has_them_in_each_style() {
     in_parallel(STYLES, |style| {
         let activity = "a b{'; reboot; '$(reboot)}#1 c";
-        let bench = Bench::with(&[
+        let phone = AndroidSimulator::start(&[
             "--style",
             style,
             "--hz",
@@ -88,7 +90,7 @@ fn a_game_gives_exactly_its_frames_from_the_layer_that_has_them_in_each_style() 
             "--activity",
             activity,
         ]);
-        let summary = bench.record_frames(&[], 400);
+        let summary = phone.record_frames(&[], 400);
         let [frames] = &summary["frames"].as_array().unwrap()[..] else { panic!("{summary}") };
         assert_eq!(
             json!([
@@ -117,7 +119,7 @@ fn a_game_gives_exactly_its_frames_from_the_layer_that_has_them_in_each_style() 
 
 #[test]
 fn the_choice_follows_the_app_and_a_flag_overrides_it() {
-    for (device, flags, counts, from) in [
+    let cases = [
         (&["--app", "native"][..], &[][..], json!([60]), "SurfaceFlinger"),
         (&["--dialog", "--old-shell"], &[], json!([60, 6]), "gfxinfo"),
         (&[], &["--frames", "surfaceflinger"], json!([60]), "SurfaceFlinger"),
@@ -127,31 +129,35 @@ fn the_choice_follows_the_app_and_a_flag_overrides_it() {
             json!([60]),
             "SurfaceFlinger: SurfaceView - com.example.demo.other",
         ),
-    ] {
-        let summary = Bench::with(&[device, &["--frames", "60"]].concat()).record_frames(flags, 60);
+    ];
+    in_parallel(cases, |(device, flags, counts, from)| {
+        let summary = AndroidSimulator::start(&[device, &["--frames", "60"]].concat())
+            .record_frames(flags, 60);
         assert_eq!(
             summary["frames"]
                 .as_array()
                 .unwrap()
                 .iter()
-                .map(|it| it["count"].clone())
+                .map(|stream| stream["count"].clone())
                 .collect::<Value>(),
             counts,
             "{device:?}"
         );
         assert!(summary["details"]["frames_from"].as_str().unwrap().starts_with(from), "{summary}");
         assert!(near(&summary["frames"][0]["budget_ms"], 16.667, 0.001));
-    }
+    });
 }
 
 #[test]
 fn an_overrun_is_reported_and_no_time_is_taken_across_it() {
-    for (style, app) in [("15", "view"), ("7", "view"), ("12", "game")] {
-        let bench = Bench::with(&[
+    let cases = [("15", "view"), ("7", "view"), ("12", "game")];
+    in_parallel(cases, |(style, app)| {
+        let phone = AndroidSimulator::start(&[
             "--style", style, "--app", app, "--hz", "120", "--frames", "400", "--stall", "700ms+2s",
         ]);
-        let summary =
-            bench.record_until(&[], |it| !it.dropped.is_empty() && it.duration.as_secs() >= 6);
+        let summary = phone.record_until(&[], |recording| {
+            !recording.outline.losses.is_empty() && recording.outline.duration.as_secs() >= 6
+        });
         let (count, lost) =
             (summary["frames"][0]["count"].as_u64().unwrap(), summary["dropped"].as_u64().unwrap());
         assert!(
@@ -164,43 +170,44 @@ fn an_overrun_is_reported_and_no_time_is_taken_across_it() {
             summary["warnings"].to_string().contains("how many is not known"),
             style != "15"
         );
-        bench
+        phone
             .folder
             .run(&["check", "run.tare", "--require", "frames.max_ms < 1000"])
-            .fails(1, "failed");
-    }
+            .fails_verdict("were dropped");
+    });
 }
 
 #[test]
 fn a_still_screen_is_idle_and_its_old_frames_are_not_counted() {
-    for app in ["view", "game"] {
-        let summary = Bench::with(&["--frames", "0", "--app", app])
-            .record_until(&[], |it| it.duration.as_secs() >= 2);
+    let cases = ["view", "game"];
+    in_parallel(cases, |app| {
+        let summary = AndroidSimulator::start(&["--frames", "0", "--app", app])
+            .record_until(&[], |recording| recording.outline.duration.as_secs() >= 2);
         assert!(
             summary["frames"] == json!([])
                 && summary["dropped"] == 0
                 && summary["warnings"][0].as_str().unwrap().contains("idle"),
             "{summary}"
         );
-    }
+    });
 }
 
 #[test]
 fn a_restart_or_a_disconnect_gives_missing_slots_and_a_new_epoch() {
-    for (fault, words) in
-        [("--restart-app", "the app is not running"), ("--disconnect", "stopped answering")]
-    {
-        let bench = Bench::with(&[fault, "1s+2500ms"]);
-        let summary = bench.record_until(&[], |it| {
+    let cases =
+        [("--restart-app", "the app is not running"), ("--disconnect", "stopped answering")];
+    in_parallel(cases, |(fault, words)| {
+        let phone = AndroidSimulator::start(&[fault, "1s+2500ms"]);
+        let summary = phone.record_until(&[], |recording| {
             // adb's own next attempt is 10 s away.
             if fault == "--disconnect"
-                && !it.notes.is_empty()
-                && !bench.adb.run(&["devices"]).contains("\tdevice")
+                && !recording.outline.notes.is_empty()
+                && !phone.adb.run(&["devices"]).contains("\tdevice")
             {
-                bench.adb.run(&["disconnect", &bench.serial]);
-                bench.adb.run(&["connect", &bench.serial]);
+                phone.adb.run(&["disconnect", &phone.serial]);
+                phone.adb.run(&["connect", &phone.serial]);
             }
-            it.raw.iter().filter(|event| event.epoch > 1).count() > 3
+            device_messages(recording).filter(|event| event.epoch > 1).count() > 3
         });
         let cpu = &summary["metrics"]["process.cpu"];
         assert!(
@@ -216,13 +223,13 @@ fn a_restart_or_a_disconnect_gives_missing_slots_and_a_new_epoch() {
             ]),
             json!([2, 1])
         );
-    }
+    });
 }
 
 #[test]
 fn a_device_that_is_away_at_the_end_is_a_loss() {
-    let summary =
-        Bench::with(&["--disconnect", "500ms+1h"]).record_until(&[], |it| !it.notes.is_empty());
+    let summary = AndroidSimulator::start(&["--disconnect", "500ms+1h"])
+        .record_until(&[], |recording| !recording.outline.notes.is_empty());
     assert!(
         summary["dropped"] == 1 && !summary["warnings"].to_string().contains("idle"),
         "{summary}"
@@ -231,30 +238,30 @@ fn a_device_that_is_away_at_the_end_is_a_loss() {
 
 #[test]
 fn meminfo_leaves_markers_a_leak_dump_is_a_leak_and_the_report_has_stages() {
-    let bench = Bench::with(&["--leak", "0s", "--style", "10"]);
-    let summary = bench.record_until(&["--meminfo", "1s"], |it| {
-        !it.censuses.is_empty() && it.duration.as_secs() >= 4
+    let phone = AndroidSimulator::start(&["--leak", "0s", "--style", "10"]);
+    let summary = phone.record_until(&["--meminfo", "1s"], |recording| {
+        !recording.outline.censuses.is_empty() && recording.outline.duration.as_secs() >= 4
     });
     let figures = [
         &summary["metrics"]["android.meminfo.pss"]["max"],
         &summary["metrics"]["android.meminfo.graphics"]["max"],
         &summary["gpu_memory"]["leaked_bytes"],
     ];
-    assert_eq!(figures.map(|it| it.as_f64().unwrap() / 1_048_576.0), [120.0, 16.0, 2.0]);
+    assert_eq!(figures.map(|bytes| bytes.as_f64().unwrap() / 1_048_576.0), [120.0, 16.0, 2.0]);
     assert_eq!(
         json!([summary["markers"][0]["name"], summary["gpu_memory"]["leaked_count"]]),
         json!(["meminfo forces a GC", 4])
     );
-    let tables = bench.folder.succeed(&["summary", "--all", "run.tare"]).out;
+    let tables = phone.folder.succeed(&["summary", "--all", "run.tare"]).stdout;
     assert!(
         tables.contains("late frames") && !tables.contains("stalls"),
         "Android cannot see stalls"
     );
-    bench.folder.succeed(&["report", "run.tare", "-o", "page.html"]);
-    let page = std::fs::read_to_string(bench.folder.path("page.html")).unwrap();
+    phone.folder.succeed(&["report", "run.tare", "-o", "page.html"]);
+    let page = std::fs::read_to_string(phone.folder.path("page.html")).unwrap();
     assert!(page.contains("stage: commands") && page.contains("commands 14"));
-    browse(&bench.folder, "fits");
-    assert!(bench.folder.trace(&[]).to_string().contains("swap and GPU"));
+    browse(&phone.folder, "fits");
+    assert!(phone.folder.trace(&[]).to_string().contains("swap and GPU"));
 }
 
 #[test]
@@ -264,51 +271,54 @@ fn each_obstacle_has_its_own_words_and_leaves_no_file() {
         ("offline", "adb reconnect"),
         ("app-not-running", "add --launch"),
     ] {
-        let bench = Bench::with(&["--refuse", why]);
-        Ran::of(&mut bench.record(&[])).fails(3, words);
-        let listed = Ran::of(&mut bench.command(&["devices", "--app", APP]));
+        let phone = AndroidSimulator::start(&["--refuse", why]);
+        Outcome::capture(&mut phone.record(&[])).fails(3, words);
+        let listed = Outcome::capture(&mut phone.command(&["devices", "--app", APP]));
         assert!(
-            listed.status == 0 && listed.out.contains(words) && bench.folder.snapshot().is_empty(),
+            listed.status == 0
+                && listed.stdout.contains(words)
+                && phone.folder.snapshot().is_empty(),
             "{}",
-            listed.out
+            listed.stdout
         );
     }
-    let mut bench = Bench::with(&[]);
-    let of_app =
-        |app: &str| Ran::of(&mut bench.command(&["record", "--android", &format!("--app={app}")]));
-    of_app("com.absent'; reboot; $(reboot)").fails(3, "pm list packages");
-    of_app("--all").fails(2, "no package's name");
-    Ran::of(&mut bench.record(&["--layer", "absent"])).fails(3, "--list");
-    Ran::of(&mut bench.record(&["--metrics", "ios.foreground.fps"]))
+    let mut phone = AndroidSimulator::start(&[]);
+    let record_app = |app: &str| {
+        Outcome::capture(&mut phone.command(&["record", "--android", &format!("--app={app}")]))
+    };
+    record_app("com.absent'; reboot; $(reboot)").fails(3, "pm list packages");
+    record_app("--all").fails(2, "no package's name");
+    Outcome::capture(&mut phone.record(&["--layer", "absent"])).fails(3, "--list");
+    Outcome::capture(&mut phone.record(&["--metrics", "ios.foreground.fps"]))
         .fails(2, "can have process.cpu");
     let nowhere = || {
-        let mut command = bench.record(&[]);
+        let mut command = phone.record(&[]);
         command.env_remove("ADB_SERVER_SOCKET").env("ANDROID_ADB_SERVER_PORT", "0");
         command
     };
-    Ran::of(&mut nowhere()).fails(3, "no adb server is at 127.0.0.1:0; run `adb start-server`");
-    Ran::of(nowhere().env("PATH", "")).fails(3, "adb is not installed");
-    bench.folder.run(&["record", "--serial", "x", "--", "true"]).fails(2, "are for --android");
+    Outcome::capture(&mut nowhere())
+        .fails(3, "no adb server is at 127.0.0.1:0; run `adb start-server`");
+    Outcome::capture(nowhere().env("PATH", "")).fails(3, "adb is not installed");
+    phone.folder.run(&["record", "--serial", "x", "--", "true"]).fails(2, "are for --android");
 
-    let second = bench.adb.plug_in(&built("frametare-sim"), &["--style", "7"]);
-    Ran::of(&mut bench.record(&[])).fails(3, "choose one with --serial");
-    Ran::of(bench.record(&["--serial", "other"]).env("ANDROID_SERIAL", &second))
+    let second = phone.adb.plug_in(&built("frametare-sim"), &["--style", "7"]);
+    Outcome::capture(&mut phone.record(&[])).fails(3, "choose one with --serial");
+    Outcome::capture(phone.record(&["--serial", "other"]).env("ANDROID_SERIAL", &second))
         .fails(3, "no device \"other\"");
-    assert_eq!(
-        Ran::of(bench.record(&["--duration", "300ms"]).env("ANDROID_SERIAL", &second)).status,
-        0
-    );
-    assert_eq!(bench.folder.summary("run.tare")["details"]["device"], "Sim, Android 7, simulated");
-    bench.adb.log();
-    bench.adb.run(&["disconnect"]);
-    wait_until("no device", || !bench.adb.run(&["devices"]).contains('\t'));
-    Ran::of(&mut bench.command(&["qualify", "--android", "--app", APP])).fails(3, "plug one in");
+    Outcome::capture(phone.record(&["--duration", "300ms"]).env("ANDROID_SERIAL", &second))
+        .succeeds();
+    assert_eq!(phone.folder.summary("run.tare")["details"]["device"], "Sim, Android 7, simulated");
+    phone.adb.log();
+    phone.adb.run(&["disconnect"]);
+    wait_until("no device", || !phone.adb.run(&["devices"]).contains('\t'));
+    Outcome::capture(&mut phone.command(&["qualify", "--android", "--app", APP]))
+        .fails(3, "plug one in");
 }
 
 #[test]
 fn qualify_and_accept_take_an_android_device() {
-    let bench = Bench::with(&[]);
-    let ran = Ran::of(&mut bench.command(&[
+    let phone = AndroidSimulator::start(&[]);
+    let outcome = Outcome::capture(&mut phone.command(&[
         "qualify",
         "--android",
         "--app",
@@ -319,32 +329,32 @@ fn qualify_and_accept_take_an_android_device() {
         "2s",
     ]));
     assert!(
-        ran.status == 0
-            && ran.out.contains("android.app")
-            && ran.out.contains("Frames came from gfxinfo"),
+        outcome.status == 0
+            && outcome.stdout.contains("android.app")
+            && outcome.stdout.contains("Frames came from gfxinfo"),
         "{}{}",
-        ran.out,
-        ran.errors
+        outcome.stdout,
+        outcome.stderr
     );
-    fs::write(bench.folder.path("gate.toml"), "require = ['frames.p50_ms == 5']").unwrap();
-    fs::write(bench.folder.path("plan.toml"), format!("source = 'android'\napp = '{APP}'\ngates = ['gate.toml']\nrounds = 2\nlength = '2s'\ncooldown = '100ms'")).unwrap();
-    let ran = Ran::of(&mut bench.command(&["accept", "plan.toml", "-o", "attempt"]));
+    fs::write(phone.folder.path("gate.toml"), "require = ['frames.p50_ms == 5']").unwrap();
+    fs::write(phone.folder.path("plan.toml"), format!("source = 'android'\napp = '{APP}'\ngates = ['gate.toml']\nrounds = 2\nlength = '2s'\ncooldown = '100ms'")).unwrap();
+    let outcome = Outcome::capture(&mut phone.command(&["accept", "plan.toml", "-o", "attempt"]));
     assert!(
-        ran.status == 0 && ran.out.contains("passed on a simulator"),
+        outcome.status == 0 && outcome.stdout.contains("passed on a simulator"),
         "{}{}",
-        ran.out,
-        ran.errors
+        outcome.stdout,
+        outcome.stderr
     );
 }
 
 #[test]
 fn dumps_that_adb_saved_read_in_any_encoding_and_twice_over_count_once() {
-    let bench = Bench::with(&["--frames", "0", "--style", "10"]);
+    let phone = AndroidSimulator::start(&["--frames", "0", "--style", "10"]);
     for (command, count) in [
         (format!("dumpsys gfxinfo {APP} framestats"), 120),
         (format!("dumpsys SurfaceFlinger --latency '{APP}/{APP}.Main#4205'"), 127),
     ] {
-        let text = bench.adb.run(&["shell", &command]);
+        let text = phone.adb.run(&["shell", &command]);
         let utf16 = [0xfeff]
             .into_iter()
             .chain(text.replace('\n', "\r\n").encode_utf16())
@@ -352,8 +362,8 @@ fn dumps_that_adb_saved_read_in_any_encoding_and_twice_over_count_once() {
             .collect();
         let pasted = format!("It stutters 5 times:\n```\n> {}\n```", text.replace('\n', "\n> "));
         for bytes in [text.repeat(2).into_bytes(), utf16, pasted.into_bytes()] {
-            fs::write(bench.folder.path("dump.txt"), bytes).unwrap();
-            let summary = bench.folder.summary("dump.txt");
+            fs::write(phone.folder.path("dump.txt"), bytes).unwrap();
+            let summary = phone.folder.summary("dump.txt");
             assert!(
                 summary["frames"][0]["count"] == count
                     && summary["dropped"] == 0
@@ -361,11 +371,11 @@ fn dumps_that_adb_saved_read_in_any_encoding_and_twice_over_count_once() {
                 "{summary}"
             );
         }
-        bench.folder.succeed(&["report", "dump.txt", "-o", "page.html"]);
-        bench.folder.succeed(&["import", "dump.txt", "-o", &format!("{count}.tare")]);
+        phone.folder.succeed(&["report", "dump.txt", "-o", "page.html"]);
+        phone.folder.succeed(&["import", "dump.txt", "-o", &format!("{count}.tare")]);
         assert_eq!(
-            bench.folder.summary(&format!("{count}.tare"))["frames"],
-            bench.folder.summary("dump.txt")["frames"]
+            phone.folder.summary(&format!("{count}.tare"))["frames"],
+            phone.folder.summary("dump.txt")["frames"]
         );
     }
 }
@@ -387,7 +397,7 @@ fn fixtures_give_their_expected_values_or_the_reason_for_none() {
             let reason =
                 [("all-zeros", "(BLAST)"), ("refresh-line", "--list"), ("skia", "framestats")]
                     .into_iter()
-                    .find(|it| name.contains(it.0));
+                    .find(|(part, _)| name.contains(part));
             return folder.run(&["summary", &path]).fails(2, reason.unwrap().1);
         }
         let summary = folder.summary(&path);
@@ -395,7 +405,7 @@ fn fixtures_give_their_expected_values_or_the_reason_for_none() {
         assert_eq!(frames["count"], expected["valid_frames"], "{name}");
         for key in ["fps", "mean_ms", "p95_ms"] {
             assert!(
-                expected[key].as_f64().is_none_or(|it| near(&frames[key], it, 1e-5)),
+                expected[key].as_f64().is_none_or(|value| near(&frames[key], value, 1e-5)),
                 "{name}: {frames}"
             );
         }
@@ -409,16 +419,22 @@ fn fixtures_give_their_expected_values_or_the_reason_for_none() {
 
 #[test]
 fn an_app_that_dies_or_a_device_that_stays_away_fails_every_rule() {
-    for (fault, reason) in [("--restart-app", "crashed or exited"), ("--disconnect", "went away")] {
-        let bench = Bench::with(&[fault, "3s+1h"]);
+    let cases = [
+        ("--restart-app", NoteKind::AppGone, "crashed or exited"),
+        ("--disconnect", NoteKind::DeviceAway, "went away"),
+    ];
+    in_parallel(cases, |(fault, kind, reason)| {
+        let phone = AndroidSimulator::start(&[fault, "3s+1h"]);
         let mut recorder =
-            Running::start(bench.record(&[]).stdout(Stdio::null()).stderr(Stdio::null()));
-        bench.folder.recording_once("the warning", |it| {
-            it.notes.iter().any(|note| note.text.contains("missing until"))
+            Running::start(phone.record(&[]).stdout(Stdio::null()).stderr(Stdio::null()));
+        phone.folder.wait_for_recording("the warning", |recording| {
+            recording.outline.notes.iter().any(|note| note.kind == kind)
         });
         recorder.signal("TERM");
         recorder.0.wait().unwrap();
-        let ran = bench.folder.run(&["check", "run.tare", "--require", "frames.p95_ms < 1s"]);
-        assert!(ran.status == 1 && ran.out.contains(reason), "{}", ran.out);
-    }
+        phone
+            .folder
+            .run(&["check", "run.tare", "--require", "frames.p95_ms < 1s"])
+            .fails_verdict(reason);
+    });
 }

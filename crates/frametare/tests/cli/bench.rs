@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use crate::{
-    simulator::Simulator,
+    ios_simulator::IosSimulator,
     support::{FRAMETARE, Folder, puppet},
 };
 
@@ -26,14 +26,14 @@ fn it_takes_turns_keeps_every_run_and_finds_the_slower_side() {
         "out.md",
         "--fail-if-worse",
     ];
-    let ran =
+    let outcome =
         folder.run(&[&["bench", "--base", &base, "--new", &new, "-o", "out"], &flags[..]].concat());
-    ran.fails(1, "the new side is worse");
+    outcome.fails(1, "the new side is worse");
     assert!(
-        ran.errors.contains("run 1 of 10: warm-up-base, about 20 s left")
-            && ran.out.ends_with("Overall: worse.\n"),
+        outcome.stderr.contains("run 1 of 10: warm-up-base, about 20 s left")
+            && outcome.stdout.ends_with("Overall: worse.\n"),
         "{}",
-        ran.errors
+        outcome.stderr
     );
 
     let read = |name| fs::read_to_string(folder.path(name)).unwrap();
@@ -49,9 +49,10 @@ fn it_takes_turns_keeps_every_run_and_finds_the_slower_side() {
 #[test]
 fn a_run_that_fails_ends_it_and_is_named_with_its_log() {
     let folder = Folder::new();
-    let ran = folder.run(&["bench", "--base", "true", "--new", "echo broken; exit 4", "-o", "out"]);
-    ran.fails(3, "the run warm-up-new failed: the command failed (exit status: 4)");
-    ran.fails(3, "out/warm-up-new.log");
+    let outcome =
+        folder.run(&["bench", "--base", "true", "--new", "echo broken; exit 4", "-o", "out"]);
+    outcome.fails(3, "the run warm-up-new failed: the command failed (exit status: 4)");
+    outcome.fails(3, "out/warm-up-new.log");
     assert!(fs::read_to_string(folder.path("out/warm-up-new.log")).unwrap().contains("broken"));
     assert!(!folder.path("out/base-1.log").exists());
 
@@ -64,7 +65,7 @@ fn a_run_that_fails_ends_it_and_is_named_with_its_log() {
 
 #[test]
 fn on_a_phone_each_side_is_prepared_before_each_run_of_the_script() {
-    let (folder, phone) = (Folder::new(), Simulator::start(&[]));
+    let (folder, phone) = (Folder::new(), IosSimulator::start(&[]));
     let bench = |output, new| {
         let script = r#"echo script >> order; "$0" mark play; sleep 3"#;
         let sides = [
@@ -82,8 +83,8 @@ fn on_a_phone_each_side_is_prepared_before_each_run_of_the_script() {
         ];
         phone.run(&folder, &[&sides[..], &["--", "sh", "-c", script, FRAMETARE]].concat())
     };
-    let ran = bench("out", "echo new >> order");
-    let comparison: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let outcome = bench("out", "echo new >> order");
+    let comparison: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
     assert!(
         comparison["figures"].to_string().contains("steps[play].ios.foreground.fps.mean"),
         "{comparison}"
@@ -102,11 +103,11 @@ fn sides_that_are_not_distinguishable_say_what_could_have_been_found() {
     {
         folder.write_steps(name, &[("all", time_ms)]);
     }
-    let ran = folder.succeed(&["compare", "a", "b", "c", "--with", "x", "y", "z"]);
+    let outcome = folder.succeed(&["compare", "a", "b", "c", "--with", "x", "y", "z"]);
     // With 4 degrees of freedom, (t(0.978) + t(0.8)) x 0.1 ms x sqrt(2/3) is 0.31 ms.
     assert!(
-        ran.out.contains("These runs could have found a change of 3.1% in frames.mean_ms"),
+        outcome.stdout.contains("These runs could have found a change of 3.1% in frames.mean_ms"),
         "{}",
-        ran.out
+        outcome.stdout
     );
 }

@@ -1,18 +1,14 @@
 //! `check`, `preset` and `compare`, on recordings whose figures are known.
 
-use std::{fs, process::Command, time::Duration};
+use std::{fs, process::Command, sync::Arc, time::Duration};
 
-use frametare_core::{metric::*, *};
+use frametare_core::{catalogue::*, *};
 use serde_json::{Value, json};
-use test_support::python_tool;
+use test_support::{python_tool, recordings::ms};
 
-use crate::support::{FORMULA_MARKER, Folder, Ran, SCRIPT_MARKER};
+use crate::support::{FORMULA_MARKER, Folder, Outcome, SCRIPT_MARKER};
 
 const RENDERER: &str = "ios.foreground.gpu.renderer_utilization";
-
-fn ms(millis: u64) -> Duration {
-    Duration::from_millis(millis)
-}
 
 /// A phone that sends twice a second, with the app's CPU and memory.
 struct Phone {
@@ -30,7 +26,7 @@ const GOOD: Phone =
 
 impl Phone {
     fn write(&self, folder: &Folder, name: &str) {
-        let records = (0..2 * self.seconds).flat_map(|number| {
+        let events = (0..2 * self.seconds).flat_map(|number| {
             let policy = Some(Policy { name: IOS_POLICY.into(), requested: 5.0 });
             let (channel, key) = (IOS_GRAPHICS.into(), number as i64);
             let mut event = RawEvent {
@@ -45,7 +41,7 @@ impl Phone {
                 (self.change)(&mut event);
             }
             let sample = |metric: Metric, value| {
-                Record::Sample(metric.into(), Sample::polled(event.arrived, 0, key, value))
+                Event::Sample(metric.into(), Sample::polled(event.arrived, 0, key, value))
             };
             let renderer = (!self.missing.contains(&event.arrived.as_secs()))
                 .then(|| sample(IOS_RENDERER, 40.0));
@@ -54,17 +50,17 @@ impl Phone {
                 sample(PROCESS_MEMORY, self.memory_mib * 1_048_576.0),
                 sample(RECORDER_CPU, 9.0),
             ];
-            renderer.into_iter().chain(cost).chain([Record::Raw(event)])
+            renderer.into_iter().chain(cost).chain([Event::Raw(event)])
         });
-        folder.write_recording(name, Origin::Device, ms(1000 * self.seconds), records);
+        folder.write_recording(name, Origin::Device, ms(1000 * self.seconds), events);
     }
 }
 
-fn checked(folder: &Folder, arguments: &[&str]) -> (Value, Ran) {
-    let ran = folder.run(&[&["check", "--json"], arguments].concat());
-    let json: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
-    assert_eq!(ran.status, i32::from(json["passed"] != true));
-    (json, ran)
+fn checked(folder: &Folder, arguments: &[&str]) -> (Value, Outcome) {
+    let outcome = folder.run(&[&["check", "--json"], arguments].concat());
+    let json: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
+    assert_eq!(outcome.status, i32::from(json["passed"] != true));
+    (json, outcome)
 }
 
 /// A key of each rule that failed.
@@ -108,7 +104,7 @@ fn ios_renderer_allows_one_missing_slot_and_names_two() {
 
     let folder = Folder::new();
     Phone { missing: &[87, 89], ..GOOD }.write(&folder, "run.tare");
-    let text = folder.run(&["check", "run.tare", "--gate", "ios-renderer"]).out;
+    let text = folder.run(&["check", "run.tare", "--gate", "ios-renderer"]).stdout;
     assert!(text.contains("missing slots 87, 89.") && text.contains("118"), "{text}");
 }
 
@@ -132,7 +128,7 @@ fn ios_renderer_holds_the_length_the_tags_the_keys_and_the_gaps() {
 fn nothing_is_rounded_before_it_is_compared() {
     let folder = Folder::new();
     let samples = [0, 1_000_752_375].map(|ns| {
-        Record::Sample(
+        Event::Sample(
             PROCESS_CPU.into(),
             Sample::polled(Duration::from_nanos(ns), 1, ns as i64, 1.0000001),
         )
@@ -147,12 +143,12 @@ fn nothing_is_rounded_before_it_is_compared() {
         ("duration_s < 2.1", 1, "2.1 s"),
         ("origin != device", 0, "\"desktop\""),
     ] {
-        let ran = folder.run(&["check", "run.tare", "--require", rule]);
+        let outcome = folder.run(&["check", "run.tare", "--require", rule]);
         assert!(
-            ran.status == status && ran.out.contains(words),
+            outcome.status == status && outcome.stdout.contains(words),
             "{rule}: {}{}",
-            ran.out,
-            ran.errors
+            outcome.stdout,
+            outcome.stderr
         );
     }
 }
@@ -189,7 +185,7 @@ fn overhead_takes_a_baseline_that_failed_coverage_and_shows_the_recorder_apart()
 #[test]
 fn a_gate_sets_its_spans_and_stream_and_a_printed_preset_is_one() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     let gate = format!(
         "stream = 'window 1'\nrequire = ['frames.max_ms == 200']\n\
          [[span]]\nfrom = '{SCRIPT_MARKER}'\nto = '{FORMULA_MARKER}'\nrequire = ['frames.max_ms == 0.01s', 'process.cpu.valid == 4']\n\
@@ -210,7 +206,7 @@ fn a_gate_sets_its_spans_and_stream_and_a_printed_preset_is_one() {
     GOOD.write(&folder, "phone.tare");
     fs::write(
         folder.path("mine.toml"),
-        folder.succeed(&["preset", "ios-renderer"]).out.replace("140s", "141s"),
+        folder.succeed(&["preset", "ios-renderer"]).stdout.replace("140s", "141s"),
     )
     .unwrap();
     assert_eq!(
@@ -222,30 +218,37 @@ fn a_gate_sets_its_spans_and_stream_and_a_printed_preset_is_one() {
 #[test]
 fn no_rule_passes_for_want_of_data() {
     let folder = Folder::new();
-    folder.make_up("frames.tare");
+    folder.write_example("frames.tare");
     GOOD.write(&folder, "phone.tare");
-    let gauge = Record::Sample(
-        Metric::of_app("entities", Unit::Count).into(),
+    let gauge = Event::Sample(
+        Metric::gauge("entities", Unit::Count).into(),
         Sample::polled(ms(10), 1, 0, 0.0),
     );
-    let cpu = Record::Sample(PROCESS_CPU.into(), Sample::polled(ms(10), 1, 0, 0.0));
-    let loss =
-        Record::Dropped(Dropped { at: ms(20), count: 7, reason: "the queue was full".into() });
+    let cpu = Event::Sample(PROCESS_CPU.into(), Sample::polled(ms(10), 1, 0, 0.0));
+    let loss = Event::Loss(Loss::new(ms(20), 7, "the queue was full", RecordKinds::all()));
     folder.write_recording(
         "lossy.tare",
         Origin::Desktop,
         ms(2000),
-        [gauge, cpu, loss, Record::Expect(PROCESS_GPU.into())],
+        [gauge, cpu, loss, Event::Metric(PROCESS_GPU.into())],
     );
     for (name, edit) in [
         ("unsealed.tare", "DELETE FROM meta WHERE key = 'seal_sha256'"),
         ("edited.tare", "UPDATE frames SET time_ns = 1"),
     ] {
-        folder.make_up(name);
+        folder.write_example(name);
         folder.edit(name, edit);
     }
-    folder.make_up("resealed.tare");
-    folder.reseal("resealed.tare", |recording| recording.metrics[0].published[1].value = Ok(0.0));
+    folder.write_example("resealed.tare");
+    folder.reseal("resealed.tare", |recording| {
+        for row in &mut recording.rows {
+            if let Row::Published(0, published) = row
+                && published.slot == 1
+            {
+                published.value = Ok(0.0);
+            }
+        }
+    });
 
     for (arguments, rule, reason) in [
         (&["phone.tare"][..], "frames.count <= 1000", "has no frames"),
@@ -295,7 +298,7 @@ fn no_rule_passes_for_want_of_data() {
 #[test]
 fn mistakes_are_wrong_usage_with_their_place_and_the_nearest_name() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     for (rule, words) in [
         (
             "frames.p59_ms <= 16",
@@ -335,6 +338,8 @@ fn mistakes_are_wrong_usage_with_their_place_and_the_nearest_name() {
         fs::write(folder.path("gate.toml"), gate).unwrap();
         folder.run(&["check", "run.tare", "--gate", "gate.toml"]).fails(2, words);
     }
+    fs::write(folder.path("gate.toml"), b"# \xfcber Nacht\nrequire = ['dropped == 0']").unwrap();
+    folder.run(&["check", "run.tare", "--gate", "gate.toml"]).fails(2, "this is not UTF-8");
     folder
         .run(&["check", "run.tare", "--gate", "ios-render"])
         .fails(2, "did you mean `ios-renderer`?");
@@ -343,14 +348,16 @@ fn mistakes_are_wrong_usage_with_their_place_and_the_nearest_name() {
 
     fs::write(folder.path("gate.toml"), "gauges = ['entities']\nrequire = ['entities.max < 5']")
         .unwrap();
-    folder.run(&["check", "run.tare", "--gate", "gate.toml"]).fails(1, "failed 1 of 1");
+    let outcome = folder.run(&["check", "run.tare", "--gate", "gate.toml"]);
+    outcome.fails(1, "failed 1 of 1");
+    outcome.fails_verdict("the recording has no entities");
 }
 
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn junit_and_markdown_keep_users_text_as_text() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     let rules = [
         "--require",
         "frames.max_ms < 100",
@@ -368,10 +375,10 @@ fn junit_and_markdown_keep_users_text_as_text() {
     let script = "import sys, xml.etree.ElementTree as E; r = E.parse(sys.argv[1]).getroot()\n\
                   print(r.get('failures'), [(c.get('name'), [f.get('message') for f in c.iter('failure')]) for c in r.iter('testcase')])";
     assert_eq!(
-        Ran::of(
+        Outcome::capture(
             Command::new(python_tool("python")).args(["-c", script]).arg(folder.path("out.xml"))
         )
-        .out,
+        .stdout,
         "1 [('frames.max_ms < 100 [from </script><b>]', ['measured 200 ms, limit < 100 ms']), ('frames.fps > 1 [from </script><b>]', [])]\n"
     );
     let markdown = fs::read_to_string(folder.path("out.md")).unwrap();
@@ -401,14 +408,14 @@ fn compare_takes_logs_and_recordings_and_warns_of_unlike_sides() {
     let folder = Folder::new();
     let [fast, slow] = [10.0, 12.0].map(|time_ms| logs(&folder, time_ms));
     let compare = |base: &[String], new: &[String], flag| {
-        Ran::of(folder.command(&["compare", flag]).args(base).arg("--with").args(new))
+        Outcome::capture(folder.command(&["compare", flag]).args(base).arg("--with").args(new))
     };
-    let json: Value = serde_json::from_str(&compare(&fast, &slow, "--json").out).unwrap();
+    let json: Value = serde_json::from_str(&compare(&fast, &slow, "--json").stdout).unwrap();
     let mean = json["figures"]
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["figure"] == "frames.mean_ms")
+        .find(|change| change["figure"] == "frames.mean_ms")
         .unwrap();
     assert_eq!(
         [&json["verdict"], &mean["verdict"], &json["warnings"]],
@@ -416,24 +423,23 @@ fn compare_takes_logs_and_recordings_and_warns_of_unlike_sides() {
     );
     assert!((mean["change"].as_f64().unwrap() - 2.0).abs() < 1e-6, "{mean}");
     compare(&fast, &slow, "--fail-if-worse").fails(1, "worse");
-    assert_eq!(
-        [
-            compare(&slow, &fast, "--fail-if-worse").status,
-            compare(&fast, &fast, "--fail-if-worse").status
-        ],
-        [0, 0]
-    );
+    compare(&slow, &fast, "--fail-if-worse").succeeds();
+    compare(&fast, &fast, "--fail-if-worse").succeeds();
 
     GOOD.write(&folder, "phone.tare");
     let unlike = compare(&fast, &["phone.tare".into()], "--fail-if-worse");
     unlike.fails(1, "differ in their origin: import against device");
-    assert!(unlike.out.contains("unknown") && !unlike.out.contains("recorder."), "{}", unlike.out);
+    assert!(
+        unlike.stdout.contains("unknown") && !unlike.stdout.contains("recorder."),
+        "{}",
+        unlike.stdout
+    );
 }
 
 #[test]
 fn a_new_side_that_is_blank_or_altered_does_not_pass_for_no_worse() {
     let folder = Folder::new();
-    ["base.tare", "edited.tare"].into_iter().for_each(|name| folder.make_up(name));
+    ["base.tare", "edited.tare"].into_iter().for_each(|name| folder.write_example(name));
     folder.edit("edited.tare", "UPDATE frames SET time_ns = 1");
     folder.write_recording("blank.tare", Origin::Simulator, ms(10_000), []);
     for new in ["edited.tare", "blank.tare"] {
@@ -446,21 +452,17 @@ fn a_new_side_that_is_blank_or_altered_does_not_pass_for_no_worse() {
 #[test]
 fn an_app_that_froze_fails_on_its_gap_and_warns_otherwise() {
     let folder = Folder::new();
-    let stream = std::sync::Arc::new(Stream {
-        name: "game".into(),
-        timing: Timing::BetweenPresents,
-        budget: None,
-    });
+    let stream = Arc::new(Stream::new("game", Timing::BetweenPresents));
     let frame = |number: u64| Frame { at: ms(10 * number), time: Some(ms(10)), ..Frame::default() };
     folder.write_recording(
         "run.tare",
         Origin::Desktop,
         ms(9000),
-        (1..=100).map(|number| Record::Frame(stream.clone(), frame(number))),
+        (1..=100).map(|number| Event::Frame(stream.clone(), frame(number), Vec::new())),
     );
     let (json, _) = checked(&folder, &["run.tare", "--require", "frames.max_gap_s <= 2s"]);
     assert_eq!(failed(&json, "measured"), [json!(8.0)]);
-    let ran = folder.succeed(&[
+    let outcome = folder.succeed(&[
         "check",
         "run.tare",
         "--require",
@@ -468,5 +470,5 @@ fn an_app_that_froze_fails_on_its_gap_and_warns_otherwise() {
         "--min-coverage",
         "10%",
     ]);
-    assert!((ran.out + &ran.errors).contains("no frames in the last 8.0 s"));
+    assert!((outcome.stdout + &outcome.stderr).contains("no frames in the last 8.0 s"));
 }

@@ -35,8 +35,8 @@ fn each_figure_of_a_summary_can_be_gated_and_compared_and_has_one_value() {
         let rules = json!(Vec::from_iter(figures.iter().map(|(name, _)| format!("{name} != 0"))));
         fs::write(folder.path("gate.toml"), format!("require = {rules}")).unwrap();
         let json_of = |arguments: &[&str]| -> Value {
-            let ran = folder.run(arguments);
-            serde_json::from_str(&ran.out).expect(&ran.errors)
+            let outcome = folder.run(arguments);
+            serde_json::from_str(&outcome.stdout).expect(&outcome.stderr)
         };
         let check = json_of(&["check", &file, "--gate", "gate.toml", "--json"]);
         let comparison = json_of(&["compare", &file, "--with", &file, "--json"]);
@@ -44,8 +44,10 @@ fn each_figure_of_a_summary_can_be_gated_and_compared_and_has_one_value() {
             .map(|key| comparison[key].as_array().unwrap().clone())
             .concat();
         for (index, (name, value)) in figures.iter().enumerate() {
-            let compared =
-                changes.iter().find(|it| it["figure"] == **name).map(|it| it["new"].as_f64());
+            let compared = changes
+                .iter()
+                .find(|change| change["figure"] == **name)
+                .map(|change| change["new"].as_f64());
             assert_eq!(
                 (&check["rules"][index]["measured"], compared),
                 (value, Some(value.as_f64())),
@@ -90,7 +92,7 @@ fn the_figures_of_the_slowest_frames_are_exact() {
         ),
         json!([2, 90.0 / 20.1, 1000.0 / 55.0, 20.0, 0.05])
     );
-    assert!(folder.succeed(&["summary", "--all", "log.csv"]).out.contains("hitch ms/s"));
+    assert!(folder.succeed(&["summary", "--all", "log.csv"]).stdout.contains("hitch ms/s"));
 }
 
 #[test]
@@ -105,7 +107,7 @@ fn two_sampled_logs_are_compared() {
     assert!(
         folder
             .succeed(&["compare", "--fail-if-worse", "30.csv", "--with", "60.csv"])
-            .out
+            .stdout
             .ends_with("better.\n")
     );
 }
@@ -115,7 +117,8 @@ fn two_sampled_logs_are_compared() {
 fn presentbench_in_the_fixtures_has_its_gpu_time() {
     let log = fixtures("frame-logs").join("presentmon_test_case_5.csv");
     let summary = Folder::new().summary(log.to_str().unwrap());
-    let is_bench = |it: &&Value| it["stream"].as_str().unwrap().starts_with("PresentBench.exe");
+    let is_bench =
+        |stream: &&Value| stream["stream"].as_str().unwrap().starts_with("PresentBench.exe");
     let stream = summary["frames"].as_array().unwrap().iter().find(is_bench).unwrap();
     assert_eq!(format!("{:.4}", stream["gpu_mean_ms"].as_f64().unwrap()), "0.9347");
 }
@@ -151,10 +154,16 @@ fn a_logs_gpu_times_give_figures_and_causes() {
         );
         let worst = summary["worst_frames"].as_array().unwrap().iter();
         assert_eq!(
-            json!(Vec::from_iter(worst.map(|it| [&it["ms"], &it["cause"], &it["stack"]]))),
+            json!(Vec::from_iter(worst.map(|frame| [
+                &frame["ms"],
+                &frame["cause"],
+                &frame["stack"]
+            ]))),
             json!([[50.0, "GPU or display", null], [40.0, null, null]])
         );
         folder.succeed(&["check", file, "--require", "frames.gpu_bound_pct <= 5"]);
-        assert_eq!(folder.run(&["check", file, "--require", "frames.gpu_mean_ms <= 5"]).status, 1);
+        folder
+            .run(&["check", file, "--require", "frames.gpu_mean_ms <= 5"])
+            .fails_verdict("5.56 ms");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Stdio};
 
-use frametare_core::{Entry, Frame};
+use frametare_core::{Frame, Row};
 use test_support::{Running, wait_until};
 
 use crate::support::Folder;
@@ -25,7 +25,7 @@ fn words<'a>(command: &'a str, output: &'a str) -> Vec<&'a str> {
 #[test]
 fn an_output_replaces_only_its_own_kind() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     fs::write(folder.path("log.csv"), LOG).unwrap();
     fs::write(folder.path("notes.html"), "<!doctype html><p>Mine").unwrap();
     let names = ["0", "1", "2", "3", "4", "5"];
@@ -35,7 +35,8 @@ fn an_output_replaces_only_its_own_kind() {
     }
     let before = folder.snapshot();
     for (command, own) in WRITERS.iter().zip(names) {
-        for other in names.into_iter().filter(|it| *it != own).chain(["log.csv", "notes.html"]) {
+        for other in names.into_iter().filter(|name| *name != own).chain(["log.csv", "notes.html"])
+        {
             folder.run(&words(command, other)).fails(2, "never overwritten");
         }
     }
@@ -48,7 +49,7 @@ fn a_file_that_cannot_be_read_is_not_replaced() {
     use std::os::unix::fs::PermissionsExt;
 
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     let secret = folder.path("secret");
     fs::write(&secret, LOG).unwrap();
     fs::set_permissions(&secret, fs::Permissions::from_mode(0o200)).unwrap();
@@ -83,16 +84,17 @@ fn an_interrupted_import_or_export_leaves_nothing_and_can_be_tried_again() {
 #[test]
 fn another_recordings_journal_is_named_and_does_no_harm() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     let sound = folder.summary("run.tare");
-    let info = folder.recording().info;
+    let info = folder.recording().outline.info;
     let mut writer = frametare_store::Writer::create(&folder.path("live"), &info).unwrap();
     // More than the cache holds, so that the journal is one that must be applied.
-    (0..100_000).for_each(|_| writer.write(&Entry::Frame(0, Frame::default())).unwrap());
+    (0..100_000)
+        .for_each(|_| writer.write_row(&Row::Frame(0, Frame::default(), Vec::new())).unwrap());
     fs::copy(folder.path("live-journal"), folder.path("run.tare-journal")).unwrap();
 
-    let ran = folder.succeed(&["summary", "run.tare"]);
-    assert!(ran.errors.contains("run.tare-journal"), "{}", ran.errors);
+    let outcome = folder.succeed(&["summary", "run.tare"]);
+    assert!(outcome.stderr.contains("run.tare-journal"), "{}", outcome.stderr);
     assert_eq!(folder.summary("run.tare")["frames"], sound["frames"]);
 }
 
@@ -100,15 +102,15 @@ fn another_recordings_journal_is_named_and_does_no_harm() {
 #[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn opening_a_recording_again_keeps_the_locks_on_it() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     let path = folder.path("run.tare");
-    let _holder = frametare_store::Reader::open(&path).unwrap();
+    let _holder = frametare_store::RecordingFile::open(&path).unwrap();
     assert!(frametare_store::is_database(&path));
-    frametare_store::read(&path).unwrap();
+    folder.recording();
 
     // Only another process can see a POSIX lock.
     let script =
         "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('BEGIN EXCLUSIVE')";
     let mut python = std::process::Command::new(test_support::python_tool("python"));
-    crate::support::Ran::of(python.args(["-c", script]).arg(&path)).fails(1, "is locked");
+    crate::support::Outcome::capture(python.args(["-c", script]).arg(&path)).fails(1, "is locked");
 }

@@ -2,16 +2,16 @@
 
 use std::{fs, time::Duration};
 
-use frametare_core::{Origin, Record, Sample, Stall, metric::PROCESS_MEMORY};
+use frametare_core::{Cause, Event, Origin, Sample, Stall, catalogue::PROCESS_MEMORY};
 use serde_json::json;
 
-use crate::support::{Folder, records_of_steps};
+use crate::support::{Folder, step_events};
 
 /// Each finding's severity and text, as the JSON, the terminal and the page all have them.
 #[track_caller]
 fn findings(folder: &Folder, file: &str) -> Vec<String> {
     let text =
-        folder.succeed(&["summary", file]).out.split_whitespace().collect::<Vec<_>>().join(" ");
+        folder.succeed(&["summary", file]).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     folder.succeed(&["report", file, "-o", "page.html"]);
     let page = fs::read_to_string(folder.path("page.html")).unwrap().replace("&#x2f;", "/");
     let summary = folder.summary(file);
@@ -29,12 +29,12 @@ fn assert_findings(folder: &Folder, file: &str, starts: &[&str]) {
     let found = findings(folder, file);
     assert!(
         found.len() == starts.len()
-            && found.iter().zip(starts).all(|(it, start)| it.starts_with(start)),
+            && found.iter().zip(starts).all(|(finding, start)| finding.starts_with(start)),
         "{found:#?}"
     );
 }
 
-fn log_of(columns: &str, rows: &str) -> Folder {
+fn folder_with_log(columns: &str, rows: &str) -> Folder {
     let folder = Folder::new();
     fs::write(folder.path("log"), format!("{columns}\n{rows}")).unwrap();
     folder
@@ -62,22 +62,22 @@ fn a_run_is_called_smooth_only_if_it_was() {
             "problem: 2 hitches, the longest 80 ms at 1.9 s.",
         ),
     ] {
-        assert_findings(&log_of("MsBetweenPresents", &rows), "log", &[start]);
+        assert_findings(&folder_with_log("MsBetweenPresents", &rows), "log", &[start]);
     }
     let with_hole = String::from_iter(
         (0..200).map(|row| format!("a,{:.2},10\n", f64::from(row + row / 100 * 900) / 100.0)),
     );
     assert_findings(
-        &log_of("Application,TimeInSeconds,MsBetweenPresents", &with_hole),
+        &folder_with_log("Application,TimeInSeconds,MsBetweenPresents", &with_hole),
         "log",
         &["note: No hitches in the frames that were kept"],
     );
     let unseen = ["a,16,16\n".repeat(50), "a,16,NA\n".repeat(300), "a,16,4816\n".into()].concat();
-    let folder = log_of("Application,MsBetweenPresents,MsBetweenDisplayChange", &unseen);
+    let folder = folder_with_log("Application,MsBetweenPresents,MsBetweenDisplayChange", &unseen);
     assert_findings(&folder, "log", &["problem: One frame stayed on screen for 4816 ms"]);
     let gpu_bound = ["a,10,9.9\n".repeat(92), "a,10,5\n".repeat(8)].concat();
     assert_findings(
-        &log_of("Application,MsBetweenPresents,MsGPUBusy", &gpu_bound),
+        &folder_with_log("Application,MsBetweenPresents,MsGPUBusy", &gpu_bound),
         "log",
         &["note: Smooth", "note: GPU-bound in 92% of frames."],
     );
@@ -86,9 +86,9 @@ fn a_run_is_called_smooth_only_if_it_was() {
 #[test]
 fn stalls_and_a_freeze_are_problems_and_the_longest_wait_is_first() {
     let folder = Folder::new();
-    let stall = |at_ms, length_ms, source: &str| {
+    let stall = |at_ms, length_ms, cause: &str| {
         let [at, length] = [at_ms, length_ms].map(Duration::from_millis);
-        Record::Stall(Stall { at, length, source: source.into() })
+        Event::Stall(Stall { at, length, cause: Cause::from_name(cause) })
     };
     let stalls = [
         stall(400, 120, "action: Save"),
@@ -99,7 +99,7 @@ fn stalls_and_a_freeze_are_problems_and_the_longest_wait_is_first() {
         "run.tare",
         Origin::Desktop,
         Duration::from_secs(5),
-        records_of_steps(&[("a", 10.0)]).into_iter().chain(stalls),
+        step_events(&[("a", 10.0)]).into_iter().chain(stalls),
     );
     let starts = [
         "problem: No frames in the last 3.0 s",
@@ -149,7 +149,7 @@ fn only_steady_growth_is_a_problem_and_only_a_long_run_has_a_rate_per_minute() {
         let folder = Folder::new();
         let samples = (0..seconds).map(|slot| {
             let at = Duration::from_millis(1000 * u64::from(slot) + 500);
-            Record::Sample(
+            Event::Sample(
                 PROCESS_MEMORY.into(),
                 Sample::polled(at, 1, slot.into(), mib_at(slot.into()) * 1048576.0),
             )
@@ -160,7 +160,8 @@ fn only_steady_growth_is_a_problem_and_only_a_long_run_has_a_rate_per_minute() {
             Duration::from_secs(seconds.into()),
             samples,
         );
-        let has_rate = folder.succeed(&["summary", "--all", "run.tare"]).out.contains("per minute");
+        let has_rate =
+            folder.succeed(&["summary", "--all", "run.tare"]).stdout.contains("per minute");
         (findings(&folder, "run.tare").remove(0), has_rate)
     };
     let (first, has_rate) = run(60, |at_s| 100.0 + at_s + 3.0 * (at_s % 2.0));
@@ -195,7 +196,7 @@ fn no_line_of_a_summary_is_over_80_columns_and_no_number_is_broken() {
         "destroy",
     ]);
     for flags in [&["summary", "run.tare"][..], &["summary", "run.tare", "--all"]] {
-        let text = folder.succeed(flags).out;
+        let text = folder.succeed(flags).stdout;
         assert!(
             text.lines().all(|line| line.chars().count() <= 80) && text.contains("1000 B"),
             "{text}"

@@ -2,11 +2,11 @@
 
 use std::{fs, process::Command, time::Duration};
 
-use frametare_core::{Info, Origin, PublishInterval};
+use frametare_core::{Info, Origin};
 use serde_json::{Value, json};
 use test_support::python_tool;
 
-use crate::support::{Folder, Ran, SCRIPT_MARKER, records_of_steps};
+use crate::support::{Folder, Outcome, SCRIPT_MARKER, step_events};
 
 /// A run of build number `build`. Names sort against the order of time.
 fn write_run(folder: &Folder, build: u32, run: u32, time_ms: f64, device: &str) -> String {
@@ -19,29 +19,39 @@ fn write_run(folder: &Folder, build: u32, run: u32, time_ms: f64, device: &str) 
     let details = details.map(|(name, value)| (name.into(), value)).into();
     let name = format!("{}-{run}.tare", 99 - build);
     let noise_ms = 0.01 * f64::from((build * 7 + run) % 5);
-    let info = Info { origin: Origin::Simulator, interval: PublishInterval::default(), details };
+    let info = Info { details, ..Info::new(Origin::Simulator) };
     folder.write_with_info(
         &name,
         &info,
         Duration::from_secs(2),
-        records_of_steps(&[("all", time_ms + noise_ms)]),
+        step_events(&[("all", time_ms + noise_ms)]),
     );
     name
 }
 
-fn history(folder: &Folder, mut files: Vec<String>, flags: &[&str]) -> Ran {
+fn history(folder: &Folder, mut files: Vec<String>, flags: &[&str]) -> Outcome {
     files.sort();
-    Ran::of(folder.command(&["history", "--by", "commit"]).args(files).args(flags))
+    Outcome::capture(folder.command(&["history", "--by", "commit"]).args(files).args(flags))
 }
 
-fn changes_of_mean(ran: &Ran) -> (Value, Value) {
-    let history: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
-    let changes =
-        history["changes"].as_array().unwrap().iter().filter(|it| it["figure"] == "frames.mean_ms");
+fn changes_of_mean(outcome: &Outcome) -> (Value, Value) {
+    let history: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
+    let changes = history["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|change| change["figure"] == "frames.mean_ms");
     let tenths = |value: &Value| (10.0 * value.as_f64().unwrap()).round() / 10.0;
     (
         changes
-            .map(|it| json!([it["at"], tenths(&it["before"]), tenths(&it["after"]), it["verdict"]]))
+            .map(|change| {
+                json!([
+                    change["at"],
+                    tenths(&change["before"]),
+                    tenths(&change["after"]),
+                    change["verdict"]
+                ])
+            })
             .collect(),
         history,
     )
@@ -78,7 +88,7 @@ fn it_names_the_build_of_a_change_and_not_an_odd_or_a_broken_run() {
     assert_eq!(all["trends"][0]["odd_builds"], json!(["c3", "c19"]));
     let page = fs::read_to_string(folder.path("page.html")).unwrap();
     assert!(page.contains("better at c14") && !page.contains("<b>"));
-    let text = history(&folder, files, &[]).out;
+    let text = history(&folder, files, &[]).stdout;
     assert!(text.contains("Figures changed at 2 builds") && text.contains("82-1.tare"), "{text}");
 }
 
@@ -88,12 +98,12 @@ fn two_steps_in_a_row_are_two_changes_and_an_odd_newest_run_gets_a_warning() {
     let times_ms = [&[10.0; 10][..], &[12.0], &[15.0; 8], &[30.0]].concat();
     let files =
         (0..).zip(times_ms).map(|(build, time_ms)| write_run(&folder, build, 0, time_ms, "Phone"));
-    let ran = history(&folder, files.collect(), &["--json"]);
+    let outcome = history(&folder, files.collect(), &["--json"]);
     assert_eq!(
-        changes_of_mean(&ran).0,
+        changes_of_mean(&outcome).0,
         json!([["c10", 10.0, 12.0, "worse"], ["c11", 12.0, 15.0, "worse"]])
     );
-    ran.fails(0, "the newest build, c19, differs");
+    outcome.succeeds_saying("the newest build, c19, differs");
 }
 
 #[test]
@@ -112,9 +122,9 @@ fn imported_logs_keep_the_order_of_their_files() {
             &format!("commit={name}"),
         ]);
     }
-    let ran = history(&folder, vec!["later.tare".into(), "earlier.tare".into()], &["--json"]);
-    assert_eq!(changes_of_mean(&ran).1["builds"][0]["name"], "earlier");
-    ran.fails(0, "ordered by their files' times");
+    let outcome = history(&folder, vec!["later.tare".into(), "earlier.tare".into()], &["--json"]);
+    assert_eq!(changes_of_mean(&outcome).1["builds"][0]["name"], "earlier");
+    outcome.succeeds_saying("ordered by their files' times");
 }
 
 #[test]
@@ -136,7 +146,7 @@ fn logs_get_their_tags_at_import_and_a_tag_that_no_run_has_is_an_error() {
     fs::write(folder.path("log"), "MsBetweenPresents\n10\n10\n").unwrap();
     history(&folder, vec!["log".into()], &[]).fails(2, "`import --tag`");
     folder.succeed(&["import", "log", "-o", "run.tare", "--tag", "commit=1a2b"]);
-    assert!(folder.succeed(&["summary", "run.tare"]).out.contains("Tags: commit=1a2b"));
+    assert!(folder.succeed(&["summary", "run.tare"]).stdout.contains("Tags: commit=1a2b"));
     assert_eq!(
         changes_of_mean(&history(&folder, vec!["run.tare".into()], &["--json"])).1["builds"][0]["name"],
         "1a2b"
@@ -147,7 +157,7 @@ fn logs_get_their_tags_at_import_and_a_tag_that_no_run_has_is_an_error() {
 #[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn the_query_of_the_docs_gives_the_summarys_figures_in_duckdb() {
     let folder = Folder::new();
-    folder.make_up("made-up.tare");
+    folder.write_example("made-up.tare");
     // More frames than one row group has.
     let rows = String::from_iter(
         (0..70_000).map(|index| format!("a,1,{}\nb,2,5\n", 4.0 + f64::from(index % 977) / 100.0)),
@@ -161,7 +171,7 @@ fn the_query_of_the_docs_gives_the_summarys_figures_in_duckdb() {
     fs::copy(folder.path("log.tare"), folder.path("copy.tare")).unwrap();
     let export =
         ["export", "log.tare", "made-up.tare", "copy.tare", "--format", "parquet", "-o", "tables"];
-    folder.run(&export).fails(0, "copy.tare is a copy of log.tare");
+    folder.run(&export).succeeds_saying("copy.tare is a copy of log.tare");
     folder.run(&export).fails(2, "is not empty");
     folder
         .run(&["export", "log.tare", "copy.tare", "--format", "csv"])
@@ -170,10 +180,10 @@ fn the_query_of_the_docs_gives_the_summarys_figures_in_duckdb() {
     let docs = include_str!("../../../../docs/history.md");
     let query = docs.split_once("```sql\n").unwrap().1.split_once("```").unwrap().0;
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/query_duckdb.py");
-    let ran = Ran::of(
+    let outcome = Outcome::capture(
         Command::new(python_tool("python")).arg(script).arg(folder.path("tables")).arg(query),
     );
-    let found: Vec<Value> = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let found: Vec<Value> = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
     assert_eq!(found.len(), 2);
     for row in found {
         let summary = folder.summary(row["file"].as_str().unwrap());

@@ -7,58 +7,60 @@ use std::{
     thread,
 };
 
-use frametare_core::{Recording, metric::IOS_RENDERER};
+use frametare_core::{MemoryRows, catalogue::IOS_RENDERER};
 use serde_json::{Value, json};
 use test_support::{Running, python_tool};
 
 use crate::{
-    simulator::{APP, Simulator},
-    support::{Folder, Ran},
+    ios_simulator::{APP, IosSimulator},
+    rows::{device_messages, slots},
+    support::{Folder, Outcome, in_parallel},
 };
 
 const RECORD: [&str; 4] = ["record", "--ios", "-o", "run.tare"];
 pub const POLICY_CALLS: [&str; 3] =
     ["setSamplingRate: 5.0", "startSamplingAtTimeInterval: 0.0", "stopSampling"];
 
-pub fn record(simulator: &Simulator, folder: &Folder, flags: &[&str]) -> Ran {
+pub fn record(simulator: &IosSimulator, folder: &Folder, flags: &[&str]) -> Outcome {
     simulator.run(folder, &[&RECORD, flags].concat())
 }
 
 /// Records until the file satisfies `holds`, and then sends the recorder a signal.
 pub fn record_until(
-    simulator: &Simulator,
+    simulator: &IosSimulator,
     flags: &[&str],
     signal: &str,
-    holds: impl Fn(&Recording) -> bool,
+    holds: impl Fn(&MemoryRows) -> bool,
 ) -> Folder {
     let folder = Folder::new();
     let mut command = simulator.command(&folder, &[&RECORD, flags].concat());
     let mut recorder =
         Running::start(command.arg("-q").stdout(Stdio::null()).stderr(Stdio::null()));
-    folder.recording_once("the samples", holds);
+    folder.wait_for_recording("the samples", holds);
     recorder.signal(signal);
     assert_eq!(recorder.0.wait().unwrap().code(), Some(0));
     folder.succeed(&["verify", "run.tare"]);
     folder
 }
 
-fn all_have_values(recording: &Recording) -> bool {
-    let has_value =
-        |series: &frametare_core::Series| series.published.iter().any(|slot| slot.value.is_ok());
+fn all_have_values(recording: &MemoryRows) -> bool {
+    let has_value = |name: &str| slots(recording, name).iter().any(|slot| slot.value.is_ok());
+    let metrics = &recording.outline.metrics;
     // The battery cannot be reached through another tool's tunnel.
-    recording.metrics.len() >= 11 && recording.metrics.iter().all(has_value)
+    metrics.len() >= 11 && metrics.iter().all(|metric| has_value(&metric.name))
 }
 
 #[test]
 #[cfg_attr(not(unix), ignore = "needs signals")]
 fn every_route_gives_a_recording_that_verifies_and_every_signal_stops_the_device() {
-    for (flags, signal) in [
+    let cases = [
         (&["--style", "16"][..], "INT"),
         (&["--style", "17.4", "--fragment", "3000"], "TERM"),
         (&["--style", "14.2"], "QUIT"),
         (&["--style", "17.2", "--rsd", "127.0.0.1:0"], "HUP"),
-    ] {
-        let simulator = Simulator::start(flags);
+    ];
+    in_parallel(cases, |(flags, signal)| {
+        let simulator = IosSimulator::start(flags);
         let route: Vec<_> = simulator.rsd.iter().flat_map(|address| ["--rsd", address]).collect();
         let folder = record_until(
             &simulator,
@@ -84,30 +86,27 @@ fn every_route_gives_a_recording_that_verifies_and_every_signal_stops_the_device
         assert!(
             summary["details"]["device"].as_str().unwrap().contains(&format!("iOS {}", flags[1]))
         );
-        let rows = folder.succeed(&["export", "run.tare", "--format", "jsonl"]).out;
+        let rows = folder.succeed(&["export", "run.tare", "--format", "jsonl"]).stdout;
         assert!(rows.contains("recoveryCount"));
         assert_eq!(rows.matches("physFootprint").count(), rows.matches(r#"\"pid\":812"#).count());
-    }
+    });
 }
 
 #[test]
 #[cfg_attr(not(unix), ignore = "needs signals")]
 fn a_pulled_cable_is_a_gap_and_a_new_epoch_on_both_styles() {
-    for style in ["16", "17.4"] {
-        let simulator = Simulator::start(&["--style", style, "--disconnect", "1200ms+2s"]);
+    let cases = ["16", "17.4"];
+    in_parallel(cases, |style| {
+        let simulator = IosSimulator::start(&["--style", style, "--disconnect", "1200ms+2s"]);
         let folder = record_until(&simulator, &[], "INT", |recording| {
-            let slots = recording
-                .metrics
-                .iter()
-                .filter(|it| *it.metric == IOS_RENDERER)
-                .flat_map(|it| &it.published);
+            let slots = slots(recording, &IOS_RENDERER.name).into_iter();
             slots.skip_while(|slot| slot.value.is_ok()).any(|slot| slot.value.is_ok())
         });
         assert_eq!(simulator.graphics_calls(), [&POLICY_CALLS[..2], &POLICY_CALLS].concat());
         let summary = folder.summary("run.tare");
         assert_eq!(summary["raw"]["ios.graphics"]["epochs"], 2);
         assert!(summary["warnings"][0].as_str().unwrap().contains("check the cable"), "{summary}");
-    }
+    });
 }
 
 #[test]
@@ -125,23 +124,26 @@ fn each_obstacle_has_its_own_message_in_record_and_in_devices() {
         (&["--devices", "0"], "plug one in"),
         (&["--devices", "2"], "choose one with --udid"),
     ] {
-        let (simulator, folder) = (Simulator::start(flags), Folder::new());
+        let (simulator, folder) = (IosSimulator::start(flags), Folder::new());
         record(&simulator, &folder, &["--app", APP]).fails(3, words);
         let listed = simulator.run(&folder, &["devices", "--app", APP]);
-        assert!(listed.status == 0 && (listed.out + &listed.errors).contains(words), "{flags:?}");
+        assert!(
+            listed.status == 0 && (listed.stdout + &listed.stderr).contains(words),
+            "{flags:?}"
+        );
         assert_eq!((folder.snapshot(), simulator.graphics_calls()), (vec![], vec![]));
     }
 }
 
 #[test]
 fn one_of_two_devices_is_chosen_by_its_udid() {
-    let (simulator, folder) = (Simulator::start(&["--devices", "2"]), Folder::new());
+    let (simulator, folder) = (IosSimulator::start(&["--devices", "2"]), Folder::new());
     let listed: Value =
-        serde_json::from_str(&simulator.run(&folder, &["devices", "--json"]).out).unwrap();
+        serde_json::from_str(&simulator.run(&folder, &["devices", "--json"]).stdout).unwrap();
     assert_eq!(json!([listed[1]["obstacle"], listed[1]["is_simulator"]]), json!([null, true]));
     record(&simulator, &folder, &["--udid", "other"]).fails(3, "device other is not connected");
     let udid = listed[1]["udid"].as_str().unwrap();
-    assert_eq!(record(&simulator, &folder, &["--udid", udid, "--duration", "100ms"]).status, 0);
+    record(&simulator, &folder, &["--udid", udid, "--duration", "100ms"]).succeeds();
     assert_eq!(folder.summary("run.tare")["details"]["device_udid"], udid);
 }
 
@@ -149,7 +151,7 @@ fn one_of_two_devices_is_chosen_by_its_udid() {
 fn a_usbmuxd_that_is_absent_or_talks_nonsense_is_named() {
     let folder = Folder::new();
     let with = |address: &str, arguments: &[&str]| {
-        Ran::of(folder.command(arguments).env("USBMUXD_SOCKET_ADDRESS", address))
+        Outcome::capture(folder.command(arguments).env("USBMUXD_SOCKET_ADDRESS", address))
     };
     let socket = folder.path("absent");
     let absent = if cfg!(unix) { socket.to_str().unwrap() } else { crate::support::NOWHERE };
@@ -174,25 +176,25 @@ fn a_usbmuxd_that_is_absent_or_talks_nonsense_is_named() {
 
 #[test]
 fn a_refused_rate_exits_3_unstarted_and_an_unwritable_file_stops_the_device() {
-    let (simulator, folder) = (Simulator::start(&["--reject-rate"]), Folder::new());
+    let (simulator, folder) = (IosSimulator::start(&["--reject-rate"]), Folder::new());
     record(&simulator, &folder, &[]).fails(3, "did not set its sampling rate");
     assert_eq!(
         (simulator.graphics_calls(), folder.snapshot()),
         (vec![POLICY_CALLS[0].into(), POLICY_CALLS[2].into()], vec![])
     );
 
-    let simulator = Simulator::start(&[]);
+    let simulator = IosSimulator::start(&[]);
     simulator
         .run(&folder, &["record", "--ios", "-o", "no/such/folder.tare"])
         .fails(2, "cannot write");
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     record(&simulator, &folder, &[]).fails(2, "never replaces");
     assert_eq!(simulator.graphics_calls(), POLICY_CALLS);
 }
 
 #[test]
 fn a_slow_rate_is_warned_of_while_recording_even_when_quiet() {
-    let (simulator, folder) = (Simulator::start(&["--ignore-rate"]), Folder::new());
+    let (simulator, folder) = (IosSimulator::start(&["--ignore-rate"]), Folder::new());
     let mut command = simulator.command(&folder, &RECORD);
     let mut recorder = Running::start(
         command.args(["-q", "--duration", "60s"]).stdout(Stdio::null()).stderr(Stdio::piped()),
@@ -207,15 +209,12 @@ fn a_slow_rate_is_warned_of_while_recording_even_when_quiet() {
 
 #[test]
 fn metrics_of_another_source_are_wrong_usage() {
-    let (simulator, folder) = (Simulator::start(&[]), Folder::new());
+    let (simulator, folder) = (IosSimulator::start(&[]), Folder::new());
     record(&simulator, &folder, &["--metrics", "process.cpu"]).fails(2, "with --app");
     folder.run(&["record", "--metrics", "ios.foreground.fps", "--", "true"]).fails(2, "--ios");
     folder.run(&["record", "--app", APP, "--", "true"]).fails(2, "--ios");
-    assert_eq!(
-        record(&simulator, &folder, &["--metrics", "ios.foreground.fps", "--duration", "100ms"])
-            .status,
-        0
-    );
+    record(&simulator, &folder, &["--metrics", "ios.foreground.fps", "--duration", "100ms"])
+        .succeeds();
     assert_eq!(simulator.graphics_calls(), POLICY_CALLS[1..]);
 }
 
@@ -223,14 +222,14 @@ fn metrics_of_another_source_are_wrong_usage() {
 fn qualify_reports_how_samples_come_and_fails_a_slow_device() {
     let folder = Folder::new();
     let qualify = |flags: &[&str]| {
-        let simulator = Simulator::start(flags);
-        let ran = simulator.run(&folder, &["qualify", "--ios", "--duration", "4s", "--json"]);
+        let simulator = IosSimulator::start(flags);
+        let outcome = simulator.run(&folder, &["qualify", "--ios", "--duration", "4s", "--json"]);
         assert_eq!(simulator.graphics_calls(), POLICY_CALLS);
-        (serde_json::from_str::<Value>(&ran.out).unwrap(), ran)
+        (serde_json::from_str::<Value>(&outcome.stdout).unwrap(), outcome)
     };
-    assert_eq!(qualify(&[]).1.status, 0);
-    let (found, ran) = qualify(&["--omit", "Tiler Utilization %"]);
-    ran.fails(1, "tiler_utilization had a value in 0 of");
+    qualify(&[]).1.succeeds();
+    let (found, outcome) = qualify(&["--omit", "Tiler Utilization %"]);
+    outcome.fails(1, "tiler_utilization had a value in 0 of");
     let (raw, fields) = (&found["raw"]["ios.graphics"], &found["fields"]["ios.graphics"]);
     assert_eq!(
         [&raw["keys_not_rising"], &fields["CoreAnimationFramesPerSecond"]["min"]],
@@ -262,7 +261,7 @@ fn the_policy_follows_the_publication_interval_from_either_start() {
         [("1s", "500ms", true), ("1s", "1s", true), ("2s", "1s", false)]
     {
         for start in [&RECORD[..], &["qualify", "--ios"]] {
-            let (simulator, folder) = (Simulator::start(&[]), Folder::new());
+            let (simulator, folder) = (IosSimulator::start(&[]), Folder::new());
             let flags = [
                 "--app",
                 APP,
@@ -273,16 +272,16 @@ fn the_policy_follows_the_publication_interval_from_either_start() {
                 "--source-interval",
                 source_interval,
             ];
-            let ran = simulator.run(&folder, &[start, &flags].concat());
+            let outcome = simulator.run(&folder, &[start, &flags].concat());
             assert_eq!(
                 simulator.graphics_calls(),
                 POLICY_CALLS[usize::from(!is_on)..],
                 "{start:?} {flags:?}"
             );
             let text = if start[0] == "record" {
-                folder.succeed(&["summary", "--all", "run.tare"]).out
+                folder.succeed(&["summary", "--all", "run.tare"]).stdout
             } else {
-                ran.out
+                outcome.stdout
             };
             assert_eq!(text.contains("renderer-headroom2x.v1 (5.0)"), is_on, "{text}");
             // Only the thermal state, which starts later, has a connection of its own.
@@ -296,17 +295,19 @@ fn the_policy_follows_the_publication_interval_from_either_start() {
 #[test]
 #[cfg_attr(not(unix), ignore = "needs signals")]
 fn a_flood_from_the_first_moment_is_stored_whole() {
-    let simulator = Simulator::start(&["--flood", "2000"]);
-    record_until(&simulator, &[], "INT", |recording| recording.raw.len() == 2000);
+    let simulator = IosSimulator::start(&["--flood", "2000"]);
+    record_until(&simulator, &[], "INT", |recording| device_messages(recording).count() == 2000);
 }
 
 #[test]
 #[cfg_attr(not(unix), ignore = "needs signals")]
 fn launch_gives_a_fresh_app_whether_or_not_one_is_running() {
     for flags in [&[][..], &["--refuse", "app-not-running"]] {
-        let simulator = Simulator::start(flags);
+        let simulator = IosSimulator::start(flags);
         let folder = record_until(&simulator, &["--app", APP, "--launch"], "INT", all_have_values);
-        assert!(folder.recording().raw.iter().any(|event| event.fields.contains(r#""pid":813"#)));
+        assert!(
+            device_messages(&folder.recording()).any(|event| event.fields.contains(r#""pid":813"#))
+        );
         record(&simulator, &Folder::new(), &["--app", "other", "--launch"])
             .fails(3, "did not start other");
     }
@@ -321,7 +322,7 @@ fn pymobiledevice3_reads_the_simulators_samples_on_every_route() {
         &["--style", "17.4"],
         &["--style", "17.2", "--rsd", "127.0.0.1:0"],
     ] {
-        let (simulator, home) = (Simulator::start(flags), Folder::new());
+        let (simulator, home) = (IosSimulator::start(flags), Folder::new());
         let mut command = Command::new("timeout");
         command.arg("60").arg(python_tool("pymobiledevice3")).args([
             "developer",

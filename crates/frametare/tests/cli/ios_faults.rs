@@ -1,25 +1,21 @@
 //! `record --ios` on phones that behave as real ones are known or reported to.
 
-use frametare_core::{Recording, Series, metric::*};
+use frametare_core::{NoteKind, catalogue::IOS_RENDERER};
 use serde_json::json;
 
 use crate::{
     ios::{POLICY_CALLS, record, record_until},
-    simulator::{APP, Simulator},
-    support::Folder,
+    ios_simulator::{APP, IosSimulator},
+    rows::samples,
+    support::{Folder, in_parallel},
 };
-
-fn series<'a>(recording: &'a Recording, metric: &Metric) -> Option<&'a Series> {
-    recording.metrics.iter().find(|series| *series.metric == *metric)
-}
 
 #[test]
 #[cfg_attr(not(unix), ignore = "needs signals")]
 fn a_silent_process_tap_starts_again_on_its_own_connection_and_the_gpu_goes_on() {
-    let simulator = Simulator::start(&["--stall-app", "1s+9s"]);
+    let simulator = IosSimulator::start(&["--stall-app", "1s+9s"]);
     let folder = record_until(&simulator, &["--app", APP], "INT", |recording| {
-        let mut samples = series(recording, &PROCESS_CPU).into_iter().flat_map(|it| &it.samples);
-        samples.any(|(_, sample)| sample.arrived.as_secs() >= 9)
+        samples(recording, "process.cpu").iter().any(|sample| sample.arrived.as_secs() >= 9)
     });
     assert_eq!(simulator.graphics_calls(), POLICY_CALLS);
     assert_eq!(folder.summary("run.tare")["raw"]["ios.graphics"]["epochs"], 1);
@@ -28,33 +24,37 @@ fn a_silent_process_tap_starts_again_on_its_own_connection_and_the_gpu_goes_on()
 #[test]
 #[cfg_attr(not(unix), ignore = "needs signals")]
 fn every_row_of_a_push_is_kept_with_its_own_time_and_empty_slots_are_explained() {
-    let simulator = Simulator::start(&["--rows-per-push", "3"]);
-    let folder = record_until(&simulator, &["--app", APP], "INT", |it| it.duration.as_secs() >= 7);
+    let simulator = IosSimulator::start(&["--rows-per-push", "3"]);
+    let folder = record_until(&simulator, &["--app", APP], "INT", |recording| {
+        recording.outline.duration.as_secs() >= 7
+    });
     let recording = folder.recording();
-    let samples = &series(&recording, &PROCESS_MEMORY).unwrap().samples;
-    let ages_ms =
-        samples[3..6].iter().map(|(_, it)| (it.arrived - it.taken).as_micros().div_ceil(1000));
+    let samples = samples(&recording, "process.memory");
+    let ages_ms = samples[3..6]
+        .iter()
+        .map(|sample| (sample.arrived - sample.taken).as_micros().div_ceil(1000));
     assert_eq!(Vec::from_iter(ages_ms), [1000, 500, 0]);
     assert!(
-        recording.notes[0].text.contains("lists its processes only every"),
+        recording.outline.notes[0].text.contains("lists its processes only every"),
         "{:?}",
-        recording.notes
+        recording.outline.notes
     );
 }
 
 #[test]
 fn an_interval_that_the_phone_cannot_keep_is_warned_of_at_once_and_in_the_recording() {
-    let (simulator, folder) = (Simulator::start(&[]), Folder::new());
+    let (simulator, folder) = (IosSimulator::start(&[]), Folder::new());
     let flags =
         ["--app", APP, "--metrics", "process.memory", "--interval", "200ms", "--duration", "3s"];
-    record(&simulator, &folder, &flags).fails(0, "only every 500 ms");
+    record(&simulator, &folder, &flags).succeeds_saying("only every 500 ms");
     assert!(folder.summary("run.tare")["warnings"].to_string().contains("some slots"));
 }
 
 #[test]
 fn columns_in_another_order_are_never_taken_for_values() {
-    let (simulator, folder) = (Simulator::start(&["--reverse-columns"]), Folder::new());
-    record(&simulator, &folder, &["--app", APP, "--duration", "2s"]).fails(0, "not in the order");
+    let (simulator, folder) = (IosSimulator::start(&["--reverse-columns"]), Folder::new());
+    record(&simulator, &folder, &["--app", APP, "--duration", "2s"])
+        .succeeds_saying("not in the order");
     assert_eq!(folder.summary("run.tare")["metrics"]["process.memory"]["valid"], 0);
 }
 
@@ -62,25 +62,26 @@ fn columns_in_another_order_are_never_taken_for_values() {
 fn a_launch_is_tried_again_and_the_app_may_print_any_amount() {
     let launch = |flags: &[&str]| {
         record(
-            &Simulator::start(flags),
+            &IosSimulator::start(flags),
             &Folder::new(),
             &["--app", APP, "--launch", "--duration", "100ms"],
         )
     };
-    launch(&["--launch-errors", "3"]).fails(0, "");
-    launch(&["--launch-output", "3000"]).fails(0, "");
+    launch(&["--launch-errors", "3"]).succeeds();
+    launch(&["--launch-output", "3000"]).succeeds();
     launch(&["--launch-errors", "100"]).fails(3, "still ending");
 }
 
 #[test]
 fn the_phones_own_notice_reaches_the_user() {
-    let simulator = Simulator::start(&["--reject-config", "Unknown attribute"]);
-    let ran = record(&simulator, &Folder::new(), &["--app", APP, "--metrics", "process.cpu"]);
-    ran.fails(3, "Unknown attribute");
-    assert!(!ran.errors.contains("plug"), "{}", ran.errors);
+    let simulator = IosSimulator::start(&["--reject-config", "Unknown attribute"]);
+    let outcome = record(&simulator, &Folder::new(), &["--app", APP, "--metrics", "process.cpu"]);
+    outcome.fails(3, "Unknown attribute");
+    assert!(!outcome.stderr.contains("plug"), "{}", outcome.stderr);
 
     let folder = Folder::new();
-    record(&simulator, &folder, &["--app", APP, "--duration", "2s"]).fails(0, "Unknown attribute");
+    record(&simulator, &folder, &["--app", APP, "--duration", "2s"])
+        .succeeds_saying("Unknown attribute");
     let summary = folder.summary("run.tare");
     assert_eq!(
         json!([
@@ -93,10 +94,10 @@ fn the_phones_own_notice_reaches_the_user() {
 
 #[test]
 fn the_phone_on_the_cable_is_chosen_over_one_on_wifi() {
-    let simulator = Simulator::start(&["--devices", "2", "--wifi", "1"]);
+    let simulator = IosSimulator::start(&["--devices", "2", "--wifi", "1"]);
     for (flags, number) in [(&[][..], "2"), (&["--udid", "00000000-51A0000000000001"], "1")] {
         let folder = Folder::new();
-        record(&simulator, &folder, &[flags, &["--duration", "100ms"]].concat()).fails(0, "");
+        record(&simulator, &folder, &[flags, &["--duration", "100ms"]].concat()).succeeds();
         assert!(
             folder.summary("run.tare")["details"]["device_udid"]
                 .as_str()
@@ -104,4 +105,33 @@ fn the_phone_on_the_cable_is_chosen_over_one_on_wifi() {
                 .ends_with(number)
         );
     }
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
+fn an_app_that_dies_or_a_phone_that_stays_away_fails_a_rule_whatever_the_warning_says() {
+    let cases = [
+        ("--restart-app", NoteKind::AppGone, "the app crashed or exited"),
+        ("--disconnect", NoteKind::DeviceAway, "the device went away"),
+    ];
+    in_parallel(cases, |(fault, kind, reason)| {
+        let simulator = IosSimulator::start(&[fault, "2s+1h"]);
+        let folder = record_until(&simulator, &["--app", APP], "INT", |recording| {
+            recording.outline.notes.iter().any(|note| note.kind == kind)
+        });
+        let rule = "process.memory.max < 1GiB";
+        let check = ["check", "run.tare", "--min-coverage", "0", "--require", rule];
+        folder.run(&check).fails_verdict(reason);
+
+        folder.reseal("run.tare", |recording| {
+            recording.outline.notes.iter_mut().for_each(|note| note.text = "other words".into());
+        });
+        folder.run(&check).fails_verdict(reason);
+
+        // The rule holds on the samples, so only the kind of the warning fails it.
+        folder.reseal("run.tare", |recording| {
+            recording.outline.notes.iter_mut().for_each(|note| note.kind = NoteKind::Other);
+        });
+        folder.succeed(&check);
+    });
 }

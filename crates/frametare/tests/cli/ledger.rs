@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, SCRIPT_MARKER, puppet};
+use crate::{
+    rows::slots,
+    support::{Folder, SCRIPT_MARKER, puppet},
+};
 
 pub fn recorded(orders: &[&str]) -> Folder {
     let folder = Folder::new();
@@ -47,7 +50,7 @@ fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
     );
     assert_eq!(memory["leaks"], json!(null), "no context was destroyed, so nothing is known");
 
-    let later = folder.succeed(&["summary", "--all", "run.tare", "--from", "b"]).out;
+    let later = folder.succeed(&["summary", "--all", "run.tare", "--from", "b"]).stdout;
     assert!(later.contains("b → c") && !later.contains("a → b"), "{later}");
     folder.succeed(&["verify", "run.tare"]);
 }
@@ -58,9 +61,9 @@ fn an_app_at_rest_is_still_read_and_has_its_groups_stored_when_the_recorder_stop
     let folder = Folder::new();
     let orders = [&puppet(), "end_frame", "texture=cache", "await_line"];
     let mut recorder = folder.start_recording(&[&["--"], &orders[..]].concat());
-    folder.recording_once("two slots with the texture", |recording| {
-        let total = recording.metrics.iter().filter(|it| it.metric.name == "gpu.memory.bytes");
-        total.flat_map(|it| &it.published).filter(|slot| slot.value == Ok(1000.0)).count() >= 2
+    folder.wait_for_recording("two slots with the texture", |recording| {
+        slots(recording, "gpu.memory.bytes").iter().filter(|slot| slot.value == Ok(1000.0)).count()
+            >= 2
     });
     recorder.process.signal("TERM");
     assert_eq!(recorder.wait(), Some(0));
@@ -80,7 +83,8 @@ fn a_cache_of_named_files_is_one_row_and_a_burst_of_markers_drops_nothing() {
     let mut orders = words("texture=stale mark end_frame");
     orders.extend(named_buffers(0..300).chain(words(&["marker=a"; 500].join(" "))));
     orders.extend(named_buffers(300..350).chain(words("marker=b destroy")));
-    let summary = recorded(&orders.iter().map(|it| &**it).collect::<Vec<_>>()).summary("run.tare");
+    let summary =
+        recorded(&orders.iter().map(String::as_str).collect::<Vec<_>>()).summary("run.tare");
     let memory = &summary["gpu_memory"];
     assert_eq!(summary["dropped"], 0);
     let growth = rows(&memory["growth"], &["from", "label", "count"]);
@@ -103,7 +107,7 @@ fn a_cache_that_is_freed_before_the_end_is_still_named() {
 fn a_context_that_is_left_open_is_never_called_clean() {
     for orders in [&["destroy", "new_ledger", "texture=a"][..], &["texture=a", "mark", "end_frame"]]
     {
-        let text = recorded(orders).succeed(&["summary", "run.tare"]).out;
+        let text = recorded(orders).succeed(&["summary", "run.tare"]).stdout;
         assert!(text.contains("not checked") && !text.contains(" 0 B\n"), "{text}");
     }
 }
@@ -133,8 +137,10 @@ fn each_frames_change_reaches_the_trace_under_either_name() {
 fn labels_stay_text() {
     let label = format!("texture==1+\x1b[2J{SCRIPT_MARKER}");
     let folder = recorded(&["new_ledger", "marker=a", &label, "marker=b", "destroy"]);
-    assert!(!folder.succeed(&["summary", "run.tare"]).out.contains('\x1b'));
-    assert!(folder.succeed(&["export", "run.tare", "--format", "csv"]).out.contains("group,'=#+"));
+    assert!(!folder.succeed(&["summary", "run.tare"]).stdout.contains('\x1b'));
+    assert!(
+        folder.succeed(&["export", "run.tare", "--format", "csv"]).stdout.contains("group,'=#+")
+    );
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
     let page = std::fs::read_to_string(folder.path("page.html")).unwrap();
     assert!(page.contains("[2J&lt;") && !page.contains(SCRIPT_MARKER));

@@ -2,15 +2,15 @@
 
 use std::{fs, process::Command};
 
-use crate::support::{FRAMETARE, Folder, Ran};
+use crate::support::{FRAMETARE, Folder, Outcome};
 
-fn capped(folder: &Folder, arguments: &[&str]) -> Ran {
+fn capped(folder: &Folder, arguments: &[&str]) -> Outcome {
     capped_at(folder, 512, arguments)
 }
 
-fn capped_at(folder: &Folder, data_mib: u32, arguments: &[&str]) -> Ran {
+fn capped_at(folder: &Folder, data_mib: u32, arguments: &[&str]) -> Outcome {
     let script = &format!(r#"ulimit -d {} && exec "$0" "$@""#, data_mib * 1024);
-    Ran::of(
+    Outcome::capture(
         Command::new("sh").current_dir(&folder.0).args(["-c", script, FRAMETARE]).args(arguments),
     )
 }
@@ -18,7 +18,7 @@ fn capped_at(folder: &Folder, data_mib: u32, arguments: &[&str]) -> Ran {
 #[test]
 fn a_huge_log_gate_or_plan_is_refused_unread() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     fs::write(folder.path("huge"), "Application,MsBetweenPresents\na,1\n").unwrap();
     fs::File::options()
         .write(true)
@@ -62,7 +62,7 @@ fn a_small_recording_cannot_hold_gigabytes() {
         ("UPDATE markers SET name = hex(zeroblob(9000000)) WHERE id = 1".into(), "too big"),
     ] {
         let folder = Folder::new();
-        folder.make_up("run.tare");
+        folder.write_example("run.tare");
         folder.edit("run.tare", &edit);
         capped(&folder, &["summary", "run.tare"]).fails(2, words);
     }
@@ -76,8 +76,8 @@ fn a_long_log_and_its_recording_are_read_in_less_memory_than_their_frames_take()
     fs::write(folder.path("log.csv"), log).unwrap();
     // As `Frame`s in a list, these are over 80 MiB.
     let run = |command: &str| {
-        let ran = capped_at(&folder, 64, &Vec::from_iter(command.split(' ')));
-        assert_eq!(ran.status, 0, "{command}: {}", ran.errors);
+        let outcome = capped_at(&folder, 64, &Vec::from_iter(command.split(' ')));
+        assert_eq!(outcome.status, 0, "{command}: {}", outcome.stderr);
     };
     run("import log.csv -o run.tare");
     for file in ["log.csv", "run.tare"] {
@@ -104,8 +104,7 @@ fn a_long_log_of_each_other_kind_is_read_in_the_same_memory() {
         format!("EVENTS,FrameTime\n{}", ",4.25\n".repeat(FRAMES)),
     ] {
         fs::write(folder.path("log"), log).unwrap();
-        let ran = capped_at(&folder, 64, &["check", "log", "--require", "frames.count==1200000"]);
-        assert_eq!(ran.status, 0, "{}", ran.errors);
+        capped_at(&folder, 64, &["check", "log", "--require", "frames.count==1200000"]).succeeds();
     }
 }
 
@@ -127,10 +126,10 @@ fn more_children_than_descriptors_are_all_recorded() {
     let folder = Folder::new();
     let children = "for _ in $(seq 100); do sleep 2 & done; wait";
     let script = r#"ulimit -n 80 && exec "$0" record -q -o run.tare -- sh -c "$1""#;
-    let ran = Ran::of(
+    Outcome::capture(
         Command::new("sh").current_dir(&folder.0).args(["-c", script, FRAMETARE, children]),
-    );
-    assert_eq!(ran.status, 0, "{}", ran.errors);
+    )
+    .succeeds();
     // Each `sleep` has at least 64 KiB of its own.
     let memory = &folder.summary("run.tare")["metrics"]["process.memory"];
     assert!(memory["max"].as_f64() > Some(100.0 * 65_536.0), "{memory}");

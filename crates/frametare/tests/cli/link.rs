@@ -5,7 +5,10 @@ use std::process::Command;
 use serde_json::json;
 use test_support::wait_until;
 
-use crate::support::{Folder, Ran, Talking, frame_count, puppet};
+use crate::{
+    rows::{frame_count, frames},
+    support::{Folder, Outcome, PipedChild, puppet},
+};
 
 /// Link version 1 from process 7: a marker named "go".
 const RAW_MARKER: &str = "send_raw=46 54 4c 4b 01 00 07 00 00 00 05 00 03 02 67 6f 02";
@@ -66,12 +69,13 @@ fn two_apps_keep_their_streams_apart() {
 #[test]
 fn with_no_recorder_the_app_just_runs() {
     for address in ["", "off", "nobody-listens-here"] {
-        let ran = Ran::of(Command::new(puppet()).env("FRAMETARE_LINK", address).args([
-            "frames=9000",
-            "await_no_recorder",
-            "say_recording",
-        ]));
-        assert_eq!((ran.status, &*ran.out, &*ran.errors), (0, "false\n", ""));
+        let outcome =
+            Outcome::capture(Command::new(puppet()).env("FRAMETARE_LINK", address).args([
+                "frames=9000",
+                "await_no_recorder",
+                "say_recording",
+            ]));
+        assert_eq!((outcome.status, &*outcome.stdout, &*outcome.stderr), (0, "false\n", ""));
     }
 }
 
@@ -81,24 +85,20 @@ fn a_stalled_recorder_costs_the_app_records_and_no_time_and_each_is_counted() {
     let folder = Folder::new();
     let orders = ["marker=up", "await_line", "frames=200000", "say=sent", "await_line", "frames=1"];
     let mut recorder = folder.start_recording(&[&["--", &puppet()][..], &orders].concat());
-    folder.recording_once("the link", |recording| !recording.markers.is_empty());
+    folder.wait_for_recording("the link", |recording| !recording.outline.markers.is_empty());
     recorder.process.signal("STOP");
     recorder.send_line();
     assert_eq!(recorder.line(), "sent");
     recorder.process.signal("CONT");
-    let dropped = |recording: &frametare_core::Recording| {
-        recording.dropped.iter().map(|loss| loss.count as usize).sum::<usize>()
+    let dropped = |recording: &frametare_core::MemoryRows| {
+        recording.outline.losses.iter().map(|loss| loss.count as usize).sum::<usize>()
     };
-    let recording = folder.recording_once("every frame to be accounted for", |recording| {
+    let recording = folder.wait_for_recording("every frame to be accounted for", |recording| {
         frame_count(recording) + dropped(recording) == 200_000
     });
     assert!(dropped(&recording) > 100_000);
     assert!(
-        recording.streams[0]
-            .frames
-            .iter()
-            .filter_map(|frame| frame.time)
-            .all(|time| time.as_millis() == 10),
+        frames(&recording).filter_map(|frame| frame.time).all(|time| time.as_millis() == 10),
         "a time was taken across a loss"
     );
     recorder.send_line();
@@ -121,18 +121,18 @@ fn an_app_outlives_its_recorder_and_can_be_recorded_again() {
     ];
     let mut first = folder.start_recording(&[&["--", &puppet()][..], &orders].concat());
     let pid = first.line();
-    folder.recording_once("frames", |recording| frame_count(recording) > 0);
+    folder.wait_for_recording("frames", |recording| frame_count(recording) > 0);
     first.process.signal("KILL");
     first.send_line();
     assert_eq!(first.line(), "alive");
 
     let again = Folder::new();
     let mut second = again.start_recording(&["--pid", &pid]);
-    again.recording_once("frames", |recording| frame_count(recording) > 0);
+    again.wait_for_recording("frames", |recording| frame_count(recording) > 0);
     let third = Folder::new();
     let _waiting = third.start_recording(&["--pid", &pid]);
-    third.recording_once("a warning", |recording| {
-        recording.notes.iter().any(|note| note.text.contains("another recorder"))
+    third.wait_for_recording("a warning", |recording| {
+        recording.outline.notes.iter().any(|note| note.text.contains("another recorder"))
     });
     first.send_line();
     assert_eq!(second.wait(), Some(0));
@@ -143,7 +143,7 @@ fn a_second_recorder_of_a_launched_app_says_why_it_has_no_frames() {
     let folder = Folder::new();
     let mut first = folder.start_recording(&["--", &puppet(), "animate", "say_pid", "await_line"]);
     let pid = first.line();
-    folder.recording_once("frames", |recording| frame_count(recording) > 0);
+    folder.wait_for_recording("frames", |recording| frame_count(recording) > 0);
     let second = Folder::new();
     second.succeed(&["record", "-o", "run.tare", "--pid", &pid, "--duration", "1s"]);
     let summary = second.summary("run.tare");
@@ -190,14 +190,17 @@ fn only_the_same_user_can_connect() {
         "become_nobody",
         RAW_MARKER,
     ]);
-    assert_eq!(folder.recording().markers.len(), 1);
+    assert_eq!(folder.recording().outline.markers.len(), 1);
 
-    let app = Talking::start(Command::new(puppet()).args(["animate", "await_line"]));
+    let app = PipedChild::start(Command::new(puppet()).args(["animate", "await_line"]));
     let knock = format!("knock={}", app.process.0.id());
     wait_until("the app to greet its own user", || {
-        Ran::of(Command::new(puppet()).arg(&knock)).out == "true\n"
+        Outcome::capture(Command::new(puppet()).arg(&knock)).stdout == "true\n"
     });
-    assert_eq!(Ran::of(Command::new(puppet()).args(["become_nobody", &knock])).out, "false\n");
+    assert_eq!(
+        Outcome::capture(Command::new(puppet()).args(["become_nobody", &knock])).stdout,
+        "false\n"
+    );
 }
 
 #[test]
@@ -206,8 +209,8 @@ fn a_message_of_a_later_frametare_is_skipped_and_counted() {
     let folder = Folder::new();
     // A greeting, two messages of kind 99, the marker "go", and a goodbye.
     let bytes = "send_raw=46 54 4c 4b 02 00 07 00 00 00 03 00 63 01 02 01 00 63 05 00 03 02 67 6f 02 01 00 05";
-    let ran = folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), bytes]);
-    assert!(ran.out.contains("update frametare"), "{}", ran.out);
+    let outcome = folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), bytes]);
+    assert!(outcome.stdout.contains("update frametare"), "{}", outcome.stdout);
     let summary = folder.summary("run.tare");
     assert_eq!(json!([summary["dropped"], summary["markers"][0]["name"]]), json!([2, "go"]));
 }
@@ -220,7 +223,7 @@ fn a_value_that_frametare_does_not_know_reaches_the_summary_the_exports_and_the_
     let values = &folder.summary("run.tare")["frames"][0]["values"]["uploaded_bytes"];
     assert_eq!(json!([values["mean"], values["max"]]), json!([5500.0, 10_000.0]), "{values}");
     for format in ["csv", "jsonl"] {
-        let export = folder.succeed(&["export", "run.tare", "--format", format]).out;
+        let export = folder.succeed(&["export", "run.tare", "--format", format]).stdout;
         assert!(export.contains("uploaded_bytes") && export.contains("7000"), "{export}");
     }
     assert!(folder.trace(&[]).to_string().contains("uploaded"));

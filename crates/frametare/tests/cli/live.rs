@@ -4,19 +4,19 @@ use std::process::Command;
 
 use test_support::{wait_for, wait_until};
 
-use crate::support::{FRAMETARE, Folder, Ran, puppet};
+use crate::support::{FRAMETARE, Folder, Outcome, puppet};
 
 struct Tmux(Folder);
 
 impl Tmux {
     fn run(&self, arguments: &[&str]) -> String {
-        Ran::of(
+        Outcome::capture(
             Command::new("tmux")
                 .current_dir(&self.0.0)
                 .args(["-u", "-f", "/dev/null", "-S", "socket"])
                 .args(arguments),
         )
-        .out
+        .stdout
     }
 
     #[track_caller]

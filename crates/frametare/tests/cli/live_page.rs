@@ -10,11 +10,12 @@ use test_support::wait_for;
 
 use crate::{
     report::browser,
-    support::{Folder, Talking, frame_count, puppet},
+    rows::frame_count,
+    support::{Folder, PipedChild, puppet},
 };
 
 /// Records an app until a line is sent to it. Also returns the page's address.
-fn record_live(folder: &Folder) -> (Talking, String) {
+fn record_live(folder: &Folder) -> (PipedChild, String) {
     let mut command = folder.command(&[
         "record",
         "-q",
@@ -26,7 +27,7 @@ fn record_live(folder: &Folder) -> (Talking, String) {
         "paced=main:10",
         "await_line",
     ]);
-    let recorder = Talking::start(command.stderr(File::create(folder.path("errors")).unwrap()));
+    let recorder = PipedChild::start(command.stderr(File::create(folder.path("errors")).unwrap()));
     let url = wait_for("the address", || {
         let errors = fs::read_to_string(folder.path("errors")).ok()?;
         Some(errors.split_once("the live page is at ")?.1.split_once('\n')?.0.to_owned())
@@ -38,7 +39,7 @@ fn record_live(folder: &Folder) -> (Talking, String) {
 fn a_browser_follows_the_recording_and_sets_a_marker() {
     let folder = Folder::new();
     let (mut recorder, url) = record_live(&folder);
-    let mut browser = Talking::start(&mut browser("chromium", "live", &url));
+    let mut browser = PipedChild::start(&mut browser("chromium", "live", &url));
     assert_eq!(browser.line(), "seen");
     recorder.send_line();
     assert_eq!([recorder.wait(), browser.wait()], [Some(0); 2]);
@@ -89,7 +90,7 @@ fn only_its_own_page_is_answered_and_a_stuck_tab_holds_nothing_up() {
     let _stuck =
         Vec::from_iter((0..50).map(|index| send(if index % 2 == 0 { &page } else { "GET" })));
     let before = frame_count(&folder.recording());
-    folder.recording_once("more frames", |it| frame_count(it) > before + 200);
+    folder.wait_for_recording("more frames", |recording| frame_count(recording) > before + 200);
     recorder.send_line();
     assert_eq!(recorder.wait(), Some(0));
     let summary = folder.summary("run.tare");

@@ -62,7 +62,7 @@ fn every_further_fixture_gives_its_values_read_directly_or_imported() {
             );
             assert_expected(
                 name,
-                &serde_json::from_str(&folder.succeed(&arguments).out).unwrap(),
+                &serde_json::from_str(&folder.succeed(&arguments).stdout).unwrap(),
                 expected,
             );
         }
@@ -120,7 +120,7 @@ fn a_capframex_capture_gives_its_frames_and_its_run_in_any_encoding() {
     let utf16 = format!("\u{feff}{CAPFRAMEX}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let windows_1251 = CAPFRAMEX
         .chars()
-        .map(|it| if it.is_ascii() { it as u8 } else { (it as u32 - 0x350) as u8 });
+        .map(|letter| if letter.is_ascii() { letter as u8 } else { (letter as u32 - 0x350) as u8 });
     let marked = format!("\u{feff}{}", CAPFRAMEX.replace('\n', "\r\n"));
     for bytes in [CAPFRAMEX.into(), marked.into_bytes(), utf16, windows_1251.collect()] {
         let summary = summary_of(bytes);
@@ -135,7 +135,7 @@ fn a_capframex_capture_gives_its_frames_and_its_run_in_any_encoding() {
 fn compare_warns_of_runs_on_different_gpus() {
     let folder = with_log(CAPFRAMEX);
     fs::write(folder.path("new"), CAPFRAMEX.replace("Card 9", "Card 10")).unwrap();
-    let errors = folder.succeed(&["compare", "log", "--with", "new"]).errors;
+    let errors = folder.succeed(&["compare", "log", "--with", "new"]).stderr;
     assert!(errors.contains("Card 9") && errors.contains("Card 10"), "{errors}");
 }
 
@@ -161,7 +161,9 @@ fn a_hole_in_the_clock_is_a_gap_and_a_frame_is_found_by_its_time() {
     assert!(log.contains(",510.625,125\n"));
     let folder = with_log(log);
     for file in ["log", "run.tare"] {
-        folder.run(&["check", file, "--require", "frames.max_gap_s <= 2s"]).fails(1, "");
+        folder
+            .run(&["check", file, "--require", "frames.max_gap_s <= 2s"])
+            .fails_verdict("9.025 s");
         let summary = folder.summary(file);
         assert_eq!(summary["worst_frames"][0]["log_time_s"], 510.625);
         assert!(warnings(&summary).contains("the longest hole is 9.00 s"), "{summary}");
@@ -215,7 +217,7 @@ fn every_row_of_a_sampled_log_counts_and_its_uptime_does_not() {
         let summary = folder.summary(file);
         assert_eq!(summary["metrics"]["mangohud.fps"]["min"], 20.0);
         assert!(summary["duration_s"].as_f64() < Some(4.2), "{summary}");
-        folder.run(&["check", file, "--require", "mangohud.fps.min >= 60"]).fails(1, "");
+        folder.run(&["check", file, "--require", "mangohud.fps.min >= 60"]).fails_verdict("20 fps");
     }
 }
 
@@ -226,9 +228,9 @@ fn every_command_can_choose_a_program_of_a_log_or_of_its_recording() {
         with_log(format!("Application,ProcessID,SwapChainAddress,MsBetweenPresents\n{rows}"));
     for file in ["log", "run.tare"] {
         let chosen = |command: &[&str]| {
-            folder.succeed(&[command, &[file, "--process", "kite"]].concat()).out
+            folder.succeed(&[command, &[file, "--process", "kite"]].concat()).stdout
         };
-        let text = folder.succeed(&["summary", file]).errors;
+        let text = folder.succeed(&["summary", file]).stderr;
         assert!(
             text.contains("dwm.exe") && text.contains("--process chooses another: Kite.exe"),
             "{text}"
@@ -250,7 +252,7 @@ fn every_command_can_choose_a_program_of_a_log_or_of_its_recording() {
         assert!(!fs::read_to_string(folder.path("page.html")).unwrap().contains("dwm.exe"));
         folder.run(&["summary", file, "--process", "kit"]).fails(2, "Kite.exe, dwm.exe");
     }
-    folder.make_up("own.tare");
+    folder.write_example("own.tare");
     folder.run(&["summary", "own.tare", "--process", "kite"]).fails(2, "--stream");
 }
 
@@ -279,9 +281,9 @@ fn samples_and_totals_are_refused_by_name() {
         folder.run(&["summary", "log"]).fails(2, words);
     }
     fs::write(folder.path("log"), "{\"name\": \"a package\"}").unwrap();
-    let ran = folder.run(&["summary", "log"]);
-    ran.fails(2, "JSON");
-    assert!(!ran.errors.contains("CSV"), "{}", ran.errors);
+    let outcome = folder.run(&["summary", "log"]);
+    outcome.fails(2, "JSON");
+    assert!(!outcome.stderr.contains("CSV"), "{}", outcome.stderr);
 }
 
 #[test]

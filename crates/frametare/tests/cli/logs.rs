@@ -79,7 +79,7 @@ fn variants(log: &str) -> Vec<(&'static str, Vec<u8>)> {
         ),
         ("byte-order mark and CRLF", format!("\u{feff}{}", log.replace('\n', "\r\n")).into()),
         ("UTF-16", utf16(&format!("\u{feff}{german}"), u16::to_le_bytes)),
-        ("big-endian UTF-16 with no mark", utf16(&log, u16::to_be_bytes)),
+        ("big-endian UTF-16", utf16(&format!("\u{feff}{log}"), u16::to_be_bytes)),
         ("upper case", log.to_uppercase().into()),
         ("lower case", log.to_lowercase().into()),
         ("empty rows", format!("\n{}", log.replace('\n', "\n,,,\n\n")).into()),
@@ -280,7 +280,7 @@ fn import_keeps_one_program_on_request() {
         .fails(2, "Game.exe, dwm.exe");
     folder.succeed(&["import", "log", "-o", "run.tare", "--process", "game"]);
     assert_eq!(
-        folder.recording().streams.iter().map(|frames| &frames.stream.name).collect::<Vec<_>>(),
+        folder.recording().outline.streams.iter().map(|stream| &stream.name).collect::<Vec<_>>(),
         ["Game.exe 2"]
     );
 }
@@ -308,4 +308,16 @@ fn a_broken_log_is_refused_with_the_place_and_the_next_step() {
     #[cfg(unix)]
     folder.run(&["summary", "/dev/zero"]).fails(2, "no header row");
     assert!(!folder.path("run.tare").exists());
+}
+
+#[test]
+fn utf16_with_no_byte_order_mark_is_refused_by_name() {
+    let folder = Folder::new();
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let log = Vec::from_iter(OWN_LOGS[0].encode_utf16().flat_map(bytes));
+        fs::write(folder.path("log"), log).unwrap();
+        folder
+            .run(&["summary", "log"])
+            .fails(2, "UTF-16 with no byte-order mark; save it as UTF-8");
+    }
 }

@@ -9,9 +9,9 @@ mod accidents;
 #[cfg(target_os = "linux")]
 mod android;
 #[cfg(target_os = "linux")]
-mod android_bench;
-#[cfg(target_os = "linux")]
 mod android_builds;
+#[cfg(target_os = "linux")]
+mod android_simulator;
 #[cfg(target_os = "linux")]
 mod bench;
 mod check;
@@ -23,6 +23,7 @@ mod findings;
 mod history;
 mod ios;
 mod ios_faults;
+mod ios_simulator;
 mod ledger;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -44,7 +45,8 @@ mod record;
 mod released;
 #[cfg(target_os = "linux")]
 mod report;
-mod simulator;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the Linux modules use the rest"))]
+mod rows;
 mod slowness;
 #[cfg(target_os = "linux")]
 mod steps;

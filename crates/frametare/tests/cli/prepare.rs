@@ -6,8 +6,8 @@ use test_support::python_tool;
 
 use crate::{
     ios::record,
-    simulator::Simulator,
-    support::{Folder, Ran},
+    ios_simulator::IosSimulator,
+    support::{Folder, Outcome},
 };
 
 const MANIFEST: &str = "<plist><dict><key>BuildIdentities</key><array><dict><key>Manifest</key><dict>\
@@ -38,13 +38,13 @@ fn images() -> Folder {
     folder
 }
 
-fn without_image(flags: &[&str]) -> Simulator {
-    Simulator::start(&[&["--refuse", "no-developer-image"], flags].concat())
+fn without_image(flags: &[&str]) -> IosSimulator {
+    IosSimulator::start(&[&["--refuse", "no-developer-image"], flags].concat())
 }
 
-fn prepare(simulator: &Simulator, folder: &Folder, flags: &[&str]) -> Ran {
+fn prepare(simulator: &IosSimulator, folder: &Folder, flags: &[&str]) -> Outcome {
     let mut command = simulator.command(folder, &[&["prepare", "--ios"], flags].concat());
-    Ran::of(command.env("DEVELOPER_DIR", folder.path("Xcode")))
+    Outcome::capture(command.env("DEVELOPER_DIR", folder.path("Xcode")))
 }
 
 #[test]
@@ -57,16 +57,16 @@ fn a_prepared_phone_can_be_recorded_and_is_not_prepared_twice() {
     ] {
         let (simulator, folder) = (without_image(&["--style", style]), images());
         record(&simulator, &folder, &[]).fails(3, "frametare prepare --ios");
-        prepare(&simulator, &folder, flags).fails(0, "mounted the developer image");
-        record(&simulator, &folder, &["--duration", "100ms"]).fails(0, "");
-        prepare(&simulator, &Folder::new(), &[]).fails(0, "already mounted");
+        prepare(&simulator, &folder, flags).succeeds_saying("mounted the developer image");
+        record(&simulator, &folder, &["--duration", "100ms"]).succeeds();
+        prepare(&simulator, &Folder::new(), &[]).succeeds_saying("already mounted");
         assert_eq!(simulator.log().matches("mounter received 300000 bytes").count(), 1);
     }
 }
 
 #[test]
 fn the_developer_mode_switch_is_shown_and_never_turned_on() {
-    let (simulator, folder) = (Simulator::start(&["--refuse", "developer-mode-off"]), images());
+    let (simulator, folder) = (IosSimulator::start(&["--refuse", "developer-mode-off"]), images());
     record(&simulator, &folder, &[]).fails(3, "frametare prepare --ios");
     prepare(&simulator, &folder, &[]).fails(3, "its switch is now in Settings");
     let log = simulator.log();
@@ -83,15 +83,19 @@ fn each_obstacle_is_named() {
         .fails(2, "has DeveloperDiskImage.dmg");
     prepare(&without_image(&["--style", "15.2"]), &folder, &[]).fails(2, "its folder 15.2");
     prepare(&without_image(&[]), &folder, &["--image", "damaged"]).fails(3, "did not mount");
-    prepare(&Simulator::start(&["--refuse", "locked"]), &folder, &[]).fails(3, "is locked");
+    prepare(&IosSimulator::start(&["--refuse", "locked"]), &folder, &[]).fails(3, "is locked");
 }
 
 #[test]
 fn apple_is_not_contacted_without_a_yes() {
     let simulator = without_image(&["--style", "17.4", "--no-ticket"]);
-    let ran = prepare(&simulator, &images(), &["--image", "plain"]);
-    ran.fails(3, "Apple was not contacted");
-    assert!(ran.errors.contains("ECID") && ran.errors.contains("[y/N]"), "{}", ran.errors);
+    let outcome = prepare(&simulator, &images(), &["--image", "plain"]);
+    outcome.fails(3, "Apple was not contacted");
+    assert!(
+        outcome.stderr.contains("ECID") && outcome.stderr.contains("[y/N]"),
+        "{}",
+        outcome.stderr
+    );
     assert!(!simulator.log().contains("QueryPersonalizationIdentifiers"));
 }
 
@@ -113,8 +117,8 @@ fn pymobiledevice3_mounts_against_the_simulator_too() {
         let mut peer = Command::new("timeout");
         peer.arg("60").arg(python_tool("pymobiledevice3")).arg("mounter").args(words);
         peer.current_dir(&folder.0).env("HOME", folder.0.path());
-        Ran::of(peer.env("USBMUXD_SOCKET_ADDRESS", &simulator.address))
-            .fails(0, "mounted successfully");
-        prepare(&simulator, &folder, &[]).fails(0, "already mounted");
+        Outcome::capture(peer.env("USBMUXD_SOCKET_ADDRESS", &simulator.address))
+            .succeeds_saying("mounted successfully");
+        prepare(&simulator, &folder, &[]).succeeds_saying("already mounted");
     }
 }

@@ -9,7 +9,10 @@ use frametare_record::{
 use serde_json::{Value, json};
 use test_support::fixtures;
 
-use crate::support::{Folder, frame_count, puppet};
+use crate::{
+    rows::frame_count,
+    support::{Folder, puppet},
+};
 
 /// The process whose rows become the app's.
 const LOGGED_PID: &str = "24892";
@@ -51,7 +54,9 @@ sed \"s/,{LOGGED_PID},/,$(cat pid),/\" log | {filter}
 /// Records until `frames` have come and `is_ready` holds, and returns the exit status.
 fn record(folder: &Folder, frames: usize, is_ready: impl Fn() -> bool) -> Option<i32> {
     let mut recorder = folder.start_recording(&[&["--presentmon=./PresentMon"], &APP[..]].concat());
-    folder.recording_once("the frames", |it| frame_count(it) == frames && is_ready());
+    folder.wait_for_recording("the frames", |recording| {
+        frame_count(recording) == frames && is_ready()
+    });
     recorder.send_line();
     recorder.wait()
 }
@@ -72,7 +77,8 @@ fn each_fixture_gives_the_apps_frames_as_its_log_does() {
         let folder = stand_in(&fs::read(logs.join(name)).unwrap(), filter, STAY);
         folder.succeed(&["import", "log", "--process", "PresentBench", "-o", "log.tare"]);
         let logged = folder.summary("log.tare")["frames"].take();
-        let counts = logged.as_array().unwrap().iter().map(|it| it["count"].as_u64().unwrap());
+        let counts =
+            logged.as_array().unwrap().iter().map(|stream| stream["count"].as_u64().unwrap());
         assert_eq!(record(&folder, counts.sum::<u64>() as usize, || true), Some(0), "{name}");
         assert_eq!(
             figures(&folder.summary("run.tare")["frames"][0]),
@@ -113,12 +119,12 @@ fn a_bad_row_or_an_early_end_is_a_loss_that_no_rule_on_frames_passes() {
     let bad_row = LOG.replace(",20,", ",soon,");
     let folder = stand_in(bad_row.as_bytes(), "cat", STAY);
     assert_eq!(record(&folder, 2, || true), Some(0));
-    assert!(folder.run(&check).out.contains("cannot be read"));
+    folder.run(&check).fails_verdict("cannot be read");
 
     let folder = stand_in(LOG.as_bytes(), "cat", "exec >&-; touch left");
     let has_left = || folder.path("left").exists();
     assert_eq!(record(&folder, 3, has_left), Some(3));
-    assert!(folder.run(&check).out.contains("PresentMon stopped early"));
+    folder.run(&check).fails_verdict("PresentMon stopped early");
 }
 
 const DENIED: &str = "echo 'error: failed to start trace session: access denied.' >&2; exit 6";

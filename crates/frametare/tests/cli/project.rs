@@ -10,28 +10,33 @@ use serde_json::{Value, json};
 use test_support::{Adb, Running, built};
 
 use crate::{
-    simulator::Simulator,
-    support::{FRAMETARE, Folder, NOWHERE, Ran},
+    ios_simulator::IosSimulator,
+    support::{FRAMETARE, Folder, NOWHERE, Outcome},
 };
 
 fn findings(command: &mut Command) -> BTreeMap<String, Value> {
-    let ran = Ran::of(command.args(["doctor", "--json"]));
-    let findings: Vec<Value> = serde_json::from_str(&ran.out).expect(&ran.errors);
-    findings.into_iter().map(|it| (it["source"].as_str().unwrap().into(), it)).collect()
+    let outcome = Outcome::capture(command.args(["doctor", "--json"]));
+    let findings: Vec<Value> = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
+    findings
+        .into_iter()
+        .map(|finding| (finding["source"].as_str().unwrap().into(), finding))
+        .collect()
 }
 
 #[test]
 fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
-    let (phone, mut adb) = (Simulator::start(&[]), Adb::start());
+    let (phone, mut adb) = (IosSimulator::start(&[]), Adb::start());
     adb.plug_in(&built("frametare-sim"), &[]);
     let found = findings(adb.command(FRAMETARE).env("USBMUXD_SOCKET_ADDRESS", &phone.address));
     assert_eq!(
-        json!(["process", "frames", "vulkan", "ios", "android"].map(|it| &found[it]["ready"])),
+        json!(
+            ["process", "frames", "vulkan", "ios", "android"].map(|source| &found[source]["ready"])
+        ),
         json!([true; 5].to_vec()),
         "{found:?}"
     );
 
-    let (phone, mut adb) = (Simulator::start(&["--refuse", "locked"]), Adb::start());
+    let (phone, mut adb) = (IosSimulator::start(&["--refuse", "locked"]), Adb::start());
     adb.plug_in(&built("frametare-sim"), &["--refuse", "unauthorised"]);
     let found = findings(
         adb.command(FRAMETARE)
@@ -47,14 +52,18 @@ fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
             "{found:?}"
         );
     }
-    let ran = Ran::of(
+    let outcome = Outcome::capture(
         Folder::new()
             .command(&["doctor"])
             .env("USBMUXD_SOCKET_ADDRESS", NOWHERE)
             .env("VK_ICD_FILENAMES", "/nonexistent"),
     );
-    assert!(ran.out.contains("vulkan   no   Vulkan has no driver"), "{}", ran.out);
-    assert!(ran.status == 0 && ran.out.contains("android  no   no adb server"), "{}", ran.out);
+    assert!(outcome.stdout.contains("vulkan   no   Vulkan has no driver"), "{}", outcome.stdout);
+    assert!(
+        outcome.status == 0 && outcome.stdout.contains("android  no   no adb server"),
+        "{}",
+        outcome.stdout
+    );
 }
 
 #[test]
@@ -77,14 +86,15 @@ fn every_source_refuses_another_sources_metric_in_the_same_words() {
         let folder = Folder::new();
         let mut record = folder.command(&[&["record", "--metrics", metric], source].concat());
         record.env("USBMUXD_SOCKET_ADDRESS", NOWHERE);
-        Ran::of(&mut record).fails(2, &format!("does not give {metric}; --metrics can have "));
+        Outcome::capture(&mut record)
+            .fails(2, &format!("does not give {metric}; --metrics can have "));
     }
 }
 
 #[test]
 fn no_command_minds_a_closed_pipe() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     for command in [
         "--help",
         "summary run.tare",

@@ -4,11 +4,11 @@ use std::{fs, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::support::{FORMULA_MARKER, FRAMETARE, Folder, Ran, SCRIPT_MARKER};
+use crate::support::{FORMULA_MARKER, FRAMETARE, Folder, Outcome, SCRIPT_MARKER};
 
 fn made_up() -> Folder {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     folder
 }
 
@@ -46,7 +46,7 @@ fn the_json_summary_has_every_key_of_the_contract() {
 
 #[test]
 fn the_table_names_its_definitions() {
-    let table = made_up().succeed(&["summary", "--all", "run.tare"]).out;
+    let table = made_up().succeed(&["summary", "--all", "run.tare"]).stdout;
     let words = Vec::from_iter(table.split_whitespace()).join(" ");
     for expected in [
         "window 1 981 98.1 34.5 10.19 10.00 10.00 10.00 200.00 1 ",
@@ -64,7 +64,7 @@ fn from_and_to_take_times_and_markers() {
     let folder = made_up();
     let between = |from, to| {
         serde_json::from_str::<Value>(
-            &folder.succeed(&["summary", "--json", "run.tare", "--from", from, "--to", to]).out,
+            &folder.succeed(&["summary", "--json", "run.tare", "--from", from, "--to", to]).stdout,
         )
         .unwrap()
     };
@@ -87,7 +87,7 @@ fn from_and_to_take_times_and_markers() {
 #[test]
 fn csv_and_json_lines_have_the_same_rows_and_missing_is_empty() {
     let folder = made_up();
-    let export = |format| folder.succeed(&["export", "run.tare", "--format", format]).out;
+    let export = |format| folder.succeed(&["export", "run.tare", "--format", format]).stdout;
     let lines: Vec<Value> =
         export("jsonl").lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect();
     let text = export("csv");
@@ -161,7 +161,7 @@ fn verify_sees_any_edit() {
         folder.succeed(&["verify", "run.tare"]);
         database.execute_batch(edit).unwrap();
         folder.run(&["verify", "run.tare"]).fails(1, words);
-        assert!(!folder.run(&["summary", "--json", "run.tare"]).out.contains("\"sealed\""));
+        assert!(!folder.run(&["summary", "--json", "run.tare"]).stdout.contains("\"sealed\""));
     }
 }
 
@@ -202,7 +202,7 @@ fn what_is_no_recording_or_too_new_is_refused_by_every_reader() {
 #[test]
 fn no_output_replaces_a_recording_or_an_input() {
     let folder = made_up();
-    folder.make_up("other.tare");
+    folder.write_example("other.tare");
     fs::write(folder.path("log.csv"), "Application,MsBetweenPresents\na,1\n").unwrap();
     cfg_select! {
         unix => { std::os::unix::fs::symlink("other.tare", folder.path("link.html")).unwrap(); }
@@ -225,6 +225,8 @@ fn no_output_replaces_a_recording_or_an_input() {
 fn a_closed_pipe_is_no_error() {
     let folder = made_up();
     let script = "set -o pipefail; \"$0\" export run.tare --format jsonl | head -c 1";
-    let ran = Ran::of(Command::new("bash").current_dir(&folder.0).args(["-c", script, FRAMETARE]));
-    assert_eq!((ran.status, &*ran.errors), (0, ""));
+    let outcome = Outcome::capture(
+        Command::new("bash").current_dir(&folder.0).args(["-c", script, FRAMETARE]),
+    );
+    assert_eq!((outcome.status, &*outcome.stderr), (0, ""));
 }

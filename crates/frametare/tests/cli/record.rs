@@ -2,16 +2,14 @@
 
 use std::{fs, process::Command, time::Duration};
 
-use frametare_core::{Recording, Sample};
+use frametare_core::Sample;
 use serde_json::json;
 use test_support::wait_until;
 
-use crate::support::{FRAMETARE, Folder, Ran, Talking, is_running, puppet};
-
-fn samples(recording: &Recording, name: &str) -> Vec<Sample> {
-    let series = recording.metrics.iter().filter(|series| series.metric.name == name);
-    series.flat_map(|series| &series.samples).map(|(_, sample)| *sample).collect()
-}
+use crate::{
+    rows::samples,
+    support::{FRAMETARE, Folder, Outcome, PipedChild, is_running, puppet},
+};
 
 /// The CPU seconds that these samples add up to, from the time of the first.
 fn cpu_seconds(samples: &[Sample]) -> f64 {
@@ -58,10 +56,15 @@ fn a_child_that_burns_a_core_and_touches_200_mib_reads_as_the_kernel_says() {
 fn children_too_brief_to_be_seen_still_count() {
     let folder = Folder::new();
     let script = "sleep 1; for i in $(seq 40); do timeout 0.05 sh -c 'while :; do :; done'; done; cat /proc/$$/stat; sleep 1.5";
-    let ran = folder.succeed(&["record", "-o", "run.tare", "--", "sh", "-c", script]);
-    let kernel_s =
-        ran.out.split(' ').skip(13).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>()
-            / 100.0;
+    let outcome = folder.succeed(&["record", "-o", "run.tare", "--", "sh", "-c", script]);
+    let kernel_s = outcome
+        .stdout
+        .split(' ')
+        .skip(13)
+        .take(4)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum::<f64>()
+        / 100.0;
     let recorded_s = cpu_seconds(&samples(&folder.recording(), "process.cpu"));
     assert!(
         (recorded_s - kernel_s).abs() < 0.05 + 0.1 * kernel_s,
@@ -82,22 +85,26 @@ fn the_command_keeps_its_streams_and_the_file_keeps_no_environment() {
         "-c",
         "cat; echo \"$SECRET\" >&2; sleep 2",
     ]);
-    let ran = Ran::of(
+    let outcome = Outcome::capture(
         command.env("SECRET", "hunter2").stdin(fs::File::open(folder.path("input")).unwrap()),
     );
-    assert!(ran.out.starts_with("typed\n") && ran.out.contains("process.cpu"), "{}", ran.out);
     assert!(
-        ran.errors.contains("hunter2\n")
-            && ran.errors.contains(" s: process.cpu")
-            && !ran.errors.contains('\x1b'),
+        outcome.stdout.starts_with("typed\n") && outcome.stdout.contains("process.cpu"),
         "{}",
-        ran.errors
+        outcome.stdout
+    );
+    assert!(
+        outcome.stderr.contains("hunter2\n")
+            && outcome.stderr.contains(" s: process.cpu")
+            && !outcome.stderr.contains('\x1b'),
+        "{}",
+        outcome.stderr
     );
     assert!(
         !fs::read(folder.path("run.tare")).unwrap().windows(7).any(|bytes| bytes == b"hunter2")
     );
 
-    let details = folder.recording().info.details;
+    let details = folder.recording().outline.info.details;
     assert!(
         details["command"].starts_with("sh -c 'cat; ")
             && details["tool_version"].ends_with(env!("CARGO_PKG_VERSION"))
@@ -121,9 +128,14 @@ fn a_duration_gives_exactly_its_slots_and_stops_the_command() {
         "--metrics",
         "process.memory",
     ];
-    let ran = Ran::of(folder.command(&flags).args(["--", "sh", "-c", "sleep 600 & echo $!; wait"]));
-    assert_eq!(ran.status, 0, "{}", ran.errors);
-    assert!(!is_running(ran.out.lines().next().unwrap()));
+    let outcome = Outcome::capture(folder.command(&flags).args([
+        "--",
+        "sh",
+        "-c",
+        "sleep 600 & echo $!; wait",
+    ]));
+    outcome.succeeds();
+    assert!(!is_running(outcome.stdout.lines().next().unwrap()));
 
     let summary = folder.summary("run.tare");
     assert_eq!(
@@ -144,12 +156,13 @@ fn a_duration_gives_exactly_its_slots_and_stops_the_command() {
 #[test]
 fn a_running_process_is_recorded_until_it_ends() {
     let folder = Folder::new();
-    let mut app = Talking::start(&mut Command::new("cat"));
+    let mut app = PipedChild::start(&mut Command::new("cat"));
     let mut recorder = folder.start_recording(&["--pid", &app.process.0.id().to_string()]);
-    folder.recording_once("a sample", |recording| !samples(recording, "process.cpu").is_empty());
+    folder
+        .wait_for_recording("a sample", |recording| !samples(recording, "process.cpu").is_empty());
     app.process.signal("TERM");
     assert_eq!(recorder.wait(), Some(0));
-    assert_eq!(folder.recording().info.details["end"], "the process exited");
+    assert_eq!(folder.recording().outline.info.details["end"], "the process exited");
     app.wait();
 }
 
@@ -171,7 +184,7 @@ fn a_crash_of_the_app_seals_the_file_and_exits_3() {
     let folder = Folder::new();
     let mut recorder =
         folder.start_recording(&["--", &puppet(), "marker=before", "await_line", "abort"]);
-    folder.recording_once("the marker", |recording| !recording.markers.is_empty());
+    folder.wait_for_recording("the marker", |recording| !recording.outline.markers.is_empty());
     recorder.send_line();
     assert_eq!(recorder.wait(), Some(3));
     folder.succeed(&["verify", "run.tare"]);
@@ -183,7 +196,7 @@ fn a_crash_of_the_app_seals_the_file_and_exits_3() {
 #[test]
 fn a_daemon_that_the_command_started_does_not_hold_the_recording_open() {
     let folder = Folder::new();
-    let ran = folder.succeed(&[
+    let outcome = folder.succeed(&[
         "record",
         "-o",
         "run.tare",
@@ -192,11 +205,11 @@ fn a_daemon_that_the_command_started_does_not_hold_the_recording_open() {
         "-c",
         "setsid sleep 600 >/dev/null 2>&1 & echo $!",
     ]);
-    let daemon = ran.out.lines().next().unwrap();
+    let daemon = outcome.stdout.lines().next().unwrap();
     assert!(
-        is_running(daemon) && ran.errors.contains(&format!("--pid {daemon}")),
+        is_running(daemon) && outcome.stderr.contains(&format!("--pid {daemon}")),
         "{}",
-        ran.errors
+        outcome.stderr
     );
     assert!(Command::new("kill").arg(daemon).status().unwrap().success());
 }
@@ -217,7 +230,7 @@ fn the_size_budget_ends_it_cleanly_says_so_and_spares_the_app() {
         "await_line",
     ]);
     let mut recorder =
-        Talking::start(command.stderr(fs::File::create(folder.path("errors")).unwrap()));
+        PipedChild::start(command.stderr(fs::File::create(folder.path("errors")).unwrap()));
     assert_eq!(recorder.wait(), Some(0));
     assert!(is_running(&recorder.line()));
     let errors = fs::read_to_string(folder.path("errors")).unwrap();
@@ -233,13 +246,13 @@ fn the_size_budget_ends_it_cleanly_says_so_and_spares_the_app() {
 fn children_that_a_shell_hands_down_are_neither_counted_nor_stopped() {
     let folder = Folder::new();
     let script = "\"$1\" burn_s=60 >/dev/null 2>&1 & echo $!; exec \"$0\" record -o run.tare --duration 2s -- sleep 600";
-    let ran = Ran::of(Command::new("sh").current_dir(&folder.0).args([
+    let outcome = Outcome::capture(Command::new("sh").current_dir(&folder.0).args([
         "-c",
         script,
         FRAMETARE,
         &puppet(),
     ]));
-    let bystander = ran.out.lines().next().unwrap();
+    let bystander = outcome.stdout.lines().next().unwrap();
     assert!(
         is_running(bystander) && Command::new("kill").arg(bystander).status().unwrap().success()
     );
@@ -263,11 +276,14 @@ fn after_ctrl_c_the_command_has_time_to_save() {
 fn a_stopped_recorder_has_missing_slots_and_no_burst() {
     let folder = Folder::new();
     let mut recorder = folder.start_recording(&["--", "cat"]);
-    folder.recording_once("a sample", |recording| !samples(recording, "process.cpu").is_empty());
+    folder
+        .wait_for_recording("a sample", |recording| !samples(recording, "process.cpu").is_empty());
     recorder.process.signal("STOP");
     std::thread::sleep(Duration::from_millis(3500));
     recorder.process.signal("CONT");
-    folder.recording_once("later slots", |recording| recording.duration > Duration::from_secs(6));
+    folder.wait_for_recording("later slots", |recording| {
+        recording.outline.duration > Duration::from_secs(6)
+    });
     recorder.process.signal("TERM");
     recorder.wait();
 

@@ -1,4 +1,4 @@
-//! Recordings and attempts that release 0.1.0 made. Every later version must read them as it did.
+//! Recordings and attempts that earlier releases made. Every later version must read them as those did.
 
 use std::{fs, path::Path};
 
@@ -7,9 +7,22 @@ use serde_json::{Value, json};
 use crate::support::Folder;
 
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
-const RECORDINGS: [&str; 7] = ["desktop", "pid", "hud", "vulkan", "ios", "android", "import"];
+const RECORDINGS: [&str; 11] = [
+    "desktop",
+    "pid",
+    "hud",
+    "vulkan",
+    "ios",
+    "android",
+    "import",
+    "format-3/hooks",
+    "format-3/ios-app-gone",
+    "format-3/android",
+    "format-3/mangohud",
+];
 /// Each with the exit status of `verify`.
-const ATTEMPTS: [(&str, i32); 3] = [("passed", 0), ("crashed", 0), ("failed", 1)];
+const ATTEMPTS: [(&str, i32); 4] =
+    [("passed", 0), ("crashed", 1), ("failed", 1), ("format-3/passed", 0)];
 
 fn recording(name: &str) -> String {
     format!("{RELEASED}/{name}.tare")
@@ -40,8 +53,8 @@ fn changes(path: &str, old: &Value, new: &Value) -> Vec<String> {
 }
 
 fn verify(folder: &Folder, attempt: &str) -> (i32, Value) {
-    let ran = folder.run(&["verify", "--json", attempt]);
-    (ran.status, serde_json::from_str(&ran.out).expect(&ran.errors))
+    let outcome = folder.run(&["verify", "--json", attempt]);
+    (outcome.status, serde_json::from_str(&outcome.stdout).expect(&outcome.stderr))
 }
 
 #[test]
@@ -88,12 +101,24 @@ fn each_summary_keeps_every_key_and_value() {
 }
 
 #[test]
-fn each_attempt_keeps_its_verdict() {
+fn each_attempt_is_intact_and_keeps_its_verdict() {
     for (name, expected_status) in ATTEMPTS {
         let (status, verdict) = verify(&Folder::new(), &format!("{RELEASED}/{name}"));
         let expected = stored(&format!("{name}.verify.json"));
-        for key in ["passed", "verdict", "failures", "tampering", "seal_sha256"] {
+        assert_eq!(verdict["sealed_verdict"], expected["verdict"], "{name}");
+        for key in ["tampering", "seal_sha256"] {
             assert_eq!(verdict[key], *expected.get(key).unwrap(), "{key} of {name}");
+        }
+        if name != "crashed" {
+            for key in ["passed", "verdict"] {
+                assert_eq!(verdict[key], *expected.get(key).unwrap(), "{key} of {name}");
+            }
+            // Today's rules may add a reason to a failure.
+            let [old, new] = [&expected, &verdict].map(|json| json["failures"].as_array().unwrap());
+            assert_eq!(old.len(), new.len(), "{name}: {new:?}");
+            for (old, new) in old.iter().zip(new) {
+                assert!(new.as_str().unwrap().starts_with(old.as_str().unwrap()), "{name}: {new}");
+            }
         }
         assert_eq!(status, expected_status, "{name}");
     }
@@ -114,14 +139,37 @@ fn one_changed_byte_in_a_round_is_tampering() {
         fs::write(folder.path("round-1.tare"), bytes).unwrap();
         let (status, verdict) = verify(&folder, ".");
         assert_eq!((status, &verdict["passed"]), (1, &json!(false)), "{name}");
-        assert!(verdict["tampering"][0].is_string(), "{verdict}");
+        assert_eq!(verdict["tampering"][0], "round-1.tare is not the file that was recorded");
     }
 }
 
 #[test]
-fn an_attempt_that_todays_rules_would_fail_still_passes_with_a_warning() {
-    let warnings =
-        |name| verify(&Folder::new(), &format!("{RELEASED}/{name}")).1["warnings"].to_string();
-    assert!(warnings("crashed").contains("crashed or was killed"), "{}", warnings("crashed"));
-    assert_eq!(warnings("passed"), "[]");
+fn an_attempt_of_format_3_keeps_every_key_and_value() {
+    let (_, verdict) = verify(&Folder::new(), &format!("{RELEASED}/format-3/passed"));
+    assert_eq!(changes("", &stored("format-3/passed.verify.json"), &verdict), [""; 0]);
+}
+
+#[test]
+fn an_attempt_whose_app_crashed_fails_and_shows_that_it_was_sealed_as_a_pass() {
+    let (folder, crashed) = (Folder::new(), format!("{RELEASED}/crashed"));
+    let outcome = folder.run(&["verify", &crashed]);
+    outcome.fails(1, "crashed or was killed");
+    outcome.fails_verdict("Verdict: failed. Sealed verdict: passed on a desktop.");
+    let warnings = verify(&folder, &crashed).1["warnings"].to_string();
+    assert!(
+        warnings.contains("sealed as") && warnings.contains("passed on a desktop"),
+        "{warnings}"
+    );
+
+    let passed = format!("{RELEASED}/passed");
+    assert_eq!(verify(&folder, &passed).1["warnings"], json!([]));
+    assert!(!folder.succeed(&["verify", &passed]).stdout.contains("Sealed verdict"));
+}
+
+#[test]
+fn an_iphones_app_that_went_away_in_a_stored_file_fails_a_rule() {
+    let (file, rule) = (recording("format-3/ios-app-gone"), "process.cpu.mean < 900");
+    Folder::new()
+        .run(&["check", &file, "--require", rule])
+        .fails_verdict("the app crashed or exited");
 }

@@ -3,8 +3,9 @@
 use std::{fs, process::Command, sync::Arc, time::Duration};
 
 use frametare_core::*;
+use test_support::recordings::ms;
 
-use crate::support::{Folder, Ran, SCRIPT_MARKER, records_of_steps};
+use crate::support::{Folder, Outcome, SCRIPT_MARKER, step_events};
 
 pub fn browser(name: &str, scenario: &str, url: &str) -> Command {
     let mut node = Command::new("node");
@@ -21,20 +22,15 @@ pub fn browse(folder: &Folder, scenario: &str) {
 #[track_caller]
 fn browse_with(folder: &Folder, name: &str, scenario: &str, facts: &[(&str, &str)]) {
     let url = format!("file://{}", folder.path("page.html").display());
-    let ran = Ran::of(browser(name, scenario, &url).envs(facts.iter().copied()));
-    assert_eq!(ran.status, 0, "{}", ran.errors);
-}
-
-fn ms(count: u64) -> Duration {
-    Duration::from_millis(count)
+    Outcome::capture(browser(name, scenario, &url).envs(facts.iter().copied())).succeeds();
 }
 
 fn stream(name: &str) -> Arc<Stream> {
-    Arc::new(Stream { name: name.into(), timing: Timing::BetweenPresentsLessRests, budget: None })
+    Arc::new(Stream::new(name, Timing::BetweenPresentsLessRests))
 }
 
-fn sample(metric: Metric, slot: u16, value: f64) -> Record {
-    Record::Sample(
+fn sample(metric: Metric, slot: u16, value: f64) -> Event {
+    Event::Sample(
         metric.into(),
         Sample::polled(ms(1000 * u64::from(slot) + 500), 1, slot.into(), value),
     )
@@ -59,27 +55,31 @@ fn eventful() -> Folder {
             present: ms(1),
             invalidations: 1,
             input_to_present: None,
-            late: (time_ms > 16).then(|| (ms(layout_ms - 13), "draw: Table".into())),
+            late: (time_ms > 16).then(|| (ms(layout_ms - 13), Cause::View("Table".into()))),
             views: vec![],
             stages: None,
         };
         let frame = Frame { at, time: Some(ms(time_ms)), ..Frame::default() };
-        [Record::Frame(stream.clone(), frame), Record::Breakdown(stream.clone(), breakdown.into())]
+        [
+            Event::Frame(stream.clone(), frame, Vec::new()),
+            Event::Breakdown(stream.clone(), breakdown.into()),
+        ]
     });
     let samples = [0, 1, 2, 3, 6, 7, 8, 9].into_iter().flat_map(|slot| {
         [
-            sample(metric::PROCESS_CPU, slot, 10.0 * f64::from(slot)),
-            sample(metric::PROCESS_GPU, slot, 0.0),
+            sample(catalogue::PROCESS_CPU, slot, 10.0 * f64::from(slot)),
+            sample(catalogue::PROCESS_GPU, slot, 0.0),
         ]
     });
     let others = [
-        Record::Stall(Stall { at: ms(3000), length: ms(300), source: "task: sync.rs:11".into() }),
-        Record::Marker(Marker { at: ms(1000), name: SCRIPT_MARKER.into() }),
-        Record::Marker(Marker { at: ms(7500), name: "last".into() }),
-        Record::Note(Note {
-            at: ms(0),
-            text: format!("see https://example.com/{}", "x".repeat(150)),
+        Event::Stall(Stall {
+            at: ms(3000),
+            length: ms(300),
+            cause: Cause::Task("sync.rs".into(), 11),
         }),
+        Event::Marker(Marker { at: ms(1000), name: SCRIPT_MARKER.into() }),
+        Event::Marker(Marker { at: ms(7500), name: "last".into() }),
+        Event::warning(ms(0), format!("see https://example.com/{}", "x".repeat(150))),
     ];
     let folder = Folder::new();
     folder.write_recording(
@@ -101,9 +101,10 @@ fn several() -> Folder {
     .unwrap();
     let stream = stream("main");
     let frames = (267..333).map(|index| {
-        Record::Frame(
+        Event::Frame(
             stream.clone(),
             Frame { at: ms(30 * index), time: Some(ms(30)), ..Frame::default() },
+            Vec::new(),
         )
     });
     folder.write_recording("late", Origin::Simulator, ms(10_000), frames);
@@ -161,11 +162,10 @@ fn a_comparison_leads_with_its_verdict_and_says_what_was_compared() {
     let folder = Folder::new();
     for (side, time_ms, limit_ns) in [("base", 10.0, "10000000000"), ("new", 12.0, "60000000000")] {
         let details = [("duration_limit_ns".into(), limit_ns.into())].into();
-        let info =
-            Info { origin: Origin::Simulator, interval: PublishInterval::default(), details };
+        let info = Info { details, ..Info::new(Origin::Simulator) };
         for run in 0..3 {
-            let records = records_of_steps(&[("all", time_ms + 0.1 * f64::from(run))]);
-            folder.write_with_info(&format!("{side}{run}"), &info, ms(2000), records);
+            let events = step_events(&[("all", time_ms + 0.1 * f64::from(run))]);
+            folder.write_with_info(&format!("{side}{run}"), &info, ms(2000), events);
         }
     }
     let command = "report base0 base1 base2 --with new0 new1 new2 --from 0.5 -o page.html";
@@ -205,13 +205,10 @@ fn eight_hours_with_twenty_metrics_are_under_3_mb_and_keep_a_spike() {
             draw: Some(time / 3),
             ..Frame::default()
         };
-        Record::Frame(stream.clone(), frame)
+        Event::Frame(stream.clone(), frame, Vec::new())
     });
     let metrics =
-        Vec::from_iter((0..20).map(|number| Metric {
-            name: format!("gauge{number}").into(),
-            ..metric::PROCESS_MEMORY
-        }));
+        Vec::from_iter((0..20).map(|number| Metric::gauge(&format!("gauge{number}"), Unit::Bytes)));
     let samples = (0..SECONDS).flat_map(|slot| {
         let value = 1e8 + f64::from(u32::from(slot) * 7919 % 99_991) * 1234.5;
         metrics.iter().map(move |metric| sample(metric.clone(), slot, value))

@@ -1,19 +1,18 @@
 //! Late frames and stalls in each reader, on a recording whose causes are known.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use frametare_core::*;
 use serde_json::json;
+use test_support::recordings::ms;
 
 use crate::support::{Folder, SCRIPT_MARKER};
 
 /// Four frames: one on time, one with a slow view, one behind a stall, and one on time.
 fn recorded() -> Folder {
-    let ms = Duration::from_millis;
     let stream = Arc::new(Stream {
-        name: "window 1".into(),
-        timing: Timing::BetweenPresentsLessRests,
         budget: Some(ms(16)),
+        ..Stream::new("window 1", Timing::BetweenPresentsLessRests)
     });
     let view = |name: &str, own, began, length| ViewTime {
         name: name.into(),
@@ -33,7 +32,7 @@ fn recorded() -> Folder {
             present: ms(3),
             invalidations: 1,
             input_to_present: None,
-            late: cause.map(|cause| (ms(total - 16), cause.into())),
+            late: cause.map(|cause| (ms(total - 16), Cause::from_name(cause))),
             views,
             stages: None,
         };
@@ -44,8 +43,8 @@ fn recorded() -> Folder {
             ..Frame::default()
         };
         [
-            Record::Frame(stream.clone(), frame),
-            Record::Breakdown(stream.clone(), Box::new(breakdown)),
+            Event::Frame(stream.clone(), frame, Vec::new()),
+            Event::Breakdown(stream.clone(), Box::new(breakdown)),
         ]
     };
     let frames = [
@@ -61,9 +60,13 @@ fn recorded() -> Folder {
         frame(4000, 0, 4, None, vec![]),
     ];
     let stalls = [
-        Record::StallWatch(StallWatch { at: ms(500), threshold: ms(100) }),
-        Record::StallWatch(StallWatch { at: ms(4500), threshold: ms(100) }),
-        Record::Stall(Stall { at: ms(2990), length: ms(300), source: SCRIPT_MARKER.into() }),
+        Event::StallWatch(StallWatch { at: ms(500), threshold: ms(100) }, None),
+        Event::StallWatch(StallWatch { at: ms(4500), threshold: ms(100) }, None),
+        Event::Stall(Stall {
+            at: ms(2990),
+            length: ms(300),
+            cause: Cause::Other(SCRIPT_MARKER.into()),
+        }),
     ];
     let folder = Folder::new();
     folder.write_recording(
@@ -83,24 +86,24 @@ fn the_summary_ranks_causes_and_counts_a_stall_and_its_late_frame_once() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| [&it["cause"], &it["lost_ms"]])
+        .map(|cause| [&cause["cause"], &cause["lost_ms"]])
         .collect();
     assert_eq!(json!(causes), json!([[SCRIPT_MARKER, 300.0], ["draw: Table", 50.0]]));
-    assert!(folder.succeed(&["summary", "run.tare"]).out.contains("draw: Table"));
+    assert!(folder.succeed(&["summary", "run.tare"]).stdout.contains("draw: Table"));
     for rule in ["frames.late_pct == 50%", "stalls.count == 1", "stalls.max_ms == 0.3s"] {
         folder.succeed(&["check", "run.tare", "--require", rule]);
     }
     folder.succeed(&["check", "run.tare", "--from", "3500ms", "--require", "stalls.count == 0"]);
     folder
         .run(&["check", "run.tare", "--to", "400ms", "--require", "stalls.count == 0"])
-        .fails(1, "failed");
+        .fails_verdict("did not watch for stalls");
 }
 
 #[test]
 fn a_stall_that_has_not_ended_is_not_counted_as_none() {
     recorded()
         .run(&["check", "run.tare", "--to", "2900ms", "--require", "stalls.count == 0"])
-        .fails(1, "failed");
+        .fails_verdict("did not watch for stalls to the end");
 }
 
 #[test]
@@ -127,7 +130,7 @@ fn perfetto_has_views_within_phases_within_frames() {
         } else {
             let path = open
                 .iter()
-                .map(|it| it.0)
+                .map(|(name, _)| *name)
                 .collect::<Vec<_>>()
                 .join("/")
                 .replace(" frame (draw: Table)", "");

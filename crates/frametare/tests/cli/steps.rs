@@ -5,9 +5,11 @@ use std::{fs, process::Command};
 use serde_json::{Value, json};
 
 use crate::{
-    android_bench::Bench,
-    simulator::Simulator,
-    support::{FORMULA_MARKER, FRAMETARE, Folder, Ran, SCRIPT_MARKER, Talking, is_running, puppet},
+    android_simulator::AndroidSimulator,
+    ios_simulator::IosSimulator,
+    support::{
+        FORMULA_MARKER, FRAMETARE, Folder, Outcome, PipedChild, SCRIPT_MARKER, is_running, puppet,
+    },
 };
 
 fn names(summary: &Value) -> Vec<&str> {
@@ -21,31 +23,30 @@ fn assert_only_scroll_fails(folder: &Folder, rule: &str) {
     let spans = ["open", "scroll", "close"]
         .map(|step| format!("[[span]]\nstep = '{step}'\nrequire = ['{rule}']\n"));
     fs::write(folder.path("gate.toml"), spans.concat()).unwrap();
-    let ran = folder.run(&["check", "run.tare", "--gate", "gate.toml", "--json"]);
-    let check: Value = serde_json::from_str(&ran.out).expect(&ran.errors);
+    let outcome = folder.run(&["check", "run.tare", "--gate", "gate.toml", "--json"]);
+    let check: Value = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
     let failed = check["rules"].as_array().unwrap().iter().filter(|rule| rule["passed"] == false);
     let failed = Vec::from_iter(failed.map(|rule| [&rule["scope"], &rule["reason"]]));
-    assert_eq!(json!([ran.status, failed]), json!([1, [["step scroll", null]]]), "{check}");
+    assert_eq!(json!([outcome.status, failed]), json!([1, [["step scroll", null]]]), "{check}");
 }
 
 #[test]
 fn a_script_drives_android_through_three_steps_and_a_gate_fails_the_slow_one() {
-    let bench = Bench::with(&["--steady"]);
+    let phone = AndroidSimulator::start(&["--steady"]);
     let script = r#"sleep 1; "$0" mark open; adb shell input tap 1 1; sleep 1.5
         "$0" mark scroll; sleep 0.5; adb shell input swipe 1 9 1 1; sleep 1.5; "$0" mark close; sleep 1.5"#;
-    let ran = Ran::of(&mut bench.record(&["--", "sh", "-c", script, FRAMETARE]));
-    assert_eq!(ran.status, 0, "{}", ran.errors);
-    assert_only_scroll_fails(&bench.folder, "frames.max_ms <= 30");
+    Outcome::capture(&mut phone.record(&["--", "sh", "-c", script, FRAMETARE])).succeeds();
+    assert_only_scroll_fails(&phone.folder, "frames.max_ms <= 30");
 }
 
 #[test]
 fn a_script_drives_an_iphone_through_three_steps_and_a_gate_fails_the_slow_one() {
-    let (folder, phone) = (Folder::new(), Simulator::start(&["--freeze", "6s+3s"]));
+    let (folder, phone) = (Folder::new(), IosSimulator::start(&["--freeze", "6s+3s"]));
     let script =
         r#"sleep 1; "$0" mark open; sleep 3; "$0" mark scroll; sleep 7; "$0" mark close; sleep 3"#;
-    let ran = phone
-        .run(&folder, &["record", "-o", "run.tare", "--ios", "--", "sh", "-c", script, FRAMETARE]);
-    assert_eq!(ran.status, 0, "{}", ran.errors);
+    phone
+        .run(&folder, &["record", "-o", "run.tare", "--ios", "--", "sh", "-c", script, FRAMETARE])
+        .succeeds();
     assert_only_scroll_fails(&folder, "ios.foreground.fps.min >= 30");
     assert!(
         folder.summary("run.tare")["metrics"]["process.cpu"].is_null(),
@@ -76,11 +77,13 @@ fn a_script_drives_a_desktop_app_through_three_steps_and_a_gate_fails_the_slow_o
 
 #[test]
 fn a_scripts_failure_is_the_recordings_and_a_script_is_stopped_with_it() {
-    let (folder, phone) = (Folder::new(), Simulator::start(&[]));
+    let (folder, phone) = (Folder::new(), IosSimulator::start(&[]));
     phone
         .run(&folder, &["record", "-o", "run.tare", "--ios", "--", "sh", "-c", "exit 7"])
         .fails(3, "exit status: 7");
-    folder.run(&["check", "run.tare", "--require", "dropped == 0"]).fails(1, "failed");
+    folder
+        .run(&["check", "run.tare", "--require", "dropped == 0"])
+        .fails_verdict("exited with status 7");
     let finding = &folder.summary("run.tare")["findings"][0];
     assert!(
         finding["text"].as_str().unwrap().starts_with("The script failed with status 7"),
@@ -98,8 +101,8 @@ fn a_scripts_failure_is_the_recordings_and_a_script_is_stopped_with_it() {
         "-c",
         "echo $$; sleep 600",
     ];
-    let ran = phone.run(&folder, &flags);
-    assert!(ran.status == 0 && !is_running(ran.out.trim()), "{}", ran.errors);
+    let outcome = phone.run(&folder, &flags);
+    assert!(outcome.status == 0 && !is_running(outcome.stdout.trim()), "{}", outcome.stderr);
 }
 
 /// `frametare` as a user who has no other recordings.
@@ -112,22 +115,25 @@ fn alone(folder: &Folder, arguments: &[&str]) -> Command {
 #[test]
 fn mark_finds_the_only_recording_asks_among_several_and_only_warns_with_none() {
     let folder = Folder::new();
-    let mark = |arguments: &[&str]| Ran::of(&mut alone(&folder, &[&["mark"], arguments].concat()));
+    let mark = |arguments: &[&str]| {
+        Outcome::capture(&mut alone(&folder, &[&["mark"], arguments].concat()))
+    };
     let start = |name| {
-        let mut recorder = Talking::start(&mut alone(
+        let mut recorder = PipedChild::start(&mut alone(
             &folder,
             &["record", "-q", "-o", name, "--", "sh", "-c", "echo up; read _"],
         ));
         assert_eq!(recorder.line(), "up");
         recorder
     };
-    mark(&["lost"]).fails(0, "nothing is being recorded");
+    mark(&["lost"]).succeeds_saying("nothing is being recorded");
     let mut first = start("first.tare");
-    assert_eq!(mark(&["only"]).errors, "");
+    assert_eq!(mark(&["only"]).stderr, "");
     let mut second = start("second.tare");
     mark(&["which"]).fails(2, "choose one with --recording");
-    assert_eq!(mark(&["chosen", "--recording", "cache/../second.tare"]).errors, "");
-    mark(&["typo", "--recording", "third.tare"]).fails(0, "third.tare is not being recorded");
+    assert_eq!(mark(&["chosen", "--recording", "cache/../second.tare"]).stderr, "");
+    mark(&["typo", "--recording", "third.tare"])
+        .succeeds_saying("third.tare is not being recorded");
 
     // A recorder that was killed leaves its entry behind.
     let mut killed = start("killed.tare");
@@ -135,7 +141,7 @@ fn mark_finds_the_only_recording_asks_among_several_and_only_warns_with_none() {
     killed.wait();
     second.send_line();
     assert_eq!(second.wait(), Some(0));
-    assert_eq!(mark(&[&"é".repeat(500)]).errors, "");
+    assert_eq!(mark(&[&"é".repeat(500)]).stderr, "");
     first.send_line();
     assert_eq!(first.wait(), Some(0));
     assert_eq!(names(&folder.summary("first.tare")), ["only", &format!("{}…", "é".repeat(98))]);
@@ -154,7 +160,7 @@ fn only_the_same_user_can_connect_to_mark() {
     fs::copy(FRAMETARE, folder.path("frametare")).unwrap();
     let mut stranger = Command::new(folder.path("frametare"));
     stranger.uid(65534).args(["mark", "theirs", "--recording"]).arg(folder.path("run.tare"));
-    Ran::of(&mut stranger).fails(0, "was not set");
+    Outcome::capture(&mut stranger).succeeds_saying("was not set");
     folder.succeed(&["mark", "ours", "--recording", "run.tare"]);
     recorder.send_line();
     recorder.wait();
@@ -187,14 +193,14 @@ fn the_process_of_mark_counts_in_no_memory() {
 #[test]
 fn a_step_has_the_figures_of_its_span() {
     let folder = Folder::new();
-    folder.make_up("run.tare");
+    folder.write_example("run.tare");
     let steps = &folder.summary("run.tare")["steps"];
     for (step, span) in [
         (0, &["--from", SCRIPT_MARKER, "--to", FORMULA_MARKER][..]),
         (1, &["--from", FORMULA_MARKER]),
     ] {
-        let ran = folder.succeed(&[&["summary", "--json", "run.tare"], span].concat());
-        let alone: Value = serde_json::from_str(&ran.out).unwrap();
+        let outcome = folder.succeed(&[&["summary", "--json", "run.tare"], span].concat());
+        let alone: Value = serde_json::from_str(&outcome.stdout).unwrap();
         for key in ["from_s", "frames", "metrics"] {
             assert_eq!(steps[step][key], alone[key], "{key} of step {step}");
         }
@@ -207,17 +213,18 @@ fn every_time_of_a_step_is_judged_and_a_missing_step_fails() {
     let folder = Folder::new();
     folder.write_steps("run.tare", &[("scroll", 10.0), ("rest", 50.0), ("scroll", 20.0)]);
     let check = |step, rule| folder.run(&["check", "run.tare", "--step", step, "--require", rule]);
-    assert_eq!(check("scroll", "frames.p50_ms <= 20").status, 0);
-    let ran = check("scroll", "frames.p50_ms <= 15");
-    ran.fails(1, "failed 1 of 2 rules");
+    check("scroll", "frames.p50_ms <= 20").succeeds();
+    let outcome = check("scroll", "frames.p50_ms <= 15");
+    outcome.fails(1, "failed 1 of 2 rules");
     assert!(
-        ran.out
+        outcome
+            .stdout
             .lines()
             .any(|line| line.starts_with("FAIL") && line.contains("step scroll, 2 of 2")),
         "{}",
-        ran.out
+        outcome.stdout
     );
-    assert!(check("scrol", "frames.p50_ms <= 99").out.contains(r#"has no step "scrol""#));
+    check("scrol", "frames.p50_ms <= 99").fails_verdict(r#"has no step "scrol""#);
     fs::write(folder.path("gate.toml"), "step = 'scroll'\nfrom = '1s'\nrequire = ['dropped == 0']")
         .unwrap();
     folder
@@ -233,13 +240,13 @@ fn a_freeze_at_the_end_of_a_step_is_shown_and_warned_of() {
         "run.tare",
         frametare_core::Origin::Simulator,
         length,
-        crate::support::records_of_steps(&[("load", 10.0)]),
+        crate::support::step_events(&[("load", 10.0)]),
     );
-    assert!(folder.succeed(&["summary", "run.tare"]).out.contains("no frames for"));
+    assert!(folder.succeed(&["summary", "run.tare"]).stdout.contains("no frames for"));
     let check = |rule| folder.run(&["check", "run.tare", "--step", "load", "--require", rule]);
     check("frames.max_ms <= 500")
-        .fails(0, "the step that ends at 3.0 s has no frames in its last 1.0 s");
-    check("frames.max_gap_s <= 0.5").fails(1, "failed");
+        .succeeds_saying("the step that ends at 3.0 s has no frames in its last 1.0 s");
+    check("frames.max_gap_s <= 0.5").fails_verdict("1.01 s");
 }
 
 #[test]
@@ -261,12 +268,12 @@ fn compare_matches_steps_by_name_and_keeps_their_names_as_text() {
         let sides = ["compare", "base0", "base1", "base2", "--with", "new0", "new1", "new2"];
         folder.succeed(&[&sides[..], &["--markdown", "out.md", flag]].concat())
     };
-    let comparison: Value = serde_json::from_str(&compare("--json").out).unwrap();
+    let comparison: Value = serde_json::from_str(&compare("--json").stdout).unwrap();
     let verdict_of = |step: &str| {
         let mut figures = comparison["figures"].as_array().unwrap().iter();
         figures
-            .find(|it| it["figure"] == format!("steps[{step}].frames.mean_ms"))
-            .map(|it| it["verdict"].clone())
+            .find(|change| change["figure"] == format!("steps[{step}].frames.mean_ms"))
+            .map(|change| change["verdict"].clone())
     };
     assert_eq!(
         json!([HOSTILE, "open", "old"].map(verdict_of)),
@@ -277,7 +284,7 @@ fn compare_matches_steps_by_name_and_keeps_their_names_as_text() {
         "{comparison}"
     );
 
-    assert!(!compare("--all").out.contains('\x1b'));
+    assert!(!compare("--all").stdout.contains('\x1b'));
     let markdown = fs::read_to_string(folder.path("out.md")).unwrap();
     let (changed, folded) = markdown.split_once("<details>").unwrap();
     assert!(changed.starts_with("### frametare verdict: worse\n"), "{markdown}");
@@ -299,9 +306,9 @@ fn check_takes_several_recordings_and_each_must_pass() {
         "--markdown",
         "out.md",
     ];
-    let ran = folder.run(&[&["check", "fast.tare", "slow.tare"], &flags[..]].concat());
-    ran.fails(1, "slow.tare failed 1 of 1 rules");
-    let all: Value = serde_json::from_str(&ran.out).unwrap();
+    let outcome = folder.run(&[&["check", "fast.tare", "slow.tare"], &flags[..]].concat());
+    outcome.fails(1, "slow.tare failed 1 of 1 rules");
+    let all: Value = serde_json::from_str(&outcome.stdout).unwrap();
     assert_eq!(
         json!([all["passed"], all["files"][0]["file"], all["files"][0]["passed"]]),
         json!([false, "fast.tare", true])

@@ -6,17 +6,18 @@ use std::{
     path::PathBuf,
     process::{Command, Stdio},
     sync::Arc,
+    thread,
     time::Duration,
 };
 
 use frametare_core::{
-    Entry, Frame, Info, Marker, Origin, Pipeline, PublishInterval, Record, Recording, Sample,
-    Stream, Timing, metric::PROCESS_CPU,
+    Event, Frame, Info, Marker, MemoryRows, Origin, Pipeline, Sample, Stream, Timing,
+    catalogue::PROCESS_CPU,
 };
-use frametare_store::Writer;
+use frametare_store::{RecordingFile, Writer};
 use serde_json::Value;
 use tempfile::TempDir;
-use test_support::{Running, built, python_tool, wait_for};
+use test_support::{Running, built, python_tool, recordings::ms, wait_for};
 
 pub const FRAMETARE: &str = env!("CARGO_BIN_EXE_frametare");
 /// No connection to this port is ever made, so no test meets the user's own devices.
@@ -29,30 +30,57 @@ pub fn puppet() -> String {
     built("examples/link_puppet").display().to_string()
 }
 
-pub struct Ran {
+/// How a program ended, and what it printed.
+pub struct Outcome {
     pub status: i32,
-    pub out: String,
-    pub errors: String,
+    pub stdout: String,
+    pub stderr: String,
 }
 
-impl Ran {
-    pub fn of(command: &mut Command) -> Self {
+impl Outcome {
+    pub fn capture(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self {
             status: output.status.code().expect("no signal"),
-            out: text(&output.stdout),
-            errors: text(&output.stderr),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
         }
     }
 
     #[track_caller]
-    pub fn fails(&self, status: i32, words: &str) {
+    pub fn succeeds(&self) {
+        assert_eq!(self.status, 0, "{}{}", self.stdout, self.stderr);
+    }
+
+    /// It exited with 0, and `message` is in its standard error.
+    #[track_caller]
+    pub fn succeeds_saying(&self, message: &str) {
+        self.assert_ends(0, &self.stderr, message);
+    }
+
+    /// It exited with `status`, and `reason` is in its standard error.
+    #[track_caller]
+    pub fn fails(&self, status: i32, reason: &str) {
+        assert_ne!(status, 0, "that is success");
+        self.assert_ends(status, &self.stderr, reason);
+    }
+
+    /// Its verdict was a failure, and `reason` is in the table or text that it printed, however that is padded.
+    #[track_caller]
+    pub fn fails_verdict(&self, reason: &str) {
+        self.assert_ends(1, &Vec::from_iter(self.stdout.split_whitespace()).join(" "), reason);
+    }
+
+    #[track_caller]
+    fn assert_ends(&self, status: i32, text: &str, expected: &str) {
+        assert!(!expected.trim().is_empty(), "name the reason: an empty one accepts any");
         assert!(
-            self.status == status && self.errors.contains(words),
-            "exit {}: {}",
+            self.status == status && text.contains(expected),
+            "expected exit {status} with {expected:?}, and got exit {}: {}{}",
             self.status,
-            self.errors
+            self.stdout,
+            self.stderr
         );
     }
 }
@@ -80,25 +108,25 @@ impl Folder {
         command
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Ran {
-        Ran::of(&mut self.command(arguments))
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::capture(&mut self.command(arguments))
     }
 
     #[track_caller]
-    pub fn succeed(&self, arguments: &[&str]) -> Ran {
-        let ran = self.run(arguments);
-        assert_eq!(ran.status, 0, "{}", ran.errors);
-        ran
+    pub fn succeed(&self, arguments: &[&str]) -> Outcome {
+        let outcome = self.run(arguments);
+        outcome.succeeds();
+        outcome
     }
 
     /// Starts `record -o run.tare` with these arguments, and with pipes to talk to it through.
-    pub fn start_recording(&self, arguments: &[&str]) -> Talking {
-        Talking::start(self.command(&["record", "-q", "-o", "run.tare"]).args(arguments))
+    pub fn start_recording(&self, arguments: &[&str]) -> PipedChild {
+        PipedChild::start(self.command(&["record", "-q", "-o", "run.tare"]).args(arguments))
     }
 
     #[track_caller]
     pub fn summary(&self, file: &str) -> Value {
-        serde_json::from_str(&self.succeed(&["summary", "--json", file]).out).unwrap()
+        serde_json::from_str(&self.succeed(&["summary", "--json", file]).stdout).unwrap()
     }
 
     /// The Perfetto export of `run.tare` by track, as Perfetto's own schema reads it.
@@ -107,18 +135,30 @@ impl Folder {
             &[&["export", "run.tare", "--format", "perfetto", "-o", "trace"], flags].concat(),
         );
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/decode_trace.py");
-        let ran = Ran::of(Command::new(python_tool("python")).arg(script).arg(self.path("trace")));
-        serde_json::from_str(&ran.out).expect(&ran.errors)
+        let outcome = Outcome::capture(
+            Command::new(python_tool("python")).arg(script).arg(self.path("trace")),
+        );
+        serde_json::from_str(&outcome.stdout).expect(&outcome.stderr)
     }
 
-    pub fn recording(&self) -> Recording {
-        frametare_store::read(&self.path("run.tare")).unwrap()
+    /// `None` if the file cannot be read, as before its first commit.
+    pub fn load(&self, name: &str) -> Option<MemoryRows> {
+        MemoryRows::load(&mut RecordingFile::open(&self.path(name)).ok()?).ok()
+    }
+
+    #[track_caller]
+    pub fn recording(&self) -> MemoryRows {
+        MemoryRows::load(&mut RecordingFile::open(&self.path("run.tare")).unwrap()).unwrap()
     }
 
     /// `run.tare` as it is being written, once it satisfies `holds`.
     #[track_caller]
-    pub fn recording_once(&self, what: &str, holds: impl Fn(&Recording) -> bool) -> Recording {
-        wait_for(what, || frametare_store::read(&self.path("run.tare")).ok().filter(&holds))
+    pub fn wait_for_recording(
+        &self,
+        what: &str,
+        holds: impl Fn(&MemoryRows) -> bool,
+    ) -> MemoryRows {
+        wait_for(what, || self.load("run.tare").filter(&holds))
     }
 
     /// Every file's name and content.
@@ -134,26 +174,25 @@ impl Folder {
 
     /// Ten sealed seconds: frames of 10 ms and one of 200, CPU of ten times the slot's number but for
     /// slots 4 and 5, and markers at 2 s and 8 s.
-    pub fn make_up(&self, name: &str) {
-        let ms = Duration::from_millis;
+    pub fn write_example(&self, name: &str) {
         let stream = Arc::new(Stream {
-            name: "window 1".into(),
-            timing: Timing::BetweenPresents,
             budget: Some(ms(12)),
+            ..Stream::new("window 1", Timing::BetweenPresents)
         });
         let frames = (1..=1000).filter(|index| !(901..920).contains(index)).map(|index| {
             let time = Some(ms(if index == 920 { 200 } else { 10 }));
-            Record::Frame(
+            Event::Frame(
                 stream.clone(),
                 Frame { at: ms(10 * index), time, draw: Some(ms(2)), ..Frame::default() },
+                Vec::new(),
             )
         });
         let samples = [0, 1, 2, 3, 6, 7, 8, 9].map(|slot: u8| {
             Sample::polled(ms(1000 * u64::from(slot) + 500), 1, slot.into(), 10.0 * f64::from(slot))
         });
         let markers = [(2000, SCRIPT_MARKER), (8000, FORMULA_MARKER)]
-            .map(|(at, name)| Record::Marker(Marker { at: ms(at), name: name.into() }));
-        let samples = samples.map(|sample| Record::Sample(PROCESS_CPU.into(), sample));
+            .map(|(at, name)| Event::Marker(Marker { at: ms(at), name: name.into() }));
+        let samples = samples.map(|sample| Event::Sample(PROCESS_CPU.into(), sample));
         self.write_recording(
             name,
             Origin::Simulator,
@@ -167,16 +206,15 @@ impl Folder {
         name: &str,
         origin: Origin,
         length: Duration,
-        records: impl IntoIterator<Item = Record>,
+        events: impl IntoIterator<Item = Event>,
     ) {
-        let info = Info { origin, interval: PublishInterval::default(), details: [].into() };
-        self.write_with_info(name, &info, length, records);
+        self.write_with_info(name, &Info::new(origin), length, events);
     }
 
-    /// A recording of [`records_of_steps`].
+    /// A recording of [`step_events`].
     pub fn write_steps(&self, name: &str, steps: &[(&str, f64)]) {
         let length = STEP_LENGTH * steps.len() as u32;
-        self.write_recording(name, Origin::Simulator, length, records_of_steps(steps));
+        self.write_recording(name, Origin::Simulator, length, step_events(steps));
     }
 
     pub fn write_with_info(
@@ -184,13 +222,13 @@ impl Folder {
         name: &str,
         info: &Info,
         length: Duration,
-        records: impl IntoIterator<Item = Record>,
+        events: impl IntoIterator<Item = Event>,
     ) {
         let (mut writer, mut pipeline) =
             (Writer::create(&self.path(name), info).unwrap(), Pipeline::new(info.interval));
-        let keep = &mut |entry| writer.write(&entry).unwrap();
-        records.into_iter().for_each(|record| pipeline.push(record, keep));
-        pipeline.advance(length, keep);
+        let keep = &mut |row| writer.write_row(&row).unwrap();
+        events.into_iter().for_each(|event| pipeline.push(event, keep));
+        pipeline.close_slots(length, keep);
         writer.seal(length).unwrap();
     }
 
@@ -200,54 +238,49 @@ impl Folder {
         file.execute_batch(&format!("PRAGMA foreign_keys = OFF; {sql}")).unwrap();
     }
 
-    /// Writes a recording's metrics again, changed and under a new seal.
-    pub fn reseal(&self, name: &str, change: impl FnOnce(&mut Recording)) {
-        let mut recording = frametare_store::read(&self.path(name)).unwrap();
+    /// Writes a recording again, changed and under a new seal.
+    pub fn reseal(&self, name: &str, change: impl FnOnce(&mut MemoryRows)) {
+        let mut recording = self.load(name).unwrap();
         change(&mut recording);
+        let MemoryRows { outline, rows } = recording;
         fs::remove_file(self.path(name)).unwrap();
-        let mut writer = Writer::create(&self.path(name), &recording.info).unwrap();
-        for (number, series) in recording.metrics.into_iter().enumerate() {
-            let samples =
-                series.samples.into_iter().map(|(id, sample)| Entry::Sample(number, id, sample));
-            let published =
-                series.published.into_iter().map(|published| Entry::Published(number, published));
-            let entries =
-                [Entry::Metric(number, series.metric)].into_iter().chain(samples).chain(published);
-            entries.for_each(|entry| writer.write(&entry).unwrap());
+        let mut writer = Writer::create(&self.path(name), &outline.info).unwrap();
+        for row in outline.declarations().chain(outline.rows()).chain(rows) {
+            writer.write_row(&row).unwrap();
         }
-        writer.seal(recording.duration).unwrap();
+        writer.seal(outline.duration).unwrap();
     }
 }
 
 const STEP_LENGTH: Duration = Duration::from_secs(2);
 
 /// For each name and frame time in ms: a marker, and then 2 s of such frames.
-pub fn records_of_steps(steps: &[(&str, f64)]) -> Vec<Record> {
-    let stream =
-        Arc::new(Stream { name: "main".into(), timing: Timing::BetweenPresents, budget: None });
-    let records = (0..).zip(steps).flat_map(|(number, (name, time_ms))| {
+pub fn step_events(steps: &[(&str, f64)]) -> Vec<Event> {
+    let stream = Arc::new(Stream::new("main", Timing::BetweenPresents));
+    let events = (0..).zip(steps).flat_map(|(number, (name, time_ms))| {
         let (start, time) = (STEP_LENGTH * number, Duration::from_secs_f64(time_ms / 1e3));
         let ends = (1..).map(move |frame| time * frame).take_while(|end| *end < STEP_LENGTH);
         let stream = stream.clone();
         let frames = ends.map(move |end| {
-            Record::Frame(
+            Event::Frame(
                 stream.clone(),
                 Frame { at: start + end, time: Some(time), ..Frame::default() },
+                Vec::new(),
             )
         });
-        [Record::Marker(Marker { at: start, name: (*name).into() })].into_iter().chain(frames)
+        [Event::Marker(Marker { at: start, name: (*name).into() })].into_iter().chain(frames)
     });
-    records.collect()
+    events.collect()
 }
 
 /// A program with pipes to its input and output.
-pub struct Talking {
+pub struct PipedChild {
     pub process: Running,
     input: std::process::ChildStdin,
     output: BufReader<std::process::ChildStdout>,
 }
 
-impl Talking {
+impl PipedChild {
     pub fn start(command: &mut Command) -> Self {
         let mut process = Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         Self {
@@ -270,10 +303,17 @@ impl Talking {
     }
 }
 
-pub fn frame_count(recording: &Recording) -> usize {
-    recording.streams.iter().map(|frames| frames.frames.len()).sum()
+/// For cases that mostly wait.
+pub fn in_parallel<Case: Send>(cases: impl IntoIterator<Item = Case>, test: impl Fn(Case) + Sync) {
+    thread::scope(|scope| cases.into_iter().for_each(|case| _ = scope.spawn(|| test(case))));
 }
 
 pub fn is_running(pid: &str) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[test]
+#[should_panic = "name the reason"]
+fn a_failure_with_no_reason_is_refused() {
+    Folder::new().run(&["summary", "absent"]).fails(2, "");
 }

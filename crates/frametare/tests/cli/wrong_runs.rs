@@ -2,11 +2,13 @@
 
 use std::{fs, thread};
 
+use frametare_core::Row;
 use serde_json::{Value, json};
 
 use crate::{
-    simulator::{APP, Simulator},
-    support::{Folder, Ran, puppet},
+    ios_simulator::{APP, IosSimulator},
+    rows::{samples, slots},
+    support::{Folder, Outcome, puppet},
 };
 
 /// Records a shell script, in which `$0` is the puppet, and returns the exit status.
@@ -21,24 +23,8 @@ fn recorded(flags: &[&str], script: &str) -> Folder {
     folder
 }
 
-fn check(folder: &Folder, rule: &str, flags: &[&str]) -> Ran {
+fn check(folder: &Folder, rule: &str, flags: &[&str]) -> Outcome {
     folder.run(&[&["check", "run.tare", "--require", rule], flags].concat())
-}
-
-#[track_caller]
-fn assert_fails(ran: Ran, reason: &str) {
-    assert!(
-        ran.status == 1 && ran.out.contains(reason),
-        "exit {}: {}{}",
-        ran.status,
-        ran.out,
-        ran.errors
-    );
-}
-
-#[track_caller]
-fn assert_passes(ran: Ran) {
-    assert_eq!(ran.status, 0, "{}{}", ran.out, ran.errors);
 }
 
 fn write_plan(folder: &Folder, plan: &str, rule: &str) {
@@ -60,9 +46,9 @@ fn a_crash_or_a_failure_fails_every_rule_whose_span_it_cuts() {
     ] {
         let folder = recorded(&["--duration", "60s"], script);
         for rule in [DRAWS, "process.memory.max < 1GiB", "dropped == 0"] {
-            assert_fails(check(&folder, rule, &[]), reason);
+            check(&folder, rule, &[]).fails_verdict(reason);
         }
-        assert_passes(check(&folder, DRAWS, &["--to", "1s", "--min-coverage", "0"]));
+        check(&folder, DRAWS, &["--to", "1s", "--min-coverage", "0"]).succeeds();
     }
 }
 
@@ -72,13 +58,13 @@ fn a_crash_under_a_wrapper_fails_its_round() {
     let workload = json!(["sh", "-c", "\"$0\" animate sleep_ms=500 abort; sleep 30", puppet()]);
     let plan = format!("source = 'desktop'\nlength = '3s'\nworkload = {workload}");
     write_plan(&folder, &plan, "process.memory.max < 1GiB");
-    assert_fails(folder.run(&ACCEPT), "crashed or was killed");
+    folder.run(&ACCEPT).fails_verdict("crashed or was killed");
 }
 
 #[test]
 fn an_iphone_that_stays_unplugged_fails_check_accept_and_compare() {
-    let unplugged = || Simulator::start(&["--disconnect", "2500ms+1h"]);
-    let record = |phone: Simulator, folder: &Folder, name: &str| {
+    let unplugged = || IosSimulator::start(&["--disconnect", "2500ms+1h"]);
+    let record = |phone: IosSimulator, folder: &Folder, name: &str| {
         phone.run(folder, &["record", "-o", name, "--ios", "--app", APP, "--duration", "6s"]);
     };
     let (folder, attempt) = (Folder::new(), Folder::new());
@@ -89,16 +75,16 @@ fn an_iphone_that_stays_unplugged_fails_check_accept_and_compare() {
     );
     thread::scope(|scope| {
         scope.spawn(|| record(unplugged(), &folder, "run.tare"));
-        scope.spawn(|| record(Simulator::start(&[]), &folder, "base.tare"));
-        let late = Simulator::start(&["--disconnect", "4500ms+1h"]);
-        assert_fails(late.run(&attempt, &ACCEPT), "the device went away");
+        scope.spawn(|| record(IosSimulator::start(&[]), &folder, "base.tare"));
+        let late = IosSimulator::start(&["--disconnect", "4500ms+1h"]);
+        late.run(&attempt, &ACCEPT).fails_verdict("the device went away");
     });
     for rule in
         ["ios.foreground.fps.max > 1", "ios.graphics.source_hz > 1", "process.cpu.mean < 900"]
     {
-        assert_fails(check(&folder, rule, &["--min-coverage", "0"]), "the device went away");
+        check(&folder, rule, &["--min-coverage", "0"]).fails_verdict("the device went away");
     }
-    assert_passes(check(&folder, "ios.graphics.events > 0", &["--to", "1s"]));
+    check(&folder, "ios.graphics.events > 0", &["--to", "1s"]).succeeds();
     compare(&folder, &["base.tare"], &["run.tare"]).fails(1, "the device went away");
 }
 
@@ -107,7 +93,7 @@ fn a_freeze_of_400_ms_on_an_iphone_shows_in_whichever_half_of_its_second() {
     thread::scope(|scope| {
         for freeze in ["1100ms+400ms", "1600ms+400ms"] {
             scope.spawn(move || {
-                let (folder, phone) = (Folder::new(), Simulator::start(&["--freeze", freeze]));
+                let (folder, phone) = (Folder::new(), IosSimulator::start(&["--freeze", freeze]));
                 phone.run(&folder, &["record", "-o", "run.tare", "--ios", "--duration", "4s"]);
                 let metrics = &folder.summary("run.tare")["metrics"];
                 assert!(metrics["ios.foreground.fps"]["min"].as_f64().unwrap() < 55.0, "{freeze}");
@@ -128,16 +114,23 @@ fn a_periodic_load_reads_as_the_kernel_counts_it_at_any_phase() {
         let folder = recorded(&[], &script);
         folder.succeed(&["verify", "run.tare"]);
         let recording = folder.recording();
-        let series = |name| recording.metrics.iter().find(|it| it.metric.name == name).unwrap();
-        let (cpu, mut covered_to_s, mut total_s) = (series("process.cpu"), 0.0, 0.0);
+        let taken_s = |wanted: Option<u64>| {
+            recording.rows.iter().find_map(|row| match row {
+                Row::Sample(_, id, sample) if Some(*id) == wanted => {
+                    Some(sample.taken.as_secs_f64())
+                }
+                _ => None,
+            })
+        };
+        let (mut covered_to_s, mut total_s) = (0.0, 0.0);
         // A busy machine delays samples, so each value is taken over the time up to its newest one.
-        for (published, value) in cpu.published.iter().filter_map(|it| Some((it, it.value.ok()?))) {
-            let (_, newest) =
-                cpu.samples.iter().find(|(id, _)| Some(*id) == published.sample).unwrap();
-            total_s += value / 100.0 * (newest.taken.as_secs_f64() - covered_to_s);
-            covered_to_s = newest.taken.as_secs_f64();
+        for slot in slots(&recording, "process.cpu") {
+            let Ok(percent) = slot.value else { continue };
+            let newest_s = taken_s(slot.sample).unwrap();
+            total_s += percent / 100.0 * (newest_s - covered_to_s);
+            covered_to_s = newest_s;
         }
-        total_s / series("kernel_cpu_s").samples[0].1.value - 1.0
+        total_s / samples(&recording, "kernel_cpu_s")[0].value - 1.0
     });
     println!("{misses:?}");
     assert!(misses.iter().all(|miss| miss.abs() < 0.05), "{misses:?}");
@@ -150,10 +143,10 @@ fn frames_must_cover_half_of_the_span() {
     for (folder, rule) in
         [(&late, "frames.fps >= 59"), (&two, "frames.fps >= 59"), (&late, "frames.max_gap_s <= 2s")]
     {
-        assert_fails(check(folder, rule, &[]), "a rule needs 50%; --min-coverage");
+        check(folder, rule, &[]).fails_verdict("a rule needs 50%; --min-coverage");
     }
-    assert_passes(check(&late, "frames.count == 50", &[]));
-    assert_passes(check(&late, "frames.fps >= 59", &["--min-coverage", "2%"]));
+    check(&late, "frames.count == 50", &[]).succeeds();
+    check(&late, "frames.fps >= 59", &["--min-coverage", "2%"]).succeeds();
     fs::write(
         late.path("gate.toml"),
         "min_coverage = '2%'\n[[span]]\nrequire = ['frames.fps >= 59']",
@@ -169,19 +162,19 @@ fn an_ordinary_start_up_and_a_stop_at_the_duration_pass() {
         &["--duration", "5s"],
         "exec \"$0\" sleep_ms=1000 animate watch gauge=once sleep_ms=60000",
     );
-    assert_passes(check(&folder, DRAWS, &["--require", "stalls.count == 0"]));
+    check(&folder, DRAWS, &["--require", "stalls.count == 0"]).succeeds();
     let sparse = check(&folder, "once.max > 0", &[]);
-    assert!(sparse.errors.contains("once has values in 1 of 5 slots"), "{}", sparse.errors);
-    assert_passes(sparse);
+    assert!(sparse.stderr.contains("once has values in 1 of 5 slots"), "{}", sparse.stderr);
+    sparse.succeeds();
 }
 
 #[test]
 fn a_gauge_cannot_take_a_built_in_name() {
     let script = "exec \"$0\" gauge=frames gauge=ios.foreground.fps frames=2 sleep_ms=1100 gauge=frames sleep_ms=1400 frames=2";
     let folder = recorded(&[], script);
-    assert_fails(check(&folder, "frames.max_gap_s <= 2s", &[]), "FAIL");
-    assert_fails(check(&folder, "ios.foreground.fps.min > 55", &[]), "a gauge of the app's");
-    assert_passes(check(&folder, "frames.max == 4096", &[]));
+    check(&folder, "frames.max_gap_s <= 2s", &[]).fails_verdict("FAIL frames.max_gap_s <= 2s 2.");
+    check(&folder, "ios.foreground.fps.min > 55", &[]).fails_verdict("a gauge of the app's");
+    check(&folder, "frames.max == 4096", &[]).succeeds();
 }
 
 #[test]
@@ -190,33 +183,33 @@ fn the_peak_of_gpu_memory_is_of_all_processes_at_one_time() {
     let together =
         format!("{} sleep_ms=2500 & sleep 0.5; {} sleep_ms=1500; wait", hold(1), hold(900));
     let folder = recorded(&[], &together);
-    assert_passes(check(&folder, "gpu_memory.peak_bytes == 901MiB", &[]));
-    assert_fails(check(&folder, "gpu.memory.bytes.max <= 2MiB", &[]), "is of one process");
+    check(&folder, "gpu_memory.peak_bytes == 901MiB", &[]).succeeds();
+    check(&folder, "gpu.memory.bytes.max <= 2MiB", &[]).fails_verdict("is of one process");
     let in_turn = format!("{}; {}", hold(1), hold(900));
-    assert_passes(check(&recorded(&[], &in_turn), "gpu_memory.peak_bytes == 900MiB", &[]));
+    check(&recorded(&[], &in_turn), "gpu_memory.peak_bytes == 900MiB", &[]).succeeds();
 }
 
 #[test]
 fn no_rule_on_stalls_passes_for_time_that_nobody_watched() {
     let folder = recorded(&[], "exec \"$0\" animate sleep_ms=2500 watch sleep_ms=2000");
-    assert_fails(check(&folder, "stalls.count == 0", &[]), "stalls were watched for in");
-    assert_passes(check(&folder, "stalls.count == 0", &["--from", "3500ms"]));
+    check(&folder, "stalls.count == 0", &[]).fails_verdict("stalls were watched for in");
+    check(&folder, "stalls.count == 0", &["--from", "3500ms"]).succeeds();
 }
 
 #[test]
 fn a_loss_counts_only_against_what_it_could_have_touched() {
-    let full = recorded(&["--max-size", "200KiB"], "exec \"$0\" animate await_no_recorder");
-    assert_passes(check(&full, DRAWS, &["--to", "1s", "--min-coverage", "0"]));
+    let full = recorded(&["--max-size", "128KiB"], "exec \"$0\" animate await_no_recorder");
+    check(&full, DRAWS, &["--to", "1s", "--min-coverage", "0"]).succeeds();
 
     let script = "exec \"$0\" sleep_ms=100 gauge=g frames=10 sleep_ms=2000 gauge_flood=g sleep_ms=1100 frames=10";
     let flooded = recorded(&[], script);
     assert_ne!(flooded.summary("run.tare")["dropped"], 0);
-    assert_passes(check(&flooded, "frames.count == 20", &[]));
-    assert_fails(check(&flooded, "g.max > 0", &[]), "were dropped");
-    assert_passes(check(&flooded, "g.max > 0", &["--to", "1s"]));
+    check(&flooded, "frames.count == 20", &[]).succeeds();
+    check(&flooded, "g.max > 0", &[]).fails_verdict("were dropped");
+    check(&flooded, "g.max > 0", &["--to", "1s"]).succeeds();
 }
 
-fn compare(folder: &Folder, base: &[&str], new: &[&str]) -> Ran {
+fn compare(folder: &Folder, base: &[&str], new: &[&str]) -> Outcome {
     folder.run(&[&["compare", "--fail-if-worse"], base, &["--with"], new].concat())
 }
 
@@ -248,7 +241,7 @@ fn a_build_that_freezes_or_crashes_is_worse() {
         .fails(1, "is worse: in 1.tare, \"frames\" has no frame for");
     compare(&folder, &["0.tare"], &["2.tare"]).fails(1, "crashed or was killed");
     // A base that crashed is no measure.
-    compare(&folder, &["2.tare"], &["0.tare"]).fails(1, "");
+    compare(&folder, &["2.tare"], &["0.tare"]).fails(1, "crashed or was killed");
 }
 
 #[test]
@@ -257,11 +250,11 @@ fn one_run_of_five_seconds_tells_10_fps_from_60() {
         "5s",
         &["exec \"$0\" work_frames=100000", "exec \"$0\" paced=frames:100 sleep_ms=60000"],
     );
-    compare(&folder, &["0.tare"], &["1.tare"]).fails(1, "");
-    let ran = folder.succeed(&["compare", "--json", "0.tare", "--with", "1.tare"]);
-    let comparison: Value = serde_json::from_str(&ran.out).unwrap();
+    compare(&folder, &["0.tare"], &["1.tare"]).fails(1, "the new side is worse");
+    let outcome = folder.succeed(&["compare", "--json", "0.tare", "--with", "1.tare"]);
+    let comparison: Value = serde_json::from_str(&outcome.stdout).unwrap();
     let figures = comparison["figures"].as_array().unwrap();
-    let cpu = figures.iter().find(|it| it["figure"] == "process.cpu.mean").unwrap();
+    let cpu = figures.iter().find(|change| change["figure"] == "process.cpu.mean").unwrap();
     assert_ne!(cpu["verdict"], "better");
 }
 
@@ -274,11 +267,12 @@ fn the_same_window_is_compared_whichever_has_more_frames() {
             "exec \"$0\" paced=main:100 paced=splash:16 sleep_ms=60000",
         ],
     );
-    let ran = compare(&folder, &["0.tare"], &["1.tare"]);
-    ran.fails(1, "");
-    let rows = Vec::from_iter(ran.out.lines().map(|line| Vec::from_iter(line.split_whitespace())));
-    assert!(rows.contains(&vec!["frames", "main", "main"]), "{}", ran.out);
-    assert!(rows.iter().any(|row| row.starts_with(&["frames.fps", "worse"])), "{}", ran.out);
+    let outcome = compare(&folder, &["0.tare"], &["1.tare"]);
+    outcome.fails(1, "the new side is worse");
+    let rows =
+        Vec::from_iter(outcome.stdout.lines().map(|line| Vec::from_iter(line.split_whitespace())));
+    assert!(rows.contains(&vec!["frames", "main", "main"]), "{}", outcome.stdout);
+    assert!(rows.iter().any(|row| row.starts_with(&["frames.fps", "worse"])), "{}", outcome.stdout);
 }
 
 #[test]
@@ -286,9 +280,13 @@ fn sides_with_no_frames_or_of_different_programs_say_so() {
     let folder = Folder::new();
     folder.succeed(&["record", "-o", "0.tare", "--", "sleep", "1"]);
     record(&folder, "1.tare", &[], "sleep 1");
-    let ran = folder.succeed(&["compare", "0.tare", "--with", "1.tare"]);
-    assert!(ran.out.contains("Neither side has frames"), "{}", ran.out);
-    assert!(ran.errors.contains("differ in their program: sleep against sh"), "{}", ran.errors);
+    let outcome = folder.succeed(&["compare", "0.tare", "--with", "1.tare"]);
+    assert!(outcome.stdout.contains("Neither side has frames"), "{}", outcome.stdout);
+    assert!(
+        outcome.stderr.contains("differ in their program: sleep against sh"),
+        "{}",
+        outcome.stderr
+    );
 }
 
 #[test]
@@ -296,5 +294,5 @@ fn a_chosen_interval_is_sampled_evenly_and_slow_sampling_is_no_gap() {
     let folder = recorded(&["--interval", "700ms"], "true");
     assert_eq!(folder.summary("run.tare")["details"]["source_interval_ns"], "350000000");
     let folder = recorded(&["--source-interval", "3s", "--duration", "5s"], "sleep 60");
-    assert_passes(check(&folder, "process.cpu.mean < 50", &[]));
+    check(&folder, "process.cpu.mean < 50", &[]).succeeds();
 }

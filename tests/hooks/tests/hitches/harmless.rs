@@ -3,19 +3,19 @@
 use serde_json::json;
 
 use crate::{
-    stage::Stage,
-    support::{Talking, exits},
+    solo_session::SoloSession,
+    support::{PipedChild, succeeds},
 };
 
 #[test]
 fn no_call_is_interrupted_and_no_signal_is_lost() {
-    let stage = Stage::new("gl");
+    let session = SoloSession::new("gl");
     for (scene, expected) in [("calls", "0 interrupted\ndone\n"), ("signals", "0 lost\ndone\n")] {
         assert_eq!(
-            exits(0, &mut stage.record(&format!("--stacks --no-summary -- ./sensitive {scene}"))),
+            succeeds(&mut session.record(&format!("--stacks --no-summary -- ./sensitive {scene}"))),
             expected
         );
-        let stacks = &stage.summary()["stacks"];
+        let stacks = &session.summary()["stacks"];
         assert!(
             stacks["stops"].as_u64() > Some(20) && stacks["held_ms"].as_f64() > Some(0.0),
             "{stacks}"
@@ -25,9 +25,9 @@ fn no_call_is_interrupted_and_no_signal_is_lost() {
 
 #[test]
 fn a_killed_recorder_leaves_no_thread_stopped() {
-    let stage = Stage::new("gl");
+    let session = SoloSession::new("gl");
     for _ in 0..5 {
-        let mut record = Talking::start(&mut stage.record("--stacks -- ./sensitive pause"));
+        let mut record = PipedChild::start(&mut session.record("--stacks -- ./sensitive pause"));
         assert_eq!(record.line(), "overdue");
         record.process.signal("KILL");
         assert_eq!(record.line(), "done");
@@ -36,22 +36,21 @@ fn a_killed_recorder_leaves_no_thread_stopped() {
 
 #[test]
 fn it_works_for_an_ordinary_user() {
-    let stage = Stage::new("gl");
-    exits(0, &mut stage.record_as_ordinary_user("--stacks -- ./planted spin pipe"));
-    assert_eq!(stage.of_hitches("function"), json!(["find_path", "read_asset"]));
+    let session = SoloSession::new("gl");
+    succeeds(&mut session.record_as_ordinary_user("--stacks -- ./planted spin pipe"));
+    assert_eq!(session.hitch_values("function"), json!(["find_path", "read_asset"]));
 }
 
 #[test]
 fn a_debugger_or_a_refusal_is_said_and_the_rest_is_recorded() {
-    let stage = Stage::new("gl");
+    let session = SoloSession::new("gl");
     for (scene, next_step) in [("traced", "Detach that"), ("private", "ptrace_scope")] {
-        let text = exits(
-            0,
-            &mut stage.record_as_ordinary_user(&format!("--stacks -- ./sensitive {scene}")),
+        let text = succeeds(
+            &mut session.record_as_ordinary_user(&format!("--stacks -- ./sensitive {scene}")),
         );
         assert!(text.contains("gives no stacks") && text.contains(next_step), "{text}");
         assert_eq!(
-            json!([stage.of_hitches("cause"), stage.of_hitches("stack")]),
+            json!([session.hitch_values("cause"), session.hitch_values("stack")]),
             json!([["CPU"], [null]])
         );
     }

@@ -4,7 +4,7 @@
 mod causes;
 mod harmless;
 mod names;
-mod stage;
+mod solo_session;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../support.rs"]
 mod support;

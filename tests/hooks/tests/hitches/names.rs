@@ -3,38 +3,38 @@
 use serde_json::{Value, json};
 
 use crate::{
-    stage::Stage,
-    support::{exits, source},
+    solo_session::SoloSession,
+    support::{source, succeeds},
 };
 
 #[test]
 fn cpp_names_are_demangled() {
-    let stage = Stage::new("gl");
-    let mut compile = stage.shell("c++ -O2 -o planted -x c++ \"$0\" -L. -ldrawing -Wl,-rpath,.");
-    exits(0, compile.arg(source("c/hitches/planted.c")));
-    exits(0, &mut stage.record("--stacks -- ./planted spin"));
+    let session = SoloSession::new("gl");
+    let mut compile = session.shell("c++ -O2 -o planted -x c++ \"$0\" -L. -ldrawing -Wl,-rpath,.");
+    succeeds(compile.arg(source("c/hitches/planted.c")));
+    succeeds(&mut session.record("--stacks -- ./planted spin"));
     assert_eq!(
-        json!([stage.of_hitches("function"), stage.of_hitches("location")]),
+        json!([session.hitch_values("function"), session.hitch_values("location")]),
         json!([["find_path()"], [null]])
     );
 }
 
 #[test]
 fn a_stripped_app_has_offsets_until_its_debug_file_is_there() {
-    let stage = Stage::new("gl");
+    let session = SoloSession::new("gl");
     let address =
-        exits(0, &mut stage.shell("nm planted | sed -n 's/^0*\\(.*\\) t find_path$/\\1/p'"));
-    exits(0, &mut stage.shell("objcopy --only-keep-debug planted apart && strip planted"));
-    exits(0, &mut stage.record("--stacks -- ./planted spin"));
-    assert_eq!(stage.of_hitches("function"), json!([format!("planted+0x{}", address.trim())]));
+        succeeds(&mut session.shell("nm planted | sed -n 's/^0*\\(.*\\) t find_path$/\\1/p'"));
+    succeeds(&mut session.shell("objcopy --only-keep-debug planted apart && strip planted"));
+    succeeds(&mut session.record("--stacks -- ./planted spin"));
+    assert_eq!(session.hitch_values("function"), json!([format!("planted+0x{}", address.trim())]));
 
     let install =
         "folder=cache/debuginfod_client/$(readelf -n planted | sed -n 's/.*Build ID: //p')
         mkdir -p $folder && mv apart $folder/debuginfo";
-    exits(0, &mut stage.shell(install));
-    exits(0, &mut stage.record("--stacks -- ./planted spin"));
-    assert_eq!(stage.of_hitches("function"), json!(["find_path"]));
-    assert!(stage.hitches()[0]["location"].as_str().unwrap().contains("planted.c:"));
+    succeeds(&mut session.shell(install));
+    succeeds(&mut session.record("--stacks -- ./planted spin"));
+    assert_eq!(session.hitch_values("function"), json!(["find_path"]));
+    assert!(session.hitches()[0]["location"].as_str().unwrap().contains("planted.c:"));
 }
 
 #[test]
@@ -42,10 +42,10 @@ fn gpu_objects_are_grouped_by_the_function_that_made_them() {
     for (api, flag, key) in
         [("gl", "--opengl", "opengl_memory"), ("vulkan", "--vulkan", "vulkan_memory")]
     {
-        let stage = Stage::new(api);
+        let session = SoloSession::new(api);
         let groups = |flags: &str| -> Vec<Value> {
-            exits(0, &mut stage.record(&format!("{flags} -- ./planted leak")));
-            let mut leaks = stage.summary()[key]["leaks"].as_array().unwrap().clone();
+            succeeds(&mut session.record(&format!("{flags} -- ./planted leak")));
+            let mut leaks = session.summary()[key]["leaks"].as_array().unwrap().clone();
             leaks.retain(|group| group["label"].as_str().unwrap().contains("512×512"));
             leaks.iter().map(|group| json!([group["count"], group["site"]])).collect()
         };

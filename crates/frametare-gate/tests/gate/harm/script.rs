@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use frametare_core::{
-    metric::{APP_LEDGER, IOS_FPS, PROCESS_CPU},
+    catalogue::{APP_LEDGER, IOS_FPS, PROCESS_CPU},
     *,
 };
 use frametare_store::{RecordingFile, Writer};
 
-use crate::support::{info, ms};
+use test_support::recordings::ms;
 
 pub const LENGTH_MS: u64 = 10_000;
 const MIB: f64 = 1_048_576.0;
@@ -77,12 +77,12 @@ impl Script {
             Source::Ios | Source::Android => Origin::Device,
             Source::Log => Origin::Import,
         };
-        let mut writer = Writer::create(&path, &info(origin)).unwrap();
+        let mut writer = Writer::create(&path, &Info::new(origin)).unwrap();
         let mut pipeline = Pipeline::new(PublishInterval::default());
         let keep = &mut |row| writer.write_row(&row).unwrap();
         let random = &mut Rng::with_seed(self.seed + 1);
         let events = [self.frames(random), self.samples(random), self.trouble()].concat();
-        events.into_iter().for_each(|event| pipeline.push_event(event, keep));
+        events.into_iter().for_each(|event| pipeline.push(event, keep));
         pipeline.close_slots(ms(LENGTH_MS), keep);
         writer.seal(ms(LENGTH_MS)).unwrap();
         read(&mut RecordingFile::open(&path).unwrap())
@@ -103,7 +103,7 @@ impl Script {
             Source::Android => Timing::FromIntendedVsync,
             Source::Link | Source::Log => Timing::BetweenPresents,
         };
-        let stream = |name: &str| Arc::new(Stream { name: name.into(), timing, budget: None });
+        let stream = |name: &str| Arc::new(Stream::new(name, timing));
         let main = stream(if self.harm == Some(Harm::RenamedStream) { "other" } else { "main" });
         let frame = |stream: &Arc<Stream>, at_ms, time_ms| {
             let frame = Frame { at: ms(at_ms), time: Some(ms(time_ms)), ..Frame::default() };
@@ -132,7 +132,7 @@ impl Script {
                     events.push(Event::Stall(Stall {
                         at: ms(at_ms),
                         length: ms(time_ms),
-                        source: "task".into(),
+                        cause: Cause::SmallTasks,
                     }));
                 }
                 let watch = StallWatch { at: ms(at_ms), threshold: ms(50) };
@@ -151,9 +151,15 @@ impl Script {
     }
 
     fn samples(&self, random: &mut Rng) -> Vec<Event> {
-        let total = |name: &str| Arc::new(Metric::of_app(name, Unit::Bytes));
-        let (own, second) =
-            (total(APP_LEDGER.bytes), total(&format!("{} (pid 2)", APP_LEDGER.bytes)));
+        let total = |name: &str| Arc::new(Metric::gauge(name, Unit::Bytes));
+        let (own, second) = (
+            total(APP_LEDGER.bytes),
+            Arc::new(Metric {
+                name: format!("{} (pid 2)", APP_LEDGER.bytes).into(),
+                pid: Some(2),
+                ..Metric::gauge(APP_LEDGER.bytes, Unit::Bytes)
+            }),
+        );
         let kind = total("gpu.memory.texture.bytes");
         let is_phone = matches!(self.source, Source::Ios | Source::Android);
         let mut events = Vec::new();
@@ -191,9 +197,8 @@ impl Script {
             (Some(Harm::Crash), _) => Event::note(at, "", NoteKind::AppGone),
             (Some(Harm::Disconnect), _) => Event::note(at, "", NoteKind::DeviceAway),
             (Some(Harm::LostRecords), _) => {
-                let mut facts = LossFacts::of(RecordKinds::all());
-                facts.since = Some(at);
-                Event::loss(at + ms(1500), 90, "lost", facts)
+                let loss = Loss::new(at + ms(1500), 90, "lost", RecordKinds::all());
+                Event::Loss(Loss { since: Some(at), ..loss })
             }
             _ => return Vec::new(),
         };

@@ -4,13 +4,13 @@ use std::{collections::BTreeMap, env, ffi::OsString};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-pub(super) fn of_command(command: &[OsString]) -> BTreeMap<String, String> {
+pub(super) fn for_command(command: &[OsString]) -> BTreeMap<String, String> {
     let directory =
         env::current_dir().map(|folder| ("directory".into(), folder.display().to_string()));
     [("command".into(), quoted(command))].into_iter().chain(directory).collect()
 }
 
-pub(super) fn of_process(pid: u32) -> BTreeMap<String, String> {
+pub(super) fn for_process(pid: u32) -> BTreeMap<String, String> {
     [("process".into(), format!("{} (pid {pid})", command_of(pid).unwrap_or_default()))].into()
 }
 

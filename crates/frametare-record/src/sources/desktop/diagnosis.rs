@@ -2,9 +2,12 @@
 
 use std::{collections::BTreeSet, fs, path::Path, process};
 
-use frametare_link::{Hub, clock::Clock};
 use frametare_probe::Probe;
-use frametare_source::Diagnosis;
+
+use crate::{
+    link::{Clock, Hub},
+    source::{Diagnosis, Sink},
+};
 
 pub(super) fn all() -> Vec<Diagnosis> {
     vec![
@@ -37,7 +40,7 @@ fn gpu_counters(root: &Path) -> Result<String, String> {
     // Mali's drivers count a process's time only while this switch is on.
     let mut switches = cards.iter().map(|card| card.path().join("device/profiling"));
     if let Some(off) =
-        switches.find(|path| fs::read_to_string(path).is_ok_and(|it| it.trim() == "0"))
+        switches.find(|path| fs::read_to_string(path).is_ok_and(|setting| setting.trim() == "0"))
     {
         return Err(format!(
             "the GPU's profiling switch is off, so process.gpu will not show its work; as root, run: echo 1 > {}",
@@ -57,7 +60,7 @@ fn gpu_counters(root: &Path) -> Result<String, String> {
 }
 
 fn link() -> Result<String, String> {
-    let hub = Hub::with_events(Clock::start(), drop);
+    let hub = Hub::new(Clock::start(), Sink::new(drop));
     let listened = hub.listen().map(drop);
     hub.close();
     listened.map_err(|error| {
@@ -66,8 +69,8 @@ fn link() -> Result<String, String> {
     Ok("from an app that has the HUD, the ledger or the link".into())
 }
 
-#[cfg(test)]
 #[cfg(target_os = "linux")]
+#[cfg(test)]
 mod tests {
     use super::*;
 

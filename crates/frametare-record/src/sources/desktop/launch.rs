@@ -2,7 +2,7 @@
 
 use std::{
     ffi::OsString,
-    process::{Child, Command, ExitStatus},
+    process::Command,
     sync::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
@@ -11,9 +11,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use frametare_source::{End, Message, Notice, Sink, SourceError, Start};
-
 use super::family::Family;
+use crate::source::{End, Message, Notice, Sink, SourceError, Start};
 
 /// How long a command has to exit by itself, each time that it is asked to.
 const GRACE: Duration = Duration::from_secs(4);
@@ -55,7 +54,7 @@ impl Launched {
         if adopts_orphans {
             os::set_subreaper(true);
         }
-        let child = family.spawn(&mut command, adopts_orphans).map_err(|error| {
+        let mut child = family.spawn(&mut command, adopts_orphans).map_err(|error| {
             if adopts_orphans {
                 os::set_subreaper(false);
             }
@@ -69,7 +68,8 @@ impl Launched {
         let (keep_waiting, waiting) = mpsc::channel();
         let members = family.clone();
         let waiter = thread::spawn(move || {
-            let status = wait(child, adopts_orphans);
+            // With SIGCHLD ignored by whoever started us, the system keeps no status.
+            let status = os::wait_for(&mut child, adopts_orphans).unwrap_or_default();
             // A launcher that succeeds has usually handed over to the app.
             if status.success() && lifetime != Lifetime::Own {
                 wait_for_descendants(&members, adopts_orphans, &waiting, &sink);
@@ -122,12 +122,6 @@ impl Launched {
     }
 }
 
-fn wait(mut child: Child, adopts_orphans: bool) -> ExitStatus {
-    let status = os::wait_for(&mut child, adopts_orphans);
-    // With SIGCHLD ignored by whoever started us, the system keeps no status.
-    status.unwrap_or_default()
-}
-
 fn wait_for_descendants(
     family: &Family,
     adopts_orphans: bool,
@@ -165,9 +159,10 @@ fn wait_for_descendants(
 mod os {
     use std::process::{Child, ExitStatus};
 
-    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-    use frametare_stacks::reap;
     use rustix::process::{self, Pid, Signal};
+
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    use crate::stacks::reap;
 
     /// The children of a launcher that exits then become ours, and stay in view. Only Linux has this.
     pub fn set_subreaper(_is_on: bool) {

@@ -1,7 +1,8 @@
 //! `--stacks`: samples the stack of a thread whose frame is overdue.
 
-use frametare_link::{Hub, clock::Clock};
-use frametare_source::{OptionSpec, Request, Sink, SourceError, Start};
+use crate::source::{OptionSpec, Request, SourceError};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(super) use crate::stacks::StackSampler;
 
 pub(super) const OPTION: OptionSpec = OptionSpec::switch(
     "stacks",
@@ -14,69 +15,20 @@ pub(super) fn is_wanted(request: &Request) -> bool {
 }
 
 pub(super) fn check(request: &Request) -> Result<(), SourceError> {
-    match is_wanted(request) && !IS_SUPPORTED {
-        true => Err(unsupported()),
-        false => Ok(()),
+    if is_wanted(request) && !IS_SUPPORTED {
+        let text = "--stacks works only on Linux for x86-64; record without it";
+        return Err(SourceError::Usage(text.into()));
     }
-}
-
-fn unsupported() -> SourceError {
-    SourceError::Usage("--stacks works only on Linux for x86-64; record without it".into())
-}
-
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(super) struct Stacks {
-    sampler: frametare_stacks::StackSampler,
-    clock: Clock,
-    sink: Sink,
-}
-
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-impl Stacks {
-    pub fn start(
-        hub: &Hub,
-        pid: Option<u32>,
-        clock: Clock,
-        sink: Sink,
-        start: &mut Start,
-    ) -> Result<Self, SourceError> {
-        start.environment.push((frametare_link::callers::VARIABLE, "1".into()));
-        let events = sink.clone();
-        let sampler = frametare_stacks::StackSampler::start(hub, pid, clock, move |event| {
-            events.events(vec![event])
-        });
-        let sampler = sampler.map_err(|error| {
-            SourceError::Failed(format!(
-                "cannot start --stacks ({error}); see that no other recorder has this process"
-            ))
-        })?;
-        Ok(Self { sampler, clock, sink })
-    }
-
-    pub fn finish(&self) {
-        const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60);
-        if !self.sampler.finish(TIMEOUT) {
-            let text = format!(
-                "the last hitches have no stacks: reading debug information took over {TIMEOUT:?}"
-            );
-            self.sink.events(vec![frametare_core::Event::warning(self.clock.now(), text)]);
-        }
-    }
+    Ok(())
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-pub(super) enum Stacks {}
+pub(super) enum StackSampler {}
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-impl Stacks {
-    pub fn start(
-        _: &Hub,
-        _: Option<u32>,
-        _: Clock,
-        _: Sink,
-        _: &mut Start,
-    ) -> Result<Self, SourceError> {
-        Err(unsupported())
+impl StackSampler {
+    pub fn start(_: &crate::link::Hub, _: Option<u32>) -> std::io::Result<Self> {
+        Err(std::io::ErrorKind::Unsupported.into())
     }
 
     pub fn finish(&self) {}

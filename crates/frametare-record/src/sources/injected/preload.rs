@@ -48,7 +48,9 @@ pub fn environment(folder: &Path, mode: &str) -> Environment {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         [FRAMES, MEMORY].iter().any(|mode| name == file_name(mode, "${PLATFORM}"))
     };
-    for path in env::split_paths(&users).filter(|it| !is_ours(it) && !it.as_os_str().is_empty()) {
+    for path in
+        env::split_paths(&users).filter(|path| !is_ours(path) && !path.as_os_str().is_empty())
+    {
         list.push(":");
         list.push(path);
     }

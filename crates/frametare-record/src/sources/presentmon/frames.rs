@@ -11,9 +11,12 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Event, LossFacts};
-use frametare_import::{ImportError, read_presentmon_output};
-use frametare_source::{Sink, Timeline};
+use frametare_core::{Event, Loss};
+
+use crate::{
+    logs::{ImportError, read_presentmon_output},
+    source::{Sink, Timeline},
+};
 
 /// How long the rows of one burst may take to come.
 const BURST: Duration = Duration::from_millis(50);
@@ -22,7 +25,7 @@ const QUEUE_LENGTH: usize = 8192;
 const ROWS_PER_LOOKUP: u32 = 10_000;
 
 /// What came of reading.
-pub(super) struct Tally {
+pub(super) struct OutputSummary {
     /// Each stream's name, and the time of its last frame.
     pub streams: BTreeMap<String, Duration>,
     /// When the output ended.
@@ -36,7 +39,7 @@ type Arrival = (Duration, Result<Event, String>);
 
 pub(super) struct Reader {
     thread: Option<JoinHandle<()>>,
-    tally: Receiver<Tally>,
+    summary: Receiver<OutputSummary>,
 }
 
 impl Reader {
@@ -46,23 +49,23 @@ impl Reader {
         timeline: Timeline,
         sink: Sink,
     ) -> Self {
-        let (report, tally) = mpsc::channel();
+        let (report, summary) = mpsc::channel();
         let thread = thread::spawn(move || {
             let (queue, arrivals) = mpsc::sync_channel(QUEUE_LENGTH);
             let forwarder = thread::spawn(move || forward(&arrivals, &sink));
             let error = parse(output, is_wanted, &timeline, queue);
             let ended_at = timeline.now();
             let streams = forwarder.join().unwrap_or_default();
-            _ = report.send(Tally { streams, ended_at, error });
+            _ = report.send(OutputSummary { streams, ended_at, error });
         });
-        Self { thread: Some(thread), tally }
+        Self { thread: Some(thread), summary }
     }
 
     /// Waits for the output to end. `None` if it does not, or if this was called before.
-    pub fn finish(&mut self, timeout: Duration) -> Option<Tally> {
+    pub fn finish(&mut self, timeout: Duration) -> Option<OutputSummary> {
         let thread = self.thread.take()?;
-        let tally = self.tally.recv_timeout(timeout).ok()?;
-        thread.join().ok().map(|()| tally)
+        let summary = self.summary.recv_timeout(timeout).ok()?;
+        thread.join().ok().map(|()| summary)
     }
 }
 
@@ -122,8 +125,8 @@ fn forward(arrivals: &Receiver<Arrival>, sink: &Sink) -> BTreeMap<String, Durati
             let problem = problem.split(';').next().unwrap_or_default();
             let reason = format!("PresentMon wrote a row that cannot be read: {problem}");
             // Its stream is not known, but it is none that the app sends itself.
-            let losses = placements.keys().map(|name| LossFacts::of_stream(name));
-            events.extend(losses.map(|facts| Event::loss(at, count, &reason, facts)));
+            let losses = placements.keys().map(|name| Loss::in_stream(at, count, &reason, name));
+            events.extend(losses.map(Event::Loss));
         }
         sink.events(events);
     }
@@ -131,16 +134,12 @@ fn forward(arrivals: &Receiver<Arrival>, sink: &Sink) -> BTreeMap<String, Durati
 }
 
 fn place(mut event: Event, placements: &mut BTreeMap<String, Placement>) -> Event {
-    match &mut event {
-        Event::Stream(_, facts) => facts.is_fallback = true,
-        Event::Frame(stream, frame, _) => {
-            if let Some(placement) = placements.get_mut(&stream.name) {
-                let at_ns = (frame.at.as_nanos() as i128 + placement.offset_ns).max(0);
-                frame.at = Duration::from_nanos_u128(at_ns as u128).max(placement.last_frame);
-                placement.last_frame = frame.at;
-            }
-        }
-        _ => {}
+    if let Event::Frame(stream, frame, _) = &mut event
+        && let Some(placement) = placements.get_mut(&stream.name)
+    {
+        let at_ns = (frame.at.as_nanos() as i128 + placement.offset_ns).max(0);
+        frame.at = Duration::from_nanos_u128(at_ns as u128).max(placement.last_frame);
+        placement.last_frame = frame.at;
     }
     event
 }

@@ -10,6 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use encoding_rs::UTF_8;
+
+use crate::logs::text;
+
 const MAX_MESSAGE_BYTES: u64 = 512;
 
 pub(super) struct Process {
@@ -56,12 +60,13 @@ impl Process {
 
     /// The start of what it wrote to its standard error, on one line.
     pub fn last_words(&mut self) -> String {
-        let mut bytes = Vec::new();
         _ = self.errors.rewind();
-        _ = (&self.errors).take(MAX_MESSAGE_BYTES).read_to_end(&mut bytes);
-        // Its messages are ASCII, which may be written as UTF-16.
-        bytes.retain(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
-        Vec::from_iter(String::from_utf8_lossy(&bytes).split_whitespace()).join(" ")
+        let words = text::read_to_string((&self.errors).take(MAX_MESSAGE_BYTES), UTF_8);
+        // Control characters must not reach the terminal.
+        let words = words
+            .unwrap_or_default()
+            .replace(|sign: char| sign.is_control() && !sign.is_whitespace(), "");
+        Vec::from_iter(words.split_whitespace()).join(" ")
     }
 }
 

@@ -18,15 +18,12 @@ pub(super) fn slices(
     };
     let before = |time| frame.end.saturating_sub(time);
     if let Some(stages) = breakdown.stages {
-        let slices = stages.into_iter().zip(STAGES).scan(
-            before(breakdown.total()),
-            |start, (length, name)| {
-                Some((
-                    clamped(std::mem::replace(start, start.saturating_add(length)), length, frame),
-                    name.to_owned(),
-                ))
-            },
-        );
+        let mut start = before(breakdown.total());
+        let slices = stages.into_iter().zip(STAGES).map(|(length, name)| {
+            let during = clamped(start, length, frame);
+            start = start.saturating_add(length);
+            (during, name.to_owned())
+        });
         return slices.filter(|(during, _)| !during.is_empty()).collect();
     }
     let present = clamped(before(breakdown.present), breakdown.present, frame);

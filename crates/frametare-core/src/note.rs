@@ -1,0 +1,40 @@
+//! Warnings that stay with a recording.
+
+use std::time::Duration;
+
+use crate::named::named_enum;
+
+named_enum! {
+    /// What a warning is about.
+    NoteKind {
+        /// Something that only people need to know.
+        Other = "other",
+        /// A process ended without sending all its records, as in a crash.
+        AbruptExit = "abrupt_exit",
+        /// A process exited with a status other than 0, as after a panic.
+        FailedExit = "failed_exit",
+        /// A process that only the default hooks saw ended in one of those two ways. That concerns only its own frames.
+        HookedExit = "hooked_exit",
+        /// The app on a device is no longer running.
+        AppGone = "app_gone",
+        /// The device no longer answers.
+        DeviceAway = "device_away",
+        /// The app is back, and so is its device.
+        Back = "back",
+        /// The device answers again. Its app may still be gone.
+        DeviceBack = "device_back",
+    }
+}
+
+/// A warning that stays with the recording.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    /// When it arose.
+    pub at: Duration,
+    /// What a person should know. No reader looks into it.
+    pub text: String,
+    /// What the warning is about. Verdicts go by this.
+    pub kind: NoteKind,
+    /// The process that it is about, if it is about one.
+    pub pid: Option<u32>,
+}

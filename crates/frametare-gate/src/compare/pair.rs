@@ -1,0 +1,109 @@
+//! One figure on both sides.
+
+use frametare_report::figures::{Better, Shape};
+
+use super::{
+    Change, Direction,
+    interval::{Difference, Side},
+    run::Measured,
+};
+use crate::figure::Figure;
+
+/// How often one figure of two equal sides may seem to have changed in one direction.
+pub(super) const ONE_WAY_ALARMS: f64 = 0.025;
+/// With one run a side, nothing shows how runs differ by themselves. A smaller change gets no verdict.
+pub(super) const ONE_RUN_FLOOR: f64 = 0.10;
+/// Runs that are locked to a display agree so well that a microsecond would be a certain change.
+const LEAST_CHANGE: f64 = 0.005;
+
+pub(super) struct FigurePair {
+    pub name: String,
+    pub figure: Figure,
+    pub is_main: bool,
+    pub is_of_step: bool,
+    /// `Neither` for a figure that is not judged.
+    pub better: Better,
+    pub base: Option<f64>,
+    pub new: Option<f64>,
+    pub difference: Option<Difference>,
+    /// Whether a change for the better is only what fewer frames would bring.
+    pub cannot_gain: bool,
+    has_one_run_a_side: bool,
+}
+
+impl FigurePair {
+    /// Counts are judged only between runs of one length.
+    pub fn new(
+        example: &Measured,
+        base: &[Vec<Measured>],
+        new: &[Vec<Measured>],
+        have_one_length: bool,
+    ) -> Self {
+        let definition = example.figure.definition;
+        let is_judged = example.is_main && (have_one_length || definition.shape != Shape::Total);
+        let [before, after] = [base, new].map(|runs| Side::new(runs, &example.name));
+        Self {
+            name: example.name.clone(),
+            figure: example.figure.clone(),
+            is_main: example.is_main,
+            is_of_step: example.step.is_some(),
+            better: if is_judged { definition.better } else { Better::Neither },
+            base: before.as_ref().map(|side| side.value),
+            new: after.as_ref().map(|side| side.value),
+            difference: before.zip(after).and_then(|(base, new)| Difference::between(&base, &new)),
+            cannot_gain: false,
+            has_one_run_a_side: base.len() == 1 && new.len() == 1,
+        }
+    }
+
+    pub fn is_judged(&self) -> bool {
+        self.better != Better::Neither
+    }
+
+    /// What the figure says, if it may raise so many false alarms in each direction.
+    pub fn verdict(&self, one_way_alarms: f64) -> Direction {
+        let (Some(difference), Some(base), Some(new)) = (self.difference, self.base, self.new)
+        else {
+            return Direction::Unknown;
+        };
+        let (low, high) = difference.interval(2.0 * one_way_alarms);
+        let least = if self.has_one_run_a_side { ONE_RUN_FLOOR * base.abs() } else { 0.0 };
+        let matters = (new - base).abs() >= LEAST_CHANGE * base.abs();
+        if !matters || (low <= least && high >= -least) {
+            return Direction::NotDistinguishable;
+        }
+        match (self.better, low > least) {
+            (Better::Higher, true) | (Better::Lower, false) if self.cannot_gain => {
+                Direction::NotDistinguishable
+            }
+            (Better::Higher, true) | (Better::Lower, false) => Direction::Better,
+            (Better::Higher, false) | (Better::Lower, true) => Direction::Worse,
+            (_, true) => Direction::Higher,
+            (_, false) => Direction::Lower,
+        }
+    }
+
+    /// The change, in percent of the base, that would be called worse four times in five.
+    pub fn least_detectable_pct(&self, one_way_alarms: f64) -> Option<f64> {
+        const MISSES: f64 = 0.2;
+        let (difference, base) = (self.difference?, self.base.filter(|base| *base != 0.0)?.abs());
+        let floor = if self.has_one_run_a_side { ONE_RUN_FLOOR } else { 0.0 };
+        let share = floor + (difference.reach(one_way_alarms) + difference.reach(MISSES)) / base;
+        Some(100.0 * share.max(LEAST_CHANGE))
+    }
+
+    pub fn to_change(&self) -> Change {
+        let change = self.new.zip(self.base).map(|(new, base)| new - base);
+        let base = self.base.filter(|base| *base != 0.0);
+        Change {
+            figure: self.name.clone(),
+            base: self.base,
+            new: self.new,
+            change,
+            change_pct: change.zip(base).map(|(change, base)| 100.0 * change / base.abs()),
+            interval: self.difference.map(|difference| difference.interval(2.0 * ONE_WAY_ALARMS)),
+            verdict: self.verdict(ONE_WAY_ALARMS),
+            dimension: self.figure.definition.dimension,
+        }
+    }
+}

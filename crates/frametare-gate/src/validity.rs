@@ -1,0 +1,54 @@
+//! The reasons not to trust a figure that a recording has. `check` and `compare` share them.
+
+mod coverage;
+mod early_end;
+mod loss;
+
+use frametare_core::{Outline, Timing};
+use frametare_report::{Analysis, StreamSummary};
+
+pub use self::coverage::MinCoverage;
+pub(crate) use self::early_end::EarlyEnd;
+use crate::{Scope, figure::Figure, scan_facts::ScanFacts};
+
+/// One span of a recording, with all that decides whether its figures can be trusted.
+#[derive(Clone, Copy)]
+pub(crate) struct SpanContext<'a> {
+    pub outline: &'a Outline,
+    pub scan_facts: &'a ScanFacts,
+    pub analysis: &'a Analysis,
+    pub scope: &'a Scope,
+    /// Whether the span is a step, and not the scope's own.
+    pub is_step: bool,
+}
+
+impl<'a> SpanContext<'a> {
+    pub fn new(
+        outline: &'a Outline,
+        scan_facts: &'a ScanFacts,
+        analysis: &'a Analysis,
+        scope: &'a Scope,
+    ) -> Self {
+        Self { outline, scan_facts, analysis, scope, is_step: false }
+    }
+
+    /// The stream that is judged.
+    pub fn stream(&self) -> Option<&'a StreamSummary> {
+        self.analysis.summary.stream(self.scope.stream.as_deref())
+    }
+
+    /// The figure's value, if the span has it and it is a number.
+    pub fn number(&self, figure: &Figure) -> Option<f64> {
+        figure.value_in(&self.analysis.summary, self.scope.stream.as_deref()).ok()?.as_f64()
+    }
+
+    /// Whether the stream that is judged is a fallback stream of this process.
+    fn is_of_fallback_stream(&self, pid: u32) -> bool {
+        self.stream().is_some_and(|stream| stream.stream.fallback_pid() == Some(pid))
+    }
+}
+
+/// Whether a stream with no frames may only be idle, and not frozen.
+pub(crate) fn may_be_idle(timing: Timing) -> bool {
+    matches!(timing, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync)
+}

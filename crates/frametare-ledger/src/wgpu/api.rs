@@ -1,0 +1,3 @@
+//! The version of wgpu that the files in `wgpu/` are compiled against, for the module `wgpu`.
+
+pub(super) use ::wgpu::*;

@@ -1,0 +1,418 @@
+//! Turns one app's messages into events.
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use frametare_core::{
+    Breakdown, Cause, Census, Event, Frame, FrameField, LedgerPart, Loss, MAX_CENSUS_GROUPS,
+    MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, Note, NoteKind, ObjectGroup,
+    RecordKinds, Sample, Stall, StallWatch, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, Unit, ViewTime,
+};
+use frametare_link::protocol::{AppTime, FrameValue, Message, Name, ThreadTimes};
+
+use super::{callers::CallStacks, clock::Clock, split};
+use crate::lock::lock;
+
+/// Room for the groups of the censuses that several threads send at once.
+const MAX_PENDING_GROUPS: usize = 16 * MAX_CENSUS_GROUPS;
+/// Room for the values of the frames that several threads send at once.
+const MAX_PENDING_VALUES: usize = 16 * MAX_FRAME_FIELDS;
+/// How long an app may hold a record before it queues it.
+const MAX_HELD: Duration = Duration::from_millis(500);
+/// The most views of one frame. The HUD sends four.
+const MAX_VIEWS: usize = 64;
+
+/// The names that apps have taken, so that two processes never share a stream or a gauge.
+#[derive(Default)]
+pub(crate) struct Names {
+    streams: HashSet<String>,
+    /// Only those of connected apps: a restarted app continues its gauges, in a new epoch.
+    gauges: HashSet<String>,
+    epochs: u32,
+}
+
+pub(crate) struct Decoder {
+    pid: u32,
+    clock: Clock,
+    names: Arc<Mutex<Names>>,
+    /// What to add to the app's time to get the time since boot.
+    offset_ns: i128,
+    /// How many times frames may have been lost.
+    losses: u64,
+    /// When the app's latest record was measured.
+    last_measured: Option<Duration>,
+    has_failed: bool,
+    streams: HashMap<Name, StreamState>,
+    gauges: HashMap<Name, Gauge>,
+    fields: Vec<Arc<FrameField>>,
+    /// Groups whose census has not come yet, each with that census's id.
+    groups: VecDeque<(u32, ObjectGroup)>,
+    /// Values whose frame has not come yet, each with that frame's time of present.
+    values: VecDeque<(AppTime, FrameValue)>,
+    awaiting_breakdown: Option<AwaitingBreakdown>,
+    /// Whether the renderer of the next new stream is software.
+    is_software: bool,
+    /// Whether the messages come from hooks, and not from the app itself.
+    is_from_hooks: bool,
+    pub call_stacks: CallStacks,
+}
+
+struct StreamState {
+    stream: Arc<Stream>,
+    last_present: Option<AppTime>,
+    losses_at_last_present: u64,
+    times_at_last_present: Option<ThreadTimes>,
+}
+
+struct Gauge {
+    metric: Arc<Metric>,
+    epoch: u32,
+}
+
+/// The last frame, with the views that have come for it.
+struct AwaitingBreakdown {
+    presented: AppTime,
+    at: Duration,
+    stream: Arc<Stream>,
+    views: Vec<ViewTime>,
+}
+
+impl Decoder {
+    pub fn new(pid: u32, clock: Clock, names: Arc<Mutex<Names>>) -> Self {
+        Self {
+            pid,
+            clock,
+            names,
+            offset_ns: 0,
+            losses: 0,
+            last_measured: None,
+            has_failed: false,
+            streams: HashMap::new(),
+            gauges: HashMap::new(),
+            fields: Vec::new(),
+            groups: VecDeque::new(),
+            values: VecDeque::new(),
+            awaiting_breakdown: None,
+            is_software: false,
+            is_from_hooks: false,
+            call_stacks: CallStacks::default(),
+        }
+    }
+
+    pub fn decode(&mut self, message: Message, arrived: Duration, out: &mut Vec<Event>) {
+        let last = self.last_event(message, arrived, out);
+        self.last_measured = match &last {
+            Some(Event::Sample(_, sample)) => Some(sample.taken),
+            other => other.as_ref().and_then(Event::measured_at).or(self.last_measured),
+        };
+        out.extend(last);
+    }
+
+    /// Declarations that must come before the returned event go to `out`.
+    fn last_event(
+        &mut self,
+        message: Message,
+        arrived: Duration,
+        out: &mut Vec<Event>,
+    ) -> Option<Event> {
+        let pid = self.pid;
+        // Nothing happens after its own arrival, whatever an app claims.
+        let (clock, offset_ns) = (self.clock, self.offset_ns);
+        let time_of = |at: AppTime| {
+            let since_boot_ns = (i128::from(at) + offset_ns).max(0) as u128;
+            clock.time_of(Duration::from_nanos_u128(since_boot_ns)).min(arrived)
+        };
+        match message {
+            Message::Clocks { app, since_boot_ns }
+            | Message::FramesFollow { app, since_boot_ns } => {
+                self.offset_ns = i128::from(since_boot_ns) - i128::from(app);
+                None
+            }
+            Message::Frame { stream, at, requested, draw_ns, budget_ns, warm_up } => {
+                let frame = Frame {
+                    at: time_of(at),
+                    requested: requested.and_then(|requested| time_between(requested, at)),
+                    draw: draw_ns.map(Duration::from_nanos),
+                    warm_up,
+                    ..Frame::default()
+                };
+                let event = self.frame(stream, at, frame, budget_ns.map(Duration::from_nanos));
+                event.or_else(|| Some(self.over_limit(arrived, RecordKinds::FRAMES)))
+            }
+            Message::SplitFrame { stream, at, times } => {
+                let frame = Frame { at: time_of(at), ..Frame::default() };
+                let Some(mut event) = self.frame(stream, at, frame, None) else {
+                    return Some(self.over_limit(arrived, RecordKinds::FRAMES));
+                };
+                let before = self.streams.get_mut(&stream)?.times_at_last_present.replace(times);
+                if let (Event::Frame(_, Frame { time: Some(time), .. }, values), Some(before)) =
+                    (&mut event, before)
+                {
+                    let split = split::frame_values(&before, &times, *time).into_iter();
+                    values
+                        .extend(split.map(|(field, ms)| (self.field(&field.name, field.unit), ms)));
+                }
+                Some(event)
+            }
+            Message::Renderer { name, is_software } => {
+                self.is_software = is_software;
+                Some(Event::Detail("renderer".into(), name.to_string()))
+            }
+            Message::Module { id, path } => {
+                self.call_stacks.add_module(id, &path);
+                None
+            }
+            Message::CallStack { id, frames } => {
+                self.call_stacks.add(id, &frames);
+                None
+            }
+            Message::FrameValues { frame, values } => {
+                self.values.extend(values.into_iter().flatten().map(|value| (frame, value)));
+                self.values.drain(..self.values.len().saturating_sub(MAX_PENDING_VALUES));
+                None
+            }
+            Message::View { frame, name, phase, times_ns } => {
+                let awaiting = self.awaiting_breakdown.as_mut();
+                let awaiting = awaiting
+                    .filter(|last| last.presented == frame && last.views.len() < MAX_VIEWS)?;
+                let [own, began, length] = times_ns.map(Duration::from_nanos);
+                awaiting.views.push(ViewTime { name: name.to_string(), own, phase, began, length });
+                None
+            }
+            Message::Breakdown { frame, times_ns, invalidations, input_to_present_ns, late } => {
+                let AwaitingBreakdown { at, stream, views, .. } =
+                    self.awaiting_breakdown.take_if(|last| last.presented == frame)?;
+                let [drawn, waited, draw, phases @ .., present] =
+                    times_ns.map(Duration::from_nanos);
+                let breakdown = Breakdown {
+                    at,
+                    drawn,
+                    waited,
+                    draw,
+                    phases,
+                    present,
+                    invalidations,
+                    input_to_present: input_to_present_ns.map(Duration::from_nanos),
+                    late: late.map(|(by_ns, cause)| {
+                        (Duration::from_nanos(by_ns), Cause::from_name(&cause))
+                    }),
+                    views,
+                    stages: None,
+                };
+                Some(Event::Breakdown(stream, breakdown.into()))
+            }
+            Message::Stall { at, length_ns, source } => Some(Event::Stall(Stall {
+                at: time_of(at),
+                length: Duration::from_nanos(length_ns),
+                cause: Cause::from_name(&source),
+            })),
+            Message::StallWatch { at, threshold_ns } => {
+                let threshold = Duration::from_nanos(threshold_ns);
+                Some(Event::StallWatch(StallWatch { at: time_of(at), threshold }, Some(pid)))
+            }
+            Message::Gauge { name, unit, at, value } => {
+                let Some(Gauge { metric, epoch }) = self.gauge(name, unit, out) else {
+                    // No gauge that is recorded lacks this value, but a ledger's sum would.
+                    let is_ledgers = LedgerPart::from_gauge_name(&name).is_some();
+                    let kinds = if is_ledgers { RecordKinds::GAUGES } else { RecordKinds::empty() };
+                    return Some(self.over_limit(arrived, kinds));
+                };
+                let taken = time_of(at);
+                let sample = Sample { arrived, taken, epoch: *epoch, subject: pid, key: at, value };
+                Some(Event::Sample(metric.clone(), sample))
+            }
+            Message::Marker { name, at } => {
+                Some(Event::Marker(Marker { at: time_of(at), name: name.to_string() }))
+            }
+            Message::Dropped(count) => Some(self.loss(arrived, count, SENT_BY_APPS)),
+            Message::DroppedOf(count, kinds) => {
+                Some(self.loss(arrived, count, kinds & SENT_BY_APPS))
+            }
+            Message::Forked => {
+                let reason = format!(
+                    "process {pid} is a fork with no exec, and none of its records can be sent"
+                );
+                Some(Event::Loss(Loss::new(arrived, 1, reason, SENT_BY_APPS)))
+            }
+            Message::Goodbye => None,
+            Message::Hooks(_) => {
+                self.is_from_hooks = true;
+                None
+            }
+            Message::Failed(status) => {
+                let text = format!("process {pid} exited with status {status}");
+                // It says goodbye again with each batch until it is gone.
+                let is_first = !std::mem::replace(&mut self.has_failed, true);
+                let note = Note { at: arrived, text, kind: NoteKind::FailedExit, pid: Some(pid) };
+                is_first.then_some(Event::Note(note))
+            }
+            Message::Group { census, kind, label, file, line, count, bytes } => {
+                if self.groups.len() == MAX_PENDING_GROUPS {
+                    self.groups.pop_front();
+                }
+                let site = if line == 0 { file.to_string() } else { format!("{file}:{line}") };
+                let group = ObjectGroup {
+                    kind: kind.to_string(),
+                    label: label.to_string(),
+                    site,
+                    count,
+                    bytes,
+                };
+                self.groups.push_back((census, group));
+                None
+            }
+            Message::Census { census, ledger, occasion, at, listed, count, bytes } => {
+                let groups = take_keyed(&mut self.groups, census);
+                // One that lacks a group would show growth where there is none. The loss has been counted.
+                (groups.len() == usize::from(listed)).then(|| {
+                    Event::Census(Box::new(Census {
+                        at: time_of(at),
+                        ledger: ledger.to_string(),
+                        subject: pid,
+                        occasion,
+                        marker: None,
+                        count,
+                        bytes,
+                        groups: self.call_stacks.name_and_merge(groups),
+                    }))
+                })
+            }
+        }
+    }
+
+    /// Adds the frame's time and its values. `None` past the limit of streams.
+    fn frame(
+        &mut self,
+        name: Name,
+        presented: AppTime,
+        mut frame: Frame,
+        budget: Option<Duration>,
+    ) -> Option<Event> {
+        let losses = self.losses;
+        let state = self.stream(name)?;
+        let timing = match frame.requested {
+            Some(_) => Timing::BetweenPresentsLessRests,
+            None => state.stream.timing,
+        };
+        if (timing, budget) != (state.stream.timing, state.stream.budget) {
+            state.stream = Arc::new(Stream { timing, budget, ..Stream::clone(&state.stream) });
+        }
+        // Across a loss, the time since the last frame that arrived is not one frame's.
+        let previous = state.last_present.replace(presented);
+        let is_unbroken = std::mem::replace(&mut state.losses_at_last_present, losses) == losses;
+        let interval =
+            previous.filter(|_| is_unbroken).and_then(|previous| time_between(previous, presented));
+        frame.time = interval.map(|interval| {
+            Frame::time_of(interval, frame.requested, budget.unwrap_or(UNKNOWN_DISPLAY_BUDGET))
+        });
+
+        let stream = state.stream.clone();
+        // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
+        if frame.requested.is_some() {
+            let stream = stream.clone();
+            self.awaiting_breakdown =
+                Some(AwaitingBreakdown { presented, at: frame.at, stream, views: Vec::new() });
+        }
+        let values = take_keyed(&mut self.values, presented).into_iter();
+        let values = values.map(|sent| (self.field(&sent.name, sent.unit), sent.value)).collect();
+        Some(Event::Frame(stream, frame, values))
+    }
+
+    /// `None` past the limit.
+    fn stream(&mut self, name: Name) -> Option<&mut StreamState> {
+        if !self.streams.contains_key(&name) {
+            let taken = &mut lock(&self.names).streams;
+            if taken.len() >= MAX_STREAMS {
+                return None;
+            }
+            let stream = Stream {
+                pid: Some(self.pid),
+                is_fallback: self.is_from_hooks,
+                is_software: self.is_software,
+                ..Stream::new(claim(taken, &name, self.pid), Timing::BetweenPresents)
+            };
+            let state = StreamState {
+                stream: stream.into(),
+                last_present: None,
+                losses_at_last_present: 0,
+                times_at_last_present: None,
+            };
+            self.streams.insert(name, state);
+        }
+        self.streams.get_mut(&name)
+    }
+
+    /// `None` past the limit.
+    fn gauge(&mut self, name: Name, unit: Unit, out: &mut Vec<Event>) -> Option<&Gauge> {
+        if !self.gauges.contains_key(&name) && self.gauges.len() < MAX_METRICS {
+            let mut metric = Metric { pid: Some(self.pid), ..Metric::gauge(&name, unit) };
+            let mut names = lock(&self.names);
+            metric.name = claim(&mut names.gauges, &metric.name, self.pid).into();
+            names.epochs = names.epochs.saturating_add(1);
+            let gauge = Gauge { metric: metric.into(), epoch: names.epochs };
+            out.push(Event::Metric(gauge.metric.clone()));
+            self.gauges.insert(name, gauge);
+        }
+        self.gauges.get(&name)
+    }
+
+    /// The pipeline counts the values of the fields that are past its limit.
+    fn field(&mut self, name: &str, unit: Unit) -> Arc<FrameField> {
+        let known = self.fields.iter().find(|field| field.name == name && field.unit == unit);
+        known.cloned().unwrap_or_else(|| {
+            let field = Arc::new(FrameField::new(name, unit));
+            if self.fields.len() < MAX_FRAME_FIELDS {
+                self.fields.push(field.clone());
+            }
+            field
+        })
+    }
+
+    fn loss(&mut self, at: Duration, count: u64, kinds: RecordKinds) -> Event {
+        self.losses += u64::from(kinds.contains(RecordKinds::FRAMES));
+        // Messages come in order, so what was lost is no older than what came before it.
+        let since = self.last_measured.and_then(|at| at.checked_sub(MAX_HELD));
+        let reason = format!("process {} made records faster than they were taken", self.pid);
+        Event::Loss(Loss { since, ..Loss::new(at, count, reason, kinds) })
+    }
+
+    fn over_limit(&self, at: Duration, kinds: RecordKinds) -> Event {
+        let reason = format!("process {} has too many streams or gauges", self.pid);
+        Event::Loss(Loss::new(at, 1, reason, kinds))
+    }
+}
+
+impl Drop for Decoder {
+    fn drop(&mut self) {
+        let mut names = lock(&self.names);
+        for gauge in self.gauges.values() {
+            names.gauges.remove(&*gauge.metric.name);
+        }
+    }
+}
+
+const SENT_BY_APPS: RecordKinds = RecordKinds::all().difference(RecordKinds::DEVICE_SAMPLES);
+
+/// `None` if `later` is the earlier one.
+fn time_between(earlier: AppTime, later: AppTime) -> Option<Duration> {
+    Some(Duration::from_nanos(later.checked_sub(earlier)?.try_into().ok()?))
+}
+
+/// Removes the items that have this key.
+fn take_keyed<K: PartialEq, T>(pending: &mut VecDeque<(K, T)>, key: K) -> Vec<T> {
+    let (taken, others): (VecDeque<_>, _) = pending.drain(..).partition(|(own, _)| *own == key);
+    *pending = others;
+    taken.into_iter().map(|(_, item)| item).collect()
+}
+
+fn claim(taken: &mut HashSet<String>, name: &str, pid: u32) -> String {
+    let name = if taken.contains(name) { format!("{name} (pid {pid})") } else { name.to_owned() };
+    taken.insert(name.clone());
+    name
+}
+
+#[cfg(test)]
+mod tests;

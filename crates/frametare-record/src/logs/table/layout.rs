@@ -1,0 +1,180 @@
+//! Finds a table's header, and tells how its cells are written.
+
+use super::{
+    alignment::Alignment,
+    cells::Cells,
+    columns::{Columns, letters},
+    number::DecimalMark,
+};
+use crate::logs::{lines::Lines, text::START_BYTES};
+
+pub(crate) const MAX_COLUMNS: usize = 512;
+/// For a table that grows.
+const MAX_GROWING_COLUMNS: usize = 16_384;
+pub(super) const DELIMITERS: [u8; 4] = *b",;\t|";
+const ROWS_TO_TELL_DECIMAL_MARK: usize = 200;
+
+/// Where a log's table starts, and how its cells are written.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    pub columns: Columns,
+    /// The text above the header.
+    pub preamble: String,
+    /// Counted from 1.
+    pub(super) header_line: u64,
+    pub(super) delimiter: u8,
+    /// One for each column.
+    pub(super) marks: Vec<DecimalMark>,
+    /// That of the first numbers with a fraction.
+    usual_mark: DecimalMark,
+    pub(super) alignment: Alignment,
+    /// Whether rows gain cells as the log goes on, and a footer follows them.
+    pub(super) is_growing: bool,
+    pub first_row: Vec<String>,
+}
+
+impl Layout {
+    /// Looks for the header in the start of a file, among the lines that have one of `words`.
+    pub fn find(text: &str, words: &[&str], is_header: impl Fn(&Columns) -> bool) -> Option<Self> {
+        let has_word = word_filter(words);
+        let search = |is_one_column: bool| {
+            let mut start = 0;
+            for (header_line, line) in (1..).zip(text.split_inclusive('\n')) {
+                let (preamble, rest) = text.split_at(start);
+                start += line.len();
+                if !has_word(line) {
+                    continue;
+                }
+                let delimiters = DELIMITERS.into_iter().filter(|delimiter| match is_one_column {
+                    // A comma in such a file is a decimal comma.
+                    true => *delimiter == b'\t',
+                    false => line.contains(char::from(*delimiter)),
+                });
+                for delimiter in delimiters {
+                    let names = rows_of(line, delimiter, None).next().unwrap_or_default();
+                    let columns = Columns(names);
+                    if columns.len() <= MAX_GROWING_COLUMNS && is_header(&columns) {
+                        let body = &rest[line.len()..];
+                        return Some(Self::new(columns, delimiter, preamble, header_line, body));
+                    }
+                }
+            }
+            None
+        };
+        // A title may be a column's name too.
+        search(false).or_else(|| search(true))
+    }
+
+    fn new(columns: Columns, delimiter: u8, preamble: &str, header_line: u64, body: &str) -> Self {
+        let alignment = Alignment::new(&columns);
+        let rows = rows_of(body, delimiter, Some(&alignment));
+        let rows = rows.filter(|row| row.iter().any(|cell| !cell.is_empty()));
+        let sample = Vec::from_iter(rows.take(ROWS_TO_TELL_DECIMAL_MARK));
+        let file_mark = DecimalMark::certain(sample.iter().flatten().map(String::as_str));
+        let cells_of =
+            |column| sample.iter().filter_map(move |row| row.get(column)).map(String::as_str);
+        let marks = Vec::from_iter(
+            (0..columns.len()).map(|column| DecimalMark::for_column(cells_of(column), file_mark)),
+        );
+        let has_fractions = |(column, mark): &(usize, &DecimalMark)| {
+            cells_of(*column)
+                .any(|cell| cell.contains(mark.character()) && mark.parse(cell).is_some())
+        };
+        let usual_mark = marks
+            .iter()
+            .enumerate()
+            .find(has_fractions)
+            .map_or(DecimalMark::Point, |(_, mark)| *mark);
+        let first_row = sample.into_iter().next().unwrap_or_default();
+        let preamble = preamble.into();
+        Self {
+            columns,
+            preamble,
+            header_line,
+            delimiter,
+            marks,
+            usual_mark,
+            alignment,
+            is_growing: false,
+            first_row,
+        }
+    }
+
+    /// This layout, for a table whose rows gain cells as the log goes on.
+    pub fn growing(mut self) -> Self {
+        self.is_growing = true;
+        self.alignment.width = usize::MAX;
+        self
+    }
+
+    /// Takes the header that a table has grown to.
+    pub fn complete(&mut self, columns: Columns) {
+        if (self.columns.len()..=MAX_GROWING_COLUMNS).contains(&columns.len()) {
+            self.marks.resize(columns.len(), self.usual_mark);
+            self.alignment = Alignment::new(&columns);
+            self.columns = columns;
+        }
+    }
+
+    pub fn preamble_rows(&self) -> impl Iterator<Item = Vec<String>> {
+        self.preamble.lines().flat_map(|line| rows_of(line, self.delimiter, None))
+    }
+
+    /// The lines above the header, without the quotes and delimiters that a spreadsheet adds.
+    pub fn preamble_lines(&self) -> impl Iterator<Item = String> {
+        let used =
+            |cells: Vec<String>| Vec::from_iter(cells.into_iter().filter(|cell| !cell.is_empty()));
+        self.preamble_rows().map(move |cells| used(cells).join(", "))
+    }
+
+    /// How its cells were read, for a recording's details.
+    pub fn details(&self) -> [(String, String); 2] {
+        let delimiter = match self.delimiter {
+            _ if self.columns.len() == 1 => "none".into(),
+            b'\t' => "tab".into(),
+            other => char::from(other).into(),
+        };
+        [
+            ("log_delimiter".into(), delimiter),
+            ("log_decimal_mark".into(), self.usual_mark.character().into()),
+        ]
+    }
+}
+
+/// The rows of a short text, up to the first that is too long.
+fn rows_of(
+    text: &str,
+    delimiter: u8,
+    alignment: Option<&Alignment>,
+) -> impl Iterator<Item = Vec<String>> {
+    let mut lines = Lines::new(text.as_bytes(), b'\n');
+    lines.max_line_bytes = START_BYTES as usize;
+    let mut cells = Cells::new(delimiter);
+    std::iter::from_fn(move || {
+        cells.read(&mut lines).ok()?.then(|| {
+            if let Some(alignment) = alignment {
+                alignment.align(&mut cells);
+            }
+            cells.iter().map(String::from).collect()
+        })
+    })
+}
+
+/// Cutting a line into cells is slow, and a file of something else has many lines.
+fn word_filter(words: &[&str]) -> impl Fn(&str) -> bool + use<> {
+    let words = Vec::from_iter(words.iter().copied().map(letters));
+    move |line| {
+        let line = letters(line);
+        words.iter().any(|word| line.contains(word))
+    }
+}
+
+/// Whether a line with one of `words` has too many cells to be a header.
+pub(crate) fn is_too_wide(text: &str, words: &[&str]) -> bool {
+    let has_word = word_filter(words);
+    text.lines().filter(|line| has_word(line)).any(|line| {
+        DELIMITERS
+            .into_iter()
+            .any(|delimiter| line.split(char::from(delimiter)).count() > MAX_COLUMNS)
+    })
+}

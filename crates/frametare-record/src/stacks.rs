@@ -1,0 +1,86 @@
+//! `record --stacks`: samples the stack of a thread whose frame is overdue. It exists only on Linux for x86-64.
+//!
+//! | Step | Module |
+//! | --- | --- |
+//! | Receives the app's presenting threads | `presenting` |
+//! | Sleeps until a frame is overdue, and decides when to look | `watch` |
+//! | Copies a thread's registers and stack | `thread`, `ptrace` |
+//! | Finds the return addresses in that copy | `unwind`, `module` |
+//! | Names them, on a thread of its own | `names`, `own` |
+
+mod module;
+mod names;
+mod own;
+mod presenting;
+mod ptrace;
+mod thread;
+mod unwind;
+mod watch;
+
+use std::{
+    io,
+    sync::{Arc, mpsc},
+    thread::Builder,
+    time::Duration,
+};
+
+pub use self::ptrace::reap;
+use self::{names::Job, watch::Control};
+use crate::link::{CallStack, Hub};
+
+const NAMING_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Samples the overdue frames of a hub's apps, until it is dropped.
+pub struct StackSampler {
+    control: Arc<Control>,
+    jobs: mpsc::Sender<Job>,
+    hub: Hub,
+}
+
+impl StackSampler {
+    /// Starts for the process `pid`, or with none for those that connect to `hub`.
+    pub fn start(hub: &Hub, pid: Option<u32>) -> io::Result<Self> {
+        let (jobs, queue) = mpsc::channel();
+        let sampler = Self { control: Arc::new(Control::new()?), jobs, hub: hub.clone() };
+
+        let own_hub = hub.clone();
+        Builder::new().name("stack names".into()).spawn(move || names::run(&queue, &own_hub))?;
+        let (control, jobs, own_hub) = (sampler.control.clone(), sampler.jobs.clone(), hub.clone());
+        Builder::new()
+            .name("stack sampler".into())
+            .spawn(move || watch::run(&control, &jobs, &own_hub))?;
+
+        let (control, jobs) = (sampler.control.clone(), sampler.jobs.clone());
+        let name_caller = move |stack: &CallStack| {
+            let (answer, name) = mpsc::channel();
+            jobs.send(Job::Caller(stack.clone(), answer)).ok()?;
+            name.recv().ok()?
+        };
+        hub.ask_for_stacks(
+            pid,
+            Arc::new(move |socket| _ = presenting::receive(socket, |thread| control.add(thread))),
+            Arc::new(name_caller),
+        )?;
+        Ok(sampler)
+    }
+
+    /// Stops sampling, and waits until the samples have been named and delivered.
+    pub fn finish(&self) {
+        self.control.stop();
+        let (answer, done) = mpsc::channel();
+        if self.jobs.send(Job::Flush(answer)).is_err() || done.recv_timeout(NAMING_TIMEOUT).is_err()
+        {
+            self.hub.warn(format!(
+                "the last hitches have no stacks: reading debug information took over {NAMING_TIMEOUT:?}"
+            ));
+        }
+    }
+}
+
+impl Drop for StackSampler {
+    /// The threads are not joined: one may be waiting for a thread that is stuck in the kernel.
+    fn drop(&mut self) {
+        self.control.stop();
+        _ = self.jobs.send(Job::Stop);
+    }
+}

@@ -1,0 +1,158 @@
+//! Gives addresses their functions, files and lines, from files on this machine.
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        mpsc::{Receiver, Sender},
+    },
+};
+
+use blazesym::symbolize::{
+    CodeInfo, Input, Sym, Symbolizer,
+    source::{Elf, Source},
+};
+use frametare_core::{Event, MAX_STACK_DEPTH, StackFrame, StackSample};
+
+use super::{
+    module::Module,
+    own::{is_own_function, is_own_module},
+    unwind::CodeAddress,
+};
+use crate::link::{CallStack, Hub};
+
+/// Reading debug information can take seconds, in which the app must get the cores first.
+const NICENESS: i32 = 10;
+
+pub enum Job {
+    /// A sample with no stack yet, the places of that, and the process's program.
+    Sample(Box<StackSample>, Vec<CodeAddress>, PathBuf),
+    /// Asks for the app's own function in a call stack.
+    Caller(CallStack, Sender<Option<String>>),
+    /// Asks for an answer once the jobs before it are done.
+    Flush(Sender<()>),
+    Stop,
+}
+
+pub fn run(jobs: &Receiver<Job>, hub: &Hub) {
+    _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), NICENESS);
+    let mut names = Names {
+        symbolizer: Symbolizer::builder().enable_auto_reload(false).build(),
+        known: HashMap::new(),
+        modules_of_callers: HashMap::new(),
+    };
+    for job in jobs {
+        match job {
+            Job::Sample(mut sample, places, program) => {
+                let frames = places.iter().flat_map(|place| names.frames_at(place, &program));
+                let frames = frames.filter(|frame| !frame.module.starts_with("libframetare_"));
+                sample.stack = frames.take(MAX_STACK_DEPTH).collect();
+                hub.send(vec![Event::Stack(sample)]);
+            }
+            Job::Caller(stack, answer) => _ = answer.send(names.caller_in(&stack)),
+            Job::Flush(answer) => _ = answer.send(()),
+            Job::Stop => return,
+        }
+    }
+}
+
+struct Names {
+    symbolizer: Symbolizer,
+    /// By the module's place in memory, the address, and whether the module is the app's. The entry keeps the module there.
+    known: HashMap<(*const Module, u64, bool), Named>,
+    modules_of_callers: HashMap<PathBuf, Arc<Module>>,
+}
+
+struct Named {
+    _module: Arc<Module>,
+    frames: Vec<Arc<StackFrame>>,
+}
+
+impl Names {
+    fn caller_in(&mut self, stack: &CallStack) -> Option<String> {
+        let mut own_modules =
+            stack.frames.iter().filter(|(path, _)| is_own_module(path, &stack.program));
+        let frame = own_modules.find_map(|(path, address)| {
+            let open = || {
+                Module::from_file(path, path.is_file().then(|| File::open(path).ok()).flatten())
+                    .into()
+            };
+            let module = self.modules_of_callers.entry(path.clone()).or_insert_with(open).clone();
+            let place = CodeAddress { module, address: address.saturating_sub(1) };
+            self.frames_at(&place, &stack.program).into_iter().find(|frame| frame.is_own)
+        })?;
+        // Without the line, so that a function's objects are one group.
+        let file = frame
+            .location
+            .as_ref()
+            .and_then(|location| Path::new(location.rsplit_once(':')?.0).file_name());
+        Some(file.map_or(frame.function.clone(), |file| {
+            format!("{} ({})", frame.function, file.display())
+        }))
+    }
+
+    /// The innermost first. There are several where functions were inlined.
+    fn frames_at(
+        &mut self,
+        CodeAddress { module, address }: &CodeAddress,
+        program: &Path,
+    ) -> Vec<Arc<StackFrame>> {
+        let is_own = is_own_module(&module.path, program);
+        let named =
+            self.known.entry((Arc::as_ptr(module), *address, is_own)).or_insert_with(|| {
+                let functions = symbol_at(&self.symbolizer, module, *address).map_or_else(
+                    || vec![(nameless(module, *address), None)],
+                    |symbol| functions_of(&symbol),
+                );
+                let frames = functions.into_iter().map(|(function, location)| {
+                    let is_own = is_own && is_own_function(&function, location.as_deref());
+                    Arc::new(StackFrame { function, module: module.name(), location, is_own })
+                });
+                Named { _module: module.clone(), frames: frames.collect() }
+            });
+        named.frames.clone()
+    }
+}
+
+fn symbol_at<'a>(symbolizer: &'a Symbolizer, module: &Module, address: u64) -> Option<Sym<'a>> {
+    [debug_file(module), module.readable_path()].into_iter().flatten().find_map(|path| {
+        let symbol = symbolizer
+            .symbolize_single(&Source::Elf(Elf::new(path)), Input::VirtOffset(address))
+            .ok()?
+            .into_sym()?;
+        // A symbol with no size is only the nearest one, and in a stripped file that is some other function.
+        (!symbol.name.is_empty() && (symbol.size.is_some() || symbol.code_info.is_some()))
+            .then_some(symbol)
+    })
+}
+
+/// Where distributions put a module's debug information, and where debuggers keep what they have fetched.
+fn debug_file(module: &Module) -> Option<PathBuf> {
+    let id = String::from_iter(module.build_id.as_ref()?.iter().map(|byte| format!("{byte:02x}")));
+    let (folder, rest) = id.split_at_checked(2)?;
+    let installed = PathBuf::from(format!("/usr/lib/debug/.build-id/{folder}/{rest}.debug"));
+    let fetched =
+        dirs::cache_dir().map(|cache| cache.join(format!("debuginfod_client/{id}/debuginfo")));
+    [Some(installed), fetched].into_iter().flatten().find(|path| path.is_file())
+}
+
+/// Each function with its `file:line`, the innermost first.
+fn functions_of(symbol: &Sym) -> Vec<(String, Option<String>)> {
+    let location = |info: &CodeInfo| Some(format!("{}:{}", info.to_path().display(), info.line?));
+    let outermost = (symbol.name.to_string(), symbol.code_info.as_deref().and_then(location));
+    let inlined = symbol.inlined.iter().map(|function| {
+        (function.name.to_string(), function.code_info.as_ref().and_then(location))
+    });
+    inlined.rev().chain([outermost]).collect()
+}
+
+fn nameless(module: &Module, address: u64) -> String {
+    match module.readable_path() {
+        Some(_) => {
+            format!("{}+{:#x}", module.name(), module.function_start(address).unwrap_or(address))
+        }
+        None => module.name(),
+    }
+}

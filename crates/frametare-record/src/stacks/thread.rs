@@ -1,0 +1,189 @@
+//! Takes a copy of one thread's stack, and disturbs the thread as little as it can.
+//!
+//! A running thread has to be stopped for that. A blocked one has not: `/proc` has its place.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::FileExt,
+    time::{Duration, Instant},
+};
+
+use procfs::process::{Process, Status};
+use syscalls::Sysno;
+
+use super::{presenting::PresentingThread, ptrace::Stopped};
+
+/// A deeper stack loses its outermost functions.
+const MAX_STACK_BYTES: usize = 128 << 10;
+/// Functions that call no other may keep data below the stack pointer.
+const RED_ZONE_BYTES: u64 = 128;
+/// Calls that return early, with part of their work done, if the thread is stopped in them.
+const TRANSFERS: [Sysno; 8] = [
+    Sysno::write,
+    Sysno::writev,
+    Sysno::sendto,
+    Sysno::sendmsg,
+    Sysno::recvfrom,
+    Sysno::recvmsg,
+    Sysno::sendfile,
+    Sysno::splice,
+];
+/// Calls that the kernel takes up again after a stop, with the same deadline.
+const RESUMABLE: [Sysno; 11] = [
+    Sysno::restart_syscall,
+    Sysno::futex,
+    Sysno::nanosleep,
+    Sysno::clock_nanosleep,
+    Sysno::poll,
+    Sysno::ppoll,
+    Sysno::select,
+    Sysno::pselect6,
+    Sysno::wait4,
+    Sysno::waitid,
+    Sysno::flock,
+];
+
+pub struct Thread {
+    pub process: Process,
+    pub id: u32,
+    pub memory: File,
+    flag_address: Option<u64>,
+}
+
+/// Where a thread is.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Position {
+    pub ip: u64,
+    pub sp: u64,
+}
+
+/// A thread that is not running.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Blocked {
+    /// `None` outside a system call, which means that it waits for a page.
+    call: Option<Sysno>,
+    first_argument: u64,
+    pub position: Position,
+}
+
+pub struct Snapshot {
+    pub position: Position,
+    /// `None` unless the thread was stopped.
+    pub bp: Option<u64>,
+    pub held: Option<Duration>,
+    pub is_in_graphics_call: bool,
+    stack_start: u64,
+    stack: Vec<u8>,
+}
+
+impl Snapshot {
+    pub fn word_at(&self, address: u64) -> Option<u64> {
+        let offset = address.checked_sub(self.stack_start)?.try_into().ok()?;
+        Some(u64::from_le_bytes(*self.stack.get(offset..)?.first_chunk()?))
+    }
+}
+
+impl Blocked {
+    pub fn name(&self) -> &'static str {
+        self.call.map_or("a page fault", |call| call.name())
+    }
+
+    pub fn is_transfer(&self) -> bool {
+        self.call.is_some_and(|call| TRANSFERS.contains(&call))
+    }
+
+    /// After a stop, the kernel calls some waits `restart_syscall`.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        self == earlier
+            || (self.call == Some(Sysno::restart_syscall) && self.position == earlier.position)
+    }
+}
+
+impl Thread {
+    pub fn open(presenting: &PresentingThread, id: u32) -> io::Result<Self> {
+        let memory = File::open(format!("/proc/{}/mem", presenting.pid))?;
+        let process = Process::new(presenting.pid as i32).map_err(io::Error::other)?;
+        Ok(Self { process, id, memory, flag_address: presenting.flag_address })
+    }
+
+    pub fn status(&self) -> io::Result<Status> {
+        let status = self.process.task_from_tid(self.id as i32).and_then(|task| task.status());
+        status.map_err(io::Error::other)
+    }
+
+    /// `None` if it is running, or ready to.
+    pub fn blocked(&self) -> io::Result<Option<Blocked>> {
+        let text =
+            fs::read_to_string(format!("/proc/{}/task/{}/syscall", self.process.pid, self.id))?;
+        // The call's number, its arguments, and the stack and instruction pointers.
+        let words = Vec::from_iter(text.split_whitespace());
+        let hex = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
+        let parse = || {
+            let [number, .., sp, ip] = words[..] else { return None };
+            Some(Blocked {
+                call: number.parse().ok().and_then(Sysno::new),
+                first_argument: hex(words[1])?,
+                position: Position { ip: hex(ip)?, sp: hex(sp)? },
+            })
+        };
+        Ok(parse())
+    }
+
+    /// Whether a stop would leave the call as it is.
+    pub fn can_stop_in(&self, blocked: &Blocked) -> bool {
+        let is_pipe = || {
+            let file =
+                fs::read_link(format!("/proc/{}/fd/{}", self.process.pid, blocked.first_argument));
+            file.is_ok_and(|file| file.to_string_lossy().starts_with("pipe:"))
+        };
+        blocked
+            .call
+            .is_some_and(|call| RESUMABLE.contains(&call) || (call == Sysno::read && is_pipe()))
+    }
+
+    pub fn stop_and_copy(&self, status: &Status) -> io::Result<Snapshot> {
+        let is_our_child =
+            status.ppid as u32 == std::process::id() && self.id == self.process.pid as u32;
+        let stack = new_stack();
+        let start = Instant::now();
+        let stopped = Stopped::new(self.id, is_our_child)?;
+        let registers = stopped.registers;
+        let snapshot = self.copy(Position { ip: registers.rip, sp: registers.rsp }, stack);
+        drop(stopped);
+        Ok(Snapshot { bp: Some(registers.rbp), held: Some(start.elapsed()), ..snapshot })
+    }
+
+    pub fn copy_blocked(&self, blocked: &Blocked) -> Snapshot {
+        self.copy(blocked.position, new_stack())
+    }
+
+    fn copy(&self, position: Position, mut stack: Vec<u8>) -> Snapshot {
+        let stack_start = position.sp.saturating_sub(RED_ZONE_BYTES);
+        // It ends early at the end of the stack.
+        let length = self.memory.read_at(&mut stack, stack_start).unwrap_or(0);
+        stack.truncate(length);
+        let mut flag = [0];
+        self.flag_address.inspect(|address| _ = self.memory.read_at(&mut flag, *address));
+        Snapshot {
+            position,
+            bp: None,
+            held: None,
+            is_in_graphics_call: flag != [0],
+            stack_start,
+            stack,
+        }
+    }
+
+    /// The name of another thread that is running now. It prefers `earlier`.
+    pub fn busy_thread(&self, earlier: Option<&str>) -> Option<String> {
+        let others = self.process.tasks().ok()?.flatten().filter(|task| task.tid as u32 != self.id);
+        let running = others.filter_map(|task| task.stat().ok()).filter(|stat| stat.state == 'R');
+        running.map(|stat| stat.comm).max_by_key(|name| Some(name.as_str()) == earlier)
+    }
+}
+
+/// Not zeros, so that its pages are touched before the thread is stopped.
+fn new_stack() -> Vec<u8> {
+    vec![1; MAX_STACK_BYTES]
+}

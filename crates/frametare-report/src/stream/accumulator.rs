@@ -1,0 +1,236 @@
+//! Computes a stream's figures from one frame at a time, without keeping the frames.
+
+use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
+
+use frametare_core::{
+    Breakdown, Distribution, Frame, FrameField, FrameParts, HitchFinder, PartPicker, SortedTimes,
+    Stream, Timing,
+    frame_field::{BLOCKED, CPU_TIME, GENERATED_COUNT, GPU_TIME, GPU_WAIT},
+    stats::{millis, seconds},
+};
+
+use super::{StreamSummary, ValueSummary, hitches::HitchTotals, jank::JankCounter, pacing::Pacing};
+
+/// A frame is GPU-bound if the GPU was busy for this share of its time, or more.
+const GPU_BOUND_SHARE: f32 = 0.9;
+
+#[derive(Default)]
+pub(crate) struct StreamAccumulator {
+    count: u64,
+    warm_up: u64,
+    not_displayed: Option<u64>,
+    times: Distribution,
+    total_time: Duration,
+    draws: Distribution,
+    displayed_times: Distribution,
+    /// Only where frame time is a latency.
+    pacing: Option<Pacing>,
+    janks: JankCounter,
+    hitch_finder: HitchFinder,
+    hitches: HitchTotals,
+    late: Share,
+    gpu_bound: Share,
+    /// By the field's number.
+    values: BTreeMap<usize, ValueTotals>,
+    /// The time of the stream's first frame, in the span or not.
+    first_ever: Option<Duration>,
+    first_in_span: Option<Duration>,
+    /// The start of the gap that is open.
+    gap_from: Option<Duration>,
+    max_gap: Duration,
+    /// The longest frame's time, and when it came.
+    longest: (Option<Duration>, Duration),
+    /// From its first frame to its last.
+    pub active: Option<RangeInclusive<Duration>>,
+}
+
+struct ValueTotals {
+    count: u64,
+    sum: f64,
+    max: f64,
+}
+
+/// The share of frames that meet a condition, among those for which it can be told.
+#[derive(Default)]
+struct Share {
+    matching: u64,
+    all: u64,
+}
+
+impl Share {
+    fn push(&mut self, matches: bool) {
+        self.all += 1;
+        self.matching += u64::from(matches);
+    }
+
+    fn percent(&self) -> Option<f64> {
+        (self.all > 0).then(|| 100.0 * self.matching as f64 / self.all as f64)
+    }
+}
+
+impl StreamAccumulator {
+    pub fn new(timing: Timing) -> Self {
+        let pacing = (timing == Timing::FromIntendedVsync).then(Pacing::default);
+        Self { pacing, ..Self::default() }
+    }
+
+    /// For a part of the span of `whole`. It needs only the frames of that part.
+    pub fn for_part_of(whole: &StreamSummary) -> Self {
+        Self { first_ever: whole.first_ever, ..Self::new(whole.frame_time) }
+    }
+
+    #[inline]
+    pub fn push_frame(
+        &mut self,
+        frame: &Frame,
+        values: &[(usize, f64)],
+        picker: &PartPicker,
+        span: &RangeInclusive<Duration>,
+    ) {
+        let first = *self.first_ever.get_or_insert(frame.at);
+        if !span.contains(&frame.at) {
+            return;
+        }
+        self.first_in_span.get_or_insert(frame.at);
+        let gap_from = self.gap_from.replace(frame.at).unwrap_or(first.max(*span.start()));
+        self.max_gap = self.max_gap.max(frame.at.saturating_sub(gap_from));
+        if let Some(pacing) = &mut self.pacing {
+            pacing.push(frame);
+        }
+        if frame.warm_up {
+            self.warm_up += 1;
+            return;
+        }
+        self.count += 1;
+        let active_from = self.active.as_ref().map_or(frame.at, |active| *active.start());
+        self.active = Some(active_from..=frame.at);
+        if let Some(time) = frame.time {
+            self.push_time(frame.at, time, picker.pick(values));
+        }
+        if let Some(draw) = frame.draw {
+            self.draws.push(draw);
+        }
+        if let Some(displayed) = frame.displayed {
+            *self.not_displayed.get_or_insert(0) += u64::from(!displayed);
+        }
+        for &(field, value) in values {
+            if picker.is_displayed_time(field) {
+                self.displayed_times.push(Duration::from_nanos((value * 1e6).round() as u64));
+            }
+            let totals =
+                self.values.entry(field).or_insert(ValueTotals { count: 0, sum: 0.0, max: value });
+            totals.count += 1;
+            totals.sum += value;
+            totals.max = totals.max.max(value);
+        }
+    }
+
+    #[inline]
+    fn push_time(&mut self, at: Duration, time: Duration, parts: FrameParts) {
+        self.times.push(time);
+        self.total_time = self.total_time.saturating_add(time);
+        self.janks.push(time);
+        self.hitch_finder.push(at, time, parts, |hitch| self.hitches.add(hitch));
+        if Some(time) > self.longest.0 {
+            self.longest = (Some(time), at);
+        }
+        if let Some(gpu_ms) = parts.gpu_ms() {
+            // At exactly 90%, rounding must not decide.
+            let gpu_ms = gpu_ms * (1.0 + 4.0 * f32::EPSILON);
+            self.gpu_bound.push(gpu_ms >= GPU_BOUND_SHARE * millis(time) as f32);
+        }
+    }
+
+    /// The breakdown must lie in the span.
+    pub fn push_breakdown(&mut self, breakdown: &Breakdown) {
+        self.late.push(breakdown.late.is_some());
+    }
+
+    fn max_gap(&self, span: &RangeInclusive<Duration>) -> Option<Duration> {
+        let first = self.first_ever.filter(|first| first <= span.end())?;
+        let last_gap_from = self.gap_from.unwrap_or(first.max(*span.start()));
+        Some(self.max_gap.max(span.end().saturating_sub(last_gap_from)))
+    }
+
+    fn value_summaries(&self, fields: &[Arc<FrameField>]) -> BTreeMap<String, ValueSummary> {
+        let summaries = self.values.iter().map(|(&number, &ValueTotals { count, sum, max })| {
+            let field = &fields[number];
+            let (title, mean) = (field.title.to_string(), sum / count as f64);
+            (field.key(), ValueSummary { title, unit: field.unit, count, mean, max })
+        });
+        summaries.collect()
+    }
+
+    /// The figures, and the frame times. `number` is the stream's, and `fields` are the recording's.
+    pub fn finish(
+        mut self,
+        number: usize,
+        stream: &Arc<Stream>,
+        fields: &[Arc<FrameField>],
+        span: &RangeInclusive<Duration>,
+    ) -> (StreamSummary, SortedTimes) {
+        let (max_gap, values) = (self.max_gap(span), self.value_summaries(fields));
+        let mean_of = |field: FrameField| values.get(&field.key()).map(|value| value.mean);
+        let generated = self.values.iter().find(|(field, _)| *fields[**field] == GENERATED_COUNT);
+        self.hitch_finder.finish(|hitch| self.hitches.add(hitch));
+
+        let [times, draws, displayed_times] =
+            [self.times, self.draws, self.displayed_times].map(Distribution::into_sorted);
+        let has_times = times.count() > 0;
+        let drawing_time =
+            self.pacing.as_ref().map_or(self.total_time, |pacing| pacing.drawing_time);
+        let intervals = self.pacing.map(|pacing| pacing.intervals.into_sorted());
+        let intervals = intervals.as_ref().unwrap_or(&times);
+        let fps = |mean_ms: Option<f64>| mean_ms.filter(|ms| *ms > 0.0).map(|ms| 1000.0 / ms);
+        let low_fps =
+            |one_in| fps(intervals.mean_of_longest_ms(intervals.count().div_ceil(one_in)));
+        let span_s = seconds(span.end().saturating_sub(*span.start()));
+
+        let summary = StreamSummary {
+            name: stream.name.clone(),
+            frame_time: stream.timing,
+            budget_ms: stream.budget.map(millis),
+            late_pct: self.late.percent(),
+            max_gap_s: max_gap.map(seconds),
+            first_s: self.first_in_span.map(seconds),
+            hitches: has_times.then_some(self.hitches.count),
+            hitch_ms_per_s: (has_times && span_s > 0.0)
+                .then(|| millis(self.hitches.excess) / span_s),
+            low01_fps: low_fps(1000),
+            p999_ms: times.p999().map(millis),
+            hitch_causes: self.hitches.counts_by_cause,
+            cpu_mean_ms: mean_of(CPU_TIME),
+            gpu_wait_mean_ms: mean_of(GPU_WAIT),
+            blocked_mean_ms: mean_of(BLOCKED),
+            gpu_mean_ms: mean_of(GPU_TIME),
+            gpu_bound_pct: self.gpu_bound.percent(),
+            displayed_p50_ms: displayed_times.percentile(50).map(millis),
+            displayed_p95_ms: displayed_times.percentile(95).map(millis),
+            generated: generated.map(|(_, totals)| totals.sum as u64),
+            software_rendering: stream.is_software,
+            count: self.count,
+            fps: fps(intervals.mean_ms()),
+            mean_ms: times.mean_ms(),
+            p50_ms: times.percentile(50).map(millis),
+            p95_ms: times.percentile(95).map(millis),
+            p99_ms: times.percentile(99).map(millis),
+            max_ms: times.percentile(100).map(millis),
+            low1_fps: low_fps(100),
+            jank: has_times.then_some(self.janks.count),
+            big_jank: has_times.then_some(self.janks.big_count),
+            stutter_pct: self.janks.stutter_pct(drawing_time),
+            draw_mean_ms: draws.mean_ms(),
+            draw_p95_ms: draws.percentile(95).map(millis),
+            warm_up: self.warm_up,
+            not_displayed: self.not_displayed,
+            values,
+            stream: stream.clone(),
+            number,
+            active: self.active,
+            first_ever: self.first_ever,
+            longest_at: self.longest.1,
+            longest_hitches: self.hitches.longest,
+        };
+        (summary, times)
+    }
+}

@@ -1,0 +1,113 @@
+//! Formats 1 and 2 have no tables of facts. This recovers the facts from their names and wording.
+//!
+//! The texts here are those that such files contain. They do not follow later changes of wording.
+
+use frametare_core::{
+    EndCause, Ending, Info, LedgerPart, Loss, Metric, Note, NoteKind, RecordKinds, Sampling, Stall,
+    StallWatch, WatchTracker, WatchedSpan, catalogue::catalogue,
+};
+
+/// Sets the owner, sampling, process and ledger. In these formats every slot got its newest sample.
+pub(crate) fn complete_metric(metric: &mut Metric) {
+    // Only an app's gauge has this range.
+    if metric.min != f64::MIN {
+        let is_measured = |known: &Metric| known.sampling != Sampling::Gauge;
+        if let Some(known) = catalogue().filter(is_measured).find(|known| known.name == metric.name)
+        {
+            (metric.owner, metric.sampling) = (known.owner, known.sampling);
+        }
+        return;
+    }
+    let renamed = metric.name.strip_suffix(')').and_then(|name| name.rsplit_once(" (pid "));
+    if let Some((name, Ok(pid))) = renamed.map(|(name, pid)| (name, pid.parse())) {
+        (metric.base_name, metric.pid) = (name.to_owned().into(), Some(pid));
+    }
+    metric.sampling = Sampling::Gauge;
+    metric.ledger = LedgerPart::from_gauge_name(&metric.base_name);
+}
+
+/// Narrows what a loss concerned, where its reason is a known one.
+pub(crate) fn complete_loss(loss: &mut Loss) {
+    let of_ring = loss.reason.strip_prefix("frames of ");
+    if let Some((stream, _)) = of_ring.and_then(|rest| rest.rsplit_once(" left the device's ring"))
+    {
+        (loss.kinds, loss.stream) = (RecordKinds::FRAMES, Some(stream.into()));
+        return;
+    }
+    let known = [
+        ("the device did not give its last frames", RecordKinds::FRAMES),
+        ("the app has over ", RecordKinds::FRAMES),
+        ("the device sent ", RecordKinds::DEVICE_SAMPLES),
+    ];
+    if let Some((_, kinds)) = known.into_iter().find(|(start, _)| loss.reason.starts_with(start)) {
+        loss.kinds = kinds;
+    }
+}
+
+/// Sets what a warning is about.
+pub(crate) fn complete_note(note: &mut Note) {
+    if note.text.contains("ended abruptly") {
+        let rest = note.text.strip_prefix("process ");
+        note.pid = rest.and_then(|rest| rest.split(' ').next()?.parse().ok());
+        note.kind = NoteKind::AbruptExit;
+    } else {
+        note.kind = kind_of_device_note(&note.text);
+    }
+}
+
+fn kind_of_device_note(text: &str) -> NoteKind {
+    // An iPhone's errors are "at 2.5 s, …", and an Android device's "at 2.5 s …".
+    let after_time = text.strip_prefix("at ").and_then(|rest| rest.split_once(" s"));
+    let after_time =
+        after_time.filter(|(time, _)| time.parse::<f64>().is_ok()).map(|(_, rest)| rest);
+    match after_time {
+        Some(rest) if rest.starts_with(" the app is not running") => NoteKind::AppGone,
+        Some(rest) if rest.starts_with(", ") || rest.starts_with(" the device stopped") => {
+            NoteKind::DeviceAway
+        }
+        _ if text.starts_with("the app left the device's list") => NoteKind::AppGone,
+        _ if text.starts_with("the device was back at ") => NoteKind::DeviceBack,
+        _ if text.starts_with("the app is back, as process ")
+            || text.contains(" restarted, and is now process ") =>
+        {
+            NoteKind::Back
+        }
+        _ => NoteKind::Other,
+    }
+}
+
+/// How a recording ended, from the words of its detail `end`. `None` if it has no such detail.
+pub(crate) fn ending(info: &Info) -> Option<Ending> {
+    let words = info.details.get("end")?;
+    let known = [
+        ("its time was up", EndCause::Duration),
+        ("it was interrupted", EndCause::Interrupted),
+        ("the file reached its size budget", EndCause::SizeLimit),
+        ("the command exited", EndCause::CommandExited),
+        ("the command failed", EndCause::CommandFailed),
+        ("the process exited", EndCause::ProcessExited),
+    ];
+    let cause = known.into_iter().find(|(start, _)| words.starts_with(start));
+    let number_after = |label| words.split_once(label)?.1.split([' ', ')']).next()?.parse().ok();
+    Some(Ending {
+        cause: cause.map_or(EndCause::SourceFailed, |(_, cause)| cause),
+        exit_code: number_after("(exit status: ").or(number_after("(exit code: ")),
+        signal: number_after("(signal: "),
+    })
+}
+
+/// When stalls were watched for, from the main threads' reports and the stalls between them.
+pub(crate) fn watched_spans(reports: &[StallWatch], stalls: &[Stall]) -> Vec<WatchedSpan> {
+    let mut stalls = stalls.iter().peekable();
+    let mut tracker = WatchTracker::default();
+    let mut spans = Vec::new();
+    for report in reports {
+        while let Some(stall) = stalls.next_if(|stall| stall.at <= report.at) {
+            tracker.push_stall(stall);
+        }
+        let (number, span) = tracker.push_report(*report, None);
+        spans.truncate(number);
+        spans.push(span);
+    }
+    spans
+}

@@ -1,0 +1,83 @@
+//! A session that has the machine to itself, with the apps that have planted hitches.
+
+use std::{
+    ops::Deref,
+    process::Command,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use serde_json::{Value, json};
+
+use crate::support::{Session, library_folder, succeeds};
+
+pub const RUST_APP: &str = env!("CARGO_BIN_EXE_planted");
+/// A planted hitch takes 400 ms. A shorter one is the machine's own.
+const MIN_PLANTED_MS: f64 = 300.0;
+
+pub struct SoloSession {
+    session: Session,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Deref for SoloSession {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.session
+    }
+}
+
+impl SoloSession {
+    /// With `./planted` and `./sensitive`, which draw through `api`: `gl`, `vulkan` or `link`.
+    pub fn new(api: &str) -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let session = Session::new();
+        let shader = crate::support::source("c/hitches/shader.comp");
+        succeeds(
+            session
+                .command("glslangValidator")
+                .args(["-V", "--vn", "shader", "-o", "shader.h", &shader]),
+        );
+        let libraries = match api {
+            "gl" => "-lX11 -lGL -lEGL".into(),
+            "vulkan" => "-I. -lX11 -lvulkan".into(),
+            _ => format!("-L{} -lframetare_c", library_folder().display()),
+        };
+        let flags = format!("-O2 -g -shared -fPIC {libraries}");
+        session.compile("libdrawing.so", &format!("hitches/drawing_{api}.c"), &flags);
+        for app in ["planted", "sensitive"] {
+            session.compile(
+                app,
+                &format!("hitches/{app}.c"),
+                "-O2 -g -L. -ldrawing -Wl,-rpath,$ORIGIN",
+            );
+        }
+        Self { session, _turn }
+    }
+
+    /// The planted hitches of the last recording, in their order.
+    pub fn hitches(&self) -> Vec<Value> {
+        let mut frames = self.summary()["worst_frames"].as_array().unwrap().clone();
+        frames.retain(|frame| frame["ms"].as_f64() > Some(MIN_PLANTED_MS));
+        frames.sort_by(|one, other| {
+            one["at_s"].as_f64().partial_cmp(&other["at_s"].as_f64()).unwrap()
+        });
+        frames
+    }
+
+    /// The value of `key` in each planted hitch.
+    pub fn hitch_values(&self, key: &str) -> Value {
+        json!(Vec::from_iter(self.hitches().iter().map(|frame| &frame[key])))
+    }
+
+    /// As [`Session::record`], but never as root.
+    pub fn record_as_ordinary_user(&self, words: &str) -> Command {
+        let script = r#"rm -rf run.tare cache; cp "$0" .; chmod a+rwx .; unset XDG_RUNTIME_DIR
+            if [ "$(id -u)" = 0 ]; then as='setpriv --reuid 65534 --regid 65534 --clear-groups'; fi
+            exec $as ./frametare record -q -o run.tare "$@""#;
+        let mut command = self.shell(script);
+        command.arg(test_support::built("frametare")).args(words.split(' '));
+        command
+    }
+}
