@@ -19,10 +19,8 @@ named_enum! {
         AppGone = "app_gone",
         /// The device no longer answers.
         DeviceAway = "device_away",
-        /// The app is back, and so is its device.
+        /// The device answers again. With a pid, its app is back too, as that process.
         Back = "back",
-        /// The device answers again. Its app may still be gone.
-        DeviceBack = "device_back",
     }
 }
 

@@ -173,7 +173,13 @@ impl SmallTables<'_> {
             |note, facts| (note.kind, note.pid) = facts,
             upgrade::complete_note,
         )?;
-        Ok(notes.into_iter().map(|(_, note)| Row::Note(note)).collect())
+        let rows = notes.into_iter().map(|(_, mut note)| {
+            if note.kind == NoteKind::Back {
+                note.pid = note.pid.or_else(|| upgrade::returned_pid(&note.text));
+            }
+            Row::Note(note)
+        });
+        Ok(rows.collect())
     }
 
     fn censuses(&self) -> Decoded<Vec<Census>> {

@@ -55,6 +55,13 @@ pub(crate) fn complete_note(note: &mut Note) {
     }
 }
 
+/// The process in a warning that the app is back. Files of format 3 may lack it too.
+pub(crate) fn returned_pid(text: &str) -> Option<u32> {
+    let (start, pid) = text.rsplit_once(" process ")?;
+    let is_of_app = start == "the app is back, as" || start.ends_with(" restarted, and is now");
+    pid.parse().ok().filter(|_| is_of_app)
+}
+
 fn kind_of_device_note(text: &str) -> NoteKind {
     // An iPhone's errors are "at 2.5 s, …", and an Android device's "at 2.5 s …".
     let after_time = text.strip_prefix("at ").and_then(|rest| rest.split_once(" s"));
@@ -66,10 +73,7 @@ fn kind_of_device_note(text: &str) -> NoteKind {
             NoteKind::DeviceAway
         }
         _ if text.starts_with("the app left the device's list") => NoteKind::AppGone,
-        _ if text.starts_with("the device was back at ") => NoteKind::DeviceBack,
-        _ if text.starts_with("the app is back, as process ")
-            || text.contains(" restarted, and is now process ") =>
-        {
+        _ if text.starts_with("the device was back at ") || returned_pid(text).is_some() => {
             NoteKind::Back
         }
         _ => NoteKind::Other,

@@ -109,3 +109,21 @@ fn only_a_file_with_no_tables_of_facts_gets_them_from_its_wording() {
     let without_facts = read_after(FORMAT_3, &format!("{reword}; DELETE FROM note_facts"));
     assert!(without_facts.unwrap_err().contains("note_facts lacks a row"));
 }
+
+#[test]
+fn an_app_that_is_back_gets_its_process_and_a_device_that_is_back_gets_none() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("run.tare");
+    let mut writer = Writer::create(&path, &Info::new(Origin::Device)).unwrap();
+    for text in [
+        "the device was back at 7.3 s, in a new epoch",
+        "the app is back, as process 812",
+        "a.b restarted, and is now process 813",
+    ] {
+        let note = Note { at: ms(1), text: text.into(), kind: NoteKind::Back, pid: None };
+        writer.write_row(&Row::Note(note)).unwrap();
+    }
+    writer.seal(ms(40)).unwrap();
+    let notes = RecordingFile::open(&path).unwrap().outline().notes.clone();
+    assert_eq!(Vec::from_iter(notes.iter().map(|note| note.pid)), [None, Some(812), Some(813)]);
+}

@@ -61,9 +61,8 @@ impl SpanContext<'_> {
 
     fn early_end_by_note(&self, index: usize, note: &Note) -> Option<EarlyEnd> {
         let span = self.analysis.span.range();
-        let mut later = self.outline.notes[index + 1..].iter();
-        let mut back_at =
-            |kinds: &[NoteKind]| later.find(|note| kinds.contains(&note.kind)).map(|note| note.at);
+        let later = self.outline.notes[index + 1..].iter();
+        let mut returns = later.filter(|note| note.kind == NoteKind::Back);
         let (is_crash, what) = match note.kind {
             NoteKind::AbruptExit | NoteKind::FailedExit | NoteKind::HookedExit
                 if !self.is_harmless_exit(note.at, note.pid) =>
@@ -77,15 +76,14 @@ impl SpanContext<'_> {
                 (true, format!("{process} {how}"))
             }
             NoteKind::AppGone
-                if back_at(&[NoteKind::Back]).is_none_or(|back| back > *span.start()) =>
+                if returns
+                    .find(|back| back.pid.is_some())
+                    .is_none_or(|back| back.at > *span.start()) =>
             {
                 (true, "the app crashed or exited".into())
             }
             // A device that is back within the span only lowers its coverage.
-            NoteKind::DeviceAway
-                if back_at(&[NoteKind::Back, NoteKind::DeviceBack])
-                    .is_none_or(|back| back > *span.end()) =>
-            {
+            NoteKind::DeviceAway if returns.next().is_none_or(|back| back.at > *span.end()) => {
                 (false, "the device went away".into())
             }
             _ => return None,

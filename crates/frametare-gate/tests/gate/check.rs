@@ -363,12 +363,14 @@ fn a_verdict_goes_by_a_warnings_kind_and_never_by_its_words() {
 
 #[test]
 fn a_device_that_is_back_does_not_bring_its_app_back() {
-    let passes = |kinds: [NoteKind; 2]| {
-        let notes = kinds.map(|kind| Event::note(ms(1000), "", kind));
+    let passes = |absence, returned_pid| {
+        let back =
+            Note { at: ms(1000), text: String::new(), kind: NoteKind::Back, pid: returned_pid };
+        let notes = [Event::note(ms(1000), "", absence), Event::Note(back)];
         let recording = recording(6000, [samples(IOS_FPS, &[60.0; 6]), notes.into()].concat());
         outcome_in("ios.foreground.fps.min > 0", span("3s", "6s"), &recording).passed
     };
-    assert!(passes([NoteKind::AppGone, NoteKind::Back]));
-    assert!(passes([NoteKind::DeviceAway, NoteKind::DeviceBack]));
-    assert!(!passes([NoteKind::AppGone, NoteKind::DeviceBack]));
+    assert!(passes(NoteKind::AppGone, Some(7)));
+    assert!(passes(NoteKind::DeviceAway, None));
+    assert!(!passes(NoteKind::AppGone, None));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{Event, Metric, NoteKind, Origin, Sample};
+use frametare_core::{Event, Metric, Note, NoteKind, Origin, Sample};
 use serde_json::json;
 
 use crate::source::{Capture, Device, InPlan, Notice, Opened, OptionKind, OptionSpec};
@@ -87,7 +87,11 @@ impl Platform {
 
 pub fn device_back_note(at: Duration) -> Event {
     let text = format!("the device was back at {:.1} s, in a new epoch", at.as_secs_f64());
-    Event::note(at, text, NoteKind::DeviceBack)
+    Event::note(at, text, NoteKind::Back)
+}
+
+pub fn app_back_note(at: Duration, text: String, pid: u32) -> Event {
+    Event::Note(Note { at, text, kind: NoteKind::Back, pid: Some(pid) })
 }
 
 /// What the samples of one answer to a poll share.

@@ -7,7 +7,7 @@ use std::{
 
 use clap::Parser;
 use frametare_core::{
-    NoteKind::{AppGone, Back, DeviceAway, DeviceBack, Other},
+    NoteKind::{AppGone, Back, DeviceAway, Other},
     catalogue::*,
     *,
 };
@@ -300,7 +300,11 @@ fn after_a_pulled_cable_or_a_long_silence_the_policy_is_applied_again_in_a_new_e
         );
         let mut kinds = run.note_kinds();
         kinds.retain(|kind| *kind != Other);
-        assert_eq!(kinds.pop(), Some(DeviceBack));
+        assert_eq!(kinds.pop(), Some(Back));
+        assert!(
+            run.recording.outline.notes.iter().all(|note| note.pid.is_none()),
+            "only the device"
+        );
         kinds.dedup();
         assert_eq!(kinds, [DeviceAway]);
         assert!(!run.missing(&PROCESS_MEMORY).contains(&29));
@@ -317,6 +321,7 @@ fn a_restarted_app_is_a_new_identity_and_the_gpu_goes_on() {
     let missing = run.missing(&PROCESS_CPU);
     assert!(missing.starts_with(&[9, 10, 11, 12]) && missing.len() <= 6, "{missing:?}");
     assert_eq!((run.missing(&IOS_RENDERER), run.note_kinds()), (vec![], vec![AppGone, Back]));
+    assert_eq!(run.recording.outline.notes[1].pid, Some(813));
 }
 
 #[test]
@@ -331,6 +336,16 @@ fn the_app_is_launched_once_whether_or_not_its_metrics_are_chosen() {
         request.options.set("launch", None);
         let run = run(&["--disconnect", "5s+2s"], &request, 15);
         assert_eq!((run.launches, run.graphics().epochs), (1, 2), "{:?}", request.metrics);
+    }
+}
+
+#[test]
+fn an_app_is_gone_though_no_list_shows_it_or_none_of_its_metrics_is_chosen() {
+    let unlisted = ["--disconnect", "4s+3s", "--restart-app", "5s+1h", "--stall-app", "4s+1h"];
+    let without_metrics = Request { options: with_app().options, ..only(&[IOS_FPS]) };
+    for run in [run(&unlisted, &with_app(), 30), run(&unlisted[2..4], &without_metrics, 30)] {
+        let exits = run.note_kinds().into_iter().filter(|kind| *kind == AppGone);
+        assert_eq!(exits.count(), 1, "{:?}", run.notes());
     }
 }
 

@@ -326,7 +326,7 @@ fn a_plan_has_defaults_and_limits() {
         (DESKTOP, "rounds = 1001", "from 1 to 1000"),
         (DESKTOP, "udid = 'a'", "are for source"),
         (DESKTOP, "rsd = 'a'", "are for source"),
-        (DESKTOP, "serial = 'a'", "is for source"),
+        (DESKTOP, "serial = 'a'", r#"are for source = "android""#),
         (DESKTOP, "app = 'a'", r#"app is for source = "ios" or"#),
         (PHONE, "udid = 'a'", ""),
         (PHONE, "udid = 'a'\nrsd = 'a'", "either rsd or udid"),

@@ -4,6 +4,7 @@ use std::{fs, path::Path};
 
 use frametare_core::Origin;
 use frametare_gate::{Check, Evidence, UsageError, passed_on};
+use frametare_record::tool_version;
 use frametare_store::RecordingFile;
 use itertools::Itertools;
 
@@ -45,7 +46,10 @@ pub fn verify(directory: &Path, expected_seal: Option<&str>) -> Result<Verdict, 
     };
     let derived = verdict(directory, &manifest, &mut Vec::new());
     let mut tampering = derived.tampering;
-    if tampering.is_empty() && !fits_evidence(&manifest, derived.evidence) {
+    let has_todays_rules =
+        Frozen::open(directory).is_ok_and(|frozen| frozen.tool_version == tool_version());
+    let is_explained = manifest.verdict == derived.verdict || !has_todays_rules;
+    if tampering.is_empty() && !(is_explained && fits_evidence(&manifest, derived.evidence)) {
         tampering.push(format!(
             "{MANIFEST} says \"{}\", and the rounds give \"{}\"",
             manifest.verdict, derived.verdict

@@ -55,6 +55,7 @@ impl Site {
             let site = self.clone();
             let connection = http1::Builder::new()
                 .keep_alive(false)
+                .half_close(true)
                 .max_buf_size(MAX_REQUEST_BYTES)
                 .serve_connection(
                     TokioIo::new(stream),

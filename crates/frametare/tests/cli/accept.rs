@@ -231,9 +231,8 @@ fn a_failed_attempt_is_not_run_again_and_cannot_be_made_a_pass() {
     folder.run(&ACCEPT).fails(1, "round 1: process.memory.max < 1");
     folder.run(&ACCEPT).fails(2, "never resumed or replaced");
     forge(&folder, |manifest| manifest["verdict"] = "passed on a desktop".into());
-    verify(&folder).fails(1, "process.memory.max < 1");
-    verify(&folder).fails_verdict("Verdict: failed. Sealed verdict: passed on a desktop.");
-    assert!(!verify(&folder).stdout.contains("changed:"), "other rules could have passed it");
+    // This very version made it, so no other rules can have passed it.
+    verify(&folder).fails(1, "says \"passed on a desktop\", and the rounds give \"failed\"");
     forge(&folder, |manifest| {
         (manifest["verdict"], manifest["evidence"]) =
             ("passed on a device".into(), "device".into());

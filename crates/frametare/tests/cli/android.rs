@@ -174,6 +174,9 @@ fn an_overrun_is_reported_and_no_time_is_taken_across_it() {
             .folder
             .run(&["check", "run.tare", "--require", "frames.max_ms < 1000"])
             .fails_verdict("were dropped");
+        // A span that ends before the last frame that was read has lost nothing.
+        let loss = phone.folder.recording().outline.losses.remove(0);
+        assert!(loss.since.is_some_and(|since| (loss.at - since).as_secs() >= 1), "{loss:?}");
     });
 }
 

@@ -79,10 +79,14 @@ fn only_its_own_page_is_answered_and_a_stuck_tab_holds_nothing_up() {
         ),
         (format!("GET /{token}mark HTTP/1.1\r\n{ours}\r\n"), "404"),
         ("\0\0\r\n\r\n".into(), "400"),
+        (format!("GET /{token} HTTP/1.1\r\n{ours}\r\n"), "200"),
         (post(token, &ours, "right"), "200"),
     ] {
         let mut answer = String::new();
-        send(&request).read_to_string(&mut answer).unwrap();
+        let mut stream = send(&request);
+        // As `nc -N` does.
+        _ = stream.shutdown(std::net::Shutdown::Write);
+        stream.read_to_string(&mut answer).unwrap();
         assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{request}: {answer}");
     }
 

@@ -5,7 +5,7 @@ use std::{io, mem, time::Duration};
 use frametare_core::{Event, NoteKind};
 
 use super::processes::ProcessIdentity;
-use crate::sources::phone::device_back_note;
+use crate::sources::phone::{app_back_note, device_back_note};
 
 #[derive(Default)]
 pub struct Presence {
@@ -37,7 +37,7 @@ impl Presence {
             && mem::take(&mut self.is_app_gone)
         {
             let text = format!("the app is back, as process {}", main.pid);
-            out.push(Event::note(at, text, NoteKind::Back));
+            out.push(app_back_note(at, text, main.pid));
         }
     }
 }
@@ -58,10 +58,11 @@ mod tests {
     #[test]
     fn a_device_is_back_with_or_without_its_app() {
         let process = |pid| Some(ProcessIdentity { pid, started_ticks: 0 });
+        let [away, back, gone] = [DeviceAway, Back, AppGone].map(|kind| (kind, None));
         for (afterwards, expected) in [
-            (process(1), &[DeviceAway, DeviceBack][..]),
-            (None, &[DeviceAway, DeviceBack, AppGone]),
-            (process(2), &[DeviceAway, DeviceBack, AppGone, Back]),
+            (process(1), &[away, back][..]),
+            (None, &[away, back, gone]),
+            (process(2), &[away, back, gone, (Back, Some(2))]),
         ] {
             let (mut presence, mut events) = (Presence::default(), Vec::new());
             presence.on_answer(process(1), Duration::ZERO, &mut events);
@@ -72,7 +73,7 @@ mod tests {
                 presence.on_answer(afterwards, Duration::ZERO, &mut events);
             }
             let kinds = events.iter().map(|event| match event {
-                Event::Note(note) => note.kind,
+                Event::Note(note) => (note.kind, note.pid),
                 other => panic!("{other:?}"),
             });
             assert_eq!(Vec::from_iter(kinds), expected);

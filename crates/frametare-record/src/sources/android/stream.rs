@@ -82,6 +82,7 @@ impl StreamWriter {
         let name = &self.stream.name;
         let reason =
             format!("frames of {name} left the device's ring before they were read{how_many}");
-        out.push(Event::Loss(Loss::in_stream(at, count.unwrap_or(1), reason, name)));
+        let loss = Loss::in_stream(at, count.unwrap_or(1), reason, name);
+        out.push(Event::Loss(Loss { since: Some(self.last_at), ..loss }));
     }
 }

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     source::{AnswerLog, Request},
-    sources::phone::{APP, LAUNCH},
+    sources::phone::{APP, LAUNCH, app_back_note},
 };
 
 /// The columns of a process's row, in order.
@@ -45,6 +45,7 @@ pub struct App {
     pub interval: Duration,
     pid: Option<u32>,
     is_gone: bool,
+    has_noted_exit: bool,
     /// The cause in the last warning about missing values, if there was one since the app's last row.
     warned_of: Option<Gap>,
     slot: Duration,
@@ -90,7 +91,7 @@ pub async fn pid_of(
 }
 
 /// Starts an app afresh, ending it if it is running, and returns its new pid.
-pub async fn launch(
+async fn launch(
     connection: &mut Connection<'_>,
     control: Channel,
     bundle: &str,
@@ -126,13 +127,13 @@ struct ProcessList<'a> {
 }
 
 impl App {
-    /// `None` without an app, or if none of its metrics is wanted.
+    /// `None` without an app. One is watched even if none of its metrics is wanted, since it may crash.
     pub fn new(request: &Request) -> Option<Self> {
         let columns = (1..).zip([PROCESS_CPU, PROCESS_MEMORY].map(Arc::new));
         let metrics =
             Vec::from_iter(columns.filter(|(_, metric)| metric.is_chosen(&request.metrics)));
         Some(Self {
-            bundle: request.options.text(APP.name).filter(|_| !metrics.is_empty())?,
+            bundle: request.options.text(APP.name)?,
             must_launch: request.options.has(LAUNCH.name),
             metrics,
             interval: request.sampling_interval().0,
@@ -263,7 +264,7 @@ impl App {
     /// Warns once if the device pushes less often than it was asked to, so that slots stay empty.
     fn check_pace(&mut self, arrived: Duration, events: &mut Vec<Event>) {
         let gap = self.pushed_at.replace(arrived).map(|before| arrived.saturating_sub(before));
-        if self.slow_pushes == SLOW_PUSHES || self.interval > self.slot {
+        if self.slow_pushes == SLOW_PUSHES || self.interval > self.slot || self.metrics.is_empty() {
             return;
         }
         let slow_gap = gap.filter(|gap| *gap > self.slot.mul_f64(1.2));
@@ -277,6 +278,13 @@ impl App {
         }
     }
 
+    /// Notes an exit that [`App::find`] has seen. The list that would show it may never come.
+    pub fn note_exit(&mut self, at: Duration, events: &mut Vec<Event>) {
+        if self.is_gone {
+            self.warn(Gap::AppGone, at, events);
+        }
+    }
+
     /// Warns that sampling has ended with this error.
     pub fn on_monitor_error(&mut self, error: &IosError, at: Duration, events: &mut Vec<Event>) {
         match error {
@@ -287,7 +295,9 @@ impl App {
     }
 
     fn warn(&mut self, gap: Gap, at: Duration, events: &mut Vec<Event>) {
-        if self.warned_of.as_ref() == Some(&gap) {
+        let is_repeated_exit =
+            gap == Gap::AppGone && std::mem::replace(&mut self.has_noted_exit, true);
+        if is_repeated_exit || self.warned_of.as_ref() == Some(&gap) {
             return;
         }
         let cause = match &gap {
@@ -323,13 +333,13 @@ impl App {
                 self.warn(Gap::AppGone, now, events);
                 self.epoch += 1;
                 let text = format!("{} restarted, and is now process {pid}", self.bundle);
-                events.push(Event::note(now, text, NoteKind::Back));
+                events.push(app_back_note(now, text, pid));
             } else if was_missed {
                 let text = format!("the app is back, as process {pid}");
-                events.push(Event::note(now, text, NoteKind::Back));
+                events.push(app_back_note(now, text, pid));
             }
             // It may exit again before any list has it.
-            self.warned_of = None;
+            (self.warned_of, self.has_noted_exit) = (None, false);
         }
         if let Some(control) = self.control.filter(|_| self.is_gone)
             && self.lookup.is_none_or(|lookup| now >= lookup.sent_at + PID_LOOKUP_INTERVAL)

@@ -5,7 +5,7 @@ use std::{convert::Infallible, future, pin::pin, time::Duration};
 use tokio::{sync::Mutex, time::sleep};
 
 use super::{
-    app::{App, launch},
+    app::App,
     conditions::{self, watch_battery, watch_thermal_state},
     connection::{Connection, close_if_open},
     context::CaptureContext,
@@ -15,10 +15,7 @@ use super::{
     output::{Output, Ready, Update},
     transport::Connect,
 };
-use crate::{
-    source::Request,
-    sources::phone::{APP, LAUNCH},
-};
+use crate::source::Request;
 
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
 /// The wait after the device has said why it sends no samples.
@@ -85,7 +82,7 @@ impl<'a> Channels<'a> {
         context: &CaptureContext<'a, impl Connect>,
     ) -> Result<Infallible, IosError> {
         let Self { graphics, app, main, monitor, thermal } = self;
-        let CaptureContext { request, output, .. } = context;
+        let CaptureContext { output, .. } = context;
         let connection = main.insert(context.open().await?);
         output.on_connected(&connection.device);
         // The GPU channel starts last, so that no other call delays its first samples.
@@ -93,12 +90,6 @@ impl<'a> Channels<'a> {
         let mut started_at = connection.now();
         if let Some(app) = app.as_mut() {
             listener.watch_app(connection, app).await?;
-        } else if let Some(bundle) = request.options.text(APP.name)
-            && request.options.has(LAUNCH.name)
-            && output.time_zero().is_none()
-        {
-            let control = connection.open("processcontrol").await?;
-            launch(connection, control, &bundle).await?;
         }
         if let Some(graphics) = graphics.as_mut() {
             let channel = connection.open("graphics.opengl").await?;

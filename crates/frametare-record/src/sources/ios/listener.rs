@@ -127,6 +127,9 @@ impl<'a, 'capture> Listener<'a, 'capture> {
         app: &mut App,
     ) -> Result<(), IosError> {
         app.find(connection).await?;
+        let mut notes = Vec::new();
+        app.note_exit(self.output.elapsed(), &mut notes);
+        self.output.send(notes);
         let channel = app.start(connection).await?;
         self.monitor = Some(WatchedChannel::new(channel, RESPONSE_TIMEOUT.max(2 * app.interval)));
         Ok(())
