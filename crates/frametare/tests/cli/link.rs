@@ -16,16 +16,7 @@ const RAW_MARKER: &str = "send_raw=46 54 4c 4b 01 00 07 00 00 00 05 00 03 02 67 
 #[test]
 fn frames_gauges_and_markers_arrive_even_from_an_app_that_exits_at_once() {
     let folder = Folder::new();
-    folder.succeed(&[
-        "record",
-        "-o",
-        "run.tare",
-        "--",
-        &puppet(),
-        "marker=scroll starts",
-        "gauge=cache",
-        "frames=500",
-    ]);
+    folder.record_puppet(&["marker=scroll starts", "gauge=cache", "frames=500"]);
     let summary = folder.summary("run.tare");
     let stream = &summary["frames"][0];
     assert_eq!(
@@ -42,7 +33,7 @@ fn frames_gauges_and_markers_arrive_even_from_an_app_that_exits_at_once() {
 #[test]
 fn an_app_that_calls_exit_has_not_ended_abruptly() {
     let folder = Folder::new();
-    folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), "frames=50", "exit"]);
+    folder.record_puppet(&["frames=50", "exit"]);
     let summary = folder.summary("run.tare");
     assert_eq!((frame_count(&folder.recording()), &summary["warnings"]), (50, &json!([])));
 }
@@ -158,17 +149,7 @@ fn nonsense_or_a_newer_version_on_the_link_is_a_warning() {
     let folder = Folder::new();
     let [newer, too_long] =
         ["send_raw=46 54 4c 4b 09 00 07 00 00 00", "send_raw=46 54 4c 4b 01 00 07 00 00 00 ff ff"];
-    folder.succeed(&[
-        "record",
-        "-o",
-        "run.tare",
-        "--",
-        &puppet(),
-        "send_raw=47 45 54 20 2f",
-        newer,
-        too_long,
-        RAW_MARKER,
-    ]);
+    folder.record_puppet(&["send_raw=47 45 54 20 2f", newer, too_long, RAW_MARKER]);
     let summary = folder.summary("run.tare");
     for words in ["does not speak", "update frametare", "65535 bytes"] {
         assert!(summary["warnings"].to_string().contains(words), "{summary}");
@@ -180,16 +161,7 @@ fn nonsense_or_a_newer_version_on_the_link_is_a_warning() {
 #[ignore = "needs root"]
 fn only_the_same_user_can_connect() {
     let folder = Folder::new();
-    folder.succeed(&[
-        "record",
-        "-o",
-        "run.tare",
-        "--",
-        &puppet(),
-        RAW_MARKER,
-        "become_nobody",
-        RAW_MARKER,
-    ]);
+    folder.record_puppet(&[RAW_MARKER, "become_nobody", RAW_MARKER]);
     assert_eq!(folder.recording().outline.markers.len(), 1);
 
     let app = PipedChild::start(Command::new(puppet()).args(["animate", "await_line"]));
@@ -209,7 +181,7 @@ fn a_message_of_a_later_frametare_is_skipped_and_counted() {
     let folder = Folder::new();
     // A greeting, two messages of kind 99, the marker "go", and a goodbye.
     let bytes = "send_raw=46 54 4c 4b 02 00 07 00 00 00 03 00 63 01 02 01 00 63 05 00 03 02 67 6f 02 01 00 05";
-    let outcome = folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), bytes]);
+    let outcome = folder.record_puppet(&[bytes]);
     assert!(outcome.stdout.contains("update frametare"), "{}", outcome.stdout);
     let summary = folder.summary("run.tare");
     assert_eq!(json!([summary["dropped"], summary["markers"][0]["name"]]), json!([2, "go"]));
@@ -219,7 +191,7 @@ fn a_message_of_a_later_frametare_is_skipped_and_counted() {
 #[cfg_attr(not(target_os = "linux"), ignore = "needs the Python of scripts/setup")]
 fn a_value_that_frametare_does_not_know_reaches_the_summary_the_exports_and_the_plots() {
     let folder = Folder::new();
-    folder.succeed(&["record", "-o", "run.tare", "--", &puppet(), "frames_with_bytes=uploaded"]);
+    folder.record_puppet(&["frames_with_bytes=uploaded"]);
     let values = &folder.summary("run.tare")["frames"][0]["values"]["uploaded_bytes"];
     assert_eq!(json!([values["mean"], values["max"]]), json!([5500.0, 10_000.0]), "{values}");
     for format in ["csv", "jsonl"] {

@@ -119,6 +119,12 @@ impl Folder {
         outcome
     }
 
+    /// Records the puppet into `run.tare`, while it follows these steps.
+    #[track_caller]
+    pub fn record_puppet(&self, steps: &[&str]) -> Outcome {
+        self.succeed(&[&["record", "-o", "run.tare", "--", &puppet()], steps].concat())
+    }
+
     /// Starts `record -o run.tare` with these arguments, and with pipes to talk to it through.
     pub fn start_recording(&self, arguments: &[&str]) -> PipedChild {
         PipedChild::start(self.command(&["record", "-q", "-o", "run.tare"]).args(arguments))
