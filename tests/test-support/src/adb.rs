@@ -3,7 +3,7 @@
 use std::{
     ffi::OsStr,
     fs,
-    io::{BufRead, BufReader},
+    io::{self, BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     path::Path,
     process::{Command, Stdio},
@@ -40,7 +40,7 @@ impl Adb {
             .env("ADB_EMU", "0")
             .env("ADB_MDNS", "0");
         let server = Running::start(&mut server);
-        wait_until("the adb server", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        wait_until("the adb server", || status(port).is_ok_and(|it| &it == b"OKAY"));
         Self { devices: Vec::new(), _server: server, port, home }
     }
 
@@ -94,4 +94,14 @@ impl Adb {
         assert!(!log.contains("error cannot run"), "{log}");
         log
     }
+}
+
+/// How the server on `port` answers a request for its version. A connection alone proves nothing:
+/// a child that another test is starting can still hold the socket that chose the port.
+fn status(port: u16) -> io::Result<[u8; 4]> {
+    let mut server = TcpStream::connect(("127.0.0.1", port))?;
+    server.write_all(b"000chost:version")?;
+    let mut status = [0; 4];
+    server.read_exact(&mut status)?;
+    Ok(status)
 }
