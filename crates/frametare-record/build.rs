@@ -16,7 +16,7 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const READY_MADE: &str = "FRAMETARE_VULKAN_LAYER";
 const SOURCES: [&str; 6] = ["vulkan", "opengl", "preload", "ledger", "link", "core"];
 
-/// Functions are then found at their first call, and the library has no constructor to run.
+/// Functions are then found at their first call, and the library has no start-up code but its own.
 const PRELOAD_FLAGS: &str = "-- -Crelro-level=partial -Clink-arg=-nostartfiles";
 
 fn main() -> Outcome<()> {
@@ -48,15 +48,11 @@ fn main() -> Outcome<()> {
     };
     let targets = ["x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"];
     let has_opengl = builds && targets.contains(&&*env::var("TARGET")?);
-    let preload = |features| {
-        let arguments = format!("--crate-type cdylib --features {features} {PRELOAD_FLAGS}");
-        build_if(has_opengl, "preload", "preload", &arguments)
-    };
+    let preload_flags = format!("--crate-type cdylib --features export {PRELOAD_FLAGS}");
     let libraries = [
         ("layer", layer),
         ("opengl", build_if(has_opengl, "opengl", "layer", "")?),
-        ("preload-frames", preload("export")?),
-        ("preload-memory", preload("export,memory")?),
+        ("preload", build_if(has_opengl, "preload", "preload", &preload_flags)?),
     ];
     let mut hasher = DefaultHasher::new();
     libraries.hash(&mut hasher);

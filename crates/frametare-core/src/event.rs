@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Breakdown, Census, Frame, FrameField, Loss, Marker, Metric, Note, NoteKind, RawEvent, Sample,
-    StackSample, Stall, StallWatch, Stream,
+    Breakdown, Census, Frame, FrameField, Loss, Marker, Metric, Note, NoteKind, ProcessEnd,
+    RawEvent, Sample, StackSample, Stall, StallWatch, Stream,
 };
 
 /// One item that a source delivers. Times are since the source became ready.
@@ -36,6 +36,8 @@ pub enum Event {
     StallWatch(StallWatch, Option<u32>),
     /// A presenting thread's stack, while its frame was overdue.
     Stack(Box<StackSample>),
+    /// A process has ended.
+    ProcessEnd(ProcessEnd),
     /// Sets one of the recording's details: its name and its value.
     Detail(String, String),
 }
@@ -62,6 +64,7 @@ impl Event {
             Self::Raw(event) => Some(event.arrived),
             Self::Stall(stall) => Some(stall.at),
             Self::Stack(sample) => Some(sample.at),
+            Self::ProcessEnd(end) => Some(end.at),
             Self::Metric(..)
             | Self::Stream(..)
             | Self::Loss(..)

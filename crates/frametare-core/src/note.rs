@@ -9,12 +9,8 @@ named_enum! {
     NoteKind {
         /// Something that only people need to know.
         Other = "other",
-        /// A process ended without sending all its records, as in a crash.
+        /// A process ended without sending all its records.
         AbruptExit = "abrupt_exit",
-        /// A process exited with a status other than 0, as after a panic.
-        FailedExit = "failed_exit",
-        /// A process that only the default hooks saw ended in one of those two ways. That concerns only its own frames.
-        HookedExit = "hooked_exit",
         /// The app on a device is no longer running.
         AppGone = "app_gone",
         /// The device no longer answers.

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, Row, StackSample, Stall, State,
-    Stream, WatchedSpan,
+    Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, ProcessEnd, Row, StackSample,
+    Stall, State, Stream, WatchedSpan,
 };
 
 /// All of a recording but its frames, breakdowns, samples, slots and device messages.
@@ -38,6 +38,8 @@ pub struct Outline {
     pub watched: Vec<WatchedSpan>,
     /// The samples of stacks, in the order of time.
     pub stacks: Vec<StackSample>,
+    /// How each process ended that drew or used the link.
+    pub process_ends: Vec<ProcessEnd>,
 }
 
 impl Outline {
@@ -58,6 +60,7 @@ impl Outline {
             stalls: vec![],
             watched: vec![],
             stacks: vec![],
+            process_ends: vec![],
         }
     }
 
@@ -79,6 +82,11 @@ impl Outline {
     pub fn fallback_pid_of(&self, loss: &Loss) -> Option<u32> {
         let name = loss.stream.as_ref()?;
         self.streams.iter().find(|stream| stream.name == *name)?.fallback_pid()
+    }
+
+    /// The processes that crashed or failed.
+    pub fn crashes(&self) -> impl Iterator<Item = &ProcessEnd> {
+        self.process_ends.iter().filter(|end| end.is_crash(self.ending, self.duration))
     }
 
     /// Adds a row, if it is of a kind that an outline has. `None` if the row skips a number.
@@ -103,6 +111,7 @@ impl Outline {
             Row::Census(census) => self.censuses.push((**census).clone()),
             Row::Stall(stall) => self.stalls.push(stall.clone()),
             Row::Stack(sample) => self.stacks.push((**sample).clone()),
+            Row::ProcessEnd(end) => self.process_ends.push(*end),
             Row::Detail(name, value) => _ = self.info.details.insert(name.clone(), value.clone()),
             Row::Ending(ending) => self.ending = Some(*ending),
         }
@@ -128,6 +137,7 @@ impl Outline {
             .chain(self.stalls.iter().cloned().map(Row::Stall))
             .chain((0..).zip(&self.watched).map(|(number, span)| Row::Watched(number, *span)))
             .chain(self.stacks.iter().map(|sample| Row::Stack(sample.clone().into())))
+            .chain(self.process_ends.iter().copied().map(Row::ProcessEnd))
             .chain(self.ending.map(Row::Ending))
     }
 }

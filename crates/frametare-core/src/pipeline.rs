@@ -105,6 +105,7 @@ impl Pipeline {
             }
             Event::Loss(loss) => keep(Row::Loss(loss)),
             Event::Stack(sample) => keep(Row::Stack(sample)),
+            Event::ProcessEnd(end) => keep(Row::ProcessEnd(end)),
             Event::Raw(event) => keep(Row::Raw(event)),
             Event::Note(note) => keep(Row::Note(note)),
             Event::Detail(name, value) => keep(Row::Detail(name, value)),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    Breakdown, Census, Ending, Frame, FrameField, Loss, Marker, Metric, Note, Published, RawEvent,
-    Sample, StackSample, Stall, StallWatch, Stream, WatchedSpan,
+    Breakdown, Census, Ending, Frame, FrameField, Loss, Marker, Metric, Note, ProcessEnd,
+    Published, RawEvent, Sample, StackSample, Stall, StallWatch, Stream, WatchedSpan,
 };
 
 /// One item of a recording.
@@ -45,6 +45,8 @@ pub enum Row {
     Watched(usize, WatchedSpan),
     /// A presenting thread's stack, while its frame was overdue.
     Stack(Box<StackSample>),
+    /// A process has ended.
+    ProcessEnd(ProcessEnd),
     /// One of the recording's details: its name and its value.
     Detail(String, String),
     /// How the recording ended.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use frametare_core::{Outline, RowReader, ScanError};
 use frametare_report::{Analysis, AnalysisError, Bounds};
 
-use crate::{Gate, Scope, figure::Part, scan_facts::ScanFacts, validity::SpanContext};
+use crate::{Gate, Scope, scan_facts::ScanFacts, validity::SpanContext};
 
 /// An open recording, with the spans that have been summarised so far.
 pub struct Evidence<'a> {
@@ -71,8 +71,8 @@ impl<'a> Evidence<'a> {
         let index = self.read_span(Bounds::default()).ok()?;
         let (outline, analysis) = (self.outline(), self.span(index).ok()?);
         let scope = Scope::default();
-        let context = SpanContext::new(outline, &self.scan_facts, analysis, &scope);
-        Some(context.early_end(&Part::Recording)?.to_string())
+        let context = SpanContext::new(outline, analysis, &scope);
+        Some(context.early_end()?.to_string())
     }
 
     pub(crate) fn span(&self, index: usize) -> Result<&Analysis, &String> {

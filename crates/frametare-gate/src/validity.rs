@@ -9,13 +9,12 @@ use frametare_report::{Analysis, StreamSummary};
 
 pub use self::coverage::MinCoverage;
 pub(crate) use self::early_end::EarlyEnd;
-use crate::{Scope, figure::Figure, scan_facts::ScanFacts};
+use crate::{Scope, figure::Figure};
 
 /// One span of a recording, with all that decides whether its figures can be trusted.
 #[derive(Clone, Copy)]
 pub(crate) struct SpanContext<'a> {
     pub outline: &'a Outline,
-    pub scan_facts: &'a ScanFacts,
     pub analysis: &'a Analysis,
     pub scope: &'a Scope,
     /// Whether the span is a step, and not the scope's own.
@@ -23,13 +22,8 @@ pub(crate) struct SpanContext<'a> {
 }
 
 impl<'a> SpanContext<'a> {
-    pub fn new(
-        outline: &'a Outline,
-        scan_facts: &'a ScanFacts,
-        analysis: &'a Analysis,
-        scope: &'a Scope,
-    ) -> Self {
-        Self { outline, scan_facts, analysis, scope, is_step: false }
+    pub fn new(outline: &'a Outline, analysis: &'a Analysis, scope: &'a Scope) -> Self {
+        Self { outline, analysis, scope, is_step: false }
     }
 
     /// The stream that is judged.

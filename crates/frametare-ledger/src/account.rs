@@ -12,27 +12,20 @@ use crate::{counters::Counters, groups::Tallies, tally::Kind};
 pub struct Account {
     pub(crate) kinds: &'static [Kind],
     pub(crate) names: &'static LedgerNames,
-    pub(crate) with_refresh: fn(),
     pub(crate) counters: Mutex<Counters>,
     /// A hash of the last census of live objects that was sent.
     pub(crate) last_live: AtomicU64,
     ledgers: RwLock<Vec<Weak<Tallies>>>,
 }
 
-pub(crate) static APP_ACCOUNT: Account = Account::new(&APP_LEDGER, &Kind::BUILT_IN, || {});
+pub(crate) static APP_ACCOUNT: Account = Account::new(&APP_LEDGER, &Kind::BUILT_IN);
 
 impl Account {
-    /// `kinds` are recorded even while unused. `with_refresh` is called each time that all totals
-    /// are sent, to send related metrics.
-    pub const fn new(
-        names: &'static LedgerNames,
-        kinds: &'static [Kind],
-        with_refresh: fn(),
-    ) -> Self {
+    /// `kinds` are recorded even while unused.
+    pub const fn new(names: &'static LedgerNames, kinds: &'static [Kind]) -> Self {
         Self {
             kinds,
             names,
-            with_refresh,
             counters: Mutex::new(Counters::new()),
             last_live: AtomicU64::new(0),
             ledgers: RwLock::new(Vec::new()),

@@ -13,6 +13,8 @@ pub(crate) struct Counters {
     pub refreshed_at: Option<Instant>,
     /// The total at the last frame that sent a census.
     pub census_bytes: u64,
+    /// When the first change came that no census has had. Only the hooks set it.
+    pub changed_at: Option<Instant>,
 }
 
 pub(crate) struct Counter {
@@ -20,6 +22,8 @@ pub(crate) struct Counter {
     pub count_metric: String,
     pub sum: Totals,
     pub sent: Option<Totals>,
+    /// What the hooks last put in their ring as its level.
+    pub level: Option<Totals>,
 }
 
 impl Counters {
@@ -30,6 +34,7 @@ impl Counters {
             last_frame_at: None,
             refreshed_at: None,
             census_bytes: 0,
+            changed_at: None,
         }
     }
 
@@ -67,6 +72,6 @@ impl Counters {
 
 impl Counter {
     fn new([bytes_metric, count_metric]: [String; 2]) -> Self {
-        Self { bytes_metric, count_metric, sum: Totals::default(), sent: None }
+        Self { bytes_metric, count_metric, sum: Totals::default(), sent: None, level: None }
     }
 }

@@ -16,6 +16,19 @@ pub struct HookLedger {
     peak_before_frames: Option<u64>,
 }
 
+/// The hooks have no thread, so they call these around all that they do to the account's ledgers.
+impl Account {
+    /// Call this before a change, and at each frame. An app that was idle gets a census of what it held meanwhile.
+    pub fn before_change(&self) {
+        recording::send_census_if_due(self);
+    }
+
+    /// Call this after a change.
+    pub fn after_change(&self) {
+        recording::set_levels(self);
+    }
+}
+
 impl HookLedger {
     pub fn new(account: &'static Account) -> Self {
         // Leaks go only to the recording: a hook must not write to the app's output.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use frametare_core::{Occasion, Unit};
-use frametare_link::{gauge_in, is_recording, memory};
+use frametare_link::{gauge_in, hooks, is_recording, memory};
 
 pub(crate) use self::census::send_census;
 use self::census::{send_census_if_changed, send_live_census};
@@ -55,6 +55,7 @@ pub(crate) fn frame_completed(account: &Account) {
         let has_risen = bytes.saturating_sub(counters.census_bytes) > counters.census_bytes / 16;
         if is_due || has_risen {
             counters.census_bytes = bytes;
+            counters.changed_at = None;
             send_live_census(account, Occasion::Frame);
         }
         counters.last_frame_at = Some(now);
@@ -69,6 +70,33 @@ pub(crate) fn send_totals(account: &Account) {
         && let Ok(mut counters) = account.counters.try_lock()
     {
         send_counters(account, &mut counters, false);
+    }
+}
+
+/// Puts the totals where the recorder can sample them, since the hooks have no thread to send them.
+pub(crate) fn set_levels(account: &Account) {
+    let mut counters = hooks::lock(&account.counters);
+    let mut has_changed = false;
+    for counter in counters.update(account.names, account.ledgers()) {
+        if counter.level.replace(counter.sum) != Some(counter.sum) {
+            hooks::set_level(&counter.bytes_metric, Unit::Bytes, counter.sum.bytes as f64);
+            hooks::set_level(&counter.count_metric, Unit::Count, counter.sum.count as f64);
+            has_changed = true;
+        }
+    }
+    if has_changed {
+        counters.changed_at.get_or_insert_with(Instant::now);
+    }
+}
+
+/// Sends a census if a change has waited long enough for one.
+pub(crate) fn send_census_if_due(account: &Account) {
+    let take_due = |counters: &mut Counters| {
+        counters.changed_at.take_if(|at| at.elapsed() >= REFRESH_INTERVAL).is_some()
+    };
+    let is_due = account.counters.try_lock().is_ok_and(|mut counters| take_due(&mut counters));
+    if is_due && is_any_open(account) {
+        send_live_census(account, Occasion::Passing);
     }
 }
 
@@ -106,8 +134,5 @@ fn send_counters(account: &Account, counters: &mut Counters, include_unchanged: 
             gauge_in(&counter.bytes_metric, Unit::Bytes, counter.sum.bytes as f64);
             gauge_in(&counter.count_metric, Unit::Count, counter.sum.count as f64);
         }
-    }
-    if include_unchanged {
-        (account.with_refresh)();
     }
 }

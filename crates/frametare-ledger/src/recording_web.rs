@@ -14,6 +14,10 @@ pub(crate) fn register(_: &Account, _: &Arc<Tallies>) {}
 
 pub(crate) fn send_totals(_: &Account) {}
 
+pub(crate) fn set_levels(_: &Account) {}
+
+pub(crate) fn send_census_if_due(_: &Account) {}
+
 pub(crate) fn frame_completed(_: &Account) {}
 
 pub(crate) fn send_census(

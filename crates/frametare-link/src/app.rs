@@ -11,8 +11,7 @@ use frametare_core::{FrameField, Unit};
 
 use crate::{
     os,
-    outbox::Outbox,
-    sender,
+    sender::{self, Channel},
     state::{MEMORY_HOOKS, QUEUE_LENGTH},
     wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
 };
@@ -49,7 +48,7 @@ pub fn set_queue_length(records: usize) {
 /// Whether a recorder is listening. Use it to skip work that only feeds the link.
 #[inline]
 pub fn is_recording() -> bool {
-    sender::outbox().is_some()
+    sender::channel().is_some()
 }
 
 /// Waits until a recorder is listening. It needs no runtime and no polling.
@@ -64,8 +63,8 @@ pub async fn recording_starts() {
 /// Says that this process will send its own frames, so that the recorder takes none from its hooks.
 /// A first frame says so too, so this is only for an app that holds its frames back for a while.
 pub fn announce_frames() {
-    send(|outbox| Message::FramesFollow {
-        app: outbox.time_of(Instant::now()),
+    send(|channel| Message::FramesFollow {
+        app: channel.time_of(Instant::now()),
         since_boot_ns: ns(os::since_boot()),
     });
 }
@@ -81,13 +80,13 @@ pub fn frame() {
 /// Sends a frame of the window or swapchain that the app calls `stream`.
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
-    send(|outbox| {
+    send(|channel| {
         #[cfg(target_os = "linux")]
-        crate::overdue::presented(frame.presented, || 0);
+        crate::overdue::presented(frame.presented);
         Message::Frame {
             stream: wire::name(stream),
-            at: outbox.time_of(frame.presented),
-            requested: frame.requested.map(|requested| outbox.time_of(requested)),
+            at: channel.time_of(frame.presented),
+            requested: frame.requested.map(|requested| channel.time_of(requested)),
             draw_ns: frame.draw.map(ns),
             budget_ns: frame.budget.map(ns),
             warm_up: frame.warm_up,
@@ -98,8 +97,8 @@ pub fn frame_of(stream: &str, frame: Frame) {
 /// [`frame_of`], with further values such as [`GPU_TIME`](frametare_core::frame_field::GPU_TIME).
 pub fn frame_with_values(stream: &str, frame: Frame, values: &[(&FrameField, f64)]) {
     for chunk in values.chunks(VALUES_IN_A_MESSAGE) {
-        send(|outbox| Message::FrameValues {
-            frame: outbox.time_of(frame.presented),
+        send(|channel| Message::FrameValues {
+            frame: channel.time_of(frame.presented),
             values: std::array::from_fn(|index| {
                 let (field, value) = *chunk.get(index)?;
                 Some(FrameValue { name: wire::cut(&field.name), unit: field.unit, value })
@@ -118,10 +117,10 @@ pub fn gauge(name: &str, value: f64) {
 /// Sends the current value of something that has a unit.
 #[inline]
 pub fn gauge_in(name: &str, unit: Unit, value: f64) {
-    send(|outbox| Message::Gauge {
+    send(|channel| Message::Gauge {
         name: wire::name(name),
         unit,
-        at: outbox.time_of(Instant::now()),
+        at: channel.time_of(Instant::now()),
         value,
     });
 }
@@ -129,31 +128,31 @@ pub fn gauge_in(name: &str, unit: Unit, value: f64) {
 /// Names this moment, such as "scroll starts". `--from` and `--to` take such names.
 #[inline]
 pub fn marker(name: &str) {
-    send(|outbox| {
+    send(|channel| {
         MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_marker)());
-        Message::Marker { name: wire::name(name), at: outbox.time_of(Instant::now()) }
+        Message::Marker { name: wire::name(name), at: channel.time_of(Instant::now()) }
     });
 }
 
 /// Says that `count` records were lost before they got to the link. The recording shows the loss,
 /// and takes no frame time across it.
 pub fn dropped(count: u64) {
-    if let Some(outbox) = sender::outbox() {
-        outbox.count_dropped(count, frametare_core::RecordKinds::all());
+    if let Some(channel) = sender::channel() {
+        channel.count_dropped(count, frametare_core::RecordKinds::all());
     }
 }
 
 /// Waits until the queue has been sent, or for 200 ms. A normal exit does this by itself; call it
 /// before an end that runs no exit handlers.
 pub fn flush() {
-    if let Some(outbox) = sender::outbox() {
+    if let Some(Channel::Socket(outbox)) = sender::channel() {
         outbox.flush();
     }
 }
 
 #[inline]
-pub(crate) fn send(message: impl FnOnce(&Outbox) -> Message) {
-    if let Some(outbox) = sender::outbox() {
-        outbox.push(message(outbox));
+pub(crate) fn send(message: impl FnOnce(Channel) -> Message) {
+    if let Some(channel) = sender::channel() {
+        channel.push(message(channel));
     }
 }

@@ -1,16 +1,32 @@
 //! The link's interface for frametare's own libraries, which are loaded into apps that do not know of them.
+//!
+//! Their copy of the link has no thread and no socket. It writes to a ring in shared memory.
 
-use std::panic::{self, AssertUnwindSafe};
+mod split;
+mod thread_clock;
+pub(crate) mod writer;
 
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        Mutex, Once,
+        atomic::{AtomicBool, AtomicUsize, Ordering::*},
+    },
+};
+
+use frametare_core::{RecordKinds, Unit};
+
+pub use self::split::{Present, compile, wait};
+use self::writer::{Attachment, Writer};
 use crate::{
-    app,
-    state::PURPOSE,
+    os,
+    state::{MEMORY_HOOKS, OFF, RING, STATE},
     wire::{self, Message},
 };
 pub use crate::{
     os::pin_this_library,
-    sender::report_if_forked,
-    split::{Present, compile, wait},
+    ring::{ENDING_CANCELLED, ENDING_EXEC},
     state::lock,
     wire::Purpose,
 };
@@ -24,24 +40,112 @@ pub const FRAMES: &str = "frames";
 /// The user asked for the hooks, and they see GPU memory too.
 pub const MEMORY: &str = "memory";
 
-/// A present is one record, where a frame of the HUD is up to six, so half the usual queue will do.
-pub const QUEUE_LENGTH: usize = 2048;
+/// How many threads are in [`guarded`].
+static WORKING_THREADS: AtomicUsize = AtomicUsize::new(0);
+/// Set in the child of a `fork` during which another thread was, since that may have held a lock.
+static HAS_LOST_LOCKS: AtomicBool = AtomicBool::new(false);
+static RENDERER: Mutex<Option<Message>> = Mutex::new(None);
 
-/// Makes this library's copy of the link one for hooks. It starts nothing, and must come before any other call.
-///
-/// Such a link serves only the recorder that launched the process, and its frames give way to the app's own.
-pub fn declare(purpose: Purpose) {
-    app::set_queue_length(QUEUE_LENGTH);
-    _ = PURPOSE.set(purpose);
+thread_local! {
+    static IS_WORKING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes this library's copy of the link one for hooks, and connects it to the recorder that launched
+/// the process. It must come before any other call, and before the app can lock itself in a sandbox.
+pub fn attach(purpose: Purpose) {
+    static ATTACHED: Once = Once::new();
+    ATTACHED.call_once(|| {
+        // This library has its own `std`, so the app's panics are not affected.
+        panic::set_hook(Box::new(|_| {}));
+        STATE.store(OFF, Release);
+        if let Some(attachment) = Attachment::open(purpose) {
+            os::in_forked_child(note_fork);
+            os::at_exit(exiting);
+            attachment.claim();
+            STATE.store(RING, Release);
+        }
+    });
+}
+
+/// The child records only frames. Its ledgers are copies of its parent's, which has counted those bytes.
+extern "C" fn note_fork() {
+    STATE.store(OFF, Release);
+    HAS_LOST_LOCKS.fetch_or(WORKING_THREADS.load(Relaxed) > 0, Relaxed);
+    Attachment::get().inspect(|attachment| attachment.forget_ring());
+    split::forget_thread();
+}
+
+/// Where frames go. A forked child claims a ring of its own at its first.
+#[inline]
+fn writer_of_frames() -> Option<Writer> {
+    let attachment = Attachment::get()?;
+    attachment.writer().or_else(|| claim_after_fork(attachment))
+}
+
+#[cold]
+fn claim_after_fork(attachment: &'static Attachment) -> Option<Writer> {
+    let writer = attachment.claim()?;
+    if attachment.purpose != Purpose::Default {
+        writer.push(&Message::Forked);
+    }
+    if let Ok(Some(renderer)) = RENDERER.try_lock().as_deref() {
+        writer.push(renderer);
+    }
+    Some(writer)
+}
+
+/// In a forked child, tells the recorder that its GPU memory is not recorded.
+pub fn report_if_forked() {
+    writer_of_frames();
 }
 
 /// Says what draws the streams whose first frames follow.
 pub fn renderer(name: &str, is_software: bool) {
-    app::send(|_| Message::Renderer { name: wire::name(name), is_software });
+    let message = Message::Renderer { name: wire::name(name), is_software };
+    writer_of_frames().inspect(|writer| writer.push(&message));
+    *lock(&RENDERER) = Some(message);
+}
+
+/// Sets a gauge that the recorder samples by itself, since no thread of ours can repeat it. NaN is unknown.
+pub fn set_level(name: &str, unit: Unit, value: f64) {
+    if STATE.load(Acquire) == RING {
+        writer_of_frames().inspect(|writer| writer.set_level(name, unit, value));
+    }
+}
+
+/// Tells the recorder how the process is about to end: with this exit status, or by [`ENDING_EXEC`].
+pub fn ending(ending: i32) {
+    own_writer().inspect(|writer| writer.note_ending(ending));
+}
+
+fn own_writer() -> Option<Writer> {
+    Attachment::get()?.writer().filter(|writer| writer.is_own())
+}
+
+fn exiting(status: i32) {
+    // A signal handler may exit in the middle of a hook, which then holds its locks. Windows ends all threads first.
+    let may_be_locked =
+        if cfg!(windows) { WORKING_THREADS.load(Relaxed) > 0 } else { IS_WORKING.get() };
+    if own_writer().is_some() && STATE.load(Acquire) == RING && !may_be_locked {
+        guarded(|| MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_exit)()));
+    }
+    ending(status & 0xFF);
 }
 
 /// Runs our own part of a hook. A panic is caught, so that it cannot reach the app, and counted as
 /// a dropped record.
-pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| app::dropped(1)).ok()
+#[inline]
+pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let mut result = None;
+    if !HAS_LOST_LOCKS.load(Relaxed) {
+        WORKING_THREADS.fetch_add(1, Acquire);
+        let was_working = IS_WORKING.replace(true);
+        result = panic::catch_unwind(AssertUnwindSafe(work)).ok();
+        IS_WORKING.set(was_working);
+        WORKING_THREADS.fetch_sub(1, Release);
+    }
+    if result.is_none() {
+        writer_of_frames().inspect(|writer| writer.count_dropped(1, RecordKinds::all()));
+    }
+    result
 }

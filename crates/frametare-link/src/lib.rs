@@ -28,13 +28,13 @@ mod os;
 mod outbox;
 #[cfg(target_os = "linux")]
 mod overdue;
+mod pace;
 #[doc(hidden)]
 pub mod protocol;
+mod ring;
 mod sender;
 mod socket;
-mod split;
 mod state;
-mod thread_clock;
 pub mod why;
 mod wire;
 

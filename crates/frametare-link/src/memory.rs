@@ -17,7 +17,7 @@ use crate::{
 /// Sets the process's hooks, if it has none yet, and starts the link.
 pub fn install(hooks: Hooks) {
     state::MEMORY_HOOKS.get_or_init(|| hooks);
-    sender::outbox();
+    sender::channel();
 }
 
 /// Objects of one kind and label that were created at one place.
@@ -45,7 +45,7 @@ pub fn census<'a>(
     groups: impl IntoIterator<Item = CensusGroup<'a>>,
 ) {
     static NEXT_ID: AtomicU32 = AtomicU32::new(0);
-    let Some(outbox) = sender::outbox() else { return };
+    let Some(channel) = sender::channel() else { return };
     let census = NEXT_ID.fetch_add(1, Ordering::Relaxed);
     let mut listed = 0;
     let mut count = 0_u64;
@@ -55,7 +55,7 @@ pub fn census<'a>(
         bytes = bytes.saturating_add(group.bytes);
         if usize::from(listed) < MAX_CENSUS_GROUPS {
             listed += 1;
-            outbox.push(Message::Group {
+            channel.push(Message::Group {
                 census,
                 kind: wire::cut(group.kind),
                 label: wire::cut(group.label),
@@ -67,6 +67,6 @@ pub fn census<'a>(
         }
     }
     let ledger = wire::cut(ledger);
-    let at = outbox.time_of(Instant::now());
-    outbox.push(Message::Census { census, ledger, occasion, at, listed, count, bytes });
+    let at = channel.time_of(Instant::now());
+    channel.push(Message::Census { census, ledger, occasion, at, listed, count, bytes });
 }

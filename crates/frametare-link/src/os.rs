@@ -3,6 +3,9 @@
 
 use std::{
     ffi::{c_int, c_void},
+    fs::File,
+    io,
+    path::Path,
     ptr,
     sync::OnceLock,
     time::Duration,
@@ -48,17 +51,44 @@ pub fn thread_cpu_time() -> Option<Duration> {
     None
 }
 
-/// How long a thread has waited for a core, from its `schedstat` file.
-#[cfg(unix)]
-pub(crate) fn core_wait_ns(schedstat: &std::fs::File) -> Option<u64> {
-    let mut bytes = [0; 64];
-    let length = std::os::unix::fs::FileExt::read_at(schedstat, &mut bytes, 0).ok()?;
-    str::from_utf8(&bytes[..length]).ok()?.split(' ').nth(1)?.parse().ok()
+/// On Linux, this thread's id. Elsewhere, a number that no other call has returned.
+pub(crate) fn thread_id() -> u32 {
+    cfg_select! {
+        target_os = "linux" => rustix::thread::gettid().as_raw_nonzero().get() as u32,
+        _ => {
+            static COUNT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(1);
+            COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
+        }
+    }
 }
 
-#[cfg(windows)]
-pub(crate) fn core_wait_ns(_: &std::fs::File) -> Option<u64> {
-    None
+/// The inode of this process's pid namespace.
+pub fn pid_namespace() -> Option<u64> {
+    cfg_select! {
+        target_os = "linux" => {
+            // SAFETY: it writes only to `status`, which is plain data. `std` would call `statx`, which a sandbox may forbid.
+            unsafe {
+                let mut status = std::mem::zeroed::<libc::stat>();
+                (libc::stat(c"/proc/self/ns/pid".as_ptr(), &mut status) == 0).then_some(status.st_ino as _)
+            }
+        }
+        _ => None,
+    }
+}
+
+/// Opens a file to read and write, if it is this user's and has this length.
+pub(crate) fn open_own_file(path: &Path, length: u64) -> io::Result<File> {
+    let file = File::options().read(true).write(true).open(path)?;
+    #[cfg(unix)]
+    // SAFETY: it writes only to `status`, which is plain data. `std` would call `statx`, which a sandbox may forbid.
+    let is_right = unsafe {
+        let mut status = std::mem::zeroed::<libc::stat>();
+        libc::fstat(std::os::fd::AsRawFd::as_raw_fd(&file), &mut status) == 0
+            && (status.st_uid, status.st_size as u64) == (user_id(), length)
+    };
+    #[cfg(windows)]
+    let is_right = file.metadata()?.len() == length;
+    if is_right { Ok(file) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 
 #[cfg(unix)]
@@ -79,7 +109,7 @@ pub(crate) fn block_signals() {
     }
 }
 
-/// Keeps the library that this code is in loaded, as the link's thread needs it to be. Returns whether it could.
+/// Keeps the library that this code is in loaded, as its exit handler needs it to be. Returns whether it could.
 #[cfg(unix)]
 pub fn pin_this_library() -> bool {
     let mut info = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
@@ -92,7 +122,7 @@ pub fn pin_this_library() -> bool {
     }
 }
 
-/// Keeps the library that this code is in loaded, as the link's thread needs it to be. Returns whether it could.
+/// Keeps the library that this code is in loaded, as its exit handler needs it to be. Returns whether it could.
 #[cfg(windows)]
 pub fn pin_this_library() -> bool {
     use windows_sys::Win32::System::LibraryLoader::{

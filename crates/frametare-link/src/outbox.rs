@@ -18,7 +18,7 @@ use frametare_core::RecordKinds;
 use crate::{
     os,
     socket::{self, ADDRESS_VARIABLE, Stream},
-    state::{MEMORY_HOOKS, PURPOSE, is_on, lock, wake_sender},
+    state::{MEMORY_HOOKS, is_on, lock, wake_sender},
     wire::{self, AppTime, Message},
 };
 
@@ -62,15 +62,6 @@ pub(crate) struct Outbox {
     flushes_done: AtomicU64,
 }
 
-/// What each connection starts with.
-pub(crate) fn opening_bytes(pid: u32) -> Vec<u8> {
-    let mut bytes = wire::greeting(pid);
-    if let Some(purpose) = PURPOSE.get() {
-        wire::append(&Message::Hooks(*purpose), &mut bytes);
-    }
-    bytes
-}
-
 impl Outbox {
     pub fn new(length: usize) -> Self {
         Self {
@@ -89,10 +80,7 @@ impl Outbox {
     }
 
     pub fn time_of(&self, instant: Instant) -> AppTime {
-        let ns = |later: Instant, earlier| {
-            later.saturating_duration_since(earlier).as_nanos().try_into().unwrap_or(AppTime::MAX)
-        };
-        ns(instant, self.origin) - ns(self.origin, instant)
+        wire::time_since(self.origin, instant)
     }
 
     pub fn push(&self, message: Message) {
@@ -176,7 +164,7 @@ impl Outbox {
 
     fn greet(&self, mut stream: Stream) -> io::Result<Connection> {
         socket::suppress_sigpipe(&stream)?;
-        stream.write_all(&opening_bytes(self.pid))?;
+        stream.write_all(&wire::greeting(self.pid))?;
         Ok(Connection { stream, bytes: Vec::new(), reported_dropped: 0 })
     }
 

@@ -1,9 +1,13 @@
-//! What an app and its recorder share: the messages, the sockets that carry them, and the clocks.
+//! What an app and its recorder share: the messages, the sockets and rings that carry them, and the clocks.
 //!
 //! The recorder's end of the link, in `frametare-record`, is built on this. Apps do not need it.
 
 pub use crate::{
-    os::{since_boot, thread_cpu_time},
+    os::{pid_namespace, since_boot, thread_cpu_time},
+    ring::{
+        Arena, Damaged, ENDING_EXEC, Mapping, PresentingThread, RING_COUNT, RINGS_VARIABLE, Ring,
+        RingReader, ring_state,
+    },
     socket::{Listener, Stream, accept, address_for_stacks, address_of_app, connect, listen},
     wire::{
         AppTime, CALLER_SEPARATOR, FrameValue, MAX_CALL_STACKS, Message, Name, PROGRAM_ID, Purpose,

@@ -2,38 +2,70 @@
 //!
 //! An app that a recorder launched connects to the address in its environment. Otherwise, and after
 //! that recorder has gone, the thread blocks in `accept` until `frametare record --pid` connects.
+//! The hooks' copy of the link has no such thread, and writes to a ring instead.
 
 use std::{
-    env,
-    io::Write,
-    process,
+    env, process,
     sync::{Mutex, OnceLock, atomic::Ordering::*},
     task::Waker,
     thread,
+    time::Instant,
 };
 
+use frametare_core::RecordKinds;
+
 use crate::{
+    hooks::writer::{Attachment, Writer},
     os,
-    outbox::{Outbox, opening_bytes},
+    outbox::Outbox,
     socket::{self, ADDRESS_VARIABLE},
-    state::{FORKED, NOT_STARTED, OFF, ON, PURPOSE, QUEUE_LENGTH, SENDER, STATE, is_on, lock},
-    wire::{self, Message},
+    state::{NOT_STARTED, OFF, ON, QUEUE_LENGTH, RING, SENDER, STATE, is_on, lock},
+    wire::{AppTime, Message},
 };
 
 static OUTBOX: OnceLock<Outbox> = OnceLock::new();
 static WAITING_FOR_ATTACH: Mutex<Vec<Waker>> = Mutex::new(Vec::new());
 
-/// The queue, if there is a recorder.
-#[inline]
-pub(crate) fn outbox() -> Option<&'static Outbox> {
-    match STATE.load(Acquire) {
-        OFF => None,
-        ON => OUTBOX.get(),
-        NOT_STARTED => start(),
-        _ => {
-            report_if_forked();
-            None
+/// Where messages go.
+#[derive(Clone, Copy)]
+pub(crate) enum Channel {
+    Socket(&'static Outbox),
+    Ring(Writer),
+}
+
+impl Channel {
+    #[inline]
+    pub fn time_of(self, instant: Instant) -> AppTime {
+        match self {
+            Self::Socket(outbox) => outbox.time_of(instant),
+            Self::Ring(writer) => writer.time_of(instant),
         }
+    }
+
+    #[inline]
+    pub fn push(self, message: Message) {
+        match self {
+            Self::Socket(outbox) => outbox.push(message),
+            Self::Ring(writer) => writer.push(&message),
+        }
+    }
+
+    pub fn count_dropped(self, count: u64, kinds: RecordKinds) {
+        match self {
+            Self::Socket(outbox) => outbox.count_dropped(count, kinds),
+            Self::Ring(writer) => writer.count_dropped(count, kinds),
+        }
+    }
+}
+
+/// `None` unless there is a recorder.
+#[inline]
+pub(crate) fn channel() -> Option<Channel> {
+    match STATE.load(Acquire) {
+        ON => OUTBOX.get().map(Channel::Socket),
+        RING => Attachment::get()?.writer().map(Channel::Ring),
+        NOT_STARTED => start(),
+        _ => None,
     }
 }
 
@@ -45,17 +77,13 @@ pub(crate) fn wake_on_attach(waker: &Waker) {
 }
 
 #[cold]
-fn start() -> Option<&'static Outbox> {
+fn start() -> Option<Channel> {
     // Threads that make their first calls together wait here once, so that no message is lost.
     static STARTED: OnceLock<()> = OnceLock::new();
     STARTED.get_or_init(|| {
         let address = env::var(ADDRESS_VARIABLE).ok().filter(|address| !address.is_empty());
-        let is_for_hooks = PURPOSE.get().is_some();
-        if address.as_ref().map_or(is_for_hooks, |address| address == "off") {
+        if address.as_deref() == Some("off") {
             return STATE.store(OFF, Release);
-        }
-        if is_for_hooks {
-            os::in_forked_child(note_fork);
         }
         // The queue opens at once, and holds what comes while the thread connects.
         match address {
@@ -67,11 +95,7 @@ fn start() -> Option<&'static Outbox> {
             Err(_) => STATE.store(OFF, Release),
         }
     });
-    outbox()
-}
-
-extern "C" fn note_fork() {
-    _ = STATE.compare_exchange(ON, FORKED, AcqRel, Acquire);
+    channel()
 }
 
 fn switch_on() -> &'static Outbox {
@@ -86,9 +110,7 @@ fn switch_on() -> &'static Outbox {
 
 fn run(launcher_address: Option<String>) {
     os::block_signals();
-    // The address belongs to the app's own link.
-    let is_apps = PURPOSE.get().is_none();
-    let listen = || is_apps.then(|| socket::listen_as_app(process::id()).ok())?;
+    let listen = || socket::listen_as_app(process::id()).ok();
     // Before the launcher is served, so that a second recorder can tell that it has to wait.
     let listener = listen();
     if let Some((address, outbox)) = launcher_address.zip(OUTBOX.get()) {
@@ -111,24 +133,6 @@ fn serve(outbox: &Outbox, stream: socket::Stream, _address: &str) {
     #[cfg(target_os = "linux")]
     let send = || crate::overdue::while_serving(_address, send);
     send();
-}
-
-/// In a forked child, which inherits the link's queue but not its thread, tells the recorder that
-/// records are lost and switches the link off. It does I/O only in that case, and only once.
-#[cold]
-pub fn report_if_forked() {
-    if OUTBOX.get().is_some_and(|outbox| outbox.pid != process::id())
-        && matches!(STATE.swap(OFF, AcqRel), ON | FORKED)
-    {
-        let mut bytes = opening_bytes(process::id());
-        wire::append(&Message::Forked, &mut bytes);
-        wire::append(&Message::Goodbye, &mut bytes);
-        _ = env::var(ADDRESS_VARIABLE).map(|address| {
-            let mut stream = socket::connect(&address)?;
-            socket::suppress_sigpipe(&stream)?;
-            stream.write_all(&bytes)
-        });
-    }
 }
 
 fn flush_at_exit(status: i32) {

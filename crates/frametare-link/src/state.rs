@@ -8,21 +8,17 @@ use std::{
     thread::Thread,
 };
 
-use crate::wire::Purpose;
-
 pub(crate) const OFF: u8 = 0;
 pub(crate) const ON: u8 = 1;
 pub(crate) const NOT_STARTED: u8 = 2;
-/// Only hooks get here: the process is a fork of one that was sending, and has sent nothing itself.
-pub(crate) const FORKED: u8 = 3;
+/// This copy of the link is in frametare's hooks, and writes to a ring.
+pub(crate) const RING: u8 = 3;
 
 pub(crate) static STATE: AtomicU8 = AtomicU8::new(NOT_STARTED);
 pub(crate) static SENDER: OnceLock<Thread> = OnceLock::new();
 /// The queue's capacity in messages. The default takes about 1 MiB, allocated only once there is a
 /// recorder.
 pub(crate) static QUEUE_LENGTH: AtomicUsize = AtomicUsize::new(4096);
-/// Set only if this copy of the link is in frametare's hooks, and not in the app itself.
-pub(crate) static PURPOSE: OnceLock<Purpose> = OnceLock::new();
 pub(crate) static MEMORY_HOOKS: OnceLock<Hooks> = OnceLock::new();
 
 /// Callbacks that run while a recorder is connected. None may block.

@@ -18,11 +18,11 @@ pub fn breakdown<const VIEWS: usize>(
     presented: Instant,
     breakdown: &Breakdown<&str, [Option<ViewTime<&str>>; VIEWS]>,
 ) {
-    let Some(outbox) = sender::outbox() else { return };
-    let frame = outbox.time_of(presented);
+    let Some(channel) = sender::channel() else { return };
+    let frame = channel.time_of(presented);
     for view in breakdown.views.iter().flatten() {
         let times_ns = [view.own, view.began, view.length].map(ns);
-        outbox.push(Message::View {
+        channel.push(Message::View {
             frame,
             name: wire::name(short_name(view.name)),
             phase: view.phase,
@@ -30,7 +30,7 @@ pub fn breakdown<const VIEWS: usize>(
         });
     }
     let [layout, prepaint, paint] = breakdown.phases;
-    outbox.push(Message::Breakdown {
+    channel.push(Message::Breakdown {
         frame,
         times_ns: [
             breakdown.drawn,
@@ -52,16 +52,16 @@ pub fn breakdown<const VIEWS: usize>(
 /// being sent. Call it twice a second. A recording detects a stall that never ended by the missing
 /// heartbeats.
 pub fn watching_stalls(threshold: Duration) {
-    send(|outbox| Message::StallWatch {
-        at: outbox.time_of(Instant::now()),
+    send(|channel| Message::StallWatch {
+        at: channel.time_of(Instant::now()),
         threshold_ns: ns(threshold),
     });
 }
 
 /// Sends a stall: `cause` blocked the main thread for `length`, until `ended`.
 pub fn stall(ended: Instant, length: Duration, cause: Cause<&str>) {
-    send(|outbox| Message::Stall {
-        at: outbox.time_of(ended),
+    send(|channel| Message::Stall {
+        at: channel.time_of(ended),
         length_ns: ns(length),
         source: cause_text(cause),
     });

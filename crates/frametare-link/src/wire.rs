@@ -9,7 +9,7 @@
 
 use std::{
     io::{self, Read},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use arrayvec::ArrayString;
@@ -20,6 +20,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) const VERSION: u16 = 2;
 const MAGIC: &[u8; 4] = b"FTLK";
 const MAX_MESSAGE_BYTES: usize = 512;
+/// With its length in front.
+pub(crate) const MAX_ENCODED_BYTES: usize = 2 + MAX_MESSAGE_BYTES;
 
 /// The longest name of a stream, gauge or marker. A longer one is cut, and ends in `…`.
 pub const MAX_NAME_BYTES: usize = 200;
@@ -56,11 +58,12 @@ pub struct FrameValue {
 /// A thread's totals since its first present.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ThreadTimes {
-    /// Tells the process's threads apart.
+    /// On Linux its id, as the process sees it.
     pub thread: u32,
     pub running_ns: u64,
     pub gpu_wait_ns: u64,
     pub compilation_ns: u64,
+    /// The recorder fills this in.
     pub core_wait_ns: Option<u64>,
 }
 
@@ -140,7 +143,7 @@ pub enum Message {
         at: AppTime,
         threshold_ns: u64,
     },
-    /// This process is a fork that has records and no thread to send them.
+    /// This process is a fork, whose GPU memory the hooks do not record.
     Forked,
     /// Further values of the frame with this time of present, which follows.
     FrameValues {
@@ -190,8 +193,10 @@ pub enum Message {
 pub enum Purpose {
     /// Nobody asked for them. What goes wrong with them counts only against their own frames.
     Default,
-    /// The user asked for them.
+    /// The user asked for them, for the app's memory.
     Requested,
+    /// The user asked for them, and their frames count as the app's own.
+    RequestedWithFrames,
 }
 
 impl Message {
@@ -229,6 +234,12 @@ pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
+#[inline]
+pub(crate) fn time_since(origin: Instant, instant: Instant) -> AppTime {
+    let signed_ns = |time: Duration| time.as_nanos().try_into().unwrap_or(AppTime::MAX);
+    instant.checked_duration_since(origin).map_or_else(|| -signed_ns(origin - instant), signed_ns)
+}
+
 pub fn name(text: &str) -> Name {
     cut(text)
 }
@@ -257,8 +268,13 @@ pub(crate) fn greeting(pid: u32) -> Vec<u8> {
 }
 
 pub fn append(message: &Message, bytes: &mut Vec<u8>) {
-    // A name and a few numbers always fit.
-    let buffer = &mut [0; MAX_MESSAGE_BYTES];
+    bytes.extend_from_slice(encode(message, &mut [0; MAX_ENCODED_BYTES]));
+}
+
+/// The message's length and then its bytes.
+#[inline]
+pub(crate) fn encode<'a>(message: &Message, room: &'a mut [u8; MAX_ENCODED_BYTES]) -> &'a [u8] {
+    let buffer = &mut room[2..];
     let body = match *message {
         Message::DroppedOf(count, kinds) => {
             postcard::to_slice(&(Message::Dropped(count), kinds.bits()), buffer)
@@ -269,10 +285,10 @@ pub fn append(message: &Message, bytes: &mut Vec<u8>) {
         }
         _ => postcard::to_slice(message, buffer),
     };
-    if let Ok(body) = body {
-        bytes.extend((body.len() as u16).to_le_bytes());
-        bytes.extend_from_slice(body);
-    }
+    // A name and a few numbers always fit.
+    let length = body.map_or(0, |body| body.len());
+    room[..2].copy_from_slice(&(length as u16).to_le_bytes());
+    &room[..2 + length]
 }
 
 /// The app's process id.

@@ -130,7 +130,7 @@ fn query(context: &Context, binding: u32) -> Option<u32> {
     if context.queries.is_none() {
         frametare_link::dropped(1);
     }
-    Some(context.queries.as_ref()?.bound(binding))
+    Some(context.queries?.bound(binding))
 }
 
 fn texture_key(name: u32, target: Target) -> Key {

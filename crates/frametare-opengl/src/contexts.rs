@@ -11,7 +11,7 @@ use std::{
 use crate::{
     driver::{Api, Queries},
     lock,
-    share_group::ShareGroup,
+    share_group::{ACCOUNT, ShareGroup},
 };
 
 pub struct Context {
@@ -19,14 +19,14 @@ pub struct Context {
     display: usize,
     handle: usize,
     pub group: Arc<Mutex<ShareGroup>>,
-    pub queries: Option<Queries>,
+    pub queries: Option<&'static Queries>,
     is_es: OnceLock<bool>,
 }
 
 impl Context {
     /// It must be current.
     pub fn is_es(&self) -> bool {
-        *self.is_es.get_or_init(|| self.queries.as_ref().is_some_and(Queries::is_es))
+        *self.is_es.get_or_init(|| self.queries.is_some_and(Queries::is_es))
     }
 }
 
@@ -52,7 +52,7 @@ pub fn created(api: Api, display: usize, handle: usize, share: usize) {
     }
     let group = find(share)
         .map_or_else(|| Mutex::new(ShareGroup::new()).into(), |context| context.group.clone());
-    let queries = Queries::load(api);
+    let queries = Queries::of(api);
     let context = Context { api, display, handle, group, queries, is_es: OnceLock::new() };
     lock(&CONTEXTS).push(context.into());
 }
@@ -86,4 +86,5 @@ pub fn frame_completed() {
     {
         group.frame_completed();
     }
+    ACCOUNT.before_change();
 }

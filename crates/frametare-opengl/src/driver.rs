@@ -7,6 +7,7 @@
 use std::{
     ffi::{CStr, c_char, c_void},
     mem, slice,
+    sync::OnceLock,
 };
 
 use frametare_preload::{Arguments, Function};
@@ -93,8 +94,13 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// `None` if the context is not from one of the system's libraries.
-    pub fn load(api: Api) -> Option<Self> {
+    /// `None` if the context is not from one of the system's libraries. The first call may open files.
+    pub fn of(api: Api) -> Option<&'static Self> {
+        static LOADED: [OnceLock<Option<Queries>>; 2] = [const { OnceLock::new() }; 2];
+        LOADED[api as usize].get_or_init(|| Self::load(api)).as_ref()
+    }
+
+    fn load(api: Api) -> Option<Self> {
         type GetProcAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
         let (libraries, finder): (&[&CStr], _) = match api {
             Api::Glx => (&[c"libGLX.so.0", c"libGL.so.1"], c"glXGetProcAddressARB"),

@@ -1,12 +1,12 @@
 //! Where each hooked call comes in, and goes on to the driver.
 #![allow(unsafe_code)]
 
-use std::{cell::Cell, env, mem, panic, sync::LazyLock};
+use std::{cell::Cell, env, mem, sync::LazyLock};
 
 use frametare_link::hooks::{self, Purpose};
 use frametare_preload::{Arguments, Function};
 
-use crate::{calls, driver::Call, windows};
+use crate::{calls, driver::Call, share_group::ACCOUNT, windows};
 
 /// As `frametare_preload::AnyFunction`, but a thread that is cancelled inside the driver may unwind.
 type Real = unsafe extern "C-unwind" fn(
@@ -26,15 +26,24 @@ static PURPOSE: LazyLock<Purpose> = LazyLock::new(|| {
     let is_requested =
         env::var_os(hooks::OPENGL_VARIABLE).is_some_and(|value| value == hooks::MEMORY);
     let purpose = if is_requested { Purpose::Requested } else { Purpose::Default };
-    hooks::declare(purpose);
-    // This library has its own `std`, so the app's panics are not affected.
-    panic::set_hook(Box::new(|_| {}));
+    keeping_errno(|| hooks::attach(purpose));
     purpose
 });
 
 thread_local! {
     /// One hooked function may call another, as MangoHud's swap calls the driver's.
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+const _: () = assert!(
+    frametare_preload::ENDING_EXEC == hooks::ENDING_EXEC
+        && frametare_preload::ENDING_CANCELLED == hooks::ENDING_CANCELLED
+);
+
+/// `frametare-preload` calls this before an end that runs no exit handlers.
+#[unsafe(no_mangle)]
+extern "C" fn frametare_ending(ending: i32) {
+    keeping_errno(|| hooks::ending(ending));
 }
 
 /// A `frametare_preload::Handler`.
@@ -56,21 +65,29 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
         Function::Compile => return hooks::compile(call_driver),
         _ => {}
     }
-    let is_swap = matches!(function, Function::GlxSwap | Function::EglSwap);
+    let is_swap = function.is_swap();
     if is_swap && IS_INSIDE.replace(true) {
         return call_driver();
     }
     // SAFETY: they are valid, and last as long as this call.
     let call = unsafe { Call::new(function, arguments) };
-    let sees_memory = *PURPOSE == Purpose::Requested && !is_swap;
-    if sees_memory {
-        shielded(|| calls::before(&call));
+    // A forked child is not recording: its ledgers are its parent's.
+    let sees_memory = *PURPOSE == Purpose::Requested && frametare_link::is_recording();
+    let may_change_memory = sees_memory && !is_swap && function != Function::BindTexture;
+    if may_change_memory {
+        shielded(|| {
+            ACCOUNT.before_change();
+            calls::before(&call);
+        });
     }
     let result = if is_swap { hooks::wait(call_driver) } else { call_driver() };
     shielded(|| {
         windows::after(&call, result);
-        if *PURPOSE == Purpose::Requested {
+        if sees_memory {
             calls::after(&call, result);
+        }
+        if may_change_memory {
+            ACCOUNT.after_change();
         }
     });
     if is_swap {
@@ -80,12 +97,14 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
 }
 
 /// Runs our own part of a hook, and keeps its `errno` and its panics from the app.
-///
-/// It does nothing without a recorder. That includes a forked child, whose locks may be held for ever.
 fn shielded(work: impl FnOnce()) {
+    keeping_errno(|| _ = hooks::guarded(work));
+}
+
+fn keeping_errno(work: impl FnOnce()) {
     // SAFETY: this thread's `errno` lives as long as the thread.
     let errno = unsafe { &*libc::__errno_location().cast::<Cell<i32>>() };
     let saved = errno.get();
-    hooks::catch_panic(|| frametare_link::is_recording().then(work));
+    work();
     errno.set(saved);
 }

@@ -11,8 +11,8 @@ use crate::{
 
 const RENDERBUFFER: Kind = Kind::Named("Renderbuffer");
 
-static ACCOUNT: Account =
-    Account::new(&OPENGL_OBJECTS, &[Kind::Texture, RENDERBUFFER, Kind::Buffer], || {});
+pub static ACCOUNT: Account =
+    Account::new(&OPENGL_OBJECTS, &[Kind::Texture, RENDERBUFFER, Kind::Buffer]);
 
 /// Identifies an object. Each kind has names of its own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -66,7 +66,7 @@ impl ShareGroup {
         Self { ledger: HookLedger::new(&ACCOUNT), objects: FxHashMap::default(), has_changed: true }
     }
 
-    /// Ends a ledger frame only if memory changed. Otherwise the link's own thread keeps sending the totals.
+    /// Ends a ledger frame only if memory changed. Otherwise the recorder keeps sampling the totals.
     pub fn frame_completed(&mut self) {
         if std::mem::take(&mut self.has_changed) {
             self.ledger.frame_completed();

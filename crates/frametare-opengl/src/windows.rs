@@ -1,7 +1,15 @@
 //! The stream that each window's swaps belong to.
 
-use std::sync::Mutex;
+use std::{
+    cell::Cell,
+    fmt::Write,
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
+use arrayvec::ArrayString;
 use frametare_link::hooks::{self, Present};
 use frametare_preload::Function;
 
@@ -13,19 +21,28 @@ use crate::{
 /// GLX does not say when a plain X window is destroyed. Past this many, the longest unused is forgotten.
 const MAX_WINDOWS: usize = 256;
 
+#[derive(Clone, Copy)]
 struct Window {
     display: usize,
     surface: usize,
-    stream: String,
+    stream: ArrayString<32>,
 }
 
 struct Windows {
-    /// The one that was swapped last comes first.
+    /// The one that a thread changed to last comes first.
     open: Vec<Window>,
     named_count: u64,
 }
 
 static WINDOWS: Mutex<Windows> = Mutex::new(Windows { open: Vec::new(), named_count: 0 });
+
+/// How many times windows have been forgotten.
+static CLOSINGS: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// The window that this thread swapped last, and [`CLOSINGS`] then. With it, a frame takes no lock.
+    static LAST: Cell<Option<(Window, u64)>> = const { Cell::new(None) };
+}
 
 pub fn after(call: &Call, result: usize) {
     let (display, surface) = (call.word(0), call.word(1));
@@ -33,31 +50,58 @@ pub fn after(call: &Call, result: usize) {
         Function::GlxSwap => swapped(Api::Glx, display, surface),
         Function::EglSwap if result as u32 != 0 => swapped(Api::Egl, display, surface),
         // A later window may get the same handle, and the time between the two is no frame.
-        Function::DestroySurface => lock(&WINDOWS).open.retain(|window| window.surface != surface),
-        Function::EglTerminate => lock(&WINDOWS).open.retain(|window| window.display != display),
+        Function::DestroySurface => forget(|window| window.surface == surface),
+        Function::EglTerminate => forget(|window| window.display == display),
+        // By the first swap, the app may have forbidden itself to open files.
+        Function::EglCreateContext => _ = Queries::of(Api::Egl),
+        Function::GlxCreateContext | Function::GlxCreateNewContext => _ = Queries::of(Api::Glx),
         _ => {}
     }
 }
 
+fn forget(is_gone: impl Fn(&Window) -> bool) {
+    lock(&WINDOWS).open.retain(|window| !is_gone(window));
+    CLOSINGS.fetch_add(1, Relaxed);
+}
+
 fn swapped(api: Api, display: usize, surface: usize) {
     let present = Present::now();
+    let closings = CLOSINGS.load(Relaxed);
+    let window = match LAST.get() {
+        Some((last, then))
+            if (last.display, last.surface, then) == (display, surface, closings) =>
+        {
+            last
+        }
+        _ => {
+            let window = find_or_add(api, display, surface);
+            LAST.set(Some((window, closings)));
+            window
+        }
+    };
+    present.send(&window.stream);
+}
+
+fn find_or_add(api: Api, display: usize, surface: usize) -> Window {
     let Windows { open, named_count } = &mut *lock(&WINDOWS);
     let known =
         open.iter().position(|window| (window.display, window.surface) == (display, surface));
     let index = known.unwrap_or_else(|| {
         send_renderer(api);
         *named_count += 1;
+        let mut stream = ArrayString::new();
+        _ = write!(stream, "GL window {named_count}");
         open.truncate(MAX_WINDOWS - 1);
-        open.push(Window { display, surface, stream: format!("GL window {named_count}") });
+        open.push(Window { display, surface, stream });
         open.len() - 1
     });
     open[..=index].rotate_right(1);
-    present.send(&open[0].stream);
+    open[0]
 }
 
 fn send_renderer(api: Api) {
     const SOFTWARE: [&str; 4] = ["llvmpipe", "softpipe", "SwiftShader", "Software Rasterizer"];
-    if let Some(name) = Queries::load(api).and_then(|queries| queries.renderer()) {
+    if let Some(name) = Queries::of(api).and_then(Queries::renderer) {
         hooks::renderer(&name, SOFTWARE.iter().any(|word| name.contains(word)));
     }
 }

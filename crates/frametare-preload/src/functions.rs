@@ -1,7 +1,7 @@
 //! The functions that are hooked.
 
 macro_rules! functions {
-    ($($is_hooked:meta => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
+    ($($is_for_memory:literal => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
         /// Functions that do the same thing with the same arguments.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(u8)]
@@ -12,26 +12,40 @@ macro_rules! functions {
         impl Function {
             pub(crate) const ALL: &[Self] = &[$($(Self::$function,)*)*];
 
-            /// `None` unless this library hooks the function.
-            pub(crate) fn named(name: &[u8]) -> Option<Self> {
-                $($(if cfg!($is_hooked) && ($(name == $name.as_bytes())||+) {
+            /// `None` unless the function is hooked.
+            pub(crate) fn named(name: &[u8], sees_memory: bool) -> Option<Self> {
+                $($(if (sees_memory || !$is_for_memory) && ($(name == $name.as_bytes())||+) {
                     return Some(Self::$function);
                 })*)*
                 None
             }
         }
-
-        $(#[cfg($is_hooked)]
-        const _: () = {
-            $($(crate::exports::export!($name, Function::$function);)+)*
-        };)*
     };
 }
 
+impl Function {
+    /// Whether it swaps a window's buffers.
+    pub fn is_swap(self) -> bool {
+        matches!(self, Self::GlxSwap | Self::EglSwap)
+    }
+
+    /// Whether it creates a context.
+    pub fn creates_context(self) -> bool {
+        matches!(self, Self::GlxCreateContext | Self::GlxCreateNewContext | Self::EglCreateContext)
+    }
+}
+
+// The second group is hooked only with `--opengl`.
 functions! {
-    target_os = "linux" => {
+    false => {
         /// Finds another function.
         GetProcAddress = "glXGetProcAddress" | "glXGetProcAddressARB" | "eglGetProcAddress";
+        /// `(display, visual or config, share, …)`
+        GlxCreateContext = "glXCreateContext" | "glXCreateContextAttribsARB";
+        /// `(display, config, render type, share, …)`
+        GlxCreateNewContext = "glXCreateNewContext" | "glXCreateContextWithConfigSGIX";
+        /// `(display, config, share, …)`
+        EglCreateContext = "eglCreateContext";
         /// `(display, drawable, …)`
         GlxSwap = "glXSwapBuffers" | "glXSwapBuffersMscOML";
         /// `(display, surface, …)`
@@ -47,13 +61,7 @@ functions! {
         Compile = "glCompileShader" | "glCompileShaderARB" | "glLinkProgram" | "glLinkProgramARB" | "glProgramBinary"
             | "glCreateShaderProgramv" | "glSpecializeShader" | "glGetShaderiv" | "glGetProgramiv";
     }
-    feature = "memory" => {
-        /// `(display, visual or config, share, …)`
-        GlxCreateContext = "glXCreateContext" | "glXCreateContextAttribsARB";
-        /// `(display, config, render type, share, …)`
-        GlxCreateNewContext = "glXCreateNewContext" | "glXCreateContextWithConfigSGIX";
-        /// `(display, config, share, …)`
-        EglCreateContext = "eglCreateContext";
+    true => {
         /// `(display, context)`
         DestroyContext = "glXDestroyContext" | "eglDestroyContext";
         /// `(display, drawable, context)`

@@ -1,14 +1,15 @@
 //! The library that `frametare record` preloads into a command and all its children, on Linux.
 //!
-//! Most of those processes never draw, so this library has no dependencies, no constructor and no
-//! standard library. It only catches calls to OpenGL, however the app finds the functions, and
-//! hands them to `frametare-opengl`. That library is loaded at the first such call.
+//! Most of those processes never draw, so this library has no dependencies and no standard library,
+//! and it exports no name of OpenGL's. When an OpenGL library is loaded, it points that library's
+//! own symbols at thunks (`redirect`). So it catches a call however the app finds the function, and
+//! an app finds no function that it would not find without us.
 //!
-//! | The app finds a function by | Caught in |
-//! | --- | --- |
-//! | Linking | `exports` |
-//! | `dlsym` | `lookup` |
-//! | `glXGetProcAddress` or `eglGetProcAddress` | `thunks` |
+//! The thunks hand each call to `frametare-opengl`, which is loaded when the app makes a context.
+//! `exec` keeps this library in `LD_PRELOAD`, and `ending` tells the hooks how their process ends.
+//!
+//! `LD_AUDIT` is no alternative. It makes glibc fix the room for thread-local variables early, and
+//! then `rustc` and builds with ThreadSanitizer do not start.
 #![no_std]
 #![cfg(all(
     target_os = "linux",
@@ -19,12 +20,16 @@
 #![allow(unsafe_code)]
 #![cfg_attr(not(feature = "export"), allow(dead_code))]
 
-mod exports;
+mod elf;
+mod ending;
+mod environment;
+mod exec;
 mod functions;
 mod loader;
-mod lookup;
+mod redirect;
 mod thunks;
 
+pub use ending::{ENDING_CANCELLED, ENDING_EXEC};
 pub use functions::Function;
 
 /// The arguments of any hooked function.
@@ -50,6 +55,31 @@ pub type AnyFunction = unsafe extern "C" fn(
 /// What `frametare-opengl` exports as `frametare_opengl_call`. It calls the driver's function, whose
 /// address it is given, and returns the result.
 pub type Handler = unsafe extern "C" fn(Function, usize, &Arguments) -> usize;
+
+/// The `_init` of every library calls this, if anything defines it. That is after the library has
+/// been relocated, before its constructors, and under the loader's lock.
+#[cfg_attr(feature = "export", unsafe(export_name = "__gmon_start__"))]
+extern "C" fn on_load() {
+    loader::find_next_functions();
+    redirect::hook_new_libraries();
+}
+
+/// A program that was built with `-pg` has a `__gmon_start__` of its own.
+#[cfg_attr(feature = "export", used, unsafe(link_section = ".init_array"))]
+static CONSTRUCTOR: extern "C" fn() = on_load;
+
+/// The Vulkan loader enters the layer through here, so that it is loaded as the OpenGL hooks are.
+#[cfg_attr(feature = "export", unsafe(export_name = "frametare_negotiate_layer"))]
+unsafe extern "C" fn negotiate_layer(interface: usize) -> i32 {
+    const ERROR_INITIALIZATION_FAILED: i32 = -3;
+    let Some(negotiate) = loader::load_hooks(loader::Hooks::Vulkan) else {
+        return ERROR_INITIALIZATION_FAILED;
+    };
+    // SAFETY: the layer's function has the type of this one, and gets the loader's argument.
+    unsafe {
+        core::mem::transmute::<usize, unsafe extern "C" fn(usize) -> i32>(negotiate)(interface)
+    }
+}
 
 /// AddressSanitizer would otherwise refuse to run after a library that was loaded before its own.
 #[cfg_attr(feature = "export", unsafe(export_name = "__asan_default_options"))]

@@ -4,94 +4,163 @@
 //! function gets a thunk of its own, which remembers it.
 
 use core::{
-    ffi::CStr,
+    arch::naked_asm,
     mem,
-    sync::atomic::{AtomicU8, AtomicUsize, Ordering::*},
+    sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::*},
 };
 
-use crate::{AnyFunction, Arguments, Function, Handler, loader, lookup};
+use crate::{AnyFunction, Arguments, Function, Handler, environment, loader};
 
-const ROW: usize = 16;
-/// Enough for three libraries to provide each hooked name.
-const ROWS: usize = if cfg!(feature = "memory") { 32 } else { 6 };
+/// Enough for seven libraries to provide each hooked name.
+const THUNK_COUNT: usize = 1024;
+const THUNK_BYTES: usize = 16;
 
 struct Slot {
     /// The driver's function, or 0 while the slot is free.
     real: AtomicUsize,
     /// One more than the [`Function`], or 0 until that is stored.
     function: AtomicU8,
+    /// Whether `real` is a library's symbol. Other functions may be in code that a driver generated.
+    is_symbol: AtomicBool,
 }
 
-static SLOTS: [Slot; ROWS * ROW] =
-    [const { Slot { real: AtomicUsize::new(0), function: AtomicU8::new(0) } }; ROWS * ROW];
-
-/// The thunk for `real`. That is `real` itself if it is null, if it should not be hooked, or if there is no thunk left.
-pub fn wrap(function: Function, real: usize) -> usize {
-    if real == 0 || loader::is_ours(real) || is_of_angle(real) {
-        return real;
+static SLOTS: [Slot; THUNK_COUNT] = [const {
+    Slot {
+        real: AtomicUsize::new(0),
+        function: AtomicU8::new(0),
+        is_symbol: AtomicBool::new(false),
     }
-    let tag = function as u8 + 1;
-    let index =
-        SLOTS.iter().position(|slot| match slot.real.compare_exchange(0, real, AcqRel, Acquire) {
-            Ok(_) => {
-                slot.function.store(tag, Release);
-                true
-            }
-            Err(other) => other == real && slot.function.load(Acquire) == tag,
-        });
-    index.and_then(thunk_at).map_or(real, |thunk| thunk as usize)
+}; _];
+/// No slot from here on has ever been used.
+static USED_SLOTS: AtomicUsize = AtomicUsize::new(0);
+static SEES_MEMORY: AtomicBool = AtomicBool::new(false);
+
+/// Has the functions that allocate GPU memory hooked too.
+pub fn see_memory() {
+    SEES_MEMORY.store(true, Relaxed);
 }
 
-/// ANGLE is an OpenGL on top of the system's OpenGL or Vulkan, where its frames and memory are seen.
-fn is_of_angle(address: usize) -> bool {
-    const SIGNS: [&CStr; 2] = [c"eglQueryStringiANGLE", c"EGL_QueryStringiANGLE"];
-    SIGNS.iter().any(|name| loader::beside(address, name).is_some())
+/// `None` unless the function of this name is hooked.
+pub fn function_named(name: &[u8]) -> Option<Function> {
+    let is_opengl = matches!(name, [b'g', b'l', ..] | [b'e', b'g', b'l', ..]);
+    is_opengl.then(|| Function::named(name, SEES_MEMORY.load(Relaxed)))?
 }
 
-macro_rules! thunk_of_row {
-    ($row:ident, $column:ident: $($known:literal)*) => {
-        match $column {
-            $($known => Some(thunk::<$row, $known> as AnyFunction),)*
-            _ => None,
-        }
+fn used_slots() -> impl Iterator<Item = &'static Slot> {
+    SLOTS.iter().take(USED_SLOTS.load(Acquire))
+}
+
+pub fn is_thunk(address: usize) -> bool {
+    (address_of(0)..address_of(THUNK_COUNT)).contains(&address)
+}
+
+/// The thunk for `real`, if it has one.
+pub fn find(function: Function, real: usize) -> Option<usize> {
+    let has_it = |slot: &Slot| {
+        slot.real.load(Acquire) == real && slot.function.load(Acquire) == function as u8 + 1
     };
+    used_slots().position(has_it).map(address_of)
 }
 
-macro_rules! thunk_at {
-    ($index:ident: $($row:literal)*) => {
-        match $index / ROW {
-            $($row if $row < ROWS => thunk_of_row::<$row>($index % ROW),)*
-            _ => None,
+/// The thunk for `real`. `None` if that is null or a thunk itself, or if there is no thunk left.
+pub fn wrap(function: Function, real: usize, is_symbol: bool) -> Option<usize> {
+    if real == 0 || is_thunk(real) {
+        return None;
+    }
+    find(function, real).or_else(|| {
+        let take = |(_, slot): &(usize, &Slot)| {
+            slot.real.compare_exchange(0, real, AcqRel, Acquire).is_ok()
+        };
+        let (index, slot) = SLOTS.iter().enumerate().find(take)?;
+        slot.is_symbol.store(is_symbol, Relaxed);
+        slot.function.store(function as u8 + 1, Release);
+        USED_SLOTS.fetch_max(index + 1, AcqRel);
+        Some(address_of(index))
+    })
+}
+
+/// Frees the thunks of libraries that have been unloaded.
+pub fn free_unloaded(is_loaded: impl Fn(usize) -> bool) {
+    for slot in used_slots().filter(|slot| slot.is_symbol.load(Relaxed)) {
+        if !is_loaded(slot.real.load(Acquire)) {
+            slot.is_symbol.store(false, Relaxed);
+            slot.function.store(0, Release);
+            slot.real.store(0, Release);
         }
-    };
+    }
 }
 
-fn thunk_at(index: usize) -> Option<AnyFunction> {
-    thunk_at!(index: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
+fn address_of(index: usize) -> usize {
+    (thunks as *const () as usize).next_multiple_of(THUNK_BYTES) + index * THUNK_BYTES
 }
 
-fn thunk_of_row<const R: usize>(column: usize) -> Option<AnyFunction> {
-    thunk_of_row!(R, column: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+/// All the thunks. Each passes its index and its arguments to [`on_call`]. Written in Rust, they
+/// would need a table of addresses, which the loader would have to relocate in every process.
+#[unsafe(naked)]
+unsafe extern "C" fn thunks() {
+    #[cfg(target_arch = "x86_64")]
+    naked_asm!(
+        ".cfi_startproc",
+        ".set .Lindex, 0",
+        ".rept {count}",
+        ".balign {bytes}",
+        "endbr64",
+        "mov r11d, OFFSET .Lindex",
+        "jmp 2f",
+        ".set .Lindex, .Lindex + 1",
+        ".endr",
+        "2: push rbp",
+        ".cfi_def_cfa_offset 16",
+        ".cfi_offset rbp, -16",
+        "mov rbp, rsp",
+        ".cfi_def_cfa_register rbp",
+        "push [rbp + 40]", "push [rbp + 32]", "push [rbp + 24]", "push [rbp + 16]",
+        "push r9", "push r8", "push rcx", "push rdx", "push rsi", "push rdi",
+        "mov edi, r11d",
+        "mov rsi, rsp",
+        "call {on_call}",
+        "leave",
+        ".cfi_def_cfa rsp, 8",
+        "ret",
+        ".cfi_endproc",
+        count = const THUNK_COUNT,
+        bytes = const THUNK_BYTES,
+        on_call = sym on_call,
+    );
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        ".cfi_startproc",
+        ".set .Lindex, 0",
+        ".rept {count}",
+        ".balign {bytes}",
+        "mov x17, #.Lindex",
+        "b 2f",
+        ".set .Lindex, .Lindex + 1",
+        ".endr",
+        "2: stp x29, x30, [sp, #-96]!",
+        ".cfi_def_cfa_offset 96",
+        ".cfi_offset x29, -96",
+        ".cfi_offset x30, -88",
+        "mov x29, sp",
+        "ldp x9, x10, [sp, #96]",
+        "stp x0, x1, [sp, #16]", "stp x2, x3, [sp, #32]", "stp x4, x5, [sp, #48]",
+        "stp x6, x7, [sp, #64]", "stp x9, x10, [sp, #80]",
+        "mov x0, x17",
+        "add x1, sp, #16",
+        "bl {on_call}",
+        "ldp x29, x30, [sp], #96",
+        ".cfi_def_cfa_offset 0",
+        ".cfi_restore x29",
+        ".cfi_restore x30",
+        "ret",
+        ".cfi_endproc",
+        count = const THUNK_COUNT,
+        bytes = const THUNK_BYTES,
+        on_call = sym on_call,
+    );
 }
 
-unsafe extern "C" fn thunk<const R: usize, const COLUMN: usize>(
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-    e: usize,
-    f: usize,
-    g: usize,
-    h: usize,
-    i: usize,
-    j: usize,
-) -> usize {
-    // SAFETY: the app calls a thunk as it would the function that it stands for.
-    unsafe { on_call(R * ROW + COLUMN, &[a, b, c, d, e, f, g, h, i, j]) }
-}
-
-#[inline(never)]
-unsafe fn on_call(index: usize, arguments: &Arguments) -> usize {
+unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
     let Some(slot) = SLOTS.get(index) else { return 0 };
     let real = slot.real.load(Acquire);
     let function = Function::ALL.get(usize::from(slot.function.load(Acquire)).wrapping_sub(1));
@@ -100,8 +169,8 @@ unsafe fn on_call(index: usize, arguments: &Arguments) -> usize {
         match function {
             Some(Function::GetProcAddress) => {
                 let found = call(real, arguments);
-                let hooked = lookup::hooked_name(arguments[0] as *const _);
-                hooked.map_or(found, |(_, function)| wrap(function, found))
+                let hooked = function_named(environment::bytes_of(arguments[0] as *const _));
+                hooked.and_then(|function| wrap(function, found, false)).unwrap_or(found)
             }
             _ => match function.and_then(|&function| Some((function, handler(function)?))) {
                 Some((function, handler)) => handler(function, real, arguments),
@@ -113,20 +182,21 @@ unsafe fn on_call(index: usize, arguments: &Arguments) -> usize {
 
 /// # Safety
 /// `address` is a function that takes these arguments.
-pub unsafe fn call(address: usize, &[a, b, c, d, e, f, g, h, i, j]: &Arguments) -> usize {
+unsafe fn call(address: usize, &[a, b, c, d, e, f, g, h, i, j]: &Arguments) -> usize {
     // SAFETY: in the C convention, a function ignores further arguments.
     unsafe { mem::transmute::<usize, AnyFunction>(address)(a, b, c, d, e, f, g, h, i, j) }
 }
 
 /// Loads `frametare-opengl` when `function` is the first that needs it. `None` until then, and if it fails.
+///
+/// A driver opens files to make a context. By the first swap, the app may have forbidden itself that.
 fn handler(function: Function) -> Option<Handler> {
     const NOT_TRIED: usize = 0;
     const FAILED: usize = 1;
     static HANDLER: AtomicUsize = AtomicUsize::new(NOT_TRIED);
-    let is_needed =
-        cfg!(feature = "memory") || matches!(function, Function::GlxSwap | Function::EglSwap);
+    let is_needed = function.creates_context() || function.is_swap();
     if is_needed && HANDLER.load(Acquire) == NOT_TRIED {
-        let found = loader::in_sibling(c"libframetare_opengl.so", c"frametare_opengl_call");
+        let found = loader::load_hooks(loader::Hooks::OpenGl);
         HANDLER.store(found.unwrap_or(FAILED), Release);
     }
     let address = Some(HANDLER.load(Acquire)).filter(|address| *address > FAILED)?;

@@ -1,45 +1,44 @@
-//! The recorder's end of the link: a thread for each connected app. `frametare-link` is the app's end.
+//! The recorder's end of the link. Apps send over sockets, and hooks write to rings. `frametare-link` is their end.
 
 mod callers;
 mod clock;
+mod connection;
 mod decoder;
+mod ends;
 mod hooked;
+mod process;
+mod rings;
+mod sockets;
 mod split;
 mod workers;
 
 use std::{
-    collections::HashSet,
+    ffi::OsString,
     hash::{BuildHasher, RandomState},
-    io::{self, BufReader, Read},
-    process,
+    io,
     sync::{
-        Arc, Mutex, OnceLock, Weak,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering::SeqCst},
     },
     thread,
     time::{Duration, Instant},
 };
 
-use frametare_core::{Event, Loss, MAX_STREAMS, Note, NoteKind, RecordKinds};
-use frametare_link::protocol::{self, Message, Stream};
+use frametare_core::Event;
+use frametare_link::protocol;
 
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) use self::process::own_thread_of;
 pub use self::{
     callers::{CallStack, NameCaller},
     clock::Clock,
 };
-use self::{
-    decoder::{Decoder, Names},
-    hooked::Hooked,
-    workers::Workers,
-};
-use crate::{lock::lock, source::Sink};
+use self::{decoder::Names, rings::Rings, sockets::Sockets, workers::Workers};
+pub(crate) use self::{ends::Ends, rings::RingThread};
+use crate::source::{FrameSources, Sink};
 
-/// The most apps that can be connected at once.
-const MAX_CONNECTIONS: usize = 256;
-const MAX_BATCH: usize = 1024;
-/// An app listens from its first call to the link, which may come long after we start.
-const ATTACH_EVERY: Duration = Duration::from_millis(500);
-const GREETING_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a process may take to end, once it has closed its socket.
+const ENDING_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// Receives from apps, until [`Hub::close`] or the end of the process.
 #[derive(Clone)]
@@ -51,96 +50,58 @@ struct HubState {
     names: Arc<Mutex<Names>>,
     address: String,
     workers: Workers,
-    connections: AtomicUsize,
-    /// How many connections have ended with no greeting: those are our own, from `Hub::drain`.
-    empty_connections: AtomicUsize,
-    is_listening: AtomicBool,
-    /// The app that has been attached to, until it greets us or the user has been warned.
-    silent_app: Mutex<Option<u32>>,
-    /// The processes that send their own frames.
-    frame_senders: Mutex<HashSet<u32>>,
-    hooked: Mutex<Vec<Weak<Mutex<Hooked>>>>,
-    /// Where it listens for presenting threads, and what names callers. Only `--stacks` sets them.
-    stacks: OnceLock<(String, Arc<NameCaller>)>,
+    sockets: Sockets,
+    rings: OnceLock<Vec<Arc<Rings>>>,
+    ends: Ends,
+    frame_sources: FrameSources,
+    /// Whether any hooks have claimed a ring, and whether any process has sent a frame.
+    has_attached: AtomicBool,
+    has_frames: AtomicBool,
+    stacks: OnceLock<Stacks>,
+}
+
+/// What `--stacks` wants of the hub.
+struct Stacks {
+    /// Where it listens for the presenting threads of apps.
+    address: String,
+    /// Gets the hooks' new threads, each time that the rings have been read.
+    on_ring_threads: Box<dyn Fn(Vec<RingThread>) + Send + Sync>,
+    name_caller: Arc<NameCaller>,
 }
 
 impl Hub {
     /// A hub that gives what it receives to `sink`. While that blocks, apps drop records and count them.
     pub fn new(clock: Clock, sink: Sink) -> Self {
+        Self::beside(FrameSources::default(), clock, sink)
+    }
+
+    /// A hub whose hooks give way to the frames of these sources.
+    pub(crate) fn beside(frame_sources: FrameSources, clock: Clock, sink: Sink) -> Self {
+        let unique = RandomState::new().hash_one(0);
         Self(Arc::new(HubState {
             clock,
+            ends: Ends::new(clock, sink.clone()),
             sink,
             names: Arc::default(),
-            address: format!(
-                "frametare-recorder-{}-{:016x}",
-                process::id(),
-                RandomState::new().hash_one(0)
-            ),
+            address: format!("frametare-recorder-{}-{unique:016x}", std::process::id()),
             workers: Workers::default(),
-            connections: AtomicUsize::new(0),
-            empty_connections: AtomicUsize::new(0),
-            is_listening: AtomicBool::new(false),
-            silent_app: Mutex::new(None),
-            frame_senders: Mutex::default(),
-            hooked: Mutex::default(),
+            sockets: Sockets::default(),
+            rings: OnceLock::new(),
+            frame_sources,
+            has_attached: false.into(),
+            has_frames: false.into(),
             stacks: OnceLock::new(),
         }))
     }
 
-    /// Takes connections from apps that have the returned address in [`ADDRESS_VARIABLE`](frametare_link::ADDRESS_VARIABLE).
-    pub(crate) fn listen(&self) -> io::Result<&str> {
-        self.accept_at(&self.0.address, "link listener", Self::serve)?;
-        self.0.is_listening.store(true, SeqCst);
-        Ok(&self.0.address)
-    }
-
-    fn accept_at(
-        &self,
-        address: &str,
-        thread_name: &str,
-        serve: impl Fn(&Self, Stream) + Send + 'static,
-    ) -> io::Result<()> {
-        let (hub, listener) = (self.clone(), protocol::listen(address)?);
-        self.0.workers.spawn(thread_name, move || {
-            loop {
-                let stream = protocol::accept(&listener);
-                if hub.0.workers.is_closed() {
-                    return;
-                }
-                serve(&hub, stream);
-            }
-        })
-    }
-
-    fn serve(&self, stream: Stream) {
-        let hub = self.clone();
-        let receive = move || hub.receive(&*hub.0.workers.register(stream));
-        let has_room = self.0.connections.fetch_add(1, SeqCst) < MAX_CONNECTIONS;
-        if !has_room || self.0.workers.spawn("link", receive).is_err() {
-            self.0.connections.fetch_sub(1, SeqCst);
-            self.warn(format!(
-                "an app was not recorded: at most {MAX_CONNECTIONS} can send at once"
-            ));
+    /// Reads the hooks of processes that have the returned value in [`protocol::RINGS_VARIABLE`].
+    pub(crate) fn open_rings(&self) -> io::Result<OsString> {
+        let (arenas, variable) = rings::create()?;
+        for rings in self.0.rings.get_or_init(|| arenas) {
+            let (hub, rings) = (self.clone(), rings.clone());
+            self.0.workers.spawn("rings", move || rings.serve(&hub))?;
         }
-    }
-
-    /// Connects to a running app, now or whenever it first uses the link.
-    pub(crate) fn attach(&self, pid: u32) -> io::Result<()> {
-        let hub = self.clone();
-        self.0.workers.spawn("link", move || loop {
-            match protocol::connect(&protocol::address_of_app(pid)) {
-                Ok(stream) => {
-                    hub.0.connections.fetch_add(1, SeqCst);
-                    hub.expect_greeting(pid);
-                    return hub.receive(&*hub.0.workers.register(stream));
-                }
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                    return hub.warn(format!("process {pid} is another user's, so its frames are not recorded; record as that user"));
-                }
-                Err(_) if hub.0.workers.sleep(ATTACH_EVERY) => {}
-                Err(_) => return,
-            }
-        })
+        Ok(variable)
     }
 
     /// Asks apps for their presenting threads: the one with `pid`, or else those that are launched.
@@ -150,6 +111,7 @@ impl Hub {
         &self,
         pid: Option<u32>,
         receive_threads: Arc<dyn Fn(&std::os::unix::net::UnixStream) + Send + Sync>,
+        on_ring_threads: Box<dyn Fn(Vec<RingThread>) + Send + Sync>,
         name_caller: Arc<NameCaller>,
     ) -> io::Result<()> {
         let address = protocol::address_for_stacks(
@@ -159,181 +121,57 @@ impl Hub {
             let (stream, receive_threads) =
                 (hub.0.workers.register(stream), receive_threads.clone());
             _ = hub.0.workers.spawn("stacks link", move || {
-                let Stream::UdSocket(socket) = &*stream;
+                let protocol::Stream::UdSocket(socket) = &*stream;
                 receive_threads(socket.inner());
             });
         })?;
-        _ = self.0.stacks.set((address, name_caller));
+        _ = self.0.stacks.set(Stacks { address, on_ring_threads, name_caller });
         Ok(())
     }
 
-    /// Waits until every app has disconnected and all that it sent has been delivered, or for `timeout`.
+    /// Delivers all that has been sent, and how processes have ended. It waits for connected apps for `timeout` at most.
     pub(crate) fn drain(&self, timeout: Duration) {
-        let start = Instant::now();
-        let shared = &self.0;
-        // Connections are accepted in order, so once ours has been, none is still waiting.
-        let expected = shared.empty_connections.load(SeqCst) + usize::from(self.wake_listener());
-        while (shared.empty_connections.load(SeqCst) < expected
-            || shared.connections.load(SeqCst) > 0)
-            && start.elapsed() < timeout
-        {
-            thread::sleep(Duration::from_millis(2));
-        }
-        let hooked = Vec::from_iter(lock(&shared.hooked).iter().filter_map(Weak::upgrade));
-        hooked.iter().for_each(|hooked| self.stop_holding(hooked));
-        self.warn_if_not_greeted();
+        self.drain_sockets(timeout);
+        self.arenas().for_each(|rings| _ = rings.read(self, true));
+        wait_while(ENDING_TIMEOUT, || self.0.ends.settle());
     }
 
     /// Disconnects every app, and joins the hub's threads. The apps go on, and can be recorded again.
     pub fn close(&self) {
         self.0.workers.close();
         self.wake_listener();
-        self.0.stacks.get().inspect(|(address, _)| _ = protocol::connect(address));
+        self.arenas().for_each(|rings| rings.close());
+        self.0.stacks.get().inspect(|stacks| _ = protocol::connect(&stacks.address));
         self.0.workers.join();
     }
 
-    fn wake_listener(&self) -> bool {
-        self.0.is_listening.load(SeqCst) && protocol::connect(&self.0.address).is_ok()
+    fn arenas(&self) -> impl Iterator<Item = &Arc<Rings>> {
+        self.0.rings.get().into_iter().flatten()
     }
 
-    /// Takes these bytes as all that one app sends. It is for the fuzz target.
-    pub fn receive_bytes(&self, bytes: &[u8]) {
-        self.0.connections.fetch_add(1, SeqCst);
-        self.receive(bytes);
+    /// Takes these bytes as all that one ring holds. It is for the fuzz target.
+    pub fn receive_ring_bytes(&self, bytes: &[u8]) {
+        rings::receive_bytes(self, bytes);
     }
 
-    fn receive(&self, stream: impl Read) {
-        let mut input = BufReader::with_capacity(32 << 10, stream);
-        match protocol::read_greeting(&mut input) {
-            Ok(pid) => self.receive_from(pid, &mut input),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                self.warn(format!("an app was not recorded: {error}"))
-            }
-            Err(_) => _ = self.0.empty_connections.fetch_add(1, SeqCst),
-        }
-        self.0.connections.fetch_sub(1, SeqCst);
+    pub(crate) fn ends(&self) -> &Ends {
+        &self.0.ends
     }
 
-    fn receive_from(&self, pid: u32, input: &mut BufReader<impl Read>) {
-        *lock(&self.0.silent_app) = None;
-        let mut decoder = Decoder::new(pid, self.0.clock, self.0.names.clone());
-        decoder.call_stacks.name = self.0.stacks.get().map(|(_, name)| name.clone());
-        let mut batch = Batch::default();
-        let mut said_goodbye = false;
-        let mut hooked = None;
-        let mut sends_frames = false;
-        let error = loop {
-            match protocol::read_message(input) {
-                Ok(Some(message)) => {
-                    said_goodbye |= matches!(message, Message::Goodbye | Message::Failed(_));
-                    match message {
-                        Message::Hooks(purpose) if hooked.is_none() => {
-                            hooked = Some(self.start_holding(Hooked::new(pid, purpose)));
-                        }
-                        Message::Frame { .. }
-                        | Message::SplitFrame { .. }
-                        | Message::FramesFollow { .. }
-                            if hooked.is_none() && !sends_frames =>
-                        {
-                            sends_frames = true;
-                            let mut senders = lock(&self.0.frame_senders);
-                            if senders.len() < MAX_STREAMS {
-                                senders.insert(pid);
-                            }
-                        }
-                        _ => {}
-                    }
-                    decoder.decode(message, self.0.clock.now(), &mut batch.events);
-                }
-                Ok(None) => batch.unknown_messages += 1,
-                Err(error) => break error,
-            }
-            if batch.events.len() >= MAX_BATCH || input.buffer().is_empty() {
-                if self.0.workers.is_closed() {
-                    return;
-                }
-                self.deliver(pid, hooked.as_deref(), std::mem::take(&mut batch));
-            }
-        };
-        if error.kind() == io::ErrorKind::InvalidData {
-            self.warn(format!("the link to process {pid} was closed: {error}"));
-        } else if !said_goodbye && !self.0.workers.is_closed() {
-            let text = format!(
-                "process {pid} ended abruptly, so the last records that it made may be missing"
-            );
-            let (at, kind) = (self.0.clock.now(), NoteKind::AbruptExit);
-            batch.events.push(Event::Note(Note { at, text, kind, pid: Some(pid) }));
-        }
-        self.deliver(pid, hooked.as_deref(), batch);
+    /// Whether any process has sent a frame.
+    pub(crate) fn has_frames(&self) -> bool {
+        self.0.has_frames.load(SeqCst)
     }
 
-    fn deliver(&self, pid: u32, hooked: Option<&Mutex<Hooked>>, batch: Batch) {
-        let Batch { mut events, unknown_messages } = batch;
-        if unknown_messages > 0 {
-            let reason = format!(
-                "process {pid} sent messages that this frametare does not know; update frametare"
-            );
-            let loss =
-                Loss::new(self.0.clock.now(), unknown_messages, reason, RecordKinds::empty());
-            events.push(Event::Loss(loss));
-        }
-        let Some(mut hooked) = hooked.map(lock) else { return self.send(events) };
-        self.send(hooked.push(events));
-        self.deliver_waiting(&mut hooked);
-    }
-
-    fn start_holding(&self, hooked: Hooked) -> Arc<Mutex<Hooked>> {
-        let hooked = Arc::new(Mutex::new(hooked));
-        let mut all = lock(&self.0.hooked);
-        all.retain(|other| other.strong_count() > 0);
-        all.push(Arc::downgrade(&hooked));
-        drop(all);
-        let (hub, held) = (self.clone(), hooked.clone());
-        let timer = self.0.workers.spawn("link hold", move || {
-            hub.0.workers.sleep(hooked::HOLD);
-            hub.stop_holding(&held);
-        });
-        if timer.is_err() {
-            self.stop_holding(&hooked);
-        }
-        hooked
-    }
-
-    fn stop_holding(&self, hooked: &Mutex<Hooked>) {
-        let mut hooked = lock(hooked);
-        hooked.stop_holding();
-        self.deliver_waiting(&mut hooked);
-    }
-
-    /// The caller's lock keeps the events in order.
-    fn deliver_waiting(&self, hooked: &mut Hooked) {
-        let app_sends_frames = lock(&self.0.frame_senders).contains(&hooked.pid);
-        hooked.release(app_sends_frames, &self.0.sink);
+    /// Whether the hooks have reached the recorder from any process.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn has_attached(&self) -> bool {
+        self.0.has_attached.load(SeqCst)
     }
 
     pub(crate) fn send(&self, events: Vec<Event>) {
         if !events.is_empty() {
             self.0.sink.events(events);
-        }
-    }
-
-    /// An app serves one recorder at a time, and leaves another waiting.
-    fn expect_greeting(&self, pid: u32) {
-        *lock(&self.0.silent_app) = Some(pid);
-        let hub = self.clone();
-        _ = self.0.workers.spawn("link greeting", move || {
-            if hub.0.workers.sleep(GREETING_TIMEOUT) {
-                hub.warn_if_not_greeted();
-            }
-        });
-    }
-
-    fn warn_if_not_greeted(&self) {
-        let silent_app = lock(&self.0.silent_app).take();
-        if let Some(pid) = silent_app {
-            self.warn(format!(
-                "process {pid} sent no frames at first: it was stopped, or another recorder had it"
-            ));
         }
     }
 
@@ -346,8 +184,9 @@ impl Hub {
     }
 }
 
-#[derive(Default)]
-struct Batch {
-    events: Vec<Event>,
-    unknown_messages: u64,
+fn wait_while(timeout: Duration, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while holds() && start.elapsed() < timeout {
+        thread::sleep(Duration::from_millis(2));
+    }
 }

@@ -142,7 +142,7 @@ impl Recorder {
         let mut info = self.captures.info(request);
         let mut details = details::machine_and_request(request, &*self.clock);
         if has_script {
-            details.insert("script".into(), sources::quoted(&request.command));
+            details.extend(sources::command_details("script", &request.command, request));
         }
         details.extend(info.details);
         if let Some(time) = self.captures.main().first_response {

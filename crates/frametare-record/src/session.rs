@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Event, Loss, NoteKind, Pipeline, RecordKinds, Row, UntilError};
+use frametare_core::{Event, Loss, NoteKind, Pipeline, ProcessEnd, RecordKinds, Row, UntilError};
 use frametare_store::{StoreError, Writer};
 
 use crate::{
@@ -27,6 +27,11 @@ const MIN_COMMIT_INTERVAL: Duration = Duration::from_millis(250);
 const ROW_BYTES: u64 = 48;
 /// A source may deliver megabytes at once, and the size limit must stop within them.
 const EVENTS_PER_SIZE_CHECK: usize = 64;
+
+/// A recorder that wakes this long after the end was held up, and its other threads with it. They get as long again to report.
+const MAX_LATENESS: Duration = Duration::from_millis(200);
+/// Later crashes are stored, and get no warning of their own.
+const MAX_CRASH_WARNINGS: usize = 20;
 
 /// What a session works with.
 pub(crate) struct SessionParts<'a> {
@@ -55,6 +60,8 @@ pub(crate) struct Session<'a> {
     /// How many events from before the end did not fit under the size limit, and the time of the earliest.
     unstored_count: u64,
     unstored_since: Option<Duration>,
+    /// The ends that are crashes, unless the recording turns out to have been stopped just then.
+    bad_ends: Vec<ProcessEnd>,
 }
 
 impl<'a> Session<'a> {
@@ -72,6 +79,7 @@ impl<'a> Session<'a> {
             uncommitted_bytes: 0,
             unstored_count: 0,
             unstored_since: None,
+            bad_ends: Vec::new(),
         }
     }
 
@@ -93,12 +101,17 @@ impl<'a> Session<'a> {
 
     fn record_until_end(&mut self) -> Result<End, StoreError> {
         let mut commit_at = self.commit_interval;
+        let mut stops_at = self.ends_at;
         let end = loop {
             let observer = &self.parts.observer;
             let tick_at =
                 if observer.wakes_for_ticks() { observer.next_tick() } else { Duration::MAX };
             let mut ended = None;
-            let deadline = commit_at.min(self.ends_at).min(tick_at);
+            let deadline = if stops_at > self.ends_at {
+                stops_at
+            } else {
+                commit_at.min(stops_at).min(tick_at)
+            };
             for message in self.parts.inbox.take(&self.parts.timeline, deadline) {
                 match message {
                     Message::Events(events) => self.store(events)?,
@@ -108,12 +121,17 @@ impl<'a> Session<'a> {
                 }
             }
             let now = self.parts.timeline.now();
+            if stops_at == self.ends_at && now.saturating_sub(stops_at) > MAX_LATENESS {
+                stops_at = now + MAX_LATENESS;
+            }
             // Ctrl-C reaches the command too, and its death is then no failure.
             let interrupted = self.parts.stop.take().map(End::Interrupted);
-            if let Some(end) =
-                interrupted.or(ended).or((now >= self.ends_at).then_some(End::Duration))
+            if let Some(end) = interrupted.or(ended).or((now >= stops_at).then_some(End::Duration))
             {
                 break end;
+            }
+            if now >= self.ends_at {
+                continue;
             }
             if now >= commit_at {
                 self.commit(now)?;
@@ -136,12 +154,19 @@ impl<'a> Session<'a> {
         // The sources may take seconds, in which a crash should lose nothing.
         self.commit(self.pipeline.now())?;
         let mut failures = Vec::new();
-        for index in 0..self.parts.captures.len() {
+        let mut order = Vec::from_iter(0..self.parts.captures.len());
+        order.sort_by_key(|index| !self.parts.captures[*index].is_flushed_first);
+        for index in order {
             let mut opened = self.parts.captures.remove(index);
             let flushed = self.flush(&mut *opened.capture, &end);
             self.parts.captures.insert(index, opened);
             failures.extend(flushed?.err());
         }
+        let mut crashes = std::mem::take(&mut self.bad_ends);
+        crashes.retain(|crash| crash.is_crash(Some(end.ending()), self.ends_at));
+        self.store(
+            crashes.iter().map(|crash| Event::warning(crash.at, crash.to_string())).collect(),
+        )?;
         self.write(|pipeline, mut keep| pipeline.flush(&mut keep))?;
         let mut last_rows =
             vec![Row::Detail("end".into(), end.to_string()), Row::Ending(end.ending())];
@@ -152,7 +177,10 @@ impl<'a> Session<'a> {
         }
         self.write(|_, keep| last_rows.into_iter().for_each(keep))?;
         self.commit_at_end()?;
-        Ok((end, failures))
+        Ok(match crashes.first().filter(|_| !end.is_failure()) {
+            Some(crash) => (End::Crashed(format!("{end}, and {crash}")), failures),
+            None => (end, failures),
+        })
     }
 
     /// The capture flushes on another thread, while this one empties the queue.
@@ -188,16 +216,17 @@ impl<'a> Session<'a> {
     }
 
     fn store_last(&mut self, messages: Vec<Message>, end: &End) -> Result<(), StoreError> {
-        // An app that Ctrl-C has ended has not crashed.
-        let is_expected = |event: &Event| match (event, end) {
-            (Event::Note(note), End::Interrupted(_)) => {
-                matches!(note.kind, NoteKind::AbruptExit | NoteKind::HookedExit)
-            }
-            _ => false,
-        };
+        let is_expected = |event: &Event| matches!((event, end), (Event::Note(note), End::Interrupted(_)) if note.kind == NoteKind::AbruptExit);
+        let has_app_ended = matches!(end, End::CommandExited(_) | End::ProcessExited);
         for message in messages {
             if let Message::Events(mut events) = message {
                 events.retain(|event| !is_expected(event));
+                for event in events.iter_mut().filter(|_| has_app_ended) {
+                    // It ended before the recording did, however late that was noticed.
+                    if let Event::ProcessEnd(process) = event {
+                        process.at = process.at.min(self.ends_at);
+                    }
+                }
                 self.store(events)?;
             }
         }
@@ -239,6 +268,11 @@ impl<'a> Session<'a> {
         for Opened { capture, .. } in self.parts.captures.iter_mut() {
             events.iter().for_each(|event| capture.observe(event));
         }
+        let bad_ends = events.iter().filter_map(|event| match event {
+            Event::ProcessEnd(end) => Some(*end).filter(|end| end.is_crash(None, self.ends_at)),
+            _ => None,
+        });
+        self.bad_ends.extend(bad_ends.take(MAX_CRASH_WARNINGS - self.bad_ends.len()));
         if self.is_full() {
             // Warnings and losses are few, and say what is wrong with the rest.
             for at in events.iter().filter_map(Event::measured_at) {
@@ -246,7 +280,10 @@ impl<'a> Session<'a> {
                 self.unstored_since = Some(self.unstored_since.map_or(at, |since| since.min(at)));
             }
             events.retain(|event| {
-                matches!(event, Event::Note(..) | Event::Loss(..) | Event::Detail(..))
+                matches!(
+                    event,
+                    Event::Note(..) | Event::Loss(..) | Event::Detail(..) | Event::ProcessEnd(_)
+                )
             });
         }
         self.write(|pipeline, mut keep| {

@@ -11,7 +11,7 @@ mod vulkan;
 
 use std::sync::Arc;
 
-pub(crate) use self::desktop::{Launched, Lifetime, quoted};
+pub(crate) use self::desktop::{Launched, Lifetime, command_details};
 pub use self::{desktop::Desktop, phone::PhoneInfo, presentmon::PresentMon};
 use crate::source::Source;
 

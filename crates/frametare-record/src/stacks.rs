@@ -4,15 +4,19 @@
 //! | --- | --- |
 //! | Receives the app's presenting threads | `presenting` |
 //! | Sleeps until a frame is overdue, and decides when to look | `watch` |
-//! | Copies a thread's registers and stack | `thread`, `ptrace` |
+//! | Copies a thread's registers and stack | `thread`, `snapshot` |
+//! | Does that for a running thread: through the kernel, or else by stopping it | `perf`, `ptrace`, `cut_call` |
 //! | Finds the return addresses in that copy | `unwind`, `module` |
 //! | Names them, on a thread of its own | `names`, `own` |
 
+mod cut_call;
 mod module;
 mod names;
 mod own;
+mod perf;
 mod presenting;
 mod ptrace;
+mod snapshot;
 mod thread;
 mod unwind;
 mod watch;
@@ -56,9 +60,11 @@ impl StackSampler {
             jobs.send(Job::Caller(stack.clone(), answer)).ok()?;
             name.recv().ok()?
         };
+        let for_rings = control.clone();
         hub.ask_for_stacks(
             pid,
-            Arc::new(move |socket| _ = presenting::receive(socket, |thread| control.add(thread))),
+            Arc::new(move |socket| _ = presenting::receive(socket, |thread| control.add([thread]))),
+            Box::new(move |threads| for_rings.add(threads.into_iter().map(Into::into))),
             Arc::new(name_caller),
         )?;
         Ok(sampler)
@@ -82,5 +88,6 @@ impl Drop for StackSampler {
     fn drop(&mut self) {
         self.control.stop();
         _ = self.jobs.send(Job::Stop);
+        ptrace::wait_until_released();
     }
 }

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Durati
 use frametare_core::{
     MetricAccumulator, Origin, Outline, Owner, PartPicker, RawAccumulator, Row, RowReader,
     ScanError, SortedTimes, Wanted,
-    catalogue::{ALL_LEDGERS, PROCESS_MEMORY, THERMAL_STATE},
+    catalogue::{ALL_LEDGERS, THERMAL_STATE},
     stats::seconds,
 };
 
@@ -17,7 +17,7 @@ use crate::{
     sample_stats::SampleStats,
     stalls::CauseAccumulator,
     stream::StreamAccumulator,
-    summary::MarkerSummary,
+    summary::{MarkerSummary, ProcessEndSummary},
     warnings,
     worst::{self, LateFrames, StackSummary},
 };
@@ -44,8 +44,6 @@ pub struct Analysis {
     pub frame_times: Vec<SortedTimes>,
     /// The slots of each metric in the span, by the metric's number.
     pub slots: Vec<MetricAccumulator>,
-    /// The process that `process.memory` was last read from.
-    pub(crate) app_pid: Option<u32>,
 }
 
 impl Analysis {
@@ -99,8 +97,6 @@ struct SummaryAccumulator {
     ledgers: LedgerSamples,
     thermal_metric: Option<usize>,
     thermal: Option<ThermalSummary>,
-    memory_metric: Option<usize>,
-    app_pid: Option<u32>,
 }
 
 impl SummaryAccumulator {
@@ -125,9 +121,6 @@ impl SummaryAccumulator {
                 self.causes.push(*breakdown);
             }
             Row::Sample(metric, _, sample) => {
-                if self.memory_metric == Some(metric) {
-                    self.app_pid = Some(sample.subject);
-                }
                 self.ledgers.push_sample(metric, &sample, span);
                 if span.contains(&sample.arrived) {
                     self.metrics[metric].push_sample(&sample);
@@ -151,9 +144,6 @@ impl SummaryAccumulator {
             }
             Row::Field(_, field) => self.parts.declare(&field),
             Row::Metric(number, metric) => {
-                if metric.name == PROCESS_MEMORY.name {
-                    self.memory_metric = Some(number);
-                }
                 if metric.owner == Owner::Conditions && metric.name == THERMAL_STATE.name {
                     self.thermal_metric = Some(number);
                 }
@@ -200,6 +190,19 @@ impl SummaryAccumulator {
             .iter()
             .filter_map(|names| MemorySummary::in_span(outline, &self.ledgers, names, range));
         let markers = outline.markers.iter().filter(|marker| range.contains(&marker.at));
+        let process_ends =
+            outline.process_ends.iter().filter(|end| range.contains(&end.at)).map(|end| {
+                let (how, exit_code, signal) = end.exit.parts();
+                let is_crash = end.is_crash(outline.ending, outline.duration);
+                ProcessEndSummary {
+                    at_s: seconds(end.at),
+                    pid: end.pid,
+                    how,
+                    exit_code,
+                    signal,
+                    is_crash,
+                }
+            });
         let main_pid = frames.first().and_then(|main| main.stream.fallback_pid());
         let losses = outline
             .losses
@@ -212,6 +215,7 @@ impl SummaryAccumulator {
             findings: Vec::new(),
             state: outline.state,
             ending: outline.ending,
+            process_ends: process_ends.collect(),
             origin: outline.info.origin,
             duration_s: seconds(*range.end() - *range.start()),
             from_s: seconds(*range.start()),
@@ -240,8 +244,7 @@ impl SummaryAccumulator {
             device_commands: device::commands(outline),
             details: outline.info.details.clone(),
         };
-        let mut analysis =
-            Analysis { span, summary, frame_times, slots: self.metrics, app_pid: self.app_pid };
+        let mut analysis = Analysis { span, summary, frame_times, slots: self.metrics };
         analysis.summary.findings = findings::find_all(&analysis, outline);
         analysis
     }

@@ -113,26 +113,11 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         _ => None,
     });
     let ending = ending.map(|(what, next_step)| problem(&what, outline.duration, next_step));
-    // The command itself may have called `_exit(0)`, and Ctrl-C reaches the app too.
-    let was_expected = |pid| match outline.ending.map(|ending| ending.cause) {
-        Some(EndCause::CommandExited) => analysis.app_pid.is_none_or(|own| pid == Some(own)),
-        cause => cause == Some(EndCause::Interrupted),
-    };
-    let hooked_pid = analysis.summary.stream(None).and_then(|main| main.stream.fallback_pid());
+    let crash = outline.crashes().find(|end| span.contains(&end.at));
+    let crash = crash.map(|end| problem(&format!("The app's {end}"), end.at, see_output));
     let mut notes = outline.notes.iter().filter(|note| span.contains(&note.at));
-    let crash = notes.find_map(|note| match note.kind {
-        NoteKind::AppGone => Some(problem(
-            "The app crashed or exited",
-            note.at,
-            "See the device's log for the cause.",
-        )),
-        NoteKind::HookedExit if note.pid != hooked_pid => None,
-        NoteKind::AbruptExit | NoteKind::FailedExit | NoteKind::HookedExit
-            if !was_expected(note.pid) =>
-        {
-            Some(problem("A process of the app crashed, failed or was killed", note.at, see_output))
-        }
-        _ => None,
+    let gone = notes.find(|note| note.kind == NoteKind::AppGone).map(|note| {
+        problem("The app crashed or exited", note.at, "See the device's log for the cause.")
     });
     let hang = || {
         let next_step = "It hung, or the app had gone. Attach a debugger when it happens.";
@@ -142,7 +127,7 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
             next_step,
         ))
     };
-    Vec::from_iter(ending.or(crash).or_else(hang))
+    Vec::from_iter(ending.or(crash).or(gone).or_else(hang))
 }
 
 fn stall_findings(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {

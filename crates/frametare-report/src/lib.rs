@@ -29,6 +29,7 @@ mod memory;
 mod no_frames;
 mod qualification;
 mod sample_stats;
+mod shared_details;
 mod span;
 mod stalls;
 mod steps;

@@ -26,6 +26,8 @@ pub struct Summary {
     pub state: State,
     /// How the recording ended. `None` for a log, and for a recording that was cut short.
     pub ending: Option<Ending>,
+    /// How each process ended that drew or used the link, if it did so in the span.
+    pub(crate) process_ends: Vec<ProcessEndSummary>,
     /// What kind of evidence it is.
     pub origin: Origin,
     /// The length of the span.
@@ -96,6 +98,18 @@ pub(crate) struct MarkerSummary {
     /// When it was set, from the start of the recording.
     pub at_s: f64,
     pub name: String,
+}
+
+/// How a process ended.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct ProcessEndSummary {
+    pub at_s: f64,
+    pub pid: u32,
+    /// `exit`, `signal`, `exec` or `unknown`.
+    pub how: &'static str,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub is_crash: bool,
 }
 
 impl Summary {

@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use frametare_core::{
-    Cause, Census, EndCause, Ending, FrameField, Info, LedgerPart, Loss, Marker, Measure, Metric,
-    Note, NoteKind, ObjectGroup, Occasion, Origin, Outline, Owner, PublishInterval, PublishRule,
-    RecordKinds, Row, Sampling, Scope, Stall, State, Stream, Timing, Unit, WatchedSpan,
-    catalogue::ALL_LEDGERS,
+    Cause, Census, EndCause, Ending, Exit, FrameField, Info, LedgerPart, Loss, Marker, Measure,
+    Metric, Note, NoteKind, ObjectGroup, Occasion, Origin, Outline, Owner, ProcessEnd,
+    PublishInterval, PublishRule, RecordKinds, Row, Sampling, Scope, Stall, State, Stream, Timing,
+    Unit, WatchedSpan,
+    catalogue::{ALL_LEDGERS, PROCESS_CPU, PROCESS_MEMORY},
 };
 use rusqlite::Connection;
 
@@ -24,7 +25,7 @@ pub(crate) fn read_meta(connection: &Connection) -> Decoded<BTreeMap<String, Str
     Ok(query.collect(|row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect())
 }
 
-/// The seal is not checked here. Facts that formats 1 and 2 lack come from [`upgrade`].
+/// The seal is not checked here. Facts that older formats lack come from [`upgrade`].
 pub(crate) fn read(database: &Database) -> Decoded<Outline> {
     let mut outline = read_details(&database.connection)?;
     let tables = SmallTables(database);
@@ -55,6 +56,10 @@ pub(crate) fn read(database: &Database) -> Decoded<Outline> {
         outline.watched = upgrade::watched_spans(&reports, &outline.stalls);
         outline.ending = upgrade::ending(&outline.info);
     }
+    outline.process_ends = match database.version {
+        4.. => tables.read(4, "process_ends", "at_ns, pid, how, exit_code, signal", process_end)?,
+        _ => upgrade::process_ends(&outline, tables.command_pid(&outline)?),
+    };
     Ok(outline)
 }
 
@@ -169,7 +174,7 @@ impl SmallTables<'_> {
         let notes = self.complete(
             notes,
             ("note_facts", "id, kind, pid"),
-            |row| Ok((row.number(0)?, (row.named(1, NoteKind::from_name)?, row.get(2)?))),
+            |row| Ok((row.number(0)?, (row.named(1, upgrade::note_kind)?, row.get(2)?))),
             |note, facts| (note.kind, note.pid) = facts,
             upgrade::complete_note,
         )?;
@@ -180,6 +185,17 @@ impl SmallTables<'_> {
             Row::Note(note)
         });
         Ok(rows.collect())
+    }
+
+    /// The process that the recorder launched, if it was sampled.
+    fn command_pid(&self, outline: &Outline) -> Decoded<Option<u32>> {
+        let is_of_command = |name: &str| name == PROCESS_MEMORY.name || name == PROCESS_CPU.name;
+        let Some(metric) = outline.metrics.iter().position(|metric| is_of_command(&metric.name))
+        else {
+            return Ok(None);
+        };
+        let sql = format!("SELECT subject FROM samples WHERE metric = {metric} LIMIT 1");
+        Ok(Query::new(&self.0.connection, &sql)?.collect(|row| row.get(0))?.pop())
     }
 
     fn censuses(&self) -> Decoded<Vec<Census>> {
@@ -249,6 +265,12 @@ fn watched(row: &Cells) -> Decoded<Row> {
 fn ending(row: &Cells) -> Decoded<Ending> {
     let cause = row.named(0, EndCause::from_name)?;
     Ok(Ending { cause, exit_code: row.get(1)?, signal: row.get(2)? })
+}
+
+fn process_end(row: &Cells) -> Decoded<ProcessEnd> {
+    let (code, signal) = (row.get(3)?, row.get(4)?);
+    let exit = row.named(2, |name| Exit::from_parts(name, code, signal))?;
+    Ok(ProcessEnd { at: row.time(0)?, pid: row.get(1)?, exit })
 }
 
 fn census(row: &Cells) -> Decoded<(u64, Census)> {

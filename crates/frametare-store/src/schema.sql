@@ -238,3 +238,13 @@ CREATE TABLE stack_samples (
     busy_thread TEXT,
     stack TEXT NOT NULL
 ) STRICT;
+
+-- Since format 4.
+CREATE TABLE process_ends (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    pid INTEGER NOT NULL,
+    how TEXT NOT NULL,
+    exit_code INTEGER,
+    signal INTEGER
+) STRICT;

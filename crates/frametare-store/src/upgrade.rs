@@ -1,10 +1,11 @@
-//! Formats 1 and 2 have no tables of facts. This recovers the facts from their names and wording.
+//! Formats 1 and 2 have no tables of facts, and format 3 has none of how processes ended. This
+//! recovers the facts from their names and wording.
 //!
 //! The texts here are those that such files contain. They do not follow later changes of wording.
 
 use frametare_core::{
-    EndCause, Ending, Info, LedgerPart, Loss, Metric, Note, NoteKind, RecordKinds, Sampling, Stall,
-    StallWatch, WatchTracker, WatchedSpan, catalogue::catalogue,
+    EndCause, Ending, Exit, Info, LedgerPart, Loss, Metric, Note, NoteKind, Outline, ProcessEnd,
+    RecordKinds, Sampling, Stall, StallWatch, WatchTracker, WatchedSpan, catalogue::catalogue,
 };
 
 /// Sets the owner, sampling, process and ledger. In these formats every slot got its newest sample.
@@ -53,6 +54,36 @@ pub(crate) fn complete_note(note: &mut Note) {
     } else {
         note.kind = kind_of_device_note(&note.text);
     }
+}
+
+/// Format 3 has two more kinds, for what is now a [`ProcessEnd`].
+pub(crate) fn note_kind(name: &str) -> Option<NoteKind> {
+    let is_of_exit = matches!(name, "failed_exit" | "hooked_exit");
+    NoteKind::from_name(name).or(is_of_exit.then_some(NoteKind::Other))
+}
+
+/// The processes that ended badly. These formats say nothing of the others.
+pub(crate) fn process_ends(outline: &Outline, command_pid: Option<u32>) -> Vec<ProcessEnd> {
+    let has_succeeded =
+        outline.ending.is_some_and(|ending| ending.cause == EndCause::CommandExited);
+    let end_of = |note: &Note| {
+        let status = note
+            .text
+            .split_once(" exited with status ")
+            .and_then(|(_, status)| status.parse().ok());
+        let is_abrupt = note.kind == NoteKind::AbruptExit || note.text.contains("ended abruptly");
+        let exit = match status.filter(|_| note.pid.is_some()) {
+            Some(status) => Exit::Status(status),
+            // The command itself called `_exit(0)`.
+            None if is_abrupt && has_succeeded && note.pid.is_some() && note.pid == command_pid => {
+                Exit::Status(0)
+            }
+            None if is_abrupt => Exit::Unknown,
+            None => return None,
+        };
+        Some(ProcessEnd { at: note.at, pid: note.pid.unwrap_or(0), exit })
+    };
+    outline.notes.iter().filter_map(end_of).collect()
 }
 
 /// The process in a warning that the app is back. Files of format 3 may lack it too.

@@ -1,7 +1,9 @@
 //! Writes a recording as it happens.
 //!
 //! It uses SQLite's rollback journal and not its write-ahead log, so that after each commit the
-//! one file holds everything and can be sent to someone as it is.
+//! one file holds everything and can be sent to someone as it is. With that journal, SQLite promises
+//! that a power cut leaves the file whole only if each commit waits for the disk: `synchronous = FULL`.
+//! On macOS that also takes `fullfsync`.
 
 use std::{
     fs::{self, File},
@@ -17,10 +19,6 @@ use crate::{
     APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, scan, stacks::StackWriter,
 };
 
-/// Any commit survives the recorder being killed. Waiting for the disk as well costs more than all
-/// else that a recorder does, and only matters if the machine crashes, so it is done this often.
-const SYNC_EVERY: Duration = Duration::from_secs(10);
-
 /// Each table takes a page even while it is empty, and a commit rewrites whole pages.
 const PAGE_BYTES: u64 = 2048;
 
@@ -29,9 +27,6 @@ pub struct Writer {
     connection: Connection,
     stacks: StackWriter,
     size_bytes: u64,
-    /// When the last commit was that waited for the disk, and whether the next will.
-    synced_at: Duration,
-    syncs_next: bool,
 }
 
 impl Writer {
@@ -50,20 +45,15 @@ impl Writer {
         batches::register_function(&connection)?;
         // Rows come from a pipeline that has numbered them, so checking references would only cost time.
         connection.execute_batch(&format!(
-            "PRAGMA page_size = {PAGE_BYTES}; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512; BEGIN;
+            "PRAGMA page_size = {PAGE_BYTES}; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -512;
+             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; BEGIN;
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; {}",
             include_str!("schema.sql")
         ))?;
         // Someone who reads the file meanwhile must not hold the recording up.
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_prepared_statement_cache_capacity(32);
-        let mut writer = Self {
-            connection,
-            stacks: StackWriter::default(),
-            size_bytes: 0,
-            synced_at: Duration::ZERO,
-            syncs_next: true,
-        };
+        let mut writer = Self { connection, stacks: StackWriter::default(), size_bytes: 0 };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
         }
@@ -165,6 +155,13 @@ impl Writer {
                 (number(id), span.pid, ns(span.from), ns(span.to), ns(span.threshold)),
             ),
             Row::Stack(sample) => self.stacks.write(&self.connection, sample),
+            Row::ProcessEnd(end) => {
+                let (how, exit_code, signal) = end.exit.parts();
+                self.execute(
+                    "INSERT INTO process_ends VALUES (NULL, ?, ?, ?, ?, ?)",
+                    (ns(end.at), end.pid, how, exit_code, signal),
+                )
+            }
             Row::Detail(name, value) => self.set_detail(name, value),
             Row::Ending(ending) => self.execute(
                 "REPLACE INTO ending VALUES (0, ?, ?, ?)",
@@ -301,14 +298,6 @@ impl Writer {
     /// Makes the first `duration` of the recording safe. While another program is reading the
     /// file it gives `false`, and the rows wait for the next commit.
     pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
-        self.commit_and_begin(duration, duration.saturating_sub(self.synced_at) >= SYNC_EVERY)
-    }
-
-    fn commit_and_begin(
-        &mut self,
-        duration: Duration,
-        sync_next: bool,
-    ) -> Result<bool, StoreError> {
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
         match self.execute("COMMIT", ()) {
             Err(StoreError::Locked) => {
@@ -322,16 +311,6 @@ impl Writer {
             Some(Ok(file)) => file.len(),
             _ => self.size_of_pages_bytes()?,
         };
-        if sync_next {
-            self.synced_at = duration;
-        }
-        if std::mem::replace(&mut self.syncs_next, sync_next) != sync_next {
-            self.connection.pragma_update(
-                None,
-                "synchronous",
-                if sync_next { "NORMAL" } else { "OFF" },
-            )?;
-        }
         self.execute("BEGIN", ()).map(|()| true)
     }
 
@@ -352,7 +331,7 @@ impl Writer {
     pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
         // Hashing a large file takes seconds, in which a crash should lose nothing.
         self.connection.busy_timeout(file::LOCK_TIMEOUT)?;
-        self.commit_and_begin(duration, true)?;
+        self.commit(duration)?;
         let hash = scan::content_hash(&self.connection)?;
         self.set_detail(key::SEAL, &hash)?;
         self.execute("COMMIT", ())?;

@@ -25,7 +25,13 @@ use self::{device::DEVICES, instance::INSTANCES};
 /// this.
 const NO_CHAIN: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 
-/// The one function that the library exports.
+/// `frametare-preload` calls this before an end that runs no exit handlers.
+#[unsafe(no_mangle)]
+extern "C" fn frametare_ending(ending: i32) {
+    frametare_link::hooks::ending(ending);
+}
+
+/// The loader's way in. On Linux it comes through `frametare-preload`.
 ///
 /// # Safety
 /// `interface` is the loader's, and writable.

@@ -9,14 +9,13 @@ mod swapchains;
 
 use std::{env, sync::LazyLock};
 
-use frametare_link::hooks::{self as link, catch_panic, lock};
+use frametare_link::hooks::{self as link, Purpose, guarded, lock};
 
-/// Whether the user asked for the layer. Otherwise it sees only frames, and starts nothing before the first.
-static IS_REQUESTED: LazyLock<bool> = LazyLock::new(|| {
-    let is_default = env::var_os(link::VULKAN_VARIABLE).is_some_and(|value| value == link::FRAMES);
-    match is_default {
-        true => link::declare(link::Purpose::Default),
-        false => frametare_link::set_queue_length(link::QUEUE_LENGTH),
-    }
-    !is_default
-});
+/// Whether the user asked for the layer. Otherwise it sees only frames.
+static IS_REQUESTED: LazyLock<bool> =
+    LazyLock::new(|| env::var_os(link::VULKAN_VARIABLE).is_some_and(|value| value == link::MEMORY));
+
+/// Connects to the recorder. A driver opens files to make a device, and later the app may have forbidden itself that.
+fn attach() {
+    link::attach(if *IS_REQUESTED { Purpose::RequestedWithFrames } else { Purpose::Default });
+}

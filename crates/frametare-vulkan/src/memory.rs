@@ -10,14 +10,9 @@ use frametare_core::catalogue::{VULKAN_ALLOCATIONS, VULKAN_OBJECTS};
 use frametare_ledger::{Account, Handle, HookLedger, Kind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::swapchains;
-
-static OBJECTS: Account = Account::new(
-    &VULKAN_OBJECTS,
-    &[Kind::Texture, Kind::OffscreenBuffer, Kind::Buffer],
-    swapchains::send_estimate,
-);
-static ALLOCATIONS: Account = Account::new(&VULKAN_ALLOCATIONS, &[], || {});
+static OBJECTS: Account =
+    Account::new(&VULKAN_OBJECTS, &[Kind::Texture, Kind::OffscreenBuffer, Kind::Buffer]);
+static ALLOCATIONS: Account = Account::new(&VULKAN_ALLOCATIONS, &[]);
 
 const HEAPS: [&str; vk::MAX_MEMORY_HEAPS] = [
     "Heap0", "Heap1", "Heap2", "Heap3", "Heap4", "Heap5", "Heap6", "Heap7", "Heap8", "Heap9",
@@ -125,6 +120,20 @@ impl Memory {
             allocations: HookLedger::new(&ALLOCATIONS),
         };
         Self { ledgers, objects: Default::default(), bound_objects: Default::default() }
+    }
+
+    /// Runs something that may change any device's memory.
+    pub fn change<T>(change: impl FnOnce() -> T) -> T {
+        Self::send_censuses_if_due();
+        let result = change();
+        OBJECTS.after_change();
+        ALLOCATIONS.after_change();
+        result
+    }
+
+    pub fn send_censuses_if_due() {
+        OBJECTS.before_change();
+        ALLOCATIONS.before_change();
     }
 
     fn send_peak_before_frames(&mut self) {

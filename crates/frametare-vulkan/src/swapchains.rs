@@ -6,7 +6,7 @@ use ash::vk::{self, Format};
 use frametare_core::{Unit, catalogue::VULKAN_SWAPCHAIN_ESTIMATE};
 use frametare_link::hooks::{self, Present};
 
-use crate::lock;
+use crate::{IS_REQUESTED, lock};
 
 /// Streams are keyed by surface, so that a resize continues the stream whether or not the app
 /// passes `oldSwapchain`.
@@ -28,7 +28,6 @@ pub struct Swapchain {
 struct Estimate(Option<u64>);
 
 /// The sum over all swapchains.
-#[derive(Clone, Copy)]
 struct Estimates {
     bytes: u64,
     /// How many swapchains have no estimate.
@@ -109,6 +108,7 @@ impl Estimate {
         let mut all = lock(&ESTIMATES);
         all.bytes = all.bytes.wrapping_add(bytes.unwrap_or(0));
         all.unknown_count += usize::from(bytes.is_none());
+        all.publish();
         Self(bytes)
     }
 }
@@ -118,14 +118,16 @@ impl Drop for Estimate {
         let mut all = lock(&ESTIMATES);
         all.bytes = all.bytes.wrapping_sub(self.0.unwrap_or(0));
         all.unknown_count -= usize::from(self.0.is_none());
+        all.publish();
     }
 }
 
-pub fn send_estimate() {
-    if let Ok(Estimates { bytes, unknown_count: 0 }) =
-        ESTIMATES.try_lock().map(|estimates| *estimates)
-    {
-        frametare_link::gauge_in(VULKAN_SWAPCHAIN_ESTIMATE, Unit::Bytes, bytes as f64);
+impl Estimates {
+    fn publish(&self) {
+        if *IS_REQUESTED {
+            let bytes = if self.unknown_count == 0 { self.bytes as f64 } else { f64::NAN };
+            hooks::set_level(VULKAN_SWAPCHAIN_ESTIMATE, Unit::Bytes, bytes);
+        }
     }
 }
 

@@ -25,6 +25,7 @@ pub fn run(args: RecordArgs) -> Result<()> {
     request.command = args.command;
     request.max_size_bytes = args.file.max_size;
     request.tags = args.file.tag;
+    request.keeps_arguments = args.file.keep_arguments;
     request.adopts_orphans = true;
     request.accepts_marks = true;
 

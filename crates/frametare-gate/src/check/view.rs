@@ -33,7 +33,7 @@ impl<'a> SectionView<'a> {
         let (outline, scan_facts) = (recording.outline(), &recording.scan_facts);
         let span = recording.span(index).map(|analysis| SpanContext {
             is_step: section.step.is_some(),
-            ..SpanContext::new(outline, scan_facts, analysis, &section.scope)
+            ..SpanContext::new(outline, analysis, &section.scope)
         });
         let integrity_error = scan_facts.integrity_error.as_ref();
         Ok(Self { integrity_error, min_coverage: section.min_coverage, span })
@@ -56,7 +56,7 @@ impl<'a> SectionView<'a> {
             }
             _ => figure.value_in(summary, context.scope.stream.as_deref()),
         };
-        let early_end = || Some(context.early_end(&figure.part)?.to_string());
+        let early_end = || Some(context.early_end()?.to_string());
         let reason = (self.integrity_error.cloned())
             .or_else(early_end)
             .or_else(|| context.unsized_objects(figure))

@@ -123,7 +123,7 @@ impl Run {
         };
 
         let outline = recording.outline();
-        let context = SpanContext::new(outline, &scan_facts, &analysis, scope);
+        let context = SpanContext::new(outline, &analysis, scope);
         let absent_stream = scope.stream.as_ref().filter(|_| streams.is_empty());
         let absent_stream = absent_stream.map(|name| format!("it has no stream {name:?}"));
         // A run with no frames may have lost them all.
@@ -153,7 +153,7 @@ impl Run {
             had_hooks: outline.info.details.contains_key("hooks"),
             ran_its_time: ending.map(|ending| ending.cause == EndCause::Duration),
             has_throttled: thermal.map(|thermal| thermal.throttled_from_s.is_some()),
-            early_end: context.early_end(&Part::Frames),
+            early_end: context.early_end(),
             fault: scan_facts.integrity_error.clone().or(absent_stream).or(lost_frames),
         })
     }

@@ -63,7 +63,7 @@ impl HistoryEntry {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
         let (analysis, scan_facts) = ScanFacts::read(recording, &bounds)?;
         let (outline, summary) = (recording.outline(), &analysis.summary);
-        let context = SpanContext::new(outline, &scan_facts, &analysis, scope);
+        let context = SpanContext::new(outline, &analysis, scope);
         let detail = |key: &str| summary.details.get(key).cloned();
         let started_ns = detail("started_unix_ns")
             .or_else(|| detail(log_details::MODIFIED_UNIX_NS))
@@ -101,7 +101,7 @@ impl HistoryEntry {
             machine_name,
             has_frames: context.stream().is_some(),
             fault: (scan_facts.integrity_error.clone())
-                .or_else(|| Some(context.early_end(&Part::Frames)?.to_string()))
+                .or_else(|| Some(context.early_end()?.to_string()))
                 .or_else(|| was_cut_off.then(|| "it was interrupted".into()))
                 .or(missing_frames),
             figures,

@@ -12,8 +12,7 @@ use std::{
 };
 
 use crate::{
-    outbox::Outbox,
-    sender,
+    sender::{self, Channel},
     state::lock,
     wire::{self, CALL_STACK_DEPTH, MAX_CALL_STACKS, Message, PROGRAM_ID, STACKS_VARIABLE},
 };
@@ -31,7 +30,7 @@ struct Sent {
 pub fn current() -> Option<u32> {
     static IS_WANTED: LazyLock<bool> = LazyLock::new(|| env::var_os(STACKS_VARIABLE).is_some());
     static SENT: Mutex<Sent> = Mutex::new(Sent { stacks: BTreeMap::new(), modules: Vec::new() });
-    let outbox = IS_WANTED.then(sender::outbox)??;
+    let channel = IS_WANTED.then(sender::channel)??;
     let mut addresses = [ptr::null_mut(); DEPTH_WITH_HOOKS];
     // SAFETY: it writes at most so many addresses.
     unsafe { libc::backtrace(addresses.as_mut_ptr(), DEPTH_WITH_HOOKS as c_int) };
@@ -43,25 +42,25 @@ pub fn current() -> Option<u32> {
     }
     let id = Some(sent.stacks.len()).filter(|count| *count < MAX_CALL_STACKS)? as u32;
     sent.stacks.insert(addresses, id);
-    sent.module_id(env::current_exe().ok()?, outbox);
+    sent.module_id(env::current_exe().ok()?, channel);
     let is_ours = |path: &PathBuf| {
         path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libframetare_"))
     };
     let places = addresses.into_iter().map_while(place_of).filter(|(path, _)| !is_ours(path));
     let mut frames = [(0, 0); CALL_STACK_DEPTH];
     for (frame, (path, address)) in frames.iter_mut().zip(places) {
-        *frame = (sent.module_id(path, outbox), address);
+        *frame = (sent.module_id(path, channel), address);
     }
-    outbox.push(Message::CallStack { id, frames });
+    channel.push(Message::CallStack { id, frames });
     Some(id)
 }
 
 impl Sent {
-    fn module_id(&mut self, path: PathBuf, outbox: &Outbox) -> u16 {
+    fn module_id(&mut self, path: PathBuf, channel: Channel) -> u16 {
         let known = self.modules.iter().position(|other| *other == path);
         let id = (known.unwrap_or(self.modules.len()) as u16).saturating_add(PROGRAM_ID);
         if known.is_none() {
-            outbox.push(Message::Module { id, path: wire::cut_start(&path.to_string_lossy()) });
+            channel.push(Message::Module { id, path: wire::cut_start(&path.to_string_lossy()) });
             self.modules.push(path);
         }
         id

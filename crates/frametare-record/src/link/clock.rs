@@ -23,6 +23,10 @@ impl Clock {
         self.time_of(since_boot())
     }
 
+    pub(crate) fn since_boot_of(self, time: Duration) -> Duration {
+        self.origin + time
+    }
+
     pub(crate) fn time_of(self, since_boot: Duration) -> Duration {
         since_boot.saturating_sub(self.origin)
     }

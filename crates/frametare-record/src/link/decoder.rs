@@ -8,10 +8,10 @@ use std::{
 
 use frametare_core::{
     Breakdown, Cause, Census, Event, Frame, FrameField, LedgerPart, Loss, MAX_CENSUS_GROUPS,
-    MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, Note, NoteKind, ObjectGroup,
-    RecordKinds, Sample, Stall, StallWatch, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, Unit, ViewTime,
+    MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup, RecordKinds, Sample,
+    Stall, StallWatch, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, Unit, ViewTime,
 };
-use frametare_link::protocol::{AppTime, FrameValue, Message, Name, ThreadTimes};
+use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose, ThreadTimes};
 
 use super::{callers::CallStacks, clock::Clock, split};
 use crate::lock::lock;
@@ -44,7 +44,8 @@ pub(crate) struct Decoder {
     losses: u64,
     /// When the app's latest record was measured.
     last_measured: Option<Duration>,
-    has_failed: bool,
+    /// When the app last read its clocks for us.
+    clocks_at: Duration,
     streams: HashMap<Name, StreamState>,
     gauges: HashMap<Name, Gauge>,
     fields: Vec<Arc<FrameField>>,
@@ -55,8 +56,8 @@ pub(crate) struct Decoder {
     awaiting_breakdown: Option<AwaitingBreakdown>,
     /// Whether the renderer of the next new stream is software.
     is_software: bool,
-    /// Whether the messages come from hooks, and not from the app itself.
-    is_from_hooks: bool,
+    /// Why hooks send the messages. `None` if the app itself does.
+    purpose: Option<Purpose>,
     pub call_stacks: CallStacks,
 }
 
@@ -89,7 +90,7 @@ impl Decoder {
             offset_ns: 0,
             losses: 0,
             last_measured: None,
-            has_failed: false,
+            clocks_at: Duration::ZERO,
             streams: HashMap::new(),
             gauges: HashMap::new(),
             fields: Vec::new(),
@@ -97,7 +98,7 @@ impl Decoder {
             values: VecDeque::new(),
             awaiting_breakdown: None,
             is_software: false,
-            is_from_hooks: false,
+            purpose: None,
             call_stacks: CallStacks::default(),
         }
     }
@@ -111,6 +112,25 @@ impl Decoder {
         out.extend(last);
     }
 
+    /// When the app last showed that it ran.
+    pub fn alive_at(&self) -> Duration {
+        self.clocks_at.max(self.last_measured.unwrap_or_default())
+    }
+
+    /// What the app's clock reads at this time of the recording's.
+    pub fn app_time_of(&self, time: Duration) -> AppTime {
+        let since_boot_ns = self.clock.since_boot_of(time).as_nanos() as i128;
+        (since_boot_ns - self.offset_ns).clamp(AppTime::MIN.into(), AppTime::MAX.into()) as AppTime
+    }
+
+    /// Lets a later process continue this one's gauges.
+    pub fn release_gauges(&mut self) {
+        let mut names = lock(&self.names);
+        for (_, gauge) in self.gauges.drain() {
+            names.gauges.remove(&*gauge.metric.name);
+        }
+    }
+
     /// Declarations that must come before the returned event go to `out`.
     fn last_event(
         &mut self,
@@ -118,7 +138,7 @@ impl Decoder {
         arrived: Duration,
         out: &mut Vec<Event>,
     ) -> Option<Event> {
-        let pid = self.pid;
+        let (pid, is_from_ring) = (self.pid, self.purpose.is_some());
         // Nothing happens after its own arrival, whatever an app claims.
         let (clock, offset_ns) = (self.clock, self.offset_ns);
         let time_of = |at: AppTime| {
@@ -129,6 +149,7 @@ impl Decoder {
             Message::Clocks { app, since_boot_ns }
             | Message::FramesFollow { app, since_boot_ns } => {
                 self.offset_ns = i128::from(since_boot_ns) - i128::from(app);
+                self.clocks_at = clock.time_of(Duration::from_nanos(since_boot_ns)).min(arrived);
                 None
             }
             Message::Frame { stream, at, requested, draw_ns, budget_ns, warm_up } => {
@@ -221,6 +242,8 @@ impl Decoder {
                     return Some(self.over_limit(arrived, kinds));
                 };
                 let taken = time_of(at);
+                // A record in a ring has arrived as soon as it is written.
+                let arrived = if is_from_ring { taken } else { arrived };
                 let sample = Sample { arrived, taken, epoch: *epoch, subject: pid, key: at, value };
                 Some(Event::Sample(metric.clone(), sample))
             }
@@ -233,21 +256,15 @@ impl Decoder {
             }
             Message::Forked => {
                 let reason = format!(
-                    "process {pid} is a fork with no exec, and none of its records can be sent"
+                    "process {pid} is a fork with no exec, and its GPU memory is not recorded"
                 );
-                Some(Event::Loss(Loss::new(arrived, 1, reason, SENT_BY_APPS)))
+                let kinds = RecordKinds::GAUGES | RecordKinds::CENSUSES;
+                Some(Event::Loss(Loss::new(arrived, 1, reason, kinds)))
             }
-            Message::Goodbye => None,
-            Message::Hooks(_) => {
-                self.is_from_hooks = true;
+            Message::Goodbye | Message::Failed(_) => None,
+            Message::Hooks(purpose) => {
+                self.purpose = Some(purpose);
                 None
-            }
-            Message::Failed(status) => {
-                let text = format!("process {pid} exited with status {status}");
-                // It says goodbye again with each batch until it is gone.
-                let is_first = !std::mem::replace(&mut self.has_failed, true);
-                let note = Note { at: arrived, text, kind: NoteKind::FailedExit, pid: Some(pid) };
-                is_first.then_some(Event::Note(note))
             }
             Message::Group { census, kind, label, file, line, count, bytes } => {
                 if self.groups.len() == MAX_PENDING_GROUPS {
@@ -330,7 +347,9 @@ impl Decoder {
             }
             let stream = Stream {
                 pid: Some(self.pid),
-                is_fallback: self.is_from_hooks,
+                is_fallback: self
+                    .purpose
+                    .is_some_and(|purpose| purpose != Purpose::RequestedWithFrames),
                 is_software: self.is_software,
                 ..Stream::new(claim(taken, &name, self.pid), Timing::BetweenPresents)
             };
@@ -382,15 +401,6 @@ impl Decoder {
     fn over_limit(&self, at: Duration, kinds: RecordKinds) -> Event {
         let reason = format!("process {} has too many streams or gauges", self.pid);
         Event::Loss(Loss::new(at, 1, reason, kinds))
-    }
-}
-
-impl Drop for Decoder {
-    fn drop(&mut self) {
-        let mut names = lock(&self.names);
-        for gauge in self.gauges.values() {
-            names.gauges.remove(&*gauge.metric.name);
-        }
     }
 }
 

@@ -1,66 +1,71 @@
 //! What the recorder keeps of the events that hooks send.
 //!
-//! Hooks see the same frames that an app may send itself. The app's are the better ones, so the
-//! hooks' frames of such a process are left out. Either may arrive first, so the hooks' first
-//! events are held back for a moment.
+//! Hooks see the same frames that an app may send itself, or that PresentMon may see. Those are the
+//! better ones, so the hooks' frames of such a process are left out. Either may arrive first, so the
+//! hooks' first events are held back for a moment.
 
 use std::time::Duration;
 
-use frametare_core::{Event, NoteKind, RecordKinds};
+use frametare_core::{Event, RecordKinds};
 use frametare_link::protocol::Purpose;
 
 use crate::source::{Message, Sink};
 
 /// Longer than an app takes to send its first frame, and shorter than the second that a crash may lose.
-pub(crate) const HOLD: Duration = Duration::from_millis(700);
+const HOLD: Duration = Duration::from_millis(500);
+/// Longer than PresentMon takes to report a frame.
+const SLOW_HOLD: Duration = Duration::from_secs(5);
 const MAX_HELD_EVENTS: usize = 65_536;
 
-/// One connection from hooks.
-pub(crate) struct Hooked {
-    pub pid: u32,
+/// The events of one ring.
+pub(super) struct Hooked {
     purpose: Purpose,
     waiting: Vec<Event>,
-    is_holding: bool,
+    first_event_at: Option<Duration>,
     has_released: bool,
     /// The name of its first stream.
     stream: Option<String>,
 }
 
 impl Hooked {
-    pub fn new(pid: u32, purpose: Purpose) -> Self {
+    pub fn new(purpose: Purpose) -> Self {
         Self {
-            pid,
             purpose,
             waiting: Vec::new(),
-            is_holding: true,
+            first_event_at: None,
             has_released: false,
             stream: None,
         }
     }
 
     /// Adds events. Those that need not wait are returned.
-    pub fn push(&mut self, events: Vec<Event>) -> Vec<Event> {
-        self.is_holding &= self.waiting.len() < MAX_HELD_EVENTS;
+    pub fn push(&mut self, events: Vec<Event>, now: Duration) -> Vec<Event> {
         // Nothing else sends what requested hooks say of memory, and it must stay in order with markers.
         let is_about_memory = |event: &Event| {
             matches!(event, Event::Metric(..) | Event::Sample(..) | Event::Census(_))
         };
         let (about_memory, others): (Vec<_>, Vec<_>) =
             events.into_iter().partition(is_about_memory);
+        self.first_event_at = self.first_event_at.or(others.first().map(|_| now));
         self.waiting.extend(others);
         about_memory
     }
 
-    pub fn stop_holding(&mut self) {
-        self.is_holding = false;
+    pub fn is_holding(&self) -> bool {
+        !self.waiting.is_empty()
     }
 
-    pub fn release(&mut self, app_sends_frames: bool, sink: &Sink) {
-        if self.is_holding {
-            return;
-        }
+    /// Whether another source has had its time to send the same frames.
+    pub fn has_waited(&self, now: Duration, is_other_slow: bool) -> bool {
+        let hold = if is_other_slow { SLOW_HOLD } else { HOLD };
+        self.has_released
+            || self.waiting.len() >= MAX_HELD_EVENTS
+            || self.first_event_at.is_some_and(|first| now >= first + hold)
+    }
+
+    pub fn release(&mut self, has_other_frames: bool, sink: &Sink) {
         let events = std::mem::take(&mut self.waiting).into_iter();
-        let events = Vec::from_iter(events.filter_map(|event| self.keep(event, app_sends_frames)));
+        let events = Vec::from_iter(events.filter_map(|event| self.keep(event, has_other_frames)));
         let is_first = !std::mem::replace(&mut self.has_released, true);
         if !events.is_empty() {
             sink.events(events);
@@ -71,9 +76,9 @@ impl Hooked {
         }
     }
 
-    fn keep(&mut self, mut event: Event, app_sends_frames: bool) -> Option<Event> {
+    fn keep(&mut self, mut event: Event, has_other_frames: bool) -> Option<Event> {
         let is_default = self.purpose == Purpose::Default;
-        if app_sends_frames && (is_default || matches!(event, Event::Frame(..))) {
+        if has_other_frames && (is_default || matches!(event, Event::Frame(..))) {
             return None;
         }
         match &mut event {
@@ -85,7 +90,6 @@ impl Hooked {
                 loss.kinds = RecordKinds::FRAMES;
                 loss.stream = Some(stream.clone());
             }
-            Event::Note(note) if is_default => note.kind = NoteKind::HookedExit,
             _ => {}
         }
         Some(event)

@@ -18,6 +18,7 @@ use super::{
     clock::{Clock, Timeline},
     end::{End, StopFlag},
     error::SourceError,
+    frame_sources::FrameSources,
 };
 
 /// How often a source that is opening looks for a request to stop.
@@ -113,6 +114,8 @@ pub struct Opened {
     /// enough that, with this delay, a crash loses less than a second. The default is 250 ms, for
     /// which a GPUI app may hold a frame.
     pub max_delay: Duration,
+    /// Whether it is flushed before the main source, which needs to know what it has seen.
+    pub is_flushed_first: bool,
 }
 
 impl Opened {
@@ -126,6 +129,7 @@ impl Opened {
             timeline: None,
             first_response: None,
             max_delay: Duration::from_millis(250),
+            is_flushed_first: false,
         }
     }
 }
@@ -138,6 +142,7 @@ pub type Poller = Box<dyn FnMut(i64) -> ControlFlow<End, Vec<Event>> + Send>;
 pub struct AppProcesses {
     contains: Arc<OnceLock<ContainsPid>>,
     foreign_cpu_ns: Arc<AtomicU64>,
+    pub(crate) frame_sources: FrameSources,
 }
 
 type ContainsPid = Box<dyn Fn(u32) -> bool + Send + Sync>;
@@ -189,7 +194,7 @@ pub trait Capture: Send {
     /// Sees an event that a source has sent.
     fn observe(&mut self, _event: &Event) {}
 
-    /// Sends the last events from before `end`. It runs on a thread of its own, for the main source first.
+    /// Sends the last events from before `end`. It runs on a thread of its own, as a rule for the main source first.
     /// Fails, with a few words, if the source did not do what it was asked to. The recording is still sealed.
     fn flush(&mut self, _end: &End) -> Result<(), String> {
         Ok(())

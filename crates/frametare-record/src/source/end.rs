@@ -24,12 +24,14 @@ pub enum End {
     CommandExited(ExitStatus),
     /// The running process that was being recorded ended.
     ProcessExited,
+    /// A process of the app crashed or failed, though the recording ended in another way. The text says both.
+    Crashed(String),
     /// A source failed, for this reason.
     SourceFailed(String),
 }
 
 impl End {
-    /// Whether the launched command or a source failed.
+    /// Whether the app or a source failed.
     pub fn is_failure(&self) -> bool {
         matches!(self.ending().cause, EndCause::CommandFailed | EndCause::SourceFailed)
     }
@@ -41,7 +43,7 @@ impl End {
             Self::Interrupted(_) => EndCause::Interrupted,
             Self::SizeLimit(_) => EndCause::SizeLimit,
             Self::CommandExited(status) if status.success() => EndCause::CommandExited,
-            Self::CommandExited(_) => EndCause::CommandFailed,
+            Self::CommandExited(_) | Self::Crashed(_) => EndCause::CommandFailed,
             Self::ProcessExited => EndCause::ProcessExited,
             Self::SourceFailed(_) => EndCause::SourceFailed,
         });
@@ -71,7 +73,7 @@ impl fmt::Display for End {
             Self::CommandExited(status) if status.success() => write!(out, "the command exited"),
             Self::CommandExited(status) => write!(out, "the command failed ({status})"),
             Self::ProcessExited => write!(out, "the process exited"),
-            Self::SourceFailed(reason) => write!(out, "{reason}"),
+            Self::Crashed(reason) | Self::SourceFailed(reason) => write!(out, "{reason}"),
         }
     }
 }

@@ -26,6 +26,8 @@ pub struct Request {
     pub max_size_bytes: u64,
     /// The user's own details, each a name and a value.
     pub tags: Vec<(String, String)>,
+    /// Whether to store the command's arguments whole. Otherwise values that may be secrets are left out.
+    pub keeps_arguments: bool,
     /// Whether to record and reap every child that this process gets, and on Linux their orphans too.
     ///
     /// That keeps an app in view whose launcher exits. It is for a program that starts nothing else.
@@ -47,6 +49,7 @@ impl Default for Request {
             metrics: Vec::new(),
             max_size_bytes: 256 << 20,
             tags: Vec::new(),
+            keeps_arguments: false,
             adopts_orphans: false,
             accepts_marks: false,
             answers: AnswerLog::default(),

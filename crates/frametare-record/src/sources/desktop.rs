@@ -1,9 +1,12 @@
 //! Records a process on this machine: a command, or one that is running.
 
+mod detached;
 mod details;
 mod diagnosis;
 mod family;
 mod launch;
+#[cfg(target_os = "linux")]
+mod no_frames;
 mod stacks;
 
 use std::{ffi::OsString, ops::ControlFlow, sync::Arc, time::Duration};
@@ -12,12 +15,16 @@ use frametare_core::{
     Event, Metric, Resources,
     catalogue::{PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
 };
-use frametare_link::{ADDRESS_VARIABLE, protocol::STACKS_VARIABLE};
+use frametare_link::{
+    ADDRESS_VARIABLE,
+    hooks::{OPENGL_VARIABLE, VULKAN_VARIABLE},
+    protocol::{RINGS_VARIABLE, STACKS_VARIABLE},
+};
 use frametare_probe::{Probe, ProbeError};
 
 use self::stacks::StackSampler;
 pub(crate) use self::{
-    details::quoted,
+    details::command_details,
     launch::{Launched, Lifetime},
 };
 use crate::{
@@ -73,9 +80,13 @@ impl Source for Desktop {
             hub: None,
             stacks: None,
             launched: None,
+            #[cfg(target_os = "linux")]
+            inspector: None,
         });
-        opened.details =
-            pid.map_or_else(|| details::for_command(&request.command), details::for_process);
+        opened.details = pid.map_or_else(
+            || details::for_command(request),
+            |pid| details::for_process(pid, request),
+        );
         if stacks::is_wanted(request) {
             opened.details.insert("stacks".into(), "on".into());
         }
@@ -95,11 +106,17 @@ struct DesktopCapture {
     hub: Option<Hub>,
     stacks: Option<StackSampler>,
     launched: Option<Launched>,
+    #[cfg(target_os = "linux")]
+    inspector: Option<no_frames::Inspector>,
 }
 
 impl Capture for DesktopCapture {
     fn start(&mut self, start: &mut Start) -> Result<(), SourceError> {
-        let hub = self.hub.insert(Hub::new(Clock::start(), self.sink.clone()));
+        let hub = self.hub.insert(Hub::beside(
+            start.app.frame_sources.clone(),
+            Clock::start(),
+            self.sink.clone(),
+        ));
         if stacks::is_wanted(&self.request) {
             let pid = self.process.as_ref().map(|(pid, _)| *pid);
             start.environment.push((STACKS_VARIABLE, "1".into()));
@@ -125,12 +142,18 @@ impl Capture for DesktopCapture {
         } else {
             let address = OsString::from(hub.listen().map_err(link_error)?);
             start.environment.push((ADDRESS_VARIABLE, address));
-            let lifetime =
-                Lifetime::WithDescendants { adopts_orphans: self.request.adopts_orphans };
+            open_rings_for_hooks(hub, start);
+            let adopts_orphans = self.request.adopts_orphans;
+            let lifetime = Lifetime::WithDescendants { adopts_orphans, hub: hub.clone() };
             let launched =
                 Launched::start(&self.request.command, lifetime, start, self.sink.clone())?;
             let launched = self.launched.insert(launched);
             let (family, app) = (launched.family.clone(), start.app.clone());
+            #[cfg(target_os = "linux")]
+            if let Some(given) = no_frames::Given::in_environment(&start.environment) {
+                self.inspector =
+                    Some(no_frames::Inspector::start(family.clone(), hub.clone(), given));
+            }
             if !wants_gpu {
                 family.leave_out_gpu();
             }
@@ -149,6 +172,10 @@ impl Capture for DesktopCapture {
             stacks.finish();
             // A report of leaks may have been waiting for its functions' names.
             hub.drain(timeout);
+        }
+        #[cfg(target_os = "linux")]
+        if let Some((inspector, hub)) = self.inspector.take().zip(self.hub.as_ref()) {
+            inspector.finish(hub, end);
         }
         Ok(())
     }
@@ -171,6 +198,18 @@ impl Capture for DesktopCapture {
             launched.stop_watching();
         }
         self.hub.take().iter().for_each(Hub::close);
+    }
+}
+
+fn open_rings_for_hooks(hub: &Hub, start: &mut Start) {
+    if start.environment.iter().any(|(name, _)| [OPENGL_VARIABLE, VULKAN_VARIABLE].contains(name)) {
+        let rings = hub.open_rings().unwrap_or_else(|error| {
+            hub.warn(format!(
+                "the hooks have no shared memory to send frames through ({error}); see that /dev/shm has room"
+            ));
+            OsString::new()
+        });
+        start.environment.push((RINGS_VARIABLE, rings));
     }
 }
 

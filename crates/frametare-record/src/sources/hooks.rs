@@ -1,4 +1,4 @@
-//! Hooks a launched command's OpenGL and Vulkan. The hooks send their records over the link.
+//! Hooks a launched command's OpenGL and Vulkan. The hooks write their records to the desktop source's rings.
 
 use frametare_core::catalogue::OPENGL_OBJECTS;
 use frametare_link::hooks::{FRAMES, MEMORY};
@@ -23,7 +23,7 @@ const REQUIRED: Required = Required {
     ledger: &OPENGL_OBJECTS,
     title: "the OpenGL hooks",
     advice: "The app may draw with Vulkan or have made no OpenGL context; it may be 32-bit, static or sandboxed; \
-        or its launcher may clear LD_PRELOAD",
+        or its launcher may clear the environment",
 };
 
 /// Records the frames of any launched command, unless there is `--no-hooks`. With `--opengl` it
@@ -42,7 +42,7 @@ impl Source for Hooks {
     fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
         let has = |name| request.options.has(name);
         let required = has(OPENGL.name).then_some(REQUIRED);
-        let mut opened = Opened::new(AttachmentCheck::new(required, context.sink.clone(), None));
+        let mut opened = Opened::new(AttachmentCheck::new(required, context.sink.clone()));
         let mut problem = None;
         let mut by_default = |set_up: fn(&str) -> Result<Environment, String>| {
             let tried = (!has(NO_HOOKS.name)).then(|| set_up(FRAMES))?;
@@ -74,7 +74,7 @@ impl Source for Hooks {
 
     fn diagnose(&self) -> Vec<Diagnosis> {
         let opengl = cfg!(target_os = "linux").then(|| {
-            let tried = set_up_opengl(FRAMES).and(set_up_opengl(MEMORY));
+            let tried = set_up_opengl(FRAMES);
             let ready = "frames through GLX and EGL, and with --opengl GPU memory";
             Diagnosis::new("opengl", tried.map(|_| ready.into()))
         });
@@ -85,9 +85,9 @@ impl Source for Hooks {
 }
 
 fn set_up_opengl(mode: &str) -> Result<Environment, String> {
-    Ok(preload::environment(&cache::install(&preload::files(mode)?)?, mode))
+    preload::environment(&cache::install()?, mode)
 }
 
 fn set_up_vulkan(mode: &str) -> Result<Environment, String> {
-    Ok(layer::environment(&cache::install(&layer::files()?)?, mode))
+    Ok(layer::environment(&cache::install()?, mode))
 }

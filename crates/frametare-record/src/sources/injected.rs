@@ -5,7 +5,7 @@ mod empty_elf;
 pub mod layer;
 pub mod preload;
 
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, path::Path};
 
 use frametare_core::{Event, catalogue::LedgerNames};
 
@@ -13,7 +13,7 @@ use crate::source::{Capture, End, Sink, SourceError, Start, Timeline};
 
 pub type Environment = Vec<(&'static str, OsString)>;
 
-/// A file's name and its content.
+/// A file's path in the hooks' folder, and its content.
 pub type File = (String, std::borrow::Cow<'static, [u8]>);
 
 const NOT_CARRIED: &str =
@@ -26,6 +26,20 @@ fn prepend_to(variable: &'static str, mut first: OsString) -> (&'static str, OsS
         first.push(users);
     }
     (variable, first)
+}
+
+/// A list of paths in the environment, or else `default`, with `last` after it. What a recorder that launched this one has added goes.
+fn append_to(variable: &'static str, default: &str, last: &Path) -> (&'static str, OsString) {
+    let users = env::var_os(variable).filter(|list| !list.is_empty()).unwrap_or(default.into());
+    let mut list = OsString::new();
+    for path in env::split_paths(&users)
+        .filter(|path| !cache::is_ours(path) && !path.as_os_str().is_empty())
+    {
+        list.push(path);
+        list.push(":");
+    }
+    list.push(last);
+    (variable, list)
 }
 
 /// A library that the user asked for. A loader that cannot find one runs the app without it, and may say nothing.
@@ -44,13 +58,11 @@ pub struct AttachmentCheck {
     awaited: Option<Required>,
     sink: Sink,
     timeline: Option<Timeline>,
-    /// Holds the library, if that is to go when the recording ends.
-    _folder: Option<tempfile::TempDir>,
 }
 
 impl AttachmentCheck {
-    pub fn new(required: Option<Required>, sink: Sink, folder: Option<tempfile::TempDir>) -> Self {
-        Self { awaited: required, sink, timeline: None, _folder: folder }
+    pub fn new(required: Option<Required>, sink: Sink) -> Self {
+        Self { awaited: required, sink, timeline: None }
     }
 }
 

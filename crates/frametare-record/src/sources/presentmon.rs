@@ -69,14 +69,15 @@ impl Source for PresentMon {
     }
 
     fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
-        Ok(Opened::new(PresentMonCapture {
+        let capture = PresentMonCapture {
             program: self.program(request)?,
             only_pid: request.options.text("pid").and_then(|pid| pid.parse().ok()),
             is_required: request.options.has(NAME),
             sink: context.sink.clone(),
             started: None,
             failed_try: None,
-        }))
+        };
+        Ok(Opened { is_flushed_first: true, ..Opened::new(capture) })
     }
 
     fn diagnose(&self) -> Vec<Diagnosis> {
@@ -114,9 +115,12 @@ impl PresentMonCapture {
     ) -> Result<(), String> {
         let cause = summary.error.as_deref().unwrap_or(last_words);
         let cause = if cause.is_empty() { String::new() } else { format!(" ({cause})") };
+        // Each version says so of an option that it lacks, and then prints its usage.
+        let is_too_old = last_words.contains("error: unrecognized");
         let (failure, advice) = match (summary.streams.is_empty(), left_early) {
             (false, false) => return Ok(()),
             (false, true) => ("PresentMon stopped early", "Its later frames are missing"),
+            _ if is_too_old => ("PresentMon is too old", "Get version 2.0 or later"),
             (true, true) => ("PresentMon gave no frames", NEEDS_RIGHTS),
             (true, false) => ("PresentMon gave no frames", "The app may not have drawn any"),
         };
@@ -149,7 +153,16 @@ impl Capture for PresentMonCapture {
             }
         };
         let (app, only_pid) = (start.app.clone(), self.only_pid);
-        let is_wanted = move |pid| only_pid.map_or_else(|| app.contains(pid), |only| only == pid);
+        let expectation = app.frame_sources.expect_late_frames();
+        let is_wanted = move |pid| {
+            // The hooks wait for PresentMon's word for as long as its output is read.
+            let _ = &expectation;
+            let is_wanted = only_pid.map_or_else(|| app.contains(pid), |only| only == pid);
+            if is_wanted {
+                app.frame_sources.add(pid);
+            }
+            is_wanted
+        };
         let timeline = start.timeline.clone();
         let reader = Reader::spawn(output, is_wanted, timeline.clone(), self.sink.clone());
         self.started = Some(Started { process, reader, timeline });

@@ -1,32 +1,72 @@
-//! Receives the presenting threads of an app. `overdue.rs` in `frametare-link` sends them.
+//! The presenting threads of an app. `overdue.rs` in `frametare-link` sends them, and the hooks list them in their ring.
 
 use std::{
     io::IoSliceMut,
     mem::MaybeUninit,
     os::{fd::OwnedFd, unix::net::UnixStream},
     sync::{Arc, Weak},
+    time::Duration,
 };
 
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use rustix::{
+    event::{self, PollFd, PollFlags, Timespec},
+    net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags},
+};
+
+use crate::link::{Clock, RingThread, own_thread_of};
 
 /// A thread that presents frames.
-#[derive(Debug)]
 pub struct PresentingThread {
-    /// Its process.
     pub pid: u32,
-    /// Its id. `None` if the process is in a PID namespace of its own, where ids mean other things.
-    pub thread: Option<u32>,
-    /// The address of a byte that is not 0 while it is in a graphics call. Only hooks have one.
-    pub flag_address: Option<u64>,
-    /// Readable while its frame is overdue. It must not be read.
-    pub timer: OwnedFd,
-    connection: Weak<()>,
+    pub id: u32,
+    pub alarm: Alarm,
 }
 
-impl PresentingThread {
-    /// Whether its process still runs the program that sent it.
-    pub fn is_connected(&self) -> bool {
-        self.connection.strong_count() > 0
+/// How the recorder learns that a thread's frame is overdue.
+pub enum Alarm {
+    /// It is readable while the frame is overdue, and must not be read.
+    Timer { timer: OwnedFd, connection: Weak<()> },
+    /// The hooks have no timer, so the recorder wakes at each deadline to look.
+    Ring(RingThread),
+}
+
+impl From<RingThread> for PresentingThread {
+    fn from(thread: RingThread) -> Self {
+        Self { pid: thread.pid, id: thread.id, alarm: Alarm::Ring(thread) }
+    }
+}
+
+impl Alarm {
+    /// Whether its process still runs the program that set it.
+    pub fn is_connected(&self, clock: Clock) -> bool {
+        match self {
+            Self::Timer { connection, .. } => connection.strong_count() > 0,
+            Self::Ring(thread) => thread.due(clock).is_some(),
+        }
+    }
+
+    /// The ring's deadline. It tells one overdue frame from the next.
+    pub fn due(&self, clock: Clock) -> Option<Duration> {
+        match self {
+            Self::Timer { .. } => None,
+            Self::Ring(thread) => thread.due(clock),
+        }
+    }
+
+    /// Whether the frame that had this deadline has yet to be presented.
+    pub fn is_overdue(&self, due: Option<Duration>, clock: Clock) -> bool {
+        match self {
+            Self::Timer { timer, .. } => {
+                event::poll(&mut [PollFd::new(timer, PollFlags::IN)], Some(&Timespec::default()))
+                    == Ok(1)
+            }
+            Self::Ring(thread) => thread.due(clock) == due,
+        }
+    }
+
+    /// Only hooks know.
+    pub fn is_in_graphics_call(&self) -> bool {
+        matches!(self, Self::Ring(thread) if thread.is_in_graphics_call())
     }
 }
 
@@ -46,13 +86,10 @@ pub fn receive(socket: &UnixStream, on_thread: impl Fn(PresentingThread)) -> Opt
         let RecvAncillaryMessage::ScmRights(mut descriptors) = control.drain().next()? else {
             return None;
         };
-        let [own_pid, thread, flag_address] = words.map(u64::from_le_bytes);
-        on_thread(PresentingThread {
-            pid,
-            thread: thread.try_into().ok().filter(|_| own_pid == u64::from(pid)),
-            flag_address: Some(flag_address).filter(|address| *address != 0),
-            timer: descriptors.next()?,
-            connection: Arc::downgrade(&connection),
-        });
+        let alarm =
+            Alarm::Timer { timer: descriptors.next()?, connection: Arc::downgrade(&connection) };
+        if let Some(id) = own_thread_of(pid, u64::from_le_bytes(words[1]) as u32) {
+            on_thread(PresentingThread { pid, id, alarm });
+        }
     }
 }

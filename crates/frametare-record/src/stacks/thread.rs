@@ -1,18 +1,22 @@
 //! Takes a copy of one thread's stack, and disturbs the thread as little as it can.
 //!
-//! A running thread has to be stopped for that. A blocked one has not: `/proc` has its place.
+//! `/proc` has the place of a blocked thread. A running one is stopped only where `perf` cannot sample it.
 
 use std::{
     fs::{self, File},
     io,
     os::unix::fs::FileExt,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use procfs::process::{Process, Status};
 use syscalls::Sysno;
 
-use super::{presenting::PresentingThread, ptrace::Stopped};
+use super::{
+    cut_call,
+    ptrace::Stopped,
+    snapshot::{Position, Snapshot},
+};
 
 /// A deeper stack loses its outermost functions.
 const MAX_STACK_BYTES: usize = 128 << 10;
@@ -48,14 +52,6 @@ pub struct Thread {
     pub process: Process,
     pub id: u32,
     pub memory: File,
-    flag_address: Option<u64>,
-}
-
-/// Where a thread is.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Position {
-    pub ip: u64,
-    pub sp: u64,
 }
 
 /// A thread that is not running.
@@ -65,23 +61,6 @@ pub struct Blocked {
     call: Option<Sysno>,
     first_argument: u64,
     pub position: Position,
-}
-
-pub struct Snapshot {
-    pub position: Position,
-    /// `None` unless the thread was stopped.
-    pub bp: Option<u64>,
-    pub held: Option<Duration>,
-    pub is_in_graphics_call: bool,
-    stack_start: u64,
-    stack: Vec<u8>,
-}
-
-impl Snapshot {
-    pub fn word_at(&self, address: u64) -> Option<u64> {
-        let offset = address.checked_sub(self.stack_start)?.try_into().ok()?;
-        Some(u64::from_le_bytes(*self.stack.get(offset..)?.first_chunk()?))
-    }
 }
 
 impl Blocked {
@@ -101,10 +80,10 @@ impl Blocked {
 }
 
 impl Thread {
-    pub fn open(presenting: &PresentingThread, id: u32) -> io::Result<Self> {
-        let memory = File::open(format!("/proc/{}/mem", presenting.pid))?;
-        let process = Process::new(presenting.pid as i32).map_err(io::Error::other)?;
-        Ok(Self { process, id, memory, flag_address: presenting.flag_address })
+    pub fn open(pid: u32, id: u32) -> io::Result<Self> {
+        let memory = File::open(format!("/proc/{pid}/mem"))?;
+        let process = Process::new(pid as i32).map_err(io::Error::other)?;
+        Ok(Self { process, id, memory })
     }
 
     pub fn status(&self) -> io::Result<Status> {
@@ -142,16 +121,19 @@ impl Thread {
             .is_some_and(|call| RESUMABLE.contains(&call) || (call == Sysno::read && is_pipe()))
     }
 
-    pub fn stop_and_copy(&self, status: &Status) -> io::Result<Snapshot> {
+    /// Also returns whether the stop cut a call short, which then had to be finished.
+    pub fn stop_and_copy(&self, status: &Status) -> io::Result<(Snapshot, bool)> {
         let is_our_child =
             status.ppid as u32 == std::process::id() && self.id == self.process.pid as u32;
         let stack = new_stack();
         let start = Instant::now();
-        let stopped = Stopped::new(self.id, is_our_child)?;
+        let mut stopped = Stopped::new(self.id, is_our_child)?;
         let registers = stopped.registers;
-        let snapshot = self.copy(Position { ip: registers.rip, sp: registers.rsp }, stack);
-        drop(stopped);
-        Ok(Snapshot { bp: Some(registers.rbp), held: Some(start.elapsed()), ..snapshot })
+        let mut snapshot = self.copy(Position { ip: registers.rip, sp: registers.rsp }, stack);
+        let rest = cut_call::rest_of(&registers, self.process.pid, &self.memory);
+        (snapshot.bp, snapshot.held) = (Some(registers.rbp), Some(start.elapsed()));
+        stopped.finish_call(&rest);
+        Ok((snapshot, !rest.is_empty()))
     }
 
     pub fn copy_blocked(&self, blocked: &Blocked) -> Snapshot {
@@ -163,16 +145,7 @@ impl Thread {
         // It ends early at the end of the stack.
         let length = self.memory.read_at(&mut stack, stack_start).unwrap_or(0);
         stack.truncate(length);
-        let mut flag = [0];
-        self.flag_address.inspect(|address| _ = self.memory.read_at(&mut flag, *address));
-        Snapshot {
-            position,
-            bp: None,
-            held: None,
-            is_in_graphics_call: flag != [0],
-            stack_start,
-            stack,
-        }
+        Snapshot::new(position, stack_start, stack)
     }
 
     /// The name of another thread that is running now. It prefers `earlier`.

@@ -15,10 +15,7 @@ use framehop::{
 use frametare_core::MAX_STACK_DEPTH;
 use procfs::process::{MMPermissions, MMapPath, MemoryMap};
 
-use super::{
-    module::Module,
-    thread::{Snapshot, Thread},
-};
+use super::{module::Module, snapshot::Snapshot, thread::Thread};
 
 /// Stands for a frame pointer that is not known. Nothing can be read there.
 const UNKNOWN_BP: u64 = 1 << 62;

@@ -19,7 +19,11 @@ use rustix::{
 };
 
 use self::overdue::{Obstacle, WatchedThread};
-use super::{names::Job, presenting::PresentingThread, unwind::Modules};
+use super::{
+    names::Job,
+    presenting::{Alarm, PresentingThread},
+    unwind::Modules,
+};
 use crate::{link::Hub, lock::lock};
 
 mod overdue;
@@ -47,9 +51,10 @@ impl Control {
         Ok(control)
     }
 
-    pub fn add(&self, thread: PresentingThread) {
+    /// With no threads, it has the loop look at the rings' deadlines again.
+    pub fn add(&self, threads: impl IntoIterator<Item = PresentingThread>) {
         if !self.is_stopping.load(SeqCst) {
-            lock(&self.new_threads).push(thread);
+            lock(&self.new_threads).extend(threads);
             self.wake();
         }
     }
@@ -81,15 +86,18 @@ pub fn run(control: &Control, jobs: &Sender<Job>, hub: &Hub) {
     let mut sample_count = 0;
     let mut events = Vec::with_capacity(64);
     while !control.is_stopping.load(SeqCst) {
-        let next_look = state.threads.values().filter_map(WatchedThread::next_look).min();
+        let next_look = state.threads.values().filter_map(|thread| thread.next_wake(clock)).min();
         let timeout =
             next_look.and_then(|at: Duration| at.saturating_sub(clock.now()).try_into().ok());
         _ = epoll::wait(&control.epoll, spare_capacity(&mut events), timeout.as_ref());
         for event in events.drain(..) {
             match u32::try_from(event.data.u64()) {
-                Ok(id) => state.update(id, |thread| thread.became_overdue(clock.now())),
+                Ok(id) => state.update(id, |thread| thread.became_overdue(clock)),
                 Err(_) => state.add_new_threads(),
             }
+        }
+        for id in Vec::from_iter(state.threads.keys().copied()) {
+            state.update(id, |thread| thread.check_deadline(clock));
         }
         let is_due =
             |thread: &WatchedThread| thread.next_look().is_some_and(|at| at <= clock.now());
@@ -123,20 +131,18 @@ impl State<'_> {
         let added = std::mem::take(&mut *lock(&self.control.new_threads));
         for presenting in added {
             let pid = presenting.pid;
-            let known = presenting
-                .thread
-                .and_then(|id| self.threads.get(&id))
-                .map(|watched| &watched.presenting);
             // An app's own link and the hooks may both send one thread. The hooks know more about it.
-            if presenting.flag_address.is_none()
-                && known.is_some_and(|known| known.flag_address.is_some() && known.is_connected())
-            {
+            let known = self.threads.get(&presenting.id).map(|watched| &watched.presenting.alarm);
+            let is_in_ring = |alarm: &Alarm| alarm.due(self.hub.clock()).is_some();
+            if known.is_some_and(is_in_ring) && !is_in_ring(&presenting.alarm) {
                 continue;
             }
             match WatchedThread::new(presenting) {
                 Ok(watched) => {
                     self.remove(watched.id());
-                    _ = self.control.listen_to(&watched.presenting.timer, watched.id().into());
+                    if let Alarm::Timer { timer, .. } = &watched.presenting.alarm {
+                        _ = self.control.listen_to(timer, watched.id().into());
+                    }
                     self.threads.insert(watched.id(), watched);
                 }
                 Err(obstacle) => self.report(pid, &obstacle),
@@ -156,16 +162,17 @@ impl State<'_> {
 
     fn remove(&mut self, id: u32) {
         // The app has the timer open too, so closing it would not do.
-        self.threads
-            .remove(&id)
-            .inspect(|watched| _ = epoll::delete(&self.control.epoll, &watched.presenting.timer));
+        if let Some(Alarm::Timer { timer, .. }) =
+            self.threads.remove(&id).map(|watched| watched.presenting.alarm)
+        {
+            _ = epoll::delete(&self.control.epoll, &timer);
+        }
     }
 
     fn report(&mut self, pid: u32, obstacle: &Obstacle) {
         let reason = match obstacle {
             Obstacle::Gone => return,
             Obstacle::Traced(tracer) => format!("a debugger or tracer (pid {tracer}) is attached to it. Detach that, and record again"),
-            Obstacle::Namespace => "it is in a sandbox or container with its own process ids. Run frametare inside that, or the app outside".into(),
             Obstacle::Refused => "the system refuses to trace it. Launch it with `record` as its own user, and see that \
                 /proc/sys/kernel/yama/ptrace_scope is 0 or 1; a container needs --cap-add SYS_PTRACE".into(),
         };

@@ -14,6 +14,7 @@ use frametare_core::{
 use serde::Serialize;
 
 use super::{ExportError, hitches};
+use crate::shared_details;
 use crate::{culprit::Culprit, worst::WorstFrame};
 
 /// In the order of [`ExportRow`]'s fields.
@@ -236,7 +237,7 @@ pub(super) fn write_json_lines(
         "origin": outline.info.origin,
         "duration_s": seconds(outline.duration),
         "interval_s": seconds(outline.info.interval.get()),
-        "details": outline.info.details,
+        "details": shared_details::without_secrets(&outline.info.details),
     });
     writeln!(out, "{about}")?;
     let columns = field_columns(outline);

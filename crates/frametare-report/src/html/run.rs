@@ -14,7 +14,8 @@ use super::{
     worst::{Found, WorstFrameView},
 };
 use crate::{
-    Analysis, AnalysisError, StreamSummary, key_figures::KeyFigure, summary::MarkerSummary,
+    Analysis, AnalysisError, StreamSummary, key_figures::KeyFigure, shared_details,
+    summary::MarkerSummary,
 };
 
 pub(super) const MAX_STREAMS_PER_FILE: usize = 8;
@@ -51,9 +52,10 @@ impl Run {
         recording: &mut dyn RowReader,
         options: &RunOptions,
     ) -> Result<Self, AnalysisError> {
-        let Analysis { summary, frame_times, span, .. } =
+        let Analysis { mut summary, frame_times, span, .. } =
             Analysis::read(recording, &options.bounds)?;
         let span = span.range();
+        summary.details = shared_details::without_secrets(&summary.details);
         let timed = Vec::from_iter(summary.frames.iter().filter(|stream| stream.mean_ms.is_some()));
         let plotted = &timed[..timed.len().min(MAX_STREAMS_PER_FILE)];
         let distributions = Vec::from_iter(

@@ -20,7 +20,7 @@ use super::{
     objects, presents, timed, typed,
 };
 use crate::{
-    IS_REQUESTED, catch_panic, lock,
+    IS_REQUESTED, guarded, lock,
     memory::Memory,
     swapchains::{Renderer, Swapchain},
 };
@@ -110,12 +110,11 @@ fn is_needed_for_frames(name: &[u8]) -> bool {
 
 impl Device {
     pub fn update_memory(&self, change: impl FnOnce(&mut Memory)) {
-        catch_panic(|| lock(&self.memory).as_mut().map(change));
+        guarded(|| Memory::change(|| _ = lock(&self.memory).as_mut().map(change)));
         self.has_changed.store(true, Relaxed);
     }
 
-    /// Ends a ledger frame only if memory changed. Otherwise the link's own thread keeps sending
-    /// the totals.
+    /// Ends a ledger frame only if memory changed. Otherwise the recorder keeps sampling the totals.
     pub fn end_frame(&self, now: Instant) {
         // Another thread may be in the middle of a change, and a frame does not wait for it.
         if self.has_changed.load(Relaxed)
@@ -123,6 +122,9 @@ impl Device {
         {
             self.has_changed.store(false, Relaxed);
             memory.iter_mut().for_each(Memory::frame_completed);
+        }
+        if *IS_REQUESTED {
+            Memory::send_censuses_if_due();
         }
         self.budget.iter().for_each(|budget| budget.send_if_due(now));
     }
@@ -159,6 +161,7 @@ pub unsafe extern "system" fn create(
             return result;
         }
 
+        crate::attach();
         let mut next = Next::load(|name| get_proc_addr(*device, name.as_ptr()));
         // This is a device function from an instance extension, and loaders differ in which table
         // has it.
@@ -178,10 +181,9 @@ pub unsafe extern "system" fn create(
             memory_properties,
             swapchains: Mutex::default(),
             has_had_swapchain: false.into(),
-            memory: IS_REQUESTED.then(|| catch_panic(Memory::new)).flatten().into(),
+            memory: IS_REQUESTED.then(|| guarded(|| Memory::change(Memory::new))).flatten().into(),
             has_changed: true.into(),
-            budget: catch_panic(|| IS_REQUESTED.then(|| Budget::new(&instance, physical))?)
-                .flatten(),
+            budget: guarded(|| IS_REQUESTED.then(|| Budget::new(&instance, physical))?).flatten(),
             instance,
         };
         DEVICES.add(*device, state);
@@ -193,10 +195,8 @@ unsafe extern "system" fn destroy(device: vk::Device, allocator: *const vk::Allo
     // SAFETY: the app's own arguments go down.
     unsafe {
         let Some(state) = DEVICES.remove(device) else { return };
-        catch_panic(|| drop(lock(&state.memory).take()));
-        // On exit, Windows kills the link's thread before it notifies the library, so flush now.
-        if cfg!(windows) && (*IS_REQUESTED || state.has_had_swapchain.load(Relaxed)) {
-            frametare_link::flush();
+        if *IS_REQUESTED {
+            guarded(|| Memory::change(|| drop(lock(&state.memory).take())));
         }
         state.next.destroy.inspect(|next| next(device, allocator));
     }

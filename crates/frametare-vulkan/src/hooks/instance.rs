@@ -7,7 +7,7 @@ use ash_layer::{LayerFunction, LayerInstanceCreateInfo};
 use frametare_link::hooks::OPENGL_VARIABLE;
 
 use super::{NO_CHAIN, Registry, chained, items, typed};
-use crate::{IS_REQUESTED, catch_panic, lock, swapchains::Streams};
+use crate::{IS_REQUESTED, guarded, lock, swapchains::Streams};
 
 pub static INSTANCES: Registry<Instance> = Registry::new();
 
@@ -111,7 +111,7 @@ pub unsafe extern "system" fn destroy_surface(
     // SAFETY: the app's own arguments go down.
     unsafe {
         let Some(state) = INSTANCES.find(instance) else { return };
-        catch_panic(|| lock(&state.streams).forget(surface));
+        guarded(|| lock(&state.streams).forget(surface));
         state.destroy_surface.inspect(|next| next(instance, surface, allocator));
     }
 }

@@ -11,7 +11,7 @@ use super::{
     items,
     objects::call_next_then,
 };
-use crate::{catch_panic, lock};
+use crate::{guarded, lock};
 
 pub unsafe extern "system" fn present(
     queue: vk::Queue,
@@ -24,7 +24,7 @@ pub unsafe extern "system" fn present(
         let info = &*info;
         let presented = items(info.p_swapchains, info.swapchain_count);
         let results = items(info.p_results, info.swapchain_count);
-        catch_panic(|| {
+        guarded(|| {
             let mut present = None;
             let mut swapchains = lock(&device.swapchains);
             for (index, handle) in presented.iter().enumerate() {
@@ -77,7 +77,7 @@ unsafe fn submitted(
     let Some(device) = (unsafe { DEVICES.find(queue) }) else { return NO_CHAIN };
     let result = call_next(&device).unwrap_or(NO_CHAIN);
     if !device.has_had_swapchain.load(Relaxed) {
-        catch_panic(|| device.end_frame(Instant::now()));
+        guarded(|| device.end_frame(Instant::now()));
     }
     result
 }
@@ -124,7 +124,7 @@ fn add(device: &Device, info: &vk::SwapchainCreateInfoKHR, handle: vk::Swapchain
     if !device.instance.sends_frames {
         return;
     }
-    catch_panic(|| {
+    guarded(|| {
         let swapchain = lock(&device.instance.streams).swapchain(handle, info);
         lock(&device.swapchains).push(swapchain);
     });
@@ -144,7 +144,7 @@ pub unsafe extern "system" fn swapchain_images(
             device,
             |next| Some(next.swapchain_images?(device, swapchain, count, images)),
             |state| {
-                catch_panic(|| {
+                guarded(|| {
                     let mut swapchains = lock(&state.swapchains);
                     let known = swapchains.iter_mut().rfind(|known| known.handle == swapchain);
                     known.map(|known| known.set_image_count(*count))
@@ -162,7 +162,7 @@ pub unsafe extern "system" fn destroy_swapchain(
     // SAFETY: the app's own arguments go down.
     unsafe {
         let Some(state) = DEVICES.find(device) else { return };
-        catch_panic(|| lock(&state.swapchains).retain(|known| known.handle != swapchain));
+        guarded(|| lock(&state.swapchains).retain(|known| known.handle != swapchain));
         state.next.destroy_swapchain.inspect(|next| next(device, swapchain, allocator));
     }
 }

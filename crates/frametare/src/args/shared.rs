@@ -16,6 +16,9 @@ pub struct FileArgs {
     /// Store a fact of your own, such as commit=1a2b3c
     #[arg(long, value_name = "NAME=VALUE", value_parser = tag)]
     pub tag: Vec<(String, String)>,
+    /// Store the command's arguments whole. Without this, values that may be secrets are left out
+    #[arg(long)]
+    pub keep_arguments: bool,
 }
 
 impl FileArgs {
@@ -23,6 +26,7 @@ impl FileArgs {
     pub fn flags(&self) -> impl Iterator<Item = String> {
         let tags = self.tag.iter().map(|(name, value)| format!("--tag={name}={value}"));
         tags.chain([format!("--max-size={}", self.max_size)])
+            .chain(self.keep_arguments.then(|| "--keep-arguments".into()))
     }
 }
 

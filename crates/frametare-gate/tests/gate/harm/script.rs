@@ -192,7 +192,7 @@ impl Script {
         let at = ms(self.harm_at_ms);
         let event = match (self.harm, self.source) {
             (Some(Harm::Crash), Source::Link | Source::Hud) => {
-                Event::note(at, "", NoteKind::AbruptExit)
+                Event::ProcessEnd(ProcessEnd { at, pid: 1, exit: Exit::Signal(11) })
             }
             (Some(Harm::Crash), _) => Event::note(at, "", NoteKind::AppGone),
             (Some(Harm::Disconnect), _) => Event::note(at, "", NoteKind::DeviceAway),

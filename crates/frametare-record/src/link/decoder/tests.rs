@@ -76,7 +76,7 @@ fn two_processes_keep_their_gauges_apart_and_a_successor_carries_on() {
         [gauge(&mut first), gauge(&mut second)],
         [("app.process.cpu".into(), 1), ("app.process.cpu (pid 2)".into(), 2)]
     );
-    drop(first);
+    first.release_gauges();
     assert_eq!(gauge(&mut third), ("app.process.cpu".into(), 3));
 }
 

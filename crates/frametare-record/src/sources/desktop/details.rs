@@ -1,20 +1,27 @@
 //! What a recording says of the process that it is of.
 
-use std::{collections::BTreeMap, env, ffi::OsString};
+use std::{collections::BTreeMap, env, ffi::OsString, path::Path};
 
+use frametare_core::command_line::{self, ARGUMENTS_KEY};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-pub(super) fn for_command(command: &[OsString]) -> BTreeMap<String, String> {
+use crate::source::Request;
+
+pub(super) fn for_command(request: &Request) -> BTreeMap<String, String> {
     let directory =
         env::current_dir().map(|folder| ("directory".into(), folder.display().to_string()));
-    [("command".into(), quoted(command))].into_iter().chain(directory).collect()
+    let mut details = command_details("command", &request.command, request);
+    details.extend(directory);
+    details
 }
 
-pub(super) fn for_process(pid: u32) -> BTreeMap<String, String> {
-    [("process".into(), format!("{} (pid {pid})", command_of(pid).unwrap_or_default()))].into()
+pub(super) fn for_process(pid: u32, request: &Request) -> BTreeMap<String, String> {
+    let mut details = command_details("process", &command_of(pid).unwrap_or_default(), request);
+    details.entry("process".into()).and_modify(|line| *line += &format!(" (pid {pid})"));
+    details
 }
 
-fn command_of(pid: u32) -> Option<String> {
+fn command_of(pid: u32) -> Option<Vec<OsString>> {
     let pid = Pid::from_u32(pid);
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(
@@ -23,15 +30,26 @@ fn command_of(pid: u32) -> Option<String> {
         ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always),
     );
     let process = system.process(pid)?;
-    Some(if process.cmd().is_empty() {
-        process.name().to_string_lossy().into()
-    } else {
-        quoted(process.cmd())
+    Some(match process.cmd() {
+        [] => vec![process.name().into()],
+        // A program that sets its title, as Chromium does, joins its arguments into one.
+        [title] => title.to_string_lossy().split_whitespace().map(OsString::from).collect(),
+        words => words.into(),
     })
 }
 
-/// As a shell would need it, so that pasting it runs the same command and nothing else.
-pub(crate) fn quoted(command: &[OsString]) -> String {
-    let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
-    shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+/// The command under `key`, quoted as a shell would need it, and whether its values were kept.
+pub(crate) fn command_details(
+    key: &str,
+    command: &[OsString],
+    request: &Request,
+) -> BTreeMap<String, String> {
+    let words = Vec::from_iter(command.iter().map(|word| word.to_string_lossy().into_owned()));
+    let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    let is_file = |word: &str| Path::new(word).exists() || which::which(word).is_ok();
+    let (line, arguments) = match request.keeps_arguments {
+        true => (Vec::from_iter(words.iter().map(|word| quote(word))).join(" "), "kept"),
+        false => (command_line::without_secrets(&words, is_file, quote), "left out"),
+    };
+    [(key.into(), line), (ARGUMENTS_KEY.into(), arguments.into())].into()
 }

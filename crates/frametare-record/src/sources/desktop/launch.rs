@@ -11,26 +11,29 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::family::Family;
-use crate::source::{End, Message, Notice, Sink, SourceError, Start};
+use super::{detached::Detached, family::Family};
+use crate::{
+    link::Hub,
+    source::{End, Message, Notice, Sink, SourceError, Start},
+};
 
 /// How long a command has to exit by itself, each time that it is asked to.
 const GRACE: Duration = Duration::from_secs(4);
 const POLL_DESCENDANTS_EVERY: Duration = Duration::from_millis(250);
 
 /// When a command counts as having ended.
-#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Lifetime {
     /// When its own process has exited.
     Own,
-    /// When all that it started has exited too.
-    WithDescendants { adopts_orphans: bool },
+    /// When all that it started has exited too. The hub says which processes draw.
+    WithDescendants { adopts_orphans: bool, hub: Hub },
 }
 
 pub(crate) struct Launched {
     pub pid: u32,
     pub(super) family: Arc<Family>,
     adopts_orphans: bool,
+    hub: Option<Hub>,
     waiter: JoinHandle<()>,
     /// Dropping it ends the wait for descendants.
     keep_waiting: Sender<()>,
@@ -44,7 +47,10 @@ impl Launched {
         start: &Start,
         sink: Sink,
     ) -> Result<Self, SourceError> {
-        let adopts_orphans = lifetime == Lifetime::WithDescendants { adopts_orphans: true };
+        let (adopts_orphans, hub) = match lifetime {
+            Lifetime::Own => (false, None),
+            Lifetime::WithDescendants { adopts_orphans, hub } => (adopts_orphans, Some(hub)),
+        };
         let family = Arc::<Family>::default();
         let members = family.clone();
         start.app.define(move |pid| members.contains(pid));
@@ -66,21 +72,23 @@ impl Launched {
 
         let pid = child.id();
         let (keep_waiting, waiting) = mpsc::channel();
-        let members = family.clone();
+        let (members, own_hub) = (family.clone(), hub.clone());
         let waiter = thread::spawn(move || {
+            let on_exit =
+                |pid, status| _ = own_hub.as_ref().inspect(|hub| hub.ends().reaped(pid, status));
             // With SIGCHLD ignored by whoever started us, the system keeps no status.
-            let status = os::wait_for(&mut child, adopts_orphans).unwrap_or_default();
+            let status = os::wait_for(&mut child, adopts_orphans, on_exit).unwrap_or_default();
             // A launcher that succeeds has usually handed over to the app.
-            if status.success() && lifetime != Lifetime::Own {
-                wait_for_descendants(&members, adopts_orphans, &waiting, &sink);
+            if let Some(hub) = own_hub.as_ref().filter(|_| status.success()) {
+                wait_for_descendants(&members, adopts_orphans, hub, &waiting, &sink);
             }
             sink.send(Message::End(End::CommandExited(status)));
         });
-        Ok(Self { pid, family, adopts_orphans, waiter, keep_waiting })
+        Ok(Self { pid, family, adopts_orphans, hub, waiter, keep_waiting })
     }
 
     /// Asks the command and its children to exit, and kills those that do not. Daemons that it
-    /// started stay. After Ctrl-C the terminal has asked already, and they may be saving their work.
+    /// started stay, unless they draw. After Ctrl-C the terminal has asked already, and they may be saving their work.
     pub fn terminate(&self, after_ctrl_c: bool, notify: &mut dyn FnMut(Notice)) {
         let first_timeout = if after_ctrl_c { GRACE } else { Duration::ZERO };
         for (timeout, force) in [(first_timeout, false), (GRACE, true)] {
@@ -99,9 +107,12 @@ impl Launched {
     /// The processes that have not exited within `timeout`.
     fn running_after(&self, timeout: Duration) -> Vec<u32> {
         let start = Instant::now();
+        let draws =
+            |pid| self.hub.as_ref().is_some_and(|hub| hub.ends().is_drawing(pid) == Some(true));
         loop {
             let members = self.family.running().into_iter();
-            let running = members.filter(|member| !member.is_daemon || member.pid == self.pid);
+            let running = members
+                .filter(|member| !member.is_daemon || member.pid == self.pid || draws(member.pid));
             let pids = Vec::from_iter(running.map(|member| member.pid));
             if pids.is_empty() || start.elapsed() >= timeout {
                 return pids;
@@ -125,20 +136,27 @@ impl Launched {
 fn wait_for_descendants(
     family: &Family,
     adopts_orphans: bool,
+    hub: &Hub,
     waiting: &Receiver<()>,
     sink: &Sink,
 ) {
     let progress = |text: String| sink.send(Message::Notice(Notice::Progress(text)));
+    let mut detached = Detached::default();
     for poll in 0.. {
         if adopts_orphans {
-            os::reap_exited();
+            os::reap_exited(|pid, status| hub.ends().reaped(pid, status));
         }
         let running = family.running();
-        if running.iter().all(|member| member.is_daemon) {
+        if running
+            .iter()
+            .filter(|member| !member.is_daemon || detached.draws_or_may(member, hub))
+            .count()
+            == 0
+        {
             if let Some(daemon) = running.first() {
                 let pid = daemon.pid;
                 progress(format!(
-                    "the command left a detached process running; to record that, use --pid {pid}"
+                    "the command left a detached process running, which does not draw; to record that, use --pid {pid}"
                 ));
             }
             return;
@@ -170,13 +188,20 @@ mod os {
         let _ = process::set_child_subreaper(_is_on.then(process::getpid));
     }
 
-    pub fn wait_for(child: &mut Child, reaps_others: bool) -> Option<ExitStatus> {
-        let mut exits = std::iter::from_fn(|| reap((!reaps_others).then(|| child.id()), true));
-        exits.find(|(pid, _)| *pid == child.id()).map(|(_, status)| status)
+    pub fn wait_for(
+        child: &mut Child,
+        reaps_others: bool,
+        on_exit: impl Fn(u32, ExitStatus),
+    ) -> Option<ExitStatus> {
+        let exits = std::iter::from_fn(|| reap((!reaps_others).then(|| child.id()), true));
+        exits
+            .inspect(|(pid, status)| on_exit(*pid, *status))
+            .find(|(pid, _)| *pid == child.id())
+            .map(|(_, status)| status)
     }
 
-    pub fn reap_exited() {
-        while reap(None, false).is_some() {}
+    pub fn reap_exited(on_exit: impl Fn(u32, ExitStatus)) {
+        std::iter::from_fn(|| reap(None, false)).for_each(|(pid, status)| on_exit(pid, status));
     }
 
     /// Waits for this child to exit, or with `None` for any.
@@ -208,11 +233,15 @@ mod os {
 
     pub fn set_subreaper(_: bool) {}
 
-    pub fn wait_for(child: &mut Child, _: bool) -> Option<ExitStatus> {
-        child.wait().ok()
+    pub fn wait_for(
+        child: &mut Child,
+        _: bool,
+        on_exit: impl Fn(u32, ExitStatus),
+    ) -> Option<ExitStatus> {
+        child.wait().ok().inspect(|status| on_exit(child.id(), *status))
     }
 
-    pub fn reap_exited() {}
+    pub fn reap_exited(_: impl Fn(u32, ExitStatus)) {}
 
     /// Without `/F` it asks the process's windows to close.
     pub fn terminate(pid: u32, force: bool) {

@@ -1,4 +1,7 @@
 //! The Vulkan layer, which this library carries.
+//!
+//! It is an implicit layer, which needs none of the Vulkan variables that launch scripts overwrite,
+//! and no recent loader. On Windows that would take the registry, so there it is an explicit one.
 
 use std::{
     env::{
@@ -11,46 +14,68 @@ use std::{
 use frametare_link::hooks::VULKAN_VARIABLE;
 use serde_json::json;
 
-use super::{Environment, File, NOT_CARRIED, prepend_to};
+use super::{Environment, File, append_to, preload, prepend_to};
 
 /// `build.rs` makes it.
-const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer"));
+pub const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer"));
+/// The list of folders in which the loader finds the layer, except on Windows.
+pub const SEARCH_VARIABLE: &str = "XDG_DATA_DIRS";
+const DEFAULT_SEARCH: &str = "/usr/local/share:/usr/share";
 const NAME: &str = "VK_LAYER_FRAMETARE_record";
 
-/// The library, and then its manifest.
-pub fn files() -> Result<[File; 2], String> {
-    if LIBRARY.is_empty() {
-        return Err(NOT_CARRIED.into());
-    }
-    let library = format!("{DLL_PREFIX}frametare_vulkan{DLL_SUFFIX}");
+pub fn library_name() -> String {
+    format!("{DLL_PREFIX}frametare_vulkan{DLL_SUFFIX}")
+}
+
+/// The library and its manifest.
+pub fn files() -> [File; 2] {
+    let (library, entry) = match preload::is_carried() {
+        true => (preload::FILE_NAME.into(), "frametare_negotiate_layer"),
+        false => (library_name(), "vkNegotiateLoaderLayerInterfaceVersion"),
+    };
+    let (manifest_path, library_path) = match cfg!(windows) {
+        true => ("frametare.json", format!(".\\{library}")),
+        false => ("vulkan/implicit_layer.d/frametare.json", format!("../../{library}")),
+    };
     let manifest = json!({
         "file_format_version": "1.1.2",
         "layer": {
             "name": NAME,
             "type": "GLOBAL",
-            "library_path": format!(".{}{library}", std::path::MAIN_SEPARATOR),
+            "library_path": library_path,
             // So that a 32-bit child does not try it.
             "library_arch": usize::BITS.to_string(),
             "api_version": "1.4.0",
             "implementation_version": "1",
             "description": "Sends frames and GPU memory to frametare",
+            "functions": { "vkNegotiateLoaderLayerInterfaceVersion": entry },
+            // The loader refuses an implicit layer that cannot be switched off.
+            "disable_environment": { "FRAMETARE_VULKAN_OFF": "1" },
         },
     });
-    Ok([
-        (library, LIBRARY.into()),
-        ("frametare.json".into(), manifest.to_string().into_bytes().into()),
-    ])
+    [
+        (library_name(), LIBRARY.into()),
+        (manifest_path.into(), manifest.to_string().into_bytes().into()),
+    ]
 }
 
 /// What a command needs in order to load the layer from `folder`. `mode` says what it is to see.
 pub fn environment(folder: &Path, mode: &str) -> Environment {
-    // The loader ignores the second once the first is set.
-    let search =
-        if env::var_os("VK_LAYER_PATH").is_some() { "VK_LAYER_PATH" } else { "VK_ADD_LAYER_PATH" };
-    // First is nearest to the app, where the handles and the allocations are its own.
-    vec![
-        prepend_to(search, folder.into()),
-        prepend_to("VK_INSTANCE_LAYERS", NAME.into()),
-        (VULKAN_VARIABLE, mode.into()),
-    ]
+    let mut variables = vec![(VULKAN_VARIABLE, mode.into())];
+    if cfg!(windows) {
+        // The loader ignores the second once the first is set.
+        let search = if env::var_os("VK_LAYER_PATH").is_some() {
+            "VK_LAYER_PATH"
+        } else {
+            "VK_ADD_LAYER_PATH"
+        };
+        // First is nearest to the app, where the handles and the allocations are its own.
+        variables.extend([
+            prepend_to(search, folder.into()),
+            prepend_to("VK_INSTANCE_LAYERS", NAME.into()),
+        ]);
+    } else {
+        variables.push(append_to(SEARCH_VARIABLE, DEFAULT_SEARCH, folder));
+    }
+    variables
 }

@@ -1,17 +1,18 @@
 //! The looks at one thread while its frame is overdue.
 
-use std::{io, time::Duration};
+use std::{cell::OnceCell, io, time::Duration};
 
 use frametare_core::StackSample;
 use procfs::process::Status;
-use rustix::event::{self, PollFd, PollFlags, Timespec};
 
 use crate::{
     link::Clock,
     stacks::{
         names::Job,
+        perf::{Outcome, PerfSampler},
         presenting::PresentingThread,
-        thread::{Blocked, Snapshot, Thread},
+        snapshot::Snapshot,
+        thread::{Blocked, Thread},
         unwind::{AddressSpace, Modules, Unwound},
     },
 };
@@ -29,7 +30,6 @@ pub enum Obstacle {
     Refused,
     /// Another process, with this id, is tracing it.
     Traced(i32),
-    Namespace,
 }
 
 impl From<io::Error> for Obstacle {
@@ -42,6 +42,8 @@ pub struct WatchedThread {
     pub presenting: PresentingThread,
     thread: Thread,
     code: AddressSpace,
+    /// Opened at the first look. `None` where the system does not allow it.
+    perf: OnceCell<Option<PerfSampler>>,
     overdue: Option<Overdue>,
 }
 
@@ -49,6 +51,11 @@ pub struct WatchedThread {
 #[derive(Default)]
 struct Overdue {
     since: Duration,
+    /// Its deadline in the ring.
+    due: Option<Duration>,
+    /// The time of the looks whose sample has yet to come.
+    awaited_weight: Duration,
+    has_cut_call: bool,
     last_look: Duration,
     looks: u32,
     has_fresh_code: bool,
@@ -64,8 +71,14 @@ struct Overdue {
 
 impl WatchedThread {
     pub fn new(presenting: PresentingThread) -> Result<Self, Obstacle> {
-        let thread = Thread::open(&presenting, presenting.thread.ok_or(Obstacle::Namespace)?)?;
-        Ok(Self { presenting, thread, code: AddressSpace::default(), overdue: None })
+        let thread = Thread::open(presenting.pid, presenting.id)?;
+        Ok(Self {
+            presenting,
+            thread,
+            code: AddressSpace::default(),
+            perf: OnceCell::new(),
+            overdue: None,
+        })
     }
 
     pub fn id(&self) -> u32 {
@@ -77,28 +90,53 @@ impl WatchedThread {
         Some(overdue.last_look + FIRST_INTERVAL.mul_f64(GROWTH.powi(overdue.looks as i32)))
     }
 
-    pub fn became_overdue(&mut self, now: Duration) -> Result<(), Obstacle> {
-        let switches = switches(&self.status()?);
-        self.overdue = Some(Overdue { since: now, last_look: now, switches, ..Overdue::default() });
+    /// The next look, or the deadline of the frame that is under way.
+    pub fn next_wake(&self, clock: Clock) -> Option<Duration> {
+        self.next_look().into_iter().chain(self.new_deadline(clock)).min()
+    }
+
+    fn new_deadline(&self, clock: Clock) -> Option<Duration> {
+        let known = self.overdue.as_ref().and_then(|overdue| overdue.due);
+        self.presenting.alarm.due(clock).filter(|due| Some(*due) != known)
+    }
+
+    pub fn check_deadline(&mut self, clock: Clock) -> Result<(), Obstacle> {
+        if !self.presenting.alarm.is_connected(clock) {
+            return Err(Obstacle::Gone);
+        }
+        match self.new_deadline(clock) {
+            Some(due) if due <= clock.now() => self.became_overdue(clock),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn became_overdue(&mut self, clock: Clock) -> Result<(), Obstacle> {
+        self.cancel_sample();
+        let (now, due) = (clock.now(), self.presenting.alarm.due(clock));
+        // The frame may have been presented since its deadline was seen.
+        if due.is_none_or(|due| due <= now) {
+            let switches = switches(&self.status()?);
+            self.overdue =
+                Some(Overdue { since: now, due, last_look: now, switches, ..Overdue::default() });
+        }
         Ok(())
     }
 
     fn status(&self) -> Result<Status, Obstacle> {
-        self.presenting
-            .is_connected()
-            .then(|| self.thread.status().ok())
-            .flatten()
-            .ok_or(Obstacle::Gone)
+        self.thread.status().or(Err(Obstacle::Gone))
     }
 
-    fn is_still_overdue(&self) -> bool {
-        let timer = &mut [PollFd::new(&self.presenting.timer, PollFlags::IN)];
-        event::poll(timer, Some(&Timespec::default())) == Ok(1)
+    fn cancel_sample(&mut self) {
+        self.perf.get_mut().into_iter().flatten().for_each(PerfSampler::cancel);
     }
 
     /// `None` if this look gives no sample.
     pub fn look(&mut self, clock: Clock, modules: &mut Modules) -> Result<Option<Job>, Obstacle> {
-        let Some(mut overdue) = self.overdue.take().filter(|_| self.is_still_overdue()) else {
+        let alarm = &self.presenting.alarm;
+        let Some(mut overdue) =
+            self.overdue.take().filter(|overdue| alarm.is_overdue(overdue.due, clock))
+        else {
+            self.cancel_sample();
             return Ok(None);
         };
         let at = clock.now();
@@ -112,8 +150,11 @@ impl WatchedThread {
         };
         overdue.looks += 1;
         let unwound = self.sample_into(&mut sample, &mut overdue, modules);
+        // A sample from after the present is of the next frame.
+        let is_in_time = self.presenting.alarm.is_overdue(overdue.due, clock);
         self.overdue = Some(overdue);
         Ok(unwound?
+            .filter(|_| is_in_time)
             .map(|unwound| Job::Sample(sample.into(), unwound.places, self.code.program.clone())))
     }
 
@@ -124,20 +165,19 @@ impl WatchedThread {
         modules: &mut Modules,
     ) -> Result<Option<Unwound>, Obstacle> {
         let status = self.status()?;
-        if status.tracerpid != 0 {
-            return Err(Obstacle::Traced(status.tracerpid));
-        }
         let new_switches = switches(&status)
             .saturating_sub(std::mem::replace(&mut overdue.switches, switches(&status)));
         let earlier = overdue.blocked.take();
         let Some(blocked) = self.thread.blocked()? else {
-            // A stop can cut a large write short, so a thread that keeps blocking is left to run.
-            if new_switches > 1 || earlier.is_some_and(|(wait, _)| wait.is_transfer()) {
-                return Ok(None);
-            }
-            let snapshot = self.stop_and_copy(&status, sample, overdue)?;
-            return Ok(Some(self.unwind(&snapshot, sample, overdue, modules)));
+            // A stop can cut a call short, so a thread that is likely to be in one is left to run.
+            let may_stop = new_switches <= 1
+                && !overdue.has_cut_call
+                && earlier.is_none_or(|(wait, _)| !wait.is_transfer());
+            let snapshot = self.copy_running(&status, may_stop, sample, overdue)?;
+            return Ok(snapshot.map(|snapshot| self.unwind(&snapshot, sample, overdue, modules)));
         };
+        self.cancel_sample();
+        overdue.awaited_weight = Duration::ZERO;
 
         let earlier = earlier.or(overdue.stopped_in.map(|wait| (wait, None)));
         let earlier = earlier.filter(|(earlier, _)| blocked.continues(earlier));
@@ -152,6 +192,7 @@ impl WatchedThread {
         let mut unwound = self.unwind(&snapshot, sample, overdue, modules);
         if unwound.needs_bp
             && status.state.starts_with('S')
+            && status.tracerpid == 0
             && self.thread.can_stop_in(&named)
             && self.thread.blocked()? == Some(blocked)
         {
@@ -172,13 +213,37 @@ impl WatchedThread {
         Ok(Some(unwound))
     }
 
+    fn copy_running(
+        &mut self,
+        status: &Status,
+        may_stop: bool,
+        sample: &mut StackSample,
+        overdue: &mut Overdue,
+    ) -> Result<Option<Snapshot>, Obstacle> {
+        self.perf.get_or_init(|| PerfSampler::open(self.thread.id).ok());
+        let Some(Some(perf)) = self.perf.get_mut() else {
+            if status.tracerpid != 0 {
+                return Err(Obstacle::Traced(status.tracerpid));
+            }
+            return may_stop.then(|| self.stop_and_copy(status, sample, overdue)).transpose();
+        };
+        sample.weight += std::mem::take(&mut overdue.awaited_weight);
+        match perf.sample()? {
+            Outcome::Sampled(snapshot) => return Ok(Some(snapshot)),
+            Outcome::NotYet => overdue.awaited_weight = sample.weight,
+            Outcome::Missed => {}
+        }
+        Ok(None)
+    }
+
     fn stop_and_copy(
         &self,
         status: &Status,
         sample: &mut StackSample,
         overdue: &mut Overdue,
     ) -> Result<Snapshot, Obstacle> {
-        let snapshot = self.thread.stop_and_copy(status)?;
+        let (snapshot, has_cut_call) = self.thread.stop_and_copy(status)?;
+        overdue.has_cut_call |= has_cut_call;
         sample.held = snapshot.held;
         // The stop counts as a switch.
         overdue.switches += 1;
@@ -192,10 +257,10 @@ impl WatchedThread {
         overdue: &mut Overdue,
         modules: &mut Modules,
     ) -> Unwound {
+        sample.is_in_graphics_call = self.presenting.alarm.is_in_graphics_call();
         if !std::mem::replace(&mut overdue.has_fresh_code, true) {
             self.code.refresh(&self.thread);
         }
-        sample.is_in_graphics_call = snapshot.is_in_graphics_call;
         self.code.unwind(snapshot, &self.thread, modules)
     }
 }

@@ -15,12 +15,11 @@ const MIN_SLEEP: Duration = Duration::from_micros(20);
 pub(crate) struct ThreadClock {
     at: Instant,
     cpu_time: Duration,
-    has_left_core: bool,
 }
 
 impl ThreadClock {
     pub fn new(at: Instant, cpu_time: Duration) -> Self {
-        Self { at, cpu_time, has_left_core: true }
+        Self { at, cpu_time }
     }
 
     /// Moves on to `now`, and returns the CPU time since the last call.
@@ -28,14 +27,7 @@ impl ThreadClock {
     pub fn advance(&mut self, now: Instant, read_cpu_time: impl FnOnce() -> Duration) -> Duration {
         let elapsed = now.saturating_duration_since(mem::replace(&mut self.at, now));
         let cpu_time = if elapsed < MIN_SLEEP { self.cpu_time + elapsed } else { read_cpu_time() };
-        let running = cpu_time.saturating_sub(mem::replace(&mut self.cpu_time, cpu_time));
-        self.has_left_core |= elapsed >= running + MIN_SLEEP;
-        running
-    }
-
-    /// Whether the thread has slept or waited for a core since this was last asked.
-    pub fn take_has_left_core(&mut self) -> bool {
-        mem::take(&mut self.has_left_core)
+        cpu_time.saturating_sub(mem::replace(&mut self.cpu_time, cpu_time))
     }
 }
 
@@ -49,21 +41,17 @@ mod tests {
     fn short_stretches_are_not_read_and_not_counted_twice() {
         let start = Instant::now();
         let mut clock = ThreadClock::new(start, 500 * US);
-        assert!(clock.take_has_left_core());
         for step in 1..=10 {
             assert_eq!(clock.advance(start + step * 19 * US, || panic!("it was read")), 19 * US);
         }
         assert_eq!(clock.advance(start + 1190 * US, || 1690 * US), 1000 * US);
-        assert!(!clock.take_has_left_core());
     }
 
     #[test]
-    fn a_sleep_is_not_running_and_is_told_once() {
+    fn a_sleep_is_not_running() {
         let start = Instant::now();
         let mut clock = ThreadClock::new(start, Duration::ZERO);
-        clock.take_has_left_core();
         assert_eq!(clock.advance(start + 25 * US, || 3 * US), 3 * US);
         assert_eq!(clock.advance(start + 26 * US, || panic!("it was read")), US);
-        assert_eq!([clock.take_has_left_core(), clock.take_has_left_core()], [true, false]);
     }
 }

@@ -1,0 +1,56 @@
+//! How long a thread's frames usually take, and so when one is overdue.
+
+use std::time::{Duration, Instant};
+
+use frametare_core::stats;
+
+/// A frame is overdue after a quarter more than the usual time, and at least this much more.
+pub(crate) const MIN_MARGIN: Duration = Duration::from_millis(3);
+/// The usual time is the fourth longest of the last 16. That passes over hitches, and over the
+/// short times between the presents of several windows.
+const KEPT_TIMES: usize = 16;
+const USUAL_PERCENTILE: usize = 76;
+/// At thousands of frames a second, the deadline is worked out only this often. So a frame can be
+/// overdue this much early.
+const MIN_UPDATE_INTERVAL: Duration = Duration::from_micros(500);
+
+pub(crate) struct Pace {
+    last_present: Instant,
+    updated_at: Option<Instant>,
+    times: [Duration; KEPT_TIMES],
+    frames: usize,
+}
+
+impl Pace {
+    pub fn new(first_present: Instant) -> Self {
+        Self { last_present: first_present, updated_at: None, times: Default::default(), frames: 0 }
+    }
+
+    /// Adds a frame, and returns its time.
+    #[inline]
+    pub fn add(&mut self, presented: Instant) -> Duration {
+        let time = presented.saturating_duration_since(self.last_present);
+        self.last_present = presented;
+        self.times[self.frames % KEPT_TIMES] = time;
+        self.frames += 1;
+        time
+    }
+
+    /// How long a frame may take before it is overdue.
+    pub fn allowed_time(&self) -> Duration {
+        let mut times = self.times;
+        let known = &mut times[..self.frames.min(KEPT_TIMES)];
+        let usual = stats::percentile(known, USUAL_PERCENTILE).unwrap_or_default();
+        usual + MIN_MARGIN.max(usual / 4)
+    }
+
+    /// [`Self::allowed_time`], unless it was given a moment ago.
+    #[inline]
+    pub fn new_allowed_time(&mut self) -> Option<Duration> {
+        if self.updated_at.is_some_and(|at| self.last_present < at + MIN_UPDATE_INTERVAL) {
+            return None;
+        }
+        self.updated_at = Some(self.last_present);
+        Some(self.allowed_time())
+    }
+}

@@ -1,0 +1,107 @@
+//! One process's messages on their way to the recorder, from a socket or from a ring.
+
+use std::{sync::atomic::Ordering::SeqCst, time::Duration};
+
+use frametare_core::{Event, Exit};
+use frametare_link::protocol::{AppTime, Message, Purpose};
+
+use super::{Hub, decoder::Decoder, ends::Activity, hooked::Hooked};
+
+pub(super) struct Connection {
+    pub pid: u32,
+    hub: Hub,
+    decoder: Decoder,
+    events: Vec<Event>,
+    /// `None` unless its frames give way to others of the same process.
+    hooked: Option<Hooked>,
+    activity: Activity,
+    /// How the process said that it would end.
+    pub said: Option<Exit>,
+}
+
+impl Connection {
+    /// With `is_there` false, `pid` is an id in another namespace.
+    pub fn open(hub: &Hub, pid: u32, is_there: bool) -> Self {
+        let mut decoder = Decoder::new(pid, hub.clock(), hub.0.names.clone());
+        decoder.call_stacks.name = hub.0.stacks.get().map(|stacks| stacks.name_caller.clone());
+        hub.0.ends.open(pid, is_there);
+        let activity = Activity { alive_at: Duration::ZERO, has_sent: false, has_drawn: false };
+        Self {
+            pid,
+            hub: hub.clone(),
+            decoder,
+            events: Vec::new(),
+            hooked: None,
+            activity,
+            said: None,
+        }
+    }
+
+    pub fn take(&mut self, message: Message, arrived: Duration) {
+        match message {
+            Message::Hooks(purpose) if purpose != Purpose::RequestedWithFrames => {
+                self.hooked.get_or_insert_with(|| Hooked::new(purpose));
+            }
+            Message::Frame { .. } | Message::SplitFrame { .. } | Message::FramesFollow { .. }
+                if !self.activity.has_drawn =>
+            {
+                self.activity.has_drawn = true;
+                self.hub.0.has_frames.store(true, SeqCst);
+                if self.hooked.is_none() {
+                    self.hub.0.frame_sources.add(self.pid);
+                }
+            }
+            Message::Goodbye => self.said = Some(Exit::Status(0)),
+            Message::Failed(status) => self.said = Some(Exit::Status(status.into())),
+            _ => {}
+        }
+        self.decoder.decode(message, arrived, &mut self.events);
+    }
+
+    pub fn add_event(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    pub fn waiting_events(&self) -> usize {
+        self.events.len()
+    }
+
+    /// What the process's own clock reads at this time of the recording's.
+    pub fn app_time_of(&self, time: Duration) -> AppTime {
+        self.decoder.app_time_of(time)
+    }
+
+    /// When the process last showed that it ran.
+    pub fn alive_at(&self) -> Duration {
+        self.activity.alive_at.max(self.decoder.alive_at())
+    }
+
+    pub fn note_alive_at(&mut self, time: Duration) {
+        self.activity.alive_at = self.activity.alive_at.max(time);
+    }
+
+    /// Gives the recorder the events so far, except those that must be held. With `is_last`, none is held.
+    pub fn deliver(&mut self, is_last: bool) {
+        let events = std::mem::take(&mut self.events);
+        self.activity.has_sent |= events.iter().any(|event| event.measured_at().is_some());
+        self.activity.alive_at = self.alive_at();
+        self.hub.0.ends.note(self.pid, self.activity);
+        let Some(hooked) = &mut self.hooked else { return self.hub.send(events) };
+        let state = &self.hub.0;
+        self.hub.send(hooked.push(events, state.clock.now()));
+        if is_last || hooked.has_waited(state.clock.now(), state.frame_sources.is_any_slow()) {
+            hooked.release(state.frame_sources.contains(self.pid), &state.sink);
+        }
+    }
+
+    pub fn is_holding(&self) -> bool {
+        self.hooked.as_ref().is_some_and(Hooked::is_holding)
+    }
+
+    /// Nothing more will come. Events that are held still need [`Self::deliver`].
+    pub fn close(&mut self) {
+        self.deliver(false);
+        self.decoder.release_gauges();
+        self.hub.0.ends.close(self.pid, self.said);
+    }
+}

@@ -1,0 +1,27 @@
+//! Watches one process from outside. Each system has a `Process` with `open(pid)` and `state()`.
+
+#[cfg_attr(target_os = "linux", path = "process/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "process/portable.rs")]
+mod os;
+
+use std::process::ExitStatus;
+
+use frametare_core::Exit;
+
+pub(crate) use self::os::own_thread_of;
+pub(super) use self::os::{Process, own_pid_of};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum State {
+    Running,
+    /// With its status, if the system tells it.
+    Ended(Option<ExitStatus>),
+}
+
+pub(super) fn exit_of(status: ExitStatus) -> Exit {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return Exit::Signal(signal);
+    }
+    status.code().map_or(Exit::Unknown, Exit::Status)
+}

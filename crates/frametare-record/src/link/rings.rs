@@ -1,0 +1,162 @@
+//! Reads the rings in which the hooks leave their records. `frametare-link` has their layout.
+
+mod client;
+mod core_wait;
+mod shared_memory;
+
+use std::{
+    ffi::OsString,
+    hash::{BuildHasher, RandomState},
+    io,
+    sync::{Arc, Mutex, atomic::Ordering::*},
+    time::Duration,
+};
+
+use frametare_core::{Event, Loss, RecordKinds};
+use frametare_link::protocol::{RING_COUNT, Ring, ring_state};
+
+pub(crate) use self::client::RingThread;
+use self::{client::Client, shared_memory::SharedMemory};
+use super::{Hub, connection::Connection};
+use crate::lock::lock;
+
+/// The hooks wake the reader sooner if a ring fills, and after a slow frame.
+const READ_INTERVAL: Duration = Duration::from_millis(200);
+/// So many processes can start to draw while the recorder is not running.
+const SPARE_RINGS: usize = 8;
+
+/// One arena, with the processes that write to it.
+pub(super) struct Rings {
+    memory: Arc<SharedMemory>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The rings before this one have memory.
+    prepared_count: usize,
+    clients: Vec<Client>,
+    /// Those whose ring has been freed, and whose first events are still held back.
+    holding: Vec<Connection>,
+    reported_refusals: u32,
+}
+
+/// The arenas of a recording, and the value of the variable that names them.
+///
+/// A file is the safer way in, as opening one is what a sandbox allows a driver too. A System V
+/// segment reaches a sandbox that hides the file.
+pub(super) fn create() -> io::Result<(Vec<Arc<Rings>>, OsString)> {
+    let token = RandomState::new().hash_one(0) | 1;
+    let made = [SharedMemory::in_file(), SharedMemory::in_segment()];
+    let made = made.map(|memory| Rings::new(memory?, token));
+    let mut variable = OsString::from(format!("{token:x}"));
+    for rings in made.iter().rev() {
+        variable.push(":");
+        variable.push(rings.as_ref().map(|rings| rings.memory.name()).unwrap_or_default());
+    }
+    match made {
+        [Err(error), Err(_)] => Err(error),
+        made => Ok((made.into_iter().flatten().map(Arc::new).collect(), variable)),
+    }
+}
+
+impl Rings {
+    fn new(memory: SharedMemory, token: u64) -> io::Result<Self> {
+        let mut state = State::default();
+        state.prepare_spare_rings(&memory)?;
+        memory.token.store(token, Release);
+        Ok(Self { memory: memory.into(), state: state.into() })
+    }
+
+    /// Reads until the hub is closed.
+    pub fn serve(&self, hub: &Hub) {
+        loop {
+            let doorbell = self.memory.doorbell.load(Acquire);
+            if hub.0.workers.is_closed() {
+                return;
+            }
+            let has_work = self.read(hub, false) | hub.0.ends.settle();
+            let timeout = if has_work { READ_INTERVAL } else { Duration::from_secs(3600) };
+            self.memory.wait_for_doorbell(doorbell, timeout);
+        }
+    }
+
+    /// Delivers all that has been written. Returns whether there may be more without a doorbell.
+    pub fn read(&self, hub: &Hub, is_last: bool) -> bool {
+        let mut state = lock(&self.state);
+        let State { clients, holding, prepared_count, .. } = &mut *state;
+        let is_new = |index: &usize| {
+            self.memory.states[*index].load(Acquire) == ring_state::IN_USE
+                && clients.iter().all(|client| client.index != *index)
+        };
+        let mut threads = Vec::new();
+        let mut new = Vec::from_iter((0..*prepared_count).filter(is_new)).into_iter().peekable();
+        // One at a time, and after those that are known: a process that has called `exec` ends before it starts again.
+        let mut unread = 0;
+        loop {
+            let newcomers = Vec::from_iter(new.clone().map(|index| &self.memory.rings[index]));
+            let mut read =
+                |client: &mut Client| client.read(hub, &newcomers, is_last, &mut threads);
+            for client in clients.extract_if(unread.., |client| !read(client)) {
+                let index = client.index;
+                holding.push(client.close());
+                self.memory.rings[index].fill([]);
+                self.memory.states[index].store(ring_state::FREE, Release);
+            }
+            unread = clients.len();
+            let Some(index) = new.next() else { break };
+            hub.0.has_attached.store(true, SeqCst);
+            clients.push(Client::new(hub, self.memory.clone(), index));
+        }
+        holding.retain_mut(|connection| {
+            connection.deliver(is_last);
+            connection.is_holding()
+        });
+        hub.0.stacks.get().inspect(|stacks| (stacks.on_ring_threads)(threads));
+        // With no room for more, later processes are refused and counted.
+        _ = state.prepare_spare_rings(&self.memory);
+        state.report_refusals(&self.memory, hub);
+        !(state.clients.is_empty() && state.holding.is_empty())
+    }
+
+    /// Tells the hooks to stop writing, and wakes [`Self::serve`].
+    pub fn close(&self) {
+        self.memory.token.store(0, Release);
+        self.memory.ring_doorbell();
+        self.memory.remove_file();
+        let mut state = lock(&self.state);
+        // They refer to the hub, which refers to this.
+        state.clients.clear();
+        state.holding.clear();
+    }
+}
+
+impl State {
+    fn prepare_spare_rings(&mut self, memory: &SharedMemory) -> io::Result<()> {
+        while self.prepared_count < RING_COUNT.min(self.clients.len() + SPARE_RINGS) {
+            memory.allocate_ring(self.prepared_count)?;
+            memory.states[self.prepared_count].store(ring_state::FREE, Release);
+            self.prepared_count += 1;
+        }
+        Ok(())
+    }
+
+    fn report_refusals(&mut self, memory: &SharedMemory, hub: &Hub) {
+        let total = memory.refused_count.load(Relaxed);
+        let count = total.wrapping_sub(std::mem::replace(&mut self.reported_refusals, total));
+        if count > 0 {
+            let reason = format!(
+                "a process was not recorded: at most {RING_COUNT} can draw at once, and {SPARE_RINGS} can start to while the recorder is held up"
+            );
+            let loss = Loss::new(hub.clock().now(), count.into(), reason, RecordKinds::FRAMES);
+            hub.send(vec![Event::Loss(loss)]);
+        }
+    }
+}
+
+/// Takes these bytes as all that a ring holds. It is for the fuzz target.
+pub(super) fn receive_bytes(hub: &Hub, bytes: &[u8]) {
+    let ring = Ring::unshared();
+    ring.fill(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)));
+    client::read_to_end(hub, &ring);
+}

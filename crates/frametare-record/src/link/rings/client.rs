@@ -1,0 +1,220 @@
+//! One ring, from its claim until its process has ended.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak, atomic::Ordering::*},
+    time::Duration,
+};
+
+use frametare_core::{Event, Exit, Loss, RecordKinds};
+use frametare_link::protocol::{ENDING_EXEC, Message, Name, PresentingThread, Ring, RingReader};
+
+use super::{core_wait::CoreWaits, shared_memory::SharedMemory};
+use crate::link::{Clock, Hub, connection::Connection, process};
+
+/// A level is sampled once the process has not sent its gauge for this long.
+const LEVEL_INTERVAL: Duration = Duration::from_millis(350);
+/// An `exec` that has not failed after this long has succeeded.
+const EXEC_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub(super) struct Client {
+    pub index: usize,
+    memory: Arc<SharedMemory>,
+    records: Records,
+    /// The thread that each place in the ring had at the last look.
+    thread_ids: Vec<u32>,
+    /// It lives as long as the ring is this process's.
+    tenure: Arc<()>,
+}
+
+/// Takes a ring's records to the recorder.
+struct Records {
+    connection: Connection,
+    /// `None` once the ring has been found damaged.
+    reader: Option<RingReader>,
+    core_waits: CoreWaits,
+    /// When each level's gauge last had a value.
+    level_times: HashMap<Name, Duration>,
+}
+
+/// A thread that presents, for `--stacks`.
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), expect(dead_code))]
+pub(crate) struct RingThread {
+    pub pid: u32,
+    pub id: u32,
+    id_in_ring: u32,
+    memory: Arc<SharedMemory>,
+    place: (usize, usize),
+    tenure: Weak<()>,
+}
+
+impl Client {
+    pub fn new(hub: &Hub, memory: Arc<SharedMemory>, index: usize) -> Self {
+        let ring = &memory.rings[index];
+        let claimed_pid = ring.pid.load(Relaxed);
+        let pid = process::own_pid_of(claimed_pid, ring.pid_namespace.load(Relaxed));
+        let connection = Connection::open(hub, pid.unwrap_or(claimed_pid), pid.is_some());
+        let records = Records::new(connection, pid);
+        Self {
+            index,
+            thread_ids: vec![0; ring.threads.len()],
+            memory,
+            records,
+            tenure: Arc::default(),
+        }
+    }
+
+    /// Delivers what is new, and returns whether the process still has the ring. `newcomers` are rings that have just been claimed.
+    pub fn read(
+        &mut self,
+        hub: &Hub,
+        newcomers: &[&Ring],
+        is_last: bool,
+        threads: &mut Vec<RingThread>,
+    ) -> bool {
+        let memory = self.memory.clone();
+        let (ring, clock) = (&memory.rings[self.index], hub.clock());
+        let pid = self.records.connection.pid;
+        let is_quiet = !self.records.read(ring, false, clock);
+        let may_have_ended = is_quiet || is_last || said(ring, clock).is_some();
+        let has_ended = may_have_ended && hub.0.ends.has_ended(pid);
+
+        let said = said(ring, clock);
+        let identity = |ring: &Ring| (ring.pid.load(Relaxed), ring.pid_namespace.load(Relaxed));
+        let is_replaced = said.is_some_and(|(exit, at)| {
+            let has_successor = || newcomers.iter().any(|other| identity(other) == identity(ring));
+            exit == Exit::Exec
+                && (is_last || clock.now() > at.saturating_add(EXEC_TIMEOUT) || has_successor())
+        });
+        if has_ended || is_replaced {
+            self.records.read_last(ring, clock);
+            return false;
+        }
+        self.records.sample_levels(ring, clock.now());
+        self.records.connection.deliver(is_last);
+        self.add_new_threads(ring, threads);
+        true
+    }
+
+    fn add_new_threads(&mut self, ring: &Ring, threads: &mut Vec<RingThread>) {
+        let pid = self.records.connection.pid;
+        for (place, (thread, known)) in ring.threads.iter().zip(&mut self.thread_ids).enumerate() {
+            let id_in_ring = thread.id.load(Relaxed);
+            if std::mem::replace(known, id_in_ring) != id_in_ring
+                && let Some(id) = process::own_thread_of(pid, id_in_ring)
+            {
+                let (memory, tenure) = (self.memory.clone(), Arc::downgrade(&self.tenure));
+                threads.push(RingThread {
+                    pid,
+                    id,
+                    id_in_ring,
+                    memory,
+                    place: (self.index, place),
+                    tenure,
+                });
+            }
+        }
+    }
+
+    pub fn close(mut self) -> Connection {
+        self.records.connection.close();
+        self.records.connection
+    }
+}
+
+/// How the process has said that it ends, and when.
+fn said(ring: &Ring, clock: Clock) -> Option<(Exit, Duration)> {
+    let since_boot = Duration::from_nanos(ring.ended_at_ns.load(Acquire));
+    let exit = match ring.ending.load(Relaxed) {
+        ENDING_EXEC => Exit::Exec,
+        status => Exit::Status(u8::try_from(status).ok()?.into()),
+    };
+    (!since_boot.is_zero()).then(|| (exit, clock.time_of(since_boot).min(clock.now())))
+}
+
+impl Records {
+    fn new(connection: Connection, pid: Option<u32>) -> Self {
+        let (reader, core_waits) = (Some(RingReader::default()), CoreWaits::new(pid));
+        Self { connection, reader, core_waits, level_times: HashMap::new() }
+    }
+
+    /// Returns whether there were any.
+    fn read(&mut self, ring: &Ring, has_ended: bool, clock: Clock) -> bool {
+        let Some(reader) = &mut self.reader else { return false };
+        let mut messages = Vec::new();
+        let is_damaged = reader.read(ring, has_ended, &mut messages).is_err();
+        let now = clock.now();
+        self.core_waits.fill_in(&mut messages, self.connection.app_time_of(now));
+        for message in &messages {
+            if let Message::Gauge { name, .. } = message {
+                self.level_times.entry(*name).and_modify(|time| *time = now);
+            }
+            self.connection.take(*message, now);
+        }
+        if is_damaged {
+            self.reader = None;
+            let reason = format!(
+                "process {} wrote over the hooks' memory, and its later records are missing",
+                self.connection.pid
+            );
+            let since = Some(self.connection.alive_at());
+            let kinds = RecordKinds::FRAMES | RecordKinds::GAUGES | RecordKinds::CENSUSES;
+            self.connection
+                .add_event(Event::Loss(Loss { since, ..Loss::new(now, 1, reason, kinds) }));
+        }
+        !messages.is_empty()
+    }
+
+    fn read_last(&mut self, ring: &Ring, clock: Clock) {
+        self.read(ring, true, clock);
+        if let Some((exit, at)) = said(ring, clock) {
+            self.connection.said = Some(exit);
+            self.connection.note_alive_at(at);
+        }
+    }
+
+    fn sample_levels(&mut self, ring: &Ring, now: Duration) {
+        for level in &ring.levels {
+            let Some(Message::Gauge { name, unit, .. }) = level.gauge() else { return };
+            let value = f64::from_bits(level.value.load(Relaxed));
+            let last = self.level_times.get(&name);
+            let is_due = last.map_or(self.level_times.len() < ring.levels.len(), |last| {
+                now >= *last + LEVEL_INTERVAL
+            });
+            if is_due && !value.is_nan() {
+                self.level_times.insert(name, now);
+                let at = self.connection.app_time_of(now);
+                self.connection.take(Message::Gauge { name, unit, at, value }, now);
+            }
+        }
+    }
+}
+
+/// Reads a ring that belongs to no process.
+pub(super) fn read_to_end(hub: &Hub, ring: &Ring) {
+    let mut records = Records::new(Connection::open(hub, ring.pid.load(Relaxed), false), None);
+    records.read(ring, false, hub.clock());
+    records.sample_levels(ring, hub.clock().now());
+    records.read_last(ring, hub.clock());
+    records.connection.close();
+    records.connection.deliver(true);
+}
+
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+impl RingThread {
+    /// `None` once the place is another thread's, or the ring another process's.
+    fn shared(&self) -> Option<&PresentingThread> {
+        let thread = &self.memory.rings[self.place.0].threads[self.place.1];
+        (self.tenure.strong_count() > 0 && thread.id.load(Relaxed) == self.id_in_ring)
+            .then_some(thread)
+    }
+
+    /// When its next frame is overdue. `None` once it no longer presents through this ring.
+    pub fn due(&self, clock: Clock) -> Option<Duration> {
+        Some(clock.time_of(Duration::from_nanos(self.shared()?.due_ns.load(Relaxed))))
+    }
+
+    pub fn is_in_graphics_call(&self) -> bool {
+        self.shared().is_some_and(|thread| thread.is_in_call.load(Relaxed) != 0)
+    }
+}
