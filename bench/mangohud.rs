@@ -138,7 +138,7 @@ impl Bench<'_> {
             added(2, |cost| cost.cpu_us_a_frame),
         );
         results.note("mangohud_added_mib", added(2, |cost| cost.peak_mib));
-        results.at_most("added_mib", added(1, |cost| cost.peak_mib), 2.0);
+        results.at_most("added_mib", added(1, |cost| cost.peak_mib), 1.0);
         Ok(())
     }
 

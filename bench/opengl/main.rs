@@ -103,8 +103,12 @@ fn time_starts(empty_library: &str) -> Result<()> {
     let time_s = |preloaded: &str| -> Result<f64> {
         let script = "for number in $(seq 1000); do /bin/true; done";
         let start = Instant::now();
-        let output =
-            Command::new("sh").args(["-c", script]).env("LD_PRELOAD", preloaded).output()?;
+        let mut shell = Command::new("sh");
+        if preloaded != hooks {
+            // The hooks would put themselves back into the list.
+            shell.env_remove("FRAMETARE_PRELOAD");
+        }
+        let output = shell.args(["-c", script]).env("LD_PRELOAD", preloaded).output()?;
         ensure!(output.status.success() && output.stderr.is_empty(), "{output:?}");
         Ok(start.elapsed().as_secs_f64())
     };

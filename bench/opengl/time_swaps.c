@@ -24,7 +24,7 @@ static int ascending(const void *one, const void *other) {
 static void print_time(int is_swap) {
   long rounds_ns[ROUNDS];
   for (int round = 0; round < ROUNDS; round++) {
-    /* The link's thread empties the queue meanwhile, so that no swap is dropped. */
+    /* The recorder empties the ring meanwhile, so that no swap is dropped. */
     usleep(20000);
     long start_ns = now_ns();
     for (int call = 0; call < CALLS; call++) is_swap ? glXSwapBuffers(NULL, 1) : glFinish();

@@ -46,8 +46,8 @@ unsafe extern "system" fn driver<H>(_: H, name: *const c_char) -> vk::PFN_vkVoid
 
 /// Runs under `record --vulkan`, and prints the nanoseconds of one present and of one waiting call.
 pub fn run() -> Result<()> {
-    let folder = env::split_paths(&env::var_os("VK_ADD_LAYER_PATH").context("no layer")?)
-        .next()
+    let folder = env::split_paths(&env::var_os("XDG_DATA_DIRS").context("no layer")?)
+        .last()
         .context("no layer")?;
     // SAFETY: this does what the loader does, and each name has the type that it is given.
     unsafe {
@@ -124,7 +124,7 @@ pub fn run() -> Result<()> {
 
 fn time_ns(call: impl Fn() -> vk::Result) -> f64 {
     crate::median((0..101).map(|_| {
-        // The link's thread empties the queue meanwhile, so that no present is dropped.
+        // The recorder empties the ring meanwhile, so that no present is dropped.
         thread::sleep(Duration::from_millis(20));
         let start = Instant::now();
         (0..CALLS).for_each(|_| _ = black_box(call()));

@@ -1,15 +1,36 @@
 //! What the targets share. A parser's output goes on to the readers, where odd values do their harm.
 
-use std::{fs, io, path::Path, sync::LazyLock, time::Duration};
+use std::{
+    fs, io,
+    path::Path,
+    sync::{LazyLock, mpsc},
+    time::Duration,
+};
 
 use frametare_core::{Event, Info, MemoryRows, Origin, RowReader};
 use frametare_gate::{Gate, Run, Scope, check_rows, compare};
+use frametare_record::{
+    link::{Clock, Hub},
+    source::{Message, Sink},
+};
 use frametare_report::{Analysis, Bounds, Report, RunOptions, export::Format};
 use tempfile::NamedTempFile;
 
 /// Runs every reader on these events, as the recorder would keep them.
 pub fn read_events(events: impl IntoIterator<Item = Event>, length: Duration) {
     read(&mut MemoryRows::from_events(Info::new(Origin::Desktop), length, events));
+}
+
+/// Runs every reader on what `receive` gives a recorder's hub.
+pub fn read_from_app(receive: impl FnOnce(&Hub)) {
+    let (clock, (sender, batches)) = (Clock::start(), mpsc::channel());
+    let sink = Sink::new(move |message| {
+        if let Message::Events(events) = message {
+            _ = sender.send(events);
+        }
+    });
+    receive(&Hub::new(clock, sink));
+    read_events(batches.try_iter().flatten(), clock.now() + Duration::from_secs(2));
 }
 
 /// Runs every reader, as the command line does.

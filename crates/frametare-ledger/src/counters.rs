@@ -15,6 +15,8 @@ pub(crate) struct Counters {
     pub census_bytes: u64,
     /// When the first change came that no census has had. Only the hooks set it.
     pub changed_at: Option<Instant>,
+    /// The total at the last census. Only the hooks read it.
+    pub census_total: Totals,
 }
 
 pub(crate) struct Counter {
@@ -35,11 +37,16 @@ impl Counters {
             refreshed_at: None,
             census_bytes: 0,
             changed_at: None,
+            census_total: Totals { count: 0, bytes: 0 },
         }
     }
 
-    pub fn total_bytes(&self) -> u64 {
-        self.total.as_ref().map_or(0, |total| total.sum.bytes)
+    pub fn total(&self) -> Totals {
+        self.total.as_ref().map(|total| total.sum).unwrap_or_default()
+    }
+
+    pub fn note_census(&mut self) {
+        (self.changed_at, self.census_total) = (None, self.total());
     }
 
     /// Sums the ledgers again, and returns each kind's counter. The total comes last, so that each

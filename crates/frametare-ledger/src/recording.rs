@@ -51,11 +51,11 @@ pub(crate) fn frame_completed(account: &Account) {
         let is_due = counters.refreshed_at.is_none_or(|at| now - at >= REFRESH_INTERVAL);
         send_counters(account, &mut counters, is_due);
         // A rise of over 1/16 gets a census at once: it may be gone by the next refresh.
-        let bytes = counters.total_bytes();
+        let bytes = counters.total().bytes;
         let has_risen = bytes.saturating_sub(counters.census_bytes) > counters.census_bytes / 16;
         if is_due || has_risen {
             counters.census_bytes = bytes;
-            counters.changed_at = None;
+            counters.note_census();
             send_live_census(account, Occasion::Frame);
         }
         counters.last_frame_at = Some(now);
@@ -84,18 +84,27 @@ pub(crate) fn set_levels(account: &Account) {
             has_changed = true;
         }
     }
-    if has_changed {
-        counters.changed_at.get_or_insert_with(Instant::now);
+    if !has_changed {
+        return;
+    }
+    counters.changed_at.get_or_insert_with(Instant::now);
+    // The app may now be idle for long, with no call in which to send a census.
+    let (now, then) = (counters.total(), counters.census_total);
+    let has_moved = |now: u64, then: u64| now.abs_diff(then) > then / 16;
+    if (has_moved(now.bytes, then.bytes) || has_moved(now.count, then.count))
+        && hooks::has_spare_room()
+    {
+        counters.note_census();
+        send_live_census(account, Occasion::Passing);
     }
 }
 
 /// Sends a census if a change has waited long enough for one.
 pub(crate) fn send_census_if_due(account: &Account) {
-    let take_due = |counters: &mut Counters| {
-        counters.changed_at.take_if(|at| at.elapsed() >= REFRESH_INTERVAL).is_some()
-    };
-    let is_due = account.counters.try_lock().is_ok_and(|mut counters| take_due(&mut counters));
-    if is_due && is_any_open(account) {
+    if let Ok(mut counters) = account.counters.try_lock()
+        && counters.changed_at.is_some_and(|at| at.elapsed() >= REFRESH_INTERVAL)
+    {
+        counters.note_census();
         send_live_census(account, Occasion::Passing);
     }
 }

@@ -10,7 +10,7 @@ use std::{
     cell::Cell,
     panic::{self, AssertUnwindSafe},
     sync::{
-        Mutex, Once,
+        Once,
         atomic::{AtomicBool, AtomicUsize, Ordering::*},
     },
 };
@@ -18,7 +18,7 @@ use std::{
 use frametare_core::{RecordKinds, Unit};
 
 pub use self::split::{Present, compile, wait};
-use self::writer::{Attachment, Writer};
+use self::writer::{Attachment, RENDERER, Writer, writer_of_frames};
 use crate::{
     os,
     state::{MEMORY_HOOKS, OFF, RING, STATE},
@@ -44,7 +44,6 @@ pub const MEMORY: &str = "memory";
 static WORKING_THREADS: AtomicUsize = AtomicUsize::new(0);
 /// Set in the child of a `fork` during which another thread was, since that may have held a lock.
 static HAS_LOST_LOCKS: AtomicBool = AtomicBool::new(false);
-static RENDERER: Mutex<Option<Message>> = Mutex::new(None);
 
 thread_local! {
     static IS_WORKING: Cell<bool> = const { Cell::new(false) };
@@ -75,25 +74,6 @@ extern "C" fn note_fork() {
     split::forget_thread();
 }
 
-/// Where frames go. A forked child claims a ring of its own at its first.
-#[inline]
-fn writer_of_frames() -> Option<Writer> {
-    let attachment = Attachment::get()?;
-    attachment.writer().or_else(|| claim_after_fork(attachment))
-}
-
-#[cold]
-fn claim_after_fork(attachment: &'static Attachment) -> Option<Writer> {
-    let writer = attachment.claim()?;
-    if attachment.purpose != Purpose::Default {
-        writer.push(&Message::Forked);
-    }
-    if let Ok(Some(renderer)) = RENDERER.try_lock().as_deref() {
-        writer.push(renderer);
-    }
-    Some(writer)
-}
-
 /// In a forked child, tells the recorder that its GPU memory is not recorded.
 pub fn report_if_forked() {
     writer_of_frames();
@@ -111,6 +91,13 @@ pub fn set_level(name: &str, unit: Unit, value: f64) {
     if STATE.load(Acquire) == RING {
         writer_of_frames().inspect(|writer| writer.set_level(name, unit, value));
     }
+}
+
+/// Whether the ring has room for records that the recorder can do without.
+pub fn has_spare_room() -> bool {
+    Attachment::get()
+        .and_then(Attachment::writer)
+        .is_some_and(|writer| writer.ring.has_spare_room())
 }
 
 /// Tells the recorder how the process is about to end: with this exit status, or by [`ENDING_EXEC`].

@@ -1,24 +1,13 @@
 //! Tells the hooks of the ends that run no exit handlers, so that those are not taken for crashes.
 
-use core::{
-    ffi::c_int,
-    mem,
-    sync::atomic::{AtomicUsize, Ordering::*},
-};
+use core::{ffi::c_int, mem};
 
-use crate::loader::{self, Hooks, Next};
+use crate::loader::{self, Next};
 
 /// In the place of an exit status: the process is about to run another program.
 pub const ENDING_EXEC: c_int = -1;
 /// In the place of an exit status: the process goes on after all.
 pub const ENDING_CANCELLED: c_int = -2;
-
-/// The `frametare_ending` of each library of hooks that is loaded.
-static LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-
-pub fn tell(hooks: Hooks, listener: usize) {
-    LISTENERS.get(hooks as usize).inspect(|place| place.store(listener, Release));
-}
 
 /// Makes a call that ends the process, and returns only if it has failed.
 pub fn announced(ending: c_int, call: impl FnOnce() -> c_int) -> c_int {
@@ -29,7 +18,7 @@ pub fn announced(ending: c_int, call: impl FnOnce() -> c_int) -> c_int {
 }
 
 fn announce(ending: c_int) {
-    for listener in LISTENERS.iter().map(|place| place.load(Acquire)).filter(|found| *found != 0) {
+    for listener in loader::ending_listeners() {
         // SAFETY: the libraries are built together, and stay loaded. It is safe in a signal handler.
         unsafe { mem::transmute::<usize, extern "C" fn(c_int)>(listener)(ending) };
     }

@@ -1,5 +1,29 @@
 //! The functions that are hooked.
 
+/// The arguments of any hooked function.
+///
+/// None has over ten, and all are integers or pointers. Those that a function lacks hold garbage, and
+/// so do the upper bits of a short one.
+pub type Arguments = [usize; 10];
+
+/// Any hooked function, as [`Arguments`] explains.
+pub type AnyFunction = unsafe extern "C" fn(
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+) -> usize;
+
+/// What `frametare-opengl` exports as `frametare_opengl_call`. It calls the driver's function, whose
+/// address it is given, and returns the result.
+pub type Handler = unsafe extern "C" fn(Function, usize, &Arguments) -> usize;
+
 macro_rules! functions {
     ($($is_for_memory:literal => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
         /// Functions that do the same thing with the same arguments.

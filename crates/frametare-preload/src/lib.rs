@@ -30,31 +30,7 @@ mod redirect;
 mod thunks;
 
 pub use ending::{ENDING_CANCELLED, ENDING_EXEC};
-pub use functions::Function;
-
-/// The arguments of any hooked function.
-///
-/// None has over ten, and all are integers or pointers. Those that a function lacks hold garbage, and
-/// so do the upper bits of a short one.
-pub type Arguments = [usize; 10];
-
-/// Any hooked function, as [`Arguments`] explains.
-pub type AnyFunction = unsafe extern "C" fn(
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-    usize,
-) -> usize;
-
-/// What `frametare-opengl` exports as `frametare_opengl_call`. It calls the driver's function, whose
-/// address it is given, and returns the result.
-pub type Handler = unsafe extern "C" fn(Function, usize, &Arguments) -> usize;
+pub use functions::{AnyFunction, Arguments, Function, Handler};
 
 /// The `_init` of every library calls this, if anything defines it. That is after the library has
 /// been relocated, before its constructors, and under the loader's lock.

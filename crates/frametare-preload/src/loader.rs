@@ -10,7 +10,7 @@ use core::{
 };
 
 use crate::{
-    elf, ending,
+    elf,
     environment::{PathBuffer, bytes_of},
 };
 
@@ -45,6 +45,7 @@ const NEXT_NAMES: &[u8] =
     b"execve execv execvpe execvp fexecve execveat posix_spawn posix_spawnp _exit quick_exit daemon";
 
 static NEXT: [AtomicUsize; Next::Daemon as usize + 1] = [const { AtomicUsize::new(0) }; _];
+static ENDING_LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
 static OWN_PATH: AtomicUsize = AtomicUsize::new(0);
 
 /// It runs at the start of the process, since `_exit` and `exec` must take no lock.
@@ -139,8 +140,13 @@ pub fn load_hooks(hooks: Hooks) -> Option<usize> {
             tables.function(entry).zip(tables.function(b"frametare_ending"))
         })
     })??;
-    ending::tell(hooks, on_ending);
+    ENDING_LISTENERS.get(hooks as usize)?.store(on_ending, Release);
     Some(entry)
+}
+
+/// The `frametare_ending` of each library of hooks that is loaded.
+pub fn ending_listeners() -> impl Iterator<Item = usize> {
+    ENDING_LISTENERS.iter().map(|place| place.load(Acquire)).filter(|found| *found != 0)
 }
 
 /// libc's own function, and not one that a sanitizer or an overlay has put in front of it.

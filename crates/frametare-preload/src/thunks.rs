@@ -9,7 +9,11 @@ use core::{
     sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::*},
 };
 
-use crate::{AnyFunction, Arguments, Function, Handler, environment, loader};
+use crate::{
+    environment,
+    functions::{AnyFunction, Arguments, Function, Handler},
+    loader,
+};
 
 /// Enough for seven libraries to provide each hooked name.
 const THUNK_COUNT: usize = 1024;

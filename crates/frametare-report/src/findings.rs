@@ -114,7 +114,7 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     });
     let ending = ending.map(|(what, next_step)| problem(&what, outline.duration, next_step));
     let crash = outline.crashes().find(|end| span.contains(&end.at));
-    let crash = crash.map(|end| problem(&format!("The app's {end}"), end.at, see_output));
+    let crash = crash.map(|end| problem(&format!("In the app, {end}"), end.at, see_output));
     let mut notes = outline.notes.iter().filter(|note| span.contains(&note.at));
     let gone = notes.find(|note| note.kind == NoteKind::AppGone).map(|note| {
         problem("The app crashed or exited", note.at, "See the device's log for the cause.")

@@ -1,4 +1,4 @@
-//! What format 3 adds: frames' further values, typed facts and stacks.
+//! What formats 3 and 4 add: frames' further values, typed facts, stacks and the ends of processes.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -6,7 +6,8 @@ use frametare_core::{catalogue::APP_LEDGER, frame_field::GPU_TIME, *};
 use frametare_store::{RecordingFile, Writer};
 use tempfile::TempDir;
 
-/// Written from [`example`]. It must open in every later release.
+/// Written from [`example`]. They must open in every later release.
+const FORMAT_4: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-4.tare");
 const FORMAT_3: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-3.tare");
 
 fn ms(millis: u64) -> Duration {
@@ -36,6 +37,7 @@ fn example() -> Vec<Row> {
         Row::Frame(0, frame(30), vec![(1, 41.0)]),
         Row::Loss(Loss { since: Some(ms(2)), ..Loss::in_stream(ms(9), 3, "c", "a") }),
         Row::Note(Note { at: ms(1), text: "d".into(), kind: NoteKind::AbruptExit, pid: Some(9) }),
+        Row::ProcessEnd(ProcessEnd { at: ms(1), pid: 9, exit: Exit::Unknown }),
         Row::Watched(0, WatchedSpan { pid: Some(7), from: ms(1), to: ms(30), threshold: ms(5) }),
         Row::Stack(stack_sample(12).into()),
         Row::Stack(stack_sample(14).into()),
@@ -65,14 +67,14 @@ fn stack_sample(at_ms: u64) -> StackSample {
 }
 
 #[test]
-fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_one() {
+fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_ones() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("run.tare");
     let info = Info::new(Origin::Desktop);
     let mut writer = Writer::create(&path, &info).unwrap();
     example().iter().for_each(|row| writer.write_row(row).unwrap());
     writer.seal(ms(40)).unwrap();
-    for path in [&*path, Path::new(FORMAT_3)] {
+    for path in [&*path, Path::new(FORMAT_3), Path::new(FORMAT_4)] {
         let mut rows = Vec::new();
         let mut file = RecordingFile::open(path).unwrap();
         let mut keep = |row| {
@@ -126,4 +128,25 @@ fn an_app_that_is_back_gets_its_process_and_a_device_that_is_back_gets_none() {
     writer.seal(ms(40)).unwrap();
     let notes = RecordingFile::open(&path).unwrap().outline().notes.clone();
     assert_eq!(Vec::from_iter(notes.iter().map(|note| note.pid)), [None, Some(812), Some(813)]);
+}
+
+#[test]
+fn format_3_gets_the_ends_of_processes_from_its_warnings() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("run.tare");
+    for (kind, text, exit) in [
+        ("failed_exit", "process 9 exited with status 101", Exit::Status(101)),
+        ("hooked_exit", "process 9 exited with status 2", Exit::Status(2)),
+        ("hooked_exit", "process 9 ended abruptly, so", Exit::Unknown),
+    ] {
+        std::fs::write(&path, std::fs::read(FORMAT_3).unwrap()).unwrap();
+        let edit =
+            format!("UPDATE notes SET text = '{text}'; UPDATE note_facts SET kind = '{kind}'");
+        rusqlite::Connection::open(&path).unwrap().execute_batch(&edit).unwrap();
+        let file = RecordingFile::open(&path).unwrap();
+        assert_eq!(
+            Vec::from_iter(file.outline().crashes()),
+            [&ProcessEnd { at: ms(1), pid: 9, exit }]
+        );
+    }
 }

@@ -1,7 +1,6 @@
 /* An OpenGL app whose swaps and bytes are known: gl_app glx|egl|gles WAY SCENE */
 #include "gl.h"
 
-#include <dirent.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -127,21 +126,6 @@ static void forks(void) {
   swap(window, 5);
 }
 
-static void print_threads_and_sockets(void) {
-  int threads = 0, sockets = 0;
-  char path[300], target[16];
-  DIR *folder = opendir("/proc/self/task");
-  while (readdir(folder)) threads++;
-  closedir(folder);
-  folder = opendir("/proc/self/fd");
-  for (struct dirent *entry; (entry = readdir(folder));) {
-    snprintf(path, sizeof path, "/proc/self/fd/%s", entry->d_name);
-    sockets += readlink(path, target, sizeof target) > 0 && target[0] == 's';
-  }
-  closedir(folder);
-  printf("%d threads, %d sockets\n", threads, sockets);
-}
-
 /* Says that it has drawn, and goes on when it gets a line. */
 static void pause_between(int swaps) {
   swap(window, 5);
@@ -163,9 +147,7 @@ int run(int count, char **words) {
   if (IS(scene, "shared")) shared_contexts();
   if (IS(scene, "growth")) growth();
   if (IS(scene, "forks")) forks();
-  if (IS(scene, "no-frame")) print_threads_and_sockets();
   if (IS(scene, "pause")) pause_between(20000);
-  if (IS(scene, "killed")) pause_between(0), kill(getpid(), SIGKILL);
   if (IS(scene, "exits")) buffer(GL_ARRAY_BUFFER, 50), swap(window, 1), exit(0);
   if (IS(scene, "unsized")) {
     texture(GL_TEXTURE_2D, NULL), image(GL_TEXTURE_2D, 0, GL_COMPRESSED_RGBA, 64, 64), swap(window, 1);

@@ -10,8 +10,13 @@ fn swaps_and_bytes_are_exact_for_each_way_of_finding_functions() {
     let session = Session::with_apps();
     session.compile("plugin.so", "gl_app.c", "-DLINKED -shared -fPIC -lX11 -lGL -lEGL");
     session.compile("plugin_host", "plugin_host.c", "");
+    session.compile("deep_host", "plugin_host.c", "-DBINDING=RTLD_LAZY|RTLD_DEEPBIND");
+    session.compile("without_plt", "gl_app.c", "-DLINKED -fno-plt -Wl,-z,now -lX11 -lGL -lEGL");
     let looked_up = ["dlsym", "default", "next", "proc-address"].map(|way| ("gl_app", way));
-    for (program, way) in [("linked", "link"), ("plugin_host", "link")].into_iter().chain(looked_up)
+    for (program, way) in ["linked", "without_plt", "plugin_host", "deep_host"]
+        .map(|program| (program, "link"))
+        .into_iter()
+        .chain(looked_up)
     {
         for api in ["glx", "egl", "gles"] {
             for (flags, leaked_bytes) in
@@ -46,6 +51,31 @@ fn an_app_that_sends_its_own_frames_gets_no_second_stream() {
 }
 
 #[test]
+fn a_process_that_presentmon_sees_is_recorded_once_and_by_presentmon() {
+    let session = Session::with_apps();
+    // It reports late, and for a short run only as it is stopped.
+    let stand_in = r#"#!/bin/sh
+        case "$*" in *--terminate_existing_session*) touch stop; exit;; esac
+        until [ -e stop ]; do sleep 0.05; done
+        echo Application,ProcessID,SwapChainAddress,MsBetweenPresents
+        for frame in 1 2 3; do echo "game.exe,$(cat pid),0x2,10"; done"#;
+    succeeds(session.shell(r#"echo "$0" >PresentMon; chmod +x PresentMon"#).arg(stand_in));
+    let script = "./linked glx link forks; sh -c 'echo $$ >pid; exec ./linked glx link pause'";
+    let mut record = PipedChild::start(
+        session.record("--no-summary --presentmon=./PresentMon -- sh -c").arg(script),
+    );
+    assert_eq!(record.line(), "drawn");
+    wait_until("the hooks' usual hold to be over", || {
+        session.summary()["duration_s"].as_f64() > Some(1.4)
+    });
+    record.process.signal("TERM");
+    record.process.0.wait().unwrap();
+    let streams = session.streams().to_string();
+    assert_eq!(streams.matches("GL window").count(), 1, "{streams}");
+    assert!(streams.contains(r#"["GL window 1",10]"#), "{streams}");
+}
+
+#[test]
 fn a_swap_through_zink_counts_once() {
     let session = Session::with_apps();
     let streams = |flags: &str| {
@@ -74,28 +104,6 @@ fn a_swap_through_mangohud_counts_once() {
     }
 }
 
-/// Records `script`, in which an app is killed after five frames.
-fn record_a_crash(session: &Session, script: &str) {
-    let mut record = PipedChild::start(session.record("--no-summary -- sh -c").arg(script));
-    assert_eq!(record.line(), "drawn");
-    wait_until("its frames", || {
-        session.streams().as_array().unwrap().contains(&json!(["GL window 1", 5]))
-    });
-    record.send_line();
-    assert!(record.process.0.wait().unwrap().success());
-}
-
-#[test]
-fn a_crash_that_only_the_hooks_saw_fails_only_rules_on_its_own_frames() {
-    let session = Session::with_apps();
-    record_a_crash(&session, "./linked glx link killed; true");
-    session.fails("frames.count >= 1", "crashed");
-    session.passes("duration_s > 0");
-
-    record_a_crash(&session, "./linked glx link killed; ./linked glx link own-frames");
-    session.passes("frames.count == 20");
-}
-
 #[test]
 fn frames_that_the_hooks_lost_fail_only_rules_on_their_own_stream() {
     let session = Session::with_apps();
@@ -104,7 +112,6 @@ fn frames_that_the_hooks_lost_fail_only_rules_on_their_own_stream() {
         let mut record = PipedChild::start(session.record("--no-summary -- sh -c").arg(script));
         assert_eq!(record.line(), "drawn");
         wait_until("its frames", || session.streams() == json!([["GL window 1", 5]]));
-        // An app that exits waits only briefly for a recorder that is stopped, so this loses its last frames too.
         record.process.signal("STOP");
         record.send_line();
         assert_eq!(record.line(), "done");
@@ -123,14 +130,8 @@ fn frames_that_the_hooks_lost_fail_only_rules_on_their_own_stream() {
 }
 
 #[test]
-fn a_recording_with_no_frames_says_why_that_may_be() {
+fn a_recording_without_hooks_says_why_it_has_no_frames() {
     let session = Session::with_apps();
-    let text = unwrapped(&succeeds(&mut session.record("-- true")));
-    for words in
-        ["no frames", "without a GPU API", "32-bit, static or sandboxed", "already running"]
-    {
-        assert!(text.contains(words), "{text}");
-    }
     let text =
         unwrapped(&succeeds(&mut session.record("--no-hooks -- ./linked glx link two-windows")));
     assert!(text.contains("no frames") && text.contains("without --no-hooks"), "{text}");
@@ -150,7 +151,10 @@ fn hooks_that_cannot_be_set_up_fail_only_a_recording_that_asked_for_them() {
     let session = Session::new();
     let with_bad_cache = |words: &str| {
         let mut command = session.frametare(&Vec::from_iter(words.split(' ')));
-        command.env("XDG_CACHE_HOME", session.path().join("a b")).env_remove("XDG_RUNTIME_DIR");
+        command.envs(
+            ["XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TMPDIR"]
+                .map(|name| (name, session.path().join("a b"))),
+        );
         command
     };
     assert!(

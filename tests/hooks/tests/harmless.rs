@@ -1,6 +1,8 @@
 //! The hooks enter every child process, and must change nothing there.
 
-use crate::support::{PipedChild, Session, succeeds};
+use serde_json::json;
+
+use crate::support::{PipedChild, Session, source, succeeds};
 
 /// Asserts that a line of shell prints the same with each kind of hooks as without, and returns that.
 #[track_caller]
@@ -58,12 +60,80 @@ fn a_32_bit_child_runs_as_before() {
 }
 
 #[test]
-fn a_process_gets_no_thread_or_socket_before_its_first_frame() {
-    let session = Session::with_apps();
-    for app in ["./linked glx link", "./gl_app egl proc-address"] {
-        let bare = succeeds(&mut session.shell(&format!("{app} no-frame")));
-        assert!(bare.contains("threads"));
-        assert_eq!(succeeds(&mut session.record(&format!("--no-summary -- {app} no-frame"))), bare);
+fn a_weak_reference_finds_no_opengl_and_make_breaks_nothing() {
+    let session = Session::new();
+    session.compile("weak", "weak.c", "");
+    let line = r#"printf 'PLATFORM = linux\nall:\n\t@LD_PRELOAD=$(LD_PRELOAD):libm.so.6 ./weak\n' | make -f -; ./weak"#;
+    assert_eq!(is_unchanged(&session, line), "no OpenGL\n".repeat(2));
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_child_of_another_user_runs_as_before() {
+    let session = Session::new();
+    let line = "mkdir -p cache; chmod 700 cache; setpriv --reuid 65534 --regid 65534 --clear-groups echo hello";
+    assert_eq!(is_unchanged(&session, line), "hello\n");
+}
+
+/// Asserts that an app which draws 40 frames prints the same with these flags as by itself, and that all are recorded.
+#[track_caller]
+fn draws_as_before(session: &Session, flags: &str, line: &str) {
+    let bare = succeeds(&mut session.shell(line));
+    assert!(bare.contains("done\n"), "{bare}");
+    assert_eq!(
+        succeeds(session.record(&format!("{flags}--no-summary -- sh -c")).arg(line)),
+        bare,
+        "{flags}{line}"
+    );
+    let streams = session.streams();
+    let counts = streams.as_array().unwrap().iter().map(|stream| stream[1].as_u64().unwrap());
+    assert_eq!(counts.sum::<u64>(), 40, "{flags}{line}");
+}
+
+#[test]
+fn an_app_has_the_same_threads_descriptors_and_signal_handlers() {
+    for (api, memory_flag) in [("gl", "--opengl "), ("vulkan", "--vulkan ")] {
+        let session = Session::new();
+        session.compile_drawing(api, &["unusual"]);
+        let stacks_flag = if cfg!(target_arch = "x86_64") { "--stacks " } else { "" };
+        for flags in ["", memory_flag, stacks_flag] {
+            for scene in ["inventory", "sandbox"] {
+                // The driver's cache starts threads of its own, when it first misses.
+                draws_as_before(
+                    &session,
+                    flags,
+                    &format!("MESA_SHADER_CACHE_DISABLE=true ./unusual {scene}"),
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn an_app_may_close_its_descriptors_leave_main_or_unshare() {
+    let session = Session::new();
+    session.compile_drawing("stand_in", &["unusual"]);
+    for scene in ["save", "listen", "thread-exit", "unshare", "no-descriptors", "wait"] {
+        draws_as_before(&session, "", &format!("ulimit -n 200; timeout 20 ./unusual {scene}"));
+    }
+}
+
+#[test]
+fn sanitizers_and_valgrind_find_nothing_in_an_app_that_draws() {
+    let session = Session::new();
+    session.compile_drawing("stand_in", &["unusual"]);
+    draws_as_before(
+        &session,
+        "",
+        "valgrind -q --leak-check=full --error-exitcode=9 ./unusual threads",
+    );
+    for sanitizer in ["thread", "memory", "address"] {
+        let mut clang = session.command("clang");
+        clang.args([&format!("-fsanitize={sanitizer}"), "-o", "sanitized", &source("c/unusual.c")]);
+        succeeds(clang.args(["-L.", "-ldrawing", "-Wl,-rpath,$ORIGIN"]));
+        // Their runtimes cannot take every layout of addresses, and the leak check needs ptrace.
+        let line = "LSAN_OPTIONS=detect_leaks=0 setarch -R ./sanitized threads";
+        ["", "--opengl "].into_iter().for_each(|flags| draws_as_before(&session, flags, line));
     }
 }
 
@@ -73,7 +143,7 @@ fn forks_of_an_app_that_draws_are_no_crashes_and_no_losses() {
     for flags in ["", "--opengl "] {
         succeeds(&mut session.record(&format!("{flags}-- ./linked glx link forks")));
         session.passes("frames.count == 10");
-        assert_eq!(session.summary()["warnings"], serde_json::json!([]));
+        assert_eq!(session.summary()["warnings"], json!([]));
     }
 }
 

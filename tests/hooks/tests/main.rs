@@ -2,8 +2,11 @@
 #![cfg(target_os = "linux")]
 
 mod apps;
+mod endings;
 mod frames;
 mod harmless;
 mod languages;
+mod launchers;
 mod memory;
+mod rings;
 mod support;

@@ -76,6 +76,45 @@ impl Session {
         succeeds(cc.args(flags.split_whitespace()));
     }
 
+    /// Compiles programs that draw through `api`: `gl`, `vulkan`, `link` or `stand_in`.
+    pub fn compile_drawing(&self, api: &str, programs: &[&str]) {
+        let libraries = match api {
+            "gl" => "-lX11 -lGL -lEGL".into(),
+            "vulkan" => {
+                let mut compiler = self.command("glslangValidator");
+                succeeds(compiler.args([
+                    "-V",
+                    "--vn",
+                    "shader",
+                    "-o",
+                    "shader.h",
+                    &source("c/hitches/shader.comp"),
+                ]));
+                "-I. -lX11 -lvulkan".into()
+            }
+            "link" => format!("-L{} -lframetare_c", library_folder().display()),
+            _ => String::new(),
+        };
+        let flags = format!("-O2 -g -shared -fPIC {libraries}");
+        self.compile("libdrawing.so", &format!("hitches/drawing_{api}.c"), &flags);
+        for program in programs {
+            let output = program.rsplit('/').next().unwrap();
+            self.compile(
+                output,
+                &format!("{program}.c"),
+                "-O2 -g -L. -ldrawing -Wl,-rpath,$ORIGIN",
+            );
+        }
+    }
+
+    /// The same command, where `perf_event_open` is denied and no pidfd tells how a process ended.
+    pub fn on_plain_kernel(&self, command: &Command) -> Command {
+        self.compile("plain_kernel", "plain_kernel.c", "");
+        let mut wrapped = self.command("./plain_kernel");
+        wrapped.arg(command.get_program()).args(command.get_args());
+        wrapped
+    }
+
     pub fn path(&self) -> &Path {
         self.folder.path()
     }

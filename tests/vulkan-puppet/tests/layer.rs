@@ -148,7 +148,7 @@ fn allocated_and_bound_are_apart_and_two_devices_are_summed() {
         "{text}"
     );
     assert!(!text.contains("vulkan.memory.budget"), "this driver has none");
-    assert_eq!(fs::read_dir(&session.folder).unwrap().count(), 1, "the layer's folder is left");
+    assert_eq!(fs::read_dir(&session.folder).unwrap().count(), 1, "a file is left");
 }
 
 #[test]
@@ -244,22 +244,14 @@ fn a_resize_carries_the_stream_on_and_killing_the_recorder_leaves_the_app() {
     assert_eq!(session.summary()["frames"].as_array().unwrap().len(), 1);
 
     recorder.0.kill().unwrap();
-    // The layer only listens once it has found its recorder gone.
     let pid = fs::read_to_string(session.folder.path().join("pid")).unwrap();
-    wait_until("the app to go on", || {
-        _ = fs::remove_file(session.folder.path().join("run.tare"));
-        session.frametare(&[
-            "record",
-            "-q",
-            "-o",
-            "run.tare",
-            "--duration",
-            "1s",
-            "--pid",
-            pid.trim(),
-        ]);
-        frames().is_some()
-    });
+    // It keeps drawing.
+    let cpu_ticks = || {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", pid.trim())).unwrap();
+        stat.split(' ').nth(13).unwrap().parse::<u64>().unwrap()
+    };
+    let before = cpu_ticks();
+    wait_until("the app to go on", || cpu_ticks() > before + 100);
     exits(0, Command::new("kill").arg(pid.trim()));
 }
 
@@ -283,7 +275,7 @@ fn validation_has_nothing_to_say_and_the_users_layers_stay() {
 fn a_layer_that_never_attached_fails_and_the_recording_says_so() {
     for app in [
         &["sleep", "1.6"][..],
-        &["env", "-u", "VK_ADD_LAYER_PATH", "sh", "-c", "vkcube --c 5; sleep 1.6"],
+        &["env", "-u", "XDG_DATA_DIRS", "sh", "-c", "vkcube --c 5; sleep 1.6"],
     ] {
         let session = Session::new();
         assert!(exits(3, &mut session.record(app)).contains("may draw with OpenGL"));

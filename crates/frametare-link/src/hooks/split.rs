@@ -10,7 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{thread_clock::ThreadClock, writer::Writer, writer_of_frames};
+use super::{
+    thread_clock::ThreadClock,
+    writer::{Writer, writer_of_frames},
+};
 use crate::{
     os,
     pace::{MIN_MARGIN, Pace},

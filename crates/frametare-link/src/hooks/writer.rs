@@ -29,10 +29,12 @@ const CLAIMING: usize = usize::MAX - 1;
 const REFUSED: usize = usize::MAX - 2;
 
 static ATTACHMENT: OnceLock<Option<Attachment>> = OnceLock::new();
+/// The last [`Message::Renderer`], for a forked child to send again.
+pub(super) static RENDERER: Mutex<Option<Message>> = Mutex::new(None);
 
 pub(crate) struct Attachment {
     arena: Mapping,
-    pub purpose: Purpose,
+    purpose: Purpose,
     pid_namespace: u64,
     origin: Instant,
     ring_index: AtomicUsize,
@@ -95,6 +97,25 @@ impl Attachment {
     pub fn forget_ring(&self) {
         self.ring_index.store(UNCLAIMED, Release);
     }
+}
+
+/// Where frames go. A forked child claims a ring of its own at its first.
+#[inline]
+pub(super) fn writer_of_frames() -> Option<Writer> {
+    let attachment = Attachment::get()?;
+    attachment.writer().or_else(|| claim_after_fork(attachment))
+}
+
+#[cold]
+fn claim_after_fork(attachment: &'static Attachment) -> Option<Writer> {
+    let writer = attachment.claim()?;
+    if attachment.purpose != Purpose::Default {
+        writer.push(&Message::Forked);
+    }
+    if let Ok(Some(renderer)) = RENDERER.try_lock().as_deref() {
+        writer.push(renderer);
+    }
+    Some(writer)
 }
 
 fn map_arena(variable: &str) -> Option<Mapping> {

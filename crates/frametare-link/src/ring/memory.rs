@@ -1,4 +1,4 @@
-//! Maps an arena, and waits on its doorbell.
+//! Maps an arena.
 #![allow(unsafe_code)]
 
 use std::{
@@ -7,13 +7,12 @@ use std::{
     ops::Deref,
     ptr::NonNull,
     slice,
-    sync::atomic::{AtomicU32, AtomicU64},
-    time::Duration,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::{Arena, Ring};
+use super::layout::{Arena, Ring};
 
 /// An arena in shared memory. It holds no descriptor, except on Windows.
 pub struct Mapping {
@@ -81,35 +80,20 @@ impl Drop for Mapping {
     }
 }
 
-/// Wakes whoever is in [`wait_while`], in any process.
-pub(super) fn wake(_word: &AtomicU32) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::futex::wake(_word, rustix::thread::futex::Flags::empty(), 1);
-}
-
-/// Waits while the word has this value, but for `timeout` at most. It may return early.
-#[cfg(target_os = "linux")]
-pub(super) fn wait_while(word: &AtomicU32, value: u32, timeout: Duration) {
-    use rustix::thread::futex;
-    _ = futex::wait(word, futex::Flags::empty(), value, timeout.try_into().ok().as_ref());
-}
-
-/// Other systems cannot wait on a word that processes share, so they look at it now and then.
-#[cfg(not(target_os = "linux"))]
-pub(super) fn wait_while(word: &AtomicU32, value: u32, timeout: Duration) {
-    let start = std::time::Instant::now();
-    while word.load(std::sync::atomic::Ordering::Acquire) == value && start.elapsed() < timeout {
-        std::thread::sleep(Duration::from_millis(50));
+impl Ring {
+    /// Sets the ring's first words to these, and the rest to 0. The caller must be alone in using it.
+    pub fn fill(&self, words: impl IntoIterator<Item = u64>) {
+        // SAFETY: a ring is atomic integers and padding, and is aligned for words.
+        let places: &[AtomicU64] = unsafe {
+            slice::from_raw_parts(std::ptr::from_ref(self).cast(), size_of::<Self>() / 8)
+        };
+        let mut words = words.into_iter();
+        places.iter().for_each(|place| place.store(words.next().unwrap_or(0), Relaxed));
     }
-}
 
-/// The caller must be alone in using the ring.
-pub(super) fn as_words(ring: &Ring) -> &[AtomicU64] {
-    // SAFETY: a ring is atomic integers and padding, and is aligned for words.
-    unsafe { slice::from_raw_parts(std::ptr::from_ref(ring).cast(), size_of::<Ring>() / 8) }
-}
-
-pub(super) fn zeroed_ring() -> Box<Ring> {
-    // SAFETY: any bytes are a valid ring.
-    unsafe { Box::new_zeroed().assume_init() }
+    /// A ring of zeros in this process's own memory. It is for tests and the fuzz target.
+    pub fn unshared() -> Box<Self> {
+        // SAFETY: any bytes are a valid ring.
+        unsafe { Box::new_zeroed().assume_init() }
+    }
 }

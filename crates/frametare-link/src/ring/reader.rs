@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::*;
 
 use frametare_core::RecordKinds;
 
-use super::{IS_WRITTEN, RING_WORDS, Ring, WORD_BYTES};
+use super::layout::{IS_WRITTEN, RING_WORDS, Ring, WORD_BYTES};
 use crate::wire::{self, MAX_ENCODED_BYTES, Message};
 
 /// The ring holds something that the hooks did not write.

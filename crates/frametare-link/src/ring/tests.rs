@@ -1,6 +1,12 @@
-use std::thread;
+use std::{sync::atomic::Ordering::Relaxed, thread};
 
-use super::*;
+use frametare_core::RecordKinds;
+
+use super::{
+    layout::{IS_WRITTEN, RING_WORDS},
+    *,
+};
+use crate::wire::{self, Message};
 
 fn marker(writer: usize, number: i64) -> Message {
     Message::Marker { name: wire::name(&"m".repeat(writer * 3)), at: number }

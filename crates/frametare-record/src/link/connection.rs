@@ -5,7 +5,7 @@ use std::{sync::atomic::Ordering::SeqCst, time::Duration};
 use frametare_core::{Event, Exit};
 use frametare_link::protocol::{AppTime, Message, Purpose};
 
-use super::{Hub, decoder::Decoder, ends::Activity, hooked::Hooked};
+use super::{decoder::Decoder, ends::Activity, hooked::Hooked, hub::Hub};
 
 pub(super) struct Connection {
     pub pid: u32,
@@ -15,6 +15,7 @@ pub(super) struct Connection {
     /// `None` unless its frames give way to others of the same process.
     hooked: Option<Hooked>,
     activity: Activity,
+    is_closed: bool,
     /// How the process said that it would end.
     pub said: Option<Exit>,
 }
@@ -33,6 +34,7 @@ impl Connection {
             events: Vec::new(),
             hooked: None,
             activity,
+            is_closed: false,
             said: None,
         }
     }
@@ -62,6 +64,14 @@ impl Connection {
         self.events.push(event);
     }
 
+    pub fn last_event(&self) -> Option<&Event> {
+        self.events.last()
+    }
+
+    pub fn drop_last_event(&mut self) {
+        self.events.pop();
+    }
+
     pub fn waiting_events(&self) -> usize {
         self.events.len()
     }
@@ -85,7 +95,9 @@ impl Connection {
         let events = std::mem::take(&mut self.events);
         self.activity.has_sent |= events.iter().any(|event| event.measured_at().is_some());
         self.activity.alive_at = self.alive_at();
-        self.hub.0.ends.note(self.pid, self.activity);
+        if !self.is_closed {
+            self.hub.0.ends.note(self.pid, self.activity);
+        }
         let Some(hooked) = &mut self.hooked else { return self.hub.send(events) };
         let state = &self.hub.0;
         self.hub.send(hooked.push(events, state.clock.now()));
@@ -101,6 +113,7 @@ impl Connection {
     /// Nothing more will come. Events that are held still need [`Self::deliver`].
     pub fn close(&mut self) {
         self.deliver(false);
+        self.is_closed = true;
         self.decoder.release_gauges();
         self.hub.0.ends.close(self.pid, self.said);
     }

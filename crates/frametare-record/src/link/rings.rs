@@ -2,22 +2,25 @@
 
 mod client;
 mod core_wait;
-mod shared_memory;
+mod idle_ledgers;
 
 use std::{
     ffi::OsString,
     hash::{BuildHasher, RandomState},
     io,
-    sync::{Arc, Mutex, atomic::Ordering::*},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering::*},
+    },
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
 use frametare_core::{Event, Loss, RecordKinds};
 use frametare_link::protocol::{RING_COUNT, Ring, ring_state};
 
-pub(crate) use self::client::RingThread;
-use self::{client::Client, shared_memory::SharedMemory};
-use super::{Hub, connection::Connection};
+use self::client::Client;
+use super::{connection::Connection, hub::Hub, shared_memory::SharedMemory};
 use crate::lock::lock;
 
 /// The hooks wake the reader sooner if a ring fills, and after a slow frame.
@@ -25,10 +28,18 @@ const READ_INTERVAL: Duration = Duration::from_millis(200);
 /// So many processes can start to draw while the recorder is not running.
 const SPARE_RINGS: usize = 8;
 
+/// The arenas of a recording, each with a thread that reads it. Dropping it tells the hooks to stop writing.
+///
+/// A file is the safer way in, as opening one is what a sandbox allows a driver too. A System V
+/// segment reaches a sandbox that hides the file.
+pub(crate) struct Rings(Vec<(Arc<ArenaReader>, JoinHandle<()>)>);
+
 /// One arena, with the processes that write to it.
-pub(super) struct Rings {
+struct ArenaReader {
+    hub: Hub,
     memory: Arc<SharedMemory>,
     state: Mutex<State>,
+    is_closed: AtomicBool,
 }
 
 #[derive(Default)]
@@ -41,48 +52,77 @@ struct State {
     reported_refusals: u32,
 }
 
-/// The arenas of a recording, and the value of the variable that names them.
-///
-/// A file is the safer way in, as opening one is what a sandbox allows a driver too. A System V
-/// segment reaches a sandbox that hides the file.
-pub(super) fn create() -> io::Result<(Vec<Arc<Rings>>, OsString)> {
-    let token = RandomState::new().hash_one(0) | 1;
-    let made = [SharedMemory::in_file(), SharedMemory::in_segment()];
-    let made = made.map(|memory| Rings::new(memory?, token));
-    let mut variable = OsString::from(format!("{token:x}"));
-    for rings in made.iter().rev() {
-        variable.push(":");
-        variable.push(rings.as_ref().map(|rings| rings.memory.name()).unwrap_or_default());
+impl Rings {
+    /// Also returns the value for [`RINGS_VARIABLE`](frametare_link::protocol::RINGS_VARIABLE).
+    pub fn open(hub: &Hub) -> io::Result<(Self, OsString)> {
+        let token = RandomState::new().hash_one(0) | 1;
+        let made = [SharedMemory::in_file(), SharedMemory::in_segment()];
+        let made = made.map(|memory| ArenaReader::start(hub, memory?, token));
+        let mut variable = OsString::from(format!("{token:x}"));
+        for arena in made.iter().rev() {
+            variable.push(":");
+            variable
+                .push(arena.as_ref().map(|(reader, _)| reader.memory.name()).unwrap_or_default());
+        }
+        match made {
+            [Err(error), Err(_)] => Err(error),
+            made => Ok((Self(made.into_iter().flatten().collect()), variable)),
+        }
     }
-    match made {
-        [Err(error), Err(_)] => Err(error),
-        made => Ok((made.into_iter().flatten().map(Arc::new).collect(), variable)),
+
+    /// Delivers all that has been written, and holds nothing back.
+    pub fn drain(&self) {
+        self.0.iter().for_each(|(reader, _)| _ = reader.read(true));
     }
 }
 
-impl Rings {
-    fn new(memory: SharedMemory, token: u64) -> io::Result<Self> {
+impl Drop for Rings {
+    fn drop(&mut self) {
+        for (reader, thread) in self.0.drain(..) {
+            reader.is_closed.store(true, SeqCst);
+            reader.memory.token.store(0, Release);
+            reader.memory.ring_doorbell();
+            // The stack sampler may hold on to the memory for a while.
+            reader.memory.remove_file();
+            _ = thread.join();
+        }
+    }
+}
+
+impl ArenaReader {
+    fn start(
+        hub: &Hub,
+        memory: SharedMemory,
+        token: u64,
+    ) -> io::Result<(Arc<Self>, JoinHandle<()>)> {
         let mut state = State::default();
         state.prepare_spare_rings(&memory)?;
         memory.token.store(token, Release);
-        Ok(Self { memory: memory.into(), state: state.into() })
+        let reader = Arc::new(Self {
+            hub: hub.clone(),
+            memory: memory.into(),
+            state: state.into(),
+            is_closed: false.into(),
+        });
+        let own = reader.clone();
+        Ok((reader, thread::Builder::new().name("rings".into()).spawn(move || own.serve())?))
     }
 
-    /// Reads until the hub is closed.
-    pub fn serve(&self, hub: &Hub) {
+    fn serve(&self) {
         loop {
             let doorbell = self.memory.doorbell.load(Acquire);
-            if hub.0.workers.is_closed() {
+            if self.is_closed.load(SeqCst) {
                 return;
             }
-            let has_work = self.read(hub, false) | hub.0.ends.settle();
+            let has_work = self.read(false) | self.hub.0.ends.settle();
             let timeout = if has_work { READ_INTERVAL } else { Duration::from_secs(3600) };
             self.memory.wait_for_doorbell(doorbell, timeout);
         }
     }
 
     /// Delivers all that has been written. Returns whether there may be more without a doorbell.
-    pub fn read(&self, hub: &Hub, is_last: bool) -> bool {
+    fn read(&self, is_last: bool) -> bool {
+        let hub = &self.hub;
         let mut state = lock(&self.state);
         let State { clients, holding, prepared_count, .. } = &mut *state;
         let is_new = |index: &usize| {
@@ -90,7 +130,7 @@ impl Rings {
                 && clients.iter().all(|client| client.index != *index)
         };
         let mut threads = Vec::new();
-        let mut new = Vec::from_iter((0..*prepared_count).filter(is_new)).into_iter().peekable();
+        let mut new = Vec::from_iter((0..*prepared_count).filter(is_new)).into_iter();
         // One at a time, and after those that are known: a process that has called `exec` ends before it starts again.
         let mut unread = 0;
         loop {
@@ -118,17 +158,6 @@ impl Rings {
         state.report_refusals(&self.memory, hub);
         !(state.clients.is_empty() && state.holding.is_empty())
     }
-
-    /// Tells the hooks to stop writing, and wakes [`Self::serve`].
-    pub fn close(&self) {
-        self.memory.token.store(0, Release);
-        self.memory.ring_doorbell();
-        self.memory.remove_file();
-        let mut state = lock(&self.state);
-        // They refer to the hub, which refers to this.
-        state.clients.clear();
-        state.holding.clear();
-    }
 }
 
 impl State {
@@ -154,9 +183,11 @@ impl State {
     }
 }
 
-/// Takes these bytes as all that a ring holds. It is for the fuzz target.
-pub(super) fn receive_bytes(hub: &Hub, bytes: &[u8]) {
-    let ring = Ring::unshared();
-    ring.fill(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)));
-    client::read_to_end(hub, &ring);
+impl Hub {
+    /// Takes these bytes as all that a ring holds. It is for the fuzz target.
+    pub fn receive_ring_bytes(&self, bytes: &[u8]) {
+        let ring = Ring::unshared();
+        ring.fill(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)));
+        client::read_to_end(self, &ring);
+    }
 }

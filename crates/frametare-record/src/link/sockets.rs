@@ -2,17 +2,17 @@
 
 use std::{
     io::{self, BufReader, Read},
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
-    },
+    sync::atomic::Ordering::SeqCst,
     time::Duration,
 };
 
 use frametare_core::{Event, Loss, Note, NoteKind, RecordKinds};
 use frametare_link::protocol::{self, Stream};
 
-use super::{Hub, connection::Connection};
+use super::{
+    connection::Connection,
+    hub::{Hub, wait_while},
+};
 use crate::lock::lock;
 
 /// The most apps that can be connected at once.
@@ -24,16 +24,6 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(2);
 /// An app sends something each second. After a longer silence, the recorder was not running.
 const MAX_SILENCE: Duration = Duration::from_millis(1500);
 
-#[derive(Default)]
-pub(super) struct Sockets {
-    connections: AtomicUsize,
-    /// How many connections have ended with no greeting: those are our own, from `Hub::drain_sockets`.
-    empty_connections: AtomicUsize,
-    is_listening: AtomicBool,
-    /// The app that has been attached to, until it greets us or the user has been warned.
-    silent_app: Mutex<Option<u32>>,
-}
-
 impl Hub {
     /// Takes connections from apps that have the returned address in [`ADDRESS_VARIABLE`](frametare_link::ADDRESS_VARIABLE).
     pub(crate) fn listen(&self) -> io::Result<&str> {
@@ -42,7 +32,7 @@ impl Hub {
         Ok(&self.0.address)
     }
 
-    pub(super) fn accept_at(
+    fn accept_at(
         &self,
         address: &str,
         thread_name: &str,
@@ -91,19 +81,52 @@ impl Hub {
         })
     }
 
+    /// Asks apps for their presenting threads: the one with `pid`, or else those that are launched.
+    /// It must come before they connect. `receive_threads` reads one app's socket until it ends.
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    pub(crate) fn ask_for_stacks(
+        &self,
+        pid: Option<u32>,
+        receive_threads: std::sync::Arc<dyn Fn(&std::os::unix::net::UnixStream) + Send + Sync>,
+        on_ring_threads: Box<dyn Fn(Vec<super::ring_thread::RingThread>) + Send + Sync>,
+        name_caller: std::sync::Arc<super::callers::NameCaller>,
+    ) -> io::Result<()> {
+        let address = protocol::address_for_stacks(
+            &pid.map_or(self.0.address.clone(), protocol::address_of_app),
+        );
+        self.accept_at(&address, "stacks listener", move |hub, stream| {
+            let (stream, receive_threads) =
+                (hub.0.workers.register(stream), receive_threads.clone());
+            _ = hub.0.workers.spawn("stacks link", move || {
+                let Stream::UdSocket(socket) = &*stream;
+                receive_threads(socket.inner());
+            });
+        })?;
+        _ = self.0.stacks.set(super::hub::Stacks { address, on_ring_threads, name_caller });
+        Ok(())
+    }
+
+    /// Disconnects every app, and joins the hub's threads. The apps go on, and can be recorded again.
+    pub fn close(&self) {
+        self.0.workers.close();
+        self.wake_listener();
+        self.0.stacks.get().inspect(|stacks| _ = protocol::connect(&stacks.address));
+        self.0.workers.join();
+    }
+
     /// Waits until every app has disconnected and all that it sent has been delivered, or for `timeout`.
-    pub(super) fn drain_sockets(&self, timeout: Duration) {
+    pub(crate) fn drain(&self, timeout: Duration) {
         let sockets = &self.0.sockets;
         // Connections are accepted in order, so once ours has been, none is still waiting.
         let expected = sockets.empty_connections.load(SeqCst) + usize::from(self.wake_listener());
-        super::wait_while(timeout, || {
+        wait_while(timeout, || {
             sockets.empty_connections.load(SeqCst) < expected
                 || sockets.connections.load(SeqCst) > 0
         });
         self.warn_if_not_greeted();
     }
 
-    pub(super) fn wake_listener(&self) -> bool {
+    fn wake_listener(&self) -> bool {
         self.0.sockets.is_listening.load(SeqCst) && protocol::connect(&self.0.address).is_ok()
     }
 

@@ -28,7 +28,7 @@ pub(crate) use self::{
     launch::{Launched, Lifetime},
 };
 use crate::{
-    link::{Clock, Hub},
+    link::{Clock, Hub, Rings},
     sampler::samples,
     source::{
         Capture, Context, Description, Diagnosis, End, InPlan, Notice, Opened, OptionKind,
@@ -78,6 +78,7 @@ impl Source for Desktop {
             process: pid.zip(probe),
             sink: context.sink.clone(),
             hub: None,
+            rings: None,
             stacks: None,
             launched: None,
             #[cfg(target_os = "linux")]
@@ -104,6 +105,7 @@ struct DesktopCapture {
     process: Option<(u32, Probe)>,
     sink: Sink,
     hub: Option<Hub>,
+    rings: Option<Rings>,
     stacks: Option<StackSampler>,
     launched: Option<Launched>,
     #[cfg(target_os = "linux")]
@@ -142,7 +144,7 @@ impl Capture for DesktopCapture {
         } else {
             let address = OsString::from(hub.listen().map_err(link_error)?);
             start.environment.push((ADDRESS_VARIABLE, address));
-            open_rings_for_hooks(hub, start);
+            self.rings = open_rings_for_hooks(hub, start);
             let adopts_orphans = self.request.adopts_orphans;
             let lifetime = Lifetime::WithDescendants { adopts_orphans, hub: hub.clone() };
             let launched =
@@ -167,14 +169,14 @@ impl Capture for DesktopCapture {
     fn flush(&mut self, end: &End) -> Result<(), String> {
         let has_exited = matches!(end, End::CommandExited(_) | End::ProcessExited);
         let timeout = if has_exited { DRAIN_EXITED } else { DRAIN_RUNNING };
-        self.hub.iter().for_each(|hub| hub.drain(timeout));
-        if let Some((stacks, hub)) = self.stacks.as_ref().zip(self.hub.as_ref()) {
-            stacks.finish();
-            // A report of leaks may have been waiting for its functions' names.
-            hub.drain(timeout);
-        }
+        let Some(hub) = &self.hub else { return Ok(()) };
+        // An app's own frames come first, since the hooks' give way to them.
+        hub.drain(timeout);
+        self.rings.iter().for_each(Rings::drain);
+        hub.settle_ends();
+        self.stacks.iter().for_each(StackSampler::finish);
         #[cfg(target_os = "linux")]
-        if let Some((inspector, hub)) = self.inspector.take().zip(self.hub.as_ref()) {
+        if let Some(inspector) = self.inspector.take() {
             inspector.finish(hub, end);
         }
         Ok(())
@@ -197,20 +199,19 @@ impl Capture for DesktopCapture {
             }
             launched.stop_watching();
         }
+        self.rings = None;
         self.hub.take().iter().for_each(Hub::close);
     }
 }
 
-fn open_rings_for_hooks(hub: &Hub, start: &mut Start) {
-    if start.environment.iter().any(|(name, _)| [OPENGL_VARIABLE, VULKAN_VARIABLE].contains(name)) {
-        let rings = hub.open_rings().unwrap_or_else(|error| {
-            hub.warn(format!(
-                "the hooks have no shared memory to send frames through ({error}); see that /dev/shm has room"
-            ));
-            OsString::new()
-        });
-        start.environment.push((RINGS_VARIABLE, rings));
-    }
+fn open_rings_for_hooks(hub: &Hub, start: &mut Start) -> Option<Rings> {
+    start.environment.iter().find(|(name, _)| [OPENGL_VARIABLE, VULKAN_VARIABLE].contains(name))?;
+    let opened = Rings::open(hub).inspect_err(|error| {
+        hub.warn(format!("the hooks have no shared memory to send frames through ({error}); see that /dev/shm has room"));
+    });
+    let (rings, variable) = opened.ok().unzip();
+    start.environment.push((RINGS_VARIABLE, variable.unwrap_or_default()));
+    rings
 }
 
 /// `read` returns `None` once the process has gone.

@@ -32,14 +32,24 @@ fn prepend_to(variable: &'static str, mut first: OsString) -> (&'static str, OsS
 fn append_to(variable: &'static str, default: &str, last: &Path) -> (&'static str, OsString) {
     let users = env::var_os(variable).filter(|list| !list.is_empty()).unwrap_or(default.into());
     let mut list = OsString::new();
-    for path in env::split_paths(&users)
-        .filter(|path| !cache::is_ours(path) && !path.as_os_str().is_empty())
+    for path in
+        env::split_paths(&users).filter(|path| !is_ours(path) && !path.as_os_str().is_empty())
     {
         list.push(path);
         list.push(":");
     }
     list.push(last);
     (variable, list)
+}
+
+/// Whether a path is in the folder of the hooks of any frametare.
+fn is_ours(path: &Path) -> bool {
+    let name =
+        |folder: &Path| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    path.ancestors().any(|folder| {
+        name(folder).starts_with("hooks-")
+            && folder.parent().is_some_and(|parent| name(parent).starts_with("frametare"))
+    })
 }
 
 /// A library that the user asked for. A loader that cannot find one runs the app without it, and may say nothing.

@@ -115,19 +115,13 @@ fn stalls_and_a_freeze_are_problems_and_the_longest_wait_is_first() {
 fn a_crash_under_a_script_that_succeeds_is_a_problem() {
     let folder = Folder::new();
     let script = r#""$0" frames=100 sleep_ms=1000 abort; true"#;
-    folder.succeed(&[
-        "record",
-        "-o",
-        "run.tare",
-        "--",
-        "sh",
-        "-c",
-        script,
-        &crate::support::puppet(),
-    ]);
+    folder
+        .run(&["record", "-o", "run.tare", "--", "sh", "-c", script, &crate::support::puppet()])
+        .fails(3, "by signal 6");
     let found = findings(&folder, "run.tare");
     assert!(
-        found[0].starts_with("problem: A process of the app crashed")
+        found[0].starts_with("problem: In the app, process")
+            && found[0].contains("crashed")
             && !found.concat().contains("Smooth"),
         "{found:?}"
     );

@@ -143,5 +143,5 @@ fn labels_stay_text() {
     );
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
     let page = std::fs::read_to_string(folder.path("page.html")).unwrap();
-    assert!(page.contains("[2J&lt;") && !page.contains(SCRIPT_MARKER));
+    assert!(page.contains("[#J&lt;") && !page.contains(SCRIPT_MARKER));
 }

@@ -47,6 +47,7 @@ mod released;
 mod report;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the Linux modules use the rest"))]
 mod rows;
+mod secrets;
 mod slowness;
 #[cfg(target_os = "linux")]
 mod steps;

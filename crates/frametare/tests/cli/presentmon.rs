@@ -135,6 +135,14 @@ fn when_asked_for_its_failure_is_the_recordings() {
     let record = |flag| folder.run(&["record", flag, "--", "sh", "-c", "echo $$ >pid"]);
     record("--presentmon=./absent").fails(3, "cannot find ./absent");
     record("--presentmon=./PresentMon").fails(3, "access denied");
+
+    let folder = stand_in(
+        b"",
+        "cat",
+        "echo \"error: unrecognized argument '--no_console_stats'.\" >&2; exit 1",
+    );
+    let record = ["record", "--presentmon=./PresentMon", "--", "sh", "-c", "echo $$ >pid"];
+    folder.run(&record).fails(3, "PresentMon is too old");
 }
 
 #[derive(Default)]

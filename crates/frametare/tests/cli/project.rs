@@ -41,10 +41,10 @@ fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
     let found = findings(
         adb.command(FRAMETARE)
             .env("USBMUXD_SOCKET_ADDRESS", &phone.address)
-            .env("TMPDIR", "/nonexistent"),
+            .envs(["XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TMPDIR"].map(|name| (name, "/proc"))),
     );
     for (source, words) in
-        [("vulkan", "set TMPDIR"), ("ios", "locked"), ("android", "allow USB debugging")]
+        [("vulkan", "set XDG_CACHE_HOME"), ("ios", "locked"), ("android", "allow USB debugging")]
     {
         assert!(
             found[source]["ready"] == false

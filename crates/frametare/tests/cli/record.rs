@@ -106,7 +106,7 @@ fn the_command_keeps_its_streams_and_the_file_keeps_no_environment() {
 
     let details = folder.recording().outline.info.details;
     assert!(
-        details["command"].starts_with("sh -c 'cat; ")
+        details["command"].starts_with("sh -c … # ")
             && details["tool_version"].ends_with(env!("CARGO_PKG_VERSION"))
     );
     assert!(details.contains_key("host") && details["source_interval_ns"] == "500000000");

@@ -193,8 +193,7 @@ fn circles(mut graph: Graph) -> Graph {
 }
 
 /// Crates whose modules still import each other. Add none to these.
-const WITH_CIRCLES: [&str; 8] =
-    ["gate", "gpui", "preload", "probe", "report", "sim", "store", "vulkan"];
+const WITH_CIRCLES: [&str; 7] = ["gate", "gpui", "probe", "report", "sim", "store", "vulkan"];
 
 #[test]
 fn no_files_of_a_crate_import_each_other_in_a_circle() {

@@ -1,4 +1,4 @@
-/* An app that would notice a careless tracer: sensitive calls|signals|pause|traced|private */
+/* An app that would notice a careless tracer: sensitive calls|signals|busy|pause|traced|private */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <pthread.h>
@@ -89,6 +89,7 @@ int main(int count, char **words) {
   frames();
   if (!strcmp(scene, "calls")) printf("%d interrupted\n", interrupted_calls());
   if (!strcmp(scene, "signals")) printf("%d lost\n", lost_signals());
+  while (!strcmp(scene, "busy")) spin(30), frames();
   if (!strcmp(scene, "pause")) spin(20), puts("overdue"), fflush(stdout);
   spin(400);
   frames();

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{Session, library_folder, succeeds};
+use crate::support::Session;
 
 pub const RUST_APP: &str = env!("CARGO_BIN_EXE_planted");
 /// A planted hitch takes 400 ms. A shorter one is the machine's own.
@@ -33,26 +33,7 @@ impl SoloSession {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let session = Session::new();
-        let shader = crate::support::source("c/hitches/shader.comp");
-        succeeds(
-            session
-                .command("glslangValidator")
-                .args(["-V", "--vn", "shader", "-o", "shader.h", &shader]),
-        );
-        let libraries = match api {
-            "gl" => "-lX11 -lGL -lEGL".into(),
-            "vulkan" => "-I. -lX11 -lvulkan".into(),
-            _ => format!("-L{} -lframetare_c", library_folder().display()),
-        };
-        let flags = format!("-O2 -g -shared -fPIC {libraries}");
-        session.compile("libdrawing.so", &format!("hitches/drawing_{api}.c"), &flags);
-        for app in ["planted", "sensitive"] {
-            session.compile(
-                app,
-                &format!("hitches/{app}.c"),
-                "-O2 -g -L. -ldrawing -Wl,-rpath,$ORIGIN",
-            );
-        }
+        session.compile_drawing(api, &["hitches/planted", "hitches/sensitive"]);
         Self { session, _turn }
     }
 

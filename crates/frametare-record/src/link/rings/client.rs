@@ -1,19 +1,19 @@
 //! One ring, from its claim until its process has ended.
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Weak, atomic::Ordering::*},
+    sync::{Arc, atomic::Ordering::*},
     time::Duration,
 };
 
 use frametare_core::{Event, Exit, Loss, RecordKinds};
-use frametare_link::protocol::{ENDING_EXEC, Message, Name, PresentingThread, Ring, RingReader};
+use frametare_link::protocol::{ENDING_EXEC, Ring, RingReader};
 
-use super::{core_wait::CoreWaits, shared_memory::SharedMemory};
-use crate::link::{Clock, Hub, connection::Connection, process};
+use super::{core_wait::CoreWaits, idle_ledgers::IdleLedgers};
+use crate::link::{
+    clock::Clock, connection::Connection, hub::Hub, process, ring_thread::RingThread,
+    shared_memory::SharedMemory,
+};
 
-/// A level is sampled once the process has not sent its gauge for this long.
-const LEVEL_INTERVAL: Duration = Duration::from_millis(350);
 /// An `exec` that has not failed after this long has succeeded.
 const EXEC_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -33,19 +33,7 @@ struct Records {
     /// `None` once the ring has been found damaged.
     reader: Option<RingReader>,
     core_waits: CoreWaits,
-    /// When each level's gauge last had a value.
-    level_times: HashMap<Name, Duration>,
-}
-
-/// A thread that presents, for `--stacks`.
-#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), expect(dead_code))]
-pub(crate) struct RingThread {
-    pub pid: u32,
-    pub id: u32,
-    id_in_ring: u32,
-    memory: Arc<SharedMemory>,
-    place: (usize, usize),
-    tenure: Weak<()>,
+    ledgers: IdleLedgers,
 }
 
 impl Client {
@@ -135,7 +123,7 @@ fn said(ring: &Ring, clock: Clock) -> Option<(Exit, Duration)> {
 impl Records {
     fn new(connection: Connection, pid: Option<u32>) -> Self {
         let (reader, core_waits) = (Some(RingReader::default()), CoreWaits::new(pid));
-        Self { connection, reader, core_waits, level_times: HashMap::new() }
+        Self { connection, reader, core_waits, ledgers: IdleLedgers::default() }
     }
 
     /// Returns whether there were any.
@@ -146,10 +134,7 @@ impl Records {
         let now = clock.now();
         self.core_waits.fill_in(&mut messages, self.connection.app_time_of(now));
         for message in &messages {
-            if let Message::Gauge { name, .. } = message {
-                self.level_times.entry(*name).and_modify(|time| *time = now);
-            }
-            self.connection.take(*message, now);
+            self.ledgers.take(*message, now, &mut self.connection);
         }
         if is_damaged {
             self.reader = None;
@@ -174,19 +159,7 @@ impl Records {
     }
 
     fn sample_levels(&mut self, ring: &Ring, now: Duration) {
-        for level in &ring.levels {
-            let Some(Message::Gauge { name, unit, .. }) = level.gauge() else { return };
-            let value = f64::from_bits(level.value.load(Relaxed));
-            let last = self.level_times.get(&name);
-            let is_due = last.map_or(self.level_times.len() < ring.levels.len(), |last| {
-                now >= *last + LEVEL_INTERVAL
-            });
-            if is_due && !value.is_nan() {
-                self.level_times.insert(name, now);
-                let at = self.connection.app_time_of(now);
-                self.connection.take(Message::Gauge { name, unit, at, value }, now);
-            }
-        }
+        self.ledgers.sample(ring, now, &mut self.connection);
     }
 }
 
@@ -198,23 +171,4 @@ pub(super) fn read_to_end(hub: &Hub, ring: &Ring) {
     records.read_last(ring, hub.clock());
     records.connection.close();
     records.connection.deliver(true);
-}
-
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-impl RingThread {
-    /// `None` once the place is another thread's, or the ring another process's.
-    fn shared(&self) -> Option<&PresentingThread> {
-        let thread = &self.memory.rings[self.place.0].threads[self.place.1];
-        (self.tenure.strong_count() > 0 && thread.id.load(Relaxed) == self.id_in_ring)
-            .then_some(thread)
-    }
-
-    /// When its next frame is overdue. `None` once it no longer presents through this ring.
-    pub fn due(&self, clock: Clock) -> Option<Duration> {
-        Some(clock.time_of(Duration::from_nanos(self.shared()?.due_ns.load(Relaxed))))
-    }
-
-    pub fn is_in_graphics_call(&self) -> bool {
-        self.shared().is_some_and(|thread| thread.is_in_call.load(Relaxed) != 0)
-    }
 }

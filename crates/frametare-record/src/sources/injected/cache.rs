@@ -29,16 +29,6 @@ pub fn install() -> Result<PathBuf, String> {
     installed.map_err(|problem| format!("{problem}; {ADVICE}"))
 }
 
-/// Whether a path is in the folder of the hooks of any frametare.
-pub fn is_ours(path: &Path) -> bool {
-    let name =
-        |folder: &Path| folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
-    path.ancestors().any(|folder| {
-        name(folder).starts_with("hooks-")
-            && folder.parent().is_some_and(|parent| name(parent).starts_with("frametare"))
-    })
-}
-
 /// `None` if someone else has made the folder, or could write to it.
 #[cfg(unix)]
 fn own_temporary_folder() -> Option<PathBuf> {
