@@ -1,6 +1,6 @@
 //! The sums of an account's ledgers, and which of them a recorder has been sent.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::VecDeque, sync::Arc, time::Instant};
 
 use frametare_core::catalogue::{KindMetric, LedgerNames};
 
@@ -15,8 +15,8 @@ pub(crate) struct Counters {
     pub census_bytes: u64,
     /// When the first change came that no census has had. Only the hooks set it.
     pub changed_at: Option<Instant>,
-    /// The total at the last census. Only the hooks read it.
-    pub census_total: Totals,
+    /// The totals of the censuses since the last regular one, and of that. Only the hooks read them.
+    pub census_totals: VecDeque<Totals>,
 }
 
 pub(crate) struct Counter {
@@ -37,7 +37,7 @@ impl Counters {
             refreshed_at: None,
             census_bytes: 0,
             changed_at: None,
-            census_total: Totals { count: 0, bytes: 0 },
+            census_totals: VecDeque::new(),
         }
     }
 
@@ -45,8 +45,10 @@ impl Counters {
         self.total.as_ref().map(|total| total.sum).unwrap_or_default()
     }
 
-    pub fn note_census(&mut self) {
-        (self.changed_at, self.census_total) = (None, self.total());
+    pub fn note_regular_census(&mut self) {
+        self.changed_at = None;
+        self.census_totals.clear();
+        self.census_totals.push_front(self.total());
     }
 
     /// Sums the ledgers again, and returns each kind's counter. The total comes last, so that each

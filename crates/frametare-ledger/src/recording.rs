@@ -18,6 +18,8 @@ use crate::{account::Account, counters::Counters, groups::Tallies};
 const REFRESH_INTERVAL: Duration = Duration::from_millis(250);
 /// After this long without a frame, the link's thread sends them instead.
 const IDLE_AFTER: Duration = Duration::from_millis(500);
+/// Past this, the hooks send no extra census. It is under the quarter at which they wake the recorder.
+const MAX_USED_PERCENT: u64 = 20;
 
 static ACCOUNTS: RwLock<Vec<&'static Account>> = RwLock::new(Vec::new());
 
@@ -55,7 +57,7 @@ pub(crate) fn frame_completed(account: &Account) {
         let has_risen = bytes.saturating_sub(counters.census_bytes) > counters.census_bytes / 16;
         if is_due || has_risen {
             counters.census_bytes = bytes;
-            counters.note_census();
+            counters.note_regular_census();
             send_live_census(account, Occasion::Frame);
         }
         counters.last_frame_at = Some(now);
@@ -88,13 +90,17 @@ pub(crate) fn set_levels(account: &Account) {
         return;
     }
     counters.changed_at.get_or_insert_with(Instant::now);
-    // The app may now be idle for long, with no call in which to send a census.
-    let (now, then) = (counters.total(), counters.census_total);
-    let has_moved = |now: u64, then: u64| now.abs_diff(then) > then / 16;
+    // The app may now be idle for long, with no call in which to send a census. The fuller the ring, the larger a change must be.
+    let (now, used_percent) = (counters.total(), hooks::used_percent());
+    let then = counters.census_totals.front().copied().unwrap_or_default();
+    let has_moved =
+        |now: u64, then: u64| now.abs_diff(then) > (then / 400).saturating_mul(used_percent);
     if (has_moved(now.bytes, then.bytes) || has_moved(now.count, then.count))
-        && hooks::has_spare_room()
+        && used_percent < MAX_USED_PERCENT
+        && !counters.census_totals.contains(&now)
     {
-        counters.note_census();
+        counters.census_totals.truncate(memory::KEPT_CENSUSES - 1);
+        counters.census_totals.push_front(now);
         send_live_census(account, Occasion::Passing);
     }
 }
@@ -104,7 +110,7 @@ pub(crate) fn send_census_if_due(account: &Account) {
     if let Ok(mut counters) = account.counters.try_lock()
         && counters.changed_at.is_some_and(|at| at.elapsed() >= REFRESH_INTERVAL)
     {
-        counters.note_census();
+        counters.note_regular_census();
         send_live_census(account, Occasion::Passing);
     }
 }

@@ -93,11 +93,9 @@ pub fn set_level(name: &str, unit: Unit, value: f64) {
     }
 }
 
-/// Whether the ring has room for records that the recorder can do without.
-pub fn has_spare_room() -> bool {
-    Attachment::get()
-        .and_then(Attachment::writer)
-        .is_some_and(|writer| writer.ring.has_spare_room())
+/// How full the ring is, for deciding on records that the recorder can do without.
+pub fn used_percent() -> u64 {
+    Attachment::get().and_then(Attachment::writer).map_or(100, |writer| writer.ring.used_percent())
 }
 
 /// Tells the recorder how the process is about to end: with this exit status, or by [`ENDING_EXEC`].

@@ -14,6 +14,10 @@ use crate::{
     wire::{self, Message},
 };
 
+/// For how many different totals a recorder keeps the hooks' last census. It uses the one at which the app comes to rest.
+#[doc(hidden)]
+pub const KEPT_CENSUSES: usize = 32;
+
 /// Sets the process's hooks, if it has none yet, and starts the link.
 pub fn install(hooks: Hooks) {
     state::MEMORY_HOOKS.get_or_init(|| hooks);

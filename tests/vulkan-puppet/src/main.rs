@@ -68,7 +68,7 @@ fn main() -> VkResult<()> {
             Gpu::new(&entry)?.close();
         }
     }
-    // The loader has unloaded its layers by now, and the link's thread is still there.
+    // The loader has unloaded its layers by now, and ours must still be there for its exit handler.
     thread::sleep(std::time::Duration::from_millis(450));
     Ok(())
 }

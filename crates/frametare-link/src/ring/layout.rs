@@ -149,9 +149,9 @@ impl Ring {
         (used..used.saturating_add(length)).contains(&(RING_WORDS as u64 / 4))
     }
 
-    /// Whether it is so empty that records which are not needed can be written.
-    pub(crate) fn has_spare_room(&self) -> bool {
-        self.head.0.load(Relaxed).wrapping_sub(self.tail.0.load(Relaxed)) < RING_WORDS as u64 / 8
+    pub(crate) fn used_percent(&self) -> u64 {
+        let used = self.head.0.load(Relaxed).wrapping_sub(self.tail.0.load(Relaxed));
+        used.saturating_mul(100) / RING_WORDS as u64
     }
 
     pub(crate) fn count_dropped(&self, count: u64, kinds: RecordKinds) {

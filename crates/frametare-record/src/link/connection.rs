@@ -64,16 +64,12 @@ impl Connection {
         self.events.push(event);
     }
 
-    pub fn last_event(&self) -> Option<&Event> {
-        self.events.last()
-    }
-
     pub fn drop_last_event(&mut self) {
         self.events.pop();
     }
 
-    pub fn waiting_events(&self) -> usize {
-        self.events.len()
+    pub fn waiting_events(&self) -> &[Event] {
+        &self.events
     }
 
     /// What the process's own clock reads at this time of the recording's.

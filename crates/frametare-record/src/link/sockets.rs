@@ -171,7 +171,7 @@ impl Hub {
                 return;
             }
             if read.is_err()
-                || connection.waiting_events() >= MAX_BATCH
+                || connection.waiting_events().len() >= MAX_BATCH
                 || input.buffer().is_empty()
             {
                 if unknown_messages > 0 {

@@ -3,10 +3,17 @@
 //! An app's own link has a thread for this. The hooks have none, so they keep their totals in the
 //! ring's levels, and send a census when those have moved.
 
-use std::{collections::HashMap, sync::atomic::Ordering::Relaxed, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::atomic::Ordering::Relaxed,
+    time::Duration,
+};
 
 use frametare_core::{Census, Event, Occasion, catalogue::ALL_LEDGERS};
-use frametare_link::protocol::{Message, Name, Ring};
+use frametare_link::{
+    memory::KEPT_CENSUSES,
+    protocol::{Message, Name, Ring},
+};
 
 use crate::link::connection::Connection;
 
@@ -24,51 +31,43 @@ pub(super) struct IdleLedgers {
 #[derive(Default)]
 struct Ledger {
     open_contexts: usize,
-    latest: Option<Box<Census>>,
-    /// The total when it was last sampled as a level.
-    idle_bytes: Option<u64>,
+    /// The newest first.
+    censuses: VecDeque<Census>,
+    /// Its bytes and its count, when they were last sampled as levels.
+    idle_totals: [Option<u64>; 2],
 }
 
 impl IdleLedgers {
-    /// Gives a message to the connection. A census from between two frames is kept back until the app
-    /// has been seen to rest there: it may be of a frame's passing objects, or of the middle of a teardown.
+    /// Gives a message to the connection. A census from between two frames is kept back until the app has
+    /// been seen to rest there: it may be of a frame's passing objects, or of the middle of a teardown.
     pub fn take(&mut self, message: Message, now: Duration, connection: &mut Connection) {
+        let event_count = connection.waiting_events().len();
         connection.take(message, now);
-        match message {
-            Message::Gauge { name, .. } => {
-                _ = self.level_times.entry(name).and_modify(|time| *time = now)
-            }
-            Message::Census { ledger, occasion, .. } => {
-                let Some(index) = ALL_LEDGERS.iter().position(|names| *names.prefix == *ledger)
-                else {
-                    return;
-                };
-                let ledger = &mut self.ledgers[index];
-                match (occasion, connection.last_event()) {
-                    (Occasion::Created, _) => ledger.open_contexts += 1,
-                    (Occasion::Leaked, _) => {
-                        ledger.open_contexts = ledger.open_contexts.saturating_sub(1)
-                    }
-                    (_, Some(Event::Census(census)))
-                        if census.occasion == occasion
-                            && *census.ledger == *ALL_LEDGERS[index].prefix =>
-                    {
-                        ledger.latest = Some(census.clone());
-                        if occasion == Occasion::Passing && ledger.idle_bytes != Some(census.bytes)
-                        {
-                            connection.drop_last_event();
-                        }
-                    }
-                    _ => {}
+        if let Message::Gauge { name, .. } = message {
+            self.level_times.entry(name).and_modify(|time| *time = now);
+        }
+        let [Event::Census(census)] = &connection.waiting_events()[event_count..] else { return };
+        let Some(index) = ALL_LEDGERS.iter().position(|names| names.prefix == census.ledger) else {
+            return;
+        };
+        let ledger = &mut self.ledgers[index];
+        match census.occasion {
+            Occasion::Created => ledger.open_contexts += 1,
+            Occasion::Leaked => ledger.open_contexts = ledger.open_contexts.saturating_sub(1),
+            occasion => {
+                ledger.censuses.truncate(KEPT_CENSUSES - 1);
+                ledger.censuses.push_front(Census::clone(census));
+                if occasion == Occasion::Passing && !ledger.rests_at(census) {
+                    connection.drop_last_event();
                 }
             }
-            _ => {}
         }
     }
 
     pub fn sample(&mut self, ring: &Ring, now: Duration, connection: &mut Connection) {
-        for level in &ring.levels {
-            let Some(Message::Gauge { name, unit, .. }) = level.gauge() else { return };
+        let mut is_idle = [false; ALL_LEDGERS.len()];
+        for (level, gauge) in ring.levels.iter().map_while(|level| Some((level, level.gauge()?))) {
+            let Message::Gauge { name, unit, .. } = gauge else { continue };
             let value = f64::from_bits(level.value.load(Relaxed));
             let has_room = self.level_times.len() < ring.levels.len();
             if value.is_nan()
@@ -82,19 +81,40 @@ impl IdleLedgers {
             let is_first = self.level_times.insert(name, now).is_none();
             let at = connection.app_time_of(now);
             connection.take(Message::Gauge { name, unit, at, value }, now);
-            let index = ALL_LEDGERS.iter().position(|names| *names.bytes == *name);
-            let Some(ledger) = index.filter(|_| !is_first).map(|index| &mut self.ledgers[index])
-            else {
-                continue;
-            };
-            let bytes = *ledger.idle_bytes.insert(value as u64);
-            let is_current = |latest: &&Census| latest.bytes.abs_diff(bytes) <= latest.bytes / 16;
-            if let Some(latest) = ledger.latest.as_deref().filter(is_current)
-                && ledger.open_contexts > 0
-            {
-                let census = Census { at: now, occasion: Occasion::Passing, ..latest.clone() };
-                connection.add_event(Event::Census(census.into()));
+            for (index, names) in ALL_LEDGERS.iter().enumerate().filter(|_| !is_first) {
+                if let Some(part) =
+                    [names.bytes, names.count].iter().position(|total| **total == *name)
+                {
+                    self.ledgers[index].idle_totals[part] = Some(value as u64);
+                    is_idle[index] = true;
+                }
             }
         }
+        let idle = self
+            .ledgers
+            .iter()
+            .zip(is_idle)
+            .filter(|(ledger, is_idle)| *is_idle && ledger.open_contexts > 0);
+        for census in idle.filter_map(|(ledger, _)| ledger.current_census()) {
+            let census = Census { at: now, occasion: Occasion::Passing, ..census.clone() };
+            connection.add_event(Event::Census(census.into()));
+        }
+    }
+}
+
+impl Ledger {
+    fn rests_at(&self, census: &Census) -> bool {
+        self.idle_totals == [census.bytes, census.count].map(Some)
+    }
+
+    /// The census with the totals of now, or else the last one if it is close to them.
+    fn current_census(&self) -> Option<&Census> {
+        let is_close = |last: &&Census| {
+            self.idle_totals[0].is_some_and(|bytes| last.bytes.abs_diff(bytes) <= bytes / 16)
+        };
+        self.censuses
+            .iter()
+            .find(|census| self.rests_at(census))
+            .or(self.censuses.front().filter(is_close))
     }
 }
