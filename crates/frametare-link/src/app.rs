@@ -81,11 +81,12 @@ pub fn frame() {
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
     send(|channel| {
+        let at = channel.time_of(frame.presented);
         #[cfg(target_os = "linux")]
-        crate::overdue::presented(frame.presented);
+        crate::overdue::presented(frame.presented, at);
         Message::Frame {
             stream: wire::name(stream),
-            at: channel.time_of(frame.presented),
+            at,
             requested: frame.requested.map(|requested| channel.time_of(requested)),
             draw_ns: frame.draw.map(ns),
             budget_ns: frame.budget.map(ns),

@@ -117,20 +117,28 @@ fn exiting(status: i32) {
     ending(status & 0xFF);
 }
 
-/// Runs our own part of a hook. A panic is caught, so that it cannot reach the app, and counted as
-/// a dropped record.
+/// Runs our own part of a hook, which may take locks. A panic is caught, as by [`catch_panic`].
 #[inline]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
-    let mut result = None;
-    if !HAS_LOST_LOCKS.load(Relaxed) {
-        WORKING_THREADS.fetch_add(1, Acquire);
-        let was_working = IS_WORKING.replace(true);
-        result = panic::catch_unwind(AssertUnwindSafe(work)).ok();
-        IS_WORKING.set(was_working);
-        WORKING_THREADS.fetch_sub(1, Release);
+    if HAS_LOST_LOCKS.load(Relaxed) {
+        count_failure();
+        return None;
     }
-    if result.is_none() {
-        writer_of_frames().inspect(|writer| writer.count_dropped(1, RecordKinds::all()));
-    }
+    WORKING_THREADS.fetch_add(1, Acquire);
+    let was_working = IS_WORKING.replace(true);
+    let result = catch_panic(work);
+    IS_WORKING.set(was_working);
+    WORKING_THREADS.fetch_sub(1, Release);
     result
+}
+
+/// Runs work that takes no lock. A panic is caught, so that it cannot reach the app, and counted as a dropped record.
+#[inline]
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| count_failure()).ok()
+}
+
+#[cold]
+fn count_failure() {
+    writer_of_frames().inspect(|writer| writer.count_dropped(1, RecordKinds::all()));
 }

@@ -27,6 +27,7 @@ use crate::{
     pace::Pace,
     socket::{self, Stream},
     state::lock,
+    wire::AppTime,
 };
 
 /// A frame that is sent later than this says nothing of what the thread does now.
@@ -51,9 +52,9 @@ pub(crate) fn while_serving<T>(link_address: &str, serve: impl FnOnce() -> T) ->
 
 /// Sets this thread's timer.
 #[inline]
-pub(crate) fn presented(at: Instant) {
+pub(crate) fn presented(instant: Instant, at: AppTime) {
     let recorder = RECORDER_NUMBER.load(Relaxed);
-    if recorder != 0 && at.elapsed() < MAX_SEND_DELAY {
+    if recorder != 0 && instant.elapsed() < MAX_SEND_DELAY {
         set_timer(recorder, at);
     }
 }
@@ -65,7 +66,7 @@ struct Watch {
     pace: Pace,
 }
 
-fn set_timer(recorder: u32, at: Instant) {
+fn set_timer(recorder: u32, at: AppTime) {
     thread_local! {
         static WATCH: RefCell<Option<Watch>> = const { RefCell::new(None) };
     }
@@ -81,7 +82,7 @@ fn set_timer(recorder: u32, at: Instant) {
 }
 
 impl Watch {
-    fn set(&mut self, at: Instant) -> Option<()> {
+    fn set(&mut self, at: AppTime) -> Option<()> {
         self.pace.add(at);
         let it_value = self.pace.new_allowed_time()?.try_into().ok()?;
         let once = Itimerspec { it_interval: Default::default(), it_value };

@@ -291,6 +291,26 @@ pub(crate) fn encode<'a>(message: &Message, room: &'a mut [u8; MAX_ENCODED_BYTES
     &room[..2 + length]
 }
 
+/// As [`encode`] would a [`Message::SplitFrame`], or without `times` a plain [`Message::Frame`]. A whole
+/// message is large, and building one would take much of a hook's time. `None` if the name is too long.
+#[inline]
+pub(crate) fn encode_frame<'a>(
+    stream: &str,
+    at: AppTime,
+    times: Option<ThreadTimes>,
+    room: &'a mut [u8; 96],
+) -> Option<&'a [u8]> {
+    const FRAME: u8 = 1;
+    const SPLIT_FRAME: u8 = 15;
+    let body = match times {
+        Some(times) => postcard::to_slice(&(SPLIT_FRAME, stream, at, times), &mut room[2..]),
+        None => postcard::to_slice(&(FRAME, stream, at, [0_u8; 4]), &mut room[2..]),
+    };
+    let length = body.ok()?.len();
+    room[0] = length as u8;
+    Some(&room[..2 + length])
+}
+
 /// The app's process id.
 pub fn read_greeting(input: &mut impl Read) -> io::Result<u32> {
     if read_array(input)? != *MAGIC {
@@ -361,6 +381,35 @@ mod tests {
         let mut bytes = Vec::new();
         append(&message, &mut bytes);
         assert_eq!(read_message(&mut &bytes[..]).unwrap(), Some(message));
+    }
+
+    #[test]
+    fn the_short_way_to_encode_a_frame_gives_the_same_bytes() {
+        let (text, at, most) = ("GL window 18446744073709551615", i64::MIN, u64::MAX);
+        let times = ThreadTimes {
+            thread: u32::MAX,
+            running_ns: most,
+            gpu_wait_ns: most,
+            compilation_ns: most,
+            core_wait_ns: None,
+        };
+        let stream = name(text);
+        let plain = Message::Frame {
+            stream,
+            at,
+            requested: None,
+            draw_ns: None,
+            budget_ns: None,
+            warm_up: false,
+        };
+        for (times, message) in
+            [(Some(times), Message::SplitFrame { stream, at, times }), (None, plain)]
+        {
+            assert_eq!(
+                encode_frame(text, at, times, &mut [0; _]),
+                Some(encode(&message, &mut [0; _]))
+            );
+        }
     }
 
     #[test]

@@ -81,15 +81,20 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
         });
     }
     let result = if is_swap { hooks::wait(call_driver) } else { call_driver() };
-    shielded(|| {
-        windows::after(&call, result);
-        if sees_memory {
-            calls::after(&call, result);
-        }
-        if may_change_memory {
-            ACCOUNT.after_change();
-        }
-    });
+    if is_swap {
+        keeping_errno(|| _ = hooks::catch_panic(|| windows::after_swap(&call, result)));
+    }
+    if sees_memory || !is_swap {
+        shielded(|| {
+            windows::after(&call);
+            if sees_memory {
+                calls::after(&call, result);
+            }
+            if may_change_memory {
+                ACCOUNT.after_change();
+            }
+        });
+    }
     if is_swap {
         IS_INSIDE.set(false);
     }

@@ -44,11 +44,9 @@ thread_local! {
     static LAST: Cell<Option<(Window, u64)>> = const { Cell::new(None) };
 }
 
-pub fn after(call: &Call, result: usize) {
+pub fn after(call: &Call) {
     let (display, surface) = (call.word(0), call.word(1));
     match call.function {
-        Function::GlxSwap => swapped(Api::Glx, display, surface),
-        Function::EglSwap if result as u32 != 0 => swapped(Api::Egl, display, surface),
         // A later window may get the same handle, and the time between the two is no frame.
         Function::DestroySurface => forget(|window| window.surface == surface),
         Function::EglTerminate => forget(|window| window.display == display),
@@ -64,7 +62,13 @@ fn forget(is_gone: impl Fn(&Window) -> bool) {
     CLOSINGS.fetch_add(1, Relaxed);
 }
 
-fn swapped(api: Api, display: usize, surface: usize) {
+pub fn after_swap(call: &Call, result: usize) {
+    let (display, surface) = (call.word(0), call.word(1));
+    let api = match call.function {
+        Function::EglSwap if result as u32 == 0 => return,
+        Function::EglSwap => Api::Egl,
+        _ => Api::Glx,
+    };
     let present = Present::now();
     let closings = CLOSINGS.load(Relaxed);
     let window = match LAST.get() {
@@ -74,7 +78,9 @@ fn swapped(api: Api, display: usize, surface: usize) {
             last
         }
         _ => {
-            let window = find_or_add(api, display, surface);
+            let Some(window) = hooks::guarded(|| find_or_add(api, display, surface)) else {
+                return;
+            };
             LAST.set(Some((window, closings)));
             window
         }

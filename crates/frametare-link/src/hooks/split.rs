@@ -10,6 +10,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use frametare_core::RecordKinds;
+
 use super::{
     thread_clock::ThreadClock,
     writer::{Writer, writer_of_frames},
@@ -18,7 +20,7 @@ use crate::{
     os,
     pace::{MIN_MARGIN, Pace},
     ring::{PresentingThread, Ring},
-    wire::{self, Message, STACKS_VARIABLE, ThreadTimes, ns},
+    wire::{self, AppTime, STACKS_VARIABLE, ThreadTimes, ns},
 };
 
 struct Settings {
@@ -122,28 +124,20 @@ impl Present {
     /// Sends it as a frame of `stream`.
     pub fn send(&self, stream: &str) {
         let Some(writer) = writer_of_frames() else { return };
+        let at = writer.time_of(self.at);
         let is_urgent =
             PRESENTER.with(|presenter| match presenter.try_borrow_mut().as_deref_mut() {
-                Ok(Some(known)) if ptr::eq(known.ring, writer.ring) => known.presented(self.at),
+                Ok(Some(known)) if ptr::eq(known.ring, writer.ring) => known.presented(at),
                 Ok(unknown) => {
-                    *unknown = Some(Presenter::new(writer, self.at));
+                    *unknown = Some(Presenter::new(writer, at));
                     true
                 }
                 Err(_) => false,
             });
-        let (stream, at) = (wire::name(stream), writer.time_of(self.at));
-        writer.push(&match CLOCKS.get() {
-            Some(Clocks { times, .. }) => Message::SplitFrame { stream, at, times },
-            None => Message::Frame {
-                stream,
-                at,
-                requested: None,
-                draw_ns: None,
-                budget_ns: None,
-                warm_up: false,
-            },
-        });
-        if is_urgent {
+        let room = &mut [0; _];
+        let bytes = wire::encode_frame(stream, at, CLOCKS.get().map(|clocks| clocks.times), room);
+        let bytes = bytes.expect("the hooks' streams have short names");
+        if writer.ring.push_encoded(bytes, RecordKinds::FRAMES) || is_urgent {
             writer.wake_recorder();
         }
     }
@@ -151,7 +145,7 @@ impl Present {
 
 impl Presenter {
     #[cold]
-    fn new(writer: Writer, at: Instant) -> Self {
+    fn new(writer: Writer, at: AppTime) -> Self {
         let presenter = Self { ring: writer.ring, id: os::thread_id(), pace: Pace::new(at) };
         if SETTINGS.splits {
             let times = ThreadTimes { thread: presenter.id, ..ThreadTimes::default() };
@@ -165,7 +159,7 @@ impl Presenter {
 
     /// Returns whether the frame was slow. The recorder then reads at once how long the thread waited for a core.
     #[inline]
-    fn presented(&mut self, at: Instant) -> bool {
+    fn presented(&mut self, at: AppTime) -> bool {
         let time = self.pace.add(at);
         if SETTINGS.has_stacks
             && let Some(allowed) = self.pace.new_allowed_time()

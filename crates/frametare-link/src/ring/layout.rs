@@ -123,10 +123,12 @@ impl Arena {
 
 impl Ring {
     /// Writes a message, or drops and counts it. Returns whether the ring has just become a quarter full.
-    #[inline]
     pub fn push(&self, message: &Message) -> bool {
-        let buffer = &mut [0; MAX_ENCODED_BYTES];
-        let bytes = wire::encode(message, buffer);
+        self.push_encoded(wire::encode(message, &mut [0; MAX_ENCODED_BYTES]), message.kinds())
+    }
+
+    #[inline]
+    pub(crate) fn push_encoded(&self, bytes: &[u8], kinds: RecordKinds) -> bool {
         let length = 1 + bytes.len().div_ceil(WORD_BYTES) as u64;
         let dropped_before = self.dropped_count.load(Acquire);
         let tail = self.tail.0.load(Acquire);
@@ -135,7 +137,7 @@ impl Ring {
             (end.wrapping_sub(tail) <= RING_WORDS as u64).then_some(end)
         });
         let Ok(start) = reserved else {
-            self.count_dropped(1, message.kinds());
+            self.count_dropped(1, kinds);
             return false;
         };
         // The length comes first, so that the reader can pass a record whose thread died within it.
