@@ -55,7 +55,17 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
     bench.time_hooks(&[&swaps], 500.0, &mut results)?;
     let with_stacks = Bench { frametare, record_flags: &["--stacks"], has_split: true };
     time_sleeping_swaps(&bench, &with_stacks, &swaps, &mut results)?;
-    let stacks = &with_stacks.record(&[&app, "4000", "--hitches"])?.1["stacks"];
+    // Only where `perf_event_open` is denied does a sample stop the thread.
+    let plain_kernel = compile("plain_kernel", "../../tests/hooks/c/plain_kernel.c", &[])?;
+    let denied = folder.path().join("denied.tare");
+    let mut record = Command::new(plain_kernel);
+    record.arg(frametare).args(["record", "-q", "--no-summary", "--stacks", "-o"]).arg(&denied);
+    ensure!(
+        record.args(["--", &app, "4000", "--hitches"]).status()?.success(),
+        "it was not recorded"
+    );
+    let summary = Command::new(frametare).args(["summary", "--json"]).arg(denied).output()?;
+    let stacks = &serde_json::from_slice::<serde_json::Value>(&summary.stdout)?["stacks"];
     results.note(
         "stack_samples_that_stopped_the_thread",
         stacks["stops"].as_f64().unwrap_or(f64::NAN),

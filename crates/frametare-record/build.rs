@@ -16,8 +16,9 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 const READY_MADE: &str = "FRAMETARE_VULKAN_LAYER";
 const SOURCES: [&str; 6] = ["vulkan", "opengl", "preload", "ledger", "link", "core"];
 
-/// Functions are then found at their first call, and the library has no start-up code but its own.
-const PRELOAD_FLAGS: &str = "-- -Crelro-level=partial -Clink-arg=-nostartfiles";
+/// Functions are then found at their first call, and the library has no start-up code but its own
+/// and one writable page. Every child process pays for each of those.
+const PRELOAD_FLAGS: &str = "-- -Crelro-level=off -Clink-arg=-nostartfiles";
 
 fn main() -> Outcome<()> {
     println!("cargo::rerun-if-env-changed={READY_MADE}");

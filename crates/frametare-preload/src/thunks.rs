@@ -5,6 +5,7 @@
 
 use core::{
     arch::naked_asm,
+    ffi::c_int,
     mem,
     sync::atomic::{AtomicBool, AtomicU8, AtomicUsize, Ordering::*},
 };
@@ -28,16 +29,39 @@ struct Slot {
     is_symbol: AtomicBool,
 }
 
-static SLOTS: [Slot; THUNK_COUNT] = [const {
-    Slot {
-        real: AtomicUsize::new(0),
-        function: AtomicU8::new(0),
-        is_symbol: AtomicBool::new(false),
-    }
-}; _];
+/// The address of the slots, or 0. They are mapped at need, so that other processes start sooner.
+static SLOTS: AtomicUsize = AtomicUsize::new(0);
 /// No slot from here on has ever been used.
 static USED_SLOTS: AtomicUsize = AtomicUsize::new(0);
 static SEES_MEMORY: AtomicBool = AtomicBool::new(false);
+
+unsafe extern "C" {
+    fn mmap(
+        address: usize,
+        bytes: usize,
+        protection: c_int,
+        flags: c_int,
+        file: c_int,
+        offset: i64,
+    ) -> isize;
+}
+
+fn slots() -> &'static [Slot] {
+    // SAFETY: the address is null or that of the mapping below, which stays. Zeros are free slots.
+    unsafe { (SLOTS.load(Acquire) as *const [Slot; THUNK_COUNT]).as_ref() }.map_or(&[], |all| all)
+}
+
+fn map_slots() {
+    const READ_WRITE: c_int = 3;
+    const PRIVATE_ANONYMOUS: c_int = 0x22;
+    if SLOTS.load(Acquire) == 0 {
+        // SAFETY: the system chooses the address.
+        let address = unsafe {
+            mmap(0, THUNK_COUNT * size_of::<Slot>(), READ_WRITE, PRIVATE_ANONYMOUS, -1, 0)
+        };
+        _ = SLOTS.compare_exchange(0, address.max(0) as usize, AcqRel, Acquire);
+    }
+}
 
 /// Has the functions that allocate GPU memory hooked too.
 pub fn see_memory() {
@@ -51,7 +75,7 @@ pub fn function_named(name: &[u8]) -> Option<Function> {
 }
 
 fn used_slots() -> impl Iterator<Item = &'static Slot> {
-    SLOTS.iter().take(USED_SLOTS.load(Acquire))
+    slots().iter().take(USED_SLOTS.load(Acquire))
 }
 
 pub fn is_thunk(address: usize) -> bool {
@@ -71,11 +95,12 @@ pub fn wrap(function: Function, real: usize, is_symbol: bool) -> Option<usize> {
     if real == 0 || is_thunk(real) {
         return None;
     }
+    map_slots();
     find(function, real).or_else(|| {
         let take = |(_, slot): &(usize, &Slot)| {
             slot.real.compare_exchange(0, real, AcqRel, Acquire).is_ok()
         };
-        let (index, slot) = SLOTS.iter().enumerate().find(take)?;
+        let (index, slot) = slots().iter().enumerate().find(take)?;
         slot.is_symbol.store(is_symbol, Relaxed);
         slot.function.store(function as u8 + 1, Release);
         USED_SLOTS.fetch_max(index + 1, AcqRel);
@@ -165,7 +190,7 @@ unsafe extern "C" fn thunks() {
 }
 
 unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
-    let Some(slot) = SLOTS.get(index) else { return 0 };
+    let Some(slot) = slots().get(index) else { return 0 };
     let real = slot.real.load(Acquire);
     let function = Function::ALL.get(usize::from(slot.function.load(Acquire)).wrapping_sub(1));
     // SAFETY: the arguments are the app's for `real`. A function that finds another has its name first.

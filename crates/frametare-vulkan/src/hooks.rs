@@ -8,12 +8,12 @@ mod device;
 mod instance;
 mod objects;
 mod presents;
+mod registry;
 mod timed;
 
 use std::{
     ffi::{CStr, c_char},
     mem,
-    sync::{Arc, PoisonError, RwLock},
 };
 
 use ash::vk;
@@ -87,44 +87,6 @@ unsafe extern "system" fn get_device_proc_addr(
     unsafe {
         let next = (DEVICES.find(device)?.get_proc_addr)(device, name)?;
         device::hook_named(CStr::from_ptr(name).to_bytes()).map_or(Some(next), to_void_function)
-    }
-}
-
-/// Our state for each instance or device, keyed by the dispatch table pointer that its handle
-/// shares with its children.
-struct Registry<T>(RwLock<Vec<(usize, Arc<T>)>>);
-
-impl<T> Registry<T> {
-    const fn new() -> Self {
-        Self(RwLock::new(Vec::new()))
-    }
-
-    /// # Safety
-    /// Here and below, `handle` is null, or a live dispatchable handle.
-    unsafe fn key(handle: impl vk::Handle) -> Option<usize> {
-        // SAFETY: such an object starts with the pointer to its table.
-        unsafe { (handle.as_raw() as *const usize).as_ref().copied() }
-    }
-
-    unsafe fn add(&self, handle: impl vk::Handle, state: T) {
-        // SAFETY: passed on.
-        let entry = unsafe { Self::key(handle) }.map(|key| (key, Arc::new(state)));
-        self.0.write().unwrap_or_else(PoisonError::into_inner).extend(entry);
-    }
-
-    unsafe fn find(&self, handle: impl vk::Handle) -> Option<Arc<T>> {
-        // SAFETY: passed on.
-        let key = unsafe { Self::key(handle) }?;
-        let all = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        all.iter().rfind(|(other, _)| *other == key).map(|(_, state)| state.clone())
-    }
-
-    unsafe fn remove(&self, handle: impl vk::Handle) -> Option<Arc<T>> {
-        // SAFETY: passed on.
-        let key = unsafe { Self::key(handle) }?;
-        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let index = all.iter().rposition(|(other, _)| *other == key)?;
-        Some(all.remove(index).1)
     }
 }
 

@@ -13,11 +13,13 @@ use ash::vk;
 use ash_layer::{LayerDeviceCreateInfo, LayerFunction};
 
 use super::{
-    NO_CHAIN, Registry,
+    NO_CHAIN,
     budget::Budget,
     chained,
     instance::{INSTANCES, Instance},
-    objects, presents, timed, typed,
+    objects, presents,
+    registry::Registry,
+    timed, typed,
 };
 use crate::{
     IS_REQUESTED, guarded, lock,
@@ -148,7 +150,7 @@ pub unsafe extern "system" fn create(
         let (Some(get_instance_proc_addr), Some(get_proc_addr), Some(instance)) = (
             link.pfn_next_get_instance_proc_addr,
             link.pfn_next_get_device_proc_addr,
-            INSTANCES.find(physical),
+            INSTANCES.share(physical),
         ) else {
             return NO_CHAIN;
         };

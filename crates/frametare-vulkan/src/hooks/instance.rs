@@ -6,7 +6,7 @@ use ash::vk;
 use ash_layer::{LayerFunction, LayerInstanceCreateInfo};
 use frametare_link::hooks::OPENGL_VARIABLE;
 
-use super::{NO_CHAIN, Registry, chained, items, typed};
+use super::{NO_CHAIN, chained, items, registry::Registry, typed};
 use crate::{IS_REQUESTED, guarded, lock, swapchains::Streams};
 
 pub static INSTANCES: Registry<Instance> = Registry::new();

@@ -28,7 +28,7 @@ pub unsafe fn call_next_then(
     let Some(device) = (unsafe { DEVICES.find(device) }) else { return NO_CHAIN };
     let result = call_next(&device.next).unwrap_or(NO_CHAIN);
     if result == vk::Result::SUCCESS {
-        on_success(&device);
+        on_success(device);
     }
     result
 }

@@ -75,7 +75,7 @@ unsafe fn submitted(
 ) -> vk::Result {
     // SAFETY: a queue has its device's dispatch table.
     let Some(device) = (unsafe { DEVICES.find(queue) }) else { return NO_CHAIN };
-    let result = call_next(&device).unwrap_or(NO_CHAIN);
+    let result = call_next(device).unwrap_or(NO_CHAIN);
     if !device.has_had_swapchain.load(Relaxed) {
         guarded(|| device.end_frame(Instant::now()));
     }
