@@ -9,20 +9,20 @@ pub const ARGUMENTS_KEY: &str = "arguments";
 
 const LEFT_OUT: &str = "…";
 /// An option with one of these in its name is taken to carry a secret, whatever its value looks like.
-const SIGNS_OF_SECRET: [&str; 12] = [
-    "pass",
-    "pwd",
+const SIGNS_OF_SECRET: [&str; 10] = [
+    "passw",
+    "passphrase",
+    "passcode",
     "token",
     "secret",
-    "key",
-    "auth",
     "credential",
     "session",
     "cookie",
     "login",
     "ticket",
-    "pin",
 ];
+/// These count only at the end of a word, as in `--api-key` and not `--max-passes`.
+const ENDS_OF_SECRET: [&str; 5] = ["pass", "pw", "pwd", "key", "auth"];
 
 /// The command as one line, with `…` for each value that is left out.
 ///
@@ -33,14 +33,20 @@ pub fn without_secrets(
     is_file: impl Fn(&str) -> bool,
     quote: impl Fn(&str) -> String,
 ) -> String {
-    let mut shown = Vec::from_iter(words.first().map(|program| quote(program)));
+    let Some((program, arguments)) = words.split_first() else { return String::new() };
+    // A running program may have joined its arguments into its title.
+    let is_title = program.contains(" -") && !is_file(program);
+    let mut words =
+        program.split(|sign| is_title && sign == ' ').chain(arguments.iter().map(String::as_str));
+    let mut shown = Vec::from_iter(words.next().map(&quote));
     let mut checksum = None;
     let mut follows_secret_option = false;
-    for word in words.iter().skip(1) {
-        let could_be_value = follows_secret_option && !word.starts_with("--");
-        let (name, value) = if could_be_value { ("", &**word) } else { split_name(word) };
-        let is_secret = could_be_value || is_named_like_secret(name);
-        follows_secret_option = value.is_empty() && !name.ends_with(['=', ':']) && is_secret;
+    for word in words {
+        let (name, value) = if follows_secret_option { ("", word) } else { split_name(word) };
+        let is_secret = follows_secret_option || is_named_like_secret(name);
+        follows_secret_option = word.starts_with(['-', '+'])
+            && !word.contains(['=', ':'])
+            && is_named_like_secret(word);
         if value.is_empty() || (!is_secret && (is_small_number(value) || is_file(value))) {
             shown.push(quote(word));
             continue;
@@ -65,7 +71,7 @@ fn split_name(word: &str) -> (&str, &str) {
     if name.len() > MAX_NAME_BYTES || !(bare.is_empty() || bare.starts_with(char::is_alphabetic)) {
         return ("", word);
     }
-    // One dash may come before a long name, or before a letter with its value, as in `-ps3cret`.
+    // One dash may come before a long name, or before a letter with its value. `-p` is often for a password.
     let has_digits =
         name.len() > MAX_SHORT_OPTION_BYTES && name.contains(|sign: char| sign.is_ascii_digit());
     match rest.chars().next() {
@@ -73,6 +79,7 @@ fn split_name(word: &str) -> (&str, &str) {
         Some('=') if is_option || rest.contains(|sign| sign != '=') => {
             word.split_at(name.len() + 1)
         }
+        _ if word.starts_with("-p") => word.split_at(2),
         Some(':') if is_option => word.split_at(name.len() + 1),
         None if word.starts_with("--") || (is_option && !has_digits) => (word, ""),
         _ if word.len() == bare.len() + 1 && bare.is_char_boundary(1) => word.split_at(2),
@@ -82,7 +89,11 @@ fn split_name(word: &str) -> (&str, &str) {
 
 fn is_named_like_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    name == "-p" || SIGNS_OF_SECRET.iter().any(|sign| name.contains(sign))
+    let is_sign =
+        |word: &str| word == "pin" || ENDS_OF_SECRET.iter().any(|end| word.ends_with(end));
+    name == "-p"
+        || SIGNS_OF_SECRET.iter().any(|sign| name.contains(sign))
+        || name.split(|sign: char| !sign.is_alphabetic()).any(is_sign)
 }
 
 /// Such as `600`, `-0.5` or `1920x1080`.

@@ -8,7 +8,7 @@ pub const CAUSE_KEY: &str = "no_frames_cause";
 pub const PROGRAM_KEY: &str = "no_frames_program";
 
 named_enum! {
-    /// Why a process gave no frames. Of several processes, the one whose cause comes first here explains the recording.
+    /// Why a process gave no frames.
     NoFramesCause {
         /// It is in a Flatpak.
         Flatpak = "flatpak",
@@ -26,6 +26,12 @@ named_enum! {
         HiddenMemory = "hidden_memory",
         /// It is static, or is not linked to glibc.
         NotGlibc = "not_glibc",
+        /// It has switched Vulkan's implicit layers off.
+        LayersDisabled = "layers_disabled",
+        /// Another frametare has launched it, and gets its frames.
+        OtherRecorder = "other_recorder",
+        /// It crashed before its first frame.
+        Crashed = "crashed",
         /// It made a context or a device, and presented nothing.
         NeverPresented = "never_presented",
         /// It used neither OpenGL nor Vulkan.

@@ -61,8 +61,13 @@ impl ProcessEnd {
     pub fn is_crash(&self, ending: Option<Ending>, duration: Duration) -> bool {
         let cause = ending.map(|ending| ending.cause);
         let was_stopped = match cause {
-            Some(EndCause::Interrupted) => self.at.saturating_add(INTERRUPT_LAG) >= duration,
-            Some(EndCause::Duration | EndCause::SizeLimit) => self.at > duration,
+            // Many programs answer Ctrl-C by exiting with 1. No other failure is the interruption's doing.
+            Some(EndCause::Interrupted) if matches!(self.exit, Exit::Unknown | Exit::Status(1)) => {
+                self.at.saturating_add(INTERRUPT_LAG) >= duration
+            }
+            Some(EndCause::Duration | EndCause::SizeLimit | EndCause::Interrupted) => {
+                self.at > duration
+            }
             _ => false,
         };
         match self.exit {

@@ -18,7 +18,7 @@ use std::{
 use frametare_core::{RecordKinds, Unit};
 
 pub use self::split::{Present, compile, wait};
-use self::writer::{Attachment, RENDERER, Writer, writer_of_frames};
+use self::writer::{Attachment, IS_LOCKED_DOWN, RENDERER, writer_of_frames};
 use crate::{
     os,
     state::{MEMORY_HOOKS, OFF, RING, STATE},
@@ -39,6 +39,8 @@ pub const OPENGL_VARIABLE: &str = "FRAMETARE_OPENGL";
 pub const FRAMES: &str = "frames";
 /// The user asked for the hooks, and they see GPU memory too.
 pub const MEMORY: &str = "memory";
+/// For [`announce`]: the process may be about to forbid itself system calls.
+pub const LOCKING_DOWN: i32 = -3;
 
 /// How many threads are in [`guarded`].
 static WORKING_THREADS: AtomicUsize = AtomicUsize::new(0);
@@ -98,23 +100,28 @@ pub fn used_percent() -> u64 {
     Attachment::get().and_then(Attachment::writer).map_or(100, |writer| writer.ring.used_percent())
 }
 
-/// Tells the recorder how the process is about to end: with this exit status, or by [`ENDING_EXEC`].
-pub fn ending(ending: i32) {
-    own_writer().inspect(|writer| writer.note_ending(ending));
-}
-
-fn own_writer() -> Option<Writer> {
-    Attachment::get()?.writer().filter(|writer| writer.is_own())
+/// Takes word of what the process is about to do: exit with this status, [`ENDING_EXEC`], or [`LOCKING_DOWN`].
+pub fn announce(event: i32) {
+    if event == LOCKING_DOWN {
+        return IS_LOCKED_DOWN.store(true, SeqCst);
+    }
+    // A filter that allows `exec` allows the call that tells a `vfork`'s child from its parent.
+    let is_trusted = IS_LOCKED_DOWN.load(Relaxed) && event >= 0;
+    let writer = Attachment::get().and_then(Attachment::writer);
+    writer
+        .filter(|writer| is_trusted || writer.is_own())
+        .inspect(|writer| writer.note_ending(event));
 }
 
 fn exiting(status: i32) {
     // A signal handler may exit in the middle of a hook, which then holds its locks. Windows ends all threads first.
     let may_be_locked =
         if cfg!(windows) { WORKING_THREADS.load(Relaxed) > 0 } else { IS_WORKING.get() };
-    if own_writer().is_some() && STATE.load(Acquire) == RING && !may_be_locked {
+    if STATE.load(Acquire) == RING && !may_be_locked {
         guarded(|| MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_exit)()));
     }
-    ending(status & 0xFF);
+    // A destructor may yet crash.
+    os::after_destructors(status, |status| announce(status & 0xFF));
 }
 
 /// Runs our own part of a hook, which may take locks. A panic is caught, as by [`catch_panic`].

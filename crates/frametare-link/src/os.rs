@@ -51,29 +51,36 @@ pub fn thread_cpu_time() -> Option<Duration> {
     None
 }
 
-/// On Linux, this thread's id. Elsewhere, a number that no other call has returned.
+/// It is read out of the id of the thread's CPU clock, which unlike `gettid` takes no system call.
+#[cfg(target_os = "linux")]
 pub(crate) fn thread_id() -> u32 {
-    cfg_select! {
-        target_os = "linux" => rustix::thread::gettid().as_raw_nonzero().get() as u32,
-        _ => {
-            static COUNT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(1);
-            COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
-        }
-    }
+    let mut clock = 0;
+    // SAFETY: this thread exists, and the call writes only to `clock`.
+    unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+    !(clock >> 3) as u32
+}
+
+/// Only Linux's ids are looked up from outside, so any new number will do.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn thread_id() -> u32 {
+    static COUNT: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(1);
+    COUNT.fetch_add(1, std::sync::atomic::Ordering::Relaxed)
 }
 
 /// The inode of this process's pid namespace.
+#[cfg(target_os = "linux")]
 pub fn pid_namespace() -> Option<u64> {
-    cfg_select! {
-        target_os = "linux" => {
-            // SAFETY: it writes only to `status`, which is plain data. `std` would call `statx`, which a sandbox may forbid.
-            unsafe {
-                let mut status = std::mem::zeroed::<libc::stat>();
-                (libc::stat(c"/proc/self/ns/pid".as_ptr(), &mut status) == 0).then_some(status.st_ino as _)
-            }
-        }
-        _ => None,
+    // SAFETY: it writes only to `status`, which is plain data. `std` would call `statx`, which a sandbox may forbid.
+    unsafe {
+        let mut status = std::mem::zeroed::<libc::stat>();
+        (libc::stat(c"/proc/self/ns/pid".as_ptr(), &mut status) == 0).then_some(status.st_ino as _)
     }
+}
+
+/// Only Linux has namespaces.
+#[cfg(not(target_os = "linux"))]
+pub fn pid_namespace() -> Option<u64> {
+    None
 }
 
 /// Opens a file to read and write, if it is this user's and has this length.
@@ -142,6 +149,11 @@ pub(crate) fn in_forked_child(_callback: extern "C" fn()) {
     };
 }
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+unsafe extern "C" {
+    fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
 /// The callback gets the exit status. Only glibc can tell it, and elsewhere it reads 0.
 pub(crate) fn at_exit(callback: fn(i32)) {
     static CALLBACK: OnceLock<fn(i32)> = OnceLock::new();
@@ -152,10 +164,6 @@ pub(crate) fn at_exit(callback: fn(i32)) {
 
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        unsafe extern "C" {
-            fn on_exit(function: extern "C" fn(c_int, *mut c_void), argument: *mut c_void)
-            -> c_int;
-        }
         // SAFETY: the function ignores its argument. Its code stays loaded, as the link's thread needs it to.
         unsafe { on_exit(exiting, ptr::null_mut()) };
     }
@@ -183,6 +191,32 @@ pub(crate) fn at_exit(callback: fn(i32)) {
         // The linker drops what nothing refers to.
         std::hint::black_box(&ON_DETACH);
     }
+}
+
+/// Call it from an exit handler. The callback runs as the last thing that the process does.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(crate) fn after_destructors(status: i32, callback: fn(i32)) {
+    static PENDING: OnceLock<(i32, fn(i32))> = OnceLock::new();
+    extern "C" fn last(_: c_int, _: *mut c_void) {
+        PENDING.get().inspect(|(status, callback)| callback(*status));
+    }
+    // The loader runs all libraries' destructors as one exit handler. A handler that is added meanwhile comes after it.
+    extern "C" fn destructor() {
+        // SAFETY: the process is exiting, so its code stays loaded.
+        PENDING.get().inspect(|_| _ = unsafe { on_exit(last, ptr::null_mut()) });
+    }
+    // SAFETY: the section holds pointers to functions of this type.
+    #[unsafe(link_section = ".fini_array")]
+    static DESTRUCTOR: extern "C" fn() = destructor;
+    // The linker drops what nothing refers to.
+    std::hint::black_box(&DESTRUCTOR);
+    _ = PENDING.set((status, callback));
+}
+
+/// Other systems have no later moment.
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub(crate) fn after_destructors(status: i32, callback: fn(i32)) {
+    callback(status);
 }
 
 #[cfg(any(test, not(all(target_os = "linux", target_env = "gnu"))))]

@@ -38,12 +38,13 @@ thread_local! {
 const _: () = assert!(
     frametare_preload::ENDING_EXEC == hooks::ENDING_EXEC
         && frametare_preload::ENDING_CANCELLED == hooks::ENDING_CANCELLED
+        && frametare_preload::LOCKING_DOWN == hooks::LOCKING_DOWN
 );
 
-/// `frametare-preload` calls this before an end that runs no exit handlers.
+/// `frametare-preload` calls this before an end that runs no exit handlers, and before a seccomp filter is set.
 #[unsafe(no_mangle)]
-extern "C" fn frametare_ending(ending: i32) {
-    keeping_errno(|| hooks::ending(ending));
+extern "C" fn frametare_announce(event: i32) {
+    keeping_errno(|| hooks::announce(event));
 }
 
 /// A `frametare_preload::Handler`.

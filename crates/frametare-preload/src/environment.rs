@@ -6,6 +6,8 @@ use core::{ffi::c_char, slice};
 pub const OPENGL: &[u8] = b"FRAMETARE_OPENGL";
 /// Its value is this library's entry in `LD_PRELOAD`.
 pub const OWN_ENTRY: &[u8] = b"FRAMETARE_PRELOAD";
+/// Its value is the folder in which the Vulkan loader is to find the layer.
+pub const LAYER_FOLDER: &[u8] = b"FRAMETARE_LAYER";
 
 const MAX_PATH_BYTES: usize = 4096;
 
@@ -77,8 +79,12 @@ pub struct PathBuffer {
 }
 
 impl PathBuffer {
-    pub fn new() -> Self {
+    pub const fn new() -> Self {
         Self { bytes: [0; MAX_PATH_BYTES], length: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
     }
 
     /// `None` if it does not fit.

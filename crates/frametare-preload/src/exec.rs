@@ -2,7 +2,8 @@
 //!
 //! So the hooks get past a script that overwrites the variable, or a `make` that expands the `$` in
 //! it. And the loader has nothing to complain of in a sandbox, or in a child of another user. A
-//! program that is given none of frametare's variables, as by `env -i`, is left alone.
+//! program that is given none of frametare's variables, as by `env -i`, is left alone. Our entries in
+//! `XDG_DATA_DIRS` and `ASAN_OPTIONS` are put back in the same way.
 //!
 //! These functions may run in the child of a `vfork`, so they only use the stack.
 
@@ -13,13 +14,15 @@ use core::{
 };
 
 use crate::{
-    ending::{self, ENDING_EXEC},
+    announce::{self, ENDING_EXEC},
     environment::{self, Environment, PathBuffer},
     loader::{self, Next, call_next},
 };
 
 const PRELOAD: &[u8] = b"LD_PRELOAD";
 const OWN_FILE: &[u8] = b"/libframetare_preload.so";
+const ASAN_OPTION: &[u8] = b"verify_asan_link_order=0";
+const DEFAULT_DATA_DIRS: &[u8] = b"/usr/local/share:/usr/share";
 /// A longer environment is passed on as it is.
 const MAX_VARIABLES: usize = 1024;
 
@@ -39,38 +42,84 @@ unsafe fn with_preload(list: usize, start: &mut dyn FnMut(usize) -> c_int) -> c_
         return start(list);
     };
     // SAFETY: the path is a C string.
-    let wanted = (unsafe { access(loader::own_path(), R_OK) } == 0).then_some(own);
-    if entries(variables).filter(|entry| entry.ends_with(OWN_FILE)).eq(wanted) {
+    let is_readable = unsafe { access(loader::own_path(), R_OK) } == 0;
+    let preload = is_readable.then_some(own);
+    let is_preload_right =
+        entries(variables, PRELOAD).filter(|entry| entry.ends_with(OWN_FILE)).eq(preload);
+    let layer = variables.value_of(environment::LAYER_FOLDER);
+    let lists = [
+        (&b"XDG_DATA_DIRS"[..], DEFAULT_DATA_DIRS, layer),
+        (b"ASAN_OPTIONS", b"", Some(ASAN_OPTION)),
+    ];
+    let additions = lists.map(|(name, default, entry)| {
+        let entry = entry
+            .filter(|entry| is_readable && entries(variables, name).all(|other| other != *entry))?;
+        Some(Addition { name, default, entry })
+    });
+    if is_preload_right && additions.iter().all(Option::is_none) {
         return start(list);
     }
-    start_with_entry(variables, wanted, start).unwrap_or_else(|| start(list))
+    start_with_entries(variables, preload, additions, start).unwrap_or_else(|| start(list))
 }
 
-fn entries(variables: &Environment) -> impl Iterator<Item = &[u8]> {
-    let list = variables.value_of(PRELOAD).unwrap_or_default();
+/// An entry that a variable's list lacks.
+struct Addition<'a> {
+    name: &'a [u8],
+    /// What the list stands for while it is unset.
+    default: &'a [u8],
+    entry: &'a [u8],
+}
+
+fn entries<'a>(
+    variables: &'a Environment,
+    name: &[u8],
+) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    let list = variables.value_of(name).unwrap_or_default();
     list.split(|byte| matches!(byte, b':' | b' ')).filter(|entry| !entry.is_empty())
+}
+
+/// Writes `NAME=entry:entry`, or nothing if there are no entries.
+fn write_list<'a>(
+    text: &mut PathBuffer,
+    name: &[u8],
+    entries: impl Iterator<Item = &'a [u8]>,
+) -> Option<()> {
+    entries.filter(|entry| !entry.is_empty()).enumerate().try_for_each(|(index, entry)| {
+        let start: [&[u8]; 2] = if index == 0 { [name, b"="] } else { [b"", b":"] };
+        start.into_iter().chain([entry]).try_for_each(|part| text.push(part))
+    })
 }
 
 /// `None` if the copy does not fit. It is a function of its own, so that only this case takes much stack.
 #[inline(never)]
-fn start_with_entry(
+fn start_with_entries(
     variables: &Environment,
     own: Option<&[u8]>,
+    additions: [Option<Addition>; 2],
     start: &mut dyn FnMut(usize) -> c_int,
 ) -> Option<c_int> {
-    let mut preload = PathBuffer::new();
-    preload.push(PRELOAD)?;
-    let mut has_entries = false;
-    for entry in entries(variables).filter(|entry| !entry.ends_with(OWN_FILE)).chain(own) {
-        preload.push(if has_entries { b":" } else { b"=" })?;
-        preload.push(entry)?;
-        has_entries = true;
+    let mut texts = [const { PathBuffer::new() }; 3];
+    let [preload, others @ ..] = &mut texts;
+    write_list(
+        preload,
+        PRELOAD,
+        entries(variables, PRELOAD).filter(|entry| !entry.ends_with(OWN_FILE)).chain(own),
+    )?;
+    for (text, Addition { name, default, entry }) in
+        others.iter_mut().zip(additions.iter().flatten())
+    {
+        let list = variables.value_of(name).filter(|list| !list.is_empty()).unwrap_or(default);
+        write_list(text, name, [list, entry].into_iter())?;
     }
-    // SAFETY: each variable is a C string.
-    let is_other = |text: &_| unsafe { environment::value_in(*text, PRELOAD) }.is_none();
-    let new = has_entries.then_some(preload.as_mut_ptr().cast_const());
+    let is_kept = |text: &_| {
+        let mut changed = additions.iter().flatten().map(|addition| addition.name).chain([PRELOAD]);
+        // SAFETY: each variable is a C string.
+        changed.all(|name| unsafe { environment::value_in(*text, name) }.is_none())
+    };
+    let new =
+        texts.iter_mut().filter(|text| !text.is_empty()).map(|text| text.as_mut_ptr().cast_const());
     let mut copy = [ptr::null(); MAX_VARIABLES + 1];
-    for (index, variable) in variables.variables().filter(is_other).chain(new).enumerate() {
+    for (index, variable) in variables.variables().filter(is_kept).chain(new).enumerate() {
         *copy.get_mut(..MAX_VARIABLES)?.get_mut(index)? = variable;
     }
     Some(start(copy.as_ptr() as usize))
@@ -79,7 +128,7 @@ fn start_with_entry(
 /// `arguments` gives those of `function`, for an environment.
 unsafe fn exec(function: Next, list: usize, arguments: impl Fn(usize) -> [usize; 6]) -> c_int {
     // SAFETY: the app's own arguments go down.
-    ending::announced(ENDING_EXEC, || unsafe {
+    announce::announced(ENDING_EXEC, || unsafe {
         with_preload(list, &mut |list| call_next(function, arguments(list)))
     })
 }
@@ -88,7 +137,7 @@ unsafe fn exec(function: Next, list: usize, arguments: impl Fn(usize) -> [usize;
 unsafe fn exec_inheriting(function: Next, explicit: Next, file: usize, words: usize) -> c_int {
     let own = Environment::current().map_or(0, |variables| variables.0 as usize);
     // SAFETY: the app's own arguments go down.
-    ending::announced(ENDING_EXEC, || unsafe {
+    announce::announced(ENDING_EXEC, || unsafe {
         with_preload(own, &mut |list| {
             call_next(if list == own { function } else { explicit }, [file, words, list, 0, 0, 0])
         })

@@ -6,7 +6,7 @@
 //! an app finds no function that it would not find without us.
 //!
 //! The thunks hand each call to `frametare-opengl`, which is loaded when the app makes a context.
-//! `exec` keeps this library in `LD_PRELOAD`, and `ending` tells the hooks how their process ends.
+//! `exec` keeps this library in `LD_PRELOAD`, and `announce` tells the hooks how their process ends.
 //!
 //! `LD_AUDIT` is no alternative. It makes glibc fix the room for thread-local variables early, and
 //! then `rustc` and builds with ThreadSanitizer do not start.
@@ -20,8 +20,8 @@
 #![allow(unsafe_code)]
 #![cfg_attr(not(feature = "export"), allow(dead_code))]
 
+mod announce;
 mod elf;
-mod ending;
 mod environment;
 mod exec;
 mod functions;
@@ -29,7 +29,7 @@ mod loader;
 mod redirect;
 mod thunks;
 
-pub use ending::{ENDING_CANCELLED, ENDING_EXEC};
+pub use announce::{ENDING_CANCELLED, ENDING_EXEC, LOCKING_DOWN};
 pub use functions::{AnyFunction, Arguments, Function, Handler};
 
 /// The `_init` of every library calls this, if anything defines it. That is after the library has
@@ -48,7 +48,7 @@ static CONSTRUCTOR: extern "C" fn() = on_load;
 #[cfg_attr(feature = "export", unsafe(export_name = "frametare_negotiate_layer"))]
 unsafe extern "C" fn negotiate_layer(interface: usize) -> i32 {
     const ERROR_INITIALIZATION_FAILED: i32 = -3;
-    let Some(negotiate) = loader::load_hooks(loader::Hooks::Vulkan) else {
+    let Some(negotiate) = announce::load_hooks(loader::Hooks::Vulkan) else {
         return ERROR_INITIALIZATION_FAILED;
     };
     // SAFETY: the layer's function has the type of this one, and gets the loader's argument.

@@ -37,15 +37,16 @@ pub enum Next {
     Spawnp,
     Exit,
     QuickExit,
+    Prctl,
     Daemon,
 }
 
 /// In the order of [`Next`]. It is one text, since a table of pointers would need relocating in every process.
 const NEXT_NAMES: &[u8] =
-    b"execve execv execvpe execvp fexecve execveat posix_spawn posix_spawnp _exit quick_exit daemon";
+    b"execve execv execvpe execvp fexecve execveat posix_spawn posix_spawnp _exit quick_exit prctl daemon";
 
 static NEXT: [AtomicUsize; Next::Daemon as usize + 1] = [const { AtomicUsize::new(0) }; _];
-static ENDING_LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
+static LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
 static OWN_PATH: AtomicUsize = AtomicUsize::new(0);
 
 /// It runs at the start of the process, since `_exit` and `exec` must take no lock.
@@ -134,19 +135,19 @@ pub fn load_hooks(hooks: Hooks) -> Option<usize> {
         *__errno_location() = errno;
         is_loaded
     };
-    let (entry, on_ending) = is_loaded.then(|| {
+    let (entry, listener) = is_loaded.then(|| {
         elf::find_in_objects(|object| {
             let tables = is_named(object, file).then(|| object.tables())??;
-            tables.function(entry).zip(tables.function(b"frametare_ending"))
+            tables.function(entry).zip(tables.function(b"frametare_announce"))
         })
     })??;
-    ENDING_LISTENERS.get(hooks as usize)?.store(on_ending, Release);
+    LISTENERS.get(hooks as usize)?.store(listener, Release);
     Some(entry)
 }
 
-/// The `frametare_ending` of each library of hooks that is loaded.
-pub fn ending_listeners() -> impl Iterator<Item = usize> {
-    ENDING_LISTENERS.iter().map(|place| place.load(Acquire)).filter(|found| *found != 0)
+/// The `frametare_announce` of each library of hooks that is loaded.
+pub fn listeners() -> impl Iterator<Item = usize> {
+    LISTENERS.iter().map(|place| place.load(Acquire)).filter(|found| *found != 0)
 }
 
 /// libc's own function, and not one that a sanitizer or an overlay has put in front of it.

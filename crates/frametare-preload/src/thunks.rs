@@ -11,7 +11,7 @@ use core::{
 };
 
 use crate::{
-    environment,
+    announce, environment,
     functions::{AnyFunction, Arguments, Function, Handler},
     loader,
 };
@@ -225,7 +225,7 @@ fn handler(function: Function) -> Option<Handler> {
     static HANDLER: AtomicUsize = AtomicUsize::new(NOT_TRIED);
     let is_needed = function.creates_context() || function.is_swap();
     if is_needed && HANDLER.load(Acquire) == NOT_TRIED {
-        let found = loader::load_hooks(loader::Hooks::OpenGl);
+        let found = announce::load_hooks(loader::Hooks::OpenGl);
         HANDLER.store(found.unwrap_or(FAILED), Release);
     }
     let address = Some(HANDLER.load(Acquire)).filter(|address| *address > FAILED)?;

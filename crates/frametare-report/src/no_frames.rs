@@ -66,6 +66,15 @@ fn words(cause: NoFramesCause) -> &'static str {
         NoFramesCause::NotGlibc => {
             "is static or is not linked to glibc, so the hooks cannot enter it. Record a build that is linked to glibc."
         }
+        NoFramesCause::LayersDisabled => {
+            "has Vulkan's layers switched off. Launch it without VK_LOADER_LAYERS_DISABLE."
+        }
+        NoFramesCause::OtherRecorder => {
+            "was launched by another frametare, whose recording has its frames."
+        }
+        NoFramesCause::Crashed => {
+            "crashed before its first frame. See its own output for the cause."
+        }
         NoFramesCause::NeverPresented => {
             "set up OpenGL or Vulkan, and never presented to a window. If it draws off screen, have it send its frames over the link."
         }

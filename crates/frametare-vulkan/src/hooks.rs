@@ -25,10 +25,10 @@ use self::{device::DEVICES, instance::INSTANCES};
 /// this.
 const NO_CHAIN: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 
-/// `frametare-preload` calls this before an end that runs no exit handlers.
+/// `frametare-preload` calls this before an end that runs no exit handlers, and before a seccomp filter is set.
 #[unsafe(no_mangle)]
-extern "C" fn frametare_ending(ending: i32) {
-    frametare_link::hooks::ending(ending);
+extern "C" fn frametare_announce(event: i32) {
+    frametare_link::hooks::announce(event);
 }
 
 /// The loader's way in. On Linux it comes through `frametare-preload`.

@@ -32,7 +32,9 @@ int main(int count, char **words) {
   int threads = count > 2 ? atoi(words[2]) : 1;
   if (getenv("UNREAPED") && fork() > 0) return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOWAIT);
   if (IS("daemon-first") && daemon(1, 1)) return 9;
+  if (IS("exit-handler")) atexit(abort);
   drawing_start();
+  if (IS("before-frames")) raise(SIGSEGV);
   pthread_barrier_init(&start, NULL, threads);
   for (int other = 1; other < threads; other++) pthread_create(&(pthread_t){0}, NULL, draw_with_the_others, NULL);
   draw_with_the_others(NULL);

@@ -72,6 +72,17 @@ static void draw_on_threads(void) {
   for (int index = 0; index < 4; index++) pthread_join(threads[index], NULL);
 }
 
+/* It allows only the calls that it makes itself, from before its first frame or after its tenth. */
+static void draw_locked_down(int frames_before) {
+  const unsigned calls[] = {SYS_write, SYS_clock_nanosleep, SYS_exit_group, SYS_brk};
+  free(malloc(1));
+  draw(frames_before);
+  filter_calls(calls, sizeof calls / sizeof *calls, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+  draw(20), usleep(100000), draw(20 - frames_before);
+  puts("done");
+  frames_before ? exit(0) : _exit(0);
+}
+
 int main(int count, char **words) {
   const char *scene = count == 2 ? words[1] : "";
   setvbuf(stdout, NULL, _IONBF, 0);
@@ -80,6 +91,8 @@ int main(int count, char **words) {
     forbid(SYS_socket, SECCOMP_RET_KILL_PROCESS), forbid(SYS_openat, SECCOMP_RET_KILL_PROCESS);
     forbid(SYS_clone3, SECCOMP_RET_KILL_PROCESS), forbid(SYS_timerfd_create, SECCOMP_RET_KILL_PROCESS);
   }
+  if (!strcmp(scene, "allow-list")) draw_locked_down(0);
+  if (!strcmp(scene, "late-allow-list")) draw_locked_down(10);
   if (!strcmp(scene, "no-descriptors")) {
     while (dup(0) >= 0) {}
   }

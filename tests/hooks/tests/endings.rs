@@ -69,7 +69,7 @@ fn where_the_kernel_does_not_tell_only_an_end_with_no_word_is_a_crash() {
         succeeds(&mut record(how));
         assert_eq!(ends(&session), json!([end]));
     }
-    for how in ["segv", "failed-exec", "child-exits"] {
+    for how in ["segv", "failed-exec", "child-exits", "exit-handler"] {
         fails(3, "crashed or was killed", &mut record(how));
         // The recorder may have looked in the moment before the shell reaped it.
         let end = &ends(&session)[0];
@@ -121,4 +121,23 @@ fn a_recorder_that_is_stopped_across_the_end_still_sees_a_crash_before_it() {
         record.process.signal("CONT");
         assert_eq!(record.process.0.wait().unwrap().code(), Some(3), "{script}");
     }
+}
+
+#[test]
+fn a_crash_counts_before_the_first_frame_and_just_before_an_interruption() {
+    let session = session("stand_in");
+    fails(
+        3,
+        "crashed before its first frame",
+        session.record("-- sh -c").arg("./endings before-frames; true"),
+    );
+    // An app may try a driver in a child, and do without it if that crashes.
+    succeeds(session.record("-- sh -c").arg("./endings before-frames; ./endings return"));
+
+    let script = "./endings segv & wait; echo crashed; exec sleep 600";
+    let mut record =
+        PipedChild::start(session.record("--no-summary -- env UNREAPED=1 sh -c").arg(script));
+    assert_eq!(record.line(), "crashed");
+    record.process.signal("TERM");
+    assert_eq!(record.process.0.wait().unwrap().code(), Some(3));
 }

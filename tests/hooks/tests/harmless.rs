@@ -44,7 +44,7 @@ fn the_users_preloaded_library_stays() {
 #[test]
 fn sanitized_and_static_children_run_as_before() {
     let session = Session::new();
-    session.compile("sanitized", "hello.c", "-fsanitize=address");
+    session.compile("sanitized", "hello.c", "-fsanitize=address -rdynamic");
     session.compile("static", "hello.c", "-static");
     // The leak check needs ptrace, which a container may forbid.
     let line = "LSAN_OPTIONS=detect_leaks=0 ./sanitized; ASAN_OPTIONS=detect_leaks=0 ./sanitized; ./static";
@@ -115,6 +115,18 @@ fn an_app_may_close_its_descriptors_leave_main_or_unshare() {
     session.compile_drawing("stand_in", &["unusual"]);
     for scene in ["save", "listen", "thread-exit", "unshare", "no-descriptors", "wait"] {
         draws_as_before(&session, "", &format!("ulimit -n 200; timeout 20 ./unusual {scene}"));
+    }
+}
+
+#[test]
+fn an_app_may_allow_itself_only_its_own_system_calls() {
+    let session = Session::new();
+    session.compile_drawing("stand_in", &[]);
+    // With frame pointers, `--stacks` would like to stop it while it sleeps.
+    session.compile("unusual", "unusual.c", "-O0 ./libdrawing.so");
+    for flags in ["", if cfg!(target_arch = "x86_64") { "--stacks " } else { "" }] {
+        draws_as_before(&session, flags, "./unusual allow-list");
+        draws_as_before(&session, flags, "./unusual late-allow-list");
     }
 }
 

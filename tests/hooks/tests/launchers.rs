@@ -39,7 +39,8 @@ fn scripts_that_detach_or_overwrite_variables_give_every_frame() {
         "setsid APP &",
         "setsid sh -c 'sleep 1; APP' &",
         "LD_PRELOAD=libm.so.6 exec APP",
-        "env -u LD_PRELOAD APP",
+        "env -u LD_PRELOAD -u XDG_DATA_DIRS APP",
+        "XDG_DATA_DIRS=/usr/share APP",
         "python3 -c 'import os, sys; os.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ | {\"LD_PRELOAD\": \"\"}), 0)' APP",
         "printf 'export LD_PRELOAD += libm.so.6\nall:\n\tAPP\n' | make -f -",
         "VK_LAYER_PATH=/usr/share/vulkan/explicit_layer.d VK_ADD_LAYER_PATH= VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation exec APP",
@@ -89,6 +90,18 @@ fn a_detached_app_is_stopped_when_the_time_is_up() {
     assert!(status.contains("zombie"), "{status}");
 }
 
+#[test]
+fn a_helper_that_an_app_leaves_behind_does_not_keep_the_recording_going() {
+    let session = session("stand_in");
+    let script = "setsid sleep 600 >/dev/null 2>&1 & echo $!; sleep 0.3; ./endings return";
+    let helper = succeeds(session.record("--no-summary -- sh -c").arg(script));
+    succeeds(session.command("kill").arg(helper.trim()));
+    let summary = session.summary();
+    let tail_s = summary["duration_s"].as_f64().unwrap()
+        - summary["process_ends"][0]["at_s"].as_f64().unwrap();
+    assert!(tail_s < 1.5, "it waited for the helper to draw: {tail_s} s");
+}
+
 #[track_caller]
 fn is_explained(session: &Session, script: &str, cause: &str) {
     let text = unwrapped(&succeeds(session.record("-- sh -c").arg(script)));
@@ -116,11 +129,16 @@ fn a_recording_with_no_frames_gives_the_one_cause_that_applies() {
     ] {
         is_explained(&session, script, cause);
     }
+    let inner = format!(
+        "{} record -q --no-summary -o inner.tare -- ./unusual save",
+        test_support::built("frametare").display()
+    );
+    is_explained(&session, &inner, "unusual was launched by another frametare");
     succeeds(&mut session.record("-- ./off_screen glx link no-frame"));
     assert!(session.tables().contains("never presented"));
     is_explained(
         &self::session("vulkan"),
-        "XDG_DATA_DIRS=/usr/share ./unusual save",
+        "env -u FRAMETARE_LAYER XDG_DATA_DIRS=/usr/share ./unusual save",
         "unusual was started without the variables",
     );
 }

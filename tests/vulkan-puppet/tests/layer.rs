@@ -275,7 +275,16 @@ fn validation_has_nothing_to_say_and_the_users_layers_stay() {
 fn a_layer_that_never_attached_fails_and_the_recording_says_so() {
     for app in [
         &["sleep", "1.6"][..],
-        &["env", "-u", "XDG_DATA_DIRS", "sh", "-c", "vkcube --c 5; sleep 1.6"],
+        &[
+            "env",
+            "-u",
+            "XDG_DATA_DIRS",
+            "-u",
+            "FRAMETARE_LAYER",
+            "sh",
+            "-c",
+            "vkcube --c 5; sleep 1.6",
+        ],
     ] {
         let session = Session::new();
         assert!(exits(3, &mut session.record(app)).contains("may draw with OpenGL"));

@@ -14,7 +14,7 @@ use frametare_core::RecordKinds;
 
 use super::{
     thread_clock::ThreadClock,
-    writer::{Writer, writer_of_frames},
+    writer::{IS_LOCKED_DOWN, Writer, writer_of_frames},
 };
 use crate::{
     os,
@@ -29,8 +29,7 @@ struct Settings {
 }
 
 static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
-    splits: os::thread_cpu_time().is_some()
-        && env::var_os("FRAMETARE_SPLIT").is_none_or(|value| value != "off"),
+    splits: cfg!(unix) && env::var_os("FRAMETARE_SPLIT").is_none_or(|value| value != "off"),
     has_stacks: env::var_os(STACKS_VARIABLE).is_some(),
 });
 
@@ -62,6 +61,10 @@ thread_local! {
 /// The thread's clocks, unless it has none or is in a timed call already.
 fn enter() -> Option<Clocks> {
     let clocks = CLOCKS.get().filter(|_| !IS_IN_CALL.get())?;
+    if !may_read_cpu_time() {
+        CLOCKS.set(None);
+        return None;
+    }
     set_is_in_call(true);
     Some(clocks)
 }
@@ -96,7 +99,12 @@ pub fn wait<T>(call: impl FnOnce() -> T) -> T {
 }
 
 fn cpu_time() -> Duration {
-    os::thread_cpu_time().unwrap_or_default()
+    may_read_cpu_time().then(os::thread_cpu_time).flatten().unwrap_or_default()
+}
+
+/// Unlike the other clocks, it takes a system call.
+fn may_read_cpu_time() -> bool {
+    !IS_LOCKED_DOWN.load(Relaxed)
 }
 
 /// Makes a call that compiles shaders or creates pipelines.
@@ -147,7 +155,7 @@ impl Presenter {
     #[cold]
     fn new(writer: Writer, at: AppTime) -> Self {
         let presenter = Self { ring: writer.ring, id: os::thread_id(), pace: Pace::new(at) };
-        if SETTINGS.splits {
+        if SETTINGS.splits && may_read_cpu_time() {
             let times = ThreadTimes { thread: presenter.id, ..ThreadTimes::default() };
             CLOCKS.set(Some(Clocks { times, cpu: ThreadClock::new(Instant::now(), cpu_time()) }));
         }

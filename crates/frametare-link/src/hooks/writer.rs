@@ -2,12 +2,13 @@
 //!
 //! Attaching takes the system calls that loading a library takes, and leaves no descriptor open.
 //! After that there are only reads of clocks, and now and then a `futex` to wake the recorder.
+//! Once the app sets a seccomp filter, there are no system calls at all.
 
 use std::{
     env, process,
     sync::{
         Mutex, OnceLock,
-        atomic::{AtomicI64, AtomicUsize, Ordering::*},
+        atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::*},
     },
     time::Instant,
 };
@@ -29,6 +30,7 @@ const CLAIMING: usize = usize::MAX - 1;
 const REFUSED: usize = usize::MAX - 2;
 
 static ATTACHMENT: OnceLock<Option<Attachment>> = OnceLock::new();
+pub(super) static IS_LOCKED_DOWN: AtomicBool = AtomicBool::new(false);
 /// The last [`Message::Renderer`], for a forked child to send again.
 pub(super) static RENDERER: Mutex<Option<Message>> = Mutex::new(None);
 
@@ -159,7 +161,9 @@ impl Writer {
     }
 
     pub fn wake_recorder(self) {
-        self.attachment.arena.ring_doorbell();
+        if !IS_LOCKED_DOWN.load(Relaxed) {
+            self.attachment.arena.ring_doorbell();
+        }
     }
 
     pub fn set_level(self, name: &str, unit: Unit, value: f64) {

@@ -1,6 +1,6 @@
 //! One process's messages on their way to the recorder, from a socket or from a ring.
 
-use std::{sync::atomic::Ordering::SeqCst, time::Duration};
+use std::time::{Duration, Instant};
 
 use frametare_core::{Event, Exit};
 use frametare_link::protocol::{AppTime, Message, Purpose};
@@ -48,7 +48,7 @@ impl Connection {
                 if !self.activity.has_drawn =>
             {
                 self.activity.has_drawn = true;
-                self.hub.0.has_frames.store(true, SeqCst);
+                self.hub.0.first_frame_at.get_or_init(Instant::now);
                 if self.hooked.is_none() {
                     self.hub.0.frame_sources.add(self.pid);
                 }

@@ -20,7 +20,6 @@ use crate::{lock::lock, source::Sink};
 /// How long to wait for the status of a child of ours that is gone. Another thread reaps it.
 const REAPING_LAG: Duration = Duration::from_millis(50);
 const MAX_REAPED: usize = 1024;
-const SIGKILL: i32 = 9;
 
 pub(crate) struct Ends {
     clock: Clock,
@@ -35,15 +34,18 @@ struct Processes {
     reaped: VecDeque<(u32, ExitStatus)>,
     /// The last `exec`, which each ring of its process reports.
     last_exec: Option<ProcessEnd>,
+    /// The last crash of a process that had made a context and sent nothing.
+    early_crash: Option<ProcessEnd>,
 }
 
 struct Watched {
     process: Process,
     /// How many rings and sockets it has open.
     channels: usize,
-    /// Whether it has sent a record. The end of one that only made a context is of no interest.
+    /// Whether it has sent a record. One that only made a context may be a probe that an app expects to fail.
     has_sent: bool,
     has_drawn: bool,
+    has_replaced_itself: bool,
     /// How it said that it would end.
     said: Option<Exit>,
     alive_at: Duration,
@@ -71,11 +73,13 @@ impl Ends {
             channels: 0,
             has_sent: false,
             has_drawn: false,
+            has_replaced_itself: false,
             said: None,
             alive_at: Duration::ZERO,
             found_gone_at: None,
         });
         watched.channels += 1;
+        watched.has_replaced_itself = false;
     }
 
     pub(super) fn note(&self, pid: u32, activity: Activity) {
@@ -98,6 +102,7 @@ impl Ends {
         let Some(watched) = all.get_mut(&pid) else { return };
         watched.channels -= 1;
         if said != Some(Exit::Exec) {
+            // A socket that an `exec` closes says nothing.
             watched.said = said.or(watched.said);
             return;
         }
@@ -107,6 +112,7 @@ impl Ends {
         });
         let is_news = watched.has_sent && !is_known;
         (watched.has_sent, watched.has_drawn, watched.said) = (false, false, None);
+        watched.has_replaced_itself = true;
         *last_exec = Some(exec);
         drop(processes);
         if is_news {
@@ -126,15 +132,21 @@ impl Ends {
         let now = self.clock.now();
         let mut ends = Vec::new();
         let mut processes = lock(&self.processes);
-        let Processes { watched: all, reaped, .. } = &mut *processes;
+        let Processes { watched: all, reaped, early_crash, .. } = &mut *processes;
         all.retain(|&pid, watched| {
-            if watched.channels > 0 || !watched.has_sent {
+            // After an `exec` it is another program.
+            if watched.channels > 0 || (watched.has_replaced_itself && !watched.has_sent) {
                 return watched.channels > 0;
             }
             let of_child =
                 reaped.iter().find(|(child, _)| *child == pid).map(|(_, status)| *status);
             let Some(exit) = watched.exit(of_child, now) else { return true };
-            ends.push(Event::ProcessEnd(ProcessEnd { at: watched.alive_at, pid, exit }));
+            let end = ProcessEnd { at: watched.alive_at, pid, exit };
+            if watched.has_sent {
+                ends.push(Event::ProcessEnd(end));
+            } else if !matches!(exit, Exit::Status(_)) && end.is_crash(None, now) {
+                *early_crash = Some(end);
+            }
             false
         });
         let is_waiting = all.values().any(|watched| watched.channels == 0);
@@ -143,6 +155,11 @@ impl Ends {
             self.sink.events(ends);
         }
         is_waiting
+    }
+
+    /// A crash before the first frame. It counts only if no process drew.
+    pub fn early_crash(&self) -> Option<ProcessEnd> {
+        lock(&self.processes).early_crash
     }
 
     /// Whether the process has a ring or a socket, and whether it has drawn.
@@ -173,8 +190,6 @@ impl Watched {
         };
         let gone_at = *self.found_gone_at.get_or_insert(now);
         match (status.or(of_child).map(exit_of), self.said) {
-            // Wine, for one, kills a process that is slow to finish exiting.
-            (Some(Exit::Signal(SIGKILL)), Some(said)) => Some(said),
             (Some(exit), _) => Some(exit),
             (None, said) => (now >= gone_at + REAPING_LAG).then(|| said.unwrap_or(Exit::Unknown)),
         }

@@ -4,7 +4,7 @@ use std::{
     hash::{BuildHasher, RandomState},
     sync::{
         Arc, Mutex, OnceLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        atomic::{AtomicBool, AtomicUsize},
     },
     thread,
     time::{Duration, Instant},
@@ -34,9 +34,9 @@ pub(super) struct HubState {
     pub sockets: Sockets,
     pub ends: Ends,
     pub frame_sources: FrameSources,
-    /// Whether any hooks have claimed a ring, and whether any process has sent a frame.
+    /// Whether any hooks have claimed a ring.
     pub has_attached: AtomicBool,
-    pub has_frames: AtomicBool,
+    pub first_frame_at: OnceLock<Instant>,
     pub stacks: OnceLock<Stacks>,
 }
 
@@ -78,7 +78,7 @@ impl Hub {
             sockets: Sockets::default(),
             frame_sources,
             has_attached: false.into(),
-            has_frames: false.into(),
+            first_frame_at: OnceLock::new(),
             stacks: OnceLock::new(),
         }))
     }
@@ -86,21 +86,23 @@ impl Hub {
     /// Waits until the ends of the processes that have disconnected are known, and delivers them.
     pub(crate) fn settle_ends(&self) {
         wait_while(ENDING_TIMEOUT, || self.0.ends.settle());
+        let early_crash = self.0.ends.early_crash().filter(|_| self.first_frame_at().is_none());
+        self.send(early_crash.into_iter().map(Event::ProcessEnd).collect());
     }
 
     pub(crate) fn ends(&self) -> &Ends {
         &self.0.ends
     }
 
-    /// Whether any process has sent a frame.
-    pub(crate) fn has_frames(&self) -> bool {
-        self.0.has_frames.load(SeqCst)
+    /// When the first frame of any process arrived.
+    pub(crate) fn first_frame_at(&self) -> Option<Instant> {
+        self.0.first_frame_at.get().copied()
     }
 
     /// Whether the hooks have reached the recorder from any process.
     #[cfg(target_os = "linux")]
     pub(crate) fn has_attached(&self) -> bool {
-        self.0.has_attached.load(SeqCst)
+        self.0.has_attached.load(std::sync::atomic::Ordering::SeqCst)
     }
 
     pub(crate) fn send(&self, events: Vec<Event>) {

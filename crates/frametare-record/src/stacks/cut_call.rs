@@ -16,6 +16,7 @@ const MAX_TRANSFER_BYTES: u64 = 0x7FFF_F000;
 const MAX_BUFFERS: u64 = 1024;
 /// That of `/dev/zero` and `/dev/urandom`.
 const MEMORY_DEVICES: u32 = 1;
+const WITHOUT_WAITING: u64 = libc::SPLICE_F_NONBLOCK as u64;
 
 /// A call to make in the thread, which moves `bytes` if it is whole.
 pub struct Call {
@@ -56,8 +57,20 @@ fn calls_after(registers: &user_regs_struct, pid: i32, memory: &File) -> Option<
     let (scalar, flags, buffers) = match number {
         getrandom => return whole([a + done, b.checked_sub(done)?, c, d, e, f], b - done),
         copy_file_range => return whole([a, b, c, d, e.checked_sub(done)?, f], e - done),
-        // Into a pipe it sends only what fits.
-        sendfile if !file()?.file_type().is_fifo() => {
+        getdents64 => return whole([a, b + done, c.checked_sub(done)?, d, e, f], c - done),
+        // Into a pipe these move only what fits, and out of a socket only what has come.
+        splice if !file()?.file_type().is_socket() => {
+            return whole([a, b, c, d, e.checked_sub(done)?, f | WITHOUT_WAITING], e - done);
+        }
+        sendfile if file()?.file_type().is_fifo() => {
+            let bytes = d.checked_sub(done).filter(|bytes| *bytes > 0)?;
+            return Some(vec![Call {
+                number: splice,
+                arguments: [b, c, a, 0, bytes, WITHOUT_WAITING],
+                bytes,
+            }]);
+        }
+        sendfile => {
             return whole([a, b, c, d.checked_sub(done)?, e, f], d - done);
         }
         read | pread64 if is_endless() => (read, 0, vec![[b, c]]),

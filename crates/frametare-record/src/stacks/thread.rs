@@ -109,6 +109,18 @@ impl Thread {
         Ok(parse())
     }
 
+    /// Whether it has a seccomp filter of its own. That may forbid the calls by which it would go on after a stop.
+    pub fn is_locked_down(&self) -> bool {
+        let filters = |path: &str| {
+            let status = fs::read_to_string(path).unwrap_or_default();
+            Vec::from_iter(
+                status.lines().filter(|line| line.starts_with("Seccomp")).map(String::from),
+            )
+        };
+        filters(&format!("/proc/{}/task/{}/status", self.process.pid, self.id))
+            != filters("/proc/thread-self/status")
+    }
+
     /// Whether a stop would leave the call as it is.
     pub fn can_stop_in(&self, blocked: &Blocked) -> bool {
         let is_pipe = || {

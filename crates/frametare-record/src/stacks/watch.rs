@@ -173,6 +173,7 @@ impl State<'_> {
         let reason = match obstacle {
             Obstacle::Gone => return,
             Obstacle::Traced(tracer) => format!("a debugger or tracer (pid {tracer}) is attached to it. Detach that, and record again"),
+            Obstacle::LockedDown => "it has a seccomp filter, so it is not stopped while it runs. Set kernel.perf_event_paranoid to 2".into(),
             Obstacle::Refused => "the system refuses to trace it. Launch it with `record` as its own user, and see that \
                 /proc/sys/kernel/yama/ptrace_scope is 0 or 1; a container needs --cap-add SYS_PTRACE".into(),
         };

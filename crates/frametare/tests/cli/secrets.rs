@@ -12,10 +12,10 @@ const SECRET_WORDS: [&str; 9] = [
     "--password=hunter2",
     "https://player:hunter2@example.com/world",
     "-AUTH_TYPE=hunter2",
-    "-phunter2x",
+    "-phunter2",
     "TOKEN=hunter2",
-    "--token",
-    "-hunter2",
+    "--pw",
+    "--hunter2",
 ];
 
 /// The command as a new recording has it.
@@ -49,15 +49,16 @@ fn passes_secret_on(folder: &Folder) -> bool {
 fn names_numbers_and_files_stay_and_other_values_go() {
     let folder = Folder::new();
     fs::write(folder.path("my level.map"), "").unwrap();
-    let plain = ["--fullscreen", "-dx11", "--size=1920x1080", "--c", "600", "my level.map"];
+    let plain =
+        ["--fullscreen", "-dx11", "--size=1920x1080", "--max-passes", "600", "my level.map"];
     assert_eq!(
         stored(&folder, &[], &plain),
-        "true --fullscreen -dx11 '--size=1920x1080' --c 600 'my level.map'"
+        "true --fullscreen -dx11 '--size=1920x1080' --max-passes 600 'my level.map'"
     );
     let command =
         stored(&folder, &[], &[&SECRET_WORDS[..], &["--pin", "1234", "aHVudGVy=="]].concat());
     let expected =
-        "true --accessToken … --password=… … -AUTH_TYPE=… -p… TOKEN=… --token … --pin … … # ";
+        "true --accessToken … --password=… … -AUTH_TYPE=… -p… TOKEN=… --pw … --pin … … # ";
     assert!(command.starts_with(expected), "{command}");
     assert!(!has_secret(&folder, "run.tare") && !passes_secret_on(&folder));
 }
@@ -84,4 +85,25 @@ fn the_user_can_keep_them_and_an_older_file_passes_none_on() {
         folder.edit("run.tare", &older);
         assert!(has_secret(&folder, "run.tare") && !passes_secret_on(&folder), "{key}");
     }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_running_programs_title_is_read_as_arguments() {
+    let folder = Folder::new();
+    let mut app = std::process::Command::new("sleep");
+    let app = test_support::Running::start(
+        std::os::unix::process::CommandExt::arg0(&mut app, "game --token hunter2").arg("600"),
+    );
+    folder.succeed(&[
+        "record",
+        "-o",
+        "run.tare",
+        "--duration",
+        "100ms",
+        "--pid",
+        &app.0.id().to_string(),
+    ]);
+    let process = folder.summary("run.tare")["details"]["process"].to_string();
+    assert!(process.starts_with("\"game --token … 600"), "{process}");
 }

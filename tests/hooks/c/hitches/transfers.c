@@ -18,7 +18,7 @@
 enum { BYTES = 8 << 20, PIECE = 1 << 16 };
 
 static unsigned char pattern[BYTES], copy[BYTES];
-static int ends[2], source, target, zeros, noise;
+static int ends[2], pipe_ends[2], source, target, zeros, noise;
 static _Atomic int garbled;
 
 static double now_ms(void) {
@@ -48,6 +48,7 @@ static int is_whole(const char *kind) {
   if (IS("getrandom")) return getrandom(copy, BYTES / 8, 0) == BYTES / 8;
   if (IS("waitall")) return recv(ends[0], copy, BYTES, MSG_WAITALL) == BYTES && !memcmp(copy, pattern, BYTES);
   if (IS("write")) return write(ends[1], pattern, BYTES) == BYTES;
+  if (IS("splice")) return splice(noise, NULL, pipe_ends[1], NULL, PIECE, 0) == PIECE && read(pipe_ends[0], copy, PIECE) == PIECE;
   if (IS("sendfile")) return sendfile(ends[1], source, &(off_t){0}, BYTES) == BYTES;
   return sendmsg(ends[1], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3}, 0) == BYTES;
 }
@@ -58,7 +59,7 @@ int main(int count, char **words) {
   for (int at = 0; at < BYTES; at++) pattern[at] = at % 251;
   source = open(".", O_TMPFILE | O_RDWR, 0600), target = open(".", O_TMPFILE | O_RDWR, 0600);
   zeros = open("/dev/zero", O_RDONLY), noise = open("/dev/urandom", O_RDONLY);
-  if (write(source, pattern, BYTES) != BYTES || socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) return 9;
+  if (write(source, pattern, BYTES) != BYTES || pipe(pipe_ends) || socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) return 9;
   pthread_create(&(pthread_t){0}, NULL, IS("waitall") ? send_pattern : expect_pattern, NULL);
   drawing_start();
   for (int round = 0; round < 20; round++) {

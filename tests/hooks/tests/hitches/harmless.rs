@@ -30,8 +30,17 @@ fn no_call_is_interrupted_and_no_signal_is_lost() {
 fn no_call_is_cut_short_whether_or_not_the_thread_has_to_be_stopped() {
     let session = SoloSession::new("gl");
     session.compile_drawing("stand_in", &["hitches/transfers"]);
-    for kind in ["copy", "zero", "urandom", "getrandom", "waitall", "write", "sendfile", "sendmsg"]
-    {
+    for kind in [
+        "copy",
+        "zero",
+        "urandom",
+        "getrandom",
+        "waitall",
+        "write",
+        "splice",
+        "sendfile",
+        "sendmsg",
+    ] {
         let record = || session.record(&format!("--stacks --no-summary -- ./transfers {kind}"));
         assert_eq!(succeeds(&mut record()), "0 short, 0 garbled\n", "{kind}");
         assert_eq!(

@@ -1,11 +1,11 @@
 //! A launched command's processes, which several threads look at.
 
 use std::{
-    collections::HashMap,
+    collections::HashSet,
     io,
     process::{Child, Command},
     sync::Mutex,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use frametare_core::Resources;
@@ -17,8 +17,6 @@ pub(super) struct Member {
     pub pid: u32,
     /// Whether it has left our session. Such a process is waited for and stopped only if it draws.
     pub is_daemon: bool,
-    /// The time since it was first seen.
-    pub age: Duration,
 }
 
 #[derive(Default)]
@@ -27,8 +25,8 @@ pub(super) struct Family(Mutex<State>);
 #[derive(Default)]
 struct State {
     probe: Option<FamilyProbe>,
-    /// Every process that has been seen in it, and when it first was.
-    seen: HashMap<u32, Instant>,
+    /// Every process that has been seen in it.
+    seen: HashSet<u32>,
 }
 
 impl Family {
@@ -38,7 +36,7 @@ impl Family {
         state.probe = counts_all_children.then(FamilyProbe::new);
         let child = command.spawn()?;
         state.probe.get_or_insert_with(|| FamilyProbe::for_child(child.id())).running();
-        state.seen.insert(child.id(), Instant::now());
+        state.seen.insert(child.id());
         Ok(child)
     }
 
@@ -54,23 +52,18 @@ impl Family {
         };
         probe.discount(foreign_cpu_time);
         let resources = probe.sample();
-        probe.sampled_pids().for_each(|pid| _ = seen.entry(pid).or_insert_with(Instant::now));
+        seen.extend(probe.sampled_pids());
         resources
     }
 
     pub fn running(&self) -> Vec<Member> {
-        let State { probe: Some(probe), seen } = &mut *lock(&self.0) else { return Vec::new() };
-        let member = |(pid, is_daemon)| Member {
-            pid,
-            is_daemon,
-            age: seen.entry(pid).or_insert_with(Instant::now).elapsed(),
-        };
-        probe.running().into_iter().map(member).collect()
+        let running = lock(&self.0).probe.as_mut().map(FamilyProbe::running).unwrap_or_default();
+        running.into_iter().map(|(pid, is_daemon)| Member { pid, is_daemon }).collect()
     }
 
     /// Whether this process is a member, or was seen to be one.
     pub fn contains(&self, pid: u32) -> bool {
-        let was_seen = lock(&self.0).seen.contains_key(&pid);
+        let was_seen = lock(&self.0).seen.contains(&pid);
         was_seen || self.running().iter().any(|member| member.pid == pid)
     }
 }

@@ -149,7 +149,7 @@ fn wait_for_descendants(
         let running = family.running();
         if running
             .iter()
-            .filter(|member| !member.is_daemon || detached.draws_or_may(member, hub))
+            .filter(|member| !member.is_daemon || detached.draws_or_may(member.pid, hub))
             .count()
             == 0
         {
@@ -162,12 +162,14 @@ fn wait_for_descendants(
             return;
         }
         // Not at once: a child may be about to detach or exit.
-        if poll == 1 {
+        if poll == 2 {
             progress(
                 "the command has exited; recording goes on until what it started has too".into(),
             );
         }
-        if waiting.recv_timeout(POLL_DESCENDANTS_EVERY) != Err(RecvTimeoutError::Timeout) {
+        // The second look tells a detached process that is idle. It comes soon, so that the recording ends with the app.
+        let pause = if poll == 0 { POLL_DESCENDANTS_EVERY / 5 } else { POLL_DESCENDANTS_EVERY };
+        if waiting.recv_timeout(pause) != Err(RecvTimeoutError::Timeout) {
             return;
         }
     }

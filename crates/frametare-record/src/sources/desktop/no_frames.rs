@@ -80,7 +80,7 @@ impl Inspector {
                 let interval =
                     (started.elapsed() / INTERVAL_PART).clamp(MIN_INTERVAL, MAX_INTERVAL);
                 is_last = stop.recv_timeout(interval) != Err(RecvTimeoutError::Timeout);
-                if hub.has_frames() {
+                if hub.first_frame_at().is_some() {
                     return None;
                 }
                 for member in family.running().into_iter().rev().take(MAX_PROCESSES) {
@@ -107,7 +107,8 @@ impl Inspector {
         drop(self.keep_looking);
         let finding = self.thread.join().ok().flatten();
         let (cause, program) = match finding {
-            _ if hub.has_frames() => return,
+            _ if hub.first_frame_at().is_some() => return,
+            _ if hub.ends().early_crash().is_some() => (NoFramesCause::Crashed, None),
             Some(found) if found.cause != NoFramesCause::NoGpuApi => {
                 (found.cause, Some(found.program))
             }
@@ -179,6 +180,8 @@ impl Process<'_> {
             HiddenHooks
         } else if !self.has("/libframetare_preload.so") || self.has_lost_layer() {
             ClearedEnvironment
+        } else if self.has("/libvulkan") && self.variable("VK_LOADER_LAYERS_DISABLE").is_some() {
+            LayersDisabled
         } else {
             NoGpuApi
         }
@@ -191,6 +194,7 @@ impl Process<'_> {
             || namespace(&self.folder) == namespace("/proc/self".as_ref())
         {
             match self.variable(RINGS_VARIABLE) {
+                Some(rings) if !rings.ends_with(&given.rings_file) => NoFramesCause::OtherRecorder,
                 Some(_) => NoFramesCause::NeverPresented,
                 None => NoFramesCause::ClearedEnvironment,
             }

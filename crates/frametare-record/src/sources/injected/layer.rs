@@ -20,6 +20,9 @@ use super::{Environment, File, append_to, preload, prepend_to};
 pub const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer"));
 /// The list of folders in which the loader finds the layer, except on Windows.
 pub const SEARCH_VARIABLE: &str = "XDG_DATA_DIRS";
+/// Tells the preloaded library which folder to keep in that list.
+const FOLDER_VARIABLE: &str = "FRAMETARE_LAYER";
+const ALLOW_VARIABLE: &str = "VK_LOADER_LAYERS_ALLOW";
 const DEFAULT_SEARCH: &str = "/usr/local/share:/usr/share";
 const NAME: &str = "VK_LAYER_FRAMETARE_record";
 
@@ -75,7 +78,14 @@ pub fn environment(folder: &Path, mode: &str) -> Environment {
             prepend_to("VK_INSTANCE_LAYERS", NAME.into()),
         ]);
     } else {
-        variables.push(append_to(SEARCH_VARIABLE, DEFAULT_SEARCH, folder));
+        // From 1.3.262 on, this keeps the layer where a script switches all implicit ones off.
+        let mut allowed = env::var_os(ALLOW_VARIABLE).unwrap_or_default();
+        allowed.push(if allowed.is_empty() { NAME.into() } else { format!(",{NAME}") });
+        variables.extend([
+            append_to(SEARCH_VARIABLE, DEFAULT_SEARCH, folder),
+            (FOLDER_VARIABLE, folder.into()),
+            (ALLOW_VARIABLE, allowed),
+        ]);
     }
     variables
 }

@@ -30,6 +30,7 @@ pub enum Obstacle {
     Refused,
     /// Another process, with this id, is tracing it.
     Traced(i32),
+    LockedDown,
 }
 
 impl From<io::Error> for Obstacle {
@@ -194,6 +195,7 @@ impl WatchedThread {
             && status.state.starts_with('S')
             && status.tracerpid == 0
             && self.thread.can_stop_in(&named)
+            && !self.thread.is_locked_down()
             && self.thread.blocked()? == Some(blocked)
         {
             overdue.stopped_in = Some(named);
@@ -224,6 +226,9 @@ impl WatchedThread {
         let Some(Some(perf)) = self.perf.get_mut() else {
             if status.tracerpid != 0 {
                 return Err(Obstacle::Traced(status.tracerpid));
+            }
+            if status.seccomp.is_some_and(|mode| mode != 0) && self.thread.is_locked_down() {
+                return Err(Obstacle::LockedDown);
             }
             return may_stop.then(|| self.stop_and_copy(status, sample, overdue)).transpose();
         };
