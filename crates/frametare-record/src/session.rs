@@ -222,9 +222,13 @@ impl<'a> Session<'a> {
             if let Message::Events(mut events) = message {
                 events.retain(|event| !is_expected(event));
                 for event in events.iter_mut().filter(|_| has_app_ended) {
-                    // It ended before the recording did, however late that was noticed.
-                    if let Event::ProcessEnd(process) = event {
-                        process.at = process.at.min(self.ends_at);
+                    // The app did these before the recording ended, however late they were noticed.
+                    match event {
+                        Event::ProcessEnd(process) => process.at = process.at.min(self.ends_at),
+                        Event::Sample(_, sample) if sample.taken <= self.ends_at => {
+                            sample.arrived = sample.arrived.min(self.ends_at);
+                        }
+                        _ => {}
                     }
                 }
                 self.store(events)?;
