@@ -8,6 +8,7 @@ mod pair;
 mod run;
 mod steps;
 mod streams;
+mod worsening;
 
 use frametare_report::Dimension;
 use itertools::{Itertools, chain};
@@ -124,12 +125,16 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         figures
     }));
     let sides = Sides { base: &base, new: &new, streams: &streams, figures: &measured };
-    let pairs = pairs(&sides, &runs);
+    let mut pairs = pairs(&sides, &runs);
     let frame_rate = measured.iter().flatten().find(|measured| measured.is_frame_rate_metric());
     let speed = match streams.is_empty() {
         true => frame_rate.map(|measured| &*measured.name),
         false => Some("frames.mean_ms"),
     };
+    let of_speed = pairs.iter_mut().find(|pair| Some(&*pair.name) == speed);
+    if let Some(worsening) = of_speed.and_then(|pair| pair.worsening.as_mut()) {
+        worsening.take_as_steady();
+    }
     let (verdict, reasons) = judge(&sides, &pairs, speed);
 
     let changes = |is_main| {

@@ -9,15 +9,15 @@ use super::run::Measured;
 /// One figure on one side.
 pub(super) struct Side {
     pub value: f64,
-    runs: usize,
+    pub runs: usize,
     /// The runs' figures, or the only run's blocks'.
     units: Vec<f64>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Difference {
-    change: f64,
-    standard_error: f64,
+    pub change: f64,
+    pub standard_error: f64,
     degrees_of_freedom: f64,
 }
 
@@ -30,6 +30,22 @@ impl Side {
         let value = mean(values.iter().copied())?;
         let units = if let [only] = figures[..] { units_of(only) } else { values };
         Some(Self { value, runs: runs.len(), units })
+    }
+
+    pub fn units(&self) -> &[f64] {
+        &self.units
+    }
+
+    pub fn scaled(&self, factor: f64) -> Self {
+        let units = self.units.iter().map(|unit| factor * unit).collect();
+        Self { value: factor * self.value, runs: self.runs, units }
+    }
+
+    /// As it would be if no run, or no block of an only run, were above `cap`.
+    pub fn capped(&self, cap: f64) -> Self {
+        let excess = mean(self.units.iter().map(|unit| (unit - cap).max(0.0))).unwrap_or(0.0);
+        let units = self.units.iter().map(|unit| unit.min(cap)).collect();
+        Self { value: self.value - excess, runs: self.runs, units }
     }
 
     /// The variance of its mean, with its degrees of freedom.
@@ -68,8 +84,9 @@ impl Difference {
         let [one, other] = [base.variance_beside(new)?, new.variance_beside(base)?];
         let variance = one.0 + other.0;
         // Sides of one size stand unequal variances well. Otherwise the smaller side's freedom is the
-        // safe choice: Welch's gave 6% false alarms with 3 runs against 8.
-        let have_one_size = base.runs == new.runs && base.runs > 1;
+        // safe choice: Welch's gave 6% false alarms with 3 runs against 8. With two runs a side, the
+        // sum of both gave 5.7%.
+        let have_one_size = base.runs == new.runs && base.runs > 2;
         let degrees_of_freedom = if have_one_size { one.1 + other.1 } else { one.1.min(other.1) };
         let change = new.value - base.value;
         let difference = Self { change, standard_error: variance.sqrt(), degrees_of_freedom };
@@ -78,9 +95,13 @@ impl Difference {
 
     /// The error that chance passes this often in one direction.
     pub fn reach(self, one_way_chance: f64) -> f64 {
+        self.errors_in_reach(one_way_chance) * self.standard_error
+    }
+
+    /// The same, in standard errors.
+    pub fn errors_in_reach(self, one_way_chance: f64) -> f64 {
         let student = StudentsT::new(0.0, 1.0, self.degrees_of_freedom);
         student.map_or(f64::INFINITY, |student| student.inverse_cdf(1.0 - one_way_chance))
-            * self.standard_error
     }
 
     pub fn interval(self, false_alarms: f64) -> (f64, f64) {

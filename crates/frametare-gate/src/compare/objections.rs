@@ -1,6 +1,7 @@
 //! What overrules the figures: crashes, freezes and missing evidence.
 
 use frametare_core::stats::mean;
+use itertools::Itertools;
 
 use super::{
     Direction,
@@ -8,10 +9,11 @@ use super::{
     run::{Measured, Run},
     streams::StreamMatch,
 };
+use crate::figure::Part;
 
 /// A gap is a freeze if it is this much over twice the base side's longest.
 const FREEZE_MARGIN_S: f64 = 1.0;
-/// A gap of this much over twice the base side's longest rules out "better".
+/// A gap of this much over twice the base side's longest rules out "better", and in most new runs it is worse.
 const STALL_MARGIN_S: f64 = 0.1;
 /// A run that draws less than this share of what the base side's least does has lost frames for some reason.
 const MOST_FRAMES: f64 = 0.8;
@@ -40,9 +42,21 @@ impl Sides<'_> {
         if self.base.iter().all(|run| crash(run).is_none()) {
             harms.extend(self.new.iter().filter_map(crash));
         }
-        harms.extend(self.gaps(FREEZE_MARGIN_S));
+        let stalls = self.gaps(STALL_MARGIN_S);
+        let stalled_runs = stalls.iter().map(|(run, _)| run).unique().count();
+        // One stall may be the machine's.
+        let gaps = if stalled_runs > 1 && self.is_most(stalled_runs) {
+            stalls
+        } else {
+            self.gaps(FREEZE_MARGIN_S)
+        };
+        harms.extend(gaps.into_iter().map(|(_, words)| words));
         harms.extend(self.new_leak(|base| base == Some(0.0)));
         harms
+    }
+
+    fn is_most(&self, new_runs: usize) -> bool {
+        2 * new_runs > self.new.len()
     }
 
     /// A leak in any new run, if `is_clean` holds for what each base run leaked.
@@ -64,8 +78,8 @@ impl Sides<'_> {
         })
     }
 
-    /// The gaps in new runs that pass twice the base side's longest by `margin_s`.
-    fn gaps(&self, margin_s: f64) -> Vec<String> {
+    /// The gaps in new runs that pass twice the base side's longest by `margin_s`, each with its run's identity.
+    fn gaps(&self, margin_s: f64) -> Vec<(u64, String)> {
         let mut harms = Vec::new();
         for matched in self.streams {
             let (base, new) = matched.in_runs.split_at(self.base.len());
@@ -79,10 +93,11 @@ impl Sides<'_> {
                     && stream.figures.iter().all(|measured| measured.loss.is_none())
             });
             harms.extend(frozen.map(|(run, stream)| {
-                format!(
+                let words = format!(
                     "in {}, {:?} has no frame for {:.2} s, and the base side's longest gap is {usual_s:.2} s",
                     run.name, stream.name, stream.max_gap_s
-                )
+                );
+                (run.identity, words)
             }));
         }
         harms
@@ -108,9 +123,13 @@ impl Sides<'_> {
             let objection = run.fault.clone().or(early_end).or(ended_early).or(loss).or(shortfall);
             objections.extend(objection.map(|objection| format!("in {}, {objection}", run.name)));
         }
-        // A short step may have a value in one run and none in the next.
+        // A short step may have a value in one run and none in the next, but a stall through it is no excuse.
+        let has_stall = !self.gaps(STALL_MARGIN_S).is_empty();
         let lost = pairs.iter().find(|pair| {
-            !pair.is_of_step && pair.is_judged() && pair.base.is_some() && pair.new.is_none()
+            (!pair.is_of_step || (has_stall && pair.figure.part == Part::Frames))
+                && pair.is_judged()
+                && pair.base.is_some()
+                && pair.new.is_none()
         });
         if let Some(name) = self.lost_stream() {
             objections.push(format!(
@@ -158,13 +177,14 @@ impl Sides<'_> {
         rates.collect()
     }
 
-    /// One such run widens every interval, so that no figure need show it.
+    /// The frames that are missing have no times, so no figure need show them. One such run may be the machine's.
     fn run_with_few_frames(&self) -> Option<String> {
         let rates = self.frame_rates();
         let (base, new) = rates.split_at(self.base.len());
         let least = base.iter().copied().reduce(f64::min)?;
-        let (run, rate) =
-            self.new.iter().zip(new).find(|(_, rate)| **rate < MOST_FRAMES * least)?;
+        let few =
+            self.new.iter().zip(new).filter(|(_, rate)| **rate < MOST_FRAMES * least).collect_vec();
+        let (run, rate) = *few.first().filter(|_| self.is_most(few.len()))?;
         let percent = 100.0 * (1.0 - rate / least);
         Some(format!("{} draws {percent:.0}% fewer frames a second than any base run", run.name))
     }
@@ -200,7 +220,7 @@ impl Sides<'_> {
         worse
             .map(|pair| format!("some figures are better, and {} is worse", pair.name))
             .or_else(|| self.fewer_frames())
-            .or_else(|| self.gaps(STALL_MARGIN_S).pop())
+            .or_else(|| Some(self.gaps(STALL_MARGIN_S).pop()?.1))
             .or_else(|| self.shorter_run())
     }
 }

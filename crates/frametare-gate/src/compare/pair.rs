@@ -6,6 +6,7 @@ use super::{
     Change, Direction,
     interval::{Difference, Side},
     run::Measured,
+    worsening::Worsening,
 };
 use crate::figure::Figure;
 
@@ -13,6 +14,8 @@ use crate::figure::Figure;
 pub(super) const ONE_WAY_ALARMS: f64 = 0.025;
 /// With one run a side, nothing shows how runs differ by themselves. A smaller change gets no verdict.
 pub(super) const ONE_RUN_FLOOR: f64 = 0.10;
+/// The same for a change for the worse from one base run, since the spread of the new ones may be capped away.
+const ONE_BASE_RUN_FLOOR: f64 = 0.05;
 /// Runs that are locked to a display agree so well that a microsecond would be a certain change.
 const LEAST_CHANGE: f64 = 0.005;
 
@@ -28,7 +31,10 @@ pub(super) struct FigurePair {
     pub difference: Option<Difference>,
     /// Whether a change for the better is only what fewer frames would bring.
     pub cannot_gain: bool,
-    has_one_run_a_side: bool,
+    /// `None` unless it is judged.
+    pub worsening: Option<Worsening>,
+    /// A smaller change for the worse, as a share of the base, gets no verdict.
+    floor: f64,
 }
 
 impl FigurePair {
@@ -42,7 +48,13 @@ impl FigurePair {
         let definition = example.figure.definition;
         let is_judged = example.is_main && (have_one_length || definition.shape != Shape::Total);
         let [before, after] = [base, new].map(|runs| Side::new(runs, &example.name));
+        let sign = if definition.better == Better::Higher { -1.0 } else { 1.0 };
+        let sides = before
+            .as_ref()
+            .zip(after.as_ref())
+            .filter(|_| is_judged && definition.better != Better::Neither);
         Self {
+            worsening: sides.map(|(base, new)| Worsening::new(base.scaled(sign), new.scaled(sign))),
             name: example.name.clone(),
             figure: example.figure.clone(),
             is_main: example.is_main,
@@ -52,7 +64,11 @@ impl FigurePair {
             new: after.as_ref().map(|side| side.value),
             difference: before.zip(after).and_then(|(base, new)| Difference::between(&base, &new)),
             cannot_gain: false,
-            has_one_run_a_side: base.len() == 1 && new.len() == 1,
+            floor: match (base.len(), new.len()) {
+                (1, 1) => ONE_RUN_FLOOR,
+                (1, _) => ONE_BASE_RUN_FLOOR,
+                _ => 0.0,
+            },
         }
     }
 
@@ -66,8 +82,15 @@ impl FigurePair {
         else {
             return Direction::Unknown;
         };
+        let least = self.floor * base.abs();
+        let is_shown =
+            |test: &Worsening| test.is_shown(one_way_alarms, least, LEAST_CHANGE * base.abs());
+        if self.worsening.as_ref().is_some_and(is_shown) {
+            return Direction::Worse;
+        }
         let (low, high) = difference.interval(2.0 * one_way_alarms);
-        let least = if self.has_one_run_a_side { ONE_RUN_FLOOR * base.abs() } else { 0.0 };
+        let is_for_worse = self.is_judged() && (new > base) == (self.better == Better::Lower);
+        let least = if is_for_worse || self.floor == ONE_RUN_FLOOR { least } else { 0.0 };
         let matters = (new - base).abs() >= LEAST_CHANGE * base.abs();
         if !matters || (low <= least && high >= -least) {
             return Direction::NotDistinguishable;
@@ -87,8 +110,8 @@ impl FigurePair {
     pub fn least_detectable_pct(&self, one_way_alarms: f64) -> Option<f64> {
         const MISSES: f64 = 0.2;
         let (difference, base) = (self.difference?, self.base.filter(|base| *base != 0.0)?.abs());
-        let floor = if self.has_one_run_a_side { ONE_RUN_FLOOR } else { 0.0 };
-        let share = floor + (difference.reach(one_way_alarms) + difference.reach(MISSES)) / base;
+        let share =
+            self.floor + (difference.reach(one_way_alarms) + difference.reach(MISSES)) / base;
         Some(100.0 * share.max(LEAST_CHANGE))
     }
 

@@ -10,7 +10,7 @@ pub fn normal(random: &mut Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }
 
-fn run_of(times_ms: impl Iterator<Item = f64>) -> Run {
+pub fn run_of(times_ms: impl Iterator<Item = f64>) -> Run {
     let mut at = Duration::ZERO;
     let stream = Arc::new(Stream::new("window", Timing::BetweenPresents));
     let frames = times_ms.map(|ms| {

@@ -52,7 +52,11 @@ fn a_lone_run_varies_as_its_blocks_or_as_the_other_sides_runs() {
     assert_reach(&compared(&[long(95)], &[cpu(&[7.0; 95])]), 2.7764 * 2.0);
     assert_reach(&compared(&[long(100)], &[cpu(&[7.0; 100])]), 2.2622 * 4.0 / 3.0);
 
-    assert_reach(&levels(&PROCESS_CPU, &[10.0, 12.0], &[20.0, 22.0]), 4.3027 * 2.0_f64.sqrt());
+    assert_reach(&levels(&PROCESS_CPU, &[10.0, 12.0], &[20.0, 22.0]), 12.7062 * 2.0_f64.sqrt());
+    assert_reach(
+        &levels(&PROCESS_CPU, &[10.0, 12.0, 14.0], &[20.0, 22.0, 24.0]),
+        2.7764 * (8.0_f64 / 3.0).sqrt(),
+    );
     let as_wavy = [10.0, 30.0, 15.0, 15.0, 15.0, 25.0, 25.0, 25.0].into_iter().zip(5..);
     let as_wavy = Vec::from_iter(as_wavy.map(|(level, seconds)| cpu(&vec![level; seconds])));
     assert_reach(&compared(&[wavy()], &as_wavy), 2.7764 * 7.5);

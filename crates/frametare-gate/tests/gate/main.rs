@@ -5,3 +5,4 @@ mod compare;
 mod compare_figures;
 mod harm;
 mod history;
+mod shared_runner;
