@@ -15,7 +15,7 @@ const INDEXED_PAGES: u64 = 2048;
 /// The length at which a list is as large as the counters.
 const MAX_LISTED: usize = 2 * PAGE_NS as usize;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 enum Page {
     Listed(Vec<u16>),
     Counted(Vec<u32>),
@@ -108,7 +108,7 @@ impl Distribution {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct SortedPage {
     start_ns: u64,
     times_before: u64,
@@ -116,7 +116,7 @@ struct SortedPage {
 }
 
 /// The times of a [`Distribution`], in rising order.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct SortedTimes {
     pages: Vec<SortedPage>,
     count: u64,

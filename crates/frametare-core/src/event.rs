@@ -1,6 +1,6 @@
 //! What a source delivers.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 use crate::{
     Breakdown, Census, Frame, FrameField, Loss, Marker, Metric, Note, NoteKind, ProcessEnd,
@@ -20,6 +20,8 @@ pub enum Event {
     Frame(Arc<Stream>, Frame, Vec<(Arc<FrameField>, f64)>),
     /// Where the time of a stream's frame went.
     Breakdown(Arc<Stream>, Box<Breakdown>),
+    /// The thread that presents a stream waited for events. It replaces the stream's last rest if both start together.
+    Rest(Arc<Stream>, Range<Duration>),
     /// A named moment.
     Marker(Marker),
     /// Records that were lost on the way.
@@ -59,6 +61,7 @@ impl Event {
             Self::Sample(_, sample) => Some(sample.arrived),
             Self::Frame(_, frame, _) => Some(frame.at),
             Self::Breakdown(_, breakdown) => Some(breakdown.at),
+            Self::Rest(_, times) => Some(times.start),
             Self::Marker(marker) => Some(marker.at),
             Self::Census(census) => Some(census.at),
             Self::Raw(event) => Some(event.arrived),

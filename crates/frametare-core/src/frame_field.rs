@@ -28,6 +28,8 @@ pub const GPU_WAIT: FrameField = FrameField::time("gpu_wait", "Waiting for the G
 pub const BLOCKED: FrameField = FrameField::time("blocked", "Blocked");
 /// The time for which the presenting thread was ready and had no core. It lies within the last two.
 pub const CORE_WAIT: FrameField = FrameField::time("core_wait", "Waiting for a core");
+/// The time in short waits for events, such as a limiter's. It lies within [`BLOCKED`]. A frame with none has no value.
+pub const EVENT_WAIT: FrameField = FrameField::time("event_wait", "Waiting for events");
 /// The presenting thread's time in compiling shaders and creating pipelines. A frame with none has no value.
 pub const COMPILATION: FrameField = FrameField::time("compilation", "Shader compilation");
 /// PresentMon's time from a frame's start to its present. It includes waits, so it does not show that the CPU was the limit.
@@ -67,6 +69,7 @@ const KNOWN: &[FrameField] = &[
     GPU_WAIT,
     BLOCKED,
     CORE_WAIT,
+    EVENT_WAIT,
     COMPILATION,
     CPU_BUSY,
     CPU_WAIT,

@@ -19,18 +19,26 @@ const COMPILATION: usize = 0;
 const CORE_WAIT: usize = 2;
 const BLOCKED: usize = 4;
 const GPU_TIME: usize = 5;
+/// It is picked after the others, and explains no hitch.
+const EVENT_WAIT: usize = PART_COUNT;
 
 /// One frame's value for each field that can explain a hitch, in milliseconds, or NaN if it has none.
 #[derive(Clone, Copy, Debug)]
-pub struct FrameParts([f32; PART_COUNT]);
+pub struct FrameParts([f32; PART_COUNT + 1]);
 
 impl FrameParts {
     /// The parts of a frame that has no further values.
-    pub const UNKNOWN: Self = Self([f32::NAN; PART_COUNT]);
+    pub const UNKNOWN: Self = Self([f32::NAN; _]);
 
     /// The GPU's busy time in milliseconds, where the source has it.
     pub fn gpu_ms(&self) -> Option<f32> {
         self.time_ms(GPU_TIME)
+    }
+
+    /// The time in which the app was free to answer an event.
+    pub(crate) fn event_wait_ns(&self) -> u64 {
+        // NaN becomes 0.
+        (self.0[EVENT_WAIT] * 1e6) as u64
     }
 
     /// The cause that explains at least half of `excess`, and the time that it usually takes.
@@ -51,7 +59,10 @@ impl FrameParts {
         // `max` passes NaN over.
         let time_ms = match part {
             COMPILATION => self.0[part].max(0.0),
-            BLOCKED if self.0[part] >= 0.0 => (self.0[part] - self.0[CORE_WAIT].max(0.0)).max(0.0),
+            BLOCKED if self.0[part] >= 0.0 => {
+                let explained_ms = self.0[CORE_WAIT].max(0.0) + self.0[EVENT_WAIT].max(0.0);
+                (self.0[part] - explained_ms).max(0.0)
+            }
             _ => self.0[part],
         };
         (time_ms >= 0.0).then_some(time_ms)
@@ -76,7 +87,9 @@ impl PartPicker {
 
     /// Adds the recording's next field.
     pub fn declare(&mut self, field: &FrameField) {
-        self.parts.push(PARTS.iter().position(|(known, _)| known.key() == field.key()));
+        let known = PARTS.iter().map(|(known, _)| known.key());
+        let mut known = known.chain([frame_field::EVENT_WAIT.key()]);
+        self.parts.push(known.position(|key| key == field.key()));
         self.are_displayed_times.push(field.is_displayed_time());
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Cause, FrameParts, stats::median};
+use crate::{Cause, FrameParts, SlowStretch, slow_stretches::SlowStretches, stats::median};
 
 /// A frame is set against the median of itself and so many on each side.
 const NEIGHBOURS: usize = 15;
@@ -34,6 +34,7 @@ pub struct HitchFinder {
     parts: Vec<FrameParts>,
     /// How many of those have been judged, and are kept only as neighbours.
     judged: usize,
+    slow_stretches: SlowStretches,
 }
 
 impl HitchFinder {
@@ -59,32 +60,41 @@ impl HitchFinder {
         }
     }
 
-    /// Gives the hitches among the last frames.
-    pub fn finish(self, found: impl FnMut(Hitch)) {
+    /// Gives the hitches among the last frames. Returns the longest stretches of slow frames that are no hitches.
+    pub fn finish(mut self, found: impl FnMut(Hitch)) -> Vec<SlowStretch> {
         self.judge_until(self.times_ns.len(), found);
+        self.slow_stretches.finish()
     }
 
-    fn judge_until(&self, end: usize, mut found: impl FnMut(Hitch)) {
-        let times = &self.times_ns;
-        let shortest = times.iter().copied().min().unwrap_or_default();
-        for index in (self.judged..end).filter(|index| stands_out(times[*index], shortest)) {
-            let around = index.saturating_sub(NEIGHBOURS)..times.len().min(index + NEIGHBOURS + 1);
-            let mut window = [0; 2 * NEIGHBOURS + 1];
-            let window = &mut window[..around.len()];
-            window.copy_from_slice(&times[around.clone()]);
-            let Some(median_ns) = median(window) else { continue };
-            if stands_out(times[index], median_ns) {
-                let excess = Duration::from_nanos(times[index] - median_ns);
-                let (cause, usual) = self.parts[index].cause(&self.parts[around], excess).unzip();
-                found(Hitch {
-                    at: self.presents[index],
-                    time: Duration::from_nanos(times[index]),
-                    excess,
-                    cause,
-                    usual: usual.unwrap_or(Duration::from_nanos(median_ns)),
-                });
+    fn judge_until(&mut self, end: usize, mut found: impl FnMut(Hitch)) {
+        let shortest = self.times_ns.iter().copied().min().unwrap_or_default();
+        let limit_ns = shortest.saturating_mul(2).min(SlowStretches::MIN_FRAME_NS);
+        for index in (self.judged..end).filter(|index| self.times_ns[*index] > limit_ns) {
+            // While an app waits for events, nobody waits for the app.
+            let busy_ns = self.times_ns[index].saturating_sub(self.parts[index].event_wait_ns());
+            match stands_out(busy_ns, shortest).then(|| self.hitch_at(index, busy_ns)).flatten() {
+                Some(hitch) => found(hitch),
+                None => self.slow_stretches.push(self.presents[index], busy_ns),
             }
         }
+    }
+
+    fn hitch_at(&self, index: usize, busy_ns: u64) -> Option<Hitch> {
+        let times = &self.times_ns;
+        let around = index.saturating_sub(NEIGHBOURS)..times.len().min(index + NEIGHBOURS + 1);
+        let mut window = [0; 2 * NEIGHBOURS + 1];
+        let window = &mut window[..around.len()];
+        window.copy_from_slice(&times[around.clone()]);
+        let median_ns = median(window).filter(|median_ns| stands_out(busy_ns, *median_ns))?;
+        let excess = Duration::from_nanos(busy_ns - median_ns);
+        let (cause, usual) = self.parts[index].cause(&self.parts[around], excess).unzip();
+        Some(Hitch {
+            at: self.presents[index],
+            time: Duration::from_nanos(times[index]),
+            excess,
+            cause,
+            usual: usual.unwrap_or(Duration::from_nanos(median_ns)),
+        })
     }
 }
 

@@ -46,4 +46,9 @@ impl Info {
     pub fn new(origin: Origin) -> Self {
         Self { origin, interval: PublishInterval::default(), details: BTreeMap::new() }
     }
+
+    /// Whether the recorder started the app, so that the recording has its start-up.
+    pub fn was_launched(&self) -> bool {
+        ["command", "launched"].iter().any(|key| self.details.contains_key(*key))
+    }
 }

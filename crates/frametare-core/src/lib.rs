@@ -23,6 +23,7 @@
 //! assert_eq!(slots, [Ok(12.5), Err(Missing::NoSample)]); // A value is never repeated.
 //! ```
 
+mod app_end;
 mod arrivals;
 mod breakdown;
 pub mod catalogue;
@@ -58,10 +59,13 @@ mod raw;
 mod record;
 mod row;
 mod row_reader;
+mod slow_stretches;
 mod stack;
 pub mod stats;
+pub mod timeline;
 mod watched;
 
+pub use app_end::AppEnd;
 pub use breakdown::{Breakdown, Phase, Stall, StallWatch, ViewTime};
 pub use cause::{Cause, STAGES, short_name};
 pub use census::{
@@ -87,8 +91,11 @@ pub use pipeline::{MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Pipeline};
 pub use process_end::{Exit, ProcessEnd};
 pub use publisher::{Missing, Published};
 pub use raw::{Policy, RawAccumulator, RawEvent, RawStats};
-pub use record::{Frame, Marker, Resources, Sample, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
+pub use record::{
+    Frame, IdleEvidence, Marker, Resources, Rest, Sample, Stream, Timing, UNKNOWN_DISPLAY_BUDGET,
+};
 pub use row::{Row, UntilError};
 pub use row_reader::{RowReader, ScanError, Visitor, Wanted};
+pub use slow_stretches::SlowStretch;
 pub use stack::{MAX_STACK_DEPTH, MAX_STACK_SAMPLES, StackFrame, StackSample};
 pub use watched::{MAX_WATCH_SILENCE, WatchTracker, WatchedSpan};

@@ -49,12 +49,16 @@ pub struct MetricAccumulator {
 impl MetricAccumulator {
     /// Adds the outcome of the metric's next slot.
     pub fn push_published(&mut self, published: &Published) {
-        let (Ok(value), Some(end)) = (published.value, published.slot.checked_add(1)) else {
-            return;
-        };
+        if let Ok(value) = published.value {
+            self.push_value(published.slot, value);
+        }
+    }
+
+    fn push_value(&mut self, slot: u64, value: f64) {
+        let Some(end) = slot.checked_add(1) else { return };
         match self.valid_runs.last_mut() {
-            Some(run) if run.end == published.slot => run.end = end,
-            _ => self.valid_runs.push(published.slot..end),
+            Some(run) if run.end == slot => run.end = end,
+            _ => self.valid_runs.push(slot..end),
         }
         self.values.push(value);
     }
@@ -68,6 +72,15 @@ impl MetricAccumulator {
     fn valid(&self, slots: &Range<u64>) -> impl Iterator<Item = (u64, f64)> + Clone {
         let all = self.valid_runs.iter().cloned().flatten().zip(self.values.iter().copied());
         all.filter(|(slot, _)| slots.contains(slot))
+    }
+
+    /// The same values, but for those of the slots that `is_left_out`.
+    pub fn without(&self, is_left_out: impl Fn(u64) -> bool) -> Self {
+        let mut kept = Self { arrivals: self.arrivals.clone(), ..Self::default() };
+        for (slot, value) in self.valid(&(0..u64::MAX)).filter(|(slot, _)| !is_left_out(*slot)) {
+            kept.push_value(slot, value);
+        }
+        kept
     }
 
     /// The runs of `slots` that have no value.

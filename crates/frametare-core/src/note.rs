@@ -13,6 +13,8 @@ named_enum! {
         AbruptExit = "abrupt_exit",
         /// The app on a device is no longer running.
         AppGone = "app_gone",
+        /// The main thread of the app on a device did not answer.
+        Unresponsive = "unresponsive",
         /// The device no longer answers.
         DeviceAway = "device_away",
         /// The device answers again. With a pid, its app is back too, as that process.

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, ProcessEnd, Row, StackSample,
-    Stall, State, Stream, WatchedSpan,
+    Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, ProcessEnd, Rest, Row,
+    StackSample, Stall, State, Stream, WatchedSpan,
 };
 
 /// All of a recording but its frames, breakdowns, samples, slots and device messages.
@@ -36,6 +36,8 @@ pub struct Outline {
     pub stalls: Vec<Stall>,
     /// When stalls were watched for. Outside these spans, it is not known whether there were any.
     pub watched: Vec<WatchedSpan>,
+    /// When the app was seen to wait for events, by number.
+    pub rests: Vec<Rest>,
     /// The samples of stacks, in the order of time.
     pub stacks: Vec<StackSample>,
     /// How each process ended that drew or used the link.
@@ -59,6 +61,7 @@ impl Outline {
             censuses: vec![],
             stalls: vec![],
             watched: vec![],
+            rests: vec![],
             stacks: vec![],
             process_ends: vec![],
         }
@@ -102,6 +105,7 @@ impl Outline {
             Row::Stream(number, stream) => set(&mut self.streams, *number, stream.clone())?,
             Row::Field(number, field) => set(&mut self.fields, *number, field.clone())?,
             Row::Watched(number, span) => set(&mut self.watched, *number, *span)?,
+            Row::Rest(number, rest) => set(&mut self.rests, *number, *rest)?,
             Row::Marker(marker) => {
                 let index = self.markers.partition_point(|other| other.at <= marker.at);
                 self.markers.insert(index, marker.clone());
@@ -136,6 +140,7 @@ impl Outline {
             .chain(self.censuses.iter().map(|census| Row::Census(census.clone().into())))
             .chain(self.stalls.iter().cloned().map(Row::Stall))
             .chain((0..).zip(&self.watched).map(|(number, span)| Row::Watched(number, *span)))
+            .chain((0..).zip(&self.rests).map(|(number, rest)| Row::Rest(number, *rest)))
             .chain(self.stacks.iter().map(|sample| Row::Stack(sample.clone().into())))
             .chain(self.process_ends.iter().copied().map(Row::ProcessEnd))
             .chain(self.ending.map(Row::Ending))

@@ -1,9 +1,9 @@
 //! Turns the events of any source into the rows of a recording.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::{
-    Event, FrameField, Loss, Metric, PublishInterval, RecordKinds, Row, Sample, Stream,
+    Event, FrameField, Loss, Metric, PublishInterval, RecordKinds, Rest, Row, Sample, Stream,
     census_picker::CensusPicker, publisher::Publisher, watched::WatchTracker,
 };
 
@@ -28,6 +28,9 @@ pub struct Pipeline {
     /// Most frames are of the same stream as the one before, which saves hashing its name.
     last_stream: usize,
     fields: Vec<Arc<FrameField>>,
+    /// For each stream that has rested, the number and the start of its last rest.
+    last_rests: HashMap<usize, (usize, Duration)>,
+    rest_count: usize,
     censuses: CensusPicker,
     watches: WatchTracker,
     sample_count: u64,
@@ -49,6 +52,8 @@ impl Pipeline {
             streams: Vec::new(),
             last_stream: 0,
             fields: Vec::new(),
+            last_rests: HashMap::new(),
+            rest_count: 0,
             censuses: CensusPicker::default(),
             watches: WatchTracker::default(),
             sample_count: 0,
@@ -71,6 +76,7 @@ impl Pipeline {
                 }
             }
             Event::Sample(metric, sample) => self.push_sample(metric, sample, keep),
+            Event::Rest(stream, times) => self.push_rest(stream, times, keep),
             Event::Stream(stream) => _ = self.stream_number(stream, keep),
             Event::Frame(stream, frame, values) => {
                 let Some(number) = self.stream_number(stream, keep) else {
@@ -144,6 +150,20 @@ impl Pipeline {
         self.publishers[number]
             .offer(self.sample_count, sample, |published| keep(Row::Published(number, published)));
         keep(Row::Sample(number, self.sample_count, sample));
+    }
+
+    fn push_rest(
+        &mut self,
+        stream: Arc<Stream>,
+        times: Range<Duration>,
+        keep: &mut impl FnMut(Row),
+    ) {
+        let Some(stream) = self.stream_number(stream, keep) else { return };
+        let last = self.last_rests.get(&stream).filter(|(_, from)| *from == times.start);
+        let number = last.map_or(self.rest_count, |(number, _)| *number);
+        self.rest_count = self.rest_count.max(number + 1);
+        self.last_rests.insert(stream, (number, times.start));
+        keep(Row::Rest(number, Rest { stream, from: times.start, to: times.end }));
     }
 
     fn count_over_limit(&mut self, kinds: RecordKinds) {

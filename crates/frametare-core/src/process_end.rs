@@ -7,7 +7,7 @@ use crate::{EndCause, Ending};
 /// SIGHUP, SIGINT and SIGTERM ask a process to stop. They have these numbers on every Unix.
 const STOP_SIGNALS: [i32; 3] = [1, 2, 15];
 /// Ctrl-C reaches the app too, and the recorder may notice it this much later.
-const INTERRUPT_LAG: Duration = Duration::from_millis(1500);
+pub(crate) const INTERRUPT_LAG: Duration = Duration::from_millis(1500);
 
 /// How a process ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -56,6 +56,18 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// How a stream's source knows that the app is idle.
+    IdleEvidence {
+        /// It sees only frames, so a long gap may be anything.
+        None = "none",
+        /// The app or its system says when a frame was asked for. With no such word, the app is never idle.
+        Declared = "declared",
+        /// It sees the app wait for events, and gives those times as [`Rest`]s.
+        Observed = "observed",
+    }
+}
+
 /// A window, swapchain or layer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stream {
@@ -71,13 +83,29 @@ pub struct Stream {
     pub is_fallback: bool,
     /// Whether it is known to be drawn by a software renderer, on the CPU.
     pub is_software: bool,
+    /// How its source knows that the app is idle.
+    pub idle_evidence: IdleEvidence,
+    /// When its window was destroyed, if its source saw that and no other has replaced it.
+    pub closed_at: Option<Duration>,
 }
 
 impl Stream {
     /// A stream of which nothing else is known.
     pub fn new(name: impl Into<String>, timing: Timing) -> Self {
-        let name = name.into();
-        Self { name, timing, budget: None, pid: None, is_fallback: false, is_software: false }
+        let idle_evidence = match timing {
+            Timing::BetweenPresents | Timing::BetweenFrameStarts => IdleEvidence::None,
+            Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync => IdleEvidence::Declared,
+        };
+        Self {
+            name: name.into(),
+            timing,
+            budget: None,
+            pid: None,
+            is_fallback: false,
+            is_software: false,
+            idle_evidence,
+            closed_at: None,
+        }
     }
 
     /// Its process, if it is a fallback stream.
@@ -111,6 +139,19 @@ impl Frame {
             .filter(|requested| interval.saturating_sub(*requested) > budget)
             .unwrap_or(interval)
     }
+}
+
+/// A time in which the thread that presents a stream was seen to wait for events.
+///
+/// Only long gaps have these. A frame that follows a rest is timed from its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rest {
+    /// The stream's number.
+    pub stream: usize,
+    /// When the thread began to wait.
+    pub from: Duration,
+    /// When it woke, or was last seen waiting.
+    pub to: Duration,
 }
 
 /// A named moment, such as "scroll starts".

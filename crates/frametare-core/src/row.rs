@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use crate::{
     Breakdown, Census, Ending, Frame, FrameField, Loss, Marker, Metric, Note, ProcessEnd,
-    Published, RawEvent, Sample, StackSample, Stall, StallWatch, Stream, WatchedSpan,
+    Published, RawEvent, Rest, Sample, StackSample, Stall, StallWatch, Stream, WatchedSpan,
 };
 
 /// One item of a recording.
 ///
-/// Metrics, streams, fields and watched spans are each numbered from 0 as they appear. The first
+/// Metrics, streams, fields, rests and watched spans are each numbered from 0 as they appear. The first
 /// value of a variant is that number, and a row that declares one comes before the rows that use it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Row {
@@ -27,6 +27,8 @@ pub enum Row {
     Frame(usize, Frame, Vec<(usize, f64)>),
     /// Where the time of a stream's frame went.
     Breakdown(usize, Box<Breakdown>),
+    /// Declares a rest, or lengthens one.
+    Rest(usize, Rest),
     /// A named moment.
     Marker(Marker),
     /// Records that were lost on the way.

@@ -1,5 +1,6 @@
 //! One recording against rules.
 
+mod gap_limits;
 mod output;
 mod view;
 
@@ -9,15 +10,14 @@ use frametare_core::{Marker, Origin, RowReader, ScanError};
 use serde::Serialize;
 use serde_json::Value;
 
-use self::view::SectionView;
+use self::{gap_limits::GapLimits, view::SectionView};
 use crate::{
     Gate, UsageError,
     evidence::Evidence,
-    figure::{Catalogue, Figure},
+    figure::{Catalogue, Figure, Part},
     gate::Section,
     rule::{Against, Rule},
     settings::{Settings, differences},
-    validity::may_be_idle,
 };
 
 /// Each time costs a summary.
@@ -81,6 +81,9 @@ pub struct Outcome {
     /// The last part of its figure's name, such as `p95_ms`.
     #[serde(skip)]
     pub figure_key: &'static str,
+    /// Whether its figure is one of frames.
+    #[serde(skip)]
+    pub is_on_frames: bool,
     #[serde(skip)]
     measured_words: String,
     #[serde(skip)]
@@ -132,14 +135,17 @@ pub fn check_evidence(
     let mut rules = Vec::new();
     let mut shown = Vec::new();
     let mut rule_warnings = BTreeSet::new();
+    let gap_limits = GapLimits::of_gates(gates);
     for gate in gates {
         let outlines =
             [Some(recording.outline()), baseline.as_ref().map(|baseline| baseline.outline())];
         let catalogue = Catalogue::new(outlines.into_iter().flatten(), &gate.gauges);
         for (section, earlier, span_count) in spans(gate, &recording.outline().markers)? {
-            let view = SectionView::new(recording, section, earlier)?;
+            let gap_limit = gap_limits.for_section(section);
+            let view = SectionView::new(recording, section, earlier, gap_limit)?;
             let base = baseline.as_deref_mut();
-            let base = base.map(|base| SectionView::new(base, section, earlier)).transpose()?;
+            let base =
+                base.map(|base| SectionView::new(base, section, earlier, gap_limit)).transpose()?;
             for written in &section.rules {
                 let rule = written.as_rule(&catalogue, base.is_some())?;
                 rule_warnings.extend(view.warning(&rule.figure));
@@ -193,7 +199,6 @@ fn spans<'a>(
 fn warnings(recording: &Evidence, baseline: Option<&Evidence>) -> Vec<String> {
     let outline = recording.outline();
     let mut warnings = frametare_report::warnings(outline);
-    warnings.extend(silent_end(recording));
     if let Some(baseline) = baseline {
         let base_outline = baseline.outline();
         if (baseline.scan_facts.identity, base_outline) == (recording.scan_facts.identity, outline)
@@ -208,30 +213,13 @@ fn warnings(recording: &Evidence, baseline: Option<&Evidence>) -> Vec<String> {
     warnings
 }
 
-/// A frame that never comes has no frame time, so an app that has frozen for good has only good frames.
-fn silent_end(recording: &Evidence) -> Option<String> {
-    let (number, last_frame) = recording.scan_facts.main_streams_last_frame?;
-    let stream = &recording.outline().streams[number];
-    let silence_s = recording.outline().duration.saturating_sub(last_frame).as_secs_f64();
-    (!may_be_idle(stream.timing) && silence_s > 1.0).then(|| {
-        format!(
-            "{} has no frames in the last {silence_s:.1} s; a rule on frames.max_gap_s would catch a freeze",
-            stream.name
-        )
-    })
-}
-
 fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome {
     let (value, mut reason) = view.read(&rule.figure);
     let (mut measured, mut sides) = (value.clone(), (None, None));
     if let Some((against, base)) = rule.against.zip(base) {
         let (base_value, base_reason) = base.read(&rule.figure);
         sides = (value.as_f64(), base_value.as_f64());
-        measured = match (sides.0.zip(sides.1), against) {
-            (Some((new, old)), Against::Delta) => (new - old).into(),
-            (Some((new, old)), Against::Ratio) if old > 0.0 => (new / old).into(),
-            _ => Value::Null,
-        };
+        measured = relative(sides.0, sides.1, against);
         let no_ratio = "the baseline's figure is not above 0, so there is no ratio; use delta";
         reason = reason
             .or(base_reason.map(|reason| format!("in the baseline, {reason}")))
@@ -239,6 +227,12 @@ fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome
     }
     // A baseline need not cover its span.
     let reason = reason.or_else(|| view.shortfall(&rule.figure));
+    let reason = reason.or_else(|| {
+        let value = view.between_freezes(&rule.figure)?;
+        let value = rule.against.map_or(value.into(), |against| relative(Some(value), sides.1, against));
+        (rule.holds_for(&measured) && !rule.holds_for(&value))
+            .then(|| format!("without the time in which the app was frozen, it is {}", rule.measured_words(&value)))
+    });
     let passed = reason.is_none() && rule.holds_for(&measured);
     let mut measured_words =
         if measured.is_null() { "-".into() } else { rule.measured_words(&measured) };
@@ -260,8 +254,17 @@ fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome
         reason,
         missing_slots: if passed { vec![] } else { view.missing_slots(&rule.figure) },
         figure_key: rule.figure.definition.key,
+        is_on_frames: rule.figure.part == Part::Frames,
         measured_words,
         limit_words: rule.limit_words(),
+    }
+}
+
+fn relative(new: Option<f64>, old: Option<f64>, against: Against) -> Value {
+    match (new.zip(old), against) {
+        (Some((new, old)), Against::Delta) => (new - old).into(),
+        (Some((new, old)), Against::Ratio) if old > 0.0 => (new / old).into(),
+        _ => Value::Null,
     }
 }
 

@@ -10,6 +10,7 @@ mod steps;
 mod streams;
 mod worsening;
 
+use frametare_core::Timing;
 use frametare_report::Dimension;
 use itertools::{Itertools, chain};
 use serde::Serialize;
@@ -124,7 +125,9 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         });
         figures
     }));
-    let sides = Sides { base: &base, new: &new, streams: &streams, figures: &measured };
+    let by_name = Vec::from_iter(measured.iter().map(|figures| run::by_name(figures)));
+    let sides =
+        Sides { base: &base, new: &new, streams: &streams, figures: &measured, by_name: &by_name };
     let mut pairs = pairs(&sides, &runs);
     let frame_rate = measured.iter().flatten().find(|measured| measured.is_frame_rate_metric());
     let speed = match streams.is_empty() {
@@ -173,7 +176,7 @@ fn pairs(sides: &Sides, runs: &[&Run]) -> Vec<FigurePair> {
     let have_one_length = lengths_s().fold(0.0, f64::max)
         <= (1.0 + SAME_LENGTH) * lengths_s().fold(f64::MAX, f64::min);
     let has_fewer_frames = sides.fewer_frames().is_some();
-    let (base, new) = sides.figures.split_at(sides.base.len());
+    let (base, new) = sides.by_name.split_at(sides.base.len());
     let examples = sides.figures.iter().flatten().unique_by(|measured| &measured.name);
     let pair = |example: &Measured| {
         let mut pair = FigurePair::new(example, base, new, have_one_length);
@@ -201,7 +204,10 @@ fn judge(sides: &Sides, pairs: &[FigurePair], speed: Option<&str>) -> (Direction
             Some(reason) => (Direction::NotDistinguishable, vec![reason]),
             None => (Direction::Better, Vec::new()),
         },
-        other => (other, sides.fewer_frames().into_iter().collect()),
+        other => {
+            let has_lost_gain = pairs.iter().any(FigurePair::has_gain_from_fewer_frames);
+            (other, sides.fewer_frames().filter(|_| has_lost_gain).into_iter().collect())
+        }
     }
 }
 
@@ -213,7 +219,10 @@ fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
     let settings = Vec::from_iter(runs.iter().enumerate().map(|(index, run)| {
         let mut setting = run.setting.clone();
         if let Some(stream) = sides.streams.first().and_then(|main| main.in_runs[index]) {
-            setting.add("kind of frame time", stream.timing.name());
+            // Whether a run happened to rest is no setting.
+            let is_between_presents = stream.timing == Timing::BetweenPresentsLessRests;
+            let timing = if is_between_presents { Timing::BetweenPresents } else { stream.timing };
+            setting.add("kind of frame time", timing.name());
         }
         if runs.iter().any(|run| run.has_throttled == Some(true)) {
             let state =

@@ -68,11 +68,19 @@ impl<'a> Evidence<'a> {
 
     /// What cut the whole recording short, such as a crash, in words. `None` too if it cannot be read.
     pub fn early_end(&mut self) -> Option<String> {
+        self.in_whole_recording(|context| Some(context.early_end()?.to_string()))
+    }
+
+    /// The longest freeze of the whole recording, in words. `None` too if it cannot be read.
+    pub fn freeze(&mut self) -> Option<String> {
+        self.in_whole_recording(|context| {
+            Some(context.freezes().into_iter().max_by_key(|freeze| freeze.length)?.to_string())
+        })
+    }
+
+    fn in_whole_recording(&mut self, find: impl FnOnce(SpanContext) -> Option<String>) -> Option<String> {
         let index = self.read_span(Bounds::default()).ok()?;
-        let (outline, analysis) = (self.outline(), self.span(index).ok()?);
-        let scope = Scope::default();
-        let context = SpanContext::new(outline, analysis, &scope);
-        Some(context.early_end()?.to_string())
+        find(SpanContext::new(self.outline(), self.span(index).ok()?, &Scope::default()))
     }
 
     pub(crate) fn span(&self, index: usize) -> Result<&Analysis, &String> {

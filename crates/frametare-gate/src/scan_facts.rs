@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
-    time::Duration,
 };
 
 use frametare_core::{DerivationCheck, Row, RowReader, State, catalogue::PROCESS_MEMORY};
@@ -20,8 +19,6 @@ pub(crate) struct ScanFacts {
     pub identity: u64,
     /// The processes that its `process.memory` was read from.
     pub app_pids: BTreeSet<u32>,
-    /// The main stream's number, and when its last frame came.
-    pub main_streams_last_frame: Option<(usize, Duration)>,
 }
 
 impl ScanFacts {
@@ -35,13 +32,10 @@ impl ScanFacts {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let mut memory_metric = None;
         let mut app_pids = BTreeSet::new();
-        let mut last_frames = Vec::new();
         let mut analysis = Analysis::read_in_one_scan(recording, bounds, &mut |row| {
             derivation.push(row);
             match row {
-                Row::Stream(number, ..) if *number == last_frames.len() => last_frames.push(None),
-                Row::Frame(stream, frame, _) => {
-                    last_frames[*stream] = Some(frame.at);
+                Row::Frame(_, frame, _) => {
                     identity = identity.wrapping_add(hasher.hash_one((frame.at, frame.time)));
                 }
                 Row::Metric(number, metric) if metric.name == PROCESS_MEMORY.name => {
@@ -67,8 +61,6 @@ impl ScanFacts {
             let mismatches = derivation.finish(outline.duration);
             mismatches.first().map(|mismatch| format!("the file is altered: {mismatch}"))
         };
-        let main = analysis.summary.frames.first().map(|stream| stream.number);
-        let main_streams_last_frame = main.and_then(|number| Some((number, last_frames[number]?)));
-        Ok((analysis, Self { integrity_error, identity, app_pids, main_streams_last_frame }))
+        Ok((analysis, Self { integrity_error, identity, app_pids }))
     }
 }

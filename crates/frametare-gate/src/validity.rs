@@ -2,13 +2,14 @@
 
 mod coverage;
 mod early_end;
+mod freeze;
 mod loss;
 
-use frametare_core::{Outline, Timing};
+use frametare_core::Outline;
 use frametare_report::{Analysis, StreamSummary};
 
 pub use self::coverage::MinCoverage;
-pub(crate) use self::early_end::EarlyEnd;
+pub(crate) use self::{early_end::EarlyEnd, freeze::Freeze};
 use crate::{Scope, figure::Figure};
 
 /// One span of a recording, with all that decides whether its figures can be trusted.
@@ -40,9 +41,4 @@ impl<'a> SpanContext<'a> {
     fn is_of_fallback_stream(&self, pid: u32) -> bool {
         self.stream().is_some_and(|stream| stream.stream.fallback_pid() == Some(pid))
     }
-}
-
-/// Whether a stream with no frames may only be idle, and not frozen.
-pub(crate) fn may_be_idle(timing: Timing) -> bool {
-    matches!(timing, Timing::BetweenPresentsLessRests | Timing::FromIntendedVsync)
 }

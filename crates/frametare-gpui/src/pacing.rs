@@ -62,6 +62,8 @@ pub(crate) struct Pacing {
     /// Whether that callback only asked to show the window's content again.
     is_exposure: bool,
     presented_at: Option<Instant>,
+    /// The end of the main thread's latest long work, which holds back the platform's signal on some systems.
+    stalled_until: Option<Instant>,
     has_unpresented_draw: bool,
     /// Whether the platform has stopped asking for frames for a while since the last present.
     was_paused: bool,
@@ -74,15 +76,24 @@ pub(crate) struct Pacing {
 impl Pacing {
     pub fn on_signal(&mut self, signal: &PlatformSignal, is_x11: bool) {
         let signal_at = signal.signal_at.unwrap_or(signal.handled_at);
-        // Elsewhere a slow GPU or main thread can delay the signal too, and must not pass for a pause.
-        let pause = if is_x11 { X11_PAUSE } else { FRAME_DEADLINE };
-        let last_active = self.callback_at.max(self.presented_at);
-        self.was_paused |=
-            last_active.is_some_and(|last| signal_at.saturating_duration_since(last) >= pause);
+        self.note_pause_until(signal_at, is_x11);
         self.callback_at = Some(signal.handled_at);
         self.signal_at = Some(signal_at);
         // On X11 every other callback comes from GPUI's own timer.
         self.is_exposure = is_x11 && signal.source == FrameRequestSource::NativeCallback;
+    }
+
+    /// Notes work that held the main thread.
+    pub fn on_stall(&mut self, during: RangeInclusive<Instant>, is_x11: bool) {
+        self.note_pause_until(*during.start(), is_x11);
+        self.stalled_until = self.stalled_until.max(Some(*during.end()));
+    }
+
+    fn note_pause_until(&mut self, at: Instant, is_x11: bool) {
+        // Elsewhere a slow GPU can delay the signal too, and must not pass for a pause.
+        let pause = if is_x11 { X11_PAUSE } else { FRAME_DEADLINE };
+        let last_active = self.callback_at.max(self.presented_at).max(self.stalled_until);
+        self.was_paused |= last_active.is_some_and(|last| at.saturating_duration_since(last) >= pause);
     }
 
     /// Notes a callback that had nothing to draw. If it presented nothing either, nothing animates.
@@ -113,11 +124,11 @@ impl Pacing {
     ) -> Instant {
         let dirty_at = frame.dirty_at.unwrap_or(frame.draw_start);
         // GPUI reports animation only for the active window. Any other window is taken to be
-        // animating if it became dirty inside the platform's callback. After a long wait it was
-        // more likely occluded than stalled.
+        // animating if it became dirty inside the platform's callback. A long wait is idle time
+        // only if the window was not being shown.
         let seems_animated = |last: &Instant| {
             frame.dirty_at.zip(self.callback_at).is_some_and(|(dirty, called)| dirty >= called)
-                && dirty_at.saturating_duration_since(*last) < FRAME_DEADLINE
+                && (!self.was_paused || dirty_at.saturating_duration_since(*last) < FRAME_DEADLINE)
         };
         let requested = (self.presented_at)
             .filter(|last| presentation.animation_interval.is_some() || seems_animated(last))

@@ -4,6 +4,7 @@
 
 mod split;
 mod thread_clock;
+mod waits;
 pub(crate) mod writer;
 
 use std::{
@@ -13,12 +14,16 @@ use std::{
         Once,
         atomic::{AtomicBool, AtomicUsize, Ordering::*},
     },
+    time::Instant,
 };
 
 use frametare_core::{RecordKinds, Unit};
 
-pub use self::split::{Present, compile, wait};
 use self::writer::{Attachment, IS_LOCKED_DOWN, RENDERER, writer_of_frames};
+pub use self::{
+    split::{Present, compile, wait},
+    waits::{note_wait, wait_step},
+};
 use crate::{
     os,
     state::{MEMORY_HOOKS, OFF, RING, STATE},
@@ -74,6 +79,7 @@ extern "C" fn note_fork() {
     HAS_LOST_LOCKS.fetch_or(WORKING_THREADS.load(Relaxed) > 0, Relaxed);
     Attachment::get().inspect(|attachment| attachment.forget_ring());
     split::forget_thread();
+    waits::forget_thread();
 }
 
 /// In a forked child, tells the recorder that its GPU memory is not recorded.
@@ -86,6 +92,16 @@ pub fn renderer(name: &str, is_software: bool) {
     let message = Message::Renderer { name: wire::name(name), is_software };
     writer_of_frames().inspect(|writer| writer.push(&message));
     *lock(&RENDERER) = Some(message);
+}
+
+/// Says that the window with this stream has been destroyed.
+pub fn closed(stream: &str) {
+    if let Some(writer) = Attachment::get().and_then(Attachment::writer) {
+        writer.push(&Message::Closed {
+            stream: wire::name(stream),
+            at: writer.time_of(Instant::now()),
+        });
+    }
 }
 
 /// Sets a gauge that the recorder samples by itself, since no thread of ours can repeat it. NaN is unknown.

@@ -235,3 +235,12 @@ pub(crate) fn set_no_sigpipe(socket: &impl std::os::fd::AsRawFd) -> std::io::Res
     };
     if result == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
+
+/// A number that no other living thread of the process has. It takes no system call.
+pub(crate) fn thread_handle() -> usize {
+    #[cfg(unix)]
+    // SAFETY: it has no preconditions.
+    return unsafe { libc::pthread_self() } as usize;
+    #[cfg(not(unix))]
+    return thread_id() as usize;
+}

@@ -38,6 +38,11 @@ impl Pace {
         time
     }
 
+    /// Times the next frame from `at`, since the thread was idle until then.
+    pub fn restart(&mut self, at: AppTime) {
+        self.last_present = at;
+    }
+
     /// How long a frame may take before it is overdue.
     pub fn allowed_time(&self) -> Duration {
         let mut times = self.times;

@@ -173,6 +173,28 @@ pub enum Message {
         id: u32,
         frames: [(u16, u32); CALL_STACK_DEPTH],
     },
+    /// The hooks see this process's waits for events.
+    WaitsSeen,
+    /// A thread has waited for events. `times` are its totals at the end.
+    EventWait {
+        thread: u32,
+        from: AppTime,
+        to: AppTime,
+        timeout_ms: Option<u32>,
+        wake: Wake,
+        times: Option<ThreadTimes>,
+    },
+    /// A presenting thread begins or ceases to wait for the main thread to give it work.
+    Parked {
+        thread: u32,
+        at: AppTime,
+        is_parked: bool,
+    },
+    /// A stream's window has been destroyed.
+    Closed {
+        stream: Name,
+        at: AppTime,
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -186,6 +208,14 @@ pub enum Message {
         app: AppTime,
         since_boot_ns: u64,
     },
+}
+
+/// What ended a wait for events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Wake {
+    Timeout,
+    Display,
+    Other,
 }
 
 /// Why frametare's hooks are in a process.
@@ -207,6 +237,10 @@ impl Message {
             | Self::SplitFrame { .. }
             | Self::FrameValues { .. }
             | Self::View { .. }
+            | Self::WaitsSeen
+            | Self::EventWait { .. }
+            | Self::Parked { .. }
+            | Self::Closed { .. }
             | Self::Breakdown { .. } => RecordKinds::FRAMES,
             Self::Gauge { .. } => RecordKinds::GAUGES,
             Self::Marker { .. } => RecordKinds::MARKERS,
@@ -228,7 +262,7 @@ impl Message {
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 19;
+const KNOWN_MESSAGES: u32 = 23;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)

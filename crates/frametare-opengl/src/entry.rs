@@ -3,8 +3,8 @@
 
 use std::{cell::Cell, env, mem, sync::LazyLock};
 
-use frametare_link::hooks::{self, Purpose};
-use frametare_preload::{Arguments, Function};
+use frametare_link::hooks::{self, Purpose, wait_step};
+use frametare_preload::{Arguments, Function, WaitStep};
 
 use crate::{calls, driver::Call, share_group::ACCOUNT, windows};
 
@@ -41,6 +41,26 @@ const _: () = assert!(
         && frametare_preload::LOCKING_DOWN == hooks::LOCKING_DOWN
 );
 
+const _: () = assert!(
+    WaitStep::Available as i32 == wait_step::AVAILABLE
+        && WaitStep::Ask as i32 == wait_step::ASK
+        && WaitStep::Begin as i32 == wait_step::BEGIN
+        && WaitStep::TimedOut as i32 == wait_step::TIMED_OUT
+        && WaitStep::WokenByDisplay as i32 == wait_step::WOKEN_BY_DISPLAY
+        && WaitStep::Woken as i32 == wait_step::WOKEN
+        && WaitStep::EnterLoop as i32 == wait_step::ENTER_LOOP
+        && WaitStep::LeaveLoop as i32 == wait_step::LEAVE_LOOP
+        && WaitStep::Park as i32 == wait_step::PARK
+        && WaitStep::Unpark as i32 == wait_step::UNPARK
+        && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
+);
+
+/// `frametare-preload` calls this around a thread's waits for events.
+#[unsafe(no_mangle)]
+extern "C" fn frametare_wait(step: i32, timeout_ms: i32) -> i32 {
+    hooks::note_wait(step, timeout_ms)
+}
+
 /// `frametare-preload` calls this before an end that runs no exit handlers, and before a seccomp filter is set.
 #[unsafe(no_mangle)]
 extern "C" fn frametare_announce(event: i32) {
@@ -64,6 +84,11 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
     match function {
         Function::Wait => return hooks::wait(call_driver),
         Function::Compile => return hooks::compile(call_driver),
+        Function::DestroyXWindow => {
+            // SAFETY: they are valid, and last as long as this call.
+            shielded(|| windows::after(&unsafe { Call::new(function, arguments) }));
+            return call_driver();
+        }
         _ => {}
     }
     let is_swap = function.is_swap();

@@ -18,7 +18,7 @@ use crate::{
     lock,
 };
 
-/// GLX does not say when a plain X window is destroyed. Past this many, the longest unused is forgotten.
+/// A window can go with its parent, unseen. Past this many, the longest unused is forgotten.
 const MAX_WINDOWS: usize = 256;
 
 #[derive(Clone, Copy)]
@@ -47,8 +47,8 @@ thread_local! {
 pub fn after(call: &Call) {
     let (display, surface) = (call.word(0), call.word(1));
     match call.function {
-        // A later window may get the same handle, and the time between the two is no frame.
         Function::DestroySurface => forget(|window| window.surface == surface),
+        Function::DestroyXWindow => forget(|window| window.surface == surface as u32 as usize),
         Function::EglTerminate => forget(|window| window.display == display),
         // By the first swap, the app may have forbidden itself to open files.
         Function::EglCreateContext => _ = Queries::of(Api::Egl),
@@ -58,7 +58,9 @@ pub fn after(call: &Call) {
 }
 
 fn forget(is_gone: impl Fn(&Window) -> bool) {
-    lock(&WINDOWS).open.retain(|window| !is_gone(window));
+    for window in lock(&WINDOWS).open.extract_if(.., |window| is_gone(window)) {
+        hooks::closed(&window.stream);
+    }
     CLOSINGS.fetch_add(1, Relaxed);
 }
 

@@ -53,6 +53,18 @@ impl Function {
         matches!(self, Self::GlxSwap | Self::EglSwap)
     }
 
+    /// Whether it is a window system's or a toolkit's, and shows when the app waits for events.
+    pub(crate) fn is_about_events(self) -> bool {
+        matches!(
+            self,
+            Self::DisplayDescriptor
+                | Self::Disconnect
+                | Self::WaitForEvent
+                | Self::RunEventLoop
+                | Self::WaitForWork
+        )
+    }
+
     /// Whether it creates a context.
     pub fn creates_context(self) -> bool {
         matches!(self, Self::GlxCreateContext | Self::GlxCreateNewContext | Self::EglCreateContext)
@@ -78,6 +90,20 @@ functions! {
         DestroySurface = "glXDestroyWindow" | "eglDestroySurface";
         /// `(display)`
         EglTerminate = "eglTerminate";
+        /// `(display, window)`. Only the window's lower half is set.
+        DestroyXWindow = "XDestroyWindow" | "xcb_destroy_window" | "xcb_destroy_window_checked";
+        /// `(connection)`, and returns its descriptor.
+        DisplayDescriptor = "xcb_get_file_descriptor" | "wl_display_get_fd";
+        /// `(connection)`
+        Disconnect = "xcb_disconnect" | "wl_display_disconnect";
+        /// Waits for the display's next event.
+        WaitForEvent = "xcb_wait_for_event";
+        /// Polls for events, and then handles them.
+        RunEventLoop = "wl_display_dispatch"
+            | "_ZN20QEventDispatcherGlib13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE"
+            | "_ZN20QEventDispatcherUNIX13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE";
+        /// Where Qt's render thread waits for the main thread.
+        WaitForWork = "_ZN14QWaitCondition4waitEP6QMutex14QDeadlineTimer" | "_ZN14QWaitCondition4waitEP6QMutexm";
         /// May wait for the GPU.
         Wait = "glFinish" | "glClientWaitSync" | "glReadPixels" | "glReadnPixels" | "glGetTexImage"
             | "glXWaitGL" | "eglWaitClient" | "eglWaitGL" | "eglClientWaitSync" | "eglClientWaitSyncKHR";

@@ -7,6 +7,7 @@
 //!
 //! The thunks hand each call to `frametare-opengl`, which is loaded when the app makes a context.
 //! `exec` keeps this library in `LD_PRELOAD`, and `announce` tells the hooks how their process ends.
+//! `waits` tells them when a thread waits for events.
 //!
 //! `LD_AUDIT` is no alternative. It makes glibc fix the room for thread-local variables early, and
 //! then `rustc` and builds with ThreadSanitizer do not start.
@@ -28,9 +29,11 @@ mod functions;
 mod loader;
 mod redirect;
 mod thunks;
+mod waits;
 
 pub use announce::{ENDING_CANCELLED, ENDING_EXEC, LOCKING_DOWN};
 pub use functions::{AnyFunction, Arguments, Function, Handler};
+pub use waits::{IN_EVENT_LOOP, WaitStep};
 
 /// The `_init` of every library calls this, if anything defines it. That is after the library has
 /// been relocated, before its constructors, and under the loader's lock.

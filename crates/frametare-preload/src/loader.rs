@@ -3,6 +3,7 @@
 //! The library is not linked to a version of libc, so that it loads in a child that has an older one.
 
 use core::{
+    cell::Cell,
     ffi::{c_char, c_int},
     mem,
     ops::ControlFlow,
@@ -12,6 +13,7 @@ use core::{
 use crate::{
     elf,
     environment::{PathBuffer, bytes_of},
+    waits::{self, WaitStep},
 };
 
 const RTLD_NOW: c_int = 2;
@@ -39,14 +41,24 @@ pub enum Next {
     QuickExit,
     Prctl,
     Daemon,
+    Poll,
+    CheckedPoll,
+    Ppoll,
+    CheckedPpoll,
+    Select,
+    Pselect,
+    EpollWait,
+    EpollPwait,
+    EpollCtl,
 }
 
 /// In the order of [`Next`]. It is one text, since a table of pointers would need relocating in every process.
-const NEXT_NAMES: &[u8] =
-    b"execve execv execvpe execvp fexecve execveat posix_spawn posix_spawnp _exit quick_exit prctl daemon";
+const NEXT_NAMES: &[u8] = b"execve execv execvpe execvp fexecve execveat posix_spawn posix_spawnp _exit quick_exit prctl daemon \
+    poll __poll_chk ppoll __ppoll_chk select pselect epoll_wait epoll_pwait epoll_ctl";
 
-static NEXT: [AtomicUsize; Next::Daemon as usize + 1] = [const { AtomicUsize::new(0) }; _];
+static NEXT: [AtomicUsize; Next::EpollCtl as usize + 1] = [const { AtomicUsize::new(0) }; _];
 static LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
+static WAIT_LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
 static OWN_PATH: AtomicUsize = AtomicUsize::new(0);
 
 /// It runs at the start of the process, since `_exit` and `exec` must take no lock.
@@ -72,6 +84,12 @@ pub fn find_next_functions() {
     IS_DONE.store(true, Release);
 }
 
+/// The function that the app would have reached without this library. `None` unless the library was preloaded.
+pub fn next(function: Next) -> Option<usize> {
+    find_next_functions();
+    Some(NEXT.get(function as usize)?.load(Relaxed)).filter(|address| *address != 0)
+}
+
 /// Calls the function that the app would have reached without this library. It fails with `ENOSYS` if there is none.
 ///
 /// # Safety
@@ -79,17 +97,26 @@ pub fn find_next_functions() {
 pub unsafe fn call_next(function: Next, [a, b, c, d, e, f]: [usize; 6]) -> c_int {
     type Any = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> c_int;
     const ENOSYS: c_int = 38;
-    find_next_functions();
     // SAFETY: in the C convention, a function ignores further arguments. `errno` is this thread's.
     unsafe {
-        match NEXT.get(function as usize).map_or(0, |next| next.load(Relaxed)) {
-            0 => {
+        match next(function) {
+            None => {
                 *__errno_location() = ENOSYS;
                 -1
             }
-            address => mem::transmute::<usize, Any>(address)(a, b, c, d, e, f),
+            Some(address) => mem::transmute::<usize, Any>(address)(a, b, c, d, e, f),
         }
     }
+}
+
+/// Keeps what our own work does to `errno` from the app.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: `errno` is this thread's, and lives as long as the thread.
+    let errno = unsafe { &*__errno_location().cast::<Cell<c_int>>() };
+    let saved = errno.get();
+    let result = work();
+    errno.set(saved);
+    result
 }
 
 /// The path that this library was loaded by.
@@ -135,14 +162,26 @@ pub fn load_hooks(hooks: Hooks) -> Option<usize> {
         *__errno_location() = errno;
         is_loaded
     };
-    let (entry, listener) = is_loaded.then(|| {
+    let ((entry, listener), wait_listener) = is_loaded.then(|| {
         elf::find_in_objects(|object| {
             let tables = is_named(object, file).then(|| object.tables())??;
-            tables.function(entry).zip(tables.function(b"frametare_announce"))
+            tables
+                .function(entry)
+                .zip(tables.function(b"frametare_announce"))
+                .zip(tables.function(b"frametare_wait"))
         })
     })??;
     LISTENERS.get(hooks as usize)?.store(listener, Release);
+    if next(Next::Poll).is_some() {
+        waits::tell(wait_listener, WaitStep::Available, 0);
+        WAIT_LISTENERS.get(hooks as usize)?.store(wait_listener, Release);
+    }
     Some(entry)
+}
+
+/// The `frametare_wait` of each library of hooks, or 0.
+pub fn wait_listeners() -> [usize; 2] {
+    WAIT_LISTENERS.each_ref().map(|place| place.load(Acquire))
 }
 
 /// The `frametare_announce` of each library of hooks that is loaded.

@@ -1,4 +1,4 @@
-//! Points the symbols of an OpenGL library at our thunks.
+//! Points the symbols of an OpenGL library at our thunks, and those of the libraries that show waits for events.
 //!
 //! Every later look-up then finds a thunk: that of a library which is linked to OpenGL, of `dlsym`,
 //! and of a plug-in that was opened with `RTLD_DEEPBIND`. What was bound before is bound again.
@@ -11,13 +11,18 @@ use core::{
 use crate::{
     elf::{self, Object, Tables},
     environment::{self, Environment},
-    thunks,
+    thunks, waits,
 };
 
-/// Every library that has hooked functions has one of these.
+/// Every OpenGL library that has hooked functions has one of these.
 const SIGNS_OF_OPENGL: [&[u8]; 3] = [b"glXSwapBuffers", b"eglSwapBuffers", b"glFinish"];
 /// ANGLE is an OpenGL on top of the system's OpenGL or Vulkan, where its frames and memory are seen.
 const SIGNS_OF_ANGLE: [&[u8]; 2] = [b"eglQueryStringiANGLE", b"EGL_QueryStringiANGLE"];
+const SIGN_OF_XCB: &[u8] = b"xcb_wait_for_event";
+const SIGN_OF_WAYLAND: &[u8] = b"wl_display_dispatch";
+/// Of those two, Xlib and Qt. It is one text, since a table of pointers would need relocating in every process.
+const SIGNS_OF_EVENTS: &[u8] =
+    b"xcb_wait_for_event wl_display_dispatch XDestroyWindow _ZN14QWaitCondition4waitEP6QMutexm";
 
 pub fn hook_new_libraries() {
     static SEEN_LOAD_COUNT: AtomicU64 = AtomicU64::new(0);
@@ -28,22 +33,44 @@ pub fn hook_new_libraries() {
         return;
     }
     elf::for_each_object(|library| {
-        if let Some(tables) = library.tables().filter(is_unhooked_opengl)
+        let Some(tables) = library.tables() else { return ControlFlow::Continue(()) };
+        if is_unhooked_opengl(&tables)
             && let Some(mode) = variables.value_of(environment::OPENGL)
         {
             if mode == b"memory" {
                 thunks::see_memory();
             }
             hook(library, &tables);
+        } else if has_unhooked(&tables, SIGNS_OF_EVENTS.split(|byte| *byte == b' ')) {
+            hook(library, &tables);
+            set_polls_apart(library, &tables);
         }
         ControlFlow::Continue(())
     });
 }
 
 fn is_unhooked_opengl(tables: &Tables) -> bool {
-    let sign = SIGNS_OF_OPENGL.iter().find_map(|name| tables.function(name));
-    sign.is_some_and(|address| !thunks::is_thunk(address))
+    has_unhooked(tables, SIGNS_OF_OPENGL.into_iter())
         && SIGNS_OF_ANGLE.iter().all(|name| tables.function(name).is_none())
+}
+
+fn has_unhooked<'a>(tables: &Tables, mut signs: impl Iterator<Item = &'a [u8]>) -> bool {
+    signs.find_map(|name| tables.function(name)).is_some_and(|address| !thunks::is_thunk(address))
+}
+
+/// libxcb and libwayland poll the display for replies and for buffers, which is no wait for events.
+fn set_polls_apart(library: &Object, tables: &Tables) {
+    let is_wayland = tables.function(SIGN_OF_WAYLAND).is_some();
+    if !is_wayland && tables.function(SIGN_OF_XCB).is_none() {
+        return;
+    }
+    for relocation in tables.relocations.into_iter().flatten().filter(|entry| entry.symbol != 0) {
+        let name = tables.name_of(tables.symbol(relocation.symbol));
+        if let Some(poll) = waits::poll_for_library(name, is_wayland) {
+            // SAFETY: the place is for the address of a function that does the same.
+            unsafe { library.write(library.base.wrapping_add(relocation.offset), poll) };
+        }
+    }
 }
 
 fn hook(library: &Object, tables: &Tables) {

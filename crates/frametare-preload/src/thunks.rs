@@ -13,7 +13,7 @@ use core::{
 use crate::{
     announce, environment,
     functions::{AnyFunction, Arguments, Function, Handler},
-    loader,
+    loader, waits,
 };
 
 /// Enough for seven libraries to provide each hooked name.
@@ -70,8 +70,15 @@ pub fn see_memory() {
 
 /// `None` unless the function of this name is hooked.
 pub fn function_named(name: &[u8]) -> Option<Function> {
-    let is_opengl = matches!(name, [b'g', b'l', ..] | [b'e', b'g', b'l', ..]);
-    is_opengl.then(|| Function::named(name, SEES_MEMORY.load(Relaxed)))?
+    let may_be_hooked = matches!(
+        name,
+        [b'g' | b'w', b'l', ..]
+            | [b'e', b'g', b'l', ..]
+            | [b'x', b'c', b'b', ..]
+            | [b'X', b'D', ..]
+            | [b'_', b'Z', b'N', _, _, b'Q', ..]
+    );
+    may_be_hooked.then(|| Function::named(name, SEES_MEMORY.load(Relaxed)))?
 }
 
 fn used_slots() -> impl Iterator<Item = &'static Slot> {
@@ -200,6 +207,9 @@ unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
                 let found = call(real, arguments);
                 let hooked = function_named(environment::bytes_of(arguments[0] as *const _));
                 hooked.and_then(|function| wrap(function, found, false)).unwrap_or(found)
+            }
+            Some(function) if function.is_about_events() => {
+                waits::call_for_events(*function, arguments[0], || call(real, arguments))
             }
             _ => match function.and_then(|&function| Some((function, handler(function)?))) {
                 Some((function, handler)) => handler(function, real, arguments),

@@ -30,6 +30,7 @@ pub mod source;
 pub mod sources;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod stacks;
+mod succession;
 
 pub use details::tool_version;
 pub use devices::{DeviceList, list_devices};

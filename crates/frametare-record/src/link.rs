@@ -7,6 +7,7 @@ mod decoder;
 mod ends;
 mod hooked;
 mod hub;
+mod idle;
 mod process;
 mod ring_thread;
 mod rings;

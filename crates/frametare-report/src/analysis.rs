@@ -7,6 +7,7 @@ use frametare_core::{
     ScanError, SortedTimes, Wanted,
     catalogue::{ALL_LEDGERS, THERMAL_STATE},
     stats::seconds,
+    timeline::TimelineBuilder,
 };
 
 use crate::{
@@ -87,6 +88,7 @@ impl Analysis {
 struct SummaryAccumulator {
     slot_range: std::ops::Range<u64>,
     streams: Vec<StreamAccumulator>,
+    timelines: TimelineBuilder,
     metrics: Vec<MetricAccumulator>,
     /// For each metric of a log, until the log turns out to have frames.
     sample_stats: Option<Vec<SampleStats>>,
@@ -111,6 +113,7 @@ impl SummaryAccumulator {
 
     #[inline]
     fn push(&mut self, row: Row, span: &RangeInclusive<Duration>) {
+        self.timelines.push(&row);
         match row {
             Row::Frame(stream, frame, values) => {
                 self.streams[stream].push_frame(&frame, &values, &self.parts, span)
@@ -160,9 +163,9 @@ impl SummaryAccumulator {
     fn finish(self, outline: &Outline, span: Span) -> Analysis {
         let range = span.range();
         let interval = outline.info.interval;
-        let streams = self.streams.into_iter().enumerate();
-        let streams = streams.map(|(number, stream)| {
-            stream.finish(number, &outline.streams[number], &outline.fields, range)
+        let streams = self.streams.into_iter().zip(self.timelines.finish(outline)).enumerate();
+        let streams = streams.map(|(number, (stream, timeline))| {
+            stream.finish(number, &outline.streams[number], timeline.into(), &outline.fields, range)
         });
         let (mut frames, frame_times): (Vec<_>, _) = streams.unzip();
         // This order defines the main stream.

@@ -27,7 +27,17 @@ pub fn blocks_of_streams(
     let finished = splitters.into_iter().map(|BlockSplitter { stream, blocks, .. }| {
         let summaries = blocks.into_iter().filter_map(|block| {
             let span = block.active.clone()?;
-            Some(block.finish(stream.number, &stream.stream, &recording.outline().fields, &span).0)
+            Some(
+                block
+                    .finish(
+                        stream.number,
+                        &stream.stream,
+                        stream.timeline.clone(),
+                        &recording.outline().fields,
+                        &span,
+                    )
+                    .0,
+            )
         });
         summaries.collect()
     });

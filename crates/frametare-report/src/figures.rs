@@ -105,6 +105,11 @@ pub const OF_STREAM: &[Figure<StreamSummary>] = &[
     figure("late_pct",       "late",       Percent,      Lower,   Typical,  |stream| stream.late_pct.into()),
     figure("max_gap_s",      "max gap",    Seconds,      Lower,   Extreme,  |stream| stream.max_gap_s.into()),
     figure("first_s",        "first frame", Seconds,      Lower,   Coverage, |stream| stream.first_s.into()),
+    figure("startup_s",      "start-up",   Seconds,      Lower,   Coverage, |stream| stream.startup_s.into()),
+    figure("idle_s",         "idle",       Seconds,      Neither, Total,    |stream| stream.idle_s.into()),
+    // A comparison has a rule of its own for freezes, which are too few for statistics.
+    figure("frozen_s",       "frozen",     Seconds,      Neither, Total,    |stream| stream.frozen_s.into()),
+    figure("unknown_s",      "unknown",    Seconds,      Neither, Total,    |stream| stream.unknown_s.into()),
     figure("draw_mean_ms",   "draw mean",  Milliseconds, Lower,   Typical,  |stream| stream.draw_mean_ms.into()),
     figure("draw_p95_ms",    "draw p95",   Milliseconds, Lower,   Typical,  |stream| stream.draw_p95_ms.into()),
     figure("cpu_mean_ms",    "running",    Milliseconds, Lower,   Typical,  |stream| stream.cpu_mean_ms.into()),

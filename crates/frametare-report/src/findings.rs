@@ -1,7 +1,9 @@
 //! Is it smooth, and what should be fixed? The answers, in plain sentences and worst first.
 
 mod frames;
+mod gaps;
 mod memory;
+mod pace;
 
 use std::{ops::RangeInclusive, time::Duration};
 
@@ -38,6 +40,9 @@ pub struct Finding {
     /// How long before `at_s` it began.
     #[serde(skip)]
     pub(crate) length_s: f64,
+    /// The time that a user lost to it, by which problems are ranked.
+    #[serde(skip)]
+    lost_s: f64,
     /// The length of the first sentence of `text`, in bytes.
     #[serde(skip)]
     evidence_bytes: usize,
@@ -53,6 +58,7 @@ impl Finding {
             text: format!("{evidence}. {next_step}").trim_end().into(),
             at_s: None,
             length_s: 0.0,
+            lost_s: 0.0,
             evidence_bytes: evidence.len() + 1,
             is_smooth: false,
         }
@@ -70,26 +76,52 @@ impl Finding {
         Self { at_s: Some(at_s), length_s, ..self }
     }
 
+    fn losing(self, lost: Duration) -> Self {
+        Self { lost_s: seconds(lost), ..self }
+    }
+
     /// What was seen, and the rest of the text.
     pub(crate) fn sentences(&self) -> (&str, &str) {
         self.text.split_at_checked(self.evidence_bytes).unwrap_or((&self.text, ""))
     }
 }
 
-/// Crashes come first, then leaks, then what the user waited for by its length, and then the notes.
+/// Crashes come first, then leaks, then what the user waited for by the time lost, and then the notes.
 pub(crate) fn find_all(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let (summary, span) = (&analysis.summary, analysis.span.range());
     let failures = failures(analysis, outline);
-    let mut waits = [stall_findings(outline, span), frames::problems(summary)].concat();
-    waits.sort_by(|one, other| other.length_s.total_cmp(&one.length_s));
-    let is_even = failures.is_empty() && waits.is_empty();
+    let mut waits = [stall_findings(outline, span), frames::problems(summary, span)].concat();
+    waits.sort_by(|one, other| other.lost_s.total_cmp(&one.lost_s));
+    let has_problems = !(failures.is_empty() && waits.is_empty());
 
     let mut findings =
         [failures, memory::leaks(summary), waits, memory::growth(analysis, outline)].concat();
-    findings.extend(frames::notes(summary, is_even));
+    match summary.stream(None) {
+        Some(main) => {
+            findings.extend(pace::note(
+                summary,
+                main,
+                &analysis.frame_times[main.number],
+                has_problems,
+            ));
+            findings.extend(gaps::start_up(main));
+            findings.extend(frames::notes(main));
+        }
+        None => findings.push(pace::without_frames(summary)),
+    }
+    findings.extend(early_end(outline, span));
     findings.extend(throttling(summary));
-    findings.sort_by_key(|finding| finding.severity);
     findings
+}
+
+fn early_end(outline: &Outline, span: &RangeInclusive<Duration>) -> Option<Finding> {
+    let asked_s = seconds(outline.missed_duration().filter(|_| *span.end() >= outline.duration)?);
+    let at_s = seconds(outline.duration);
+    let evidence = format!("The recording ended early, at {at_s:.1} s of {asked_s} s");
+    Some(
+        Finding::note(&evidence, "A gate fails on it, unless its span ends before that.")
+            .at(at_s, 0.0),
+    )
 }
 
 fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
@@ -127,7 +159,8 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
             next_step,
         ))
     };
-    Vec::from_iter(ending.or(crash).or(gone).or_else(hang))
+    // A command that fails and a process that crashes are usually one event.
+    ending.or(crash).or(gone).or_else(hang).into_iter().collect()
 }
 
 fn stall_findings(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {
@@ -147,12 +180,13 @@ fn stall_findings(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Fin
         };
         let next_step =
             "The window cannot draw or take input meanwhile. Move that work off the main thread.";
-        Some(
-            Finding::problem(&evidence, next_step).at(seconds(longest.at), seconds(longest.length)),
-        )
+        let lost =
+            stalls.iter().map(|stall| stall.length).fold(Duration::ZERO, Duration::saturating_add);
+        let finding = Finding::problem(&evidence, next_step).losing(lost);
+        Some(finding.at(seconds(longest.at), seconds(longest.length)))
     });
-    let longest_first = findings.sorted_by(|one, other| other.length_s.total_cmp(&one.length_s));
-    longest_first.take(MAX_PER_KIND).collect()
+    let worst_first = findings.sorted_by(|one, other| other.lost_s.total_cmp(&one.lost_s));
+    worst_first.take(MAX_PER_KIND).collect()
 }
 
 fn throttling(summary: &Summary) -> Option<Finding> {

@@ -37,11 +37,15 @@ pub struct CauseSummary {
 /// When a watched main thread last reported, if it was silent from then until `end`.
 pub(crate) fn silent_since(outline: &Outline, end: Duration) -> Option<Duration> {
     let spans = outline.watched.iter().filter(|span| span.from <= end);
-    let last_report = spans.map(|span| span.to.min(end)).max()?;
+    let last = spans.max_by_key(|span| span.to)?;
+    let last_report = last.to.min(end);
+    // A thread that is closing the app need not answer.
+    let is_exiting =
+        last.to <= end && outline.end_of_app(last.pid, last.to).is_some_and(|exit| exit.is_clean);
     let under_way = outline.stalls.iter().filter(|stall| stall.at > end);
     let silent_from =
         under_way.map(|stall| stall.at.saturating_sub(stall.length)).fold(last_report, Ord::min);
-    (end - silent_from > MAX_WATCH_SILENCE).then_some(silent_from)
+    (end - silent_from > MAX_WATCH_SILENCE && !is_exiting).then_some(silent_from)
 }
 
 impl StallSummary {

@@ -137,7 +137,15 @@ impl Step {
             to_s: seconds(*span.end()),
             frames: frames
                 .map(|(frames, stream)| {
-                    frames.finish(stream.number, &stream.stream, &outline.fields, &span).0
+                    frames
+                        .finish(
+                            stream.number,
+                            &stream.stream,
+                            stream.timeline.clone(),
+                            &outline.fields,
+                            &span,
+                        )
+                        .0
                 })
                 .collect(),
             metrics: metrics.collect(),

@@ -1,16 +1,19 @@
 //! The figures of one stream of frames.
 
 mod accumulator;
+mod gap;
 mod hitches;
 mod jank;
 mod pacing;
+mod screen;
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
-use frametare_core::{Frame, Hitch, PartPicker, Stream, Timing, Unit};
+use frametare_core::{Frame, PartPicker, SlowStretch, Stream, Timing, Unit, timeline::Timeline};
 use serde::Serialize;
 
-pub(crate) use self::{accumulator::StreamAccumulator, jank::JANK_MS};
+pub(crate) use self::accumulator::StreamAccumulator;
+use self::{hitches::Hitches, screen::HeldFrame};
 
 /// The figures of one stream of frames. One that cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -24,8 +27,16 @@ pub struct StreamSummary {
     pub budget_ms: Option<f64>,
     /// The share of its frames that reached the screen late, where the source can tell.
     pub late_pct: Option<f64>,
-    /// The longest time with no frame, from its first until the end of the span. Idle time counts.
+    /// The longest time with no frame, from its first until the end of the span. Idle time and a shutdown do not count.
     pub max_gap_s: Option<f64>,
+    /// The time until its first frame, or until the last of its slow first ones.
+    pub startup_s: f64,
+    /// The time in which the app waited for input. `None` if the source cannot see that.
+    pub idle_s: Option<f64>,
+    /// The time in freezes. `None` if it has none but may have, in a gap of unknown kind.
+    pub frozen_s: Option<f64>,
+    /// The time in gaps of unknown kind.
+    pub unknown_s: f64,
     /// When its first frame in the span came, from the start of the recording.
     pub first_s: Option<f64>,
     /// How many frames took over twice the median of the 31 around them, and at least 8 ms more.
@@ -100,12 +111,16 @@ pub struct StreamSummary {
     /// When its first frame came, in the span or not.
     #[serde(skip)]
     pub first_ever: Option<Duration>,
-    /// When its longest frame came.
+    /// What it was doing at each moment of the whole recording.
     #[serde(skip)]
-    pub(crate) longest_at: Duration,
+    pub timeline: Arc<Timeline>,
+    #[serde(skip)]
+    pub(crate) hitch_details: Hitches,
     /// The longest first.
     #[serde(skip)]
-    pub(crate) longest_hitches: Vec<Hitch>,
+    pub(crate) slow_stretches: Vec<SlowStretch>,
+    #[serde(skip)]
+    pub(crate) held_frame: Option<HeldFrame>,
 }
 
 /// The figures of one field of a stream's frames, without the warm-up.
@@ -122,6 +137,11 @@ pub(crate) struct ValueSummary {
 }
 
 impl StreamSummary {
+    /// Whether it has enough frames to judge. A hitch is set against the 31 around it.
+    pub fn has_animated(&self) -> bool {
+        self.count >= 31
+    }
+
     /// The figures of a few frames, which are in the order of presenting. The span runs from the first to the last.
     pub fn from_frames(stream: &Arc<Stream>, frames: &[Frame]) -> Self {
         let presents = || frames.iter().map(|frame| frame.at);
@@ -130,6 +150,6 @@ impl StreamSummary {
         for frame in frames {
             accumulator.push_frame(frame, &[], &PartPicker::default(), &span);
         }
-        accumulator.finish(0, stream, &[], &span).0
+        accumulator.finish(0, stream, Arc::default(), &[], &span).0
     }
 }

@@ -126,6 +126,18 @@ impl Summary {
         streams.clone().find(|stream| stream.name == name).or_else(|| streams.find(is_of_program))
     }
 
+    /// The main stream, and the app's other windows. A log's other streams may be of other programs.
+    pub fn streams_of_app(&self) -> impl Iterator<Item = &StreamSummary> {
+        let main = self.frames.first();
+        self.frames.iter().filter(move |other| {
+            main.is_some_and(|main| {
+                let is_own = self.origin != Origin::Import
+                    && other.stream.is_fallback == main.stream.is_fallback;
+                is_own || other.number == main.number
+            })
+        })
+    }
+
     /// Says whose frames the main figures are, if this is a PresentMon log of several programs.
     pub fn choice_of_program(&self) -> Option<String> {
         let main = self.stream(None).filter(|_| self.origin == Origin::Import)?;

@@ -79,6 +79,7 @@ impl Summary {
             self.on_screen_table(),
             self.time_split_table(),
             self.hitches_table(),
+            self.timeline_table(),
             self.frame_values_table(),
             self.metrics_table(false),
             channels_table(&self.raw),
@@ -140,6 +141,9 @@ impl Summary {
         let mut footnotes = vec!["Times are in ms. The 1% low is 1000 / the mean time of the slowest 1% of frames. A jank takes over 83 ms and twice as long as the frames before it, and a big jank over 125 ms. Stutter is the share of time in janks.".to_owned()];
         for stream in &self.frames {
             let meaning = match stream.frame_time {
+                Timing::BetweenPresents if stream.idle_s.is_some() => {
+                    "Frame time runs from one present to the next."
+                }
                 Timing::BetweenPresents => {
                     "Frame time runs from one present to the next. Idle time between frames counts as a long frame."
                 }

@@ -99,9 +99,9 @@ impl LateFrames {
 
     /// Merges them with the streams' hitches. A frame that is both is listed once.
     pub fn worst_frames(self, streams: &[StreamSummary], outline: &Outline) -> Vec<WorstFrame> {
-        let hitches = streams
-            .iter()
-            .flat_map(|stream| stream.longest_hitches.iter().map(|hitch| (stream.number, hitch)));
+        let hitches = streams.iter().flat_map(|stream| {
+            stream.hitch_details.longest.iter().map(|hitch| (stream.number, hitch))
+        });
         let hitches =
             hitches.sorted_by_key(|(_, hitch)| Reverse(hitch.time)).take(MAX_WORST_FRAMES);
         let hitches = hitches.map(|(stream, hitch)| WorstFrame::from_hitch(hitch, stream, outline));

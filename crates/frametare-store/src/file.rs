@@ -174,7 +174,9 @@ pub(crate) fn refuse_if_journal_name_is_taken(path: &Path) -> Result<(), StoreEr
 
 /// The seal does not cover the version, and a version that is too low would hide tables.
 fn refuse_later_tables(connection: &Connection, version: u32) -> Result<(), StoreError> {
-    for (table, first_version) in [("stall_watches", 2), ("metric_facts", 3), ("process_ends", 4)] {
+    for (table, first_version) in
+        [("stall_watches", 2), ("metric_facts", 3), ("process_ends", 4), ("rests", 5)]
+    {
         if version < first_version && connection.table_exists(None::<&str>, table)? {
             let problem =
                 format!("it says format {version}, and has tables of format {first_version}");

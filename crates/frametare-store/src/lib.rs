@@ -37,7 +37,7 @@ pub use seal::Seal;
 pub use writer::Writer;
 
 /// The newest format that this build reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 4;
+pub const FORMAT_VERSION: u32 = 5;
 
 /// "TARE", in SQLite's header.
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"TARE");

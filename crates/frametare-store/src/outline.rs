@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use frametare_core::{
-    Cause, Census, EndCause, Ending, Exit, FrameField, Info, LedgerPart, Loss, Marker, Measure,
-    Metric, Note, NoteKind, ObjectGroup, Occasion, Origin, Outline, Owner, ProcessEnd,
-    PublishInterval, PublishRule, RecordKinds, Row, Sampling, Scope, Stall, State, Stream, Timing,
-    Unit, WatchedSpan,
+    Cause, Census, EndCause, Ending, Exit, FrameField, IdleEvidence, Info, LedgerPart, Loss,
+    Marker, Measure, Metric, Note, NoteKind, ObjectGroup, Occasion, Origin, Outline, Owner,
+    ProcessEnd, PublishInterval, PublishRule, RecordKinds, Rest, Row, Sampling, Scope, Stall,
+    State, Stream, Timing, Unit, WatchedSpan,
     catalogue::{ALL_LEDGERS, PROCESS_CPU, PROCESS_MEMORY},
 };
 use rusqlite::Connection;
@@ -28,12 +28,13 @@ pub(crate) fn read_meta(connection: &Connection) -> Decoded<BTreeMap<String, Str
 /// The seal is not checked here. Facts that older formats lack come from [`upgrade`].
 pub(crate) fn read(database: &Database) -> Decoded<Outline> {
     let mut outline = read_details(&database.connection)?;
-    let tables = SmallTables(database);
+    let (tables, origin) = (SmallTables(database), outline.info.origin);
     let mut keep = |table: &str, rows: Vec<Row>| {
         rows.iter().try_for_each(|row| outline.keep(row).ok_or_else(|| unknown_id(table)))
     };
     keep("metrics", tables.metrics()?)?;
-    keep("streams", tables.streams()?)?;
+    keep("streams", tables.streams(origin)?)?;
+    keep("rests", tables.read(5, "rests", "id, stream, from_ns, to_ns", rest)?)?;
     keep("frame_fields", tables.read(3, "frame_fields", "id, name, unit, title", field)?)?;
     keep("dropped", tables.losses()?)?;
     keep("notes", tables.notes()?)?;
@@ -96,20 +97,20 @@ impl SmallTables<'_> {
             .collect(decode)
     }
 
-    /// Gives each item its facts: from the table that has them by id, or in an older file from `upgrade`.
+    /// Gives each item its facts: from the table that has them by id, or in a file from before its format from `upgrade`.
     fn complete<T, Facts>(
         &self,
         items: Vec<(usize, T)>,
-        (table, columns): (&str, &str),
+        (since, table, columns): (u32, &str, &str),
         decode: fn(&Cells) -> Decoded<(usize, Facts)>,
         apply: fn(&mut T, Facts),
-        upgrade: fn(&mut T),
+        upgrade: impl Fn(&mut T),
     ) -> Decoded<Vec<(usize, T)>> {
-        let mut facts = BTreeMap::from_iter(self.read(3, table, columns, decode)?);
+        let mut facts = BTreeMap::from_iter(self.read(since, table, columns, decode)?);
         let completed = items.into_iter().map(|(id, mut item)| {
             match facts.remove(&id) {
                 Some(facts) => apply(&mut item, facts),
-                None if self.0.version < 3 => upgrade(&mut item),
+                None if self.0.version < since => upgrade(&mut item),
                 None => return Err(StoreError::Damaged(format!("{table} lacks a row"))),
             }
             Ok((id, item))
@@ -122,7 +123,7 @@ impl SmallTables<'_> {
             "id, base_name, owner, pid, sampling, ledger, ledger_kind, measure, publish_rule";
         let metrics = self.complete(
             self.read(1, "metrics", "id, name, unit, scope, min, max", metric)?,
-            ("metric_facts", columns),
+            (3, "metric_facts", columns),
             metric_facts,
             |metric, facts| {
                 let Metric { name, unit, min, max, .. } = metric.clone();
@@ -133,17 +134,29 @@ impl SmallTables<'_> {
         Ok(metrics.into_iter().map(|(id, metric)| Row::Metric(id, metric.into())).collect())
     }
 
-    fn streams(&self) -> Decoded<Vec<Row>> {
+    fn streams(&self, origin: Origin) -> Decoded<Vec<Row>> {
         let streams = self.read(1, "streams", "id, name, timing, budget_ns", |row| {
             let stream = Stream::new(row.get::<String>(1)?, row.named(2, Timing::from_name)?);
             Ok((row.number(0)?, Stream { budget: row.optional_time(3)?, ..stream }))
         })?;
         let streams = self.complete(
             streams,
-            ("stream_facts", "id, pid, is_fallback, is_software"),
+            (3, "stream_facts", "id, pid, is_fallback, is_software"),
             |row| Ok((row.number(0)?, (row.get(1)?, row.get(2)?, row.get(3)?))),
             |stream, facts| (stream.pid, stream.is_fallback, stream.is_software) = facts,
             |_| {},
+        )?;
+        let streams = self.complete(
+            streams,
+            (5, "stream_states", "id, idle_evidence, closed_ns"),
+            |row| {
+                Ok((
+                    row.number(0)?,
+                    (row.named(1, IdleEvidence::from_name)?, row.optional_time(2)?),
+                ))
+            },
+            |stream, facts| (stream.idle_evidence, stream.closed_at) = facts,
+            |stream| upgrade::complete_stream(stream, origin),
         )?;
         Ok(streams.into_iter().map(|(id, stream)| Row::Stream(id, stream.into())).collect())
     }
@@ -155,7 +168,7 @@ impl SmallTables<'_> {
         })?;
         let losses = self.complete(
             losses,
-            ("loss_facts", "id, kinds, stream, since_ns"),
+            (3, "loss_facts", "id, kinds, stream, since_ns"),
             |row| {
                 let kinds = row.named(1, record_kinds)?;
                 Ok((row.number(0)?, (kinds, row.get(2)?, row.optional_time(3)?)))
@@ -173,7 +186,7 @@ impl SmallTables<'_> {
         })?;
         let notes = self.complete(
             notes,
-            ("note_facts", "id, kind, pid"),
+            (3, "note_facts", "id, kind, pid"),
             |row| Ok((row.number(0)?, (row.named(1, upgrade::note_kind)?, row.get(2)?))),
             |note, facts| (note.kind, note.pid) = facts,
             upgrade::complete_note,
@@ -260,6 +273,11 @@ fn watched(row: &Cells) -> Decoded<Row> {
         threshold: row.time(4)?,
     };
     Ok(Row::Watched(row.number(0)?, span))
+}
+
+fn rest(row: &Cells) -> Decoded<Row> {
+    let rest = Rest { stream: row.number(1)?, from: row.time(2)?, to: row.time(3)? };
+    Ok(Row::Rest(row.number(0)?, rest))
 }
 
 fn ending(row: &Cells) -> Decoded<Ending> {

@@ -248,3 +248,17 @@ CREATE TABLE process_ends (
     exit_code INTEGER,
     signal INTEGER
 ) STRICT;
+
+-- Since format 5.
+CREATE TABLE stream_states (
+    id INTEGER PRIMARY KEY REFERENCES streams,
+    idle_evidence TEXT NOT NULL,
+    closed_ns INTEGER
+) STRICT;
+
+CREATE TABLE rests (
+    id INTEGER PRIMARY KEY,
+    stream INTEGER NOT NULL REFERENCES streams,
+    from_ns INTEGER NOT NULL,
+    to_ns INTEGER NOT NULL
+) STRICT;

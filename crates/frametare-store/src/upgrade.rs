@@ -4,8 +4,9 @@
 //! The texts here are those that such files contain. They do not follow later changes of wording.
 
 use frametare_core::{
-    EndCause, Ending, Exit, Info, LedgerPart, Loss, Metric, Note, NoteKind, Outline, ProcessEnd,
-    RecordKinds, Sampling, Stall, StallWatch, WatchTracker, WatchedSpan, catalogue::catalogue,
+    EndCause, Ending, Exit, IdleEvidence, Info, LedgerPart, Loss, Metric, Note, NoteKind, Origin,
+    Outline, ProcessEnd, RecordKinds, Sampling, Stall, StallWatch, Stream, WatchTracker,
+    WatchedSpan, catalogue::catalogue,
 };
 
 /// Sets the owner, sampling, process and ledger. In these formats every slot got its newest sample.
@@ -84,6 +85,13 @@ pub(crate) fn process_ends(outline: &Outline, command_pid: Option<u32>) -> Vec<P
         Some(ProcessEnd { at: note.at, pid: note.pid.unwrap_or(0), exit })
     };
     outline.notes.iter().filter_map(end_of).collect()
+}
+
+/// An app that sends its own frames can say when they were asked for. The hooks saw no waits before format 5.
+pub(crate) fn complete_stream(stream: &mut Stream, origin: Origin) {
+    if origin == Origin::Desktop && !stream.is_fallback {
+        stream.idle_evidence = IdleEvidence::Declared;
+    }
 }
 
 /// The process in a warning that the app is back. Files of format 3 may lack it too.

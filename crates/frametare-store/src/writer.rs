@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row};
+use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row, Stream};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{
@@ -52,7 +52,7 @@ impl Writer {
         ))?;
         // Someone who reads the file meanwhile must not hold the recording up.
         connection.busy_timeout(Duration::ZERO)?;
-        connection.set_prepared_statement_cache_capacity(32);
+        connection.set_prepared_statement_cache_capacity(40);
         let mut writer = Self { connection, stacks: StackWriter::default(), size_bytes: 0 };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
@@ -103,16 +103,11 @@ impl Writer {
                     published.value.err().map(|missing| missing.name()),
                 ],
             ),
-            Row::Stream(id, stream) => {
-                self.execute(
-                    "REPLACE INTO streams VALUES (?, ?, ?, ?)",
-                    (number(id), &stream.name, stream.timing.name(), stream.budget.map(ns)),
-                )?;
-                self.execute(
-                    "REPLACE INTO stream_facts VALUES (?, ?, ?, ?)",
-                    (number(id), stream.pid, stream.is_fallback, stream.is_software),
-                )
-            }
+            Row::Stream(id, stream) => self.write_stream(number(id), stream),
+            Row::Rest(id, rest) => self.execute(
+                "REPLACE INTO rests VALUES (?, ?, ?, ?)",
+                (number(id), number(&rest.stream), ns(rest.from), ns(rest.to)),
+            ),
             Row::Field(id, field) => self.execute(
                 "INSERT INTO frame_fields VALUES (?, ?, ?, ?)",
                 (number(id), &*field.name, field.unit.name(), &*field.title),
@@ -189,6 +184,21 @@ impl Writer {
                 part.map(|part| part.measure.name()),
                 metric.publish_rule.name(),
             ),
+        )
+    }
+
+    fn write_stream(&self, id: i64, stream: &Stream) -> Result<(), StoreError> {
+        self.execute(
+            "REPLACE INTO streams VALUES (?, ?, ?, ?)",
+            (id, &stream.name, stream.timing.name(), stream.budget.map(ns)),
+        )?;
+        self.execute(
+            "REPLACE INTO stream_facts VALUES (?, ?, ?, ?)",
+            (id, stream.pid, stream.is_fallback, stream.is_software),
+        )?;
+        self.execute(
+            "REPLACE INTO stream_states VALUES (?, ?, ?)",
+            (id, stream.idle_evidence.name(), stream.closed_at.map(ns)),
         )
     }
 

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 /// Written from [`example`]. They must open in every later release.
 const FORMAT_4: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-4.tare");
+const FORMAT_5: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-5.tare");
 const FORMAT_3: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-3.tare");
 
 fn ms(millis: u64) -> Duration {
@@ -66,15 +67,32 @@ fn stack_sample(at_ms: u64) -> StackSample {
     }
 }
 
+/// The example, with what format 5 added.
+fn example_with_rests() -> Vec<Row> {
+    let mut rows = example();
+    if let Row::Stream(_, stream) = &mut rows[1] {
+        let stream = Arc::make_mut(stream);
+        (stream.idle_evidence, stream.closed_at) = (IdleEvidence::Observed, Some(ms(38)));
+    }
+    rows.push(Row::Rest(0, Rest { stream: 0, from: ms(31), to: ms(37) }));
+    rows
+}
+
 #[test]
 fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_ones() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("run.tare");
     let info = Info::new(Origin::Desktop);
     let mut writer = Writer::create(&path, &info).unwrap();
-    example().iter().for_each(|row| writer.write_row(row).unwrap());
+    example_with_rests().iter().for_each(|row| writer.write_row(row).unwrap());
     writer.seal(ms(40)).unwrap();
-    for path in [&*path, Path::new(FORMAT_3), Path::new(FORMAT_4)] {
+    std::fs::copy(&path, "/tmp/format-5.tare").unwrap(); //TMP
+    for (path, expected) in [
+        (&*path, example_with_rests()),
+        (Path::new(FORMAT_3), example()),
+        (Path::new(FORMAT_4), example()),
+        (Path::new(FORMAT_5), example_with_rests()),
+    ] {
         let mut rows = Vec::new();
         let mut file = RecordingFile::open(path).unwrap();
         let mut keep = |row| {
@@ -83,8 +101,8 @@ fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_ones() {
         };
         file.scan(Wanted::EVERYTHING, &mut keep).unwrap();
         assert_eq!(file.outline().state, State::Sealed);
-        assert_eq!(rows.len(), example().len(), "{rows:?}");
-        example().iter().for_each(|row| assert!(rows.contains(row), "{row:?} in {rows:?}"));
+        assert_eq!(rows.len(), expected.len(), "{rows:?}");
+        expected.iter().for_each(|row| assert!(rows.contains(row), "{row:?} in {rows:?}"));
     }
 }
 

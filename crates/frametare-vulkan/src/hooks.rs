@@ -31,6 +31,12 @@ extern "C" fn frametare_announce(event: i32) {
     frametare_link::hooks::announce(event);
 }
 
+/// `frametare-preload` calls this around a thread's waits for events.
+#[unsafe(no_mangle)]
+extern "C" fn frametare_wait(step: i32, timeout_ms: i32) -> i32 {
+    frametare_link::hooks::note_wait(step, timeout_ms)
+}
+
 /// The loader's way in. On Linux it comes through `frametare-preload`.
 ///
 /// # Safety

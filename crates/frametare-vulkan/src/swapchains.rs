@@ -61,7 +61,7 @@ impl Streams {
             factors.into_iter().try_fold(1_u64, |bytes, factor| bytes.checked_mul(factor?.into()));
         Swapchain {
             handle,
-            stream: format!("swapchain {number}"),
+            stream: stream_name(number),
             has_presented: false,
             image_bytes,
             estimate: Estimate::new(None),
@@ -69,8 +69,14 @@ impl Streams {
     }
 
     pub fn forget(&mut self, surface: vk::SurfaceKHR) {
-        self.by_surface.retain(|(other, _)| *other != surface);
+        for (_, number) in self.by_surface.extract_if(.., |(other, _)| *other == surface) {
+            hooks::closed(&stream_name(number));
+        }
     }
+}
+
+fn stream_name(number: u32) -> String {
+    format!("swapchain {number}")
 }
 
 impl Swapchain {

@@ -10,3 +10,5 @@ mod launchers;
 mod memory;
 mod rings;
 mod support;
+mod timeline;
+mod toolkits;

@@ -1,6 +1,8 @@
 //! A recording as one section of a gate sees it.
 
-use frametare_core::ScanError;
+use std::time::Duration;
+
+use frametare_core::{ScanError, stats::seconds};
 use frametare_report::Summary;
 use serde_json::Value;
 
@@ -9,7 +11,7 @@ use crate::{
     evidence::Evidence,
     figure::{Figure, Part, is_impostor},
     gate::Section,
-    validity::{SpanContext, may_be_idle},
+    validity::SpanContext,
 };
 
 /// A stream with this share of the main one's frames could be taken for it.
@@ -18,6 +20,8 @@ const RIVAL_SHARE: f64 = 0.25;
 pub(super) struct SectionView<'a> {
     integrity_error: Option<&'a String>,
     min_coverage: Option<MinCoverage>,
+    /// The gate's own limit on a time with no frames.
+    gap_limit: Option<Duration>,
     /// The span, or why there is no such span.
     span: Result<SpanContext<'a>, &'a String>,
 }
@@ -27,6 +31,7 @@ impl<'a> SectionView<'a> {
         recording: &'a mut Evidence,
         section: &'a Section,
         earlier_steps: usize,
+        gap_limit: Option<Duration>,
     ) -> Result<Self, ScanError> {
         let bounds = section.bounds(recording.outline().info.interval, earlier_steps);
         let index = recording.read_span(bounds)?;
@@ -36,7 +41,7 @@ impl<'a> SectionView<'a> {
             ..SpanContext::new(outline, analysis, &section.scope)
         });
         let integrity_error = scan_facts.integrity_error.as_ref();
-        Ok(Self { integrity_error, min_coverage: section.min_coverage, span })
+        Ok(Self { integrity_error, min_coverage: section.min_coverage, gap_limit, span })
     }
 
     /// The figure or null, and why no rule may pass on it.
@@ -60,11 +65,23 @@ impl<'a> SectionView<'a> {
         let reason = (self.integrity_error.cloned())
             .or_else(early_end)
             .or_else(|| context.unsized_objects(figure))
+            .or_else(|| context.loss(figure).filter(|_| value.is_ok()))
+            .or_else(|| self.freeze(context, figure))
             .or(value.clone().err())
             .or_else(|| too_short(context))
-            .or_else(|| one_process_of_several(figure, summary))
-            .or_else(|| context.loss(figure));
+            .or_else(|| one_process_of_several(figure, summary));
         (value.unwrap_or_default(), reason)
+    }
+
+    /// The figure without the freezes, in which an app may cost less.
+    pub fn between_freezes(&self, figure: &Figure) -> Option<f64> {
+        self.span.as_ref().ok()?.cost_between_freezes(figure)
+    }
+
+    fn freeze(&self, context: &SpanContext, figure: &Figure) -> Option<String> {
+        let freeze = context.freeze(figure, self.gap_limit)?;
+        let way_out = "; if that is expected, give frames.max_gap_s a limit of its own";
+        Some(format!("{freeze}{}", if self.gap_limit.is_none() { way_out } else { "" }))
     }
 
     /// How little of the span the figure rests on, if that is too little for a rule.
@@ -78,7 +95,7 @@ impl<'a> SectionView<'a> {
     pub fn warning(&self, figure: &Figure) -> Option<String> {
         let context = self.span.as_ref().ok()?;
         let summary = &context.analysis.summary;
-        if let Some(warning) = freeze_at_end_of_step(figure, context) {
+        if let Some(warning) = wait_at_end_of_step(figure, context) {
             return Some(warning);
         }
         if let (Part::Frames, None, Some(choice)) =
@@ -114,13 +131,13 @@ impl<'a> SectionView<'a> {
     }
 }
 
-/// A frame counts in the step in which it ends, so a freeze that lasts past a marker is the next step's long frame.
-fn freeze_at_end_of_step(figure: &Figure, context: &SpanContext) -> Option<String> {
+/// A frame counts in the step in which it ends, so a wait that lasts past a marker is the next step's long frame.
+fn wait_at_end_of_step(figure: &Figure, context: &SpanContext) -> Option<String> {
     let stream = context.stream()?;
     let end = *context.analysis.span.range().end();
-    let silence_s = end.saturating_sub(*stream.active.as_ref()?.end()).as_secs_f64();
-    let is_frozen = !may_be_idle(stream.frame_time) && silence_s >= 0.5;
-    (context.is_step && figure.part == Part::Frames && is_frozen).then(|| {
+    let silence_s =
+        seconds(stream.timeline.longest_wait_in(&(*stream.active.as_ref()?.end()..=end)));
+    (context.is_step && figure.part == Part::Frames && silence_s >= 0.5).then(|| {
         format!(
             "the step that ends at {:.1} s has no frames in its last {silence_s:.1} s; only a rule on frames.max_gap_s sees that",
             end.as_secs_f64()

@@ -4,7 +4,7 @@ use frametare_core::stats::mean;
 use frametare_report::figures::Shape;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::run::Measured;
+use super::run::{FiguresByName, Measured};
 
 /// One figure on one side.
 pub(super) struct Side {
@@ -23,8 +23,8 @@ pub(super) struct Difference {
 
 impl Side {
     /// `None` unless every run has the figure: leaving out those that lack it could hide a failure.
-    pub fn new(runs: &[Vec<Measured>], name: &str) -> Option<Self> {
-        let figures = runs.iter().map(|run| run.iter().find(|figure| figure.name == name));
+    pub fn new(runs: &[FiguresByName], name: &str) -> Option<Self> {
+        let figures = runs.iter().map(|run| run.get(name).copied());
         let figures = figures.collect::<Option<Vec<_>>>()?;
         let values: Vec<f64> = figures.iter().map(|figure| figure.value).collect();
         let value = mean(values.iter().copied())?;

@@ -1,16 +1,22 @@
 //! What overrules the figures: crashes, freezes and missing evidence.
 
-use frametare_core::stats::mean;
+use frametare_core::stats::{mean, seconds};
 use itertools::Itertools;
 
 use super::{
     Direction,
     pair::{FigurePair, ONE_WAY_ALARMS},
-    run::{Measured, Run},
+    run::{FiguresByName, Measured, Run},
     streams::StreamMatch,
 };
 use crate::figure::Part;
 
+/// A run is frozen for longer, or starts later, if it passes the base side's worst by this factor and this time.
+const LONGER_FACTOR: f64 = 1.25;
+const LONGER_S: f64 = 0.9;
+const LATE_START_S: f64 = 1.5;
+/// A run that ends with less than this share of the time and of the frames of any base run has quit early.
+const MOST_OF_WORKLOAD: f64 = 0.85;
 /// A gap is a freeze if it is this much over twice the base side's longest.
 const FREEZE_MARGIN_S: f64 = 1.0;
 /// A gap of this much over twice the base side's longest rules out "better", and in most new runs it is worse.
@@ -26,6 +32,7 @@ pub(super) struct Sides<'a> {
     pub new: &'a [&'a Run],
     pub streams: &'a [StreamMatch<'a>],
     pub figures: &'a [Vec<Measured>],
+    pub by_name: &'a [FiguresByName<'a>],
 }
 
 impl Sides<'_> {
@@ -42,6 +49,8 @@ impl Sides<'_> {
         if self.base.iter().all(|run| crash(run).is_none()) {
             harms.extend(self.new.iter().filter_map(crash));
         }
+        harms.extend(self.freezes());
+        harms.extend(self.late_starts());
         let stalls = self.gaps(STALL_MARGIN_S);
         let stalled_runs = stalls.iter().map(|(run, _)| run).unique().count();
         // One stall may be the machine's.
@@ -50,9 +59,67 @@ impl Sides<'_> {
         } else {
             self.gaps(FREEZE_MARGIN_S)
         };
-        harms.extend(gaps.into_iter().map(|(_, words)| words));
+        let is_frozen = |identity| {
+            self.new.iter().any(|run| run.identity == identity && !run.freezes.is_empty())
+        };
+        let has_named_freezes = !self.freezes().is_empty();
+        let gaps = gaps.into_iter().filter(|(run, _)| !(has_named_freezes && is_frozen(*run)));
+        harms.extend(gaps.map(|(_, words)| words));
         harms.extend(self.new_leak(|base| base == Some(0.0)));
         harms
+    }
+
+    /// The longest freeze of each new run that is frozen for longer than any base run.
+    fn freezes(&self) -> Vec<String> {
+        let frozen_s =
+            |run: &Run| run.freezes.iter().map(|freeze| seconds(freeze.length)).sum::<f64>();
+        let base_s = self.base.iter().map(|run| frozen_s(run)).fold(0.0, f64::max);
+        let least_s = if base_s > 0.0 { LONGER_FACTOR * base_s + LONGER_S } else { 0.0 };
+        // Frames that a device did not deliver are no freeze.
+        let frozen = self.new.iter().filter(|run| run.is_whole() && frozen_s(run) > least_s);
+        let words = frozen.filter_map(|run| {
+            Some(format!(
+                "in {}, {}",
+                run.name,
+                run.freezes.iter().max_by_key(|freeze| freeze.length)?
+            ))
+        });
+        words.collect()
+    }
+
+    /// The figures leave the start-up out, so a freeze in it needs a rule of its own.
+    fn late_starts(&self) -> Vec<String> {
+        let Some(main) = self.streams.first() else { return Vec::new() };
+        let (base, new) = main.in_runs.split_at(self.base.len());
+        let Some(base_s) = base.iter().flatten().map(|stream| stream.startup_s).reduce(f64::max)
+        else {
+            return Vec::new();
+        };
+        let late = self.new.iter().zip(new).filter_map(|(run, stream)| {
+            let startup_s = stream.as_ref()?.startup_s;
+            (startup_s > LONGER_FACTOR * base_s + LATE_START_S).then(|| {
+                format!("in {}, the start-up takes {startup_s:.1} s, and the base side's longest {base_s:.1} s", run.name)
+            })
+        });
+        late.collect()
+    }
+
+    /// A faster build may end sooner, but then it has drawn as much.
+    fn early_quit(&self) -> Option<String> {
+        let (base, new) = self.streams.first()?.in_runs.split_at(self.base.len());
+        let least_s = base.iter().flatten().map(|stream| stream.running_s).reduce(f64::min)?;
+        let least_frames = base.iter().flatten().map(|stream| stream.count).min()? as f64;
+        self.new.iter().zip(new).find_map(|(run, stream)| {
+            let stream = stream.filter(|stream| stream.has_ended || run.ran_its_time != Some(true))?;
+            let is_short = stream.running_s < (MOST_OF_WORKLOAD * least_s).min(least_s - LONGER_S)
+                && (stream.count as f64) < MOST_OF_WORKLOAD * least_frames;
+            is_short.then(|| {
+                format!(
+                    "{} ended early, after {:.1} s of frames where each base run has {least_s:.1} s; if that is as it should be, give --to",
+                    run.name, stream.running_s
+                )
+            })
+        })
     }
 
     fn is_most(&self, new_runs: usize) -> bool {
@@ -86,12 +153,9 @@ impl Sides<'_> {
             let base_gaps_s = base.iter().flatten().map(|stream| stream.max_gap_s);
             let Some(usual_s) = base_gaps_s.reduce(f64::max) else { continue };
             // Frames that a device did not deliver are no freeze.
-            let whole = self.new.iter().zip(new).filter(|(run, _)| run.early_end.is_none());
+            let whole = self.new.iter().zip(new).filter(|(run, _)| run.is_whole());
             let whole = whole.filter_map(|(run, stream)| Some((run, (*stream)?)));
-            let frozen = whole.filter(|(_, stream)| {
-                stream.max_gap_s > 2.0 * usual_s + margin_s
-                    && stream.figures.iter().all(|measured| measured.loss.is_none())
-            });
+            let frozen = whole.filter(|(_, stream)| stream.max_gap_s > 2.0 * usual_s + margin_s);
             harms.extend(frozen.map(|(run, stream)| {
                 let words = format!(
                     "in {}, {:?} has no frame for {:.2} s, and the base side's longest gap is {usual_s:.2} s",
@@ -108,9 +172,8 @@ impl Sides<'_> {
         let mut objections = Vec::new();
         let base_ran_its_time = self.base.iter().all(|run| run.ran_its_time == Some(true));
         for (index, run) in self.runs().enumerate() {
-            let judged = self.figures[index].iter().filter(|measured| {
-                pairs.iter().any(|pair| pair.name == measured.name && pair.is_judged())
-            });
+            let judged = pairs.iter().filter(|pair| pair.is_judged());
+            let judged = judged.filter_map(|pair| self.by_name[index].get(&*pair.name));
             let ended_early = (base_ran_its_time && run.ran_its_time == Some(false))
                 .then(|| format!("the recording ended early, at {:.1} s", run.duration_s));
             let loss = judged.clone().find_map(|measured| {
@@ -120,7 +183,9 @@ impl Sides<'_> {
                 .filter(|measured| index >= self.base.len() && self.base_covers(&measured.name))
                 .find_map(|measured| measured.shortfall.clone());
             let early_end = run.early_end.as_ref().map(ToString::to_string);
-            let objection = run.fault.clone().or(early_end).or(ended_early).or(loss).or(shortfall);
+            let hang = run.freezes.iter().find(|freeze| freeze.is_hang).map(ToString::to_string);
+            let objection =
+                run.fault.clone().or(early_end).or(ended_early).or(loss).or(hang).or(shortfall);
             objections.extend(objection.map(|objection| format!("in {}, {objection}", run.name)));
         }
         // A short step may have a value in one run and none in the next, but a stall through it is no excuse.
@@ -139,6 +204,7 @@ impl Sides<'_> {
             objections.push(format!("a new run lacks {}, which the base side has", lost.name));
         }
         objections.extend(self.new_leak(|base| base.is_none_or(|bytes| bytes == 0.0)));
+        objections.extend(self.early_quit().filter(|_| objections.is_empty()));
         objections.extend(self.run_with_few_frames().filter(|_| objections.is_empty()));
         let is_speed_known =
             pairs.iter().any(|pair| Some(&*pair.name) == speed && pair.difference.is_some());
@@ -152,8 +218,8 @@ impl Sides<'_> {
     }
 
     fn base_covers(&self, name: &str) -> bool {
-        let mut of_base = self.figures[..self.base.len()].iter().flatten();
-        of_base.all(|measured| measured.name != name || measured.shortfall.is_none())
+        let of_base = self.by_name[..self.base.len()].iter();
+        of_base.filter_map(|run| run.get(name)).all(|measured| measured.shortfall.is_none())
     }
 
     fn lost_stream(&self) -> Option<&str> {
@@ -163,12 +229,11 @@ impl Sides<'_> {
         })
     }
 
-    /// Each run's frames for each second of its span.
+    /// Each run's frames for each second after its start-up and before its shutdown.
     fn frame_rates(&self) -> Vec<f64> {
         let rates = self.runs().enumerate().map(|(index, run)| match self.streams.first() {
-            Some(main) => {
-                main.in_runs[index].map_or(0.0, |stream| stream.count as f64 / run.duration_s)
-            }
+            Some(main) => main.in_runs[index]
+                .map_or(0.0, |stream| stream.count as f64 / stream.running_s.max(f64::EPSILON)),
             None => {
                 let rate = run.figures.iter().find(|measured| measured.is_frame_rate_metric());
                 rate.map_or(0.0, |measured| measured.value)

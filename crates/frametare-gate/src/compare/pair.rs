@@ -5,7 +5,7 @@ use frametare_report::figures::{Better, Shape};
 use super::{
     Change, Direction,
     interval::{Difference, Side},
-    run::Measured,
+    run::{FiguresByName, Measured},
     worsening::Worsening,
 };
 use crate::figure::Figure;
@@ -41,8 +41,8 @@ impl FigurePair {
     /// Counts are judged only between runs of one length.
     pub fn new(
         example: &Measured,
-        base: &[Vec<Measured>],
-        new: &[Vec<Measured>],
+        base: &[FiguresByName],
+        new: &[FiguresByName],
         have_one_length: bool,
     ) -> Self {
         let definition = example.figure.definition;
@@ -78,6 +78,13 @@ impl FigurePair {
 
     /// What the figure says, if it may raise so many false alarms in each direction.
     pub fn verdict(&self, one_way_alarms: f64) -> Direction {
+        match self.direction(one_way_alarms) {
+            Direction::Better if self.cannot_gain => Direction::NotDistinguishable,
+            direction => direction,
+        }
+    }
+
+    fn direction(&self, one_way_alarms: f64) -> Direction {
         let (Some(difference), Some(base), Some(new)) = (self.difference, self.base, self.new)
         else {
             return Direction::Unknown;
@@ -96,14 +103,16 @@ impl FigurePair {
             return Direction::NotDistinguishable;
         }
         match (self.better, low > least) {
-            (Better::Higher, true) | (Better::Lower, false) if self.cannot_gain => {
-                Direction::NotDistinguishable
-            }
             (Better::Higher, true) | (Better::Lower, false) => Direction::Better,
             (Better::Higher, false) | (Better::Lower, true) => Direction::Worse,
             (_, true) => Direction::Higher,
             (_, false) => Direction::Lower,
         }
+    }
+
+    /// Whether it would read better, if the new side did not draw fewer frames.
+    pub fn has_gain_from_fewer_frames(&self) -> bool {
+        self.cannot_gain && self.direction(ONE_WAY_ALARMS) == Direction::Better
     }
 
     /// The change, in percent of the base, that would be called worse four times in five.

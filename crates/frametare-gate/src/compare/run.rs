@@ -1,10 +1,10 @@
 //! What a comparison needs of one recording.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
-use frametare_core::{EndCause, Origin, RowReader, Timing};
+use frametare_core::{EndCause, Origin, RowReader, Timing, stats::seconds};
 use frametare_report::{
-    AnalysisError, Bounds, Dimension, MetricSummary, Span, StallSummary, StepSummary,
+    Analysis, AnalysisError, Bounds, Dimension, MetricSummary, Span, StallSummary, StepSummary,
     StreamSummary, blocks_of_streams,
     figures::{self, Better, Shape},
 };
@@ -17,14 +17,13 @@ use crate::{
     figure::{self, Figure, Part},
     scan_facts::ScanFacts,
     settings::Settings,
-    validity::{EarlyEnd, SpanContext},
+    validity::{EarlyEnd, Freeze, SpanContext},
 };
 
 /// A run is cut into this many blocks at least, and into twice as many if they are still 10 s long.
 const BLOCKS: u32 = 5;
-/// A run of 5 s still has blocks of frames after its start-up.
-const MIN_FRAMES_BLOCK: Duration = Duration::from_millis(800);
-const MIN_SLOTS_BLOCK: Duration = Duration::from_secs(1);
+/// A run of 5 s still has blocks after its start-up.
+const MIN_BLOCK: Duration = Duration::from_millis(800);
 /// The streams with most frames are kept.
 const MAX_STREAMS: usize = 16;
 
@@ -44,12 +43,15 @@ pub struct Run {
     pub(super) warnings: Vec<String>,
     /// The same for a copy of it, or for a log and its import.
     pub(super) identity: u64,
+    /// Without the start-up.
     pub(super) duration_s: f64,
     pub(super) is_log: bool,
     /// Whether it was recorded with frame hooks.
     pub(super) had_hooks: bool,
     /// Whether it has the length that `--duration` asked for. `None` without that flag.
     pub(super) ran_its_time: Option<bool>,
+    /// After the start-up.
+    pub(super) freezes: Vec<Freeze>,
     /// Whether the device throttled. `None` if it gave no thermal state.
     pub(super) has_throttled: Option<bool>,
     pub(super) early_end: Option<EarlyEnd>,
@@ -64,6 +66,11 @@ pub(super) struct RunStream {
     pub is_fallback: bool,
     pub count: u64,
     pub max_gap_s: f64,
+    pub startup_s: f64,
+    /// The time after the start-up and before the stream ended.
+    pub running_s: f64,
+    /// Whether it ended before the span did.
+    pub has_ended: bool,
     pub figures: Vec<Measured>,
     pub step_figures: Vec<Measured>,
 }
@@ -85,6 +92,13 @@ pub(super) struct Measured {
     pub shortfall: Option<String>,
 }
 
+/// One run's figures. An app may have a thousand gauges.
+pub(super) type FiguresByName<'a> = HashMap<&'a str, &'a Measured>;
+
+pub(super) fn by_name(figures: &[Measured]) -> FiguresByName<'_> {
+    figures.iter().rev().map(|measured| (&*measured.name, measured)).collect()
+}
+
 impl Run {
     /// Reads the figures of `scope`, whose `first_slots` is ignored.
     pub fn read(
@@ -93,17 +107,20 @@ impl Run {
         scope: &Scope,
     ) -> Result<Self, AnalysisError> {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
-        let (mut analysis, scan_facts) = ScanFacts::read(recording, &bounds)?;
-        analysis.summary.read_steps(recording, &analysis.span)?;
+        let (mut whole, scan_facts) = ScanFacts::read(recording, &bounds)?;
+        whole.summary.read_steps(recording, &whole.span)?;
+        let started = after_start_up(recording, &whole, scope)?;
+        let analysis = started.as_ref().unwrap_or(&whole);
         let summary = &analysis.summary;
         let chosen = summary.stream(scope.stream.as_deref()).map(|stream| stream.number);
         let is_wanted = |stream: &&StreamSummary| {
             stream.count > 0 && (scope.stream.is_none() || chosen == Some(stream.number))
         };
         let streams = Vec::from_iter(summary.frames.iter().filter(is_wanted).take(MAX_STREAMS));
-        let step_names = steps::names(&summary.steps);
-        let steps =
-            Vec::from_iter(summary.steps.iter().filter(|step| step_names.contains(&step.name)));
+        let step_names = steps::names(&whole.summary.steps);
+        let steps = Vec::from_iter(
+            whole.summary.steps.iter().filter(|step| step_names.contains(&step.name)),
+        );
         let of_steps = Vec::from_iter(steps.iter().flat_map(|step| {
             step.frames.iter().filter(is_wanted).map(|stream| (&step.name, stream))
         }));
@@ -111,7 +128,7 @@ impl Run {
         let to_cut = to_cut.map(|stream| {
             let length =
                 stream.active.as_ref().map(|time| time.end().saturating_sub(*time.start()));
-            (stream, block_count(length.unwrap_or_default(), MIN_FRAMES_BLOCK))
+            (stream, block_count(length.unwrap_or_default()))
         });
         let blocks = blocks_of_streams(recording, &to_cut.collect_vec())?;
         let step_figures = |number| {
@@ -123,7 +140,8 @@ impl Run {
         };
 
         let outline = recording.outline();
-        let context = SpanContext::new(outline, &analysis, scope);
+        let contexts @ [whole_context, context] =
+            [&whole, analysis].map(|analysis| SpanContext::new(outline, analysis, scope));
         let absent_stream = scope.stream.as_ref().filter(|_| streams.is_empty());
         let absent_stream = absent_stream.map(|name| format!("it has no stream {name:?}"));
         // A run with no frames may have lost them all.
@@ -133,17 +151,17 @@ impl Run {
         let ending = outline.ending.filter(|_| has_limit && scope.to.is_none());
         let thermal = summary.thermal.as_ref();
         let streams = streams.iter().zip(&blocks).map(|(stream, blocks)| {
-            of_stream(context, stream, blocks, step_figures(stream.number))
+            of_stream(contexts, stream, blocks, step_figures(stream.number))
         });
-        let of_steps = steps.iter().flat_map(|step| metrics_of_step(context, step));
+        let of_steps = steps.iter().flat_map(|step| metrics_of_step(whole_context, step));
         Ok(Self {
             name: name.into(),
             streams: streams.collect(),
-            figures: [of_no_stream(context), steps::merge_repeats(of_steps.collect())].concat(),
+            figures: [of_no_stream(contexts), steps::merge_repeats(of_steps.collect())].concat(),
             steps: step_names,
             span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
             setting: Settings::from_info(&outline.info),
-            warnings: (summary.warnings.iter().cloned())
+            warnings: (whole.summary.warnings.iter().cloned())
                 .chain(absent_stream.clone())
                 .chain(summary.choice_of_program().filter(|_| scope.stream.is_none()))
                 .collect(),
@@ -153,15 +171,42 @@ impl Run {
             had_hooks: outline.info.details.contains_key("hooks"),
             ran_its_time: ending.map(|ending| ending.cause == EndCause::Duration),
             has_throttled: thermal.map(|thermal| thermal.throttled_from_s.is_some()),
-            early_end: context.early_end(),
+            early_end: whole_context.early_end(),
+            freezes: context.freezes(),
             fault: scan_facts.integrity_error.clone().or(absent_stream).or(lost_frames),
         })
+    }
+
+    /// Whether it reached its end, and no frame was lost on the way.
+    pub(super) fn is_whole(&self) -> bool {
+        let mut figures = self.streams.iter().flat_map(|stream| &stream.figures);
+        self.early_end.is_none() && figures.all(|measured| measured.loss.is_none())
     }
 
     /// Whether all its frames, if it has any, were seen from outside the app.
     pub(super) fn has_only_fallback_streams(&self) -> bool {
         self.streams.iter().all(|stream| stream.is_fallback)
     }
+}
+
+/// The span without the start-up of the stream that is judged. `None` if it has none, or nothing else.
+fn after_start_up(
+    recording: &mut dyn RowReader,
+    whole: &Analysis,
+    scope: &Scope,
+) -> Result<Option<Analysis>, AnalysisError> {
+    let span = whole.span.range();
+    let stream = whole.summary.stream(scope.stream.as_deref());
+    let started = stream.filter(|_| recording.outline().info.was_launched()).and_then(|stream| {
+        let (at, last_frame) = (stream.timeline.started_at(), *stream.active.as_ref()?.end());
+        // A span has the frame at its start.
+        (*span.start()..last_frame).contains(&at).then(|| at + Duration::from_nanos(1))
+    });
+    let Some(started) = started else { return Ok(None) };
+    let bounds = Span::from(started..=*span.end()).into();
+    let mut analysis = Analysis::read_in_one_scan(recording, &bounds, &mut |_| {})?;
+    analysis.frame_times.clear();
+    Ok(Some(analysis))
 }
 
 /// `None` if the recording lacks the figure.
@@ -178,8 +223,9 @@ fn measure(context: SpanContext, figure: Figure, blocks: Vec<Value>) -> Option<M
     })
 }
 
+/// The contexts are of the whole span, and of the part after the start-up.
 fn of_stream(
-    context: SpanContext,
+    [whole, context]: [SpanContext; 2],
     stream: &StreamSummary,
     blocks: &[StreamSummary],
     step_figures: Vec<Measured>,
@@ -189,13 +235,21 @@ fn of_stream(
         // A block says nothing of how the time of the first frame varies.
         let blocks = blocks.iter().filter(|_| figure.definition.shape != Shape::Coverage);
         let blocks = blocks.map(|block| figure.read(figures::OF_STREAM, block)).collect();
+        let is_of_start = matches!(figure.definition.key, "first_s" | "startup_s");
         // A log starts at its first frame, whenever the app did.
-        let is_moot =
-            figure.definition.key == "first_s" && context.outline.info.origin == Origin::Import;
+        let is_moot = is_of_start && context.outline.info.origin == Origin::Import;
+        let context = if is_of_start { whole } else { context };
         let measured = measure(SpanContext { scope, ..context }, figure, blocks)?;
         Some(Measured { is_main: measured.is_main && !is_moot, ..measured })
     });
+    let span = context.analysis.span.range();
+    let startup_s = SpanContext { scope, ..whole }.stream().map(|stream| stream.startup_s);
     RunStream {
+        startup_s: startup_s
+            .filter(|_| context.outline.info.origin != Origin::Import)
+            .unwrap_or_default(),
+        running_s: seconds(stream.timeline.running_time(span)),
+        has_ended: stream.timeline.stopped_at().is_some_and(|at| at < *span.end()),
         name: stream.name.clone(),
         timing: stream.frame_time,
         is_fallback: stream.stream.is_fallback,
@@ -206,10 +260,10 @@ fn of_stream(
     }
 }
 
-fn of_no_stream(context: SpanContext) -> Vec<Measured> {
+fn of_no_stream([whole, context]: [SpanContext; 2]) -> Vec<Measured> {
     let (summary, span) = (&context.analysis.summary, context.analysis.span.range());
     let length = *span.end() - *span.start();
-    let count = block_count(length, MIN_FRAMES_BLOCK) as u32;
+    let count = block_count(length) as u32;
     let edge = |block: u32| *span.start() + length / count * block;
     let stalls = (0..count).filter_map(|block| {
         StallSummary::in_span(context.outline, &(edge(block)..=edge(block + 1)))
@@ -223,10 +277,13 @@ fn of_no_stream(context: SpanContext) -> Vec<Measured> {
                 stalls.iter().map(|block| figure.read(figures::OF_STALLS, block)).collect()
             }
             // A ledger counts exactly, so its figures have no noise within a run.
-            Part::Ledger(_) => vec![figure.value_in(summary, None).ok()?; BLOCKS as usize],
+            Part::Ledger(_) => {
+                vec![figure.value_in(&whole.analysis.summary, None).ok()?; BLOCKS as usize]
+            }
             _ => Vec::new(),
         };
-        measure(context, figure, blocks)
+        // What is allocated or leaked in the start-up stays.
+        measure(if figure.part == Part::Stalls { context } else { whole }, figure, blocks)
     });
     let mut all = Vec::from_iter(built_in);
     let taken = Vec::from_iter(figure::built_in().map(|figure| figure.name()));
@@ -245,7 +302,7 @@ fn blocks_of_metric(
     let interval = context.outline.info.interval;
     let slots = interval.slots_within(span.range());
     let length = slots.end.saturating_sub(slots.start);
-    let count = u128::from(block_count(interval.start_of(length), MIN_SLOTS_BLOCK));
+    let count = u128::from(block_count(interval.start_of(length)).min(length));
     let edge = |block| slots.start + (u128::from(length) * block / count) as u64;
     let values = &context.analysis.slots[metric.number];
     Vec::from_iter((0..count).map(|block| {
@@ -281,9 +338,9 @@ fn metrics_of_step(context: SpanContext, step: &StepSummary) -> Vec<Measured> {
     measured.collect()
 }
 
-fn block_count(length: Duration, min_block: Duration) -> u64 {
+fn block_count(length: Duration) -> u64 {
     match length / BLOCKS {
-        block if block < min_block => 0,
+        block if block < MIN_BLOCK => 0,
         block if block < Duration::from_secs(20) => BLOCKS.into(),
         _ => (2 * BLOCKS).into(),
     }

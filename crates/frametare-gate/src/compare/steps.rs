@@ -46,10 +46,11 @@ pub(super) fn measured(step: &str, figure: Figure, value: f64, blocks: Vec<f64>)
 
 /// A step that comes several times has the mean of its figures, and each time counts as one block.
 pub(super) fn merge_repeats(figures: Vec<Measured>) -> Vec<Measured> {
+    let values_by_name =
+        figures.iter().map(|measured| (&measured.name, measured.value)).into_group_map();
     let firsts = figures.iter().unique_by(|measured| &measured.name);
     let merged = firsts.filter_map(|first| {
-        let repeats = figures.iter().filter(|measured| measured.name == first.name);
-        let values = repeats.map(|measured| measured.value).collect_vec();
+        let values = values_by_name[&first.name].clone();
         let value = mean(values.iter().copied())?;
         let blocks = if values.len() > 1 { values } else { first.blocks.clone() };
         Some(Measured { value, blocks, ..first.clone() })

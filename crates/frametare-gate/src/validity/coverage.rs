@@ -2,7 +2,9 @@
 
 use std::{fmt, ops::RangeInclusive, str::FromStr, time::Duration};
 
-use frametare_core::{MAX_WATCH_SILENCE, Origin, Sampling, Timing, stats::seconds};
+use frametare_core::{
+    MAX_WATCH_SILENCE, Origin, Sampling, Timing, stats::seconds, timeline::Activity,
+};
 use frametare_report::{MetricSummary, StreamSummary, figures::Shape};
 use itertools::{Itertools, chain};
 
@@ -83,7 +85,7 @@ impl SpanContext<'_> {
                 (self.frames_percent(stream), needed_or(DEFAULT_FRAMES_PERCENT), what)
             }
             Part::Stalls => {
-                let span = self.after_start_up();
+                let span = self.while_running();
                 let percent = percent_of(self.watched_time(&span), &span);
                 (percent, needed_or(DEFAULT_PERCENT), "stalls were watched for in".into())
             }
@@ -144,25 +146,24 @@ impl SpanContext<'_> {
         first_frame.clamp(start, start + (end - start) / 2)..=end
     }
 
-    /// From the first frame to the last, with the time in which the source knows that the app was idle.
+    /// The same, up to the shutdown.
+    fn while_running(&self) -> RangeInclusive<Duration> {
+        let span = self.after_start_up();
+        let shutdown = self.stream().map(|stream| stream.timeline.shutdown_time(&span));
+        *span.start()..=*span.end() - shutdown.unwrap_or_default()
+    }
+
+    /// The share in which the stream had begun and had not ended. A shutdown is no part of the span.
     fn frames_percent(&self, stream: &StreamSummary) -> f64 {
-        let span = self.analysis.span.range();
-        let Some(active) = &stream.active else { return 0.0 };
-        let first = stream.first_s.map_or(*active.start(), Duration::from_secs_f64);
-        let drawing = active.end().saturating_sub(first);
-        let known = match stream.frame_time {
-            // The device reports every frame of a window from the start, and is asked all the time.
-            Timing::FromIntendedVsync => return 100.0,
-            // A free main thread with no frame to draw is idle, and a silent one may have hung.
-            Timing::BetweenPresentsLessRests if !self.outline.watched.is_empty() => {
-                self.watched_time(span)
-            }
-            Timing::BetweenPresentsLessRests => {
-                span.end().saturating_sub(stream.first_ever.unwrap_or(first).max(*span.start()))
-            }
-            _ => Duration::ZERO,
-        };
-        percent_of(drawing.max(known), span)
+        let (span, timeline) = (self.analysis.span.range(), &stream.timeline);
+        // The device reports every frame of a window from the start, and is asked all the time.
+        if stream.frame_time == Timing::FromIntendedVsync {
+            return 100.0;
+        }
+        let from = stream.first_ever.unwrap_or(*span.end()).clamp(*span.start(), *span.end());
+        let to = *span.end() - timeline.shutdown_time(span);
+        let covered = (*span.end() - from).saturating_sub(timeline.time_in(span, Activity::Ended));
+        percent_of(covered, &(*span.start()..=to))
     }
 
     /// What explains frames also watches for stalls. So steady frames with breakdowns bridge a silence between its reports.

@@ -1,4 +1,4 @@
-//! Whether a crash, or a device that went away, cut a span short.
+//! Whether a crash, an interruption or a device that went away, cut a span short.
 
 use std::{fmt, time::Duration};
 
@@ -13,7 +13,7 @@ const HELD_BY_APP: Duration = Duration::from_millis(250);
 /// What cut a span short.
 #[derive(Clone, Debug)]
 pub(crate) struct EarlyEnd {
-    /// Whether the app failed. Otherwise the device or the source did.
+    /// Whether the app failed. Otherwise the device, the source or the recording did.
     pub is_crash: bool,
     at: Duration,
     what: String,
@@ -52,7 +52,15 @@ impl SpanContext<'_> {
             }
             (EndCause::CommandFailed, ..) => "the command failed".into(),
             (EndCause::SourceFailed, ..) => "the source failed".into(),
-            _ => return None,
+            (cause, ..) => {
+                let asked_s = seconds(self.outline.missed_duration()?);
+                let how = if cause == EndCause::SizeLimit {
+                    "reached its size limit"
+                } else {
+                    "was interrupted"
+                };
+                format!("the recording, which was to last {asked_s} s, {how}")
+            }
         };
         let is_crash = ending.cause == EndCause::CommandFailed;
         Some(EarlyEnd { is_crash, at: self.outline.duration, what })

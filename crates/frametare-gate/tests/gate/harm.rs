@@ -1,132 +1,203 @@
-//! Harm never helps, and sound runs pass: seeded recordings of each source, written to real files.
+//! Harm never helps, and sound runs pass: seeded runs of each source, harmed at any place, and twice over.
 
 mod script;
 
-use frametare_gate::{Direction, Gate, Run, Scope, check_rows, compare};
+use std::time::{Duration, SystemTime};
 
-use self::script::{Harm, LENGTH_MS, Script, Source};
+use fastrand::Rng;
+use frametare_gate::{Comparison, Direction, Gate, HistoryEntry, Run, Scope, check_rows, compare, history};
+use frametare_report::{Analysis, Bounds};
 
-const SEEDS: u64 = 8;
+use self::script::{Incident, Incident::*, LENGTH_MS, Script, Source};
 
-fn passes(script: &Script, rules: &[String], to: Option<&str>) -> Vec<bool> {
+const CASES_PER_SOURCE: u64 = 60;
+/// A frame time at which a run is slow before any harm.
+const SLOW_FRAME_MS: u64 = 40;
+
+/// A run that is sound or already slow, and one or two harms for it.
+#[derive(Debug)]
+struct Case {
+    unharmed: Script,
+    harms: Vec<(Incident, u64)>,
+}
+
+impl Case {
+    fn harmed(&self) -> Script {
+        self.unharmed.with(&self.harms)
+    }
+
+    fn has(&self, kinds: &[Incident]) -> bool {
+        self.harms.iter().any(|(kind, _)| kinds.contains(kind))
+    }
+
+    /// A log ends at its last frame, and an app that has quit is past harm.
+    fn must_fail(&self) -> bool {
+        self.has(&[Freeze, Hang, Crash, Cut, Disconnect]) && !self.has(&[Quit])
+    }
+}
+
+fn each_case(first_ms: u64, test: impl Fn(&Case)) {
+    for source in Source::ALL {
+        for seed in 0..CASES_PER_SOURCE {
+            let random = &mut Rng::with_seed(seed);
+            let kinds = source.harms();
+            let first = kinds[seed as usize % kinds.len()];
+            let second = random.choice(kinds).filter(|_| random.bool());
+            let harms = [Some(first), second].into_iter().flatten();
+            let harms = harms.map(|kind| (kind, random.u64(first_ms..LENGTH_MS - 3000))).collect();
+            let frame_ms = if random.bool() { 16 } else { SLOW_FRAME_MS };
+            test(&Case { unharmed: Script { frame_ms, ..Script::sound(source, 100 * seed) }, harms });
+        }
+    }
+}
+
+fn passes(script: &Script, rules: &[&str], to: Option<&str>) -> Vec<bool> {
     let scope = Scope { to: to.map(String::from), ..Scope::default() };
-    let gate = Gate::of_rules("test", rules, scope);
-    let check = script.read(|file| check_rows(&[gate], file, None).unwrap());
-    check.rules.iter().map(|rule| rule.passed).collect()
+    let rules = Vec::from_iter(rules.iter().map(ToString::to_string));
+    let check = check_rows(&[Gate::of_rules("test", &rules, scope)], &mut script.recording(), None);
+    check.unwrap().rules.iter().map(|rule| rule.passed).collect()
 }
 
-fn run_of(script: &Script) -> Run {
-    script.read(|file| Run::read("run", file, &Scope::default()).unwrap())
-}
-
-/// Rules that a sound run of the source passes, and rules that it fails.
-fn rules(source: Source) -> [Vec<String>; 2] {
+/// Rules that a sound run of the source passes, and rules that it only just fails.
+fn rules(source: Source) -> (Vec<&'static str>, Vec<&'static str>) {
     let frames = [
-        ("frames.fps >= 45", "frames.fps >= 59"),
-        ("frames.p95_ms <= 70", "frames.p95_ms <= 20"),
-        ("frames.max_ms <= 500", "frames.max_ms <= 30"),
-        ("frames.max_gap_s <= 1s", "frames.max_gap_s <= 30ms"),
-        ("frames.hitches < 100", "frames.hitches == 0"),
+        ("frames.fps >= 15", "frames.fps >= 55"),
+        ("frames.p95_ms <= 150", "frames.p95_ms <= 45"),
+        ("frames.max_ms <= 900", "frames.max_ms <= 45"),
+        ("frames.hitches < 200", "frames.hitches == 0"),
     ];
-    let cpu = ("process.cpu.mean < 100", "process.cpu.max < 1");
-    let memory = ("gpu_memory.peak_bytes <= 200MiB", "gpu_memory.peak_bytes <= 50MiB");
+    let cpu = ("process.cpu.mean < 100", "process.cpu.mean < 39");
+    let memory = ("gpu_memory.peak_bytes <= 200MiB", "gpu_memory.peak_bytes <= 99MiB");
+    let stalls = ("stalls.count < 100", "stalls.count == 0");
     let pairs = match source {
         Source::Log => frames.to_vec(),
-        Source::Link | Source::Android => [&frames[..], &[cpu, memory]].concat(),
-        Source::Hud => {
-            [&frames[..], &[cpu, memory, ("stalls.count < 50", "stalls.count == 0")]].concat()
-        }
-        Source::Ios => vec![cpu, ("ios.foreground.fps.min >= 30", "ios.foreground.fps.mean >= 59")],
+        Source::Hud => [&frames[..], &[cpu, memory, stalls]].concat(),
+        Source::Ios => vec![("ios.foreground.fps.min >= 15", "ios.foreground.fps.mean >= 55"), cpu],
+        _ => [&frames[..], &[cpu, memory]].concat(),
     };
-    let (met, missed) = pairs.into_iter().map(|(met, missed)| (met.into(), missed.into())).unzip();
-    [met, missed]
+    pairs.into_iter().unzip()
 }
 
-fn each_case(test: impl Fn(Source, u64)) {
-    Source::ALL.into_iter().for_each(|source| (0..SEEDS).for_each(|seed| test(source, 100 * seed)));
+/// So many runs of a script, each with a seed of its own.
+fn reruns(script: &Script, seeds: std::ops::Range<u64>) -> impl Iterator<Item = Script> {
+    seeds.map(|seed| Script { seed: script.seed + seed, ..script.clone() })
 }
 
-#[test]
-fn sound_runs_pass_and_equal_ones_compare() {
-    each_case(|source, seed| {
-        let [met, missed] = rules(source);
-        let script = Script::sound(source, seed);
-        for to in [None, Some("6s")] {
-            assert_eq!(passes(&script, &met, to), vec![true; met.len()], "{script:?}");
-        }
-        assert_eq!(passes(&script, &missed, None), vec![false; missed.len()], "{script:?}");
-        let runs = Vec::from_iter((0..6).map(|run| run_of(&Script::sound(source, seed + run))));
-        let runs = Vec::from_iter(&runs);
-        let comparison = compare(&runs[..3], &runs[3..]);
-        assert_eq!(
-            comparison.reasons.iter().find(|it| !it.contains("fewer frames")),
-            None,
-            "{script:?}"
-        );
-        assert_ne!(comparison.verdict, Direction::Unknown, "{script:?}");
-    });
+fn compared(base: impl Iterator<Item = Script>, new: impl Iterator<Item = Script>) -> Comparison {
+    let run_of = |script: Script| Run::read("run", &mut script.recording(), &Scope::default()).unwrap();
+    let (base, new) = (Vec::from_iter(base.map(run_of)), Vec::from_iter(new.map(run_of)));
+    compare(&Vec::from_iter(&base), &Vec::from_iter(&new))
+}
+
+fn fails(comparison: &Comparison) -> bool {
+    matches!(comparison.verdict, Direction::Worse | Direction::Unknown)
 }
 
 #[test]
 fn no_harm_turns_a_failed_rule_into_a_pass() {
-    each_case(|source, seed| {
-        let [met, missed] = rules(source);
-        for harm in source.harms() {
-            let script = Script { harm: Some(harm), ..Script::sound(source, seed) };
+    each_case(1000, |case| {
+        let (met, missed) = rules(case.unharmed.source);
+        assert_eq!(passes(&case.unharmed, &met, None), vec![true; met.len()], "{case:?}");
+        for script in [case.unharmed.clone(), case.harmed()] {
             assert_eq!(passes(&script, &missed, None), vec![false; missed.len()], "{script:?}");
-            if matches!(harm, Harm::Crash | Harm::Disconnect) {
-                assert_eq!(passes(&script, &met, None), vec![false; met.len()], "{script:?}");
-            }
+        }
+    });
+}
+
+#[test]
+fn a_freeze_fails_every_rule_on_frames_and_a_hang_or_a_crash_every_rule() {
+    each_case(1000, |case| {
+        let (met, _) = rules(case.unharmed.source);
+        for (rule, passed) in met.iter().zip(passes(&case.harmed(), &met, None)) {
+            let applies = rule.starts_with("frames.") || case.has(&[Hang, Crash, Cut, Disconnect]);
+            assert!(!(passed && applies && case.must_fail()), "{rule} passed in {case:?}");
         }
     });
 }
 
 #[test]
 fn a_span_that_ends_before_the_harm_still_passes() {
-    each_case(|source, seed| {
-        let [met, _] = rules(source);
-        for harm in source.harms() {
-            let script = Script {
-                harm: Some(harm),
-                harm_at_ms: LENGTH_MS - 3000,
-                ..Script::sound(source, seed)
-            };
-            assert_eq!(passes(&script, &met, Some("5s")), vec![true; met.len()], "{script:?}");
+    each_case(6000, |case| {
+        let (met, _) = rules(case.unharmed.source);
+        assert_eq!(passes(&case.harmed(), &met, Some("5s")), vec![true; met.len()], "{case:?}");
+    });
+}
+
+#[test]
+fn no_harm_improves_a_comparison() {
+    each_case(1000, |case| {
+        let sound = Script::sound(case.unharmed.source, case.unharmed.seed);
+        for runs in [1, 4] {
+            let base = || reruns(&sound, 10..10 + runs);
+            let unharmed = compared(base(), reruns(&case.unharmed, 0..runs));
+            let in_all = compared(base(), reruns(&case.harmed(), 0..runs));
+            let in_one = compared(base(), reruns(&case.unharmed, 1..runs).chain([case.harmed()]));
+            for harmed in [in_all, in_one] {
+                let must_fail = fails(&unharmed) || case.must_fail() || case.has(&[Quit]);
+                assert!(fails(&harmed) || !must_fail, "{runs} runs of {case:?}: {harmed}");
+                assert_ne!(harmed.verdict, Direction::Better, "{runs} runs of {case:?}: {harmed}");
+            }
         }
     });
 }
 
 #[test]
-fn no_harm_gives_better() {
-    each_case(|source, seed| {
-        let base = Vec::from_iter((0..3).map(|run| run_of(&Script::sound(source, seed + run))));
-        for harm in source.harms() {
-            let is_loss_of_work = !matches!(harm, Harm::SecondProcess | Harm::RenamedStream);
-            let new = |run, harm| {
-                // Such a build is better if it is sound, so this asks the most of the verdict.
-                let cpu_percent = if is_loss_of_work { 20.0 } else { 40.0 };
-                run_of(&Script { harm, cpu_percent, ..Script::sound(source, seed + run) })
-            };
-            let harmed = [10, 11, 12].map(|run| new(run, Some(harm)));
-            for runs in [3, 1] {
-                let verdict =
-                    compare(&Vec::from_iter(&base[..runs]), &Vec::from_iter(&harmed[..runs]))
-                        .verdict;
-                assert_ne!(verdict, Direction::Better, "{source:?} {seed} {harm:?} {runs}");
-                if matches!(harm, Harm::Freeze | Harm::Crash | Harm::Disconnect) {
-                    assert_ne!(
-                        verdict,
-                        Direction::NotDistinguishable,
-                        "{source:?} {seed} {harm:?} {runs}"
-                    );
-                }
-            }
-            if matches!(harm, Harm::Freeze | Harm::Crash | Harm::Disconnect | Harm::LostRecords) {
-                let [one, _, _] = harmed;
-                let mixed = [one, new(11, None), new(12, None)];
-                let verdict = compare(&Vec::from_iter(&base), &Vec::from_iter(&mixed)).verdict;
-                assert_ne!(verdict, Direction::Better, "{source:?} {seed} {harm:?} in one run");
-            }
+fn no_harm_improves_a_history() {
+    each_case(1000, |case| {
+        let sound = Script::sound(case.unharmed.source, case.unharmed.seed);
+        let verdicts = |later: &Script| {
+            let scripts = reruns(&sound, 10..15).chain(reruns(later, 0..4));
+            let entries = scripts.zip(0..).map(|(script, build)| {
+                let time = SystemTime::UNIX_EPOCH + Duration::from_secs(100 * build);
+                HistoryEntry::read(&build.to_string(), &mut script.recording(), &Scope::default(), None, time).unwrap()
+            });
+            let found = history(entries.collect());
+            let count = |verdict| found.changes.iter().filter(|change| change.verdict == verdict).count();
+            (count(Direction::Better), count(Direction::Worse), found.left_out.len())
+        };
+        let ((_, worse_before, _), (better, worse, left_out)) = (verdicts(&case.unharmed), verdicts(&case.harmed()));
+        assert!(better == 0 || worse > 0, "{case:?}");
+        assert!(worse > 0 || left_out > 0 || !(worse_before > 0 || case.must_fail()), "{case:?}");
+        let is_app_at_fault = |(kind, _): &(Incident, u64)| matches!(kind, Freeze | Hang | Crash);
+        assert!(worse > 0 || !case.harms.iter().all(is_app_at_fault), "{case:?}");
+    });
+}
+
+#[test]
+fn no_harm_removes_a_finding() {
+    let kinds_of = |script: &Script| {
+        let findings = Analysis::read(&mut script.recording(), &Bounds::default()).unwrap().summary.findings;
+        let has = |words: &&str| findings.iter().any(|finding| finding.text.contains(words));
+        Vec::from_iter([", the longest", "Under 30 fps", "stalls of", "stretch of slow"].into_iter().filter(has))
+    };
+    // The first seconds have a slow stretch too, which every harm comes after.
+    each_case(6000, |case| {
+        let slowed = Script { frame_ms: 16, ..case.unharmed.with(&[(SlowStretch, 2000)]) };
+        for script in [case.unharmed.clone(), slowed] {
+            let after = kinds_of(&script.with(&case.harms));
+            let before = kinds_of(&script);
+            assert!(!before.is_empty() || script.source == Source::Ios, "{script:?}");
+            assert!(before.iter().all(|kind| after.contains(kind)), "{before:?} to {after:?} by {:?} in {script:?}", case.harms);
         }
     });
+}
+
+#[test]
+fn idle_time_a_dialog_and_a_slow_shutdown_fail_no_sound_run() {
+    for source in Source::ALL {
+        for seed in 0..12 {
+            let random = &mut Rng::with_seed(seed);
+            let kinds = source.harmless().into_iter().filter(|_| random.bool());
+            let times = (0..).map(|index| Rng::with_seed(seed + index).u64(1000..LENGTH_MS - 1100));
+            let script = Script::sound(source, 100 * seed).with(&Vec::from_iter(kinds.zip(times)));
+            let (mut met, _) = rules(source);
+            assert!(!passes(&script, &met, None).contains(&false), "{script:?}");
+            if source != Source::Ios {
+                met.push("frames.max_gap_s <= 100ms");
+                assert!(!passes(&script, &met, None).contains(&false), "{script:?}");
+            }
+            let comparison = compared(reruns(&script, 0..3), reruns(&script, 3..6));
+            assert!(comparison.reasons.is_empty() && !fails(&comparison), "{script:?}: {comparison}");
+        }
+    }
 }

@@ -14,13 +14,14 @@ use frametare_core::RecordKinds;
 
 use super::{
     thread_clock::ThreadClock,
+    waits::{self, ARE_WAITS_SEEN},
     writer::{IS_LOCKED_DOWN, Writer, writer_of_frames},
 };
 use crate::{
     os,
     pace::{MIN_MARGIN, Pace},
     ring::{PresentingThread, Ring},
-    wire::{self, AppTime, STACKS_VARIABLE, ThreadTimes, ns},
+    wire::{self, AppTime, Message, STACKS_VARIABLE, ThreadTimes, ns},
 };
 
 struct Settings {
@@ -54,7 +55,7 @@ thread_local! {
     /// One timed call may make another.
     static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
     static PRESENTER: RefCell<Option<Presenter>> = const { RefCell::new(None) };
-    /// The thread's place in the ring, under `--stacks`.
+    /// The thread's place in the ring, under `--stacks` or once it has waited for events.
     static SHARED: Cell<Option<&'static PresentingThread>> = const { Cell::new(None) };
 }
 
@@ -77,6 +78,27 @@ fn leave(clocks: Clocks) {
 fn set_is_in_call(is_in_call: bool) {
     IS_IN_CALL.set(is_in_call);
     SHARED.get().inspect(|shared| shared.is_in_call.store(is_in_call.into(), Relaxed));
+}
+
+pub(super) fn is_in_call() -> bool {
+    IS_IN_CALL.get()
+}
+
+/// Notes the end of a wait for events, which was at `at`. Returns the thread's totals.
+pub(super) fn woke(now: Instant, at: AppTime, waited_ns: AppTime) -> Option<ThreadTimes> {
+    // A shorter wait is likely to be part of a frame.
+    const MIN_REST_NS: AppTime = 20_000_000;
+    if waited_ns > MIN_REST_NS {
+        PRESENTER.with(|presenter| {
+            if let Ok(Some(presenter)) = presenter.try_borrow_mut().as_deref_mut() {
+                presenter.woke(at);
+            }
+        });
+    }
+    let mut clocks = CLOCKS.get().filter(|_| may_read_cpu_time())?;
+    clocks.times.running_ns += ns(clocks.cpu.advance(now, cpu_time));
+    CLOCKS.set(Some(clocks));
+    Some(clocks.times)
 }
 
 /// In the child of a `fork`, whose one thread has another id and another CPU clock.
@@ -160,7 +182,11 @@ impl Presenter {
             CLOCKS.set(Some(Clocks { times, cpu: ThreadClock::new(Instant::now(), cpu_time()) }));
         }
         if SETTINGS.has_stacks {
-            presenter.place_in_ring();
+            place_in_ring(writer.ring, presenter.id);
+        }
+        if ARE_WAITS_SEEN.load(Relaxed) {
+            waits::watch_thread(presenter.id);
+            writer.push(&Message::WaitsSeen);
         }
         presenter
     }
@@ -172,26 +198,39 @@ impl Presenter {
         if SETTINGS.has_stacks
             && let Some(allowed) = self.pace.new_allowed_time()
         {
-            self.place_in_ring().due_ns.store(ns(os::since_boot() + allowed), Relaxed);
+            self.set_deadline(allowed);
         }
         time > MIN_MARGIN && time > self.pace.allowed_time()
     }
 
-    /// A thread that has none takes the place of the one that presented least recently.
-    fn place_in_ring(&self) -> &'static PresentingThread {
-        let own = SHARED.get().filter(|shared| shared.id.load(Relaxed) == self.id);
-        own.unwrap_or_else(|| {
-            loop {
-                let age =
-                    |(place, id): &(&PresentingThread, u32)| (*id != 0, place.due_ns.load(Relaxed));
-                let places = self.ring.threads.iter().map(|place| (place, place.id.load(Relaxed)));
-                let (place, before) = places.min_by_key(age).expect("a ring has places");
-                if place.id.compare_exchange(before, self.id, Relaxed, Relaxed).is_ok() {
-                    place.due_ns.store(u64::MAX, Relaxed);
-                    SHARED.set(Some(place));
-                    break place;
-                }
-            }
-        })
+    /// The next frame's time starts now.
+    fn woke(&mut self, at: AppTime) {
+        self.pace.restart(at);
+        if SETTINGS.has_stacks {
+            self.set_deadline(self.pace.allowed_time());
+        }
     }
+
+    fn set_deadline(&self, allowed: Duration) {
+        place_in_ring(self.ring, self.id).due_ns.store(ns(os::since_boot() + allowed), Relaxed);
+    }
+}
+
+/// A thread that has none takes the place of the one that presented least recently.
+pub(super) fn place_in_ring(ring: &'static Ring, id: u32) -> &'static PresentingThread {
+    let own = SHARED.get().filter(|shared| shared.id.load(Relaxed) == id);
+    own.unwrap_or_else(|| {
+        loop {
+            let age =
+                |(place, id): &(&PresentingThread, u32)| (*id != 0, place.due_ns.load(Relaxed));
+            let places = ring.threads.iter().map(|place| (place, place.id.load(Relaxed)));
+            let (place, before) = places.min_by_key(age).expect("a ring has places");
+            if place.id.compare_exchange(before, id, Relaxed, Relaxed).is_ok() {
+                place.due_ns.store(u64::MAX, Relaxed);
+                place.waiting_since.store(0, Relaxed);
+                SHARED.set(Some(place));
+                break place;
+            }
+        }
+    })
 }

@@ -1,7 +1,7 @@
 //! The layout of an arena, and how a record is written.
 
 use std::{
-    sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::*},
+    sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering::*},
     time::Duration,
 };
 
@@ -70,7 +70,7 @@ pub struct Ring {
 #[repr(C, align(64))]
 pub(super) struct CacheLine(pub AtomicU64);
 
-/// What `--stacks` needs to know of a thread that presents.
+/// What a thread that presents is doing now.
 #[repr(C)]
 pub struct PresentingThread {
     /// Its id as the process sees it, or 0.
@@ -79,6 +79,8 @@ pub struct PresentingThread {
     pub is_in_call: AtomicU32,
     /// When its next frame is overdue, in nanoseconds since boot. The greatest value before its second frame.
     pub due_ns: AtomicU64,
+    /// When it began to wait for events, on the app's clock, or 0.
+    pub waiting_since: AtomicI64,
 }
 
 /// A gauge that always has its current value, for the recorder to sample while the app is idle.

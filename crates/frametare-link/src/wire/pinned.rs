@@ -92,6 +92,20 @@ fn messages() -> Vec<(Message, &'static str)> {
             "2a 00 12 03 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02 01 02",
         ),
         (Message::FramesFollow { app: -2, since_boot_ns: 300 }, "05 00 00 03 ac 02 01"),
+        (Message::WaitsSeen, "01 00 13"),
+        (
+            Message::EventWait {
+                thread: 1,
+                from: 2,
+                to: 3,
+                timeout_ms: Some(4),
+                wake: Wake::Display,
+                times: None,
+            },
+            "08 00 14 01 04 06 01 04 01 00",
+        ),
+        (Message::Parked { thread: 1, at: 2, is_parked: true }, "04 00 15 01 04 01"),
+        (Message::Closed { stream: name("w"), at: 2 }, "04 00 16 01 77 04"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (

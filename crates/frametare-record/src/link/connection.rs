@@ -60,6 +60,11 @@ impl Connection {
         self.decoder.decode(message, arrived, &mut self.events);
     }
 
+    /// See [`Decoder::report_rests`].
+    pub fn report_rests(&mut self, waiting: &[(u32, AppTime)], now: Duration, is_last: bool) {
+        self.decoder.report_rests(waiting, now, is_last, &mut self.events);
+    }
+
     pub fn add_event(&mut self, event: Event) {
         self.events.push(event);
     }

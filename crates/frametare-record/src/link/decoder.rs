@@ -1,5 +1,7 @@
 //! Turns one app's messages into events.
 
+mod streams;
+
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     sync::{Arc, Mutex},
@@ -7,13 +9,20 @@ use std::{
 };
 
 use frametare_core::{
-    Breakdown, Cause, Census, Event, Frame, FrameField, LedgerPart, Loss, MAX_CENSUS_GROUPS,
-    MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup, RecordKinds, Sample,
-    Stall, StallWatch, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, Unit, ViewTime,
+    Breakdown, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
+    MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup,
+    RecordKinds, Sample, Stall, StallWatch, Stream, Timing, Unit, ViewTime,
+    frame_field::EVENT_WAIT, stats::millis,
 };
-use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose, ThreadTimes};
+use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose};
 
-use super::{callers::CallStacks, clock::Clock, split};
+use self::streams::{Present, Streams, TimeOf};
+use super::{
+    callers::CallStacks,
+    clock::Clock,
+    idle::{MAX_LIMITER_NS, Wait},
+    split,
+};
 use crate::lock::lock;
 
 /// Room for the groups of the censuses that several threads send at once.
@@ -40,13 +49,12 @@ pub(crate) struct Decoder {
     names: Arc<Mutex<Names>>,
     /// What to add to the app's time to get the time since boot.
     offset_ns: i128,
-    /// How many times frames may have been lost.
-    losses: u64,
     /// When the app's latest record was measured.
     last_measured: Option<Duration>,
     /// When the app last read its clocks for us.
     clocks_at: Duration,
-    streams: HashMap<Name, StreamState>,
+    streams: Streams,
+    are_waits_seen: bool,
     gauges: HashMap<Name, Gauge>,
     fields: Vec<Arc<FrameField>>,
     /// Groups whose census has not come yet, each with that census's id.
@@ -59,13 +67,6 @@ pub(crate) struct Decoder {
     /// Why hooks send the messages. `None` if the app itself does.
     purpose: Option<Purpose>,
     pub call_stacks: CallStacks,
-}
-
-struct StreamState {
-    stream: Arc<Stream>,
-    last_present: Option<AppTime>,
-    losses_at_last_present: u64,
-    times_at_last_present: Option<ThreadTimes>,
 }
 
 struct Gauge {
@@ -88,10 +89,10 @@ impl Decoder {
             clock,
             names,
             offset_ns: 0,
-            losses: 0,
             last_measured: None,
             clocks_at: Duration::ZERO,
-            streams: HashMap::new(),
+            streams: Streams::default(),
+            are_waits_seen: false,
             gauges: HashMap::new(),
             fields: Vec::new(),
             groups: VecDeque::new(),
@@ -123,6 +124,33 @@ impl Decoder {
         (since_boot_ns - self.offset_ns).clamp(AppTime::MIN.into(), AppTime::MAX.into()) as AppTime
     }
 
+    /// Nothing happens after its own arrival, whatever an app claims.
+    fn time_of(&self, arrived: Duration) -> impl Fn(AppTime) -> Duration + use<> {
+        let (clock, offset_ns) = (self.clock, self.offset_ns);
+        move |at| {
+            let since_boot_ns = (i128::from(at) + offset_ns).max(0) as u128;
+            clock.time_of(Duration::from_nanos_u128(since_boot_ns)).min(arrived)
+        }
+    }
+
+    /// Reports the rests so far. `waiting` has the threads that were waiting for events at `now`, each with since when.
+    pub fn report_rests(
+        &mut self,
+        waiting: &[(u32, AppTime)],
+        now: Duration,
+        is_last: bool,
+        out: &mut Vec<Event>,
+    ) {
+        let (to, time_of) = (self.app_time_of(now), &self.time_of(now));
+        // What ends a shorter wait is yet to decide what it is.
+        for (thread, from) in
+            waiting.iter().filter(|(_, from)| to.saturating_sub(*from) > MAX_LIMITER_NS)
+        {
+            self.streams.wait(*thread, Wait::between(*from, to), time_of, out);
+        }
+        self.streams.report_rests((!is_last).then_some(to), time_of, out);
+    }
+
     /// Lets a later process continue this one's gauges.
     pub fn release_gauges(&mut self) {
         let mut names = lock(&self.names);
@@ -139,12 +167,7 @@ impl Decoder {
         out: &mut Vec<Event>,
     ) -> Option<Event> {
         let (pid, is_from_ring) = (self.pid, self.purpose.is_some());
-        // Nothing happens after its own arrival, whatever an app claims.
-        let (clock, offset_ns) = (self.clock, self.offset_ns);
-        let time_of = |at: AppTime| {
-            let since_boot_ns = (i128::from(at) + offset_ns).max(0) as u128;
-            clock.time_of(Duration::from_nanos_u128(since_boot_ns)).min(arrived)
-        };
+        let (clock, time_of) = (self.clock, &self.time_of(arrived));
         match message {
             Message::Clocks { app, since_boot_ns }
             | Message::FramesFollow { app, since_boot_ns } => {
@@ -160,23 +183,45 @@ impl Decoder {
                     warm_up,
                     ..Frame::default()
                 };
-                let event = self.frame(stream, at, frame, budget_ns.map(Duration::from_nanos));
+                let budget = budget_ns.map(Duration::from_nanos);
+                let present =
+                    Present { at, budget, times: None, are_waits_seen: self.are_waits_seen };
+                let event = self.frame(stream, &present, frame, time_of, out);
                 event.or_else(|| Some(self.over_limit(arrived, RecordKinds::FRAMES)))
             }
             Message::SplitFrame { stream, at, times } => {
                 let frame = Frame { at: time_of(at), ..Frame::default() };
-                let Some(mut event) = self.frame(stream, at, frame, None) else {
-                    return Some(self.over_limit(arrived, RecordKinds::FRAMES));
+                let present = Present {
+                    at,
+                    budget: None,
+                    times: Some(times),
+                    are_waits_seen: self.are_waits_seen,
                 };
-                let before = self.streams.get_mut(&stream)?.times_at_last_present.replace(times);
-                if let (Event::Frame(_, Frame { time: Some(time), .. }, values), Some(before)) =
-                    (&mut event, before)
-                {
-                    let split = split::frame_values(&before, &times, *time).into_iter();
-                    values
-                        .extend(split.map(|(field, ms)| (self.field(&field.name, field.unit), ms)));
-                }
-                Some(event)
+                let event = self.frame(stream, &present, frame, time_of, out);
+                event.or_else(|| Some(self.over_limit(arrived, RecordKinds::FRAMES)))
+            }
+            Message::WaitsSeen => {
+                self.are_waits_seen = true;
+                None
+            }
+            Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
+                let is_open_ended =
+                    timeout_ms.is_none_or(|ms| i64::from(ms) * 1_000_000 > MAX_LIMITER_NS);
+                self.streams.wait(
+                    thread,
+                    Wait { from, to, is_open_ended, wake, times },
+                    time_of,
+                    out,
+                );
+                None
+            }
+            Message::Parked { thread, at, is_parked } => {
+                self.streams.park(thread, at, is_parked);
+                None
+            }
+            Message::Closed { stream, at } => {
+                self.streams.close(&stream, at, time_of, out);
+                None
             }
             Message::Renderer { name, is_software } => {
                 self.is_software = is_software;
@@ -304,64 +349,57 @@ impl Decoder {
     fn frame(
         &mut self,
         name: Name,
-        presented: AppTime,
-        mut frame: Frame,
-        budget: Option<Duration>,
+        present: &Present,
+        frame: Frame,
+        time_of: TimeOf,
+        out: &mut Vec<Event>,
     ) -> Option<Event> {
-        let losses = self.losses;
-        let state = self.stream(name)?;
-        let timing = match frame.requested {
-            Some(_) => Timing::BetweenPresentsLessRests,
-            None => state.stream.timing,
-        };
-        if (timing, budget) != (state.stream.timing, state.stream.budget) {
-            state.stream = Arc::new(Stream { timing, budget, ..Stream::clone(&state.stream) });
-        }
-        // Across a loss, the time since the last frame that arrived is not one frame's.
-        let previous = state.last_present.replace(presented);
-        let is_unbroken = std::mem::replace(&mut state.losses_at_last_present, losses) == losses;
-        let interval =
-            previous.filter(|_| is_unbroken).and_then(|previous| time_between(previous, presented));
-        frame.time = interval.map(|interval| {
-            Frame::time_of(interval, frame.requested, budget.unwrap_or(UNKNOWN_DISPLAY_BUDGET))
-        });
-
-        let stream = state.stream.clone();
+        let number = self.streams.number_of(&name).or_else(|| self.add_stream(name))?;
+        let timed = self.streams.present(number, present, frame, time_of, out);
         // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
         if frame.requested.is_some() {
-            let stream = stream.clone();
+            let (presented, stream) = (present.at, timed.stream.clone());
             self.awaiting_breakdown =
                 Some(AwaitingBreakdown { presented, at: frame.at, stream, views: Vec::new() });
         }
-        let values = take_keyed(&mut self.values, presented).into_iter();
-        let values = values.map(|sent| (self.field(&sent.name, sent.unit), sent.value)).collect();
-        Some(Event::Frame(stream, frame, values))
+        let sent = take_keyed(&mut self.values, present.at).into_iter();
+        let mut values =
+            Vec::from_iter(sent.map(|sent| (self.field(&sent.name, sent.unit), sent.value)));
+        if let Some(time) = timed.frame.time {
+            let times = timed.times_before.zip(present.times);
+            let mut parts = times
+                .map(|(before, after)| split::frame_values(&before, &after, time))
+                .unwrap_or_default();
+            if !timed.event_wait.is_zero() {
+                parts.push((EVENT_WAIT, millis(timed.event_wait.min(time))));
+            }
+            values.extend(
+                parts.into_iter().map(|(field, ms)| (self.field(&field.name, field.unit), ms)),
+            );
+        }
+        Some(Event::Frame(timed.stream, timed.frame, values))
     }
 
     /// `None` past the limit.
-    fn stream(&mut self, name: Name) -> Option<&mut StreamState> {
-        if !self.streams.contains_key(&name) {
-            let taken = &mut lock(&self.names).streams;
-            if taken.len() >= MAX_STREAMS {
-                return None;
-            }
-            let stream = Stream {
-                pid: Some(self.pid),
-                is_fallback: self
-                    .purpose
-                    .is_some_and(|purpose| purpose != Purpose::RequestedWithFrames),
-                is_software: self.is_software,
-                ..Stream::new(claim(taken, &name, self.pid), Timing::BetweenPresents)
-            };
-            let state = StreamState {
-                stream: stream.into(),
-                last_present: None,
-                losses_at_last_present: 0,
-                times_at_last_present: None,
-            };
-            self.streams.insert(name, state);
+    fn add_stream(&mut self, name: Name) -> Option<usize> {
+        let taken = &mut lock(&self.names).streams;
+        if taken.len() >= MAX_STREAMS {
+            return None;
         }
-        self.streams.get_mut(&name)
+        let stream = Stream {
+            pid: Some(self.pid),
+            is_fallback: self
+                .purpose
+                .is_some_and(|purpose| purpose != Purpose::RequestedWithFrames),
+            is_software: self.is_software,
+            idle_evidence: match self.purpose {
+                None => IdleEvidence::Declared,
+                Some(_) if self.are_waits_seen => IdleEvidence::Observed,
+                Some(_) => IdleEvidence::None,
+            },
+            ..Stream::new(claim(taken, &name, self.pid), Timing::BetweenPresents)
+        };
+        Some(self.streams.add(name, stream))
     }
 
     /// `None` past the limit.
@@ -391,7 +429,7 @@ impl Decoder {
     }
 
     fn loss(&mut self, at: Duration, count: u64, kinds: RecordKinds) -> Event {
-        self.losses += u64::from(kinds.contains(RecordKinds::FRAMES));
+        self.streams.losses += u64::from(kinds.contains(RecordKinds::FRAMES));
         // Messages come in order, so what was lost is no older than what came before it.
         let since = self.last_measured.and_then(|at| at.checked_sub(MAX_HELD));
         let reason = format!("process {} made records faster than they were taken", self.pid);

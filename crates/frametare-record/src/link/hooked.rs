@@ -78,7 +78,10 @@ impl Hooked {
 
     fn keep(&mut self, mut event: Event, has_other_frames: bool) -> Option<Event> {
         let is_default = self.purpose == Purpose::Default;
-        if has_other_frames && (is_default || matches!(event, Event::Frame(..))) {
+        if has_other_frames
+            && (is_default
+                || matches!(event, Event::Frame(..) | Event::Rest(..) | Event::Stream(_)))
+        {
             return None;
         }
         match &mut event {

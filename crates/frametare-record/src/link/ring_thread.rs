@@ -13,6 +13,8 @@ use frametare_link::protocol::PresentingThread;
 
 use super::{clock::Clock, shared_memory::SharedMemory};
 
+const WAITING_LOOK_INTERVAL: Duration = Duration::from_millis(10);
+
 pub(crate) struct RingThread {
     pub pid: u32,
     pub id: u32,
@@ -33,7 +35,11 @@ impl RingThread {
 
     /// When its next frame is overdue. `None` once it no longer presents through this ring.
     pub fn due(&self, clock: Clock) -> Option<Duration> {
-        Some(clock.time_of(Duration::from_nanos(self.shared()?.due_ns.load(Relaxed))))
+        let thread = self.shared()?;
+        let due = clock.time_of(Duration::from_nanos(thread.due_ns.load(Relaxed)));
+        // A thread that waits for events is not overdue, and sets a new deadline when it wakes.
+        let is_waiting = thread.waiting_since.load(Relaxed) != 0;
+        Some(if is_waiting { due.max(clock.now() + WAITING_LOOK_INTERVAL) } else { due })
     }
 
     pub fn is_in_graphics_call(&self) -> bool {

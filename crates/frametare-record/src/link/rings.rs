@@ -3,6 +3,7 @@
 mod client;
 mod core_wait;
 mod idle_ledgers;
+mod windows;
 
 use std::{
     ffi::OsString,

@@ -16,6 +16,9 @@ use crate::logs::{
 /// Only the streams with most frames get a warning about their clock.
 const STREAMS_TO_WARN_OF: usize = 3;
 
+/// A clock and a frame time differ by less where no time is missing between two rows.
+const JOIN_TOLERANCE: Duration = Duration::from_millis(1);
+
 /// Takes a log's events. An error ends the reading.
 pub(crate) type Emit<'a> = dyn FnMut(Event) -> Result<(), ScanError> + 'a;
 
@@ -116,6 +119,17 @@ impl Streams {
     /// The time of the latest frame.
     pub fn duration(&self) -> Duration {
         self.axis.duration
+    }
+
+    /// Has a row's frame begin at the stream's last, where the log has a clock.
+    pub fn join(&self, index: usize, row: &mut LogFrame) {
+        let since_last =
+            row.end.and_then(|end| self.axis.time_since_last(&self.streams[index].track, end));
+        if let Some(time) = since_last
+            .filter(|time| *time > row.time + JOIN_TOLERANCE && row.is_generated != Some(true))
+        {
+            row.time = time;
+        }
     }
 
     /// Returns when the frame ended, unless it is a generated one.

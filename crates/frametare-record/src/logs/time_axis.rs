@@ -107,6 +107,12 @@ impl TimeAxis {
         (length_s.abs() > tolerance_s).then(|| on_axis().max(last))
     }
 
+    /// The time from a stream's last frame to this reading, unless the clock has gone back.
+    pub fn time_since_last(&self, track: &Track, end: ClockReading) -> Option<Duration> {
+        let since_s = end.time_s - self.offset_s? - track.expected_s?;
+        Duration::try_from_secs_f64(since_s).ok().map(|time| time.min(LONGEST_TIME))
+    }
+
     /// What the clock reads at the axis's zero, if one value holds for the whole log.
     pub fn offset_s(&self) -> Option<f64> {
         self.offset_s.filter(|_| self.restarts == 0)

@@ -113,7 +113,8 @@ impl Source for Android {
         let phone = unless_stopped(context, choose)?;
         let info = phone.info.clone();
         (context.notify)(PLATFORM.connected_notice(&info));
-        if settings.launch {
+        let is_launched = settings.launch;
+        if is_launched {
             let (phone, package) = (phone.clone(), package.clone());
             unless_stopped(context, move || phone.launch(&package))?;
         }
@@ -123,12 +124,16 @@ impl Source for Android {
         let first_response = asked.now();
         let timeline = asked.starting_at(first_response);
         let capture = AndroidCapture::start(poller, timeline.clone(), context.sink.clone());
+        let mut opened = PLATFORM.opened(capture, info.clone(), Some(package));
+        if is_launched {
+            opened.details.insert("launched".into(), "yes".into());
+        }
         Ok(Opened {
             timeline: Some(timeline),
             first_response: Some(first_response),
             // So that a script's `adb` reaches the device that is recorded.
-            environment: vec![("ANDROID_SERIAL", info.id.clone().into())],
-            ..PLATFORM.opened(capture, info, Some(package))
+            environment: vec![("ANDROID_SERIAL", info.id.into())],
+            ..opened
         })
     }
 

@@ -1,75 +1,60 @@
-//! The findings about frames.
+//! The findings about frames. Each is found on its own, so that no problem hides another.
+
+use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Cause, Origin, Timing,
-    frame_field::DISPLAYED_TIME,
+    Cause, Origin, SlowStretch,
     stats::{millis, seconds},
+    timeline::Activity,
 };
+use itertools::Itertools;
 
-use super::{Finding, MAX_PER_KIND};
-use crate::{
-    StreamSummary, Summary, key_figures::sampled_frame_rates, stream::JANK_MS, worst::WorstFrame,
-};
+use super::{Finding, MAX_PER_KIND, gaps};
+use crate::{StreamSummary, Summary, worst::WorstFrame};
 
 /// Fewer late frames than this are a note.
 const LATE_PROBLEM_PCT: f64 = 5.0;
-/// A shorter time without frames may be the app shutting down.
-const FREEZE_S: f64 = 2.0;
+/// The frames of a slow stretch take this many times as long as the usual one.
+const SLOW_STRETCH_FACTOR: f64 = 3.0;
 
-const FROZEN_SCREEN_MS: f64 = 250.0;
-/// Just under 30, which consoles and phones cap to.
-const MIN_SMOOTH_FPS: f64 = 29.0;
-/// A hitch is judged against the 31 frames around it.
-const MIN_FRAMES: u64 = 31;
-/// Frame times must add up to this share of the time from the first frame to the last, where every interval is a frame.
-const MIN_COVERED_SHARE: f64 = 0.9;
-
-const RECORD_LONGER: &str = "Record for longer, while the app draws.";
-
-/// The main stream, and the app's other windows. A log's other streams may be of other programs.
-fn streams_of_app(summary: &Summary) -> impl Iterator<Item = &StreamSummary> {
-    let others = summary.frames.iter().skip(1);
-    let is_own = |stream: &&StreamSummary| {
-        summary.origin != Origin::Import
-            && stream.stream.is_fallback == summary.frames[0].stream.is_fallback
-    };
-    summary.stream(None).into_iter().chain(others.filter(is_own))
-}
-
-pub(super) fn problems(summary: &Summary) -> Vec<Finding> {
+/// The problems of the streams that lost most time.
+pub(super) fn problems(summary: &Summary, span: &RangeInclusive<Duration>) -> Vec<Finding> {
     let problems_in = |stream: &StreamSummary| {
         let place =
-            if summary.frames.len() > 1 { format!(" in {}", stream.name) } else { String::new() };
-        Vec::from_iter(
-            hitches(summary, stream, &place)
-                .or_else(|| slow_stretch(stream, &place))
-                .into_iter()
-                .chain(frozen_screen(stream, &place))
-                .chain(late_frames(summary, stream, &place)),
-        )
+            &if summary.frames.len() > 1 { format!(" in {}", stream.name) } else { String::new() };
+        let of_frames = [
+            hitches(summary, stream, place),
+            slow_stretch(stream, place),
+            held_frame(stream, place),
+            late_frames(summary, stream, place),
+        ];
+        // A further window with a few frames, such as a palette, is drawn only when it changes.
+        let is_static = stream.number != summary.frames[0].number && !stream.has_animated();
+        let of_gaps = if is_static { Vec::new() } else { gaps::problems(summary, stream, place, span) };
+        Vec::from_iter(of_frames.into_iter().flatten().chain(of_gaps))
     };
+    let lost_s = |findings: &[Finding]| findings.iter().map(|finding| finding.lost_s).sum::<f64>();
     let by_stream =
-        streams_of_app(summary).map(problems_in).filter(|findings| !findings.is_empty());
-    by_stream
-        .take(MAX_PER_KIND)
-        .flatten()
-        .chain(summary.stream(None).and_then(|main| freeze(summary, main)))
-        .collect()
+        summary.streams_of_app().map(problems_in).filter(|findings| !findings.is_empty());
+    let worst_first = by_stream.sorted_by(|one, other| lost_s(other).total_cmp(&lost_s(one)));
+    worst_first.take(MAX_PER_KIND).flatten().collect()
 }
 
 fn hitches(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Finding> {
-    let longest = stream.longest_hitches.iter().max_by_key(|hitch| hitch.time)?;
+    let hitches = &stream.hitch_details.while_drawing;
+    let longest = hitches.longest.as_ref()?;
     let (at_s, ms) = (seconds(longest.at), millis(longest.time));
-    let evidence = match stream.hitches? {
+    let evidence = match hitches.count {
         1 => format!("1 hitch{place}, of {ms:.0} ms at {at_s:.1} s"),
         count => format!("{count} hitches{place}, the longest {ms:.0} ms at {at_s:.1} s"),
     };
     let listed = summary.worst_frames.iter().find(|frame| frame.key == (stream.number, longest.at));
-    Some(Finding::problem(&evidence, &advice(summary, listed)).at(at_s, ms / 1e3))
+    let finding = Finding::problem(&evidence, &advice(summary, listed));
+    Some(finding.at(at_s, ms / 1e3).losing(hitches.excess))
 }
 
 /// What is known of a hitch's cause, and what to do about it.
-fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
+pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
     let cause = frame.and_then(|frame| frame.cause.as_ref());
     let site = frame.and_then(|frame| {
         let location = frame.culprit.location.as_ref().map(|location| format!(" ({location})"));
@@ -113,27 +98,41 @@ fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
     }
 }
 
-/// Sixteen slow frames in a row are their own neighbours, and so none of them is a hitch.
 fn slow_stretch(stream: &StreamSummary, place: &str) -> Option<Finding> {
-    let (usual_ms, max_ms) = stream.p50_ms.zip(stream.max_ms)?;
-    let at_s = seconds(stream.longest_at);
-    let evidence =
-        format!("A stretch of slow frames{place}, of up to {max_ms:.0} ms at {at_s:.1} s");
-    let next_step =
-        format!("The usual frame takes {usual_ms:.0} ms. Look at what the app did then.");
-    (max_ms > JANK_MS.max(3.0 * usual_ms))
-        .then(|| Finding::problem(&evidence, &next_step).at(at_s, max_ms / 1e3))
+    let usual_ms = stream.p50_ms?;
+    let lost_ms = |stretch: &SlowStretch| millis(stretch.total) - usual_ms * stretch.count as f64;
+    let is_slow = |stretch: &&SlowStretch| {
+        millis(stretch.total) > SLOW_STRETCH_FACTOR * usual_ms * stretch.count as f64
+            && stream.timeline.activity_before(stretch.to) != Activity::Starting
+    };
+    let stretches = Vec::from_iter(stream.slow_stretches.iter().filter(is_slow));
+    let worst = stretches.first()?;
+    let [from_s, to_s] = [worst.from, worst.to].map(seconds);
+    let evidence = format!(
+        "A stretch of slow frames{place}, of up to {:.0} ms, from {from_s:.1} s to {to_s:.1} s",
+        millis(worst.longest)
+    );
+    let others = match stretches.len() - 1 {
+        0 => String::new(),
+        count => format!(" Shorter stretches: {count}."),
+    };
+    let next_step = format!(
+        "They came at {:.1} fps, and the usual frame takes {usual_ms:.0} ms.{others} Look at what the app did then.",
+        worst.count as f64 / seconds(worst.total)
+    );
+    let lost_s = stretches.iter().map(|stretch| lost_ms(stretch) / 1e3).sum();
+    Some(Finding { lost_s, ..Finding::problem(&evidence, &next_step).at(to_s, to_s - from_s) })
 }
 
 /// The app went on presenting, and its frames were not shown.
-fn frozen_screen(stream: &StreamSummary, place: &str) -> Option<Finding> {
-    let shown_ms = stream.values.get(&DISPLAYED_TIME.key())?.max;
+fn held_frame(stream: &StreamSummary, place: &str) -> Option<Finding> {
+    let held = stream.held_frame?;
+    let (shown_ms, shown_s) = (millis(held.on_screen), seconds(held.on_screen));
     let evidence =
         format!("One frame{place} stayed on screen for {shown_ms:.0} ms while the app drew on");
     let next_step = "Check whether the window was hidden, or the compositor or the GPU was stuck.";
-    let is_frozen = shown_ms > stream.max_ms? + FROZEN_SCREEN_MS;
-    is_frozen
-        .then(|| Finding { length_s: shown_ms / 1e3, ..Finding::problem(&evidence, next_step) })
+    let finding = Finding::problem(&evidence, next_step).losing(held.on_screen);
+    Some(finding.at(seconds(held.presented) + shown_s, shown_s))
 }
 
 fn late_frames(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Finding> {
@@ -149,6 +148,9 @@ fn late_frames(summary: &Summary, stream: &StreamSummary, place: &str) -> Option
         &format!("{late_pct:.0}% of frames{place} were late"),
         &next_step.unwrap_or_default(),
     );
+    let lost_ms: f64 =
+        summary.causes.iter().filter(|lost| lost.stalls == 0).map(|lost| lost.lost_ms).sum();
+    let finding = Finding { lost_s: lost_ms / 1e3, ..finding };
     let worst = summary.worst_frames.iter().find(|frame| frame.key.0 == stream.number);
     Some(match worst {
         Some(frame) => finding.at(frame.at_s, frame.ms / 1e3),
@@ -156,28 +158,8 @@ fn late_frames(summary: &Summary, stream: &StreamSummary, place: &str) -> Option
     })
 }
 
-fn counts_every_interval(stream: &StreamSummary) -> bool {
-    matches!(stream.frame_time, Timing::BetweenPresents | Timing::BetweenFrameStarts)
-}
-
-/// A frame that never comes has no frame time, and so is no hitch.
-fn freeze(summary: &Summary, main: &StreamSummary) -> Option<Finding> {
-    let last_frame =
-        main.active.as_ref().filter(|_| counts_every_interval(main) && summary.dropped == 0)?.end();
-    let end_s = summary.from_s + summary.duration_s;
-    // An app that makes a new swapchain goes on in another stream.
-    let latest =
-        summary.frames.iter().filter_map(|stream| Some(stream.active.as_ref()?.end())).max()?;
-    let from_s = seconds(*if summary.origin == Origin::Import { last_frame } else { latest });
-    let evidence = format!("No frames in the last {:.1} s, from {from_s:.1} s on", end_s - from_s);
-    let next_step = "The app froze, unless it draws only on demand. See what it did then.";
-    (end_s - from_s >= FREEZE_S)
-        .then(|| Finding::problem(&evidence, next_step).at(end_s, end_s - from_s))
-}
-
-/// `is_even` says that there was no crash, stall or hitch.
-pub(super) fn notes(summary: &Summary, is_even: bool) -> Vec<Finding> {
-    let Some(main) = summary.stream(None) else { return vec![without_frames(summary)] };
+/// What to know of how the frames were drawn.
+pub(super) fn notes(main: &StreamSummary) -> impl Iterator<Item = Finding> {
     let gpu_bound = main.gpu_bound_pct.filter(|percent| *percent >= 50.0).map(|percent| {
         let next_step = "A faster CPU side would not raise the frame rate. Lower the resolution or the shaders' cost.";
         Finding::note(&format!("GPU-bound in {percent:.0}% of frames"), next_step)
@@ -188,71 +170,5 @@ pub(super) fn notes(summary: &Summary, is_even: bool) -> Vec<Finding> {
             "Record on a real GPU before you judge the speed.",
         )
     });
-    [is_even.then(|| smoothness(summary, main)), gpu_bound, software]
-        .into_iter()
-        .flatten()
-        .collect()
-}
-
-/// For a stream with no hitches.
-fn smoothness(summary: &Summary, main: &StreamSummary) -> Finding {
-    let Some((fps, low1_fps)) = main.fps.zip(main.low1_fps).filter(|_| main.count >= MIN_FRAMES)
-    else {
-        return Finding::note(&format!("Too few frames to judge: {}", main.count), RECORD_LONGER);
-    };
-    let rates = format!("{fps:.0} fps, with a 1% low of {low1_fps:.0} fps");
-    let longest_s = main.max_ms.unwrap_or_default() / 1e3;
-    let drawing_s =
-        main.active.as_ref().map_or(0.0, |active| seconds(*active.end() - *active.start()));
-    let has_holes = counts_every_interval(main)
-        && (main.count as f64 / fps < MIN_COVERED_SHARE * drawing_s
-            || main.max_gap_s > Some(longest_s + FREEZE_S.min(summary.duration_s / 3.0)));
-    if summary.dropped > 0 || has_holes {
-        let evidence = format!("No hitches in the frames that were kept, at {rates}");
-        return Finding::note(
-            &evidence,
-            "Some of the time has no frames, so there may have been hitches there.",
-        );
-    }
-    // A phase of slow frames is no hitch, since the frames around each are as slow.
-    if low1_fps < MIN_SMOOTH_FPS.min(0.8 * fps) || fps < MIN_SMOOTH_FPS {
-        let evidence = format!(
-            "No hitches, but slow{}: {rates}",
-            if fps < MIN_SMOOTH_FPS { "" } else { " at times" }
-        );
-        return Finding::note(
-            &evidence,
-            "Under 30 fps, motion looks uneven. Lower the cost of each frame.",
-        );
-    }
-    // A frame that misses one vsync takes just twice as long, which is not yet a hitch.
-    let is_uneven = |(p50_ms, p99_ms): &(f64, f64)| *p99_ms >= (1.9 * p50_ms).max(p50_ms + 8.0);
-    if let Some((p50_ms, p99_ms)) = main.p50_ms.zip(main.p99_ms).filter(is_uneven) {
-        let next_step = format!(
-            "The usual frame takes {p50_ms:.0} ms, and 1% take {p99_ms:.0} ms or more. Look at the plot of frame times."
-        );
-        return Finding::note(&format!("No hitches, but uneven: {rates}"), &next_step);
-    }
-    let late = main
-        .late_pct
-        .filter(|percent| *percent > 0.0)
-        .map(|percent| format!("{percent:.1}% of frames were late."));
-    Finding {
-        is_smooth: true,
-        ..Finding::note(&format!("Smooth: {rates} and no hitches"), &late.unwrap_or_default())
-    }
-}
-
-fn without_frames(summary: &Summary) -> Finding {
-    let rate = sampled_frame_rates(&summary.metrics).find_map(|rate| rate.mean.zip(rate.min));
-    match rate {
-        Some((mean, least)) => Finding::note(
-            &format!("{mean:.0} fps on average, and {least:.0} fps at the least"),
-            "This source has no frame times, so hitches cannot be seen.",
-        ),
-        None if !summary.frames.is_empty() => {
-            Finding::note("Too few frames to judge", RECORD_LONGER)
-        }
-        None => Finding::note("There are no frames, so smoothness is not known", ""),
-    }
+    [gpu_bound, software].into_iter().flatten()
 }

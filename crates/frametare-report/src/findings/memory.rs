@@ -128,14 +128,19 @@ fn growing_groups(ledger: &MemorySummary) -> Vec<Finding> {
     growing.map(|(_, finding)| finding).collect()
 }
 
-/// The means of the first and the last block, if the metric rose in each of the later blocks.
+/// The means of an early and the last block, if the metric rose in each of the later blocks after the start-up.
 fn steady_rise(
     analysis: &Analysis,
     outline: &Outline,
     metric: &MetricSummary,
 ) -> Option<(f64, f64)> {
     let interval = outline.info.interval;
-    let slots = interval.slots_within(analysis.span.range());
+    let (mut start, mut end) = analysis.span.range().clone().into_inner();
+    if let Some(main) = analysis.summary.stream(None) {
+        start = start.max(main.timeline.started_at());
+        end = end.min(main.timeline.stopped_at().unwrap_or(end));
+    }
+    let slots = interval.slots_within(&(start..=end));
     let length = slots.end.saturating_sub(slots.start);
     let blocks = length.clamp(BLOCKS - 1, BLOCKS);
     let edge =
@@ -144,13 +149,14 @@ fn steady_rise(
         analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1)).mean
     });
     let means = means.collect::<Option<Vec<_>>>()?;
-    // The first block may hold the start-up, or come before the growth.
+    // The app may still be loading in the first block, or it may come before the growth.
     let (first, second, last) = (means[0], means[1], *means.last()?);
     let least_rise = (last - second) / (4 * BLOCKS) as f64;
     let is_steady = first <= second + least_rise
         && means[1..].array_windows().all(|[one, next]| next - one >= least_rise);
+    let is_loading = second - first > (last - second) / 2.0;
     (is_steady && last - second >= MIN_GROWTH_BYTES.max(MIN_GROWTH_SHARE * second))
-        .then_some((first, last))
+        .then_some((if is_loading { second } else { first }, last))
 }
 
 fn advice(ledger: Option<&MemorySummary>) -> String {

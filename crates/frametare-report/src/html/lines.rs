@@ -1,12 +1,12 @@
 //! Turns the rows of a stream or a metric into lines.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Breakdown, Frame, FrameField, Missing, Origin, Outline, PublishInterval, Published,
-    RecordKinds, STAGES,
+    Breakdown, Frame, FrameField, Missing, Outline, PublishInterval, Published, STAGES,
     frame_field::{BLOCKED, CPU_TIME, GPU_WAIT},
     stats::{millis, seconds},
+    timeline::{Activity, Timeline, UnknownCause},
 };
 
 use super::line::{Detail, Downsampler, Points};
@@ -58,13 +58,12 @@ pub(super) struct StreamDownsamplers {
     last_frame: Option<Duration>,
     /// A reader need not give a breakdown beside its frame.
     last_split: Option<Duration>,
-    is_of_log: bool,
-    /// When frames were found to be lost.
-    losses: Vec<Duration>,
+    timeline: Arc<Timeline>,
+    span: RangeInclusive<Duration>,
 }
 
 impl StreamDownsamplers {
-    pub fn new(stream: &StreamSummary, outline: &Outline) -> Self {
+    pub fn new(stream: &StreamSummary, outline: &Outline, span: &RangeInclusive<Duration>) -> Self {
         let count = stream.count;
         let fields = outline.fields.iter().enumerate();
         let own = fields.filter(|(_, field)| {
@@ -73,7 +72,6 @@ impl StreamDownsamplers {
         let part_fields = THREAD_PARTS
             .iter()
             .map(|(_, part)| outline.fields.iter().position(|field| **field == *part));
-        let losses = outline.losses.iter().filter(|loss| loss.kinds.contains(RecordKinds::FRAMES));
         Self {
             time: Downsampler::new(count, FRAME_TIME_DETAIL),
             draw: stream.draw_mean_ms.map(|_| Downsampler::new(count, FRAME_VALUE_DETAIL)),
@@ -87,15 +85,18 @@ impl StreamDownsamplers {
                 .collect(),
             last_frame: None,
             last_split: None,
-            is_of_log: outline.info.origin == Origin::Import,
-            losses: losses.map(|loss| loss.at).collect(),
+            timeline: stream.timeline.clone(),
+            span: span.clone(),
         }
     }
 
     pub fn push(&mut self, frame: &Frame, values: &[(usize, f64)]) {
         let at_s = seconds(frame.at);
-        if let Some(last) = self.last_frame.replace(frame.at) {
-            self.explain_gap(last, frame);
+        let last = self.last_frame.replace(frame.at);
+        if frame.at.saturating_sub(last.unwrap_or(*self.span.start())) > MAX_JOINED_GAP
+            || (last.is_some() && frame.time.is_none())
+        {
+            self.explain_gap(last.unwrap_or(*self.span.start())..=frame.at, Some(frame));
         }
         let value_of =
             |field: usize| values.iter().find(|(own, _)| *own == field).map(|(_, value)| *value);
@@ -112,29 +113,37 @@ impl StreamDownsamplers {
         }
     }
 
-    fn explain_gap(&mut self, last: Duration, frame: &Frame) {
-        let length = frame.at.saturating_sub(last);
-        if length <= MAX_JOINED_GAP && frame.time.is_some() {
-            return;
-        }
-        let was_lost =
-            self.losses.iter().any(|at| (last..=frame.at + Duration::from_secs(1)).contains(at));
-        let reason = match frame.time {
-            Some(time) if time + MAX_JOINED_GAP > length && 2 * time > length => {
-                "one frame took that long"
-            }
-            _ if was_lost => "records were dropped",
-            Some(_) if self.is_of_log => "the log has no rows",
-            Some(_) => "the app was idle",
-            None => "the next frame has no known time",
+    /// Shades a time with no frame by what the timeline says of it. `next` is the frame that ends it.
+    fn explain_gap(&mut self, gap: RangeInclusive<Duration>, next: Option<&Frame>) {
+        let (start, end) = (*gap.start(), *gap.end());
+        let while_drawing = match next.map(|frame| frame.time) {
+            Some(Some(time)) if 2 * time > end.saturating_sub(start) => "one frame took that long",
+            Some(Some(_)) => "the source has no rows",
+            Some(None) => "the next frame has no known time",
+            None => "the next frame had not come",
         };
-        let (from_s, to_s) = (seconds(last), seconds(frame.at));
+        let stretches = self.timeline.within(&gap).iter();
+        let stretches = stretches
+            .map(|part| (part.from.max(start), part.to.min(end), words_for(part.activity)));
+        let mut parts = Vec::from_iter(stretches);
+        let explained_to = parts.last().map_or(start, |(_, to, _)| *to);
+        let is_untimed = !self.time.is_empty() && next.is_some_and(|frame| frame.time.is_none());
+        if end.saturating_sub(explained_to) > MAX_JOINED_GAP || (is_untimed && parts.is_empty()) {
+            parts.push((explained_to, end, while_drawing));
+        }
+        let is_between_frames = !self.time.is_empty() && next.is_some();
         let others = self.draw.iter_mut().chain(self.fields.iter_mut().map(|(_, line)| line));
         for line in others.chain([&mut self.time]) {
-            line.push_break(from_s.midpoint(to_s));
-            line.explain_gap(from_s, to_s, reason);
+            if is_between_frames {
+                line.push_break(seconds(start).midpoint(seconds(end)));
+            }
+            for (from, to, reason) in &parts {
+                line.explain_gap(seconds(*from), seconds(*to), reason);
+            }
         }
-        self.split.explain_gap(from_s, to_s, reason);
+        for (from, to, reason) in parts {
+            self.split.explain_gap(seconds(from), seconds(to), reason);
+        }
     }
 
     fn push_split(&mut self, at: Duration, total_ms: Option<f64>, parts: [f32; MAX_PARTS]) {
@@ -156,7 +165,11 @@ impl StreamDownsamplers {
         }
     }
 
-    pub fn finish(self, outline: &Outline) -> StreamLines {
+    pub fn finish(mut self, outline: &Outline) -> StreamLines {
+        if let Some(last) = self.last_frame.filter(|last| *last + MAX_JOINED_GAP < *self.span.end())
+        {
+            self.explain_gap(last..=*self.span.end(), None);
+        }
         let split = self.part_names.into_iter().zip(self.split.finish_with_parts().1);
         let fields = self.fields.into_iter();
         let fields = fields.map(|(field, line)| (outline.fields[field].clone(), line.finish()));
@@ -166,6 +179,19 @@ impl StreamDownsamplers {
             split: split.filter(|(_, points)| points.has_values()).collect(),
             fields: fields.collect(),
         }
+    }
+}
+
+fn words_for(activity: Activity) -> &'static str {
+    match activity {
+        Activity::Starting => "the app was starting",
+        Activity::Drawing => "one frame took that long",
+        Activity::Idle => "the app was idle",
+        Activity::Frozen => "the app was frozen",
+        Activity::Ended => "the window had closed, or the app was ending",
+        Activity::Unknown(UnknownCause::RecordsLost) => "records were dropped",
+        Activity::Unknown(UnknownCause::NotRecorded) => "the source has no rows",
+        Activity::Unknown(_) => "a gap of unknown kind",
     }
 }
 

@@ -68,7 +68,7 @@ impl Run {
         let slot_range = interval.slots_within(span);
         let mut streams: BTreeMap<_, _> = plotted
             .iter()
-            .map(|stream| (stream.number, StreamDownsamplers::new(stream, outline)))
+            .map(|stream| (stream.number, StreamDownsamplers::new(stream, outline, span)))
             .collect();
         // A run of missing slots is one row, and comes after one with a value.
         let downsamplers = summary.metrics.values().map(|metric| {

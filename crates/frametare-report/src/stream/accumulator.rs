@@ -3,13 +3,17 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Breakdown, Distribution, Frame, FrameField, FrameParts, HitchFinder, PartPicker, SortedTimes,
-    Stream, Timing,
+    Breakdown, Distribution, Frame, FrameField, FrameParts, HitchFinder, IdleEvidence, PartPicker,
+    SortedTimes, Stream, Timing,
     frame_field::{BLOCKED, CPU_TIME, GENERATED_COUNT, GPU_TIME, GPU_WAIT},
     stats::{millis, seconds},
+    timeline::{Activity, Timeline},
 };
 
-use super::{StreamSummary, ValueSummary, hitches::HitchTotals, jank::JankCounter, pacing::Pacing};
+use super::{
+    StreamSummary, ValueSummary, gap::LongestGap, hitches::HitchTotals, jank::JankCounter,
+    pacing::Pacing, screen::HeldFrames,
+};
 
 /// A frame is GPU-bound if the GPU was busy for this share of its time, or more.
 const GPU_BOUND_SHARE: f32 = 0.9;
@@ -34,12 +38,8 @@ pub(crate) struct StreamAccumulator {
     values: BTreeMap<usize, ValueTotals>,
     /// The time of the stream's first frame, in the span or not.
     first_ever: Option<Duration>,
-    first_in_span: Option<Duration>,
-    /// The start of the gap that is open.
-    gap_from: Option<Duration>,
-    max_gap: Duration,
-    /// The longest frame's time, and when it came.
-    longest: (Option<Duration>, Duration),
+    gap: LongestGap,
+    held_frames: HeldFrames,
     /// From its first frame to its last.
     pub active: Option<RangeInclusive<Duration>>,
 }
@@ -71,7 +71,7 @@ impl Share {
 impl StreamAccumulator {
     pub fn new(timing: Timing) -> Self {
         let pacing = (timing == Timing::FromIntendedVsync).then(Pacing::default);
-        Self { pacing, ..Self::default() }
+        Self { gap: LongestGap::new(timing), pacing, ..Self::default() }
     }
 
     /// For a part of the span of `whole`. It needs only the frames of that part.
@@ -87,13 +87,11 @@ impl StreamAccumulator {
         picker: &PartPicker,
         span: &RangeInclusive<Duration>,
     ) {
-        let first = *self.first_ever.get_or_insert(frame.at);
+        self.first_ever.get_or_insert(frame.at);
         if !span.contains(&frame.at) {
             return;
         }
-        self.first_in_span.get_or_insert(frame.at);
-        let gap_from = self.gap_from.replace(frame.at).unwrap_or(first.max(*span.start()));
-        self.max_gap = self.max_gap.max(frame.at.saturating_sub(gap_from));
+        self.gap.push(frame);
         if let Some(pacing) = &mut self.pacing {
             pacing.push(frame);
         }
@@ -115,7 +113,13 @@ impl StreamAccumulator {
         }
         for &(field, value) in values {
             if picker.is_displayed_time(field) {
-                self.displayed_times.push(Duration::from_nanos((value * 1e6).round() as u64));
+                let on_screen = Duration::from_nanos((value * 1e6).round() as u64);
+                self.displayed_times.push(on_screen);
+                self.held_frames.push_displayed(
+                    frame.at,
+                    frame.time.unwrap_or_default(),
+                    on_screen,
+                );
             }
             let totals =
                 self.values.entry(field).or_insert(ValueTotals { count: 0, sum: 0.0, max: value });
@@ -131,9 +135,7 @@ impl StreamAccumulator {
         self.total_time = self.total_time.saturating_add(time);
         self.janks.push(time);
         self.hitch_finder.push(at, time, parts, |hitch| self.hitches.add(hitch));
-        if Some(time) > self.longest.0 {
-            self.longest = (Some(time), at);
-        }
+        self.held_frames.push_frame(at, time);
         if let Some(gpu_ms) = parts.gpu_ms() {
             // At exactly 90%, rounding must not decide.
             let gpu_ms = gpu_ms * (1.0 + 4.0 * f32::EPSILON);
@@ -144,12 +146,6 @@ impl StreamAccumulator {
     /// The breakdown must lie in the span.
     pub fn push_breakdown(&mut self, breakdown: &Breakdown) {
         self.late.push(breakdown.late.is_some());
-    }
-
-    fn max_gap(&self, span: &RangeInclusive<Duration>) -> Option<Duration> {
-        let first = self.first_ever.filter(|first| first <= span.end())?;
-        let last_gap_from = self.gap_from.unwrap_or(first.max(*span.start()));
-        Some(self.max_gap.max(span.end().saturating_sub(last_gap_from)))
     }
 
     fn value_summaries(&self, fields: &[Arc<FrameField>]) -> BTreeMap<String, ValueSummary> {
@@ -166,13 +162,22 @@ impl StreamAccumulator {
         mut self,
         number: usize,
         stream: &Arc<Stream>,
+        timeline: Arc<Timeline>,
         fields: &[Arc<FrameField>],
         span: &RangeInclusive<Duration>,
     ) -> (StreamSummary, SortedTimes) {
-        let (max_gap, values) = (self.max_gap(span), self.value_summaries(fields));
+        let first_ever = self.first_ever.filter(|first| first <= span.end());
+        let max_gap = first_ever.map(|first| self.gap.finish(first, span, &timeline));
+        let time_s = |activity| seconds(timeline.time_in(span, activity));
+        let frozen_s = time_s(Activity::Frozen);
+        let unknown =
+            timeline.within(span).iter().filter(|gap| matches!(gap.activity, Activity::Unknown(_)));
+        let unknown_s = seconds(unknown.map(|gap| gap.length_in(span)).sum());
+        let values = self.value_summaries(fields);
         let mean_of = |field: FrameField| values.get(&field.key()).map(|value| value.mean);
         let generated = self.values.iter().find(|(field, _)| *fields[**field] == GENERATED_COUNT);
-        self.hitch_finder.finish(|hitch| self.hitches.add(hitch));
+        let slow_stretches = self.hitch_finder.finish(|hitch| self.hitches.add(hitch));
+        let hitch_details = self.hitches.take_hitches(&timeline);
 
         let [times, draws, displayed_times] =
             [self.times, self.draws, self.displayed_times].map(Distribution::into_sorted);
@@ -192,7 +197,11 @@ impl StreamAccumulator {
             budget_ms: stream.budget.map(millis),
             late_pct: self.late.percent(),
             max_gap_s: max_gap.map(seconds),
-            first_s: self.first_in_span.map(seconds),
+            startup_s: time_s(Activity::Starting),
+            idle_s: (stream.idle_evidence != IdleEvidence::None).then(|| time_s(Activity::Idle)),
+            frozen_s: (frozen_s > 0.0 || unknown_s == 0.0).then_some(frozen_s),
+            unknown_s,
+            first_s: self.gap.presents.map(|presents| seconds(*presents.start())),
             hitches: has_times.then_some(self.hitches.count),
             hitch_ms_per_s: (has_times && span_s > 0.0)
                 .then(|| millis(self.hitches.excess) / span_s),
@@ -228,8 +237,10 @@ impl StreamAccumulator {
             number,
             active: self.active,
             first_ever: self.first_ever,
-            longest_at: self.longest.1,
-            longest_hitches: self.hitches.longest,
+            timeline,
+            hitch_details,
+            slow_stretches,
+            held_frame: self.held_frames.finish(),
         };
         (summary, times)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use frametare_core::stats::millis;
 
 /// Two film frames.
-pub(crate) const JANK_MS: f64 = 83.3;
+const JANK_MS: f64 = 83.3;
 /// Three film frames.
 const BIG_JANK_MS: f64 = 125.0;
 

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{Distribution, Frame};
-
-/// A window that goes this long with no frame under way is idle.
-const IDLE_AFTER: Duration = Duration::from_millis(200);
+use frametare_core::{Distribution, Frame, Timing, timeline::rest_before};
 
 #[derive(Default)]
 pub(super) struct Pacing {
@@ -32,7 +29,6 @@ impl Pacing {
 /// `None` if the window was idle between the two frames.
 fn interval_between_starts(previous: &Frame, frame: &Frame) -> Option<Duration> {
     let start = |frame: &Frame| frame.at.checked_sub(frame.time?);
-    start(frame)
-        .filter(|start| start.saturating_sub(previous.at) < IDLE_AFTER)?
-        .checked_sub(start(previous)?)
+    let has_rested = rest_before(previous.at, frame, Timing::FromIntendedVsync).is_some();
+    start(frame).filter(|_| !has_rested)?.checked_sub(start(previous)?)
 }

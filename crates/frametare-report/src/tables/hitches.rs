@@ -12,11 +12,17 @@ use crate::{
 
 impl Summary {
     pub(super) fn hitches_table(&self) -> Option<Table> {
-        let keys = ["hitches", "hitch_ms_per_s", "low01_fps", "p999_ms", "max_gap_s", "first_s"];
+        let keys = ["hitches", "hitch_ms_per_s", "low01_fps", "p999_ms"];
         let meaning =
             "A hitch takes over twice as long as the frames around it, and at least 8 ms more.";
         let footnotes = [Some(meaning.into()), self.remark_on_causes(), self.remark_on_stacks()];
         self.streams_table(&keys, footnotes.into_iter().flatten().collect())
+    }
+
+    pub(super) fn timeline_table(&self) -> Option<Table> {
+        let keys = ["first_s", "startup_s", "idle_s", "frozen_s", "unknown_s", "max_gap_s"];
+        let meaning = "Over 2 s with no frame is frozen, or unknown if the source cannot tell. The longest gap leaves idle time out.";
+        self.streams_table(&keys, vec![meaning.into()])
     }
 
     fn remark_on_causes(&self) -> Option<String> {

@@ -211,6 +211,10 @@ impl Frozen {
             Ok(check) => failures.extend(check.rules.iter().filter_map(Outcome::failure)),
             Err(error) => failures.push(error.to_string()),
         }
+        // Rules on frames judge freezes themselves, in their own spans and by their own limit.
+        if check.as_ref().is_ok_and(|check| !check.rules.iter().any(|rule| rule.is_on_frames)) {
+            failures.extend(recording.freeze());
+        }
         (check.ok(), failures)
     }
 }

@@ -1,7 +1,7 @@
 //! The last few minutes of a recording, as the progress displays show them.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -69,6 +69,8 @@ pub struct Recent {
     all_streams: Vec<Arc<Stream>>,
     /// The streams that have had frames lately, with those of this second.
     streams: BTreeMap<usize, (Line, Vec<Frame>)>,
+    /// Those that were seen to be idle in this second.
+    resting: BTreeSet<usize>,
 }
 
 impl Recent {
@@ -108,6 +110,7 @@ impl Recent {
                     frames.push(frame);
                 }
             }
+            Row::Rest(_, rest) => _ = self.resting.insert(rest.stream),
             Row::Marker(marker) => self.last_marker = Some(format::printable(&marker.name)),
             Row::Loss(loss) => self.dropped = self.dropped.saturating_add(loss.count),
             _ => {}
@@ -117,13 +120,15 @@ impl Recent {
     pub fn end_second(&mut self) {
         self.streams.retain(|number, (line, frames)| {
             let stats = StreamSummary::from_frames(&self.all_streams[*number], frames);
+            let is_android_window = self.all_streams[*number].timing == Timing::FromIntendedVsync;
             line.is_idle =
-                frames.is_empty() && self.all_streams[*number].timing == Timing::FromIntendedVsync;
+                frames.is_empty() && (self.resting.contains(number) || is_android_window);
             frames.clear();
             line.push(stats.fps);
             line.p95_ms = stats.p95_ms;
             // A window that has closed leaves the view.
             line.history.len() < 30 || line.history.iter().rev().take(30).any(Option::is_some)
         });
+        self.resting.clear();
     }
 }

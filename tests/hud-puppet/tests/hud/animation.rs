@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    puppet::{Puppet, figure},
+    puppet::{FOREVER, Puppet, figure},
     recording::{launch, summary_once},
 };
 
@@ -28,6 +28,17 @@ fn an_animation_with_no_draws_has_a_frame_rate_and_is_recorded() {
     summary_once(&folder, "the freeze", |streams| figure(&streams[0], "max_ms") >= 1200.);
     puppet.order(json!({ "play": [0, {}] }));
     puppet.report_once(0, "rest", |report| report["idle"] == true && report["fps"] == 0.);
+}
+
+#[test]
+fn a_stall_in_a_window_that_is_not_active_is_a_frozen_frame() {
+    // With no window manager, no window is active.
+    let (mut puppet, folder) = launch();
+    puppet.order(json!({ "open": { "frames": FOREVER } }));
+    summary_once(&folder, "frames", |streams| figure(&streams[0], "count") > 20.);
+    puppet.order(json!({ "block": 2200 }));
+    let summary = summary_once(&folder, "the stall", |streams| figure(&streams[0], "max_ms") >= 2200.);
+    assert!(figure(&summary["frames"][0], "frozen_s") >= 2.2, "{summary}");
 }
 
 #[test]

@@ -6,9 +6,9 @@ use std::{
 };
 
 use frametare_core::{Event, Exit, Loss, RecordKinds};
-use frametare_link::protocol::{ENDING_EXEC, Ring, RingReader};
+use frametare_link::protocol::{AppTime, ENDING_EXEC, Ring, RingReader};
 
-use super::{core_wait::CoreWaits, idle_ledgers::IdleLedgers};
+use super::{core_wait::CoreWaits, idle_ledgers::IdleLedgers, windows::Windows};
 use crate::link::{
     clock::Clock, connection::Connection, hub::Hub, process, ring_thread::RingThread,
     shared_memory::SharedMemory,
@@ -34,6 +34,16 @@ struct Records {
     reader: Option<RingReader>,
     core_waits: CoreWaits,
     ledgers: IdleLedgers,
+    windows: Windows,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    Usual,
+    /// The recording is ending, so nothing may be held back.
+    Last,
+    /// The process has ended too.
+    AfterEnd,
 }
 
 impl Client {
@@ -63,7 +73,8 @@ impl Client {
         let memory = self.memory.clone();
         let (ring, clock) = (&memory.rings[self.index], hub.clock());
         let pid = self.records.connection.pid;
-        let is_quiet = !self.records.read(ring, false, clock);
+        let is_quiet =
+            !self.records.read(ring, if is_last { Reading::Last } else { Reading::Usual }, clock);
         let may_have_ended = is_quiet || is_last || said(ring, clock).is_some();
         let has_ended = may_have_ended && hub.0.ends.has_ended(pid);
 
@@ -80,7 +91,9 @@ impl Client {
         }
         self.records.sample_levels(ring, clock.now());
         self.records.connection.deliver(is_last);
-        self.add_new_threads(ring, threads);
+        if hub.0.stacks.get().is_some() {
+            self.add_new_threads(ring, threads);
+        }
         true
     }
 
@@ -110,6 +123,15 @@ impl Client {
     }
 }
 
+/// The ids of the threads that are waiting for events, each with since when.
+fn waiting_threads(ring: &Ring) -> Vec<(u32, AppTime)> {
+    let threads = ring
+        .threads
+        .iter()
+        .map(|thread| (thread.id.load(Relaxed), thread.waiting_since.load(Relaxed)));
+    threads.filter(|(_, since)| *since != 0).collect()
+}
+
 /// How the process has said that it ends, and when.
 fn said(ring: &Ring, clock: Clock) -> Option<(Exit, Duration)> {
     let since_boot = Duration::from_nanos(ring.ended_at_ns.load(Acquire));
@@ -123,18 +145,35 @@ fn said(ring: &Ring, clock: Clock) -> Option<(Exit, Duration)> {
 impl Records {
     fn new(connection: Connection, pid: Option<u32>) -> Self {
         let (reader, core_waits) = (Some(RingReader::default()), CoreWaits::new(pid));
-        Self { connection, reader, core_waits, ledgers: IdleLedgers::default() }
+        Self {
+            connection,
+            reader,
+            core_waits,
+            ledgers: IdleLedgers::default(),
+            windows: Windows::default(),
+        }
     }
 
     /// Returns whether there were any.
-    fn read(&mut self, ring: &Ring, has_ended: bool, clock: Clock) -> bool {
+    fn read(&mut self, ring: &Ring, reading: Reading, clock: Clock) -> bool {
         let Some(reader) = &mut self.reader else { return false };
         let mut messages = Vec::new();
-        let is_damaged = reader.read(ring, has_ended, &mut messages).is_err();
+        // In this order, each of those threads is sure to have been waiting at that time.
+        let (asked_at, waiting) = (clock.now(), waiting_threads(ring));
+        let is_damaged = reader.read(ring, reading == Reading::AfterEnd, &mut messages).is_err();
+        let (has_messages, is_last) =
+            (!messages.is_empty(), reading != Reading::Usual || is_damaged);
         let now = clock.now();
-        self.core_waits.fill_in(&mut messages, self.connection.app_time_of(now));
-        for message in &messages {
-            self.ledgers.take(*message, now, &mut self.connection);
+        let app_now = self.connection.app_time_of(now);
+        self.core_waits.fill_in(&mut messages, app_now);
+        // The app's clock is known only from its first message on.
+        let app_now = if self.connection.alive_at().is_zero() { 0 } else { app_now };
+        for message in self.windows.pass(messages, if is_last { AppTime::MAX } else { app_now }) {
+            self.ledgers.take(message, now, &mut self.connection);
+        }
+        if !self.windows.is_holding() {
+            let waiting = if reading == Reading::AfterEnd { &[] } else { &waiting[..] };
+            self.connection.report_rests(waiting, asked_at, is_last);
         }
         if is_damaged {
             self.reader = None;
@@ -147,11 +186,11 @@ impl Records {
             self.connection
                 .add_event(Event::Loss(Loss { since, ..Loss::new(now, 1, reason, kinds) }));
         }
-        !messages.is_empty()
+        has_messages
     }
 
     fn read_last(&mut self, ring: &Ring, clock: Clock) {
-        self.read(ring, true, clock);
+        self.read(ring, Reading::AfterEnd, clock);
         if let Some((exit, at)) = said(ring, clock) {
             self.connection.said = Some(exit);
             self.connection.note_alive_at(at);
@@ -166,7 +205,7 @@ impl Records {
 /// Reads a ring that belongs to no process.
 pub(super) fn read_to_end(hub: &Hub, ring: &Ring) {
     let mut records = Records::new(Connection::open(hub, ring.pid.load(Relaxed), false), None);
-    records.read(ring, false, hub.clock());
+    records.read(ring, Reading::Usual, hub.clock());
     records.sample_levels(ring, hub.clock().now());
     records.read_last(ring, hub.clock());
     records.connection.close();

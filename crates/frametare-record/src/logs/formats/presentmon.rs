@@ -3,6 +3,7 @@
 mod dialect;
 pub(crate) mod live;
 mod prescan;
+mod swapchains;
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -11,12 +12,12 @@ use std::{
 
 use frametare_core::{Event, MAX_STREAMS, ScanError, Stream, Timing, log_details};
 
-use self::{dialect::Dialect, prescan::Prescan};
+use self::{dialect::Dialect, prescan::Prescan, swapchains::Swapchains};
 use crate::logs::{
     error::ImportError,
     format::{Format, Kind, OpenLog},
     run_details::{self, Details},
-    streams::{Emit, LogFrame, Streams},
+    streams::{Emit, LogFrame},
     table::{Columns, Layout, Table, TableRow, TableRows},
     time_axis::ClockReading,
 };
@@ -55,7 +56,7 @@ struct FrameParser {
     other_programs: BTreeSet<String>,
     /// By normalised identity. `None` for a swapchain that is not wanted.
     swapchain_indices: HashMap<String, Option<usize>>,
-    streams: Streams,
+    swapchains: Swapchains,
     /// The identity cells of the last row, and its swapchain. Most rows repeat them.
     last_identity: [String; 3],
     last_index: Option<Option<usize>>,
@@ -77,7 +78,7 @@ impl FrameParser {
             is_fallback: false,
             other_programs: BTreeSet::new(),
             swapchain_indices: HashMap::new(),
-            streams: Streams::new(),
+            swapchains: Swapchains::new(),
             last_identity: Default::default(),
             last_index: None,
         })
@@ -88,7 +89,7 @@ impl FrameParser {
         let is_generated = self.dialect.is_generated(row);
         let generated_time = (is_generated == Some(true)).then_some(Duration::ZERO);
         let Some(time) = self.dialect.frame_time(row)?.or(generated_time) else { return Ok(false) };
-        let Some(index) = self.swapchain_of(row, emit)? else { return Ok(true) };
+        let Some(index) = self.swapchain_of(row)? else { return Ok(true) };
         let displayed = self.was_displayed(row)?;
         let mut values = Vec::new();
         values.extend(self.dialect.fields.iter().filter_map(|(field, column)| {
@@ -104,7 +105,7 @@ impl FrameParser {
             is_generated,
             values,
         };
-        self.streams.push(index, frame, emit).map(|_| true)
+        self.swapchains.push(index, frame, emit).map(|_| true)
     }
 
     fn was_displayed(&self, row: &TableRow) -> Result<Option<bool>, ImportError> {
@@ -125,11 +126,7 @@ impl FrameParser {
     }
 
     /// `None` if the row's program is not wanted.
-    fn swapchain_of(
-        &mut self,
-        row: &TableRow,
-        emit: &mut Emit,
-    ) -> Result<Option<usize>, ScanError> {
+    fn swapchain_of(&mut self, row: &TableRow) -> Result<Option<usize>, ScanError> {
         let identity = self.dialect.identity(row)?;
         if let Some(index) = self.last_index.filter(|_| self.last_identity == identity) {
             return Ok(index);
@@ -145,7 +142,7 @@ impl FrameParser {
         let index = match self.swapchain_indices.get(&key) {
             Some(index) => *index,
             None => {
-                let index = self.add_swapchain([program, pid, address], emit)?;
+                let index = self.add_swapchain([program, pid, address]);
                 let is_recorded = index.is_some_and(|index| index < MAX_STREAMS);
                 if is_recorded || self.swapchain_indices.len() < MAX_STREAMS {
                     self.swapchain_indices.insert(key, index);
@@ -157,18 +154,14 @@ impl FrameParser {
         Ok(index)
     }
 
-    fn add_swapchain(
-        &mut self,
-        identity @ [program, pid, _]: [&str; 3],
-        emit: &mut Emit,
-    ) -> Result<Option<usize>, ScanError> {
+    fn add_swapchain(&mut self, identity @ [program, pid, address]: [&str; 3]) -> Option<usize> {
         if self.only_program.as_ref().is_some_and(|wanted| !log_details::is_named(program, wanted))
         {
             self.other_programs.insert(program.to_owned());
             if self.other_programs.len() > MAX_LISTED_PROGRAMS {
                 self.other_programs.pop_last();
             }
-            return Ok(None);
+            return None;
         }
         let name = Vec::from_iter(identity.into_iter().filter(|part| !part.is_empty())).join(" ");
         let name = if name.is_empty() { "frames".into() } else { name };
@@ -177,7 +170,9 @@ impl FrameParser {
             is_fallback: self.is_fallback,
             ..Stream::new(name, self.dialect.timing)
         };
-        self.streams.add(stream, program, emit).map(Some)
+        // PresentMon gives 0 where it cannot tell swapchains apart.
+        let has_address = !address.trim_start_matches(['0', 'x', 'X']).is_empty();
+        Some(self.swapchains.add(stream, program, has_address))
     }
 }
 
@@ -193,7 +188,8 @@ fn read(
             rows.skip_as_untimed();
         }
     }
-    if !parser.streams.has_frames() {
+    let streams = parser.swapchains.finish(emit)?;
+    if !streams.has_frames() {
         return Err(match only_program {
             Some(wanted) if !parser.other_programs.is_empty() => ImportError::NoSuchProcess {
                 wanted: wanted.into(),
@@ -208,7 +204,7 @@ fn read(
     }
     // A counter's ticks are no time that anyone could search for.
     let clock = parser.dialect.clock.filter(|_| prescan.clock_unit_s >= Some(1e-3));
-    parser.streams.finish(clock.map(|(column, _)| rows.columns().name(column)), emit)
+    streams.finish(clock.map(|(column, _)| rows.columns().name(column)), emit)
 }
 
 /// CapFrameX describes the run in lines above the header, and OCAT and FrameView in the first row.

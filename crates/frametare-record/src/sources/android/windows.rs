@@ -3,9 +3,13 @@
 //! The dump runs on the app's main thread, and thaws every frozen app. So it is made as seldom as
 //! the rings allow.
 
-use std::{collections::BTreeMap, io, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    time::Duration,
+};
 
-use frametare_core::Event;
+use frametare_core::{Event, NoteKind};
 
 use super::{
     parse::{self, Framestats, Latency, LayerName},
@@ -30,6 +34,8 @@ pub struct Windows {
     processes: BTreeMap<u32, LastDump>,
     /// How many rows this device's rings hold, once one has been seen full.
     ring_rows: Option<usize>,
+    /// The processes that did not answer their last dump.
+    unresponsive: BTreeSet<u32>,
 }
 
 struct LastDump {
@@ -127,9 +133,18 @@ impl Windows {
             .map(|at| i128::from(uptime_ns) - at.as_nanos() as i128);
         let zero_ns = self.zero_ns.unwrap_or(most).clamp(least.min(most), most + 1_000_000);
         self.zero_ns = Some(zero_ns);
+        // From Android 12 on, the app's main thread answers.
         if answer.text.contains("Failure while dumping") {
+            if self.unresponsive.insert(answer.pid) {
+                let text = format!(
+                    "the app's main thread did not answer at {:.1} s",
+                    answer.asked_at.as_secs_f64()
+                );
+                out.push(Event::note(answer.asked_at, text, NoteKind::Unresponsive));
+            }
             return Ok(());
         }
+        self.unresponsive.remove(&answer.pid);
 
         // Before Android 12 the rows have no period. With no layer, `--latency` prints only that.
         let mut rows = dump.windows.iter().flat_map(|window| &window.rows);

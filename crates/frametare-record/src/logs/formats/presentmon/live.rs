@@ -53,10 +53,11 @@ pub fn read_presentmon_output(
             }
         }
     }
-    _ = parser.streams.flush(&mut |event| {
+    let emit = &mut |event| {
         deliver(Ok(event));
         Ok(())
-    });
+    };
+    _ = parser.swapchains.finish(emit).and_then(|mut streams| streams.flush(emit));
     Ok(())
 }
 

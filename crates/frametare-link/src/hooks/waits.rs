@@ -1,0 +1,147 @@
+//! Sends a presenting thread's waits for events. The recorder decides which of them are idle time.
+//!
+//! `frametare-preload` finds the waits. It calls in from every poll of every thread, signal handlers
+//! included, so a thread of no interest must not even touch thread-local storage, which may allocate.
+
+use std::{
+    cell::Cell,
+    process,
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    time::Instant,
+};
+
+use super::{
+    split,
+    writer::{Attachment, IS_LOCKED_DOWN, Writer},
+};
+use crate::{
+    os,
+    ring::PresentingThread,
+    wire::{AppTime, Message, Wake},
+};
+
+/// A shorter wait found its event there already.
+const MIN_WAIT_NS: AppTime = 200_000;
+
+/// The numbers of `frametare_preload::WaitStep`.
+pub mod wait_step {
+    #![allow(missing_docs, reason = "that type explains them")]
+    pub const AVAILABLE: i32 = 0;
+    pub const ASK: i32 = 1;
+    pub const BEGIN: i32 = 2;
+    pub const TIMED_OUT: i32 = 3;
+    pub const WOKEN_BY_DISPLAY: i32 = 4;
+    pub const WOKEN: i32 = 5;
+    pub const ENTER_LOOP: i32 = 6;
+    pub const LEAVE_LOOP: i32 = 7;
+    pub const PARK: i32 = 8;
+    pub const UNPARK: i32 = 9;
+    /// An answer to `ASK`.
+    pub const IN_EVENT_LOOP: i32 = 2;
+}
+
+pub(super) static ARE_WAITS_SEEN: AtomicBool = AtomicBool::new(false);
+/// Whether a presenting thread has waited for work, so that the main thread's waits matter too.
+static HAS_PARKED: AtomicBool = AtomicBool::new(false);
+/// A bit for each thread that may be of interest, by a hash of its handle.
+static KNOWN_THREADS: [AtomicU64; 16] = [const { AtomicU64::new(0) }; _];
+
+#[derive(Clone, Copy)]
+struct OpenWait {
+    place: &'static PresentingThread,
+    since: AppTime,
+    timeout_ms: Option<u32>,
+}
+
+thread_local! {
+    /// The id of a thread that presents, or of a main thread that gives one its work.
+    static THREAD_ID: Cell<Option<u32>> = const { Cell::new(None) };
+    static HAS_LOOKED_UP_ID: Cell<bool> = const { Cell::new(false) };
+    static IS_ENTERING_LOOP: Cell<bool> = const { Cell::new(false) };
+    static HAS_RUN_LOOP: Cell<bool> = const { Cell::new(false) };
+    static OPEN_WAIT: Cell<Option<OpenWait>> = const { Cell::new(None) };
+}
+
+fn own_bit() -> (&'static AtomicU64, u64) {
+    let hash = (os::thread_handle() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 54;
+    (&KNOWN_THREADS[hash as usize / 64], 1 << (hash % 64))
+}
+
+/// Has the waits of this thread, which has this id, sent from now on.
+pub(super) fn watch_thread(id: u32) {
+    let (word, bit) = own_bit();
+    word.fetch_or(bit, Relaxed);
+    THREAD_ID.set(Some(id));
+}
+
+/// In the child of a `fork`.
+pub(super) fn forget_thread() {
+    THREAD_ID.set(None);
+    OPEN_WAIT.set(None);
+}
+
+/// Takes one of [`wait_step`] for the calling thread, and returns the answer. A negative timeout is none.
+pub fn note_wait(step: i32, timeout_ms: i32) -> i32 {
+    match step {
+        wait_step::AVAILABLE => ARE_WAITS_SEEN.store(true, Relaxed),
+        wait_step::ENTER_LOOP if HAS_PARKED.load(Relaxed) => watch_if_main_thread(),
+        _ => {}
+    }
+    let (word, bit) = own_bit();
+    if word.load(Relaxed) & bit == 0 {
+        return 0;
+    }
+    let writer = Attachment::get().and_then(Attachment::writer);
+    let Some((thread, writer)) = THREAD_ID.get().zip(writer) else { return 0 };
+    let is_free = || OPEN_WAIT.get().is_none() && !split::is_in_call();
+    match step {
+        wait_step::ASK if !is_free() => return 0,
+        wait_step::ASK if IS_ENTERING_LOOP.take() => return wait_step::IN_EVENT_LOOP,
+        wait_step::BEGIN if !is_free() => return 0,
+        wait_step::BEGIN => begin(writer, thread, timeout_ms.try_into().ok()),
+        wait_step::TIMED_OUT => end(writer, thread, Wake::Timeout),
+        wait_step::WOKEN_BY_DISPLAY => end(writer, thread, Wake::Display),
+        wait_step::WOKEN => end(writer, thread, Wake::Other),
+        wait_step::ENTER_LOOP | wait_step::LEAVE_LOOP => {
+            HAS_RUN_LOOP.set(true);
+            IS_ENTERING_LOOP.set(step == wait_step::ENTER_LOOP);
+        }
+        // A thread that has an event loop of its own is blocked when it waits for another.
+        wait_step::PARK if HAS_RUN_LOOP.get() || thread == writer.ring.pid.load(Relaxed) => {
+            return 0;
+        }
+        wait_step::PARK | wait_step::UNPARK => {
+            HAS_PARKED.store(true, Relaxed);
+            let (at, is_parked) = (writer.time_of(Instant::now()), step == wait_step::PARK);
+            writer.push(&Message::Parked { thread, at, is_parked });
+        }
+        _ => {}
+    }
+    1
+}
+
+fn watch_if_main_thread() {
+    let is_unknown = THREAD_ID.get().is_none() && !HAS_LOOKED_UP_ID.replace(true);
+    if is_unknown && !IS_LOCKED_DOWN.load(Relaxed) && os::thread_id() == process::id() {
+        watch_thread(process::id());
+    }
+}
+
+fn begin(writer: Writer, thread: u32, timeout_ms: Option<u32>) {
+    let (place, since) =
+        (split::place_in_ring(writer.ring, thread), writer.time_of(Instant::now()));
+    place.waiting_since.store(since.max(1), Relaxed);
+    OPEN_WAIT.set(Some(OpenWait { place, since, timeout_ms }));
+}
+
+fn end(writer: Writer, thread: u32, wake: Wake) {
+    let Some(OpenWait { place, since, timeout_ms }) = OPEN_WAIT.get() else { return };
+    let now = Instant::now();
+    let to = writer.time_of(now);
+    if to - since >= MIN_WAIT_NS {
+        let times = split::woke(now, to, to - since);
+        writer.push(&Message::EventWait { thread, from: since, to, timeout_ms, wake, times });
+    }
+    place.waiting_since.store(0, Relaxed);
+    OPEN_WAIT.set(None);
+}

@@ -1,0 +1,222 @@
+//! The streams of one process: each frame's time, and the rests between frames.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use frametare_core::{Event, Frame, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
+use frametare_link::protocol::{AppTime, Name, ThreadTimes};
+
+use super::time_between;
+use crate::link::idle::{MAX_LIMITER_NS, Rest, StreamWaits, Wait};
+
+/// A rest in a shorter gap is not stored: the next frame's time says all there is to say.
+const MIN_STORED_GAP_NS: AppTime = 1_000_000_000;
+/// Only so many streams, the last to present, can be idle.
+const MAX_WAITING_STREAMS: usize = 256;
+
+/// Turns the app's times into the recording's.
+pub(super) type TimeOf<'a> = &'a dyn Fn(AppTime) -> Duration;
+
+#[derive(Default)]
+pub(super) struct Streams {
+    numbers: HashMap<Name, usize>,
+    all: Vec<StreamState>,
+    /// The numbers of those that are open and have waits seen for them, the last to present last.
+    waiting: Vec<usize>,
+    /// The presenting threads that wait for the main thread to give them work, each with since when.
+    parked: HashMap<u32, AppTime>,
+    /// How many times frames may have been lost.
+    pub losses: u64,
+}
+
+struct StreamState {
+    stream: Arc<Stream>,
+    last_present: Option<AppTime>,
+    losses_at_last_present: u64,
+    times_at_last_present: Option<ThreadTimes>,
+    waits: StreamWaits,
+}
+
+/// A present, as it was sent.
+pub(super) struct Present {
+    pub at: AppTime,
+    pub budget: Option<Duration>,
+    /// Those of the thread that presented.
+    pub times: Option<ThreadTimes>,
+    pub are_waits_seen: bool,
+}
+
+/// A frame with its time.
+pub(super) struct Timed {
+    pub stream: Arc<Stream>,
+    pub frame: Frame,
+    /// The thread's totals when that time began.
+    pub times_before: Option<ThreadTimes>,
+    pub event_wait: Duration,
+}
+
+impl Streams {
+    pub fn number_of(&self, name: &Name) -> Option<usize> {
+        self.numbers.get(name).copied()
+    }
+
+    pub fn add(&mut self, name: Name, stream: Stream) -> usize {
+        self.numbers.insert(name, self.all.len());
+        self.all.push(StreamState {
+            stream: stream.into(),
+            last_present: None,
+            losses_at_last_present: 0,
+            times_at_last_present: None,
+            waits: StreamWaits::default(),
+        });
+        self.all.len() - 1
+    }
+
+    pub fn present(
+        &mut self,
+        number: usize,
+        present: &Present,
+        mut frame: Frame,
+        time_of: TimeOf,
+        out: &mut Vec<Event>,
+    ) -> Timed {
+        let state = &mut self.all[number];
+        // Across a loss, the time since the last frame that arrived is not one frame's.
+        let is_unbroken =
+            std::mem::replace(&mut state.losses_at_last_present, self.losses) == self.losses;
+        let previous = state.last_present.replace(present.at).filter(|_| is_unbroken);
+        let interval = previous.and_then(|previous| time_between(previous, present.at));
+        let budget = present.budget.unwrap_or(UNKNOWN_DISPLAY_BUDGET);
+        frame.time = interval.map(|interval| Frame::time_of(interval, frame.requested, budget));
+
+        let mut times_before = std::mem::replace(&mut state.times_at_last_present, present.times);
+        let mut presented = state.waits.present(present.at);
+        let rest = presented.rest.as_mut().filter(|_| interval.is_some());
+        if let Some(rest) = &rest {
+            frame.requested = time_between(rest.to, present.at);
+            frame.time = frame.requested;
+            let at_wake =
+                rest.times.zip(times_before).filter(|(woke, before)| woke.thread == before.thread);
+            times_before = at_wake
+                .map(|(woke, before)| ThreadTimes { core_wait_ns: before.core_wait_ns, ..woke })
+                .or(times_before);
+        }
+        let stream = &state.stream;
+        let timing = if frame.requested.is_some() {
+            Timing::BetweenPresentsLessRests
+        } else {
+            stream.timing
+        };
+        if (timing, present.budget, None) != (stream.timing, stream.budget, stream.closed_at) {
+            let changed =
+                Stream { timing, budget: present.budget, closed_at: None, ..Stream::clone(stream) };
+            state.stream = changed.into();
+        }
+        if let Some(rest) = rest.filter(|_| interval > time_between(0, MIN_STORED_GAP_NS)) {
+            out.push(rest_event(&state.stream, rest, time_of));
+        }
+        let stream = state.stream.clone();
+        if present.are_waits_seen {
+            self.note_present(number, present, frame.time, time_of, out);
+        }
+        let event_wait = time_between(0, presented.waited_ns).unwrap_or_default();
+        Timed { stream, frame, times_before, event_wait }
+    }
+
+    /// A thread that draws on demand leaves its other windows idle while it draws this one.
+    fn note_present(
+        &mut self,
+        number: usize,
+        present: &Present,
+        time: Option<Duration>,
+        time_of: TimeOf,
+        out: &mut Vec<Event>,
+    ) {
+        if self.waiting.last() != Some(&number) {
+            self.waiting.retain(|other| *other != number);
+            self.waiting.drain(..self.waiting.len().saturating_sub(MAX_WAITING_STREAMS - 1));
+            self.waiting.push(number);
+        }
+        let Some(time) = time.filter(|time| *time < frametare_core::timeline::FREEZE) else {
+            return;
+        };
+        let wait = Wait {
+            times: present.times,
+            ..Wait::between(present.at.saturating_sub(time.as_nanos() as AppTime), present.at)
+        };
+        let thread = self.all[number].thread();
+        for other in &self.waiting[..self.waiting.len() - 1] {
+            let state = &mut self.all[*other];
+            let is_resting = state.waits.has_ever_rested() || state.waits.sure_rest().is_some();
+            let silence_ns = present.at.saturating_sub(state.waits.last_present());
+            if state.thread() == thread && is_resting && silence_ns > MAX_LIMITER_NS {
+                state.push_wait(wait, time_of, out);
+            }
+        }
+    }
+
+    /// Adds a wait for events of the thread with this id.
+    pub fn wait(&mut self, thread: u32, wait: Wait, time_of: TimeOf, out: &mut Vec<Event>) {
+        for number in &self.waiting {
+            let state = &mut self.all[*number];
+            let presenter = state.thread().unwrap_or(thread);
+            if presenter == thread {
+                state.push_wait(wait, time_of, out);
+            } else if let Some(since) = self.parked.get(&presenter) {
+                state.push_wait(
+                    Wait { from: wait.from.max(*since), times: None, ..wait },
+                    time_of,
+                    out,
+                );
+            }
+        }
+    }
+
+    pub fn park(&mut self, thread: u32, at: AppTime, is_parked: bool) {
+        self.parked.remove(&thread);
+        if is_parked && self.parked.len() < MAX_WAITING_STREAMS {
+            self.parked.insert(thread, at);
+        }
+    }
+
+    /// Reports the rests of the streams whose last frame is long before `now`, or with no `now` of all.
+    pub fn report_rests(&mut self, now: Option<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
+        for number in &self.waiting {
+            self.all[*number].report_rest(now, time_of, out);
+        }
+    }
+
+    pub fn close(&mut self, name: &Name, at: AppTime, time_of: TimeOf, out: &mut Vec<Event>) {
+        let Some(number) = self.number_of(name) else { return };
+        let state = &mut self.all[number];
+        state.report_rest(None, time_of, out);
+        state.stream =
+            Stream { closed_at: Some(time_of(at)), ..Stream::clone(&state.stream) }.into();
+        out.push(Event::Stream(state.stream.clone()));
+    }
+}
+
+impl StreamState {
+    /// `None` if its frames do not say which thread presents them.
+    fn thread(&self) -> Option<u32> {
+        self.times_at_last_present.map(|times| times.thread)
+    }
+
+    fn push_wait(&mut self, wait: Wait, time_of: TimeOf, out: &mut Vec<Event>) {
+        if let Some(mut finished) = self.waits.push(wait) {
+            out.push(rest_event(&self.stream, &mut finished, time_of));
+        }
+    }
+
+    fn report_rest(&mut self, now: Option<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
+        let last_present = self.waits.last_present();
+        if now.is_none_or(|now| now.saturating_sub(last_present) > MIN_STORED_GAP_NS / 2) {
+            out.extend(self.waits.sure_rest().map(|rest| rest_event(&self.stream, rest, time_of)));
+        }
+    }
+}
+
+/// The two clocks are matched anew as they drift, and a rest is known by its start.
+fn rest_event(stream: &Arc<Stream>, rest: &mut Rest, time_of: TimeOf) -> Event {
+    let from = *rest.reported_from.get_or_insert_with(|| time_of(rest.from));
+    Event::Rest(stream.clone(), from..time_of(rest.to).max(from))
+}

@@ -1,0 +1,155 @@
+//! Decides which of a hooked app's waits for events are idle time.
+//!
+//! An app that waits for input and one that waits out the rest of its frame make the same call. What
+//! tells them apart is that a limiter's or a display's waits are short and come at a steady pace.
+
+use std::{ops::Range, time::Duration};
+
+use frametare_core::timeline::FREEZE;
+use frametare_link::protocol::{AppTime, ThreadTimes, Wake};
+
+const MS: AppTime = 1_000_000;
+/// A wait for the display's next frame is shorter than this.
+const MIN_REST_NS: AppTime = 20 * MS;
+/// No limiter waits longer in one frame. It allows for 10 fps.
+pub(super) const MAX_LIMITER_NS: AppTime = 110 * MS;
+/// Steady wake-ups by the display are its frames if they are this close, and otherwise a steady typist.
+const MAX_DISPLAY_INTERVAL_NS: AppTime = 35 * MS;
+/// Work of this length between two waits is no part of an idle time.
+const MAX_IDLE_WORK_NS: AppTime = 50 * MS;
+const KEPT_INTERVALS: usize = 8;
+
+/// One wait for events.
+#[derive(Clone, Copy)]
+pub(super) struct Wait {
+    pub from: AppTime,
+    pub to: AppTime,
+    /// Whether the app would have waited for longer than a limiter does.
+    pub is_open_ended: bool,
+    pub wake: Wake,
+    /// The thread's totals at its end.
+    pub times: Option<ThreadTimes>,
+}
+
+impl Wait {
+    /// A wait of which nothing but the times is known.
+    pub fn between(from: AppTime, to: AppTime) -> Self {
+        Self { from, to, is_open_ended: true, wake: Wake::Other, times: None }
+    }
+}
+
+/// Waits with little work between them.
+#[derive(Clone, Copy)]
+pub(super) struct Rest {
+    pub from: AppTime,
+    pub to: AppTime,
+    pub times: Option<ThreadTimes>,
+    /// The time of the recording's that `from` has been given.
+    pub reported_from: Option<Duration>,
+}
+
+/// What a frame's time is made of.
+pub(super) struct Presented {
+    /// The rest that it followed.
+    pub rest: Option<Rest>,
+    /// The time in waits for events since then, or since the frame before.
+    pub waited_ns: AppTime,
+}
+
+/// The waits of one stream's thread since its last frame.
+#[derive(Default)]
+pub(super) struct StreamWaits {
+    presented: AppTime,
+    waited_ns: AppTime,
+    longest: Option<Wait>,
+    /// The latest waits, which may yet become a rest, and their time together.
+    quiet: Range<AppTime>,
+    quiet_ns: AppTime,
+    rest: Option<Rest>,
+    waited_since_rest_ns: AppTime,
+    /// The times between its last presents.
+    intervals: [AppTime; KEPT_INTERVALS],
+    frame_count: usize,
+    /// The number of the last frame that followed a rest.
+    rested_at_frame: Option<usize>,
+}
+
+impl StreamWaits {
+    /// Returns the rest before this wait's, if a freeze lies between them.
+    pub fn push(&mut self, wait: Wait) -> Option<Rest> {
+        let from = wait.from.max(self.quiet.end);
+        let (work_ns, wait_ns) =
+            (from.saturating_sub(self.quiet.end), wait.to.saturating_sub(from));
+        if wait_ns <= 0 {
+            return None;
+        }
+        if self.quiet_ns == 0 || work_ns > wait_ns.min(MAX_IDLE_WORK_NS) {
+            (self.quiet.start, self.quiet_ns) = (from, 0);
+        }
+        self.quiet.end = wait.to;
+        self.quiet_ns = self.quiet_ns.saturating_add(wait_ns);
+        self.waited_ns = self.waited_ns.saturating_add(wait_ns);
+        let length = |wait: &Wait| wait.to.saturating_sub(wait.from);
+        self.longest = self.longest.into_iter().chain([wait]).max_by_key(length);
+
+        // After a slow answer to a key, a short wait for the toolkit's next tick belongs to that frame.
+        let busy_ns =
+            self.quiet.start.saturating_sub(self.rest.map_or(self.presented, |rest| rest.to));
+        if self.quiet_ns <= busy_ns.clamp(MIN_REST_NS, MAX_LIMITER_NS) {
+            self.waited_since_rest_ns = self.waited_since_rest_ns.saturating_add(wait_ns);
+            return None;
+        }
+        self.waited_since_rest_ns = 0;
+        let before_freeze = self.rest.take_if(|_| busy_ns > FREEZE.as_nanos() as AppTime);
+        let first = Rest { from: self.quiet.start, to: 0, times: None, reported_from: None };
+        let rest = self.rest.get_or_insert(first);
+        (rest.to, rest.times) = (wait.to, wait.times.or(rest.times));
+        before_freeze
+    }
+
+    /// The rest that the stream is in or has had since its last frame, if that is sure to be one.
+    pub fn sure_rest(&mut self) -> Option<&mut Rest> {
+        self.rest.as_mut().filter(|_| self.waited_ns > MAX_LIMITER_NS)
+    }
+
+    pub fn last_present(&self) -> AppTime {
+        self.presented
+    }
+
+    pub fn has_ever_rested(&self) -> bool {
+        self.rested_at_frame.is_some()
+    }
+
+    pub fn present(&mut self, at: AppTime) -> Presented {
+        let interval_ns = at.saturating_sub(self.presented);
+        let rest = self.rest.filter(|rest| rest.to <= at && !self.is_paced(interval_ns));
+        let waited_ns = if rest.is_some() { self.waited_since_rest_ns } else { self.waited_ns };
+        let mut intervals = self.intervals;
+        intervals[self.frame_count % KEPT_INTERVALS] = interval_ns;
+        *self = Self {
+            presented: at,
+            quiet: at..at,
+            intervals,
+            frame_count: self.frame_count + 1,
+            rested_at_frame: rest.map(|_| self.frame_count).or(self.rested_at_frame),
+            ..Self::default()
+        };
+        Presented { rest, waited_ns }
+    }
+
+    /// Whether the waits were a limiter's or the display's.
+    fn is_paced(&self, interval_ns: AppTime) -> bool {
+        let Some(wait) = self.longest.filter(|_| self.waited_ns <= MAX_LIMITER_NS) else {
+            return false;
+        };
+        let is_alike =
+            |other: &&AppTime| other.abs_diff(interval_ns) <= interval_ns.unsigned_abs() / 4;
+        let is_steady = self.intervals.iter().filter(is_alike).count() >= 2;
+        let is_typist = wait.is_open_ended
+            && wait.wake == Wake::Display
+            && interval_ns > MAX_DISPLAY_INTERVAL_NS;
+        let has_rested_lately =
+            self.rested_at_frame.is_some_and(|frame| frame + KEPT_INTERVALS > self.frame_count);
+        (is_steady && !is_typist) || !(wait.is_open_ended || has_rested_lately)
+    }
+}

@@ -1,0 +1,68 @@
+//! Gives the frames of a window that replaces another the name of that one's stream.
+
+use std::{collections::HashMap, time::Duration};
+
+use frametare_core::MAX_STREAMS;
+use frametare_link::protocol::{AppTime, Message, Name};
+
+use crate::succession::{Sighting, Succession};
+
+/// Long enough for an app to destroy its old window, and short beside the second that a crash may lose.
+const HOLD: Duration = Duration::from_millis(250);
+
+pub(super) struct Windows {
+    succession: Succession<Message>,
+    numbers: HashMap<Name, usize>,
+    names: Vec<Name>,
+}
+
+impl Default for Windows {
+    fn default() -> Self {
+        Self { succession: Succession::new(HOLD, true), numbers: HashMap::new(), names: Vec::new() }
+    }
+}
+
+impl Windows {
+    pub fn is_holding(&self) -> bool {
+        self.succession.is_holding()
+    }
+
+    /// Takes messages, and returns those that need not wait. With `AppTime::MAX` for `now`, none waits.
+    pub fn pass(&mut self, messages: Vec<Message>, now: AppTime) -> Vec<Message> {
+        let time_of = |at: AppTime| Duration::from_nanos(at.max(0) as u64);
+        for message in messages {
+            let sighting = match &message {
+                Message::Frame { stream, at, .. } | Message::SplitFrame { stream, at, .. } => self
+                    .number_of(stream)
+                    .map(|window| Sighting::Present { window, owner: 0, at: time_of(*at) }),
+                Message::Closed { stream, .. } => self.number_of(stream).map(Sighting::Closed),
+                _ => None,
+            };
+            self.succession.push(sighting, message);
+        }
+        let mut passed = Vec::new();
+        while let Some((window, mut message)) = self.succession.pop(time_of(now)) {
+            match (&mut message, window) {
+                (
+                    Message::Frame { stream, .. }
+                    | Message::SplitFrame { stream, .. }
+                    | Message::Closed { stream, .. },
+                    Some(window),
+                ) => *stream = self.names[window],
+                (Message::Closed { .. }, None) => continue,
+                _ => {}
+            }
+            passed.push(message);
+        }
+        passed
+    }
+
+    /// `None` past the limit, where each window is a stream of its own.
+    fn number_of(&mut self, name: &Name) -> Option<usize> {
+        if !self.numbers.contains_key(name) && self.names.len() < MAX_STREAMS {
+            self.numbers.insert(*name, self.names.len());
+            self.names.push(*name);
+        }
+        self.numbers.get(name).copied()
+    }
+}

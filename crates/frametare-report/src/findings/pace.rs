@@ -1,0 +1,119 @@
+//! The note on how fast and how even the frames are, apart from hitches.
+
+use std::time::Duration;
+
+use frametare_core::{SortedTimes, Timing, stats::seconds, timeline::Activity};
+
+use super::Finding;
+use crate::{StreamSummary, Summary, key_figures::sampled_frame_rates};
+
+/// Just under 30, which consoles and phones cap to.
+const MIN_SMOOTH_FPS: f64 = 29.0;
+/// So many frames must be slow, or take twice as long as the others, for that to be worth a note.
+const SLOW_SHARE: f64 = 0.005;
+const UNEVEN_SHARE: f64 = 0.01;
+/// Frame times must add up to this share of the time in which the stream was drawing.
+const MIN_COVERED_SHARE: f64 = 0.9;
+
+const RECORD_LONGER: &str = "Record for longer, while the app draws.";
+
+/// The frames that are no hitches.
+struct UsualFrames<'a> {
+    all: &'a SortedTimes,
+    hitches: &'a SortedTimes,
+}
+
+impl UsualFrames<'_> {
+    fn count(&self) -> f64 {
+        self.all.count().saturating_sub(self.hitches.count()) as f64
+    }
+
+    fn fps(&self) -> f64 {
+        let total_ms = |times: &SortedTimes| times.mean_ms().unwrap_or(0.0) * times.count() as f64;
+        1000.0 * self.count() / (total_ms(self.all) - total_ms(self.hitches))
+    }
+
+    fn share_from(&self, ms: f64) -> f64 {
+        let limit = Duration::try_from_secs_f64(ms / 1e3).unwrap_or(Duration::MAX);
+        let count = |times: &SortedTimes| times.count() - times.count_below(limit);
+        count(self.all).saturating_sub(count(self.hitches)) as f64 / self.count()
+    }
+}
+
+/// `has_problems` says that there was a crash, a stall, a hitch or a freeze.
+pub(super) fn note(
+    summary: &Summary,
+    main: &StreamSummary,
+    times: &SortedTimes,
+    has_problems: bool,
+) -> Option<Finding> {
+    let figures = main.fps.zip(main.low1_fps).zip(main.p50_ms).filter(|_| main.has_animated());
+    let Some(((fps, low1_fps), p50_ms)) = figures else {
+        let evidence = format!("Too few frames to judge: {}", main.count);
+        return (!has_problems).then(|| Finding::note(&evidence, RECORD_LONGER));
+    };
+    let usual = UsualFrames { all: times, hitches: &main.hitch_details.times };
+    let is_latency = main.frame_time == Timing::FromIntendedVsync;
+    let usual_fps = if is_latency { fps } else { usual.fps() };
+    let (rates, lead) = match main.hitches {
+        Some(0) => (format!("{fps:.0} fps, with a 1% low of {low1_fps:.0} fps"), "No hitches, but"),
+        _ => (format!("{usual_fps:.0} fps"), "Apart from its long frames, it is"),
+    };
+
+    let slow_ms = (1000.0 / MIN_SMOOTH_FPS).max(1250.0 / usual_fps);
+    let is_slow_at_times = match is_latency {
+        true => low1_fps < MIN_SMOOTH_FPS.min(0.8 * fps),
+        false => usual.share_from(slow_ms) >= SLOW_SHARE,
+    };
+    if usual_fps < MIN_SMOOTH_FPS || is_slow_at_times {
+        let is_always =
+            usual_fps < MIN_SMOOTH_FPS && (is_latency || p50_ms * MIN_SMOOTH_FPS > 1000.0);
+        let evidence = format!("{lead} slow{}: {rates}", if is_always { "" } else { " at times" });
+        let next_step = "Under 30 fps, motion looks uneven. Lower the cost of each frame.";
+        return Some(Finding::note(&evidence, next_step));
+    }
+    // A frame that misses one vsync takes just twice as long, which is not yet a hitch.
+    let uneven_ms = (1.9 * p50_ms).max(p50_ms + 8.0);
+    let uneven_share = usual.share_from(uneven_ms);
+    if uneven_share > UNEVEN_SHARE {
+        let next_step = format!(
+            "The usual frame takes {p50_ms:.0} ms, and {:.0}% take {uneven_ms:.0} ms or more. Look at the plot of frame times.",
+            100.0 * uneven_share
+        );
+        return Some(Finding::note(&format!("{lead} uneven: {rates}"), &next_step));
+    }
+    (!has_problems).then(|| smooth(summary, main, &rates, fps))
+}
+
+fn smooth(summary: &Summary, main: &StreamSummary, rates: &str, fps: f64) -> Finding {
+    let drawing = main.active.as_ref().filter(|_| main.frame_time != Timing::FromIntendedVsync);
+    let drawing_s = drawing.map_or(0.0, |active| {
+        let length = active.end().saturating_sub(*active.start());
+        seconds(length.saturating_sub(main.timeline.time_in(active, Activity::Idle)))
+    });
+    if summary.dropped > 0 || (main.count as f64 / fps) < MIN_COVERED_SHARE * drawing_s {
+        return Finding::note(
+            &format!("No hitches in the frames that were kept, at {rates}"),
+            "Some of the time has no frames, so there may have been hitches there.",
+        );
+    }
+    let late_pct = main.late_pct.filter(|percent| *percent > 0.0);
+    let late = late_pct.map(|percent| format!("{percent:.1}% of frames were late."));
+    let since = if main.hitches == Some(0) { "" } else { " after the start-up" };
+    let evidence = format!("Smooth{since}: {rates} and no hitches");
+    Finding { is_smooth: true, ..Finding::note(&evidence, &late.unwrap_or_default()) }
+}
+
+pub(super) fn without_frames(summary: &Summary) -> Finding {
+    let rate = sampled_frame_rates(&summary.metrics).find_map(|rate| rate.mean.zip(rate.min));
+    match rate {
+        Some((mean, least)) => Finding::note(
+            &format!("{mean:.0} fps on average, and {least:.0} fps at the least"),
+            "This source has no frame times, so hitches cannot be seen.",
+        ),
+        None if !summary.frames.is_empty() => {
+            Finding::note("Too few frames to judge", RECORD_LONGER)
+        }
+        None => Finding::note("There are no frames, so smoothness is not known", ""),
+    }
+}

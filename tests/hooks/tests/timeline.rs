@@ -1,0 +1,106 @@
+//! What the hooks make of a time with no frames: idle, a slow frame, a freeze, a hang or a shutdown.
+
+use serde_json::{Value, json};
+
+use crate::support::{Session, fails, succeeds};
+
+fn with_waiting_app(api: &str) -> Session {
+    let session = Session::new();
+    session.compile_drawing(api, &[]);
+    session.compile("waiting", "waiting.c", "-L. -ldrawing -Wl,-rpath,$ORIGIN -lX11 -pthread");
+    session
+}
+
+fn main_stream(session: &Session, words: &str) -> Value {
+    succeeds(&mut session.record(words));
+    session.summary()["frames"][0].clone()
+}
+
+#[track_caller]
+fn figure(stream: &Value, key: &str) -> f64 {
+    stream[key].as_f64().unwrap_or_else(|| panic!("{key} is not in {stream}"))
+}
+
+#[test]
+fn a_wait_for_events_is_no_frame_time() {
+    for (api, waits) in [
+        ("gl", &["next-event", "poll", "ppoll", "select", "epoll", "short-polls"][..]),
+        ("vulkan", &["next-event", "poll"]),
+    ] {
+        let session = with_waiting_app(api);
+        for wait in waits {
+            let stream = main_stream(&session, &format!("-- ./waiting {wait}"));
+            assert_eq!(stream["count"], 43);
+            assert!(figure(&stream, "idle_s") > 1.5, "{api} {wait}: {stream}");
+            assert!(figure(&stream, "max_gap_s") < 0.5, "{api} {wait}: {stream}");
+        }
+    }
+}
+
+#[test]
+fn any_other_wait_is_a_slow_frame() {
+    let session = with_waiting_app("gl");
+    for wait in ["sleep", "network", "reply", "other-thread"] {
+        let stream = main_stream(&session, &format!("-- ./waiting {wait}"));
+        assert_eq!(stream["idle_s"], 0.0, "{wait}: {stream}");
+        assert!(figure(&stream, "p95_ms") >= 590.0, "{wait}: {stream}");
+    }
+    let limited = main_stream(&session, "-- ./waiting limiter");
+    assert!(limited["idle_s"] == 0.0 && figure(&limited, "fps") <= 20.0, "{limited}");
+}
+
+#[test]
+fn a_slow_answer_is_timed_from_the_wake_up() {
+    let stream = main_stream(&with_waiting_app("gl"), "-- ./waiting slow-answer");
+    assert!((300.0..900.0).contains(&figure(&stream, "p95_ms")), "{stream}");
+    assert!(figure(&stream, "idle_s") > 1.5 && figure(&stream, "hitches") >= 3.0, "{stream}");
+    let parts_ms = ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms"].map(|key| figure(&stream, key));
+    assert!((parts_ms.iter().sum::<f64>() - figure(&stream, "mean_ms")).abs() < 0.01, "{stream}");
+}
+
+#[test]
+fn a_freeze_is_seen_though_the_app_is_idle_after_it() {
+    let session = with_waiting_app("gl");
+    let stream = main_stream(&session, "-- ./waiting freeze-then-idle");
+    assert!(figure(&stream, "frozen_s") >= 6.9 && figure(&stream, "idle_s") > 1.5, "{stream}");
+    session.fails("frames.p95_ms <= 500", "froze for 2.");
+    let rules = ["--require", "frames.p95_ms <= 500", "--require", "frames.max_gap_s <= 5s"];
+    succeeds(session.frametare(&["check", "run.tare"]).args(rules));
+}
+
+#[test]
+fn a_hang_fails_and_neither_an_idle_end_nor_a_slow_exit_does() {
+    let session = with_waiting_app("gl");
+    let rules = ["frames.p95_ms <= 500", "process.cpu.mean <= 400", "process.memory.max <= 4GiB"];
+    succeeds(&mut session.record("--duration 6s -- ./waiting none hang"));
+    rules.iter().for_each(|rule| session.fails(rule, "hung at"));
+    for words in ["--duration 6s -- ./waiting none idle", "-- ./waiting poll slow-exit"] {
+        assert_eq!(main_stream(&session, words)["frozen_s"], 0.0, "{words}");
+        for rule in rules.iter().chain(&["frames.max_gap_s <= 1s"]) {
+            succeeds(&mut session.frametare(&["check", "run.tare", "--require", rule]));
+        }
+    }
+}
+
+#[test]
+fn a_hang_is_seen_when_a_script_kills_the_app() {
+    for api in ["gl", "link"] {
+        let session = with_waiting_app(api);
+        let mut record = session.record("-- sh -c");
+        succeeds(record.arg("./waiting none hang & sleep 5; kill $!"));
+        session.fails("frames.p95_ms <= 500", "hung at");
+    }
+}
+
+#[test]
+fn a_window_that_replaces_another_continues_its_stream() {
+    let session = Session::new();
+    session.compile("new_window", "new_window.c", "-DLINKED -lX11 -lGL -lEGL");
+    for words in ["glx before", "glx after", "egl before", "egl after"] {
+        let stream = main_stream(&session, &format!("-- ./new_window {words}"));
+        assert_eq!(session.streams(), json!([["GL window 1", 60]]), "{words}");
+        assert!(figure(&stream, "max_ms") >= 400.0, "{words}: {stream}");
+        let check = ["check", "run.tare", "--min-coverage", "0%", "--require", "frames.p95_ms <= 25"];
+        fails(1, "FAIL", &mut session.frametare(&check));
+    }
+}
