@@ -17,8 +17,8 @@ pub struct SlowStretch {
     pub count: u64,
     /// Their times together.
     pub total: Duration,
-    /// The longest of their times.
-    pub longest: Duration,
+    /// The longest of their times, and when that frame was presented.
+    pub longest: (Duration, Duration),
 }
 
 /// The longest stretches so far, and last the one that is open.
@@ -40,11 +40,14 @@ impl SlowStretches {
             self.0.last_mut().filter(|open| from.saturating_sub(open.to) < MAX_BREAK)
         {
             (open.to, open.count) = (at, open.count + 1);
-            (open.total, open.longest) = (open.total.saturating_add(time), open.longest.max(time));
+            open.total = open.total.saturating_add(time);
+            if time > open.longest.0 {
+                open.longest = (time, at);
+            }
             return;
         }
         self.keep_longest();
-        self.0.push(SlowStretch { from, to: at, count: 1, total: time, longest: time });
+        self.0.push(SlowStretch { from, to: at, count: 1, total: time, longest: (time, at) });
     }
 
     /// The longest first.

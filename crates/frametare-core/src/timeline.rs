@@ -91,6 +91,7 @@ impl Stretch {
 pub struct Timeline {
     /// In the order of time. The stream was drawing between them.
     stretches: Vec<Stretch>,
+    last_frame: Option<Duration>,
     /// The freeze that it never came out of.
     hang: Option<Stretch>,
     /// From its last frame until its process exited by itself.
@@ -133,6 +134,11 @@ impl Timeline {
     pub fn started_at(&self) -> Duration {
         let first = self.stretches.first().filter(|first| first.activity == Activity::Starting);
         first.map_or(Duration::ZERO, |first| first.to)
+    }
+
+    /// When its last frame came.
+    pub fn last_frame(&self) -> Option<Duration> {
+        self.last_frame
     }
 
     /// When it hung or ended, if it did.

@@ -199,6 +199,7 @@ fn spans<'a>(
 fn warnings(recording: &Evidence, baseline: Option<&Evidence>) -> Vec<String> {
     let outline = recording.outline();
     let mut warnings = frametare_report::warnings(outline);
+    warnings.extend(silent_end(recording));
     if let Some(baseline) = baseline {
         let base_outline = baseline.outline();
         if (baseline.scan_facts.identity, base_outline) == (recording.scan_facts.identity, outline)
@@ -211,6 +212,14 @@ fn warnings(recording: &Evidence, baseline: Option<&Evidence>) -> Vec<String> {
         warnings.extend(differences(&[base], &[new]));
     }
     warnings
+}
+
+/// An app that hangs just before the end has only good frames, and is not yet frozen.
+fn silent_end(recording: &Evidence) -> Option<String> {
+    let main = recording.span(0).ok()?.summary.frames.first()?;
+    let end = main.timeline.last_frame()?..=recording.outline().duration;
+    let silence_s = main.timeline.longest_wait_in(&end).as_secs_f64();
+    (silence_s > 1.0).then(|| format!("{} has no frames in the last {silence_s:.1} s", main.name))
 }
 
 fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome {
@@ -229,9 +238,14 @@ fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome
     let reason = reason.or_else(|| view.shortfall(&rule.figure));
     let reason = reason.or_else(|| {
         let value = view.between_freezes(&rule.figure)?;
-        let value = rule.against.map_or(value.into(), |against| relative(Some(value), sides.1, against));
-        (rule.holds_for(&measured) && !rule.holds_for(&value))
-            .then(|| format!("without the time in which the app was frozen, it is {}", rule.measured_words(&value)))
+        let value =
+            rule.against.map_or(value.into(), |against| relative(Some(value), sides.1, against));
+        (rule.holds_for(&measured) && !rule.holds_for(&value)).then(|| {
+            format!(
+                "without the time in which the app was frozen, it is {}",
+                rule.measured_words(&value)
+            )
+        })
     });
     let passed = reason.is_none() && rule.holds_for(&measured);
     let mut measured_words =

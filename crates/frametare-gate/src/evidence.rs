@@ -78,7 +78,10 @@ impl<'a> Evidence<'a> {
         })
     }
 
-    fn in_whole_recording(&mut self, find: impl FnOnce(SpanContext) -> Option<String>) -> Option<String> {
+    fn in_whole_recording(
+        &mut self,
+        find: impl FnOnce(SpanContext) -> Option<String>,
+    ) -> Option<String> {
         let index = self.read_span(Bounds::default()).ok()?;
         find(SpanContext::new(self.outline(), self.span(index).ok()?, &Scope::default()))
     }

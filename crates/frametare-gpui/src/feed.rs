@@ -208,11 +208,18 @@ impl Feed {
         windows: &mut Windows,
         input_rate: &mut InputRate,
     ) -> Option<Event> {
-        if let Entry::Event(work @ (ForegroundEvent::TaskPoll(_) | ForegroundEvent::Action(_) | ForegroundEvent::Input(_))) = entry
-            && work.end_time().saturating_duration_since(work.start_time()) >= frametare_hud::STALL_THRESHOLD
+        if let Entry::Event(
+            work @ (ForegroundEvent::TaskPoll(_)
+            | ForegroundEvent::Action(_)
+            | ForegroundEvent::Input(_)),
+        ) = entry
+            && work.end_time().saturating_duration_since(work.start_time())
+                >= frametare_hud::STALL_THRESHOLD
         {
             let during = work.start_time()..=work.end_time();
-            windows.values_mut().for_each(|window| window.pacing.on_stall(during.clone(), self.is_x11));
+            windows
+                .values_mut()
+                .for_each(|window| window.pacing.on_stall(during.clone(), self.is_x11));
         }
         match entry {
             Entry::PlatformSignal(signal) => {

@@ -93,7 +93,8 @@ impl Pacing {
         // Elsewhere a slow GPU can delay the signal too, and must not pass for a pause.
         let pause = if is_x11 { X11_PAUSE } else { FRAME_DEADLINE };
         let last_active = self.callback_at.max(self.presented_at).max(self.stalled_until);
-        self.was_paused |= last_active.is_some_and(|last| at.saturating_duration_since(last) >= pause);
+        self.was_paused |=
+            last_active.is_some_and(|last| at.saturating_duration_since(last) >= pause);
     }
 
     /// Notes a callback that had nothing to draw. If it presented nothing either, nothing animates.

@@ -5,6 +5,7 @@
 mod split;
 mod thread_clock;
 mod waits;
+mod watched_threads;
 pub(crate) mod writer;
 
 use std::{

@@ -153,9 +153,16 @@ impl<Item> Succession<Item> {
         if !state.is_closed && waited < hold && self.held.len() < MAX_HELD_ITEMS {
             return None;
         }
+        // Of two windows that drew side by side, a log does not say which the new one replaces.
+        let is_rival = |(other, rival): (Window, &WindowState)| {
+            other != latest && rival.last_present.saturating_add(self.min_hold) > state.last_present
+        };
+        if !self.sees_closing {
+            return Some(Some(latest).filter(|_| !silent.clone().any(is_rival)));
+        }
         let closed = silent.filter(|(_, state)| state.is_closed);
         let last_closed =
             closed.max_by_key(|(_, state)| state.last_present).map(|(other, _)| other);
-        Some(if self.sees_closing { last_closed } else { Some(latest) })
+        Some(last_closed)
     }
 }

@@ -9,7 +9,9 @@ mod screen;
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
-use frametare_core::{Frame, PartPicker, SlowStretch, Stream, Timing, Unit, timeline::Timeline};
+use frametare_core::{
+    Frame, PartPicker, SlowStretch, SortedTimes, Stream, Timing, Unit, timeline::Timeline,
+};
 use serde::Serialize;
 
 pub(crate) use self::accumulator::StreamAccumulator;
@@ -114,6 +116,9 @@ pub struct StreamSummary {
     /// What it was doing at each moment of the whole recording.
     #[serde(skip)]
     pub timeline: Arc<Timeline>,
+    /// The times between the starts of frames, where frame time is a latency.
+    #[serde(skip)]
+    pub(crate) vsync_intervals: Option<SortedTimes>,
     #[serde(skip)]
     pub(crate) hitch_details: Hitches,
     /// The longest first.

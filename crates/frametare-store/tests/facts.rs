@@ -86,7 +86,6 @@ fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_ones() {
     let mut writer = Writer::create(&path, &info).unwrap();
     example_with_rests().iter().for_each(|row| writer.write_row(row).unwrap());
     writer.seal(ms(40)).unwrap();
-    std::fs::copy(&path, "/tmp/format-5.tare").unwrap(); //TMP
     for (path, expected) in [
         (&*path, example_with_rests()),
         (Path::new(FORMAT_3), example()),

@@ -63,10 +63,13 @@ static void wait_once(void) {
   if (IS("ppoll")) ppoll((struct pollfd[]){{sockets[0], POLLIN, 0}, {display, POLLIN, 0}}, 2, &time, NULL);
   if (IS("select")) select(display + 1, &set, NULL, NULL, &(struct timeval){0, 1000 * WAIT_MS});
   if (IS("short-polls")) for (int ms = 0; ms < WAIT_MS; ms += 10) poll_display(10);
-  if (IS("epoll") && epoll < 0) {
-    epoll_ctl(epoll = epoll_create1(0), EPOLL_CTL_ADD, display, &(struct epoll_event){.events = EPOLLIN});
+  if (epoll < 0) {
+    int watched = IS("raw-network") ? sockets[0] : display;
+    epoll_ctl(epoll = epoll_create1(0), EPOLL_CTL_ADD, watched, &(struct epoll_event){.events = EPOLLIN});
   }
   if (IS("epoll")) epoll_wait(epoll, &(struct epoll_event){0}, 1, WAIT_MS);
+  if (!strncmp(kind, "raw-", 4)) syscall(SYS_epoll_pwait, epoll, &(struct epoll_event){0}, 1, WAIT_MS, NULL, 0);
+  if (IS("raw-slow-answer")) usleep(300000);
   if (IS("sleep") || IS("other-thread")) usleep(1000 * WAIT_MS);
   if (IS("network")) poll(&(struct pollfd){sockets[0], POLLIN, 0}, 1, WAIT_MS);
   if (IS("reply")) XGrabServer(other), XSync(other, False), beside(release_server_later, round_trip);

@@ -86,12 +86,9 @@ fn a_swap_through_zink_counts_once() {
         session.streams()
     };
     assert_eq!(streams(""), json!([["GL window 1", 30], ["GL window 2", 10]]));
-    // This also shows that Zink did present through Vulkan.
+    // Zink presents through Vulkan, and destroys its first surface for the second.
     let with_vulkan = streams("--vulkan ");
-    assert_eq!(
-        json!([with_vulkan[0][0], with_vulkan[1][0], with_vulkan[2]]),
-        json!(["swapchain 1", "swapchain 2", null])
-    );
+    assert_eq!(json!([with_vulkan[0][0], with_vulkan[1]]), json!(["swapchain 1", null]));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use test_support::{Desktop, Running, built};
 
 pub struct Session {
-    desktop: Desktop,
+    pub desktop: Desktop,
     pub folder: TempDir,
 }
 

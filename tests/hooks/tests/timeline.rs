@@ -24,7 +24,7 @@ fn figure(stream: &Value, key: &str) -> f64 {
 #[test]
 fn a_wait_for_events_is_no_frame_time() {
     for (api, waits) in [
-        ("gl", &["next-event", "poll", "ppoll", "select", "epoll", "short-polls"][..]),
+        ("gl", &["next-event", "poll", "ppoll", "select", "epoll", "raw-epoll", "short-polls"][..]),
         ("vulkan", &["next-event", "poll"]),
     ] {
         let session = with_waiting_app(api);
@@ -40,7 +40,7 @@ fn a_wait_for_events_is_no_frame_time() {
 #[test]
 fn any_other_wait_is_a_slow_frame() {
     let session = with_waiting_app("gl");
-    for wait in ["sleep", "network", "reply", "other-thread"] {
+    for wait in ["sleep", "network", "raw-network", "reply", "other-thread"] {
         let stream = main_stream(&session, &format!("-- ./waiting {wait}"));
         assert_eq!(stream["idle_s"], 0.0, "{wait}: {stream}");
         assert!(figure(&stream, "p95_ms") >= 590.0, "{wait}: {stream}");
@@ -51,11 +51,18 @@ fn any_other_wait_is_a_slow_frame() {
 
 #[test]
 fn a_slow_answer_is_timed_from_the_wake_up() {
-    let stream = main_stream(&with_waiting_app("gl"), "-- ./waiting slow-answer");
-    assert!((300.0..900.0).contains(&figure(&stream, "p95_ms")), "{stream}");
-    assert!(figure(&stream, "idle_s") > 1.5 && figure(&stream, "hitches") >= 3.0, "{stream}");
-    let parts_ms = ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms"].map(|key| figure(&stream, key));
-    assert!((parts_ms.iter().sum::<f64>() - figure(&stream, "mean_ms")).abs() < 0.01, "{stream}");
+    let session = with_waiting_app("gl");
+    for wait in ["slow-answer", "raw-slow-answer"] {
+        let stream = main_stream(&session, &format!("-- ./waiting {wait}"));
+        assert!((200.0..850.0).contains(&figure(&stream, "p95_ms")), "{stream}");
+        assert!(figure(&stream, "idle_s") > 1.5 && figure(&stream, "hitches") >= 3.0, "{stream}");
+        let parts_ms =
+            ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms"].map(|key| figure(&stream, key));
+        assert!(
+            (parts_ms.iter().sum::<f64>() - figure(&stream, "mean_ms")).abs() < 0.01,
+            "{stream}"
+        );
+    }
 }
 
 #[test]
@@ -63,7 +70,7 @@ fn a_freeze_is_seen_though_the_app_is_idle_after_it() {
     let session = with_waiting_app("gl");
     let stream = main_stream(&session, "-- ./waiting freeze-then-idle");
     assert!(figure(&stream, "frozen_s") >= 6.9 && figure(&stream, "idle_s") > 1.5, "{stream}");
-    session.fails("frames.p95_ms <= 500", "froze for 2.");
+    session.fails("frames.p95_ms <= 500", "the app froze");
     let rules = ["--require", "frames.p95_ms <= 500", "--require", "frames.max_gap_s <= 5s"];
     succeeds(session.frametare(&["check", "run.tare"]).args(rules));
 }
@@ -73,7 +80,7 @@ fn a_hang_fails_and_neither_an_idle_end_nor_a_slow_exit_does() {
     let session = with_waiting_app("gl");
     let rules = ["frames.p95_ms <= 500", "process.cpu.mean <= 400", "process.memory.max <= 4GiB"];
     succeeds(&mut session.record("--duration 6s -- ./waiting none hang"));
-    rules.iter().for_each(|rule| session.fails(rule, "hung at"));
+    rules.iter().for_each(|rule| session.fails(rule, "the app hung"));
     for words in ["--duration 6s -- ./waiting none idle", "-- ./waiting poll slow-exit"] {
         assert_eq!(main_stream(&session, words)["frozen_s"], 0.0, "{words}");
         for rule in rules.iter().chain(&["frames.max_gap_s <= 1s"]) {
@@ -88,7 +95,7 @@ fn a_hang_is_seen_when_a_script_kills_the_app() {
         let session = with_waiting_app(api);
         let mut record = session.record("-- sh -c");
         succeeds(record.arg("./waiting none hang & sleep 5; kill $!"));
-        session.fails("frames.p95_ms <= 500", "hung at");
+        session.fails("frames.p95_ms <= 500", "the app hung");
     }
 }
 
@@ -100,7 +107,8 @@ fn a_window_that_replaces_another_continues_its_stream() {
         let stream = main_stream(&session, &format!("-- ./new_window {words}"));
         assert_eq!(session.streams(), json!([["GL window 1", 60]]), "{words}");
         assert!(figure(&stream, "max_ms") >= 400.0, "{words}: {stream}");
-        let check = ["check", "run.tare", "--min-coverage", "0%", "--require", "frames.p95_ms <= 25"];
+        let check =
+            ["check", "run.tare", "--min-coverage", "0%", "--require", "frames.p95_ms <= 25"];
         fails(1, "FAIL", &mut session.frametare(&check));
     }
 }

@@ -5,15 +5,14 @@ use std::process::Command;
 use serde_json::Value;
 use test_support::{Desktop, Running, wait_until};
 
-use crate::support::{Session, source, succeeds};
+use crate::support::{Session, source};
 
 /// Types keys with pauses, which are all over 0.6 s, and returns the summary.
 fn type_into(session: &Session, record: &mut Command, keys: &str) -> Value {
     let mut record = Running::start(record);
     wait_until("a window", || session.streams()[0][1].as_u64() > Some(0));
-    let presses = keys.split(' ').flat_map(|key| ["sleep", "0.7", "key", key]);
-    let mut xdotool = session.command("xdotool");
-    succeeds(xdotool.args(["mousemove", "40", "40", "sleep", "1"]).args(presses).args(["sleep", "3"]));
+    let presses = String::from_iter(keys.split(' ').map(|key| format!(" sleep 0.7 key {key}")));
+    session.desktop.xdotool(&format!("mousemove 40 40 sleep 1{presses} sleep 3"));
     record.signal("TERM");
     assert!(record.0.wait().unwrap().success());
     let summary = session.summary();
@@ -54,8 +53,13 @@ fn a_slow_key_in_a_qt_app_is_its_only_long_frame() {
     for (render_loop, without_glib) in [("basic", ""), ("basic", "1"), ("threaded", "")] {
         let session = Session::new();
         let mut app = session.record("--no-summary -- /usr/bin/python3");
-        app.arg(source("qt/keys.py")).env("QSG_RENDER_LOOP", render_loop).env("QT_NO_GLIB", without_glib);
+        app.arg(source("qt/keys.py"))
+            .env("QSG_RENDER_LOOP", render_loop)
+            .env("QT_NO_GLIB", without_glib);
         let summary = type_into(&session, &mut app, "a b c s d e");
-        assert!(matches!(long_frames_ms(&summary)[..], [400.0..1000.0]), "{render_loop}: {summary}");
+        assert!(
+            matches!(long_frames_ms(&summary)[..], [400.0..1000.0]),
+            "{render_loop}: {summary}"
+        );
     }
 }

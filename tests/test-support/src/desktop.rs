@@ -100,7 +100,9 @@ impl Desktop {
 
     fn run(&self, line: &str) {
         let words = Vec::from_iter(line.split(' '));
-        let status = Running::start(self.command(words[0]).args(&words[1..])).0.wait().unwrap();
+        let mut command = self.command(words[0]);
+        command.env("DISPLAY", &self.x_display).args(&words[1..]);
+        let status = Running::start(&mut command).0.wait().unwrap();
         assert!(status.success(), "{line} failed");
     }
 

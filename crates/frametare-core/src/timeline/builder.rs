@@ -115,8 +115,11 @@ impl StreamGaps {
         self.gaps.iter().filter(|gap| gap.from >= started).for_each(|gap| reader.read_gap(gap));
         if let Some(at) = self.last_at {
             let intervals = self.frame_count.saturating_sub(1).max(1);
-            let mean_interval = at.saturating_sub(self.first_at) / intervals;
-            reader.read_end(&LastFrame { at, mean_interval }, process_until);
+            let drawn = at.saturating_sub(self.first_at);
+            reader.read_end(
+                &LastFrame { at, drawn, mean_interval: drawn / intervals },
+                process_until,
+            );
         }
         reader.finish()
     }

@@ -7,9 +7,9 @@ use crate::{
     IdleEvidence, MAX_WATCH_SILENCE, NoteKind, Outline, RecordKinds, Stream, Timing, WatchedSpan,
 };
 
-/// A hang that the recording cuts off is longer than what was seen of it. This much is enough, if it
-/// is also so many of the stream's mean intervals.
-const HANG: Duration = Duration::from_secs(1);
+/// A hang that the recording cuts off is longer than what was seen of it. So this much is enough, from a
+/// stream that had drawn steadily: for twice as long, and at several frames in such a time.
+const HANG: Duration = Duration::from_millis(1500);
 const HANG_INTERVALS: u32 = 4;
 
 /// From and to.
@@ -34,6 +34,8 @@ pub(super) enum GapKind {
 
 pub(super) struct LastFrame {
     pub at: Duration,
+    /// The time since the first.
+    pub drawn: Duration,
     pub mean_interval: Duration,
 }
 
@@ -93,6 +95,7 @@ impl<'a> GapReader<'a> {
     /// Reads the time after the last frame. Some stream of its process drew or was idle until `process_until`.
     pub fn read_end(&mut self, last: &LastFrame, process_until: Duration) {
         let (outline, stream) = (self.outline, self.stream);
+        self.timeline.last_frame = Some(last.at);
         let exit = outline.end_of_app(stream.pid, last.at);
         let gone_at = exit.map_or(outline.duration, |exit| exit.at).max(last.at);
         // A window that closes is over only if the app goes on without it.
@@ -139,12 +142,14 @@ impl<'a> GapReader<'a> {
             (IdleEvidence::Declared, _) if !has_seen_waits && process_until > times.0 + FREEZE => {
                 UnknownCause::OtherWindow
             }
-            (_, timing) => {
-                let least = match timing == Timing::BetweenPresentsLessRests {
-                    true if stream.idle_evidence == IdleEvidence::Declared => MAX_WATCH_SILENCE,
-                    _ => last.mean_interval.saturating_mul(HANG_INTERVALS).clamp(HANG, FREEZE),
-                };
-                return (length > least).then_some(Activity::Frozen);
+            (IdleEvidence::Declared, Timing::BetweenPresentsLessRests) => {
+                return (length > MAX_WATCH_SILENCE).then_some(Activity::Frozen);
+            }
+            _ => {
+                let was_steady =
+                    last.drawn / 2 >= length && last.mean_interval <= length / HANG_INTERVALS;
+                return (length > if was_steady { HANG } else { FREEZE })
+                    .then_some(Activity::Frozen);
             }
         };
         (length > FREEZE).then_some(Activity::Unknown(cause))

@@ -238,7 +238,7 @@ fn of_stream(
         let is_of_start = matches!(figure.definition.key, "first_s" | "startup_s");
         // A log starts at its first frame, whenever the app did.
         let is_moot = is_of_start && context.outline.info.origin == Origin::Import;
-        let context = if is_of_start { whole } else { context };
+        let context = if figure.definition.shape == Shape::Coverage { whole } else { context };
         let measured = measure(SpanContext { scope, ..context }, figure, blocks)?;
         Some(Measured { is_main: measured.is_main && !is_moot, ..measured })
     });
@@ -288,7 +288,7 @@ fn of_no_stream([whole, context]: [SpanContext; 2]) -> Vec<Measured> {
     let mut all = Vec::from_iter(built_in);
     let taken = Vec::from_iter(figure::built_in().map(|figure| figure.name()));
     let metrics = summary.metrics.values().filter(|known| !figure::is_impostor(&known.metric));
-    let of_metrics = metrics.flat_map(|metric| of_metric(context, metric));
+    let of_metrics = metrics.flat_map(|metric| of_metric([whole, context], metric));
     all.extend(of_metrics.filter(|measured| !taken.contains(&measured.name)));
     all
 }
@@ -312,7 +312,7 @@ fn blocks_of_metric(
     }))
 }
 
-fn of_metric(context: SpanContext, metric: &MetricSummary) -> Vec<Measured> {
+fn of_metric([whole, context]: [SpanContext; 2], metric: &MetricSummary) -> Vec<Measured> {
     let blocks = blocks_of_metric(context, metric, &context.analysis.span);
     let main = figure::main_of_metric(&metric.metric);
     let figures = figure::of_metric(&metric.metric.name, Some(&metric.metric)).into_iter();
@@ -320,6 +320,7 @@ fn of_metric(context: SpanContext, metric: &MetricSummary) -> Vec<Measured> {
         let is_main = main.as_ref() == Some(&figure);
         let blocks = blocks.iter().filter(|_| figure.definition.shape != Shape::Coverage);
         let blocks = blocks.map(|block| figure.read(figures::OF_METRIC, block)).collect();
+        let context = if figure.definition.shape == Shape::Coverage { whole } else { context };
         Some(Measured { is_main, ..measure(context, figure, blocks)? })
     });
     measured.collect()

@@ -7,7 +7,10 @@ use frametare_core::{
     stats::seconds,
     timeline::{Activity, Stretch},
 };
-use frametare_report::{StreamSummary, figures::{self, Shape}};
+use frametare_report::{
+    StreamSummary,
+    figures::{self, Shape},
+};
 
 use super::SpanContext;
 use crate::figure::{Figure, Part};
@@ -30,16 +33,13 @@ impl fmt::Display for Freeze {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let (name, stretch) = (&self.stream, self.stretch);
         let (length_s, from_s) = (seconds(stretch.length()), seconds(stretch.from));
-        match (stretch.activity, self.is_hang) {
-            (Activity::Unknown(cause), _) => write!(
-                out,
-                "{name:?} has no frame for {length_s:.1} s from {from_s:.1} s on, a gap of unknown kind that counts as a freeze, since {cause}"
-            ),
-            (_, true) => write!(
-                out,
-                "{name:?} hung at {from_s:.1} s, and has no frame in the last {length_s:.1} s"
-            ),
-            (_, false) => write!(out, "{name:?} froze for {length_s:.1} s from {from_s:.1} s on"),
+        write!(out, "{name:?} has no frame for {length_s:.1} s from {from_s:.1} s on: ")?;
+        match stretch.activity {
+            Activity::Unknown(cause) => {
+                write!(out, "a gap of unknown kind counts as a freeze, since {cause}")
+            }
+            _ if self.is_hang => write!(out, "the app hung"),
+            _ => write!(out, "the app froze"),
         }
     }
 }
@@ -103,7 +103,10 @@ impl SpanContext<'_> {
     pub fn cost_between_freezes(&self, figure: &Figure) -> Option<f64> {
         let Part::Metric(name) = &figure.part else { return None };
         let (freezes, interval) = (self.freezes(), self.outline.info.interval);
-        if freezes.is_empty() || figure.definition.shape == Shape::Coverage || !self.is_cost_of_app(figure) {
+        if freezes.is_empty()
+            || figure.definition.shape == Shape::Coverage
+            || !self.is_cost_of_app(figure)
+        {
             return None;
         }
         let is_frozen = |slot| {

@@ -241,7 +241,7 @@ fn one_bad_run_among_good_ones_is_not_averaged_away() {
     assert_eq!(verdict(&sound(20, vec![]), run(&steady, 10_000, leak(64))), Unknown);
     let stalled = [&[10; 500][..], &[300], &[10; 470]].concat();
     assert_eq!(verdict(&base, run(&stalled, 10_000, leak(0))), NotDistinguishable);
-    assert_eq!(verdict(&base, run(&steady[..300], 3000, leak(0))), NotDistinguishable);
+    assert_eq!(verdict(&base, run(&steady[..300], 3000, leak(0))), Unknown);
 }
 
 /// Ten seconds of steady frames, and so many more.

@@ -5,7 +5,9 @@ mod script;
 use std::time::{Duration, SystemTime};
 
 use fastrand::Rng;
-use frametare_gate::{Comparison, Direction, Gate, HistoryEntry, Run, Scope, check_rows, compare, history};
+use frametare_gate::{
+    Comparison, Direction, Gate, HistoryEntry, Run, Scope, check_rows, compare, history,
+};
 use frametare_report::{Analysis, Bounds};
 
 use self::script::{Incident, Incident::*, LENGTH_MS, Script, Source};
@@ -46,7 +48,10 @@ fn each_case(first_ms: u64, test: impl Fn(&Case)) {
             let harms = [Some(first), second].into_iter().flatten();
             let harms = harms.map(|kind| (kind, random.u64(first_ms..LENGTH_MS - 3000))).collect();
             let frame_ms = if random.bool() { 16 } else { SLOW_FRAME_MS };
-            test(&Case { unharmed: Script { frame_ms, ..Script::sound(source, 100 * seed) }, harms });
+            test(&Case {
+                unharmed: Script { frame_ms, ..Script::sound(source, 100 * seed) },
+                harms,
+            });
         }
     }
 }
@@ -84,7 +89,8 @@ fn reruns(script: &Script, seeds: std::ops::Range<u64>) -> impl Iterator<Item = 
 }
 
 fn compared(base: impl Iterator<Item = Script>, new: impl Iterator<Item = Script>) -> Comparison {
-    let run_of = |script: Script| Run::read("run", &mut script.recording(), &Scope::default()).unwrap();
+    let run_of =
+        |script: Script| Run::read("run", &mut script.recording(), &Scope::default()).unwrap();
     let (base, new) = (Vec::from_iter(base.map(run_of)), Vec::from_iter(new.map(run_of)));
     compare(&Vec::from_iter(&base), &Vec::from_iter(&new))
 }
@@ -149,13 +155,22 @@ fn no_harm_improves_a_history() {
             let scripts = reruns(&sound, 10..15).chain(reruns(later, 0..4));
             let entries = scripts.zip(0..).map(|(script, build)| {
                 let time = SystemTime::UNIX_EPOCH + Duration::from_secs(100 * build);
-                HistoryEntry::read(&build.to_string(), &mut script.recording(), &Scope::default(), None, time).unwrap()
+                HistoryEntry::read(
+                    &build.to_string(),
+                    &mut script.recording(),
+                    &Scope::default(),
+                    None,
+                    time,
+                )
+                .unwrap()
             });
             let found = history(entries.collect());
-            let count = |verdict| found.changes.iter().filter(|change| change.verdict == verdict).count();
+            let count =
+                |verdict| found.changes.iter().filter(|change| change.verdict == verdict).count();
             (count(Direction::Better), count(Direction::Worse), found.left_out.len())
         };
-        let ((_, worse_before, _), (better, worse, left_out)) = (verdicts(&case.unharmed), verdicts(&case.harmed()));
+        let ((_, worse_before, _), (better, worse, left_out)) =
+            (verdicts(&case.unharmed), verdicts(&case.harmed()));
         assert!(better == 0 || worse > 0, "{case:?}");
         assert!(worse > 0 || left_out > 0 || !(worse_before > 0 || case.must_fail()), "{case:?}");
         let is_app_at_fault = |(kind, _): &(Incident, u64)| matches!(kind, Freeze | Hang | Crash);
@@ -166,9 +181,14 @@ fn no_harm_improves_a_history() {
 #[test]
 fn no_harm_removes_a_finding() {
     let kinds_of = |script: &Script| {
-        let findings = Analysis::read(&mut script.recording(), &Bounds::default()).unwrap().summary.findings;
+        let findings =
+            Analysis::read(&mut script.recording(), &Bounds::default()).unwrap().summary.findings;
         let has = |words: &&str| findings.iter().any(|finding| finding.text.contains(words));
-        Vec::from_iter([", the longest", "Under 30 fps", "stalls of", "stretch of slow"].into_iter().filter(has))
+        Vec::from_iter(
+            [", the longest", "Under 30 fps", "stalls of", "stretch of slow"]
+                .into_iter()
+                .filter(has),
+        )
     };
     // The first seconds have a slow stretch too, which every harm comes after.
     each_case(6000, |case| {
@@ -177,7 +197,11 @@ fn no_harm_removes_a_finding() {
             let after = kinds_of(&script.with(&case.harms));
             let before = kinds_of(&script);
             assert!(!before.is_empty() || script.source == Source::Ios, "{script:?}");
-            assert!(before.iter().all(|kind| after.contains(kind)), "{before:?} to {after:?} by {:?} in {script:?}", case.harms);
+            assert!(
+                before.iter().all(|kind| after.contains(kind)),
+                "{before:?} to {after:?} by {:?} in {script:?}",
+                case.harms
+            );
         }
     });
 }
@@ -197,7 +221,10 @@ fn idle_time_a_dialog_and_a_slow_shutdown_fail_no_sound_run() {
                 assert!(!passes(&script, &met, None).contains(&false), "{script:?}");
             }
             let comparison = compared(reruns(&script, 0..3), reruns(&script, 3..6));
-            assert!(comparison.reasons.is_empty() && !fails(&comparison), "{script:?}: {comparison}");
+            assert!(
+                comparison.reasons.is_empty() && !fails(&comparison),
+                "{script:?}: {comparison}"
+            );
         }
     }
 }

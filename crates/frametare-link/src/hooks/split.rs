@@ -14,7 +14,7 @@ use frametare_core::RecordKinds;
 
 use super::{
     thread_clock::ThreadClock,
-    waits::{self, ARE_WAITS_SEEN},
+    watched_threads::{self, ARE_WAITS_SEEN},
     writer::{IS_LOCKED_DOWN, Writer, writer_of_frames},
 };
 use crate::{
@@ -185,7 +185,7 @@ impl Presenter {
             place_in_ring(writer.ring, presenter.id);
         }
         if ARE_WAITS_SEEN.load(Relaxed) {
-            waits::watch_thread(presenter.id);
+            watched_threads::watch_thread(presenter.id);
             writer.push(&Message::WaitsSeen);
         }
         presenter

@@ -1,17 +1,15 @@
 //! Sends a presenting thread's waits for events. The recorder decides which of them are idle time.
-//!
-//! `frametare-preload` finds the waits. It calls in from every poll of every thread, signal handlers
-//! included, so a thread of no interest must not even touch thread-local storage, which may allocate.
 
 use std::{
     cell::Cell,
     process,
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
     time::Instant,
 };
 
 use super::{
     split,
+    watched_threads::{self, ARE_WAITS_SEEN},
     writer::{Attachment, IS_LOCKED_DOWN, Writer},
 };
 use crate::{
@@ -40,11 +38,8 @@ pub mod wait_step {
     pub const IN_EVENT_LOOP: i32 = 2;
 }
 
-pub(super) static ARE_WAITS_SEEN: AtomicBool = AtomicBool::new(false);
 /// Whether a presenting thread has waited for work, so that the main thread's waits matter too.
 static HAS_PARKED: AtomicBool = AtomicBool::new(false);
-/// A bit for each thread that may be of interest, by a hash of its handle.
-static KNOWN_THREADS: [AtomicU64; 16] = [const { AtomicU64::new(0) }; _];
 
 #[derive(Clone, Copy)]
 struct OpenWait {
@@ -54,29 +49,15 @@ struct OpenWait {
 }
 
 thread_local! {
-    /// The id of a thread that presents, or of a main thread that gives one its work.
-    static THREAD_ID: Cell<Option<u32>> = const { Cell::new(None) };
     static HAS_LOOKED_UP_ID: Cell<bool> = const { Cell::new(false) };
     static IS_ENTERING_LOOP: Cell<bool> = const { Cell::new(false) };
     static HAS_RUN_LOOP: Cell<bool> = const { Cell::new(false) };
     static OPEN_WAIT: Cell<Option<OpenWait>> = const { Cell::new(None) };
 }
 
-fn own_bit() -> (&'static AtomicU64, u64) {
-    let hash = (os::thread_handle() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 54;
-    (&KNOWN_THREADS[hash as usize / 64], 1 << (hash % 64))
-}
-
-/// Has the waits of this thread, which has this id, sent from now on.
-pub(super) fn watch_thread(id: u32) {
-    let (word, bit) = own_bit();
-    word.fetch_or(bit, Relaxed);
-    THREAD_ID.set(Some(id));
-}
-
 /// In the child of a `fork`.
 pub(super) fn forget_thread() {
-    THREAD_ID.set(None);
+    watched_threads::forget_thread();
     OPEN_WAIT.set(None);
 }
 
@@ -87,12 +68,8 @@ pub fn note_wait(step: i32, timeout_ms: i32) -> i32 {
         wait_step::ENTER_LOOP if HAS_PARKED.load(Relaxed) => watch_if_main_thread(),
         _ => {}
     }
-    let (word, bit) = own_bit();
-    if word.load(Relaxed) & bit == 0 {
-        return 0;
-    }
     let writer = Attachment::get().and_then(Attachment::writer);
-    let Some((thread, writer)) = THREAD_ID.get().zip(writer) else { return 0 };
+    let Some((thread, writer)) = watched_threads::own_id().zip(writer) else { return 0 };
     let is_free = || OPEN_WAIT.get().is_none() && !split::is_in_call();
     match step {
         wait_step::ASK if !is_free() => return 0,
@@ -121,9 +98,9 @@ pub fn note_wait(step: i32, timeout_ms: i32) -> i32 {
 }
 
 fn watch_if_main_thread() {
-    let is_unknown = THREAD_ID.get().is_none() && !HAS_LOOKED_UP_ID.replace(true);
+    let is_unknown = watched_threads::own_id().is_none() && !HAS_LOOKED_UP_ID.replace(true);
     if is_unknown && !IS_LOCKED_DOWN.load(Relaxed) && os::thread_id() == process::id() {
-        watch_thread(process::id());
+        watched_threads::watch_thread(process::id());
     }
 }
 

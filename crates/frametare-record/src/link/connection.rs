@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use frametare_core::{Event, Exit};
 use frametare_link::protocol::{AppTime, Message, Purpose};
 
-use super::{decoder::Decoder, ends::Activity, hooked::Hooked, hub::Hub};
+use super::{decoder::Decoder, ends::Activity, hooked::Hooked, hub::Hub, idle::Look};
 
 pub(super) struct Connection {
     pub pid: u32,
@@ -58,6 +58,15 @@ impl Connection {
             _ => {}
         }
         self.decoder.decode(message, arrived, &mut self.events);
+    }
+
+    /// See [`Decoder::threads_silent_since`].
+    pub fn threads_silent_since(&self, time: AppTime) -> Vec<u32> {
+        self.decoder.threads_silent_since(time)
+    }
+
+    pub fn take_look(&mut self, look: Look, now: Duration) {
+        self.decoder.take_look(look, now, &mut self.events);
     }
 
     /// See [`Decoder::report_rests`].

@@ -20,7 +20,7 @@ use self::streams::{Present, Streams, TimeOf};
 use super::{
     callers::CallStacks,
     clock::Clock,
-    idle::{MAX_LIMITER_NS, Wait},
+    idle::{Look, MAX_LIMITER_NS, Wait},
     split,
 };
 use crate::lock::lock;
@@ -133,6 +133,15 @@ impl Decoder {
         }
     }
 
+    /// The threads that have presented, and not since `time`.
+    pub fn threads_silent_since(&self, time: AppTime) -> Vec<u32> {
+        self.streams.threads_silent_since(time)
+    }
+
+    pub fn take_look(&mut self, look: Look, now: Duration, out: &mut Vec<Event>) {
+        self.streams.look(look, &self.time_of(now), out);
+    }
+
     /// Reports the rests so far. `waiting` has the threads that were waiting for events at `now`, each with since when.
     pub fn report_rests(
         &mut self,
@@ -209,7 +218,7 @@ impl Decoder {
                     timeout_ms.is_none_or(|ms| i64::from(ms) * 1_000_000 > MAX_LIMITER_NS);
                 self.streams.wait(
                     thread,
-                    Wait { from, to, is_open_ended, wake, times },
+                    Wait { is_open_ended, wake, times, ..Wait::between(from, to) },
                     time_of,
                     out,
                 );

@@ -29,12 +29,24 @@ pub(super) struct Wait {
     pub wake: Wake,
     /// The thread's totals at its end.
     pub times: Option<ThreadTimes>,
+    /// Whether it ends at a [`Look`], and so some time before the thread woke.
+    pub is_sampled: bool,
+}
+
+/// A look at a thread from outside.
+#[derive(Clone, Copy)]
+pub(super) struct Look {
+    pub thread: u32,
+    /// When the look before it was.
+    pub since: AppTime,
+    pub at: AppTime,
+    pub is_waiting: bool,
 }
 
 impl Wait {
     /// A wait of which nothing but the times is known.
     pub fn between(from: AppTime, to: AppTime) -> Self {
-        Self { from, to, is_open_ended: true, wake: Wake::Other, times: None }
+        Self { from, to, is_open_ended: true, wake: Wake::Other, times: None, is_sampled: false }
     }
 }
 
@@ -44,8 +56,17 @@ pub(super) struct Rest {
     pub from: AppTime,
     pub to: AppTime,
     pub times: Option<ThreadTimes>,
+    /// If it ends at a [`Look`]: the next look, which found the thread busy, or `AppTime::MAX` before that.
+    pub woke_by: Option<AppTime>,
     /// The time of the recording's that `from` has been given.
     pub reported_from: Option<Duration>,
+}
+
+impl Rest {
+    /// When the thread woke for the frame that it presented `at`, having been busy for `busy_ns` since the one before.
+    pub fn wake_up(&self, at: AppTime, busy_ns: AppTime) -> AppTime {
+        self.woke_by.map_or(self.to, |woke_by| woke_by.min(at.saturating_sub(busy_ns)).max(self.to))
+    }
 }
 
 /// What a frame's time is made of.
@@ -101,10 +122,19 @@ impl StreamWaits {
         }
         self.waited_since_rest_ns = 0;
         let before_freeze = self.rest.take_if(|_| busy_ns > FREEZE.as_nanos() as AppTime);
-        let first = Rest { from: self.quiet.start, to: 0, times: None, reported_from: None };
+        let first =
+            Rest { from: self.quiet.start, to: 0, times: None, woke_by: None, reported_from: None };
         let rest = self.rest.get_or_insert(first);
         (rest.to, rest.times) = (wait.to, wait.times.or(rest.times));
+        rest.woke_by = wait.is_sampled.then_some(AppTime::MAX);
         before_freeze
+    }
+
+    /// Notes a look that found the thread in no wait for events.
+    pub fn note_busy(&mut self, at: AppTime) {
+        if let Some(Rest { woke_by: Some(woke_by), .. }) = &mut self.rest {
+            *woke_by = at.min(*woke_by);
+        }
     }
 
     /// The rest that the stream is in or has had since its last frame, if that is sure to be one.

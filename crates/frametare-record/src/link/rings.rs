@@ -3,6 +3,7 @@
 mod client;
 mod core_wait;
 mod idle_ledgers;
+mod raw_waits;
 mod windows;
 
 use std::{
@@ -116,7 +117,13 @@ impl ArenaReader {
                 return;
             }
             let has_work = self.read(false) | self.hub.0.ends.settle();
-            let timeout = if has_work { READ_INTERVAL } else { Duration::from_secs(3600) };
+            let timeout = match has_work {
+                true if lock(&self.state).clients.iter().any(Client::has_raw_waits) => {
+                    raw_waits::LOOK_INTERVAL
+                }
+                true => READ_INTERVAL,
+                false => Duration::from_secs(3600),
+            };
             self.memory.wait_for_doorbell(doorbell, timeout);
         }
     }

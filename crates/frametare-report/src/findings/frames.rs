@@ -30,7 +30,8 @@ pub(super) fn problems(summary: &Summary, span: &RangeInclusive<Duration>) -> Ve
         ];
         // A further window with a few frames, such as a palette, is drawn only when it changes.
         let is_static = stream.number != summary.frames[0].number && !stream.has_animated();
-        let of_gaps = if is_static { Vec::new() } else { gaps::problems(summary, stream, place, span) };
+        let of_gaps =
+            if is_static { Vec::new() } else { gaps::problems(summary, stream, place, span) };
         Vec::from_iter(of_frames.into_iter().flatten().chain(of_gaps))
     };
     let lost_s = |findings: &[Finding]| findings.iter().map(|finding| finding.lost_s).sum::<f64>();
@@ -109,15 +110,16 @@ fn slow_stretch(stream: &StreamSummary, place: &str) -> Option<Finding> {
     let worst = stretches.first()?;
     let [from_s, to_s] = [worst.from, worst.to].map(seconds);
     let evidence = format!(
-        "A stretch of slow frames{place}, of up to {:.0} ms, from {from_s:.1} s to {to_s:.1} s",
-        millis(worst.longest)
+        "A stretch of slow frames{place}, of up to {:.0} ms at {:.1} s",
+        millis(worst.longest.0),
+        seconds(worst.longest.1)
     );
     let others = match stretches.len() - 1 {
         0 => String::new(),
         count => format!(" Shorter stretches: {count}."),
     };
     let next_step = format!(
-        "They came at {:.1} fps, and the usual frame takes {usual_ms:.0} ms.{others} Look at what the app did then.",
+        "It ran at {:.1} fps from {from_s:.1} s to {to_s:.1} s, and the usual frame takes {usual_ms:.0} ms.{others} Look at what the app did then.",
         worst.count as f64 / seconds(worst.total)
     );
     let lost_s = stretches.iter().map(|stretch| lost_ms(stretch) / 1e3).sum();

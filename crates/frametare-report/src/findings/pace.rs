@@ -34,10 +34,13 @@ impl UsualFrames<'_> {
     }
 
     fn share_from(&self, ms: f64) -> f64 {
-        let limit = Duration::try_from_secs_f64(ms / 1e3).unwrap_or(Duration::MAX);
-        let count = |times: &SortedTimes| times.count() - times.count_below(limit);
-        count(self.all).saturating_sub(count(self.hitches)) as f64 / self.count()
+        count_from(self.all, ms).saturating_sub(count_from(self.hitches, ms)) as f64 / self.count()
     }
+}
+
+fn count_from(times: &SortedTimes, ms: f64) -> u64 {
+    times.count()
+        - times.count_below(Duration::try_from_secs_f64(ms / 1e3).unwrap_or(Duration::MAX))
 }
 
 /// `has_problems` says that there was a crash, a stall, a hitch or a freeze.
@@ -62,7 +65,12 @@ pub(super) fn note(
 
     let slow_ms = (1000.0 / MIN_SMOOTH_FPS).max(1250.0 / usual_fps);
     let is_slow_at_times = match is_latency {
-        true => low1_fps < MIN_SMOOTH_FPS.min(0.8 * fps),
+        // Each hitch leaves one long time between vsyncs.
+        true => {
+            let slow_count =
+                main.vsync_intervals.as_ref().map_or(0, |all| count_from(all, slow_ms));
+            slow_count.saturating_sub(usual.hitches.count()) as f64 >= SLOW_SHARE * usual.count()
+        }
         false => usual.share_from(slow_ms) >= SLOW_SHARE,
     };
     if usual_fps < MIN_SMOOTH_FPS || is_slow_at_times {

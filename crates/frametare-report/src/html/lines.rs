@@ -59,7 +59,7 @@ pub(super) struct StreamDownsamplers {
     /// A reader need not give a breakdown beside its frame.
     last_split: Option<Duration>,
     timeline: Arc<Timeline>,
-    span: RangeInclusive<Duration>,
+    span_end: Duration,
 }
 
 impl StreamDownsamplers {
@@ -86,17 +86,16 @@ impl StreamDownsamplers {
             last_frame: None,
             last_split: None,
             timeline: stream.timeline.clone(),
-            span: span.clone(),
+            span_end: *span.end(),
         }
     }
 
     pub fn push(&mut self, frame: &Frame, values: &[(usize, f64)]) {
         let at_s = seconds(frame.at);
-        let last = self.last_frame.replace(frame.at);
-        if frame.at.saturating_sub(last.unwrap_or(*self.span.start())) > MAX_JOINED_GAP
-            || (last.is_some() && frame.time.is_none())
+        if let Some(last) = self.last_frame.replace(frame.at)
+            && (frame.at.saturating_sub(last) > MAX_JOINED_GAP || frame.time.is_none())
         {
-            self.explain_gap(last.unwrap_or(*self.span.start())..=frame.at, Some(frame));
+            self.explain_gap(last..=frame.at, Some(frame));
         }
         let value_of =
             |field: usize| values.iter().find(|(own, _)| *own == field).map(|(_, value)| *value);
@@ -127,14 +126,13 @@ impl StreamDownsamplers {
             .map(|part| (part.from.max(start), part.to.min(end), words_for(part.activity)));
         let mut parts = Vec::from_iter(stretches);
         let explained_to = parts.last().map_or(start, |(_, to, _)| *to);
-        let is_untimed = !self.time.is_empty() && next.is_some_and(|frame| frame.time.is_none());
+        let is_untimed = next.is_some_and(|frame| frame.time.is_none());
         if end.saturating_sub(explained_to) > MAX_JOINED_GAP || (is_untimed && parts.is_empty()) {
             parts.push((explained_to, end, while_drawing));
         }
-        let is_between_frames = !self.time.is_empty() && next.is_some();
         let others = self.draw.iter_mut().chain(self.fields.iter_mut().map(|(_, line)| line));
         for line in others.chain([&mut self.time]) {
-            if is_between_frames {
+            if next.is_some() {
                 line.push_break(seconds(start).midpoint(seconds(end)));
             }
             for (from, to, reason) in &parts {
@@ -166,9 +164,8 @@ impl StreamDownsamplers {
     }
 
     pub fn finish(mut self, outline: &Outline) -> StreamLines {
-        if let Some(last) = self.last_frame.filter(|last| *last + MAX_JOINED_GAP < *self.span.end())
-        {
-            self.explain_gap(last..=*self.span.end(), None);
+        if let Some(last) = self.last_frame.filter(|last| *last + MAX_JOINED_GAP < self.span_end) {
+            self.explain_gap(last..=self.span_end, None);
         }
         let split = self.part_names.into_iter().zip(self.split.finish_with_parts().1);
         let fields = self.fields.into_iter();

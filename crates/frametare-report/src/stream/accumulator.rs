@@ -184,8 +184,8 @@ impl StreamAccumulator {
         let has_times = times.count() > 0;
         let drawing_time =
             self.pacing.as_ref().map_or(self.total_time, |pacing| pacing.drawing_time);
-        let intervals = self.pacing.map(|pacing| pacing.intervals.into_sorted());
-        let intervals = intervals.as_ref().unwrap_or(&times);
+        let vsync_intervals = self.pacing.map(|pacing| pacing.intervals.into_sorted());
+        let intervals = vsync_intervals.as_ref().unwrap_or(&times);
         let fps = |mean_ms: Option<f64>| mean_ms.filter(|ms| *ms > 0.0).map(|ms| 1000.0 / ms);
         let low_fps =
             |one_in| fps(intervals.mean_of_longest_ms(intervals.count().div_ceil(one_in)));
@@ -238,6 +238,7 @@ impl StreamAccumulator {
             active: self.active,
             first_ever: self.first_ever,
             timeline,
+            vsync_intervals,
             hitch_details,
             slow_stretches,
             held_frame: self.held_frames.finish(),

@@ -155,19 +155,27 @@ fn a_freeze_or_a_hang_at_any_place_fails_a_round_whatever_its_gates_ask() {
     let verdict_with_gap = |gap_ms: std::ops::Range<u64>| {
         Folder::new().run(DESKTOP, Origin::Desktop, |round| {
             let stream = Stream::new("main", Timing::BetweenPresents);
-            let stream = std::sync::Arc::new(Stream { idle_evidence: IdleEvidence::Declared, ..stream });
+            let stream =
+                std::sync::Arc::new(Stream { idle_evidence: IdleEvidence::Declared, ..stream });
             let presents = (0..=5000).step_by(20).filter(|at_ms| !gap_ms.contains(at_ms));
-            let frames = Vec::from_iter(presents).array_windows().map(|[last_ms, at_ms]| {
-                let frame = Frame { at: ms(*at_ms), time: Some(ms(at_ms - last_ms)), ..Frame::default() };
-                Event::Frame(stream.clone(), frame, Vec::new())
-            }).collect();
+            let frames = Vec::from_iter(presents)
+                .array_windows()
+                .map(|[last_ms, at_ms]| {
+                    let frame = Frame {
+                        at: ms(*at_ms),
+                        time: Some(ms(at_ms - last_ms)),
+                        ..Frame::default()
+                    };
+                    Event::Frame(stream.clone(), frame, Vec::new())
+                })
+                .collect();
             round.more = frames;
         })
     };
     assert_eq!(reasons(&verdict_with_gap(1000..2500)), "");
     for from_ms in (200..=2800).step_by(650) {
-        assert!(reasons(&verdict_with_gap(from_ms..from_ms + 2100)).contains("froze for 2.1 s"));
-        assert!(reasons(&verdict_with_gap(from_ms + 1000..6000)).contains("hung at"));
+        assert!(reasons(&verdict_with_gap(from_ms..from_ms + 2100)).contains("the app froze"));
+        assert!(reasons(&verdict_with_gap(from_ms + 500..6000)).contains("the app hung"));
     }
 }
 

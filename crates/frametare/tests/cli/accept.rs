@@ -263,7 +263,11 @@ fn an_interrupted_attempt_is_a_failed_one() {
         });
         verify(&folder).fails(
             1,
-            if in_cooldown { "it has 1 rounds, and the plan 2" } else { "round 1: duration_s >= " },
+            if in_cooldown {
+                "it has 1 rounds, and the plan 2"
+            } else {
+                "which was to last 60 s, was interrupted"
+            },
         );
     }
 }

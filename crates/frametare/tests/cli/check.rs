@@ -450,7 +450,7 @@ fn a_new_side_that_is_blank_or_altered_does_not_pass_for_no_worse() {
 }
 
 #[test]
-fn an_app_that_froze_fails_on_its_gap_and_warns_otherwise() {
+fn a_gap_fails_rules_on_frames_unless_the_gate_has_a_limit_of_its_own() {
     let folder = Folder::new();
     let stream = Arc::new(Stream::new("game", Timing::BetweenPresents));
     let frame = |number: u64| Frame { at: ms(10 * number), time: Some(ms(10)), ..Frame::default() };
@@ -462,13 +462,8 @@ fn an_app_that_froze_fails_on_its_gap_and_warns_otherwise() {
     );
     let (json, _) = checked(&folder, &["run.tare", "--require", "frames.max_gap_s <= 2s"]);
     assert_eq!(failed(&json, "measured"), [json!(8.0)]);
-    let outcome = folder.succeed(&[
-        "check",
-        "run.tare",
-        "--require",
-        "frames.max_ms <= 10",
-        "--min-coverage",
-        "10%",
-    ]);
+    let check = ["check", "run.tare", "--require", "frames.max_ms <= 10"];
+    folder.run(&check).fails_verdict("a gap of unknown kind counts as a freeze");
+    let outcome = folder.succeed(&[&check[..], &["--require", "frames.max_gap_s <= 9s"]].concat());
     assert!((outcome.stdout + &outcome.stderr).contains("no frames in the last 8.0 s"));
 }

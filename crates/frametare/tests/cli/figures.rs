@@ -48,11 +48,10 @@ fn each_figure_of_a_summary_can_be_gated_and_compared_and_has_one_value() {
                 .iter()
                 .find(|change| change["figure"] == **name)
                 .map(|change| change["new"].as_f64());
-            assert_eq!(
-                (&check["rules"][index]["measured"], compared),
-                (value, Some(value.as_f64())),
-                "{name}"
-            );
+            assert_eq!(&check["rules"][index]["measured"], value, "{name}");
+            // A comparison leaves out the start-up of an app that was launched.
+            let has_start_up = summary["details"]["command"].is_string();
+            assert!(compared.is_some_and(|new| has_start_up || new == value.as_f64()), "{name}");
         }
     }
 }

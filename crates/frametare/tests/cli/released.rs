@@ -97,7 +97,12 @@ fn each_summary_keeps_every_key_and_value() {
         "desktop.gpu_memory.peak_bytes was 3300.0, and is 4300.0",
         "android.frames[0].stutter_pct was 20.66115702479339, and is 7.201152471980742",
     ];
-    assert_eq!(changed.concat(), corrections);
+    // It also counted idle time and a shutdown as waits for a frame.
+    let (gaps, others): (Vec<_>, Vec<_>) =
+        changed.concat().into_iter().partition(|change| change.contains("].max_gap_s was"));
+    assert_eq!(others, corrections);
+    assert_eq!(gaps.len(), 5, "{gaps:?}");
+    assert!(gaps.contains(&"hud.frames[0].max_gap_s was 1.712515279, and is 0.081707407".into()));
 }
 
 #[test]

@@ -204,7 +204,7 @@ fn a_loss_counts_only_against_what_it_could_have_touched() {
     let script = "exec \"$0\" sleep_ms=100 gauge=g frames=10 sleep_ms=2000 gauge_flood=g sleep_ms=1100 frames=10";
     let flooded = recorded(&[], script);
     assert_ne!(flooded.summary("run.tare")["dropped"], 0);
-    check(&flooded, "frames.count == 20", &[]).succeeds();
+    check(&flooded, "frames.count == 20", &["--require", "frames.max_gap_s <= 1min"]).succeeds();
     check(&flooded, "g.max > 0", &[]).fails_verdict("were dropped");
     check(&flooded, "g.max > 0", &["--to", "1s"]).succeeds();
 }

@@ -37,7 +37,8 @@ fn a_stall_in_a_window_that_is_not_active_is_a_frozen_frame() {
     puppet.order(json!({ "open": { "frames": FOREVER } }));
     summary_once(&folder, "frames", |streams| figure(&streams[0], "count") > 20.);
     puppet.order(json!({ "block": 2200 }));
-    let summary = summary_once(&folder, "the stall", |streams| figure(&streams[0], "max_ms") >= 2200.);
+    let summary =
+        summary_once(&folder, "the stall", |streams| figure(&streams[0], "max_ms") >= 2200.);
     assert!(figure(&summary["frames"][0], "frozen_s") >= 2.2, "{summary}");
 }
 

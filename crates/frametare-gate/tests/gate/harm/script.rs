@@ -55,14 +55,25 @@ pub enum Incident {
 use Incident::*;
 
 impl Source {
-    pub const ALL: [Self; 7] =
-        [Self::Hooks, Self::Link, Self::Hud, Self::AndroidWindow, Self::AndroidLayer, Self::Ios, Self::Log];
+    pub const ALL: [Self; 7] = [
+        Self::Hooks,
+        Self::Link,
+        Self::Hud,
+        Self::AndroidWindow,
+        Self::AndroidLayer,
+        Self::Ios,
+        Self::Log,
+    ];
 
     pub fn harms(self) -> Vec<Incident> {
         let own: &[_] = match self {
-            Self::Hooks | Self::Link => &[Freeze, Hang, Crash, Cut, Quit, Loss, SlowerWindow, SecondProcess],
+            Self::Hooks | Self::Link => {
+                &[Freeze, Hang, Crash, Cut, Quit, Loss, SlowerWindow, SecondProcess]
+            }
             Self::Hud => &[Freeze, Hang, Crash, Cut, Quit, Loss, SecondProcess],
-            Self::AndroidWindow | Self::AndroidLayer => &[Freeze, Hang, Crash, Cut, Disconnect, Loss],
+            Self::AndroidWindow | Self::AndroidLayer => {
+                &[Freeze, Hang, Crash, Cut, Disconnect, Loss]
+            }
             Self::Ios => &[Crash, Cut, Disconnect, Loss],
             Self::Log => &[Freeze, Quit, SlowerWindow],
         };
@@ -150,12 +161,14 @@ impl Script {
         if self.source.is_desktop() {
             info.details.insert("command".into(), "app".into());
         }
-        if matches!(cause, EndCause::Duration | EndCause::Interrupted) && self.source != Source::Log {
+        if matches!(cause, EndCause::Duration | EndCause::Interrupted) && self.source != Source::Log
+        {
             info.details.insert("duration_limit_ns".into(), (LENGTH_MS * 1_000_000).to_string());
         }
         let random = &mut Rng::with_seed(self.seed);
         let gone_ms = if cause == EndCause::CommandExited { length_ms } else { drawn_ms };
-        let events = [self.frames(drawn_ms, random), self.samples(gone_ms, random), self.news(length_ms)];
+        let events =
+            [self.frames(drawn_ms, random), self.samples(gone_ms, random), self.news(length_ms)];
         let mut recording = MemoryRows::from_events(info, ms(length_ms), events.concat());
         if self.source != Source::Log {
             recording.push(Row::Ending(Ending::new(cause)));
@@ -177,10 +190,16 @@ impl Script {
     fn frames(&self, end_ms: u64, random: &mut Rng) -> Vec<Event> {
         let [main, later, dialog] = ["main", "later", "dialog"].map(|name| self.stream(name));
         let frame = |stream: &Arc<Stream>, at_ms, time_ms: Option<u64>| {
-            Event::Frame(stream.clone(), Frame { at: ms(at_ms), time: time_ms.map(ms), ..Frame::default() }, Vec::new())
+            Event::Frame(
+                stream.clone(),
+                Frame { at: ms(at_ms), time: time_ms.map(ms), ..Frame::default() },
+                Vec::new(),
+            )
         };
-        let watch = |at_ms| Event::StallWatch(StallWatch { at: ms(at_ms), threshold: ms(50) }, Some(PID));
-        let (mut events, mut now_ms) = (Vec::new(), if self.source == Source::Log { 0 } else { random.u64(200..300) });
+        let watch =
+            |at_ms| Event::StallWatch(StallWatch { at: ms(at_ms), threshold: ms(50) }, Some(PID));
+        let (mut events, mut now_ms) =
+            (Vec::new(), if self.source == Source::Log { 0 } else { random.u64(200..300) });
         let mut is_after_loss = false;
         for index in (0..).take_while(|_| self.source != Source::Ios) {
             if let Some(idle) = self.times_of(Idle).find(|times| times.contains(&now_ms)) {
@@ -214,16 +233,24 @@ impl Script {
             events.push(frame(if is_in_later_window { &later } else { &main }, now_ms, time));
             if self.source == Source::Hud {
                 if time_ms >= 48 {
-                    events.push(Event::Stall(Stall { at: ms(now_ms), length: ms(time_ms), cause: Cause::SmallTasks }));
+                    events.push(Event::Stall(Stall {
+                        at: ms(now_ms),
+                        length: ms(time_ms),
+                        cause: Cause::SmallTasks,
+                    }));
                 }
                 events.push(watch(now_ms));
             }
         }
         for times in self.times_of(Dialog) {
             let closed_ms = times.start + 1000;
-            events.extend((times.start..closed_ms).step_by(16).map(|at_ms| frame(&dialog, at_ms, Some(16))));
+            events.extend(
+                (times.start..closed_ms).step_by(16).map(|at_ms| frame(&dialog, at_ms, Some(16))),
+            );
             if self.source == Source::Hooks {
-                events.push(Event::Stream(Stream { closed_at: Some(ms(closed_ms)), ..Stream::clone(&dialog) }.into()));
+                events.push(Event::Stream(
+                    Stream { closed_at: Some(ms(closed_ms)), ..Stream::clone(&dialog) }.into(),
+                ));
             }
         }
         events
@@ -241,10 +268,16 @@ impl Script {
                 continue;
             }
             let mut sample = |metric: Arc<Metric>, value| {
-                events.push(Event::Sample(metric, Sample::polled(ms(at_ms), PID, at_ms as i64, value)));
+                events.push(Event::Sample(
+                    metric,
+                    Sample::polled(ms(at_ms), PID, at_ms as i64, value),
+                ));
             };
             let is_still = self.since(&[Hang], at_ms) || self.during(Freeze, at_ms);
-            sample(PROCESS_CPU.into(), if is_still { 0.0 } else { self.cpu_percent + random.f64() });
+            sample(
+                PROCESS_CPU.into(),
+                if is_still { 0.0 } else { self.cpu_percent + random.f64() },
+            );
             if self.source == Source::Ios {
                 let is_slowed = self.since(&[Stalls], at_ms) || self.during(SlowStretch, at_ms);
                 let fps = 850.0 / self.frame_ms as f64 / if is_slowed { 4.0 } else { 1.0 };
@@ -272,12 +305,18 @@ impl Script {
             _ => None,
         };
         let losses = self.times_of(Loss).filter(|times| times.start < length_ms).map(|times| {
-            let loss = frametare_core::Loss::new(ms(times.end.min(length_ms)), 90, "lost", RecordKinds::all());
+            let loss = frametare_core::Loss::new(
+                ms(times.end.min(length_ms)),
+                90,
+                "lost",
+                RecordKinds::all(),
+            );
             Event::Loss(frametare_core::Loss { since: Some(ms(times.start)), ..loss })
         });
         let unanswered = self.times_of(Hang).chain(self.times_of(Freeze));
         let unanswered = unanswered.filter(|_| self.source == Source::AndroidWindow);
-        let unanswered = unanswered.map(|times| Event::note(ms(times.start + 200), "", NoteKind::Unresponsive));
+        let unanswered =
+            unanswered.map(|times| Event::note(ms(times.start + 200), "", NoteKind::Unresponsive));
         stop.into_iter().chain(losses).chain(unanswered).collect()
     }
 }

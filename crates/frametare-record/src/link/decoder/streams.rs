@@ -6,10 +6,12 @@ use frametare_core::{Event, Frame, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
 use frametare_link::protocol::{AppTime, Name, ThreadTimes};
 
 use super::time_between;
-use crate::link::idle::{MAX_LIMITER_NS, Rest, StreamWaits, Wait};
+use crate::link::idle::{Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
 
 /// A rest in a shorter gap is not stored: the next frame's time says all there is to say.
 const MIN_STORED_GAP_NS: AppTime = 1_000_000_000;
+/// A rest that goes on is stored no more often than this.
+const REPORT_INTERVAL_NS: AppTime = 150_000_000;
 /// Only so many streams, the last to present, can be idle.
 const MAX_WAITING_STREAMS: usize = 256;
 
@@ -24,6 +26,7 @@ pub(super) struct Streams {
     waiting: Vec<usize>,
     /// The presenting threads that wait for the main thread to give them work, each with since when.
     parked: HashMap<u32, AppTime>,
+    next_report: AppTime,
     /// How many times frames may have been lost.
     pub losses: u64,
 }
@@ -92,7 +95,14 @@ impl Streams {
         let mut presented = state.waits.present(present.at);
         let rest = presented.rest.as_mut().filter(|_| interval.is_some());
         if let Some(rest) = &rest {
-            frame.requested = time_between(rest.to, present.at);
+            let busy_ns = |times: ThreadTimes| {
+                let parts = [times.running_ns, times.gpu_wait_ns, times.core_wait_ns.unwrap_or(0)];
+                parts.into_iter().fold(0, AppTime::saturating_add_unsigned)
+            };
+            let busy =
+                present.times.zip(times_before).map(|(now, before)| busy_ns(now) - busy_ns(before));
+            frame.requested =
+                time_between(rest.wake_up(present.at, busy.unwrap_or(0).max(0)), present.at);
             frame.time = frame.requested;
             let at_wake =
                 rest.times.zip(times_before).filter(|(woke, before)| woke.thread == before.thread);
@@ -171,6 +181,34 @@ impl Streams {
         }
     }
 
+    /// The threads that have presented, and not since `time`.
+    pub fn threads_silent_since(&self, time: AppTime) -> Vec<u32> {
+        let mut threads = Vec::<(u32, AppTime)>::new();
+        for state in self.waiting.iter().rev().map(|number| &self.all[*number]) {
+            let new =
+                state.thread().filter(|thread| threads.iter().all(|(known, _)| known != thread));
+            threads.extend(new.map(|thread| (thread, state.waits.last_present())));
+        }
+        threads
+            .into_iter()
+            .filter(|(_, presented)| *presented < time)
+            .map(|(thread, _)| thread)
+            .collect()
+    }
+
+    pub fn look(&mut self, look: Look, time_of: TimeOf, out: &mut Vec<Event>) {
+        if look.is_waiting {
+            let wait = Wait { is_sampled: true, ..Wait::between(look.since, look.at) };
+            return self.wait(look.thread, wait, time_of, out);
+        }
+        for number in &self.waiting {
+            let state = &mut self.all[*number];
+            if state.thread() == Some(look.thread) {
+                state.waits.note_busy(look.at);
+            }
+        }
+    }
+
     pub fn park(&mut self, thread: u32, at: AppTime, is_parked: bool) {
         self.parked.remove(&thread);
         if is_parked && self.parked.len() < MAX_WAITING_STREAMS {
@@ -180,6 +218,10 @@ impl Streams {
 
     /// Reports the rests of the streams whose last frame is long before `now`, or with no `now` of all.
     pub fn report_rests(&mut self, now: Option<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
+        if now.is_some_and(|now| now < self.next_report) {
+            return;
+        }
+        self.next_report = now.unwrap_or(0).saturating_add(REPORT_INTERVAL_NS);
         for number in &self.waiting {
             self.all[*number].report_rest(now, time_of, out);
         }

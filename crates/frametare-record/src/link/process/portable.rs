@@ -28,3 +28,16 @@ pub fn own_pid_of(pid: u32, _namespace: u64) -> Option<u32> {
 pub fn own_thread_of(_pid: u32, _thread: u32) -> Option<u32> {
     None
 }
+
+/// Nor can their waits.
+pub enum EpollWatch {}
+
+impl EpollWatch {
+    pub fn open(_pid: u32, _thread: u32) -> Option<Self> {
+        None
+    }
+
+    pub fn is_waiting_for_events(&mut self) -> bool {
+        match *self {}
+    }
+}

@@ -8,9 +8,16 @@ use std::{
 use frametare_core::{Event, Exit, Loss, RecordKinds};
 use frametare_link::protocol::{AppTime, ENDING_EXEC, Ring, RingReader};
 
-use super::{core_wait::CoreWaits, idle_ledgers::IdleLedgers, windows::Windows};
+use super::{
+    core_wait::CoreWaits, idle_ledgers::IdleLedgers, raw_waits::RawWaits, windows::Windows,
+};
 use crate::link::{
-    clock::Clock, connection::Connection, hub::Hub, process, ring_thread::RingThread,
+    clock::Clock,
+    connection::Connection,
+    hub::Hub,
+    idle::{Look, MAX_LIMITER_NS},
+    process,
+    ring_thread::RingThread,
     shared_memory::SharedMemory,
 };
 
@@ -34,6 +41,7 @@ struct Records {
     reader: Option<RingReader>,
     core_waits: CoreWaits,
     ledgers: IdleLedgers,
+    raw_waits: RawWaits,
     windows: Windows,
 }
 
@@ -117,6 +125,11 @@ impl Client {
         }
     }
 
+    /// Whether it has waits that only frequent readings show.
+    pub fn has_raw_waits(&self) -> bool {
+        self.records.raw_waits.has_seen_one
+    }
+
     pub fn close(mut self) -> Connection {
         self.records.connection.close();
         self.records.connection
@@ -130,6 +143,20 @@ fn waiting_threads(ring: &Ring) -> Vec<(u32, AppTime)> {
         .iter()
         .map(|thread| (thread.id.load(Relaxed), thread.waiting_since.load(Relaxed)));
     threads.filter(|(_, since)| *since != 0).collect()
+}
+
+/// Looks at the threads that neither draw nor are known to be `waiting`.
+fn look_for_raw_waits(
+    raw_waits: &mut RawWaits,
+    connection: &Connection,
+    waiting: &[(u32, AppTime)],
+    now: Duration,
+) -> Vec<Look> {
+    let now = connection.app_time_of(now);
+    // The frames since the last reading are still in the ring.
+    let least_silence_ns = if raw_waits.has_seen_one { 0 } else { 2 * MAX_LIMITER_NS };
+    let silent = connection.threads_silent_since(now.saturating_sub(least_silence_ns)).into_iter();
+    raw_waits.look(silent.filter(|thread| waiting.iter().all(|(other, _)| other != thread)), now)
 }
 
 /// How the process has said that it ends, and when.
@@ -150,6 +177,7 @@ impl Records {
             reader,
             core_waits,
             ledgers: IdleLedgers::default(),
+            raw_waits: RawWaits::new(pid),
             windows: Windows::default(),
         }
     }
@@ -160,6 +188,7 @@ impl Records {
         let mut messages = Vec::new();
         // In this order, each of those threads is sure to have been waiting at that time.
         let (asked_at, waiting) = (clock.now(), waiting_threads(ring));
+        let looks = look_for_raw_waits(&mut self.raw_waits, &self.connection, &waiting, asked_at);
         let is_damaged = reader.read(ring, reading == Reading::AfterEnd, &mut messages).is_err();
         let (has_messages, is_last) =
             (!messages.is_empty(), reading != Reading::Usual || is_damaged);
@@ -172,6 +201,7 @@ impl Records {
             self.ledgers.take(message, now, &mut self.connection);
         }
         if !self.windows.is_holding() {
+            looks.into_iter().for_each(|look| self.connection.take_look(look, now));
             let waiting = if reading == Reading::AfterEnd { &[] } else { &waiting[..] };
             self.connection.report_rests(waiting, asked_at, is_last);
         }
