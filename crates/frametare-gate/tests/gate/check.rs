@@ -23,7 +23,11 @@ fn run() -> MemoryRows {
         messages(3, ms(500), Some(5.0)),
         vec![Event::Marker(Marker { at: ms(3000), name: "go".into() })],
     ];
-    recording(6000, events.concat())
+    let mut run = recording(6000, events.concat());
+    // An Android window is idle after its last frame.
+    std::sync::Arc::make_mut(&mut run.outline.streams[0]).timing =
+        frametare_core::Timing::FromIntendedVsync;
+    run
 }
 
 fn check(gates: &[Gate], new: &MemoryRows, base: Option<&MemoryRows>) -> Result<Check, CheckError> {
