@@ -10,6 +10,8 @@ pub use crate::{
 pub const PROCESS_CPU: Metric = Metric::rate("process.cpu", Unit::Percent, Owner::App);
 /// The app's private resident memory.
 pub const PROCESS_MEMORY: Metric = Metric::level("process.memory", Unit::Bytes, Owner::App);
+/// The detail of a desktop recording that says how [`PROCESS_MEMORY`] was counted.
+pub const MEMORY_COUNTING_KEY: &str = "memory_counting";
 /// The app's load on its busiest GPU engine.
 pub const PROCESS_GPU: Metric =
     Metric::rate("process.gpu", Unit::Percent, Owner::App).within(0.0, 100.0);

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use frametare_core::{Info, Unit};
+use frametare_core::{Info, Origin, Unit, catalogue::MEMORY_COUNTING_KEY};
 use itertools::Itertools;
 
 /// The details that should be the same on both sides, with what to call each.
@@ -41,12 +41,21 @@ impl Settings {
         let own = [("origin", info.origin.name().into()), ("interval", interval)];
         let program = ["command", "process"].iter().find_map(|key| info.details.get(*key));
         let program = program.and_then(|command| Some(("program", program_name(command)?)));
-        Self(details.chain(own).chain(program).collect())
+        Self(details.chain(own).chain(program).chain(memory_counting(info)).collect())
     }
 
     pub fn add(&mut self, name: &'static str, value: &str) {
         self.0.insert(name, value.into());
     }
+}
+
+fn memory_counting(info: &Info) -> Option<(&'static str, String)> {
+    let counting = match info.details.get(MEMORY_COUNTING_KEY) {
+        Some(counting) => counting,
+        None if info.origin == Origin::Desktop => "not stored (on Linux, each process's RssAnon)",
+        None => return None,
+    };
+    Some(("way of counting memory", counting.into()))
 }
 
 fn in_words(key: &str, value: &str) -> String {

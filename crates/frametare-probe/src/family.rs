@@ -14,7 +14,7 @@ use self::{
     cpu_account::{CpuAccount, Usage},
     tree::Tree,
 };
-use crate::{Resources, gpu::Gpu, load_percent, process::Process};
+use crate::{Resources, gpu::Gpu, load_percent, memory::MemoryAccount, process::Process};
 
 /// How many members keep their files open between samples. A large family must leave descriptors
 /// for the recording.
@@ -24,11 +24,15 @@ const MAX_OPEN_MEMBERS: usize = 16;
 ///
 /// Children that it has already, which a shell can hand down through `exec`, are not counted.
 ///
+/// On Linux a page that several members hold counts once. Shared memory that this process has mapped
+/// when it makes the probe is its own, and is left out.
+///
 /// On Linux, make this process a subreaper to keep the orphans of a launcher that exits in view.
 pub struct FamilyProbe {
     tree: Tree,
     members: HashMap<u32, Option<Process>>,
     cpu: CpuAccount,
+    memory: MemoryAccount,
     /// The CPU time that is still to be left out.
     discount: Duration,
     gpu: Option<Gpu>,
@@ -57,6 +61,7 @@ impl FamilyProbe {
     fn from_tree(mut tree: Tree) -> Self {
         Self {
             cpu: CpuAccount::starting_at(tree.own_reaped_cpu_time()),
+            memory: MemoryAccount::new(),
             discount: Duration::ZERO,
             tree,
             members: HashMap::new(),
@@ -90,12 +95,17 @@ impl FamilyProbe {
         self.members.keys().copied()
     }
 
+    /// Whether a sample may have counted pages twice, because it could not read which of them the members share.
+    pub fn may_have_overcounted(&self) -> bool {
+        self.memory.may_have_overcounted()
+    }
+
     /// The members' memory now, and their loads since the previous call or since [`FamilyProbe::new`].
     pub fn sample(&mut self) -> Resources {
         let own_reaped = self.tree.own_reaped_cpu_time();
         let found = self.tree.members();
         let mut known = std::mem::take(&mut self.members);
-        let (mut usages, mut memory_bytes, mut all_read) = (HashMap::new(), None, true);
+        let (mut usages, mut all_read) = (HashMap::new(), true);
         for member in found.into_iter().filter(|member| !member.is_mark) {
             // Kept from before, a `Process` fails if its id has gone to another.
             let mut process = known.remove(&member.pid).flatten();
@@ -109,8 +119,11 @@ impl FamilyProbe {
                 let usage = Usage { own, reaped: member.reaped_cpu_time };
                 usages.insert((member.pid, member.started), usage);
             }
-            if let Some(bytes) = counters.and_then(|counters| counters.memory_bytes) {
-                *memory_bytes.get_or_insert(0) += bytes;
+            if let Some(counters) = &counters {
+                #[cfg(target_os = "linux")]
+                self.memory.add_member(member.pid, &member.stat, counters);
+                #[cfg(not(target_os = "linux"))]
+                self.memory.add(member.pid, counters);
             }
             let stays_open = self.members.len() < MAX_OPEN_MEMBERS;
             if let Some(process) = process {
@@ -126,7 +139,7 @@ impl FamilyProbe {
         self.discount -= discounted;
         Resources {
             cpu_percent: load_percent(cpu_time - discounted, wall).filter(|_| has_reading),
-            memory_bytes,
+            memory_bytes: self.memory.take_total(now),
             gpu_percent: self.gpu.as_mut().and_then(|gpu| {
                 gpu.busiest_percent(&Vec::from_iter(self.members.keys().copied()), now)
             }),
@@ -147,4 +160,6 @@ struct Member {
     is_daemon: bool,
     /// Whether it is `frametare mark`, which a script runs and which is no part of the app.
     is_mark: bool,
+    #[cfg(target_os = "linux")]
+    stat: frametare_core::device::procfs::Stat,
 }

@@ -11,6 +11,8 @@
 mod error;
 mod family;
 mod gpu;
+#[cfg_attr(not(target_os = "linux"), path = "memory/portable.rs")]
+mod memory;
 mod process;
 
 use std::time::{Duration, Instant};
@@ -21,17 +23,26 @@ use frametare_core::Resources;
 #[cfg(all(feature = "fuzzing", target_os = "linux"))]
 pub use gpu::loads_of_fdinfo;
 
-use crate::{gpu::Gpu, process::Process};
+use crate::{gpu::Gpu, memory::MemoryAccount, process::Process};
 
 /// The shortest time between samples that the counters can resolve. Windows counts CPU time in
 /// ticks of 15.6 ms, and NVIDIA's driver samples about six times a second.
 pub const MIN_INTERVAL: Duration = Duration::from_millis(200);
+
+/// What a figure of memory counts on this system. Figures that were counted differently cannot be compared.
+pub const MEMORY_COUNTING: &str = cfg_select! {
+    target_os = "linux" => { "anonymous and shared pages, each once" }
+    target_os = "macos" => { "physical footprint of each process" }
+    windows => { "private bytes of each process" }
+    _ => { "resident set of each process" }
+};
 
 /// Reads one process. Sampling does I/O, so keep it off the thread that draws.
 pub struct Probe {
     pid: u32,
     process: Process,
     gpu: Option<Gpu>,
+    memory: Option<MemoryAccount>,
     last_cpu: Option<(Instant, Duration)>,
 }
 
@@ -39,7 +50,14 @@ impl Probe {
     /// Attaches to the process that has this id now. A later process with the same id is another.
     /// Fails if there is no such process, or the system refuses to show it.
     pub fn new(pid: u32) -> Result<Self, ProbeError> {
-        Ok(Self { pid, process: Process::open(pid)?, gpu: Some(Gpu::new()), last_cpu: None })
+        let process = Process::open(pid)?;
+        Ok(Self { pid, process, gpu: Some(Gpu::new()), memory: None, last_cpu: None })
+    }
+
+    /// Counts another process's memory as [`FamilyProbe`] does, so that a page at two addresses
+    /// counts once. That reads the process's list of mappings when its shared memory changes.
+    pub fn counting_pages_once(self) -> Self {
+        Self { memory: Some(MemoryAccount::new()), ..self }
     }
 
     /// Skips the GPU counters, which cost the most to read.
@@ -56,9 +74,16 @@ impl Probe {
             let (then, before) = self.last_cpu.replace((now, cpu_time))?;
             load_percent(cpu_time.checked_sub(before)?, now - then)
         });
+        let memory_bytes = match &mut self.memory {
+            Some(memory) => {
+                memory.add(self.pid, &counters);
+                memory.take_total(now)
+            }
+            None => counters.memory_bytes,
+        };
         Ok(Resources {
             cpu_percent,
-            memory_bytes: counters.memory_bytes,
+            memory_bytes,
             gpu_percent: self.gpu.as_mut().and_then(|gpu| gpu.busiest_percent(&[self.pid], now)),
         })
     }

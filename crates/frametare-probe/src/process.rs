@@ -23,6 +23,9 @@ pub(crate) struct Counters {
     /// User and system time of all its threads since it started.
     pub cpu_time: Option<Duration>,
     pub memory_bytes: Option<u64>,
+    /// The part of `memory_bytes` that is shared memory.
+    #[cfg(target_os = "linux")]
+    pub shared_bytes: u64,
 }
 
 /// Mach ticks are nanoseconds on Intel, and 125/3 of one on Apple silicon.

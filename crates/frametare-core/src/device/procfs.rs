@@ -5,6 +5,9 @@ use std::time::Duration;
 /// `/proc` counts in hundredths of a second on every architecture that Rust runs on.
 const TICK: Duration = Duration::from_millis(10);
 
+/// The kernel's `PF_FORKNOEXEC`.
+const FORKED_WITHOUT_EXEC: u64 = 0x40;
+
 /// A line of `/proc/PID/stat`.
 #[derive(Clone, Copy, Debug)]
 pub struct Stat {
@@ -20,6 +23,12 @@ pub struct Stat {
     pub own: Duration,
     /// The CPU time of the children that it has waited for.
     pub reaped: Duration,
+    /// How many page faults the process has had.
+    pub faults: u64,
+    /// Whether the process is a fork that has not called `exec`.
+    pub is_fork: bool,
+    /// Where its stack starts. A fork keeps that, and `exec` chooses it anew. `None` if it is hidden from the reader.
+    pub stack_address: Option<u64>,
 }
 
 impl Stat {
@@ -28,7 +37,7 @@ impl Stat {
         // The name comes second, in brackets, and can hold anything.
         let after_name = line.rsplit(|byte| *byte == b')').next()?;
         let fields: Vec<&str> =
-            str::from_utf8(after_name).ok()?.split_whitespace().take(20).collect();
+            str::from_utf8(after_name).ok()?.split_whitespace().take(26).collect();
         let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
         let time = |user: usize| {
             Some(TICK * u32::try_from(number(user)?.checked_add(number(user + 1)?)?).ok()?)
@@ -41,6 +50,9 @@ impl Stat {
             reaped: time(16)?,
             threads: number(20)?,
             started: number(22)?,
+            faults: number(10).unwrap_or(0).saturating_add(number(12).unwrap_or(0)),
+            is_fork: number(9).is_some_and(|flags| flags & FORKED_WITHOUT_EXEC != 0),
+            stack_address: number(28).filter(|address| *address != 0),
         })
     }
 
@@ -54,7 +66,11 @@ impl Stat {
 
 /// `RssAnon`, from `/proc/PID/status` or a line of it.
 pub fn anonymous_bytes(status: &str) -> Option<u64> {
-    let kib =
-        status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next())?;
+    field_bytes(status, "RssAnon:")
+}
+
+/// The size on the line of `status` or `smaps_rollup` that starts with `name`.
+pub fn field_bytes(text: &str, name: &str) -> Option<u64> {
+    let kib = text.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next())?;
     kib.parse::<u64>().ok()?.checked_mul(1024)
 }

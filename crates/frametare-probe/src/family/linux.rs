@@ -116,6 +116,7 @@ impl Tree {
                 has_exited: stat.has_exited(),
                 is_daemon: stat.session != self.session,
                 is_mark: is_frametare && is_mark(pid),
+                stat,
             })
         };
         ours.into_iter().enumerate().filter_map(member).collect()

@@ -1,4 +1,4 @@
-//! Linux: the process's CPU clock, and `RssAnon`.
+//! Linux: the process's CPU clock, `RssAnon` and `RssShmem`.
 
 use std::{fs::File, io, os::unix::fs::FileExt, time::Duration};
 
@@ -37,8 +37,9 @@ impl Process {
         if matches!(field("State:"), Some("Z" | "X")) && field("Threads:") == Some("1") {
             return Err(ProbeError::Gone { pid: self.pid });
         }
-        let memory_bytes = procfs::anonymous_bytes(&status);
-        Ok(Counters { cpu_time, memory_bytes })
+        let shared_bytes = procfs::field_bytes(&status, "RssShmem:").unwrap_or(0);
+        let memory_bytes = procfs::anonymous_bytes(&status).map(|bytes| bytes + shared_bytes);
+        Ok(Counters { cpu_time, memory_bytes, shared_bytes })
     }
 }
 

@@ -35,6 +35,8 @@ impl Process {
             })
             .ok_or(ProbeError::Gone { pid: self.pid })?;
         Ok(Counters {
+            #[cfg(target_os = "linux")]
+            shared_bytes: 0,
             cpu_time: Some(Duration::from_millis(process.accumulated_cpu_time())),
             memory_bytes: Some(process.memory()),
         })

@@ -13,14 +13,14 @@ use std::{ffi::OsString, ops::ControlFlow, sync::Arc, time::Duration};
 
 use frametare_core::{
     Event, Metric, Resources,
-    catalogue::{PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
+    catalogue::{MEMORY_COUNTING_KEY, PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
 };
 use frametare_link::{
     ADDRESS_VARIABLE,
     hooks::{OPENGL_VARIABLE, VULKAN_VARIABLE},
     protocol::{RINGS_VARIABLE, STACKS_VARIABLE},
 };
-use frametare_probe::{Probe, ProbeError};
+use frametare_probe::{MEMORY_COUNTING, Probe, ProbeError};
 
 use self::stacks::StackSampler;
 pub(crate) use self::{
@@ -75,7 +75,7 @@ impl Source for Desktop {
         let probe = pid.map(Probe::new).transpose().map_err(SourceError::failed)?;
         let mut opened = Opened::new(DesktopCapture {
             request: request.clone(),
-            process: pid.zip(probe),
+            process: pid.zip(probe.map(Probe::counting_pages_once)),
             sink: context.sink.clone(),
             hub: None,
             rings: None,
@@ -88,6 +88,7 @@ impl Source for Desktop {
             || details::for_command(request),
             |pid| details::for_process(pid, request),
         );
+        opened.details.insert(MEMORY_COUNTING_KEY.into(), MEMORY_COUNTING.into());
         if stacks::is_wanted(request) {
             opened.details.insert("stacks".into(), "on".into());
         }
@@ -159,8 +160,15 @@ impl Capture for DesktopCapture {
             if !wants_gpu {
                 family.leave_out_gpu();
             }
+            let (sink, timeline) = (self.sink.clone(), start.timeline.clone());
+            let mut should_warn = PROCESS_MEMORY.is_chosen(&self.request.metrics);
             add_poller(start, &self.request.metrics, launched.pid, move || {
-                Some(family.sample(app.take_foreign_cpu_time()))
+                let resources = family.sample(app.take_foreign_cpu_time());
+                if should_warn && family.may_have_overcounted() {
+                    should_warn = false;
+                    sink.events(overcount_events(timeline.now()));
+                }
+                Some(resources)
             });
         }
         Ok(())
@@ -212,6 +220,12 @@ fn open_rings_for_hooks(hub: &Hub, start: &mut Start) -> Option<Rings> {
     let (rings, variable) = opened.ok().unzip();
     start.environment.push((RINGS_VARIABLE, variable.unwrap_or_default()));
     rings
+}
+
+fn overcount_events(at: Duration) -> Vec<Event> {
+    let text = "process.memory may count shared pages more than once: the system does not show which pages a process shares";
+    let counting = "anonymous and shared pages, some more than once";
+    vec![Event::warning(at, text), Event::Detail(MEMORY_COUNTING_KEY.into(), counting.into())]
 }
 
 /// `read` returns `None` once the process has gone.

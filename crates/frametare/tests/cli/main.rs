@@ -38,6 +38,8 @@ mod prepare;
 #[cfg(target_os = "linux")]
 mod presentmon;
 #[cfg(target_os = "linux")]
+mod process_memory;
+#[cfg(target_os = "linux")]
 mod project;
 mod reading;
 #[cfg(target_os = "linux")]

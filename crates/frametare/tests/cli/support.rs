@@ -297,7 +297,11 @@ impl PipedChild {
     }
 
     pub fn send_line(&mut self) {
-        writeln!(self.input).unwrap();
+        self.send("");
+    }
+
+    pub fn send(&mut self, line: &str) {
+        writeln!(self.input, "{line}").unwrap();
     }
 
     pub fn line(&mut self) -> String {

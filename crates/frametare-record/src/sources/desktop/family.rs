@@ -56,6 +56,10 @@ impl Family {
         resources
     }
 
+    pub fn may_have_overcounted(&self) -> bool {
+        lock(&self.0).probe.as_ref().is_some_and(FamilyProbe::may_have_overcounted)
+    }
+
     pub fn running(&self) -> Vec<Member> {
         let running = lock(&self.0).probe.as_mut().map(FamilyProbe::running).unwrap_or_default();
         running.into_iter().map(|(pid, is_daemon)| Member { pid, is_daemon }).collect()
