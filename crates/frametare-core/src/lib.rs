@@ -45,6 +45,7 @@ mod interval;
 mod ledger_names;
 pub mod log_details;
 mod loss;
+mod loss_merger;
 mod memory_rows;
 mod metric;
 mod metric_stats;

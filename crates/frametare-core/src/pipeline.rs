@@ -4,7 +4,8 @@ use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::{
     Event, FrameField, Loss, Metric, PublishInterval, RecordKinds, Rest, Row, Sample, Stream,
-    census_picker::CensusPicker, publisher::Publisher, watched::WatchTracker,
+    census_picker::CensusPicker, loss_merger::LossMerger, publisher::Publisher,
+    watched::WatchTracker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -32,6 +33,7 @@ pub struct Pipeline {
     last_rests: HashMap<usize, (usize, Duration)>,
     rest_count: usize,
     censuses: CensusPicker,
+    losses: LossMerger,
     watches: WatchTracker,
     sample_count: u64,
     /// How many records have been over a limit since the last report of that, and of what kinds.
@@ -55,6 +57,7 @@ impl Pipeline {
             last_rests: HashMap::new(),
             rest_count: 0,
             censuses: CensusPicker::default(),
+            losses: LossMerger::new(),
             watches: WatchTracker::default(),
             sample_count: 0,
             over_limit_count: 0,
@@ -109,7 +112,7 @@ impl Pipeline {
                 keep(Row::StallWatch(watch));
                 keep(Row::Watched(number, span));
             }
-            Event::Loss(loss) => keep(Row::Loss(loss)),
+            Event::Loss(loss) => self.losses.push(loss).into_iter().map(Row::Loss).for_each(keep),
             Event::Stack(sample) => keep(Row::Stack(sample)),
             Event::ProcessEnd(end) => keep(Row::ProcessEnd(end)),
             Event::Raw(event) => keep(Row::Raw(event)),
@@ -130,13 +133,15 @@ impl Pipeline {
             );
             let count = std::mem::take(&mut self.over_limit_count);
             let kinds = std::mem::replace(&mut self.over_limit_kinds, RecordKinds::empty());
-            keep(Row::Loss(Loss::new(self.now, count, reason, kinds)));
+            self.push(Event::Loss(Loss::new(self.now, count, reason, kinds)), keep);
         }
+        self.losses.take_due(self.now).map(Row::Loss).for_each(keep);
     }
 
     /// Gives `keep` the rows that waited for the end of the recording.
     pub fn flush(&mut self, keep: &mut impl FnMut(Row)) {
         self.censuses.at_end().for_each(|census| keep(Row::Census(census.into())));
+        self.losses.take_at_end().map(Row::Loss).for_each(keep);
     }
 
     fn push_sample(&mut self, metric: Arc<Metric>, mut sample: Sample, keep: &mut impl FnMut(Row)) {

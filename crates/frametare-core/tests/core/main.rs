@@ -3,6 +3,7 @@
 mod causes;
 mod census;
 mod distribution;
+mod losses;
 mod metric_stats;
 mod pipeline;
 mod publisher;

@@ -267,7 +267,8 @@ fn stalls_repeated_keys_and_garbage_are_missing_slots() {
     // Time zero is the first sample, half a second after the faults' own.
     assert_eq!(run.missing(&IOS_RENDERER), [10, 11, 12, 20, 21, 22, 30, 31, 32]);
     assert_eq!(run.graphics().keys_not_rising, 6);
-    assert_eq!(run.losses(), [(1, RecordKinds::DEVICE_SAMPLES); 6]);
+    assert_eq!(run.losses().iter().map(|(count, _)| count).sum::<u64>(), 6);
+    assert!(run.losses().iter().all(|(_, kinds)| *kinds == RecordKinds::DEVICE_SAMPLES));
     assert_eq!(run.calls, WITH_POLICY);
 }
 

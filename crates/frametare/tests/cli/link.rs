@@ -202,3 +202,16 @@ fn a_value_that_frametare_does_not_know_reaches_the_summary_the_exports_and_the_
     folder.succeed(&["report", "run.tare", "-o", "page.html"]);
     assert!(std::fs::read_to_string(folder.path("page.html")).unwrap().contains("uploaded"));
 }
+
+#[test]
+fn records_past_the_limit_of_gauges_are_stored_as_a_count() {
+    let folder = Folder::new();
+    let orders = Vec::from_iter((0..3000).map(|number| format!("gauge=g{number}")));
+    folder.record_puppet(&Vec::from_iter(orders.iter().map(String::as_str)));
+    let outline = folder.recording().outline;
+    let kept_count = outline.metrics.iter().filter(|metric| metric.name.starts_with('g')).count();
+    // A gauge whose place one of frametare's own metrics has taken loses its declaration too.
+    let displaced_count = outline.metrics.len() - kept_count;
+    assert_eq!(folder.summary("run.tare")["dropped"], 3000 - kept_count + displaced_count);
+    assert!(outline.losses.len() < 100, "{} losses", outline.losses.len());
+}
