@@ -95,7 +95,7 @@ impl Pipeline {
                 None => self.count_over_limit(RecordKinds::FRAMES),
             },
             Event::Marker(marker) => {
-                let censuses = self.censuses.at_marker(marker.at, &marker.name);
+                let censuses = self.censuses.at_marker(&marker).into_iter();
                 censuses.for_each(|census| keep(Row::Census(census.into())));
                 keep(Row::Marker(marker));
             }

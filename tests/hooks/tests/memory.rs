@@ -79,6 +79,22 @@ fn growth_and_leaks_are_named_and_gated() {
 }
 
 #[test]
+fn each_marker_has_the_memory_of_its_own_moment() {
+    let session = Session::new();
+    session.compile("markers", "markers.c", "-DLINKED -lX11 -lGL -lEGL");
+    let (memory, _) = record(&session, "./markers");
+    let steps = memory["growth"].as_array().unwrap().iter();
+    assert_eq!(
+        Value::from_iter(steps.map(|step| json!([step["from"], step["to"], step["bytes"]]))),
+        json!([
+            ["third", "end", 400_000],
+            ["second", "third", 30_000],
+            ["before any frame", "second", 2000]
+        ])
+    );
+}
+
+#[test]
 fn a_format_of_unknown_size_is_said_and_passes_no_rule_on_bytes() {
     let session = Session::with_apps();
     let (memory, text) = record(&session, "./linked glx link unsized");

@@ -310,7 +310,7 @@ fn it_finds_leakys_cache_by_itself_and_keeps_apart_from_the_apps_ledger() {
             .as_array()
             .unwrap()
             .iter()
-            .any(|it| it["label"].as_str().unwrap().contains(label) && it["to"] == "album 2")
+            .any(|it| it["label"].as_str().unwrap().contains(label) && it["from"] == "album 1")
     };
     assert!(
         grew("vulkan_memory", "128×128")

@@ -58,6 +58,51 @@ fn the_censuses_kept_are_the_first_frames_the_markers_the_peak_and_the_last() {
     assert_eq!(recorded(9000, marked).outline.censuses[1].marker.as_deref(), Some("fresh"));
 }
 
+/// The name and bytes of each marker's census, and of the peak.
+fn at_markers(events: impl IntoIterator<Item = Event>) -> Vec<String> {
+    let censuses = recorded(9000, events).outline.censuses.into_iter();
+    let named = censuses.filter(|census| matches!(census.occasion, Occasion::Marker | Peak));
+    named
+        .map(|census| format!("{} {}", census.marker.unwrap_or("peak".into()), census.bytes))
+        .collect()
+}
+
+#[test]
+fn a_marker_has_the_last_census_before_it_whichever_arrives_first() {
+    let censuses = [(10, 1), (100, 90), (200, 3), (300, 40), (400, 5)]
+        .map(|(at_ms, bytes)| census(at_ms, Frame, bytes, 1));
+    for first in 0..=censuses.len() {
+        for second in first..=censuses.len() {
+            let mut events = censuses.to_vec();
+            events.insert(second, marker(250, "b"));
+            events.splice(first..first, [marker(5, "too early"), marker(50, "a")]);
+            assert_eq!(at_markers(events), ["a 1", "b 3", "peak 40"], "{first} {second}");
+        }
+    }
+}
+
+#[test]
+fn a_markers_census_is_stored_once_its_ledger_has_reported_past_it() {
+    let (mut pipeline, mut stored) = (Pipeline::new(PublishInterval::default()), Vec::new());
+    let events = [census(1, Passing, 7, 1), census(1, Passing, 8, 2), marker(2, "a")];
+    for event in events.into_iter().chain([census(3, Leaked, 0, 2)]) {
+        pipeline.push(event, &mut |row| {
+            if let Row::Census(census) = row {
+                stored.push((census.occasion, census.bytes));
+            }
+        });
+    }
+    assert_eq!(stored, [(Occasion::Marker, 8), (Leaked, 0)]);
+}
+
+#[test]
+fn each_of_a_flood_of_markers_has_its_census() {
+    let markers = (0..3000).map(|number| marker(2, &number.to_string()));
+    let events = [census(1, Passing, 7, 1)].into_iter().chain(markers);
+    let expected = Vec::from_iter((0..3000).map(|number| format!("{number} 7")));
+    assert_eq!(at_markers(events.chain([census(3, Passing, 9, 1)])), expected);
+}
+
 #[test]
 fn what_is_past_a_limit_is_dropped_and_counted() {
     let gauges = (0..MAX_METRICS + 1)

@@ -19,6 +19,7 @@ use crate::link::connection::Connection;
 
 /// A level is sampled once the process has not sent its gauge for this long.
 const LEVEL_INTERVAL: Duration = Duration::from_millis(350);
+const MAX_EARLY_CENSUSES: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct IdleLedgers {
@@ -35,6 +36,9 @@ struct Ledger {
     censuses: VecDeque<Census>,
     /// Its bytes and its count, when they were last sampled as levels.
     idle_totals: [Option<u64>; 2],
+    has_delivered: bool,
+    /// Those that were kept back before any was delivered. A marker from that time has no other.
+    early_censuses: Vec<Census>,
 }
 
 impl IdleLedgers {
@@ -55,10 +59,15 @@ impl IdleLedgers {
             Occasion::Created => ledger.open_contexts += 1,
             Occasion::Leaked => ledger.open_contexts = ledger.open_contexts.saturating_sub(1),
             occasion => {
+                let census = Census::clone(census);
+                connection.drop_last_event();
                 ledger.censuses.truncate(KEPT_CENSUSES - 1);
-                ledger.censuses.push_front(Census::clone(census));
-                if occasion == Occasion::Passing && !ledger.rests_at(census) {
-                    connection.drop_last_event();
+                ledger.censuses.push_front(census.clone());
+                if occasion != Occasion::Passing || ledger.rests_at(&census) {
+                    ledger.deliver(census, connection);
+                } else if !ledger.has_delivered && ledger.early_censuses.len() < MAX_EARLY_CENSUSES
+                {
+                    ledger.early_censuses.push(census);
                 }
             }
         }
@@ -92,17 +101,28 @@ impl IdleLedgers {
         }
         let idle = self
             .ledgers
-            .iter()
+            .iter_mut()
             .zip(is_idle)
             .filter(|(ledger, is_idle)| *is_idle && ledger.open_contexts > 0);
-        for census in idle.filter_map(|(ledger, _)| ledger.current_census()) {
+        for (ledger, _) in idle {
+            let Some(census) = ledger.current_census() else { continue };
             let census = Census { at: now, occasion: Occasion::Passing, ..census.clone() };
-            connection.add_event(Event::Census(census.into()));
+            ledger.deliver(census, connection);
         }
     }
 }
 
 impl Ledger {
+    fn deliver(&mut self, census: Census, connection: &mut Connection) {
+        let early = std::mem::take(&mut self.early_censuses);
+        // Only a later census of live objects keeps the last of these from passing for the end.
+        if matches!(census.occasion, Occasion::Passing | Occasion::Frame) {
+            early.into_iter().for_each(|early| connection.add_event(Event::Census(early.into())));
+            self.has_delivered = true;
+        }
+        connection.add_event(Event::Census(census.into()));
+    }
+
     fn rests_at(&self, census: &Census) -> bool {
         self.idle_totals == [census.bytes, census.count].map(Some)
     }
