@@ -40,28 +40,47 @@ impl Outcome {
     }
 }
 
+fn table_of_rules(rules: &[&Outcome]) -> Option<Table> {
+    let rows = rules.iter().map(|rule| {
+        let verdict = if rule.passed { "pass" } else { "FAIL" };
+        let (measured, limit) = (rule.measured_words.clone(), rule.limit_words.clone());
+        vec![verdict.into(), rule.title(), measured, limit]
+    });
+    let reason = |rule: &&Outcome| Some(format!("{}: {}.", rule.rule, rule.explanation()?));
+    let reasons = rules.iter().filter_map(reason).collect();
+    Some(
+        Table::new(&["verdict", "rule", "measured", "limit"], rows.collect(), reasons)?
+            .with_names(2),
+    )
+}
+
 impl Check {
     /// The table of the rules, and that of the figures that are only shown.
     pub fn tables(&self) -> Vec<Table> {
-        let rows = self.rules.iter().map(|rule| {
-            let verdict = if rule.passed { "pass" } else { "FAIL" };
-            let (measured, limit) = (rule.measured_words.clone(), rule.limit_words.clone());
-            vec![verdict.into(), rule.title(), measured, limit]
-        });
-        let reason = |rule: &Outcome| Some(format!("{}: {}.", rule.rule, rule.explanation()?));
-        let reasons = self.rules.iter().filter_map(reason).collect();
-        let rules = Table::new(&["verdict", "rule", "measured", "limit"], rows.collect(), reasons);
-        let shown =
-            self.shown.iter().map(|shown| chain([&shown.figure], &shown.words).cloned().collect());
-        let shown = Table::new(&["shown apart", "measured", "baseline"], shown.collect(), vec![]);
-        chain(rules.map(|rules| rules.with_names(2)), shown).collect()
+        chain(table_of_rules(&self.rules.iter().collect_vec()), self.table_of_shown()).collect()
     }
 
-    /// A table for a pull request or a job's summary.
+    fn table_of_shown(&self) -> Option<Table> {
+        let shown =
+            self.shown.iter().map(|shown| chain([&shown.figure], &shown.words).cloned().collect());
+        Table::new(&["shown apart", "measured", "baseline"], shown.collect(), vec![])
+    }
+
+    /// For a pull request or a job's summary. If a rule failed, those that passed are folded away.
     pub fn markdown(&self, file: &str) -> String {
         let mut page = format!("### {}: {}\n", markdown::escape(file), self.verdict);
-        page.extend(self.tables().iter().map(markdown::table));
-        page + &markdown::warnings(&self.warnings)
+        let (passed, failed): (Vec<_>, Vec<_>) = self.rules.iter().partition(|rule| rule.passed);
+        let (leading, folded) = if failed.is_empty() { (passed, failed) } else { (failed, passed) };
+        page.extend(
+            chain(table_of_rules(&leading), self.table_of_shown())
+                .map(|table| markdown::table(&table)),
+        );
+        page += &markdown::warnings(&self.warnings);
+        page.extend(
+            table_of_rules(&folded)
+                .map(|table| markdown::folded("The rules that passed", &markdown::table(&table))),
+        );
+        page
     }
 
     /// Whether a file that starts with these bytes is from [`Check::markdown`].
