@@ -1,10 +1,16 @@
 //! Did it get slower? Two sides of one or more runs each.
 
+mod added_runs;
+mod commands;
+mod highlights;
 mod interval;
+mod judged;
 mod objections;
 mod output;
 mod overall;
 mod pair;
+mod plain_names;
+mod pull_request;
 mod run;
 mod steps;
 mod streams;
@@ -15,16 +21,22 @@ use frametare_report::Dimension;
 use itertools::{Itertools, chain};
 use serde::Serialize;
 
+pub(crate) use self::run::Measured;
+pub use self::{
+    added_runs::{BenchRecord, RunLoad, is_answer_open},
+    commands::{Command, Commands},
+    run::Run,
+    streams::MatchedStream,
+};
 use self::{
+    highlights::Highlights,
     objections::Sides,
     pair::{FigurePair, ONE_RUN_FLOOR},
-    run::Measured,
 };
-pub use self::{run::Run, streams::MatchedStream};
 use crate::{figure::Part, settings::differences};
 
 /// Runs whose lengths differ by more than this share have counts that cannot be compared.
-const SAME_LENGTH: f64 = 0.1;
+pub(crate) const SAME_LENGTH: f64 = 0.1;
 
 /// Which way a figure went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -72,6 +84,13 @@ pub struct Comparison {
     pub notes: Vec<String>,
     /// What may make the sides unlike.
     pub warnings: Vec<String>,
+    /// What each side ran.
+    pub commands: Commands,
+    /// If `bench` made the runs: how busy the machine was, and the runs that were added for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bench: Option<BenchRecord>,
+    #[serde(skip)]
+    highlights: Highlights,
 }
 
 /// A change that a comparison would have found four times in five.
@@ -156,6 +175,9 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
     warnings.extend(unlikeness(&sides, &runs));
     Comparison {
         format: 1,
+        commands: Commands::of_sides(&base, &new),
+        bench: None,
+        highlights: Highlights::new(&pairs, speed, verdict, sides.fewer_frames().is_some()),
         verdict,
         reasons,
         least_detectable: overall::least_detectable(&pairs, speed)

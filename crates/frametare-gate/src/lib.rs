@@ -25,7 +25,10 @@ mod validity;
 mod verify;
 
 pub use check::{Check, CheckError, Outcome, Shown, check_evidence, check_rows, passed_on};
-pub use compare::{Change, Comparison, DetectableChange, Direction, MatchedStream, Run, compare};
+pub use compare::{
+    BenchRecord, Change, Command, Commands, Comparison, DetectableChange, Direction, MatchedStream,
+    Run, RunLoad, compare, is_answer_open,
+};
 pub use document::{Document, UsageError, suggestion};
 pub use evidence::Evidence;
 pub use gate::{Gate, PRESETS, Scope};

@@ -5,12 +5,8 @@ use std::{collections::BTreeSet, fmt};
 use frametare_report::{Bar, Dimension, Report, Section, Table, Tone, format::printable};
 use itertools::{Itertools, chain};
 
-use super::{Change, Comparison, Direction, MatchedStream};
-use crate::markdown;
+use super::{BenchRecord, Change, Comparison, Direction, MatchedStream};
 
-const MARKDOWN_START: &str = "### frametare verdict: ";
-const BY_CHANCE: &str =
-    "Among this many figures, a few seem to change by chance. The verdict allows for that.";
 /// The most reasons that are written out. JSON has all.
 const MAX_REASONS: usize = 5;
 
@@ -28,7 +24,7 @@ impl Direction {
 }
 
 impl Change {
-    fn row(&self) -> Vec<String> {
+    pub(super) fn row(&self) -> Vec<String> {
         let decimals = if self.dimension == Dimension::Seconds { 3 } else { 2 };
         let words = |value| self.dimension.format(value, Some(decimals)).0;
         // A difference of percentages is in points, and must not read as a relative change.
@@ -88,6 +84,11 @@ impl Comparison {
 
     /// What there is to say beside the verdict, in sentences.
     fn remarks(&self) -> Vec<String> {
+        self.remarks_naming(str::to_owned)
+    }
+
+    /// The remarks, in which `name_of` names a figure.
+    pub(super) fn remarks_naming(&self, name_of: impl Fn(&str) -> String) -> Vec<String> {
         let reasons =
             self.reasons.iter().take(MAX_REASONS).map(|reason| format!("Note: {reason}."));
         let span =
@@ -95,10 +96,11 @@ impl Comparison {
         let detectable = self.least_detectable.iter().map(|change| {
             format!(
                 "These runs could have found a change of {:.1}% in {}. More or longer runs find smaller ones.",
-                change.change_pct, change.figure
+                change.change_pct, name_of(&change.figure)
             )
         });
-        reasons.chain(span).chain(detectable).collect()
+        let of_bench = self.bench.iter().flat_map(BenchRecord::remarks);
+        reasons.chain(span).chain(of_bench).chain(detectable).collect()
     }
 
     fn overall(&self) -> String {
@@ -126,33 +128,6 @@ impl Comparison {
         };
         report.lead_with(verdict, tone);
         report.to_html(&[Section { headline: self.remarks().join(" "), ..self.section() }])
-    }
-
-    /// For a pull request: the verdict, then what changed, and the rest folded away.
-    pub fn markdown(&self) -> String {
-        let (rest, changed): (Vec<_>, Vec<_>) = self.figures.iter().cloned().partition(|change| {
-            matches!(change.verdict, Direction::NotDistinguishable | Direction::Unknown)
-        });
-        let paragraph = |text: &String| format!("\n{}\n", markdown::escape(text));
-        let runs = |side: &[String]| {
-            if side.len() == 1 { "1 run".into() } else { format!("{} runs", side.len()) }
-        };
-        let mut page = format!("{MARKDOWN_START}{}\n\n", self.verdict.words());
-        page +=
-            &format!("The base has {}, and the new side {}.\n", runs(&self.base), runs(&self.new));
-        page.extend(self.remarks().iter().map(paragraph));
-        let by_chance = (self.verdict == Direction::NotDistinguishable).then(|| BY_CHANCE.into());
-        page.extend(table_of(&changed, Vec::from_iter(by_chance)).iter().map(markdown::table));
-        page += &markdown::warnings(&self.warnings);
-        page += "\n<details><summary>The other figures</summary>\n";
-        page.extend(table_of(&rest, vec![]).iter().map(markdown::table));
-        page.extend(self.notes.iter().map(paragraph));
-        page + "\n</details>\n"
-    }
-
-    /// Whether a file that starts with these bytes is from [`Comparison::markdown`].
-    pub fn is_markdown(start: &[u8]) -> bool {
-        start.starts_with(MARKDOWN_START.as_bytes())
     }
 }
 

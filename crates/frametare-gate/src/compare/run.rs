@@ -11,7 +11,7 @@ use frametare_report::{
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::steps;
+use super::{commands::Command, steps};
 use crate::{
     Scope,
     figure::{self, Figure, Part},
@@ -38,25 +38,26 @@ pub struct Run {
     /// The names of its steps.
     pub(super) steps: Vec<String>,
     pub(super) setting: Settings,
+    pub(super) commands: Vec<Command>,
     /// The part of the recording that was read, in words, unless it is the whole.
     pub(super) span: Option<String>,
     pub(super) warnings: Vec<String>,
     /// The same for a copy of it, or for a log and its import.
-    pub(super) identity: u64,
+    pub(crate) identity: u64,
     /// Without the start-up.
-    pub(super) duration_s: f64,
+    pub(crate) duration_s: f64,
     pub(super) is_log: bool,
     /// Whether it was recorded with frame hooks.
-    pub(super) had_hooks: bool,
+    pub(crate) had_hooks: bool,
     /// Whether it has the length that `--duration` asked for. `None` without that flag.
     pub(super) ran_its_time: Option<bool>,
     /// After the start-up.
-    pub(super) freezes: Vec<Freeze>,
+    pub(crate) freezes: Vec<Freeze>,
     /// Whether the device throttled. `None` if it gave no thermal state.
     pub(super) has_throttled: Option<bool>,
-    pub(super) early_end: Option<EarlyEnd>,
+    pub(crate) early_end: Option<EarlyEnd>,
     /// Why nothing in it can be trusted.
-    pub(super) fault: Option<String>,
+    pub(crate) fault: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +77,7 @@ pub(super) struct RunStream {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Measured {
+pub(crate) struct Measured {
     pub name: String,
     /// The step that it is of, unless it is of the whole span.
     pub step: Option<String>,
@@ -161,6 +162,7 @@ impl Run {
             steps: step_names,
             span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
             setting: Settings::from_info(&outline.info),
+            commands: Command::in_details(&outline.info.details),
             warnings: (whole.summary.warnings.iter().cloned())
                 .chain(absent_stream.clone())
                 .chain(summary.choice_of_program().filter(|_| scope.stream.is_none()))
