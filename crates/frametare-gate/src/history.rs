@@ -1,28 +1,39 @@
-//! Many builds in the order of time: each figure's trend, and the builds at which it changed.
+//! Many builds in order: each figure's trend, and the builds at which it changed.
 
 mod changes;
 mod entry;
+mod harm;
+mod machine;
+mod order;
 mod output;
+mod proposal;
+mod series;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use frametare_core::stats::median;
-use frametare_report::figures::{Better, Definition};
+use frametare_report::figures::Definition;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
-pub use self::entry::HistoryEntry;
-use self::{changes::Criteria, entry::is_of_slowest_frames};
+pub use self::{
+    entry::{HistoryEntry, check_scope},
+    order::BuildOrder,
+};
+use self::{harm::Tally, machine::Machine, series::Series};
 use crate::Direction;
 
-/// How often a history in which nothing changed may seem to have a change, in any figure.
-const FALSE_ALARMS: f64 = 0.03;
+/// How often a history in which nothing changed may seem to have a change: in the mean frame time, and in all
+/// other figures together. The rest of 5% is for odd runs that come in a row.
+const FALSE_ALARMS_OF_SPEED: f64 = 0.012;
+const FALSE_ALARMS_OF_OTHERS: f64 = 0.012;
 
 /// The trends of many builds. `Display` gives the tables for people.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct History {
     /// The version of this JSON form.
     pub format: u32,
-    /// The builds, in the order of their first runs.
+    /// The builds, the oldest first.
     pub builds: Vec<Build>,
     /// Each figure that is better one way.
     pub trends: Vec<FigureTrend>,
@@ -54,7 +65,7 @@ pub struct FigureTrend {
     pub machine: String,
     /// The median of each build's runs. `None` where it has none with the figure on this machine.
     pub values: Vec<Option<f64>>,
-    /// The builds whose only run is far from those before and after it, and so is no change.
+    /// The builds that are far from those around them, and have too few runs to be a change.
     pub odd_builds: Vec<String>,
     #[serde(skip)]
     definition: Definition,
@@ -75,6 +86,10 @@ pub struct HistoryChange {
     pub verdict: Direction,
     /// The machine or device.
     pub machine: String,
+    /// The builds just before `at` that were left out or set aside. The change may have come with one of them.
+    pub could_also_be: Vec<String>,
+    /// If runs began to crash or hang: what happened to them.
+    pub reason: Option<String>,
     /// Its places in `builds` and in `trends`.
     #[serde(skip)]
     build: usize,
@@ -102,65 +117,86 @@ pub struct LeftOut {
     pub reason: String,
 }
 
-/// The runs on one machine, each with its build's place.
-struct Machine<'a> {
-    name: String,
-    runs: Vec<(usize, &'a HistoryEntry)>,
+/// A run that has a build, and is either harmed or counts in the figures.
+struct PlacedRun<'a> {
+    build: usize,
+    entry: &'a HistoryEntry,
+    harm: Option<&'a str>,
 }
 
 /// Orders the runs by time, groups them into builds, and finds where each figure changed.
-pub fn history(mut entries: Vec<HistoryEntry>) -> History {
-    entries.sort_by_key(|entry| entry.started);
+pub fn history(entries: Vec<HistoryEntry>) -> History {
+    history_in_order(entries, &BuildOrder::Time)
+}
+
+/// As [`history`], with the builds in another order.
+pub fn history_in_order(mut entries: Vec<HistoryEntry>, order: &BuildOrder) -> History {
+    order.sort(&mut entries);
     let mut history = History { format: 1, ..History::default() };
-    let runs = history.sort_into_builds(&entries);
-    let machines = machines_of(runs, history.builds.len());
+    let runs = history.sort_into_builds(&entries, order);
+    let order_warnings = order.warnings(&runs);
+    let machines = machine::split(runs, history.builds.len());
     for machine in machines.iter().skip(1) {
-        let first_build = machine.runs.iter().map(|(build, _)| *build).min().unwrap_or_default();
+        let first_build = machine.runs.iter().map(|run| run.build).min().unwrap_or_default();
         let at = history.builds[first_build].name.clone();
         history.machine_changes.push(MachineChange { at, machine: machine.name.clone() });
     }
-    let all_series = Vec::from_iter(machines.iter().flat_map(series_of));
-    let false_alarms = FALSE_ALARMS / all_series.len() as f64;
-    all_series.into_iter().for_each(|series| history.add_trend(series, false_alarms));
+    let all_series = machines.iter().map(series::of_machine).collect_vec();
+    let steady_count = all_series.iter().flatten().filter(|series| series.is_steady()).count();
+    let mut odd_newest = None;
+    for (machine, all_series) in machines.iter().zip(&all_series) {
+        history.add_harm(machine);
+        for series in all_series {
+            let false_alarms = match series.is_speed() {
+                true => FALSE_ALARMS_OF_SPEED / machines.len() as f64,
+                false => FALSE_ALARMS_OF_OTHERS / steady_count.max(1) as f64,
+            };
+            history.add_trend(machine, series, false_alarms);
+            odd_newest = odd_newest.or_else(|| history.odd_newest_warning(series));
+        }
+    }
     history.changes.sort_by_key(|change| change.build);
-    history.warnings = history.warnings_of(&entries);
+    history.warnings =
+        chain!(odd_newest, history.left_out_warnings(&entries, order), order_warnings).collect();
     history
 }
 
-/// One figure's values in each build's runs.
-struct Series<'a> {
-    machine: &'a str,
-    figure: &'a str,
-    definition: Definition,
-    by_build: BTreeMap<usize, Vec<f64>>,
-}
-
 impl History {
-    /// Returns the runs that count, each with its build's place.
     fn sort_into_builds<'a>(
         &mut self,
         entries: &'a [HistoryEntry],
-    ) -> Vec<(usize, &'a HistoryEntry)> {
+        order: &BuildOrder,
+    ) -> Vec<PlacedRun<'a>> {
         let most_have_frames =
-            2 * entries.iter().filter(|entry| entry.has_frames).count() > entries.len();
+            2 * entries.iter().filter(|entry| entry.has_frames()).count() > entries.len();
         let (mut places, mut seen, mut runs) = (HashMap::new(), HashSet::new(), Vec::new());
+        let mut has_drawn = false;
         for entry in entries {
-            let place = entry.build.as_ref().map(|name| {
+            let place = entry.build.as_ref().filter(|name| order.knows(name)).map(|name| {
                 *places.entry(name).or_insert_with(|| {
                     self.builds.push(Build { name: name.clone(), runs: Vec::new() });
                     self.builds.len() - 1
                 })
             });
-            let reason = match (place, &entry.fault) {
-                (_, Some(fault)) => fault,
-                (None, _) => "it lacks the tag",
-                _ if most_have_frames && !entry.has_frames => "it has no frames",
-                (Some(place), _) if seen.insert((place, entry.identity)) => {
-                    self.builds[place].runs.push(entry.name.clone());
-                    runs.push((place, entry));
-                    continue;
+            has_drawn |= entry.has_frames();
+            let harm = entry.harm(has_drawn);
+            let is_new = |build| seen.insert((build, entry.identity()));
+            let reason = match (place, harm, entry.fault.as_deref()) {
+                (None, ..) if entry.build.is_some() => "git has no commit of that name",
+                (None, _, fault) => fault.unwrap_or("it lacks the tag"),
+                (_, None, Some(fault)) => fault,
+                (_, None, _) if most_have_frames && !entry.has_frames() => "it has no frames",
+                _ if !place.is_some_and(is_new) && entry.has_data() => {
+                    "it is a copy of another run"
                 }
-                _ => "it is a copy of another run",
+                (Some(build), ..) => {
+                    runs.push(PlacedRun { build, entry, harm });
+                    let Some(harm) = harm else {
+                        self.builds[build].runs.push(entry.name.clone());
+                        continue;
+                    };
+                    harm
+                }
             };
             let (run, build) = (entry.name.clone(), entry.build.clone());
             self.left_out.push(LeftOut { run, build, reason: reason.into() });
@@ -168,89 +204,121 @@ impl History {
         runs
     }
 
-    fn warnings_of(&self, entries: &[HistoryEntry]) -> Vec<String> {
-        let undated =
-            entries.iter().filter(|entry| entry.is_dated_by_file && entry.fault.is_none()).count();
-        let order = (undated > 1).then(|| {
-            format!("{undated} runs have no time of their own, and are ordered by their files' times, which copying changes")
-        });
-        let newest = self.builds.last().and_then(|newest| {
-            let is_odd = |trend: &&FigureTrend| trend.odd_builds.contains(&newest.name) && !is_of_slowest_frames(&trend.definition);
-            let figure = &self.trends.iter().find(is_odd)?.figure;
-            Some(format!("the newest build, {}, differs in {figure}; record it again to tell a change from an odd run", newest.name))
-        });
-        newest.into_iter().chain(order).collect()
+    fn names_of(&self, builds: impl IntoIterator<Item = usize>) -> Vec<String> {
+        builds.into_iter().map(|build| self.builds[build].name.clone()).collect()
     }
 
-    fn add_trend(&mut self, series: Series, false_alarms: f64) {
-        let Series { machine, figure, definition, by_build } = series;
-        let (places, runs): (Vec<_>, Vec<_>) = by_build.into_iter().unzip();
-        // Figures of the few slowest frames are far from normally distributed.
-        let criteria = match is_of_slowest_frames(&definition) {
-            true => Criteria {
-                false_alarms: false_alarms / 100.0,
-                least_share: 0.1,
-                least_runs: 3,
-                least_runs_between: 3,
-            },
-            false => {
-                Criteria { false_alarms, least_share: 0.02, least_runs: 2, least_runs_between: 1 }
+    /// Follows the share of runs that crashed or hung, if any did.
+    fn add_harm(&mut self, machine: &Machine) {
+        let (places, tallies): (Vec<usize>, Vec<Tally>) = machine.tallies.iter().unzip();
+        if Tally::sum(&tallies).harmed == 0 {
+            return;
+        }
+        let mut previous_end = 0;
+        for stretch in harm::stretches(&tallies) {
+            let before = &tallies[std::mem::replace(&mut previous_end, stretch.end)..stretch.start];
+            if before.is_empty() {
+                continue;
             }
-        };
-        let found = changes::find(&runs, &criteria);
-        let name_of = |index: usize| self.builds[places[index]].name.clone();
-        let changes = found.steps.iter().map(|step| HistoryChange {
-            figure: figure.into(),
-            at: name_of(step.index),
-            before: step.before,
-            after: step.after,
-            verdict: match (step.after > step.before) == (definition.better == Better::Higher) {
-                true => Direction::Better,
-                false => Direction::Worse,
-            },
-            machine: machine.into(),
-            build: places[step.index],
-            trend: self.trends.len(),
+            let (build, within) = (places[stretch.start], Tally::sum(&tallies[stretch.clone()]));
+            let first = machine.runs.iter().filter(|run| run.build == build);
+            let first = first.filter_map(|run| Some((&run.entry.name, run.harm?))).next();
+            let last = &self.builds[places[stretch.end - 1]].name;
+            self.changes.push(HistoryChange {
+                figure: series::HARMED_RUNS.key.into(),
+                at: self.builds[build].name.clone(),
+                before: Tally::sum(before).percent(),
+                after: within.percent(),
+                verdict: Direction::Worse,
+                machine: machine.name.clone(),
+                could_also_be: self.names_of(places[stretch.start - 1] + 1..build),
+                reason: first.map(|(run, harm)| {
+                    let Tally { runs, harmed } = within;
+                    format!(
+                        "{harmed} of {runs} runs up to {last} crashed or hung; in {run}, {harm}"
+                    )
+                }),
+                build,
+                trend: self.trends.len(),
+            });
+        }
+        let percent = |build| machine.tallies.get(&build).map(|tally| tally.percent());
+        self.trends.push(FigureTrend {
+            figure: series::HARMED_RUNS.key.into(),
+            machine: machine.name.clone(),
+            values: (0..self.builds.len()).map(percent).collect(),
+            odd_builds: Vec::new(),
+            definition: series::HARMED_RUNS,
         });
-        self.changes.extend(changes);
-        let mut values = vec![None; self.builds.len()];
-        for (place, mut runs) in places.iter().zip(runs) {
-            values[*place] = median(&mut runs);
-        }
-        let odd_builds = found.odd.into_iter().map(name_of).collect();
-        let (figure, machine) = (figure.into(), machine.into());
-        self.trends.push(FigureTrend { figure, machine, values, odd_builds, definition });
     }
-}
 
-/// In the order of their first use.
-fn machines_of(runs: Vec<(usize, &HistoryEntry)>, build_count: usize) -> Vec<Machine<'_>> {
-    // A CI service gives each job a host with a new name, though the hardware is the same.
-    let names = BTreeSet::from_iter(runs.iter().map(|(_, entry)| &entry.machine_name));
-    let names_last = names.len() <= 2.max(build_count / 2);
-    let (mut machines, mut places) = (Vec::new(), HashMap::new());
-    for (build, entry) in runs {
-        let name = entry.machine(names_last);
-        let place = *places.entry(name.clone()).or_insert(machines.len());
-        if place == machines.len() {
-            machines.push(Machine { name, runs: Vec::new() });
-        }
-        machines[place].runs.push((build, entry));
-    }
-    machines
-}
-
-fn series_of<'a>(machine: &'a Machine) -> Vec<Series<'a>> {
-    let (mut all, mut places) = (Vec::new(), HashMap::new());
-    for (build, entry) in &machine.runs {
-        for (figure, definition, value) in &entry.figures {
-            let place = *places.entry(figure).or_insert(all.len());
-            if place == all.len() {
-                let (machine, definition) = (&machine.name, *definition);
-                all.push(Series { machine, figure, definition, by_build: BTreeMap::new() });
+    fn add_trend(&mut self, machine: &Machine, series: &Series, false_alarms: f64) {
+        let (places, found) = series.find_changes(machine, false_alarms);
+        for step in &found.steps {
+            let [before, after] = [&step.before, &step.after]
+                .map(|side| places[side.builds.start]..=places[side.builds.end - 1]);
+            let is_worse = step.after.level > step.before.level;
+            if !is_worse && !machine.can_gain(&before, &after) {
+                continue;
             }
-            all[place].by_build.entry(*build).or_default().push(*value);
+            let build = *after.start();
+            self.changes.push(HistoryChange {
+                figure: series.figure.clone(),
+                at: self.builds[build].name.clone(),
+                before: series.sign() * step.before.level,
+                after: series.sign() * step.after.level,
+                verdict: if is_worse { Direction::Worse } else { Direction::Better },
+                machine: machine.name.clone(),
+                could_also_be: self.names_of(before.end() + 1..build),
+                reason: None,
+                build,
+                trend: self.trends.len(),
+            });
         }
+        let value = |build| median(&mut series.by_build.get(&build)?.clone());
+        self.trends.push(FigureTrend {
+            figure: series.figure.clone(),
+            machine: machine.name.clone(),
+            values: (0..self.builds.len()).map(value).collect(),
+            odd_builds: self.names_of(found.odd.iter().map(|odd| places[*odd])),
+            definition: series.definition,
+        });
     }
-    all
+
+    /// For the trend that was added last, which is that of `series`.
+    fn odd_newest_warning(&self, series: &Series) -> Option<String> {
+        let newest = &self.builds.last()?.name;
+        let is_odd = self.trends.last()?.odd_builds.last() == Some(newest);
+        (is_odd && (series.is_steady() || series.newest_has_stall())).then(|| {
+            let figure = &series.figure;
+            format!("the newest build, {newest}, differs in {figure}; record it again to tell a change from an odd run")
+        })
+    }
+
+    /// Says where a change may be hiding in what was left out.
+    fn left_out_warnings(&self, entries: &[HistoryEntry], order: &BuildOrder) -> Vec<String> {
+        let unsure = self.changes.iter().filter(|change| !change.could_also_be.is_empty());
+        let unsure = unsure.unique_by(|change| change.build).map(|change| {
+            let (at, others) = (&change.at, output::some_of(&change.could_also_be));
+            format!("the change at {at} may have come earlier, with {others}, whose runs were left out or set aside; record that again")
+        });
+        let newest = self.builds.last().filter(|newest| {
+            newest.runs.is_empty() && self.changes.iter().all(|change| change.at != newest.name)
+        });
+        let newest = newest.map(|newest| {
+            format!(
+                "every run of the newest build, {}, was left out, so its figures are not known",
+                newest.name
+            )
+        });
+        let has_no_place =
+            |entry: &&HistoryEntry| entry.build.as_ref().is_none_or(|name| !order.knows(name));
+        let unplaced =
+            entries.iter().filter(has_no_place).map(|entry| entry.name.clone()).collect_vec();
+        let unplaced = (!unplaced.is_empty() && !self.changes.is_empty()).then(|| {
+            let names = output::some_of(&unplaced);
+            format!("a change may have come with the build of {names}, which was left out and has no place in the order")
+        });
+        chain!(unsure, newest, unplaced).collect()
+    }
 }

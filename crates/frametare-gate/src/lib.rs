@@ -33,7 +33,8 @@ pub use document::{Document, UsageError, suggestion};
 pub use evidence::Evidence;
 pub use gate::{Gate, PRESETS, Scope};
 pub use history::{
-    Build, FigureTrend, History, HistoryChange, HistoryEntry, LeftOut, MachineChange, history,
+    Build, BuildOrder, FigureTrend, History, HistoryChange, HistoryEntry, LeftOut, MachineChange,
+    check_scope, history, history_in_order,
 };
 pub use validity::MinCoverage;
 pub use verify::{Verification, verify_recording};

@@ -1,12 +1,14 @@
 //! `frametare history`.
 
+mod git;
+
 use std::time::SystemTime;
 
-use anyhow::{Result, anyhow, bail};
-use frametare_gate::HistoryEntry;
+use anyhow::{Result, anyhow, bail, ensure};
+use frametare_gate::{BuildOrder, HistoryEntry};
 
 use crate::{
-    args::HistoryArgs,
+    args::{HistoryArgs, Order},
     gates,
     input::{self, Input},
     output,
@@ -14,9 +16,13 @@ use crate::{
 };
 
 pub fn run(args: &HistoryArgs) -> Result<()> {
+    ensure!(
+        args.order != Order::Git || args.by.is_some(),
+        "--order git needs the tag that names each run's commit; add it, as in --by commit"
+    );
     let page = OutputFile::check_optional(&args.output, &args.files, output_file::REPORT)?;
     let scope = gates::scope(&args.scope);
-    let mut entries = Vec::new();
+    let (mut entries, mut unreadable) = (Vec::new(), 0);
     for (path, name) in args.files.iter().zip(input::names_of(&args.files)) {
         let metadata = path
             .metadata()
@@ -26,12 +32,25 @@ pub fn run(args: &HistoryArgs) -> Result<()> {
         let entry = Input::open(path, args.program.name()).and_then(|mut recording| {
             Ok(HistoryEntry::read(&name, &mut recording, &scope, args.by.as_deref(), modified)?)
         });
+        unreadable += usize::from(entry.is_err());
         entries.push(entry.unwrap_or_else(|error| {
-            HistoryEntry::unreadable(&name, &output::message_of(&error), modified)
+            HistoryEntry::unreadable(
+                &name,
+                &output::message_of(&error),
+                args.by.as_deref(),
+                modified,
+            )
         }));
     }
-    let history = frametare_gate::history(entries);
-    if let Some(first) = history.left_out.first().filter(|_| history.builds.is_empty()) {
+    frametare_gate::check_scope(&entries, &scope).map_err(|problem| anyhow!(problem))?;
+    let order = match args.order {
+        Order::Time => BuildOrder::Time,
+        Order::Tag => BuildOrder::Tag,
+        Order::Git => BuildOrder::Git(git::places(entries.iter().filter_map(HistoryEntry::build))?),
+    };
+    let history = frametare_gate::history_in_order(entries, &order);
+    let has_nothing = history.builds.is_empty() || unreadable == args.files.len();
+    if let Some(first) = history.left_out.first().filter(|_| has_nothing) {
         let advice = args.by.as_ref().map(|tag| {
             format!(". `summary` shows a run's tags, which come from `record --tag {tag}=VALUE`, or from `import --tag`")
         });

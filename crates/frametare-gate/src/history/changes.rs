@@ -1,18 +1,28 @@
-//! Finds the builds at which one figure stepped up or down, and stayed.
+//! Finds the builds at which one figure stepped up or down, and stayed. Higher is worse here.
 //!
-//! Odd runs are set aside first. The other builds are cut into level stretches by least squares, with
-//! a cost for each cut. A cut stays only if it passes a t-test that allows for every place where it
-//! could have been. A slow drift comes out as a few steps.
+//! Cuts are proposed by least squares in which an odd run costs no more however far off it is (Fearnhead and
+//! Rigaill's biweight loss). A cut stays only if it passes a t-test that allows for every place where it could have
+//! been, and if odd runs do not explain it. A slow drift comes out as a few steps.
 
-use frametare_core::stats::median;
+use std::ops::Range;
+
+use frametare_core::stats::{mean, median, percentile};
+use itertools::Itertools;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// A run is odd if it is this many standard deviations from the builds on both sides of it.
-const ODD_DEVIATIONS: f64 = 4.0;
-/// The cost of a cut, in variances. It only proposes cuts, so it is lower than the test's threshold.
-const CUT_COST: f64 = 10.0;
+use super::proposal::{self, ODD_DEVIATIONS, Point};
+
+/// A stretch that varies this many times as much as its neighbour is scattered.
+const SCATTER_RATIO: f64 = 4.0;
 /// The standard deviation of normal noise, over the median distance between two of its values.
 const DEVIATION_PER_DISTANCE: f64 = 1.048;
+/// So much of normal noise is within one standard deviation.
+const WITHIN_DEVIATION_PCT: usize = 68;
+/// The fewest runs at a level that is left again the way it came. If a tenth of the runs are slow, one history of
+/// 30 builds in 40 has three in a row.
+const LEAST_RUNS_OF_BUMP: f64 = 4.0;
+/// How likely it may be that the runs of a level are only odd ones in a row.
+const MAX_CHANCE_OF_ODD_RUNS: f64 = 0.003;
 
 /// What a step must meet.
 pub(super) struct Criteria {
@@ -20,17 +30,43 @@ pub(super) struct Criteria {
     pub false_alarms: f64,
     /// The least step, as a share of the level before it.
     pub least_share: f64,
-    /// The fewest runs before the first step, and after the last.
-    pub least_runs: usize,
-    /// The fewest runs between two steps.
-    pub least_runs_between: usize,
+    /// The fewest runs on each side of a step.
+    pub least_runs: f64,
+    /// Whether far values are part of the figure's usual noise, as they are of the longest frame's.
+    pub has_long_tail: bool,
+    /// A level whose builds all pass twice the other's highest by this much needs no other test.
+    pub plain_excess: Option<f64>,
 }
 
 pub(super) struct Step {
-    /// The first build after it.
-    pub index: usize,
-    pub before: f64,
-    pub after: f64,
+    /// The builds at the level before it. Odd builds may lie between these and `after`.
+    pub before: Stretch,
+    pub after: Stretch,
+}
+
+/// Builds at one level.
+#[derive(Clone)]
+pub(super) struct Stretch {
+    pub builds: Range<usize>,
+    /// The mean of those that are not odd.
+    pub level: f64,
+    /// The distance from the level at which a build is odd.
+    reach: f64,
+}
+
+impl Stretch {
+    /// If this one is scattered beside `other`: the value past which a build is not at the level of `other`.
+    fn edge_of_scatter(&self, other: &Self) -> Option<f64> {
+        let rise = self.level - other.level;
+        (self.reach > SCATTER_RATIO * other.reach && rise.abs() > 2.0 * other.reach)
+            .then(|| other.level + other.reach.copysign(rise))
+    }
+
+    /// The value that parts this one's builds from those of `other`.
+    fn border_with(&self, other: &Self) -> f64 {
+        let of_scatter = self.edge_of_scatter(other).or_else(|| other.edge_of_scatter(self));
+        of_scatter.unwrap_or(self.level.midpoint(other.level))
+    }
 }
 
 #[derive(Default)]
@@ -40,161 +76,189 @@ pub(super) struct Found {
     pub odd: Vec<usize>,
 }
 
-/// A build that counts.
-struct Point {
-    index: usize,
-    value: f64,
-    runs: usize,
-}
-
-/// `builds` has the values of each build's runs, and none is empty.
-pub(super) fn find(builds: &[Vec<f64>], criteria: &Criteria) -> Found {
-    let medians = Vec::from_iter(builds.iter().filter_map(|runs| median(&mut runs.clone())));
-    let mut distances =
-        Vec::from_iter(medians.array_windows().map(|[one, next]| (next - one).abs()));
-    let (Some(level), Some(distance)) = (median(&mut medians.clone()), median(&mut distances))
-    else {
+pub(super) fn find(points: &[Point], criteria: &Criteria) -> Found {
+    let distances = points.array_windows().map(|[one, next]| (next.value - one.value).abs());
+    let level = median(&mut points.iter().map(|point| point.value).collect_vec());
+    let (Some(level), Some(distance)) = (level, median(&mut distances.collect_vec())) else {
         return Found::default();
     };
     // Figures that are locked to a display, or counted exactly, have no noise at all.
     let least_noise = 1e-3 * level.abs() + 1e-9;
-    let noise = (DEVIATION_PER_DISTANCE * distance).max(least_noise);
+    let mut edges = proposal::edges(points, (DEVIATION_PER_DISTANCE * distance).max(least_noise));
+    loop {
+        Fit::new(points, &edges, least_noise, criteria).place_cuts(&mut edges);
+        let fit = Fit::new(points, &edges, least_noise, criteria);
+        match fit.weakest_failing_cut() {
+            Some(cut) => _ = edges.remove(cut),
+            None => return fit.found(),
+        }
+    }
+}
 
-    let (mut points, mut odd) = (Vec::new(), Vec::new());
-    for (index, runs) in builds.iter().enumerate() {
-        let neighbours =
-            [index.checked_sub(1), Some(index + 1)].map(|at| medians.get(at?).copied());
-        let is_odd = |value: f64| {
-            let others = neighbours.iter().flatten();
-            let mut by = others.map(|other| (value - other) / (ODD_DEVIATIONS * noise));
-            builds.len() > 2 && (by.clone().all(|by| by > 1.0) || by.all(|by| by < -1.0))
-        };
-        // The median of three runs or more already ignores one.
-        match runs[..] {
-            [only] if is_odd(only) => odd.push(index),
-            [one, other]
-                if is_odd(one) != is_odd(other) && (one - other).abs() > ODD_DEVIATIONS * noise =>
-            {
-                points.push(Point { index, value: if is_odd(one) { other } else { one }, runs: 1 });
+/// The levels between given edges, and the noise about them.
+struct Fit<'a> {
+    points: &'a [Point],
+    criteria: &'a Criteria,
+    stretches: Vec<Stretch>,
+    /// Each build's distance above its level, if it is odd.
+    oddities: Vec<Option<f64>>,
+    noise: f64,
+    degrees_of_freedom: f64,
+}
+
+impl<'a> Fit<'a> {
+    fn new(points: &'a [Point], edges: &[usize], least_noise: f64, criteria: &'a Criteria) -> Self {
+        let values = |builds: Range<usize>| points[builds].iter().map(|point| point.value);
+        let ranges = edges.array_windows().map(|[from, to]| *from..*to);
+        let residuals = Vec::from_iter(ranges.clone().flat_map(|builds| {
+            let middle = median(&mut values(builds.clone()).collect_vec()).unwrap_or_default();
+            values(builds).map(move |value| value - middle)
+        }));
+        let common_reach = odd_limit(&residuals, least_noise, criteria);
+
+        let (mut stretches, mut oddities, mut squares, mut freedom) =
+            (Vec::new(), Vec::new(), 0.0, 0.0);
+        for builds in ranges {
+            let own = &residuals[builds.clone()];
+            let own_noise =
+                percentile(&mut own.iter().map(|by| by.abs()).collect_vec(), WITHIN_DEVIATION_PCT);
+            let reach = common_reach.max(ODD_DEVIATIONS * own_noise.unwrap_or_default());
+            oddities.extend(own.iter().map(|by| Some(*by).filter(|by| by.abs() > reach)));
+            let usual = builds.clone().filter(|build| oddities[*build].is_none());
+            let usual = usual.map(|build| points[build].value).collect_vec();
+            let level = mean(usual.iter().copied()).unwrap_or_default();
+            squares += usual.iter().map(|value| (value - level).powi(2)).sum::<f64>();
+            freedom += usual.len() as f64 - 1.0;
+            stretches.push(Stretch { builds, level, reach });
+        }
+        let noise = (squares / freedom).sqrt().max(least_noise);
+        Self { points, criteria, stretches, oddities, noise, degrees_of_freedom: freedom }
+    }
+
+    fn usual_builds(&self, stretch: &Stretch) -> impl DoubleEndedIterator<Item = usize> {
+        stretch.builds.clone().filter(|build| self.oddities[*build].is_none())
+    }
+
+    /// Moves each cut to the best place between its neighbours, since it was placed by levels that may be gone.
+    fn place_cuts(&self, edges: &mut [usize]) {
+        for (cut, [before, after]) in (1..).zip(self.stretches.array_windows()) {
+            let is_scattered =
+                after.edge_of_scatter(before).or(before.edge_of_scatter(after)).is_some();
+            // A run that is far from both levels says little, and one at either level says much.
+            let noise = self.noise.max((after.level - before.level).abs() / ODD_DEVIATIONS);
+            let (mut cost, mut best) = (0.0, (0.0, edges[cut - 1] + 1));
+            for build in edges[cut - 1] + 1..edges[cut + 1] - 1 {
+                let point = &self.points[build];
+                cost += match is_scattered {
+                    true => {
+                        point.runs_beyond(after.border_with(before), after.level > before.level)
+                    }
+                    false => point.cost(before.level, noise) - point.cost(after.level, noise),
+                };
+                if cost < best.0 {
+                    best = (cost, build + 1);
+                }
             }
-            _ => points.push(Point { index, value: medians[index], runs: runs.len() }),
+            edges[cut] = best.1;
         }
     }
-    let levels = Levels::new(&points);
-    let mut edges = levels.best_edges(CUT_COST * noise * noise, criteria);
-    while let Some(weakest) = levels.weakest_failing_cut(&edges, least_noise, criteria) {
-        edges.remove(weakest);
-        // The cuts beside it were placed by levels that are gone now.
-        (weakest - 1..=weakest).for_each(|cut| levels.place_again(&mut edges, cut, criteria));
-    }
-    let steps = edges.array_windows().map(|[from, cut, to]| {
-        let (index, before, after) =
-            (points[*cut].index, levels.mean(*from, *cut), levels.mean(*cut, *to));
-        // The first build of a new level may have overshot, and been taken for an odd one.
-        let is_at_new_level = |odd: &&usize| {
-            (medians[**odd] - after).abs()
-                < (medians[**odd] - before).abs().min((after - before).abs())
-        };
-        let first = odd.iter().find(|odd| **odd + 1 == index).filter(is_at_new_level);
-        Step { index: first.copied().unwrap_or(index), before, after }
-    });
-    let steps = Vec::from_iter(steps);
-    odd.retain(|odd| steps.iter().all(|step| step.index != *odd));
-    Found { steps, odd }
-}
 
-/// Running totals, from which the mean and the error of any stretch come at once.
-struct Levels {
-    /// Values are taken relative to this, so that squares of large ones lose no precision.
-    origin: f64,
-    sums: Vec<f64>,
-    squares: Vec<f64>,
-    runs: Vec<usize>,
-}
-
-impl Levels {
-    fn new(points: &[Point]) -> Self {
-        let origin = points.first().map_or(0.0, |first| first.value);
-        let mut levels = Self { origin, sums: vec![0.0], squares: vec![0.0], runs: vec![0] };
-        for (at, point) in points.iter().enumerate() {
-            levels.sums.push(levels.sums[at] + point.value - origin);
-            levels.squares.push(levels.squares[at] + (point.value - origin).powi(2));
-            levels.runs.push(levels.runs[at] + point.runs);
-        }
-        levels
-    }
-
-    fn mean(&self, from: usize, to: usize) -> f64 {
-        self.origin + (self.sums[to] - self.sums[from]) / (to - from) as f64
-    }
-
-    fn squared_error(&self, from: usize, to: usize) -> f64 {
-        let sum = self.sums[to] - self.sums[from];
-        (self.squares[to] - self.squares[from] - sum * sum / (to - from) as f64).max(0.0)
-    }
-
-    /// The edges of the stretches with the least error and cost, both ends included.
-    fn best_edges(&self, cut_cost: f64, criteria: &Criteria) -> Vec<usize> {
-        // For each length: the least cost of that many points, and where its last stretch starts.
-        let mut best = vec![(0.0, 0)];
-        for to in 1..self.sums.len() {
-            let starts = (0..to).filter(|from| self.is_long_enough(*from, to, criteria));
-            let costs =
-                starts.map(|from| (best[from].0 + self.squared_error(from, to) + cut_cost, from));
-            let least = costs.min_by(|one, other| one.0.total_cmp(&other.0));
-            best.push(least.unwrap_or((f64::INFINITY, 0)));
-        }
-        let back = std::iter::successors(Some(best.len() - 1), |to| (*to > 0).then(|| best[*to].1));
-        let mut edges = Vec::from_iter(back);
-        edges.reverse();
-        edges
-    }
-
-    fn is_long_enough(&self, from: usize, to: usize, criteria: &Criteria) -> bool {
-        let is_at_an_end = from == 0 || to + 1 == self.sums.len();
-        let least_runs =
-            if is_at_an_end { criteria.least_runs } else { criteria.least_runs_between };
-        self.runs[to] - self.runs[from] >= least_runs
-    }
-
-    /// Moves a cut to the best place between its neighbours. The two ends stay.
-    fn place_again(&self, edges: &mut [usize], cut: usize, criteria: &Criteria) {
-        let Some(&[from, _, to]) = cut.checked_sub(1).and_then(|before| edges.get(before..cut + 2))
-        else {
-            return;
-        };
-        let places = (from + 1..to).filter(|at| {
-            self.is_long_enough(from, *at, criteria) && self.is_long_enough(*at, to, criteria)
-        });
-        let error = |at: &usize| self.squared_error(from, *at) + self.squared_error(*at, to);
-        edges[cut] =
-            places.min_by(|one, other| error(one).total_cmp(&error(other))).unwrap_or(edges[cut]);
-    }
-
-    /// Of the cuts that do not meet the criteria, the place in `edges` of the least certain.
-    fn weakest_failing_cut(
-        &self,
-        edges: &[usize],
-        least_noise: f64,
-        criteria: &Criteria,
-    ) -> Option<usize> {
-        let count = *edges.last()?;
-        let freedom = (count + 1 - edges.len()) as f64;
-        let error: f64 =
-            edges.array_windows().map(|[from, to]| self.squared_error(*from, *to)).sum();
-        let noise = (error / freedom).sqrt().max(least_noise);
-        let chance = criteria.false_alarms / count as f64 / 2.0;
-        let threshold = StudentsT::new(0.0, 1.0, freedom)
+    /// Of the cuts that do not meet the criteria, the place among the edges of the least certain.
+    fn weakest_failing_cut(&self) -> Option<usize> {
+        let chance = self.criteria.false_alarms / self.points.len() as f64 / 2.0;
+        let threshold = StudentsT::new(0.0, 1.0, self.degrees_of_freedom)
             .map_or(f64::INFINITY, |student| -student.inverse_cdf(chance));
-        let cuts = edges.array_windows().enumerate().filter_map(|(place, &[from, cut, to])| {
-            let (before, after) = (self.mean(from, cut), self.mean(cut, to));
-            let standard_error =
-                noise * (1.0 / (cut - from) as f64 + 1.0 / (to - cut) as f64).sqrt();
-            let size = (after - before).abs();
-            let passes =
-                size > threshold * standard_error && size >= criteria.least_share * before.abs();
-            (!passes).then_some((place + 1, size / standard_error))
+        let failing = (1..).zip(self.stretches.array_windows()).filter_map(|(cut, pair)| {
+            let [before, after] = pair;
+            let size = (after.level - before.level).abs();
+            let weights = pair.iter().map(|side| 1.0 / self.usual_builds(side).count() as f64);
+            let errors = size / (self.noise * weights.sum::<f64>().sqrt());
+            let passes = errors > threshold
+                && size >= self.criteria.least_share * before.level.abs()
+                && self.lasts(cut - 1, after)
+                && self.lasts(cut, before);
+            (!passes && !self.is_plain(before, after)).then_some((cut, errors))
         });
-        cuts.min_by(|one, other| one.1.total_cmp(&other.1)).map(|(place, _)| place)
+        failing.min_by(|one, other| one.1.total_cmp(&other.1)).map(|(cut, _)| cut)
+    }
+
+    fn is_plain(&self, one: &Stretch, other: &Stretch) -> bool {
+        let [low, high] = if one.level < other.level { [one, other] } else { [other, one] };
+        let highest =
+            self.points[low.builds.clone()].iter().map(|point| point.value).fold(0.0, f64::max);
+        self.criteria.plain_excess.is_some_and(|excess| {
+            let (points, limit) = (&self.points[high.builds.clone()], 2.0 * highest + excess);
+            points.iter().all(|point| point.value > limit)
+                && runs_beyond(points, limit, true) >= 2.0
+        })
+    }
+
+    /// Whether a stretch has too many runs to be only odd runs of `other`.
+    fn lasts(&self, index: usize, other: &Stretch) -> bool {
+        let stretch = &self.stretches[index];
+        let rise = stretch.level - other.level;
+        let runs = runs_beyond(
+            &self.points[stretch.builds.clone()],
+            stretch.border_with(other),
+            rise > 0.0,
+        );
+        let around = index.checked_sub(1).and_then(|before| self.stretches.get(before..index + 2));
+        let is_bump = around.is_some_and(|three| {
+            (three[0].level < stretch.level) == (three[2].level < stretch.level)
+        });
+        let (least_runs, places) = match is_bump {
+            true => (LEAST_RUNS_OF_BUMP, self.points.len() as f64),
+            false => (self.criteria.least_runs, 1.0),
+        };
+        let as_far = self.oddities.iter().flatten().filter(|by| **by / rise > 0.5).count();
+        let share = as_far as f64 / self.points.len() as f64;
+        runs >= least_runs && places * share.powf(runs) <= MAX_CHANCE_OF_ODD_RUNS
+    }
+
+    fn found(&self) -> Found {
+        let mut odd = self.oddities.iter().positions(Option::is_some).collect_vec();
+        let mut stretches = Vec::<Stretch>::new();
+        for stretch in &self.stretches {
+            let (first, last) =
+                self.usual_builds(stretch).minmax().into_option().unwrap_or_default();
+            let mut stretch = Stretch { builds: first..last + 1, ..*stretch };
+            // An odd build just before a new level may be a step on the way there, or may have overshot.
+            if let Some(previous) = stretches.last().filter(|previous| previous.builds.end < first)
+            {
+                let (value, step) = (self.points[first - 1].value, stretch.level - previous.level);
+                let progress = (value - previous.level) / step;
+                let least = self.criteria.least_share * (previous.level / step).abs();
+                if !self.criteria.has_long_tail && (least..1.0 - least).contains(&progress) {
+                    stretches.push(Stretch { builds: first - 1..first, level: value, ..stretch });
+                    odd.retain(|build| *build != first - 1);
+                } else if (0.5..2.0).contains(&progress) {
+                    stretch.builds.start -= 1;
+                    odd.retain(|build| *build != first - 1);
+                }
+            }
+            stretches.push(stretch);
+        }
+        let steps = stretches.into_iter().tuple_windows();
+        Found { steps: steps.map(|(before, after)| Step { before, after }).collect(), odd }
+    }
+}
+
+fn runs_beyond(points: &[Point], limit: f64, is_above: bool) -> f64 {
+    points.iter().map(|point| point.runs_beyond(limit, is_above)).sum()
+}
+
+/// The distance from its level at which a build is odd. It grows until it takes in no more builds.
+fn odd_limit(residuals: &[f64], least_noise: f64, criteria: &Criteria) -> f64 {
+    let mut distances = residuals.iter().map(|by| by.abs()).collect_vec();
+    let usual =
+        percentile(&mut distances, if criteria.has_long_tail { 90 } else { WITHIN_DEVIATION_PCT });
+    let mut limit = ODD_DEVIATIONS * usual.unwrap_or_default().max(least_noise);
+    loop {
+        let within = distances.iter().filter(|distance| **distance <= limit);
+        let wider = ODD_DEVIATIONS * mean(within.map(|by| by * by)).unwrap_or_default().sqrt();
+        if wider <= limit {
+            return limit;
+        }
+        limit = wider;
     }
 }

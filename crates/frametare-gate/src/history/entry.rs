@@ -3,33 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use frametare_core::{EndCause, RowReader, log_details};
-use frametare_report::{
-    AnalysisError, Bounds,
-    figures::{Better, Definition},
-};
+use frametare_report::AnalysisError;
 use itertools::Itertools;
 
-use crate::{
-    Scope,
-    figure::{self, Figure, Part},
-    scan_facts::ScanFacts,
-    validity::SpanContext,
-};
+use crate::{Run, Scope, figure::Part, suggestion};
 
-/// The figures that are followed, beside one of each metric. Counts are not, since runs differ in length.
-const KEYS: [&str; 11] = [
-    "fps",
-    "low1_fps",
-    "mean_ms",
-    "p50_ms",
-    "p95_ms",
-    "p99_ms",
-    "hitch_ms_per_s",
-    "draw_mean_ms",
-    "gpu_mean_ms",
-    "peak_bytes",
-    "leaked_bytes",
-];
+const MAX_STREAM_NAMES: usize = 10;
 
 /// One run's figures, with when and where it ran.
 #[derive(Clone, Debug)]
@@ -38,15 +17,33 @@ pub struct HistoryEntry {
     /// `None` if it lacks the tag.
     pub(super) build: Option<String>,
     pub(super) started: SystemTime,
+    pub(super) length: Duration,
     pub(super) is_dated_by_file: bool,
-    pub(super) identity: u64,
     hardware: String,
     /// The host's name, the device's serial number, or for a log its program.
     pub(super) machine_name: Option<String>,
-    pub(super) has_frames: bool,
-    /// What went wrong in it.
+    /// With only the figures that a comparison judges. `None` if the file cannot be read.
+    pub(super) run: Option<Run>,
+    harm: Option<String>,
+    /// What went wrong in it that is not the app's doing, and why its figures cannot be trusted.
     pub(super) fault: Option<String>,
-    pub(super) figures: Vec<(String, Definition, f64)>,
+    /// Why it does not have the span that was asked for.
+    span_error: Option<String>,
+    /// The names of its streams, if it lacks the one that was asked for.
+    other_streams: Option<Vec<String>>,
+}
+
+/// What the app did to this run. Such a run counts against its build, and in no figure.
+fn harm_of(run: &Run) -> Option<String> {
+    match &run.early_end {
+        Some(end) => end.is_crash.then(|| end.to_string()),
+        // Frames that were neither lost nor cut off, and cover too little of the span, were never drawn.
+        None => {
+            let of_frames = run.judged().filter(|measured| measured.figure.part == Part::Frames);
+            let whole = of_frames.filter(|measured| measured.loss.is_none());
+            whole.filter_map(|measured| measured.shortfall.clone()).next()
+        }
+    }
 }
 
 impl HistoryEntry {
@@ -60,11 +57,17 @@ impl HistoryEntry {
         tag: Option<&str>,
         modified: SystemTime,
     ) -> Result<Self, AnalysisError> {
-        let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
-        let (analysis, scan_facts) = ScanFacts::read(recording, &bounds)?;
-        let (outline, summary) = (recording.outline(), &analysis.summary);
-        let context = SpanContext::new(outline, &analysis, scope);
-        let detail = |key: &str| summary.details.get(key).cloned();
+        // A crash or a hang may be why it never reached a marker.
+        let (run, span_error) = match Run::read(name, recording, scope) {
+            Err(AnalysisError::Span(error)) => {
+                let whole = Scope { from: None, to: None, ..scope.clone() };
+                (Run::read(name, recording, &whole)?, Some(error.to_string()))
+            }
+            read => (read?, None),
+        };
+        let run = run.into_judged();
+        let outline = recording.outline();
+        let detail = |key: &str| outline.info.details.get(key).cloned();
         let started_ns = detail("started_unix_ns")
             .or_else(|| detail(log_details::MODIFIED_UNIX_NS))
             .and_then(|ns| ns.parse().ok());
@@ -77,51 +80,77 @@ impl HistoryEntry {
             ),
         };
 
-        let (mut figures, mut missing_frames) = (Vec::new(), None);
-        for figure in followed(context) {
-            let Some(value) = context.number(&figure) else { continue };
-            match context.loss(&figure).or_else(|| context.inexcusable_shortfall(&figure)) {
-                None => figures.push((figure.name(), figure.definition, value)),
-                Some(reason) if figure.part == Part::Frames => missing_frames = Some(reason),
-                Some(_) => {}
-            }
-        }
         let was_cut_off = detail("duration_limit_ns").is_some()
             && outline.ending.is_some_and(|ending| ending.cause == EndCause::Interrupted);
+        let of_frames = run.judged().filter(|measured| measured.figure.part == Part::Frames);
+        let fault = (run.fault.clone())
+            .or_else(|| Some(run.early_end.as_ref()?.to_string()))
+            .or_else(|| was_cut_off.then(|| "it was interrupted".into()))
+            .or_else(|| of_frames.filter_map(|measured| measured.loss.clone()).next());
+        let is_crash = run.early_end.as_ref().is_some_and(|end| end.is_crash);
+        let streams = outline.streams.iter().map(|stream| stream.name.clone());
         Ok(Self {
             name: name.into(),
             build: tag.map_or(Some(name.into()), |tag| {
-                summary.tags.get(tag).cloned().or_else(|| detail(tag))
+                detail(&format!("tag.{tag}")).or_else(|| detail(tag))
             }),
             started: started_ns
                 .map_or(modified, |ns| SystemTime::UNIX_EPOCH + Duration::from_nanos(ns)),
+            length: outline.duration,
             is_dated_by_file: detail("started_unix_ns").is_none(),
-            identity: scan_facts.identity,
             hardware,
             machine_name,
-            has_frames: context.stream().is_some(),
-            fault: (scan_facts.integrity_error.clone())
-                .or_else(|| Some(context.early_end()?.to_string()))
-                .or_else(|| was_cut_off.then(|| "it was interrupted".into()))
-                .or(missing_frames),
-            figures,
+            // A file that is unsealed or cut off may only seem to hang.
+            harm: harm_of(&run).filter(|_| is_crash || fault.is_none()),
+            fault: fault.or(span_error.clone()),
+            span_error,
+            other_streams: (!run.has_frames()).then(|| streams.take(MAX_STREAM_NAMES).collect()),
+            run: Some(run),
         })
     }
 
-    /// A file that could not be read, which a history lists and leaves out.
-    pub fn unreadable(name: &str, reason: &str, modified: SystemTime) -> Self {
+    /// A file that could not be read, which a history lists and leaves out. Without a `tag` it is still a build.
+    pub fn unreadable(name: &str, reason: &str, tag: Option<&str>, modified: SystemTime) -> Self {
         Self {
             name: name.into(),
-            build: None,
+            build: tag.is_none().then(|| name.into()),
             started: modified,
+            length: Duration::ZERO,
             is_dated_by_file: true,
-            identity: 0,
             hardware: String::new(),
             machine_name: None,
-            has_frames: false,
+            run: None,
+            harm: None,
             fault: Some(reason.into()),
-            figures: Vec::new(),
+            span_error: None,
+            other_streams: None,
         }
+    }
+
+    /// The name of its build, if it has the tag.
+    pub fn build(&self) -> Option<&str> {
+        self.build.as_deref()
+    }
+
+    /// What the app did to it. If earlier builds drew, a run in which the hooks saw no frame hung as it started.
+    pub(super) fn harm(&self, have_others_drawn: bool) -> Option<&str> {
+        let had_hooks = self.run.as_ref().is_some_and(|run| run.had_hooks);
+        let never_drew =
+            have_others_drawn && had_hooks && !self.has_frames() && self.fault.is_none();
+        self.harm.as_deref().or(never_drew.then_some("it drew no frame"))
+    }
+
+    pub(super) fn has_frames(&self) -> bool {
+        self.run.as_ref().is_some_and(Run::has_frames)
+    }
+
+    /// Runs that crash before any frame or sample all have one identity, and are no copies.
+    pub(super) fn has_data(&self) -> bool {
+        self.identity() != 0
+    }
+
+    pub(super) fn identity(&self) -> u64 {
+        self.run.as_ref().map_or(0, |run| run.identity)
     }
 
     pub(super) fn machine(&self, with_name: bool) -> String {
@@ -134,14 +163,25 @@ impl HistoryEntry {
     }
 }
 
-fn followed(context: SpanContext) -> impl Iterator<Item = Figure> {
-    let metrics = context.analysis.summary.metrics.values().map(|known| &*known.metric);
-    let of_metrics =
-        metrics.filter(|metric| !figure::is_impostor(metric)).filter_map(figure::main_of_metric);
-    let built_in = figure::built_in().filter(|figure| KEYS.contains(&figure.definition.key));
-    built_in.chain(of_metrics).filter(|figure| figure.definition.better != Better::Neither)
-}
-
-pub(super) fn is_of_slowest_frames(definition: &Definition) -> bool {
-    ["low1_fps", "p99_ms", "hitch_ms_per_s"].contains(&definition.key)
+/// Fails if no run has the span or the stream that `scope` names, since that is a misspelling.
+pub fn check_scope(entries: &[HistoryEntry], scope: &Scope) -> Result<(), String> {
+    let read = entries.iter().filter(|entry| entry.run.is_some()).collect_vec();
+    let span_errors = read.iter().map(|entry| Some((&entry.name, entry.span_error.as_ref()?)));
+    if let Some([(name, error), ..]) = span_errors.collect::<Option<Vec<_>>>().as_deref() {
+        return Err(format!("no run has the span of --from and --to. In {name}: {error}"));
+    }
+    let others = read.iter().map(|entry| entry.other_streams.as_ref()).collect::<Option<Vec<_>>>();
+    let (Some(wanted), Some(others)) = (&scope.stream, others.filter(|all| !all.is_empty())) else {
+        return Ok(());
+    };
+    let names = others.into_iter().flatten().filter(|name| *name != wanted).unique();
+    let names = names.take(MAX_STREAM_NAMES).collect_vec();
+    let advice = match names.is_empty() {
+        true => "leave out --stream".into(),
+        false => {
+            let list = names.iter().map(|name| format!("{name:?}")).join(", ");
+            format!("--stream can be {list}{}", suggestion(wanted, &names))
+        }
+    };
+    Err(format!("no run has frames of a stream {wanted:?}; {advice}"))
 }

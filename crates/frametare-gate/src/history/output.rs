@@ -12,6 +12,13 @@ use crate::Direction;
 const MAX_LEFT_OUT_ROWS: usize = 30;
 const SPARKLINE_CELLS: usize = 30;
 
+/// The first few names, as alternatives.
+pub(super) fn some_of(names: &[String]) -> String {
+    const SHOWN: usize = 5;
+    let more = (names.len() > SHOWN).then(|| format!("{} more", names.len() - SHOWN));
+    names.iter().take(SHOWN).chain(&more).join(" or ")
+}
+
 impl FigureTrend {
     fn words(&self, value: f64) -> String {
         self.definition.dimension.format(value, Some(2)).0
@@ -61,13 +68,21 @@ impl History {
         };
         let [before, after] = [change.before, change.after].map(|value| trend.words(value));
         let verdict = change.verdict.words().into();
-        vec![change.at.clone(), self.title_of(trend), verdict, before, after, relative]
+        let at = match &change.could_also_be[..] {
+            [] => change.at.clone(),
+            others => format!("{} (or {})", change.at, some_of(others)),
+        };
+        vec![at, self.title_of(trend), verdict, before, after, relative]
     }
 
     fn changes_table(&self) -> Option<Table> {
         let heads = ["changed at", "figure", "verdict", "before", "after", "change"];
         let rows = self.changes.iter().map(|change| self.change_row(change));
-        Some(Table::new(&heads, rows.collect(), vec![])?.with_names(3))
+        let reason = |change: &HistoryChange| {
+            Some(format!("From {} on, {}.", change.at, change.reason.as_ref()?))
+        };
+        let reasons = self.changes.iter().filter_map(reason).collect();
+        Some(Table::new(&heads, rows.collect(), reasons)?.with_names(3))
     }
 
     fn machines_table(&self) -> Option<Table> {

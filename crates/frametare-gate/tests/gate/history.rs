@@ -53,7 +53,7 @@ fn series(step_at: u64, random: &mut fastrand::Rng) -> History {
             .map(|build| run(build, if build < step_at { 1.0 } else { 1.1 }, random))
             .collect(),
     );
-    assert_eq!((found.left_out.len(), found.trends.len()), (0, 9), "{found}");
+    assert!(found.left_out.is_empty() && found.trends.len() > 9, "{found}");
     found
 }
 
