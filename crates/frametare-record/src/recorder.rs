@@ -20,8 +20,8 @@ use crate::{
     sampler::{self, Sampler},
     session::{Session, SessionParts},
     source::{
-        Clock, Context, End, Notice, Request, Role, Sink, Source, SourceError, Start, StopFlag,
-        StopKind, Timeline,
+        Clock, Context, End, Message, Notice, Request, Role, Sink, Source, SourceError, Start,
+        StopFlag, StopKind, Timeline,
     },
     sources::{self, Launched, Lifetime},
 };
@@ -54,6 +54,13 @@ impl Controller {
     pub fn stop(&self, kind: StopKind) {
         self.stop.request(kind);
         self.waker.wake();
+    }
+
+    /// Ends the recording as planned, with [`End::ScriptEnded`], and stops a launched command.
+    ///
+    /// It blocks while the recorder's queue is full, so do not call it from an [`Observer`].
+    pub fn end_with_script(&self) {
+        self.sink.send(Message::End(End::ScriptEnded));
     }
 
     /// The flag behind [`Controller::stop`], for a signal handler. The recorder looks at it at least once a second.

@@ -10,7 +10,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use frametare_record::source::parse_time;
 
 pub use self::gates::{
-    AcceptArgs, BenchArgs, CheckArgs, CompareArgs, HistoryArgs, ScopeArgs, VerdictArgs, VerifyArgs,
+    AcceptArgs, BenchArgs, CheckArgs, CompareArgs, HistoryArgs, Order, ScopeArgs, VerdictArgs,
+    VerifyArgs,
 };
 use self::shared::{FileArgs, ProgramArg, SamplingArgs, tag};
 use self::sources::{ForListing, ForPreparing, ForQualifying, ForRecording, SourceArgs};
@@ -103,6 +104,9 @@ pub struct RecordArgs {
     /// Print no summary at the end
     #[arg(long)]
     pub no_summary: bool,
+    /// The folder through which `bench` learns that the app is up, and says that its script is done
+    #[arg(long, value_name = "DIR", hide = true, requires = "quiet", conflicts_with = "live")]
+    pub driven_through: Option<PathBuf>,
     #[command(flatten)]
     pub source: SourceArgs<ForRecording>,
     /// Launch this, and record it with its children. With --android or --ios, run it as a script that is not measured, and end with it

@@ -5,6 +5,7 @@ mod args;
 mod bench;
 mod devices;
 mod doctor;
+mod driven;
 mod export;
 mod failure;
 mod gates;

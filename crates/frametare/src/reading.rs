@@ -47,24 +47,26 @@ pub fn report(args: &ReportArgs) -> Result<()> {
     let (program, labels) = (args.program.name(), &args.label);
     let page = match args.with.is_empty() {
         true => read_runs(&paths, &scope, program, labels, |_, _| Ok(()))?.to_html(&[]),
-        false => comparison_page(&paths, args.files.len(), &scope, program, labels)?.0,
+        false => comparison_page(&paths, args.files.len(), &scope, program, labels, |_| ())?.0,
     };
     file.write_text(&page)
 }
 
-/// Compares the first `base_count` files with the rest.
+/// Compares the first `base_count` files with the rest. `amend` may add to the comparison before it is drawn.
 pub fn comparison_page(
     paths: &[PathBuf],
     base_count: usize,
     scope: &Scope,
     process: Option<&str>,
     labels: &[String],
+    amend: impl FnOnce(&mut Comparison),
 ) -> Result<(String, Comparison)> {
     let mut runs = Vec::new();
     let mut report = read_runs(paths, scope, process, labels, |name, recording| {
         gates::run_of(name, recording, scope).map(|run| runs.push(run))
     })?;
-    let comparison = gates::compare_runs(&runs, base_count);
+    let mut comparison = gates::compare_runs(&runs, base_count);
+    amend(&mut comparison);
     report.split_into_sides(base_count);
     Ok((comparison.to_html(report), comparison))
 }

@@ -11,6 +11,7 @@ use frametare_report::{Analysis, Bounds};
 
 use crate::{
     args::RecordArgs,
+    driven::Driven,
     failure::Failure,
     input::{self, Input},
     live::LivePage,
@@ -37,7 +38,13 @@ pub fn run(args: RecordArgs) -> Result<()> {
         .then(|| LivePage::start(input::name_of(&path), request.interval, controller.clone()));
     let mut progress =
         Progress::new(&path, args.duration, args.quiet, controller, page.transpose()?);
-    let end = recorder.record(&request, &path, &mut progress)?;
+    let end = match &args.driven_through {
+        Some(folder) => {
+            let mut driven = Driven::start(folder, recorder.controller(), &mut progress)?;
+            recorder.record(&request, &path, &mut driven)?
+        }
+        None => recorder.record(&request, &path, &mut progress)?,
+    };
 
     if !args.no_summary {
         let summary = Analysis::read(&mut Input::open(&path, None)?, &Bounds::default())?.summary;

@@ -16,6 +16,8 @@ use frametare_core::{EndCause, Ending, Unit};
 pub enum End {
     /// It reached the duration that was asked for.
     Duration,
+    /// The script that drove a desktop app is done. That is as planned as the end of a duration, and is stored as one.
+    ScriptEnded,
     /// It was asked to stop.
     Interrupted(StopKind),
     /// The file reached its size limit, which is so many bytes.
@@ -39,7 +41,7 @@ impl End {
     /// The fact that the recording stores.
     pub fn ending(&self) -> Ending {
         let mut ending = Ending::new(match self {
-            Self::Duration => EndCause::Duration,
+            Self::Duration | Self::ScriptEnded => EndCause::Duration,
             Self::Interrupted(_) => EndCause::Interrupted,
             Self::SizeLimit(_) => EndCause::SizeLimit,
             Self::CommandExited(status) if status.success() => EndCause::CommandExited,
@@ -62,6 +64,7 @@ impl fmt::Display for End {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Duration => write!(out, "its time was up"),
+            Self::ScriptEnded => write!(out, "its script was done"),
             Self::Interrupted(_) => write!(out, "it was interrupted"),
             Self::SizeLimit(bytes) => {
                 write!(

@@ -195,7 +195,7 @@ impl Capture for DesktopCapture {
         if let Some(launched) = self.launched.take() {
             match end {
                 Some(End::CommandExited(_)) => {}
-                Some(End::Duration) => launched.terminate(false, notify),
+                Some(End::Duration | End::ScriptEnded) => launched.terminate(false, notify),
                 Some(End::Interrupted(kind)) => {
                     launched.terminate(*kind == StopKind::CtrlC, notify)
                 }

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, Args, ValueEnum};
 use frametare_record::source::parse_time;
 
 use super::{
@@ -121,7 +121,13 @@ pub struct BenchArgs {
     /// How many runs of each side, after one of each to warm up
     #[arg(long, value_name = "N", default_value = "5", value_parser = clap::value_parser!(u32).range(1..=1000))]
     pub runs: u32,
-    /// Stop each run after this long [default: 10s, or with a script when that ends]
+    /// On a busy machine, add runs up to this many a side while the answer is open [default: 3 times --runs]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=3000))]
+    pub max_runs: Option<u32>,
+    /// Start a desktop's script after this long, if the app has not drawn a frame by then
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = parse_time, requires = "script")]
+    pub script_wait: Duration,
+    /// Stop each run after this long, or this long after its script starts [default: 10s, or when the script ends]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub duration: Option<Duration>,
     #[command(flatten)]
@@ -134,7 +140,7 @@ pub struct BenchArgs {
     pub file: FileArgs,
     #[command(flatten)]
     pub source: SourceArgs<ForBench>,
-    /// With --android or --ios, the script that drives each run
+    /// The script that drives the app in each run. It is not measured, and the run ends with it
     #[arg(last = true)]
     pub script: Vec<OsString>,
 }
@@ -147,6 +153,9 @@ pub struct HistoryArgs {
     /// Runs with the same value of this tag are one build [default: each file is a build]
     #[arg(long, value_name = "TAG")]
     pub by: Option<String>,
+    /// The order of the builds
+    #[arg(long, value_enum, default_value = "time")]
+    pub order: Order,
     #[command(flatten)]
     pub scope: ScopeArgs,
     #[command(flatten)]
@@ -157,6 +166,16 @@ pub struct HistoryArgs {
     /// Also write a page with a plot of each figure
     #[arg(short, long, value_name = "PAGE.html")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Order {
+    /// By when each build's first run was recorded
+    Time,
+    /// By the tag's values, with v1.9 before v1.10
+    Tag,
+    /// By the history of the git repository here, in which the tag's values are commits or tags
+    Git,
 }
 
 #[derive(Args)]

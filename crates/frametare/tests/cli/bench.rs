@@ -1,12 +1,13 @@
 //! `frametare bench`.
 
-use std::fs;
+use std::{fs, process::Command};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use test_support::Running;
 
 use crate::{
     ios_simulator::IosSimulator,
-    support::{FRAMETARE, Folder, puppet},
+    support::{FRAMETARE, Folder, Outcome, puppet},
 };
 
 #[test]
@@ -17,6 +18,8 @@ fn it_takes_turns_keeps_every_run_and_finds_the_slower_side() {
     });
     let flags = [
         "--runs",
+        "4",
+        "--max-runs",
         "4",
         "--duration",
         "2s",
@@ -38,7 +41,7 @@ fn it_takes_turns_keeps_every_run_and_finds_the_slower_side() {
 
     let read = |name| fs::read_to_string(folder.path(name)).unwrap();
     assert_eq!(read("order").replace('\n', " "), "base new base new new base new base base new ");
-    assert!(read("out.md").starts_with("### frametare verdict: worse\n\nThe base has 4 runs"));
+    assert!(read("out.md").starts_with("### frametare verdict: worse\n\n- Base: 4 runs of `echo "));
     assert!(read("out/report.html").contains("The new side is worse"));
     for name in ["warm-up-new", "base-1", "new-4"] {
         assert_eq!(folder.summary(&format!("out/{name}.tare"))["tags"]["job"], "7");
@@ -110,4 +113,69 @@ fn sides_that_are_not_distinguishable_say_what_could_have_been_found() {
         "{}",
         outcome.stdout
     );
+}
+
+#[test]
+fn a_busy_machine_is_named_and_gets_more_runs_up_to_the_limit() {
+    let folder = Folder::new();
+    // The app, the bench and the other work all get one core.
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:")).unwrap();
+    let core = cores.trim().split([',', '-']).next().unwrap();
+    let on_core = |words: &[&str]| {
+        let mut command = Command::new("taskset");
+        command.args(["-c", core]).args(words).current_dir(&folder.0);
+        command
+    };
+    let _other_work = Running::start(&mut on_core(&["sh", "-c", "while :; do :; done"]));
+    // Each side's runs are fast and slow in turns, so the answer stays open.
+    let [base, new] = ["base", "new"].map(|side| {
+        let gap_ms = format!("$((10 + 10 * ($(wc -l < {side}) % 2)))");
+        format!("echo >> {side}; exec {} paced=main:{gap_ms} work_frames=10000", puppet())
+    });
+    let sides =
+        [FRAMETARE, "bench", "--base", &base, "--new", &new, "-o", "out", "--stream", "main"];
+    let flags = [
+        "--runs",
+        "3",
+        "--max-runs",
+        "4",
+        "--duration",
+        "1500ms",
+        "--json",
+        "--markdown",
+        "out.md",
+    ];
+    let outcome = Outcome::capture(on_core(&sides).args(flags));
+    outcome.succeeds_saying("the machine is busy: during base-1 other work used");
+    outcome.succeeds_saying("run 10 of 10: new-4");
+
+    let comparison: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let bench = &comparison["bench"];
+    assert_eq!(
+        json!([
+            bench["is_machine_busy"],
+            bench["added_runs"],
+            bench["is_still_open"],
+            comparison["new"]
+        ]),
+        json!([true, 1, true, ["new-1.tare", "new-2.tare", "new-3.tare", "new-4.tare"]])
+    );
+    let runs = bench["runs"].as_array().unwrap();
+    assert!(
+        runs.len() == 8 && runs.iter().all(|run| run["core_wait_pct"].as_f64() > Some(1.0)),
+        "{bench}"
+    );
+    let read = |name| fs::read_to_string(folder.path(name)).unwrap();
+    assert_eq!(serde_json::from_str::<Value>(&read("out/bench.json")).unwrap(), *bench);
+    for page in ["out.md", "out/report.html"] {
+        for words in
+            ["The app waited for a core for ", "1 run was added to each side", "raise --max-runs"]
+        {
+            assert!(read(page).contains(words), "{page} lacks {words:?}");
+        }
+    }
+    folder
+        .run(&["bench", "--base", "true", "--new", "true", "-o", "x", "--max-runs", "4"])
+        .fails(2, "--max-runs is 4, and --runs is 5");
 }
