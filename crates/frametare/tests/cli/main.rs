@@ -14,6 +14,8 @@ mod android_builds;
 mod android_simulator;
 #[cfg(target_os = "linux")]
 mod bench;
+#[cfg(target_os = "linux")]
+mod bench_script;
 mod check;
 #[cfg(target_os = "linux")]
 mod conditions;
@@ -21,6 +23,8 @@ mod figures;
 mod files;
 mod findings;
 mod history;
+mod history_harm;
+mod history_order;
 mod ios;
 mod ios_faults;
 mod ios_simulator;
@@ -34,6 +38,7 @@ mod live;
 mod live_page;
 mod log_kinds;
 mod logs;
+mod markdown;
 mod prepare;
 #[cfg(target_os = "linux")]
 mod presentmon;

@@ -288,7 +288,7 @@ fn compare_matches_steps_by_name_and_keeps_their_names_as_text() {
     let markdown = fs::read_to_string(folder.path("out.md")).unwrap();
     let (changed, folded) = markdown.split_once("<details>").unwrap();
     assert!(changed.starts_with("### frametare verdict: worse\n"), "{markdown}");
-    assert!(changed.contains(r"steps\[\<img src=x\>\|\*a\*\@team\\u{1b}\[2J\].frames.mean\_ms | worse | 10.01 ms | 12.01 ms"), "{markdown}");
+    assert!(changed.contains(r#"Mean frame time in step "\<img src=x\>\|`*a*@team\u{1b}[2J`" | worse | 10.01 ms | 12.01 ms"#), "{markdown}");
     assert!(!changed.contains("open") && folded.contains("open"), "{markdown}");
 }
 
