@@ -23,6 +23,8 @@ const HARM_KEYS: [&str; 3] = ["max_gap_s", "frozen_s", "leaked_bytes"];
 pub(super) struct Highlights {
     /// The names of the figures to show first, in order.
     pub leading: Vec<String>,
+    /// Those of them that a freeze or a leak made worse, though not in enough runs for their intervals to say so.
+    pub worse_in_some_runs: Vec<String>,
     plain_names: BTreeMap<String, String>,
 }
 
@@ -62,7 +64,11 @@ impl Highlights {
             let place = if speed.verdict(ONE_WAY_ALARMS) == wanted { 0 } else { leading.len() };
             leading.insert(place, speed);
         }
+        let in_some_runs = leading.iter().filter(|pair| {
+            shows_harm(pair, verdict) && pair.verdict(ONE_WAY_ALARMS) != Direction::Worse
+        });
         Self {
+            worse_in_some_runs: in_some_runs.map(|pair| pair.name.clone()).collect(),
             leading: leading.iter().map(|pair| pair.name.clone()).collect(),
             plain_names: main.map(|pair| (pair.name.clone(), plain_name(pair))).collect(),
         }
@@ -81,10 +87,13 @@ fn kind_of(pair: &FigurePair) -> Option<&Part> {
 /// 0 if the figure did not go the `wanted` way, and more the stricter a test it passes.
 fn certainty(pair: &FigurePair, wanted: Direction, verdict: Direction) -> usize {
     const ALARMS: [f64; 4] = [ONE_WAY_ALARMS, 5e-3, 1e-3, 1e-4];
-    let has_doubled = pair.base.zip(pair.new).is_some_and(|(base, new)| new > 2.0 * base);
-    if verdict == Direction::Worse && has_doubled && HARM_KEYS.contains(&pair.figure.definition.key)
-    {
+    if shows_harm(pair, verdict) {
         return ALARMS.len() + 1;
     }
     ALARMS.into_iter().take_while(|alarms| pair.verdict(*alarms) == wanted).count()
+}
+
+fn shows_harm(pair: &FigurePair, verdict: Direction) -> bool {
+    let has_doubled = pair.base.zip(pair.new).is_some_and(|(base, new)| new > 2.0 * base);
+    verdict == Direction::Worse && has_doubled && HARM_KEYS.contains(&pair.figure.definition.key)
 }

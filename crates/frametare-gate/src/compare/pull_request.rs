@@ -76,6 +76,9 @@ impl Comparison {
         let rows = changes.iter().map(|change| {
             let mut row = change.row();
             row[0] = self.highlights.plain_name(&change.figure).into();
+            if self.highlights.worse_in_some_runs.contains(&change.figure) {
+                row[1] = "worse in some runs".into();
+            }
             row
         });
         Table::new(&heads, rows.collect(), footnotes).iter().map(markdown::table).collect()

@@ -135,8 +135,9 @@ impl HistoryEntry {
     /// What the app did to it. If earlier builds drew, a run in which the hooks saw no frame hung as it started.
     pub(super) fn harm(&self, have_others_drawn: bool) -> Option<&str> {
         let had_hooks = self.run.as_ref().is_some_and(|run| run.had_hooks);
-        let never_drew =
-            have_others_drawn && had_hooks && !self.has_frames() && self.fault.is_none();
+        // A marker that it never reached is no fault of the file.
+        let is_trusted = self.fault == self.span_error;
+        let never_drew = have_others_drawn && had_hooks && !self.has_frames() && is_trusted;
         self.harm.as_deref().or(never_drew.then_some("it drew no frame"))
     }
 

@@ -99,6 +99,20 @@ fn the_frame_time_is_shown_whichever_figure_decided() {
 }
 
 #[test]
+fn a_freeze_in_one_run_leads() {
+    let folder = Folder::new();
+    for (name, noise_ms) in
+        ["a", "b", "c", "x", "y", "z"].into_iter().zip([0.0, 0.1, 0.2, 0.01, 0.11, 0.21])
+    {
+        let second_ms = if name == "y" { 1900.0 } else { 10.0 };
+        folder.write_steps(name, &[("all", 10.0 + noise_ms), ("all", second_ms), ("all", 10.0)]);
+    }
+    folder.succeed(&["compare", "a", "b", "c", "--with", "x", "y", "z", "--markdown", "out.md"]);
+    let page = fs::read_to_string(folder.path("out.md")).unwrap();
+    assert_eq!(leading_rows(&page)[0], "Longest time with no frame: worse in some runs", "{page}");
+}
+
+#[test]
 fn the_commands_come_before_the_figures_and_without_secrets() {
     let old_format = Build { details: &[("command", "./old --token hunter2")], ..USUAL };
     let kept = [("command", "./new --password=hunter2 --size 600"), ("arguments", "kept")];
