@@ -152,7 +152,7 @@ fn growth<'a>(censuses: impl Iterator<Item = &'a Census>) -> Option<Vec<GrowthSu
         }
         let Some(before) = earlier.insert(key, census) else { continue };
         // No census came after the first frame.
-        if before.occasion == Occasion::Frame && before.at == census.at {
+        if before.occasion == Occasion::Frame && before.at >= census.at {
             continue;
         }
         let grown = census.growth_since(before).into_iter().map(|growth| GrowthSummary {

@@ -15,8 +15,6 @@ use crate::figure::Part;
 const LONGER_FACTOR: f64 = 1.25;
 const LONGER_S: f64 = 0.9;
 const LATE_START_S: f64 = 1.5;
-/// A run that ends with less than this share of the time and of the frames of any base run has quit early.
-const MOST_OF_WORKLOAD: f64 = 0.85;
 /// A gap is a freeze if it is this much over twice the base side's longest.
 const FREEZE_MARGIN_S: f64 = 1.0;
 /// A gap of this much over twice the base side's longest rules out "better", and in most new runs it is worse.
@@ -104,15 +102,12 @@ impl Sides<'_> {
         late.collect()
     }
 
-    /// A faster build may end sooner, but then it has drawn as much.
     fn early_quit(&self) -> Option<String> {
         let (base, new) = self.streams.first()?.in_runs.split_at(self.base.len());
         let least_s = base.iter().flatten().map(|stream| stream.running_s).reduce(f64::min)?;
-        let least_frames = base.iter().flatten().map(|stream| stream.count).min()? as f64;
         self.new.iter().zip(new).find_map(|(run, stream)| {
-            let stream = stream.filter(|stream| stream.has_ended || run.ran_its_time != Some(true))?;
-            let is_short = stream.running_s < (MOST_OF_WORKLOAD * least_s).min(least_s - LONGER_S)
-                && (stream.count as f64) < MOST_OF_WORKLOAD * least_frames;
+            let stream = (*stream)?;
+            let is_short = base.iter().flatten().all(|base| run.share_done(stream, base).is_some());
             is_short.then(|| {
                 format!(
                     "{} ended early, after {:.1} s of frames where each base run has {least_s:.1} s; if that is as it should be, give --to",

@@ -24,6 +24,9 @@ use crate::{
 const BLOCKS: u32 = 5;
 /// A run of 5 s still has blocks after its start-up.
 const MIN_BLOCK: Duration = Duration::from_millis(800);
+/// A run that ends with less than this share of both the time and the frames of another has quit early.
+const MOST_OF_WORKLOAD: f64 = 0.85;
+const LEAST_MISSING_S: f64 = 0.5;
 /// The streams with most frames are kept.
 const MAX_STREAMS: usize = 16;
 
@@ -179,6 +182,19 @@ impl Run {
         })
     }
 
+    /// How much of the work of `base` its main stream did, if it ended clearly sooner and with fewer frames.
+    pub(crate) fn share_of_workload(&self, base: &Self) -> Option<f64> {
+        self.share_done(self.streams.first()?, base.streams.first()?)
+    }
+
+    /// A faster build may end sooner, but then it has drawn as much.
+    pub(super) fn share_done(&self, own: &RunStream, base: &RunStream) -> Option<f64> {
+        let has_quit = own.has_ended || self.ran_its_time != Some(true);
+        let share = (own.running_s / base.running_s).max(own.count as f64 / base.count as f64);
+        (has_quit && share < MOST_OF_WORKLOAD && own.running_s + LEAST_MISSING_S < base.running_s)
+            .then_some(share)
+    }
+
     /// Whether it reached its end, and no frame was lost on the way.
     pub(super) fn is_whole(&self) -> bool {
         let mut figures = self.streams.iter().flat_map(|stream| &stream.figures);
@@ -217,7 +233,8 @@ fn measure(context: SpanContext, figure: Figure, blocks: Vec<Value>) -> Option<M
         name: figure.name(),
         step: None,
         is_main: figure.definition.better != Better::Neither,
-        value: context.number(&figure)?,
+        // An app costs less while it is frozen, and that is no gain.
+        value: context.cost_between_freezes(&figure).or_else(|| context.number(&figure))?,
         blocks: blocks.iter().map(Value::as_f64).collect::<Option<_>>().unwrap_or_default(),
         loss: context.loss(&figure).or_else(|| context.unsized_objects(&figure)),
         shortfall: context.inexcusable_shortfall(&figure),

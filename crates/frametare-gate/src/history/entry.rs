@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use frametare_core::{EndCause, RowReader, log_details};
+use frametare_core::{RowReader, log_details};
 use frametare_report::AnalysisError;
 use itertools::Itertools;
 
@@ -37,12 +37,16 @@ pub struct HistoryEntry {
 fn harm_of(run: &Run) -> Option<String> {
     match &run.early_end {
         Some(end) => end.is_crash.then(|| end.to_string()),
-        // Frames that were neither lost nor cut off, and cover too little of the span, were never drawn.
-        None => {
-            let of_frames = run.judged().filter(|measured| measured.figure.part == Part::Frames);
-            let whole = of_frames.filter(|measured| measured.loss.is_none());
-            whole.filter_map(|measured| measured.shortfall.clone()).next()
-        }
+        // A freeze that it came out of is in its figures, as the longest gap.
+        None => run.freezes.iter().find(|freeze| freeze.is_hang).map(ToString::to_string).or_else(
+            || {
+                // Frames that were neither lost nor cut off, and cover too little of the span, were never drawn.
+                let of_frames =
+                    run.judged().filter(|measured| measured.figure.part == Part::Frames);
+                let whole = of_frames.filter(|measured| measured.loss.is_none());
+                whole.filter_map(|measured| measured.shortfall.clone()).next()
+            },
+        ),
     }
 }
 
@@ -80,12 +84,9 @@ impl HistoryEntry {
             ),
         };
 
-        let was_cut_off = detail("duration_limit_ns").is_some()
-            && outline.ending.is_some_and(|ending| ending.cause == EndCause::Interrupted);
         let of_frames = run.judged().filter(|measured| measured.figure.part == Part::Frames);
         let fault = (run.fault.clone())
             .or_else(|| Some(run.early_end.as_ref()?.to_string()))
-            .or_else(|| was_cut_off.then(|| "it was interrupted".into()))
             .or_else(|| of_frames.filter_map(|measured| measured.loss.clone()).next());
         let is_crash = run.early_end.as_ref().is_some_and(|end| end.is_crash);
         let streams = outline.streams.iter().map(|stream| stream.name.clone());

@@ -23,6 +23,13 @@ pub(super) const HARMED_RUNS: Definition = Definition {
     better: Better::Lower,
     shape: Shape::Typical,
 };
+const WORKLOAD: Definition = Definition {
+    key: "workload_pct",
+    heading: "workload done",
+    dimension: Dimension::Percent,
+    better: Better::Higher,
+    shape: Shape::Typical,
+};
 /// These do not grow with a run's length, and yet rest on its few slowest frames.
 const OF_SLOWEST_FRAMES: [&str; 5] =
     ["low1_fps", "p99_ms", "hitch_ms_per_s", "stutter_pct", "late_pct"];
@@ -69,7 +76,27 @@ pub(super) fn of_machine(machine: &Machine) -> Vec<Series> {
             all[place].by_build.entry(build).or_default().push(measured.value);
         }
     }
+    all.extend(workload(machine));
     all
+}
+
+/// How much of the first run's work each run did. `None` unless some run quit early.
+fn workload(machine: &Machine) -> Option<Series> {
+    let (_, first) = machine.sound_runs().find(|(_, run)| run.has_frames())?;
+    let mut by_build = BTreeMap::<usize, Vec<f64>>::new();
+    for (build, run) in machine.sound_runs() {
+        by_build
+            .entry(build)
+            .or_default()
+            .push(100.0 * run.share_of_workload(first).unwrap_or(1.0));
+    }
+    let has_quit = by_build.values().flatten().any(|percent| *percent < 100.0);
+    has_quit.then(|| Series {
+        figure: WORKLOAD.key.into(),
+        definition: WORKLOAD,
+        part: Part::Recording,
+        by_build,
+    })
 }
 
 impl Series {

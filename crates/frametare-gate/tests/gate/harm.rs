@@ -173,7 +173,8 @@ fn no_harm_improves_a_history() {
             (verdicts(&case.unharmed), verdicts(&case.harmed()));
         assert!(better == 0 || worse > 0, "{case:?}");
         assert!(worse > 0 || left_out > 0 || !(worse_before > 0 || case.must_fail()), "{case:?}");
-        let is_app_at_fault = |(kind, _): &(Incident, u64)| matches!(kind, Freeze | Hang | Crash);
+        let is_app_at_fault =
+            |(kind, _): &(Incident, u64)| matches!(kind, Freeze | Hang | Crash | Quit);
         assert!(worse > 0 || !case.harms.iter().all(is_app_at_fault), "{case:?}");
     });
 }
