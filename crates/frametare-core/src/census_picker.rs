@@ -91,6 +91,15 @@ impl CensusPicker {
         picked
     }
 
+    /// The censuses for the markers that have waited long enough by `now`, for a ledger that has gone quiet.
+    pub fn at_time(&mut self, now: Duration) -> impl Iterator<Item = Census> {
+        let markers = &self.markers;
+        self.ledgers.values_mut().flat_map(move |state| {
+            state.heard_until = state.heard_until.max(now.saturating_sub(MAX_AGE));
+            state.answer_passed(markers)
+        })
+    }
+
     pub fn at_end(&mut self) -> impl Iterator<Item = Census> {
         std::mem::take(&mut self.ledgers).into_values().flat_map(|mut state| {
             state.heard_until = Duration::MAX;

@@ -135,6 +135,7 @@ impl Pipeline {
             let kinds = std::mem::replace(&mut self.over_limit_kinds, RecordKinds::empty());
             self.push(Event::Loss(Loss::new(self.now, count, reason, kinds)), keep);
         }
+        self.censuses.at_time(self.now).for_each(|census| keep(Row::Census(census.into())));
         self.losses.take_due(self.now).map(Row::Loss).for_each(keep);
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::MetadataExt, process::Command};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use test_support::{Desktop, Running, wait_until};
 
 use crate::support::{Session, source, succeeds};
@@ -94,14 +94,8 @@ fn a_godot_project_has_exactly_its_four_hitches() {
     let session = Session::new();
     succeeds(session.command("cp").args(["-r", &source("godot"), "."]));
     succeeds(&mut session.record("-- godot3 --audio-driver Dummy --path godot"));
-    // On a busy machine, Godot's own start-up can be a hitch too. The first of ours starts later.
-    let summary = session.summary();
-    let started_s = summary["frames"][0]["first_s"].as_f64().unwrap();
-    let mut hitches = summary["worst_frames"].as_array().unwrap().clone();
-    let start_s =
-        |frame: &Value| frame["at_s"].as_f64().unwrap() - frame["ms"].as_f64().unwrap() / 1e3;
-    hitches.retain(|hitch| start_s(hitch) > started_s + 1.0);
-    assert_eq!(hitches.len(), 4, "{hitches:?}");
+    let headline = &session.summary()["findings"][0]["text"];
+    assert!(headline.as_str().unwrap().starts_with("4 hitches, the longest 1"), "{headline}");
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn long_frames_ms(summary: &Value) -> Vec<f64> {
 
 #[test]
 fn pauses_in_a_terminal_are_no_hitches() {
-    for desktop in [Desktop::x11(400, 300), Desktop::wayland(400, 300)] {
+    for desktop in [Desktop::x11(800, 600), Desktop::wayland(800, 600)] {
         let session = Session::on(desktop);
         let mut kitty = session.record("--no-summary -- kitty --config NONE cat");
         let summary = type_into(&session, &mut kitty, "a b c d");

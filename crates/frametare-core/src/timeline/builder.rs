@@ -3,9 +3,9 @@
 use std::{collections::HashMap, time::Duration};
 
 use super::{
-    Activity, FREEZE, Stretch, Timeline,
     gaps::{Gap, GapKind, GapReader, LastFrame},
     start_up::StartUp,
+    stretches::{Activity, FREEZE, Stretch, Timeline},
 };
 use crate::{Frame, Outline, Row, Timing};
 

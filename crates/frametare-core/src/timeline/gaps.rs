@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, time::Duration};
 
-use super::{Activity, FREEZE, Stretch, Timeline, UnknownCause};
+use super::stretches::{Activity, FREEZE, Stretch, Timeline, UnknownCause};
 use crate::{
     IdleEvidence, MAX_WATCH_SILENCE, NoteKind, Outline, RecordKinds, Stream, Timing, WatchedSpan,
 };

@@ -175,7 +175,7 @@ fn a_freeze_or_a_hang_at_any_place_fails_a_round_whatever_its_gates_ask() {
     assert_eq!(reasons(&verdict_with_gap(1000..2500)), "");
     for from_ms in (200..=2800).step_by(650) {
         assert!(reasons(&verdict_with_gap(from_ms..from_ms + 2100)).contains("the app froze"));
-        assert!(reasons(&verdict_with_gap(from_ms + 500..6000)).contains("the app hung"));
+        assert!(reasons(&verdict_with_gap(from_ms..6000)).contains("the app hung"));
     }
 }
 

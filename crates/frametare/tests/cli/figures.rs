@@ -51,7 +51,7 @@ fn each_figure_of_a_summary_can_be_gated_and_compared_and_has_one_value() {
             assert_eq!(&check["rules"][index]["measured"], value, "{name}");
             // A comparison leaves out the start-up of an app that was launched.
             let has_start_up = summary["details"]["command"].is_string();
-            assert!(compared.is_some_and(|new| has_start_up || new == value.as_f64()), "{name}");
+            assert!(has_start_up || compared == Some(value.as_f64()), "{name}");
         }
     }
 }

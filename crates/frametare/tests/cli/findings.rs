@@ -41,6 +41,21 @@ fn folder_with_log(columns: &str, rows: &str) -> Folder {
 }
 
 #[test]
+fn a_hitch_hides_no_other_finding_and_the_one_that_lost_most_time_leads() {
+    let frames = |time_ms: u32, count| format!("{time_ms}\n").repeat(count);
+    let rows = [frames(10, 300), frames(45, 1), frames(10, 300), frames(400, 30), frames(10, 300)];
+    let starts = [
+        "problem: A stretch of slow frames",
+        "problem: 1 hitch, of 45 ms",
+        "note: Apart from its long frames, it is slow at times",
+    ];
+    assert_findings(&folder_with_log("MsBetweenPresents", &rows.concat()), "log", &starts);
+    let rows = [frames(100, 50), frames(250, 1), frames(100, 50)];
+    let starts = ["problem: 1 hitch", "note: Apart from its long frames, it is slow: 10 fps"];
+    assert_findings(&folder_with_log("MsBetweenPresents", &rows.concat()), "log", &starts);
+}
+
+#[test]
 fn a_run_is_called_smooth_only_if_it_was() {
     let frames = |time_ms: u32, count| format!("{time_ms}\n").repeat(count);
     for (rows, start) in [
@@ -69,6 +84,12 @@ fn a_run_is_called_smooth_only_if_it_was() {
     );
     assert_findings(
         &folder_with_log("Application,TimeInSeconds,MsBetweenPresents", &with_hole),
+        "log",
+        &["problem: A gap of unknown kind, of 9.0 s from 1.0 s on."],
+    );
+    let with_short_hole = with_hole.replace("a,10.", "a,2.");
+    assert_findings(
+        &folder_with_log("Application,TimeInSeconds,MsBetweenPresents", &with_short_hole),
         "log",
         &["note: No hitches in the frames that were kept"],
     );

@@ -94,7 +94,7 @@ fn assert_only_worse_at(build: &str, figure: &str, changes: &[Value]) {
 #[test]
 fn builds_that_begin_to_hang_stall_crash_or_slow_down_are_worse_and_never_better() {
     for (fate, figure) in [
-        (Fate::Hangs(7000), "frames.max_gap_s"),
+        (Fate::Hangs(7000), "crashed_or_hung_pct"),
         (Fate::Hangs(2000), "crashed_or_hung_pct"),
         (Fate::Hangs(0), "crashed_or_hung_pct"),
         (Fate::Stalls, "frames.max_ms"),

@@ -62,4 +62,5 @@ mod structure;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the Linux modules use the rest"))]
 mod support;
 #[cfg(target_os = "linux")]
+mod timeline;
 mod wrong_runs;
