@@ -32,7 +32,7 @@ pub(super) struct Reading {
 }
 
 /// What one member's page tables hold.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Pages {
     pub bytes: u64,
     /// With each page divided among the processes that have it.
@@ -122,6 +122,7 @@ impl ForkGroup {
             Walk::Done(pages) if self.has_vfork(&pages) => {}
             Walk::Done(pages) => {
                 let guessed_bytes = std::mem::take(&mut self.duplicate_bytes);
+                let pages = self.with_one_copy_of_each_address_space(pages);
                 for (member, pages) in self.members.values_mut().zip(pages) {
                     member.last.bytes = pages.bytes;
                     member.shared_bytes = pages.shared_bytes;
@@ -146,6 +147,21 @@ impl ForkGroup {
                 parent.last.id.0 == child.last.parent && pages.file_bytes == own.file_bytes
             })
         })
+    }
+
+    /// A child of `clone(CLONE_VM)` keeps its parent's page tables for good.
+    fn with_one_copy_of_each_address_space(&self, pages: Vec<Pages>) -> Vec<Pages> {
+        let all = || self.members.values().zip(&pages);
+        let each = all().map(|(child, own)| {
+            let is_parents =
+                all().any(|(parent, pages)| parent.last.id.0 == child.last.parent && pages == own);
+            if is_parents {
+                Pages { proportional_bytes: 0, shared_bytes: own.bytes, ..*own }
+            } else {
+                *own
+            }
+        });
+        each.collect()
     }
 
     /// Returns how much of what it shared it may have copied or freed.

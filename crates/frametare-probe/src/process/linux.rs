@@ -1,6 +1,11 @@
 //! Linux: the process's CPU clock, `RssAnon` and `RssShmem`.
 
-use std::{fs::File, io, os::unix::fs::FileExt, time::Duration};
+use std::{
+    fs::{self, File},
+    io,
+    os::unix::fs::FileExt,
+    time::Duration,
+};
 
 use frametare_core::device::procfs;
 
@@ -37,10 +42,18 @@ impl Process {
         if matches!(field("State:"), Some("Z" | "X")) && field("Threads:") == Some("1") {
             return Err(ProbeError::Gone { pid: self.pid });
         }
+        let of_thread = (field("State:") == Some("Z")).then(|| status_of_last_thread(self.pid));
+        let status = of_thread.flatten().map_or(status, Into::into);
         let shared_bytes = procfs::field_bytes(&status, "RssShmem:").unwrap_or(0);
         let memory_bytes = procfs::anonymous_bytes(&status).map(|bytes| bytes + shared_bytes);
         Ok(Counters { cpu_time, memory_bytes, shared_bytes })
     }
+}
+
+/// Only a living thread has the process's memory in its status.
+fn status_of_last_thread(pid: u32) -> Option<String> {
+    let thread = fs::read_dir(format!("/proc/{pid}/task")).ok()?.last()?.ok()?;
+    Some(String::from_utf8_lossy(&fs::read(thread.path().join("status")).ok()?).into())
 }
 
 fn error(pid: u32, cause: io::Error) -> ProbeError {

@@ -2,6 +2,8 @@
 // Member 0 is the first process, and each fork has the next number.
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,7 +85,24 @@ static void add_fork(void) {
     forks[++fork_count] = ends[0];
 }
 
+static int stay(void *unused) {
+    (void)unused;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return pause();
+}
+
+static void *take_orders(void *unused);
+
+static void leave_to_thread(void) {
+    pthread_t thread;
+    require(!pthread_create(&thread, NULL, take_orders, NULL), "pthread_create");
+    puts("done");
+    fflush(stdout);
+    pthread_exit(NULL);
+}
+
 static void obey(const char *verb, size_t bytes) {
+    static char stack[1 << 16];
     if (!strcmp(verb, "private")) map(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     else if (!strcmp(verb, "shared")) map(bytes, MAP_SHARED | MAP_ANONYMOUS, -1);
     else if (!strcmp(verb, "memfd")) require(!ftruncate(file = memfd_create("", 0), bytes), verb);
@@ -95,10 +114,12 @@ static void obey(const char *verb, size_t bytes) {
     else if (!strcmp(verb, "rings")) read_rings();
     else if (!strcmp(verb, "hide")) prctl(PR_SET_DUMPABLE, 0);
     else if (!strcmp(verb, "fork")) add_fork();
+    else if (!strcmp(verb, "clone")) clone(stay, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
+    else if (!strcmp(verb, "leave")) leave_to_thread();
     else require(0, verb);
 }
 
-int main(void) {
+static void *take_orders(void *unused) {
     char line[LINE_BYTES] = "", verb[LINE_BYTES], answer;
     int member;
     size_t mib;
@@ -112,4 +133,7 @@ int main(void) {
         puts("done");
         fflush(stdout);
     }
+    return unused;
 }
+
+int main(void) { take_orders(NULL); }

@@ -87,6 +87,13 @@ fn pages_that_forks_share_count_once_and_their_copies_count_too() {
 }
 
 #[test]
+fn neither_a_child_in_the_same_address_space_nor_the_main_threads_exit_moves_the_figure() {
+    let stays = ("0 write 100", 100);
+    follow_launched(&[("0 private 100, 0 write 100", 100), ("0 clone", 100), stays]);
+    follow_launched(&[("0 leave, 0 private 100, 0 write 100", 100)]);
+}
+
+#[test]
 fn shared_memory_counts_once_whichever_members_touch_it() {
     follow_launched(&[
         ("0 shared 100, 0 write 40", 40),
