@@ -28,7 +28,8 @@ pub const GPU_WAIT: FrameField = FrameField::time("gpu_wait", "Waiting for the G
 pub const BLOCKED: FrameField = FrameField::time("blocked", "Blocked");
 /// The time for which the presenting thread was ready and had no core. It lies within the last two.
 pub const CORE_WAIT: FrameField = FrameField::time("core_wait", "Waiting for a core");
-/// The time in short waits for events, such as a limiter's. It lies within [`BLOCKED`]. A frame with none has no value.
+/// The time in short waits for events, such as a limiter's. It lies within [`BLOCKED`].
+/// A frame has a value only if its thread has waited for events since the frame before.
 pub const EVENT_WAIT: FrameField = FrameField::time("event_wait", "Waiting for events");
 /// The presenting thread's time in compiling shaders and creating pipelines. A frame with none has no value.
 pub const COMPILATION: FrameField = FrameField::time("compilation", "Shader compilation");

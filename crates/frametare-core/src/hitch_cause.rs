@@ -35,10 +35,9 @@ impl FrameParts {
         self.time_ms(GPU_TIME)
     }
 
-    /// The time in which the app was free to answer an event.
-    pub(crate) fn event_wait_ns(&self) -> u64 {
-        // NaN becomes 0.
-        (self.0[EVENT_WAIT] * 1e6) as u64
+    /// The time in which the app was free to answer an event. `None` if it drew without a pause.
+    pub(crate) fn event_wait_ns(&self) -> Option<u64> {
+        (self.0[EVENT_WAIT] >= 0.0).then(|| (self.0[EVENT_WAIT] * 1e6) as u64)
     }
 
     /// The cause that explains at least half of `excess`, and the time that it usually takes.

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::{Cause, FrameParts, SlowStretch, slow_stretches::SlowStretches, stats::median};
+use crate::{
+    Cause, FrameParts, SlowStretch, UNKNOWN_DISPLAY_BUDGET, slow_stretches::SlowStretches,
+    stats::median,
+};
 
 /// A frame is set against the median of itself and so many on each side.
 const NEIGHBOURS: usize = 15;
@@ -71,8 +74,14 @@ impl HitchFinder {
         let limit_ns = shortest.saturating_mul(2).min(SlowStretches::MIN_FRAME_NS);
         for index in (self.judged..end).filter(|index| self.times_ns[*index] > limit_ns) {
             // While an app waits for events, nobody waits for the app.
-            let busy_ns = self.times_ns[index].saturating_sub(self.parts[index].event_wait_ns());
-            match stands_out(busy_ns, shortest).then(|| self.hitch_at(index, busy_ns)).flatten() {
+            let waited_ns = self.parts[index].event_wait_ns();
+            let busy_ns = self.times_ns[index].saturating_sub(waited_ns.unwrap_or(0));
+            // The answer to a key can be far quicker than a display, and nobody sees that it varies.
+            let least_usual_ns = waited_ns.map_or(0, |_| UNKNOWN_DISPLAY_BUDGET.as_nanos() as u64);
+            match stands_out(busy_ns, shortest.max(least_usual_ns))
+                .then(|| self.hitch_at(index, busy_ns))
+                .flatten()
+            {
                 Some(hitch) => found(hitch),
                 None => self.slow_stretches.push(self.presents[index], busy_ns),
             }

@@ -11,5 +11,5 @@ mod stretches;
 pub use self::{
     builder::{TimelineBuilder, rest_before},
     start_up::START_UP_FRAMES,
-    stretches::{Activity, FREEZE, Stretch, Timeline, UnknownCause},
+    stretches::{Activity, FREEZE, MIN_STALL, Stretch, Timeline, UnknownCause},
 };

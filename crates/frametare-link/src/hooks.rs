@@ -32,7 +32,7 @@ use crate::{
 };
 pub use crate::{
     os::pin_this_library,
-    ring::{ENDING_CANCELLED, ENDING_EXEC},
+    ring::{ENDING_CANCELLED, ENDING_EXEC, ENDING_SIGNAL},
     state::lock,
     wire::Purpose,
 };
@@ -125,9 +125,12 @@ pub fn announce(event: i32) {
     // A filter that allows `exec` allows the call that tells a `vfork`'s child from its parent.
     let is_trusted = IS_LOCKED_DOWN.load(Relaxed) && event >= 0;
     let writer = Attachment::get().and_then(Attachment::writer);
-    writer
-        .filter(|writer| is_trusted || writer.is_own())
-        .inspect(|writer| writer.note_ending(event));
+    writer.filter(|writer| is_trusted || writer.is_own()).inspect(|writer| {
+        // A hung app's handler may exit with 0, which says nothing of the app's health.
+        let may_be_stopped = event == 0 && !IS_LOCKED_DOWN.load(Relaxed);
+        let signal = may_be_stopped.then(os::handled_stop_signal).flatten();
+        writer.note_ending(signal.map_or(event, |signal| ENDING_SIGNAL + signal));
+    });
 }
 
 fn exiting(status: i32) {

@@ -116,6 +116,26 @@ pub(crate) fn block_signals() {
     }
 }
 
+/// The signal to stop whose handler this thread is in, if any. A handler runs with its signal blocked.
+pub fn handled_stop_signal() -> Option<i32> {
+    #[cfg(unix)]
+    // SAFETY: both calls only read the process's state, into locals that are valid when zeroed.
+    return unsafe {
+        let (mut blocked, mut action) = (std::mem::zeroed(), std::mem::zeroed::<libc::sigaction>());
+        libc::pthread_sigmask(libc::SIG_BLOCK, ptr::null(), &mut blocked);
+        // Some runtimes block every signal before they exit.
+        let is_all = libc::sigismember(&blocked, libc::SIGSEGV) == 1;
+        [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].into_iter().find(|signal| {
+            !is_all
+                && libc::sigismember(&blocked, *signal) == 1
+                && libc::sigaction(*signal, ptr::null(), &mut action) == 0
+                && ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
+        })
+    };
+    #[cfg(not(unix))]
+    None
+}
+
 /// Keeps the library that this code is in loaded, as its exit handler needs it to be. Returns whether it could.
 #[cfg(unix)]
 pub fn pin_this_library() -> bool {

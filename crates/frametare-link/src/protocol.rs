@@ -5,8 +5,8 @@
 pub use crate::{
     os::{pid_namespace, since_boot, thread_cpu_time},
     ring::{
-        Arena, Damaged, ENDING_EXEC, Mapping, PresentingThread, RING_COUNT, RINGS_VARIABLE, Ring,
-        RingReader, ring_state,
+        Arena, Damaged, ENDING_EXEC, ENDING_SIGNAL, Mapping, PresentingThread, RING_COUNT,
+        RINGS_VARIABLE, Ring, RingReader, ring_state,
     },
     socket::{Listener, Stream, accept, address_for_stacks, address_of_app, connect, listen},
     wire::{

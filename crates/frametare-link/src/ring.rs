@@ -14,8 +14,8 @@ mod reader;
 
 pub use self::{
     layout::{
-        Arena, ENDING_CANCELLED, ENDING_EXEC, PresentingThread, RING_COUNT, RINGS_VARIABLE, Ring,
-        ring_state,
+        Arena, ENDING_CANCELLED, ENDING_EXEC, ENDING_SIGNAL, PresentingThread, RING_COUNT,
+        RINGS_VARIABLE, Ring, ring_state,
     },
     memory::Mapping,
     reader::{Damaged, RingReader},

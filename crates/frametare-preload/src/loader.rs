@@ -109,6 +109,11 @@ pub unsafe fn call_next(function: Next, [a, b, c, d, e, f]: [usize; 6]) -> c_int
     }
 }
 
+pub fn errno() -> c_int {
+    // SAFETY: `errno` is this thread's.
+    unsafe { *__errno_location() }
+}
+
 /// Keeps what our own work does to `errno` from the app.
 pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: `errno` is this thread's, and lives as long as the thread.

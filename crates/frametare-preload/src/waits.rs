@@ -50,11 +50,16 @@ struct Display {
     /// The connection's address, or [`EPOLL`], or 0 while the place is free.
     owner: AtomicUsize,
     descriptor: AtomicI32,
+    /// The display that an `epoll` has.
+    member: AtomicI32,
 }
 
+const EPOLL_CTL_ADD: c_int = 1;
+const EPOLL_CTL_DEL: c_int = 2;
 const EPOLL: usize = 1;
-static DISPLAYS: [Display; 16] =
-    [const { Display { owner: AtomicUsize::new(0), descriptor: AtomicI32::new(0) } }; _];
+static DISPLAYS: [Display; 16] = [const {
+    Display { owner: AtomicUsize::new(0), descriptor: AtomicI32::new(0), member: AtomicI32::new(0) }
+}; _];
 
 fn displays() -> impl Iterator<Item = c_int> {
     let taken = DISPLAYS.iter().filter(|display| display.owner.load(Relaxed) != 0);
@@ -65,10 +70,41 @@ fn is_display(descriptor: c_int) -> bool {
     displays().any(|known| known == descriptor)
 }
 
-fn add_display(owner: usize, descriptor: c_int) {
+/// Whether a wait for this descriptor is one for a display. An `epoll` may have been closed since, and its number used again.
+fn is_still_display(descriptor: c_int) -> bool {
+    const EEXIST: c_int = 17;
+    let is_it = |display: &&Display| {
+        display.descriptor.load(Relaxed) == descriptor && display.owner.load(Relaxed) != 0
+    };
+    let Some(display) = DISPLAYS.iter().find(is_it) else { return false };
+    let control = |operation: c_int| {
+        let (member, no_events) = (display.member.load(Relaxed) as usize, [0_u64; 2]);
+        let arguments =
+            [descriptor as usize, operation as usize, member, no_events.as_ptr() as usize, 0, 0];
+        // SAFETY: the event is valid. It asks for nothing, so the app is not woken by it.
+        unsafe { call_next(Next::EpollCtl, arguments) }
+    };
+    let has_member = || match control(EPOLL_CTL_ADD) {
+        0 => {
+            control(EPOLL_CTL_DEL);
+            false
+        }
+        _ => loader::errno() == EEXIST,
+    };
+    let is_display = display.owner.load(Relaxed) != EPOLL || loader::keeping_errno(has_member);
+    if !is_display {
+        remove_displays(|_, known| known == descriptor);
+    }
+    is_display
+}
+
+fn add_display(owner: usize, descriptor: c_int, member: c_int) {
     let take = |place: &&Display| place.owner.compare_exchange(0, owner, Relaxed, Relaxed).is_ok();
     if descriptor >= 0 && !is_display(descriptor) {
-        DISPLAYS.iter().find(take).inspect(|place| place.descriptor.store(descriptor, Relaxed));
+        DISPLAYS.iter().find(take).inspect(|place| {
+            place.member.store(member, Relaxed);
+            place.descriptor.store(descriptor, Relaxed);
+        });
     }
 }
 
@@ -107,7 +143,7 @@ pub fn call_for_events(function: Function, first: usize, call: impl FnOnce() -> 
     match function {
         Function::DisplayDescriptor => {
             let descriptor = call();
-            add_display(first, descriptor as c_int);
+            add_display(first, descriptor as c_int, -1);
             descriptor
         }
         Function::Disconnect => {
@@ -169,7 +205,7 @@ fn poll_has_display(entries: usize, count: usize, must_be_ready: bool) -> bool {
         .then(|| unsafe { slice::from_raw_parts(entries as *const PollEntry, count) });
     entries.into_iter().flatten().any(|entry| {
         (if must_be_ready { entry.ready } else { entry.wanted }) & POLLIN != 0
-            && is_display(entry.descriptor)
+            && is_still_display(entry.descriptor)
     })
 }
 
@@ -180,7 +216,7 @@ fn set_has_display(count: usize, set: usize) -> bool {
     set != 0
         && in_range.any(|descriptor| unsafe {
             *(set as *const u64).add(descriptor as usize / 64) >> (descriptor % 64) & 1 != 0
-        })
+        } && is_still_display(descriptor))
 }
 
 /// Of a `timespec` or a `timeval`, rounded up.
@@ -230,18 +266,17 @@ exports! {
     }
     fn epoll_wait(epoll, events, count, timeout) {
         let arguments = [epoll, events, count, timeout, 0, 0];
-        polled(Next::EpollWait, arguments, || timeout as _, |ready| !ready && is_display(epoll as _))
+        polled(Next::EpollWait, arguments, || timeout as _, |ready| !ready && is_still_display(epoll as _))
     }
     fn epoll_pwait(epoll, events, count, timeout, signals) {
         let arguments = [epoll, events, count, timeout, signals, 0];
-        polled(Next::EpollPwait, arguments, || timeout as _, |ready| !ready && is_display(epoll as _))
+        polled(Next::EpollPwait, arguments, || timeout as _, |ready| !ready && is_still_display(epoll as _))
     }
     fn epoll_ctl(epoll, operation, descriptor, event) {
-        const EPOLL_CTL_DEL: c_int = 2;
         match operation as c_int {
             _ if !is_display(descriptor as _) => {}
             EPOLL_CTL_DEL => remove_displays(|owner, known| (owner, known) == (EPOLL, epoll as _)),
-            _ => add_display(EPOLL, epoll as _),
+            _ => add_display(EPOLL, epoll as _, descriptor as _),
         }
         // SAFETY: the app's own arguments go down.
         unsafe { call_next(Next::EpollCtl, [epoll, operation, descriptor, event, 0, 0]) }

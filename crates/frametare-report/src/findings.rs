@@ -104,7 +104,8 @@ pub(crate) fn find_all(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
                 &analysis.frame_times[main.number],
                 has_problems,
             ));
-            findings.extend(gaps::start_up(main));
+            findings.extend(gaps::start_up(summary, main));
+            findings.extend(gaps::shutdown(summary, span));
             findings.extend(frames::notes(main));
         }
         None => findings.push(pace::without_frames(summary)),
@@ -172,6 +173,8 @@ fn stall_findings(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Fin
         let place = match &longest.cause {
             Cause::Task(file, line) => format!("in the task at {file}:{line}"),
             Cause::Action(name) => format!("in the action {}", short_name(name)),
+            Cause::Cpu => "with the CPU busy".into(),
+            Cause::Blocked => "with the thread off the CPU".into(),
             cause => format!("in {cause}"),
         };
         let evidence = match (stalls.len(), millis(longest.length)) {

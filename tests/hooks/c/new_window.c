@@ -1,4 +1,4 @@
-/* Draws 40 quick frames, and 20 slow ones in a window that replaces the first: new_window glx|egl before|after */
+/* Draws 40 quick frames, and 20 slow ones in a window that replaces the first: new_window glx|egl before|after|never */
 #include "gl.h"
 
 #include <unistd.h>
@@ -21,7 +21,7 @@ int main(int count, char **words) {
   for (int frame = 0; frame < 20; frame++) {
     swap(second, 1);
     if (frame == 0 && IS(words[2], "after")) destroy(first);
-    usleep(50000);
+    usleep(IS(words[2], "never") ? 150000 : 50000);
   }
   destroy_context(context);
 }

@@ -3,6 +3,8 @@
 #include <X11/Xlib.h>
 #include <poll.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -19,6 +21,10 @@ static const char *kind;
 static Display *x11, *other;
 static Window window;
 static int sockets[2];
+static sigjmp_buf before_poll;
+
+static void jump(int signal) { siglongjmp(before_poll, signal); }
+static void exit_cleanly(int signal) { (void)signal, _exit(0); }
 
 static void *send_event_later(void *unused) {
   usleep(1000 * WAIT_MS);
@@ -70,9 +76,14 @@ static void wait_once(void) {
   if (IS("epoll")) epoll_wait(epoll, &(struct epoll_event){0}, 1, WAIT_MS);
   if (!strncmp(kind, "raw-", 4)) syscall(SYS_epoll_pwait, epoll, &(struct epoll_event){0}, 1, WAIT_MS, NULL, 0);
   if (IS("raw-slow-answer")) usleep(300000);
-  if (IS("sleep") || IS("other-thread")) usleep(1000 * WAIT_MS);
+  if (IS("sleep") || IS("other-thread") || IS("jump")) usleep(1000 * WAIT_MS);
   if (IS("network")) poll(&(struct pollfd){sockets[0], POLLIN, 0}, 1, WAIT_MS);
   if (IS("reply")) XGrabServer(other), XSync(other, False), beside(release_server_later, round_trip);
+  if (IS("closed-epoll")) {
+    epoll_wait(epoll, &(struct epoll_event){0}, 1, 1);
+    poll(&(struct pollfd){dup2(sockets[0], epoll), POLLIN, 0}, 1, WAIT_MS);
+  }
+  if (IS("stall-then-idle")) usleep(400000), poll_display(WAIT_MS);
   if (IS("freeze-then-idle")) usleep(2300000), poll_display(WAIT_MS);
 }
 
@@ -87,7 +98,9 @@ int main(int count, char **words) {
   pthread_t poller;
   if (IS("other-thread")) pthread_create(&poller, NULL, wait_for_events, NULL);
   for (int frame = 0; frame < 43; frame++) {
+    if (IS("jump") && frame == 20 && !sigsetjmp(before_poll, 1)) signal(SIGALRM, jump), ualarm(5000, 0), poll_display(-1);
     if (IS("limiter")) poll_display(50);
+    else if (IS("slow-limiter")) poll_display(125);
     else if (frame < 40) usleep(5000);
     else wait_once();
     drawing_present();
@@ -97,6 +110,7 @@ int main(int count, char **words) {
 
   kind = count > 2 ? words[2] : "";
   if (IS("idle")) poll_display(-1);
+  if (IS("handled-hang")) signal(SIGTERM, exit_cleanly), pause();
   if (IS("hang")) pause();
   if (IS("slow-exit")) usleep(2500000);
 }

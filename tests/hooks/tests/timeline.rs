@@ -40,13 +40,25 @@ fn a_wait_for_events_is_no_frame_time() {
 #[test]
 fn any_other_wait_is_a_slow_frame() {
     let session = with_waiting_app("gl");
-    for wait in ["sleep", "network", "raw-network", "reply", "other-thread"] {
+    for wait in ["sleep", "network", "raw-network", "reply", "other-thread", "closed-epoll", "jump"]
+    {
         let stream = main_stream(&session, &format!("-- ./waiting {wait}"));
         assert_eq!(stream["idle_s"], 0.0, "{wait}: {stream}");
         assert!(figure(&stream, "p95_ms") >= 590.0, "{wait}: {stream}");
     }
     let limited = main_stream(&session, "-- ./waiting limiter");
     assert!(limited["idle_s"] == 0.0 && figure(&limited, "fps") <= 20.0, "{limited}");
+    let limited = main_stream(&session, "-- ./waiting slow-limiter");
+    assert!(figure(&limited, "fps") <= 10.0, "{limited}");
+}
+
+#[test]
+fn work_between_two_waits_is_a_stall_and_no_idle_time() {
+    let session = with_waiting_app("gl");
+    let stream = main_stream(&session, "-- ./waiting stall-then-idle");
+    assert!(figure(&stream, "max_gap_s") >= 0.39 && figure(&stream, "idle_s") > 1.5, "{stream}");
+    let findings = session.summary()["findings"].to_string();
+    assert!(findings.contains("3 stalls of up to"), "{findings}");
 }
 
 #[test]
@@ -87,14 +99,16 @@ fn a_hang_fails_and_neither_an_idle_end_nor_a_slow_exit_does() {
             succeeds(&mut session.frametare(&["check", "run.tare", "--require", rule]));
         }
     }
+    let findings = session.summary()["findings"].to_string();
+    assert!(findings.contains("s to exit"), "{findings}");
 }
 
 #[test]
 fn a_hang_is_seen_when_a_script_kills_the_app() {
-    for api in ["gl", "link"] {
+    for (api, end) in [("gl", "hang"), ("link", "hang"), ("gl", "handled-hang")] {
         let session = with_waiting_app(api);
         let mut record = session.record("-- sh -c");
-        succeeds(record.arg("./waiting none hang & sleep 5; kill $!"));
+        succeeds(record.arg(format!("./waiting none {end} & sleep 5; kill $!; wait")));
         session.fails("frames.p95_ms <= 500", "the app hung");
     }
 }
@@ -111,4 +125,12 @@ fn a_window_that_replaces_another_continues_its_stream() {
             ["check", "run.tare", "--min-coverage", "0%", "--require", "frames.p95_ms <= 25"];
         fails(1, "FAIL", &mut session.frametare(&check));
     }
+}
+
+#[test]
+fn a_window_that_its_thread_passes_over_is_not_frozen() {
+    let session = Session::new();
+    session.compile("new_window", "new_window.c", "-DLINKED -lX11 -lGL -lEGL");
+    let stream = main_stream(&session, "-- ./new_window glx never");
+    assert!(stream["frozen_s"] == 0.0 && figure(&stream, "idle_s") > 2.5, "{stream}");
 }

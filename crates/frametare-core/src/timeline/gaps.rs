@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, time::Duration};
 
-use super::stretches::{Activity, FREEZE, Stretch, Timeline, UnknownCause};
+use super::stretches::{Activity, FREEZE, MIN_STALL, Stretch, Timeline, UnknownCause};
 use crate::{
     IdleEvidence, MAX_WATCH_SILENCE, NoteKind, Outline, RecordKinds, Stream, Timing, WatchedSpan,
 };
@@ -74,7 +74,8 @@ impl<'a> GapReader<'a> {
     pub fn read_gap(&mut self, &Gap { from, to, kind }: &Gap) {
         let activity = match kind {
             GapKind::Rest => {
-                if to - from > FREEZE && self.has_seen_waits_before(to) {
+                let is_observed = self.stream.idle_evidence == IdleEvidence::Observed;
+                if is_observed || (to - from > FREEZE && self.has_seen_waits_before(to)) {
                     let last = self.add_seen_waits((from, to));
                     if last.1 - last.0 > FREEZE {
                         self.add_times(last, Activity::Frozen);
@@ -161,10 +162,14 @@ impl<'a> GapReader<'a> {
         let first = waits.partition_point(|wait| wait.1 <= from);
         let waits = Vec::from_iter(waits[first..].iter().copied().take_while(|wait| wait.0 < to));
         for (began, ended) in waits {
-            if began.saturating_sub(from) > FREEZE {
+            let work = began.saturating_sub(from);
+            if work > FREEZE {
                 self.add_times((from, began), Activity::Frozen);
+            } else if work >= MIN_STALL && self.stream.idle_evidence == IdleEvidence::Observed {
+                self.timeline.stalls.push(Stretch { from, to: began, activity: Activity::Drawing });
             }
-            self.add_times((from, ended.min(to)), Activity::Idle);
+            let idle_from = if work < MIN_STALL { from } else { began };
+            self.add_times((idle_from, ended.min(to)), Activity::Idle);
             from = from.max(ended.min(to));
         }
         (from, to)

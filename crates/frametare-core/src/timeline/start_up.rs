@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::FREEZE;
 use crate::{Frame, stats::median};
 
 /// So many frames after the first can be part of the start-up.
@@ -17,7 +18,7 @@ pub(super) struct StartUp {
     /// The presents and the times of the frames that can be part of it.
     candidates: Vec<(Duration, Duration)>,
     times: Vec<Duration>,
-    has_rested: bool,
+    is_over: bool,
 }
 
 impl StartUp {
@@ -31,11 +32,14 @@ impl StartUp {
     fn push_early(&mut self, frame: &Frame, follows_rest: bool) {
         self.first_at.get_or_insert(frame.at.saturating_sub(frame.time.unwrap_or_default()));
         // An app that has waited for input is up, and a slow answer is no start-up.
-        self.has_rested |= follows_rest;
+        self.is_over |= follows_rest;
         match frame.time {
-            _ if frame.warm_up && !self.has_rested => self.warm_at = frame.at,
+            _ if frame.warm_up && !self.is_over => self.warm_at = frame.at,
             Some(time) if !frame.warm_up => {
-                if !self.has_rested && self.times.len() < START_UP_FRAMES {
+                // An app loads once. A second long time with no frame is a freeze.
+                let has_loaded = self.times.iter().any(|time| *time > FREEZE);
+                self.is_over |= has_loaded && time > FREEZE;
+                if !self.is_over && self.times.len() < START_UP_FRAMES {
                     self.candidates.push((frame.at, time));
                 }
                 self.times.push(time);

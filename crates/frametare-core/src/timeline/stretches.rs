@@ -4,6 +4,8 @@ use std::{fmt, ops::RangeInclusive, time::Duration};
 
 /// A longer time with no frame is a freeze, unless the app is idle.
 pub const FREEZE: Duration = Duration::from_secs(2);
+/// Work of this length between two waits for events is a stall, and no idle time.
+pub const MIN_STALL: Duration = Duration::from_millis(100);
 /// A freeze starts at the last frame before it. So it may reach this far into a span that was sound.
 const FREEZE_LEAD: Duration = Duration::from_millis(250);
 
@@ -81,6 +83,8 @@ impl Stretch {
 pub struct Timeline {
     /// In the order of time. The stream was drawing between them.
     pub(super) stretches: Vec<Stretch>,
+    /// The work between idle times, which drew no frame.
+    pub(super) stalls: Vec<Stretch>,
     pub(super) last_frame: Option<Duration>,
     /// The freeze that it never came out of.
     pub(super) hang: Option<Stretch>,
@@ -120,6 +124,11 @@ impl Timeline {
         self.shutdown.map_or(Duration::ZERO, |shutdown| shutdown.length_in(span))
     }
 
+    /// The time from its last frame until its process exited with success.
+    pub fn shutdown(&self) -> Option<Stretch> {
+        self.shutdown
+    }
+
     /// When the start-up was over.
     pub fn started_at(&self) -> Duration {
         let first = self.stretches.first().filter(|first| first.activity == Activity::Starting);
@@ -149,6 +158,11 @@ impl Timeline {
     /// The one of those that it never came out of.
     pub fn hang(&self, span: &RangeInclusive<Duration>) -> Option<Stretch> {
         self.hang.filter(|hang| self.freezes(span).any(|freeze| freeze == hang))
+    }
+
+    /// The longest time within `span` that the app worked between idle times, and drew nothing.
+    pub fn longest_stall_in(&self, span: &RangeInclusive<Duration>) -> Duration {
+        self.stalls.iter().map(|stall| stall.length_in(span)).max().unwrap_or_default()
     }
 
     /// The longest part of `gap`, a time with no frame, in which the stream was neither idle nor over.

@@ -61,6 +61,12 @@ pub(super) fn forget_thread() {
     OPEN_WAIT.set(None);
 }
 
+/// A thread that presents is in no wait. It has left the last one by `siglongjmp`, if that is still open.
+#[inline]
+pub(super) fn abandon_wait() {
+    OPEN_WAIT.take().inspect(|wait| wait.place.waiting_since.store(0, Relaxed));
+}
+
 /// Takes one of [`wait_step`] for the calling thread, and returns the answer. A negative timeout is none.
 pub fn note_wait(step: i32, timeout_ms: i32) -> i32 {
     match step {

@@ -25,6 +25,9 @@ pub const ENDING_EXEC: i32 = -1;
 /// In the place of an exit status: the process goes on after all.
 pub const ENDING_CANCELLED: i32 = -2;
 
+/// In the place of an exit status, with a signal's number added: the process exits with 0 from that signal's handler.
+pub const ENDING_SIGNAL: i32 = 256;
+
 /// The values of [`Arena::states`].
 pub mod ring_state {
     /// It has no memory yet, and must not be touched.

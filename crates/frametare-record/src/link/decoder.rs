@@ -214,11 +214,10 @@ impl Decoder {
                 None
             }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
-                let is_open_ended =
-                    timeout_ms.is_none_or(|ms| i64::from(ms) * 1_000_000 > MAX_LIMITER_NS);
+                let deadline = timeout_ms.map(|ms| from.saturating_add(i64::from(ms) * 1_000_000));
                 self.streams.wait(
                     thread,
-                    Wait { is_open_ended, wake, times, ..Wait::between(from, to) },
+                    Wait { deadline, wake, times, ..Wait::between(from, to) },
                     time_of,
                     out,
                 );
@@ -379,9 +378,7 @@ impl Decoder {
             let mut parts = times
                 .map(|(before, after)| split::frame_values(&before, &after, time))
                 .unwrap_or_default();
-            if !timed.event_wait.is_zero() {
-                parts.push((EVENT_WAIT, millis(timed.event_wait.min(time))));
-            }
+            parts.extend(timed.event_wait.map(|waited| (EVENT_WAIT, millis(waited.min(time)))));
             values.extend(
                 parts.into_iter().map(|(field, ms)| (self.field(&field.name, field.unit), ms)),
             );

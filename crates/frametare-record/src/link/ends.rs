@@ -190,6 +190,7 @@ impl Watched {
         };
         let gone_at = *self.found_gone_at.get_or_insert(now);
         match (status.or(of_child).map(exit_of), self.said) {
+            (Some(Exit::Status(0)), Some(stopped @ Exit::Signal(_))) => Some(stopped),
             (Some(exit), _) => Some(exit),
             (None, said) => (now >= gone_at + REAPING_LAG).then(|| said.unwrap_or(Exit::Unknown)),
         }

@@ -5,7 +5,10 @@
 
 use std::{ops::Range, time::Duration};
 
-use frametare_core::timeline::FREEZE;
+use frametare_core::{
+    Cause,
+    timeline::{FREEZE, MIN_STALL, START_UP_FRAMES},
+};
 use frametare_link::protocol::{AppTime, ThreadTimes, Wake};
 
 const MS: AppTime = 1_000_000;
@@ -13,10 +16,16 @@ const MS: AppTime = 1_000_000;
 const MIN_REST_NS: AppTime = 20 * MS;
 /// No limiter waits longer in one frame. It allows for 10 fps.
 pub(super) const MAX_LIMITER_NS: AppTime = 110 * MS;
+/// One that waits until its own deadline, at a steady pace, may wait this long. A cursor blinks more slowly.
+const MAX_STEADY_LIMITER_NS: AppTime = 350 * MS;
 /// Steady wake-ups by the display are its frames if they are this close, and otherwise a steady typist.
 const MAX_DISPLAY_INTERVAL_NS: AppTime = 35 * MS;
 /// Work of this length between two waits is no part of an idle time.
 const MAX_IDLE_WORK_NS: AppTime = 50 * MS;
+/// Timeouts are rounded to milliseconds.
+const DEADLINE_ROUNDING_NS: AppTime = 2 * MS;
+/// A recorder that is kept from its looks leaves a hole between them, which is no stall.
+const MIN_SAMPLED_STALL_NS: AppTime = 500 * MS;
 const KEPT_INTERVALS: usize = 8;
 
 /// One wait for events.
@@ -24,8 +33,8 @@ const KEPT_INTERVALS: usize = 8;
 pub(super) struct Wait {
     pub from: AppTime,
     pub to: AppTime,
-    /// Whether the app would have waited for longer than a limiter does.
-    pub is_open_ended: bool,
+    /// When it would have timed out.
+    pub deadline: Option<AppTime>,
     pub wake: Wake,
     /// The thread's totals at its end.
     pub times: Option<ThreadTimes>,
@@ -46,7 +55,7 @@ pub(super) struct Look {
 impl Wait {
     /// A wait of which nothing but the times is known.
     pub fn between(from: AppTime, to: AppTime) -> Self {
-        Self { from, to, is_open_ended: true, wake: Wake::Other, times: None, is_sampled: false }
+        Self { from, to, deadline: None, wake: Wake::Other, times: None, is_sampled: false }
     }
 }
 
@@ -69,10 +78,39 @@ impl Rest {
     }
 }
 
+/// Work with no wait for events in it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Work {
+    pub to: AppTime,
+    pub length_ns: AppTime,
+    running_ns: u64,
+}
+
+impl Work {
+    pub fn cause(&self) -> Cause {
+        if self.running_ns >= self.length_ns.unsigned_abs() / 2 {
+            Cause::Cpu
+        } else {
+            Cause::Blocked
+        }
+    }
+}
+
+/// Long work that a rest followed, so that it is in no frame's time.
+#[derive(Default)]
+pub(super) struct Interruption {
+    /// The rest that it ended.
+    pub rest: Option<Rest>,
+    /// `None` for a freeze, which the timeline finds by itself.
+    pub stall: Option<Work>,
+}
+
 /// What a frame's time is made of.
 pub(super) struct Presented {
     /// The rest that it followed.
     pub rest: Option<Rest>,
+    /// Whether a stall came before that.
+    pub has_stalled: bool,
     /// The time in waits for events since then, or since the frame before.
     pub waited_ns: AppTime,
 }
@@ -83,6 +121,12 @@ pub(super) struct StreamWaits {
     presented: AppTime,
     waited_ns: AppTime,
     longest: Option<Wait>,
+    /// Since the rest, or the last frame.
+    longest_work: Work,
+    /// The thread's totals at the end of the last wait or present.
+    times: Option<ThreadTimes>,
+    /// Whether a stall lies between the last frame and the rest.
+    has_stalled: bool,
     /// The latest waits, which may yet become a rest, and their time together.
     quiet: Range<AppTime>,
     quiet_ns: AppTime,
@@ -96,14 +140,20 @@ pub(super) struct StreamWaits {
 }
 
 impl StreamWaits {
-    /// Returns the rest before this wait's, if a freeze lies between them.
-    pub fn push(&mut self, wait: Wait) -> Option<Rest> {
+    pub fn push(&mut self, wait: Wait) -> Interruption {
         let from = wait.from.max(self.quiet.end);
         let (work_ns, wait_ns) =
             (from.saturating_sub(self.quiet.end), wait.to.saturating_sub(from));
         if wait_ns <= 0 {
-            return None;
+            return Interruption::default();
         }
+        let ran = wait.times.zip(self.times).filter(|(now, before)| now.thread == before.thread);
+        let running_ns =
+            ran.map_or(0, |(now, before)| now.running_ns.saturating_sub(before.running_ns));
+        if work_ns > self.longest_work.length_ns {
+            self.longest_work = Work { to: from, length_ns: work_ns, running_ns };
+        }
+        self.times = wait.times.or(self.times);
         if self.quiet_ns == 0 || work_ns > wait_ns.min(MAX_IDLE_WORK_NS) {
             (self.quiet.start, self.quiet_ns) = (from, 0);
         }
@@ -118,16 +168,34 @@ impl StreamWaits {
             self.quiet.start.saturating_sub(self.rest.map_or(self.presented, |rest| rest.to));
         if self.quiet_ns <= busy_ns.clamp(MIN_REST_NS, MAX_LIMITER_NS) {
             self.waited_since_rest_ns = self.waited_since_rest_ns.saturating_add(wait_ns);
-            return None;
+            return Interruption::default();
         }
         self.waited_since_rest_ns = 0;
-        let before_freeze = self.rest.take_if(|_| busy_ns > FREEZE.as_nanos() as AppTime);
+        let interruption = self.take_interruption(busy_ns, wait.is_sampled);
         let first =
             Rest { from: self.quiet.start, to: 0, times: None, woke_by: None, reported_from: None };
         let rest = self.rest.get_or_insert(first);
         (rest.to, rest.times) = (wait.to, wait.times.or(rest.times));
         rest.woke_by = wait.is_sampled.then_some(AppTime::MAX);
-        before_freeze
+        interruption
+    }
+
+    fn take_interruption(&mut self, busy_ns: AppTime, is_sampled: bool) -> Interruption {
+        let work = std::mem::take(&mut self.longest_work);
+        if busy_ns > FREEZE.as_nanos() as AppTime {
+            return Interruption { rest: self.rest.take(), stall: None };
+        }
+        // An app loads after its first frames, and the looks begin some time into its first rest.
+        let is_up = self.rest.is_some()
+            || self.has_ever_rested()
+            || (self.frame_count > START_UP_FRAMES + 1 && !is_sampled);
+        let least_ns =
+            if is_sampled { MIN_SAMPLED_STALL_NS } else { MIN_STALL.as_nanos() as AppTime };
+        if !is_up || work.length_ns < least_ns {
+            return Interruption::default();
+        }
+        self.has_stalled = true;
+        Interruption { rest: self.rest.take(), stall: Some(work) }
     }
 
     /// Notes a look that found the thread in no wait for events.
@@ -146,40 +214,53 @@ impl StreamWaits {
         self.presented
     }
 
+    /// Whether it has presented several frames since `time`.
+    pub fn has_animated_since(&self, time: AppTime) -> bool {
+        let since = self.intervals.iter().fold(self.presented, |at, ns| at.saturating_sub(*ns));
+        self.frame_count > KEPT_INTERVALS && since > time
+    }
+
     pub fn has_ever_rested(&self) -> bool {
         self.rested_at_frame.is_some()
     }
 
-    pub fn present(&mut self, at: AppTime) -> Presented {
+    pub fn present(&mut self, at: AppTime, times: Option<ThreadTimes>) -> Presented {
         let interval_ns = at.saturating_sub(self.presented);
         let rest = self.rest.filter(|rest| rest.to <= at && !self.is_paced(interval_ns));
         let waited_ns = if rest.is_some() { self.waited_since_rest_ns } else { self.waited_ns };
-        let mut intervals = self.intervals;
+        let (mut intervals, has_stalled) = (self.intervals, self.has_stalled);
         intervals[self.frame_count % KEPT_INTERVALS] = interval_ns;
         *self = Self {
             presented: at,
+            times,
             quiet: at..at,
             intervals,
             frame_count: self.frame_count + 1,
             rested_at_frame: rest.map(|_| self.frame_count).or(self.rested_at_frame),
             ..Self::default()
         };
-        Presented { rest, waited_ns }
+        Presented { rest, has_stalled, waited_ns }
     }
 
     /// Whether the waits were a limiter's or the display's.
     fn is_paced(&self, interval_ns: AppTime) -> bool {
-        let Some(wait) = self.longest.filter(|_| self.waited_ns <= MAX_LIMITER_NS) else {
+        let Some(wait) = self.longest.filter(|_| !self.has_stalled) else {
             return false;
         };
         let is_alike =
             |other: &&AppTime| other.abs_diff(interval_ns) <= interval_ns.unsigned_abs() / 4;
         let is_steady = self.intervals.iter().filter(is_alike).count() >= 2;
-        let is_typist = wait.is_open_ended
-            && wait.wake == Wake::Display
-            && interval_ns > MAX_DISPLAY_INTERVAL_NS;
+        // An event does not bring a limiter's frame forward: it waits on until its deadline.
+        let is_planned = wait
+            .deadline
+            .is_some_and(|at| at.saturating_sub(self.quiet.end) <= DEADLINE_ROUNDING_NS);
+        if self.waited_ns > MAX_LIMITER_NS {
+            return is_steady && is_planned && self.waited_ns <= MAX_STEADY_LIMITER_NS;
+        }
+        let is_typist =
+            !is_planned && wait.wake == Wake::Display && interval_ns > MAX_DISPLAY_INTERVAL_NS;
         let has_rested_lately =
             self.rested_at_frame.is_some_and(|frame| frame + KEPT_INTERVALS > self.frame_count);
-        (is_steady && !is_typist) || !(wait.is_open_ended || has_rested_lately)
+        (is_steady && !is_typist) || (is_planned && !has_rested_lately)
     }
 }

@@ -199,6 +199,7 @@ impl Capture for DesktopCapture {
                 Some(End::Interrupted(kind)) => {
                     launched.terminate(*kind == StopKind::CtrlC, notify)
                 }
+                _ if !launched.is_running() => {}
                 // Nobody asked for the app to stop, and it may hold someone's unsaved work.
                 _ => notify(Notice::Info(format!(
                     "the command (pid {}) is left as it is",

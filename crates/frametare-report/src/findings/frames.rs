@@ -24,7 +24,6 @@ pub(super) fn problems(summary: &Summary, span: &RangeInclusive<Duration>) -> Ve
             &if summary.frames.len() > 1 { format!(" in {}", stream.name) } else { String::new() };
         let of_frames = [
             hitches(summary, stream, place),
-            slow_stretch(stream, place),
             held_frame(stream, place),
             late_frames(summary, stream, place),
         ];
@@ -32,7 +31,9 @@ pub(super) fn problems(summary: &Summary, span: &RangeInclusive<Duration>) -> Ve
         let is_static = stream.number != summary.frames[0].number && !stream.has_animated();
         let of_gaps =
             if is_static { Vec::new() } else { gaps::problems(summary, stream, place, span) };
-        Vec::from_iter(of_frames.into_iter().flatten().chain(of_gaps))
+        Vec::from_iter(
+            of_frames.into_iter().flatten().chain(slow_stretches(stream, place)).chain(of_gaps),
+        )
     };
     let lost_s = |findings: &[Finding]| findings.iter().map(|finding| finding.lost_s).sum::<f64>();
     let by_stream =
@@ -99,31 +100,32 @@ pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
     }
 }
 
-fn slow_stretch(stream: &StreamSummary, place: &str) -> Option<Finding> {
-    let usual_ms = stream.p50_ms?;
-    let lost_ms = |stretch: &SlowStretch| millis(stretch.total) - usual_ms * stretch.count as f64;
+fn slow_stretches(stream: &StreamSummary, place: &str) -> Vec<Finding> {
+    let Some(usual_ms) = stream.p50_ms else { return Vec::new() };
     let is_slow = |stretch: &&SlowStretch| {
         millis(stretch.total) > SLOW_STRETCH_FACTOR * usual_ms * stretch.count as f64
             && stream.timeline.activity_before(stretch.to) != Activity::Starting
     };
     let stretches = Vec::from_iter(stream.slow_stretches.iter().filter(is_slow));
-    let worst = stretches.first()?;
-    let [from_s, to_s] = [worst.from, worst.to].map(seconds);
-    let evidence = format!(
-        "A stretch of slow frames{place}, of up to {:.0} ms at {:.1} s",
-        millis(worst.longest.0),
-        seconds(worst.longest.1)
-    );
-    let others = match stretches.len() - 1 {
-        0 => String::new(),
-        count => format!(" Shorter stretches: {count}."),
-    };
-    let next_step = format!(
-        "It ran at {:.1} fps from {from_s:.1} s to {to_s:.1} s, and the usual frame takes {usual_ms:.0} ms.{others} Look at what the app did then.",
-        worst.count as f64 / seconds(worst.total)
-    );
-    let lost_s = stretches.iter().map(|stretch| lost_ms(stretch) / 1e3).sum();
-    Some(Finding { lost_s, ..Finding::problem(&evidence, &next_step).at(to_s, to_s - from_s) })
+    let findings = stretches.iter().take(MAX_PER_KIND).zip(1..).map(|(stretch, rank)| {
+        let [from_s, to_s] = [stretch.from, stretch.to].map(seconds);
+        let evidence = format!(
+            "A stretch of slow frames{place}, of up to {:.0} ms at {:.1} s",
+            millis(stretch.longest.0),
+            seconds(stretch.longest.1)
+        );
+        let others = match stretches.len().saturating_sub(MAX_PER_KIND) {
+            count @ 1.. if rank == MAX_PER_KIND => format!(" Shorter stretches: {count}."),
+            _ => String::new(),
+        };
+        let next_step = format!(
+            "It ran at {:.1} fps from {from_s:.1} s to {to_s:.1} s, and the usual frame takes {usual_ms:.0} ms.{others} Look at what the app did then.",
+            stretch.count as f64 / seconds(stretch.total)
+        );
+        let lost_s = (millis(stretch.total) - usual_ms * stretch.count as f64) / 1e3;
+        Finding { lost_s, ..Finding::problem(&evidence, &next_step).at(to_s, to_s - from_s) }
+    });
+    findings.collect()
 }
 
 /// The app went on presenting, and its frames were not shown.

@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
     stats::{millis, seconds},
-    timeline::{Activity, Stretch},
+    timeline::{Activity, FREEZE, Stretch},
 };
 
 use super::{Finding, frames::advice};
@@ -62,11 +62,34 @@ fn to_the_end(hang: &Stretch, place: &str, span: &RangeInclusive<Duration>) -> F
 }
 
 /// Only a start-up with a hitch in it is worth a word, since the summary's figures count that.
-pub(super) fn start_up(stream: &StreamSummary) -> Option<Finding> {
+pub(super) fn start_up(summary: &Summary, stream: &StreamSummary) -> Option<Finding> {
     let longest = stream.hitch_details.in_start_up.longest.as_ref()?;
     let (at_s, ms) = (seconds(longest.at), millis(longest.time));
     let started_s = seconds(stream.timeline.started_at());
+    let began = longest.at.saturating_sub(longest.time);
+    if summary
+        .streams_of_app()
+        .any(|other| other.timeline.started_at().saturating_add(FREEZE) < began)
+    {
+        let evidence =
+            format!("{} opened at {started_s:.1} s, with a frame of {ms:.0} ms", stream.name);
+        return Some(
+            Finding::note(&evidence, "The figures below count that frame.").at(at_s, ms / 1e3),
+        );
+    }
     let evidence = format!("The start-up took {started_s:.1} s, with a frame of {ms:.0} ms");
     let next_step = "The figures below count that frame, and `compare` judges the start-up apart.";
     Some(Finding::note(&evidence, next_step).at(at_s, ms / 1e3))
+}
+
+/// It fails no gate, but a hang that ends with a clean exit looks the same.
+pub(super) fn shutdown(summary: &Summary, span: &RangeInclusive<Duration>) -> Option<Finding> {
+    let shutdowns = summary.streams_of_app().filter_map(|stream| stream.timeline.shutdown());
+    let last = shutdowns.max_by_key(|shutdown| shutdown.from)?;
+    let (length_s, from_s) = (seconds(last.length()), seconds(last.from));
+    let evidence =
+        format!("The app took {length_s:.1} s to exit, with no frames from {from_s:.1} s on");
+    let next_step = "It exited with success, so gates take that for its shutdown.";
+    (last.length_in(span) > FREEZE)
+        .then(|| Finding::note(&evidence, next_step).at(seconds(last.to), length_s))
 }

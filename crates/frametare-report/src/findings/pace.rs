@@ -2,7 +2,12 @@
 
 use std::time::Duration;
 
-use frametare_core::{SortedTimes, Timing, stats::seconds, timeline::Activity};
+use frametare_core::{
+    SortedTimes, Timing, UNKNOWN_DISPLAY_BUDGET,
+    frame_field::EVENT_WAIT,
+    stats::{millis, seconds},
+    timeline::Activity,
+};
 
 use super::Finding;
 use crate::{StreamSummary, Summary, key_figures::sampled_frame_rates};
@@ -64,24 +69,32 @@ pub(super) fn note(
     };
 
     let slow_ms = (1000.0 / MIN_SMOOTH_FPS).max(1250.0 / usual_fps);
-    let is_slow_at_times = match is_latency {
+    let slow_share = match is_latency {
         // Each hitch leaves one long time between vsyncs.
         true => {
             let slow_count =
                 main.vsync_intervals.as_ref().map_or(0, |all| count_from(all, slow_ms));
-            slow_count.saturating_sub(usual.hitches.count()) as f64 >= SLOW_SHARE * usual.count()
+            slow_count.saturating_sub(usual.hitches.count()) as f64 / usual.count()
         }
-        false => usual.share_from(slow_ms) >= SLOW_SHARE,
+        false => usual.share_from(slow_ms),
     };
-    if usual_fps < MIN_SMOOTH_FPS || is_slow_at_times {
+    if usual_fps < MIN_SMOOTH_FPS || slow_share >= SLOW_SHARE {
         let is_always =
             usual_fps < MIN_SMOOTH_FPS && (is_latency || p50_ms * MIN_SMOOTH_FPS > 1000.0);
-        let evidence = format!("{lead} slow{}: {rates}", if is_always { "" } else { " at times" });
+        let evidence = match is_always {
+            true => format!("{lead} slow: {rates}"),
+            false => format!(
+                "{lead} slow at times: {:.1}% of frames take {slow_ms:.0} ms or more, at {rates}",
+                100.0 * slow_share
+            ),
+        };
         let next_step = "Under 30 fps, motion looks uneven. Lower the cost of each frame.";
         return Some(Finding::note(&evidence, next_step));
     }
     // A frame that misses one vsync takes just twice as long, which is not yet a hitch.
-    let uneven_ms = (1.9 * p50_ms).max(p50_ms + 8.0);
+    let is_on_demand = main.values.contains_key(&EVENT_WAIT.key());
+    let vsync_ms = if is_on_demand { p50_ms.max(millis(UNKNOWN_DISPLAY_BUDGET)) } else { p50_ms };
+    let uneven_ms = (1.9 * vsync_ms).max(vsync_ms + 8.0);
     let uneven_share = usual.share_from(uneven_ms);
     if uneven_share > UNEVEN_SHARE {
         let next_step = format!(

@@ -50,6 +50,9 @@ impl LongestGap {
         };
         let at_edges = edges.iter().map(|gap| timeline.longest_wait_in(gap));
         let freezes = timeline.freezes(span).map(|freeze| freeze.length_in(span));
-        at_edges.chain(freezes).fold(self.between_them, Duration::max)
+        at_edges
+            .chain(freezes)
+            .chain([timeline.longest_stall_in(span)])
+            .fold(self.between_them, Duration::max)
     }
 }

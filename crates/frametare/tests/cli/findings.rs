@@ -50,6 +50,14 @@ fn a_hitch_hides_no_other_finding_and_the_one_that_lost_most_time_leads() {
         "note: Apart from its long frames, it is slow at times",
     ];
     assert_findings(&folder_with_log("MsBetweenPresents", &rows.concat()), "log", &starts);
+    let rows =
+        [frames(10, 900), frames(400, 30), frames(10, 900), frames(200, 40), frames(10, 900)];
+    let starts = [
+        "problem: A stretch of slow frames, of up to 400 ms",
+        "problem: A stretch of slow frames, of up to 200 ms",
+        "note: No hitches, but slow at times: 2.5% of frames",
+    ];
+    assert_findings(&folder_with_log("MsBetweenPresents", &rows.concat()), "log", &starts);
     let rows = [frames(100, 50), frames(250, 1), frames(100, 50)];
     let starts = ["problem: 1 hitch", "note: Apart from its long frames, it is slow: 10 fps"];
     assert_findings(&folder_with_log("MsBetweenPresents", &rows.concat()), "log", &starts);

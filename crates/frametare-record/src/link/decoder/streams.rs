@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use frametare_core::{Event, Frame, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
+use frametare_core::{Event, Frame, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
 use frametare_link::protocol::{AppTime, Name, ThreadTimes};
 
 use super::time_between;
-use crate::link::idle::{Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
+use crate::link::idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
 
 /// A rest in a shorter gap is not stored: the next frame's time says all there is to say.
 const MIN_STORED_GAP_NS: AppTime = 1_000_000_000;
@@ -27,6 +27,7 @@ pub(super) struct Streams {
     /// The presenting threads that wait for the main thread to give them work, each with since when.
     parked: HashMap<u32, AppTime>,
     next_report: AppTime,
+    last_stall_end: AppTime,
     /// How many times frames may have been lost.
     pub losses: u64,
 }
@@ -54,7 +55,8 @@ pub(super) struct Timed {
     pub frame: Frame,
     /// The thread's totals when that time began.
     pub times_before: Option<ThreadTimes>,
-    pub event_wait: Duration,
+    /// Within that time. `None` if the thread has not waited for events since its last frame.
+    pub event_wait: Option<Duration>,
 }
 
 impl Streams {
@@ -92,7 +94,8 @@ impl Streams {
         frame.time = interval.map(|interval| Frame::time_of(interval, frame.requested, budget));
 
         let mut times_before = std::mem::replace(&mut state.times_at_last_present, present.times);
-        let mut presented = state.waits.present(present.at);
+        let mut presented = state.waits.present(present.at, present.times);
+        let is_stored = presented.has_stalled || interval > time_between(0, MIN_STORED_GAP_NS);
         let rest = presented.rest.as_mut().filter(|_| interval.is_some());
         if let Some(rest) = &rest {
             let busy_ns = |times: ThreadTimes| {
@@ -121,18 +124,19 @@ impl Streams {
                 Stream { timing, budget: present.budget, closed_at: None, ..Stream::clone(stream) };
             state.stream = changed.into();
         }
-        if let Some(rest) = rest.filter(|_| interval > time_between(0, MIN_STORED_GAP_NS)) {
+        if let Some(rest) = rest.filter(|_| is_stored) {
             out.push(rest_event(&state.stream, rest, time_of));
         }
         let stream = state.stream.clone();
         if present.are_waits_seen {
             self.note_present(number, present, frame.time, time_of, out);
         }
-        let event_wait = time_between(0, presented.waited_ns).unwrap_or_default();
+        let event_wait = time_between(0, presented.waited_ns)
+            .filter(|waited| !waited.is_zero() || presented.rest.is_some());
         Timed { stream, frame, times_before, event_wait }
     }
 
-    /// A thread that draws on demand leaves its other windows idle while it draws this one.
+    /// A thread that draws this window and passes over its others is not stuck, so they are idle.
     fn note_present(
         &mut self,
         number: usize,
@@ -149,35 +153,47 @@ impl Streams {
         let Some(time) = time.filter(|time| *time < frametare_core::timeline::FREEZE) else {
             return;
         };
-        let wait = Wait {
-            times: present.times,
-            ..Wait::between(present.at.saturating_sub(time.as_nanos() as AppTime), present.at)
-        };
+        let began = present.at.saturating_sub(time.as_nanos() as AppTime);
         let thread = self.all[number].thread();
-        for other in &self.waiting[..self.waiting.len() - 1] {
-            let state = &mut self.all[*other];
+        for place in 0..self.waiting.len() - 1 {
+            let other = self.waiting[place];
+            let last_present = self.all[other].waits.last_present();
+            let is_passed_over = self.all[number].waits.has_animated_since(last_present);
+            let state = &mut self.all[other];
             let is_resting = state.waits.has_ever_rested() || state.waits.sure_rest().is_some();
-            let silence_ns = present.at.saturating_sub(state.waits.last_present());
-            if state.thread() == thread && is_resting && silence_ns > MAX_LIMITER_NS {
-                state.push_wait(wait, time_of, out);
+            let is_silent = present.at.saturating_sub(last_present) > MAX_LIMITER_NS;
+            if state.thread() == thread && is_silent && (is_resting || is_passed_over) {
+                let from = if is_passed_over { last_present } else { began };
+                let wait = Wait { times: present.times, ..Wait::between(from, present.at) };
+                self.push_wait(other, wait, time_of, out);
             }
         }
     }
 
     /// Adds a wait for events of the thread with this id.
     pub fn wait(&mut self, thread: u32, wait: Wait, time_of: TimeOf, out: &mut Vec<Event>) {
-        for number in &self.waiting {
-            let state = &mut self.all[*number];
-            let presenter = state.thread().unwrap_or(thread);
+        for place in 0..self.waiting.len() {
+            let number = self.waiting[place];
+            let presenter = self.all[number].thread().unwrap_or(thread);
             if presenter == thread {
-                state.push_wait(wait, time_of, out);
+                self.push_wait(number, wait, time_of, out);
             } else if let Some(since) = self.parked.get(&presenter) {
-                state.push_wait(
-                    Wait { from: wait.from.max(*since), times: None, ..wait },
-                    time_of,
-                    out,
-                );
+                let wait = Wait { from: wait.from.max(*since), times: None, ..wait };
+                self.push_wait(number, wait, time_of, out);
             }
+        }
+    }
+
+    fn push_wait(&mut self, number: usize, wait: Wait, time_of: TimeOf, out: &mut Vec<Event>) {
+        let state = &mut self.all[number];
+        let Interruption { rest, stall } = state.waits.push(wait);
+        out.extend(rest.map(|mut rest| rest_event(&state.stream, &mut rest, time_of)));
+        // Each window of a thread sees its stall. And a wait may be among the records that were lost.
+        let is_whole = state.losses_at_last_present == self.losses;
+        if let Some(work) = stall.filter(|work| is_whole && work.to != self.last_stall_end) {
+            self.last_stall_end = work.to;
+            let length = time_between(0, work.length_ns).unwrap_or_default();
+            out.push(Event::Stall(Stall { at: time_of(work.to), length, cause: work.cause() }));
         }
     }
 
@@ -241,12 +257,6 @@ impl StreamState {
     /// `None` if its frames do not say which thread presents them.
     fn thread(&self) -> Option<u32> {
         self.times_at_last_present.map(|times| times.thread)
-    }
-
-    fn push_wait(&mut self, wait: Wait, time_of: TimeOf, out: &mut Vec<Event>) {
-        if let Some(mut finished) = self.waits.push(wait) {
-            out.push(rest_event(&self.stream, &mut finished, time_of));
-        }
     }
 
     fn report_rest(&mut self, now: Option<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use frametare_core::{Event, Exit, Loss, RecordKinds};
-use frametare_link::protocol::{AppTime, ENDING_EXEC, Ring, RingReader};
+use frametare_link::protocol::{AppTime, ENDING_EXEC, ENDING_SIGNAL, Ring, RingReader};
 
 use super::{
     core_wait::CoreWaits, idle_ledgers::IdleLedgers, raw_waits::RawWaits, windows::Windows,
@@ -164,6 +164,7 @@ fn said(ring: &Ring, clock: Clock) -> Option<(Exit, Duration)> {
     let since_boot = Duration::from_nanos(ring.ended_at_ns.load(Acquire));
     let exit = match ring.ending.load(Relaxed) {
         ENDING_EXEC => Exit::Exec,
+        ending @ ENDING_SIGNAL.. => Exit::Signal(ending - ENDING_SIGNAL),
         status => Exit::Status(u8::try_from(status).ok()?.into()),
     };
     (!since_boot.is_zero()).then(|| (exit, clock.time_of(since_boot).min(clock.now())))

@@ -104,6 +104,10 @@ impl Launched {
         self.running_after(GRACE);
     }
 
+    pub fn is_running(&self) -> bool {
+        self.family.running().iter().any(|member| member.pid == self.pid)
+    }
+
     /// The processes that have not exited within `timeout`.
     fn running_after(&self, timeout: Duration) -> Vec<u32> {
         let start = Instant::now();

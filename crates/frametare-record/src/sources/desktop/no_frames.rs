@@ -113,7 +113,7 @@ impl Inspector {
                 (found.cause, Some(found.program))
             }
             _ if hub.has_attached() => (NoFramesCause::NeverPresented, None),
-            Some(found) if !was_brief => (found.cause, Some(found.program)),
+            found if !was_brief => (NoFramesCause::NoGpuApi, found.map(|found| found.program)),
             _ => (NoFramesCause::ExitedAtOnce, None),
         };
         let details = [(CAUSE_KEY, Some(cause.name().into())), (PROGRAM_KEY, program)];
