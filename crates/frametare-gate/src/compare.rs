@@ -11,6 +11,7 @@ mod overall;
 mod pair;
 mod plain_names;
 mod pull_request;
+mod repeats;
 mod run;
 mod steps;
 mod streams;
@@ -211,10 +212,12 @@ fn pairs(sides: &Sides, runs: &[&Run]) -> Vec<FigurePair> {
 /// The verdict, with what overruled the figures.
 fn judge(sides: &Sides, pairs: &[FigurePair], speed: Option<&str>) -> (Direction, Vec<String>) {
     let (harms, objections) = (sides.harms(), sides.objections(pairs, speed));
+    let slow_runs = sides.slow_runs();
     let unknown = |reason: &str| (Direction::Unknown, vec![reason.into()]);
     match overall::verdict(pairs, speed) {
         _ if !harms.is_empty() => (Direction::Worse, harms),
         Direction::Worse => (Direction::Worse, objections),
+        _ if !slow_runs.is_empty() => (Direction::Worse, slow_runs),
         _ if !objections.is_empty() => (Direction::Unknown, objections),
         Direction::Unknown => unknown(
             "the sides share no figure that can be judged, or their only runs are under 5 s",

@@ -12,6 +12,8 @@ pub(super) struct Side {
     pub runs: usize,
     /// The runs' figures, or the only run's blocks'.
     units: Vec<f64>,
+    /// Whether the units are blocks whose figures are like that of the whole run.
+    has_typical_blocks: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +31,9 @@ impl Side {
         let values: Vec<f64> = figures.iter().map(|figure| figure.value).collect();
         let value = mean(values.iter().copied())?;
         let units = if let [only] = figures[..] { units_of(only) } else { values };
-        Some(Self { value, runs: runs.len(), units })
+        let has_typical_blocks =
+            matches!(figures[..], [only] if only.figure.definition.shape == Shape::Typical);
+        Some(Self { value, runs: runs.len(), units, has_typical_blocks })
     }
 
     pub fn units(&self) -> &[f64] {
@@ -38,14 +42,17 @@ impl Side {
 
     pub fn scaled(&self, factor: f64) -> Self {
         let units = self.units.iter().map(|unit| factor * unit).collect();
-        Self { value: factor * self.value, runs: self.runs, units }
+        Self { value: factor * self.value, units, ..*self }
     }
 
     /// As it would be if no run, or no block of an only run, were above `cap`.
     pub fn capped(&self, cap: f64) -> Self {
         let excess = mean(self.units.iter().map(|unit| (unit - cap).max(0.0))).unwrap_or(0.0);
-        let units = self.units.iter().map(|unit| unit.min(cap)).collect();
-        Self { value: self.value - excess, runs: self.runs, units }
+        let units = Vec::from_iter(self.units.iter().map(|unit| unit.min(cap)));
+        // A stall raises its block's figure by more than the run's, so to take off the excess would take too much.
+        let of_blocks = mean(units.iter().copied()).filter(|_| self.has_typical_blocks);
+        let value = of_blocks.map_or(self.value - excess, |of_blocks| of_blocks.min(self.value));
+        Self { value, units, ..*self }
     }
 
     /// The variance of its mean, with its degrees of freedom.
@@ -76,8 +83,8 @@ fn units_of(run: &Measured) -> Vec<f64> {
 }
 
 impl Difference {
-    pub fn varies(self) -> bool {
-        self.standard_error > 0.0
+    pub fn with_freedom(self, degrees_of_freedom: f64) -> Self {
+        Self { degrees_of_freedom, ..self }
     }
 
     pub fn between(base: &Side, new: &Side) -> Option<Self> {

@@ -6,21 +6,25 @@ use itertools::Itertools;
 use super::{
     Direction,
     pair::{FigurePair, ONE_WAY_ALARMS},
-    run::{FiguresByName, Measured, Run},
+    repeats,
+    run::{FiguresByName, Measured, Run, RunStream},
     streams::StreamMatch,
 };
 use crate::figure::Part;
 
-/// A run is frozen for longer, or starts later, if it passes the base side's worst by this factor and this time.
+/// A run is frozen for longer, or starts later, if it passes a base run by this factor and this time.
 const LONGER_FACTOR: f64 = 1.25;
 const LONGER_S: f64 = 0.9;
 const LATE_START_S: f64 = 1.5;
 /// A gap is a freeze if it is this much over twice the base side's longest.
 const FREEZE_MARGIN_S: f64 = 1.0;
-/// A gap of this much over twice the base side's longest rules out "better", and in most new runs it is worse.
+/// A gap of this much over twice the base side's longest rules out "better". In most new runs, this much over
+/// twice the usual base run's is worse.
 const STALL_MARGIN_S: f64 = 0.1;
 /// A run that draws less than this share of what the base side's least does has lost frames for some reason.
 const MOST_FRAMES: f64 = 0.8;
+/// So many times slower than every base run, a third of the new runs are more than a busy machine explains.
+const FAR_SLOWER: f64 = 2.0;
 /// A smaller fall in the number of frames is within what start-up changes.
 const FEWER_FRAMES: f64 = 0.02;
 
@@ -49,14 +53,8 @@ impl Sides<'_> {
         }
         harms.extend(self.freezes());
         harms.extend(self.late_starts());
-        let stalls = self.gaps(STALL_MARGIN_S);
-        let stalled_runs = stalls.iter().map(|(run, _)| run).unique().count();
-        // One stall may be the machine's.
-        let gaps = if stalled_runs > 1 && self.is_most(stalled_runs) {
-            stalls
-        } else {
-            self.gaps(FREEZE_MARGIN_S)
-        };
+        let gaps = Some(self.repeated_stalls()).filter(|stalls| !stalls.is_empty());
+        let gaps = gaps.unwrap_or_else(|| self.gaps(FREEZE_MARGIN_S));
         let is_frozen = |identity| {
             self.new.iter().any(|run| run.identity == identity && !run.freezes.is_empty())
         };
@@ -67,15 +65,18 @@ impl Sides<'_> {
         harms
     }
 
-    /// The longest freeze of each new run that is frozen for longer than any base run.
+    /// The longest freeze of each new run that is frozen for longer than the base side.
     fn freezes(&self) -> Vec<String> {
         let frozen_s =
             |run: &Run| run.freezes.iter().map(|freeze| seconds(freeze.length)).sum::<f64>();
-        let base_s = self.base.iter().map(|run| frozen_s(run)).fold(0.0, f64::max);
-        let least_s = if base_s > 0.0 { LONGER_FACTOR * base_s + LONGER_S } else { 0.0 };
+        let base = self.base.iter().map(|run| frozen_s(run)).collect_vec();
         // Frames that a device did not deliver are no freeze.
-        let frozen = self.new.iter().filter(|run| run.is_whole() && frozen_s(run) > least_s);
-        let words = frozen.filter_map(|run| {
+        let new = self.new.iter().map(|run| if run.is_whole() { frozen_s(run) } else { 0.0 });
+        let new = new.collect_vec();
+        let limit_s = |base_s| if base_s > 0.0 { LONGER_FACTOR * base_s + LONGER_S } else { 0.0 };
+        let least_s = limit_s(repeats::yardstick(&base, &new, limit_s).unwrap_or_default());
+        let frozen = self.new.iter().zip(new).filter(|(_, frozen_s)| *frozen_s > least_s);
+        let words = frozen.filter_map(|(run, _)| {
             Some(format!(
                 "in {}, {}",
                 run.name,
@@ -89,32 +90,74 @@ impl Sides<'_> {
     fn late_starts(&self) -> Vec<String> {
         let Some(main) = self.streams.first() else { return Vec::new() };
         let (base, new) = main.in_runs.split_at(self.base.len());
-        let Some(base_s) = base.iter().flatten().map(|stream| stream.startup_s).reduce(f64::max)
-        else {
-            return Vec::new();
-        };
-        let late = self.new.iter().zip(new).filter_map(|(run, stream)| {
-            let startup_s = stream.as_ref()?.startup_s;
-            (startup_s > LONGER_FACTOR * base_s + LATE_START_S).then(|| {
-                format!("in {}, the start-up takes {startup_s:.1} s, and the base side's longest {base_s:.1} s", run.name)
-            })
+        let base = base.iter().flatten().map(|stream| stream.startup_s).collect_vec();
+        let new = new.iter().map(|stream| stream.map_or(0.0, |stream| stream.startup_s));
+        let new = new.collect_vec();
+        let limit_s = |base_s| LONGER_FACTOR * base_s + LATE_START_S;
+        let Some(base_s) = repeats::yardstick(&base, &new, limit_s) else { return Vec::new() };
+        let late = self.new.iter().zip(new).filter(|(_, startup_s)| *startup_s > limit_s(base_s));
+        let words = late.map(|(run, startup_s)| {
+            format!(
+                "in {}, the start-up takes {startup_s:.1} s, and the base side's {base_s:.1} s",
+                run.name
+            )
         });
-        late.collect()
+        words.collect()
     }
 
+    /// A new run that ends before every base run, or with most others before the usual one.
     fn early_quit(&self) -> Option<String> {
         let (base, new) = self.streams.first()?.in_runs.split_at(self.base.len());
-        let least_s = base.iter().flatten().map(|stream| stream.running_s).reduce(f64::min)?;
-        self.new.iter().zip(new).find_map(|(run, stream)| {
-            let stream = (*stream)?;
-            let is_short = base.iter().flatten().all(|base| run.share_done(stream, base).is_some());
-            is_short.then(|| {
-                format!(
-                    "{} ended early, after {:.1} s of frames where each base run has {least_s:.1} s; if that is as it should be, give --to",
-                    run.name, stream.running_s
-                )
-            })
-        })
+        let base = base.iter().flatten().copied().collect_vec();
+        let shorter_than = |base: &[&RunStream]| {
+            let runs = self.new.iter().zip(new).filter_map(|(run, stream)| Some((run, (*stream)?)));
+            let short = runs.filter(|(run, stream)| {
+                base.iter().all(|base| run.share_done(stream, base).is_some())
+            });
+            short.map(|(run, stream)| (&run.name, stream.running_s)).collect_vec()
+        };
+        let usual = repeats::usual(base.iter().copied(), |stream| -stream.running_s)?;
+        let short = shorter_than(&[usual]);
+        let is_repeated = repeats::are_most(
+            &base.iter().map(|stream| -stream.running_s).collect_vec(),
+            &short.iter().map(|(_, running_s)| -running_s).collect_vec(),
+            new.len(),
+        );
+        let (name, running_s) = *if is_repeated { short } else { shorter_than(&base) }.first()?;
+        Some(format!(
+            "{name} ended early, after {running_s:.1} s of frames where the usual base run has {:.1} s; if that is as it should be, give --to",
+            usual.running_s
+        ))
+    }
+
+    /// New runs that are far slower than every base run. The runs that are not slow can hide those from the statistics.
+    pub fn slow_runs(&self) -> Vec<String> {
+        let rates = self.frame_rates();
+        let least_rate = rates[..self.base.len()].iter().copied().fold(f64::INFINITY, f64::min);
+        let mean_ms = |index: usize| Some(self.by_name[index].get("frames.mean_ms")?.value);
+        let most_ms = (0..self.base.len()).filter_map(mean_ms).reduce(f64::max);
+        // Fewer frames that are each as quick may be an app that rests more.
+        let slowdown = |index: usize| match most_ms {
+            Some(most_ms) => {
+                (least_rate / rates[index]).min(mean_ms(index).unwrap_or(0.0) / most_ms)
+            }
+            None if rates[index] > 0.0 => least_rate / rates[index],
+            None => 0.0,
+        };
+        let slower_than = |factor: f64| {
+            let slowdowns = self.new.iter().zip((self.base.len()..).map(slowdown));
+            slowdowns.filter(|(_, slowdown)| *slowdown > factor).collect_vec()
+        };
+        let (slow, far_slower) = (slower_than(1.0 / MOST_FRAMES), slower_than(FAR_SLOWER));
+        let are_enough = (slow.len() > 1 && self.is_most(slow.len()))
+            || (far_slower.len() > 1 && 3 * far_slower.len() >= self.new.len());
+        let words = slow.iter().filter(|_| are_enough).map(|(run, slowdown)| {
+            format!(
+                "in {}, a frame takes {slowdown:.1} times as long as in the slowest base run",
+                run.name
+            )
+        });
+        words.collect()
     }
 
     fn is_most(&self, new_runs: usize) -> bool {
@@ -142,18 +185,37 @@ impl Sides<'_> {
 
     /// The gaps in new runs that pass twice the base side's longest by `margin_s`, each with its run's identity.
     fn gaps(&self, margin_s: f64) -> Vec<(u64, String)> {
+        self.gaps_past("longest gap is", margin_s, |base, _| base.iter().copied().reduce(f64::max))
+    }
+
+    /// The stalls of the streams that have one in most new runs. One stall may be the machine's.
+    fn repeated_stalls(&self) -> Vec<(u64, String)> {
+        self.gaps_past("longest gap is usually", STALL_MARGIN_S, |base, new| {
+            repeats::repeated_past(base, new, |base_s| 2.0 * base_s + STALL_MARGIN_S)
+        })
+    }
+
+    /// `yardstick` picks the base side's gap from each side's longest gaps in a stream.
+    fn gaps_past(
+        &self,
+        yardstick_words: &str,
+        margin_s: f64,
+        yardstick: impl Fn(&[f64], &[f64]) -> Option<f64>,
+    ) -> Vec<(u64, String)> {
         let mut harms = Vec::new();
         for matched in self.streams {
             let (base, new) = matched.in_runs.split_at(self.base.len());
-            let base_gaps_s = base.iter().flatten().map(|stream| stream.max_gap_s);
-            let Some(usual_s) = base_gaps_s.reduce(f64::max) else { continue };
+            let base_gaps_s = base.iter().flatten().map(|stream| stream.max_gap_s).collect_vec();
             // Frames that a device did not deliver are no freeze.
-            let whole = self.new.iter().zip(new).filter(|(run, _)| run.is_whole());
-            let whole = whole.filter_map(|(run, stream)| Some((run, (*stream)?)));
-            let frozen = whole.filter(|(_, stream)| stream.max_gap_s > 2.0 * usual_s + margin_s);
+            let whole =
+                self.new.iter().zip(new).map(|(run, stream)| stream.filter(|_| run.is_whole()));
+            let gaps_s = whole.clone().map(|stream| stream.map_or(0.0, |stream| stream.max_gap_s));
+            let Some(base_s) = yardstick(&base_gaps_s, &gaps_s.collect_vec()) else { continue };
+            let whole = self.new.iter().zip(whole).filter_map(|(run, stream)| Some((run, stream?)));
+            let frozen = whole.filter(|(_, stream)| stream.max_gap_s > 2.0 * base_s + margin_s);
             harms.extend(frozen.map(|(run, stream)| {
                 let words = format!(
-                    "in {}, {:?} has no frame for {:.2} s, and the base side's longest gap is {usual_s:.2} s",
+                    "in {}, {:?} has no frame for {:.2} s, and the base side's {yardstick_words} {base_s:.2} s",
                     run.name, stream.name, stream.max_gap_s
                 );
                 (run.identity, words)

@@ -84,13 +84,16 @@ impl Comparison {
 
     /// What there is to say beside the verdict, in sentences.
     fn remarks(&self) -> Vec<String> {
-        self.remarks_naming(str::to_owned)
+        let reasons = self.first_reasons().map(|reason| format!("Note: {reason}."));
+        reasons.chain(self.remarks_naming(str::to_owned)).collect()
     }
 
-    /// The remarks, in which `name_of` names a figure.
+    pub(super) fn first_reasons(&self) -> impl Iterator<Item = &String> {
+        self.reasons.iter().take(MAX_REASONS)
+    }
+
+    /// The remarks other than the reasons, in which `name_of` names a figure.
     pub(super) fn remarks_naming(&self, name_of: impl Fn(&str) -> String) -> Vec<String> {
-        let reasons =
-            self.reasons.iter().take(MAX_REASONS).map(|reason| format!("Note: {reason}."));
         let span =
             self.span.iter().map(|span| format!("Only a part of each run was compared: {span}."));
         let detectable = self.least_detectable.iter().map(|change| {
@@ -100,7 +103,7 @@ impl Comparison {
             )
         });
         let of_bench = self.bench.iter().flat_map(BenchRecord::remarks);
-        reasons.chain(span).chain(of_bench).chain(detectable).collect()
+        span.chain(of_bench).chain(detectable).collect()
     }
 
     fn overall(&self) -> String {

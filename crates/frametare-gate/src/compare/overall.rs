@@ -3,7 +3,7 @@
 //! Among many figures one would raise a false alarm, so each gets a share of the 5% that is allowed
 //! (Bonferroni). The shares are unequal: finding a slowdown of the frames matters most.
 
-use super::{DetectableChange, Direction, pair::FigurePair};
+use super::{DetectableChange, Direction, pair::FigurePair, worsening::Worsening};
 use crate::figure::Part;
 
 /// The false alarms that are allowed for one direction.
@@ -23,12 +23,13 @@ pub(super) fn verdict(pairs: &[FigurePair], speed: Option<&str>) -> Direction {
     let judged =
         Vec::from_iter(pairs.iter().filter(|pair| pair.is_judged() && pair.difference.is_some()));
     let is_speed = |pair: &FigurePair| Some(&*pair.name) == speed;
-    // A figure that does not vary, such as no jank in any run, cannot raise a false alarm.
+    // A figure that does not vary, such as no jank in any run, seldom raises a false alarm. Only the base side
+    // counts here, or a stall in a new run would lower the other figures' shares.
     let varies = |pair: &FigurePair| {
-        !is_speed(pair) && pair.difference.is_some_and(|difference| difference.varies())
+        !is_speed(pair) && pair.worsening.as_ref().is_some_and(Worsening::base_varies)
     };
-    let varying =
-        Vec::from_iter(judged.iter().filter(|pair| varies(pair)).map(|pair| group_of(pair)));
+    let varying = judged.iter().filter(|pair| varies(pair)).map(|pair| group_of(pair));
+    let varying = Vec::from_iter(varying);
     let part_count =
         (0..varying.len()).filter(|at| !varying[..*at].contains(&varying[*at])).count();
     // Each part of the summary gets an equal share, so that the many figures of frames do not crowd out CPU.
@@ -37,15 +38,18 @@ pub(super) fn verdict(pairs: &[FigurePair], speed: Option<&str>) -> Direction {
         if is_speed(pair) {
             allowance.speed
         } else {
-            allowance.others / (part_count * siblings).max(1) as f64
+            allowance.others / (part_count.max(1) * siblings.max(1)) as f64
         }
     };
-    let has_speed = judged.iter().any(|pair| is_speed(pair));
-    for (direction, allowance) in [(Direction::Worse, &WORSE), (Direction::Better, &BETTER)] {
-        let allowance = if has_speed { allowance } else { &WITHOUT_FRAMES };
-        if judged.iter().any(|pair| pair.verdict(share(pair, allowance)) == direction) {
-            return direction;
-        }
+    let [worse, better] = match judged.iter().any(|pair| is_speed(pair)) {
+        true => [&WORSE, &BETTER],
+        false => [&WITHOUT_FRAMES; 2],
+    };
+    if judged.iter().any(|pair| pair.is_surely_worse(share(pair, worse))) {
+        return Direction::Worse;
+    }
+    if judged.iter().any(|pair| pair.verdict(share(pair, better)) == Direction::Better) {
+        return Direction::Better;
     }
     if judged.is_empty() { Direction::Unknown } else { Direction::NotDistinguishable }
 }

@@ -8,7 +8,7 @@ use super::{
     run::{FiguresByName, Measured},
     worsening::Worsening,
 };
-use crate::figure::Figure;
+use crate::figure::{Figure, Part};
 
 /// How often one figure of two equal sides may seem to have changed in one direction.
 pub(super) const ONE_WAY_ALARMS: f64 = 0.025;
@@ -18,6 +18,8 @@ pub(super) const ONE_RUN_FLOOR: f64 = 0.10;
 const ONE_BASE_RUN_FLOOR: f64 = 0.05;
 /// Runs that are locked to a display agree so well that a microsecond would be a certain change.
 const LEAST_CHANGE: f64 = 0.005;
+/// With fewer runs on a side, the base runs too often have no hitch, or as many, where each new run has one more.
+const RUNS_FOR_RARE_EVENTS: usize = 4;
 
 pub(super) struct FigurePair {
     pub name: String,
@@ -35,6 +37,29 @@ pub(super) struct FigurePair {
     pub worsening: Option<Worsening>,
     /// A smaller change for the worse, as a share of the base, gets no verdict.
     floor: f64,
+    /// A smaller change for the worse, in the figure's unit, does not decide the verdict of the whole.
+    least_to_decide: f64,
+}
+
+/// The least change for the worse that decides the whole, for a figure that rests on a few hitches or stalls.
+fn least_to_decide(figure: &Figure, base_runs: usize, new_runs: usize) -> f64 {
+    if base_runs.min(new_runs) >= RUNS_FOR_RARE_EVENTS {
+        return 0.0;
+    }
+    let has_one_base_run = base_runs == 1;
+    match (&figure.part, figure.definition.key) {
+        // These are what about three hitches or stalls add.
+        (Part::Frames, "hitches" | "jank" | "big_jank") | (Part::Stalls, "count") => 3.0,
+        (Part::Frames, "hitch_ms_per_s") => 20.0,
+        (Part::Frames, "stutter_pct" | "late_pct") => 2.0,
+        (Part::Stalls, _) => 300.0,
+        // One run may have had no hitch by luck, and its blocks then agree. The other figures of the slowest frames repeat this one.
+        (Part::Frames, "max_ms") if has_one_base_run => 50.0,
+        (Part::Frames, "low1_fps" | "low01_fps" | "p999_ms" | "max_gap_s") if has_one_base_run => {
+            f64::INFINITY
+        }
+        _ => 0.0,
+    }
 }
 
 impl FigurePair {
@@ -64,6 +89,7 @@ impl FigurePair {
             new: after.as_ref().map(|side| side.value),
             difference: before.zip(after).and_then(|(base, new)| Difference::between(&base, &new)),
             cannot_gain: false,
+            least_to_decide: least_to_decide(&example.figure, base.len(), new.len()),
             floor: match (base.len(), new.len()) {
                 (1, 1) => ONE_RUN_FLOOR,
                 (1, _) => ONE_BASE_RUN_FLOOR,
@@ -84,15 +110,21 @@ impl FigurePair {
         }
     }
 
+    /// Whether it makes the whole worse. Unlike its interval, this stays so if a new run gets worse.
+    pub fn is_surely_worse(&self, one_way_alarms: f64) -> bool {
+        self.worsening.as_ref().zip(self.base).is_some_and(|(test, base)| {
+            let least_change = self.least_to_decide.max(LEAST_CHANGE * base.abs());
+            test.is_shown(one_way_alarms, self.floor * base.abs(), least_change)
+        })
+    }
+
     fn direction(&self, one_way_alarms: f64) -> Direction {
         let (Some(difference), Some(base), Some(new)) = (self.difference, self.base, self.new)
         else {
             return Direction::Unknown;
         };
         let least = self.floor * base.abs();
-        let is_shown =
-            |test: &Worsening| test.is_shown(one_way_alarms, least, LEAST_CHANGE * base.abs());
-        if self.worsening.as_ref().is_some_and(is_shown) {
+        if self.is_surely_worse(one_way_alarms) {
             return Direction::Worse;
         }
         let (low, high) = difference.interval(2.0 * one_way_alarms);

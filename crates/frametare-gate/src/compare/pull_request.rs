@@ -12,14 +12,25 @@ const BY_CHANCE: &str =
 const MAX_COMMANDS: usize = 3;
 
 impl Comparison {
-    /// For a pull request: the verdict, the commands and the few figures that decided it. The rest is folded away.
+    /// For a pull request: the verdict, its reasons, the commands and the few figures that decided it. The rest is folded away.
     pub fn markdown(&self) -> String {
         let paragraph = |text: &String| format!("\n{}\n", markdown::escape(text));
         let find = |name: &String| self.figures.iter().find(|change| change.figure == *name);
         let leading = self.highlights.leading.iter().filter_map(find).collect_vec();
         let rest = self.figures.iter().filter(|change| !leading.contains(change)).collect_vec();
 
-        let mut page = format!("{START}{}\n\n{}", self.verdict.words(), self.sides());
+        let mut page = format!("{START}{}\n", self.verdict.words());
+        let sides = format!("\n{}", self.sides());
+        let reasons = |lead: &str| {
+            String::from_iter(
+                self.first_reasons().map(|reason| paragraph(&format!("{lead}: {reason}."))),
+            )
+        };
+        // "Unknown" says nothing by itself, and the rows below may seem to contradict it.
+        page += &match self.verdict {
+            Direction::Unknown => reasons("The sides cannot be compared") + &sides,
+            _ => sides + &reasons("Note"),
+        };
         page += &self.plain_table(&leading, self.footnotes(&leading, &rest));
         let remarks =
             self.remarks_naming(|name| format!("\"{}\"", self.highlights.plain_name(name)));

@@ -12,7 +12,7 @@ use super::interval::{Difference, Side};
 /// and this share above the next.
 const OUTLIER_DEVIATIONS: f64 = 5.0;
 const OUTLIER_SHARE: f64 = 0.12;
-/// With fewer runs on a side, the sides too often lie wholly apart by chance.
+/// Fewer base runs cannot show that one is out of line.
 const MIN_RUNS: usize = 4;
 /// Each step leaves 62% of the range.
 const SEARCH_STEPS: usize = 20;
@@ -21,19 +21,21 @@ const SEARCH_STEPS: usize = 20;
 pub(super) struct Worsening {
     base: Side,
     new: Side,
-    may_cap: bool,
 }
 
 impl Worsening {
     pub fn new(base: Side, new: Side) -> Self {
-        Self { may_cap: base.runs.min(new.runs) >= MIN_RUNS, base, new }
+        Self { base, new }
+    }
+
+    pub fn base_varies(&self) -> bool {
+        self.base.units().iter().any(|unit| *unit != self.base.units()[0])
     }
 
     /// For a figure whose runs are alike unless the machine is busy, as the mean frame time is.
     ///
-    /// A side of one run is then no bar to a cap, and a base run that is far slower than the others counts as the next slowest.
+    /// A base run that is far slower than the others then counts as the next slowest.
     pub fn take_as_steady(&mut self) {
-        self.may_cap |= self.base.runs.min(self.new.runs) == 1;
         let mut sorted = self.base.units().to_vec();
         sorted.sort_by(f64::total_cmp);
         let Some((slowest, others @ [.., next])) = sorted.split_last() else { return };
@@ -54,7 +56,7 @@ impl Worsening {
         let whole = Difference::between(&self.base, &self.new)
             .filter(|_| change > floor && change >= least_change);
         let Some(whole) = whole else { return false };
-        let errors = whole.errors_in_reach(one_way_alarms);
+        let errors = whole.with_freedom(self.freedom()).errors_in_reach(one_way_alarms);
         let margin = |cap: f64| {
             let capped = Difference::between(&self.base, &self.new.capped(cap));
             capped.map_or(f64::MIN, |capped| {
@@ -62,13 +64,21 @@ impl Worsening {
                     .min(capped.change - least_change)
             })
         };
-        if !self.may_cap {
-            return margin(f64::INFINITY) > 0.0;
-        }
         let mut levels = self.new.units().to_vec();
         levels.sort_by(f64::total_cmp);
         levels.iter().any(|level| margin(*level) > 0.0)
             || levels.windows(2).any(|pair| peak(pair[0], pair[1], margin) > 0.0)
+    }
+
+    /// The degrees of freedom of the critical value. They depend on no run's value, so a worse run cannot raise it.
+    fn freedom(&self) -> f64 {
+        let [base, new] = [&self.base, &self.new].map(|side| side.units().len() as f64 - 1.0);
+        match (self.base.runs, self.new.runs) {
+            // A cap takes away most of the spread of three runs.
+            (3, 3) => base + new / 2.0,
+            (runs @ 4.., others) if runs == others => base + new,
+            _ => base.min(new),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! `compare` on seeded runs whose truth is known.
 
+mod odd_runs;
+
 use std::{sync::Arc, time::Duration};
 
 use fastrand::Rng;
