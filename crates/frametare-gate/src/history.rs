@@ -8,6 +8,7 @@ mod order;
 mod output;
 mod proposal;
 mod series;
+mod stalls;
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,17 +17,18 @@ use frametare_report::figures::Definition;
 use itertools::{Itertools, chain};
 use serde::Serialize;
 
+use self::{changes::Found, harm::Tally, machine::Machine, series::Series};
 pub use self::{
     entry::{HistoryEntry, check_scope},
     order::BuildOrder,
 };
-use self::{harm::Tally, machine::Machine, series::Series};
 use crate::Direction;
 
 /// How often a history in which nothing changed may seem to have a change: in the mean frame time, and in all
 /// other figures together. The rest of 5% is for odd runs that come in a row.
 const FALSE_ALARMS_OF_SPEED: f64 = 0.012;
 const FALSE_ALARMS_OF_OTHERS: f64 = 0.012;
+const RECORD_AGAIN: &str = "record it again to tell a change from an odd run";
 
 /// The trends of many builds. `Display` gives the tables for people.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -88,7 +90,7 @@ pub struct HistoryChange {
     pub machine: String,
     /// The builds just before `at` that were left out or set aside. The change may have come with one of them.
     pub could_also_be: Vec<String>,
-    /// If runs began to crash or hang: what happened to them.
+    /// If runs began to crash, hang or stall: what happened to them.
     pub reason: Option<String>,
     /// Its places in `builds` and in `trends`.
     #[serde(skip)]
@@ -143,7 +145,7 @@ pub fn history_in_order(mut entries: Vec<HistoryEntry>, order: &BuildOrder) -> H
     }
     let all_series = machines.iter().map(series::of_machine).collect_vec();
     let steady_count = all_series.iter().flatten().filter(|series| series.is_steady()).count();
-    let mut odd_newest = None;
+    let (mut stalled_newest, mut odd_newest) = (None, None);
     for (machine, all_series) in machines.iter().zip(&all_series) {
         history.add_harm(machine);
         for series in all_series {
@@ -151,13 +153,23 @@ pub fn history_in_order(mut entries: Vec<HistoryEntry>, order: &BuildOrder) -> H
                 true => FALSE_ALARMS_OF_SPEED / machines.len() as f64,
                 false => FALSE_ALARMS_OF_OTHERS / steady_count.max(1) as f64,
             };
-            history.add_trend(machine, series, false_alarms);
+            let (places, found) = series.find_changes(machine, false_alarms);
+            if series.is_longest_gap() {
+                let warning = history.add_stalls(machine, series, &places, &found);
+                stalled_newest = stalled_newest.or(warning);
+            }
+            history.add_trend(machine, series, &places, &found);
             odd_newest = odd_newest.or_else(|| history.odd_newest_warning(series));
         }
     }
     history.changes.sort_by_key(|change| change.build);
-    history.warnings =
-        chain!(odd_newest, history.left_out_warnings(&entries, order), order_warnings).collect();
+    // A stall is why the other figures differ.
+    history.warnings = chain!(
+        stalled_newest.or(odd_newest),
+        history.left_out_warnings(&entries, order),
+        order_warnings
+    )
+    .collect();
     history
 }
 
@@ -252,8 +264,51 @@ impl History {
         });
     }
 
-    fn add_trend(&mut self, machine: &Machine, series: &Series, false_alarms: f64) {
-        let (places, found) = series.find_changes(machine, false_alarms);
+    /// Adds where runs began to stall between the steps of the trend that is added next, which is that of `series`.
+    /// Returns a warning if the newest build has a stall.
+    fn add_stalls(
+        &mut self,
+        machine: &Machine,
+        series: &Series,
+        places: &[usize],
+        found: &Found,
+    ) -> Option<String> {
+        let gaps_s = places.iter().map(|build| &series.by_build[build][..]).collect_vec();
+        let starts = found.steps.iter().map(|step| step.before.builds.end);
+        let (mut last_s, mut is_in_change) = (None, false);
+        for (from, to) in chain!([0], starts, [places.len()]).tuple_windows() {
+            let stalls = stalls::find(&gaps_s, from..to);
+            last_s = stalls.last_s;
+            is_in_change = stalls.onsets.last().is_some_and(|onset| onset.builds.end == to);
+            for onset in stalls.onsets {
+                let (build, Tally { runs, harmed }) = (places[onset.builds.start], onset.tally);
+                let last = &self.builds[places[onset.builds.end - 1]].name;
+                self.changes.push(HistoryChange {
+                    figure: series.figure.clone(),
+                    at: self.builds[build].name.clone(),
+                    before: onset.before_s,
+                    after: onset.after_s,
+                    verdict: Direction::Worse,
+                    machine: machine.name.clone(),
+                    could_also_be: self.names_of(places[onset.builds.start - 1] + 1..build),
+                    reason: Some(format!(
+                        "{harmed} of {runs} runs up to {last} stalled or froze, for up to {:.2} s",
+                        onset.longest_s
+                    )),
+                    build,
+                    trend: self.trends.len(),
+                });
+            }
+        }
+        let gap_s = last_s.filter(|_| places.last() == Some(&(self.builds.len() - 1)))?;
+        let (newest, figure) = (&self.builds.last()?.name, &series.figure);
+        let advice = if is_in_change { String::new() } else { format!("; {RECORD_AGAIN}") };
+        Some(format!(
+            "the newest build, {newest}, stalled or froze for {gap_s:.2} s ({figure}){advice}"
+        ))
+    }
+
+    fn add_trend(&mut self, machine: &Machine, series: &Series, places: &[usize], found: &Found) {
         for step in &found.steps {
             let [before, after] = [&step.before, &step.after]
                 .map(|side| places[side.builds.start]..=places[side.builds.end - 1]);
@@ -289,9 +344,9 @@ impl History {
     fn odd_newest_warning(&self, series: &Series) -> Option<String> {
         let newest = &self.builds.last()?.name;
         let is_odd = self.trends.last()?.odd_builds.last() == Some(newest);
-        (is_odd && (series.is_steady() || series.newest_has_stall())).then(|| {
+        (is_odd && series.is_steady()).then(|| {
             let figure = &series.figure;
-            format!("the newest build, {newest}, differs in {figure}; record it again to tell a change from an odd run")
+            format!("the newest build, {newest}, differs in {figure}; {RECORD_AGAIN}")
         })
     }
 

@@ -50,6 +50,11 @@ impl Run {
         Some(all.filter(is_judged).collect())
     }
 
+    /// The longest time with no frame in its main stream.
+    pub(crate) fn max_gap_s(&self) -> Option<f64> {
+        Some(self.streams.first()?.max_gap_s)
+    }
+
     /// Its frames for each second of its span. Unlike the frame rate, this falls if the frames stop.
     pub(crate) fn frames_per_second(&self) -> Option<f64> {
         match self.streams.first() {

@@ -102,8 +102,9 @@ struct Fit<'a> {
     stretches: Vec<Stretch>,
     /// Each build's distance above its level, if it is odd.
     oddities: Vec<Option<f64>>,
-    noise: f64,
-    degrees_of_freedom: f64,
+    /// Each stretch's sum of squares about its level, and the degrees of freedom of that.
+    scatters: Vec<(f64, f64)>,
+    least_noise: f64,
 }
 
 impl<'a> Fit<'a> {
@@ -116,8 +117,7 @@ impl<'a> Fit<'a> {
         }));
         let common_reach = odd_limit(&residuals, least_noise, criteria);
 
-        let (mut stretches, mut oddities, mut squares, mut freedom) =
-            (Vec::new(), Vec::new(), 0.0, 0.0);
+        let (mut stretches, mut oddities, mut scatters) = (Vec::new(), Vec::new(), Vec::new());
         for builds in ranges {
             let own = &residuals[builds.clone()];
             let own_noise =
@@ -127,12 +127,19 @@ impl<'a> Fit<'a> {
             let usual = builds.clone().filter(|build| oddities[*build].is_none());
             let usual = usual.map(|build| points[build].value).collect_vec();
             let level = mean(usual.iter().copied()).unwrap_or_default();
-            squares += usual.iter().map(|value| (value - level).powi(2)).sum::<f64>();
-            freedom += usual.len() as f64 - 1.0;
+            let squares = usual.iter().map(|value| (value - level).powi(2)).sum::<f64>();
+            scatters.push((squares, usual.len() as f64 - 1.0));
             stretches.push(Stretch { builds, level, reach });
         }
-        let noise = (squares / freedom).sqrt().max(least_noise);
-        Self { points, criteria, stretches, oddities, noise, degrees_of_freedom: freedom }
+        Self { points, criteria, stretches, oddities, scatters, least_noise }
+    }
+
+    /// The standard deviation about the levels, with its degrees of freedom. One stretch may be left out.
+    fn noise(&self, without: Option<usize>) -> (f64, f64) {
+        let counted = self.scatters.iter().enumerate().filter(|(index, _)| Some(*index) != without);
+        let (squares, freedom) =
+            counted.fold((0.0, 0.0), |sum, (_, own)| (sum.0 + own.0, sum.1 + own.1));
+        (f64::sqrt(squares / freedom).max(self.least_noise), freedom)
     }
 
     fn usual_builds(&self, stretch: &Stretch) -> impl DoubleEndedIterator<Item = usize> {
@@ -145,7 +152,7 @@ impl<'a> Fit<'a> {
             let is_scattered =
                 after.edge_of_scatter(before).or(before.edge_of_scatter(after)).is_some();
             // A run that is far from both levels says little, and one at either level says much.
-            let noise = self.noise.max((after.level - before.level).abs() / ODD_DEVIATIONS);
+            let noise = self.noise(None).0.max((after.level - before.level).abs() / ODD_DEVIATIONS);
             let (mut cost, mut best) = (0.0, (0.0, edges[cut - 1] + 1));
             for build in edges[cut - 1] + 1..edges[cut + 1] - 1 {
                 let point = &self.points[build];
@@ -165,21 +172,49 @@ impl<'a> Fit<'a> {
 
     /// Of the cuts that do not meet the criteria, the place among the edges of the least certain.
     fn weakest_failing_cut(&self) -> Option<usize> {
-        let chance = self.criteria.false_alarms / self.points.len() as f64 / 2.0;
-        let threshold = StudentsT::new(0.0, 1.0, self.degrees_of_freedom)
-            .map_or(f64::INFINITY, |student| -student.inverse_cdf(chance));
         let failing = (1..).zip(self.stretches.array_windows()).filter_map(|(cut, pair)| {
             let [before, after] = pair;
-            let size = (after.level - before.level).abs();
-            let weights = pair.iter().map(|side| 1.0 / self.usual_builds(side).count() as f64);
-            let errors = size / (self.noise * weights.sum::<f64>().sqrt());
-            let passes = errors > threshold
-                && size >= self.criteria.least_share * before.level.abs()
-                && self.lasts(cut - 1, after)
-                && self.lasts(cut, before);
-            (!passes && !self.is_plain(before, after)).then_some((cut, errors))
+            let counts = pair.each_ref().map(|side| self.usual_builds(side).count());
+            let (passes, errors) = self.test(cut, [before, after], counts, None);
+            let passes = passes || self.is_plain(before, after) || self.passes_capped(cut);
+            (!passes).then_some((cut, errors))
         });
         failing.min_by(|one, other| one.1.total_cmp(&other.1)).map(|(cut, _)| cut)
+    }
+
+    /// Whether a cut between these levels of so many builds meets the criteria, and its size in standard errors.
+    /// The stretch that is `capped` says nothing of the noise.
+    fn test(
+        &self,
+        cut: usize,
+        [before, after]: [&Stretch; 2],
+        counts: [usize; 2],
+        capped: Option<usize>,
+    ) -> (bool, f64) {
+        let (noise, freedom) = self.noise(capped);
+        let size = (after.level - before.level).abs();
+        let errors =
+            size / (noise * counts.iter().map(|count| 1.0 / *count as f64).sum::<f64>().sqrt());
+        let chance = self.criteria.false_alarms / self.points.len() as f64 / 2.0;
+        let passes = StudentsT::new(0.0, 1.0, freedom)
+            .is_ok_and(|student| errors > 0.0 && student.cdf(-errors) < chance)
+            && size >= self.criteria.least_share * before.level.abs()
+            && self.lasts(cut - 1, before, after)
+            && self.lasts(cut, after, before);
+        (passes, errors)
+    }
+
+    /// Whether a rise passes with the later builds capped at their median. A far slower run among a few
+    /// adds more to the noise than to their level, and would hide the change.
+    fn passes_capped(&self, cut: usize) -> bool {
+        let (before, after) = (&self.stretches[cut - 1], &self.stretches[cut]);
+        let mut values =
+            self.points[after.builds.clone()].iter().map(|point| point.value).collect_vec();
+        let cap = median(&mut values).unwrap_or_default();
+        let level = mean(values.iter().map(|value| value.min(cap))).unwrap_or_default();
+        let capped = Stretch { builds: after.builds.clone(), level, reach: before.reach };
+        let counts = [self.usual_builds(before).count(), values.len()];
+        level > before.level && self.test(cut, [before, &capped], counts, Some(cut)).0
     }
 
     fn is_plain(&self, one: &Stretch, other: &Stretch) -> bool {
@@ -193,9 +228,8 @@ impl<'a> Fit<'a> {
         })
     }
 
-    /// Whether a stretch has too many runs to be only odd runs of `other`.
-    fn lasts(&self, index: usize, other: &Stretch) -> bool {
-        let stretch = &self.stretches[index];
+    /// Whether the stretch at `index` has too many runs to be only odd runs of `other`.
+    fn lasts(&self, index: usize, stretch: &Stretch, other: &Stretch) -> bool {
         let rise = stretch.level - other.level;
         let runs = runs_beyond(
             &self.points[stretch.builds.clone()],
@@ -210,7 +244,11 @@ impl<'a> Fit<'a> {
             true => (LEAST_RUNS_OF_BUMP, self.points.len() as f64),
             false => (self.criteria.least_runs, 1.0),
         };
-        let as_far = self.oddities.iter().flatten().filter(|by| **by / rise > 0.5).count();
+        // Its own odd runs are no sign that such runs come by chance.
+        let elsewhere = self.oddities[..stretch.builds.start]
+            .iter()
+            .chain(&self.oddities[stretch.builds.end..]);
+        let as_far = elsewhere.flatten().filter(|by| **by / rise > 0.5).count();
         let share = as_far as f64 / self.points.len() as f64;
         runs >= least_runs && places * share.powf(runs) <= MAX_CHANCE_OF_ODD_RUNS
     }

@@ -5,8 +5,12 @@ use std::ops::Range;
 use itertools::Itertools;
 
 /// Twice the log of the likelihood ratio that a stretch needs, if it reaches an end of the history and if it does not.
-const LEAST_EVIDENCE_AT_END: f64 = 12.0;
-const LEAST_EVIDENCE_WITHIN: f64 = 17.0;
+pub(super) struct LeastEvidence {
+    pub at_end: f64,
+    pub within: f64,
+}
+
+const OF_CRASHES: LeastEvidence = LeastEvidence { at_end: 12.0, within: 17.0 };
 
 /// Some runs, and how many of them were harmed.
 #[derive(Clone, Copy, Default)]
@@ -42,8 +46,16 @@ impl Tally {
 ///
 /// An app that has always crashed now and then has none.
 pub(super) fn stretches(builds: &[Tally]) -> Vec<Range<usize>> {
+    each_stretch(builds, |rest| likeliest_stretch(rest, &OF_CRASHES).or_else(|| only_stretch(rest)))
+}
+
+/// Takes out the stretches that `next` finds, until it finds none. They are in order.
+pub(super) fn each_stretch(
+    builds: &[Tally],
+    next: impl Fn(&[Tally]) -> Option<Range<usize>>,
+) -> Vec<Range<usize>> {
     let (mut rest, mut found) = (builds.to_vec(), Vec::<Range<usize>>::new());
-    while let Some(stretch) = likeliest_stretch(&rest).or_else(|| only_stretch(&rest)) {
+    while let Some(stretch) = next(&rest) {
         rest[stretch.clone()].fill(Tally::default());
         found.retain(|inner| !stretch.contains(&inner.start));
         found.push(stretch);
@@ -52,7 +64,7 @@ pub(super) fn stretches(builds: &[Tally]) -> Vec<Range<usize>> {
     found
 }
 
-fn likeliest_stretch(builds: &[Tally]) -> Option<Range<usize>> {
+pub(super) fn likeliest_stretch(builds: &[Tally], least: &LeastEvidence) -> Option<Range<usize>> {
     let mut totals = vec![Tally::default()];
     builds.iter().for_each(|build| totals.push(totals[totals.len() - 1].plus(*build)));
     let all = totals[builds.len()];
@@ -67,8 +79,7 @@ fn likeliest_stretch(builds: &[Tally]) -> Option<Range<usize>> {
         let evidence =
             2.0 * (within.log_likelihood() + outside.log_likelihood() - all.log_likelihood());
         let is_at_end = stretch.start == 0 || stretch.end == builds.len();
-        let margin =
-            evidence - if is_at_end { LEAST_EVIDENCE_AT_END } else { LEAST_EVIDENCE_WITHIN };
+        let margin = evidence - if is_at_end { least.at_end } else { least.within };
         (margin > 0.0 && within.harmed > 1 && within.percent() > outside.percent())
             .then_some((stretch, margin))
     });

@@ -8,7 +8,7 @@ use std::{
 use frametare_core::stats::median;
 use itertools::Itertools;
 
-use super::{PlacedRun, harm::Tally};
+use super::{PlacedRun, harm::Tally, stalls};
 use crate::Run;
 
 /// A smaller fall in the number of frames is within what start-up changes.
@@ -57,15 +57,34 @@ impl Machine<'_> {
         all.map(|(_, tally)| tally.harmed).sum()
     }
 
-    /// Whether a figure that improved between these builds is a gain. It is not if the first of the later builds
-    /// was harmed, or if they draw fewer frames a second: a build that does less is not better for costing less.
+    /// Whether a figure that improved between these builds is a gain. A build that does less is not better for
+    /// costing less. So it is no gain if the later builds draw fewer frames a second, if the first of them was
+    /// harmed, or if the first or most of them stall or quit early.
     pub fn can_gain(&self, before: &RangeInclusive<usize>, after: &RangeInclusive<usize>) -> bool {
-        let [rate_before, rate_after] = [before, after].map(|builds| {
-            let runs = self.sound_runs().filter(|(build, _)| builds.contains(build));
-            median(&mut runs.filter_map(|(_, run)| run.frames_per_second()).collect_vec())
+        let [earlier, later] = [before, after].map(|builds| {
+            self.sound_runs().filter(|(build, _)| builds.contains(build)).collect_vec()
         });
+        let median_of = |runs: &[(usize, &Run)], figure: fn(&Run) -> Option<f64>| {
+            median(&mut runs.iter().filter_map(|(_, run)| figure(run)).collect_vec())
+        };
+        let [rate_before, rate_after] =
+            [&earlier, &later].map(|runs| median_of(runs, Run::frames_per_second));
+        let limit_s = median_of(&earlier, Run::max_gap_s).map_or(f64::INFINITY, stalls::limit_s);
+        let usual = of_usual_length(earlier.iter().map(|(_, run)| *run));
+        let failed = later.iter().filter(|(_, run)| {
+            run.max_gap_s().is_some_and(|gap_s| gap_s > limit_s)
+                || usual.is_some_and(|usual| run.share_of_workload(usual).is_some())
+        });
+        let failed = failed.map(|(build, _)| build).collect_vec();
+        let has_failed = failed.contains(&after.start()) || 2 * failed.len() >= later.len();
         let draws_less = rate_before
             .is_some_and(|before| rate_after.unwrap_or(0.0) < (1.0 - FEWER_FRAMES) * before);
-        !draws_less && self.tallies[after.start()].harmed == 0
+        !draws_less && !has_failed && self.tallies[after.start()].harmed == 0
     }
+}
+
+/// The run of median length. Of two in the middle it is the longer, since the other may have quit early.
+pub(super) fn of_usual_length<'a>(runs: impl Iterator<Item = &'a Run>) -> Option<&'a Run> {
+    let mut sorted = runs.sorted_by(|one, other| one.duration_s.total_cmp(&other.duration_s));
+    sorted.nth(sorted.len() / 2)
 }

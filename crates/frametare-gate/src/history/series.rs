@@ -11,8 +11,9 @@ use itertools::Itertools;
 
 use super::{
     changes::{self, Criteria, Found},
-    machine::Machine,
+    machine::{Machine, of_usual_length},
     proposal::Point,
+    stalls,
 };
 use crate::{compare::SAME_LENGTH, figure::Part};
 
@@ -33,8 +34,8 @@ const WORKLOAD: Definition = Definition {
 /// These do not grow with a run's length, and yet rest on its few slowest frames.
 const OF_SLOWEST_FRAMES: [&str; 5] =
     ["low1_fps", "p99_ms", "hitch_ms_per_s", "stutter_pct", "late_pct"];
-/// A gap of this much over twice the longest of other builds is a stall, as in a comparison.
-const STALL_MARGIN_S: f64 = 0.1;
+/// The usual one of so many runs shows the whole workload, even if one of them quit early.
+const FIRST_RUNS: usize = 3;
 
 pub(super) struct Series {
     pub figure: String,
@@ -80,9 +81,10 @@ pub(super) fn of_machine(machine: &Machine) -> Vec<Series> {
     all
 }
 
-/// How much of the first run's work each run did. `None` unless some run quit early.
+/// How much of the first runs' work each run did. `None` unless some run quit early.
 fn workload(machine: &Machine) -> Option<Series> {
-    let (_, first) = machine.sound_runs().find(|(_, run)| run.has_frames())?;
+    let drawing = machine.sound_runs().map(|(_, run)| run).filter(|run| run.has_frames());
+    let first = of_usual_length(drawing.take(FIRST_RUNS))?;
     let mut by_build = BTreeMap::<usize, Vec<f64>>::new();
     for (build, run) in machine.sound_runs() {
         by_build
@@ -116,16 +118,8 @@ impl Series {
             || (shape == Shape::Typical && !OF_SLOWEST_FRAMES.contains(&key))
     }
 
-    fn stall_margin_s(&self) -> Option<f64> {
-        (self.part == Part::Frames && self.definition.key == "max_gap_s").then_some(STALL_MARGIN_S)
-    }
-
-    pub fn newest_has_stall(&self) -> bool {
-        let mut longest_s =
-            self.by_build.values().map(|runs| runs.iter().copied().fold(0.0, f64::max));
-        let newest_s = longest_s.next_back().unwrap_or_default();
-        let usual_s = longest_s.fold(0.0, f64::max);
-        self.stall_margin_s().is_some_and(|margin_s| newest_s > 2.0 * usual_s + margin_s)
+    pub fn is_longest_gap(&self) -> bool {
+        self.part == Part::Frames && self.definition.key == "max_gap_s"
     }
 
     /// The places of the builds that have the figure, and what was found among those. Levels are times [`Series::sign`].
@@ -148,7 +142,7 @@ impl Series {
                 least_share: 0.1,
                 least_runs: 3.0,
                 has_long_tail: true,
-                plain_excess: self.stall_margin_s(),
+                plain_excess: self.is_longest_gap().then_some(stalls::MARGIN_S),
             },
         };
         (places, changes::find(&points, &criteria))

@@ -1,5 +1,7 @@
 //! How often a history finds a step in noisy builds, and how often it finds one that is not there.
 
+mod freezes;
+
 use std::{
     sync::Arc,
     time::{Duration, SystemTime},
