@@ -146,24 +146,3 @@ fn a_slowdown_a_hitch_or_crashes_are_put_on_the_right_build() {
     });
     assert_eq!(misses.count(), 0);
 }
-
-#[test]
-fn a_far_slower_run_does_not_hide_a_slowdown_of_the_last_builds() {
-    let random = &mut Rng::with_seed(3);
-    let [equal, slower, far_slower] = &[1.0, 1.2, 2.5]
-        .map(|slowdown| pool(200, random, |random| run(slowdown, 0.0, false, random)));
-    for (first, worst) in [(27, 27), (27, 28), (27, 29), (28, 28), (28, 29)] {
-        let pool_of = |build, _: &mut Rng| match build {
-            _ if build == worst => far_slower,
-            _ if build < first => equal,
-            _ => slower,
-        };
-        let pct = percent(random, |random| {
-            changes(&pool_of, random)
-                .iter()
-                .any(|(at, verdict)| *at >= first && *verdict == Direction::Worse)
-        });
-        println!("20% slower from build {first}, and build {worst} far slower: {pct}%");
-        assert!(pct >= 95.0);
-    }
-}

@@ -1,4 +1,4 @@
-//! Histories in which some builds freeze or quit early.
+//! Histories in which some builds freeze, quit early or are far slower.
 
 use std::{
     sync::Arc,
@@ -100,5 +100,18 @@ fn a_first_run_that_quit_early_does_not_hide_builds_that_do() {
     let quit = Build { frames: 250, ..SOUND };
     for history in histories(12, |place| if matches!(place, 0 | 8..) { quit } else { SOUND }) {
         assert_eq!(worse_at(&history, "workload_pct"), ["8"], "{history}");
+    }
+}
+
+#[test]
+fn a_far_slower_run_does_not_hide_a_slowdown_of_the_last_builds() {
+    for (first, worst) in [(9, 9), (9, 10), (9, 11), (10, 10), (10, 11)] {
+        let build_at = |place| match place {
+            _ if place < first => SOUND,
+            _ => Build { frame_ms: if place == worst { 30.0 } else { 14.4 }, ..SOUND },
+        };
+        for history in histories(12, build_at) {
+            assert!(!worse_at(&history, "frames.mean_ms").is_empty(), "{history}");
+        }
     }
 }
