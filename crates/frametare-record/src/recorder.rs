@@ -122,7 +122,7 @@ impl Recorder {
         observer: &mut dyn Observer,
     ) -> Result<End, RecordError> {
         let recorded = self.record_and_seal(request, path, observer);
-        self.close(recorded.as_ref().ok().map(|(end, _)| end), observer);
+        self.close(recorded.as_ref().ok().map(|(end, _)| end.trigger()), observer);
         recorded.map(|(end, failures)| match failures.is_empty() {
             true => end,
             false => End::SourceFailed(format!("{end}, and {}", failures.join(", and "))),

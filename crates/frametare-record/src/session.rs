@@ -178,7 +178,7 @@ impl<'a> Session<'a> {
         self.write(|_, keep| last_rows.into_iter().for_each(keep))?;
         self.commit_at_end()?;
         Ok(match crashes.first().filter(|_| !end.is_failure()) {
-            Some(crash) => (End::Crashed(format!("{end}, and {crash}")), failures),
+            Some(crash) => (End::Crashed(end.into(), crash.to_string()), failures),
             None => (end, failures),
         })
     }

@@ -114,6 +114,16 @@ fn a_hang_is_seen_when_a_script_kills_the_app() {
 }
 
 #[test]
+fn the_command_is_stopped_at_the_duration_though_one_of_its_processes_crashed() {
+    let session = with_waiting_app("gl");
+    let mut record = session.record("--duration 6s -- sh -c");
+    let script = "trap 'touch stopped; exit' TERM; ./waiting none hang & sleep 4; kill -SEGV $!; sleep 20 & wait";
+    record.arg(script).output().unwrap();
+    session.fails("frames.p95_ms <= 500", "crashed");
+    assert!(session.path().join("stopped").exists());
+}
+
+#[test]
 fn a_window_that_replaces_another_continues_its_stream() {
     let session = Session::new();
     session.compile("new_window", "new_window.c", "-DLINKED -lX11 -lGL -lEGL");

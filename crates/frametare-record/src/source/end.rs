@@ -26,8 +26,8 @@ pub enum End {
     CommandExited(ExitStatus),
     /// The running process that was being recorded ended.
     ProcessExited,
-    /// A process of the app crashed or failed, though the recording ended in another way. The text says both.
-    Crashed(String),
+    /// A process of the app crashed or failed, as the text says, though the recording ended in this other way.
+    Crashed(Box<End>, String),
     /// A source failed, for this reason.
     SourceFailed(String),
 }
@@ -38,6 +38,11 @@ impl End {
         matches!(self.ending().cause, EndCause::CommandFailed | EndCause::SourceFailed)
     }
 
+    /// What ended the recording, whatever crashed before that.
+    pub(crate) fn trigger(&self) -> &Self {
+        if let Self::Crashed(end, _) = self { end } else { self }
+    }
+
     /// The fact that the recording stores.
     pub fn ending(&self) -> Ending {
         let mut ending = Ending::new(match self {
@@ -45,7 +50,7 @@ impl End {
             Self::Interrupted(_) => EndCause::Interrupted,
             Self::SizeLimit(_) => EndCause::SizeLimit,
             Self::CommandExited(status) if status.success() => EndCause::CommandExited,
-            Self::CommandExited(_) | Self::Crashed(_) => EndCause::CommandFailed,
+            Self::CommandExited(_) | Self::Crashed(..) => EndCause::CommandFailed,
             Self::ProcessExited => EndCause::ProcessExited,
             Self::SourceFailed(_) => EndCause::SourceFailed,
         });
@@ -76,7 +81,8 @@ impl fmt::Display for End {
             Self::CommandExited(status) if status.success() => write!(out, "the command exited"),
             Self::CommandExited(status) => write!(out, "the command failed ({status})"),
             Self::ProcessExited => write!(out, "the process exited"),
-            Self::Crashed(reason) | Self::SourceFailed(reason) => write!(out, "{reason}"),
+            Self::Crashed(end, crash) => write!(out, "{end}, and {crash}"),
+            Self::SourceFailed(reason) => write!(out, "{reason}"),
         }
     }
 }
