@@ -12,6 +12,18 @@ pub fn normal(random: &mut Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }
 
+/// Frames of about 12 ms. Runs differ by 2%, frames by 8%, and there is a hitch each 5 s.
+pub fn frame_times_ms(random: &mut Rng, count: usize) -> Vec<f64> {
+    let level_ms = 12.0 * (0.02 * normal(random)).exp();
+    let mut deviation = 0.0;
+    let frame = |_| {
+        deviation = 0.7 * deviation + 0.057 * normal(random);
+        let hitch_ms = if random.f64() < 0.0024 { 15.0 + 30.0 * random.f64() } else { 0.0 };
+        level_ms * f64::exp(deviation) + hitch_ms
+    };
+    (0..count).map(frame).collect()
+}
+
 pub fn run_of(times_ms: impl Iterator<Item = f64>) -> Run {
     let mut at = Duration::ZERO;
     let stream = Arc::new(Stream::new("window", Timing::BetweenPresents));

@@ -3,22 +3,10 @@
 use fastrand::Rng;
 use frametare_gate::{Direction, Run, compare};
 
-use crate::compare::{normal, run_of};
+use crate::compare::{frame_times_ms, run_of};
 
 const POOL_RUNS: usize = 300;
 const TRIALS: u32 = 1000;
-
-/// Ten seconds at about 12 ms. Runs differ by 2%, frames by 8%, and there is a hitch each 5 s.
-fn frame_times_ms(random: &mut Rng) -> Vec<f64> {
-    let level_ms = 12.0 * (0.02 * normal(random)).exp();
-    let mut deviation = 0.0;
-    let frame = |_| {
-        deviation = 0.7 * deviation + 0.057 * normal(random);
-        let hitch_ms = if random.f64() < 0.0024 { 15.0 + 30.0 * random.f64() } else { 0.0 };
-        level_ms * f64::exp(deviation) + hitch_ms
-    };
-    (0..800).map(frame).collect()
-}
 
 /// The run's first 10 s, had it been so much slower, and had it frozen for so long at a third of its frames.
 fn run(times_ms: &[f64], slowdown: f64, freeze_ms: f64) -> Run {
@@ -36,7 +24,7 @@ struct Pools(Vec<Vec<f64>>);
 
 impl Pools {
     fn new(random: &mut Rng) -> Self {
-        Self((0..POOL_RUNS).map(|_| frame_times_ms(random)).collect())
+        Self((0..POOL_RUNS).map(|_| frame_times_ms(random, 800)).collect())
     }
 
     fn of(&self, slowdown: f64, freeze_ms: f64) -> Vec<Run> {

@@ -3,27 +3,15 @@
 use fastrand::Rng;
 use frametare_gate::{Comparison, Direction, Run, compare};
 
-use super::{normal, run_of};
+use super::{frame_times_ms, run_of};
 
 const POOL_RUNS: usize = 300;
-
-/// Ten seconds at about 12 ms. Runs differ by 2%, frames by 8%, and there is a hitch each 5 s.
-fn frame_times_ms(random: &mut Rng) -> Vec<f64> {
-    let level_ms = 12.0 * (0.02 * normal(random)).exp();
-    let mut deviation = 0.0;
-    let frame = |_| {
-        deviation = 0.7 * deviation + 0.057 * normal(random);
-        let hitch_ms = if random.f64() < 0.0024 { 15.0 + 30.0 * random.f64() } else { 0.0 };
-        level_ms * f64::exp(deviation) + hitch_ms
-    };
-    (0..830).map(frame).collect()
-}
 
 /// Runs that are each like the one at their place in every other pool, but for `harm`.
 fn pool(frames: usize, harm: impl Fn(usize, f64) -> f64) -> Vec<Run> {
     let random = &mut Rng::with_seed(41);
     let run = |_| {
-        let times_ms = frame_times_ms(random).into_iter().take(frames);
+        let times_ms = frame_times_ms(random, 830).into_iter().take(frames);
         run_of(times_ms.enumerate().map(|(frame, ms)| harm(frame, ms)))
     };
     (0..POOL_RUNS).map(run).collect()
