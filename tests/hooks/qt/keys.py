@@ -8,7 +8,7 @@ from PyQt5.QtQuick import QQuickWindow
 
 
 class Window(QQuickWindow):
-    def keyPressEvent(self, event: QKeyEvent) -> None:  # noqa: N802
+    def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.text() == "s":
             time.sleep(0.4)
         self.setColor(QColor.fromHsv(event.key() * 7 % 360, 200, 200))
