@@ -155,7 +155,7 @@ impl Present {
     pub fn send(&self, stream: &str) {
         let Some(writer) = writer_of_frames() else { return };
         let at = writer.time_of(self.at);
-        super::waits::abandon_wait();
+        watched_threads::abandon_wait();
         let is_urgent =
             PRESENTER.with(|presenter| match presenter.try_borrow_mut().as_deref_mut() {
                 Ok(Some(known)) if ptr::eq(known.ring, writer.ring) => known.presented(at),

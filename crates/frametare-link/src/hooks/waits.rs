@@ -9,12 +9,11 @@ use std::{
 
 use super::{
     split,
-    watched_threads::{self, ARE_WAITS_SEEN},
+    watched_threads::{self, ARE_WAITS_SEEN, OPEN_WAIT, OpenWait},
     writer::{Attachment, IS_LOCKED_DOWN, Writer},
 };
 use crate::{
     os,
-    ring::PresentingThread,
     wire::{AppTime, Message, Wake},
 };
 
@@ -41,30 +40,16 @@ pub mod wait_step {
 /// Whether a presenting thread has waited for work, so that the main thread's waits matter too.
 static HAS_PARKED: AtomicBool = AtomicBool::new(false);
 
-#[derive(Clone, Copy)]
-struct OpenWait {
-    place: &'static PresentingThread,
-    since: AppTime,
-    timeout_ms: Option<u32>,
-}
-
 thread_local! {
     static HAS_LOOKED_UP_ID: Cell<bool> = const { Cell::new(false) };
     static IS_ENTERING_LOOP: Cell<bool> = const { Cell::new(false) };
     static HAS_RUN_LOOP: Cell<bool> = const { Cell::new(false) };
-    static OPEN_WAIT: Cell<Option<OpenWait>> = const { Cell::new(None) };
 }
 
 /// In the child of a `fork`.
 pub(super) fn forget_thread() {
     watched_threads::forget_thread();
     OPEN_WAIT.set(None);
-}
-
-/// A thread that presents is in no wait. It has left the last one by `siglongjmp`, if that is still open.
-#[inline]
-pub(super) fn abandon_wait() {
-    OPEN_WAIT.take().inspect(|wait| wait.place.waiting_since.store(0, Relaxed));
 }
 
 /// Takes one of [`wait_step`] for the calling thread, and returns the answer. A negative timeout is none.

@@ -8,14 +8,23 @@ use std::{
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
-use crate::os;
+use crate::{os, ring::PresentingThread, wire::AppTime};
 
 /// Whether `frametare-preload` stands in front of this process's polls.
 pub(super) static ARE_WAITS_SEEN: AtomicBool = AtomicBool::new(false);
 /// A bit for each thread that may be watched, by a hash of its handle.
 static BITS: [AtomicU64; 16] = [const { AtomicU64::new(0) }; _];
 
+/// The wait for events that a thread is in.
+#[derive(Clone, Copy)]
+pub(super) struct OpenWait {
+    pub place: &'static PresentingThread,
+    pub since: AppTime,
+    pub timeout_ms: Option<u32>,
+}
+
 thread_local! {
+    pub(super) static OPEN_WAIT: Cell<Option<OpenWait>> = const { Cell::new(None) };
     static ID: Cell<Option<u32>> = const { Cell::new(None) };
 }
 
@@ -35,6 +44,12 @@ pub(super) fn watch_thread(id: u32) {
 pub(super) fn own_id() -> Option<u32> {
     let (word, bit) = own_bit();
     (word.load(Relaxed) & bit != 0).then(|| ID.get())?
+}
+
+/// A thread that presents is in no wait. It has left the last one by `siglongjmp`, if that is still open.
+#[inline]
+pub(super) fn abandon_wait() {
+    OPEN_WAIT.take().inspect(|wait| wait.place.waiting_since.store(0, Relaxed));
 }
 
 /// In the child of a `fork`.
