@@ -74,7 +74,9 @@ static void wait_once(void) {
     epoll_ctl(epoll = epoll_create1(0), EPOLL_CTL_ADD, watched, &(struct epoll_event){.events = EPOLLIN});
   }
   if (IS("epoll")) epoll_wait(epoll, &(struct epoll_event){0}, 1, WAIT_MS);
-  if (!strncmp(kind, "raw-", 4)) syscall(SYS_epoll_pwait, epoll, &(struct epoll_event){0}, 1, WAIT_MS, NULL, 0);
+  static int keys;
+  int raw_ms = IS("raw-typist") && keys++ ? 90 : WAIT_MS;
+  if (!strncmp(kind, "raw-", 4)) syscall(SYS_epoll_pwait, epoll, &(struct epoll_event){0}, 1, raw_ms, NULL, 0);
   if (IS("raw-slow-answer")) usleep(300000);
   if (IS("sleep") || IS("other-thread") || IS("jump")) usleep(1000 * WAIT_MS);
   if (IS("network")) poll(&(struct pollfd){sockets[0], POLLIN, 0}, 1, WAIT_MS);
@@ -101,6 +103,7 @@ int main(int count, char **words) {
     if (IS("jump") && frame == 20 && !sigsetjmp(before_poll, 1)) signal(SIGALRM, jump), ualarm(5000, 0), poll_display(-1);
     if (IS("limiter")) poll_display(50);
     else if (IS("slow-limiter")) poll_display(125);
+    else if (IS("raw-typist") && frame > 0) wait_once();
     else if (frame < 40) usleep(5000);
     else wait_once();
     drawing_present();

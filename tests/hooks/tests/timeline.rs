@@ -38,6 +38,12 @@ fn a_wait_for_events_is_no_frame_time() {
 }
 
 #[test]
+fn a_steady_typist_is_no_limiter_where_waits_are_seen_from_outside() {
+    let stream = main_stream(&with_waiting_app("gl"), "-- ./waiting raw-typist");
+    assert!(figure(&stream, "p50_ms") < 80.0 && figure(&stream, "idle_s") > 2.0, "{stream}");
+}
+
+#[test]
 fn any_other_wait_is_a_slow_frame() {
     let session = with_waiting_app("gl");
     for wait in ["sleep", "network", "raw-network", "reply", "other-thread", "closed-epoll", "jump"]

@@ -257,8 +257,10 @@ impl StreamWaits {
         if self.waited_ns > MAX_LIMITER_NS {
             return is_steady && is_planned && self.waited_ns <= MAX_STEADY_LIMITER_NS;
         }
-        let is_typist =
-            !is_planned && wait.wake == Wake::Display && interval_ns > MAX_DISPLAY_INTERVAL_NS;
+        // Looks do not show what woke a thread, but they are only taken of an app that waits for input.
+        let is_typist = !is_planned
+            && (wait.wake == Wake::Display || wait.is_sampled)
+            && interval_ns > MAX_DISPLAY_INTERVAL_NS;
         let has_rested_lately =
             self.rested_at_frame.is_some_and(|frame| frame + KEPT_INTERVALS > self.frame_count);
         (is_steady && !is_typist) || (is_planned && !has_rested_lately)
