@@ -29,11 +29,12 @@ mod functions;
 mod loader;
 mod redirect;
 mod thunks;
+mod wait_step;
 mod waits;
 
 pub use announce::{ENDING_CANCELLED, ENDING_EXEC, LOCKING_DOWN};
 pub use functions::{AnyFunction, Arguments, Function, Handler};
-pub use waits::{IN_EVENT_LOOP, WaitStep};
+pub use wait_step::{IN_EVENT_LOOP, WaitStep};
 
 /// The `_init` of every library calls this, if anything defines it. That is after the library has
 /// been relocated, before its constructors, and under the loader's lock.

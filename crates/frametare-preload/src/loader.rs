@@ -13,7 +13,7 @@ use core::{
 use crate::{
     elf,
     environment::{PathBuffer, bytes_of},
-    waits::{self, WaitStep},
+    wait_step::{WaitStep, tell},
 };
 
 const RTLD_NOW: c_int = 2;
@@ -178,7 +178,7 @@ pub fn load_hooks(hooks: Hooks) -> Option<usize> {
     })??;
     LISTENERS.get(hooks as usize)?.store(listener, Release);
     if next(Next::Poll).is_some() {
-        waits::tell(wait_listener, WaitStep::Available, 0);
+        keeping_errno(|| tell(wait_listener, WaitStep::Available, 0));
         WAIT_LISTENERS.get(hooks as usize)?.store(wait_listener, Release);
     }
     Some(entry)

@@ -16,7 +16,7 @@ use frametare_core::{
 };
 use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose};
 
-use self::streams::{Present, Streams, TimeOf};
+use self::streams::{Present, Streams, TimeOf, time_between};
 use super::{
     callers::CallStacks,
     clock::Clock,
@@ -449,11 +449,6 @@ impl Decoder {
 }
 
 const SENT_BY_APPS: RecordKinds = RecordKinds::all().difference(RecordKinds::DEVICE_SAMPLES);
-
-/// `None` if `later` is the earlier one.
-fn time_between(earlier: AppTime, later: AppTime) -> Option<Duration> {
-    Some(Duration::from_nanos(later.checked_sub(earlier)?.try_into().ok()?))
-}
 
 /// Removes the items that have this key.
 fn take_keyed<K: PartialEq, T>(pending: &mut VecDeque<(K, T)>, key: K) -> Vec<T> {

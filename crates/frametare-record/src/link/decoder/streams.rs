@@ -5,7 +5,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use frametare_core::{Event, Frame, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
 use frametare_link::protocol::{AppTime, Name, ThreadTimes};
 
-use super::time_between;
 use crate::link::idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
 
 /// A rest in a shorter gap is not stored: the next frame's time says all there is to say.
@@ -271,4 +270,9 @@ impl StreamState {
 fn rest_event(stream: &Arc<Stream>, rest: &mut Rest, time_of: TimeOf) -> Event {
     let from = *rest.reported_from.get_or_insert_with(|| time_of(rest.from));
     Event::Rest(stream.clone(), from..time_of(rest.to).max(from))
+}
+
+/// `None` if `later` is the earlier one.
+pub(super) fn time_between(earlier: AppTime, later: AppTime) -> Option<Duration> {
+    Some(Duration::from_nanos(later.checked_sub(earlier)?.try_into().ok()?))
 }
