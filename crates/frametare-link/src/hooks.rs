@@ -2,6 +2,7 @@
 //!
 //! Their copy of the link has no thread and no socket. It writes to a ring in shared memory.
 
+mod frame_callbacks;
 mod split;
 mod thread_clock;
 mod waits;

@@ -195,6 +195,10 @@ pub enum Message {
         stream: Name,
         at: AppTime,
     },
+    /// The compositor's answer to the last present has come, and late.
+    DisplayReady {
+        at: AppTime,
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -241,6 +245,7 @@ impl Message {
             | Self::EventWait { .. }
             | Self::Parked { .. }
             | Self::Closed { .. }
+            | Self::DisplayReady { .. }
             | Self::Breakdown { .. } => RecordKinds::FRAMES,
             Self::Gauge { .. } => RecordKinds::GAUGES,
             Self::Marker { .. } => RecordKinds::MARKERS,
@@ -262,7 +267,7 @@ impl Message {
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 23;
+const KNOWN_MESSAGES: u32 = 24;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)

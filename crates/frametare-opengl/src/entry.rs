@@ -52,6 +52,8 @@ const _: () = assert!(
         && WaitStep::LeaveLoop as i32 == wait_step::LEAVE_LOOP
         && WaitStep::Park as i32 == wait_step::PARK
         && WaitStep::Unpark as i32 == wait_step::UNPARK
+        && WaitStep::OpenCallback as i32 == wait_step::OPEN_CALLBACK
+        && WaitStep::CloseCallback as i32 == wait_step::CLOSE_CALLBACK
         && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
 );
 

@@ -62,6 +62,8 @@ impl Function {
                 | Self::WaitForEvent
                 | Self::RunEventLoop
                 | Self::WaitForWork
+                | Self::AddListener
+                | Self::DestroyProxy
         )
     }
 
@@ -104,6 +106,10 @@ functions! {
             | "_ZN20QEventDispatcherUNIX13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE";
         /// Where Qt's render thread waits for the main thread.
         WaitForWork = "_ZN14QWaitCondition4waitEP6QMutex14QDeadlineTimer" | "_ZN14QWaitCondition4waitEP6QMutexm";
+        /// `(proxy, …)`
+        AddListener = "wl_proxy_add_listener";
+        /// `(proxy)`
+        DestroyProxy = "wl_proxy_destroy";
         /// May wait for the GPU.
         Wait = "glFinish" | "glClientWaitSync" | "glReadPixels" | "glReadnPixels" | "glGetTexImage"
             | "glXWaitGL" | "eglWaitClient" | "eglWaitGL" | "eglClientWaitSync" | "eglClientWaitSyncKHR";

@@ -25,6 +25,7 @@ mod announce;
 mod elf;
 mod environment;
 mod exec;
+mod frame_callbacks;
 mod functions;
 mod loader;
 mod redirect;

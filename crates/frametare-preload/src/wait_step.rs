@@ -26,17 +26,21 @@ pub enum WaitStep {
     Park = 8,
     /// It has work again.
     Unpark = 9,
+    /// The app has asked the compositor for a callback, which has the number that is given.
+    OpenCallback = 10,
+    /// That callback has come.
+    CloseCallback = 11,
 }
 
 /// An answer to [`WaitStep::Ask`].
 pub const IN_EVENT_LOOP: c_int = 2;
 
-pub fn tell(listener: usize, step: WaitStep, timeout_ms: c_int) -> c_int {
+pub fn tell(listener: usize, step: WaitStep, number: c_int) -> c_int {
     type Listener = extern "C" fn(c_int, c_int) -> c_int;
     if listener == 0 {
         return 0;
     }
     // SAFETY: the libraries are built together, and stay loaded. It is safe in a signal handler.
     let listener = unsafe { mem::transmute::<usize, Listener>(listener) };
-    listener(step as c_int, timeout_ms)
+    listener(step as c_int, number)
 }

@@ -11,6 +11,7 @@ use core::{
 };
 
 use crate::{
+    frame_callbacks,
     functions::Function,
     loader::{self, Next, call_next},
     wait_step::{self, IN_EVENT_LOOP, WaitStep},
@@ -33,6 +34,14 @@ const EPOLL: usize = 1;
 static DISPLAYS: [Display; 16] = [const {
     Display { owner: AtomicUsize::new(0), descriptor: AtomicI32::new(0), member: AtomicI32::new(0) }
 }; _];
+
+/// The first argument of the last event loop. An app that leaves its polls to libwayland never asks for the descriptor.
+static LOOP_OWNER: AtomicUsize = AtomicUsize::new(0);
+
+fn is_connection(address: usize) -> bool {
+    let mut owners = DISPLAYS.iter().map(|display| &display.owner).chain([&LOOP_OWNER]);
+    address > EPOLL && owners.any(|owner| owner.load(Relaxed) == address)
+}
 
 fn displays() -> impl Iterator<Item = c_int> {
     let taken = DISPLAYS.iter().filter(|display| display.owner.load(Relaxed) != 0);
@@ -118,7 +127,19 @@ pub fn call_for_events(function: Function, first: usize, call: impl FnOnce() -> 
             call()
         }
         Function::WaitForEvent => between([WaitStep::Begin, WaitStep::WokenByDisplay], call),
-        Function::RunEventLoop => between([WaitStep::EnterLoop, WaitStep::LeaveLoop], call),
+        Function::RunEventLoop => {
+            LOOP_OWNER.store(first, Relaxed);
+            between([WaitStep::EnterLoop, WaitStep::LeaveLoop], call)
+        }
+        Function::AddListener => {
+            // Once it has its listener, another thread may destroy it.
+            frame_callbacks::note_listener(first, is_connection);
+            call()
+        }
+        Function::DestroyProxy => {
+            frame_callbacks::note_destruction(first);
+            call()
+        }
         Function::WaitForWork => between([WaitStep::Park, WaitStep::Unpark], call),
         _ => call(),
     }

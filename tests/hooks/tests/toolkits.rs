@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 use test_support::{Desktop, Running, wait_until};
 
-use crate::support::{Session, source};
+use crate::support::{Session, source, succeeds};
 
 /// Types keys with pauses, which are all over 0.6 s, and returns the summary.
 fn type_into(session: &Session, record: &mut Command, keys: &str) -> Value {
@@ -46,6 +46,45 @@ fn pauses_in_a_gtk_app_are_no_hitches() {
     demo.env("GSK_RENDERER", "gl").env("GTK_A11Y", "none");
     let summary = type_into(&session, demo.env("DBUS_SESSION_BUS_ADDRESS", "disabled:"), "a b c d");
     assert_eq!(long_frames_ms(&summary), [0.0; 0], "{summary}");
+}
+
+#[test]
+fn a_wait_for_a_compositor_that_has_stopped_is_no_idle_time() {
+    for is_resumed in [true, false] {
+        let session = Session::on(Desktop::wayland(800, 600));
+        let mut demo = session.record("--no-summary -- gtk4-demo --run spinner");
+        demo.env("GSK_RENDERER", "gl").env("GTK_A11Y", "none");
+        let mut record = Running::start(demo.env("DBUS_SESSION_BUS_ADDRESS", "disabled:"));
+        let frame_count = || session.streams()[0][1].as_u64().unwrap_or(0);
+        let duration_s = || session.summary()["duration_s"].as_f64().unwrap();
+        wait_until("an animation", || frame_count() > 40);
+        session.desktop.signal_compositor("STOP");
+        let stopped_s = duration_s();
+        wait_until("4 s more", || duration_s() > stopped_s + 4.0);
+        if is_resumed {
+            let before = frame_count();
+            session.desktop.signal_compositor("CONT");
+            wait_until("more frames", || frame_count() > before);
+        }
+        record.signal("TERM");
+        record.0.wait().unwrap();
+        session.desktop.signal_compositor("CONT");
+        session.fails(
+            "frames.p95_ms <= 500",
+            if is_resumed { "the app froze" } else { "the app hung" },
+        );
+        let worst = &session.summary()["worst_frames"][0];
+        assert!(!is_resumed || worst["cause"] == "GPU or display", "{worst}");
+    }
+}
+
+#[test]
+fn a_window_that_the_compositor_does_not_show_is_idle() {
+    let session = Session::on(Desktop::wayland(800, 600));
+    session.compile("hidden_window", "hidden_window.c", "-lwayland-client -lwayland-egl -lEGL");
+    succeeds(&mut session.record("--duration 5s -- ./hidden_window"));
+    let stream = &session.summary()["frames"][0];
+    assert!(stream["idle_s"].as_f64() > Some(2.0) && stream["frozen_s"] == 0.0, "{stream}");
 }
 
 #[test]

@@ -75,6 +75,11 @@ impl Desktop {
         command
     }
 
+    /// Sends Weston a signal, such as `STOP`.
+    pub fn signal_compositor(&self, name: &str) {
+        self.compositor.as_ref().expect("a Wayland desktop").signal(name);
+    }
+
     /// Clicks at a point of the screen. 1 is the left button, and 3 the right.
     pub fn click(&self, x: u32, y: u32, button: u8) {
         self.xdotool(&format!("mousemove {x} {y} click {button}"));

@@ -13,6 +13,7 @@ use std::{
 use frametare_core::RecordKinds;
 
 use super::{
+    frame_callbacks,
     thread_clock::ThreadClock,
     watched_threads::{self, ARE_WAITS_SEEN},
     writer::{IS_LOCKED_DOWN, Writer, writer_of_frames},
@@ -156,6 +157,7 @@ impl Present {
         let Some(writer) = writer_of_frames() else { return };
         let at = writer.time_of(self.at);
         watched_threads::abandon_wait();
+        frame_callbacks::note_present(writer, at);
         let is_urgent =
             PRESENTER.with(|presenter| match presenter.try_borrow_mut().as_deref_mut() {
                 Ok(Some(known)) if ptr::eq(known.ring, writer.ring) => known.presented(at),

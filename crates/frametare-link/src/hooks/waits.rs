@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    split,
+    frame_callbacks, split,
     watched_threads::{self, ARE_WAITS_SEEN, OPEN_WAIT, OpenWait},
     writer::{Attachment, IS_LOCKED_DOWN, Writer},
 };
@@ -33,6 +33,8 @@ pub mod wait_step {
     pub const LEAVE_LOOP: i32 = 7;
     pub const PARK: i32 = 8;
     pub const UNPARK: i32 = 9;
+    pub const OPEN_CALLBACK: i32 = 10;
+    pub const CLOSE_CALLBACK: i32 = 11;
     /// An answer to `ASK`.
     pub const IN_EVENT_LOOP: i32 = 2;
 }
@@ -52,21 +54,24 @@ pub(super) fn forget_thread() {
     OPEN_WAIT.set(None);
 }
 
-/// Takes one of [`wait_step`] for the calling thread, and returns the answer. A negative timeout is none.
-pub fn note_wait(step: i32, timeout_ms: i32) -> i32 {
+/// Takes one of [`wait_step`] for the calling thread, and returns the answer.
+/// `number` is a callback's, or a timeout in milliseconds, which is none if it is negative.
+pub fn note_wait(step: i32, number: i32) -> i32 {
+    let writer = Attachment::get().and_then(Attachment::writer);
     match step {
         wait_step::AVAILABLE => ARE_WAITS_SEEN.store(true, Relaxed),
         wait_step::ENTER_LOOP if HAS_PARKED.load(Relaxed) => watch_if_main_thread(),
+        wait_step::OPEN_CALLBACK => frame_callbacks::open(number),
+        wait_step::CLOSE_CALLBACK => frame_callbacks::close(number, writer),
         _ => {}
     }
-    let writer = Attachment::get().and_then(Attachment::writer);
     let Some((thread, writer)) = watched_threads::own_id().zip(writer) else { return 0 };
     let is_free = || OPEN_WAIT.get().is_none() && !split::is_in_call();
     match step {
         wait_step::ASK if !is_free() => return 0,
         wait_step::ASK if IS_ENTERING_LOOP.take() => return wait_step::IN_EVENT_LOOP,
         wait_step::BEGIN if !is_free() => return 0,
-        wait_step::BEGIN => begin(writer, thread, timeout_ms.try_into().ok()),
+        wait_step::BEGIN => begin(writer, thread, number.try_into().ok()),
         wait_step::TIMED_OUT => end(writer, thread, Wake::Timeout),
         wait_step::WOKEN_BY_DISPLAY => end(writer, thread, Wake::Display),
         wait_step::WOKEN => end(writer, thread, Wake::Other),

@@ -59,6 +59,8 @@ pub struct Ring {
     pub ended_at_ns: AtomicU64,
     /// Its exit status, or [`ENDING_EXEC`].
     pub ending: AtomicI32,
+    /// The time of the last present, on the app's clock, while a compositor has not answered it with a frame callback. Otherwise 0.
+    pub awaiting_display_since: AtomicI64,
     pub(super) dropped_kinds: AtomicU32,
     pub(super) dropped_count: AtomicU64,
     /// The words that have ever been reserved, and those that have been read.

@@ -16,7 +16,7 @@ use frametare_core::{
 };
 use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose};
 
-use self::streams::{Present, Streams, TimeOf, time_between};
+use self::streams::{Present, Streams, time_between};
 use super::{
     callers::CallStacks,
     clock::Clock,
@@ -177,6 +177,8 @@ impl Decoder {
     ) -> Option<Event> {
         let (pid, is_from_ring) = (self.pid, self.purpose.is_some());
         let (clock, time_of) = (self.clock, &self.time_of(arrived));
+        let are_waits_seen = self.are_waits_seen;
+        let present = |at, budget, times| Present { at, budget, times, are_waits_seen };
         match message {
             Message::Clocks { app, since_boot_ns }
             | Message::FramesFollow { app, since_boot_ns } => {
@@ -193,21 +195,11 @@ impl Decoder {
                     ..Frame::default()
                 };
                 let budget = budget_ns.map(Duration::from_nanos);
-                let present =
-                    Present { at, budget, times: None, are_waits_seen: self.are_waits_seen };
-                let event = self.frame(stream, &present, frame, time_of, out);
-                event.or_else(|| Some(self.over_limit(arrived, RecordKinds::FRAMES)))
+                Some(self.frame(stream, &present(at, budget, None), frame, arrived, out))
             }
             Message::SplitFrame { stream, at, times } => {
                 let frame = Frame { at: time_of(at), ..Frame::default() };
-                let present = Present {
-                    at,
-                    budget: None,
-                    times: Some(times),
-                    are_waits_seen: self.are_waits_seen,
-                };
-                let event = self.frame(stream, &present, frame, time_of, out);
-                event.or_else(|| Some(self.over_limit(arrived, RecordKinds::FRAMES)))
+                Some(self.frame(stream, &present(at, None, Some(times)), frame, arrived, out))
             }
             Message::WaitsSeen => {
                 self.are_waits_seen = true;
@@ -225,6 +217,10 @@ impl Decoder {
             }
             Message::Parked { thread, at, is_parked } => {
                 self.streams.park(thread, at, is_parked);
+                None
+            }
+            Message::DisplayReady { at } => {
+                self.streams.note_display_ready(at);
                 None
             }
             Message::Closed { stream, at } => {
@@ -353,17 +349,19 @@ impl Decoder {
         }
     }
 
-    /// Adds the frame's time and its values. `None` past the limit of streams.
+    /// Adds the frame's time and its values. Past the limit of streams, it is a loss.
     fn frame(
         &mut self,
         name: Name,
         present: &Present,
         frame: Frame,
-        time_of: TimeOf,
+        arrived: Duration,
         out: &mut Vec<Event>,
-    ) -> Option<Event> {
-        let number = self.streams.number_of(&name).or_else(|| self.add_stream(name))?;
-        let timed = self.streams.present(number, present, frame, time_of, out);
+    ) -> Event {
+        let Some(number) = self.streams.number_of(&name).or_else(|| self.add_stream(name)) else {
+            return self.over_limit(arrived, RecordKinds::FRAMES);
+        };
+        let timed = self.streams.present(number, present, frame, &self.time_of(arrived), out);
         // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
         if frame.requested.is_some() {
             let (presented, stream) = (present.at, timed.stream.clone());
@@ -374,8 +372,8 @@ impl Decoder {
         let mut values =
             Vec::from_iter(sent.map(|sent| (self.field(&sent.name, sent.unit), sent.value)));
         if let Some(time) = timed.frame.time {
-            let times = timed.times_before.zip(present.times);
-            let mut parts = times
+            let mut parts = timed
+                .times
                 .map(|(before, after)| split::frame_values(&before, &after, time))
                 .unwrap_or_default();
             parts.extend(timed.event_wait.map(|waited| (EVENT_WAIT, millis(waited.min(time)))));
@@ -383,7 +381,7 @@ impl Decoder {
                 parts.into_iter().map(|(field, ms)| (self.field(&field.name, field.unit), ms)),
             );
         }
-        Some(Event::Frame(timed.stream, timed.frame, values))
+        Event::Frame(timed.stream, timed.frame, values)
     }
 
     /// `None` past the limit.

@@ -113,6 +113,8 @@ pub(super) struct Presented {
     pub has_stalled: bool,
     /// The time in waits for events since then, or since the frame before.
     pub waited_ns: AppTime,
+    /// The time in waits that have proved to be for the display.
+    pub display_wait_ns: AppTime,
 }
 
 /// The waits of one stream's thread since its last frame.
@@ -132,6 +134,8 @@ pub(super) struct StreamWaits {
     quiet_ns: AppTime,
     rest: Option<Rest>,
     waited_since_rest_ns: AppTime,
+    /// When a compositor that was late let it draw again.
+    display_ready_at: Option<AppTime>,
     /// The times between its last presents.
     intervals: [AppTime; KEPT_INTERVALS],
     frame_count: usize,
@@ -205,6 +209,18 @@ impl StreamWaits {
         }
     }
 
+    pub fn note_display_ready(&mut self, at: AppTime) {
+        self.display_ready_at = Some(at);
+    }
+
+    /// Whether the app drew as soon as the compositor let it. The rest of a hidden window has been reported by then.
+    fn was_held_by_display(&self, rest: &Rest) -> bool {
+        let is_its_end = |at: AppTime| rest.to.saturating_sub(at) <= MIN_REST_NS;
+        rest.reported_from.is_none()
+            && !self.has_stalled
+            && self.display_ready_at.is_some_and(is_its_end)
+    }
+
     /// The rest that the stream is in or has had since its last frame, if that is sure to be one.
     pub fn sure_rest(&mut self) -> Option<&mut Rest> {
         self.rest.as_mut().filter(|_| self.waited_ns > MAX_LIMITER_NS)
@@ -212,6 +228,10 @@ impl StreamWaits {
 
     pub fn last_present(&self) -> AppTime {
         self.presented
+    }
+
+    pub fn has_presented(&self) -> bool {
+        self.frame_count > 0
     }
 
     /// Whether it has presented several frames since `time`.
@@ -227,7 +247,11 @@ impl StreamWaits {
     pub fn present(&mut self, at: AppTime, times: Option<ThreadTimes>) -> Presented {
         let interval_ns = at.saturating_sub(self.presented);
         let rest = self.rest.filter(|rest| rest.to <= at && !self.is_paced(interval_ns));
-        let waited_ns = if rest.is_some() { self.waited_since_rest_ns } else { self.waited_ns };
+        let (rest, waited_ns, display_wait_ns) = match rest {
+            Some(rest) if self.was_held_by_display(&rest) => (None, 0, self.waited_ns),
+            Some(rest) => (Some(rest), self.waited_since_rest_ns, 0),
+            None => (None, self.waited_ns, 0),
+        };
         let (mut intervals, has_stalled) = (self.intervals, self.has_stalled);
         intervals[self.frame_count % KEPT_INTERVALS] = interval_ns;
         *self = Self {
@@ -239,7 +263,7 @@ impl StreamWaits {
             rested_at_frame: rest.map(|_| self.frame_count).or(self.rested_at_frame),
             ..Self::default()
         };
-        Presented { rest, has_stalled, waited_ns }
+        Presented { rest, has_stalled, waited_ns, display_wait_ns }
     }
 
     /// Whether the waits were a limiter's or the display's.

@@ -1,6 +1,8 @@
 //! Watches one process from outside. Each system has a `Process` with `open(pid)` and `state()`.
 
 #[cfg(target_os = "linux")]
+mod compositor;
+#[cfg(target_os = "linux")]
 mod epoll;
 #[cfg_attr(target_os = "linux", path = "process/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "process/portable.rs")]
@@ -10,12 +12,12 @@ use std::process::ExitStatus;
 
 use frametare_core::Exit;
 
-#[cfg(target_os = "linux")]
-pub(super) use self::epoll::EpollWatch;
-#[cfg(not(target_os = "linux"))]
-pub(super) use self::os::EpollWatch;
 pub(crate) use self::os::own_thread_of;
+#[cfg(not(target_os = "linux"))]
+pub(super) use self::os::{CompositorPing, EpollWatch};
 pub(super) use self::os::{Process, own_pid_of};
+#[cfg(target_os = "linux")]
+pub(super) use self::{compositor::CompositorPing, epoll::EpollWatch};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum State {

@@ -2,6 +2,7 @@
 
 mod client;
 mod core_wait;
+mod display_wait;
 mod idle_ledgers;
 mod raw_waits;
 mod windows;

@@ -33,7 +33,6 @@ pub(super) struct Streams {
 
 struct StreamState {
     stream: Arc<Stream>,
-    last_present: Option<AppTime>,
     losses_at_last_present: u64,
     times_at_last_present: Option<ThreadTimes>,
     waits: StreamWaits,
@@ -52,8 +51,8 @@ pub(super) struct Present {
 pub(super) struct Timed {
     pub stream: Arc<Stream>,
     pub frame: Frame,
-    /// The thread's totals when that time began.
-    pub times_before: Option<ThreadTimes>,
+    /// The thread's totals when that time began, and at its end.
+    pub times: Option<(ThreadTimes, ThreadTimes)>,
     /// Within that time. `None` if the thread has not waited for events since its last frame.
     pub event_wait: Option<Duration>,
 }
@@ -67,7 +66,6 @@ impl Streams {
         self.numbers.insert(name, self.all.len());
         self.all.push(StreamState {
             stream: stream.into(),
-            last_present: None,
             losses_at_last_present: 0,
             times_at_last_present: None,
             waits: StreamWaits::default(),
@@ -87,7 +85,8 @@ impl Streams {
         // Across a loss, the time since the last frame that arrived is not one frame's.
         let is_unbroken =
             std::mem::replace(&mut state.losses_at_last_present, self.losses) == self.losses;
-        let previous = state.last_present.replace(present.at).filter(|_| is_unbroken);
+        let previous =
+            (is_unbroken && state.waits.has_presented()).then(|| state.waits.last_present());
         let interval = previous.and_then(|previous| time_between(previous, present.at));
         let budget = present.budget.unwrap_or(UNKNOWN_DISPLAY_BUDGET);
         frame.time = interval.map(|interval| Frame::time_of(interval, frame.requested, budget));
@@ -101,8 +100,10 @@ impl Streams {
                 let parts = [times.running_ns, times.gpu_wait_ns, times.core_wait_ns.unwrap_or(0)];
                 parts.into_iter().fold(0, AppTime::saturating_add_unsigned)
             };
-            let busy =
-                present.times.zip(times_before).map(|(now, before)| busy_ns(now) - busy_ns(before));
+            let busy = present
+                .times
+                .zip(times_before)
+                .map(|(now, before)| busy_ns(now).saturating_sub(busy_ns(before)));
             frame.requested =
                 time_between(rest.wake_up(present.at, busy.unwrap_or(0).max(0)), present.at);
             frame.time = frame.requested;
@@ -132,7 +133,11 @@ impl Streams {
         }
         let event_wait = time_between(0, presented.waited_ns)
             .filter(|waited| !waited.is_zero() || presented.rest.is_some());
-        Timed { stream, frame, times_before, event_wait }
+        let times_after = present.times.map(|times| ThreadTimes {
+            gpu_wait_ns: times.gpu_wait_ns.saturating_add_signed(presented.display_wait_ns),
+            ..times
+        });
+        Timed { stream, frame, times: times_before.zip(times_after), event_wait }
     }
 
     /// A thread that draws this window and passes over its others is not stuck, so they are idle.
@@ -221,6 +226,13 @@ impl Streams {
             if state.thread() == Some(look.thread) {
                 state.waits.note_busy(look.at);
             }
+        }
+    }
+
+    /// A compositor that was late has answered the last present.
+    pub fn note_display_ready(&mut self, at: AppTime) {
+        if let Some(number) = self.waiting.last() {
+            self.all[*number].waits.note_display_ready(at);
         }
     }
 

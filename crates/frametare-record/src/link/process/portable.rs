@@ -41,3 +41,16 @@ impl EpollWatch {
         match *self {}
     }
 }
+
+/// Only Linux's hooks see a compositor's frame callbacks.
+pub enum CompositorPing {}
+
+impl CompositorPing {
+    pub fn send(_pid: u32) -> Option<Self> {
+        None
+    }
+
+    pub fn is_answered(&self) -> bool {
+        match *self {}
+    }
+}

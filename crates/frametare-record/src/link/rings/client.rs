@@ -9,7 +9,8 @@ use frametare_core::{Event, Exit, Loss, RecordKinds};
 use frametare_link::protocol::{AppTime, ENDING_EXEC, ENDING_SIGNAL, Ring, RingReader};
 
 use super::{
-    core_wait::CoreWaits, idle_ledgers::IdleLedgers, raw_waits::RawWaits, windows::Windows,
+    core_wait::CoreWaits, display_wait::DisplayWait, idle_ledgers::IdleLedgers,
+    raw_waits::RawWaits, windows::Windows,
 };
 use crate::link::{
     clock::Clock,
@@ -40,6 +41,7 @@ struct Records {
     /// `None` once the ring has been found damaged.
     reader: Option<RingReader>,
     core_waits: CoreWaits,
+    display_wait: DisplayWait,
     ledgers: IdleLedgers,
     raw_waits: RawWaits,
     windows: Windows,
@@ -177,6 +179,7 @@ impl Records {
             connection,
             reader,
             core_waits,
+            display_wait: DisplayWait::new(pid),
             ledgers: IdleLedgers::default(),
             raw_waits: RawWaits::new(pid),
             windows: Windows::default(),
@@ -189,6 +192,7 @@ impl Records {
         let mut messages = Vec::new();
         // In this order, each of those threads is sure to have been waiting at that time.
         let (asked_at, waiting) = (clock.now(), waiting_threads(ring));
+        let awaiting_display_since = ring.awaiting_display_since.load(Relaxed);
         let looks = look_for_raw_waits(&mut self.raw_waits, &self.connection, &waiting, asked_at);
         let is_damaged = reader.read(ring, reading == Reading::AfterEnd, &mut messages).is_err();
         let (has_messages, is_last) =
@@ -204,7 +208,9 @@ impl Records {
         if !self.windows.is_holding() {
             looks.into_iter().for_each(|look| self.connection.take_look(look, now));
             let waiting = if reading == Reading::AfterEnd { &[] } else { &waiting[..] };
-            self.connection.report_rests(waiting, asked_at, is_last);
+            if !self.display_wait.is_undecided(awaiting_display_since, app_now) {
+                self.connection.report_rests(waiting, asked_at, is_last);
+            }
         }
         if is_damaged {
             self.reader = None;
