@@ -5,9 +5,11 @@
 mod adb;
 #[cfg(target_os = "linux")]
 mod desktop;
+pub mod harm;
 pub mod recordings;
 #[cfg(target_os = "linux")]
 mod screenshot;
+pub mod script;
 
 use std::{
     env::consts::EXE_SUFFIX,

@@ -1,86 +1,23 @@
 //! Harm never helps, and sound runs pass: seeded runs of each source, harmed at any place, and twice over.
-
-mod script;
+//!
+//! `accept` is part of the program, so its share of this test is in `crates/frametare/src/accept/tests/harm.rs`.
 
 use std::time::{Duration, SystemTime};
 
-use fastrand::Rng;
 use frametare_gate::{
     Comparison, Direction, Gate, HistoryEntry, Run, Scope, check_rows, compare, history,
 };
 use frametare_report::{Analysis, Bounds};
-
-use self::script::{Incident, Incident::*, LENGTH_MS, Script, Source};
-
-const CASES_PER_SOURCE: u64 = 60;
-/// A frame time at which a run is slow before any harm.
-const SLOW_FRAME_MS: u64 = 40;
-
-/// A run that is sound or already slow, and one or two harms for it.
-#[derive(Debug)]
-struct Case {
-    unharmed: Script,
-    harms: Vec<(Incident, u64)>,
-}
-
-impl Case {
-    fn harmed(&self) -> Script {
-        self.unharmed.with(&self.harms)
-    }
-
-    fn has(&self, kinds: &[Incident]) -> bool {
-        self.harms.iter().any(|(kind, _)| kinds.contains(kind))
-    }
-
-    /// A log ends at its last frame, and an app that has quit is past harm.
-    fn must_fail(&self) -> bool {
-        self.has(&[Freeze, Hang, Crash, Cut, Disconnect]) && !self.has(&[Quit])
-    }
-}
-
-fn each_case(first_ms: u64, test: impl Fn(&Case)) {
-    for source in Source::ALL {
-        for seed in 0..CASES_PER_SOURCE {
-            let random = &mut Rng::with_seed(seed);
-            let kinds = source.harms();
-            let first = kinds[seed as usize % kinds.len()];
-            let second = random.choice(kinds).filter(|_| random.bool());
-            let harms = [Some(first), second].into_iter().flatten();
-            let harms = harms.map(|kind| (kind, random.u64(first_ms..LENGTH_MS - 3000))).collect();
-            let frame_ms = if random.bool() { 16 } else { SLOW_FRAME_MS };
-            test(&Case {
-                unharmed: Script { frame_ms, ..Script::sound(source, 100 * seed) },
-                harms,
-            });
-        }
-    }
-}
+use test_support::{
+    harm::{each_case, each_harmless_run, rules},
+    script::{Incident, Incident::*, Script, Source},
+};
 
 fn passes(script: &Script, rules: &[&str], to: Option<&str>) -> Vec<bool> {
     let scope = Scope { to: to.map(String::from), ..Scope::default() };
     let rules = Vec::from_iter(rules.iter().map(ToString::to_string));
     let check = check_rows(&[Gate::of_rules("test", &rules, scope)], &mut script.recording(), None);
     check.unwrap().rules.iter().map(|rule| rule.passed).collect()
-}
-
-/// Rules that a sound run of the source passes, and rules that it only just fails.
-fn rules(source: Source) -> (Vec<&'static str>, Vec<&'static str>) {
-    let frames = [
-        ("frames.fps >= 15", "frames.fps >= 55"),
-        ("frames.p95_ms <= 150", "frames.p95_ms <= 45"),
-        ("frames.max_ms <= 900", "frames.max_ms <= 45"),
-        ("frames.hitches < 200", "frames.hitches == 0"),
-    ];
-    let cpu = ("process.cpu.mean < 100", "process.cpu.mean < 39");
-    let memory = ("gpu_memory.peak_bytes <= 200MiB", "gpu_memory.peak_bytes <= 99MiB");
-    let stalls = ("stalls.count < 100", "stalls.count == 0");
-    let pairs = match source {
-        Source::Log => frames.to_vec(),
-        Source::Hud => [&frames[..], &[cpu, memory, stalls]].concat(),
-        Source::Ios => vec![("ios.foreground.fps.min >= 15", "ios.foreground.fps.mean >= 55"), cpu],
-        _ => [&frames[..], &[cpu, memory]].concat(),
-    };
-    pairs.into_iter().unzip()
 }
 
 /// So many runs of a script, each with a seed of its own.
@@ -209,23 +146,15 @@ fn no_harm_removes_a_finding() {
 
 #[test]
 fn idle_time_a_dialog_and_a_slow_shutdown_fail_no_sound_run() {
-    for source in Source::ALL {
-        for seed in 0..12 {
-            let random = &mut Rng::with_seed(seed);
-            let kinds = source.harmless().into_iter().filter(|_| random.bool());
-            let times = (0..).map(|index| Rng::with_seed(seed + index).u64(1000..LENGTH_MS - 1100));
-            let script = Script::sound(source, 100 * seed).with(&Vec::from_iter(kinds.zip(times)));
-            let (mut met, _) = rules(source);
-            assert!(!passes(&script, &met, None).contains(&false), "{script:?}");
-            if source != Source::Ios {
-                met.push("frames.max_gap_s <= 100ms");
-                assert!(!passes(&script, &met, None).contains(&false), "{script:?}");
-            }
-            let comparison = compared(reruns(&script, 0..3), reruns(&script, 3..6));
-            assert!(
-                comparison.reasons.is_empty() && !fails(&comparison),
-                "{script:?}: {comparison}"
-            );
+    each_harmless_run(|script| {
+        let source = script.source;
+        let (mut met, _) = rules(source);
+        assert!(!passes(script, &met, None).contains(&false), "{script:?}");
+        if source != Source::Ios {
+            met.push("frames.max_gap_s <= 100ms");
+            assert!(!passes(script, &met, None).contains(&false), "{script:?}");
         }
-    }
+        let comparison = compared(reruns(script, 0..3), reruns(script, 3..6));
+        assert!(comparison.reasons.is_empty() && !fails(&comparison), "{script:?}: {comparison}");
+    });
 }

@@ -1,8 +1,10 @@
 //! Attempts whose rounds are made up, so that no time passes.
 
+mod harm;
+
 use std::{fs, path::PathBuf, time::Duration};
 
-use frametare_core::{Frame, IdleEvidence, Stream, Timing, catalogue::*, *};
+use frametare_core::{catalogue::*, *};
 use frametare_store::Writer;
 use tempfile::TempDir;
 use test_support::recordings::*;
@@ -53,11 +55,14 @@ impl Round {
                 Event::Sample(PROCESS_MEMORY.into(), Sample { epoch: slot, ..sample })
             });
         let events = [memory.collect(), samples(RECORDER_MEMORY, &[1.0]), self.more].concat();
-        let mut writer = Writer::create(path, &self.info).unwrap();
-        let reader: &mut dyn RowReader = &mut recording(self.length_ms, events);
-        reader.for_each(Wanted::EVERYTHING, |row| writer.write_row(&row).unwrap()).unwrap();
-        writer.seal(ms(self.length_ms)).unwrap();
+        write_rows(path, &self.info, &mut recording(self.length_ms, events));
     }
+}
+
+fn write_rows(path: &std::path::Path, info: &Info, rows: &mut dyn RowReader) {
+    let mut writer = Writer::create(path, info).unwrap();
+    rows.for_each(Wanted::EVERYTHING, |row| writer.write_row(&row).unwrap()).unwrap();
+    writer.seal(rows.outline().duration).unwrap();
 }
 
 impl Folder {
@@ -148,35 +153,6 @@ fn a_pass_says_what_it_rests_on() {
         top.warnings.last().unwrap().starts_with("warning: round 2: 7 records")
             && !second.tables.is_empty()
     );
-}
-
-#[test]
-fn a_freeze_or_a_hang_at_any_place_fails_a_round_whatever_its_gates_ask() {
-    let verdict_with_gap = |gap_ms: std::ops::Range<u64>| {
-        Folder::new().run(DESKTOP, Origin::Desktop, |round| {
-            let stream = Stream::new("main", Timing::BetweenPresents);
-            let stream =
-                std::sync::Arc::new(Stream { idle_evidence: IdleEvidence::Declared, ..stream });
-            let presents = (0..=5000).step_by(20).filter(|at_ms| !gap_ms.contains(at_ms));
-            let frames = Vec::from_iter(presents)
-                .array_windows()
-                .map(|[last_ms, at_ms]| {
-                    let frame = Frame {
-                        at: ms(*at_ms),
-                        time: Some(ms(at_ms - last_ms)),
-                        ..Frame::default()
-                    };
-                    Event::Frame(stream.clone(), frame, Vec::new())
-                })
-                .collect();
-            round.more = frames;
-        })
-    };
-    assert_eq!(reasons(&verdict_with_gap(1000..2500)), "");
-    for from_ms in (200..=2800).step_by(650) {
-        assert!(reasons(&verdict_with_gap(from_ms..from_ms + 2100)).contains("the app froze"));
-        assert!(reasons(&verdict_with_gap(from_ms..6000)).contains("the app hung"));
-    }
 }
 
 #[test]

@@ -1,4 +1,5 @@
 //! Made-up runs of each source, with whatever befell them.
+#![allow(missing_docs, reason = "the names say it")]
 
 use std::{ops::Range, sync::Arc};
 
@@ -7,7 +8,8 @@ use frametare_core::{
     catalogue::{APP_LEDGER, IOS_FPS, PROCESS_CPU},
     *,
 };
-use test_support::recordings::ms;
+
+use crate::recordings::ms;
 
 pub const LENGTH_MS: u64 = 12_000;
 const MIB: f64 = 1_048_576.0;
@@ -144,6 +146,11 @@ impl Script {
     }
 
     pub fn recording(&self) -> MemoryRows {
+        self.recording_with(|_| Vec::new())
+    }
+
+    /// With more events, which `more` makes for a recording of so many milliseconds.
+    pub fn recording_with(&self, more: impl Fn(u64) -> Vec<Event>) -> MemoryRows {
         let stop = self.stop();
         let drawn_ms = stop.map_or(LENGTH_MS, |(_, at_ms)| at_ms);
         let is_slow_to_exit = self.first(&[SlowShutdown]).is_some();
@@ -167,8 +174,11 @@ impl Script {
         }
         let random = &mut Rng::with_seed(self.seed);
         let gone_ms = if cause == EndCause::CommandExited { length_ms } else { drawn_ms };
-        let events =
-            [self.frames(drawn_ms, random), self.samples(gone_ms, random), self.news(length_ms)];
+        let frames = self.frames(drawn_ms, random);
+        // A sample that comes after later ones has missed its slot.
+        let mut samples = [self.samples(gone_ms, random), more(length_ms)].concat();
+        samples.sort_by_key(Event::measured_at);
+        let events = [frames, samples, self.news(length_ms)];
         let mut recording = MemoryRows::from_events(info, ms(length_ms), events.concat());
         if self.source != Source::Log {
             recording.push(Row::Ending(Ending::new(cause)));
