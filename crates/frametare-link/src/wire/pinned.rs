@@ -106,6 +106,7 @@ fn messages() -> Vec<(Message, &'static str)> {
         ),
         (Message::Parked { thread: 1, at: 2, is_parked: true }, "04 00 15 01 04 01"),
         (Message::Closed { stream: name("w"), at: 2 }, "04 00 16 01 77 04"),
+        (Message::DisplayReady { at: 2 }, "02 00 17 04"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (
