@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use frametare_core::stats::median;
 use frametare_link::Frame;
 
-use crate::Results;
+use crate::{Results, long_trace};
 
 const FRAMES: u32 = 6_000_000;
 const MAX_MIB: f64 = 128.0;
@@ -113,6 +113,11 @@ pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result
     cost(frametare, "import short.csv -o short.tare", folder)?;
     let twenty = format!("report {} -o page.html", ["short.tare"; 20].join(" "));
     results.at_most("twenty_files_report_mib", cost(frametare, &twenty, folder)?.peak_mib, MAX_MIB);
+
+    long_trace::write(&folder.join("trace.json"))?;
+    let trace = cost(frametare, "summary trace.json", folder)?;
+    results.at_most("long_trace_summary_mib", trace.peak_mib, MAX_MIB);
+    results.note("long_trace_summary_cpu_s", trace.cpu_s);
     record(frametare, folder, results)
 }
 

@@ -6,6 +6,7 @@ mod in_process;
 mod ios;
 mod ios_flood;
 mod long_files;
+mod long_trace;
 mod many_runs;
 mod running;
 mod whole_program;

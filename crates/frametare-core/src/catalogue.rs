@@ -2,7 +2,7 @@
 
 use crate::{Metric, Owner, Unit};
 pub use crate::{
-    device::{android::*, conditions::*, ios::*},
+    device::{android::*, conditions::*, hardware::*, ios::*},
     ledger_names::*,
 };
 
@@ -15,6 +15,11 @@ pub const MEMORY_COUNTING_KEY: &str = "memory_counting";
 /// The app's load on its busiest GPU engine.
 pub const PROCESS_GPU: Metric =
     Metric::rate("process.gpu", Unit::Percent, Owner::App).within(0.0, 100.0);
+/// All of the app's resident memory, as another tool's log has it. It includes what the app shares with others.
+pub const PROCESS_RESIDENT_MEMORY: Metric =
+    Metric::level("process.resident_memory", Unit::Bytes, Owner::App);
+/// The app's GPU memory, as another tool's log has it.
+pub const PROCESS_GPU_MEMORY: Metric = Metric::level("process.gpu_memory", Unit::Bytes, Owner::App);
 /// The recorder's own CPU.
 pub const RECORDER_CPU: Metric = Metric::rate("recorder.cpu", Unit::Percent, Owner::Recorder);
 /// The recorder's own memory.
@@ -28,12 +33,13 @@ pub const RECORDER_METRICS: [Metric; 3] = [RECORDER_CPU, RECORDER_MEMORY, RECORD
 
 /// The metrics that a rule can name even if the recording lacks them.
 pub fn catalogue() -> impl Iterator<Item = Metric> {
-    [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU]
+    [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU, PROCESS_RESIDENT_MEMORY, PROCESS_GPU_MEMORY]
         .into_iter()
         .chain(RECORDER_METRICS)
         .chain(FOREGROUND_METRICS)
         .chain([ANDROID_DEVICE_GPU, ANDROID_DRIVER_MEMORY, ANDROID_PSS, ANDROID_GRAPHICS])
         .chain(CONDITION_METRICS.iter().cloned())
+        .chain(HARDWARE_METRICS)
         .chain(ALL_LEDGERS.iter().copied().flat_map(ledger_metrics))
         .chain([Metric::gauge(VULKAN_SWAPCHAIN_ESTIMATE, Unit::Bytes)])
 }

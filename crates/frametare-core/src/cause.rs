@@ -24,6 +24,12 @@ pub enum Cause<Name = String> {
     ShaderCompilation,
     /// The presenting thread was ready to run, and other threads had the cores.
     NoFreeCore,
+    /// Unreal's game thread took longer.
+    GameThread,
+    /// Unreal's render thread took longer.
+    RenderThread,
+    /// A web page's style, layout and paint took longer.
+    Layout,
     /// Drawing, most of it in views of this type.
     View(Name),
     /// Drawing, with no view taking most of it.
@@ -68,6 +74,9 @@ impl<Name: AsRef<str>> fmt::Display for Cause<Name> {
             Self::Blocked => out.write_str("blocked"),
             Self::ShaderCompilation => out.write_str("shader compilation"),
             Self::NoFreeCore => out.write_str("no free core"),
+            Self::GameThread => out.write_str("game thread"),
+            Self::RenderThread => out.write_str("render thread"),
+            Self::Layout => out.write_str("style and layout"),
             Self::View(name) => write!(out, "draw: {}", short_name(name.as_ref())),
             Self::Draw => out.write_str("draw"),
             Self::Present => out.write_str("present"),
@@ -120,6 +129,9 @@ impl Cause {
             Self::Blocked,
             Self::ShaderCompilation,
             Self::NoFreeCore,
+            Self::GameThread,
+            Self::RenderThread,
+            Self::Layout,
         ];
         let mut candidates = with_name.into_iter().chain(without_name);
         candidates.find(|cause| cause.to_string() == words).unwrap_or(Self::Other(words.into()))

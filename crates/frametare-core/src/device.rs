@@ -2,5 +2,6 @@
 
 pub mod android;
 pub mod conditions;
+pub mod hardware;
 pub mod ios;
 pub mod procfs;

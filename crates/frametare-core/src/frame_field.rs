@@ -47,6 +47,20 @@ pub const GPU1_LOAD: FrameField = FrameField::known("gpu1_load", Unit::Percent, 
 pub const GAME_THREAD_TIME: FrameField = FrameField::time("game_thread_time", "Game thread");
 /// Unreal's time on its render thread.
 pub const RENDER_THREAD_TIME: FrameField = FrameField::time("render_thread_time", "Render thread");
+/// A web page's time in scripts that each ran for 1 ms or more.
+pub const SCRIPT_TIME: FrameField = FrameField::time("script_time", "Long scripts");
+/// A web page's time in steps of style, layout and paint that each took 1 ms or more.
+pub const LAYOUT_TIME: FrameField = FrameField::time("layout_time", "Long style and layout");
+/// How many frames a browser dropped between its last present and this one.
+pub const DROPPED_COUNT: FrameField = FrameField::known("dropped", Unit::Count, "Dropped frames");
+/// The time from the vsync of an Android window's last frame to that of this one, by the device's clock.
+pub const VSYNC_INTERVAL: FrameField = FrameField::time("vsync_interval", "Between vsyncs");
+/// The time for which the recorder's own poll may have held the frame up. Only a frame that a poll overlapped has a value.
+pub const POLL_DELAY: FrameField = FrameField::time("poll_delay", "Held up by frametare's poll");
+/// The number of the frame's line in a log. Only a frame that may be a hitch has a value.
+pub const LOG_LINE: FrameField = FrameField::known("log_line", Unit::Number, "Line in the log");
+/// The timestamp on that line, in seconds.
+pub const LOG_TIME_S: FrameField = FrameField::known("log_time_s", Unit::Number, "Time in the log");
 /// The frame's time on screen. A frame that was never shown has no value.
 pub const DISPLAYED_TIME: FrameField = FrameField::time("displayed_time", "Time on screen");
 /// How many frames were generated between the app's last frame and this one.
@@ -79,6 +93,13 @@ const KNOWN: &[FrameField] = &[
     GPU1_LOAD,
     GAME_THREAD_TIME,
     RENDER_THREAD_TIME,
+    SCRIPT_TIME,
+    LAYOUT_TIME,
+    DROPPED_COUNT,
+    VSYNC_INTERVAL,
+    POLL_DELAY,
+    LOG_LINE,
+    LOG_TIME_S,
     DISPLAYED_TIME,
     GENERATED_COUNT,
 ];
@@ -110,6 +131,11 @@ impl FrameField {
     /// Whether its values are times on screen.
     pub fn is_displayed_time(&self) -> bool {
         *self == DISPLAYED_TIME || GENERATED_DISPLAYED_TIMES.contains(self)
+    }
+
+    /// Whether its values say where a frame is in a log, and so measure nothing.
+    pub fn is_place_in_log(&self) -> bool {
+        *self == LOG_LINE || *self == LOG_TIME_S
     }
 
     /// Its name with its unit, such as `gpu_time_ms`. No two fields of a recording have one key.

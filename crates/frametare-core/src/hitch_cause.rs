@@ -1,112 +1,55 @@
 //! Why a frame was a hitch, from the parts of its time that grew.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use crate::{Cause, FrameField, frame_field, stats::median};
+use crate::{Cause, FrameParts, frame_parts::Part, stats::median};
 
-/// The fields that can explain a hitch. Some lie within others, so the more specific come first.
-static PARTS: [(FrameField, Cause); PART_COUNT] = [
-    (frame_field::COMPILATION, Cause::ShaderCompilation),
-    (frame_field::CPU_TIME, Cause::Cpu),
-    (frame_field::CORE_WAIT, Cause::NoFreeCore),
-    (frame_field::GPU_WAIT, Cause::Gpu),
-    (frame_field::BLOCKED, Cause::Blocked),
-    (frame_field::GPU_TIME, Cause::Gpu),
-    (frame_field::CPU_WAIT, Cause::Gpu),
+/// The parts that can explain a hitch, each with how many rows before and after the hitch's it may be in.
+/// Some lie within others, so the more specific come first.
+static SUSPECTS: [(Part, Cause, [usize; 2]); 11] = [
+    (Part::Compilation, Cause::ShaderCompilation, [0, 0]),
+    (Part::Running, Cause::Cpu, [0, 0]),
+    (Part::CoreWait, Cause::NoFreeCore, [0, 0]),
+    (Part::GpuWait, Cause::Gpu, [0, 0]),
+    (Part::Blocked, Cause::Blocked, [0, 0]),
+    (Part::Script, Cause::Cpu, [0, 0]),
+    (Part::Layout, Cause::Layout, [0, 0]),
+    // An app runs some frames ahead of the GPU before it has to wait.
+    (Part::Gpu, Cause::Gpu, [4, 0]),
+    // The time between two presents begins with the wait in the first.
+    (Part::InPresent, Cause::Gpu, [1, 0]),
+    // Unreal's threads work on different frames at one time.
+    (Part::GameThread, Cause::GameThread, [1, 1]),
+    (Part::RenderThread, Cause::RenderThread, [1, 1]),
 ];
-const PART_COUNT: usize = 7;
-const COMPILATION: usize = 0;
-const CORE_WAIT: usize = 2;
-const BLOCKED: usize = 4;
-const GPU_TIME: usize = 5;
-/// It is picked after the others, and explains no hitch.
-const EVENT_WAIT: usize = PART_COUNT;
 
-/// One frame's value for each field that can explain a hitch, in milliseconds, or NaN if it has none.
-#[derive(Clone, Copy, Debug)]
-pub struct FrameParts([f32; PART_COUNT + 1]);
-
-impl FrameParts {
-    /// The parts of a frame that has no further values.
-    pub const UNKNOWN: Self = Self([f32::NAN; _]);
-
-    /// The GPU's busy time in milliseconds, where the source has it.
-    pub fn gpu_ms(&self) -> Option<f32> {
-        self.time_ms(GPU_TIME)
-    }
-
-    /// The time in which the app was free to answer an event. `None` if it drew without a pause.
-    pub(crate) fn event_wait_ns(&self) -> Option<u64> {
-        (self.0[EVENT_WAIT] >= 0.0).then(|| (self.0[EVENT_WAIT] * 1e6) as u64)
-    }
-
-    /// The cause that explains at least half of `excess`, and the time that it usually takes.
-    /// `around` includes this frame.
-    pub(crate) fn cause(&self, around: &[Self], excess: Duration) -> Option<(Cause, Duration)> {
-        PARTS.iter().enumerate().find_map(|(part, (_, cause))| {
-            let own_ms = self.time_ms(part)?;
-            let mut others_ms =
-                Vec::from_iter(around.iter().filter_map(|frame| frame.time_ms(part)));
-            let usual_ms = median(&mut others_ms)?;
-            let usual = Duration::try_from_secs_f32(usual_ms / 1000.0).ok()?;
-            (2.0 * (own_ms - usual_ms) >= excess.as_secs_f32() * 1000.0)
-                .then(|| (cause.clone(), usual))
-        })
-    }
-
-    fn time_ms(&self, part: usize) -> Option<f32> {
-        // `max` passes NaN over.
-        let time_ms = match part {
-            COMPILATION => self.0[part].max(0.0),
-            BLOCKED if self.0[part] >= 0.0 => {
-                let explained_ms = self.0[CORE_WAIT].max(0.0) + self.0[EVENT_WAIT].max(0.0);
-                (self.0[part] - explained_ms).max(0.0)
-            }
-            _ => self.0[part],
-        };
-        (time_ms >= 0.0).then_some(time_ms)
-    }
+/// A part that explains at least half of a hitch's excess.
+pub(crate) struct Explanation {
+    pub cause: Cause,
+    /// The part's time in the hitch, and in the frames around it.
+    pub time: Duration,
+    pub usual: Duration,
 }
 
-/// Picks a frame's [`FrameParts`] out of its values.
-#[derive(Clone, Debug, Default)]
-pub struct PartPicker {
-    /// By the field's number.
-    parts: Vec<Option<usize>>,
-    are_displayed_times: Vec<bool>,
-}
-
-impl PartPicker {
-    /// A picker for a recording that has these fields.
-    pub fn new(fields: &[Arc<FrameField>]) -> Self {
-        let mut picker = Self::default();
-        fields.iter().for_each(|field| picker.declare(field));
-        picker
-    }
-
-    /// Adds the recording's next field.
-    pub fn declare(&mut self, field: &FrameField) {
-        let known = PARTS.iter().map(|(known, _)| known.key());
-        let mut known = known.chain([frame_field::EVENT_WAIT.key()]);
-        self.parts.push(known.position(|key| key == field.key()));
-        self.are_displayed_times.push(field.is_displayed_time());
-    }
-
-    /// Whether the field with this number has times on screen.
-    #[inline]
-    pub fn is_displayed_time(&self, field: usize) -> bool {
-        self.are_displayed_times.get(field) == Some(&true)
-    }
-
-    /// The parts among `values`, which go by their fields' numbers.
-    #[inline]
-    pub fn pick(&self, values: &[(usize, f64)]) -> FrameParts {
-        let mut parts = FrameParts::UNKNOWN;
-        for (field, value) in values {
-            if let Some(Some(part)) = self.parts.get(*field) {
-                parts.0[*part] = *value as f32;
-            }
-        }
-        parts
-    }
+/// Explains the frame at `index` among its neighbours. `is_long` says which of those are slow themselves.
+pub(crate) fn explain(
+    frames: &[FrameParts],
+    index: usize,
+    excess: Duration,
+    is_long: impl Fn(usize) -> bool,
+) -> Option<Explanation> {
+    SUSPECTS.iter().find_map(|(part, cause, [before, after])| {
+        // What a long frame has in its row has had its effect there.
+        let is_near = |other: &usize| !is_long(*other);
+        let earlier = (0..index).rev().take(*before).take_while(is_near);
+        let later = (index + 1..frames.len()).take(*after).take_while(is_near);
+        let rows = earlier.chain([index]).chain(later);
+        let own_ms = rows.filter_map(|row| frames[row].time_ms(*part)).reduce(f32::max)?;
+        let usual_ms =
+            median(&mut Vec::from_iter(frames.iter().filter_map(|frame| frame.time_ms(*part))))?;
+        let [time, usual] =
+            [own_ms, usual_ms].map(|ms| Duration::try_from_secs_f32(ms / 1000.0).ok());
+        let explanation = Explanation { cause: cause.clone(), time: time?, usual: usual? };
+        (2.0 * (own_ms - usual_ms) >= excess.as_secs_f32() * 1000.0).then_some(explanation)
+    })
 }

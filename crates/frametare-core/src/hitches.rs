@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::{
-    Cause, FrameParts, SlowStretch, UNKNOWN_DISPLAY_BUDGET, slow_stretches::SlowStretches,
-    stats::median,
+    Cause, FrameParts, LogPlace, SlowStretch, UNKNOWN_DISPLAY_BUDGET, frame_parts::Part,
+    hitch_cause, slow_stretches::SlowStretches, stats::median,
 };
 
 /// A frame is set against the median of itself and so many on each side.
@@ -27,6 +27,10 @@ pub struct Hitch {
     pub cause: Option<Cause>,
     /// The time that the cause takes in the frames around it. With no cause, their whole time.
     pub usual: Duration,
+    /// The time that the cause took.
+    pub cause_time: Option<Duration>,
+    /// Where it is in a log.
+    pub log_place: LogPlace,
 }
 
 /// Finds the hitches of one stream. It gives each up to 128 frames after it came.
@@ -74,10 +78,12 @@ impl HitchFinder {
         let limit_ns = shortest.saturating_mul(2).min(SlowStretches::MIN_FRAME_NS);
         for index in (self.judged..end).filter(|index| self.times_ns[*index] > limit_ns) {
             // While an app waits for events, nobody waits for the app.
-            let waited_ns = self.parts[index].event_wait_ns();
-            let busy_ns = self.times_ns[index].saturating_sub(waited_ns.unwrap_or(0));
+            let waited = self.parts[index].time(Part::EventWait);
+            let excused = waited.unwrap_or_default().saturating_add(self.parts[index].poll_delay());
+            let busy_ns = self.times_ns[index]
+                .saturating_sub(excused.as_nanos().try_into().unwrap_or(u64::MAX));
             // The answer to a key can be far quicker than a display, and nobody sees that it varies.
-            let least_usual_ns = waited_ns.map_or(0, |_| UNKNOWN_DISPLAY_BUDGET.as_nanos() as u64);
+            let least_usual_ns = waited.map_or(0, |_| UNKNOWN_DISPLAY_BUDGET.as_nanos() as u64);
             match stands_out(busy_ns, shortest.max(least_usual_ns))
                 .then(|| self.hitch_at(index, busy_ns))
                 .flatten()
@@ -96,14 +102,44 @@ impl HitchFinder {
         window.copy_from_slice(&times[around.clone()]);
         let median_ns = median(window).filter(|median_ns| stands_out(busy_ns, *median_ns))?;
         let excess = Duration::from_nanos(busy_ns - median_ns);
-        let (cause, usual) = self.parts[index].cause(&self.parts[around], excess).unzip();
+        let is_long = |place: usize| stands_out(times[around.start + place], median_ns);
+        let found = hitch_cause::explain(
+            &self.parts[around.clone()],
+            index - around.start,
+            excess,
+            is_long,
+        );
         Some(Hitch {
             at: self.presents[index],
             time: Duration::from_nanos(times[index]),
             excess,
-            cause,
-            usual: usual.unwrap_or(Duration::from_nanos(median_ns)),
+            usual: found.as_ref().map_or(Duration::from_nanos(median_ns), |found| found.usual),
+            cause_time: found.as_ref().map(|found| found.time),
+            cause: found.map(|found| found.cause),
+            log_place: self.parts[index].log_place(),
         })
+    }
+}
+
+/// Tells the frames that cannot be hitches from those that may be, without knowing the frames that follow.
+#[derive(Debug, Default)]
+pub struct HitchCandidates {
+    /// Those of the last frames. The first frames have few neighbours before them, and the zeros let all of those through.
+    times_ns: [u64; NEIGHBOURS],
+    count: usize,
+}
+
+impl HitchCandidates {
+    /// Takes the next frame's time, and its time on screen. Over half of a hitch's neighbours are far shorter, and so one before it is.
+    #[inline]
+    pub fn may_be_hitch(&mut self, time: Duration, displayed: Option<Duration>) -> bool {
+        let ns = |time: Duration| time.as_nanos().try_into().unwrap_or(u64::MAX);
+        let (time_ns, displayed_ns) = (ns(time), ns(displayed.unwrap_or(time)));
+        let may_be =
+            self.times_ns.iter().any(|other_ns| stands_out(time_ns.max(displayed_ns), *other_ns));
+        self.times_ns[self.count % NEIGHBOURS] = time_ns.min(displayed_ns);
+        self.count = self.count.wrapping_add(1);
+        may_be
     }
 }
 

@@ -52,3 +52,10 @@ impl Info {
         ["command", "launched"].iter().any(|key| self.details.contains_key(*key))
     }
 }
+
+impl Origin {
+    /// Whether it is a phone, real or simulated.
+    pub fn is_phone(self) -> bool {
+        matches!(self, Self::Device | Self::Simulator)
+    }
+}

@@ -33,7 +33,7 @@ impl PublishInterval {
     }
 
     /// How many whole slots have ended by `time`.
-    pub(crate) fn slots_in(self, time: Duration) -> u64 {
+    pub fn slots_in(self, time: Duration) -> u64 {
         u64::try_from(time.as_nanos() / self.0.as_nanos()).unwrap_or(u64::MAX)
     }
 

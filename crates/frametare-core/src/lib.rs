@@ -26,6 +26,7 @@
 mod app_end;
 mod arrivals;
 mod breakdown;
+mod bursts;
 pub mod catalogue;
 mod cause;
 mod census;
@@ -38,6 +39,7 @@ mod ending;
 mod event;
 pub mod format;
 pub mod frame_field;
+mod frame_parts;
 mod hitch_cause;
 mod hitches;
 mod info;
@@ -68,6 +70,7 @@ mod watched;
 
 pub use app_end::AppEnd;
 pub use breakdown::{Breakdown, Phase, Stall, StallWatch, ViewTime};
+pub use bursts::{BurstFinder, JudgedFrame, TimedFrame};
 pub use cause::{Cause, STAGES, short_name};
 pub use census::{
     Census, GroupGrowth, MAX_CENSUS_GROUPS, MAX_CENSUS_LABELS, OTHER_LABELS, ObjectGroup, Occasion,
@@ -77,8 +80,8 @@ pub use distribution::{Distribution, SortedTimes};
 pub use ending::{EndCause, Ending};
 pub use event::Event;
 pub use frame_field::FrameField;
-pub use hitch_cause::{FrameParts, PartPicker};
-pub use hitches::{Hitch, HitchFinder};
+pub use frame_parts::{FrameParts, LogPlace, PartPicker};
+pub use hitches::{Hitch, HitchCandidates, HitchFinder};
 pub use info::{Info, Origin, State};
 pub use interval::{PublishInterval, SourceInterval};
 pub use ledger_names::{LedgerPart, Measure};

@@ -12,7 +12,7 @@ pub const COMMENT: &str = "comment";
 pub const MODIFIED_UNIX_NS: &str = "log_modified_unix_ns";
 /// The column that the times come from.
 pub const CLOCK: &str = "log_clock";
-/// What that column reads at the recording's start, in seconds.
+/// What that column reads at the recording's start, in seconds. Only imports of format 3 and older have this and the next.
 pub const CLOCK_OFFSET_S: &str = "log_clock_offset_s";
 /// Whether that column has each frame's `start` or its `end`.
 pub const CLOCK_MARKS: &str = "log_clock_marks";

@@ -26,7 +26,7 @@ bitflags::bitflags! {
 pub struct Loss {
     /// When the loss was noticed.
     pub at: Duration,
-    /// How many records were lost.
+    /// How many records were lost. It is 0 for a time that nobody could look at, and that may have had none.
     pub count: u64,
     /// Where and why they were lost. It is for people, and no reader looks into it.
     pub reason: String,
@@ -43,6 +43,11 @@ impl Loss {
     /// A loss of `count` records of any of these kinds.
     pub fn new(at: Duration, count: u64, reason: impl Into<String>, kinds: RecordKinds) -> Self {
         Self { at, count, reason: reason.into(), kinds, stream: None, since: None }
+    }
+
+    /// Whether records are known to be lost.
+    pub fn is_certain(&self) -> bool {
+        self.count > 0
     }
 
     /// A loss of `count` frames of one stream.

@@ -6,6 +6,8 @@ use crate::named::named_enum;
 pub const CAUSE_KEY: &str = "no_frames_cause";
 /// The detail that has the name of the program that it was found in.
 pub const PROGRAM_KEY: &str = "no_frames_program";
+/// The detail in which a phone's source says why it has no frames, in words for people.
+pub const REASON_KEY: &str = "no_frames_reason";
 
 named_enum! {
     /// Why a process gave no frames.

@@ -119,7 +119,8 @@ impl Stream {
 pub struct Frame {
     /// When it was presented.
     pub at: Duration,
-    /// Its frame time. Unknown for a stream's first frame, and for the first after dropped records.
+    /// Its frame time. Unknown for a stream's first frame, for the first after dropped records, and for an
+    /// Android frame with no time of completion.
     pub time: Option<Duration>,
     /// How long before the present it was first asked for, where the source knows.
     pub requested: Option<Duration>,
@@ -132,6 +133,13 @@ pub struct Frame {
 }
 
 impl Frame {
+    /// When its time began. An Android frame that has no frame time still has its vsync.
+    #[inline]
+    pub fn began(&self, timing: Timing) -> Option<Duration> {
+        let since_vsync = self.requested.filter(|_| timing == Timing::FromIntendedVsync);
+        self.at.checked_sub(self.time.or(since_vsync)?)
+    }
+
     /// The time of a frame that came `interval` after the last present, and was asked for
     /// `requested` before its own. A window that waited over a budget to ask was idle.
     pub fn time_of(interval: Duration, requested: Option<Duration>, budget: Duration) -> Duration {

@@ -4,7 +4,7 @@ use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
 use frametare_core::{
     MemoryRows, MetricAccumulator, MetricStats, Pipeline, RawAccumulator, RawStats, Row, Sampling,
-    State,
+    State, no_frames,
 };
 
 use crate::{
@@ -96,8 +96,8 @@ fn objection(source: &dyn Source, recording: &MemoryRows, asked: Duration) -> Op
         return Some("it listened for too short a time to judge; let it run for 20 s".into());
     }
     let mut faults = source.channel_faults(&channel_stats(rows));
-    if !outline.losses.is_empty() {
-        faults.push("frames or records were lost".into());
+    if let Some(loss) = outline.losses.iter().find(|loss| loss.is_certain()) {
+        faults.push(format!("frames or records were lost ({})", loss.reason));
     }
     let mut accumulators = vec![MetricAccumulator::default(); outline.metrics.len()];
     for row in rows {
@@ -118,7 +118,8 @@ fn objection(source: &dyn Source, recording: &MemoryRows, asked: Duration) -> Op
         ));
     }
     let has_frames = rows.iter().any(|row| matches!(row, Row::Frame(..)));
-    let hint = source.description().no_frames_hint.filter(|_| !has_frames)?;
+    let reason = outline.info.details.get(no_frames::REASON_KEY).map(String::as_str);
+    let hint = reason.or(source.description().no_frames_hint).filter(|_| !has_frames)?;
     Some(format!("the device did not qualify: no frames came; {hint}"))
 }
 

@@ -14,6 +14,7 @@ use crate::{
     Bounds, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary, ThermalSummary,
     device, findings,
     memory::LedgerSamples,
+    metric_gaps::{self, Repeats},
     no_frames,
     sample_stats::SampleStats,
     stalls::CauseAccumulator,
@@ -90,6 +91,7 @@ struct SummaryAccumulator {
     streams: Vec<StreamAccumulator>,
     timelines: TimelineBuilder,
     metrics: Vec<MetricAccumulator>,
+    repeats: Vec<Repeats>,
     /// For each metric of a log, until the log turns out to have frames.
     sample_stats: Option<Vec<SampleStats>>,
     channels: BTreeMap<String, RawAccumulator>,
@@ -124,6 +126,7 @@ impl SummaryAccumulator {
                 self.causes.push(*breakdown);
             }
             Row::Sample(metric, _, sample) => {
+                self.repeats[metric].push(&sample);
                 self.ledgers.push_sample(metric, &sample, span);
                 if span.contains(&sample.arrived) {
                     self.metrics[metric].push_sample(&sample);
@@ -151,6 +154,7 @@ impl SummaryAccumulator {
                     self.thermal_metric = Some(number);
                 }
                 self.metrics.push(MetricAccumulator::default());
+                self.repeats.push(Repeats::default());
                 if let Some(all) = &mut self.sample_stats {
                     all.push(SampleStats::new(&metric));
                 }
@@ -183,6 +187,12 @@ impl SummaryAccumulator {
                 scope: metric.scope(),
                 publish_rule: metric.publish_rule,
                 stats,
+                gaps: metric_gaps::find(
+                    outline,
+                    metric,
+                    (slots, &self.repeats[number]),
+                    interval.slots_within(range),
+                ),
                 metric: metric.clone(),
                 number,
             };

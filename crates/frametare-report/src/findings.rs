@@ -152,6 +152,15 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let gone = notes.find(|note| note.kind == NoteKind::AppGone).map(|note| {
         problem("The app crashed or exited", note.at, "See the device's log for the cause.")
     });
+    let until_end = outline.notes.iter().filter(|note| note.at <= *span.end());
+    let since_return = until_end.rev().take_while(|note| note.kind != NoteKind::Back);
+    let away = since_return.filter(|note| note.kind == NoteKind::DeviceAway).last().map(|note| {
+        problem(
+            "The device went away",
+            note.at,
+            "It never came back, so the figures end there. Check the cable, and record again.",
+        )
+    });
     let hang = || {
         let next_step = "It hung, or the app had gone. Attach a debugger when it happens.";
         Some(problem(
@@ -161,7 +170,7 @@ fn failures(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         ))
     };
     // A command that fails and a process that crashes are usually one event.
-    ending.or(crash).or(gone).or_else(hang).into_iter().collect()
+    ending.or(crash).or(gone).or_else(hang).into_iter().chain(away).collect()
 }
 
 fn stall_findings(outline: &Outline, span: &RangeInclusive<Duration>) -> Vec<Finding> {

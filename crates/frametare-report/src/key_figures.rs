@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use frametare_core::{
-    MetricStats, Unit,
-    catalogue::{IOS_FPS, PROCESS_CPU, PROCESS_MEMORY},
-};
+use frametare_core::{Metric, MetricStats, Unit, catalogue::*};
 
 use crate::{
     MetricSummary, StreamSummary, Summary,
@@ -18,6 +15,8 @@ pub(crate) struct KeyFigure {
     pub meaning: &'static str,
     pub value: Option<f64>,
     unit: Unit,
+    /// For a metric: how many of its slots have a value, and how many it has.
+    slots: Option<(u64, u64)>,
 }
 
 impl KeyFigure {
@@ -28,6 +27,13 @@ impl KeyFigure {
             Unit::Milliseconds => ms(value),
             unit => unit.format(value),
         })
+    }
+
+    /// Such as `9 of 14 values`, if it rests on only a part of the time. A span from the recording's start may lack its first value.
+    pub fn coverage(&self, is_from_start: bool) -> Option<String> {
+        let (valid, slots) =
+            self.slots.filter(|(valid, slots)| valid + u64::from(is_from_start) < *slots)?;
+        Some(format!("{valid} of {slots} values"))
     }
 }
 
@@ -43,18 +49,36 @@ pub(crate) fn sampled_frame_rates(
 pub(crate) fn key_figures(
     stream: Option<&StreamSummary>,
     metrics: &BTreeMap<String, MetricSummary>,
-) -> [KeyFigure; 7] {
-    let figure = |name, unit, value, meaning| KeyFigure { name, meaning, value, unit };
+) -> [KeyFigure; 8] {
+    let figure = |name, unit, value, meaning| KeyFigure { name, meaning, value, unit, slots: None };
     let from_frames = |read: fn(&StreamSummary) -> Option<f64>| stream.and_then(read);
-    let stats = |name: &str| metrics.get(name).map(|metric| &metric.stats);
-    let sampled_fps = || sampled_frame_rates(metrics).next()?.mean;
+    let stats = |choices: &[Metric]| {
+        choices.iter().find_map(|metric| Some(&metrics.get(&*metric.name)?.stats))
+    };
+    let of_metric = |name,
+                     unit,
+                     stats: Option<&MetricStats>,
+                     read: fn(&MetricStats) -> Option<f64>,
+                     meaning| KeyFigure {
+        slots: stats.map(|stats| (stats.valid, stats.slots)),
+        ..figure(name, unit, stats.and_then(read), meaning)
+    };
+    let fps_meaning = "The mean frame rate: frames over the time that they took.";
+    let (gpu, gpu_meaning) = match stats(&[PROCESS_GPU]) {
+        None => (stats(&[IOS_DEVICE, ANDROID_DEVICE_GPU]), "The mean load of the whole GPU."),
+        own => (own, "The app's mean load on the GPU."),
+    };
     [
-        figure(
-            "fps",
-            Unit::Fps,
-            from_frames(|stream| stream.fps).or_else(sampled_fps),
-            "The mean frame rate: frames over the time that they took.",
-        ),
+        match from_frames(|stream| stream.fps) {
+            None => of_metric(
+                "fps",
+                Unit::Fps,
+                sampled_frame_rates(metrics).next(),
+                |fps| fps.mean,
+                fps_meaning,
+            ),
+            fps => figure("fps", Unit::Fps, fps, fps_meaning),
+        },
         figure(
             "1% low",
             Unit::Fps,
@@ -79,23 +103,26 @@ pub(crate) fn key_figures(
             from_frames(|stream| Some(stream.hitches? as f64)),
             "Frames that took over twice as long as those around them, and at least 8 ms more.",
         ),
-        figure(
+        of_metric(
             "CPU",
             Unit::Percent,
-            stats(&PROCESS_CPU.name).and_then(|cpu| cpu.mean),
+            stats(&[PROCESS_CPU]),
+            |cpu| cpu.mean,
             "The app's mean CPU load. 100% is one core.",
         ),
-        figure(
+        of_metric("GPU", Unit::Percent, gpu, |gpu| gpu.mean, gpu_meaning),
+        of_metric(
             "memory",
             Unit::Bytes,
-            stats(&PROCESS_MEMORY.name).and_then(|memory| memory.median),
+            stats(&[PROCESS_MEMORY]),
+            |memory| memory.median,
             "The median of the app's own memory.",
         ),
     ]
 }
 
 impl Summary {
-    pub(crate) fn key_figures(&self) -> [KeyFigure; 7] {
+    pub(crate) fn key_figures(&self) -> [KeyFigure; 8] {
         key_figures(self.stream(None), &self.metrics)
     }
 }

@@ -26,6 +26,7 @@ pub mod format;
 mod html;
 mod key_figures;
 mod memory;
+mod metric_gaps;
 mod no_frames;
 mod qualification;
 mod sample_stats;

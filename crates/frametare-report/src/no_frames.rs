@@ -1,8 +1,8 @@
-//! Why a recording of a desktop app has no frames.
+//! Why a recording has no frames.
 
 use frametare_core::{
     Origin, Outline,
-    no_frames::{CAUSE_KEY, NoFramesCause, PROGRAM_KEY},
+    no_frames::{CAUSE_KEY, NoFramesCause, PROGRAM_KEY, REASON_KEY},
 };
 
 const ATTACHED: &str = "--pid cannot hook a process that is already running. \
@@ -15,12 +15,14 @@ const CAUSES: &str = "\
 - It may be 32-bit, static or sandboxed (Flatpak, Snap). Use a 64-bit build, outside the sandbox.
 - Its launcher may have handed over to an instance that was already running. Close that one first.";
 
-/// `None` if it has frames, or is not of a desktop app.
+/// `None` if it has frames, or is of a phone whose source gives no reason.
 pub(crate) fn explanation(outline: &Outline) -> Option<String> {
-    if outline.info.origin != Origin::Desktop || !outline.streams.is_empty() {
-        return None;
-    }
     let details = &outline.info.details;
+    if !outline.streams.is_empty() {
+        return None;
+    } else if outline.info.origin != Origin::Desktop {
+        return Some(format!("This recording has no frames: {}.", details.get(REASON_KEY)?));
+    }
     let cause = details.get(CAUSE_KEY).and_then(|name| NoFramesCause::from_name(name));
     let reasons = match (details.get("hooks"), cause) {
         _ if details.contains_key("process") => ATTACHED.into(),

@@ -129,7 +129,11 @@ impl Step {
         let metrics = whole.metrics.iter().filter_map(|(name, metric)| {
             let stats =
                 self.metrics.get(metric.number)?.stats(interval, interval.slots_within(&span));
-            Some((name.clone(), MetricSummary { stats, ..metric.clone() }))
+            let mut gaps = metric.gaps.clone();
+            gaps.retain(|gap| {
+                gap.from_s < seconds(*span.end()) && gap.to_s > seconds(*span.start())
+            });
+            Some((name.clone(), MetricSummary { stats, gaps, ..metric.clone() }))
         });
         StepSummary {
             name: self.name,

@@ -6,6 +6,8 @@ mod hitches;
 mod jank;
 mod pacing;
 mod screen;
+mod share;
+mod smoothness;
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
@@ -67,6 +69,15 @@ pub struct StreamSummary {
     pub displayed_p95_ms: Option<f64>,
     /// How many frames came from frame generation. They are in no other figure but those two.
     pub generated: Option<u64>,
+    /// How many presents came in bursts. Hitches, janks and the lows go by those frames' times on screen.
+    pub in_bursts: Option<u64>,
+    /// How many frames a browser dropped while something moved.
+    pub dropped_frames: Option<u64>,
+    /// How many frames overlapped one of the recorder's polls on the app's main thread.
+    pub polled: Option<u64>,
+    /// How many of those the poll made slow.
+    #[serde(skip)]
+    pub(crate) held_up: u64,
     /// Whether it is known to be drawn by a software renderer.
     pub software_rendering: bool,
     /// The frames, less those of the warm-up.
@@ -119,6 +130,9 @@ pub struct StreamSummary {
     /// The times between the starts of frames, where frame time is a latency.
     #[serde(skip)]
     pub(crate) vsync_intervals: Option<SortedTimes>,
+    /// The frame times, with times on screen in the place of those in bursts. `None` if there are no bursts.
+    #[serde(skip)]
+    pub(crate) seen_times: Option<SortedTimes>,
     #[serde(skip)]
     pub(crate) hitch_details: Hitches,
     /// The longest first.

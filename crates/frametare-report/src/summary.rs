@@ -12,6 +12,7 @@ use serde::{Serialize, Serializer};
 use crate::{
     CauseSummary, Finding, MemorySummary, StallSummary, StepSummary, StreamSummary, ThermalSummary,
     device::CommandSummary,
+    metric_gaps::MetricGap,
     worst::{StackSummary, WorstFrame},
 };
 
@@ -38,7 +39,7 @@ pub struct Summary {
     pub interval_s: f64,
     /// How many records were lost, in the whole recording. Of fallback streams, only the main one's process counts.
     pub dropped: u64,
-    /// If a recording of a desktop app has no frames: why that may be, and what to try.
+    /// If the recording has no frames: why that may be, and what to try.
     pub(crate) no_frames: Option<String>,
     /// Each window, swapchain or layer; the main one first.
     pub frames: Vec<StreamSummary>,
@@ -84,6 +85,9 @@ pub struct MetricSummary {
     /// Its figures.
     #[serde(flatten)]
     pub stats: MetricStats,
+    /// On a phone: the times with no value whose reason is known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) gaps: Vec<MetricGap>,
     /// The metric itself.
     #[serde(skip)]
     pub metric: Arc<Metric>,

@@ -10,16 +10,18 @@ use frametare_core::{
     catalogue::{IOS_FPS, PROCESS_CPU},
     frame_field::{
         BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES,
-        GPU_WAIT,
+        GPU_WAIT, VSYNC_INTERVAL,
     },
     log_details,
 };
+use itertools::Itertools;
 
 pub(crate) use self::memory::largest_groups;
 use crate::{
     Dimension, MetricSummary, Summary, Table, figures,
     format::{UNKNOWN, fixed, ms},
     key_figures::key_figures,
+    metric_gaps::MetricGap,
     table::or_unknown,
 };
 
@@ -57,13 +59,17 @@ impl Summary {
 
     /// The tables of a short summary.
     pub(crate) fn main_tables(&self) -> Vec<Table> {
-        let keys = ["count", "fps", "low1_fps", "p50_ms", "p99_ms", "max_ms", "hitches"];
+        let keys =
+            ["count", "fps", "low1_fps", "p50_ms", "p99_ms", "max_ms", "hitches", "dropped_frames"];
         let footnote = "Frame times are in ms. The 1% low is the fps of the slowest 1% of frames.";
         let frames = self.streams_table(&keys, vec![footnote.into()]);
         let tables = [
             frames.or_else(|| self.no_frames.as_deref().map(Table::remark)),
-            self.on_screen_table()
-                .filter(|_| self.frames.iter().any(|stream| stream.generated > Some(0))),
+            self.on_screen_table().filter(|_| {
+                self.frames
+                    .iter()
+                    .any(|stream| stream.generated > Some(0) || stream.in_bursts.is_some())
+            }),
             self.causes_of_worst_frames_table(),
             self.steps_table(MAX_STEP_ROWS),
             self.metrics_table(true),
@@ -137,6 +143,8 @@ impl Summary {
             "draw_mean_ms",
             "draw_p95_ms",
             "not_displayed",
+            "dropped_frames",
+            "polled",
         ];
         let mut footnotes = vec!["Times are in ms. The 1% low is 1000 / the mean time of the slowest 1% of frames. A jank takes over 83 ms and twice as long as the frames before it, and a big jank over 125 ms. Stutter is the share of time in janks.".to_owned()];
         for stream in &self.frames {
@@ -174,7 +182,7 @@ impl Summary {
         } else {
             "Times on screen are in ms."
         };
-        let keys = ["displayed_p50_ms", "displayed_p95_ms", "generated"];
+        let keys = ["displayed_p50_ms", "displayed_p95_ms", "generated", "in_bursts"];
         self.streams_table(&keys, vec![footnote.into()]).filter(|table| table.heads.len() > 1)
     }
 
@@ -262,33 +270,67 @@ impl Summary {
             footnotes.push("* For the whole device, and not for one app.".into());
         }
         if self.metrics.values().any(|metric| metric.metric.owner == Owner::Foreground) {
-            footnotes.push("ios.foreground is whatever was on the screen, not one app. It has no frame times, and so no jank.".into());
+            footnotes.push("ios.foreground is whatever was on the screen, not one app.".into());
         }
         if self.metrics.values().any(|metric| metric.metric.owner == Owner::Conditions) {
-            footnotes.push("Heat, battery and clock are read every 5 s, in °C, % and MHz. Thermal state 0 is normal.".into());
+            footnotes.push(match self.origin.is_phone() {
+                true => "Heat, battery and clock are read every 5 s, in °C, % and MHz. Thermal state 0 is normal.".into(),
+                false => "Temperatures are in °C, power is in W, and frequencies are in MHz.".into(),
+            });
         }
+        footnotes.extend(self.remarks_on_gaps());
         if self.metrics.get(&*IOS_FPS.name).and_then(|fps| fps.stats.max) == Some(60.0) {
             footnotes.push("On some 120 Hz devices the frame rate reads 60 at most.".into());
         }
         Table::new(&heads, rows.collect(), footnotes)
     }
 
+    /// One for each reason, with the times of the metric that it cost most.
+    fn remarks_on_gaps(&self) -> impl Iterator<Item = String> {
+        const MAX_TIMES: usize = 4;
+        let reasons = self.metrics.values().flat_map(|metric| &metric.gaps).map(|gap| gap.reason);
+        reasons.sorted().dedup().filter_map(|reason| {
+            let of_metrics = self.metrics.values().map(|metric| {
+                Vec::from_iter(metric.gaps.iter().filter(|gap| gap.reason == reason))
+            });
+            let length_s =
+                |gaps: &[&MetricGap]| gaps.iter().map(|gap| gap.to_s - gap.from_s).sum::<f64>();
+            let gaps = of_metrics.max_by(|one, other| length_s(one).total_cmp(&length_s(other)))?;
+            let times = gaps
+                .iter()
+                .take(MAX_TIMES)
+                .map(|gap| format!("from {} to {} s", gap.from_s, gap.to_s));
+            let times = times.chain((gaps.len() > MAX_TIMES).then(|| "later".into())).join(" and ");
+            Some(format!("Values are missing {times}: {}.", reason.words()))
+        })
+    }
+
     pub(crate) fn steps_table(&self, max_rows: usize) -> Option<Table> {
-        const SHOWN: [&str; 6] = ["fps", "1% low", "p99", "hitches", "CPU", "memory"];
+        const SHOWN: [&str; 7] = ["fps", "1% low", "p99", "hitches", "CPU", "GPU", "memory"];
         let rows = self.steps.iter().take(max_rows).map(|step| {
             let figures = key_figures(step.frames.first(), &step.metrics).into_iter();
             let times = [step.from_s, step.to_s].map(|time_s| fixed(time_s, 1) + " s");
-            let figures =
-                figures.filter(|figure| SHOWN.contains(&figure.name)).map(|figure| figure.text());
+            let figures = figures.filter(|figure| SHOWN.contains(&figure.name)).map(|figure| {
+                match figure.coverage(step.from_s < self.interval_s) {
+                    Some(coverage) => {
+                        format!("{} ({})", figure.text(), coverage.trim_end_matches(" values"))
+                    }
+                    None => figure.text(),
+                }
+            });
             // A freeze at a step's end is in none of its frame times.
             let gap_s =
                 step.frames.first().and_then(|main| main.max_gap_s).filter(|gap_s| *gap_s >= 0.5);
             let gap = or_unknown(gap_s, |gap_s| fixed(gap_s, 1) + " s");
             [step.name.clone()].into_iter().chain(times).chain(figures).chain([gap]).collect()
         });
-        let more = and_more(self.steps.len(), max_rows, "more; --all lists them");
+        let rows: Vec<Vec<String>> = rows.collect();
+        let mut more = and_more(self.steps.len(), max_rows, "more; --all lists them");
+        if rows.iter().any(|row| row[1..].iter().any(|cell| cell.ends_with(')'))) {
+            more.push("In brackets: how many of the step's slots have a value.".into());
+        }
         let heads = [&["step", "from", "to"][..], &SHOWN, &["no frames for"]].concat();
-        Table::new(&heads, rows.collect(), more)
+        Table::new(&heads, rows, more)
     }
 }
 
@@ -297,9 +339,10 @@ fn and_more(rows: usize, max_rows: usize, words: &str) -> Vec<String> {
     if rows > max_rows { vec![format!("And {} {words}.", rows - max_rows)] } else { vec![] }
 }
 
-/// Whether a field of frames is shown in another table: the split of their time, or their times on screen.
+/// Whether a field of frames is shown in another table: the split of their time, their times on screen, or their rate.
 pub(crate) fn has_own_figure(key: &str) -> bool {
-    let fields = [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT, DISPLAYED_TIME, GENERATED_COUNT];
+    let fields =
+        [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT, DISPLAYED_TIME, GENERATED_COUNT, VSYNC_INTERVAL];
     fields.iter().chain(&GENERATED_DISPLAYED_TIMES).any(|field| field.key() == key)
 }
 

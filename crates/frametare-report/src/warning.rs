@@ -20,9 +20,10 @@ pub fn warnings(outline: &Outline) -> Vec<String> {
         let total = losses.entry(&loss.reason).or_default();
         *total = total.saturating_add(loss.count);
     }
-    warnings.extend(
-        losses.iter().map(|(reason, count)| format!("{count} records were dropped: {reason}")),
-    );
+    warnings.extend(losses.iter().map(|(reason, count)| match count {
+        0 => (*reason).into(),
+        _ => format!("{count} records were dropped: {reason}"),
+    }));
     if let Some(at) = stalls::silent_since(outline, outline.duration) {
         let at_s = seconds(at);
         warnings.push(format!(

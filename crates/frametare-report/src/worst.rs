@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Breakdown, Cause, Hitch, Outline, Row, RowReader, ScanError, Wanted, log_details,
+    Breakdown, Cause, Hitch, Origin, Outline, Row, RowReader, ScanError, Wanted, log_details,
     stats::{median, millis, seconds},
 };
 use itertools::Itertools;
@@ -25,10 +25,16 @@ pub(crate) struct WorstFrame {
     pub at_s: f64,
     /// In a log with a clock: the time in its row of the file, in seconds.
     pub log_time_s: Option<f64>,
+    /// In a log of lines: the number of its line, from 1.
+    pub log_line: Option<u32>,
     /// Its frame time.
     pub ms: f64,
     /// What took the time, where that is known.
     pub cause: Option<Cause>,
+    /// The time that the cause took, where the frame has such a part.
+    pub cause_ms: Option<f64>,
+    /// The last marker that was set within it.
+    pub marker: Option<String>,
     #[serde(flatten)]
     pub culprit: Culprit,
     /// Its stream's number, and its exact time of present.
@@ -41,12 +47,17 @@ pub(crate) struct WorstFrame {
 
 impl WorstFrame {
     fn new(key @ (stream, at): (usize, Duration), time: Duration, outline: &Outline) -> Self {
+        let earlier = &outline.markers[..outline.markers.partition_point(|marker| marker.at < at)];
+        let marker = earlier.last().filter(|marker| marker.at > at.saturating_sub(time));
         Self {
             stream: outline.streams[stream].name.clone(),
             at_s: seconds(at),
-            log_time_s: log_time_s(at, time, outline),
+            log_time_s: estimated_log_time_s(at, time, outline),
+            log_line: None,
             ms: millis(time),
             cause: None,
+            cause_ms: None,
+            marker: marker.map(|marker| marker.name.clone()),
             culprit: Culprit::default(),
             key,
             is_timed_by_parts: false,
@@ -54,10 +65,14 @@ impl WorstFrame {
     }
 
     pub fn from_hitch(hitch: &Hitch, stream: usize, outline: &Outline) -> Self {
+        let plain = Self::new((stream, hitch.at), hitch.time, outline);
         Self {
+            log_time_s: hitch.log_place.time_s.or(plain.log_time_s),
+            log_line: hitch.log_place.line,
             cause: hitch.cause.clone(),
+            cause_ms: hitch.cause_time.map(|time| (millis(time) * 1e3).round() / 1e3),
             culprit: Culprit::find(hitch, stream, outline).unwrap_or_default(),
-            ..Self::new((stream, hitch.at), hitch.time, outline)
+            ..plain
         }
     }
 
@@ -68,7 +83,8 @@ impl WorstFrame {
     }
 }
 
-fn log_time_s(at: Duration, time: Duration, outline: &Outline) -> Option<f64> {
+/// Older imports have no places in the log, and only the clock's offset.
+fn estimated_log_time_s(at: Duration, time: Duration, outline: &Outline) -> Option<f64> {
     let details = &outline.info.details;
     let offset_s: f64 = details.get(log_details::CLOCK_OFFSET_S)?.parse().ok()?;
     let is_of_start = details.get(log_details::CLOCK_MARKS).is_some_and(|marks| marks == "start");
@@ -161,7 +177,8 @@ impl StackSummary {
             Vec::from_iter(samples.clone().filter_map(|sample| sample.held.map(millis)));
         // Summing in rising order loses the least precision.
         held_ms.sort_by(f64::total_cmp);
-        (outline.info.details.contains_key("stacks") || !outline.stacks.is_empty()).then(|| Self {
+        let has_sampled = !outline.stacks.is_empty() && outline.info.origin != Origin::Import;
+        (outline.info.details.contains_key("stacks") || has_sampled).then(|| Self {
             samples: samples.count() as u64,
             stops: held_ms.len() as u64,
             held_ms: held_ms.iter().fold(0.0, |sum, ms| sum + ms),

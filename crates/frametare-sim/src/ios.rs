@@ -4,6 +4,7 @@ mod archive;
 mod discovery;
 mod frames;
 mod instruments;
+mod kernel;
 mod lockdown;
 mod options;
 mod phone;

@@ -28,6 +28,8 @@ pub const IOS_POLICY_MIN_HZ: f64 = 1.8;
 pub const IOS_GRAPHICS: &str = "ios.graphics";
 /// The channel of the raw events behind an iOS app's CPU and memory.
 pub const IOS_APP: &str = "ios.app";
+/// The channel of the raw events that hold the kernel's frames against Core Animation's rate, about one a second.
+pub const IOS_FRAMES: &str = "ios.frames";
 
 /// The metrics that describe whatever is on the screen.
 pub const FOREGROUND_METRICS: [Metric; 5] =

@@ -22,7 +22,7 @@ pub fn rest_before(previous: Duration, frame: &Frame, timing: Timing) -> Option<
         Timing::BetweenPresentsLessRests => CLOCK_JITTER,
         Timing::BetweenPresents | Timing::BetweenFrameStarts => return None,
     };
-    frame.at.checked_sub(frame.time?).filter(|began| began.saturating_sub(previous) >= least)
+    frame.began(timing).filter(|began| began.saturating_sub(previous) >= least)
 }
 
 /// Makes the timelines of a recording's streams. It keeps nothing of a frame that follows no gap.
@@ -82,7 +82,9 @@ impl TimelineBuilder {
 impl StreamGaps {
     #[inline]
     fn push(&mut self, frame: &Frame) {
-        let began = frame.at.saturating_sub(frame.time.unwrap_or_default());
+        let began = frame
+            .began(self.timing)
+            .unwrap_or(frame.at.saturating_sub(frame.time.unwrap_or_default()));
         let previous = self.last_at.unwrap_or_else(|| {
             self.first_at = frame.at;
             began

@@ -43,6 +43,8 @@ pub(super) struct GapReader<'a> {
     outline: &'a Outline,
     stream: &'a Stream,
     rests: Vec<Times>,
+    /// The times in which its window closed, the latest first. It may have drawn in them.
+    unread: Vec<Times>,
     /// When the main thread was watched and not in a long stall.
     watched: OnceCell<Vec<Times>>,
     timeline: Timeline,
@@ -51,7 +53,19 @@ pub(super) struct GapReader<'a> {
 impl<'a> GapReader<'a> {
     pub fn new(outline: &'a Outline, stream: &'a Stream, mut rests: Vec<Times>) -> Self {
         rests.sort();
-        Self { outline, stream, rests, watched: OnceCell::new(), timeline: Timeline::default() }
+        let closings = outline
+            .losses
+            .iter()
+            .filter(|loss| !loss.is_certain() && loss.stream.as_ref() == Some(&stream.name));
+        let unread = closings.rev().filter_map(|loss| Some((loss.since?, loss.at))).collect();
+        Self {
+            outline,
+            stream,
+            rests,
+            unread,
+            watched: OnceCell::new(),
+            timeline: Timeline::default(),
+        }
     }
 
     pub fn finish(self) -> Timeline {
@@ -68,6 +82,17 @@ impl<'a> GapReader<'a> {
     }
 
     fn add_times(&mut self, (from, to): Times, activity: Activity) -> Option<Stretch> {
+        if activity == Activity::Idle {
+            while let Some(unread) = self.unread.pop_if(|unread| unread.0 < to) {
+                let (began, ended) = (unread.0.max(from), unread.1.min(to));
+                self.add(Stretch { from, to: began, activity });
+                self.add(Stretch {
+                    from: began,
+                    to: ended,
+                    activity: Activity::Unknown(UnknownCause::WindowClosed),
+                });
+            }
+        }
         self.add(Stretch { from, to, activity })
     }
 
@@ -221,6 +246,7 @@ impl<'a> GapReader<'a> {
                 None => loss.stream.as_ref().is_none_or(|name| *name == self.stream.name),
             };
             loss.kinds.contains(RecordKinds::FRAMES)
+                && loss.is_certain()
                 && loss.at > from
                 && loss.since < Some(to)
                 && is_own

@@ -22,7 +22,7 @@ pub enum Activity {
     Frozen,
     /// Its window has closed, or its process is exiting or gone.
     Ended,
-    /// It has no frame for a long time, and the recording does not show why.
+    /// It has no frame, and the recording does not show why.
     Unknown(UnknownCause),
 }
 
@@ -37,6 +37,8 @@ pub enum UnknownCause {
     NotRecorded,
     /// The process went on with another stream, and its source does not see windows close.
     OtherWindow,
+    /// A window closed, and its last frames went with it before they were read.
+    WindowClosed,
 }
 
 impl fmt::Display for UnknownCause {
@@ -46,6 +48,7 @@ impl fmt::Display for UnknownCause {
             Self::RecordsLost => "records were dropped",
             Self::NotRecorded => "the source has no rows for that time",
             Self::OtherWindow => "the window may have frozen or closed, while another went on",
+            Self::WindowClosed => "the window closed before its last frames were read",
         })
     }
 }
@@ -74,7 +77,10 @@ impl Stretch {
 
     /// Whether a verdict takes it for a freeze.
     pub fn counts_as_freeze(&self) -> bool {
-        matches!(self.activity, Activity::Frozen | Activity::Unknown(_))
+        match self.activity {
+            Activity::Unknown(cause) => cause != UnknownCause::WindowClosed,
+            activity => activity == Activity::Frozen,
+        }
     }
 }
 
@@ -169,7 +175,10 @@ impl Timeline {
     pub fn longest_wait_in(&self, gap: &RangeInclusive<Duration>) -> Duration {
         let (mut longest, mut from) = (Duration::ZERO, *gap.start());
         for stretch in self.within(gap) {
-            if matches!(stretch.activity, Activity::Idle | Activity::Ended) {
+            if matches!(
+                stretch.activity,
+                Activity::Idle | Activity::Ended | Activity::Unknown(UnknownCause::WindowClosed)
+            ) {
                 longest = longest.max(stretch.from.saturating_sub(from));
                 from = stretch.to;
             }

@@ -30,7 +30,7 @@ impl SpanContext<'_> {
 
     fn touches(&self, figure: &Figure, loss: &Loss) -> bool {
         let span = self.analysis.span.range();
-        if loss.since.is_some_and(|since| since > *span.end()) {
+        if !loss.is_certain() || loss.since.is_some_and(|since| since > *span.end()) {
             return false;
         }
         // A lost record may have been the marker that the span should start or end at.

@@ -46,3 +46,11 @@ pub(crate) fn unit_s(
     }
     Ok(Some(unit_s))
 }
+
+/// Whether nearly all steps agree closely in this unit.
+pub(crate) fn confirms(steps: &[Step], unit_s: f64) -> bool {
+    let agrees = |step: &&Step| {
+        (step.ticks * unit_s - step.frame_time_s).abs() < AGREEMENT / 4.0 * step.frame_time_s
+    };
+    steps.len() > 1 && 10 * steps.iter().filter(agrees).count() >= 8 * steps.len()
+}

@@ -18,11 +18,15 @@ pub enum ImportError {
     NoElapsed,
     #[error("this CapFrameX capture is damaged: {0}; use the file as CapFrameX wrote it")]
     BadCapture(String),
+    #[error("this Chrome trace cannot be read: {0}")]
+    BadTrace(String),
+    #[error("this log of Metal's HUD cannot be read: {0}")]
+    BadMetalLog(String),
     #[error(
         "line {line} has {cells} cells and the header has {columns}; put quotes around each cell that has the separator in it, such as a decimal comma"
     )]
     TooManyCells { line: u64, cells: usize, columns: usize },
-    #[error("it is over the limit of 1 GiB for a log; split it")]
+    #[error("it is over the limit of 1 GiB for a log, or 4 GiB for a Chrome trace; split it")]
     TooLarge,
     #[error(
         "line {0} is over the limit of 64 KiB for a row (1 MiB from Unreal); correct or remove that line"
@@ -50,8 +54,16 @@ pub enum ImportError {
     NotImported,
     #[error("it has no frames of {wanted:?}; its programs are: {}", .programs.join(", "))]
     NoSuchProgram { wanted: String, programs: Vec<String> },
-    #[error("{0}; {advice}", advice = if .0.kind() == io::ErrorKind::OutOfMemory { "split the log" } else { "check the path and its permissions" })]
+    #[error("{0}; {advice}", advice = advice_on(.0))]
     Io(#[from] io::Error),
+}
+
+fn advice_on(error: &io::Error) -> &'static str {
+    match error.kind() {
+        io::ErrorKind::OutOfMemory => "split the log",
+        io::ErrorKind::InvalidData => "save or copy the file again, or capture a shorter time",
+        _ => "check the path and its permissions",
+    }
 }
 
 impl ImportError {

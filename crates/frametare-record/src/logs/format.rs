@@ -19,6 +19,8 @@ pub(crate) struct Format {
     pub kind: Kind,
     /// Whether `--process` can choose a program in it. If not, that option is refused.
     pub names_programs: bool,
+    /// The largest log, once it is unpacked.
+    pub max_bytes: u64,
     /// Gets the start of a file that no format took. If this tool wrote it, says why it cannot be read.
     pub explain_refusal: fn(&str) -> Option<ImportError>,
 }
@@ -45,7 +47,7 @@ pub(crate) enum Kind {
 impl Format {
     /// The format of a log of one unnamed program.
     pub const fn new(name: &'static str, kind: Kind) -> Self {
-        Self { name, kind, names_programs: false, explain_refusal: |_| None }
+        Self { name, kind, names_programs: false, max_bytes: 1 << 30, explain_refusal: |_| None }
     }
 }
 

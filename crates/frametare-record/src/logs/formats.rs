@@ -4,14 +4,18 @@ use crate::logs::format::Format;
 
 mod android;
 mod capframex;
+mod chrome;
 mod fraps;
 mod mangohud;
+mod metal;
 pub(crate) mod presentmon;
 mod unreal;
 
 /// Of two formats that both recognise a file, the earlier gets it.
 pub(crate) const FORMATS: &[Format] = &[
+    chrome::FORMAT,
     capframex::FORMAT,
+    metal::FORMAT,
     mangohud::FORMAT,
     presentmon::FORMAT,
     unreal::FORMAT,

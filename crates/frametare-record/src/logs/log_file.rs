@@ -17,10 +17,9 @@ use crate::logs::{
     format::OpenLog,
     grouped::GroupSizes,
     recognition,
-    text::{Input, START_BYTES, TextFile},
+    text::{Input, MAX_BYTES, START_BYTES, TextFile},
 };
 
-const MAX_LOG_BYTES: u64 = 1 << 30;
 /// A log from a pipe goes to a temporary file once it is larger than this.
 const MAX_BUFFERED_BYTES: usize = 16 << 20;
 
@@ -34,7 +33,7 @@ pub struct LogFile {
 
 impl LogFile {
     /// Opens a file or a pipe. With `process`, only the programs of that name are kept.
-    /// Fails if it is no log, is over 1 GiB, or cannot be read.
+    /// Fails if it is no log, is too large, or cannot be read.
     pub fn open(path: &Path, process: Option<&str>) -> Result<Self, ImportError> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
@@ -45,16 +44,20 @@ impl LogFile {
     }
 
     /// [`LogFile::open`], for input that can be read only once. A large log is copied to a temporary file.
-    /// Fails if it is no log, is over 1 GiB, or cannot be read.
+    /// Fails if it is no log, is too large, or cannot be read.
     pub fn from_reader(mut input: impl Read, process: Option<&str>) -> Result<Self, ImportError> {
         // The start tells whether it is a log at all, before a huge stream of something else is copied.
         let mut start = Vec::new();
         input.by_ref().take(START_BYTES).read_to_end(&mut start)?;
-        let (_, start_text) = TextFile::open(Box::new(Cursor::new(start.clone())), START_BYTES)?;
-        recognition::recognise(&start_text)?;
+        let max_bytes = if TextFile::is_gzip(&start) {
+            MAX_BYTES
+        } else {
+            let (_, start_text) =
+                TextFile::open(Box::new(Cursor::new(start.clone())), START_BYTES)?;
+            recognition::recognise(&start_text)?.0.max_bytes
+        };
         let mut copy = tempfile::spooled_tempfile(MAX_BUFFERED_BYTES);
-        let size_bytes =
-            io::copy(&mut (&start[..]).chain(input).take(MAX_LOG_BYTES + 1), &mut copy)?;
+        let size_bytes = io::copy(&mut (&start[..]).chain(input).take(max_bytes + 1), &mut copy)?;
         Self::new(Box::new(copy), size_bytes, process)
     }
 
@@ -63,7 +66,7 @@ impl LogFile {
         size_bytes: u64,
         process: Option<&str>,
     ) -> Result<Self, ImportError> {
-        if size_bytes > MAX_LOG_BYTES {
+        if size_bytes > MAX_BYTES {
             return Err(ImportError::TooLarge);
         }
         let (file, start) = TextFile::open(input, size_bytes)?;

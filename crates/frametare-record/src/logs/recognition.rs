@@ -15,11 +15,15 @@ const TOO_WIDE: ImportError = ImportError::NotALog("it has over 512 columns; rem
 
 /// Opens a file as the first of [`FORMATS`] that recognises its start.
 pub(crate) fn open(
-    file: TextFile,
+    mut file: TextFile,
     start: &str,
     only_program: Option<&str>,
 ) -> Result<OpenLog, ImportError> {
     let (format, layout) = recognise(start)?;
+    file.max_bytes = format.max_bytes;
+    if file.size_bytes > format.max_bytes {
+        return Err(ImportError::TooLarge);
+    }
     if only_program.is_some() && !format.names_programs {
         return Err(ImportError::NoProcessNames);
     }

@@ -3,13 +3,16 @@
 use std::{cmp::Reverse, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Event, Frame, FrameField, MAX_STREAMS, ScanError, Stream, Timing,
-    frame_field::{DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES},
+    Event, Frame, FrameField, HitchCandidates, MAX_STREAMS, ScanError, Stream, Timing,
+    frame_field::{
+        DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES, LOG_LINE, LOG_TIME_S,
+    },
     log_details,
 };
 
 use crate::logs::{
     error::ImportError,
+    sensors::{self, SensorValues},
     time_axis::{ClockReading, TimeAxis, Track},
 };
 
@@ -36,6 +39,10 @@ pub(crate) struct LogFrame {
     /// Whether frame generation made it. `None` if the log does not say.
     pub is_generated: Option<bool>,
     pub values: Values,
+    pub sensors: SensorValues,
+    /// The number of its line, and the timestamp there in seconds.
+    pub line: Option<u64>,
+    pub log_time_s: Option<f64>,
 }
 
 pub(crate) struct Streams {
@@ -44,12 +51,15 @@ pub(crate) struct Streams {
     fields: Fields,
     /// How many rows were taken for generated frames because they took no time.
     instant_rows: u64,
+    /// How many frames began long before the log, and the time of the first.
+    stale_rows: Option<(u64, Duration)>,
 }
 
 struct Fields {
     displayed_time: Arc<FrameField>,
     generated_count: Arc<FrameField>,
     generated_times: Vec<Arc<FrameField>>,
+    place: [Arc<FrameField>; 2],
 }
 
 struct LogStream {
@@ -57,6 +67,7 @@ struct LogStream {
     program: String,
     track: Track,
     frame_count: u64,
+    hitch_candidates: HitchCandidates,
     generated: Generated,
     /// Once a stream has generated frames, its latest frame waits here for any that end the log.
     held: Option<(Frame, Values, Generated)>,
@@ -76,8 +87,15 @@ impl Streams {
             displayed_time: DISPLAYED_TIME.into(),
             generated_count: GENERATED_COUNT.into(),
             generated_times: GENERATED_DISPLAYED_TIMES.into_iter().map(Arc::new).collect(),
+            place: [LOG_LINE, LOG_TIME_S].map(Arc::new),
         };
-        Self { axis: TimeAxis::default(), streams: Vec::new(), fields, instant_rows: 0 }
+        Self {
+            axis: TimeAxis::default(),
+            streams: Vec::new(),
+            fields,
+            instant_rows: 0,
+            stale_rows: None,
+        }
     }
 
     /// For a log of one unnamed window, whose stream has the index 0.
@@ -105,6 +123,7 @@ impl Streams {
             program: program.into(),
             track: Track::default(),
             frame_count: 0,
+            hitch_candidates: HitchCandidates::default(),
             generated: Generated::default(),
             held: None,
             has_generated: false,
@@ -137,6 +156,21 @@ impl Streams {
     pub fn push(
         &mut self,
         index: usize,
+        mut row: LogFrame,
+        emit: &mut Emit,
+    ) -> Result<Option<Duration>, ScanError> {
+        let sensors = std::mem::take(&mut row.sensors);
+        let at = self.push_frame(index, row, emit)?;
+        sensors.into_iter().try_for_each(|(metric, value)| {
+            emit(sensors::sample(metric, self.axis.duration, value))
+        })?;
+        Ok(at)
+    }
+
+    #[inline]
+    fn push_frame(
+        &mut self,
+        index: usize,
         row: LogFrame,
         emit: &mut Emit,
     ) -> Result<Option<Duration>, ScanError> {
@@ -147,12 +181,36 @@ impl Streams {
             stream.generated.add(1, row.displayed_ms);
             return Ok(None);
         }
-        let at = self.axis.place(&mut stream.track, row.time, row.end);
-        let frame =
-            Frame { at, time: Some(row.time), displayed: row.displayed, ..Frame::default() };
+        let is_first_present =
+            stream.frame_count == 0 && stream.stream.timing == Timing::BetweenPresents;
+        let is_stale = self.axis.is_from_before_the_log(row.time, row.end, is_first_present);
+        let at = self.axis.place(
+            &mut stream.track,
+            if is_stale { Duration::ZERO } else { row.time },
+            row.end,
+        );
+        let time = Some(row.time).filter(|_| !is_stale);
+        let frame = Frame { at, time, displayed: row.displayed, ..Frame::default() };
         let mut values = row.values;
-        if let Some(ms) = row.displayed_ms {
-            values.push((self.fields.displayed_time.clone(), ms));
+        values.extend(row.displayed_ms.map(|ms| (self.fields.displayed_time.clone(), ms)));
+        // In a burst of presents, the time on screen is what makes a hitch.
+        let seen_time = row.displayed_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok());
+        if is_stale {
+            self.stale_rows.get_or_insert((0, row.time)).0 += 1;
+            values.clear();
+        } else if stream.hitch_candidates.may_be_hitch(row.time, seen_time) {
+            // A unit of milliseconds leaves noise in the last digits.
+            let place = [
+                row.line.map(|line| line as f64),
+                row.log_time_s.map(|time_s| (time_s * 1e9).round() / 1e9),
+            ];
+            values.extend(
+                self.fields
+                    .place
+                    .iter()
+                    .zip(place)
+                    .filter_map(|(field, value)| Some((field.clone(), value?))),
+            );
         }
         stream.frame_count += 1;
         if stream.has_generated {
@@ -193,11 +251,8 @@ impl Streams {
         self.warnings().try_for_each(|text| emit(Event::warning(duration, text)))?;
         let mut detail = |name: &str, value: &str| emit(Event::Detail(name.into(), value.into()));
         let main = &self.streams[0];
-        if let Some((column, offset_s)) = clock_column.zip(self.axis.offset_s()) {
-            let is_of_start = main.stream.timing == Timing::BetweenFrameStarts;
+        if let Some(column) = clock_column {
             detail(log_details::CLOCK, column)?;
-            detail(log_details::CLOCK_OFFSET_S, &offset_s.to_string())?;
-            detail(log_details::CLOCK_MARKS, if is_of_start { "start" } else { "end" })?;
         }
         if !main.program.is_empty() {
             detail(log_details::PROGRAM, &main.program)?;
@@ -216,10 +271,18 @@ impl Streams {
                 self.instant_rows
             )
         });
+        let stale = self.stale_rows.map(|(count, time)| {
+            format!(
+                "a first frame of {:.1} s, in a log of {:.1} s, began before the log did and has no frame time. Such rows: {count}",
+                time.as_secs_f64(),
+                self.axis.duration.as_secs_f64()
+            )
+        });
         busiest
             .filter_map(|busy| busy.track.mismatch(&busy.stream.name))
             .chain(restarts)
             .chain(instant)
+            .chain(stale)
     }
 }
 

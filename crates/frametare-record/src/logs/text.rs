@@ -3,8 +3,9 @@
 use std::io::{self, BufRead, BufReader, Read, Seek};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
 
 use crate::logs::lines::{self, Lines};
 
@@ -13,6 +14,9 @@ pub(crate) const START_BYTES: u64 = 256 << 10;
 /// The detector is too slow to get a whole log.
 const DETECTOR_BYTES: u64 = 64 << 10;
 const BUFFER_BYTES: usize = 32 << 10;
+/// The most that a log of any format may have, once it is unpacked.
+pub(crate) const MAX_BYTES: u64 = 4 << 30;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 /// Reads `bytes` as UTF-8. A byte-order mark overrules `encoding`.
 pub(crate) fn utf8_reader(bytes: impl Read, encoding: &'static Encoding) -> io::Result<impl Read> {
@@ -54,7 +58,10 @@ impl<T: Read + Seek + Send> Input for T {}
 pub(crate) struct TextFile {
     input: Box<dyn Input>,
     /// The size when it was opened, so that every scan sees the same rows of a log that is growing.
-    size_bytes: u64,
+    pub size_bytes: u64,
+    is_gzip: bool,
+    /// The most that it may unpack to.
+    pub max_bytes: u64,
     pub encoding: &'static Encoding,
     line_end: u8,
 }
@@ -63,16 +70,40 @@ impl TextFile {
     /// Also returns the text of the first [`START_BYTES`], as [`TextFile::read_all`] would give it.
     pub fn open(mut input: Box<dyn Input>, size_bytes: u64) -> io::Result<(Self, String)> {
         input.rewind()?;
-        let encoding = guess_encoding((&mut input).take(size_bytes))?;
-        input.rewind()?;
-        let start = read_to_string((&mut input).take(size_bytes.min(START_BYTES)), encoding)?;
+        let is_gzip = Self::is_gzip(BufReader::new(&mut input).fill_buf()?);
+        let mut file = Self {
+            input,
+            size_bytes,
+            is_gzip,
+            max_bytes: MAX_BYTES,
+            encoding: UTF_8,
+            line_end: b'\n',
+        };
+        let encoding = guess_encoding(file.bytes()?)?;
+        let start = read_to_string(file.bytes()?.take(START_BYTES), encoding)?;
         let line_end = lines::line_end(&start);
-        Ok((Self { input, size_bytes, encoding, line_end }, start.replace(line_end as char, "\n")))
+        Ok((Self { encoding, line_end, ..file }, start.replace(line_end as char, "\n")))
+    }
+
+    /// Whether it is packed, so that its start cannot be read from a part of it.
+    pub fn is_gzip(start: &[u8]) -> bool {
+        start.starts_with(&GZIP_MAGIC)
+    }
+
+    fn bytes(&mut self) -> io::Result<Box<dyn Read + '_>> {
+        self.input.rewind()?;
+        let stored = (&mut self.input).take(self.size_bytes);
+        Ok(match self.is_gzip {
+            true => {
+                Box::new(Unpacked { gzip: MultiGzDecoder::new(stored), room_bytes: self.max_bytes })
+            }
+            false => Box::new(stored),
+        })
     }
 
     pub fn reader(&mut self) -> io::Result<impl Read + use<'_>> {
-        self.input.rewind()?;
-        utf8_reader((&mut self.input).take(self.size_bytes), self.encoding)
+        let encoding = self.encoding;
+        utf8_reader(self.bytes()?, encoding)
     }
 
     pub fn lines(&mut self) -> io::Result<Lines<'_>> {
@@ -82,8 +113,29 @@ impl TextFile {
 
     /// The whole text. Its lines end in `\n`, with or without `\r`.
     pub fn read_all(&mut self) -> io::Result<String> {
-        self.input.rewind()?;
-        let text = read_to_string((&mut self.input).take(self.size_bytes), self.encoding)?;
+        let encoding = self.encoding;
+        let text = read_to_string(self.bytes()?, encoding)?;
         Ok(text.replace(self.line_end as char, "\n"))
+    }
+}
+
+/// Its errors are of the kind `InvalidData`.
+struct Unpacked<R> {
+    gzip: MultiGzDecoder<R>,
+    room_bytes: u64,
+}
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let invalid = |text: &str| io::Error::new(io::ErrorKind::InvalidData, text);
+        let count = self
+            .gzip
+            .read(buffer)
+            .map_err(|error| invalid(&format!("its gzip is damaged or cut short ({error})")))?;
+        self.room_bytes = self
+            .room_bytes
+            .checked_sub(count as u64)
+            .ok_or_else(|| invalid("it unpacks to more than the limit for a log"))?;
+        Ok(count)
     }
 }

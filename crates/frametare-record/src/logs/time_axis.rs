@@ -13,6 +13,10 @@ const JITTER_S: f64 = 0.001;
 /// A smaller difference between the clock and the sum of the frame times is not worth a warning.
 const LEAST_MISMATCH_S: f64 = 0.05;
 const LEAST_MISMATCH_SHARE: f64 = 0.001;
+/// A frame may have begun this long before a clock's zero.
+const MAX_LEAD_S: f64 = 1.0;
+/// The same, before the log's first row, where the clock does not show when the capture began.
+const MAX_UNCHECKED_LEAD_S: f64 = 10.0;
 /// No frame and no log is longer than a year.
 pub(crate) const LONGEST_TIME: Duration = Duration::from_secs(365 * 86_400);
 
@@ -75,6 +79,24 @@ impl TimeAxis {
         at
     }
 
+    /// Whether a frame's time reaches far back before the log. A tool measures a first frame from a present that it saw long ago.
+    #[inline]
+    pub fn is_from_before_the_log(
+        &self,
+        time: Duration,
+        end: Option<ClockReading>,
+        is_first_present: bool,
+    ) -> bool {
+        let time_s = time.as_secs_f64();
+        match end.map(|end| (end.time_s - time_s, end.time_s)) {
+            _ if time_s <= MAX_LEAD_S => false,
+            Some((start_s, end_s)) if start_s < -MAX_LEAD_S => end_s > -MAX_LEAD_S,
+            // The clock shows that the capture ran by then.
+            Some((start_s, _)) if start_s < MAX_UNCHECKED_LEAD_S => false,
+            _ => is_first_present && time_s > self.duration.as_secs_f64() + MAX_UNCHECKED_LEAD_S,
+        }
+    }
+
     /// `None` if the clock agrees with the frame times.
     fn by_clock(
         &mut self,
@@ -111,11 +133,6 @@ impl TimeAxis {
     pub fn time_since_last(&self, track: &Track, end: ClockReading) -> Option<Duration> {
         let since_s = end.time_s - self.offset_s? - track.expected_s?;
         Duration::try_from_secs_f64(since_s).ok().map(|time| time.min(LONGEST_TIME))
-    }
-
-    /// What the clock reads at the axis's zero, if one value holds for the whole log.
-    pub fn offset_s(&self) -> Option<f64> {
-        self.offset_s.filter(|_| self.restarts == 0)
     }
 }
 

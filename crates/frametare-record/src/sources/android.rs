@@ -12,6 +12,7 @@ mod capture;
 mod command_log;
 mod conditions;
 pub(crate) mod dump;
+mod dump_times;
 mod error;
 mod frames;
 mod gpu;
@@ -42,7 +43,7 @@ use self::{
     poller::AppPoller,
     settings::{FrameSource, Settings, metrics},
 };
-use super::phone::{APP, LAUNCH, Platform};
+use super::phone::{APP, FRAMES, KERNEL_FRAMES, LAUNCH, Platform};
 use crate::source::{
     Context, Description, Device, Opened, OptionKind, OptionSpec, Options, Request, Role, Source,
     SourceError, Timeline, parse_time,
@@ -57,22 +58,13 @@ const SERIAL: OptionSpec = OptionSpec::with_value(
     "S",
     "Which Android device, if there are several [default: ANDROID_SERIAL]",
 );
-const FRAMES: OptionSpec = OptionSpec::with_value(
-    "frames",
-    OptionKind::Choice(&[
-        ("gfxinfo", "The windows that Android's own renderer draws"),
-        ("surfaceflinger", "The layers on the screen, as for a game"),
-    ]),
-    "SOURCE",
-    "Where an Android app's frames are read [default: wherever it makes any]",
-)
-.excluding(LAYER.name);
 const LAYER: OptionSpec = OptionSpec::with_value(
     "layer",
     OptionKind::Text,
     "TEXT",
     "Read frames only from the Android layers with this in their name",
-);
+)
+.excluding(FRAMES.name);
 const MEMINFO: OptionSpec = OptionSpec::with_value(
     "meminfo",
     OptionKind::Time,
@@ -100,6 +92,9 @@ impl Source for Android {
     }
 
     fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
+        if request.options.text(FRAMES.name).is_some_and(|source| source == KERNEL_FRAMES) {
+            return Err(SourceError::Usage("--frames kernel is for an iPhone; on Android give gfxinfo or surfaceflinger, or leave the flag out".into()));
+        }
         request.chosen_metrics(TITLE, &metrics(), "")?;
         Ok(request.empty_slots_warning().into_iter().collect())
     }

@@ -1,4 +1,4 @@
-//! An iPhone or iPad: `--ios`. It gives the GPU's load, heat and battery, and one app's CPU and memory.
+//! An iPhone or iPad: `--ios`. It gives the GPU's load, heat and battery, one app's CPU and memory, and on request frames.
 //!
 //! `idevice` carries the bytes to the Instruments service. The protocol on top of them is here.
 // What is public here is for tests and fuzz targets.
@@ -13,8 +13,11 @@ mod connection;
 mod context;
 pub mod dtx;
 mod error;
+mod frame_check;
 mod graphics;
 mod image;
+pub mod kdebug;
+mod kernel_frames;
 mod listener;
 mod output;
 mod prepare;
@@ -24,7 +27,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use frametare_core::{
     Metric, RawStats,
-    catalogue::{IOS_GRAPHICS, IOS_POLICY_MIN_HZ, PROCESS_CPU, PROCESS_MEMORY},
+    catalogue::{IOS_FPS, IOS_GRAPHICS, IOS_POLICY_MIN_HZ, PROCESS_CPU, PROCESS_MEMORY},
 };
 
 use self::{
@@ -40,7 +43,7 @@ pub use self::{
     output::{Ready, Update},
     transport::Connect,
 };
-use super::phone::{APP, LAUNCH, Platform};
+use super::phone::{APP, FRAMES, KERNEL_FRAMES, LAUNCH, Platform};
 use crate::source::{
     Context, Description, Device, Dialog, Opened, OptionKind, OptionSpec, Options, Request, Role,
     Source, SourceError, Timeline, parse_address,
@@ -81,7 +84,7 @@ pub(super) struct Ios;
 impl Source for Ios {
     fn description(&self) -> Description {
         let switch = OptionSpec::switch(NAME, "An iPhone or iPad");
-        let options = [switch, UDID, RSD, APP, LAUNCH];
+        let options = [switch, UDID, RSD, FRAMES, APP, LAUNCH];
         Description {
             metrics: metrics(true),
             device_option: Some(UDID.name),
@@ -104,6 +107,14 @@ impl Source for Ios {
                 "--metrics names nothing of the iPhone's GPU or app; add one of those, or leave the flag out".into(),
             ));
         }
+        let refusal = match request.options.text(FRAMES.name).as_deref() {
+            Some(KERNEL_FRAMES) if !IOS_FPS.is_chosen(&chosen) => {
+                Some("--frames kernel is checked against ios.foreground.fps; add that to --metrics")
+            }
+            Some(KERNEL_FRAMES) | None => None,
+            Some(_) => Some("that choice of --frames is for Android; on an iPhone give kernel"),
+        };
+        refusal.map_or(Ok(()), |text| Err(SourceError::Usage(text.into())))?;
         let wants_gpu = FIELDS.iter().any(|(_, metric)| metric.is_chosen(&chosen));
         let mut warnings = Vec::new();
         if has_app && request.interval.get() < MIN_APP_GAP {

@@ -23,6 +23,24 @@ pub const LAUNCH: OptionSpec =
         .requiring(APP.name)
         .planned(InPlan::Always);
 
+/// The one choice of [`FRAMES`] on an iPhone.
+pub const KERNEL_FRAMES: &str = "kernel";
+
+/// Where a phone's frames are read.
+pub const FRAMES: OptionSpec = OptionSpec::with_value(
+    "frames",
+    OptionKind::Choice(&[
+        ("gfxinfo", "Android: the windows that its own renderer draws"),
+        ("surfaceflinger", "Android: the layers on the screen, as for a game"),
+        (
+            KERNEL_FRAMES,
+            "iPhone: the screen's frames from the kernel's trace, which Apple does not document",
+        ),
+    ]),
+    "SOURCE",
+    "Where a phone's frames are read [default: on Android wherever the app makes any, and on an iPhone nowhere]",
+);
+
 /// A phone's properties. The name that its owner gave it is never read.
 #[derive(Clone, Debug, Default)]
 pub struct PhoneInfo {

@@ -23,11 +23,13 @@ fn each_fixture_gives_its_expected_values() {
         let found = match expected["kind"].as_str().unwrap() {
             "framestats" => {
                 let window = &Framestats::parse(&text).windows[0];
+                let valid =
+                    Vec::from_iter(window.rows.iter().filter(|row| row.kind == RowKind::Complete));
                 assert_eq!(
-                    (window.rows[0].refresh, window.total_frames),
+                    (valid[0].refresh, window.total_frames),
                     (Some(Duration::from_nanos(16_666_173)), Some(2))
                 );
-                json!({ "rows": window.all_vsyncs_ns.len(), "valid_frames": window.rows.len(), "gpu_memory_bytes": total })
+                json!({ "rows": window.all_vsyncs_ns.len(), "valid_frames": valid.len(), "gpu_memory_bytes": total })
             }
             "gfxinfo" => {
                 let by_kind: u64 =

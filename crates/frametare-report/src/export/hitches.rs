@@ -1,6 +1,9 @@
 //! Every hitch of a recording, for the exports.
 
-use frametare_core::{Hitch, HitchFinder, Outline, PartPicker, Row, RowReader, Wanted};
+use frametare_core::{
+    BurstFinder, Hitch, HitchFinder, JudgedFrame, Outline, PartPicker, Row, RowReader, TimedFrame,
+    Wanted,
+};
 
 use super::ExportError;
 use crate::worst::WorstFrame;
@@ -12,7 +15,9 @@ pub(super) fn for_each(
     mut visit: impl FnMut(&Hitch, WorstFrame) -> std::io::Result<()>,
 ) -> Result<(), ExportError> {
     let picker = PartPicker::new(&outline.fields);
-    let mut finders = Vec::from_iter(outline.streams.iter().map(|_| HitchFinder::default()));
+    let mut finders = Vec::from_iter(
+        outline.streams.iter().map(|_| (BurstFinder::default(), HitchFinder::default())),
+    );
     let mut visit_all = |stream: usize, found: Vec<Hitch>| {
         found
             .iter()
@@ -22,14 +27,27 @@ pub(super) fn for_each(
         let Row::Frame(stream, frame, values) = row else { return Ok(()) };
         let mut found = Vec::new();
         if let Some(time) = frame.time.filter(|_| !frame.warm_up) {
-            finders[stream].push(frame.at, time, picker.pick(&values), |hitch| found.push(hitch));
+            let (bursts, finder) = &mut finders[stream];
+            let timed = TimedFrame { at: frame.at, time, parts: picker.pick(&values) };
+            bursts.push(timed, |judged| judge(finder, judged, &mut found));
         }
         visit_all(stream, found).map_err(ExportError::Write)
     })?;
-    for (stream, finder) in finders.into_iter().enumerate() {
+    for (stream, (bursts, mut finder)) in finders.into_iter().enumerate() {
         let mut found = Vec::new();
+        bursts.finish(|judged| judge(&mut finder, judged, &mut found));
         finder.finish(|hitch| found.push(hitch));
         visit_all(stream, found)?;
     }
     Ok(())
+}
+
+fn judge(
+    finder: &mut HitchFinder,
+    JudgedFrame { frame, seen_time, .. }: JudgedFrame,
+    found: &mut Vec<Hitch>,
+) {
+    if let Some(time) = seen_time {
+        finder.push(frame.at, time, frame.parts, |hitch| found.push(hitch));
+    }
 }

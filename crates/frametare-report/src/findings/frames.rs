@@ -71,7 +71,10 @@ pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
             step
         }
     };
-    let site = site.unwrap_or_default();
+    let marker = frame.and_then(|frame| frame.marker.as_ref());
+    let site =
+        site.into_iter().chain(marker.map(|name| format!(", at the marker {name:?}"))).join("");
+    let cause_ms = frame.and_then(|frame| frame.cause_ms).unwrap_or_default();
     match cause {
         Some(Cause::Cpu) => format!(
             "The CPU was busy{site}. {}",
@@ -90,11 +93,24 @@ pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
         Some(Cause::NoFreeCore) => {
             "Other threads had the cores. Close other programs, and record again.".into()
         }
+        Some(thread @ (Cause::GameThread | Cause::RenderThread)) => {
+            format!(
+                "The {thread} took {cause_ms:.0} ms{site}. Capture that frame in Unreal Insights."
+            )
+        }
+        Some(Cause::Layout) => {
+            format!(
+                "Style and layout took {cause_ms:.0} ms{site}. Change fewer elements in one frame."
+            )
+        }
         Some(cause) => {
             format!("The cause is {cause}. Shorten that work, or spread it over several frames.")
         }
         None => format!(
-            "The cause is not known. {}",
+            "The cause is not known{}. {}",
+            marker
+                .map(|name| format!(", and the marker {name:?} was set within it"))
+                .unwrap_or_default(),
             or_stacks("Look at what the app did at that moment.")
         ),
     }
@@ -174,5 +190,13 @@ pub(super) fn notes(main: &StreamSummary) -> impl Iterator<Item = Finding> {
             "Record on a real GPU before you judge the speed.",
         )
     });
-    [gpu_bound, software].into_iter().flatten()
+    let bursts = main.in_bursts.map(|count| {
+        let evidence = format!("{count} of {} presents came in bursts, as with frame generation", main.count);
+        Finding::note(&evidence, "Hitches and lows go by those frames' times on screen, and the percentiles by their presents.")
+    });
+    let held_up = (main.held_up > 0).then(|| {
+        let evidence = format!("frametare's own polls held up {} frames", main.held_up);
+        Finding::note(&evidence, "That time makes no hitch or late frame, but is in the other figures. `--frames surfaceflinger` avoids it.")
+    });
+    [bursts, held_up, gpu_bound, software].into_iter().flatten()
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use frametare_core::{ObjectGroup, Outline, Owner, Sampling, Unit, catalogue::UNSIZED_KIND};
+use frametare_core::{
+    ObjectGroup, Outline, Owner, Sampling, Unit,
+    catalogue::{GPU_MEMORY, PROCESS_GPU_MEMORY, PROCESS_RESIDENT_MEMORY, UNSIZED_KIND},
+};
 use itertools::Itertools;
 
 use super::{Finding, MAX_PER_KIND};
@@ -68,7 +71,7 @@ pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
             .ledgers
             .iter()
             .find(|ledger| metric.ledger.as_ref().is_some_and(|part| part.ledger == ledger.names));
-        let is_of_process = metric.owner == Owner::App
+        let is_of_process = (metric.owner == Owner::App || metric.name == GPU_MEMORY.name)
             && metric.sampling != Sampling::Gauge
             && summary.duration_s >= MIN_PROCESS_S;
         if metric.unit != Unit::Bytes
@@ -81,11 +84,20 @@ pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
             return None;
         }
         let (from, to) = steady_rise(analysis, outline, figures)?;
-        let what = ledger.map_or(name.as_str(), |ledger| ledger.names.title);
+        let what = ledger.map_or(title_of(name), |ledger| ledger.names.title);
         let evidence = format!("{what} grew steadily, from {} to {}", size(from), size(to));
         Some(Finding::problem(&evidence, &advice(ledger)))
     });
     group_findings.into_iter().chain(findings).take(MAX_PER_KIND).collect()
+}
+
+fn title_of(metric: &str) -> &str {
+    let titles = [
+        (GPU_MEMORY, "VRAM in use by all programs"),
+        (PROCESS_GPU_MEMORY, "The app's GPU memory"),
+        (PROCESS_RESIDENT_MEMORY, "Resident memory"),
+    ];
+    titles.into_iter().find(|(known, _)| known.name == metric).map_or(metric, |(_, title)| title)
 }
 
 /// The groups that were larger after each of several steps, and are not named as leaks. The largest gain is first.
@@ -128,7 +140,7 @@ fn growing_groups(ledger: &MemorySummary) -> Vec<Finding> {
     growing.map(|(_, finding)| finding).collect()
 }
 
-/// The means of an early and the last block, if the metric rose in each of the later blocks after the start-up.
+/// The least value of an early block and the most of the last, if the metric rose in each of the later blocks after the start-up.
 fn steady_rise(
     analysis: &Analysis,
     outline: &Outline,
@@ -145,10 +157,10 @@ fn steady_rise(
     let blocks = length.clamp(BLOCKS - 1, BLOCKS);
     let edge =
         |block| slots.start + (u128::from(length) * u128::from(block) / u128::from(blocks)) as u64;
-    let means = (0..blocks).map(|block| {
-        analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1)).mean
-    });
-    let means = means.collect::<Option<Vec<_>>>()?;
+    let stats = (0..blocks)
+        .map(|block| analysis.slots[metric.number].stats(interval, edge(block)..edge(block + 1)));
+    let stats = Vec::from_iter(stats);
+    let means = stats.iter().map(|block| block.mean).collect::<Option<Vec<_>>>()?;
     // The app may still be loading in the first block, or it may come before the growth.
     let (first, second, last) = (means[0], means[1], *means.last()?);
     let least_rise = (last - second) / (4 * BLOCKS) as f64;
@@ -156,7 +168,7 @@ fn steady_rise(
         && means[1..].array_windows().all(|[one, next]| next - one >= least_rise);
     let is_loading = second - first > (last - second) / 2.0;
     (is_steady && last - second >= MIN_GROWTH_BYTES.max(MIN_GROWTH_SHARE * second))
-        .then_some((if is_loading { second } else { first }, last))
+        .then_some((stats[usize::from(is_loading)].min?, stats.last()?.max?))
 }
 
 fn advice(ledger: Option<&MemorySummary>) -> String {

@@ -60,7 +60,11 @@ pub(super) fn note(
         let evidence = format!("Too few frames to judge: {}", main.count);
         return (!has_problems).then(|| Finding::note(&evidence, RECORD_LONGER));
     };
-    let usual = UsualFrames { all: times, hitches: &main.hitch_details.times };
+    let usual = UsualFrames {
+        all: main.seen_times.as_ref().unwrap_or(times),
+        hitches: &main.hitch_details.times,
+    };
+    let p50_ms = usual.all.percentile(50).map_or(p50_ms, millis);
     let is_latency = main.frame_time == Timing::FromIntendedVsync;
     let usual_fps = if is_latency { fps } else { usual.fps() };
     let (rates, lead) = match main.hitches {
@@ -74,7 +78,7 @@ pub(super) fn note(
         true => {
             let slow_count =
                 main.vsync_intervals.as_ref().map_or(0, |all| count_from(all, slow_ms));
-            slow_count.saturating_sub(usual.hitches.count()) as f64 / usual.count()
+            slow_count.saturating_sub(usual.hitches.count() + main.held_up) as f64 / usual.count()
         }
         false => usual.share_from(slow_ms),
     };
@@ -95,7 +99,7 @@ pub(super) fn note(
     let is_on_demand = main.values.contains_key(&EVENT_WAIT.key());
     let vsync_ms = if is_on_demand { p50_ms.max(millis(UNKNOWN_DISPLAY_BUDGET)) } else { p50_ms };
     let uneven_ms = (1.9 * vsync_ms).max(vsync_ms + 8.0);
-    let uneven_share = usual.share_from(uneven_ms);
+    let uneven_share = usual.share_from(uneven_ms) - main.held_up as f64 / usual.count();
     if uneven_share > UNEVEN_SHARE {
         let next_step = format!(
             "The usual frame takes {p50_ms:.0} ms, and {:.0}% take {uneven_ms:.0} ms or more. Look at the plot of frame times.",
@@ -130,7 +134,10 @@ pub(super) fn without_frames(summary: &Summary) -> Finding {
     match rate {
         Some((mean, least)) => Finding::note(
             &format!("{mean:.0} fps on average, and {least:.0} fps at the least"),
-            "This source has no frame times, so hitches cannot be seen.",
+            match summary.no_frames {
+                Some(_) => "There are no frame times, so hitches cannot be seen.",
+                None => "This source has no frame times, so hitches cannot be seen.",
+            },
         ),
         None if !summary.frames.is_empty() => {
             Finding::note("Too few frames to judge", RECORD_LONGER)

@@ -10,7 +10,7 @@ use frametare_core::{
 };
 
 use super::line::{Detail, Downsampler, Points};
-use crate::{StreamSummary, tables};
+use crate::{StreamSummary, metric_gaps::MetricGap, tables};
 
 /// All frames of about ten minutes at 60 Hz are kept, so that a zoomed stretch has exact figures.
 const FRAME_TIME_DETAIL: Detail = Detail { whole: 40_000, stretches: 6000 };
@@ -188,12 +188,20 @@ fn words_for(activity: Activity) -> &'static str {
         Activity::Ended => "the window had closed, or the app was ending",
         Activity::Unknown(UnknownCause::RecordsLost) => "records were dropped",
         Activity::Unknown(UnknownCause::NotRecorded) => "the source has no rows",
+        Activity::Unknown(UnknownCause::WindowClosed) => {
+            "the window closed before these frames were read"
+        }
         Activity::Unknown(_) => "a gap of unknown kind",
     }
 }
 
 /// A slot's point is at its end.
-pub(super) fn push_slot(line: &mut Downsampler, published: &Published, interval: PublishInterval) {
+pub(super) fn push_slot(
+    line: &mut Downsampler,
+    published: &Published,
+    interval: PublishInterval,
+    gaps: &[MetricGap],
+) {
     let [from_s, to_s] = [published.slot, published.slot.saturating_add(published.slots)]
         .map(|slot| seconds(interval.start_of(slot)));
     // A value is drawn back to the point before it, so the first needs one.
@@ -207,6 +215,19 @@ pub(super) fn push_slot(line: &mut Downsampler, published: &Published, interval:
             Missing::Stale => "the latest sample was too old",
             Missing::Invalid => "the sample was out of range",
         };
-        line.explain_gap(from_s, to_s, reason);
+        let mut explained_s = from_s;
+        let known = gaps
+            .iter()
+            .filter(|gap| missing == Missing::NoSample && gap.from_s < to_s && gap.to_s > from_s);
+        for gap in known {
+            if gap.from_s > explained_s {
+                line.explain_gap(explained_s, gap.from_s, reason);
+            }
+            explained_s = gap.to_s.min(to_s);
+            line.explain_gap(gap.from_s.max(from_s), explained_s, gap.reason.words());
+        }
+        if explained_s < to_s {
+            line.explain_gap(explained_s, to_s, reason);
+        }
     }
 }

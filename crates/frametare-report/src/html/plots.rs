@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use frametare_core::{
     Cause, Owner, Scope, Timing, Unit,
-    catalogue::{IOS_FPS, PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
+    catalogue::*,
     stats::{millis, seconds},
 };
 use itertools::Itertools;
@@ -220,7 +220,17 @@ fn metric_timelines<'a>(runs: &'a [Run], styles: &[RunStyle]) -> Vec<Timeline<'a
         (IOS_FPS, "Frame rate"),
         (PROCESS_CPU, "CPU"),
         (PROCESS_MEMORY, "Memory"),
+        (PROCESS_RESIDENT_MEMORY, "Resident memory"),
         (PROCESS_GPU, "GPU"),
+        (IOS_DEVICE, "GPU"),
+        (PROCESS_GPU_MEMORY, "GPU memory"),
+        (GPU_MEMORY, "VRAM"),
+        (GPU_TEMPERATURE, "GPU temperature, °C"),
+        (GPU_POWER, "GPU power, W"),
+        (GPU_FREQUENCY, "GPU clock, MHz"),
+        (GPU_MEMORY_FREQUENCY, "VRAM clock, MHz"),
+        (CPU_TEMPERATURE, "CPU temperature, °C"),
+        (CPU_POWER, "CPU power, W"),
     ];
     let mut timelines = BTreeMap::new();
     for (number, (run, style)) in runs.iter().zip(styles).enumerate() {
@@ -235,7 +245,8 @@ fn metric_timelines<'a>(runs: &'a [Run], styles: &[RunStyle]) -> Vec<Timeline<'a
             } else {
                 place.unwrap_or(known.len() + usize::from(is_condition))
             };
-            let note = if is_condition { "Read every 5 s." } else { "For the whole device." };
+            let is_slow = is_condition && run.origin.is_phone();
+            let note = if is_slow { "Read every 5 s." } else { "For the whole device." };
             let timeline =
                 timelines.entry((order, &metric.name, metric.unit.name())).or_insert(Timeline {
                     notes: Vec::from_iter((metric.scope() == Scope::Device).then(|| note.into())),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
-use frametare_core::{Metric, Owner, Row, RowReader, Stall, Wanted};
+use frametare_core::{Metric, Origin, Owner, Row, RowReader, Stall, Wanted};
 use serde_json::Value;
 
 use super::{
@@ -25,8 +25,9 @@ const MAX_EVENTS_PER_FILE: usize = 2000;
 pub(super) struct Run {
     pub name: String,
     pub label: Option<String>,
+    pub origin: Origin,
     pub details: BTreeMap<String, String>,
-    pub key_figures: [KeyFigure; 7],
+    pub key_figures: [KeyFigure; 8],
     /// Its findings, tables and details, for the template.
     pub view: Value,
     pub span: RangeInclusive<Duration>,
@@ -76,6 +77,9 @@ impl Run {
             (metric.number, Downsampler::new(rows, METRIC_DETAIL))
         });
         let mut slots = BTreeMap::from_iter(downsamplers);
+        let gaps = BTreeMap::from_iter(
+            summary.metrics.values().map(|metric| (metric.number, &metric.gaps)),
+        );
         let mut worst = BTreeMap::from_iter(
             summary.worst_frames.iter().map(|frame| (frame.key, Found::default())),
         );
@@ -100,7 +104,7 @@ impl Run {
                     && published.slot.saturating_add(published.slots) > slot_range.start =>
             {
                 if let Some(line) = slots.get_mut(&metric) {
-                    lines::push_slot(line, &published, interval);
+                    lines::push_slot(line, &published, interval, gaps[&metric]);
                 }
             }
             _ => {}
@@ -138,6 +142,7 @@ impl Run {
         Ok(Self {
             name: name.into(),
             label: options.label.clone(),
+            origin: summary.origin,
             details: summary.details.clone(),
             key_figures: summary.key_figures(),
             view: view::run_view(name, &summary, outline, worst.collect()),

@@ -7,7 +7,7 @@ use super::worst::{WorstFrameView, zoom_around};
 use crate::{MemorySummary, Summary, findings::Severity, format::size, tables};
 
 /// The figures that are large on the first screen.
-const TILES: [&str; 5] = ["fps", "1% low", "hitches", "CPU", "memory"];
+const TILES: [&str; 6] = ["fps", "1% low", "hitches", "CPU", "GPU", "memory"];
 
 pub(super) fn run_view(
     name: &str,
@@ -30,7 +30,10 @@ pub(super) fn run_view(
         .into_iter()
         .filter(|figure| figure.value.is_some() && TILES.contains(&figure.name));
     let tiles = tiles.map(
-        |figure| json!({ "name": figure.name, "words": figure.text(), "meaning": figure.meaning }),
+        |figure| {
+            let coverage = figure.coverage(summary.from_s < summary.interval_s);
+            json!({ "name": figure.name, "words": figure.text(), "meaning": figure.meaning, "coverage": coverage })
+        },
     );
     json!({
         "name": name,

@@ -70,6 +70,12 @@ impl WorstFrameView {
         if let Some(name) = &listed.culprit.busy_thread {
             remarks.push(format!("The thread {name} was busy meanwhile."));
         }
+        if let Some(name) = &listed.marker {
+            remarks.push(format!("The marker {name:?} was set within it."));
+        }
+        if let Some(line) = listed.log_line {
+            remarks.push(format!("It is on line {line} of the log."));
+        }
         if let Some(time_s) = listed.log_time_s {
             remarks.push(format!("Its row in the log has the time {time_s} s."));
         }

@@ -3,37 +3,33 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Breakdown, Distribution, Frame, FrameField, FrameParts, HitchFinder, IdleEvidence, PartPicker,
-    SortedTimes, Stream, Timing,
-    frame_field::{BLOCKED, CPU_TIME, GENERATED_COUNT, GPU_TIME, GPU_WAIT},
+    Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, PartPicker, SortedTimes,
+    Stream, TimedFrame, Timing,
+    frame_field::{
+        BLOCKED, CPU_TIME, DROPPED_COUNT, GENERATED_COUNT, GPU_TIME, GPU_WAIT, POLL_DELAY,
+    },
     stats::{millis, seconds},
     timeline::{Activity, Timeline},
 };
 
 use super::{
-    StreamSummary, ValueSummary, gap::LongestGap, hitches::HitchTotals, jank::JankCounter,
-    pacing::Pacing, screen::HeldFrames,
+    StreamSummary, ValueSummary, gap::LongestGap, pacing::Pacing, screen::HeldFrames, share::Share,
+    smoothness::Smoothness,
 };
-
-/// A frame is GPU-bound if the GPU was busy for this share of its time, or more.
-const GPU_BOUND_SHARE: f32 = 0.9;
 
 #[derive(Default)]
 pub(crate) struct StreamAccumulator {
     count: u64,
     warm_up: u64,
     not_displayed: Option<u64>,
-    times: Distribution,
     total_time: Duration,
     draws: Distribution,
     displayed_times: Distribution,
     /// Only where frame time is a latency.
     pacing: Option<Pacing>,
-    janks: JankCounter,
-    hitch_finder: HitchFinder,
-    hitches: HitchTotals,
+    bursts: BurstFinder,
+    smoothness: Smoothness,
     late: Share,
-    gpu_bound: Share,
     /// By the field's number.
     values: BTreeMap<usize, ValueTotals>,
     /// The time of the stream's first frame, in the span or not.
@@ -48,24 +44,6 @@ struct ValueTotals {
     count: u64,
     sum: f64,
     max: f64,
-}
-
-/// The share of frames that meet a condition, among those for which it can be told.
-#[derive(Default)]
-struct Share {
-    matching: u64,
-    all: u64,
-}
-
-impl Share {
-    fn push(&mut self, matches: bool) {
-        self.all += 1;
-        self.matching += u64::from(matches);
-    }
-
-    fn percent(&self) -> Option<f64> {
-        (self.all > 0).then(|| 100.0 * self.matching as f64 / self.all as f64)
-    }
 }
 
 impl StreamAccumulator {
@@ -93,7 +71,11 @@ impl StreamAccumulator {
         }
         self.gap.push(frame);
         if let Some(pacing) = &mut self.pacing {
-            pacing.push(frame);
+            pacing.push(frame, picker.vsync_interval(values));
+            // Android gave it no time of completion.
+            if frame.time.is_none() && frame.requested.is_some() {
+                return;
+            }
         }
         if frame.warm_up {
             self.warm_up += 1;
@@ -103,7 +85,10 @@ impl StreamAccumulator {
         let active_from = self.active.as_ref().map_or(frame.at, |active| *active.start());
         self.active = Some(active_from..=frame.at);
         if let Some(time) = frame.time {
-            self.push_time(frame.at, time, picker.pick(values));
+            self.total_time = self.total_time.saturating_add(time);
+            self.held_frames.push_frame(frame.at, time);
+            let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
+            self.bursts.push(timed, |judged| self.smoothness.push(judged));
         }
         if let Some(draw) = frame.draw {
             self.draws.push(draw);
@@ -129,27 +114,14 @@ impl StreamAccumulator {
         }
     }
 
-    #[inline]
-    fn push_time(&mut self, at: Duration, time: Duration, parts: FrameParts) {
-        self.times.push(time);
-        self.total_time = self.total_time.saturating_add(time);
-        self.janks.push(time);
-        self.hitch_finder.push(at, time, parts, |hitch| self.hitches.add(hitch));
-        self.held_frames.push_frame(at, time);
-        if let Some(gpu_ms) = parts.gpu_ms() {
-            // At exactly 90%, rounding must not decide.
-            let gpu_ms = gpu_ms * (1.0 + 4.0 * f32::EPSILON);
-            self.gpu_bound.push(gpu_ms >= GPU_BOUND_SHARE * millis(time) as f32);
-        }
-    }
-
     /// The breakdown must lie in the span.
     pub fn push_breakdown(&mut self, breakdown: &Breakdown) {
         self.late.push(breakdown.late.is_some());
     }
 
     fn value_summaries(&self, fields: &[Arc<FrameField>]) -> BTreeMap<String, ValueSummary> {
-        let summaries = self.values.iter().map(|(&number, &ValueTotals { count, sum, max })| {
+        let measures = self.values.iter().filter(|(number, _)| !fields[**number].is_place_in_log());
+        let summaries = measures.map(|(&number, &ValueTotals { count, sum, max })| {
             let field = &fields[number];
             let (title, mean) = (field.title.to_string(), sum / count as f64);
             (field.key(), ValueSummary { title, unit: field.unit, count, mean, max })
@@ -172,23 +144,40 @@ impl StreamAccumulator {
         let frozen_s = time_s(Activity::Frozen);
         let unknown =
             timeline.within(span).iter().filter(|gap| matches!(gap.activity, Activity::Unknown(_)));
+        let may_have_frozen =
+            unknown.clone().any(|gap| gap.counts_as_freeze() && !gap.length_in(span).is_zero());
         let unknown_s = seconds(unknown.map(|gap| gap.length_in(span)).sum());
         let values = self.value_summaries(fields);
         let mean_of = |field: FrameField| values.get(&field.key()).map(|value| value.mean);
-        let generated = self.values.iter().find(|(field, _)| *fields[**field] == GENERATED_COUNT);
-        let slow_stretches = self.hitch_finder.finish(|hitch| self.hitches.add(hitch));
-        let hitch_details = self.hitches.take_hitches(&timeline);
+        let sum_of = |wanted: FrameField| {
+            let (_, totals) = self.values.iter().find(|(field, _)| *fields[**field] == wanted)?;
+            Some(totals.sum as u64)
+        };
+        self.bursts.finish(|judged| self.smoothness.push(judged));
+        let Smoothness {
+            frame_times,
+            seen_times,
+            in_bursts,
+            held_up,
+            janks,
+            hitch_finder,
+            mut hitches,
+            gpu_bound,
+        } = self.smoothness;
+        let slow_stretches = hitch_finder.finish(|hitch| hitches.add(hitch));
+        let hitch_details = hitches.take_hitches(&timeline);
 
         let [times, draws, displayed_times] =
-            [self.times, self.draws, self.displayed_times].map(Distribution::into_sorted);
+            [frame_times, self.draws, self.displayed_times].map(Distribution::into_sorted);
+        let seen_times = seen_times.map(Distribution::into_sorted);
         let has_times = times.count() > 0;
         let drawing_time =
             self.pacing.as_ref().map_or(self.total_time, |pacing| pacing.drawing_time);
         let vsync_intervals = self.pacing.map(|pacing| pacing.intervals.into_sorted());
         let intervals = vsync_intervals.as_ref().unwrap_or(&times);
         let fps = |mean_ms: Option<f64>| mean_ms.filter(|ms| *ms > 0.0).map(|ms| 1000.0 / ms);
-        let low_fps =
-            |one_in| fps(intervals.mean_of_longest_ms(intervals.count().div_ceil(one_in)));
+        let seen = seen_times.as_ref().unwrap_or(intervals);
+        let low_fps = |one_in| fps(seen.mean_of_longest_ms(seen.count().div_ceil(one_in)));
         let span_s = seconds(span.end().saturating_sub(*span.start()));
 
         let summary = StreamSummary {
@@ -199,23 +188,26 @@ impl StreamAccumulator {
             max_gap_s: max_gap.map(seconds),
             startup_s: time_s(Activity::Starting),
             idle_s: (stream.idle_evidence != IdleEvidence::None).then(|| time_s(Activity::Idle)),
-            frozen_s: (frozen_s > 0.0 || unknown_s == 0.0).then_some(frozen_s),
+            frozen_s: (frozen_s > 0.0 || !may_have_frozen).then_some(frozen_s),
             unknown_s,
             first_s: self.gap.presents.map(|presents| seconds(*presents.start())),
-            hitches: has_times.then_some(self.hitches.count),
-            hitch_ms_per_s: (has_times && span_s > 0.0)
-                .then(|| millis(self.hitches.excess) / span_s),
+            hitches: has_times.then_some(hitches.count),
+            hitch_ms_per_s: (has_times && span_s > 0.0).then(|| millis(hitches.excess) / span_s),
             low01_fps: low_fps(1000),
             p999_ms: times.p999().map(millis),
-            hitch_causes: self.hitches.counts_by_cause,
+            hitch_causes: hitches.counts_by_cause,
             cpu_mean_ms: mean_of(CPU_TIME),
             gpu_wait_mean_ms: mean_of(GPU_WAIT),
             blocked_mean_ms: mean_of(BLOCKED),
             gpu_mean_ms: mean_of(GPU_TIME),
-            gpu_bound_pct: self.gpu_bound.percent(),
+            gpu_bound_pct: gpu_bound.percent(),
             displayed_p50_ms: displayed_times.percentile(50).map(millis),
             displayed_p95_ms: displayed_times.percentile(95).map(millis),
-            generated: generated.map(|(_, totals)| totals.sum as u64),
+            generated: sum_of(GENERATED_COUNT),
+            in_bursts: Some(in_bursts).filter(|count| *count > 0),
+            dropped_frames: sum_of(DROPPED_COUNT),
+            polled: values.get(&POLL_DELAY.key()).map(|value| value.count),
+            held_up,
             software_rendering: stream.is_software,
             count: self.count,
             fps: fps(intervals.mean_ms()),
@@ -225,9 +217,9 @@ impl StreamAccumulator {
             p99_ms: times.percentile(99).map(millis),
             max_ms: times.percentile(100).map(millis),
             low1_fps: low_fps(100),
-            jank: has_times.then_some(self.janks.count),
-            big_jank: has_times.then_some(self.janks.big_count),
-            stutter_pct: self.janks.stutter_pct(drawing_time),
+            jank: has_times.then_some(janks.count),
+            big_jank: has_times.then_some(janks.big_count),
+            stutter_pct: janks.stutter_pct(drawing_time),
             draw_mean_ms: draws.mean_ms(),
             draw_p95_ms: draws.percentile(95).map(millis),
             warm_up: self.warm_up,
@@ -239,6 +231,7 @@ impl StreamAccumulator {
             first_ever: self.first_ever,
             timeline,
             vsync_intervals,
+            seen_times,
             hitch_details,
             slow_stretches,
             held_frame: self.held_frames.finish(),

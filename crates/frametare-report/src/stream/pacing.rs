@@ -14,10 +14,11 @@ pub(super) struct Pacing {
 }
 
 impl Pacing {
-    pub fn push(&mut self, frame: &Frame) {
+    /// `exact_interval` is by the device's clock alone. The times of frames move as that is matched to the recording's.
+    pub fn push(&mut self, frame: &Frame, exact_interval: Option<Duration>) {
         let mut added = frame.time.unwrap_or_default();
         if let Some(previous) = self.previous.replace(*frame)
-            && let Some(interval) = interval_between_starts(&previous, frame)
+            && let Some(interval) = interval_between_starts(&previous, frame, exact_interval)
         {
             self.intervals.push(interval);
             added = frame.at.saturating_sub(previous.at);
@@ -27,8 +28,12 @@ impl Pacing {
 }
 
 /// `None` if the window was idle between the two frames.
-fn interval_between_starts(previous: &Frame, frame: &Frame) -> Option<Duration> {
-    let start = |frame: &Frame| frame.at.checked_sub(frame.time?);
+fn interval_between_starts(
+    previous: &Frame,
+    frame: &Frame,
+    exact: Option<Duration>,
+) -> Option<Duration> {
+    let start = |frame: &Frame| frame.began(Timing::FromIntendedVsync);
     let has_rested = rest_before(previous.at, frame, Timing::FromIntendedVsync).is_some();
-    start(frame).filter(|_| !has_rested)?.checked_sub(start(previous)?)
+    exact.or_else(|| start(frame)?.checked_sub(start(previous)?)).filter(|_| !has_rested)
 }

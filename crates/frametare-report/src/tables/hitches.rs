@@ -96,6 +96,7 @@ impl Summary {
                 fixed(frame.at_s, 2) + " s",
                 ms(frame.ms),
                 or_unknown(frame.log_time_s, |time_s| format!("{time_s} s")),
+                or_unknown(frame.log_line, |line| line.to_string()),
             ]
         });
         let heads = [
@@ -107,6 +108,7 @@ impl Summary {
             "at",
             "took",
             "time in the log",
+            "line",
         ];
         let table = Table::new(&heads, rows.collect(), vec![])?;
         let names = table.heads.iter().position(|head| *head == "at")?;

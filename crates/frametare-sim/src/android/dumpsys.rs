@@ -20,7 +20,7 @@ pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
             if pids.is_empty() {
                 return Some(format!("No process found for: {target}\n"));
             }
-            let uptime_ms = device.catch_up() / NS_PER_MS;
+            let uptime_ms = device.hold_main_thread() / NS_PER_MS;
             let sections = pids.into_iter().map(|pid| gfxinfo(device, pid, more == ["framestats"]));
             let sections = String::from_iter(sections);
             format!(
@@ -29,6 +29,15 @@ pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
         }
         ["SurfaceFlinger", "--list"] => layers::list(device),
         ["SurfaceFlinger", "--latency", name @ ..] => layers::latency(device, name),
+        ["display"] => {
+            let modes = [device.options.hz, device.options.fastest_hz.unwrap_or(device.options.hz)];
+            let modes =
+                modes.map(|hz| format!("{{id={hz}, width=1080, height=2400, fps={hz}.000004}}"));
+            format!(
+                "  DisplayDeviceInfo{{\"Built-in Screen\": uniqueId=\"local:SIM0451\", supportedModes [{}], density 420}}\n",
+                modes.join(", ")
+            )
+        }
         ["thermalservice"] => conditions::thermal_service(device),
         ["battery"] => conditions::battery(device),
         ["gpu", _] if style < 12 => String::new(),
@@ -61,6 +70,11 @@ pub fn run(device: &mut Device, arguments: &[&str]) -> Option<String> {
 fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
     let now_ns = device.catch_up();
     let options = &device.options;
+    if device.remaining_in(&options.hang).is_some() {
+        return format!(
+            "\n** Graphics info for pid {pid} [{PACKAGE}] **\nFailure while dumping the app: ProcessRecord{{{pid}}}\n"
+        );
+    }
     let caches = match options.style {
         7 => {
             "Caches:\nCurrent memory usage / total memory usage (bytes):\n  TextureCache  2097152 / 75497472\n  LayerCache  4096 / 50331648 (numLayers = 1)\n  \
@@ -84,7 +98,13 @@ fn gfxinfo(device: &mut Device, pid: u32, with_frames: bool) -> String {
         (5..160).map(|ms| format!("{ms}ms=0 ")).collect::<String>(),
         if owner == Some(pid) || pid == WORK_PID { caches } else { "" },
     );
-    let windows = [(options.app != App::Native, 1), (options.dialog, 10)];
+    let windows = [
+        (options.app != App::Native, 1),
+        (
+            options.dialog && options.close_dialog.is_none_or(|at| device.script_time() < Some(at)),
+            10,
+        ),
+    ];
     let windows = windows.into_iter().filter(|(exists, _)| *exists && owner == Some(pid));
     let frames_ns = device.window_frames_ns();
     for (_, frame_step) in windows {
@@ -127,6 +147,9 @@ fn columns(device: &Device, frame: &Frame, now_ns: i64) -> Vec<(&'static str, i6
     // An unfinished frame shows the completion time of the frame that it replaced in the ring
     // buffer.
     let completed = if completed <= now_ns { completed } else { vsync - 2000 * NS_PER_MS };
+    let is_never_complete =
+        device.options.no_completion.is_some_and(|every| frame.number % every == 0);
+    let completed = if is_never_complete { i64::MAX } else { completed };
     let period = device.period_ns();
     let style = device.options.style;
     let (interval, start) = if style == 12 { (input, period) } else { (period, input) };

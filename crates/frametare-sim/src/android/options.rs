@@ -30,12 +30,36 @@ pub struct Options {
     /// The display's rate
     #[arg(long, default_value = "60", value_parser = clap::value_parser!(i64).range(30..=165))]
     pub(super) hz: i64,
+    /// The rate of the display's fastest mode [default: --hz]
+    #[arg(long, value_name = "HZ")]
+    pub(super) fastest_hz: Option<i64>,
     /// Draw this many frames, and then keep the screen still [default: no end]
     #[arg(long, value_name = "N")]
     pub(super) frames: Option<u64>,
     /// Show a dialog, which draws every tenth frame
     #[arg(long)]
     pub(super) dialog: bool,
+    /// Close that dialog
+    #[arg(long, value_name = "AT", value_parser = parse_duration, requires = "dialog")]
+    pub(super) close_dialog: Option<Duration>,
+    /// The name of the app's main process
+    #[arg(long, value_name = "NAME", default_value = "com.example.demo")]
+    pub(super) process_name: String,
+    /// Keep a further helper process busy for 40% of a core, and replace it every 2 s
+    #[arg(long)]
+    pub(super) short_helpers: bool,
+    /// Never give every Nth frame a time of completion
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(2..))]
+    pub(super) no_completion: Option<i64>,
+    /// Hold the app's main thread for this long in each dumpsys gfxinfo
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = parse_duration)]
+    pub(super) dump_cost: Duration,
+    /// Begin the first dumpsys gfxinfo this late, as a busy device does
+    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = parse_duration)]
+    pub(super) first_dump_delay: Duration,
+    /// Have the app's main thread neither draw nor answer for a while
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period)]
+    pub(super) hang: Option<FaultPeriod>,
     /// The name of the app's activity
     #[arg(long, value_name = "NAME", default_value = "com.example.demo.Main")]
     pub(super) activity: String,

@@ -15,6 +15,7 @@ pub const UID: u32 = 10_234;
 pub const WORK_PID: u32 = 3200;
 pub const WORK_UID: u32 = 1_010_234;
 const FIRST_PID: u32 = 4200;
+const FIRST_SHORT_PID: u32 = 9000;
 pub const NS_PER_MS: i64 = 1_000_000;
 /// The uptime at start: large enough that its nanoseconds do not fit in a double.
 const BOOTED_NS: i64 = 20_000_000_000_000_123;
@@ -44,6 +45,8 @@ pub struct Device {
     booted: Instant,
     script_start: Option<Instant>,
     next_vsync_ns: i64,
+    /// No frame starts before this.
+    held_until_ns: i64,
     scripted_frames: u64,
     /// How many more frames a swipe makes slow.
     swiped_frames: u32,
@@ -67,6 +70,7 @@ impl Device {
             booted: Instant::now(),
             script_start: None,
             next_vsync_ns: BOOTED_NS - 60_000 * NS_PER_MS,
+            held_until_ns: 0,
             scripted_frames: 0,
             swiped_frames: 0,
             frames: VecDeque::new(),
@@ -116,6 +120,24 @@ impl Device {
 
     pub fn helper_pid(&self) -> Option<u32> {
         self.pid().or(self.options.helper_survives.then_some(FIRST_PID)).map(|pid| pid + 1)
+    }
+
+    /// The helper that is running now under `--short-helpers`: its id, and when it started.
+    pub fn short_helper(&self) -> Option<(u32, i64)> {
+        const LIFE_NS: i64 = 2000 * NS_PER_MS;
+        let number = (self.now_ns() - BOOTED_NS) / LIFE_NS;
+        self.options
+            .short_helpers
+            .then_some((FIRST_SHORT_PID + number as u32, BOOTED_NS + number * LIFE_NS))
+    }
+
+    /// Takes the main thread, from the app's next frame on, for as long as a dump does. Returns when that began.
+    pub fn hold_main_thread(&mut self) -> i64 {
+        std::thread::sleep(std::mem::take(&mut self.options.first_dump_delay));
+        let now_ns = self.catch_up();
+        self.held_until_ns = now_ns + self.options.dump_cost.as_nanos() as i64;
+        std::thread::sleep(self.options.dump_cost);
+        now_ns
     }
 
     pub fn launch(&mut self) {
@@ -187,9 +209,19 @@ impl Device {
 
     fn draw(&mut self, slow_stage: Option<SlowStage>) {
         let mut timestamps_ns = [self.next_vsync_ns; 9];
+        let hang = self
+            .options
+            .hang
+            .as_ref()
+            .map(|hang| self.script_ns(hang.start)..self.script_ns(hang.end));
+        let free_ns = hang
+            .filter(|hang| hang.contains(&self.next_vsync_ns))
+            .map_or(self.held_until_ns, |hang| hang.end);
+        let delay_ns = (free_ns - self.next_vsync_ns).max(0);
         for (stage, us) in [200, 100, 200, 1000, 1000, 500, 1500, 500].into_iter().enumerate() {
             timestamps_ns[stage + 1] = timestamps_ns[stage]
                 + us * 1000
+                + if stage == 0 { delay_ns } else { 0 }
                 + slow_stage.filter(|slow| slow.index == stage).map_or(0, |slow| slow.extra_ns);
         }
         self.next_vsync_ns +=

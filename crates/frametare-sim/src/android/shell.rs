@@ -76,15 +76,17 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
         ["ps", flags @ ..] => {
             // Before Android 8, `ps` takes `-A` for a process name. From Android 8, it needs `-A`
             // to list all processes.
+            let own = |pid, user: &'static str, suffix| (pid, user, format!("{PACKAGE}{suffix}"));
             let processes = [
-                (device.options.work_profile.then_some(WORK_PID), 10, ""),
-                (device.pid().map(|pid| pid - 1), 0, ".other"),
-                (device.helper_pid(), 0, ":sync"),
-                (device.pid(), 0, ""),
+                own(device.options.work_profile.then_some(WORK_PID), "u10_a234", ""),
+                own(device.pid().map(|pid| pid - 1), "u0_a234", ".other"),
+                own(device.helper_pid(), "u0_a234", ":sync"),
+                own(device.short_helper().map(|(pid, _)| pid), "u0_a234", ":job"),
+                (device.pid(), "u0_a234", device.options.process_name.clone()),
             ];
-            let rows = processes.into_iter().filter_map(|(pid, user, suffix)| {
+            let rows = processes.into_iter().filter_map(|(pid, user, name)| {
                 let pid = pid.filter(|_| flags.is_empty() == (style < 8))?;
-                Some(format!("u{user}_a234  {pid}  455 14520 9120 0  0 S {PACKAGE}{suffix}\n"))
+                Some(format!("{user}  {pid}  455 14520 9120 0  0 S {name}\n"))
             });
             let rows = String::from_iter(rows);
             format!(
@@ -96,6 +98,10 @@ fn program(device: &mut Device, words: &[&str]) -> Option<String> {
             device.swipe();
             String::new()
         }
+        // Another app shares the user id.
+        ["pm", "list", "packages", "-U"] => format!(
+            "package:android uid:1000\npackage:{PACKAGE}.other uid:{UID}\npackage:{PACKAGE} uid:{UID},{WORK_UID}\n"
+        ),
         ["pm", "path", PACKAGE] => format!("package:/data/app/{PACKAGE}/base.apk\n"),
         ["pm", "path", _] => String::new(),
         ["cat", files @ ..] => files.iter().filter_map(|path| file(device, path)).collect(),
@@ -157,16 +163,22 @@ fn file(device: &Device, path: &str) -> Option<String> {
     }
     let (pid, name) = path.strip_prefix("/proc/")?.split_once('/')?;
     let pid: u32 = pid.parse().ok()?;
+    let short_start = device
+        .short_helper()
+        .filter(|(own, _)| *own == pid)
+        .map(|(_, at_ns)| at_ns / (10 * NS_PER_MS));
+    let started = short_start.unwrap_or(i64::from(pid) * 10);
     let (tenths, kib, uid) = match Some(pid) {
+        _ if short_start.is_some() => (4, 0, UID),
         main if main == device.pid() => (3, 102_400, UID),
         helper if helper == device.helper_pid() => (1, 20_480, UID),
         Some(WORK_PID) if device.options.work_profile => (2, 409_600, WORK_UID),
         _ => return None,
     };
-    let used = ticks * tenths / 10;
+    let used = (ticks - short_start.unwrap_or(0)) * tenths / 10;
     Some(match name {
         "stat" => format!(
-            "{pid} (a (b) c) S 455 455 0 0 -1 4194624 9 0 1 0 {} {} 0 0 10 -10 24 0 {pid}0 170831 432\n",
+            "{pid} (a (b) c) S 455 455 0 0 -1 4194624 9 0 1 0 {} {} 0 0 10 -10 24 0 {started} 170831 432\n",
             used - used / 4,
             used / 4
         ),

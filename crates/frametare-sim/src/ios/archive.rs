@@ -100,7 +100,7 @@ impl Archiver {
     }
 }
 
-/// Decodes a client's argument: a plain value, or arrays and dictionaries of plain values.
+/// Decodes a client's argument: a plain value, or collections of plain values. A set is a dictionary with the one key `NSSet`.
 pub(super) fn unarchive(bytes: &[u8]) -> Result<Value> {
     let archive = Value::from_reader(std::io::Cursor::new(bytes))?;
     let part = |name| archive.as_dictionary()?.get(name);
@@ -110,7 +110,7 @@ pub(super) fn unarchive(bytes: &[u8]) -> Result<Value> {
     resolve(
         root,
         part("$objects").and_then(Value::as_array).context("an archive has no objects")?,
-        8,
+        16,
     )
 }
 
@@ -138,9 +138,19 @@ fn resolve(value: &Value, objects: &[Value], depth_left: u8) -> Result<Value> {
                 Some(keys) => dictionary(
                     keys.iter().map(|key| key.as_string().unwrap_or_default()).zip(values),
                 ),
+                None if is_set(fields, objects) => dictionary([("NSSet", values.into())]),
                 None => values.into(),
             })
         }
         plain => Ok(plain.clone()),
     }
+}
+
+fn is_set(fields: &plist::Dictionary, objects: &[Value]) -> bool {
+    let class = fields
+        .get("$class")
+        .and_then(|uid| objects.get(uid.as_uid()?.get() as usize)?.as_dictionary());
+    class
+        .and_then(|class| class.get("$classname")?.as_string())
+        .is_some_and(|name| name.ends_with("Set"))
 }

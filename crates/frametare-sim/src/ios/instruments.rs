@@ -1,6 +1,11 @@
 //! The Instruments service: its channels, their calls, and the samples that they push.
 
-use std::{collections::HashMap, future, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    future,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
@@ -15,11 +20,14 @@ use super::{
     Phone, Stream,
     archive::archived,
     frames::{self, ACK, CALL, DATA, ERROR, Envelope, OBJECT, Received},
+    kernel,
+    options::Tracing,
     samples,
 };
 use crate::{answers::Answers, flags::Sensors};
 
-const SERVICES: [&str; 4] = ["deviceinfo", "graphics.opengl", "processcontrol", "sysmontap"];
+const SERVICES: [&str; 5] =
+    ["coreprofilesessiontap", "deviceinfo", "graphics.opengl", "processcontrol", "sysmontap"];
 const ENERGY: &str = "com.apple.xcode.debug-gauge-data-providers.Energy";
 const SPRINGBOARD_PID: u64 = 61;
 /// The error of a launch that may succeed if it is tried again.
@@ -68,6 +76,10 @@ struct Session {
     is_monitor_spent: bool,
     attributes: Vec<String>,
     energy_readings: usize,
+    trace: Option<Tap>,
+    /// `None` until the trace has been configured.
+    trace_interval: Option<Duration>,
+    traced_until: Duration,
 }
 
 /// Serves one client until it disconnects, or a `--disconnect` fault starts.
@@ -96,6 +108,7 @@ pub async fn instruments(stream: impl Stream, phone: Arc<Phone>) -> Result<()> {
                 Some(message) = inbox.recv() => session.on_message(message?)?,
                 () = due(&session.graphics), if may_send => session.push_graphics(),
                 () = due(&session.monitor) => session.push_processes(),
+                () = due(&session.trace) => session.push_trace(),
             }
         }
     };
@@ -132,6 +145,9 @@ impl Session {
             is_monitor_spent: false,
             attributes: Vec::new(),
             energy_readings: 0,
+            trace: None,
+            trace_interval: None,
+            traced_until: Duration::ZERO,
         };
         let capabilities = ["com.apple.private.DTXConnection", "frametare.simulator"];
         let capabilities =
@@ -286,6 +302,22 @@ impl Session {
                 self.monitor = None;
                 self.is_monitor_spent = true;
             }
+            ("coreprofilesessiontap", "setConfig:") => {
+                self.trace_interval = Some(
+                    kernel::interval_of(first)
+                        .inspect_err(|reason| phone.log(&format!("error {reason}")))?,
+                );
+            }
+            ("coreprofilesessiontap", "start") => self.start_trace(channel),
+            ("coreprofilesessiontap", "stop") => self.trace = None,
+            ("deviceinfo", "machTimeInfo") => {
+                self.phone.start_clock();
+                let numbers = [kernel::ticks_at(phone.sampling_time()), 125, 3];
+                return Ok(Some(archived(|archive| {
+                    let numbers = numbers.map(|number| archive.plain(number));
+                    archive.array(numbers.into())
+                })));
+            }
             ("energy", "startSamplingForPIDs:" | "stopSamplingForPIDs:") => {
                 self.phone.start_clock()
             }
@@ -360,7 +392,7 @@ impl Session {
         let Some(tap) = &mut self.graphics else { return };
         if let Some(saved) = &phone.options.replay {
             let (channel, sample) = (tap.channel, tap.replay(saved, "graphics"));
-            return self.push_saved(channel, OBJECT, sample);
+            return self.push_unacknowledged(channel, OBJECT, sample);
         }
         match phone.options.flood {
             None => tap.due += gap,
@@ -385,7 +417,39 @@ impl Session {
         self.send(envelope, OBJECT, None, &sample);
     }
 
-    fn push_saved(&mut self, channel: i32, kind: u32, sample: Option<Vec<u8>>) {
+    fn start_trace(&mut self, channel: i32) {
+        let Some(interval) = self.trace_interval else { return };
+        if self.phone.options.tracing == Tracing::Busy {
+            return self.push_unacknowledged(
+                channel,
+                OBJECT,
+                Some(kernel::notice("another session owns the trace", 1)),
+            );
+        }
+        self.phone.start_clock();
+        self.phone.is_traced.store(true, Relaxed);
+        self.push_unacknowledged(channel, OBJECT, Some(kernel::notice("started", 0)));
+        self.push_unacknowledged(channel, DATA, Some(kernel::snapshot()));
+        self.traced_until = self.phone.sampling_time();
+        self.trace = Some(Tap { channel, due: Instant::now() + interval, sent: 0 });
+    }
+
+    fn push_trace(&mut self) {
+        let Some(tap) = &mut self.trace else { return };
+        let now = self.phone.sampling_time();
+        let header = if tap.sent == 0 { kernel::header(now) } else { Vec::new() };
+        let bytes = [
+            header,
+            kernel::events(&self.phone, std::mem::replace(&mut self.traced_until, now)..now),
+        ]
+        .concat();
+        tap.due = Instant::now() + self.trace_interval.unwrap_or(FAR_FUTURE);
+        tap.sent += 1;
+        let channel = tap.channel;
+        self.push_unacknowledged(channel, DATA, Some(bytes).filter(|bytes| !bytes.is_empty()));
+    }
+
+    fn push_unacknowledged(&mut self, channel: i32, kind: u32, sample: Option<Vec<u8>>) {
         let envelope = self.envelope(channel, false);
         sample.iter().for_each(|sample| self.send(envelope, kind, None, sample));
     }
@@ -394,14 +458,14 @@ impl Session {
         let Some(tap) = &mut self.monitor else { return };
         if let Some(saved) = &self.phone.options.replay {
             let (channel, sample) = (tap.channel, tap.replay(saved, "processes"));
-            return self.push_saved(channel, DATA, sample);
+            return self.push_unacknowledged(channel, DATA, sample);
         }
-        // Mach's clock ticks 24 times in a microsecond.
-        let ticks = |time: Duration| time.as_micros() as u64 * 24;
-        let now = 900_000_000_000 + ticks(self.phone.sampling_time());
-        let count = self.phone.options.rows_per_push;
-        let ticks =
-            Vec::from_iter((0..count).rev().map(|age| now - ticks(self.monitor_interval * age)));
+        let (now, count) = (self.phone.sampling_time(), self.phone.options.rows_per_push);
+        let ticks = Vec::from_iter(
+            (0..count)
+                .rev()
+                .map(|age| kernel::ticks_at(now.saturating_sub(self.monitor_interval * age))),
+        );
         let rows = samples::processes(
             &self.phone,
             &self.attributes,

@@ -56,6 +56,18 @@ pub struct Options {
     /// Send no lists of processes
     #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
     pub(super) stall_app: Vec<FaultPeriod>,
+    /// Leave the app out of the lists of processes, though it runs
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) unlist_app: Vec<FaultPeriod>,
+    /// What the kernel's trace is like
+    #[arg(long, default_value = "working", help_heading = "Faults")]
+    pub(super) tracing: Tracing,
+    /// Lose the kernel's events, as a slow connection does
+    #[arg(long, value_name = "AT+FOR", value_parser = fault_period, help_heading = "Faults")]
+    pub(super) lose_events: Vec<FaultPeriod>,
+    /// Refuse a tunnel while another is open
+    #[arg(long, help_heading = "Faults")]
+    pub(super) one_tunnel: bool,
     /// Hold lists of processes back, and send so many in one message
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=16), help_heading = "Faults")]
     pub(super) rows_per_push: u32,
@@ -119,6 +131,19 @@ pub(super) enum Refusal {
     DeveloperModeOff,
     NoDeveloperImage,
     AppNotRunning,
+}
+
+/// What the kernel's trace is like.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub(super) enum Tracing {
+    /// An event for each frame
+    Working,
+    /// No frame events, as on an iPhone 5s
+    Silent,
+    /// Another session owns the trace
+    Busy,
+    /// Twice as many frames as Core Animation counts, as on some 120 Hz devices
+    Doubled,
 }
 
 impl Options {

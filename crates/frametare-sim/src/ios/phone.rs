@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::Result;
 use tokio::{
-    sync::SetOnce,
+    sync::{Mutex, SetOnce},
     time::{Instant, sleep_until},
 };
 
@@ -29,6 +29,10 @@ pub struct Phone {
     launches: AtomicU64,
     launch_calls: AtomicU64,
     is_mounted: AtomicBool,
+    /// Once the kernel has been traced, the frame rate is that of the frames in the trace.
+    pub(super) is_traced: AtomicBool,
+    /// Held by the open tunnel, under `--one-tunnel`.
+    pub(super) tunnel: Mutex<()>,
 }
 
 impl Phone {
@@ -42,6 +46,8 @@ impl Phone {
             log: Box::new(log),
             epoch: SetOnce::new(),
             launches: AtomicU64::new(0),
+            is_traced: AtomicBool::new(false),
+            tunnel: Mutex::new(()),
         })
     }
 

@@ -1,6 +1,6 @@
 //! What the phone sends, and when. The rates are those of one real iPhone; the values are made up.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use fastrand::Rng;
 use plist::Value;
@@ -8,6 +8,7 @@ use plist::Value;
 use super::{
     Phone,
     archive::{Archiver, archived},
+    kernel,
 };
 use crate::flags::Sensors;
 
@@ -29,9 +30,9 @@ pub(super) fn graphics(
     timestamp: u64,
     random: &mut Rng,
 ) -> Vec<u8> {
-    // A busy scene that comes and goes, and a still screen for two seconds in each minute.
+    // A busy scene that comes and goes.
     let seconds = phone.sampling_time().as_secs_f64();
-    let is_still = (40.0..42.0).contains(&(seconds % 60.0));
+    let is_still = kernel::is_still(phone.sampling_time());
     let renderer =
         if is_still { 0 } else { (45.0 + 25.0 * (seconds / 5.0).sin()) as u64 + random.u64(..6) };
     let fps = if is_first || is_still { 0 } else { 60 - random.u64(..3) };
@@ -42,6 +43,11 @@ pub(super) fn graphics(
             freeze.end.min(covered.end).saturating_sub(freeze.start.max(covered.start))
         });
     let fps = (fps as f64 * (1.0 - frozen.sum::<Duration>().div_duration_f64(gap))) as u64;
+    let traced_fps = || {
+        (kernel::frames_in(phone, covered.clone()).count() as f64 / gap.as_secs_f64()).round()
+            as u64
+    };
+    let fps = if phone.is_traced.load(Relaxed) && !is_first { traced_fps() } else { fps };
     let in_use = (92 << 20) + (random.u64(..64) << 14);
     let fields: [(&str, Value); 14] = [
         (
@@ -133,7 +139,7 @@ fn process_list(
     ticks: u64,
     random: &mut Rng,
 ) -> [Value; 2] {
-    let app = phone.app_pid().map(|pid| {
+    let app = phone.app_pid().filter(|_| !phone.is_during(&phone.options.unlist_app)).map(|pid| {
         (pid, "Demo", 35.0 + 10.0 * random.f64(), (390 << 20) + (random.u64(..256) << 14))
     });
     let others = (1..=OTHER_PROCESSES).map(|pid| (pid, "daemon", 0.1, (pid + 100) << 14));

@@ -4,7 +4,7 @@
 
 use std::{collections::HashMap, net::Ipv6Addr, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use etherparse::{PacketBuilder, TcpHeader, TcpOptionElement, TcpSlice};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt, DuplexStream, ReadHalf, WriteHalf, duplex, split},
@@ -46,6 +46,13 @@ struct Socket {
 }
 
 pub(super) async fn serve(mut stream: impl Stream, phone: &Arc<Phone>, device: u64) -> Result<()> {
+    let _only_one = phone
+        .options
+        .one_tunnel
+        .then(|| phone.tunnel.try_lock())
+        .transpose()
+        .context("a second tunnel")?;
+    phone.log("tunnel opened");
     handshake(&mut stream).await?;
     let (input, mut output) = split(stream);
     let (events, mut inbox) = mpsc::channel(64);

@@ -8,10 +8,10 @@ import puppeteer from "puppeteer-core";
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 760, hasTouch: true, isMobile: true };
 
-export function launch(name) {
+export function launch(name, flags = []) {
   const executablePath = execFileSync("which", [name], { encoding: "utf8" }).trim();
   if (name !== "chromium") return puppeteer.launch({ browser: "firefox", executablePath, timeout: 120_000 });
-  const args = ["--disable-gpu", "--disable-quic", "--disable-component-update", ...(process.getuid() === 0 ? ["--no-sandbox"] : [])];
+  const args = ["--disable-gpu", "--disable-quic", "--disable-component-update", ...flags, ...(process.getuid() === 0 ? ["--no-sandbox"] : [])];
   return puppeteer.launch({ executablePath, args, timeout: 120_000 });
 }
 

@@ -135,3 +135,73 @@ fn an_app_that_dies_or_a_phone_that_stays_away_fails_a_rule_whatever_the_warning
         folder.succeed(&check);
     });
 }
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
+fn an_app_that_has_a_pid_and_is_not_listed_has_not_crashed() {
+    let simulator = IosSimulator::start(&["--unlist-app", "2s+4s"]);
+    let folder = record_until(&simulator, &["--app", APP], "INT", |recording| {
+        recording.outline.duration.as_secs() >= 8
+    });
+    let notes = folder.recording().outline.notes;
+    assert!(
+        matches!(&notes[..], [note] if note.kind == NoteKind::Other && note.text.contains("is running")),
+        "{notes:?}"
+    );
+    assert!(!folder.summary("run.tare")["findings"].to_string().contains("crashed"));
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
+fn each_gap_has_its_own_reason() {
+    let renderer = &*IOS_RENDERER.name;
+    let cases = [
+        ("--disconnect", renderer, "device_away"),
+        ("--restart-app", "process.cpu", "app_gone"),
+        ("--garble", renderer, "unreadable"),
+        ("--repeat-keys", renderer, "repeated"),
+    ];
+    in_parallel(cases, |(fault, metric, reason)| {
+        let simulator = IosSimulator::start(&[fault, "2s+3s"]);
+        let folder = record_until(&simulator, &["--app", APP], "INT", |recording| {
+            recording.outline.duration.as_secs() >= 8
+        });
+        let summary = folder.summary("run.tare");
+        let gaps = summary["metrics"][metric]["gaps"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(gaps.iter().map(|gap| &gap["reason"])), [reason], "{summary}");
+    });
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
+fn a_phone_that_never_came_back_is_the_first_problem_in_plain_words() {
+    in_parallel(["16", "17.4"], |style| {
+        let simulator = IosSimulator::start(&["--style", style, "--disconnect", "2s+1h"]);
+        let folder = record_until(&simulator, &[], "INT", |recording| {
+            recording.outline.duration.as_secs() >= 5
+        });
+        let summary = folder.summary("run.tare");
+        assert!(summary["findings"][0].to_string().contains("never came back"), "{summary}");
+        let warnings = summary["warnings"].to_string();
+        assert!(
+            warnings.contains("check the cable")
+                && !["TLS", "rustls", "notify", "os error"]
+                    .iter()
+                    .any(|word| warnings.contains(word)),
+            "{warnings}"
+        );
+    });
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
+fn all_connections_share_one_tunnel_and_a_new_one_follows_a_pulled_cable() {
+    let simulator =
+        IosSimulator::start(&["--style", "17.4", "--one-tunnel", "--disconnect", "3s+1s"]);
+    record_until(&simulator, &["--app", APP], "INT", |recording| {
+        let is_back =
+            |metric| samples(recording, metric).iter().any(|sample| sample.arrived.as_secs() >= 6);
+        is_back("process.cpu") && is_back(&IOS_RENDERER.name)
+    });
+    assert_eq!(simulator.log().matches("tunnel opened").count(), 2);
+}

@@ -1,6 +1,6 @@
 //! Other tools' logs: the real ones, as spreadsheets and PowerShell save them again, and broken ones.
 
-use std::fs;
+use std::{fs, io::Write};
 
 use serde_json::{Value, json};
 use test_support::fixtures;
@@ -35,6 +35,12 @@ pub fn summary_of(log: impl AsRef<[u8]>) -> Value {
     let folder = Folder::new();
     fs::write(folder.path("log"), log).unwrap();
     folder.summary("log")
+}
+
+pub fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packer.write_all(bytes).unwrap();
+    packer.finish().unwrap()
 }
 
 /// The log with each cell changed, and written with another delimiter.

@@ -11,12 +11,16 @@ mod android;
 #[cfg(target_os = "linux")]
 mod android_builds;
 #[cfg(target_os = "linux")]
+mod android_faults;
+#[cfg(target_os = "linux")]
 mod android_simulator;
 #[cfg(target_os = "linux")]
 mod bench;
 #[cfg(target_os = "linux")]
 mod bench_script;
 mod check;
+#[cfg(target_os = "linux")]
+mod chrome;
 #[cfg(target_os = "linux")]
 mod conditions;
 mod figures;
@@ -27,6 +31,7 @@ mod history_harm;
 mod history_order;
 mod ios;
 mod ios_faults;
+mod ios_frames;
 mod ios_simulator;
 mod ledger;
 #[cfg(target_os = "linux")]
@@ -36,9 +41,11 @@ mod link;
 mod live;
 #[cfg(target_os = "linux")]
 mod live_page;
+mod log_faults;
 mod log_kinds;
 mod logs;
 mod markdown;
+mod metal;
 mod prepare;
 #[cfg(target_os = "linux")]
 mod presentmon;

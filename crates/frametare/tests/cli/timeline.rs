@@ -102,7 +102,7 @@ fn the_start_up_is_in_the_figures_and_is_no_hitch_freeze_or_growth() {
         json!([2.6, 0.0, 2500.0, 1])
     );
     let starts = [
-        "process.memory grew steadily, from 204",
+        "process.memory grew steadily, from 203.6",
         "Smooth after the start-up: 100 fps",
         "The start-up took 2.6 s",
     ];

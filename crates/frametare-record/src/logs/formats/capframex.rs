@@ -10,7 +10,7 @@ use std::{
 
 use frametare_core::{
     Event, Marker, ScanError, Stream, Timing,
-    frame_field::{CPU_BUSY, GPU_TIME},
+    frame_field::{CPU_BUSY, CPU_WAIT, GPU_TIME},
     log_details,
 };
 
@@ -66,7 +66,7 @@ fn read(arrays: &mut Arrays, program: &str, emit: &mut Emit) -> Result<Duration,
     let name = if program.is_empty() { "frames" } else { program };
     let mut streams = Streams::new();
     let index = streams.add(Stream::new(name, Timing::BetweenPresents), program, emit)?;
-    let fields = [GPU_TIME, CPU_BUSY].map(Arc::new);
+    let fields = [GPU_TIME, CPU_BUSY, CPU_WAIT].map(Arc::new);
     let mut untimed = 0;
     for (number, lengths) in (1..).zip(&*runs) {
         let start = streams.duration();
@@ -128,10 +128,10 @@ fn next_elements(readers: &mut [impl Read], lengths: &[u64], frame: u64) -> io::
 fn to_frame(
     elements: Elements,
     has_values: &[bool; ARRAYS.len()],
-    fields: &[Arc<frametare_core::FrameField>; 2],
+    fields: &[Arc<frametare_core::FrameField>; 3],
     (run, frame): (u32, u64),
 ) -> Result<Option<LogFrame>, ImportError> {
-    let [time_ms, clock_s, dropped, displayed_ms, until_displayed_ms, frame_type, gpu_ms, cpu_ms] =
+    let [time_ms, clock_s, dropped, displayed_ms, until_displayed_ms, frame_type, times_ms @ ..] =
         elements;
     let [_, has_clock, has_drops, has_displayed_times, has_display_waits, ..] = *has_values;
     let Some(time_ms) = time_ms else { return Ok(None) };
@@ -145,18 +145,17 @@ fn to_frame(
     // CapFrameX writes "not dropped" for every frame where the display was not tracked.
     let is_tracked = has_drops || has_displayed_times || has_display_waits;
     let displayed = dropped.filter(|_| is_tracked).map(|flag| flag == 0.0).or(by_time);
-    let values = fields
-        .iter()
-        .zip([gpu_ms, cpu_ms])
-        .filter_map(|(field, ms)| Some((field.clone(), positive(ms)?)));
+    let values =
+        fields.iter().zip(times_ms).filter_map(|(field, ms)| Some((field.clone(), positive(ms)?)));
+    let clock_s = clock_s.filter(|time_s| has_clock && time_s.abs() < 1e10);
     Ok(Some(LogFrame {
         time: Duration::from_nanos((time_ms * 1e6).round() as u64),
-        end: clock_s
-            .filter(|time_s| has_clock && time_s.abs() < 1e10)
-            .map(|time_s| ClockReading { time_s, precision_s: 0.0 }),
+        end: clock_s.map(|time_s| ClockReading { time_s, precision_s: 0.0 }),
         displayed,
         displayed_ms: positive(displayed_ms).filter(|_| displayed != Some(false)),
         is_generated: frame_type.map(|flag| flag > 0.0),
         values: values.collect(),
+        log_time_s: clock_s,
+        ..LogFrame::default()
     }))
 }

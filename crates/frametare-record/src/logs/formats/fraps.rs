@@ -54,7 +54,8 @@ fn read(rows: &mut TableRows, emit: &mut Emit) -> Result<Duration, ScanError> {
             )
         })?;
         let end = row.clock(time_column, 1e-3);
-        streams.push(0, LogFrame { time, end, ..LogFrame::default() }, emit)?;
+        let (line, log_time_s) = (Some(row.line()), end.map(|end| end.time_s));
+        streams.push(0, LogFrame { time, end, line, log_time_s, ..LogFrame::default() }, emit)?;
     }
     streams.finish(Some(rows.columns().name(time_column)), emit)
 }

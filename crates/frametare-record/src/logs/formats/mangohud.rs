@@ -4,13 +4,14 @@ mod sampling;
 
 use std::{sync::Arc, time::Duration};
 
-use frametare_core::{Event, Metric, Owner, Sample, ScanError, Timing, Unit, stats};
+use frametare_core::{Event, Metric, Owner, ScanError, Timing, Unit, catalogue::*, stats};
 
 use crate::logs::{
     clock::Step,
     error::ImportError,
     format::{Format, Kind, OpenLog},
     run_details::{self, Details},
+    sensors::{self, GIB, SensorColumn, SensorValues, Sensors},
     streams::{Emit, LogFrame, Streams},
     table::{Columns, Layout, Table, TableRows},
     time_axis::ClockReading,
@@ -30,8 +31,21 @@ pub(super) const FORMAT: Format = Format {
 };
 const HEADER_WORDS: &[&str] = &["frametime"];
 
-const SENSOR_COUNT: usize = 2;
-const SENSOR_COLUMNS: [&str; SENSOR_COUNT] = ["cpu_load", "gpu_load"];
+const LOAD_COUNT: usize = 2;
+const LOAD_COLUMNS: [&str; LOAD_COUNT] = ["cpu_load", "gpu_load"];
+const SENSORS: &[SensorColumn] = &[
+    (GPU_MEMORY, &["gpu_vram_used"], GIB),
+    (DEVICE_MEMORY, &["ram_used"], GIB),
+    (DEVICE_SWAP, &["swap_used"], GIB),
+    (PROCESS_RESIDENT_MEMORY, &["process_rss"], GIB),
+    (GPU_TEMPERATURE, &["gpu_temp"], 1.0),
+    (GPU_POWER, &["gpu_power"], 1.0),
+    (GPU_FREQUENCY, &["gpu_core_clock"], 1.0),
+    (GPU_MEMORY_FREQUENCY, &["gpu_mem_clock"], 1.0),
+    (CPU_TEMPERATURE, &["cpu_temp"], 1.0),
+    (CPU_POWER, &["cpu_power"], 1.0),
+    (CPU_FREQUENCY, &["cpu_mhz"], 1.0),
+];
 
 /// The unit, and whether the log is sampled, are told from so many rows at its start.
 const PRESCAN_ROWS: usize = 50_000;
@@ -44,7 +58,9 @@ struct Reading {
     /// Read as milliseconds, and divided if the log turns out to have microseconds.
     frametime: Duration,
     elapsed: ClockReading,
-    sensors: [Option<f64>; SENSOR_COUNT],
+    loads: [Option<f64>; LOAD_COUNT],
+    sensors: SensorValues,
+    line: u64,
 }
 
 impl Reading {
@@ -59,7 +75,8 @@ struct ReadingParser {
     fps: usize,
     frametime: usize,
     elapsed: usize,
-    sensors: [Option<usize>; SENSOR_COUNT],
+    loads: [Option<usize>; LOAD_COUNT],
+    sensors: Sensors,
     has_row_without_elapsed: bool,
 }
 
@@ -69,7 +86,8 @@ impl ReadingParser {
             fps: columns.find("fps")?,
             frametime: columns.find("frametime")?,
             elapsed: columns.find("elapsed")?,
-            sensors: SENSOR_COLUMNS.map(|name| columns.find(name)),
+            loads: LOAD_COLUMNS.map(|name| columns.find(name)),
+            sensors: Sensors::find(columns, SENSORS),
             has_row_without_elapsed: false,
         })
     }
@@ -84,8 +102,16 @@ impl ReadingParser {
             if let Some((frametime, elapsed)) = frametime.zip(elapsed) {
                 // A frame of no length has the rate `inf`.
                 let unchecked = |column| row.number(column).ok().flatten();
-                let sensors = self.sensors.map(|column| unchecked(column?));
-                return Ok(Some(Reading { fps: unchecked(self.fps), frametime, elapsed, sensors }));
+                let loads = self.loads.map(|column| unchecked(column?));
+                let (sensors, line) = (self.sensors.read(&row, elapsed.time_s), row.line());
+                return Ok(Some(Reading {
+                    fps: unchecked(self.fps),
+                    frametime,
+                    elapsed,
+                    loads,
+                    sensors,
+                    line,
+                }));
             }
             self.has_row_without_elapsed |= frametime.is_some();
             rows.skip_as_untimed();
@@ -105,7 +131,19 @@ fn explain_refusal(start: &str) -> Option<ImportError> {
     Layout::find(start, HEADER_WORDS, lacks_elapsed).map(|_| ImportError::NoElapsed)
 }
 
-fn open(table: Table, _only_program: Option<&str>) -> Result<OpenLog, ImportError> {
+/// Whether the first rows' rates fit their frame times, and their clock rises by at least half of those.
+fn is_consistent(rows: &mut TableRows) -> bool {
+    let Some(mut reader) = ReadingParser::new(rows.columns()) else { return false };
+    let readings = Vec::from_iter(std::iter::from_fn(|| reader.next(rows).ok()?).take(200));
+    let Ok(is_in_microseconds) = is_in_microseconds(&readings) else { return false };
+    let least_share = if is_in_microseconds { 0.5e-3 } else { 0.5 };
+    let steps = steps_of(&readings);
+    2 * steps.iter().filter(|step| step.ticks > least_share * step.frame_time_s).count()
+        > readings.len()
+}
+
+fn open(mut table: Table, _only_program: Option<&str>) -> Result<OpenLog, ImportError> {
+    table.place_extra_cell(is_consistent)?;
     let details = details(&table.layout);
     Ok(OpenLog::from_table(table, details, read))
 }
@@ -132,7 +170,7 @@ fn read(rows: &mut TableRows, emit: &mut Emit) -> Result<Duration, ScanError> {
     };
     let start = Vec::from_iter(start.into_iter().map(to_true_unit));
     let is_sampled = sampling::is_sampled(&steps_of(&start));
-    let mut sensors = Sensors::new(&start, is_sampled);
+    let mut loads = Loads::new(&start, is_sampled);
 
     let mut streams =
         if is_sampled { Streams::new() } else { Streams::single(Timing::BetweenPresents, emit)? };
@@ -153,11 +191,17 @@ fn read(rows: &mut TableRows, emit: &mut Emit) -> Result<Duration, ScanError> {
             let frame = LogFrame {
                 time: reading.frametime,
                 end: Some(reading.elapsed),
+                line: Some(reading.line),
+                log_time_s: Some(reading.elapsed.time_s),
                 ..LogFrame::default()
             };
             at = streams.push(0, frame, emit)?.unwrap_or(at);
         }
-        sensors.push(&reading, at, emit)?;
+        loads.push(&reading, at, emit)?;
+        reading
+            .sensors
+            .into_iter()
+            .try_for_each(|(metric, value)| emit(sensors::sample(metric, at, value)))?;
     }
     if too_long > 0 {
         let text = format!(
@@ -192,41 +236,37 @@ fn is_in_microseconds(readings: &[Reading]) -> Result<bool, ImportError> {
     }
 }
 
-/// The rate of a sampled log, and then each of [`SENSOR_COLUMNS`].
-struct Sensors([Sensor; 1 + SENSOR_COUNT]);
+/// The rate of a sampled log, and then each of [`LOAD_COLUMNS`].
+struct Loads([Load; 1 + LOAD_COUNT]);
 
-struct Sensor {
+struct Load {
     metric: Arc<Metric>,
     /// MangoHud writes 0 for a sensor that it cannot read.
     works: bool,
 }
 
-impl Sensors {
+impl Loads {
     fn new(first_readings: &[Reading], is_sampled: bool) -> Self {
-        let sensor = |metric: Metric, works| Sensor { metric: metric.into(), works };
+        let load = |metric: Metric, works| Load { metric: metric.into(), works };
         let works =
-            |index: usize| first_readings.iter().any(|reading| is_measured(reading.sensors[index]));
+            |index: usize| first_readings.iter().any(|reading| is_measured(reading.loads[index]));
         let cpu_load = Metric::rate("mangohud.cpu_load", Unit::Percent, Owner::Device);
         let level_or_rate = if is_sampled { Metric::rate } else { Metric::level };
         let gpu_load = level_or_rate("mangohud.gpu_load", Unit::Percent, Owner::Device);
         Self([
             // The rate that MangoHud showed is only kept where there are no frames to work from.
-            sensor(Metric::rate("mangohud.fps", Unit::Fps, Owner::App), is_sampled),
-            sensor(cpu_load.within(0.0, 100.0), works(0)),
-            sensor(gpu_load.within(0.0, 100.0), works(1)),
+            load(Metric::rate("mangohud.fps", Unit::Fps, Owner::App), is_sampled),
+            load(cpu_load.within(0.0, 100.0), works(0)),
+            load(gpu_load.within(0.0, 100.0), works(1)),
         ])
     }
 
     fn push(&mut self, reading: &Reading, at: Duration, emit: &mut Emit) -> Result<(), ScanError> {
-        let values =
-            [reading.fps.filter(|_| self.0[0].works), reading.sensors[0], reading.sensors[1]];
-        for (sensor, value) in self.0.iter_mut().zip(values) {
-            sensor.works |= is_measured(value);
-            let Some(value) = value.filter(|_| sensor.works) else { continue };
-            emit(Event::Sample(
-                sensor.metric.clone(),
-                Sample::polled(at, 0, at.as_nanos() as i64, value),
-            ))?;
+        let values = [reading.fps.filter(|_| self.0[0].works), reading.loads[0], reading.loads[1]];
+        for (load, value) in self.0.iter_mut().zip(values) {
+            load.works |= is_measured(value);
+            let Some(value) = value.filter(|_| load.works) else { continue };
+            emit(sensors::sample(load.metric.clone(), at, value))?;
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ use crate::logs::{
     error::ImportError,
     format::{Format, Kind, OpenLog},
     run_details::{self, Details},
+    sensors::Sensors,
     streams::{Emit, LogFrame},
     table::{Columns, Layout, Table, TableRow, TableRows},
     time_axis::ClockReading,
@@ -39,6 +40,7 @@ fn is_header(columns: &Columns) -> bool {
 }
 
 fn open(mut table: Table, only_program: Option<&str>) -> Result<OpenLog, ImportError> {
+    table.place_extra_cell(prescan::is_consistent)?;
     let prescan = Prescan::read(&mut table.rows()?);
     let (details, only_program) = (details(&table.layout), only_program.map(String::from));
     Ok(OpenLog::from_table(table, details, move |rows, emit| {
@@ -51,8 +53,11 @@ struct FrameParser {
     dialect: Dialect,
     prescan: Prescan,
     only_program: Option<String>,
-    /// Whether the streams give way to those that the app sends itself.
-    is_fallback: bool,
+    /// Whether PresentMon runs beside a recording. Its streams then give way to those that the app sends itself.
+    is_live: bool,
+    sensors: Sensors,
+    /// The sum of all frame times so far.
+    elapsed_s: f64,
     other_programs: BTreeSet<String>,
     /// By normalised identity. `None` for a swapchain that is not wanted.
     swapchain_indices: HashMap<String, Option<usize>>,
@@ -75,7 +80,9 @@ impl FrameParser {
             dialect: Dialect::from_columns(columns).ok_or(ImportError::NoFrames)?,
             prescan,
             only_program: only_program.map(String::from),
-            is_fallback: false,
+            is_live: false,
+            sensors: Sensors::default(),
+            elapsed_s: 0.0,
             other_programs: BTreeSet::new(),
             swapchain_indices: HashMap::new(),
             swapchains: Swapchains::new(),
@@ -97,13 +104,24 @@ impl FrameParser {
         }));
         let displayed_time = self.dialect.displayed_time.filter(|_| displayed != Some(false));
         let displayed_ms = displayed_time.and_then(|column| row.positive(column));
+        let clock = self
+            .dialect
+            .clock
+            .zip(self.prescan.clock_unit_s)
+            .and_then(|((column, _), unit_s)| row.clock(column, unit_s));
+        self.elapsed_s += time.as_secs_f64();
         let frame = LogFrame {
             time,
-            end: self.end_of(row, time),
+            end: clock.map(|reading| self.end_of(reading, time)),
             displayed,
             displayed_ms,
             is_generated,
             values,
+            sensors: self.sensors.read(row, self.elapsed_s),
+            line: (!self.is_live).then(|| row.line()),
+            log_time_s: clock
+                .filter(|_| self.prescan.has_clock_of_times())
+                .map(|reading| reading.time_s),
         };
         self.swapchains.push(index, frame, emit).map(|_| true)
     }
@@ -117,12 +135,11 @@ impl FrameParser {
         })
     }
 
-    fn end_of(&self, row: &TableRow, time: Duration) -> Option<ClockReading> {
-        let mut reading = row.clock(self.dialect.clock?.0, self.prescan.clock_unit_s?)?;
+    fn end_of(&self, mut reading: ClockReading, time: Duration) -> ClockReading {
         if self.dialect.timing == Timing::BetweenFrameStarts {
             reading.time_s += time.as_secs_f64();
         }
-        Some(reading)
+        reading
     }
 
     /// `None` if the row's program is not wanted.
@@ -167,7 +184,7 @@ impl FrameParser {
         let name = if name.is_empty() { "frames".into() } else { name };
         let stream = Stream {
             pid: pid.parse().ok(),
-            is_fallback: self.is_fallback,
+            is_fallback: self.is_live,
             ..Stream::new(name, self.dialect.timing)
         };
         // PresentMon gives 0 where it cannot tell swapchains apart.
@@ -183,6 +200,7 @@ fn read(
     emit: &mut Emit,
 ) -> Result<Duration, ScanError> {
     let mut parser = FrameParser::new(rows.columns(), prescan.clone(), only_program)?;
+    parser.sensors = Sensors::find(rows.columns(), dialect::SENSORS);
     while let Some(row) = rows.next()? {
         if !parser.push(&row, emit)? {
             rows.skip_as_untimed();
@@ -202,8 +220,7 @@ fn read(
     if let Some(text) = prescan.warning {
         emit(Event::warning(Duration::ZERO, text))?;
     }
-    // A counter's ticks are no time that anyone could search for.
-    let clock = parser.dialect.clock.filter(|_| prescan.clock_unit_s >= Some(1e-3));
+    let clock = parser.dialect.clock.filter(|_| prescan.has_clock_of_times());
     streams.finish(clock.map(|(column, _)| rows.columns().name(column)), emit)
 }
 
@@ -220,7 +237,8 @@ fn details(layout: &Layout) -> Details {
         _ if has("Dropped") => "PresentMon v1",
         _ => FORMAT.name,
     };
-    let first_row = layout.columns.names().zip(layout.first_row.iter().map(String::as_str));
+    let first_row =
+        layout.columns.names().zip(layout.sample.iter().take(1).flatten().map(String::as_str));
     run_details::from_pairs(
         format,
         comments.iter().filter_map(|line| line.split_once('=')).chain(first_row),

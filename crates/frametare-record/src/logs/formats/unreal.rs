@@ -5,7 +5,8 @@
 use std::{sync::Arc, time::Duration};
 
 use frametare_core::{
-    FrameField, ScanError, Timing,
+    Event, FrameField, Marker, ScanError, Timing,
+    catalogue::{PROCESS_GPU_MEMORY, PROCESS_RESIDENT_MEMORY},
     frame_field::{GAME_THREAD_TIME, GPU_TIME, RENDER_THREAD_TIME},
 };
 
@@ -13,6 +14,7 @@ use crate::logs::{
     error::ImportError,
     format::{Format, Kind, OpenLog},
     run_details,
+    sensors::{MIB, SensorColumn, Sensors},
     streams::{Emit, LogFrame, Streams},
     table::{Columns, Table, TableRows},
 };
@@ -27,6 +29,13 @@ const FIELDS: [(FrameField, &str); 3] = [
     (RENDER_THREAD_TIME, "RenderThreadTime"),
     (GPU_TIME, "GPUTime"),
 ];
+const SENSORS: &[SensorColumn] = &[
+    (PROCESS_RESIDENT_MEMORY, &["PhysicalUsedMB"], MIB),
+    (PROCESS_GPU_MEMORY, &["GPUMem/LocalUsedMB"], MIB),
+];
+/// Some games have an event in every frame.
+const MAX_MARKERS: usize = 10_000;
+const MAX_MARKER_CHARS: usize = 200;
 
 fn is_header(columns: &Columns) -> bool {
     let has = |name| columns.find(name).is_some();
@@ -55,6 +64,8 @@ fn read(rows: &mut TableRows, emit: &mut Emit) -> Result<Duration, ScanError> {
         .into_iter()
         .filter_map(|(field, name)| Some((Arc::new(field), rows.columns().find(name)?)));
     let fields = Vec::from_iter(fields);
+    let events_column = rows.columns().find("EVENTS");
+    let (mut sensors, mut event_count) = (Sensors::find(rows.columns(), SENSORS), 0);
     let mut streams = Streams::single(Timing::BetweenFrameStarts, emit)?;
     while let Some(row) = rows.next()? {
         // The engine writes 0 for what it did not measure.
@@ -65,11 +76,32 @@ fn read(rows: &mut TableRows, emit: &mut Emit) -> Result<Duration, ScanError> {
         let values = fields
             .iter()
             .filter_map(|(field, column)| Some((field.clone(), row.positive(*column)?)));
+        let start = streams.duration();
+        for name in events_column.into_iter().flat_map(|column| event_names(row.text(column))) {
+            event_count += 1;
+            if event_count <= MAX_MARKERS {
+                // A frame at a marker's very moment would count as the first after it.
+                emit(Event::Marker(Marker { at: start + Duration::from_nanos(1), name }))?;
+            }
+        }
+        let (sensors, line) = (sensors.read(&row, start.as_secs_f64()), Some(row.line()));
         streams.push(
             0,
-            LogFrame { time, values: values.collect(), ..LogFrame::default() },
+            LogFrame { time, values: values.collect(), sensors, line, ..LogFrame::default() },
             emit,
         )?;
     }
+    if event_count > MAX_MARKERS {
+        let text = format!(
+            "the log has {event_count} events, and only the first {MAX_MARKERS} are markers"
+        );
+        emit(Event::warning(streams.duration(), text))?;
+    }
     streams.finish(None, emit)
+}
+
+/// A frame's events have `;` between them, and each may end in `##` and a timestamp.
+fn event_names(cell: &str) -> impl Iterator<Item = String> {
+    let names = cell.split(';').map(|event| event.split("##").next().unwrap_or(event).trim());
+    names.filter(|name| !name.is_empty()).map(|name| name.chars().take(MAX_MARKER_CHARS).collect())
 }

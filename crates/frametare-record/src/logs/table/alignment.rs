@@ -11,7 +11,7 @@ pub(super) struct Alignment {
     pid: Option<usize>,
     address: Option<usize>,
     /// How many columns there are, up to the last that has a name.
-    named_width: usize,
+    pub named_width: usize,
     /// The most cells that a row may have.
     pub width: usize,
 }
@@ -71,6 +71,6 @@ fn is_address(cell: &str) -> bool {
 }
 
 /// Whether a tool could have written it in a column of numbers.
-fn is_value(cell: &str) -> bool {
+pub(super) fn is_value(cell: &str) -> bool {
     cell.eq_ignore_ascii_case("NA") || cell.replace(',', ".").parse::<f64>().is_ok()
 }

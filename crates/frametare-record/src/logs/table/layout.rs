@@ -1,7 +1,9 @@
 //! Finds a table's header, and tells how its cells are written.
 
+use std::ops::RangeInclusive;
+
 use super::{
-    alignment::Alignment,
+    alignment::{Alignment, is_value},
     cells::Cells,
     columns::{Columns, letters},
     number::DecimalMark,
@@ -30,7 +32,10 @@ pub(crate) struct Layout {
     pub(super) alignment: Alignment,
     /// Whether rows gain cells as the log goes on, and a footer follows them.
     pub(super) is_growing: bool,
-    pub first_row: Vec<String>,
+    /// The first rows.
+    pub sample: Vec<Vec<String>>,
+    /// What was done about a header that does not fit the rows.
+    pub(super) warning: Option<String>,
 }
 
 impl Layout {
@@ -70,6 +75,17 @@ impl Layout {
         let rows = rows_of(body, delimiter, Some(&alignment));
         let rows = rows.filter(|row| row.iter().any(|cell| !cell.is_empty()));
         let sample = Vec::from_iter(rows.take(ROWS_TO_TELL_DECIMAL_MARK));
+        Self::from_sample(columns, delimiter, preamble, header_line, sample)
+    }
+
+    fn from_sample(
+        columns: Columns,
+        delimiter: u8,
+        preamble: &str,
+        header_line: u64,
+        sample: Vec<Vec<String>>,
+    ) -> Self {
+        let alignment = Alignment::new(&columns);
         let file_mark = DecimalMark::certain(sample.iter().flatten().map(String::as_str));
         let cells_of =
             |column| sample.iter().filter_map(move |row| row.get(column)).map(String::as_str);
@@ -85,7 +101,6 @@ impl Layout {
             .enumerate()
             .find(has_fractions)
             .map_or(DecimalMark::Point, |(_, mark)| *mark);
-        let first_row = sample.into_iter().next().unwrap_or_default();
         let preamble = preamble.into();
         Self {
             columns,
@@ -96,7 +111,42 @@ impl Layout {
             usual_mark,
             alignment,
             is_growing: false,
-            first_row,
+            sample,
+            warning: None,
+        }
+    }
+
+    /// Whether the first rows all have a value past the header's end, and no more than one. The last may be cut short.
+    pub(super) fn has_extra_cell(&self) -> bool {
+        let width = self.alignment.named_width;
+        let has_one_more = |row: &Vec<String>| {
+            row.get(width).is_some_and(|cell| is_value(cell))
+                && row[width + 1..].iter().all(String::is_empty)
+        };
+        self.sample.len() > 2 && self.sample[..self.sample.len() - 1].iter().all(has_one_more)
+    }
+
+    /// This layout, with a column of no name at one of `places`. The columns between those lose their names.
+    pub(super) fn with_extra_column(&self, places: RangeInclusive<usize>) -> Self {
+        let mut names = self.columns.0.clone();
+        names[*places.start()..*places.end()].fill("?".into());
+        names.insert(*places.start(), "?".into());
+        let layout = Self::from_sample(
+            Columns(names),
+            self.delimiter,
+            &self.preamble,
+            self.header_line,
+            self.sample.clone(),
+        );
+        let left_out = self.columns.0[*places.start()..*places.end()].join(", ");
+        let outcome = if left_out.is_empty() {
+            "that cell was left out".into()
+        } else {
+            format!("these columns could not be placed and were left out: {left_out}")
+        };
+        Self {
+            warning: Some(format!("every row has one more cell than the header, so {outcome}")),
+            ..layout
         }
     }
 

@@ -16,6 +16,11 @@ pub(crate) struct TableRow<'a> {
 }
 
 impl TableRow<'_> {
+    /// The number of the line on which it starts.
+    pub fn line(&self) -> u64 {
+        self.cells.line
+    }
+
     pub fn text(&self, column: usize) -> &str {
         self.cells.get(column)
     }

@@ -128,7 +128,7 @@ impl<'a> TableRows<'a> {
         let untimed = self.untimed.map(|(count, first)| {
             format!("rows with no frame time were skipped: {count}, the first on line {first}")
         });
-        cut.into_iter().chain(untimed)
+        self.layout.warning.clone().into_iter().chain(cut).chain(untimed)
     }
 }
 

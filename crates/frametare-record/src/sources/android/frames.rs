@@ -40,10 +40,11 @@ pub struct Frames {
 }
 
 impl Frames {
-    pub fn new(source: FrameSource) -> Self {
+    /// `fastest_hz` is the display's fastest mode, if the device has said.
+    pub fn new(source: FrameSource, fastest_hz: Option<f64>) -> Self {
         Self {
             source,
-            windows: Windows::new(source != FrameSource::SurfaceFlinger),
+            windows: Windows::new(source != FrameSource::SurfaceFlinger, fastest_hz),
             ..Self::default()
         }
     }
@@ -126,7 +127,7 @@ impl Frames {
         let Some(zero_ns) = self.windows.zero_ns else { return Ok(()) };
         if self.listed_at.is_none_or(|at| now >= at + LIST_INTERVAL) {
             self.listed_at = Some(now);
-            self.layers.list(poll.phone, poll.settings, &poll.processes.pids)?;
+            self.layers.list(poll.phone, poll.settings, &poll.processes.pids, now, poll.out)?;
         }
         self.leave_to_hwui();
         self.layers.read(poll.phone)?;

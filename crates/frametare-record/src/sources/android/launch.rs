@@ -21,7 +21,7 @@ impl Phone {
         let [package_word, activity_word] = [package, &activity].map(quoted);
         self.shell(&format!("am force-stop {package_word}; am start -n {activity_word}"))?;
         for _ in 0..40 {
-            if !self.pids_of(package)?.is_empty() {
+            if self.is_running(package)? {
                 return Ok(());
             }
             thread::sleep(Duration::from_millis(200));

@@ -61,7 +61,7 @@ impl LayerRing {
             let before = before.filter(|before| !was_after_hole && clock.at(*before).is_some());
             let time = before.map(|before| Duration::from_nanos(present.abs_diff(before)));
             if let Some(at) = clock.at(present) {
-                writer.push(Frame { at, time, ..Frame::default() }, out);
+                writer.push(Frame { at, time, ..Frame::default() }, Vec::new(), out);
             }
         }
     }

@@ -84,7 +84,14 @@ impl Layers {
     }
 
     /// Finds the layers that `--layer` names, or else the app's windows and SurfaceViews.
-    pub fn list(&mut self, phone: &Phone, settings: &Settings, pids: &[u32]) -> io::Result<()> {
+    pub fn list(
+        &mut self,
+        phone: &Phone,
+        settings: &Settings,
+        pids: &[u32],
+        now: Duration,
+        out: &mut Vec<Event>,
+    ) -> io::Result<()> {
         let list = phone.shell("dumpsys SurfaceFlinger --list")?;
         let package = settings.package.split(':').next().unwrap_or_default();
         let part = settings.layer.as_deref().unwrap_or(package);
@@ -96,7 +103,15 @@ impl Layers {
                     && name.pid.is_none_or(|pid| pids.contains(&pid))
                     && !names.iter().any(|(_, other)| name.is_container_of(other)))
         };
-        self.all.iter_mut().for_each(|layer| layer.is_listed = false);
+        for layer in &mut self.all {
+            let has_closed = std::mem::take(&mut layer.is_listed)
+                && names.iter().all(|(full_name, _)| *full_name != layer.full_name);
+            layer
+                .writer
+                .as_ref()
+                .filter(|_| has_closed && !pids.is_empty())
+                .inspect(|writer| writer.report_closing(now, out));
+        }
         for (full_name, _) in names.iter().filter(|(_, name)| is_wanted(name)) {
             match self.all.iter_mut().find(|layer| layer.full_name == *full_name) {
                 Some(known) => known.is_listed = true,
@@ -155,7 +170,11 @@ impl Layers {
             let Layer { ring, writer, .. } = &mut self.all[index];
             // With no new frame, nothing is written.
             let unused = &mut StreamWriter::new(String::new(), Timing::BetweenPresents);
-            ring.take(&answer, clock, writer.as_mut().unwrap_or(unused), out);
+            let writer = writer.as_mut().unwrap_or(unused);
+            ring.take(&answer, clock, writer, out);
+            if answer.rows > 0 {
+                writer.read_at = clock.now;
+            }
         }
     }
 

@@ -10,9 +10,11 @@ use super::{
     adb::{Server, quoted},
     command_log::CommandLog,
     error::AndroidError,
-    parse,
+    parse::{self, AppUser, Process},
 };
 use crate::sources::phone::PhoneInfo;
+
+pub const MAX_PROCESSES: usize = 32;
 
 /// A connected device that runs shell commands.
 #[derive(Clone)]
@@ -31,6 +33,8 @@ pub struct SharedState {
     pub commands: CommandLog,
     /// Whose copy of the app is recorded, once that has been chosen.
     pub user: Option<User>,
+    /// If no process has the package's name: the main one's name, and the user id by which all are found.
+    renamed: Option<(String, AppUser)>,
 }
 
 #[derive(Clone, Copy)]
@@ -142,11 +146,12 @@ impl Phone {
     ///
     /// The user is the one in front, unless only another's copy is running. Once chosen, it stays.
     pub fn pids_of(&self, package: &str) -> io::Result<Vec<u32>> {
-        // Before Android 8, `ps` lists everything with no flag.
-        let command = if self.sdk.is_some_and(|sdk| sdk < 26) { "ps" } else { "ps -A" };
-        let mut processes = parse::processes(&self.shell(command)?, package);
+        let (main_name, app_user) = self.state().renamed.clone().unzip();
+        let mut processes = self.processes(package, app_user.as_ref())?;
+        let is_main = |process: &Process| process.name == main_name.as_deref().unwrap_or(package);
+        processes.sort_by_key(|process| !is_main(process));
         let users = Vec::from_iter(
-            processes.iter().filter(|process| process.is_main).map(|process| process.user),
+            processes.iter().filter(|process| is_main(process)).map(|process| process.user),
         );
         let chosen = self.state().user;
         let user = match (chosen, &users[..]) {
@@ -161,7 +166,43 @@ impl Phone {
         };
         self.state().user = Some(user);
         processes.retain(|process| process.user == user.id && users.contains(&user.id));
-        Ok(processes.into_iter().map(|process| process.pid).collect())
+        Ok(processes.into_iter().map(|process| process.pid).take(MAX_PROCESSES).collect())
+    }
+
+    fn processes(&self, package: &str, app_user: Option<&AppUser>) -> io::Result<Vec<Process>> {
+        // Before Android 8, `ps` lists everything with no flag.
+        let command = if self.sdk.is_some_and(|sdk| sdk < 26) { "ps" } else { "ps -A" };
+        Ok(parse::processes(&self.shell(command)?, package, app_user))
+    }
+
+    /// Whether the app's main process is there. An app may give that any name, and it is then the one with a window.
+    pub fn is_running(&self, package: &str) -> io::Result<bool> {
+        if !self.pids_of(package)?.is_empty() {
+            return Ok(true);
+        }
+        let Some(app_user) = AppUser::parse(&self.shell("pm list packages -U")?, package) else {
+            return Ok(false);
+        };
+        let mut processes = self.processes(package, Some(&app_user))?;
+        processes.truncate(MAX_PROCESSES);
+        let has_window = |process: &&Process| {
+            self.shell(&format!("dumpsys gfxinfo {}", process.pid))
+                .is_ok_and(|dump| dump.contains("(visibility="))
+        };
+        // A game may have no window that hwui knows of. `package:something` is a helper's name.
+        let is_no_helper = |process: &&Process| {
+            !parse::is_named_for(&process.name, package)
+                && process.name.contains('.')
+                && !process.name.contains([':', '/'])
+        };
+        let is_just_started = processes.iter().any(|process| process.name == package);
+        if !is_just_started
+            && let Some(main) =
+                processes.iter().find(has_window).or(processes.iter().find(is_no_helper))
+        {
+            self.state().renamed = Some((main.name.clone(), app_user));
+        }
+        Ok(!self.pids_of(package)?.is_empty())
     }
 
     pub fn check_running(&self, package: &str) -> Result<(), AndroidError> {
@@ -169,7 +210,7 @@ impl Phone {
         if !package.starts_with(char::is_alphabetic) {
             return Err(AndroidError::BadPackage(package.into()));
         }
-        if !self.pids_of(package)?.is_empty() {
+        if self.is_running(package)? {
             return Ok(());
         }
         if self.shell(&format!("pm path {}", quoted(package)))?.contains("package:") {

@@ -64,6 +64,7 @@ pub struct AppPoller {
     conditions: BackgroundReading,
     caches: CacheSamples,
     chosen: BTreeSet<String>,
+    has_warned_of_helpers: bool,
     due: Schedule,
 }
 
@@ -80,10 +81,11 @@ impl AppPoller {
         }
         let driver = Driver::probe(&phone, |metric| settings.wants(metric))?;
         let leaks = LeakLog::from_now(&phone)?;
+        let fastest_hz = parse::fastest_mode_hz(&phone.shell("dumpsys display")?);
         phone.state().commands.clear_costs();
         let wants_conditions = CONDITION_METRICS.iter().any(|metric| settings.wants(metric));
         Ok(Self {
-            frames: Frames::new(settings.frames),
+            frames: Frames::new(settings.frames, fastest_hz),
             processes: Processes::default(),
             driver,
             main: None,
@@ -94,6 +96,7 @@ impl AppPoller {
             conditions: BackgroundReading::every(wants_conditions.then_some(CONDITIONS_INTERVAL)),
             caches: CacheSamples::default(),
             chosen: BTreeSet::new(),
+            has_warned_of_helpers: false,
             due: Schedule {
                 log: leaks.as_ref().map_or(Duration::MAX, |_| LeakLog::READ_EVERY),
                 costs: COSTS_INTERVAL,
@@ -241,6 +244,16 @@ impl AppPoller {
         if self.main != previous {
             self.epoch += 1;
             self.frames.start_again();
+        }
+        if app.has_lost_cpu_time
+            && self.settings.wants(&PROCESS_CPU)
+            && !std::mem::replace(&mut self.has_warned_of_helpers, true)
+        {
+            let text = format!(
+                "a helper process of the app has ended. Up to {:.1} s of the work of each that ends is missing from process.cpu; a shorter --source-interval loses less",
+                self.settings.source_interval.0.as_secs_f64()
+            );
+            out.push(Event::warning(now(), text));
         }
         self.leaks.iter_mut().for_each(|leaks| leaks.pids.extend(&self.processes.pids));
         let (stamp, memory_bytes) = (self.stamp(now()), app.memory_bytes.map(|bytes| bytes as f64));

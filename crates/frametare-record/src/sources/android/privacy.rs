@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use super::{
     adb::command_name,
-    parse::{self, PROPERTIES, names_package},
+    parse::{self, AppUser, PROPERTIES, names_package},
 };
 
 pub const WHAT_IS_KEPT: &str = "the device's model and Android version, its heat and battery readings, \
@@ -23,6 +23,7 @@ pub struct PrivacyFilter {
     package: String,
     pids: BTreeSet<u32>,
     uid: Option<u32>,
+    app_user: Option<AppUser>,
 }
 
 impl PrivacyFilter {
@@ -34,8 +35,20 @@ impl PrivacyFilter {
     pub fn apply(&mut self, command: &str, answer: &str) -> Option<String> {
         let name = command_name(command);
         match &*name {
-            "ps" => self.pids.extend(parse::pids(answer, &self.package)),
+            "ps" => self.pids.extend(self.own_processes(answer).iter().map(|process| process.pid)),
             "cat" => self.uid = parse::uid(answer.lines()).or(self.uid),
+            "pm" if command.contains(" list ") => {
+                self.app_user = AppUser::parse(answer, &self.package);
+                let is_own = |line: &&str| line.starts_with(&format!("package:{} ", self.package));
+                return Some(answer.split_inclusive('\n').filter(is_own).collect());
+            }
+            "dumpsys display" => {
+                return Some(
+                    parse::fastest_mode_hz(answer)
+                        .map(|hz| format!("fps={hz}\n"))
+                        .unwrap_or_default(),
+                );
+            }
             "pm" => {
                 return Some(if answer.contains("package:") { "package:\n" } else { "" }.into());
             }
@@ -50,6 +63,10 @@ impl PrivacyFilter {
         Some(answer.split_inclusive('\n').filter(|line| self.keeps(&name, line.trim())).collect())
     }
 
+    fn own_processes(&self, text: &str) -> Vec<parse::Process> {
+        parse::processes(text, &self.package, self.app_user.as_ref())
+    }
+
     fn keeps(&self, name: &str, line: &str) -> bool {
         let has_label = |labels: &[&str]| labels.iter().any(|label| line.starts_with(label));
         let is_numbers = line.split_whitespace().all(|word| word.parse::<f64>().is_ok());
@@ -58,7 +75,7 @@ impl PrivacyFilter {
         let pids = Vec::from_iter(self.pids.iter().copied());
         match name {
             "getprop" => PROPERTIES.iter().any(|name| parse::property(line, name).is_some()),
-            "ps" => line.starts_with("USER") || !parse::pids(line, &self.package).is_empty(),
+            "ps" => line.starts_with("USER") || !self.own_processes(line).is_empty(),
             "dumpsys SurfaceFlinger --list" | "cmd" | "am" => {
                 (is_numbers || names_package(line, &self.package)) && !has_path
             }

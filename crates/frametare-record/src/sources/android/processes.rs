@@ -6,9 +6,11 @@ use frametare_core::device::procfs::{self, Stat};
 
 use super::{parse, phone::Phone};
 
-/// `ps` reads every process of the device, so it runs seldom while the app is there.
-const FIND_EVERY: Duration = Duration::from_secs(5);
-const MAX_PROCESSES: usize = 32;
+/// `ps` reads every process of the device, so it runs only often enough to see one that lives for 2 s.
+const FIND_EVERY: Duration = Duration::from_millis(1400);
+/// After a helper has come or gone, it runs before every reading for this long.
+const ALERT_FOR: Duration = Duration::from_secs(60);
+const TICKS_PER_S: f64 = 100.0;
 /// Kernels that are old enough to lack `RssAnon` have no other size of page.
 const OLD_PAGE_BYTES: u64 = 4096;
 
@@ -24,8 +26,11 @@ pub struct Processes {
     /// The main one first.
     pub pids: Vec<u32>,
     found_at: Duration,
-    /// The device's uptime in seconds, and the CPU time of each process.
-    last: Option<(f64, BTreeMap<ProcessIdentity, Duration>)>,
+    alert_until: Duration,
+    /// The device's uptime in seconds, and each process.
+    last: Option<(f64, BTreeMap<ProcessIdentity, Stat>)>,
+    /// The uptime at the first of the readings that follow each other.
+    first_s: f64,
 }
 
 pub struct AppReading {
@@ -34,6 +39,8 @@ pub struct AppReading {
     pub uptime_s: f64,
     pub processes: usize,
     pub cpu_percent: Option<f64>,
+    /// Whether a process has ended since the last reading, and taken its last CPU time with it.
+    pub has_lost_cpu_time: bool,
     pub memory_bytes: Option<u64>,
 }
 
@@ -45,8 +52,10 @@ impl Processes {
 
     /// Brings the list of processes up to date.
     pub fn find(&mut self, phone: &Phone, package: &str, now: Duration) -> io::Result<()> {
-        self.pids = phone.pids_of(package)?;
-        self.pids.truncate(MAX_PROCESSES);
+        let before = std::mem::replace(&mut self.pids, phone.pids_of(package)?);
+        if !before.is_empty() && before != self.pids {
+            self.alert_until = now + ALERT_FOR;
+        }
         self.found_at = now;
         Ok(())
     }
@@ -58,7 +67,10 @@ impl Processes {
         package: &str,
         now: Duration,
     ) -> io::Result<Option<AppReading>> {
-        if self.pids.is_empty() || now.saturating_sub(self.found_at) >= FIND_EVERY {
+        if self.pids.is_empty()
+            || now < self.alert_until
+            || now.saturating_sub(self.found_at) >= FIND_EVERY
+        {
             self.find(phone, package, now)?;
         }
         if self.pids.is_empty() {
@@ -89,29 +101,50 @@ impl Processes {
         let &((main, _), main_lines) =
             running.first().filter(|((process, _), _)| Some(&process.pid) == self.pids.first())?;
 
-        let times =
-            BTreeMap::from_iter(running.iter().map(|((process, stat), _)| (*process, stat.own)));
+        let stats = BTreeMap::from_iter(running.iter().map(|(stat, _)| *stat));
         let last = self
             .last
             .take()
             .filter(|(then_s, before)| uptime_s > *then_s && before.contains_key(&main));
-        let cpu_percent = last.map(|(then_s, before)| {
-            // A process counts from its second reading.
-            let busy =
-                times.iter().filter_map(|(process, time)| time.checked_sub(*before.get(process)?));
-            100.0 * busy.sum::<Duration>().as_secs_f64() / (uptime_s - then_s)
-        });
-        self.last = Some((uptime_s, times));
+        if last.is_none() {
+            self.first_s = uptime_s;
+        }
+        let busy = last
+            .map(|(then_s, before)| (self.cpu_time_between(&before, &stats), uptime_s - then_s));
+        let cpu_percent = busy.map(|((time, _), length_s)| 100.0 * time.as_secs_f64() / length_s);
+        self.last = Some((uptime_s, stats));
         Some(AppReading {
             main,
             uid: parse::uid(main_lines.iter().copied()),
             uptime_s,
             processes: running.len(),
             cpu_percent,
+            has_lost_cpu_time: busy.is_some_and(|((_, is_whole), _)| !is_whole),
             memory_bytes: running
                 .iter()
                 .try_fold(0, |sum, (_, lines)| anonymous_bytes(lines)?.checked_add(sum)),
         })
+    }
+
+    /// Also returns whether that is all of it. A child's last time shows in its parent's, but most helpers are children of the system.
+    fn cpu_time_between(
+        &self,
+        before: &BTreeMap<ProcessIdentity, Stat>,
+        now: &BTreeMap<ProcessIdentity, Stat>,
+    ) -> (Duration, bool) {
+        let total = |stat: &Stat| stat.own + stat.reaped;
+        let grown = now.iter().filter_map(|(process, stat)| match before.get(process) {
+            Some(earlier) => total(stat).checked_sub(total(earlier)),
+            None => {
+                (process.started_ticks as f64 >= self.first_s * TICKS_PER_S).then(|| total(stat))
+            }
+        });
+        let ended =
+            before.iter().filter(|(process, _)| !now.contains_key(process)).map(|(_, stat)| stat);
+        let (children, helpers): (Vec<&Stat>, Vec<_>) =
+            ended.partition(|stat| now.keys().any(|process| process.pid == stat.parent));
+        let counted_before = children.into_iter().map(total).sum();
+        (grown.sum::<Duration>().saturating_sub(counted_before), helpers.is_empty())
     }
 }
 

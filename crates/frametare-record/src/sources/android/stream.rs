@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use frametare_core::{Event, Frame, Loss, Stream, Timing};
+use frametare_core::{Event, Frame, FrameField, Loss, Stream, Timing};
 
 /// Turns the device's times, in nanoseconds, into a recording's.
 #[derive(Clone, Copy)]
@@ -47,13 +47,15 @@ pub struct StreamWriter {
     pub stream: Arc<Stream>,
     /// Whether it has had a frame.
     pub has_frames: bool,
+    /// When its ring was last read.
+    pub read_at: Duration,
     last_at: Duration,
 }
 
 impl StreamWriter {
     pub fn new(name: String, timing: Timing) -> Self {
         let stream = Stream::new(name, timing).into();
-        Self { stream, has_frames: false, last_at: Duration::ZERO }
+        Self { stream, has_frames: false, read_at: Duration::ZERO, last_at: Duration::ZERO }
     }
 
     pub fn set_budget(&mut self, budget: Duration) {
@@ -63,13 +65,29 @@ impl StreamWriter {
     }
 
     /// Returns the time that the frame was given.
-    pub fn push(&mut self, frame: Frame, out: &mut Vec<Event>) -> Duration {
+    pub fn push(
+        &mut self,
+        frame: Frame,
+        values: Vec<(Arc<FrameField>, f64)>,
+        out: &mut Vec<Event>,
+    ) -> Duration {
         // The two clocks are matched anew as they drift, and times must not go back.
         self.last_at = self.last_at.max(frame.at);
         self.has_frames = true;
         let frame = Frame { at: self.last_at, ..frame };
-        out.push(Event::Frame(self.stream.clone(), frame, Vec::new()));
+        out.push(Event::Frame(self.stream.clone(), frame, values));
         self.last_at
+    }
+
+    /// A ring goes with its window, and so do the frames since it was last read.
+    pub fn report_closing(&self, at: Duration, out: &mut Vec<Event>) {
+        let name = &self.stream.name;
+        let reason = format!(
+            "{name} closed, so its time since the last poll is unknown; any frames in it are missing"
+        );
+        out.extend(self.has_frames.then(|| {
+            Event::Loss(Loss { since: Some(self.read_at), ..Loss::in_stream(at, 0, reason, name) })
+        }));
     }
 
     /// `count` is `None` if the number of lost frames is not known.

@@ -2,10 +2,15 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use frametare_core::{Breakdown, Event, Frame, Loss, RecordKinds, Timing};
+use frametare_core::{
+    Breakdown, Event, Frame, Loss, RecordKinds, Timing,
+    frame_field::{POLL_DELAY, VSYNC_INTERVAL},
+    stats::millis,
+};
 
 use super::{
-    parse::{FrameRow, Window},
+    dump_times::{DumpTimes, WAITING_STAGES},
+    parse::{FrameRow, RowKind, Window},
     stream::{DeviceClock, StreamWriter, is_nearly, names_for},
 };
 
@@ -28,6 +33,9 @@ pub struct WindowRing {
     seen: HashSet<(i64, i64)>,
     oldest_ns: Option<i64>,
     latest_ns: Option<i64>,
+    /// The vsync of the last frame that was taken.
+    last_vsync_ns: Option<i64>,
+    has_warned_of_completion: bool,
     total_frames: Option<u64>,
     most_rows: usize,
     has_wrapped: bool,
@@ -45,6 +53,8 @@ impl WindowRing {
             seen: HashSet::new(),
             oldest_ns: None,
             latest_ns: None,
+            last_vsync_ns: None,
+            has_warned_of_completion: false,
             total_frames: None,
             most_rows: 0,
             has_wrapped: false,
@@ -67,16 +77,23 @@ impl WindowRing {
         window: &Window,
         refresh: Option<Duration>,
         clock: DeviceClock,
+        dumps: &DumpTimes,
         out: &mut Vec<Event>,
     ) {
         self.check_for_loss(window, clock, out);
+        self.writer.read_at = clock.now;
         if !window.rows.is_empty() {
-            let key = |row: &FrameRow| (row.intended_ns, row.completed_ns);
+            let key = |row: &FrameRow| {
+                (row.intended_ns, if row.kind == RowKind::Complete { row.completed_ns } else { 0 })
+            };
             let before = std::mem::take(&mut self.seen);
             for row in &window.rows {
-                if self.seen.insert(key(row)) && !before.contains(&key(row)) {
+                // A frame that was taken without its completion may have one by now.
+                let was_taken =
+                    before.contains(&key(row)) || before.contains(&(row.intended_ns, 0));
+                if self.seen.insert(key(row)) && !was_taken {
                     self.refresh = row.refresh.or(refresh);
-                    self.take_row(row, clock, out);
+                    self.take_row(row, clock, dumps, out);
                 }
             }
         }
@@ -120,21 +137,60 @@ impl WindowRing {
                 if is_full && starts_late && !overlaps { None } else { Some(0) }
             }
         };
+        self.last_vsync_ns = self.last_vsync_ns.filter(|_| lost == Some(0));
         self.writer.report_overrun(lost, clock.now, out);
     }
 
-    fn take_row(&mut self, row: &FrameRow, clock: DeviceClock, out: &mut Vec<Event>) {
+    fn take_row(
+        &mut self,
+        row: &FrameRow,
+        clock: DeviceClock,
+        dumps: &DumpTimes,
+        out: &mut Vec<Event>,
+    ) {
         let Some(at) = clock.at(row.completed_ns) else { return };
         // With no deadline it is not known whether the frame was late.
         let deadline = row.deadline.or(self.refresh);
         if let Some(usual) = deadline.and_then(|deadline| self.count_deadline(deadline)) {
             self.writer.set_budget(usual);
         }
-        let time = Some(Duration::from_nanos(row.completed_ns.abs_diff(row.intended_ns)));
+        let since_vsync = Some(Duration::from_nanos(row.completed_ns.abs_diff(row.intended_ns)));
+        let (time, requested) =
+            if row.kind == RowKind::Complete { (since_vsync, None) } else { (None, since_vsync) };
+        if row.kind == RowKind::NoCompletion
+            && !std::mem::replace(&mut self.has_warned_of_completion, true)
+        {
+            let name = &self.writer.stream.name;
+            let text = format!(
+                "some frames of {name} have no time of completion; their vsyncs count for fps and the lows, and they are in no other figure"
+            );
+            out.push(Event::warning(at, text));
+        }
+        let interval_ns = self
+            .last_vsync_ns
+            .replace(row.intended_ns)
+            .and_then(|last_ns| u64::try_from(row.intended_ns - last_ns).ok());
+        let delays = dumps.delays_of(self.pid, row);
+        let values = [
+            (VSYNC_INTERVAL, interval_ns.map(Duration::from_nanos)),
+            (POLL_DELAY, delays.map(|delays| delays.iter().sum())),
+        ];
+        let values =
+            values.into_iter().filter_map(|(field, time)| Some((field.into(), millis(time?))));
         let draw = row.stages.map(|[.., layout, draw, _, _, _]| layout + draw);
-        let at = self.writer.push(Frame { at, time, draw, ..Frame::default() }, out);
+        let at = self.writer.push(
+            Frame { at, time, requested, draw, ..Frame::default() },
+            values.collect(),
+            out,
+        );
         if let Some((stages, deadline)) = row.stages.zip(deadline) {
-            let breakdown = Breakdown::from_stages(at, stages, deadline);
+            let mut own_stages = stages;
+            WAITING_STAGES
+                .into_iter()
+                .zip(delays.unwrap_or_default())
+                .for_each(|(stage, delay)| own_stages[stage] -= delay);
+            let late = Breakdown::from_stages(at, own_stages, deadline).late;
+            let breakdown = Breakdown { late, ..Breakdown::from_stages(at, stages, deadline) };
             out.push(Event::Breakdown(self.writer.stream.clone(), breakdown.into()));
         }
     }
@@ -156,6 +212,7 @@ pub struct WindowRings {
     pub live: Vec<WindowRing>,
     /// A window that a failed dump has left out must not give its frames again when it is back.
     gone: Vec<WindowRing>,
+    pub dumps: DumpTimes,
 }
 
 impl WindowRings {
@@ -177,7 +234,7 @@ impl WindowRings {
             self.add(window);
         }
         match self.live.iter_mut().find(|ring| ring.belongs_to(window)) {
-            Some(ring) => ring.take(window, refresh, clock, out),
+            Some(ring) => ring.take(window, refresh, clock, &self.dumps, out),
             None => {
                 let reason = format!("the app has over {MAX_WINDOWS} windows");
                 out.push(Event::Loss(Loss::new(clock.now, 1, reason, RecordKinds::FRAMES)));
@@ -205,6 +262,7 @@ mod tests {
         let row = FrameRow {
             intended_ns: 10,
             completed_ns: 20,
+            kind: RowKind::Complete,
             stages: None,
             deadline: None,
             refresh: None,

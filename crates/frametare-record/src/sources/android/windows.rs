@@ -15,18 +15,22 @@ use super::{
     parse::{self, Framestats, Latency, LayerName},
     phone::Phone,
     stream::DeviceClock,
-    window_ring::{USUAL_ROWS, WindowRings},
+    window_ring::{USUAL_ROWS, WindowRing, WindowRings},
 };
 
 /// The time between dumps while no window needs more.
 pub const SLOW_INTERVAL: Duration = Duration::from_secs(10);
 const MIN_INTERVAL: Duration = Duration::from_millis(40);
-/// A display at 60 Hz may go to 120 between two dumps.
+/// A dump is due this long before a ring would be full, since other commands may delay it.
+const MARGIN: Duration = Duration::from_millis(200);
+/// A display at 60 Hz may go to 120 between two polls, unless it is known to have no such mode.
 pub const FAST_REFRESH: Duration = Duration::from_nanos(1_000_000_000 / 120);
 
 #[derive(Default)]
 pub struct Windows {
     wants_frames: bool,
+    /// The period of the display's fastest mode.
+    fastest_refresh: Duration,
     rings: WindowRings,
     /// The device's time at the recording's zero, once it has told its time.
     pub zero_ns: Option<i128>,
@@ -54,19 +58,18 @@ struct DumpAnswer {
 }
 
 impl Windows {
-    pub fn new(wants_frames: bool) -> Self {
-        Self { wants_frames, ..Self::default() }
+    pub fn new(wants_frames: bool, fastest_hz: Option<f64>) -> Self {
+        let fastest_refresh =
+            fastest_hz.map_or(FAST_REFRESH, |hz| Duration::from_secs_f64(1.0 / hz));
+        Self { wants_frames, fastest_refresh, ..Self::default() }
     }
 
-    /// How long the rings can be left alone if a window draws at the display's rate.
+    /// How long the rings can be left alone if a window draws at the display's fastest rate.
     pub fn interval(&self) -> Duration {
-        let rows = self.ring_rows.unwrap_or(USUAL_ROWS) as f64;
         let refreshes = self.rings.live.iter().filter_map(|ring| ring.refresh);
-        let at_most = FAST_REFRESH.mul_f64(0.85 * rows);
-        refreshes
-            .map(|refresh| refresh.mul_f64(0.6 * rows))
-            .fold(at_most, Duration::min)
-            .max(MIN_INTERVAL)
+        let full_after = refreshes.fold(self.fastest_refresh, Duration::min)
+            * self.ring_rows.unwrap_or(USUAL_ROWS) as u32;
+        (full_after - MARGIN.min(full_after.mul_f64(0.4))).clamp(MIN_INTERVAL, SLOW_INTERVAL)
     }
 
     /// Whether a window draws so much that its ring might not last for [`SLOW_INTERVAL`].
@@ -145,6 +148,11 @@ impl Windows {
             return Ok(());
         }
         self.unresponsive.remove(&answer.pid);
+        self.rings.dumps.push(
+            answer.pid,
+            uptime_ns,
+            answer.answered_at.saturating_sub(answer.asked_at),
+        );
 
         // Before Android 12 the rows have no period. With no layer, `--latency` prints only that.
         let mut rows = dump.windows.iter().flat_map(|window| &window.rows);
@@ -153,9 +161,15 @@ impl Windows {
             false => None,
         };
         let clock = DeviceClock { zero_ns, now: answer.answered_at };
-        self.rings.keep_only(|ring| {
+        let is_there = |ring: &WindowRing| {
             ring.pid != answer.pid || dump.windows.iter().any(|window| ring.belongs_to(window))
-        });
+        };
+        self.rings
+            .live
+            .iter()
+            .filter(|ring| !is_there(ring))
+            .for_each(|ring| ring.writer.report_closing(clock.now, out));
+        self.rings.keep_only(is_there);
         for window in &dump.windows {
             self.rings.take(window, refresh.as_ref().map(|answer| answer.refresh), clock, out);
         }

@@ -44,8 +44,11 @@ pub struct App {
     metrics: Vec<(usize, Arc<Metric>)>,
     pub interval: Duration,
     pid: Option<u32>,
+    /// When the app was first missed in a list, until one has it again. Only the lookup of its pid shows whether it has gone.
+    missed_at: Option<Duration>,
     is_gone: bool,
     has_noted_exit: bool,
+    has_noted_unlisted: bool,
     /// The cause in the last warning about missing values, if there was one since the app's last row.
     warned_of: Option<Gap>,
     slot: Duration,
@@ -65,6 +68,8 @@ pub struct App {
 #[derive(PartialEq)]
 enum Gap {
     AppGone,
+    /// It has a pid, and is in no list.
+    Unlisted,
     WrongColumns,
     /// The device has said why it lists no processes, in these words.
     Rejected(String),
@@ -235,11 +240,11 @@ impl App {
         else {
             // A list from before the app was found again may be older than its process.
             if self.lookup.is_none_or(|lookup| lookup.sent_at <= taken) {
-                self.is_gone = true;
-                self.warn(Gap::AppGone, arrived, events);
+                self.missed_at.get_or_insert(arrived);
             }
             return;
         };
+        self.missed_at = None;
         if row.items().first().and_then(pid_in) != Some(subject) {
             return self.warn(Gap::WrongColumns, arrived, events);
         }
@@ -295,13 +300,19 @@ impl App {
     }
 
     fn warn(&mut self, gap: Gap, at: Duration, events: &mut Vec<Event>) {
-        let is_repeated_exit =
-            gap == Gap::AppGone && std::mem::replace(&mut self.has_noted_exit, true);
-        if is_repeated_exit || self.warned_of.as_ref() == Some(&gap) {
+        let is_repeated = match gap {
+            Gap::AppGone => std::mem::replace(&mut self.has_noted_exit, true),
+            Gap::Unlisted => std::mem::replace(&mut self.has_noted_unlisted, true),
+            _ => false,
+        };
+        if is_repeated || self.warned_of.as_ref() == Some(&gap) {
             return;
         }
         let cause = match &gap {
             Gap::AppGone => "the app left the device's list of processes",
+            Gap::Unlisted => {
+                "the app is running, and the device leaves it out of its list of processes"
+            }
             Gap::WrongColumns => "the device's columns are not in the order that was asked for",
             Gap::Rejected(notice) => {
                 &format!("the device does not list its processes, and says {notice:?}")
@@ -315,7 +326,7 @@ impl App {
         self.warned_of = Some(gap);
     }
 
-    /// Looks up the pid of an app that has exited. It never waits for the reply, so that GPU
+    /// Looks up the pid of an app that has exited or is missed. It never waits for the reply, so that GPU
     /// samples are not delayed.
     pub fn poll_for_restart(
         &mut self,
@@ -324,28 +335,40 @@ impl App {
         now: Duration,
         events: &mut Vec<Event>,
     ) {
-        if self.lookup.is_some_and(|lookup| lookup.call.is_answered_by(message))
-            && let Some(pid) = result_of(message, FIND_PID).ok().as_ref().and_then(pid_in)
-        {
-            let was_missed = std::mem::take(&mut self.is_gone) && self.warned_of.is_some();
-            if self.pid.replace(pid) != Some(pid) {
-                // No list has shown its exit if the device was away or silent at the time.
-                self.warn(Gap::AppGone, now, events);
-                self.epoch += 1;
-                let text = format!("{} restarted, and is now process {pid}", self.bundle);
-                events.push(app_back_note(now, text, pid));
-            } else if was_missed {
-                let text = format!("the app is back, as process {pid}");
-                events.push(app_back_note(now, text, pid));
-            }
-            // It may exit again before any list has it.
-            (self.warned_of, self.has_noted_exit) = (None, false);
+        if self.lookup.is_some_and(|lookup| lookup.call.is_answered_by(message)) {
+            self.on_lookup(
+                result_of(message, FIND_PID).ok().as_ref().and_then(pid_in),
+                now,
+                events,
+            );
         }
-        if let Some(control) = self.control.filter(|_| self.is_gone)
+        if let Some(control) = self.control.filter(|_| self.is_gone || self.missed_at.is_some())
             && self.lookup.is_none_or(|lookup| now >= lookup.sent_at + PID_LOOKUP_INTERVAL)
         {
             let call = connection.send(control, FIND_PID, &[self.bundle.as_str().into()]);
             self.lookup = Some(PidLookup { call, sent_at: now });
         }
+    }
+
+    fn on_lookup(&mut self, found: Option<u32>, now: Duration, events: &mut Vec<Event>) {
+        if found.is_some() && found == self.pid && !self.is_gone {
+            if self.missed_at.is_some() {
+                self.warn(Gap::Unlisted, now, events);
+            }
+            return;
+        }
+        // No list has shown its exit if the device was away or silent at the time.
+        self.warn(Gap::AppGone, self.missed_at.unwrap_or(now), events);
+        (self.is_gone, self.missed_at) = (found.is_none(), None);
+        let Some(pid) = found else { return };
+        let text = if self.pid.replace(pid) == Some(pid) {
+            format!("the app is back, as process {pid}")
+        } else {
+            self.epoch += 1;
+            format!("{} restarted, and is now process {pid}", self.bundle)
+        };
+        events.push(app_back_note(now, text, pid));
+        // It may exit again before any list has it.
+        (self.warned_of, self.has_noted_exit) = (None, false);
     }
 }

@@ -17,7 +17,7 @@ use super::{
     connection::Connection,
     error::IosError,
     output::Update,
-    transport::{self, Connect, Route},
+    transport::{self, Connect, Route, Transport},
 };
 use crate::{
     source::{AnswerLog, Capture, End, Message, Notice, Request, Sink, Timeline},
@@ -84,7 +84,14 @@ impl IosCapture {
                 }
                 Update::Ready(_) => _ = announce.send(update),
             };
-            capture(route, &request, &|| timeline.now(), async { _ = stopped.await }, deliver).await
+            capture(
+                Transport::new(route),
+                &request,
+                &|| timeline.now(),
+                async { _ = stopped.await },
+                deliver,
+            )
+            .await
         };
         let thread = spawn(work, move |error| {
             failure_sink.send(Message::End(End::SourceFailed(error.to_string())));
@@ -128,7 +135,7 @@ pub fn devices(
         let mut listed = Vec::new();
         for route in routes {
             let mut device = PhoneInfo::default();
-            match check_device(&route, app.as_deref(), &mut device).await {
+            match check_device(route, app.as_deref(), &mut device).await {
                 Err(error) if device.id.is_empty() => return Err(error),
                 tried => listed.push((device, tried.err())),
             }
@@ -138,11 +145,11 @@ pub fn devices(
 }
 
 async fn check_device(
-    route: &Route,
+    route: Route,
     app: Option<&str>,
     device: &mut PhoneInfo,
 ) -> Result<(), IosError> {
-    let stream = route.reach(device).await?;
+    let stream = Transport::new(route).reach(device).await?;
     let mut connection =
         Connection::handshake((stream, device.clone()), &Duration::default).await?;
     device.is_simulator = connection.device.is_simulator;
@@ -153,10 +160,11 @@ async fn check_device(
 }
 
 /// The device's thermal state now. `None` if it gives none.
-pub fn thermal_state(mut route: Route, app: Option<String>) -> Result<Option<f64>, IosError> {
+pub fn thermal_state(route: Route, app: Option<String>) -> Result<Option<f64>, IosError> {
     block_on(async move || {
         let mut connection =
-            Connection::handshake(route.connect().await?, &Duration::default).await?;
+            Connection::handshake(Transport::new(route).connect().await?, &Duration::default)
+                .await?;
         let read = async {
             let mut gauge = EnergyGauge::open(&mut connection).await?;
             let answers = AnswerLog::default();

@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, future, pin::pin, time::Duration};
 
+use frametare_core::Event;
 use tokio::{sync::Mutex, time::sleep};
 
 use super::{
@@ -10,12 +11,14 @@ use super::{
     connection::{Connection, close_if_open},
     context::CaptureContext,
     error::IosError,
+    frame_check::FrameCheck,
     graphics::Graphics,
+    kernel_frames::{wait_for_last_frames, watch_frames},
     listener::{Listener, Received},
     output::{Output, Ready, Update},
     transport::Connect,
 };
-use crate::source::Request;
+use crate::{source::Request, sources::phone::FRAMES};
 
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
 /// The wait after the device has said why it sends no samples.
@@ -24,7 +27,7 @@ const REJECTED_INTERVAL: Duration = Duration::from_secs(30);
 /// Captures until `stop` completes. Before the first sample, any error ends the capture. After that
 /// it reconnects for as long as it takes, and fails only with [`IosError::RateNotSet`].
 ///
-/// It makes further connections on `route`: for the thermal state, and for the app if its samples stop.
+/// It makes further connections on `route`: for the thermal state, for frames, and for the app if its samples stop.
 pub async fn capture(
     route: impl Connect,
     request: &Request,
@@ -40,19 +43,35 @@ pub async fn capture(
         .filter(|metric| request.metrics.contains(&metric.name.to_string()));
     let metrics =
         graphics.iter().flat_map(Graphics::metrics).chain(app.iter().flat_map(App::metrics));
-    let output = Output::new(now, deliver, metrics.cloned().chain(named.map(Into::into)));
+    let frames = request.options.has(FRAMES.name).then(|| FrameCheck::new().into());
+    let metrics = metrics.cloned().chain(named.map(Into::into)).map(Event::Metric);
+    let output = Output::new(
+        now,
+        deliver,
+        metrics.chain(frames.is_some().then(FrameCheck::first_event)).collect(),
+    );
     let has_lockdown = route.has_lockdown();
-    let context = CaptureContext { route: Mutex::new(route), has_lockdown, request, output };
-    let mut channels = Channels { graphics, app, main: None, monitor: None, thermal: None };
-    let mut stop = pin!(stop);
+    let context =
+        CaptureContext { route: Mutex::new(route), has_lockdown, request, output, frames };
+    let mut channels =
+        Channels { graphics, app, main: None, monitor: None, thermal: None, kernel: None };
+    let mut stop = pin!(async {
+        stop.await;
+        wait_for_last_frames(&context).await;
+    });
     loop {
         let failure = tokio::select! {
             biased;
             () = &mut stop => None,
             Err(error) = channels.connect_and_listen(&context) => Some(error),
         };
-        let Channels { main, monitor, thermal, .. } = &mut channels;
-        tokio::join!(close_if_open(main), close_if_open(monitor), close_if_open(thermal));
+        let Channels { main, monitor, thermal, kernel, .. } = &mut channels;
+        tokio::join!(
+            close_if_open(main),
+            close_if_open(monitor),
+            close_if_open(thermal),
+            close_if_open(kernel)
+        );
         match failure {
             None => return Ok(()),
             Some(error @ IosError::RateNotSet(_)) => return Err(error),
@@ -74,6 +93,7 @@ struct Channels<'a> {
     /// The app's own connection, once its samples have stopped on the main one.
     monitor: Option<Connection<'a>>,
     thermal: Option<Connection<'a>>,
+    kernel: Option<Connection<'a>>,
 }
 
 impl<'a> Channels<'a> {
@@ -81,7 +101,7 @@ impl<'a> Channels<'a> {
         &mut self,
         context: &CaptureContext<'a, impl Connect>,
     ) -> Result<Infallible, IosError> {
-        let Self { graphics, app, main, monitor, thermal } = self;
+        let Self { graphics, app, main, monitor, thermal, kernel } = self;
         let CaptureContext { output, .. } = context;
         let connection = main.insert(context.open().await?);
         output.on_connected(&connection.device);
@@ -101,7 +121,11 @@ impl<'a> Channels<'a> {
         // Returns when the app's samples have stopped, and the GPU's have not.
         let mut listen = async |mut app: Option<&mut App>| loop {
             let next = listener.next(connection, graphics.as_mut(), app.as_deref_mut());
-            let Received { at, has_sample, has_lost_monitor, events } = next.await?;
+            let Received { at, has_sample, has_lost_monitor, mut events } = next.await?;
+            context
+                .frames
+                .as_ref()
+                .inspect(|check| check.borrow_mut().take_rates(&mut events, output.elapsed()));
             if has_sample {
                 let first_response = at.saturating_sub(started_at);
                 output.on_sample(|| Ready {
@@ -127,6 +151,7 @@ impl<'a> Channels<'a> {
             biased;
             failed = sample => failed,
             never = watch_thermal_state(context, thermal) => match never {},
+            never = watch_frames(context, kernel) => match never {},
             never = watch_battery(context) => match never {},
         }
     }

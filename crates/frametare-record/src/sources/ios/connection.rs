@@ -101,8 +101,7 @@ impl<'a> Connection<'a> {
             ("com.apple.private.DTXBlockCompression", Object::Integer(0)),
             ("com.apple.private.DTXConnection", Object::Integer(1)),
         ]);
-        let greeting = connection.message(Channel(0), CAPABILITIES, None, &[ours]);
-        Message { expects_reply: false, ..greeting }.encode(&mut connection.unsent);
+        connection.notify(Channel(0), CAPABILITIES, &[ours]);
 
         let is_greeting = |message: &Message| message.channel == 0 && message.kind == Kind::CALL;
         let theirs = with_timeout("the greeting", connection.wait_for(is_greeting)).await?;
@@ -145,6 +144,12 @@ impl<'a> Connection<'a> {
     pub fn send(&mut self, channel: Channel, selector: &str, arguments: &[Object]) -> Pending {
         let call = self.message(channel, selector, None, arguments);
         self.enqueue(&call)
+    }
+
+    /// Queues a call that gets no reply.
+    pub fn notify(&mut self, channel: Channel, selector: &str, arguments: &[Object]) {
+        let call = self.message(channel, selector, None, arguments);
+        self.enqueue(&Message { expects_reply: false, ..call });
     }
 
     async fn answer(&mut self, pending: Pending, what: &str) -> Result<Object, IosError> {
@@ -267,7 +272,11 @@ pub async fn close_if_open(connection: &mut Option<Connection<'_>>) {
 }
 
 fn nonzero(count: usize) -> Result<usize, IosError> {
-    if count > 0 { Ok(count) } else { Err(IosError::Broken("the device closed it".into())) }
+    if count > 0 {
+        Ok(count)
+    } else {
+        Err(std::io::Error::from(std::io::ErrorKind::UnexpectedEof).into())
+    }
 }
 
 pub fn result_of(answer: &Message, call: &str) -> Result<Object, IosError> {

@@ -1,8 +1,13 @@
 //! What the tasks of one capture share: the way to the device, and the output.
 
+use std::cell::RefCell;
+
 use tokio::sync::Mutex;
 
-use super::{connection::Connection, error::IosError, output::Output, transport::Connect};
+use super::{
+    connection::Connection, error::IosError, frame_check::FrameCheck, output::Output,
+    transport::Connect,
+};
 use crate::{source::Request, sources::phone::PhoneInfo};
 
 pub struct CaptureContext<'a, R> {
@@ -10,6 +15,8 @@ pub struct CaptureContext<'a, R> {
     pub has_lockdown: bool,
     pub request: &'a Request,
     pub output: Output<'a>,
+    /// With `--frames kernel`.
+    pub frames: Option<RefCell<FrameCheck>>,
 }
 
 impl<'a, R: Connect> CaptureContext<'a, R> {

@@ -78,6 +78,8 @@ pub enum IosError {
         "the device sends no {samples} samples, and says {notice:?}; leave them out with --metrics, and report this with a file from `frametare qualify --save`"
     )]
     Notice { samples: &'static str, notice: String },
+    #[error("the connection to the device broke; check the cable")]
+    Disconnected,
     #[error("the connection to the device broke ({0}); check the cable")]
     Broken(String),
     #[error(
@@ -97,7 +99,13 @@ impl From<IosError> for SourceError {
 
 impl From<std::io::Error> for IosError {
     fn from(error: std::io::Error) -> Self {
-        Self::Broken(error.to_string())
+        use std::io::ErrorKind::*;
+        // A pulled cable shows as any of these, with the words of whichever layer noticed it.
+        match error.kind() {
+            UnexpectedEof | BrokenPipe | ConnectionReset | ConnectionAborted | NotConnected
+            | NetworkUnreachable => Self::Disconnected,
+            _ => Self::Broken(error.to_string()),
+        }
     }
 }
 

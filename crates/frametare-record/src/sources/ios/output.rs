@@ -1,8 +1,8 @@
 //! Where a capture's events go, and the time zero that they count from.
 
-use std::{cell::RefCell, sync::Arc, time::Duration};
+use std::{cell::RefCell, time::Duration};
 
-use frametare_core::{Event, Loss, Metric, NoteKind};
+use frametare_core::{Event, Loss, NoteKind};
 use tokio::sync::SetOnce;
 
 use super::error::IosError;
@@ -53,10 +53,9 @@ impl<'a> Output<'a> {
     pub fn new(
         now: &'a dyn Fn() -> Duration,
         deliver: &'a mut dyn FnMut(Update),
-        metrics: impl Iterator<Item = Arc<Metric>>,
+        first_events: Vec<Event>,
     ) -> Self {
-        let state =
-            State { first_events: metrics.map(Event::Metric).collect(), ..State::default() };
+        let state = State { first_events, ..State::default() };
         Self { now, deliver: deliver.into(), ready: SetOnce::new(), state: state.into() }
     }
 

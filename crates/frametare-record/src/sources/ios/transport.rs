@@ -10,6 +10,7 @@ use idevice::{
     lockdown::LockdownClient,
     pairing_file::PairingFile,
     rsd::RsdHandshake,
+    tcp::handle::AdapterHandle,
     usbmuxd::{Connection, UsbmuxdAddr, UsbmuxdConnection, UsbmuxdDevice},
 };
 use tokio::net::TcpStream;
@@ -47,28 +48,60 @@ pub enum Route {
     Rsd(String, u16),
 }
 
-impl Connect for Route {
+/// A route, with the tunnel that all connections on it share. A phone may allow only one.
+pub struct Transport {
+    route: Route,
+    tunnel: Option<Tunnel>,
+}
+
+/// It runs as a task of its own, until this and its last stream are dropped.
+struct Tunnel {
+    adapter: AdapterHandle,
+    instruments_port: u16,
+    device: PhoneInfo,
+}
+
+impl Tunnel {
+    async fn connect(&mut self) -> Result<Box<dyn ByteStream>, IosError> {
+        Ok(Box::new(step("the tunnel", self.adapter.connect(self.instruments_port)).await?))
+    }
+}
+
+impl Connect for Transport {
     async fn connect(&mut self) -> Result<(Box<dyn ByteStream>, PhoneInfo), IosError> {
+        if let Some(tunnel) = &mut self.tunnel {
+            match tunnel.connect().await {
+                Ok(stream) => return Ok((stream, tunnel.device.clone())),
+                Err(_) => _ = tunnel.adapter.close().await,
+            }
+        }
+        self.tunnel = None;
         let mut device = PhoneInfo::default();
         let stream = self.reach(&mut device).await?;
         // Reconnects must reach this same device, whichever others are plugged in.
-        if let Self::Usbmuxd(udid) = self {
+        if let Route::Usbmuxd(udid) = &mut self.route {
             *udid = Some(device.id.clone());
         }
         Ok((stream, device))
     }
 
     fn has_lockdown(&self) -> bool {
-        matches!(self, Self::Usbmuxd(_))
+        matches!(self.route, Route::Usbmuxd(_))
     }
 }
 
-impl Route {
+impl Transport {
+    pub fn new(route: Route) -> Self {
+        Self { route, tunnel: None }
+    }
+
     /// Connects, and fills in the properties of `device` that were read before any error.
-    pub async fn reach(&self, device: &mut PhoneInfo) -> Result<Box<dyn ByteStream>, IosError> {
-        match self {
-            Self::Usbmuxd(udid) => through_usbmuxd(udid.as_deref(), device).await,
-            Self::Rsd(host, port) => {
+    pub async fn reach(&mut self, device: &mut PhoneInfo) -> Result<Box<dyn ByteStream>, IosError> {
+        match &self.route {
+            Route::Usbmuxd(udid) => {
+                through_usbmuxd(udid.as_deref(), device, &mut self.tunnel).await
+            }
+            Route::Rsd(host, port) => {
                 let no_tunnel = |error| IosError::NoTunnel(format!("{host}:{port} ({error})"));
                 let connect =
                     async { TcpStream::connect((&**host, *port)).await.map_err(no_tunnel) };
@@ -100,7 +133,9 @@ pub fn convert_error(what: &str, error: IdeviceError) -> IosError {
         (IdeviceError::DeviceLocked, _) | (_, "PasswordProtected") => IosError::Locked,
         (IdeviceError::DeveloperModeNotEnabled, _) => IosError::DeveloperModeOff,
         (_, "InvalidService") if what == INSTRUMENTS => IosError::NoDeveloperImage,
-        (IdeviceError::Socket(cause), _) => IosError::Broken(format!("{what}: {cause}")),
+        (IdeviceError::Socket(cause), _) => {
+            std::io::Error::new(cause.kind(), format!("{what}: {cause}")).into()
+        }
         (IdeviceError::Plist(cause), _) => IosError::Garbled(format!("{what}: {cause}")),
         (IdeviceError::Usbmuxd(cause), _) => IosError::Broken(format!("{what}: {cause}")),
         _ => IosError::Refused { call: what.into(), reason: error.to_string() },
@@ -235,6 +270,7 @@ fn limited(connection: Idevice) -> Result<Idevice, IosError> {
 async fn through_usbmuxd(
     udid: Option<&str>,
     device: &mut PhoneInfo,
+    tunnel: &mut Option<Tunnel>,
 ) -> Result<Box<dyn ByteStream>, IosError> {
     let mut lockdown = Lockdown::open(udid, device).await?;
     if lockdown.is_developer_mode_off().await? {
@@ -244,21 +280,23 @@ async fn through_usbmuxd(
     match (lockdown.major, lockdown.minor) {
         (..17, _) => Ok(Box::new(socket_of(lockdown.service(INSTRUMENTS).await?)?)),
         (17, ..4) => Err(IosError::NeedsTunnel(device.os_version.clone().unwrap_or_default())),
-        _ => through_tunnel(lockdown.service(TUNNEL).await?, device).await,
+        _ => {
+            tunnel
+                .insert(open_tunnel(lockdown.service(TUNNEL).await?, device).await?)
+                .connect()
+                .await
+        }
     }
 }
 
-async fn through_tunnel(
-    proxy: Idevice,
-    device: &mut PhoneInfo,
-) -> Result<Box<dyn ByteStream>, IosError> {
+async fn open_tunnel(proxy: Idevice, device: &mut PhoneInfo) -> Result<Tunnel, IosError> {
     let proxy = step("the tunnel", CoreDeviceProxy::new(proxy)).await?;
     let discovery_port = proxy.tunnel_info().server_rsd_port;
-    // The tunnel runs as a task of its own, until its last stream is dropped.
-    let mut tunnel =
+    let mut adapter =
         step("the tunnel", async { proxy.create_software_tunnel() }).await?.to_async_handle();
-    let port = discover(step("the tunnel", tunnel.connect(discovery_port)).await?, device).await?;
-    Ok(Box::new(step("the tunnel", tunnel.connect(port)).await?))
+    let instruments_port =
+        discover(step("the tunnel", adapter.connect(discovery_port)).await?, device).await?;
+    Ok(Tunnel { adapter, instruments_port, device: device.clone() })
 }
 
 /// Runs service discovery, and returns the port of the Instruments service.

@@ -12,10 +12,10 @@ use std::{
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use tempfile::SpooledTempFile;
 
-use crate::logs::{error::ImportError, refused, run_details, streams};
+use crate::logs::{error::ImportError, json_limit::Limited, refused, run_details, streams};
 
 /// The arrays that are read. The first has the frame times.
-pub(super) const ARRAYS: [&str; 8] = [
+pub(super) const ARRAYS: [&str; 9] = [
     "MsBetweenPresents",
     "TimeInSeconds",
     "Dropped",
@@ -24,6 +24,7 @@ pub(super) const ARRAYS: [&str; 8] = [
     "FrameType",
     "GpuActive",
     "CpuActive",
+    "MsInPresentAPI",
 ];
 pub(super) const FRAME_TYPE: usize = 5;
 const MAX_BUFFERED_BYTES: usize = 1 << 20;
@@ -56,12 +57,13 @@ impl Arrays {
             is_flashlight: false,
             write_error: None,
         };
-        let value_bytes = Cell::new(0);
+        let room_bytes = Cell::new(MAX_VALUE_BYTES);
         let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Limited {
             text,
-            value_bytes: &value_bytes,
+            max_bytes: MAX_VALUE_BYTES,
+            room_bytes: &room_bytes,
         }));
-        let walked = Walk { place: Place::Top, arrays: &mut arrays, value_bytes: &value_bytes }
+        let walked = Walk { place: Place::Top, arrays: &mut arrays, room_bytes: &room_bytes }
             .deserialize(&mut parser);
         let outcome = walked.and_then(|()| parser.end());
         if let Some(error) = arrays.write_error.take() {
@@ -83,23 +85,6 @@ impl Arrays {
         }
         self.has_values[array] |= value > 0.0;
         self.copies[array].write_all(&value.to_le_bytes())
-    }
-}
-
-/// Fails once too much has been read since the last value began.
-struct Limited<'a, R> {
-    text: R,
-    value_bytes: &'a Cell<usize>,
-}
-
-impl<R: Read> Read for Limited<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.value_bytes.get() > MAX_VALUE_BYTES {
-            return Err(io::Error::other("a value is over the limit of 1 MiB"));
-        }
-        let count = self.text.read(buffer)?;
-        self.value_bytes.set(self.value_bytes.get() + count);
-        Ok(count)
     }
 }
 
@@ -136,12 +121,12 @@ impl Place {
 struct Walk<'a> {
     place: Place,
     arrays: &'a mut Arrays,
-    value_bytes: &'a Cell<usize>,
+    room_bytes: &'a Cell<usize>,
 }
 
 impl Walk<'_> {
     fn inner(&mut self, place: Place) -> Walk<'_> {
-        Walk { place, arrays: self.arrays, value_bytes: self.value_bytes }
+        Walk { place, arrays: self.arrays, room_bytes: self.room_bytes }
     }
 
     fn number<E: de::Error>(self, value: f64) -> Result<(), E> {
@@ -156,7 +141,7 @@ impl<'de> DeserializeSeed<'de> for Walk<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
-        self.value_bytes.set(0);
+        self.room_bytes.set(MAX_VALUE_BYTES);
         parser.deserialize_any(self)
     }
 }

@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use frametare_core::{
     FrameField, Timing,
+    catalogue::*,
     frame_field::{CPU_BUSY, CPU_LOAD, CPU_WAIT, GPU_TIME, GPU0_LOAD, GPU1_LOAD},
 };
 
 use crate::logs::{
     error::ImportError,
+    sensors::SensorColumn,
     streams,
     table::{Columns, TableRow},
 };
@@ -19,10 +21,22 @@ const MILLISECOND_NS: f64 = 1e6;
 const FIELDS: [(FrameField, &[&str]); 6] = [
     (GPU_TIME, &["MsGPUBusy", "GPUBusy", "msGPUActive"]),
     (CPU_BUSY, &["MsCPUBusy", "CPUBusy"]),
-    (CPU_WAIT, &["MsCPUWait", "CPUWait"]),
+    (CPU_WAIT, &["MsCPUWait", "CPUWait", "MsInPresentAPI"]),
     (CPU_LOAD, &["CPUUtil(%)"]),
     (GPU0_LOAD, &["GPU0Util(%)"]),
     (GPU1_LOAD, &["GPU1Util(%)"]),
+];
+
+/// The columns of PresentMon's capture application, and then FrameView's.
+pub(super) const SENSORS: &[SensorColumn] = &[
+    (GPU_MEMORY, &["GPUMemorySizeUsed"], 1.0),
+    (GPU_TEMPERATURE, &["GPUTemperature", "GPU0Temp(C)"], 1.0),
+    (GPU_POWER, &["GPUPower", "NV Pwr(W) (API)"], 1.0),
+    (GPU_FREQUENCY, &["GPUFrequency", "GPU0Clk(MHz)"], 1.0),
+    (GPU_MEMORY_FREQUENCY, &["GPUMemoryFrequency", "GPU0MemClk(MHz)"], 1.0),
+    (CPU_TEMPERATURE, &["CPUTemperature", "CPU Package Temp(C)"], 1.0),
+    (CPU_POWER, &["CPUPower", "CPU Package Power(W)"], 1.0),
+    (CPU_FREQUENCY, &["CPUFrequency", "CPUClk(MHz)"], 1.0),
 ];
 
 /// The clocks of presents, each with the unit in its name, in seconds.

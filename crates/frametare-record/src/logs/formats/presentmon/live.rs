@@ -30,7 +30,7 @@ pub fn read_presentmon_output(
     let pid_column = layout.columns.find("ProcessID");
     let pid_column = pid_column.ok_or(ImportError::NotALog("it has no ProcessID column"))?;
     let mut parser = FrameParser::new(&layout.columns, Prescan::for_live_output(), None)?;
-    parser.is_fallback = true;
+    parser.is_live = true;
     let mut rows = TableRows::new(&layout, lines)?;
     loop {
         let row = match rows.next() {

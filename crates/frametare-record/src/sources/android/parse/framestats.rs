@@ -25,6 +25,8 @@ const TIMESTAMP_COLUMNS: [&str; 9] = [
     "FrameCompleted",
 ];
 const MAX_COLUMNS: usize = 64;
+/// So many of the last rows may be of frames that are still under way.
+const MAX_UNDER_WAY: usize = 3;
 
 /// One dump, or several in a row.
 #[derive(Debug, Default)]
@@ -46,7 +48,7 @@ pub struct Window<'a> {
     pub total_frames: Option<u64>,
     /// The intended vsync of every row, valid or not.
     pub all_vsyncs_ns: Vec<i64>,
-    /// The valid rows.
+    /// The rows of the frames that were drawn.
     pub rows: Vec<FrameRow>,
 }
 
@@ -55,7 +57,9 @@ pub struct Window<'a> {
 pub struct FrameRow {
     /// The vsync at which the frame was meant to start.
     pub intended_ns: i64,
+    /// When it was complete, or if that is not known when it was swapped.
     pub completed_ns: i64,
+    pub kind: RowKind,
     /// The time in each of [`STAGES`](frametare_core::STAGES). `None` if timestamps are missing or
     /// out of order.
     pub stages: Option<[Duration; 8]>,
@@ -64,6 +68,16 @@ pub struct FrameRow {
     pub deadline: Option<Duration>,
     /// The display's refresh interval. `None` before Android 12, or if it is not from 1 ms to 1 s.
     pub refresh: Option<Duration>,
+}
+
+/// How much a row says of its frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RowKind {
+    Complete,
+    /// It has a vsync, and no frame time.
+    NoCompletion,
+    /// Android says that its time is no measure, since its window's layout changed. It has a vsync too.
+    LayoutChange,
 }
 
 /// The index of each column that we read. `None` for a column that the header lacks.
@@ -111,6 +125,12 @@ impl<'a> Framestats<'a> {
                 next.total_frames = None;
             }
         }
+        for Window { rows, .. } in &mut dump.windows {
+            let last_rows = rows.iter().rev().take(MAX_UNDER_WAY);
+            rows.truncate(
+                rows.len() - last_rows.take_while(|row| row.kind != RowKind::Complete).count(),
+            );
+        }
         dump
     }
 }
@@ -157,12 +177,17 @@ impl Columns {
         let swapped_ns = timestamps[7]?;
         let completed_ns = timestamps[8]?;
         window.all_vsyncs_ns.push(intended_ns);
-        // Flag 2 is an animation on the render thread. The others mark a layout change, or no frame.
-        let is_valid = matches!(number(self.flags)?, 0 | 2)
-            && 0 < intended_ns
-            && intended_ns < swapped_ns
-            && swapped_ns <= completed_ns
-            && completed_ns <= latest_ns.min(intended_ns.saturating_add(MAX_FRAME_NS));
+        let latest_ns = latest_ns.min(intended_ns.saturating_add(MAX_FRAME_NS));
+        // Flag 1 is a change of layout, and 2 an animation on the render thread. The others mark no frame.
+        let kind = match number(self.flags)? {
+            _ if !(0 < intended_ns && intended_ns < swapped_ns && swapped_ns <= latest_ns) => {
+                return None;
+            }
+            0 | 2 if (swapped_ns..=latest_ns).contains(&completed_ns) => RowKind::Complete,
+            0 | 2 => RowKind::NoCompletion,
+            1 | 3 => RowKind::LayoutChange,
+            _ => return None,
+        };
         let between = |from: Option<i64>, to: Option<i64>| {
             Some(Duration::from_nanos(to?.checked_sub(from?)?.try_into().ok()?))
         };
@@ -170,22 +195,19 @@ impl Columns {
             std::array::from_fn(|stage| between(timestamps[stage], timestamps[stage + 1]));
         let is_plausible =
             |time: &Duration| (Duration::from_millis(1)..=Duration::from_secs(1)).contains(time);
-        if is_valid {
-            window.rows.push(FrameRow {
-                intended_ns,
-                completed_ns,
-                stages: stages
-                    .iter()
-                    .all(Option::is_some)
-                    .then(|| stages.map(Option::unwrap_or_default)),
-                deadline: between(Some(intended_ns), number(self.deadline)).filter(is_plausible),
-                // Some versions swap these two labels.
-                refresh: [self.interval, self.start_time]
-                    .into_iter()
-                    .filter_map(|column| between(Some(0), number(column)))
-                    .find(is_plausible),
-            });
-        }
+        window.rows.push(FrameRow {
+            intended_ns,
+            completed_ns: if kind == RowKind::Complete { completed_ns } else { swapped_ns },
+            kind,
+            stages: (kind == RowKind::Complete && stages.iter().all(Option::is_some))
+                .then(|| stages.map(Option::unwrap_or_default)),
+            deadline: between(Some(intended_ns), number(self.deadline)).filter(is_plausible),
+            // Some versions swap these two labels.
+            refresh: [self.interval, self.start_time]
+                .into_iter()
+                .filter_map(|column| between(Some(0), number(column)))
+                .find(is_plausible),
+        });
         Some(())
     }
 }

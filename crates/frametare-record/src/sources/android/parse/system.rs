@@ -1,4 +1,4 @@
-//! `getprop`, `ps` and `/proc/PID/status`.
+//! `getprop`, `ps`, `pm`, `dumpsys display` and `/proc/PID/status`.
 
 use super::text::number_after;
 
@@ -21,10 +21,30 @@ pub fn property<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     value.filter(|value| !value.is_empty())
 }
 
-/// The package's process ids in the output of `ps`, for all users: the main processes first, then
-/// those named `package:something`.
-pub fn pids(text: &str, package: &str) -> Vec<u32> {
-    processes(text, package).into_iter().map(|process| process.pid).collect()
+/// The user id that Android gave a package, which all of the app's processes run under.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AppUser {
+    /// What `ps` prints after the Android user, such as `a234`.
+    name: String,
+    /// The other packages that share it.
+    others: Vec<String>,
+}
+
+impl AppUser {
+    /// From `pm list packages -U`. `None` if the package is not listed, or runs as a part of the system.
+    pub fn parse(text: &str, package: &str) -> Option<Self> {
+        const FIRST_APP_ID: u32 = 10_000;
+        const IDS_PER_USER: u32 = 100_000;
+        let packages = text.lines().filter_map(|line| {
+            let (name, ids) = line.trim().strip_prefix("package:")?.split_once(" uid:")?;
+            Some((name, ids.split(',').next()?.parse::<u32>().ok()? % IDS_PER_USER))
+        });
+        let (_, id) = packages.clone().find(|(name, _)| *name == package)?;
+        let others = packages
+            .filter(|other| other.1 == id && other.0 != package)
+            .map(|(name, _)| name.into());
+        Some(Self { name: format!("a{}", id.checked_sub(FIRST_APP_ID)?), others: others.collect() })
+    }
 }
 
 /// One of a package's processes.
@@ -32,24 +52,40 @@ pub struct Process {
     pub pid: u32,
     /// The Android user. A work profile or a clone is a user of its own.
     pub user: u32,
-    pub is_main: bool,
+    pub name: String,
 }
 
-/// The package's processes in the output of `ps`, the main ones first.
-pub fn processes(text: &str, package: &str) -> Vec<Process> {
+/// Whether a process is named `package` or `package:something`.
+pub fn is_named_for(process: &str, package: &str) -> bool {
+    process.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'))
+}
+
+/// The processes in the output of `ps` that are named for the package or run as `app_user`, for all users and in the order of their ids.
+pub fn processes(text: &str, package: &str, app_user: Option<&AppUser>) -> Vec<Process> {
     let parse_line = |line: &str| {
         let mut words = line.split_whitespace();
         // `u10_a234` is user 10's. A name such as `system` is user 0's.
-        let user =
-            words.next()?.strip_prefix('u').and_then(|name| name.split_once('_')?.0.parse().ok());
-        let pid = words.next()?.parse().ok()?;
-        let rest = words.next_back()?.strip_prefix(package)?;
-        let process = Process { pid, user: user.unwrap_or(0), is_main: rest.is_empty() };
-        (rest.is_empty() || rest.starts_with(':')).then_some(process)
+        let (user, app) =
+            words.next()?.strip_prefix('u').and_then(|name| name.split_once('_')).unzip();
+        let (pid, name) = (words.next()?.parse().ok()?, words.next_back()?);
+        let is_users = app_user.is_some_and(|own| {
+            app == Some(&own.name) && !own.others.iter().any(|other| is_named_for(name, other))
+        });
+        let user = user.and_then(|user| user.parse().ok()).unwrap_or(0);
+        (is_named_for(name, package) || is_users).then(|| Process { pid, user, name: name.into() })
     };
     let mut processes: Vec<_> = text.lines().filter_map(parse_line).collect();
-    processes.sort_unstable_by_key(|process| (!process.is_main, process.pid));
+    processes.sort_unstable_by_key(|process| process.pid);
     processes
+}
+
+/// The rate of the fastest mode in the output of `dumpsys display`, in Hz.
+pub fn fastest_mode_hz(text: &str) -> Option<f64> {
+    let rates = text
+        .split("fps=")
+        .skip(1)
+        .filter_map(|rest| rest.split([',', '}', ' ', '\r', '\n']).next()?.parse().ok());
+    rates.filter(|hz| (20.0..=1000.0).contains(hz)).reduce(f64::max)
 }
 
 /// The first user id in the lines of `/proc/PID/status`.

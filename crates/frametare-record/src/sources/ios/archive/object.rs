@@ -18,8 +18,10 @@ pub enum Object {
     Data(Vec<u8>),
     /// A date, in seconds since the start of 2001.
     Date(f64),
-    /// An array or a set.
+    /// An array, or a set that was read.
     Array(Vec<Object>),
+    /// A set to be written.
+    Set(Vec<Object>),
     /// A dictionary, whose keys need not be text.
     Dictionary(Vec<(Object, Object)>),
     /// An object of any other class: the class's name, and the object's fields.
@@ -100,7 +102,7 @@ impl Serialize for Object {
             Self::Text(text) => out.serialize_str(text),
             Self::Data(bytes) => out
                 .serialize_str(&bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
-            Self::Array(items) => out.collect_seq(items),
+            Self::Array(items) | Self::Set(items) => out.collect_seq(items),
             Self::Dictionary(entries) | Self::Instance(_, entries) => {
                 let mut map = out.serialize_map(None)?;
                 if let Self::Instance(class, _) = self {

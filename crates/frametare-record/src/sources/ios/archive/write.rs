@@ -46,6 +46,7 @@ fn add(object: &Object, objects: &mut Vec<Value>) -> Value {
         Object::Text(text) => text.as_str().into(),
         Object::Data(bytes) => Value::Data(bytes.clone()),
         Object::Array(items) => collection("NSArray", vec![("NS.objects", items.iter().collect())]),
+        Object::Set(items) => collection("NSSet", vec![("NS.objects", items.iter().collect())]),
         Object::Dictionary(entries) | Object::Instance(_, entries) => {
             let (keys, values) = entries.iter().map(|(key, value)| (key, value)).unzip();
             collection("NSDictionary", vec![("NS.keys", keys), ("NS.objects", values)])
