@@ -15,7 +15,7 @@ const MIN_FOLLOWERS: u32 = 10;
 /// An app that draws faster than the display has short presents too, and most of its frames are never shown.
 const MAX_UNSHOWN: u32 = 3;
 /// A follower takes under this part of its time on screen.
-const FOLLOWER_DIVISOR: u32 = 4;
+const FOLLOWER_DIVISOR: u32 = 2;
 const MAX_BURST_FRAMES: usize = 8;
 
 /// A frame that has a time.
@@ -34,7 +34,7 @@ pub struct TimedFrame {
 pub struct JudgedFrame {
     /// In a burst, it has the parts of the whole burst.
     pub frame: TimedFrame,
-    /// Its frame time, or in a burst its time on screen. `None` for a frame of a burst that was never shown.
+    /// Its frame time, or in a burst its time on screen. `None` for a short frame of a burst that was never shown.
     pub seen_time: Option<Duration>,
     /// The frame times of its burst together, if it is in one.
     pub burst_time: Option<Duration>,
@@ -47,6 +47,8 @@ pub struct BurstFinder {
     /// A bit for each of the latest frames, held or not. The newest is the lowest.
     followers: u64,
     unshown: u64,
+    /// The time on screen of the last frame of a burst that was passed on.
+    last_displayed: Option<Duration>,
 }
 
 impl BurstFinder {
@@ -90,10 +92,19 @@ impl BurstFinder {
         let time =
             burst.clone().map(|frame| frame.time).fold(Duration::ZERO, Duration::saturating_add);
         let sums = burst.fold(FrameParts::UNKNOWN, |sums, frame| sums.plus(&frame.parts));
+        let shown = self.held.iter().filter_map(|frame| frame.parts.time(Part::Displayed));
+        let longest_burst = shown
+            .chain(self.last_displayed)
+            .max()
+            .unwrap_or_default()
+            .saturating_mul(MAX_BURST_FRAMES as u32);
         for frame in self.held.drain(..count) {
+            let displayed = frame.parts.time(Part::Displayed);
+            self.last_displayed = displayed.or(self.last_displayed);
             pass(JudgedFrame {
                 frame: TimedFrame { parts: frame.parts.with_times_of(&sums), ..frame },
-                seen_time: frame.parts.time(Part::Displayed),
+                // No time on screen covers a frame that is so long, so its own must count.
+                seen_time: displayed.or(Some(frame.time).filter(|time| *time > longest_burst)),
                 burst_time: Some(time),
             });
         }

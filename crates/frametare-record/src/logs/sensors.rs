@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use frametare_core::{Event, Metric, Sample};
+use frametare_core::{Event, Metric, Sample, catalogue::DEVICE_SWAP};
 
 use crate::logs::table::{Columns, TableRow};
 
@@ -41,7 +41,10 @@ impl Sensors {
         }
         self.read_at_s = Some(now_s);
         let values = self.columns.iter().filter_map(|(metric, column, unit)| {
-            Some((metric.clone(), row.positive(*column)? * unit))
+            // Only of swap space is none a usual amount.
+            let none =
+                || row.number(*column).ok().flatten().filter(|_| metric.name == DEVICE_SWAP.name);
+            Some((metric.clone(), row.positive(*column).or_else(none)? * unit))
         });
         values.collect()
     }

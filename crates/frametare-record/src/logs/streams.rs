@@ -22,6 +22,9 @@ const STREAMS_TO_WARN_OF: usize = 3;
 /// A clock and a frame time differ by less where no time is missing between two rows.
 const JOIN_TOLERANCE: Duration = Duration::from_millis(1);
 
+/// A stale time on screen may be in so many of a stream's first rows.
+const STALE_DISPLAY_ROWS: u64 = 4;
+
 /// Takes a log's events. An error ends the reading.
 pub(crate) type Emit<'a> = dyn FnMut(Event) -> Result<(), ScanError> + 'a;
 
@@ -192,9 +195,16 @@ impl Streams {
         let time = Some(row.time).filter(|_| !is_stale);
         let frame = Frame { at, time, displayed: row.displayed, ..Frame::default() };
         let mut values = row.values;
-        values.extend(row.displayed_ms.map(|ms| (self.fields.displayed_time.clone(), ms)));
+        // The first change on screen is measured from as long ago as a stale present.
+        let stale_ms = self
+            .stale_rows
+            .filter(|_| stream.frame_count < STALE_DISPLAY_ROWS)
+            .map(|(_, time)| time.as_secs_f64() * 1e3);
+        let displayed_ms =
+            row.displayed_ms.filter(|ms| stale_ms.is_none_or(|stale_ms| *ms < stale_ms / 2.0));
+        values.extend(displayed_ms.map(|ms| (self.fields.displayed_time.clone(), ms)));
         // In a burst of presents, the time on screen is what makes a hitch.
-        let seen_time = row.displayed_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok());
+        let seen_time = displayed_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok());
         if is_stale {
             self.stale_rows.get_or_insert((0, row.time)).0 += 1;
             values.clear();

@@ -14,7 +14,7 @@ const JITTER_S: f64 = 0.001;
 const LEAST_MISMATCH_S: f64 = 0.05;
 const LEAST_MISMATCH_SHARE: f64 = 0.001;
 /// A frame may have begun this long before a clock's zero.
-const MAX_LEAD_S: f64 = 1.0;
+const MAX_LEAD_S: f64 = 0.25;
 /// The same, before the log's first row, where the clock does not show when the capture began.
 const MAX_UNCHECKED_LEAD_S: f64 = 10.0;
 /// No frame and no log is longer than a year.

@@ -95,3 +95,15 @@ fn an_app_that_neither_draws_nor_answers_fails_its_rules() {
         .run(&["check", "run.tare", "--require", "frames.p95_ms < 16"])
         .fails_verdict("no frame");
 }
+
+#[test]
+fn a_short_hang_that_meets_a_poll_loses_no_frames() {
+    in_parallel(["3400ms+700ms", "4400ms+700ms", "4800ms+700ms"], |hang| {
+        let (_, summary) = record_for(9, &["--steady", "--hang", hang]);
+        assert_eq!(
+            json!([summary["dropped"], summary["frames"][0]["hitches"]]),
+            json!([0, 1]),
+            "{summary}"
+        );
+    });
+}

@@ -96,6 +96,29 @@ fn an_idle_page_in_chromium_has_no_hitch() {
     folder.succeed(&["check", "trace.json", "--require", "frames.max_gap_s < 2"]);
 }
 
+#[test]
+fn a_reload_goes_on_in_its_stream_and_a_spinner_hides_no_slow_script() {
+    let script = "document.querySelector('canvas').animate({ transform: 'translateX(99px)' }, { duration: 900, iterations: Infinity });
+    const isReloaded = performance.getEntriesByType('navigation')[0].type === 'reload';
+    function tick() {
+        draw();
+        if (isReloaded && count === 40) findPath();
+        if (count < 80) requestAnimationFrame(tick);
+        else if (isReloaded) console.log(2 * count);
+        else location.reload();
+    }
+    setTimeout(() => requestAnimationFrame(tick), 500);";
+    let (summary, _) = traced(&Folder::new(), script);
+    assert_eq!(
+        json!([
+            summary["frames"].as_array().unwrap().len(),
+            summary["worst_frames"][0]["function"]
+        ]),
+        json!([1, "findPath"]),
+        "{summary}"
+    );
+}
+
 /// A page that presents every 10 ms for a second, and whose trace goes on for `more_ms`.
 fn made_up(more_ms: u64, last: &[Value]) -> String {
     let frames = (0..100).flat_map(|number| {
@@ -118,6 +141,38 @@ fn a_page_that_wants_frames_and_gets_none_is_frozen() {
     folder.succeed(&check);
     fs::write(folder.path("trace"), made_up(5000, &[])).unwrap();
     folder.run(&check).fails_verdict("no frame");
+    fs::write(folder.path("trace"), made_up(5000, &[dispatch("pagehide", 1000)])).unwrap();
+    folder.succeed(&check);
+}
+
+fn dispatch(kind: &str, ms: u64) -> Value {
+    json!({"name": "EventDispatch", "ph": "X", "pid": 5, "tid": 5, "ts": 1_000_000 + 1000 * ms, "args": {"data": {"type": kind}}})
+}
+
+/// A page that wakes every `period_ms` for a frame of 10 ms. `before` gives its events from the time at which it fell idle.
+fn waking(period_ms: u64, before: impl Fn(u64) -> Vec<Value>) -> Value {
+    let events = (1..60).flat_map(|number| {
+        let event = |name, phase, ms: u64, arguments| json!({"name": name, "ph": phase, "pid": 5, "tid": 6, "id": "1", "ts": 1_000_000 + 1000 * ms, "args": arguments});
+        let needs = |ms, flag| event("NeedsBeginFrameChanged", "I", ms, json!({"layerTreeId": 1, "data": {"needsBeginFrame": flag}}));
+        let (at, reporter) = (period_ms * number, json!({"frame_reporter": {"state": "STATE_PRESENTED_ALL", "layer_tree_host_id": 1}}));
+        let own = [needs(at, 1), event("PipelineReporter", "b", at, reporter), event("PipelineReporter", "e", at + 10, json!({})), needs(at + 10, 0)];
+        before(at + 10 - period_ms).into_iter().chain(own)
+    });
+    summary_of(json!({"traceEvents": Vec::from_iter(events)}).to_string())
+}
+
+#[test]
+fn a_pages_own_pace_and_its_work_are_frame_time_and_a_wait_for_input_is_not() {
+    let script = |ms: u64, length_ms: u64| json!({"name": "FunctionCall", "ph": "X", "pid": 5, "tid": 5, "ts": 1_000_000 + 1000 * ms, "dur": 1000 * length_ms});
+    assert_eq!(figures(&waking(125, |_| vec![]), ["fps"]), [8.0]);
+    assert_eq!(figures(&waking(125, |ms| vec![dispatch("keydown", ms + 110)]), ["fps"]), [100.0]);
+    let in_pieces = waking(500, |ms| (0..49).map(|piece| script(ms + 10 * piece, 9)).collect());
+    assert_eq!(figures(&in_pieces, ["fps"]), [2.0]);
+    let slow_clicks = waking(900, |ms| vec![dispatch("click", ms + 590), script(ms + 590, 300)]);
+    assert!(
+        slow_clicks["findings"][0]["text"].as_str().unwrap().starts_with("58 stalls"),
+        "{slow_clicks}"
+    );
 }
 
 #[test]

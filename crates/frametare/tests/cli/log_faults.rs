@@ -51,6 +51,9 @@ fn presents_in_bursts_are_judged_by_their_times_on_screen() {
         ([1.0], &json!(60.0))
     );
 
+    let never_shown = with_line(GENERATED, 202, |row| row.replace(",19.1,5,8,", ",319.1,NA,NA,"));
+    assert_eq!(figures(&summary_of(never_shown), ["hitches"]), [1.0]);
+
     let unseen = GENERATED.replace("MsBetweenDisplayChange", "Other");
     assert_eq!(summary_of(unseen)["frames"][0]["in_bursts"], Value::Null);
 }
@@ -91,6 +94,9 @@ fn unreals_threads_give_the_cause_and_its_events_are_markers() {
     assert_eq!(summary["metrics"]["process.gpu_memory"]["valid"], 3);
     assert_eq!(summary["metrics"]["process.resident_memory"]["max"], 3000.0 * 1_048_576.0);
 
+    let after_gpu_work = with_line(UNREAL, 100, |row| row.replace(",9,7", ",9,45"));
+    assert_eq!(worst(&summary_of(after_gpu_work)), json!(["game thread", 79.0, "GC"]));
+
     let in_renderer = UNREAL.replace("80,3000,5,79,7", "80,3000,78,9,7");
     assert_eq!(worst(&summary_of(in_renderer)), json!(["render thread", 78.0, "GC"]));
 }
@@ -113,9 +119,10 @@ fn mangohuds_sensors_are_kept_and_growing_memory_is_a_problem() {
         "gpu.memory_frequency",
         "cpu.temperature",
         "cpu.power",
+        "swap",
     ];
     let means = sensors.map(|name| &summary["metrics"][format!("device.{name}")]["mean"]);
-    assert_eq!(json!(means), json!([60.0, 150.0, 2000.0, 1000.0, 50.0, null]));
+    assert_eq!(json!(means), json!([60.0, 150.0, 2000.0, 1000.0, 50.0, null, 0.0]));
 
     let text = |index: usize| summary["findings"][index]["text"].as_str().unwrap();
     assert!(
@@ -129,6 +136,16 @@ fn a_first_frame_that_is_longer_than_its_log_is_left_out() {
     let summary = summary_of(STALE_FIRST_ROW);
     assert_eq!(figures(&summary, ["fps", "hitches"]), [100.0, 0.0]);
     assert!(summary["warnings"][0].as_str().unwrap().contains("50"), "{summary}");
+
+    let on_screen_too = with_line(&STALE_FIRST_ROW.replace("50000", "900"), 3, |row| {
+        row.replace(",10,10,", ",10,900,")
+    });
+    assert!(
+        summary_of(on_screen_too)["findings"][0]["text"]
+            .as_str()
+            .unwrap()
+            .starts_with("Smooth: 100 fps")
+    );
 
     let slow_start = "Application,TimeInMs,MsBetweenPresents\na,900,900\na,910,10\na,920,10\n";
     assert_eq!(figures(&summary_of(slow_start), ["max_ms"]), [900.0]);

@@ -1,4 +1,4 @@
-//! Chrome's trace, as `--trace-startup` writes it and as DevTools and Electron save it. Each page is a stream.
+//! Chrome's trace, as `--trace-startup` writes it and as DevTools and Electron save it. Each tab is a stream.
 //!
 //! None of its events is a documented interface. The file is read once, and the few that matter are kept.
 
@@ -6,17 +6,28 @@ mod json;
 mod page;
 mod scripts;
 mod spans;
+mod tab;
 mod trace;
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use frametare_core::{
     Event, Frame, IdleEvidence, ScanError, StackSample, Stall, Stream, Timing,
     frame_field::{DROPPED_COUNT, EVENT_WAIT, LAYOUT_TIME, SCRIPT_TIME},
     log_details,
+    timeline::MIN_STALL,
 };
 
-use self::{page::Page, spans::Micros, trace::Trace};
+use self::{
+    spans::{Micros, Span},
+    tab::Tab,
+    trace::Trace,
+};
 use crate::logs::{
     error::ImportError,
     format::{Format, Kind, OpenLog},
@@ -58,94 +69,144 @@ fn open(mut file: TextFile, only_program: Option<&str>) -> Result<OpenLog, Impor
     // A tab is blank before it loads its page, and a test may draw in one that stays so.
     let mut is_first = true;
     pages.retain(|page| std::mem::take(&mut is_first) || page.address != "about:blank");
-    let Some(main) = pages.first() else {
+    let tabs = Tab::join(pages);
+    let Some(main) = tabs.first() else {
         return Err(match only_program.filter(|_| !addresses.is_empty()) {
             Some(wanted) => ImportError::NoSuchProcess { wanted: wanted.into(), found: addresses },
             None => ImportError::BadTrace(NO_FRAMES.into()),
         });
     };
     let mut details = run_details::from_pairs("Chrome trace", []);
-    details.push((log_details::PROGRAM.into(), main.address.clone()));
-    Ok(OpenLog::new(details, move |emit| read(&trace, &pages, emit)))
+    details.push((log_details::PROGRAM.into(), main.address().into()));
+    Ok(OpenLog::new(details, move |emit| read(&trace, &tabs, emit)))
 }
 
-fn read(trace: &Trace, pages: &[Page], emit: &mut Emit) -> Result<Duration, ScanError> {
-    let time_of = |at: Micros| length_of(at - trace.times.start);
-    let fields = [SCRIPT_TIME, LAYOUT_TIME, EVENT_WAIT, DROPPED_COUNT].map(Arc::new);
-    let (mut names, mut pids, mut long_frames) = (HashSet::new(), HashSet::new(), Vec::new());
-    for page in pages {
-        let numbered = (2..).map(|number| format!("{} {number}", page.address));
-        let name = [page.address.clone()]
+fn read(trace: &Trace, tabs: &[Tab], emit: &mut Emit) -> Result<Duration, ScanError> {
+    let (mut names, mut long_frames) = (HashSet::new(), Vec::new());
+    for tab in tabs {
+        let numbered = (2..).map(|number| format!("{} {number}", tab.address()));
+        let name = [tab.address().to_owned()]
             .into_iter()
             .chain(numbered)
             .find(|name| names.insert(name.clone()));
         let stream = Stream::new(name.unwrap_or_default(), Timing::BetweenPresentsLessRests);
         let stream = Arc::new(Stream {
-            pid: Some(page.pid),
+            pid: Some(tab.pages[0].pid),
             idle_evidence: IdleEvidence::Observed,
             ..stream
         });
         emit(Event::Stream(stream.clone()))?;
-
-        let thread = trace.scripts.main_thread(page.pid);
-        for frame in page.frames() {
-            let work_us =
-                |spans: &spans::Spans| frame.times.as_ref().map(|times| spans.length_in(times));
-            let times_us =
-                [work_us(&thread.in_scripts), work_us(&thread.in_layout), frame.waited_us];
-            let values = times_us
-                .map(|us| Some(us? as f64 / 1e3))
-                .into_iter()
-                .chain([Some(frame.dropped_count as f64)]);
-            let values = fields
-                .iter()
-                .zip(values)
-                .filter_map(|(field, value)| Some((field.clone(), value?)));
-            let time = frame.times.as_ref().map(|times| length_of(times.end - times.start));
-            emit(Event::Frame(
+        read_frames(trace, tab, &stream, &mut long_frames, emit)?;
+        for rest in tab.rests(trace.times.end) {
+            emit(Event::Rest(
                 stream.clone(),
-                Frame { at: time_of(frame.at), time, ..Frame::default() },
-                values.collect(),
+                time_of(trace, rest.start)..time_of(trace, rest.end),
             ))?;
-            let is_in_scripts = |times: &spans::Span| {
-                times.end - times.start > MIN_US_WITH_STACKS
-                    && 3 * times_us[0].unwrap_or(0) > times.end - times.start
-            };
-            long_frames.extend(frame.times.filter(is_in_scripts).map(|times| (page.pid, times)));
-        }
-        let was_replaced = pages.iter().any(|other| page.is_replaced_by(other));
-        for rest in page.rests(trace.times.end, was_replaced) {
-            emit(Event::Rest(stream.clone(), time_of(rest.start)..time_of(rest.end)))?;
-        }
-        // The pages of one process share its main thread.
-        if pids.insert(page.pid) {
-            for times in page.stalls(&thread.busy) {
-                let (at, length) = (time_of(times.end), length_of(times.end - times.start));
-                emit(Event::Stall(Stall {
-                    at,
-                    length,
-                    cause: trace.scripts.cause_in(page.pid, &times),
-                }))?;
-            }
         }
     }
+    stalls(trace, tabs).into_iter().try_for_each(|stall| emit(Event::Stall(stall)))?;
+    stacks(trace, long_frames)
+        .into_iter()
+        .try_for_each(|sample| emit(Event::Stack(sample.into())))?;
+    Ok(time_of(trace, trace.times.end))
+}
 
-    long_frames.sort_by_key(|(_, times)| times.start - times.end);
-    let samples = long_frames.iter().take(MAX_FRAMES_WITH_STACKS).filter_map(|(pid, times)| {
-        trace.scripts.stack_in(*pid, times).map(move |(weight_us, stack)| StackSample {
-            at: time_of(times.end),
+/// A frame that scripts held up.
+struct LongFrame {
+    pid: u32,
+    /// That of its tab's first page.
+    stream_pid: u32,
+    times: Span,
+}
+
+fn read_frames(
+    trace: &Trace,
+    tab: &Tab,
+    stream: &Arc<Stream>,
+    long_frames: &mut Vec<LongFrame>,
+    emit: &mut Emit,
+) -> Result<(), ScanError> {
+    let fields = [SCRIPT_TIME, LAYOUT_TIME, EVENT_WAIT, DROPPED_COUNT].map(Arc::new);
+    let mut frames = tab.pages.iter().flat_map(|page| page.frames().map(|frame| (page.pid, frame)));
+    let first = frames
+        .next()
+        .map(|(_, frame)| Frame { at: time_of(trace, frame.times.end), ..Frame::default() });
+    first
+        .into_iter()
+        .try_for_each(|frame| emit(Event::Frame(stream.clone(), frame, Vec::new())))?;
+    for (pid, frame) in frames {
+        let (thread, time_us) =
+            (trace.scripts.main_thread(pid), frame.times.end - frame.times.start);
+        let [script_us, layout_us] =
+            [&thread.in_scripts, &thread.in_layout].map(|spans| spans.length_in(&frame.times));
+        let values =
+            [Some(script_us), Some(layout_us), frame.waited_us].map(|us| Some(us? as f64 / 1e3));
+        let values = values.into_iter().chain([Some(frame.dropped_count as f64)]);
+        let values =
+            fields.iter().zip(values).filter_map(|(field, value)| Some((field.clone(), value?)));
+        let timed = Frame {
+            at: time_of(trace, frame.times.end),
+            time: Some(length_of(time_us)),
+            ..Frame::default()
+        };
+        emit(Event::Frame(stream.clone(), timed, values.collect()))?;
+        if time_us > MIN_US_WITH_STACKS && 3 * script_us > time_us {
+            long_frames.push(LongFrame { pid, stream_pid: tab.pages[0].pid, times: frame.times });
+        }
+    }
+    Ok(())
+}
+
+/// The long work that is no hitch: it drew nothing, the compositor went on without it, or every frame has it.
+fn stalls(trace: &Trace, tabs: &[Tab]) -> Vec<Stall> {
+    // The pages of one process share its main thread.
+    let mut processes = BTreeMap::<u32, (Micros, Vec<_>)>::new();
+    for tab in tabs {
+        for page in &tab.pages {
+            let (shown_from, pages) =
+                processes.entry(page.pid).or_insert((Micros::MAX, Vec::new()));
+            *shown_from = tab.pages[0].first_present().end.min(*shown_from);
+            pages.push(page);
+        }
+    }
+    let mut stalls = Vec::new();
+    for (pid, (shown_from, pages)) in processes {
+        let long = trace.scripts.main_thread(pid).busy.iter().filter(|work| {
+            work.start > shown_from && length_of(work.end - work.start) >= MIN_STALL
+        });
+        stalls.extend(long.filter(|work| !pages.iter().any(|page| page.shows(work))).map(|work| {
+            Stall {
+                at: time_of(trace, work.end),
+                length: length_of(work.end - work.start),
+                cause: trace.scripts.cause_in(pid, &work),
+            }
+        }));
+    }
+    stalls.sort_by_key(|stall| stall.at);
+    stalls
+}
+
+fn stacks(trace: &Trace, mut long_frames: Vec<LongFrame>) -> Vec<StackSample> {
+    long_frames.sort_by_key(|frame| frame.times.start - frame.times.end);
+    let samples = long_frames.iter().take(MAX_FRAMES_WITH_STACKS).filter_map(|frame| {
+        let (weight_us, stack) = trace.scripts.stack_in(frame.pid, &frame.times)?;
+        Some(StackSample {
+            at: time_of(trace, frame.times.end),
             weight: length_of(weight_us),
-            overdue_since: time_of(times.start),
-            pid: *pid,
-            thread: *pid,
+            overdue_since: time_of(trace, frame.times.start),
+            pid: frame.stream_pid,
+            thread: frame.pid,
             stack,
             ..StackSample::default()
         })
     });
     let mut samples = Vec::from_iter(samples);
     samples.sort_by_key(|sample| sample.at);
-    samples.into_iter().try_for_each(|sample| emit(Event::Stack(sample.into())))?;
-    Ok(time_of(trace.times.end))
+    samples
+}
+
+fn time_of(trace: &Trace, at: Micros) -> Duration {
+    length_of(at - trace.times.start)
 }
 
 fn length_of(us: Micros) -> Duration {

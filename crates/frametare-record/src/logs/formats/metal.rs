@@ -10,7 +10,6 @@ use frametare_core::{
     catalogue::{PROCESS_GPU_MEMORY, PROCESS_MEMORY},
     frame_field::GPU_TIME,
     log_details,
-    timeline::FREEZE,
 };
 
 use self::{
@@ -30,6 +29,8 @@ use crate::logs::{
 pub(super) const FORMAT: Format =
     Format { names_programs: true, ..Format::new("Metal's HUD", Kind::Text { is_start, open }) };
 const MAX_PROCESSES: usize = 64;
+/// A line may be written this much later than its frames.
+const MIN_HOLE_S: f64 = 0.5;
 
 fn is_start(start: &str) -> bool {
     start.lines().any(|text| !matches!(line::parse(text), Parsed::Other))
@@ -176,7 +177,7 @@ impl FrameReader<'_> {
             // Frames have no timestamps, so the lines' own show only a long time with no frames, as while the HUD is hidden.
             let hole_s =
                 time_between_s(earlier, line).map_or(0.0, |time_s| time_s - length_s(line, width));
-            if missing > 0 || hole_s > FREEZE.as_secs_f64() {
+            if missing > 0 || hole_s > MIN_HOLE_S {
                 end_s += hole_s.max(0.0);
             }
             if missing > 0 {

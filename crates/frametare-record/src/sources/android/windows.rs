@@ -66,6 +66,10 @@ impl Windows {
 
     /// How long the rings can be left alone if a window draws at the display's fastest rate.
     pub fn interval(&self) -> Duration {
+        // The dump that failed was due, so the rings are nearly full when the app goes on.
+        if self.unresponsive.iter().any(|pid| self.has_windows(*pid)) {
+            return MARGIN / 2;
+        }
         let refreshes = self.rings.live.iter().filter_map(|ring| ring.refresh);
         let full_after = refreshes.fold(self.fastest_refresh, Duration::min)
             * self.ring_rows.unwrap_or(USUAL_ROWS) as u32;

@@ -44,7 +44,7 @@ pub struct App {
     metrics: Vec<(usize, Arc<Metric>)>,
     pub interval: Duration,
     pid: Option<u32>,
-    /// When the app was first missed in a list, until one has it again. Only the lookup of its pid shows whether it has gone.
+    /// Since when nothing has shown the app, while the lists lack it. Only the lookup of its pid shows whether it has gone.
     missed_at: Option<Duration>,
     is_gone: bool,
     has_noted_exit: bool,
@@ -353,6 +353,7 @@ impl App {
     fn on_lookup(&mut self, found: Option<u32>, now: Duration, events: &mut Vec<Event>) {
         if found.is_some() && found == self.pid && !self.is_gone {
             if self.missed_at.is_some() {
+                self.missed_at = Some(now);
                 self.warn(Gap::Unlisted, now, events);
             }
             return;

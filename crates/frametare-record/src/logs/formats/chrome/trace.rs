@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::{
     json::TraceEvent,
-    page::{Outcome, Page, PageEvents},
+    page::{Dispatches, Outcome, Page, PageEvents},
     scripts::{Scripts, short_address},
     spans::{MAX_US, Micros, Span},
 };
@@ -30,6 +30,8 @@ pub(super) struct Trace {
     pages: Vec<PageEvents>,
     /// What each process has loaded.
     loads: HashMap<u32, Vec<Load>>,
+    /// By the process.
+    dispatches: HashMap<u32, Dispatches>,
     browser_pid: Option<u32>,
     item_count: usize,
 }
@@ -92,6 +94,11 @@ struct Documents {
 }
 
 #[derive(Deserialize)]
+struct Dispatch {
+    r#type: String,
+}
+
+#[derive(Deserialize)]
 struct Named {
     name: String,
 }
@@ -149,9 +156,22 @@ impl Trace {
                 event.pid,
                 at,
             ),
+            ("EventDispatch", _) => self.take_dispatch(event, at),
             _ => self.item_count += self.scripts.take(event, at),
         }
         Ok(())
+    }
+
+    fn take_dispatch(&mut self, event: &TraceEvent, at: Micros) {
+        let times = match event.data::<Dispatch>().as_ref().map(|dispatch| &*dispatch.r#type) {
+            Some("keydown" | "input" | "click" | "mousedown" | "pointerdown") => {
+                &mut self.dispatches.entry(event.pid).or_default().inputs
+            }
+            Some("pagehide") => &mut self.dispatches.entry(event.pid).or_default().unloads,
+            _ => return,
+        };
+        times.push(at);
+        self.item_count += 4;
     }
 
     fn reported(&mut self, event: &TraceEvent) -> Result<(u16, Outcome), String> {
@@ -159,8 +179,11 @@ impl Trace {
             "a frame's event has a layout that is not known; please report the browser's version";
         let ReporterArguments { frame_reporter } = event.arguments().ok_or(unknown)?;
         let outcome = match &*frame_reporter.state {
+            // A partial frame shows the compositor's own animations, and lacks the page's.
+            "STATE_DROPPED" | "STATE_PRESENTED_PARTIAL" if frame_reporter.affects_smoothness => {
+                Outcome::Missed
+            }
             "STATE_PRESENTED_ALL" | "STATE_PRESENTED_PARTIAL" => Outcome::Presented,
-            "STATE_DROPPED" if frame_reporter.affects_smoothness => Outcome::Missed,
             "STATE_DROPPED" => Outcome::Dropped,
             "STATE_NO_UPDATE_DESIRED" => Outcome::NotWanted,
             _ => return Err(unknown.into()),
@@ -192,11 +215,10 @@ impl Trace {
     }
 
     /// The last page that its process had loaded by its last present, or with none an `iframe`.
-    fn address_of(&self, page: &PageEvents) -> &str {
+    fn load_of(&self, page: &PageEvents) -> Option<&Load> {
         let last_at = page.presents.iter().map(|present| present.end).max();
-        let loads =
-            self.loads.get(&page.pid).into_iter().flatten().filter(|load| Some(load.at) <= last_at);
-        loads.max_by_key(|load| (!load.is_iframe, load.at)).map_or("page", |load| &load.address)
+        let loads = self.loads.get(&page.pid)?.iter().filter(|load| Some(load.at) <= last_at);
+        loads.max_by_key(|load| (!load.is_iframe, load.at))
     }
 
     /// The pages that presented a frame, without the browser's own.
@@ -213,13 +235,19 @@ impl Trace {
             }
         }
         drop(edges);
+        self.dispatches.values_mut().for_each(|all| all.inputs.sort_unstable());
+        let none = Dispatches::default();
         let pages = std::mem::take(&mut self.pages).into_iter().filter_map(|events| {
-            let address = self.address_of(&events);
+            let load = self.load_of(&events);
+            let address = load.map_or("page", |load| &load.address);
             let is_browsers = Some(events.pid) == self.browser_pid
                 || address.starts_with("devtools://")
                 || (address.starts_with("chrome://") && address.contains(".top-chrome"));
             let busy = &self.scripts.main_thread(events.pid).busy;
-            (!is_browsers).then(|| Page::new(events, address, busy, self.times.end))?
+            let dispatches = self.dispatches.get(&events.pid).unwrap_or(&none);
+            let page =
+                Page::new(events, busy, dispatches, self.times.end).filter(|_| !is_browsers)?;
+            Some(page.loaded_from(address, load.filter(|load| !load.is_iframe).map(|load| load.at)))
         });
         pages.collect()
     }
