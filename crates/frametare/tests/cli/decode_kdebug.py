@@ -9,7 +9,9 @@ import sys
 
 from pykdebugparser.kd_buf_parser import KdBufParser
 from pymobiledevice3.lockdown import create_using_usbmux
-from pymobiledevice3.services.dvt.instruments.core_profile_session_tap import CoreProfileSessionTap
+from pymobiledevice3.services.dvt.instruments.core_profile_session_tap import (
+    CoreProfileSessionTap,
+)
 from pymobiledevice3.services.dvt.instruments.dvt_provider import DvtProvider
 
 FRAME_ID = 0x31800318
@@ -28,5 +30,13 @@ async def read_trace():
 
 with contextlib.redirect_stdout(sys.stderr):
     trace, tick_ms = asyncio.run(read_trace())
-ticks = [event.timestamp for event in KdBufParser({}, {}).parse(trace) if event.debugid == FRAME_ID]
-print(json.dumps([(later - earlier) * tick_ms for earlier, later in itertools.pairwise(ticks)]))
+ticks = [
+    event.timestamp
+    for event in KdBufParser({}, {}).parse(trace)
+    if event.debugid == FRAME_ID
+]
+print(
+    json.dumps(
+        [(later - earlier) * tick_ms for earlier, later in itertools.pairwise(ticks)]
+    )
+)
