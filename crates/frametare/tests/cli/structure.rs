@@ -69,7 +69,7 @@ fn crates_depend_on_each_other_as_the_architecture_says() {
 fn crates_that_go_inside_an_app_pull_in_no_async_runtime_database_or_argument_parser() {
     let heavy_dependencies = |package: &str| {
         let tree = cargo(&format!(
-            "tree --offline --edges normal --all-features --prefix none -p {package}"
+            "tree --locked --edges normal --all-features --prefix none -p {package}"
         ));
         let is_used = |name: &&str| tree.lines().any(|line| line.split(' ').next() == Some(name));
         Vec::from_iter(["tokio", "rusqlite", "clap"].into_iter().filter(is_used))
