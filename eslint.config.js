@@ -11,7 +11,7 @@ export default [
     rules: { "no-undef": "off", "no-unused-vars": ["error", { vars: "local" }] },
   },
   {
-    files: ["crates/frametare/tests/browser/*.js"],
+    files: ["crates/frametare/tests/browser/*.js", "tests/hooks/scripts/*.js"],
     languageOptions: { globals: { ...globals.node, ...globals.browser, state: "readonly" } },
   },
 ];

@@ -1,4 +1,4 @@
-/* Sends an app's frames, gauges and markers to `frametare record`. Link with -lframetare_c.
+/* Sends an app's frames, zones, gauges and markers to `frametare record`. Link with -lframetare_c.
  *
  * Any thread may call these, but no signal handler. The first call starts one background thread.
  * After that no call blocks or does I/O, and a recorder that stalls or dies cannot hurt the app.
@@ -28,6 +28,12 @@ void frametare_frame(void);
 
 /* Sends a frame that the app has just presented, in the window that it calls `stream`. */
 void frametare_frame_of(const char *stream);
+
+/* Times this thread's code from here to its next frametare_zone_end. Zones nest, up to 256 deep. */
+void frametare_zone_begin(const char *name);
+
+/* Ends the innermost zone that this thread has begun. */
+void frametare_zone_end(void);
 
 /* Names this moment, such as "level starts". */
 void frametare_marker(const char *name);

@@ -3,6 +3,8 @@
 //! In each function that takes a name, that is null or a C string.
 #![allow(unsafe_code)]
 
+mod zones;
+
 use std::{
     ffi::{CStr, c_char, c_int},
     sync::Once,
@@ -35,6 +37,21 @@ unsafe extern "C" fn frametare_frame_of(stream: *const c_char) {
     let send = |stream: &str| frametare_link::frame_of(stream, Frame::presented_at(Instant::now()));
     // SAFETY: see the top of this file.
     unsafe { with_name(stream, send) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn frametare_zone_begin(name: *const c_char) {
+    if frametare_is_recording() {
+        let mut zone = None;
+        // SAFETY: see the top of this file.
+        unsafe { with_name(name, |name| zone = Some(frametare_link::zone(name))) }
+        zones::push(zone);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn frametare_zone_end() {
+    zones::pop();
 }
 
 #[unsafe(no_mangle)]

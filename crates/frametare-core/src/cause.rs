@@ -14,13 +14,15 @@ pub const STAGES: [&str; 8] =
 /// JSON and on the link, and never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause<Name = String> {
-    /// The presenting thread ran for longer.
+    /// The presenting thread ran for longer, or waited for another of the app's that did.
     Cpu,
+    /// It waited for a thread of the graphics driver, which often compiles shaders there.
+    DriverThread,
     /// The presenting thread waited longer for the GPU or the display, or the GPU was busy for longer.
     Gpu,
     /// The presenting thread waited for something else, such as a lock, a file or a timer.
     Blocked,
-    /// The presenting thread compiled shaders or created pipelines.
+    /// It compiled shaders or created pipelines, or waited for a thread that did.
     ShaderCompilation,
     /// The presenting thread was ready to run, and other threads had the cores.
     NoFreeCore,
@@ -70,6 +72,7 @@ impl<Name: AsRef<str>> fmt::Display for Cause<Name> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Cpu => out.write_str("CPU"),
+            Self::DriverThread => out.write_str("driver thread"),
             Self::Gpu => out.write_str("GPU or display"),
             Self::Blocked => out.write_str("blocked"),
             Self::ShaderCompilation => out.write_str("shader compilation"),
@@ -125,6 +128,7 @@ impl Cause {
             Self::Unattributed,
             Self::Lost,
             Self::Cpu,
+            Self::DriverThread,
             Self::Gpu,
             Self::Blocked,
             Self::ShaderCompilation,

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc, time::Duration};
 
 use crate::{
     Breakdown, Census, Frame, FrameField, Loss, Marker, Metric, Note, NoteKind, ProcessEnd,
-    RawEvent, Sample, StackSample, Stall, StallWatch, Stream,
+    RawEvent, Sample, StackSample, Stall, StallWatch, Stream, ThreadSample, ZoneRuns,
 };
 
 /// One item that a source delivers. Times are since the source became ready.
@@ -36,8 +36,12 @@ pub enum Event {
     Stall(Stall),
     /// The main thread was free, and stalls were being watched for in this process.
     StallWatch(StallWatch, Option<u32>),
-    /// A presenting thread's stack, while its frame was overdue.
+    /// A thread's stack, while a frame was overdue.
     Stack(Box<StackSample>),
+    /// A running thread's stack, at any time.
+    Profile(ThreadSample),
+    /// The zones that a thread has left.
+    Zones(ZoneRuns),
     /// A process has ended.
     ProcessEnd(ProcessEnd),
     /// Sets one of the recording's details: its name and its value.
@@ -67,6 +71,8 @@ impl Event {
             Self::Raw(event) => Some(event.arrived),
             Self::Stall(stall) => Some(stall.at),
             Self::Stack(sample) => Some(sample.at),
+            Self::Profile(sample) => Some(sample.at),
+            Self::Zones(zones) => zones.runs.first().map(|(_, _, end)| *end),
             Self::ProcessEnd(end) => Some(end.at),
             Self::Metric(..)
             | Self::Stream(..)

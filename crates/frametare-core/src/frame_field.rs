@@ -31,7 +31,12 @@ pub const CORE_WAIT: FrameField = FrameField::time("core_wait", "Waiting for a c
 /// The time in short waits for events, such as a limiter's. It lies within [`BLOCKED`].
 /// A frame has a value only if its thread has waited for events since the frame before.
 pub const EVENT_WAIT: FrameField = FrameField::time("event_wait", "Waiting for events");
-/// The presenting thread's time in compiling shaders and creating pipelines. A frame with none has no value.
+/// The time for which it was blocked, and not asleep, while other threads of the app ran. A frame with none has no value.
+pub const THREAD_WAIT: FrameField = FrameField::time("thread_wait", "Waiting for other threads");
+/// The time for which it waited while the driver's threads worked. A frame with none has no value.
+pub const DRIVER_WAIT: FrameField =
+    FrameField::time("driver_wait", "Waiting for the driver's threads");
+/// Its time in compiling shaders and creating pipelines, or in waiting while other threads did. A frame with none has no value.
 pub const COMPILATION: FrameField = FrameField::time("compilation", "Shader compilation");
 /// PresentMon's time from a frame's start to its present. It includes waits, so it does not show that the CPU was the limit.
 pub const CPU_BUSY: FrameField = FrameField::time("cpu_busy", "Before the present");
@@ -85,6 +90,8 @@ const KNOWN: &[FrameField] = &[
     BLOCKED,
     CORE_WAIT,
     EVENT_WAIT,
+    THREAD_WAIT,
+    DRIVER_WAIT,
     COMPILATION,
     CPU_BUSY,
     CPU_WAIT,

@@ -12,6 +12,8 @@ pub(crate) enum Part {
     CoreWait,
     GpuWait,
     Blocked,
+    ThreadWait,
+    DriverWait,
     Script,
     Layout,
     Gpu,
@@ -40,6 +42,8 @@ static ROLES: [(FrameField, Role); PART_COUNT + 3] = [
     (CORE_WAIT, Role::Time(Part::CoreWait)),
     (GPU_WAIT, Role::Time(Part::GpuWait)),
     (BLOCKED, Role::Time(Part::Blocked)),
+    (THREAD_WAIT, Role::Time(Part::ThreadWait)),
+    (DRIVER_WAIT, Role::Time(Part::DriverWait)),
     (SCRIPT_TIME, Role::Time(Part::Script)),
     (LAYOUT_TIME, Role::Time(Part::Layout)),
     (GPU_TIME, Role::Time(Part::Gpu)),
@@ -63,6 +67,23 @@ pub struct LogPlace {
     pub time_s: Option<f64>,
 }
 
+/// The presenting thread's time in a frame, in milliseconds. The first four parts add up to the frame's time.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TimeSplit {
+    /// Running, outside the calls that wait for the GPU.
+    pub running_ms: f32,
+    /// In the calls that wait for the GPU or the display.
+    pub gpu_wait_ms: f32,
+    /// Waiting for something else.
+    pub blocked_ms: f32,
+    /// Ready to run, with no core. `None` where that is not read.
+    pub core_wait_ms: Option<f32>,
+    /// The part of `blocked_ms` in which other threads ran.
+    pub thread_wait_ms: f32,
+    /// The part of `gpu_wait_ms` in which the driver's threads worked.
+    pub driver_wait_ms: f32,
+}
+
 /// One frame's value for each field that bears on hitches.
 #[derive(Clone, Copy, Debug)]
 pub struct FrameParts {
@@ -82,6 +103,26 @@ impl FrameParts {
         self.time_ms(Part::Gpu)
     }
 
+    /// `None` unless the hooks have split the frame's time.
+    #[inline]
+    pub fn split(&self) -> Option<TimeSplit> {
+        let (running_ms, in_calls_ms) =
+            (self.time_ms(Part::Running)?, self.time_ms(Part::GpuWait)?);
+        let off_core_ms = Some(self.times_ms[Part::Blocked as usize]).filter(|ms| *ms >= 0.0)?;
+        let core_wait_ms = self.time_ms(Part::CoreWait).map(|ms| ms.min(off_core_ms + in_calls_ms));
+        let rest_ms = off_core_ms - core_wait_ms.unwrap_or(0.0);
+        let (blocked_ms, gpu_wait_ms) =
+            (rest_ms.max(0.0), (in_calls_ms + rest_ms.min(0.0)).max(0.0));
+        Some(TimeSplit {
+            running_ms,
+            gpu_wait_ms,
+            blocked_ms,
+            core_wait_ms,
+            thread_wait_ms: self.time_ms(Part::ThreadWait)?.min(blocked_ms),
+            driver_wait_ms: self.time_ms(Part::DriverWait)?.min(gpu_wait_ms),
+        })
+    }
+
     /// The time for which the recorder itself may have held the frame up.
     #[inline]
     pub fn poll_delay(&self) -> Duration {
@@ -98,7 +139,7 @@ impl FrameParts {
         // `max` passes NaN over.
         let or_zero = |part: Part| self.times_ms[part as usize].max(0.0);
         let time_ms = match (part, self.times_ms[part as usize]) {
-            (Part::Compilation, _) => or_zero(part),
+            (Part::Compilation | Part::ThreadWait | Part::DriverWait, _) => or_zero(part),
             (Part::Blocked, ms @ 0.0..) => {
                 (ms - (or_zero(Part::CoreWait) + or_zero(Part::EventWait))).max(0.0)
             }

@@ -7,11 +7,17 @@ use crate::{Cause, FrameParts, frame_parts::Part, stats::median};
 /// A part that can explain a hitch, with how many rows before and after the hitch's it may be in.
 type Suspect = (Part, Cause, [usize; 2]);
 
+const CORE_WAIT: Suspect = (Part::CoreWait, Cause::NoFreeCore, [0, 0]);
+const THREAD_WAIT: Suspect = (Part::ThreadWait, Cause::Cpu, [0, 0]);
+/// A thread that is waited for may get only this part of a core, on a busy machine.
+const THREAD_WAIT_DIVISOR: u32 = 3;
+
 /// The parts of the frame's own time. Some lie within others, so the more specific come first.
-static PARTS: [Suspect; 7] = [
+static PARTS: [Suspect; 8] = [
     (Part::Compilation, Cause::ShaderCompilation, [0, 0]),
     (Part::Running, Cause::Cpu, [0, 0]),
-    (Part::CoreWait, Cause::NoFreeCore, [0, 0]),
+    (Part::DriverWait, Cause::DriverThread, [0, 0]),
+    CORE_WAIT,
     (Part::GpuWait, Cause::Gpu, [0, 0]),
     (Part::Blocked, Cause::Blocked, [0, 0]),
     (Part::Script, Cause::Cpu, [0, 0]),
@@ -35,6 +41,8 @@ pub(crate) struct Explanation {
     /// The part's time in the hitch, and in the frames around it.
     pub time: Duration,
     pub usual: Duration,
+    /// Whether the presenting thread waited, while other threads ran.
+    pub is_on_other_thread: bool,
 }
 
 impl Explanation {
@@ -43,13 +51,22 @@ impl Explanation {
     }
 }
 
-/// Explains the frame at `index` among its neighbours. `is_long` says which of those are slow themselves.
-pub(crate) fn explain(
+/// What is known of why a frame was a hitch.
+pub(crate) struct Diagnosis {
+    pub explanation: Option<Explanation>,
+    /// How much longer than usual it waited for a core, if that is a quarter of its excess or more.
+    pub core_wait: Option<Duration>,
+}
+
+/// Explains the frame at `index` among its neighbours. `is_long` says which of those are slow
+/// themselves, and `makes_hitch` whether an excess is enough for a hitch.
+pub(crate) fn diagnose(
     frames: &[FrameParts],
     index: usize,
     excess: Duration,
     is_long: impl Fn(usize) -> bool,
-) -> Option<Explanation> {
+    makes_hitch: impl Fn(Duration) -> bool,
+) -> Diagnosis {
     let measure = |(part, cause, [before, after]): &Suspect| {
         // What a long frame has in its row has had its effect there.
         let is_near = |other: &usize| !is_long(*other);
@@ -61,11 +78,31 @@ pub(crate) fn explain(
             median(&mut Vec::from_iter(frames.iter().filter_map(|frame| frame.time_ms(*part))))?;
         let [time, usual] =
             [own_ms, usual_ms].map(|ms| Duration::try_from_secs_f32(ms / 1000.0).ok());
-        Some(Explanation { cause: cause.clone(), time: time?, usual: usual? })
+        let cause = cause.clone();
+        Some(Explanation { cause, time: time?, usual: usual?, is_on_other_thread: false })
     };
-    let explains = |found: &Explanation| found.growth() >= excess / 2;
-    let of_workers = || {
-        WORKERS.iter().rev().filter_map(measure).filter(explains).max_by_key(Explanation::growth)
+    let explain = |excess: Duration, may_be_cores: bool| {
+        let explains = |found: &Explanation| {
+            found.growth() >= excess / 2 && (may_be_cores || found.cause != Cause::NoFreeCore)
+        };
+        let workers = WORKERS.iter().rev().filter_map(measure).filter(explains);
+        let of_parts = PARTS.iter().filter_map(measure).find(explains);
+        of_parts.or_else(|| workers.max_by_key(Explanation::growth))
     };
-    PARTS.iter().filter_map(measure).find(explains).or_else(of_workers)
+    let growth_of = |suspect| measure(suspect).map_or(Duration::ZERO, |found| found.growth());
+
+    // Longer work waits for a core more often. If it makes a hitch by itself, it is the thing to fix.
+    let core_wait = growth_of(&CORE_WAIT);
+    let own_excess = excess.saturating_sub(core_wait);
+    let of_own = makes_hitch(own_excess).then(|| explain(own_excess, false)).flatten();
+    let explanation = of_own.or_else(|| explain(excess, true)).map(|found| {
+        let did_others_run = growth_of(&THREAD_WAIT) >= found.growth() / THREAD_WAIT_DIVISOR;
+        match found.cause {
+            Cause::Blocked if did_others_run => {
+                Explanation { cause: Cause::Cpu, is_on_other_thread: true, ..found }
+            }
+            _ => found,
+        }
+    });
+    Diagnosis { explanation, core_wait: (core_wait >= excess / 4).then_some(core_wait) }
 }

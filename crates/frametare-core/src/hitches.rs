@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use crate::{
-    Cause, FrameParts, LogPlace, SlowStretch, UNKNOWN_DISPLAY_BUDGET, frame_parts::Part,
-    hitch_cause, slow_stretches::SlowStretches, stats::median,
+    Cause, FrameParts, LogPlace, SlowStretch, UNKNOWN_DISPLAY_BUDGET,
+    frame_parts::Part,
+    hitch_cause::{self, Diagnosis},
+    slow_stretches::SlowStretches,
+    stats::median,
 };
 
 /// A frame is set against the median of itself and so many on each side.
@@ -29,6 +32,10 @@ pub struct Hitch {
     pub usual: Duration,
     /// The time that the cause took.
     pub cause_time: Option<Duration>,
+    /// Whether the presenting thread waited, and the cause was on other threads.
+    pub is_on_other_thread: bool,
+    /// How much longer than usual it waited for a core, if that is a quarter of `excess` or more.
+    pub core_wait: Option<Duration>,
     /// Where it is in a log.
     pub log_place: LogPlace,
 }
@@ -103,11 +110,12 @@ impl HitchFinder {
         let median_ns = median(window).filter(|median_ns| stands_out(busy_ns, *median_ns))?;
         let excess = Duration::from_nanos(busy_ns - median_ns);
         let is_long = |place: usize| stands_out(times[around.start + place], median_ns);
-        let found = hitch_cause::explain(
+        let Diagnosis { explanation: found, core_wait } = hitch_cause::diagnose(
             &self.parts[around.clone()],
             index - around.start,
             excess,
             is_long,
+            |excess| stands_out(median_ns.saturating_add(excess.as_nanos() as u64), median_ns),
         );
         Some(Hitch {
             at: self.presents[index],
@@ -115,6 +123,8 @@ impl HitchFinder {
             excess,
             usual: found.as_ref().map_or(Duration::from_nanos(median_ns), |found| found.usual),
             cause_time: found.as_ref().map(|found| found.time),
+            is_on_other_thread: found.as_ref().is_some_and(|found| found.is_on_other_thread),
+            core_wait,
             cause: found.map(|found| found.cause),
             log_place: self.parts[index].log_place(),
         })

@@ -18,6 +18,8 @@ bitflags::bitflags! {
         const STALLS = 1 << 4;
         /// Censuses of GPU memory.
         const CENSUSES = 1 << 5;
+        /// Zones.
+        const ZONES = 1 << 6;
     }
 }
 

@@ -3,11 +3,11 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, ProcessEnd, Rest, Row,
-    StackSample, Stall, State, Stream, WatchedSpan,
+    AppThread, Call, Census, Ending, FrameField, Info, Loss, Marker, Metric, Note, ProcessEnd,
+    Rest, Row, StackSample, Stall, State, Stream, WatchedSpan, ZoneSpan,
 };
 
-/// All of a recording but its frames, breakdowns, samples, slots and device messages.
+/// All of a recording but its frames, breakdowns, samples, slots, device messages, profile and zones' totals.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outline {
     /// What was recorded, and how.
@@ -40,6 +40,14 @@ pub struct Outline {
     pub rests: Vec<Rest>,
     /// The samples of stacks, in the order of time.
     pub stacks: Vec<StackSample>,
+    /// The threads that its profile and its zones are of, by number.
+    pub threads: Vec<Arc<AppThread>>,
+    /// The tree of its profile's stacks, by number.
+    pub calls: Vec<Call>,
+    /// The names of its zones, by number.
+    pub zones: Vec<Arc<str>>,
+    /// The zones in and beside slow frames, in the order of their ends.
+    pub zone_spans: Vec<ZoneSpan>,
     /// How each process ended that drew or used the link.
     pub process_ends: Vec<ProcessEnd>,
 }
@@ -63,11 +71,15 @@ impl Outline {
             watched: vec![],
             rests: vec![],
             stacks: vec![],
+            threads: vec![],
+            calls: vec![],
+            zones: vec![],
+            zone_spans: vec![],
             process_ends: vec![],
         }
     }
 
-    /// Whether it has the stream, metric and fields that a frame, breakdown, sample or slot refers to.
+    /// Whether it has all that a row refers to by number.
     #[inline]
     pub fn declares_numbers_of(&self, row: &Row) -> bool {
         match row {
@@ -77,8 +89,20 @@ impl Outline {
             }
             Row::Breakdown(stream, _) => *stream < self.streams.len(),
             Row::Sample(metric, ..) | Row::Published(metric, _) => *metric < self.metrics.len(),
+            Row::Call(number, call) => call.caller.is_none_or(|caller| (caller as usize) < *number),
+            Row::Profile(sample) => {
+                sample.thread < self.threads.len() && (sample.call as usize) < self.calls.len()
+            }
+            Row::FrameZones(frame) => {
+                frame.totals.iter().all(|total| self.has_zone(total.zone, total.thread))
+            }
+            Row::ZoneSpan(span) => self.has_zone(span.zone, span.thread),
             _ => true,
         }
+    }
+
+    fn has_zone(&self, zone: usize, thread: usize) -> bool {
+        zone < self.zones.len() && thread < self.threads.len()
     }
 
     /// The process whose fallback streams a loss concerned, if it concerned nothing else.
@@ -100,6 +124,8 @@ impl Outline {
             | Row::Sample(..)
             | Row::Published(..)
             | Row::Raw(_)
+            | Row::Profile(_)
+            | Row::FrameZones(_)
             | Row::StallWatch(_) => {}
             Row::Metric(number, metric) => set(&mut self.metrics, *number, metric.clone())?,
             Row::Stream(number, stream) => set(&mut self.streams, *number, stream.clone())?,
@@ -115,6 +141,11 @@ impl Outline {
             Row::Census(census) => self.censuses.push((**census).clone()),
             Row::Stall(stall) => self.stalls.push(stall.clone()),
             Row::Stack(sample) => self.stacks.push((**sample).clone()),
+            Row::Call(..) | Row::ZoneSpan(_) if !self.declares_numbers_of(row) => return None,
+            Row::Thread(number, thread) => set(&mut self.threads, *number, thread.clone())?,
+            Row::Call(number, call) => set(&mut self.calls, *number, call.clone())?,
+            Row::Zone(number, name) => set(&mut self.zones, *number, name.clone())?,
+            Row::ZoneSpan(span) => self.zone_spans.push(*span),
             Row::ProcessEnd(end) => self.process_ends.push(*end),
             Row::Detail(name, value) => _ = self.info.details.insert(name.clone(), value.clone()),
             Row::Ending(ending) => self.ending = Some(*ending),
@@ -142,6 +173,10 @@ impl Outline {
             .chain((0..).zip(&self.watched).map(|(number, span)| Row::Watched(number, *span)))
             .chain((0..).zip(&self.rests).map(|(number, rest)| Row::Rest(number, *rest)))
             .chain(self.stacks.iter().map(|sample| Row::Stack(sample.clone().into())))
+            .chain((0..).zip(&self.threads).map(|(number, one)| Row::Thread(number, one.clone())))
+            .chain((0..).zip(&self.calls).map(|(number, call)| Row::Call(number, call.clone())))
+            .chain((0..).zip(&self.zones).map(|(number, name)| Row::Zone(number, name.clone())))
+            .chain(self.zone_spans.iter().copied().map(Row::ZoneSpan))
             .chain(self.process_ends.iter().copied().map(Row::ProcessEnd))
             .chain(self.ending.map(Row::Ending))
     }

@@ -3,9 +3,9 @@
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::{
-    Event, FrameField, Loss, Metric, PublishInterval, RecordKinds, Rest, Row, Sample, Stream,
-    census_picker::CensusPicker, loss_merger::LossMerger, publisher::Publisher,
-    watched::WatchTracker,
+    Event, FrameField, Loss, MAX_CALLS, MAX_ZONES, Metric, PublishInterval, RecordKinds, Rest, Row,
+    Sample, Stream, census_picker::CensusPicker, loss_merger::LossMerger, publisher::Publisher,
+    thread_rows::ThreadRows, watched::WatchTracker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -35,6 +35,7 @@ pub struct Pipeline {
     censuses: CensusPicker,
     losses: LossMerger,
     watches: WatchTracker,
+    threads: ThreadRows,
     sample_count: u64,
     /// How many records have been over a limit since the last report of that, and of what kinds.
     over_limit_count: u64,
@@ -59,6 +60,7 @@ impl Pipeline {
             censuses: CensusPicker::default(),
             losses: LossMerger::new(),
             watches: WatchTracker::default(),
+            threads: ThreadRows::default(),
             sample_count: 0,
             over_limit_count: 0,
             over_limit_kinds: RecordKinds::empty(),
@@ -88,6 +90,7 @@ impl Pipeline {
                 let values = (values.into_iter().filter(|(_, value)| value.is_finite()))
                     .filter_map(|(field, value)| Some((self.field_number(field, keep)?, value)))
                     .collect();
+                self.threads.push_frame(number, &frame);
                 keep(Row::Frame(number, frame, values));
             }
             Event::Breakdown(stream, breakdown) => match self.stream_number(stream, keep) {
@@ -114,6 +117,15 @@ impl Pipeline {
             }
             Event::Loss(loss) => self.losses.push(loss).into_iter().map(Row::Loss).for_each(keep),
             Event::Stack(sample) => keep(Row::Stack(sample)),
+            Event::Profile(sample) => {
+                if !self.threads.push_sample(sample, keep) {
+                    self.count_over_limit(RecordKinds::empty());
+                }
+            }
+            Event::Zones(zones) => {
+                let dropped_count = self.threads.push_zones(zones, keep);
+                (0..dropped_count).for_each(|_| self.count_over_limit(RecordKinds::ZONES));
+            }
             Event::ProcessEnd(end) => keep(Row::ProcessEnd(end)),
             Event::Raw(event) => keep(Row::Raw(event)),
             Event::Note(note) => keep(Row::Note(note)),
@@ -129,18 +141,20 @@ impl Pipeline {
         }
         if self.over_limit_count > 0 {
             let reason = format!(
-                "a recording holds {MAX_METRICS} metrics, {MAX_STREAMS} streams and {MAX_FRAME_FIELDS} fields of frames at most"
+                "a recording holds {MAX_METRICS} metrics, {MAX_STREAMS} streams, {MAX_ZONES} zones, {MAX_CALLS} calls and {MAX_FRAME_FIELDS} fields of frames at most"
             );
             let count = std::mem::take(&mut self.over_limit_count);
             let kinds = std::mem::replace(&mut self.over_limit_kinds, RecordKinds::empty());
             self.push(Event::Loss(Loss::new(self.now, count, reason, kinds)), keep);
         }
+        self.threads.settle(Some(self.now), keep);
         self.censuses.at_time(self.now).for_each(|census| keep(Row::Census(census.into())));
         self.losses.take_due(self.now).map(Row::Loss).for_each(keep);
     }
 
     /// Gives `keep` the rows that waited for the end of the recording.
     pub fn flush(&mut self, keep: &mut impl FnMut(Row)) {
+        self.threads.settle(None, keep);
         self.censuses.at_end().for_each(|census| keep(Row::Census(census.into())));
         self.losses.take_at_end().map(Row::Loss).for_each(keep);
     }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crate::{
-    Breakdown, Census, Ending, Frame, FrameField, Loss, Marker, Metric, Note, ProcessEnd,
-    Published, RawEvent, Rest, Sample, StackSample, Stall, StallWatch, Stream, WatchedSpan,
+    AppThread, Breakdown, Call, Census, Ending, Frame, FrameField, FrameZones, Loss, Marker,
+    Metric, Note, ProcessEnd, ProfileSample, Published, RawEvent, Rest, Sample, StackSample, Stall,
+    StallWatch, Stream, WatchedSpan, ZoneSpan,
 };
 
 /// One item of a recording.
 ///
-/// Metrics, streams, fields, rests and watched spans are each numbered from 0 as they appear. The first
+/// Metrics, streams, fields, rests, watched spans, threads, calls and zones are each numbered from 0 as they appear. The first
 /// value of a variant is that number, and a row that declares one comes before the rows that use it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Row {
@@ -45,8 +46,20 @@ pub enum Row {
     StallWatch(StallWatch),
     /// Declares a span in which stalls were watched for, or lengthens one.
     Watched(usize, WatchedSpan),
-    /// A presenting thread's stack, while its frame was overdue.
+    /// A thread's stack, while a frame was overdue.
     Stack(Box<StackSample>),
+    /// Declares a thread.
+    Thread(usize, Arc<AppThread>),
+    /// Declares a call of the profile's tree.
+    Call(usize, Call),
+    /// A sample of the profile.
+    Profile(ProfileSample),
+    /// Declares a zone, by its name.
+    Zone(usize, Arc<str>),
+    /// The zones of one frame.
+    FrameZones(FrameZones),
+    /// A zone in or beside a slow frame.
+    ZoneSpan(ZoneSpan),
     /// A process has ended.
     ProcessEnd(ProcessEnd),
     /// One of the recording's details: its name and its value.

@@ -26,6 +26,10 @@ bitflags::bitflags! {
         const OUTLINE = 1 << 7;
         /// Changes the order: one stream or metric after another, and each breakdown before its frame.
         const GROUPED = 1 << 8;
+        /// The samples of the profile.
+        const PROFILE = 1 << 9;
+        /// The zones of each frame.
+        const ZONES = 1 << 10;
     }
 }
 
@@ -42,6 +46,8 @@ impl Wanted {
             Row::Sample(..) => Self::SAMPLES,
             Row::Published(..) => Self::PUBLISHED,
             Row::Raw(_) => Self::RAW,
+            Row::Profile(_) => Self::PROFILE,
+            Row::FrameZones(_) => Self::ZONES,
             Row::StallWatch(_) => Self::STALL_WATCHES,
             _ => Self::OUTLINE,
         })

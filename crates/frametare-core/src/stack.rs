@@ -1,6 +1,8 @@
-//! Samples of a presenting thread's stack, taken while its frame was overdue.
+//! Samples of an app's threads, taken while a frame was overdue.
 
 use std::{sync::Arc, time::Duration};
+
+use crate::named::named_enum;
 
 /// The most stack samples in a recording. Sampling stops there, with a warning.
 pub const MAX_STACK_SAMPLES: usize = 100_000;
@@ -20,6 +22,30 @@ pub struct StackFrame {
     pub is_own: bool,
 }
 
+impl StackFrame {
+    /// Whether a symbol or a runtime has named it.
+    pub fn has_name(&self) -> bool {
+        let offset = self.function.strip_prefix(&self.module);
+        !offset.is_some_and(|offset| offset.starts_with("+0x"))
+    }
+}
+
+named_enum! {
+    /// Why a thread was sampled.
+    #[derive(Default)]
+    SampleRole {
+        /// Its own frame was overdue.
+        #[default]
+        Presenting = "presenting",
+        /// It was running while that frame was overdue.
+        Running = "running",
+        /// It held the lock that the presenting thread waited for.
+        LockHolder = "lock_holder",
+        /// It was still running just after that frame.
+        Afterwards = "afterwards",
+    }
+}
+
 /// One look at a thread.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StackSample {
@@ -27,12 +53,16 @@ pub struct StackSample {
     pub at: Duration,
     /// The time that it stands for: that since the look before it.
     pub weight: Duration,
-    /// When the frame became overdue. The samples of one frame share this.
+    /// When the frame became overdue. The samples of one frame share this, on all threads.
     pub overdue_since: Duration,
     /// The thread's process.
     pub pid: u32,
     /// The thread's id.
     pub thread: u32,
+    /// The thread's name. Older recordings have none.
+    pub thread_name: Option<String>,
+    /// Why the thread was sampled.
+    pub role: SampleRole,
     /// How long the thread was stopped for it. `None` if it was not.
     pub held: Option<Duration>,
     /// The system call that the thread was blocked in. `None` if it was running.

@@ -2,6 +2,7 @@
 
 mod added_runs;
 mod commands;
+mod costs;
 mod highlights;
 mod interval;
 mod judged;
@@ -26,6 +27,7 @@ pub(crate) use self::run::Measured;
 pub use self::{
     added_runs::{BenchRecord, RunLoad, is_answer_open},
     commands::{Command, Commands},
+    costs::CostChange,
     run::Run,
     streams::MatchedStream,
 };
@@ -81,6 +83,10 @@ pub struct Comparison {
     pub figures: Vec<Change>,
     /// Every other figure that a rule can name.
     pub other_figures: Vec<Change>,
+    /// With `--profile`: the functions that changed beyond the noise, the largest increase first. They are not in the verdict.
+    pub functions: Vec<CostChange>,
+    /// The same, of the app's zones.
+    pub zones: Vec<CostChange>,
     /// What the intervals rest on, and what they cannot show.
     pub notes: Vec<String>,
     /// What may make the sides unlike.
@@ -173,6 +179,9 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
             }
         };
     }
+    let [base_costs, new_costs] =
+        [&base, &new].map(|side| Vec::from_iter(side.iter().map(|run| &run.costs)));
+    let (functions, zones) = costs::changes(&base_costs, &new_costs, &mut notes);
     warnings.extend(unlikeness(&sides, &runs));
     Comparison {
         format: 1,
@@ -188,6 +197,8 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
         base: base.iter().map(|run| run.name.clone()).collect(),
         new: new.iter().map(|run| run.name.clone()).collect(),
         other_figures: changes(false),
+        functions,
+        zones,
         figures,
         notes,
         warnings,

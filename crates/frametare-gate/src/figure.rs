@@ -13,12 +13,15 @@ use frametare_report::{
 use itertools::Itertools;
 use serde_json::Value;
 
+use crate::document::suggestion;
+
 /// The part of a summary that a figure is in.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Part {
     Recording,
     Frames,
     Stalls,
+    Zone(String),
     Ledger(&'static LedgerNames),
     Metric(String),
     Channel(&'static str),
@@ -56,6 +59,10 @@ pub(crate) fn built_in() -> impl Iterator<Item = Figure> {
 
 pub(crate) fn of_frames() -> impl Iterator<Item = Figure> {
     figures_of(Part::Frames, figures::OF_STREAM).into_iter()
+}
+
+pub(crate) fn of_zone(name: &str) -> Vec<Figure> {
+    figures_of(Part::Zone(name.into()), figures::OF_ZONE)
 }
 
 /// The figures of a metric, of which only the name may be known.
@@ -103,16 +110,27 @@ pub(crate) fn is_impostor(metric: &Metric) -> bool {
 }
 
 impl Catalogue {
-    /// frametare's own figures, those of the metrics that the recordings have, and those of `gauges`.
+    /// frametare's own figures, those of the metrics and zones that the recordings have, and those of `gauges`.
     pub fn new<'a>(recordings: impl IntoIterator<Item = &'a Outline>, gauges: &[String]) -> Self {
         let declared = gauges.iter().flat_map(|name| of_metric(name, None));
         let known =
             catalogue::catalogue().flat_map(|metric| of_metric(&metric.name, Some(&metric)));
-        let recorded = (recordings.into_iter().flat_map(|outline| &outline.metrics))
-            .flat_map(|metric| of_metric(&metric.name, Some(metric)));
+        let recorded = recordings.into_iter().flat_map(|outline| {
+            let of_metrics =
+                outline.metrics.iter().flat_map(|metric| of_metric(&metric.name, Some(metric)));
+            of_metrics.chain(outline.zones.iter().flat_map(|name| of_zone(name)))
+        });
         // Of two figures with one name, the later one stays.
         let all = declared.chain(recorded).chain(known).chain(built_in());
         Self(all.map(|figure| (figure.name(), figure)).collect())
+    }
+
+    /// A gate may name any zone, since a run in which it never ran must fail and is no fault of the gate's.
+    pub fn find(&self, name: &str) -> Option<Figure> {
+        self.0.get(name).cloned().or_else(|| {
+            let (zone, key) = name.strip_prefix("zones.")?.rsplit_once('.')?;
+            of_zone(zone).into_iter().find(|figure| figure.definition.key == key)
+        })
     }
 }
 
@@ -124,6 +142,7 @@ impl Figure {
             Part::Recording => key.into(),
             Part::Frames => format!("frames.{key}"),
             Part::Stalls => format!("stalls.{key}"),
+            Part::Zone(name) => format!("zones.{name}.{key}"),
             Part::Ledger(ledger) => format!("{}.{key}", ledger.key),
             Part::Metric(name) => format!("{name}.{key}"),
             Part::Channel(name) => format!("{name}.{key}"),
@@ -143,6 +162,14 @@ impl Figure {
             Part::Stalls => {
                 let unwatched = "the recording's source did not watch for stalls to the end";
                 self.read(figures::OF_STALLS, summary.stalls.as_ref().ok_or(unwatched)?)
+            }
+            Part::Zone(name) => {
+                let absent = || {
+                    let nearest = suggestion(name, summary.zones.iter().map(|zone| &zone.name));
+                    format!("no zone {name:?} ran{nearest}")
+                };
+                let zone = summary.zones.iter().find(|zone| zone.name == *name);
+                self.read(figures::OF_ZONE, zone.ok_or_else(absent)?)
             }
             Part::Ledger(names) => {
                 let ledger = summary.ledgers.iter().find(|ledger| ledger.names == *names);

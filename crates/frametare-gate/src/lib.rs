@@ -26,8 +26,8 @@ mod verify;
 
 pub use check::{Check, CheckError, Outcome, Shown, check_evidence, check_rows, passed_on};
 pub use compare::{
-    BenchRecord, Change, Command, Commands, Comparison, DetectableChange, Direction, MatchedStream,
-    Run, RunLoad, compare, is_answer_open,
+    BenchRecord, Change, Command, Commands, Comparison, CostChange, DetectableChange, Direction,
+    MatchedStream, Run, RunLoad, compare, is_answer_open,
 };
 pub use document::{Document, UsageError, suggestion};
 pub use evidence::Evidence;

@@ -13,6 +13,8 @@ use crate::{
     figure::{Catalogue, Figure},
 };
 
+const SIGNS: [char; 4] = ['<', '>', '=', '!'];
+
 /// Each with the orderings that satisfy it. The longer signs come first.
 const COMPARISONS: [(&str, &[Ordering]); 6] = [
     ("<=", &[Less, Equal]),
@@ -89,7 +91,13 @@ impl RuleText {
     }
 
     pub fn as_rule(&self, catalogue: &Catalogue, has_baseline: bool) -> Result<Rule, UsageError> {
-        let at = self.text.find(['<', '>', '=', '!']).unwrap_or(self.text.len());
+        // A zone's name may have these signs, as a generic function's does. Its limit is a number, and has none.
+        let skipped = self
+            .text
+            .contains("zones.")
+            .then(|| self.text.trim_end_matches(|last| !SIGNS.contains(&last)));
+        let skipped = skipped.map_or(0, |start| start.trim_end_matches(SIGNS).len());
+        let at = self.text[skipped..].find(SIGNS).map_or(self.text.len(), |at| skipped + at);
         let (left, rest) = self.text.split_at(at);
         let Some((comparison, orderings)) =
             COMPARISONS.into_iter().find(|(sign, _)| rest.starts_with(sign))
@@ -125,7 +133,7 @@ impl Word<'_> {
     }
 
     fn figure(&self, catalogue: &Catalogue) -> Result<Figure, UsageError> {
-        catalogue.0.get(self.text).cloned().ok_or_else(|| {
+        catalogue.find(self.text).ok_or_else(|| {
             let nearest = suggestion(self.text, catalogue.0.keys());
             self.error(format!("unknown figure `{}`{nearest}", self.text))
         })

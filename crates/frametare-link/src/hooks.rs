@@ -3,6 +3,7 @@
 //! Their copy of the link has no thread and no socket. It writes to a ring in shared memory.
 
 mod frame_callbacks;
+mod other_threads;
 mod split;
 mod thread_clock;
 mod waits;
@@ -23,7 +24,7 @@ use frametare_core::{RecordKinds, Unit};
 
 use self::writer::{Attachment, IS_LOCKED_DOWN, RENDERER, writer_of_frames};
 pub use self::{
-    split::{Present, compile, wait},
+    split::{Present, Running, compile, may_wait, wait},
     waits::{note_wait, wait_step},
 };
 use crate::{
@@ -91,6 +92,7 @@ pub fn report_if_forked() {
 
 /// Says what draws the streams whose first frames follow.
 pub fn renderer(name: &str, is_software: bool) {
+    other_threads::IS_SOFTWARE.store(is_software, Relaxed);
     let message = Message::Renderer { name: wire::name(name), is_software };
     writer_of_frames().inspect(|writer| writer.push(&message));
     *lock(&RENDERER) = Some(message);

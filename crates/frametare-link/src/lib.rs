@@ -1,9 +1,13 @@
-//! Sends an app's frames, gauges and markers to `frametare record`.
+//! Sends an app's frames, zones, gauges and markers to `frametare record`.
 //!
 //! ```
 //! # let (mut running, entities) = (true, [(); 3]);
 //! frametare_link::marker("level starts");
 //! while running {
+//!     {
+//!         let _zone = frametare_link::zone("physics");
+//!         // Step the physics.
+//!     }
 //!     // Draw and present, and then:
 //!     frametare_link::frame();
 //!     frametare_link::gauge("entities", entities.len() as f64);
@@ -14,7 +18,8 @@
 //! The first call starts one background thread. After that, with no recorder a call costs one
 //! atomic load. With one, it is a push to a bounded queue, which drops and counts when it is full.
 //! No call blocks, allocates or does I/O, and a recorder that stalls or dies cannot hurt the app.
-//! Only under `record --stacks` does a frame also set a timer.
+//! Only under `record --stacks` does a frame also set a timer, and only the first zone of a
+//! thread or of a name allocates.
 //!
 //! Set `FRAMETARE_LINK=off` to have no thread and no socket at all.
 
@@ -37,6 +42,8 @@ mod socket;
 mod state;
 pub mod why;
 mod wire;
+mod zone;
+mod zone_queues;
 
 pub use app::{
     Frame, announce_frames, dropped, flush, frame, frame_of, frame_with_values, gauge, gauge_in,
@@ -45,3 +52,4 @@ pub use app::{
 pub use frametare_core::{FrameField, Unit, frame_field};
 pub use socket::ADDRESS_VARIABLE;
 pub use wire::{MAX_FIELD_NAME_BYTES, MAX_NAME_BYTES};
+pub use zone::{Zone, ZoneName, zone};

@@ -19,10 +19,7 @@ pub fn since_boot() -> Duration {
     let clock = libc::CLOCK_BOOTTIME;
     #[cfg(not(any(target_os = "linux", target_os = "android")))]
     let clock = libc::CLOCK_MONOTONIC;
-    let mut time = libc::timespec::default();
-    // SAFETY: it writes only to `time`, and cannot fail for these clocks.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    read_clock(clock).unwrap_or_default()
 }
 
 /// The time since boot. It is the same in every process, and runs on during a suspend.
@@ -36,19 +33,65 @@ pub fn since_boot() -> Duration {
     Duration::from_nanos(ticks) * 100
 }
 
-/// The CPU time that this thread has used.
-#[cfg(unix)]
+/// The CPU time that this thread has used. Windows counts it in steps of 15.6 ms, which is too coarse for a frame.
 pub fn thread_cpu_time() -> Option<Duration> {
+    cfg_select! {
+        unix => { read_clock(libc::CLOCK_THREAD_CPUTIME_ID) }
+        _ => { None }
+    }
+}
+
+/// The CPU time of all the process's threads.
+pub(crate) fn process_cpu_time() -> Option<Duration> {
+    cfg_select! {
+        unix => { read_clock(libc::CLOCK_PROCESS_CPUTIME_ID) }
+        _ => { None }
+    }
+}
+
+#[cfg(unix)]
+fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
     let mut time = libc::timespec::default();
     // SAFETY: it writes only to `time`.
-    let result = unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    let result = unsafe { libc::clock_gettime(clock, &mut time) };
     (result == 0).then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
-/// Windows counts it in steps of 15.6 ms, which is too coarse for a frame.
-#[cfg(windows)]
-pub fn thread_cpu_time() -> Option<Duration> {
-    None
+/// The processor's own count of time, which is read in half the time of `Instant`.
+/// It is of use only where [`has_steady_ticks`].
+#[inline]
+pub(crate) fn ticks() -> u64 {
+    cfg_select! {
+        // SAFETY: every processor of this kind has the instruction.
+        target_arch = "x86_64" => { unsafe { std::arch::x86_64::_rdtsc() } }
+        _ => { 0 }
+    }
+}
+
+/// Whether [`ticks`] come at one rate, whatever the core's speed and sleep.
+pub(crate) fn has_steady_ticks() -> bool {
+    cfg_select! {
+        target_arch = "x86_64" => {
+            use std::arch::x86_64::__cpuid;
+            const POWER_LEAF: u32 = 0x8000_0007;
+            __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & (1 << 8) != 0
+        }
+        _ => { false }
+    }
+}
+
+/// The name that the app has given this thread.
+pub(crate) fn thread_name() -> Option<String> {
+    let of_rust = std::thread::current().name().map(String::from);
+    #[cfg(target_os = "linux")]
+    let of_rust = of_rust.or_else(|| {
+        let name = rustix::thread::name().ok()?.into_string().ok()?;
+        // A thread starts with the name of the program, cut to 15 bytes.
+        let program = std::env::args_os().next()?;
+        let program = Path::new(&program).file_name()?.to_string_lossy();
+        (name != program[..program.floor_char_boundary(15)]).then_some(name)
+    });
+    of_rust
 }
 
 /// It is read out of the id of the thread's CPU clock, which unlike `gettid` takes no system call.

@@ -20,6 +20,7 @@ use crate::{
     socket::{self, ADDRESS_VARIABLE, Stream},
     state::{MEMORY_HOOKS, is_on, lock, wake_sender},
     wire::{self, AppTime, Message},
+    zone_queues::ZoneReader,
 };
 
 /// How often the sender drains the queue. The app's threads wake it earlier only when the queue is
@@ -53,6 +54,8 @@ pub(crate) struct Outbox {
     /// Counted only where `EXIT_KILLS_THREADS`: `pop` would wait for ever for a push that never ends.
     pushing_threads: AtomicUsize,
     connection: Mutex<Option<Connection>>,
+    /// Only whoever has the connection takes this.
+    zones: Mutex<ZoneReader>,
     dropped: AtomicU64,
     /// The kinds of all records that were ever dropped for this recorder.
     dropped_kinds: AtomicU32,
@@ -70,6 +73,7 @@ impl Outbox {
             queue: ArrayQueue::new(length),
             pushing_threads: AtomicUsize::new(0),
             connection: Mutex::new(None),
+            zones: Mutex::new(ZoneReader::new()),
             dropped: AtomicU64::new(0),
             dropped_kinds: AtomicU32::new(0),
             exiting: AtomicBool::new(false),
@@ -118,6 +122,7 @@ impl Outbox {
     /// Discards messages that were queued for an earlier recorder.
     pub fn clear(&self) {
         while self.queue.pop().is_some() {}
+        lock(&self.zones).clear();
         self.dropped.store(0, Relaxed);
         self.dropped_kinds.store(0, Relaxed);
     }
@@ -222,6 +227,10 @@ impl Outbox {
             wire::append(&message, bytes);
         }
         report_dropped(dropped, bytes);
+        let dropped_zones = lock(&self.zones).encode(self.origin, bytes);
+        if dropped_zones > 0 {
+            wire::append(&Message::DroppedOf(dropped_zones, RecordKinds::ZONES), bytes);
+        }
         if is_last {
             let goodbye = match self.exit_status.load(SeqCst) {
                 0 => Message::Goodbye,

@@ -11,6 +11,7 @@ pub use crate::{
     socket::{Listener, Stream, accept, address_for_stacks, address_of_app, connect, listen},
     wire::{
         AppTime, CALLER_SEPARATOR, FrameValue, MAX_CALL_STACKS, Message, Name, PROGRAM_ID, Purpose,
-        STACKS_VARIABLE, ThreadTimes, Wake, append, cut, name, read_greeting, read_message,
+        STACKS_VARIABLE, ThreadTimes, Wake, ZoneRun, append, cut, name, read_greeting,
+        read_message,
     },
 };

@@ -36,6 +36,11 @@ pub(crate) fn is_on() -> bool {
     STATE.load(Acquire) == ON
 }
 
+#[inline]
+pub(crate) fn is_off() -> bool {
+    STATE.load(Acquire) == OFF
+}
+
 pub(crate) fn wake_sender() {
     if let Some(sender) = SENDER.get() {
         sender.unpark();

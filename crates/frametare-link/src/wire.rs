@@ -55,7 +55,7 @@ pub struct FrameValue {
     pub value: f64,
 }
 
-/// A thread's totals since its first present.
+/// A thread's totals since its first present. Only hooks send them, and those are of the recorder's own build.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ThreadTimes {
     /// On Linux its id, as the process sees it.
@@ -63,8 +63,27 @@ pub struct ThreadTimes {
     pub running_ns: u64,
     pub gpu_wait_ns: u64,
     pub compilation_ns: u64,
-    /// The recorder fills this in.
+    /// In sleeps that are too long to be a way of waiting for another thread.
+    pub slept_ns: u64,
+    /// Those of the process's other threads.
+    pub others_running_ns: u64,
+    pub others_compilation_ns: u64,
+    /// The recorder fills these in.
     pub core_wait_ns: Option<u64>,
+    pub driver_busy_ns: Option<u64>,
+}
+
+/// As many as leave the message no larger than the others.
+pub(crate) const ZONES_IN_A_MESSAGE: usize = 16;
+
+/// One run of a zone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ZoneRun {
+    /// That of a [`Message::ZoneName`]. With 0 it is no run.
+    pub id: u16,
+    /// From the end of the run before it, or from the message's time, to its own end.
+    pub later_ns: u32,
+    pub length_ns: u64,
 }
 
 /// Nanoseconds on the app's own `Instant` clock, from an origin of its choosing.
@@ -199,6 +218,22 @@ pub enum Message {
     DisplayReady {
         at: AppTime,
     },
+    /// The name of a thread whose zones follow.
+    Thread {
+        id: u32,
+        name: Name,
+    },
+    /// The name of a zone whose runs follow.
+    ZoneName {
+        id: u16,
+        name: Name,
+    },
+    /// The zones that a thread has left, in that order.
+    Zones {
+        thread: u32,
+        at: AppTime,
+        runs: [ZoneRun; ZONES_IN_A_MESSAGE],
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -251,6 +286,7 @@ impl Message {
             Self::Marker { .. } => RecordKinds::MARKERS,
             Self::Group { .. } | Self::Census { .. } => RecordKinds::CENSUSES,
             Self::Stall { .. } | Self::StallWatch { .. } => RecordKinds::STALLS,
+            Self::Thread { .. } | Self::ZoneName { .. } | Self::Zones { .. } => RecordKinds::ZONES,
             Self::Clocks { .. }
             | Self::Dropped(_)
             | Self::DroppedOf(..)
@@ -267,7 +303,7 @@ impl Message {
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 24;
+const KNOWN_MESSAGES: u32 = 27;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
@@ -337,7 +373,7 @@ pub(crate) fn encode_frame<'a>(
     stream: &str,
     at: AppTime,
     times: Option<ThreadTimes>,
-    room: &'a mut [u8; 96],
+    room: &'a mut [u8; 128],
 ) -> Option<&'a [u8]> {
     const FRAME: u8 = 1;
     const SPLIT_FRAME: u8 = 15;
@@ -430,7 +466,10 @@ mod tests {
             running_ns: most,
             gpu_wait_ns: most,
             compilation_ns: most,
-            core_wait_ns: None,
+            slept_ns: most,
+            others_running_ns: most,
+            others_compilation_ns: most,
+            ..ThreadTimes::default()
         };
         let stream = name(text);
         let plain = Message::Frame {

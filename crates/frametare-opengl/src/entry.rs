@@ -3,7 +3,7 @@
 
 use std::{cell::Cell, env, mem, sync::LazyLock};
 
-use frametare_link::hooks::{self, Purpose, wait_step};
+use frametare_link::hooks::{self, Purpose, Running, wait_step};
 use frametare_preload::{Arguments, Function, WaitStep};
 
 use crate::{calls, driver::Call, share_group::ACCOUNT, windows};
@@ -54,6 +54,10 @@ const _: () = assert!(
         && WaitStep::Unpark as i32 == wait_step::UNPARK
         && WaitStep::OpenCallback as i32 == wait_step::OPEN_CALLBACK
         && WaitStep::CloseCallback as i32 == wait_step::CLOSE_CALLBACK
+        && WaitStep::Sleep as i32 == wait_step::SLEEP
+        && WaitStep::Slept as i32 == wait_step::SLEPT
+        && WaitStep::EnterPresent as i32 == wait_step::ENTER_PRESENT
+        && WaitStep::LeavePresent as i32 == wait_step::LEAVE_PRESENT
         && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
 );
 
@@ -85,6 +89,8 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
         || unsafe { mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j) };
     match function {
         Function::Wait => return hooks::wait(call_driver),
+        Function::Clear => return hooks::may_wait(Running::IsWaiting, call_driver),
+        Function::Draw => return hooks::may_wait(Running::IsWork, call_driver),
         Function::Compile => return hooks::compile(call_driver),
         Function::DestroyXWindow => {
             // SAFETY: they are valid, and last as long as this call.

@@ -62,6 +62,7 @@ impl Function {
                 | Self::WaitForEvent
                 | Self::RunEventLoop
                 | Self::WaitForWork
+                | Self::LibraryPresent
                 | Self::AddListener
                 | Self::DestroyProxy
         )
@@ -106,10 +107,19 @@ functions! {
             | "_ZN20QEventDispatcherUNIX13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE";
         /// Where Qt's render thread waits for the main thread.
         WaitForWork = "_ZN14QWaitCondition4waitEP6QMutex14QDeadlineTimer" | "_ZN14QWaitCondition4waitEP6QMutexm";
+        /// SDL polls for the compositor's next frame in these, before it swaps.
+        LibraryPresent = "SDL_GL_SwapWindow" | "SDL_RenderPresent";
         /// `(proxy, …)`
         AddListener = "wl_proxy_add_listener";
         /// `(proxy)`
         DestroyProxy = "wl_proxy_destroy";
+        /// `(target, framebuffer)`
+        BindFramebuffer = "glBindFramebuffer" | "glBindFramebufferEXT";
+        /// The first of a frame may wait for the display.
+        Clear = "glClear" | "glClearBufferfv";
+        /// As [`Self::Clear`], but it may compile shaders too.
+        Draw = "glDrawArrays" | "glDrawElements" | "glDrawRangeElements" | "glDrawArraysInstanced"
+            | "glDrawElementsInstanced" | "glDrawElementsBaseVertex" | "glBlitFramebuffer";
         /// May wait for the GPU.
         Wait = "glFinish" | "glClientWaitSync" | "glReadPixels" | "glReadnPixels" | "glGetTexImage"
             | "glXWaitGL" | "eglWaitClient" | "eglWaitGL" | "eglClientWaitSync" | "eglClientWaitSyncKHR";

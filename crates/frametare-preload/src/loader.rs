@@ -50,13 +50,16 @@ pub enum Next {
     EpollWait,
     EpollPwait,
     EpollCtl,
+    Usleep,
+    Nanosleep,
+    ClockNanosleep,
 }
 
 /// In the order of [`Next`]. It is one text, since a table of pointers would need relocating in every process.
 const NEXT_NAMES: &[u8] = b"execve execv execvpe execvp fexecve execveat posix_spawn posix_spawnp _exit quick_exit prctl daemon \
-    poll __poll_chk ppoll __ppoll_chk select pselect epoll_wait epoll_pwait epoll_ctl";
+    poll __poll_chk ppoll __ppoll_chk select pselect epoll_wait epoll_pwait epoll_ctl usleep nanosleep clock_nanosleep";
 
-static NEXT: [AtomicUsize; Next::EpollCtl as usize + 1] = [const { AtomicUsize::new(0) }; _];
+static NEXT: [AtomicUsize; Next::ClockNanosleep as usize + 1] = [const { AtomicUsize::new(0) }; _];
 static LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
 static WAIT_LISTENERS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; _];
 static OWN_PATH: AtomicUsize = AtomicUsize::new(0);

@@ -20,9 +20,9 @@ const SIGNS_OF_OPENGL: [&[u8]; 3] = [b"glXSwapBuffers", b"eglSwapBuffers", b"glF
 const SIGNS_OF_ANGLE: [&[u8]; 2] = [b"eglQueryStringiANGLE", b"EGL_QueryStringiANGLE"];
 const SIGN_OF_XCB: &[u8] = b"xcb_wait_for_event";
 const SIGN_OF_WAYLAND: &[u8] = b"wl_display_dispatch";
-/// Of those two, Xlib and Qt. It is one text, since a table of pointers would need relocating in every process.
+/// Of those two, Xlib, SDL and Qt. It is one text, since a table of pointers would need relocating in every process.
 const SIGNS_OF_EVENTS: &[u8] =
-    b"xcb_wait_for_event wl_display_dispatch XDestroyWindow _ZN14QWaitCondition4waitEP6QMutexm";
+    b"xcb_wait_for_event wl_display_dispatch XDestroyWindow SDL_GL_SwapWindow _ZN14QWaitCondition4waitEP6QMutexm";
 
 pub fn hook_new_libraries() {
     static SEEN_LOAD_COUNT: AtomicU64 = AtomicU64::new(0);

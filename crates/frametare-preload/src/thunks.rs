@@ -11,7 +11,7 @@ use core::{
 };
 
 use crate::{
-    announce, environment,
+    announce, environment, first_draw,
     functions::{AnyFunction, Arguments, Function, Handler},
     loader, waits,
 };
@@ -20,6 +20,8 @@ use crate::{
 const THUNK_COUNT: usize = 1024;
 const THUNK_BYTES: usize = 16;
 
+/// The thunks read its first two fields.
+#[repr(C, align(16))]
 struct Slot {
     /// The driver's function, or 0 while the slot is free.
     real: AtomicUsize,
@@ -76,6 +78,7 @@ pub fn function_named(name: &[u8]) -> Option<Function> {
             | [b'e', b'g', b'l', ..]
             | [b'x', b'c', b'b', ..]
             | [b'X', b'D', ..]
+            | [b'S', b'D', b'L', ..]
             | [b'_', b'Z', b'N', _, _, b'Q', ..]
     );
     may_be_hooked.then(|| Function::named(name, SEES_MEMORY.load(Relaxed)))?
@@ -145,7 +148,14 @@ unsafe extern "C" fn thunks() {
         "jmp 2f",
         ".set .Lindex, .Lindex + 1",
         ".endr",
-        "2: push rbp",
+        "2: mov r10d, r11d",
+        "shl r10, 4",
+        "add r10, [rip + {slots}]",
+        "movzx eax, byte ptr [r10 + 8]",
+        "cmp al, [rip + {passed}]",
+        "jne 3f",
+        "jmp [r10]",
+        "3: push rbp",
         ".cfi_def_cfa_offset 16",
         ".cfi_offset rbp, -16",
         "mov rbp, rsp",
@@ -162,6 +172,8 @@ unsafe extern "C" fn thunks() {
         count = const THUNK_COUNT,
         bytes = const THUNK_BYTES,
         on_call = sym on_call,
+        slots = sym SLOTS,
+        passed = sym first_draw::PASSED_FUNCTION,
     );
     #[cfg(target_arch = "aarch64")]
     naked_asm!(
@@ -210,6 +222,9 @@ unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
             }
             Some(function) if function.is_about_events() => {
                 waits::call_for_events(*function, arguments[0], || call(real, arguments))
+            }
+            Some(function) if !first_draw::is_for_hooks(*function, arguments) => {
+                call(real, arguments)
             }
             _ => match function.and_then(|&function| Some((function, handler(function)?))) {
                 Some((function, handler)) => handler(function, real, arguments),

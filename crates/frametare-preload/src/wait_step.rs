@@ -30,6 +30,14 @@ pub enum WaitStep {
     OpenCallback = 10,
     /// That callback has come.
     CloseCallback = 11,
+    /// It is about to sleep for a set time.
+    Sleep = 12,
+    /// That sleep is over.
+    Slept = 13,
+    /// It enters a library's function that presents, whose polls are for the display's next frame.
+    EnterPresent = 14,
+    /// It has left that function.
+    LeavePresent = 15,
 }
 
 /// An answer to [`WaitStep::Ask`].

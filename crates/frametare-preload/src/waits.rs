@@ -104,7 +104,7 @@ fn tell(listener: usize, step: WaitStep, timeout_ms: c_int) -> c_int {
 }
 
 /// Makes a call that the hooks are told of, before and after.
-fn between<T>([before, after]: [WaitStep; 2], call: impl FnOnce() -> T) -> T {
+pub fn between<T>([before, after]: [WaitStep; 2], call: impl FnOnce() -> T) -> T {
     let listeners = loader::wait_listeners();
     let answers = listeners.map(|listener| tell(listener, before, FOREVER));
     let result = call();
@@ -114,7 +114,7 @@ fn between<T>([before, after]: [WaitStep; 2], call: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Makes a call of a window system's or of Qt's. `first` is its first argument.
+/// Makes a call of a window system's or of a toolkit's. `first` is its first argument.
 pub fn call_for_events(function: Function, first: usize, call: impl FnOnce() -> usize) -> usize {
     match function {
         Function::DisplayDescriptor => {
@@ -141,6 +141,7 @@ pub fn call_for_events(function: Function, first: usize, call: impl FnOnce() -> 
             call()
         }
         Function::WaitForWork => between([WaitStep::Park, WaitStep::Unpark], call),
+        Function::LibraryPresent => between([WaitStep::EnterPresent, WaitStep::LeavePresent], call),
         _ => call(),
     }
 }

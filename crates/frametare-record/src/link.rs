@@ -11,6 +11,7 @@ mod idle;
 mod process;
 mod ring_thread;
 mod rings;
+mod schedstat;
 mod shared_memory;
 mod sockets;
 mod split;
@@ -23,4 +24,8 @@ pub use self::{
     hub::Hub,
 };
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use self::{process::own_thread_of, ring_thread::RingThread};
+pub(crate) use self::{
+    process::own_thread_of,
+    ring_thread::RingThread,
+    schedstat::{Schedstat, SchedulerTimes},
+};

@@ -346,6 +346,8 @@ fn estimated_bytes(row: &Row) -> u64 {
         Row::Census(census) => ROW_BYTES * (1 + 3 * census.groups.len() as u64),
         Row::Breakdown(_, frame) => ROW_BYTES * (3 + frame.views.len() as u64),
         Row::Stack(sample) => ROW_BYTES * (2 + 4 * sample.stack.len() as u64),
+        Row::Profile(_) => ROW_BYTES / 4,
+        Row::FrameZones(frame) => ROW_BYTES * (1 + frame.totals.len() as u64 / 4),
         Row::Frame(.., values) => ROW_BYTES * (1 + values.len() as u64),
         _ => ROW_BYTES,
     }

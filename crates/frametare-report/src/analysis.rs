@@ -1,4 +1,4 @@
-//! Computes a summary in one pass over a recording.
+//! Computes a summary in one pass over a recording, and another over its profile and its zones.
 
 use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
@@ -11,11 +11,11 @@ use frametare_core::{
 };
 
 use crate::{
-    Bounds, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary, ThermalSummary,
-    device, findings,
+    Bounds, FrameSpan, MemorySummary, MetricSummary, Span, SpanError, StallSummary, Summary,
+    ThermalSummary, device, findings,
     memory::LedgerSamples,
     metric_gaps::{self, Repeats},
-    no_frames,
+    no_frames, read_costs,
     sample_stats::SampleStats,
     stalls::CauseAccumulator,
     stream::StreamAccumulator,
@@ -23,6 +23,9 @@ use crate::{
     warnings,
     worst::{self, LateFrames, StackSummary},
 };
+
+/// The most functions that a summary lists.
+const MAX_FUNCTIONS: usize = 100;
 
 /// Why a recording cannot be summarised.
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +52,7 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// Reads the recording once, and again if it has steps or late frames. Nothing from outside the span is kept.
+    /// Reads the recording once, and again if it has steps, late frames, a profile or zones. Nothing from outside the span is kept.
     pub fn read(recording: &mut dyn RowReader, bounds: &Bounds) -> Result<Self, AnalysisError> {
         let mut analysis = Self::read_in_one_scan(recording, bounds, &mut |_| {})?;
         if worst::read_times_of_late_frames(&mut analysis.summary.worst_frames, recording)? {
@@ -81,7 +84,15 @@ impl Analysis {
             inspect(&row);
             accumulator.push(row, span.range());
         })?;
-        Ok(accumulator.finish(recording.outline(), bounds.resolve(recording.outline())?))
+        let mut analysis =
+            accumulator.finish(recording.outline(), bounds.resolve(recording.outline())?);
+        let frames = FrameSpan::of(analysis.summary.frames.first(), analysis.span.range());
+        for mut costs in read_costs(recording, &[frames], usize::MAX)? {
+            costs.functions.truncate(MAX_FUNCTIONS);
+            (analysis.summary.functions, analysis.summary.zones) = (costs.functions, costs.zones);
+        }
+        analysis.summary.findings = findings::find_all(&analysis, recording.outline());
+        Ok(analysis)
     }
 }
 
@@ -223,6 +234,8 @@ impl SummaryAccumulator {
             .filter(|loss| outline.fallback_pid_of(loss).is_none_or(|pid| Some(pid) == main_pid));
         let mut warnings = warnings(outline);
         warnings.extend(self.thermal.as_ref().and_then(ThermalSummary::warning));
+        let worst_frames = self.late_frames.worst_frames(&frames, outline);
+        worst::recount_causes(&worst_frames, &mut frames);
         let summary = Summary {
             format: 1,
             findings: Vec::new(),
@@ -235,7 +248,9 @@ impl SummaryAccumulator {
             interval_s: seconds(interval.get()),
             dropped: losses.map(|loss| loss.count).fold(0, u64::saturating_add),
             no_frames: no_frames::explanation(outline),
-            worst_frames: self.late_frames.worst_frames(&frames, outline),
+            worst_frames,
+            functions: Vec::new(),
+            zones: Vec::new(),
             stacks: StackSummary::in_span(outline, range),
             frames,
             stalls: StallSummary::in_span(outline, range),
@@ -257,8 +272,6 @@ impl SummaryAccumulator {
             device_commands: device::commands(outline),
             details: outline.info.details.clone(),
         };
-        let mut analysis = Analysis { span, summary, frame_times, slots: self.metrics };
-        analysis.summary.findings = findings::find_all(&analysis, outline);
-        analysis
+        Analysis { span, summary, frame_times, slots: self.metrics }
     }
 }

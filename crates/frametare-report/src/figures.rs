@@ -8,7 +8,7 @@ use serde_json::Value;
 use self::{Better::*, Shape::*};
 use crate::{
     Dimension::{self, *},
-    MemorySummary, MetricSummary, StallSummary, StreamSummary, Summary,
+    MemorySummary, MetricSummary, StallSummary, StreamSummary, Summary, ZoneSummary,
 };
 
 /// Which way a figure is better.
@@ -116,6 +116,7 @@ pub const OF_STREAM: &[Figure<StreamSummary>] = &[
     // With vsync, a faster frame waits or sleeps for longer. So neither of these two has a better way.
     figure("gpu_wait_mean_ms", "GPU wait", Milliseconds, Neither, Typical,  |stream| stream.gpu_wait_mean_ms.into()),
     figure("blocked_mean_ms", "blocked",   Milliseconds, Neither, Typical,  |stream| stream.blocked_mean_ms.into()),
+    figure("core_wait_mean_ms", "core wait", Milliseconds, Neither, Typical, |stream| stream.core_wait_mean_ms.into()),
     figure("gpu_mean_ms",    "GPU",        Milliseconds, Lower,   Typical,  |stream| stream.gpu_mean_ms.into()),
     figure("gpu_bound_pct",  "GPU-bound",  Percent,      Neither, Typical,  |stream| stream.gpu_bound_pct.into()),
     figure("displayed_p50_ms", "on screen p50", Milliseconds, Neither, Typical, |stream| stream.displayed_p50_ms.into()),
@@ -137,6 +138,16 @@ pub const OF_STALLS: &[Figure<StallSummary>] = &[
     figure("max_ms",       "longest",   Milliseconds, Lower,   Extreme,  |stalls| stalls.max_ms.into()),
     figure("total_ms",     "total",     Milliseconds, Lower,   Total,    |stalls| stalls.total_ms.into()),
     figure("threshold_ms", "threshold", Milliseconds, Neither, Coverage, |stalls| stalls.threshold_ms.into()),
+];
+
+/// The figures of a zone.
+#[rustfmt::skip]
+pub const OF_ZONE: &[Figure<ZoneSummary>] = &[
+    figure("ms_per_frame", "per frame", Milliseconds, Lower,   Typical, |zone| zone.ms_per_frame.into()),
+    figure("count",        "count",     Number,       Neither, Total,   |zone| zone.count.into()),
+    figure("mean_ms",      "mean",      Milliseconds, Lower,   Typical, |zone| zone.mean_ms.into()),
+    figure("p95_ms",       "p95",       Milliseconds, Lower,   Typical, |zone| zone.p95_ms.into()),
+    figure("max_ms",       "max",       Milliseconds, Lower,   Extreme, |zone| zone.max_ms.into()),
 ];
 
 /// The figures of a GPU memory ledger.

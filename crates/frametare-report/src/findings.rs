@@ -1,7 +1,9 @@
 //! Is it smooth, and what should be fixed? The answers, in plain sentences and worst first.
 
+pub(crate) mod advice;
 mod frames;
 mod gaps;
+mod limit;
 mod memory;
 mod pace;
 
@@ -98,7 +100,7 @@ pub(crate) fn find_all(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         [failures, memory::leaks(summary), waits, memory::growth(analysis, outline)].concat();
     match summary.stream(None) {
         Some(main) => {
-            findings.extend(pace::note(
+            findings.extend(pace::notes(
                 summary,
                 main,
                 &analysis.frame_times[main.number],

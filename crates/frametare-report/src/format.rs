@@ -14,6 +14,17 @@ pub(crate) fn size(bytes: f64) -> String {
     Unit::Bytes.format(bytes)
 }
 
+/// A file's folder is often too long for a table.
+pub fn without_folder(location: &str) -> &str {
+    location.rsplit('/').next().unwrap_or(location)
+}
+
+/// Whether a word is such as `(src/viewer.rs:81),`, which is of use only in one piece.
+pub(crate) fn is_place_in_code(word: &str) -> bool {
+    let place = word.trim_end_matches([')', ',', '.']).rsplit_once(':');
+    place.is_some_and(|(file, line)| file.contains('.') && line.parse::<u32>().is_ok())
+}
+
 /// Someone's text, made safe for a terminal: control characters are spelt out.
 pub fn printable(text: &str) -> String {
     let spelt = |character: char| {
@@ -45,6 +56,7 @@ pub(crate) fn wrapped(text: &str, label: &str) -> String {
     let indent = " ".repeat(label.len());
     let options =
         textwrap::Options::new(TERMINAL_COLUMNS).initial_indent(label).subsequent_indent(&indent);
+    let options = options.break_words(!text.split(' ').any(is_place_in_code));
     textwrap::fill(&joined, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
         .replace(NO_BREAK, " ")
 }

@@ -1,6 +1,7 @@
 //! The report: one page that needs no network.
 
 mod distribution;
+mod flame;
 mod line;
 mod lines;
 mod plots;
@@ -79,6 +80,10 @@ impl Report {
         let styles = RunStyle::for_runs(&self.runs, self.base_count);
         // Straight to text: as the template's own values, the plots would take ten times the memory.
         let plots = serde_json::to_string(&Plots::new(&self.runs, &styles)).unwrap_or_default();
+        let flames = self.runs.iter().zip(&styles).enumerate();
+        let flames = flames
+            .filter_map(|(number, (run, style))| Some((number, &style.label, run.flame.as_ref()?)));
+        let flames = serde_json::to_string(&Vec::from_iter(flames)).unwrap_or_default();
         render(
             include_str!("html/page/report.html"),
             context! {
@@ -98,10 +103,12 @@ impl Report {
                     include_str!("html/page/zoom.js"),
                     include_str!("html/page/timeline.js"),
                     include_str!("html/page/distribution.js"),
+                    include_str!("html/page/flame.js"),
                     include_str!("html/page/page.js"),
                 ),
                 live_script => include_str!("html/page/live.js"),
                 plots => { plots }.replace('<', "\\u003c"),
+                flames => { flames }.replace('<', "\\u003c"),
             },
         )
     }
@@ -110,6 +117,7 @@ impl Report {
 fn render(template: &'static str, values: Value) -> String {
     let mut environment = Environment::new();
     environment.add_global("style", include_str!("html/page/page.css"));
+    environment.add_test("place_in_code", |word: &str| crate::format::is_place_in_code(word));
     // The names' ending turns escaping on.
     (environment.add_template("parts.html", include_str!("html/page/parts.html")))
         .and_then(|()| environment.render_named_str("page.html", template, values))

@@ -16,6 +16,7 @@
 
 mod analysis;
 mod blocks;
+mod costs;
 mod culprit;
 mod device;
 mod dimension;
@@ -44,6 +45,7 @@ mod worst;
 
 pub use analysis::{Analysis, AnalysisError};
 pub use blocks::blocks_of_streams;
+pub use costs::{Costs, FrameSpan, FunctionSummary, ZoneSummary, read_costs};
 pub use device::ThermalSummary;
 pub use dimension::Dimension;
 pub use findings::Finding;
@@ -53,7 +55,7 @@ pub use qualification::{FieldRange, Qualification};
 pub use span::{Bounds, Span, SpanError};
 pub use stalls::{CauseSummary, StallSummary};
 pub use steps::StepSummary;
-pub use stream::StreamSummary;
+pub use stream::{Limit, StreamSummary};
 pub use summary::{MetricSummary, Summary};
 pub use table::Table;
 pub use warning::warnings;

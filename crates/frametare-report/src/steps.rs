@@ -8,11 +8,16 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-use crate::{MetricSummary, Span, StreamSummary, Summary, stream::StreamAccumulator};
+use crate::{
+    FrameSpan, FunctionSummary, MetricSummary, Span, StreamSummary, Summary, ZoneSummary,
+    read_costs, stream::StreamAccumulator,
+};
 
 const MAX_STEPS: usize = 1000;
 /// The streams with most frames have figures in each step.
 const MAX_STREAMS: usize = 8;
+/// Each step lists so many functions, and so many zones.
+const MAX_COSTS: usize = 20;
 /// With very many metrics there are fewer steps, so that a summary stays small.
 const MAX_METRICS_OF_ALL_STEPS: usize = 50_000;
 
@@ -29,6 +34,10 @@ pub struct StepSummary {
     pub frames: Vec<StreamSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
+    /// With `--profile`: its costliest functions.
+    pub functions: Vec<FunctionSummary>,
+    /// Its costliest zones.
+    pub zones: Vec<ZoneSummary>,
     /// Its exact times.
     #[serde(skip)]
     pub span: Span,
@@ -100,6 +109,12 @@ impl Summary {
             _ => {}
         })?;
         self.steps = steps.into_iter().map(|step| step.finish(self, recording.outline())).collect();
+        let frames =
+            self.steps.iter().map(|step| FrameSpan::of(step.frames.first(), step.span.range()));
+        let costs = read_costs(recording, &Vec::from_iter(frames), MAX_COSTS)?;
+        for (step, costs) in self.steps.iter_mut().zip(costs) {
+            (step.functions, step.zones) = (costs.functions, costs.zones);
+        }
         Ok(())
     }
 }
@@ -153,6 +168,8 @@ impl Step {
                 })
                 .collect(),
             metrics: metrics.collect(),
+            functions: Vec::new(),
+            zones: Vec::new(),
             span: Span(span),
         }
     }

@@ -4,6 +4,7 @@ mod accumulator;
 mod gap;
 mod hitches;
 mod jank;
+mod limit;
 mod pacing;
 mod screen;
 mod share;
@@ -16,8 +17,9 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-pub(crate) use self::accumulator::StreamAccumulator;
-use self::{hitches::Hitches, screen::HeldFrame};
+pub use self::limit::Limit;
+use self::screen::HeldFrame;
+pub(crate) use self::{accumulator::StreamAccumulator, hitches::Hitches, limit::Holdback};
 
 /// The figures of one stream of frames. One that cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,8 +59,14 @@ pub struct StreamSummary {
     pub cpu_mean_ms: Option<f64>,
     /// Its mean time in the calls that wait for the GPU or the display.
     pub gpu_wait_mean_ms: Option<f64>,
-    /// Its mean time in neither.
+    /// Its mean time in other waits.
     pub blocked_mean_ms: Option<f64>,
+    /// Its mean time ready to run, with no core.
+    pub core_wait_mean_ms: Option<f64>,
+    /// What holds the usual frame back.
+    pub limited_by: Option<Limit>,
+    #[serde(skip)]
+    pub(crate) holdback: Option<Holdback>,
     /// The GPU's mean busy time in a frame, where the source has it.
     pub gpu_mean_ms: Option<f64>,
     /// The share of frames in which the GPU was busy for 90% of the frame time or more.

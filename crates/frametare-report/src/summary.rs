@@ -10,7 +10,8 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    CauseSummary, Finding, MemorySummary, StallSummary, StepSummary, StreamSummary, ThermalSummary,
+    CauseSummary, Finding, FunctionSummary, MemorySummary, StallSummary, StepSummary,
+    StreamSummary, ThermalSummary, ZoneSummary,
     device::CommandSummary,
     metric_gaps::MetricGap,
     worst::{StackSummary, WorstFrame},
@@ -51,6 +52,10 @@ pub struct Summary {
     pub(crate) worst_frames: Vec<WorstFrame>,
     /// What `--stacks` cost the app. `None` without it.
     pub(crate) stacks: Option<StackSummary>,
+    /// With `--profile`: the costliest functions, the costliest first.
+    pub functions: Vec<FunctionSummary>,
+    /// The app's zones, the costliest first.
+    pub zones: Vec<ZoneSummary>,
     /// Each metric, by name.
     pub metrics: BTreeMap<String, MetricSummary>,
     /// How each of a device's channels delivered, by name.

@@ -1,5 +1,6 @@
 //! A summary as tables, which the terminal and the page both show.
 
+mod costs;
 mod hitches;
 mod memory;
 
@@ -9,8 +10,8 @@ use frametare_core::{
     Origin, Owner, RawStats, Scope, State, Timing, Unit,
     catalogue::{IOS_FPS, PROCESS_CPU},
     frame_field::{
-        BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, GENERATED_COUNT, GENERATED_DISPLAYED_TIMES,
-        GPU_WAIT, VSYNC_INTERVAL,
+        BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, DRIVER_WAIT, GENERATED_COUNT,
+        GENERATED_DISPLAYED_TIMES, GPU_WAIT, THREAD_WAIT, VSYNC_INTERVAL,
     },
     log_details,
 };
@@ -26,6 +27,9 @@ use crate::{
 };
 
 const MAX_STEP_ROWS: usize = 20;
+/// Of functions and of zones: in a short summary, and otherwise.
+const MAIN_COST_ROWS: usize = 8;
+const MAX_COST_ROWS: usize = 30;
 
 impl Summary {
     /// What was recorded.
@@ -71,6 +75,8 @@ impl Summary {
                     .any(|stream| stream.generated > Some(0) || stream.in_bursts.is_some())
             }),
             self.causes_of_worst_frames_table(),
+            self.functions_table(MAIN_COST_ROWS),
+            self.zones_table(MAIN_COST_ROWS),
             self.steps_table(MAX_STEP_ROWS),
             self.metrics_table(true),
             memory::totals_table(&self.ledgers),
@@ -97,8 +103,14 @@ impl Summary {
     /// Every table.
     pub(crate) fn tables(&self) -> Vec<Table> {
         let no_frames = self.no_frames.as_deref().map(Table::remark);
-        let others = [self.worst_frames_table(), self.causes_table(), self.steps_table(usize::MAX)]
-            .into_iter();
+        let others = [
+            self.worst_frames_table(),
+            self.functions_table(MAX_COST_ROWS),
+            self.zones_table(MAX_COST_ROWS),
+            self.causes_table(),
+            self.steps_table(usize::MAX),
+        ]
+        .into_iter();
         let others = others.chain(self.ledgers.iter().flat_map(|memory| memory.tables()));
         no_frames.into_iter().chain(self.raw_tables()).chain(others.flatten()).collect()
     }
@@ -341,8 +353,17 @@ fn and_more(rows: usize, max_rows: usize, words: &str) -> Vec<String> {
 
 /// Whether a field of frames is shown in another table: the split of their time, their times on screen, or their rate.
 pub(crate) fn has_own_figure(key: &str) -> bool {
-    let fields =
-        [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT, DISPLAYED_TIME, GENERATED_COUNT, VSYNC_INTERVAL];
+    let fields = [
+        CPU_TIME,
+        GPU_WAIT,
+        BLOCKED,
+        CORE_WAIT,
+        THREAD_WAIT,
+        DRIVER_WAIT,
+        DISPLAYED_TIME,
+        GENERATED_COUNT,
+        VSYNC_INTERVAL,
+    ];
     fields.iter().chain(&GENERATED_DISPLAYED_TIMES).any(|field| field.key() == key)
 }
 

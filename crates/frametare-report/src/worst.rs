@@ -33,6 +33,11 @@ pub(crate) struct WorstFrame {
     pub cause: Option<Cause>,
     /// The time that the cause took, where the frame has such a part.
     pub cause_ms: Option<f64>,
+    /// How much longer than usual it waited for a core, if that is a quarter of its extra time or more.
+    pub core_wait_ms: Option<f64>,
+    /// Whether the presenting thread waited while other threads ran.
+    #[serde(skip)]
+    pub is_on_other_thread: bool,
     /// The last marker that was set within it.
     pub marker: Option<String>,
     #[serde(flatten)]
@@ -57,6 +62,8 @@ impl WorstFrame {
             ms: millis(time),
             cause: None,
             cause_ms: None,
+            core_wait_ms: None,
+            is_on_other_thread: false,
             marker: marker.map(|marker| marker.name.clone()),
             culprit: Culprit::default(),
             key,
@@ -66,20 +73,45 @@ impl WorstFrame {
 
     pub fn from_hitch(hitch: &Hitch, stream: usize, outline: &Outline) -> Self {
         let plain = Self::new((stream, hitch.at), hitch.time, outline);
+        let culprit = Culprit::find(hitch, stream, outline);
+        let rounded_ms = |time| (millis(time) * 1e3).round() / 1e3;
         Self {
             log_time_s: hitch.log_place.time_s.or(plain.log_time_s),
             log_line: hitch.log_place.line,
-            cause: hitch.cause.clone(),
-            cause_ms: hitch.cause_time.map(|time| (millis(time) * 1e3).round() / 1e3),
-            culprit: Culprit::find(hitch, stream, outline).unwrap_or_default(),
+            cause: culprit.cause.clone().or_else(|| hitch.cause.clone()),
+            cause_ms: hitch.cause_time.map(rounded_ms),
+            core_wait_ms: hitch.core_wait.map(rounded_ms),
+            is_on_other_thread: hitch.is_on_other_thread || !culprit.awaited_frames.is_empty(),
+            culprit,
             ..plain
         }
     }
 
-    /// Its cause and its function, such as `CPU: load_level`. Empty if neither is known.
+    /// Its cause and its function or zone, such as `CPU: load_level`. Empty if neither is known.
     pub fn title(&self) -> String {
-        let known = [self.cause.as_ref().map(Cause::to_string), self.culprit.function.clone()];
+        let Culprit { function, zone, .. } = &self.culprit;
+        let known = [self.cause.as_ref().map(Cause::to_string), function.clone().or(zone.clone())];
         known.iter().flatten().join(": ")
+    }
+}
+
+/// Moves each listed hitch whose samples have changed its cause, in its stream's counts.
+pub(crate) fn recount_causes(frames: &[WorstFrame], streams: &mut [StreamSummary]) {
+    for stream in streams {
+        for hitch in &stream.hitch_details.longest {
+            let listed = frames.iter().find(|frame| frame.key == (stream.number, hitch.at));
+            let Some(cause) = listed.and_then(|frame| frame.culprit.cause.as_ref()) else {
+                continue;
+            };
+            let counts = &mut stream.hitch_causes;
+            if let Some(count) =
+                hitch.cause.as_ref().and_then(|old| counts.get_mut(&old.to_string()))
+            {
+                *count -= 1;
+            }
+            *counts.entry(cause.to_string()).or_default() += 1;
+            counts.retain(|_, count| *count > 0);
+        }
     }
 }
 

@@ -23,12 +23,14 @@ mod cursor;
 mod error;
 mod file;
 mod outline;
+mod profile;
 mod reader;
 mod scan;
 mod seal;
 mod stacks;
 mod upgrade;
 mod writer;
+mod zones;
 
 pub use error::StoreError;
 pub use file::is_database;
@@ -37,7 +39,7 @@ pub use seal::Seal;
 pub use writer::Writer;
 
 /// The newest format that this build reads, and the one that it writes.
-pub const FORMAT_VERSION: u32 = 5;
+pub const FORMAT_VERSION: u32 = 6;
 
 /// "TARE", in SQLite's header.
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"TARE");

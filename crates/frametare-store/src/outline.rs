@@ -15,7 +15,7 @@ use crate::{
     StoreError,
     cursor::{Cells, Query, unknown_id},
     file::Database,
-    key, scan, stacks, upgrade,
+    key, scan, stacks, upgrade, zones,
 };
 
 type Decoded<T> = Result<T, StoreError>;
@@ -50,12 +50,15 @@ pub(crate) fn read(database: &Database) -> Decoded<Outline> {
         Ok(Stall { at: row.time(0)?, length: row.time(1)?, cause })
     })?;
     if database.version >= 3 {
-        outline.stacks = stacks::read(&database.connection)?;
+        stacks::read_into(database, &mut outline)?;
         outline.ending = tables.read(3, "ending", "cause, exit_code, signal", ending)?.pop();
     } else {
         let reports = tables.read(2, "stall_watches", "id, at_ns, threshold_ns", scan::watch)?;
         outline.watched = upgrade::watched_spans(&reports, &outline.stalls);
         outline.ending = upgrade::ending(&outline.info);
+    }
+    if database.version >= 6 {
+        zones::read_into(&database.connection, &mut outline)?;
     }
     outline.process_ends = match database.version {
         4.. => tables.read(4, "process_ends", "at_ns, pid, how, exit_code, signal", process_end)?,

@@ -11,7 +11,9 @@ use frametare_core::{Breakdown, Frame, Outline, Row, ScanError, Visitor, Wanted}
 use rusqlite::Connection;
 
 pub(crate) use self::decode::watch;
-use self::decode::{BREAKDOWNS, FRAMES, PUBLISHED, RAW, SAMPLES, STALL_WATCHES, Stored, Table};
+use self::decode::{
+    BREAKDOWNS, FRAMES, PROFILE, PUBLISHED, RAW, SAMPLES, STALL_WATCHES, Stored, Table, ZONE_TOTALS,
+};
 use crate::{
     Seal, StoreError,
     batches::Batches,
@@ -87,6 +89,9 @@ impl<'a> Scan<'a> {
         if self.database.version >= 2 {
             tables.extend([BREAKDOWNS.name, RAW.name].map(String::from));
         }
+        if self.database.version >= 6 {
+            tables.extend([PROFILE.name, ZONE_TOTALS.name].map(String::from));
+        }
         for table in &tables {
             let was_read = self.read_if_wanted(table, hasher.as_deref_mut(), visit)?;
             if let Some(hasher) = hasher.as_deref_mut().filter(|_| !was_read) {
@@ -138,6 +143,10 @@ impl<'a> Scan<'a> {
             }
             "samples" if self.wants(Wanted::SAMPLES) => self.read_samples(hasher, visit),
             "raw" if self.wants(Wanted::RAW) => self.read_plain(&RAW, hasher, visit),
+            "profile" if self.wants(Wanted::PROFILE) => self.read_profile(hasher, visit),
+            "zone_totals" if self.wants(Wanted::ZONES) => {
+                self.read_plain(&ZONE_TOTALS, hasher, visit)
+            }
             "stall_watches" if self.wants(Wanted::STALL_WATCHES) => {
                 self.read_plain(&STALL_WATCHES, hasher, visit)
             }
@@ -221,6 +230,21 @@ impl<'a> Scan<'a> {
         let mut rows = query.cursor(table.decode, hasher)?;
         while let Some(row) = rows.next()? {
             visit(self.checked(table.name, row)?)?;
+        }
+        Ok(())
+    }
+
+    fn read_profile(
+        &self,
+        mut hasher: Option<&mut ContentHasher>,
+        visit: &mut Visitor,
+    ) -> Result<(), ScanError> {
+        let mut query = self.query(&PROFILE, hasher.as_deref_mut())?;
+        let mut rows = query.cursor(PROFILE.decode, hasher)?;
+        while let Some(samples) = rows.next()? {
+            for sample in samples {
+                visit(self.checked(PROFILE.name, Row::Profile(sample))?)?;
+            }
         }
         Ok(())
     }

@@ -262,3 +262,50 @@ CREATE TABLE rests (
     from_ns INTEGER NOT NULL,
     to_ns INTEGER NOT NULL
 ) STRICT;
+
+-- Since format 6.
+CREATE TABLE stack_sample_facts (
+    id INTEGER PRIMARY KEY REFERENCES stack_samples,
+    thread_name TEXT,
+    role TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE threads (
+    id INTEGER PRIMARY KEY,
+    pid INTEGER NOT NULL,
+    thread INTEGER NOT NULL,
+    name TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    caller INTEGER REFERENCES calls,
+    frame INTEGER NOT NULL REFERENCES stack_frames
+) STRICT;
+
+CREATE TABLE profile (
+    id INTEGER PRIMARY KEY,
+    samples BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE zones (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE zone_totals (
+    id INTEGER PRIMARY KEY,
+    at_ns INTEGER NOT NULL,
+    totals BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE zone_spans (
+    id INTEGER PRIMARY KEY,
+    zone INTEGER NOT NULL REFERENCES zones,
+    thread INTEGER NOT NULL REFERENCES threads,
+    from_ns INTEGER NOT NULL,
+    to_ns INTEGER NOT NULL,
+    count INTEGER NOT NULL,
+    time_ns INTEGER NOT NULL,
+    usual_ns INTEGER NOT NULL
+) STRICT;

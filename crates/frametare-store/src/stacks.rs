@@ -1,13 +1,17 @@
-//! Stores stack samples. Each distinct frame is stored once, and a sample lists the ids of its own.
+//! Stores stack samples and the profile's calls. Each distinct frame is stored once, and they refer to it.
 
 use std::{collections::HashMap, sync::Arc};
 
-use frametare_core::{MAX_STACK_DEPTH, MAX_STACK_SAMPLES, StackFrame, StackSample};
+use frametare_core::{
+    AppThread, Call, MAX_CALLS, MAX_STACK_DEPTH, MAX_STACK_SAMPLES, MAX_THREADS, Outline, Row,
+    SampleRole, StackFrame, StackSample,
+};
 use rusqlite::{Connection, params};
 
 use crate::{
     StoreError,
     cursor::{Cells, Query, unknown_id},
+    file::Database,
     writer::ns,
 };
 
@@ -24,18 +28,7 @@ impl StackWriter {
     ) -> Result<(), StoreError> {
         let mut ids = Vec::new();
         for frame in sample.stack.iter().take(MAX_STACK_DEPTH) {
-            if !self.frame_ids.contains_key(frame) {
-                let mut insert = connection
-                    .prepare_cached("INSERT INTO stack_frames VALUES (NULL, ?, ?, ?, ?)")?;
-                let id = insert.insert((
-                    &frame.function,
-                    &frame.module,
-                    &frame.location,
-                    frame.is_own,
-                ))?;
-                self.frame_ids.insert(frame.clone(), id);
-            }
-            ids.push(self.frame_ids[frame].to_string());
+            ids.push(self.id_of(connection, frame)?.to_string());
         }
         let sql = "INSERT INTO stack_samples VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         connection.prepare_cached(sql)?.execute(params![
@@ -50,17 +43,74 @@ impl StackWriter {
             sample.busy_thread,
             ids.join(" "),
         ])?;
+        let sql = "INSERT INTO stack_sample_facts VALUES (last_insert_rowid(), ?, ?)";
+        connection.prepare_cached(sql)?.execute((&sample.thread_name, sample.role.name()))?;
         Ok(())
+    }
+
+    pub fn write_call(
+        &mut self,
+        connection: &Connection,
+        id: i64,
+        call: &Call,
+    ) -> Result<(), StoreError> {
+        let row = (id, call.caller, self.id_of(connection, &call.frame)?);
+        connection.prepare_cached("INSERT INTO calls VALUES (?, ?, ?)")?.execute(row)?;
+        Ok(())
+    }
+
+    fn id_of(
+        &mut self,
+        connection: &Connection,
+        frame: &Arc<StackFrame>,
+    ) -> Result<i64, StoreError> {
+        if let Some(id) = self.frame_ids.get(frame) {
+            return Ok(*id);
+        }
+        let mut insert =
+            connection.prepare_cached("INSERT INTO stack_frames VALUES (NULL, ?, ?, ?, ?)")?;
+        let id = insert.insert((&frame.function, &frame.module, &frame.location, frame.is_own))?;
+        self.frame_ids.insert(frame.clone(), id);
+        Ok(id)
     }
 }
 
-/// The samples, in the order of time.
-pub(crate) fn read(connection: &Connection) -> Result<Vec<StackSample>, StoreError> {
+type Frames = HashMap<u64, Arc<StackFrame>>;
+
+/// Reads the stack samples, the threads and the calls.
+pub(crate) fn read_into(database: &Database, outline: &mut Outline) -> Result<(), StoreError> {
+    let connection = &database.connection;
     let sql = "SELECT id, function, module, location, is_own FROM stack_frames";
-    let frames = HashMap::<_, _>::from_iter(Query::new(connection, sql)?.collect(frame)?);
+    let frames = Frames::from_iter(Query::new(connection, sql)?.collect(frame)?);
+    outline.stacks = read_samples(database, &frames)?;
+    if database.version < 6 {
+        return Ok(());
+    }
+    let sql = format!("SELECT id, pid, thread, name FROM threads ORDER BY id LIMIT {MAX_THREADS}");
+    for thread in Query::new(connection, &sql)?.collect(thread)? {
+        outline.keep(&thread).ok_or_else(|| unknown_id("threads"))?;
+    }
+    let sql = format!("SELECT id, caller, frame FROM calls ORDER BY id LIMIT {MAX_CALLS}");
+    let mut query = Query::new(connection, &sql)?;
+    let mut calls = query.cursor(|row| Ok((row.number(0)?, row.get(1)?, row.count(2)?)), None)?;
+    while let Some((id, caller, frame)) = calls.next()? {
+        let call =
+            frames.get(&frame).map(|frame| Row::Call(id, Call { caller, frame: frame.clone() }));
+        call.and_then(|call| outline.keep(&call)).ok_or_else(|| unknown_id("calls"))?;
+    }
+    Ok(())
+}
+
+/// In the order of time.
+fn read_samples(database: &Database, frames: &Frames) -> Result<Vec<StackSample>, StoreError> {
+    let connection = &database.connection;
+    let (facts, join) = match database.version {
+        6.. => ("thread_name, role", "LEFT JOIN stack_sample_facts USING (id)"),
+        _ => ("NULL, 'presenting'", ""),
+    };
     let sql = format!(
-        "SELECT at_ns, weight_ns, overdue_since_ns, pid, thread, held_ns, call, is_in_graphics_call, busy_thread, stack \
-         FROM stack_samples ORDER BY id LIMIT {MAX_STACK_SAMPLES}"
+        "SELECT at_ns, weight_ns, overdue_since_ns, pid, thread, held_ns, call, is_in_graphics_call, busy_thread, stack, \
+         {facts} FROM stack_samples {join} ORDER BY id LIMIT {MAX_STACK_SAMPLES}"
     );
     let mut query = Query::new(connection, &sql)?;
     let mut rows = query.cursor(sample, None)?;
@@ -85,6 +135,11 @@ fn frame(row: &Cells) -> Result<(u64, Arc<StackFrame>), StoreError> {
     Ok((row.count(0)?, frame.into()))
 }
 
+fn thread(row: &Cells) -> Result<Row, StoreError> {
+    let thread = AppThread { pid: row.get(1)?, id: row.get(2)?, name: row.get(3)? };
+    Ok(Row::Thread(row.number(0)?, thread.into()))
+}
+
 /// The sample without its stack, and the ids of that.
 fn sample(row: &Cells) -> Result<(StackSample, String), StoreError> {
     let sample = StackSample {
@@ -93,6 +148,8 @@ fn sample(row: &Cells) -> Result<(StackSample, String), StoreError> {
         overdue_since: row.time(2)?,
         pid: row.get(3)?,
         thread: row.get(4)?,
+        thread_name: row.get(10)?,
+        role: row.named(11, SampleRole::from_name)?,
         held: row.optional_time(5)?,
         call: row.get(6)?,
         is_in_graphics_call: row.get(7)?,

@@ -16,7 +16,8 @@ use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row, Stream};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{
-    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, scan, stacks::StackWriter,
+    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, profile::ProfileWriter, scan,
+    stacks::StackWriter, zones,
 };
 
 /// Each table takes a page even while it is empty, and a commit rewrites whole pages.
@@ -26,6 +27,7 @@ const PAGE_BYTES: u64 = 2048;
 pub struct Writer {
     connection: Connection,
     stacks: StackWriter,
+    profile: ProfileWriter,
     size_bytes: u64,
 }
 
@@ -52,8 +54,13 @@ impl Writer {
         ))?;
         // Someone who reads the file meanwhile must not hold the recording up.
         connection.busy_timeout(Duration::ZERO)?;
-        connection.set_prepared_statement_cache_capacity(40);
-        let mut writer = Self { connection, stacks: StackWriter::default(), size_bytes: 0 };
+        connection.set_prepared_statement_cache_capacity(48);
+        let mut writer = Self {
+            connection,
+            stacks: StackWriter::default(),
+            profile: ProfileWriter::default(),
+            size_bytes: 0,
+        };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
         }
@@ -150,6 +157,31 @@ impl Writer {
                 (number(id), span.pid, ns(span.from), ns(span.to), ns(span.threshold)),
             ),
             Row::Stack(sample) => self.stacks.write(&self.connection, sample),
+            Row::Thread(id, thread) => self.execute(
+                "INSERT INTO threads VALUES (?, ?, ?, ?)",
+                (number(id), thread.pid, thread.id, &thread.name),
+            ),
+            Row::Call(id, call) => self.stacks.write_call(&self.connection, number(id), call),
+            Row::Profile(sample) => self.profile.write(&self.connection, sample),
+            Row::Zone(id, name) => {
+                self.execute("INSERT INTO zones VALUES (?, ?)", (number(id), &**name))
+            }
+            Row::FrameZones(frame) => self.execute(
+                "INSERT INTO zone_totals VALUES (NULL, ?, ?)",
+                (ns(frame.at), zones::pack(&frame.totals)),
+            ),
+            Row::ZoneSpan(span) => self.execute(
+                "INSERT INTO zone_spans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    number(&span.zone),
+                    number(&span.thread),
+                    ns(span.from),
+                    ns(span.to),
+                    to_i64(span.count),
+                    ns(span.time),
+                    ns(span.usual),
+                ),
+            ),
             Row::ProcessEnd(end) => {
                 let (how, exit_code, signal) = end.exit.parts();
                 self.execute(
@@ -308,6 +340,7 @@ impl Writer {
     /// Makes the first `duration` of the recording safe. While another program is reading the
     /// file it gives `false`, and the rows wait for the next commit.
     pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
+        self.profile.flush(&self.connection)?;
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
         match self.execute("COMMIT", ()) {
             Err(StoreError::Locked) => {

@@ -1,4 +1,4 @@
-//! What formats 3 and 4 add: frames' further values, typed facts, stacks and the ends of processes.
+//! What the formats from 3 on add: frames' further values, typed facts, stacks, the ends of processes, profiles and zones.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -9,6 +9,7 @@ use tempfile::TempDir;
 /// Written from [`example`]. They must open in every later release.
 const FORMAT_4: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-4.tare");
 const FORMAT_5: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-5.tare");
+const FORMAT_6: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-6.tare");
 const FORMAT_3: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-3.tare");
 
 fn ms(millis: u64) -> Duration {
@@ -64,6 +65,7 @@ fn stack_sample(at_ms: u64) -> StackSample {
         is_in_graphics_call: true,
         busy_thread: Some("worker".into()),
         stack: vec![StackFrame::default().into(), own.into()],
+        ..StackSample::default()
     }
 }
 
@@ -78,19 +80,41 @@ fn example_with_rests() -> Vec<Row> {
     rows
 }
 
+/// The example, with what format 6 added.
+fn example_with_threads() -> Vec<Row> {
+    let (role, thread_name) = (SampleRole::LockHolder, Some("loader".into()));
+    let sample = StackSample { role, thread_name, ..stack_sample(16) };
+    let call = |caller, depth: usize| Call { caller, frame: sample.stack[depth].clone() };
+    let (zone, thread, count, time) = (0, 0, 2, ms(5));
+    let totals = vec![ZoneTotal { zone, thread, count, time, longest: ms(4) }];
+    let span = ZoneSpan { zone, thread, from: ms(12), to: ms(19), count, time, usual: ms(1) };
+    let added = [
+        Row::Thread(0, AppThread { pid: 7, id: 8, name: "loader".into() }.into()),
+        Row::Call(0, call(None, 1)),
+        Row::Call(1, call(Some(0), 0)),
+        Row::Profile(ProfileSample { thread, at: ms(15), weight: ms(5), call: 1 }),
+        Row::Zone(0, "physics".into()),
+        Row::FrameZones(FrameZones { at: ms(19), totals }),
+        Row::ZoneSpan(span),
+        Row::Stack(sample.clone().into()),
+    ];
+    example_with_rests().into_iter().chain(added).collect()
+}
+
 #[test]
 fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_ones() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("run.tare");
     let info = Info::new(Origin::Desktop);
     let mut writer = Writer::create(&path, &info).unwrap();
-    example_with_rests().iter().for_each(|row| writer.write_row(row).unwrap());
+    example_with_threads().iter().for_each(|row| writer.write_row(row).unwrap());
     writer.seal(ms(40)).unwrap();
     for (path, expected) in [
-        (&*path, example_with_rests()),
+        (&*path, example_with_threads()),
         (Path::new(FORMAT_3), example()),
         (Path::new(FORMAT_4), example()),
         (Path::new(FORMAT_5), example_with_rests()),
+        (Path::new(FORMAT_6), example_with_threads()),
     ] {
         let mut rows = Vec::new();
         let mut file = RecordingFile::open(path).unwrap();

@@ -76,7 +76,7 @@ impl Session {
         succeeds(cc.args(flags.split_whitespace()));
     }
 
-    /// Compiles programs that draw through `api`: `gl`, `vulkan`, `link` or `stand_in`.
+    /// Compiles programs that draw through `api`: `gl`, `vulkan`, `link`, `stand_in` or `slow_driver`.
     pub fn compile_drawing(&self, api: &str, programs: &[&str]) {
         let libraries = match api {
             "gl" => "-lX11 -lGL -lEGL".into(),

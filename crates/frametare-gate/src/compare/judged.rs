@@ -24,6 +24,7 @@ impl Run {
             figures.iter_mut().for_each(|measured| measured.blocks = Vec::new());
             figures.shrink_to_fit();
         }
+        self.costs = Default::default();
         self
     }
 

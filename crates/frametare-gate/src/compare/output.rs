@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use frametare_report::{Bar, Dimension, Report, Section, Table, Tone, format::printable};
 use itertools::{Itertools, chain};
 
-use super::{BenchRecord, Change, Comparison, Direction, MatchedStream};
+use super::{BenchRecord, Change, Comparison, Direction, MatchedStream, costs};
 
 /// The most reasons that are written out. JSON has all.
 const MAX_REASONS: usize = 5;
@@ -77,6 +77,11 @@ impl Comparison {
         chain(table_of(&self.figures, self.notes.clone()), streams.map(|table| table.with_names(3)))
     }
 
+    /// The functions and the zones that changed.
+    pub(super) fn cost_tables(&self) -> impl Iterator<Item = Table> {
+        chain(costs::table("function", &self.functions), costs::table("zone", &self.zones))
+    }
+
     /// The table of [`Comparison::other_figures`].
     pub fn other_table(&self) -> Option<Table> {
         table_of(&self.other_figures, vec!["These figures are not in the verdict.".into()])
@@ -116,6 +121,7 @@ impl Comparison {
             title: format!("{} (base) against {} (new)", self.base.join(", "), self.new.join(", ")),
             headline: [vec![self.overall()], self.remarks()].concat().join(" "),
             warnings: self.warnings.clone(),
+            leading_tables: self.cost_tables().collect(),
             tables: self.tables().collect(),
             bars: self.figures.iter().filter_map(Change::bar).collect(),
         }
@@ -136,7 +142,7 @@ impl Comparison {
 
 impl fmt::Display for Comparison {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.tables().try_for_each(|table| writeln!(out, "{table}"))?;
+        self.tables().chain(self.cost_tables()).try_for_each(|table| writeln!(out, "{table}"))?;
         self.remarks().iter().try_for_each(|remark| writeln!(out, "{}", printable(remark)))?;
         writeln!(out, "{}", self.overall())
     }

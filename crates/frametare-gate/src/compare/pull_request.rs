@@ -32,6 +32,7 @@ impl Comparison {
             _ => sides + &reasons("Note"),
         };
         page += &self.plain_table(&leading, self.footnotes(&leading, &rest));
+        page.extend(self.cost_tables().map(|table| markdown::table(&table)));
         let remarks =
             self.remarks_naming(|name| format!("\"{}\"", self.highlights.plain_name(name)));
         page.extend(remarks.iter().map(paragraph));

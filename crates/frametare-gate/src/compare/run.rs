@@ -11,7 +11,7 @@ use frametare_report::{
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{commands::Command, steps};
+use super::{commands::Command, costs::RunCosts, steps};
 use crate::{
     Scope,
     figure::{self, Figure, Part},
@@ -29,6 +29,8 @@ const MOST_OF_WORKLOAD: f64 = 0.85;
 const LEAST_MISSING_S: f64 = 0.5;
 /// The streams with most frames are kept.
 const MAX_STREAMS: usize = 16;
+/// The costliest zones have all their figures compared.
+const MAX_ZONES: usize = 100;
 
 /// One recording's figures, whole and in blocks.
 #[derive(Clone, Debug)]
@@ -41,6 +43,7 @@ pub struct Run {
     /// The names of its steps.
     pub(super) steps: Vec<String>,
     pub(super) setting: Settings,
+    pub(super) costs: RunCosts,
     pub(super) commands: Vec<Command>,
     /// The part of the recording that was read, in words, unless it is the whole.
     pub(super) span: Option<String>,
@@ -135,6 +138,8 @@ impl Run {
             (stream, block_count(length.unwrap_or_default()))
         });
         let blocks = blocks_of_streams(recording, &to_cut.collect_vec())?;
+        let costs =
+            RunCosts::read(recording, analysis, streams.first().copied().zip(blocks.first()))?;
         let step_figures = |number| {
             let all = of_steps.iter().zip(&blocks[streams.len()..]);
             let own = all.filter(|((_, stream), _)| stream.number == number);
@@ -164,6 +169,7 @@ impl Run {
             figures: [of_no_stream(contexts), steps::merge_repeats(of_steps.collect())].concat(),
             steps: step_names,
             span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
+            costs,
             setting: Settings::from_info(&outline.info),
             commands: Command::in_details(&outline.info.details),
             warnings: (whole.summary.warnings.iter().cloned())
@@ -308,6 +314,10 @@ fn of_no_stream([whole, context]: [SpanContext; 2]) -> Vec<Measured> {
     let taken = Vec::from_iter(figure::built_in().map(|figure| figure.name()));
     let metrics = summary.metrics.values().filter(|known| !figure::is_impostor(&known.metric));
     let of_metrics = metrics.flat_map(|metric| of_metric([whole, context], metric));
+    let of_zones =
+        summary.zones.iter().take(MAX_ZONES).flat_map(|zone| figure::of_zone(&zone.name));
+    let of_zones = of_zones.filter_map(|figure| measure(context, figure, Vec::new()));
+    all.extend(of_zones.map(|measured| Measured { is_main: false, ..measured }));
     all.extend(of_metrics.filter(|measured| !taken.contains(&measured.name)));
     all
 }

@@ -122,7 +122,7 @@ impl SpanContext<'_> {
     /// An app that hangs does less, and so costs less.
     fn is_cost_of_app(&self, figure: &Figure) -> bool {
         match &figure.part {
-            Part::Stalls | Part::Ledger(_) => true,
+            Part::Stalls | Part::Zone(_) | Part::Ledger(_) => true,
             Part::Metric(name) => self.analysis.summary.metrics.get(name).is_some_and(|known| {
                 let is_own_gauge =
                     known.metric.sampling == Sampling::Gauge && known.metric.ledger.is_none();

@@ -69,6 +69,7 @@ impl SpanContext<'_> {
                 _ => RecordKinds::DEVICE_SAMPLES,
             },
             Part::Channel(_) => RecordKinds::DEVICE_SAMPLES,
+            Part::Zone(_) => RecordKinds::ZONES | RecordKinds::FRAMES,
             Part::Stalls => RecordKinds::STALLS,
             Part::Ledger(_) => RecordKinds::GAUGES | RecordKinds::CENSUSES,
         }

@@ -14,6 +14,7 @@ use frametare_core::RecordKinds;
 
 use super::{
     frame_callbacks,
+    other_threads::{self, COMPILATION_NS, OthersClock},
     thread_clock::ThreadClock,
     watched_threads::{self, ARE_WAITS_SEEN},
     writer::{IS_LOCKED_DOWN, Writer, writer_of_frames},
@@ -24,6 +25,11 @@ use crate::{
     ring::{PresentingThread, Ring},
     wire::{self, AppTime, Message, STACKS_VARIABLE, ThreadTimes, ns},
 };
+
+/// A call that seldom waits has not done so if it took less than this.
+const MIN_WAIT: Duration = Duration::from_micros(200);
+/// After one has taken longer, so many are timed exactly.
+const EXACT_CALLS: u8 = 64;
 
 struct Settings {
     splits: bool,
@@ -39,6 +45,51 @@ static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
 struct Clocks {
     times: ThreadTimes,
     cpu: ThreadClock,
+    others: OthersClock,
+    /// How many more of the calls that seldom wait are timed exactly.
+    exact_calls: u8,
+}
+
+impl Clocks {
+    fn new(thread: u32) -> Self {
+        let (now, cpu_time) = (Instant::now(), cpu_time());
+        Self {
+            times: ThreadTimes { thread, ..ThreadTimes::default() },
+            cpu: ThreadClock::new(now, cpu_time),
+            others: OthersClock::new(now, cpu_time),
+            exact_calls: 0,
+        }
+    }
+
+    fn begin_wait(&mut self) -> Instant {
+        let start = Instant::now();
+        self.times.running_ns += ns(self.cpu.advance(start, cpu_time));
+        if other_threads::is_software() {
+            self.times.others_running_ns += self.others.advance_now(start, self.cpu.total());
+        }
+        start
+    }
+
+    fn end_wait(&mut self, start: Instant) {
+        let end = Instant::now();
+        self.times.gpu_wait_ns += ns(end.saturating_duration_since(start));
+        self.cpu.advance(end, cpu_time);
+        // Those threads were the GPU.
+        if other_threads::is_software() && may_read_cpu_time() {
+            self.others.advance_now(end, self.cpu.total());
+        }
+    }
+
+    /// The totals, with those of the other threads. The thread's own clock has just been read.
+    fn totals(mut self, now: Instant) -> ThreadTimes {
+        if may_read_cpu_time() {
+            self.times.others_running_ns += self.others.advance(now, self.cpu.total());
+        }
+        self.times.others_compilation_ns =
+            COMPILATION_NS.load(Relaxed).saturating_sub(self.times.compilation_ns);
+        CLOCKS.set(Some(self));
+        self.times
+    }
 }
 
 /// A thread that has presented.
@@ -98,8 +149,7 @@ pub(super) fn woke(now: Instant, at: AppTime, waited_ns: AppTime) -> Option<Thre
     }
     let mut clocks = CLOCKS.get().filter(|_| may_read_cpu_time())?;
     clocks.times.running_ns += ns(clocks.cpu.advance(now, cpu_time));
-    CLOCKS.set(Some(clocks));
-    Some(clocks.times)
+    Some(clocks.totals(now))
 }
 
 /// In the child of a `fork`, whose one thread has another id and another CPU clock.
@@ -111,12 +161,70 @@ pub(super) fn forget_thread() {
 /// Makes a call that may wait for the GPU or the display. All its time counts as waiting, since some drivers spin.
 pub fn wait<T>(call: impl FnOnce() -> T) -> T {
     let Some(mut clocks) = enter() else { return call() };
+    let start = clocks.begin_wait();
+    let result = call();
+    clocks.end_wait(start);
+    leave(clocks);
+    result
+}
+
+/// The first half of [`wait`], for a call that is not made here. Returns what [`end_wait`] needs.
+pub(super) fn begin_wait() -> Option<Instant> {
+    let mut clocks = enter()?;
+    let start = clocks.begin_wait();
+    CLOCKS.set(Some(clocks));
+    Some(start)
+}
+
+pub(super) fn end_wait(start: Instant) {
+    if let Some(mut clocks) = CLOCKS.get() {
+        clocks.end_wait(start);
+        leave(clocks);
+    }
+}
+
+pub(super) fn add_sleep(time: Duration) {
+    if let Some(mut clocks) = CLOCKS.get() {
+        clocks.times.slept_ns += ns(time);
+        CLOCKS.set(Some(clocks));
+    }
+}
+
+/// What the time of a call counts as while the thread runs in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Running {
+    /// The call has little to do, so a driver that runs in it for long is spinning.
+    IsWaiting,
+    /// The call may have much to do.
+    IsWork,
+}
+
+/// Makes a call in which some drivers wait for the display. As long as it does not, no system call is made.
+pub fn may_wait<T>(running: Running, call: impl FnOnce() -> T) -> T {
+    let Some(mut clocks) = enter() else { return call() };
     let start = Instant::now();
-    clocks.times.running_ns += ns(clocks.cpu.advance(start, cpu_time));
+    if clocks.exact_calls > 0 {
+        clocks.exact_calls -= 1;
+        clocks.times.running_ns += ns(clocks.cpu.advance(start, cpu_time));
+    }
+    // Work in it must not pass for a wait while it goes on.
+    SHARED
+        .get()
+        .inspect(|shared| shared.is_in_call.store((running == Running::IsWaiting).into(), Relaxed));
     let result = call();
     let end = Instant::now();
-    clocks.times.gpu_wait_ns += ns(end.saturating_duration_since(start));
-    clocks.cpu.advance(end, cpu_time);
+    let in_call = end.saturating_duration_since(start);
+    if in_call >= MIN_WAIT {
+        let (before_call, elapsed) = (clocks.cpu.age(start), clocks.cpu.age(end));
+        let ran = clocks.cpu.advance(end, cpu_time);
+        let (ran, waited) = match running {
+            Running::IsWaiting => (ran.min(before_call), in_call),
+            Running::IsWork => (ran, elapsed.saturating_sub(ran).min(in_call)),
+        };
+        clocks.times.running_ns += ns(ran);
+        clocks.times.gpu_wait_ns += ns(waited);
+        clocks.exact_calls = EXACT_CALLS;
+    }
     leave(clocks);
     result
 }
@@ -130,13 +238,19 @@ fn may_read_cpu_time() -> bool {
     !IS_LOCKED_DOWN.load(Relaxed)
 }
 
-/// Makes a call that compiles shaders or creates pipelines.
+/// Makes a call that compiles shaders or creates pipelines, on any thread.
 pub fn compile<T>(call: impl FnOnce() -> T) -> T {
-    let Some(mut clocks) = enter() else { return call() };
-    let start = Instant::now();
+    if IS_IN_CALL.get() {
+        return call();
+    }
+    let (clocks, start) = (enter(), Instant::now());
     let result = call();
-    clocks.times.compilation_ns += ns(start.elapsed());
-    leave(clocks);
+    let time_ns = ns(start.elapsed());
+    COMPILATION_NS.fetch_add(time_ns, Relaxed);
+    if let Some(mut clocks) = clocks {
+        clocks.times.compilation_ns += time_ns;
+        leave(clocks);
+    }
     result
 }
 
@@ -168,7 +282,8 @@ impl Present {
                 Err(_) => false,
             });
         let room = &mut [0; _];
-        let bytes = wire::encode_frame(stream, at, CLOCKS.get().map(|clocks| clocks.times), room);
+        let bytes =
+            wire::encode_frame(stream, at, CLOCKS.get().map(|clocks| clocks.totals(self.at)), room);
         let bytes = bytes.expect("the hooks' streams have short names");
         if writer.ring.push_encoded(bytes, RecordKinds::FRAMES) || is_urgent {
             writer.wake_recorder();
@@ -181,8 +296,7 @@ impl Presenter {
     fn new(writer: Writer, at: AppTime) -> Self {
         let presenter = Self { ring: writer.ring, id: os::thread_id(), pace: Pace::new(at) };
         if SETTINGS.splits && may_read_cpu_time() {
-            let times = ThreadTimes { thread: presenter.id, ..ThreadTimes::default() };
-            CLOCKS.set(Some(Clocks { times, cpu: ThreadClock::new(Instant::now(), cpu_time()) }));
+            CLOCKS.set(Some(Clocks::new(presenter.id)));
         }
         if SETTINGS.has_stacks {
             place_in_ring(writer.ring, presenter.id);

@@ -22,6 +22,16 @@ impl ThreadClock {
         Self { at, cpu_time }
     }
 
+    /// The thread's CPU time at the last call.
+    pub fn total(&self) -> Duration {
+        self.cpu_time
+    }
+
+    /// The time since the last call.
+    pub fn age(&self, now: Instant) -> Duration {
+        now.saturating_duration_since(self.at)
+    }
+
     /// Moves on to `now`, and returns the CPU time since the last call.
     #[inline]
     pub fn advance(&mut self, now: Instant, read_cpu_time: impl FnOnce() -> Duration) -> Duration {

@@ -35,6 +35,10 @@ pub mod wait_step {
     pub const UNPARK: i32 = 9;
     pub const OPEN_CALLBACK: i32 = 10;
     pub const CLOSE_CALLBACK: i32 = 11;
+    pub const SLEEP: i32 = 12;
+    pub const SLEPT: i32 = 13;
+    pub const ENTER_PRESENT: i32 = 14;
+    pub const LEAVE_PRESENT: i32 = 15;
     /// An answer to `ASK`.
     pub const IN_EVENT_LOOP: i32 = 2;
 }
@@ -46,6 +50,10 @@ thread_local! {
     static HAS_LOOKED_UP_ID: Cell<bool> = const { Cell::new(false) };
     static IS_ENTERING_LOOP: Cell<bool> = const { Cell::new(false) };
     static HAS_RUN_LOOP: Cell<bool> = const { Cell::new(false) };
+    static ASLEEP_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
+    /// In a library's function that presents, a poll is a wait for the display.
+    static IS_PRESENTING: Cell<bool> = const { Cell::new(false) };
+    static AWAITING_DISPLAY_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
 /// In the child of a `fork`.
@@ -71,6 +79,13 @@ pub fn note_wait(step: i32, number: i32) -> i32 {
         wait_step::ASK if !is_free() => return 0,
         wait_step::ASK if IS_ENTERING_LOOP.take() => return wait_step::IN_EVENT_LOOP,
         wait_step::BEGIN if !is_free() => return 0,
+        wait_step::BEGIN if IS_PRESENTING.get() => AWAITING_DISPLAY_SINCE.set(split::begin_wait()),
+        wait_step::ENTER_PRESENT | wait_step::LEAVE_PRESENT => {
+            IS_PRESENTING.set(step == wait_step::ENTER_PRESENT)
+        }
+        wait_step::SLEEP if !is_free() => return 0,
+        wait_step::SLEEP => ASLEEP_SINCE.set(Some(Instant::now())),
+        wait_step::SLEPT => _ = ASLEEP_SINCE.take().map(|since| split::add_sleep(since.elapsed())),
         wait_step::BEGIN => begin(writer, thread, number.try_into().ok()),
         wait_step::TIMED_OUT => end(writer, thread, Wake::Timeout),
         wait_step::WOKEN_BY_DISPLAY => end(writer, thread, Wake::Display),
@@ -108,6 +123,9 @@ fn begin(writer: Writer, thread: u32, timeout_ms: Option<u32>) {
 }
 
 fn end(writer: Writer, thread: u32, wake: Wake) {
+    if let Some(start) = AWAITING_DISPLAY_SINCE.take() {
+        return split::end_wait(start);
+    }
     let Some(OpenWait { place, since, timeout_ms }) = OPEN_WAIT.get() else { return };
     let now = Instant::now();
     let to = writer.time_of(now);

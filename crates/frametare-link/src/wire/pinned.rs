@@ -1,4 +1,5 @@
 //! The bytes of each message. Deployed apps send them, so a test here that fails must not be updated.
+//! Only `ThreadTimes` may change: the hooks that send it come with the recorder.
 
 use super::*;
 
@@ -80,10 +81,14 @@ fn messages() -> Vec<(Message, &'static str)> {
                     running_ns: 4,
                     gpu_wait_ns: 5,
                     compilation_ns: 6,
+                    slept_ns: 8,
+                    others_running_ns: 9,
+                    others_compilation_ns: 10,
                     core_wait_ns: Some(7),
+                    driver_busy_ns: None,
                 },
             },
-            "0a 00 0f 01 77 02 03 04 05 06 01 07",
+            "0e 00 0f 01 77 02 03 04 05 06 08 09 0a 01 07 00",
         ),
         (Message::Renderer { name: name("r"), is_software: true }, "04 00 10 01 72 01"),
         (Message::Module { id: 2, path: cut("/") }, "04 00 11 02 01 2f"),
@@ -107,6 +112,16 @@ fn messages() -> Vec<(Message, &'static str)> {
         (Message::Parked { thread: 1, at: 2, is_parked: true }, "04 00 15 01 04 01"),
         (Message::Closed { stream: name("w"), at: 2 }, "04 00 16 01 77 04"),
         (Message::DisplayReady { at: 2 }, "02 00 17 04"),
+        (Message::Thread { id: 1, name: name("t") }, "04 00 18 01 01 74"),
+        (Message::ZoneName { id: 1, name: name("z") }, "04 00 19 01 01 7a"),
+        (
+            Message::Zones {
+                thread: 1,
+                at: 2,
+                runs: [ZoneRun { id: 1, later_ns: 2, length_ns: 3 }; _],
+            },
+            "33 00 1a 01 04 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03",
+        ),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (

@@ -1,6 +1,7 @@
 //! Turns one app's messages into events.
 
 mod streams;
+mod zones;
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -9,14 +10,17 @@ use std::{
 };
 
 use frametare_core::{
-    Breakdown, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
+    AppThread, Breakdown, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
     MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup,
     RecordKinds, Sample, Stall, StallWatch, Stream, Timing, Unit, ViewTime,
     frame_field::EVENT_WAIT, stats::millis,
 };
 use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose};
 
-use self::streams::{Present, Streams, time_between};
+use self::{
+    streams::{Present, Streams, time_between},
+    zones::Zones,
+};
 use super::{
     callers::CallStacks,
     clock::Clock,
@@ -54,6 +58,7 @@ pub(crate) struct Decoder {
     /// When the app last read its clocks for us.
     clocks_at: Duration,
     streams: Streams,
+    zones: Zones,
     are_waits_seen: bool,
     gauges: HashMap<Name, Gauge>,
     fields: Vec<Arc<FrameField>>,
@@ -92,6 +97,7 @@ impl Decoder {
             last_measured: None,
             clocks_at: Duration::ZERO,
             streams: Streams::default(),
+            zones: Zones::default(),
             are_waits_seen: false,
             gauges: HashMap::new(),
             fields: Vec::new(),
@@ -108,6 +114,8 @@ impl Decoder {
         let last = self.last_event(message, arrived, out);
         self.last_measured = match &last {
             Some(Event::Sample(_, sample)) => Some(sample.taken),
+            // Each thread's zones have an order of their own.
+            Some(Event::Zones(_)) => self.last_measured,
             other => other.as_ref().and_then(Event::measured_at).or(self.last_measured),
         };
         out.extend(last);
@@ -230,6 +238,17 @@ impl Decoder {
             Message::Renderer { name, is_software } => {
                 self.is_software = is_software;
                 Some(Event::Detail("renderer".into(), name.to_string()))
+            }
+            Message::Thread { id, name } => {
+                self.zones.add_thread(AppThread { pid, id, name: name.to_string() });
+                None
+            }
+            Message::ZoneName { id, name } => {
+                self.zones.add_name(id, &name);
+                None
+            }
+            Message::Zones { thread, at, runs } => {
+                Some(self.zones.event(pid, thread, at, &runs, time_of))
             }
             Message::Module { id, path } => {
                 self.call_stacks.add_module(id, &path);
@@ -374,7 +393,9 @@ impl Decoder {
         if let Some(time) = timed.frame.time {
             let mut parts = timed
                 .times
-                .map(|(before, after)| split::frame_values(&before, &after, time))
+                .map(|(before, after)| {
+                    split::frame_values(&before, &after, time, timed.event_wait.unwrap_or_default())
+                })
                 .unwrap_or_default();
             parts.extend(timed.event_wait.map(|waited| (EVENT_WAIT, millis(waited.min(time)))));
             values.extend(
@@ -436,6 +457,8 @@ impl Decoder {
         self.streams.losses += u64::from(kinds.contains(RecordKinds::FRAMES));
         // Messages come in order, so what was lost is no older than what came before it.
         let since = self.last_measured.and_then(|at| at.checked_sub(MAX_HELD));
+        // A thread's zones may have been dropped before what came last.
+        let since = since.filter(|_| kinds != RecordKinds::ZONES);
         let reason = format!("process {} made records faster than they were taken", self.pid);
         Event::Loss(Loss { since, ..Loss::new(at, count, reason, kinds) })
     }

@@ -1,10 +1,12 @@
 //! Reads the rings in which the hooks leave their records. `frametare-link` has their layout.
 
 mod client;
-mod core_wait;
 mod display_wait;
+mod driver_threads;
 mod idle_ledgers;
+mod outside_times;
 mod raw_waits;
+mod shares;
 mod windows;
 
 use std::{

@@ -5,26 +5,47 @@ use std::time::Duration;
 use frametare_core::{FrameField, frame_field, stats::millis};
 use frametare_link::protocol::ThreadTimes;
 
+/// A shorter wait for other threads explains nothing, and is not worth its place in the file.
+const MIN_STORED_WAIT: Duration = Duration::from_micros(500);
+
 /// The values of a frame that took `time`, during which the totals went from `before` to `after`.
 pub(crate) fn frame_values(
     before: &ThreadTimes,
     after: &ThreadTimes,
     time: Duration,
+    event_wait: Duration,
 ) -> Vec<(FrameField, f64)> {
     if after.thread != before.thread {
         return Vec::new();
     }
-    let grown = |after: u64, before| Duration::from_nanos(after.saturating_sub(before)).min(time);
-    let gpu_wait = grown(after.gpu_wait_ns, before.gpu_wait_ns);
-    let running = grown(after.running_ns, before.running_ns).min(time - gpu_wait);
-    let compilation = grown(after.compilation_ns, before.compilation_ns);
-    let core_wait = after.core_wait_ns.zip(before.core_wait_ns);
+    let grown_if_read = |read: &dyn Fn(&ThreadTimes) -> Option<u64>| {
+        Some(Duration::from_nanos(read(after)?.saturating_sub(read(before)?)).min(time))
+    };
+    let grown = |read: fn(&ThreadTimes) -> u64| {
+        grown_if_read(&|times| Some(read(times))).unwrap_or_default()
+    };
+    let gpu_wait = grown(|times| times.gpu_wait_ns);
+    let running = grown(|times| times.running_ns).min(time - gpu_wait);
+    let blocked = time - gpu_wait - running;
+    let core_wait = grown_if_read(&|times| times.core_wait_ns);
+
+    let not_for_threads =
+        grown(|times| times.slept_ns) + event_wait + core_wait.unwrap_or_default();
+    let for_threads = blocked.saturating_sub(not_for_threads);
+    let thread_wait = grown(|times| times.others_running_ns).min(for_threads);
+    let driver_wait =
+        grown_if_read(&|times| times.driver_busy_ns).map(|busy| busy.min(gpu_wait + for_threads));
+    let compilation = grown(|times| times.compilation_ns)
+        + grown(|times| times.others_compilation_ns).min(for_threads);
+    let is_worth_storing = |time: &Duration| *time >= MIN_STORED_WAIT;
     let values = [
         (frame_field::CPU_TIME, Some(running)),
         (frame_field::GPU_WAIT, Some(gpu_wait)),
-        (frame_field::BLOCKED, Some(time - gpu_wait - running)),
-        (frame_field::CORE_WAIT, core_wait.map(|(after, before)| grown(after, before))),
-        (frame_field::COMPILATION, Some(compilation).filter(|time| !time.is_zero())),
+        (frame_field::BLOCKED, Some(blocked)),
+        (frame_field::CORE_WAIT, core_wait),
+        (frame_field::THREAD_WAIT, Some(thread_wait).filter(is_worth_storing)),
+        (frame_field::DRIVER_WAIT, driver_wait.filter(is_worth_storing)),
+        (frame_field::COMPILATION, Some(compilation.min(time)).filter(|time| !time.is_zero())),
     ];
     values.into_iter().filter_map(|(field, time)| Some((field, millis(time?)))).collect()
 }

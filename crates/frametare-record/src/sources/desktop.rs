@@ -57,7 +57,12 @@ impl Source for Desktop {
     fn description(&self) -> Description {
         Description {
             metrics: METRICS.into(),
-            ..Description::new("desktop", TITLE, Role::Desktop, &[PID, stacks::OPTION])
+            ..Description::new(
+                "desktop",
+                TITLE,
+                Role::Desktop,
+                &[PID, stacks::OPTION, stacks::PROFILE],
+            )
         }
     }
 
@@ -92,6 +97,9 @@ impl Source for Desktop {
         if stacks::is_wanted(request) {
             opened.details.insert("stacks".into(), "on".into());
         }
+        if stacks::wants_profile(request) {
+            opened.details.insert("profile".into(), "on".into());
+        }
         Ok(opened)
     }
 
@@ -123,7 +131,7 @@ impl Capture for DesktopCapture {
         if stacks::is_wanted(&self.request) {
             let pid = self.process.as_ref().map(|(pid, _)| *pid);
             start.environment.push((STACKS_VARIABLE, "1".into()));
-            self.stacks = Some(StackSampler::start(hub, pid).map_err(|error| {
+            self.stacks = Some(StackSampler::start(hub, pid, stacks::wants_profile(&self.request)).map_err(|error| {
                 SourceError::Failed(format!(
                     "cannot start --stacks ({error}); see that no other recorder has this process"
                 ))

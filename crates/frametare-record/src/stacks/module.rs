@@ -22,6 +22,8 @@ pub struct Module {
     /// Kept open, since the app may be rebuilt or may exit before its functions are named.
     file: Option<File>,
     pub build_id: Option<Vec<u8>>,
+    /// Whether it stands for code that was made as the app ran. Its addresses are then the process's own.
+    pub is_generated: bool,
     /// Each segment's place in the file, and its address.
     segments: Vec<(Range<u64>, u64)>,
     eh_frame: Option<Section>,
@@ -42,6 +44,10 @@ impl Module {
 
     pub fn from_image(name: &str, bytes: &[u8]) -> Self {
         Self { path: name.into(), ..Self::parse(bytes).unwrap_or_default() }
+    }
+
+    pub fn of_generated_code() -> Self {
+        Self { path: "[generated code]".into(), is_generated: true, ..Self::default() }
     }
 
     fn parse<'a>(data: impl ReadRef<'a>) -> Option<Self> {

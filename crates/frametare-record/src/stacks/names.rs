@@ -14,21 +14,29 @@ use blazesym::symbolize::{
     CodeInfo, Input, Sym, Symbolizer,
     source::{Elf, Source},
 };
-use frametare_core::{Event, MAX_STACK_DEPTH, StackFrame, StackSample};
+use frametare_core::{Event, MAX_STACK_DEPTH, StackFrame, StackSample, ThreadSample};
 
 use super::{
+    code::RawStack,
     module::Module,
     own::{is_own_function, is_own_module},
+    perf_map::PerfMap,
+    python,
     unwind::CodeAddress,
 };
 use crate::link::{CallStack, Hub};
 
 /// Reading debug information can take seconds, in which the app must get the cores first.
 const NICENESS: i32 = 10;
+const UNKNOWN_CODE: &str = "[unknown code]";
+/// What compilers add to the names of a function's copies and parts. It differs from build to build.
+const COPY_SUFFIXES: [&str; 7] =
+    [" [clone ", ".constprop.", ".isra.", ".part.", ".cold", ".llvm.", ".lto_priv."];
 
 pub enum Job {
-    /// A sample with no stack yet, the places of that, and the process's program.
-    Sample(Box<StackSample>, Vec<CodeAddress>, PathBuf),
+    /// Samples, each with the stack that it is to get.
+    Overdue(Vec<(StackSample, RawStack)>),
+    Profile(Vec<(ThreadSample, RawStack)>),
     /// Asks for the app's own function in a call stack.
     Caller(CallStack, Sender<Option<String>>),
     /// Asks for an answer once the jobs before it are done.
@@ -42,14 +50,21 @@ pub fn run(jobs: &Receiver<Job>, hub: &Hub) {
         symbolizer: Symbolizer::builder().enable_auto_reload(false).build(),
         known: HashMap::new(),
         modules_of_callers: HashMap::new(),
+        perf_maps: HashMap::new(),
     };
     for job in jobs {
         match job {
-            Job::Sample(mut sample, places, program) => {
-                let frames = places.iter().flat_map(|place| names.frames_at(place, &program));
-                let frames = frames.filter(|frame| !frame.module.starts_with("libframetare_"));
-                sample.stack = frames.take(MAX_STACK_DEPTH).collect();
-                hub.send(vec![Event::Stack(sample)]);
+            Job::Overdue(samples) => {
+                let named = samples
+                    .into_iter()
+                    .map(|(sample, raw)| StackSample { stack: names.stack_of(raw), ..sample });
+                hub.send(named.map(|sample| Event::Stack(sample.into())).collect());
+            }
+            Job::Profile(samples) => {
+                let named = samples
+                    .into_iter()
+                    .map(|(sample, raw)| ThreadSample { stack: names.stack_of(raw), ..sample });
+                hub.send(named.map(Event::Profile).collect());
             }
             Job::Caller(stack, answer) => _ = answer.send(names.caller_in(&stack)),
             Job::Flush(answer) => _ = answer.send(()),
@@ -63,6 +78,8 @@ struct Names {
     /// By the module's place in memory, the address, and whether the module is the app's. The entry keeps the module there.
     known: HashMap<(*const Module, u64, bool), Named>,
     modules_of_callers: HashMap<PathBuf, Arc<Module>>,
+    /// By their processes.
+    perf_maps: HashMap<u32, PerfMap>,
 }
 
 struct Named {
@@ -71,6 +88,46 @@ struct Named {
 }
 
 impl Names {
+    /// The innermost first, and never empty.
+    fn stack_of(&mut self, raw: RawStack) -> Vec<Arc<StackFrame>> {
+        if raw.places.iter().any(|place| place.module.is_generated) {
+            self.perf_maps.entry(raw.pid).or_insert_with(|| PerfMap::new(raw.pid)).update();
+        }
+        let (mut stack, mut script_depth) = (Vec::new(), None);
+        for place in &raw.places {
+            let map = self.perf_maps.get(&raw.pid).filter(|_| place.module.is_generated);
+            match map.and_then(|map| map.function_at(place.address)) {
+                Some(frame) => {
+                    script_depth = script_depth.or(frame.is_own.then_some(stack.len()));
+                    stack.push(frame);
+                }
+                None => stack.extend(self.frames_at(place, &raw.program)),
+            }
+        }
+        stack.retain(|frame| !frame.module.starts_with("libframetare_"));
+        if !raw.script.is_empty() {
+            let is_loop = |frame: &Arc<StackFrame>| frame.function.contains("PyEval_EvalFrame");
+            stack.truncate(stack.iter().position(is_loop).unwrap_or(stack.len()));
+            stack.retain(|frame| frame.has_name() || !python::is_interpreter(&frame.module));
+            script_depth = Some(stack.len());
+            stack.extend(raw.script.into_iter().map(Arc::new));
+        }
+        // To a script, the program that runs it is a library.
+        let program = raw.program.file_name().unwrap_or_default();
+        for frame in stack.iter_mut().take(script_depth.unwrap_or(0)) {
+            if frame.is_own && (*frame.module == *program || python::is_interpreter(&frame.module))
+            {
+                Arc::make_mut(frame).is_own = false;
+            }
+        }
+        if stack.is_empty() {
+            let (function, module) = (UNKNOWN_CODE.into(), UNKNOWN_CODE.into());
+            stack.push(StackFrame { function, module, ..StackFrame::default() }.into());
+        }
+        stack.truncate(MAX_STACK_DEPTH);
+        stack
+    }
+
     fn caller_in(&mut self, stack: &CallStack) -> Option<String> {
         let mut own_modules =
             stack.frames.iter().filter(|(path, _)| is_own_module(path, &stack.program));
@@ -100,18 +157,18 @@ impl Names {
         program: &Path,
     ) -> Vec<Arc<StackFrame>> {
         let is_own = is_own_module(&module.path, program);
-        let named =
-            self.known.entry((Arc::as_ptr(module), *address, is_own)).or_insert_with(|| {
-                let functions = symbol_at(&self.symbolizer, module, *address).map_or_else(
-                    || vec![(nameless(module, *address), None)],
-                    |symbol| functions_of(&symbol),
-                );
-                let frames = functions.into_iter().map(|(function, location)| {
-                    let is_own = is_own && is_own_function(&function, location.as_deref());
-                    Arc::new(StackFrame { function, module: module.name(), location, is_own })
-                });
-                Named { _module: module.clone(), frames: frames.collect() }
+        let place = if module.is_generated { 0 } else { *address };
+        let named = self.known.entry((Arc::as_ptr(module), place, is_own)).or_insert_with(|| {
+            let functions = symbol_at(&self.symbolizer, module, *address).map_or_else(
+                || vec![(nameless(module, *address), None)],
+                |symbol| functions_of(&symbol),
+            );
+            let frames = functions.into_iter().map(|(function, location)| {
+                let is_own = is_own && is_own_function(&function, location.as_deref());
+                Arc::new(StackFrame { function, module: module.name(), location, is_own })
             });
+            Named { _module: module.clone(), frames: frames.collect() }
+        });
         named.frames.clone()
     }
 }
@@ -141,11 +198,15 @@ fn debug_file(module: &Module) -> Option<PathBuf> {
 /// Each function with its `file:line`, the innermost first.
 fn functions_of(symbol: &Sym) -> Vec<(String, Option<String>)> {
     let location = |info: &CodeInfo| Some(format!("{}:{}", info.to_path().display(), info.line?));
-    let outermost = (symbol.name.to_string(), symbol.code_info.as_deref().and_then(location));
+    let outermost = (without_suffix(&symbol.name), symbol.code_info.as_deref().and_then(location));
     let inlined = symbol.inlined.iter().map(|function| {
         (function.name.to_string(), function.code_info.as_ref().and_then(location))
     });
     inlined.rev().chain([outermost]).collect()
+}
+
+fn without_suffix(name: &str) -> String {
+    COPY_SUFFIXES.iter().fold(name, |name, suffix| name.split(suffix).next().unwrap_or(name)).into()
 }
 
 fn nameless(module: &Module, address: u64) -> String {

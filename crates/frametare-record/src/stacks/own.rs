@@ -4,6 +4,8 @@ use std::path::Path;
 
 const SYSTEM_FOLDERS: [&str; 7] =
     ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store", "/run/host"];
+const PACKAGE_FOLDERS: [&str; 4] =
+    ["/lib/python", "/site-packages/", "/dist-packages/", "/node_modules/"];
 /// Libraries that apps also bring along.
 const COMMON_LIBRARIES: [&str; 21] = [
     "ld-",
@@ -56,7 +58,14 @@ pub fn is_own_module(path: &Path, program: &Path) -> bool {
     let is_in_system = SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
         && path.parent() != program.parent();
     let is_common = COMMON_LIBRARIES.iter().any(|start| name.starts_with(start));
-    path == program || (path.is_absolute() && !is_in_system && !is_common)
+    let is_installed = PACKAGE_FOLDERS.iter().any(|part| path.to_string_lossy().contains(part));
+    path == program || (path.is_absolute() && !is_in_system && !is_common && !is_installed)
+}
+
+/// Whether a script with this path is the app's, and not its language's or an installed package's.
+pub fn is_own_script(path: &str) -> bool {
+    let is_built_in = path.starts_with("<frozen") || path.starts_with("node:");
+    !is_built_in && !PACKAGE_FOLDERS.iter().any(|part| path.contains(part))
 }
 
 /// Whether a function in such a module is the app's, and not one of a library that was compiled into it.

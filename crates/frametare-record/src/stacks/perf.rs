@@ -3,13 +3,16 @@
 
 use std::{io, os::fd::AsRawFd, time::Duration};
 
-use perf_event::{Builder, SampleFlag, Sampler, data::Record, events::Software};
+use perf_event::{
+    Builder, Counter, SampleFlag, Sampler,
+    data::{Record, Sample},
+    events::Software,
+};
 
 use super::snapshot::{Position, Snapshot};
 
 /// A sample comes once the thread has run for this long.
 const PERIOD: Duration = Duration::from_micros(100);
-const TIMEOUT: Duration = Duration::from_millis(1);
 /// A record has less than 64 KiB.
 const STACK_BYTES: u32 = 63 << 10;
 const BUFFER_BYTES: usize = 128 << 10;
@@ -37,23 +40,18 @@ pub enum Outcome {
 impl PerfSampler {
     /// Fails where the system does not allow it, as Debian and Ubuntu do not for an ordinary user.
     pub fn open(thread: u32) -> io::Result<Self> {
-        let mut builder = Builder::new(Software::TASK_CLOCK);
-        builder.observe_pid(thread as i32).sample_period(PERIOD.as_nanos() as u64).wakeup_events(1);
-        builder.sample(SampleFlag::REGS_USER | SampleFlag::STACK_USER);
-        builder.sample_regs_user(REGISTERS).sample_stack_user(STACK_BYTES);
-        let counter = builder
-            .exclude_kernel(false)
-            .build()
-            .or_else(|_| builder.exclude_kernel(true).build())?;
+        let counter = open_event(thread, PERIOD, STACK_BYTES, |builder| builder.wakeup_events(1))?;
         Ok(Self { sampler: counter.sampled(BUFFER_BYTES)?, asked_at_ns: None, is_owed: false })
     }
 
-    pub fn sample(&mut self) -> io::Result<Outcome> {
-        let asked_at_ns = match self.asked_at_ns {
-            Some(asked_at_ns) => asked_at_ns,
-            None => self.ask()?,
-        };
-        if let Some(snapshot) = self.take(TIMEOUT) {
+    /// Asks for a sample, unless one is on its way. Returns the thread's CPU time when it was asked for.
+    pub fn ask(&mut self) -> io::Result<u64> {
+        self.asked_at_ns.map_or_else(|| self.ask_anew(), Ok)
+    }
+
+    pub fn sample(&mut self, timeout: Duration) -> io::Result<Outcome> {
+        let asked_at_ns = self.ask()?;
+        if let Some(snapshot) = self.take(timeout) {
             return Ok(Outcome::Sampled(snapshot));
         }
         if self.sampler.read()?.saturating_sub(asked_at_ns) < 2 * PERIOD.as_nanos() as u64 {
@@ -63,7 +61,7 @@ impl PerfSampler {
         Ok(Outcome::Missed)
     }
 
-    fn ask(&mut self) -> io::Result<u64> {
+    fn ask_anew(&mut self) -> io::Result<u64> {
         let now_ns = self.sampler.read()?;
         if self.is_owed {
             self.sampler.enable()?;
@@ -88,9 +86,26 @@ impl PerfSampler {
             let record = self.sampler.next_blocking(Some(timeout))?;
             let Ok(Record::Sample(sample)) = record.parse_record() else { continue };
             (self.asked_at_ns, self.is_owed) = (None, false);
-            let [bp, sp, ip] = *sample.regs_user()?.regs.first_chunk()?;
-            let snapshot = Snapshot::new(Position { ip, sp }, sp, sample.stack_user()?.into());
-            return Some(snapshot.with_bp(Some(bp)));
+            return snapshot_of(&sample);
         }
     }
+}
+
+/// An event that copies the thread's stack each time that it has run for `period`.
+pub fn open_event(
+    thread: u32,
+    period: Duration,
+    stack_bytes: u32,
+    adjust: impl for<'b> FnOnce(&'b mut Builder<'static>) -> &'b mut Builder<'static>,
+) -> io::Result<Counter> {
+    let mut builder = Builder::new(Software::TASK_CLOCK);
+    builder.observe_pid(thread as i32).sample_period(period.as_nanos() as u64);
+    builder.sample(SampleFlag::REGS_USER | SampleFlag::STACK_USER);
+    adjust(builder.sample_regs_user(REGISTERS).sample_stack_user(stack_bytes));
+    builder.exclude_kernel(false).build().or_else(|_| builder.exclude_kernel(true).build())
+}
+
+pub fn snapshot_of(sample: &Sample) -> Option<Snapshot> {
+    let [bp, sp, ip] = *sample.regs_user()?.regs.first_chunk()?;
+    Some(Snapshot::new(Position { ip, sp }, sp, sample.stack_user()?.into()).with_bp(Some(bp)))
 }

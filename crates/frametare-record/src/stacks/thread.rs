@@ -6,6 +6,7 @@ use std::{
     fs::{self, File},
     io,
     os::unix::fs::FileExt,
+    rc::Rc,
     time::Instant,
 };
 
@@ -17,6 +18,7 @@ use super::{
     ptrace::Stopped,
     snapshot::{Position, Snapshot},
 };
+use crate::link::own_thread_of;
 
 /// A deeper stack loses its outermost functions.
 const MAX_STACK_BYTES: usize = 128 << 10;
@@ -48,10 +50,11 @@ const RESUMABLE: [Sysno; 11] = [
     Sysno::flock,
 ];
 
+#[derive(Clone)]
 pub struct Thread {
-    pub process: Process,
+    pub process: Rc<Process>,
     pub id: u32,
-    pub memory: File,
+    pub memory: Rc<File>,
 }
 
 /// A thread that is not running.
@@ -83,7 +86,52 @@ impl Thread {
     pub fn open(pid: u32, id: u32) -> io::Result<Self> {
         let memory = File::open(format!("/proc/{pid}/mem"))?;
         let process = Process::new(pid as i32).map_err(io::Error::other)?;
-        Ok(Self { process, id, memory })
+        Ok(Self { process: process.into(), id, memory: memory.into() })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.pid as u32
+    }
+
+    /// Another thread of its process.
+    pub fn sibling(&self, id: u32) -> Self {
+        Self { id, ..self.clone() }
+    }
+
+    /// The ids of all the process's threads.
+    pub fn all_ids(&self) -> Vec<u32> {
+        let entries = fs::read_dir(format!("/proc/{}/task", self.pid())).into_iter().flatten();
+        entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    /// Whether it is running, or ready to.
+    pub fn is_running(&self) -> bool {
+        self.read("stat").is_some_and(|line| {
+            line.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('R'))
+        })
+    }
+
+    /// `None` once it has ended.
+    pub fn name(&self) -> Option<String> {
+        let own = self.read("comm")?;
+        // A thread starts with the name of the one that made it.
+        let is_given = self.sibling(self.pid()).read("comm").as_ref() != Some(&own);
+        Some(frametare_core::thread_name(self.pid(), self.id, is_given.then(|| own.trim_end())))
+    }
+
+    fn read(&self, file: &str) -> Option<String> {
+        let bytes = fs::read(format!("/proc/{}/task/{}/{file}", self.pid(), self.id)).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The thread that holds the mutex which it waits for. glibc keeps that in the mutex.
+    pub fn lock_holder(&self, blocked: &Blocked) -> Option<u32> {
+        const CONTENDED: u32 = 2;
+        blocked.call.filter(|call| *call == Sysno::futex)?;
+        let mut words = [[0; 4]; 4];
+        self.memory.read_exact_at(words.as_flattened_mut(), blocked.first_argument).ok()?;
+        let [state, _, owner, users] = words.map(u32::from_ne_bytes);
+        (state == CONTENDED && owner != 0 && users > 0).then(|| own_thread_of(self.pid(), owner))?
     }
 
     pub fn status(&self) -> io::Result<Status> {
@@ -158,13 +206,6 @@ impl Thread {
         let length = self.memory.read_at(&mut stack, stack_start).unwrap_or(0);
         stack.truncate(length);
         Snapshot::new(position, stack_start, stack)
-    }
-
-    /// The name of another thread that is running now. It prefers `earlier`.
-    pub fn busy_thread(&self, earlier: Option<&str>) -> Option<String> {
-        let others = self.process.tasks().ok()?.flatten().filter(|task| task.tid as u32 != self.id);
-        let running = others.filter_map(|task| task.stat().ok()).filter(|stat| stat.state == 'R');
-        running.map(|stat| stat.comm).max_by_key(|name| Some(name.as_str()) == earlier)
     }
 }
 

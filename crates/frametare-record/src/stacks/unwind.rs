@@ -1,12 +1,6 @@
 //! Finds the return addresses in a copy of a stack. It uses `.eh_frame`, and so needs no frame pointers.
 
-use std::{
-    collections::HashMap,
-    fs::File,
-    os::unix::fs::FileExt,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::HashMap, fs::File, os::unix::fs::FileExt, path::Path, sync::Arc};
 
 use framehop::{
     FrameAddress, Unwinder,
@@ -31,16 +25,21 @@ pub struct Unwound {
     pub places: Vec<CodeAddress>,
     /// Whether it ended early for lack of the frame pointer.
     pub needs_bp: bool,
+    /// Whether it ended at an address with no known code, as in a library that has just been loaded.
+    pub met_unknown_code: bool,
 }
 
 /// The files that have been read, by device and inode. Processes share them.
 #[derive(Default)]
-pub struct Modules(HashMap<((i32, i32), u64), Arc<Module>>);
+pub struct Modules {
+    files: HashMap<((i32, i32), u64), Arc<Module>>,
+    generated: Option<Arc<Module>>,
+}
 
 /// The code of one process.
 #[derive(Default)]
 pub struct AddressSpace {
-    pub program: PathBuf,
+    pub program: Option<Arc<Path>>,
     /// Each with its module, once an address has been found in it.
     mappings: Vec<(MemoryMap, Option<Arc<Module>>)>,
     unwinder: UnwinderX86_64<Arc<[u8]>>,
@@ -48,17 +47,25 @@ pub struct AddressSpace {
 }
 
 impl AddressSpace {
-    /// Libraries come and go, so this is due before each overdue frame.
+    /// Libraries come and go.
     pub fn refresh(&mut self, thread: &Thread) {
         let Ok(maps) = thread.process.maps() else { return };
         let code = Vec::from_iter(
             maps.into_iter().filter(|map| map.perms.contains(MMPermissions::EXECUTE)),
         );
         if !code.is_empty() && !code.iter().eq(self.mappings.iter().map(|(map, _)| map)) {
-            self.program = thread.process.exe().unwrap_or_default();
+            self.program = thread.process.exe().ok().map(Into::into).or(self.program.take());
             self.mappings = code.into_iter().map(|map| (map, None)).collect();
             self.unwinder = UnwinderX86_64::new();
         }
+    }
+
+    /// The file names of its program and its libraries.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        self.mappings.iter().filter_map(|(map, _)| match &map.pathname {
+            MMapPath::Path(path) => path.file_name()?.to_str(),
+            _ => None,
+        })
     }
 
     pub fn unwind(
@@ -86,12 +93,13 @@ impl AddressSpace {
                 ended => {
                     return Unwound {
                         places,
+                        met_unknown_code: false,
                         needs_bp: ended.is_err() && registers.bp() == UNKNOWN_BP,
                     };
                 }
             }
         }
-        Unwound { places, needs_bp: false }
+        Unwound { met_unknown_code: places.len() < MAX_STACK_DEPTH, places, needs_bp: false }
     }
 
     /// `None` if there is no code at `address`.
@@ -104,7 +112,12 @@ impl AddressSpace {
         let has_address = |map: &MemoryMap| (map.address.0..map.address.1).contains(&address);
         let (map, module) = self.mappings.iter_mut().find(|(map, _)| has_address(map))?;
         let is_new = module.is_none();
-        let module = module.get_or_insert_with(|| modules.load(map, thread, &self.program)).clone();
+        let module = module
+            .get_or_insert_with(|| modules.load(map, thread, self.program.as_deref()))
+            .clone();
+        if module.is_generated {
+            return Some(CodeAddress { module, address });
+        }
         let in_file = module.address_of(address - map.address.0 + map.offset);
         if is_new {
             let (range, bias) = (map.address.0..map.address.1, address.wrapping_sub(in_file));
@@ -120,14 +133,18 @@ impl AddressSpace {
 }
 
 impl Modules {
-    fn load(&mut self, map: &MemoryMap, thread: &Thread, program: &Path) -> Arc<Module> {
+    fn load(&mut self, map: &MemoryMap, thread: &Thread, program: Option<&Path>) -> Arc<Module> {
         match &map.pathname {
-            MMapPath::Path(path) => {
+            // .NET maps the code that it makes from a file in memory.
+            MMapPath::Path(path) if !path.to_string_lossy().starts_with("/memfd:") => {
                 // The process may have a root of its own, and its program may have been replaced.
-                let in_proc =
-                    if path == program { "exe".into() } else { format!("root{}", path.display()) };
+                let in_proc = if Some(&**path) == program {
+                    "exe".into()
+                } else {
+                    format!("root{}", path.display())
+                };
                 let open = || File::open(format!("/proc/{}/{in_proc}", thread.process.pid)).ok();
-                let known = self.0.entry((map.dev, map.inode));
+                let known = self.files.entry((map.dev, map.inode));
                 known.or_insert_with(|| Module::from_file(path, open()).into()).clone()
             }
             MMapPath::Vdso => {
@@ -135,7 +152,7 @@ impl Modules {
                 _ = thread.memory.read_exact_at(&mut bytes, map.address.0);
                 Module::from_image("[vdso]", &bytes).into()
             }
-            _ => Module::from_image("[generated code]", &[]).into(),
+            _ => self.generated.get_or_insert_with(|| Module::of_generated_code().into()).clone(),
         }
     }
 }

@@ -1,15 +1,16 @@
-//! Sleeps until a frame is overdue, and then samples its thread until the frame is presented.
+//! The sampler's loop. It sleeps until a frame is overdue, or until a profile has samples to take.
 
 use std::{
+    cell::RefCell,
     collections::{HashMap, HashSet},
     io,
-    os::fd::OwnedFd,
+    os::fd::{AsFd, OwnedFd},
+    rc::Rc,
     sync::{
         Mutex,
         atomic::{AtomicBool, Ordering::SeqCst},
         mpsc::Sender,
     },
-    time::Duration,
 };
 
 use frametare_core::MAX_STACK_SAMPLES;
@@ -18,17 +19,22 @@ use rustix::{
     event::{self, EventfdFlags, epoll},
 };
 
-use self::overdue::{Obstacle, WatchedThread};
+use self::overdue::WatchedThread;
 use super::{
+    code::Code,
     names::Job,
     presenting::{Alarm, PresentingThread},
+    profiler::Profiler,
+    sampler::Obstacle,
+    thread::Thread,
     unwind::Modules,
 };
 use crate::{link::Hub, lock::lock};
 
+mod others;
 mod overdue;
 
-/// The key of the event that wakes the loop. Those of timers are their threads' ids.
+/// The key of the events that only wake the loop. Those of timers are their threads' ids.
 const WAKE: u64 = u64::MAX;
 
 /// How other threads reach the loop.
@@ -69,7 +75,7 @@ impl Control {
     }
 
     /// There is one event each time that it becomes readable.
-    fn listen_to(&self, source: &OwnedFd, key: u64) -> io::Result<()> {
+    fn listen_to(&self, source: impl AsFd, key: u64) -> io::Result<()> {
         Ok(epoll::add(
             &self.epoll,
             source,
@@ -79,69 +85,90 @@ impl Control {
     }
 }
 
-pub fn run(control: &Control, jobs: &Sender<Job>, hub: &Hub) {
+pub fn run(control: &Control, jobs: &Sender<Job>, hub: &Hub, profiles: bool) {
     let clock = hub.clock();
-    let mut state = State { control, threads: HashMap::new(), warned_pids: HashSet::new(), hub };
-    let mut modules = Modules::default();
-    let mut sample_count = 0;
+    let mut state = State {
+        control,
+        jobs,
+        hub,
+        profiles,
+        threads: HashMap::new(),
+        processes: HashMap::new(),
+        modules: Rc::default(),
+        warned_pids: HashSet::new(),
+        sample_count: 0,
+    };
     let mut events = Vec::with_capacity(64);
     while !control.is_stopping.load(SeqCst) {
-        let next_look = state.threads.values().filter_map(|thread| thread.next_wake(clock)).min();
-        let timeout =
-            next_look.and_then(|at: Duration| at.saturating_sub(clock.now()).try_into().ok());
+        let looks = state
+            .threads
+            .values()
+            .filter(|_| state.has_room())
+            .map(|thread| thread.next_wake(clock));
+        let profilers =
+            state.processes.values().map(|process| Some(process.profiler.as_ref()?.next_wake()));
+        let timeout = looks.chain(profilers).flatten().min();
+        let timeout = timeout.and_then(|at| at.saturating_sub(clock.now()).try_into().ok());
         _ = epoll::wait(&control.epoll, spare_capacity(&mut events), timeout.as_ref());
         for event in events.drain(..) {
-            match u32::try_from(event.data.u64()) {
-                Ok(id) => state.update(id, |thread| thread.became_overdue(clock)),
-                Err(_) => state.add_new_threads(),
-            }
+            let overdue =
+                u32::try_from(event.data.u64()).ok().and_then(|id| state.threads.get_mut(&id));
+            overdue.into_iter().for_each(|thread| thread.became_overdue(clock));
         }
-        for id in Vec::from_iter(state.threads.keys().copied()) {
-            state.update(id, |thread| thread.check_deadline(clock));
-        }
-        let is_due =
-            |thread: &WatchedThread| thread.next_look().is_some_and(|at| at <= clock.now());
-        for id in Vec::from_iter(
-            state.threads.iter().filter(|(_, thread)| is_due(thread)).map(|(id, _)| *id),
-        ) {
-            state.update(id, |thread| {
-                let Some(job) = thread.look(clock, &mut modules)? else { return Ok(()) };
-                sample_count += 1;
-                _ = jobs.send(job);
-                Ok(())
-            });
-            if sample_count == MAX_STACK_SAMPLES {
-                return hub.warn(format!(
-                    "later hitches have no stacks: a recording holds {MAX_STACK_SAMPLES} samples at most"
-                ));
-            }
-        }
+        // First, since a script's part of a sample must be read before the script moves on.
+        state.take_profiles();
+        state.add_new_threads();
+        Vec::from_iter(state.threads.keys().copied()).into_iter().for_each(|id| state.look(id));
     }
+    Vec::from_iter(state.threads.keys().copied()).into_iter().for_each(|id| state.remove(id));
 }
 
 struct State<'a> {
     control: &'a Control,
-    threads: HashMap<u32, WatchedThread>,
-    warned_pids: HashSet<u32>,
+    jobs: &'a Sender<Job>,
     hub: &'a Hub,
+    profiles: bool,
+    threads: HashMap<u32, WatchedThread>,
+    /// Those of the threads.
+    processes: HashMap<u32, Process>,
+    modules: Rc<RefCell<Modules>>,
+    warned_pids: HashSet<u32>,
+    /// Of overdue frames.
+    sample_count: usize,
+}
+
+struct Process {
+    code: Code,
+    profiler: Option<Profiler>,
 }
 
 impl State<'_> {
+    fn has_room(&self) -> bool {
+        self.sample_count < MAX_STACK_SAMPLES
+    }
+
     fn add_new_threads(&mut self) {
         let added = std::mem::take(&mut *lock(&self.control.new_threads));
         for presenting in added {
-            let pid = presenting.pid;
+            let (pid, clock) = (presenting.pid, self.hub.clock());
+            // After an `exec`, nothing that is known of the process holds.
+            let gone =
+                self.threads.values().filter(|known| !known.presenting.alarm.is_connected(clock));
+            Vec::from_iter(gone.map(WatchedThread::id)).into_iter().for_each(|id| self.remove(id));
             // An app's own link and the hooks may both send one thread. The hooks know more about it.
             let known = self.threads.get(&presenting.id).map(|watched| &watched.presenting.alarm);
-            let is_in_ring = |alarm: &Alarm| alarm.due(self.hub.clock()).is_some();
+            let is_in_ring = |alarm: &Alarm| alarm.due(clock).is_some();
             if known.is_some_and(is_in_ring) && !is_in_ring(&presenting.alarm) {
                 continue;
             }
             match WatchedThread::new(presenting) {
                 Ok(watched) => {
-                    self.remove(watched.id());
+                    self.forget_timer(watched.id());
                     if let Alarm::Timer { timer, .. } = &watched.presenting.alarm {
                         _ = self.control.listen_to(timer, watched.id().into());
+                    }
+                    if !self.processes.contains_key(&pid) {
+                        self.add_process(&watched.sampler.thread);
                     }
                     self.threads.insert(watched.id(), watched);
                 }
@@ -150,22 +177,81 @@ impl State<'_> {
         }
     }
 
-    fn update(&mut self, id: u32, change: impl FnOnce(&mut WatchedThread) -> Result<(), Obstacle>) {
+    fn add_process(&mut self, thread: &Thread) {
+        let (code, failure) = Code::open(thread, self.modules.clone());
+        if let Some(reason) = failure {
+            self.hub.warn(format!(
+                "the Python functions of process {} cannot be named: {reason}",
+                thread.pid()
+            ));
+        }
+        let profiler = self.profiles.then(|| Profiler::start(thread, &code, self.hub.clock()));
+        for buffer in profiler.iter().flat_map(Profiler::buffers) {
+            _ = self.control.listen_to(buffer, WAKE);
+        }
+        self.processes.insert(thread.pid(), Process { code, profiler });
+    }
+
+    fn take_profiles(&mut self) {
+        let mut obstacles = Vec::new();
+        for (pid, Process { code, profiler }) in &mut self.processes {
+            let Some(profiler) = profiler else { continue };
+            obstacles.extend(profiler.take(code, self.jobs).err().map(|obstacle| (*pid, obstacle)));
+        }
+        obstacles.iter().for_each(|(pid, obstacle)| self.report(*pid, obstacle));
+    }
+
+    fn look(&mut self, id: u32) {
+        let (room, clock) = (MAX_STACK_SAMPLES - self.sample_count, self.hub.clock());
         let Some(thread) = self.threads.get_mut(&id) else { return };
         let pid = thread.presenting.pid;
-        match change(thread) {
-            Ok(()) => {}
+        let looked = match self.processes.get_mut(&pid).filter(|_| room > 0) {
+            Some(process) => thread.look(clock, &mut process.code),
+            None if thread.presenting.alarm.is_connected(clock) => return,
+            None => Err(Obstacle::Gone),
+        };
+        match looked {
+            Ok(samples) if samples.is_empty() => {}
+            Ok(mut samples) => {
+                samples.truncate(room);
+                self.sample_count += samples.len();
+                _ = self.jobs.send(Job::Overdue(samples));
+                if !self.has_room() {
+                    self.hub.warn(format!(
+                        "later hitches have no stacks: a recording holds {MAX_STACK_SAMPLES} samples at most"
+                    ));
+                }
+            }
+            // A process goes on being profiled when the thread that first presented has ended.
+            Err(Obstacle::Gone) if self.profiles && thread.presenting.alarm.is_connected(clock) => {
+            }
             Err(Obstacle::Gone) => self.remove(id),
             Err(obstacle) => self.report(pid, &obstacle),
         }
     }
 
-    fn remove(&mut self, id: u32) {
-        // The app has the timer open too, so closing it would not do.
+    /// The app has the timer open too, so closing it would not do.
+    fn forget_timer(&self, id: u32) {
         if let Some(Alarm::Timer { timer, .. }) =
-            self.threads.remove(&id).map(|watched| watched.presenting.alarm)
+            self.threads.get(&id).map(|watched| &watched.presenting.alarm)
         {
-            _ = epoll::delete(&self.control.epoll, &timer);
+            _ = epoll::delete(&self.control.epoll, timer);
+        }
+    }
+
+    fn remove(&mut self, id: u32) {
+        self.forget_timer(id);
+        let Some(pid) = self.threads.remove(&id).map(|watched| watched.presenting.pid) else {
+            return;
+        };
+        if self.threads.values().all(|other| other.presenting.pid != pid)
+            && let Some(Process { mut code, profiler: Some(profiler) }) =
+                self.processes.remove(&pid)
+        {
+            profiler
+                .finish(&mut code, self.jobs)
+                .into_iter()
+                .for_each(|warning| self.hub.warn(warning));
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod phases;
 mod schema;
+mod threads;
 
 use std::{
     io::{self, Write},
@@ -17,7 +18,7 @@ use prost::Message;
 
 use self::schema::*;
 use super::{ExportError, hitches};
-use crate::memory::kind_metric;
+use crate::{culprit::describe, memory::kind_metric};
 
 struct StreamTrack {
     uuid: u64,
@@ -45,6 +46,8 @@ pub(super) fn write(
     write_frames(recording, &mut trace)?;
     write_metrics(recording, &mut trace, hwui_names)?;
     write_hitches(recording, &mut trace)?;
+    threads::write_profile(recording, &mut trace)?;
+    threads::write_zones(recording.outline(), &mut trace)?;
     let Outline { stalls, markers, losses, .. } = recording.outline();
     trace.stalls(stalls)?;
     trace.instants("markers", markers.iter().map(|marker| (marker.at, marker.name.clone())))?;
@@ -107,7 +110,7 @@ fn write_hitches(
             title => format!("hitch ({title})"),
         };
         trace.begin(*track, during.start, name)?;
-        let lines = frame.culprit.lines.into_iter().rev();
+        let lines = frame.culprit.frames().iter().rev().map(|frame| describe(frame));
         trace.nested(*track, during.end, lines.map(|line| (during.clone(), line)).collect())
     })
 }

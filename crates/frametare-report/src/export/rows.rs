@@ -152,9 +152,12 @@ fn row_of<'a>(stored: &'a Row, outline: &'a Outline) -> Option<ExportRow<'a>> {
 }
 
 fn hitch_row<'a>(hitch: &Hitch, frame: &'a WorstFrame) -> ExportRow<'a> {
-    let Culprit { function, location, call, busy_thread, stack, .. } = &frame.culprit;
+    let Culprit {
+        function, location, call, busy_thread, stack, thread, function_stack, zone, ..
+    } = &frame.culprit;
     let fields = serde_json::json!({
         "cause": frame.cause, "function": function, "call": call, "busy_thread": busy_thread, "stack": stack,
+        "thread": thread, "function_stack": function_stack, "zone": zone,
     });
     ExportRow {
         site: location.as_deref().map(Into::into),

@@ -3,14 +3,14 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
-    Cause, Origin, SlowStretch,
+    SlowStretch,
     stats::{millis, seconds},
     timeline::Activity,
 };
 use itertools::Itertools;
 
-use super::{Finding, MAX_PER_KIND, gaps};
-use crate::{StreamSummary, Summary, worst::WorstFrame};
+use super::{Finding, MAX_PER_KIND, advice::advice, gaps};
+use crate::{StreamSummary, Summary};
 
 /// Fewer late frames than this are a note.
 const LATE_PROBLEM_PCT: f64 = 5.0;
@@ -53,67 +53,6 @@ fn hitches(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Fin
     let listed = summary.worst_frames.iter().find(|frame| frame.key == (stream.number, longest.at));
     let finding = Finding::problem(&evidence, &advice(summary, listed));
     Some(finding.at(at_s, ms / 1e3).losing(hitches.excess))
-}
-
-/// What is known of a hitch's cause, and what to do about it.
-pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
-    let cause = frame.and_then(|frame| frame.cause.as_ref());
-    let site = frame.and_then(|frame| {
-        let location = frame.culprit.location.as_ref().map(|location| format!(" ({location})"));
-        Some(format!(" in {}{}", frame.culprit.function.as_ref()?, location.unwrap_or_default()))
-    });
-    let can_get_stacks =
-        summary.origin == Origin::Desktop && summary.stacks.is_none() && site.is_none();
-    let or_stacks = |step| {
-        if can_get_stacks {
-            "On Linux, `frametare record --stacks` names the function."
-        } else {
-            step
-        }
-    };
-    let marker = frame.and_then(|frame| frame.marker.as_ref());
-    let site =
-        site.into_iter().chain(marker.map(|name| format!(", at the marker {name:?}"))).join("");
-    let cause_ms = frame.and_then(|frame| frame.cause_ms).unwrap_or_default();
-    match cause {
-        Some(Cause::Cpu) => format!(
-            "The CPU was busy{site}. {}",
-            or_stacks("Shorten that work, or move it to another thread.")
-        ),
-        Some(Cause::Blocked) => format!(
-            "The thread was blocked{site}. {}",
-            or_stacks("Move that wait to another thread.")
-        ),
-        Some(Cause::Gpu) => format!(
-            "It waited for the GPU or the display{site}. Capture that frame in a GPU profiler."
-        ),
-        Some(Cause::ShaderCompilation) => {
-            format!("Shaders were compiled{site}. Compile them ahead, or cache the pipelines.")
-        }
-        Some(Cause::NoFreeCore) => {
-            "Other threads had the cores. Close other programs, and record again.".into()
-        }
-        Some(thread @ (Cause::GameThread | Cause::RenderThread)) => {
-            format!(
-                "The {thread} took {cause_ms:.0} ms{site}. Capture that frame in Unreal Insights."
-            )
-        }
-        Some(Cause::Layout) => {
-            format!(
-                "Style and layout took {cause_ms:.0} ms{site}. Change fewer elements in one frame."
-            )
-        }
-        Some(cause) => {
-            format!("The cause is {cause}. Shorten that work, or spread it over several frames.")
-        }
-        None => format!(
-            "The cause is not known{}. {}",
-            marker
-                .map(|name| format!(", and the marker {name:?} was set within it"))
-                .unwrap_or_default(),
-            or_stacks("Look at what the app did at that moment.")
-        ),
-    }
 }
 
 fn slow_stretches(stream: &StreamSummary, place: &str) -> Vec<Finding> {

@@ -7,7 +7,7 @@ use frametare_core::{
     timeline::{Activity, FREEZE, Stretch},
 };
 
-use super::{Finding, frames::advice};
+use super::{Finding, advice::advice};
 use crate::{StreamSummary, Summary};
 
 /// One for its freezes, one for its gaps of unknown kind, and one for a gap that lasts to the end.

@@ -1,4 +1,4 @@
-//! The note on how fast and how even the frames are, apart from hitches.
+//! The notes on how fast and how even the frames are apart from hitches, and on what limits them.
 
 use std::time::Duration;
 
@@ -9,8 +9,8 @@ use frametare_core::{
     timeline::Activity,
 };
 
-use super::Finding;
-use crate::{StreamSummary, Summary, key_figures::sampled_frame_rates};
+use super::{Finding, limit};
+use crate::{StreamSummary, Summary, key_figures::sampled_frame_rates, stream::Hitches};
 
 /// Just under 30, which consoles and phones cap to.
 const MIN_SMOOTH_FPS: f64 = 29.0;
@@ -25,21 +25,21 @@ const RECORD_LONGER: &str = "Record for longer, while the app draws.";
 /// The frames that are no hitches.
 struct UsualFrames<'a> {
     all: &'a SortedTimes,
-    hitches: &'a SortedTimes,
+    hitches: &'a Hitches,
 }
 
 impl UsualFrames<'_> {
     fn count(&self) -> f64 {
-        self.all.count().saturating_sub(self.hitches.count()) as f64
+        self.all.count().saturating_sub(self.hitches.times.count()) as f64
     }
 
     fn fps(&self) -> f64 {
-        let total_ms = |times: &SortedTimes| times.mean_ms().unwrap_or(0.0) * times.count() as f64;
-        1000.0 * self.count() / (total_ms(self.all) - total_ms(self.hitches))
+        1000.0 / self.hitches.mean_of_others_ms(self.all).unwrap_or(f64::NAN)
     }
 
     fn share_from(&self, ms: f64) -> f64 {
-        count_from(self.all, ms).saturating_sub(count_from(self.hitches, ms)) as f64 / self.count()
+        count_from(self.all, ms).saturating_sub(count_from(&self.hitches.times, ms)) as f64
+            / self.count()
     }
 }
 
@@ -49,7 +49,18 @@ fn count_from(times: &SortedTimes, ms: f64) -> u64 {
 }
 
 /// `has_problems` says that there was a crash, a stall, a hitch or a freeze.
-pub(super) fn note(
+pub(super) fn notes(
+    summary: &Summary,
+    main: &StreamSummary,
+    times: &SortedTimes,
+    has_problems: bool,
+) -> Vec<Finding> {
+    let limit = limit::sentences(summary, main).filter(|_| main.has_animated());
+    let limit = limit.map(|(evidence, next_step)| Finding::note(&evidence, &next_step));
+    pace(summary, main, times, has_problems).into_iter().chain(limit).collect()
+}
+
+fn pace(
     summary: &Summary,
     main: &StreamSummary,
     times: &SortedTimes,
@@ -62,7 +73,7 @@ pub(super) fn note(
     };
     let usual = UsualFrames {
         all: main.seen_times.as_ref().unwrap_or(times),
-        hitches: &main.hitch_details.times,
+        hitches: &main.hitch_details,
     };
     let p50_ms = usual.all.percentile(50).map_or(p50_ms, millis);
     let is_latency = main.frame_time == Timing::FromIntendedVsync;
@@ -72,19 +83,23 @@ pub(super) fn note(
         _ => (format!("{usual_fps:.0} fps"), "Apart from its long frames, it is"),
     };
 
-    let slow_ms = (1000.0 / MIN_SMOOTH_FPS).max(1250.0 / usual_fps);
+    // A video's frames are shown at the display's refreshes, so some take half as long again.
+    let paced_fps = main.holdback.and_then(|holdback| holdback.paced_fps);
+    let slow_ms = (1000.0 / MIN_SMOOTH_FPS)
+        .max(if paced_fps.is_some() { 1600.0 } else { 1250.0 } / usual_fps);
+    let is_slow = usual_fps < MIN_SMOOTH_FPS && paced_fps.is_none();
     let slow_share = match is_latency {
         // Each hitch leaves one long time between vsyncs.
         true => {
             let slow_count =
                 main.vsync_intervals.as_ref().map_or(0, |all| count_from(all, slow_ms));
-            slow_count.saturating_sub(usual.hitches.count() + main.held_up) as f64 / usual.count()
+            slow_count.saturating_sub(usual.hitches.times.count() + main.held_up) as f64
+                / usual.count()
         }
         false => usual.share_from(slow_ms),
     };
-    if usual_fps < MIN_SMOOTH_FPS || slow_share >= SLOW_SHARE {
-        let is_always =
-            usual_fps < MIN_SMOOTH_FPS && (is_latency || p50_ms * MIN_SMOOTH_FPS > 1000.0);
+    if is_slow || slow_share >= SLOW_SHARE {
+        let is_always = is_slow && (is_latency || p50_ms * MIN_SMOOTH_FPS > 1000.0);
         let evidence = match is_always {
             true => format!("{lead} slow: {rates}"),
             false => format!(
@@ -92,7 +107,10 @@ pub(super) fn note(
                 100.0 * slow_share
             ),
         };
-        let next_step = "Under 30 fps, motion looks uneven. Lower the cost of each frame.";
+        let next_step = match main.holdback {
+            Some(_) => "Under 30 fps, motion looks uneven.",
+            None => "Under 30 fps, motion looks uneven. Lower the cost of each frame.",
+        };
         return Some(Finding::note(&evidence, next_step));
     }
     // A frame that misses one vsync takes just twice as long, which is not yet a hitch.

@@ -3,8 +3,8 @@
 use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Breakdown, Frame, FrameField, Missing, Outline, PublishInterval, Published, STAGES,
-    frame_field::{BLOCKED, CPU_TIME, GPU_WAIT},
+    Breakdown, Frame, FrameField, Missing, Outline, PartPicker, PublishInterval, Published, STAGES,
+    TimeSplit,
     stats::{millis, seconds},
     timeline::{Activity, Timeline, UnknownCause},
 };
@@ -21,8 +21,14 @@ const MAX_JOINED_GAP: Duration = Duration::from_millis(500);
 pub(super) const MAX_PARTS: usize = STAGES.len();
 
 /// The parts of a frame's time, as the hooks measure them.
-pub(super) static THREAD_PARTS: [(&str, FrameField); 3] =
-    [("running", CPU_TIME), ("GPU wait", GPU_WAIT), ("blocked", BLOCKED)];
+pub(super) fn thread_parts(split: &TimeSplit) -> impl Iterator<Item = (&'static str, f32)> {
+    let parts = [
+        ("running", split.running_ms),
+        ("GPU wait", split.gpu_wait_ms),
+        ("blocked", split.blocked_ms),
+    ];
+    parts.into_iter().chain(split.core_wait_ms.map(|ms| ("waiting for a core", ms)))
+}
 
 /// The parts of a frame's time, as the HUD or Android measures them.
 pub(super) fn parts_of(frame: &Breakdown) -> impl Iterator<Item = (&'static str, Duration)> {
@@ -51,8 +57,8 @@ pub(super) struct StreamDownsamplers {
     draw: Option<Downsampler>,
     split: Downsampler<MAX_PARTS>,
     part_names: Vec<&'static str>,
-    /// The numbers of the fields of [`THREAD_PARTS`], unless the split comes from breakdowns.
-    part_fields: Option<Vec<usize>>,
+    /// `None` if the split comes from breakdowns.
+    picker: Option<PartPicker>,
     /// Each with its field's number.
     fields: Vec<(usize, Downsampler)>,
     last_frame: Option<Duration>,
@@ -69,17 +75,16 @@ impl StreamDownsamplers {
         let own = fields.filter(|(_, field)| {
             stream.values.contains_key(&field.key()) && !tables::has_own_figure(&field.key())
         });
-        let part_fields = THREAD_PARTS
-            .iter()
-            .map(|(_, part)| outline.fields.iter().position(|field| **field == *part));
+        let example = TimeSplit {
+            core_wait_ms: stream.core_wait_mean_ms.map(|ms| ms as f32),
+            ..TimeSplit::default()
+        };
         Self {
             time: Downsampler::new(count, FRAME_TIME_DETAIL),
             draw: stream.draw_mean_ms.map(|_| Downsampler::new(count, FRAME_VALUE_DETAIL)),
             split: Downsampler::new(count, FRAME_VALUE_DETAIL),
-            part_names: THREAD_PARTS.iter().map(|(name, _)| *name).collect(),
-            part_fields: part_fields
-                .collect::<Option<_>>()
-                .filter(|_| stream.cpu_mean_ms.is_some()),
+            part_names: thread_parts(&example).map(|(name, _)| name).collect(),
+            picker: stream.cpu_mean_ms.map(|_| PartPicker::new(&outline.fields)),
             fields: own
                 .map(|(number, _)| (number, Downsampler::new(count, FRAME_VALUE_DETAIL)))
                 .collect(),
@@ -104,11 +109,13 @@ impl StreamDownsamplers {
             draw.push(at_s, frame.draw.map(millis));
         }
         self.fields.iter_mut().for_each(|(field, line)| line.push(at_s, value_of(*field)));
-        if let Some(fields) = &self.part_fields {
-            let parts = std::array::from_fn(|part| {
-                fields.get(part).and_then(|field| value_of(*field)).unwrap_or_default() as f32
-            });
-            self.push_split(frame.at, value_of(fields[0]).and(frame.time).map(millis), parts);
+        if let Some(picker) = &self.picker {
+            let (split, mut parts) = (picker.pick(values).split(), [0.0; MAX_PARTS]);
+            parts
+                .iter_mut()
+                .zip(split.iter().flat_map(thread_parts))
+                .for_each(|(part, (_, ms))| *part = ms);
+            self.push_split(frame.at, split.and(frame.time).map(millis), parts);
         }
     }
 
@@ -152,7 +159,7 @@ impl StreamDownsamplers {
     }
 
     pub fn push_breakdown(&mut self, frame: &Breakdown) {
-        if self.part_fields.is_none() {
+        if self.picker.is_none() {
             let mut parts = [0.0; MAX_PARTS];
             self.part_names.clear();
             for (part, (name, time)) in parts.iter_mut().zip(parts_of(frame)) {

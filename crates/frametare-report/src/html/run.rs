@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{
     RunOptions,
     distribution::StreamHistogram,
+    flame::Flame,
     line::{Downsampler, Points},
     lines::{self, METRIC_DETAIL, StreamDownsamplers, StreamLines},
     view,
@@ -39,6 +40,7 @@ pub(super) struct Run {
     pub ledgers: Vec<(&'static str, Vec<(String, Points)>)>,
     pub markers: Vec<MarkerSummary>,
     pub stalls: Vec<Stall>,
+    pub flame: Option<Flame>,
 }
 
 pub(super) struct RunStream {
@@ -109,6 +111,7 @@ impl Run {
             }
             _ => {}
         })?;
+        let flame = Flame::read(recording, &summary, span)?;
 
         let outline = recording.outline();
         let streams = plotted.iter().zip(distributions).filter_map(|(stream, distribution)| {
@@ -151,6 +154,7 @@ impl Run {
             streams: streams.collect(),
             metrics: metrics.filter(|(metric, _)| !metric.is_ledger_kind()).collect(),
             ledgers,
+            flame,
             markers: summary.markers.iter().take(MAX_EVENTS_PER_FILE).cloned().collect(),
             stalls: stalls.take(MAX_EVENTS_PER_FILE).cloned().collect(),
         })

@@ -26,7 +26,9 @@ pub struct Section {
     pub headline: String,
     /// What a reader should know.
     pub warnings: Vec<String>,
-    /// The tables under the headline.
+    /// The tables that come first, and are never folded away.
+    pub leading_tables: Vec<Table>,
+    /// The other tables.
     pub tables: Vec<Table>,
     /// Changes to draw as bars.
     pub bars: Vec<Bar>,

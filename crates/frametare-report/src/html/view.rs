@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use super::worst::{WorstFrameView, zoom_around};
 use crate::{MemorySummary, Summary, findings::Severity, format::size, tables};
 
+/// Of functions, and of zones.
+const PAGE_COST_ROWS: usize = 15;
 /// The figures that are large on the first screen.
 const TILES: [&str; 6] = ["fps", "1% low", "hitches", "CPU", "GPU", "memory"];
 
@@ -47,6 +49,8 @@ pub(super) fn run_view(
         "steps": summary.steps_table(usize::MAX),
         "step_zooms": Vec::from_iter(summary.steps.iter().map(|step| [step.from_s, step.to_s])),
         "worst_frames": worst_frames,
+        "functions": summary.functions_table(PAGE_COST_ROWS),
+        "zones": summary.zones_table(PAGE_COST_ROWS),
         "causes": summary.causes_table().filter(|table| !table.rows.is_empty()),
         "ledgers": Vec::from_iter(summary.ledgers.iter().map(ledger_view)),
         "largest": tables::largest_groups(outline),

@@ -1,11 +1,15 @@
 //! The summary's worst frames, with the parts of their time.
 
-use frametare_core::{Breakdown, Outline, stats::millis};
+use std::sync::Arc;
+
+use frametare_core::{Breakdown, Outline, PartPicker, StackFrame, stats::millis};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::lines::{THREAD_PARTS, parts_of};
+use super::lines::{parts_of, thread_parts};
 use crate::{
+    culprit::{Culprit, describe},
+    findings::advice::{stripped_hint, thread_words},
     format::{fixed, ms},
     worst::WorstFrame,
 };
@@ -36,7 +40,50 @@ pub(super) struct WorstFrameView {
     zoom: [f64; 2],
     parts: Vec<Part>,
     remarks: Vec<String>,
-    stack: Vec<String>,
+    stacks: Vec<StackView>,
+}
+
+#[derive(Serialize)]
+struct StackView {
+    /// `None` if it is the only one.
+    title: Option<String>,
+    /// The innermost first.
+    groups: Vec<LineGroup>,
+}
+
+/// Lines in a row that are all the app's own, or all of libraries.
+#[derive(Serialize)]
+struct LineGroup {
+    is_own: bool,
+    lines: Vec<String>,
+    /// What stands in their place, if they are folded away.
+    folded: Option<String>,
+}
+
+impl StackView {
+    fn new(title: Option<String>, frames: &[Arc<StackFrame>]) -> Self {
+        let has_own = frames.iter().any(|frame| frame.is_own);
+        let groups = frames.chunk_by(|one, next| one.is_own == next.is_own).map(|group| {
+            let is_own = group[0].is_own;
+            let modules = group.iter().map(|frame| &frame.module).unique().take(3).join(", ");
+            let folded = format!("{} frames of libraries: {modules}", group.len());
+            let folded = (has_own && !is_own && group.len() > 1).then_some(folded);
+            LineGroup { is_own, lines: group.iter().map(|frame| describe(frame)).collect(), folded }
+        });
+        Self { title, groups: groups.collect() }
+    }
+
+    fn of(culprit: &Culprit) -> Vec<Self> {
+        let (awaited, presenting) = (&culprit.awaited_frames, &culprit.presenting_frames);
+        if awaited.is_empty() {
+            return Vec::from_iter((!presenting.is_empty()).then(|| Self::new(None, presenting)));
+        }
+        let thread = culprit.thread.as_deref().map_or("another thread".into(), thread_words);
+        vec![
+            Self::new(Some(format!("It waited for {thread}")), awaited),
+            Self::new(Some("The presenting thread waited here".into()), presenting),
+        ]
+    }
 }
 
 #[derive(Serialize)]
@@ -48,10 +95,9 @@ struct Part {
 
 impl WorstFrameView {
     pub fn new(listed: &WorstFrame, found: &Found, outline: &Outline) -> Self {
-        let thread_parts = THREAD_PARTS.iter().filter_map(|(name, field)| {
-            let mut values = found.values.iter();
-            Some((*name, values.find(|(number, _)| *outline.fields[*number] == *field)?.1))
-        });
+        let split = PartPicker::new(&outline.fields).pick(&found.values).split();
+        let thread_parts =
+            split.iter().flat_map(thread_parts).map(|(name, ms)| (name, f64::from(ms)));
         let mut parts = match &found.breakdown {
             Some(frame) => parts_of(frame).map(|(name, time)| (name, millis(time))).collect(),
             None => Vec::from_iter(thread_parts),
@@ -67,9 +113,16 @@ impl WorstFrameView {
         if let Some(call) = &listed.culprit.call {
             remarks.push(format!("It was blocked in {call}."));
         }
-        if let Some(name) = &listed.culprit.busy_thread {
-            remarks.push(format!("The thread {name} was busy meanwhile."));
+        if let Some(name) =
+            listed.culprit.busy_thread.as_ref().filter(|_| listed.culprit.awaited_frames.is_empty())
+        {
+            remarks.push(format!("Meanwhile {} was busy.", thread_words(name)));
         }
+        if let Some(name) = &listed.culprit.zone {
+            remarks.push(format!("The time went by in the zone {name:?}."));
+        }
+        let stripped = listed.culprit.place().filter(|place| place.is_own && !place.has_name());
+        remarks.extend(stripped.map(|place| stripped_hint(&place.module)));
         if let Some(name) = &listed.marker {
             remarks.push(format!("The marker {name:?} was set within it."));
         }
@@ -90,7 +143,7 @@ impl WorstFrameView {
                 .map(|(name, time_ms)| Part { name, ms: time_ms, words: ms(time_ms) })
                 .collect(),
             remarks,
-            stack: listed.culprit.lines.clone(),
+            stacks: StackView::of(&listed.culprit),
         }
     }
 }

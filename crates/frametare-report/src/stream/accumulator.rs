@@ -5,15 +5,18 @@ use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration}
 use frametare_core::{
     Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, PartPicker, SortedTimes,
     Stream, TimedFrame, Timing,
-    frame_field::{
-        BLOCKED, CPU_TIME, DROPPED_COUNT, GENERATED_COUNT, GPU_TIME, GPU_WAIT, POLL_DELAY,
-    },
+    frame_field::{DROPPED_COUNT, GENERATED_COUNT, GPU_TIME, POLL_DELAY},
     stats::{millis, seconds},
     timeline::{Activity, Timeline},
 };
 
 use super::{
-    StreamSummary, ValueSummary, gap::LongestGap, pacing::Pacing, screen::HeldFrames, share::Share,
+    StreamSummary, ValueSummary,
+    gap::LongestGap,
+    limit::{Limit, SplitTotals},
+    pacing::Pacing,
+    screen::HeldFrames,
+    share::Share,
     smoothness::Smoothness,
 };
 
@@ -30,6 +33,7 @@ pub(crate) struct StreamAccumulator {
     bursts: BurstFinder,
     smoothness: Smoothness,
     late: Share,
+    split: SplitTotals,
     /// By the field's number.
     values: BTreeMap<usize, ValueTotals>,
     /// The time of the stream's first frame, in the span or not.
@@ -88,6 +92,7 @@ impl StreamAccumulator {
             self.total_time = self.total_time.saturating_add(time);
             self.held_frames.push_frame(frame.at, time);
             let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
+            timed.parts.split().inspect(|split| self.split.push(split));
             self.bursts.push(timed, |judged| self.smoothness.push(judged));
         }
         if let Some(draw) = frame.draw {
@@ -180,6 +185,13 @@ impl StreamAccumulator {
         let low_fps = |one_in| fps(seen.mean_of_longest_ms(seen.count().div_ceil(one_in)));
         let span_s = seconds(span.end().saturating_sub(*span.start()));
 
+        let [cpu_mean_ms, gpu_wait_mean_ms, blocked_mean_ms, core_wait_mean_ms] =
+            self.split.means_ms();
+        let usual_ms = hitch_details.mean_of_others_ms(&times).zip(times.percentile(50));
+        let holdback =
+            usual_ms.and_then(|(mean_ms, median)| self.split.holdback(mean_ms, millis(median)));
+        let is_gpu_bound = gpu_bound.percent().is_some_and(|percent| percent >= 50.0);
+
         let summary = StreamSummary {
             name: stream.name.clone(),
             frame_time: stream.timing,
@@ -196,9 +208,14 @@ impl StreamAccumulator {
             low01_fps: low_fps(1000),
             p999_ms: times.p999().map(millis),
             hitch_causes: hitches.counts_by_cause,
-            cpu_mean_ms: mean_of(CPU_TIME),
-            gpu_wait_mean_ms: mean_of(GPU_WAIT),
-            blocked_mean_ms: mean_of(BLOCKED),
+            cpu_mean_ms,
+            gpu_wait_mean_ms,
+            blocked_mean_ms,
+            core_wait_mean_ms,
+            limited_by: is_gpu_bound
+                .then_some(Limit::Gpu)
+                .or(holdback.map(|holdback| holdback.limit)),
+            holdback,
             gpu_mean_ms: mean_of(GPU_TIME),
             gpu_bound_pct: gpu_bound.percent(),
             displayed_p50_ms: displayed_times.percentile(50).map(millis),

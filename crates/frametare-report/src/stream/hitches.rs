@@ -41,6 +41,15 @@ pub(crate) struct HitchGroup {
     pub longest: Option<Hitch>,
 }
 
+impl Hitches {
+    /// The mean of those among `all` that are no hitches.
+    pub fn mean_of_others_ms(&self, all: &SortedTimes) -> Option<f64> {
+        let total_ms = |times: &SortedTimes| times.mean_ms().unwrap_or(0.0) * times.count() as f64;
+        let count = all.count().checked_sub(self.times.count()).filter(|count| *count > 0)?;
+        Some((total_ms(all) - total_ms(&self.times)) / count as f64)
+    }
+}
+
 impl HitchGroup {
     fn add(&mut self, hitch: &Hitch) {
         self.count += 1;

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Width, presets};
+use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::Table;
-use crate::format::{TERMINAL_COLUMNS, printable, wrapped};
+use crate::format::{TERMINAL_COLUMNS, is_place_in_code, printable, wrapped};
 
 /// The space between two columns.
 const GAP: usize = 2;
@@ -14,6 +15,8 @@ const GAP: usize = 2;
 const MIN_NAME_WIDTH: usize = 28;
 /// A longer word may always be cut.
 const MAX_WORD_WIDTH: usize = 56;
+/// This much is left beside a first column of [`MIN_NAME_WIDTH`].
+const MAX_PLACE_WIDTH: usize = TERMINAL_COLUMNS - GAP - MIN_NAME_WIDTH;
 /// One very long name must not push every row out of the window.
 const MAX_NAME_WIDTH: usize = 90;
 /// comfy-table counts widths in 16 bits, and a damaged file can hold a longer name.
@@ -118,7 +121,20 @@ fn is_path(word: &str) -> bool {
 fn cell(text: &str) -> String {
     match text.char_indices().nth(MAX_CELL_CHARS) {
         Some((end, _)) => printable(&text[..end]) + "…",
-        None => printable(text),
+        None => printable(&text.split(' ').map(shortened_if_place).join(" ")),
+    }
+}
+
+/// A path that no column could hold loses its first folders, and keeps its line.
+fn shortened_if_place(word: &str) -> String {
+    let mut tails = word.match_indices('/').map(|(start, _)| &word[start..]);
+    let is_too_long = word.width() > MAX_PLACE_WIDTH && is_place_in_code(word);
+    let tail = is_too_long.then(|| {
+        tails.clone().find(|tail| tail.width() + 2 <= MAX_PLACE_WIDTH).or(tails.next_back())
+    });
+    match tail.flatten() {
+        Some(tail) => format!("{}…{tail}", if word.starts_with('(') { "(" } else { "" }),
+        None => word.into(),
     }
 }
 

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use crate::{
     Summary, Table,
-    culprit::Culprit,
-    format::{fixed, ms},
+    culprit::{Culprit, describe},
+    format::{UNKNOWN, fixed, ms, without_folder},
     table::or_unknown,
 };
 
@@ -47,12 +47,18 @@ impl Summary {
     }
 
     pub(super) fn time_split_table(&self) -> Option<Table> {
-        let keys =
-            ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms", "gpu_mean_ms", "gpu_bound_pct"];
+        let keys = [
+            "cpu_mean_ms",
+            "gpu_wait_mean_ms",
+            "blocked_mean_ms",
+            "core_wait_mean_ms",
+            "gpu_mean_ms",
+            "gpu_bound_pct",
+        ];
         let footnotes = [
             (
                 self.frames.iter().any(|stream| stream.cpu_mean_ms.is_some()),
-                "The presenting thread's mean ms in a frame: running, waiting for the GPU or display, and blocked on something else.",
+                "The presenting thread's mean ms in a frame: running, waiting for the GPU or display, blocked on something else, and waiting for a core.",
             ),
             (
                 self.frames.iter().any(|stream| stream.gpu_mean_ms.is_some()),
@@ -75,12 +81,19 @@ impl Summary {
         let rows = frames.clone().map(|frame| {
             let cause = or_unknown(frame.cause.as_ref(), ToString::to_string);
             let place = or_unknown(short_place_of(&frame.culprit), |place| place);
-            vec![cause, place, fixed(frame.at_s, 2) + " s", ms(frame.ms)]
+            let thread = frame.culprit.thread.clone().filter(|_| frame.is_on_other_thread);
+            let [zone, thread] =
+                [frame.culprit.zone.clone(), thread].map(|name| name.unwrap_or(UNKNOWN.into()));
+            vec![cause, place, zone, thread, fixed(frame.at_s, 2) + " s", ms(frame.ms)]
         });
-        let table =
-            Table::new(&["worst frames", "function", "at", "took"], rows.collect(), vec![])?;
+        let table = Table::new(
+            &["worst frames", "function", "zone", "thread", "at", "took"],
+            rows.collect(),
+            vec![],
+        )?;
         let names = table.heads.len() - 2;
-        (frames.filter(|frame| frame.cause.is_some()).count() > 1).then(|| table.with_names(names))
+        (frames.filter(|frame| frame.cause.is_some() || frame.culprit.zone.is_some()).count() > 1)
+            .then(|| table.with_names(names))
     }
 
     pub(super) fn worst_frames_table(&self) -> Option<Table> {
@@ -90,11 +103,14 @@ impl Summary {
             vec![
                 frame.stream.clone(),
                 or_unknown(frame.cause.as_ref(), ToString::to_string),
-                text(&frame.culprit.place),
+                text(&frame.culprit.place().map(describe)),
+                text(&frame.culprit.thread),
+                text(&frame.culprit.zone),
                 text(&frame.culprit.call),
                 text(&frame.culprit.busy_thread),
                 fixed(frame.at_s, 2) + " s",
                 ms(frame.ms),
+                or_unknown(frame.core_wait_ms, ms),
                 or_unknown(frame.log_time_s, |time_s| format!("{time_s} s")),
                 or_unknown(frame.log_line, |line| line.to_string()),
             ]
@@ -103,10 +119,13 @@ impl Summary {
             "worst frames",
             "cause",
             "function",
+            "thread",
+            "zone",
             "blocked in",
             "busy thread",
             "at",
             "took",
+            "core wait",
             "time in the log",
             "line",
         ];
@@ -116,10 +135,9 @@ impl Summary {
     }
 }
 
-/// Without the file's folder, which is often too long for a terminal.
 fn short_place_of(culprit: &Culprit) -> Option<String> {
     let (Some(function), Some(location)) = (&culprit.function, &culprit.location) else {
-        return culprit.place.clone();
+        return culprit.place().map(describe);
     };
-    Some(format!("{function} ({})", location.rsplit('/').next()?))
+    Some(format!("{function} ({})", without_folder(location)))
 }

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use frametare_core::{
-    Breakdown, Cause, Frame, Missing, Phase, Policy, Published, RawEvent, Row, Sample, StallWatch,
-    ViewTime,
+    Breakdown, Cause, Frame, Missing, Phase, Policy, ProfileSample, Published, RawEvent, Row,
+    Sample, StallWatch, ViewTime,
 };
 
-use crate::{StoreError, cursor::Cells};
+use crate::{StoreError, cursor::Cells, profile, zones};
 
 pub(super) struct Table<T> {
     pub name: &'static str,
@@ -154,6 +154,16 @@ pub(super) const RAW: Table<Row> = Table {
             policy: policy.map(|(name, requested)| Policy { name: name.into(), requested }),
         }))
     },
+};
+
+pub(super) const PROFILE: Table<Vec<ProfileSample>> =
+    Table { name: "profile", columns: "id samples", group_by: None, decode: profile::samples };
+
+pub(super) const ZONE_TOTALS: Table<Row> = Table {
+    name: "zone_totals",
+    columns: "id at_ns totals",
+    group_by: None,
+    decode: zones::frame_zones,
 };
 
 pub(super) const STALL_WATCHES: Table<Row> = Table {

@@ -3,7 +3,7 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Instant};
 
 use ash::vk;
-use frametare_link::hooks::{Present, wait};
+use frametare_link::hooks::{Present, Running, may_wait, wait};
 
 use super::{
     NO_CHAIN,
@@ -75,7 +75,8 @@ unsafe fn submitted(
 ) -> vk::Result {
     // SAFETY: a queue has its device's dispatch table.
     let Some(device) = (unsafe { DEVICES.find(queue) }) else { return NO_CHAIN };
-    let result = call_next(device).unwrap_or(NO_CHAIN);
+    // MoltenVK waits for a drawable here.
+    let result = may_wait(Running::IsWork, || call_next(device)).unwrap_or(NO_CHAIN);
     if !device.has_had_swapchain.load(Relaxed) {
         guarded(|| device.end_frame(Instant::now()));
     }

@@ -31,7 +31,11 @@ impl Window {
     }
 
     pub fn extend(&mut self, rows: Vec<Row>, now: Duration) {
-        let is_shown = |row: &Row| !matches!(row, Row::Raw(_) | Row::StallWatch(_));
+        let is_shown = |row: &Row| {
+            // A profile or zones' totals would leave room for only seconds of frames.
+            let is_bulky = matches!(row, Row::Call(..) | Row::Profile(_) | Row::FrameZones(_));
+            !is_bulky && !matches!(row, Row::Raw(_) | Row::StallWatch(_))
+        };
         rows.into_iter().filter(is_shown).for_each(|row| self.recording.push(row));
         self.arrivals.resize(self.recording.rows.len(), now);
         let too_old = self.arrivals.partition_point(|at| *at + LENGTH < now);

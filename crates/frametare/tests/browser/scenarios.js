@@ -144,3 +144,31 @@ export async function live(reader) {
   console.log("seen");
   await page.waitForFunction(() => document.getElementById("live-state").textContent.includes("has ended"));
 }
+
+export async function flameGraph(reader) {
+  const { page } = reader;
+  const boxes = () => reader.texts(".boxes button");
+  const about = async () => (await reader.texts(".flame .about")).join();
+  assert.deepEqual(await boxes(), ["all threads", "main", "main", "animate", "sinf", "load <b>", "2 worker threads", "cull"]);
+  await reader.drag("Frame time", 1, 4);
+  assert(!(await boxes()).includes("load <b>"));
+  assert.match((await reader.texts(".flame .span")).join(), /From 1\.0\d s to [34]\.\d\d s, in 1(49|5\d) frames/);
+
+  await page.type(".flame input[type=search]", "ANIM");
+  assert.deepEqual(await reader.texts(".boxes .found"), ["animate"]);
+  assert.match((await reader.texts(".matches")).join(), /Found: (10\.0|9\.9)\d ms per frame, 50\.\d% of all/);
+  await page.keyboard.press("Enter");
+  assert.match(await about(), /^animate \(game.c:7\): /);
+  for (const [key, name] of [["ArrowDown", "sinf"], ["ArrowUp", "animate"], ["ArrowUp", "main"], ["ArrowRight", "cull"], ["Enter", "cull"]]) {
+    await page.keyboard.press(key);
+    assert((await about()).startsWith(name), key);
+  }
+  assert.deepEqual(await boxes(), ["all threads", "2 worker threads", "cull"]);
+  await page.keyboard.press("Escape");
+  await reader.press(".boxes .found");
+  assert.deepEqual(await boxes(), ["all threads", "main", "main", "animate", "sinf"]);
+  await reader.press(".flame input[type=checkbox]");
+  assert.deepEqual(await boxes(), ["all threads", "main", "start", "main", "animate", "sinf", "reduce"]);
+  assert.equal(await page.$("b"), null);
+  await reader.assertFits();
+}

@@ -52,6 +52,7 @@ mod presentmon;
 #[cfg(target_os = "linux")]
 mod process_memory;
 #[cfg(target_os = "linux")]
+mod profile;
 mod project;
 mod reading;
 #[cfg(target_os = "linux")]

@@ -48,7 +48,7 @@ static int is_whole(const char *kind) {
   if (IS("getrandom")) return getrandom(copy, BYTES / 8, 0) == BYTES / 8;
   if (IS("waitall")) return recv(ends[0], copy, BYTES, MSG_WAITALL) == BYTES && !memcmp(copy, pattern, BYTES);
   if (IS("write")) return write(ends[1], pattern, BYTES) == BYTES;
-  if (IS("splice")) return splice(noise, NULL, pipe_ends[1], NULL, PIECE, 0) == PIECE && read(pipe_ends[0], copy, PIECE) == PIECE;
+  if (IS("splice")) return splice(noise, NULL, pipe_ends[1], NULL, PIECE, 0) > 0 && read(pipe_ends[0], copy, PIECE) == PIECE;
   if (IS("sendfile")) return sendfile(ends[1], source, &(off_t){0}, BYTES) == BYTES;
   return sendmsg(ends[1], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3}, 0) == BYTES;
 }

@@ -5,7 +5,7 @@ use test_support::Running;
 
 use crate::{
     solo_session::{RUST_APP, SoloSession},
-    support::succeeds,
+    support::{succeeds, unwrapped},
 };
 
 const ALL: &str = "spin sleep lock pipe draw compile";
@@ -14,14 +14,13 @@ fn names_all_six(api: &str) {
     let session = SoloSession::new(api);
     for (app, file) in [("./planted", "planted.c:"), (RUST_APP, "planted.rs:")] {
         let text = succeeds(&mut session.record(&format!("--stacks -- {app} {ALL}")));
-        let causes =
-            ["CPU", "blocked", "blocked", "blocked", "GPU or display", "shader compilation"];
+        let causes = ["CPU", "blocked", "CPU", "blocked", "GPU or display", "shader compilation"];
         assert_eq!(session.hitch_values("cause"), json!(causes), "{text}");
         let hitches = session.hitches();
         let expected = [
             ("find_path", Value::Null),
             ("wait_for_server", json!("clock_nanosleep")),
-            ("look_in_cache", json!("futex")),
+            ("find_path", json!("futex")),
             ("read_asset", json!("read")),
         ];
         for (hitch, (function, call)) in hitches.iter().zip(expected) {
@@ -60,22 +59,42 @@ fn a_run_with_no_hitch_names_none() {
 }
 
 #[test]
-fn a_crowded_core_is_not_blamed_on_the_function() {
+fn work_on_a_crowded_core_gets_both_its_function_and_its_wait() {
     let session = SoloSession::new("gl");
-    succeeds(&mut session.record("--stacks -- ./planted crowd"));
-    assert_eq!(
-        json!([session.hitch_values("cause"), session.hitch_values("stack")]),
-        json!([["no free core"], [null]])
-    );
+    let text = succeeds(&mut session.record("--stacks -- ./planted crowd"));
+    assert_eq!(session.hitch_rows(&["cause", "function"]), json!([["CPU", "find_path"]]));
+    assert!(session.hitches()[0]["core_wait_ms"].as_f64() > Some(200.0));
+    assert!(unwrapped(&text).contains("ms for a core"), "{text}");
+    session.passes("frames.core_wait_mean_ms >= 10");
+    // The sleeps of the ordinary frames.
+    session.passes("frames.blocked_mean_ms <= 33");
 }
 
 #[test]
-fn time_that_gave_no_samples_is_not_blamed_on_a_lesser_function() {
+fn a_thread_that_wakes_thousands_of_times_a_second_is_named() {
     let session = SoloSession::new("gl");
-    succeeds(&mut session.record("--stacks -- ./planted log log"));
-    let hitches = session.hitches();
-    assert_eq!(hitches.len(), 2);
-    assert!(hitches.iter().all(|hitch| hitch["function"] != "close_log"), "{hitches:?}");
+    let record = || session.record_as_ordinary_user("--stacks -- ./planted log log");
+    for mut command in [record(), session.on_plain_kernel(&record())] {
+        succeeds(&mut command);
+        assert_eq!(session.hitch_values("function"), json!(["write_log", "write_log"]));
+    }
+}
+
+#[test]
+fn a_drivers_waits_and_work_are_told_apart_wherever_it_does_them() {
+    let session = SoloSession::new("slow_driver");
+    for (driver, hitch, cause) in [
+        ("sleeps_in_clear", "one_draw", "GPU or display"),
+        ("spins_in_clear", "one_draw", "GPU or display"),
+        ("sleeps_in_draw", "one_draw", "GPU or display"),
+        ("sdl", "one_draw", "GPU or display"),
+        ("compiles_in_draw", "one_draw", "CPU"),
+        ("has_thread", "one_compile", "driver thread"),
+        ("plain", "compiler", "shader compilation"),
+    ] {
+        succeeds(session.record(&format!("-- ./planted {hitch} {hitch}")).env("DRIVER", driver));
+        assert_eq!(session.hitch_values("cause"), json!([cause, cause]), "{driver}");
+    }
 }
 
 #[test]
@@ -88,7 +107,7 @@ fn without_the_flag_there_are_causes_and_a_split_that_adds_up() {
         assert_eq!(session.hitch_values("cause"), json!(["CPU", "blocked", "GPU or display"]));
         assert_eq!(session.hitch_values("stack"), json!([null, null, null]));
         let stream = &session.summary()["frames"][0];
-        let parts = ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms"]
+        let parts = ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms", "core_wait_mean_ms"]
             .map(|key| stream[key].as_f64().unwrap());
         assert!(
             (parts.iter().sum::<f64>() - stream["mean_ms"].as_f64().unwrap()).abs() < 1e-3,

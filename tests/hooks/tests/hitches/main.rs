@@ -1,10 +1,14 @@
-//! Causes of hitches, and `record --stacks`. These tests take turns, since each would cause hitches in the others.
+//! Causes of hitches, `record --stacks`, `--profile` and zones. These tests take turns, since each would cause hitches in the others.
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod causes;
 mod harmless;
 mod names;
+mod profile;
+mod scripts;
 mod solo_session;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../support.rs"]
 mod support;
+mod threads;
+mod zones;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     solo_session::SoloSession,
-    support::{source, succeeds},
+    support::{source, succeeds, unwrapped},
 };
 
 #[test]
@@ -25,7 +25,8 @@ fn a_stripped_app_has_offsets_until_its_debug_file_is_there() {
     let address =
         succeeds(&mut session.shell("nm planted | sed -n 's/^0*\\(.*\\) t find_path$/\\1/p'"));
     succeeds(&mut session.shell("objcopy --only-keep-debug planted apart && strip planted"));
-    succeeds(&mut session.record("--stacks -- ./planted spin"));
+    let text = succeeds(&mut session.record("--stacks -- ./planted spin"));
+    assert!(unwrapped(&text).contains("planted has no symbols. For names and lines"), "{text}");
     assert_eq!(session.hitch_values("function"), json!([format!("planted+0x{}", address.trim())]));
 
     let install =

@@ -7,6 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use test_support::Running;
 
 use crate::support::Session;
 
@@ -28,7 +29,7 @@ impl Deref for SoloSession {
 }
 
 impl SoloSession {
-    /// With `./planted` and `./sensitive`, which draw through `api`: `gl`, `vulkan` or `link`.
+    /// With `./planted` and `./sensitive`, which draw through `api`: `gl`, `vulkan`, `link`, `stand_in` or `slow_driver`.
     pub fn new(api: &str) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -50,6 +51,18 @@ impl SoloSession {
     /// The value of `key` in each planted hitch.
     pub fn hitch_values(&self, key: &str) -> Value {
         json!(Vec::from_iter(self.hitches().iter().map(|frame| &frame[key])))
+    }
+
+    /// The values of these keys in each planted hitch.
+    pub fn hitch_rows(&self, keys: &[&str]) -> Value {
+        let row = |frame: &Value| Value::from_iter(keys.iter().map(|key| frame[key].clone()));
+        self.hitches().iter().map(row).collect()
+    }
+
+    /// Keeps every core busy until it is dropped.
+    pub fn busy_cores(&self) -> Vec<Running> {
+        let count = std::thread::available_parallelism().unwrap().get();
+        (0..count).map(|_| Running::start(&mut self.shell("while :; do :; done"))).collect()
     }
 
     /// As [`Session::record`], but never as root.

@@ -110,7 +110,11 @@ impl Streams {
             let at_wake =
                 rest.times.zip(times_before).filter(|(woke, before)| woke.thread == before.thread);
             times_before = at_wake
-                .map(|(woke, before)| ThreadTimes { core_wait_ns: before.core_wait_ns, ..woke })
+                .map(|(woke, before)| ThreadTimes {
+                    core_wait_ns: before.core_wait_ns,
+                    driver_busy_ns: before.driver_busy_ns,
+                    ..woke
+                })
                 .or(times_before);
         }
         let stream = &state.stream;

@@ -9,7 +9,7 @@ use frametare_core::{Event, Exit, Loss, RecordKinds};
 use frametare_link::protocol::{AppTime, ENDING_EXEC, ENDING_SIGNAL, Ring, RingReader};
 
 use super::{
-    core_wait::CoreWaits, display_wait::DisplayWait, idle_ledgers::IdleLedgers,
+    display_wait::DisplayWait, idle_ledgers::IdleLedgers, outside_times::OutsideTimes,
     raw_waits::RawWaits, windows::Windows,
 };
 use crate::link::{
@@ -40,7 +40,7 @@ struct Records {
     connection: Connection,
     /// `None` once the ring has been found damaged.
     reader: Option<RingReader>,
-    core_waits: CoreWaits,
+    outside_times: OutsideTimes,
     display_wait: DisplayWait,
     ledgers: IdleLedgers,
     raw_waits: RawWaits,
@@ -174,11 +174,11 @@ fn said(ring: &Ring, clock: Clock) -> Option<(Exit, Duration)> {
 
 impl Records {
     fn new(connection: Connection, pid: Option<u32>) -> Self {
-        let (reader, core_waits) = (Some(RingReader::default()), CoreWaits::new(pid));
+        let (reader, outside_times) = (Some(RingReader::default()), OutsideTimes::new(pid));
         Self {
             connection,
             reader,
-            core_waits,
+            outside_times,
             display_wait: DisplayWait::new(pid),
             ledgers: IdleLedgers::default(),
             raw_waits: RawWaits::new(pid),
@@ -199,7 +199,7 @@ impl Records {
             (!messages.is_empty(), reading != Reading::Usual || is_damaged);
         let now = clock.now();
         let app_now = self.connection.app_time_of(now);
-        self.core_waits.fill_in(&mut messages, app_now);
+        self.outside_times.fill_in(&mut messages, app_now);
         // The app's clock is known only from its first message on.
         let app_now = if self.connection.alive_at().is_zero() { 0 } else { app_now };
         for message in self.windows.pass(messages, if is_last { AppTime::MAX } else { app_now }) {

@@ -13,6 +13,8 @@ const state = {
   hidden: new Set(),
   /** @type {View[]} */
   views: [],
+  /** What else follows the zoom. @type {(() => void)[]} */
+  onZoom: [],
 };
 
 /** @type {(parent: Element, tag: string, text?: string, className?: string) => HTMLElement} */

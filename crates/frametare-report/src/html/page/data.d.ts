@@ -56,3 +56,25 @@ interface View {
   /** Shows the data, the zoom and the hidden lines as they are now. */
   update: () => void;
 }
+
+/** What `flame.rs` puts into the page, for one run. */
+interface Flame {
+  functions: [name: string, place: string, is_own: boolean][];
+  nodes: [caller: number | null, function_number: number][];
+  threads: string[];
+  edges_s: number[];
+  frames: number[];
+  times: number[][];
+}
+
+/** A box of the flame graph: everything, a thread, or a function. */
+interface FlameBox {
+  /** It stays the same when the zoom changes. */
+  key: string;
+  name: string;
+  place: string;
+  kind: "thread" | "own" | "library";
+  ms: number;
+  parent: FlameBox | null;
+  children: FlameBox[];
+}

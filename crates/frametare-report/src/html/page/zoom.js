@@ -13,6 +13,7 @@ function zoomTo(span) {
   const min = Math.max(whole.min, Math.min(span?.min ?? 0, whole.max - length));
   state.zoom = length < whole.max - whole.min ? { min, max: min + length } : null;
   state.views.forEach((view) => view.update());
+  state.onZoom.forEach((update) => update());
   showStretch();
 }
 

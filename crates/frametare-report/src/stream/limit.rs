@@ -1,0 +1,117 @@
+//! What holds a stream's usual frame back.
+
+use frametare_core::TimeSplit;
+use serde::Serialize;
+
+/// The rates of videos, displays and limiters.
+const ROUND_FPS: [f64; 18] =
+    [15., 20., 24., 25., 30., 40., 45., 48., 50., 60., 72., 75., 90., 100., 120., 144., 165., 240.];
+const RATE_TOLERANCE: f64 = 0.015;
+/// A frame with less to spare may be at a round rate by chance.
+const MIN_SPARE_SHARE: f64 = 0.08;
+/// Below this rate, a display holds a frame back only because the frame has missed a refresh.
+const MIN_DISPLAY_FPS: f64 = 47.0;
+const MIN_HALF_RATE_FPS: f64 = 29.0;
+
+/// What holds the usual frame back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// The app's threads or the driver's.
+    Cpu,
+    /// The GPU, or a software renderer.
+    Gpu,
+    /// Vsync.
+    Display,
+    /// A limiter, a timer or a lock.
+    Waiting,
+    /// Other threads have the cores.
+    NoFreeCore,
+}
+
+/// The sums of the parts of frames' times.
+#[derive(Default)]
+pub(super) struct SplitTotals {
+    count: u64,
+    /// Running, waiting for the GPU, and blocked.
+    sums_ms: [f64; 3],
+    core_wait_ms: Option<f64>,
+    /// Of each frame's shares, so that a few long frames do not decide: for the CPU, the GPU or display, a core, and other waits.
+    shares: [f64; 4],
+}
+
+/// A stream's limit, with what a sentence on it needs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Holdback {
+    pub limit: Limit,
+    /// The limit's time in the usual frame.
+    pub time_ms: f64,
+    /// The round rate that it keeps to with time to spare.
+    pub paced_fps: Option<f64>,
+}
+
+impl SplitTotals {
+    #[inline]
+    pub fn push(&mut self, split: &TimeSplit) {
+        let core_wait_ms = split.core_wait_ms.unwrap_or(0.0);
+        let parts_ms = [split.running_ms, split.gpu_wait_ms, split.blocked_ms];
+        self.count += 1;
+        self.sums_ms.iter_mut().zip(parts_ms).for_each(|(sum, ms)| *sum += f64::from(ms));
+        if let Some(ms) = split.core_wait_ms {
+            *self.core_wait_ms.get_or_insert(0.0) += f64::from(ms);
+        }
+        let total_ms = (parts_ms.iter().sum::<f32>() + core_wait_ms).max(f32::MIN_POSITIVE);
+        let by_limit_ms = [
+            split.running_ms + split.thread_wait_ms + split.driver_wait_ms,
+            split.gpu_wait_ms - split.driver_wait_ms,
+            core_wait_ms,
+            split.blocked_ms - split.thread_wait_ms,
+        ];
+        self.shares
+            .iter_mut()
+            .zip(by_limit_ms)
+            .for_each(|(sum, ms)| *sum += f64::from(ms / total_ms));
+    }
+
+    /// Running, waiting for the GPU, blocked, and waiting for a core.
+    pub fn means_ms(&self) -> [Option<f64>; 4] {
+        let [running, gpu_wait, blocked] = self.sums_ms.map(Some);
+        let sums_ms = [running, gpu_wait, blocked, self.core_wait_ms];
+        sums_ms.map(|sum| Some(sum.filter(|_| self.count > 0)? / self.count as f64))
+    }
+
+    /// `usual_ms` is the mean time of the frames that are no hitches.
+    pub fn holdback(&self, usual_ms: f64, median_ms: f64) -> Option<Holdback> {
+        let count = Some(self.count as f64).filter(|count| *count > 0.0)?;
+        let [cpu, gpu, core, waiting] = self.shares.map(|sum| sum / count);
+        let holdback =
+            |limit, share: f64, paced_fps| Holdback { limit, time_ms: share * usual_ms, paced_fps };
+        let round_fps = round_fps(usual_ms).or_else(|| round_fps(median_ms));
+        if let Some(fps) = round_fps.filter(|_| gpu + waiting >= MIN_SPARE_SHARE) {
+            let would_keep_up = cpu < 0.5;
+            if waiting >= MIN_SPARE_SHARE && (waiting >= gpu || fps < MIN_DISPLAY_FPS) {
+                return Some(holdback(Limit::Waiting, waiting, Some(fps)));
+            } else if fps >= MIN_DISPLAY_FPS || (fps >= MIN_HALF_RATE_FPS && would_keep_up) {
+                return Some(holdback(Limit::Display, gpu, Some(fps)));
+            }
+        }
+        let all = [
+            (Limit::Cpu, cpu),
+            (Limit::Gpu, gpu),
+            (Limit::NoFreeCore, core),
+            (Limit::Waiting, waiting),
+        ];
+        let (limit, share) = all.into_iter().max_by(|(_, one), (_, other)| one.total_cmp(other))?;
+        Some(holdback(limit, share, None))
+    }
+}
+
+/// A limiter that counts in whole milliseconds, as pygame's does, runs 60 fps at 16 ms and a little more.
+fn round_fps(time_ms: f64) -> Option<f64> {
+    let is_exact = |fps: &f64| (time_ms * fps / 1000.0 - 1.0).abs() <= RATE_TOLERANCE;
+    let is_of_whole_ms = |fps: &f64| {
+        [24.0, 30.0, 60.0].contains(fps)
+            && ((1000.0 / fps).floor() - 0.1..1000.0 / fps).contains(&time_ms)
+    };
+    ROUND_FPS.into_iter().find(|fps| is_exact(fps) || is_of_whole_ms(fps))
+}
