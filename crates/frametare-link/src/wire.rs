@@ -173,7 +173,8 @@ pub enum Message {
     Hooks(Purpose),
     /// A frame that hooks saw, with the totals of the thread that presented it.
     SplitFrame {
-        stream: Name,
+        /// Hooks name their streams briefly, which leaves room for the times.
+        stream: ArrayString<160>,
         at: AppTime,
         times: ThreadTimes,
     },
@@ -481,7 +482,7 @@ mod tests {
             warm_up: false,
         };
         for (times, message) in
-            [(Some(times), Message::SplitFrame { stream, at, times }), (None, plain)]
+            [(Some(times), Message::SplitFrame { stream: cut(text), at, times }), (None, plain)]
         {
             assert_eq!(
                 encode_frame(text, at, times, &mut [0; _]),

@@ -74,7 +74,7 @@ fn messages() -> Vec<(Message, &'static str)> {
         (Message::Hooks(Purpose::Requested), "02 00 0e 01"),
         (
             Message::SplitFrame {
-                stream: name("w"),
+                stream: cut("w"),
                 at: 1,
                 times: ThreadTimes {
                     thread: 3,

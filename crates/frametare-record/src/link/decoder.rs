@@ -15,7 +15,7 @@ use frametare_core::{
     RecordKinds, Sample, Stall, StallWatch, Stream, Timing, Unit, ViewTime,
     frame_field::EVENT_WAIT, stats::millis,
 };
-use frametare_link::protocol::{AppTime, FrameValue, Message, Name, Purpose};
+use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose};
 
 use self::{
     streams::{Present, Streams, time_between},
@@ -207,6 +207,7 @@ impl Decoder {
             }
             Message::SplitFrame { stream, at, times } => {
                 let frame = Frame { at: time_of(at), ..Frame::default() };
+                let stream = protocol::name(&stream);
                 Some(self.frame(stream, &present(at, None, Some(times)), frame, arrived, out))
             }
             Message::WaitsSeen => {

@@ -235,6 +235,7 @@ impl Folder {
         let keep = &mut |row| writer.write_row(&row).unwrap();
         events.into_iter().for_each(|event| pipeline.push(event, keep));
         pipeline.close_slots(length, keep);
+        pipeline.flush(keep);
         writer.seal(length).unwrap();
     }
 

@@ -14,3 +14,7 @@ void drawing_start(void) { glXCreateContext(0, 0, 0, 1); }
 
 /* Each thread has a window of its own. */
 void drawing_present(void) { glXSwapBuffers(0, &window); }
+
+void drawing_heavy(void) {}
+void drawing_compile(void) {}
+void drawing_leak(void) {}

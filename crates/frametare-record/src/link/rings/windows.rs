@@ -3,7 +3,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use frametare_core::MAX_STREAMS;
-use frametare_link::protocol::{AppTime, Message, Name};
+use frametare_link::protocol::{self, AppTime, Message, Name};
 
 use crate::succession::{Sighting, Succession};
 
@@ -31,10 +31,13 @@ impl Windows {
     pub fn pass(&mut self, messages: Vec<Message>, now: AppTime) -> Vec<Message> {
         let time_of = |at: AppTime| Duration::from_nanos(at.max(0) as u64);
         for message in messages {
+            let mut present = |stream: &str, at: AppTime| {
+                let window = self.number_of(stream)?;
+                Some(Sighting::Present { window, owner: 0, at: time_of(at) })
+            };
             let sighting = match &message {
-                Message::Frame { stream, at, .. } | Message::SplitFrame { stream, at, .. } => self
-                    .number_of(stream)
-                    .map(|window| Sighting::Present { window, owner: 0, at: time_of(*at) }),
+                Message::Frame { stream, at, .. } => present(stream, *at),
+                Message::SplitFrame { stream, at, .. } => present(stream, *at),
                 Message::Closed { stream, .. } => self.number_of(stream).map(Sighting::Closed),
                 _ => None,
             };
@@ -45,10 +48,10 @@ impl Windows {
             match (&mut message, window) {
                 (
                     Message::Frame { stream, .. }
-                    | Message::SplitFrame { stream, .. }
                     | Message::Closed { stream, .. },
                     Some(window),
                 ) => *stream = self.names[window],
+                (Message::SplitFrame { stream, .. }, Some(window)) => *stream = protocol::cut(&self.names[window]),
                 (Message::Closed { .. }, None) => continue,
                 _ => {}
             }
@@ -58,7 +61,8 @@ impl Windows {
     }
 
     /// `None` past the limit, where each window is a stream of its own.
-    fn number_of(&mut self, name: &Name) -> Option<usize> {
+    fn number_of(&mut self, name: &str) -> Option<usize> {
+        let name = &protocol::name(name);
         if !self.numbers.contains_key(name) && self.names.len() < MAX_STREAMS {
             self.numbers.insert(*name, self.names.len());
             self.names.push(*name);

@@ -58,7 +58,7 @@ impl ThreadTrack {
         let mut stack = Vec::from_iter(index.stack(sample.call).map(|call| call.function));
         stack.reverse();
         let start = sample.at.saturating_sub(sample.weight).max(self.last_at);
-        let has_run_on = start - self.last_at <= sample.weight / 2;
+        let has_run_on = !self.open.is_empty() && start - self.last_at <= sample.weight / 2;
         let shared = self
             .open
             .iter()

@@ -77,7 +77,12 @@ class FlameView {
     this.about.role = "status";
     add(section, "p", FLAME_HELP, "note");
     this.search.oninput = this.showsLibraries.onchange = () => this.draw();
-    this.search.onkeydown = ({ key }) => key === "Enter" && this.area.querySelector(/** @type {"button"} */ (".found"))?.focus();
+    this.search.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      // Else the same press would widen the box too.
+      event.preventDefault();
+      this.area.querySelector(/** @type {"button"} */ (".found"))?.focus();
+    };
     this.area.onkeydown = (event) => this.answerKey(event);
   }
 
