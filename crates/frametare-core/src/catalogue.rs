@@ -50,3 +50,8 @@ fn ledger_metrics(ledger: &'static LedgerNames) -> impl Iterator<Item = Metric> 
         [Metric::gauge(&bytes, Unit::Bytes), Metric::gauge(&count, Unit::Count)]
     })
 }
+
+/// A detail of a recording that was made with `--gpu-time`.
+pub const GPU_TIME_KEY: &str = "gpu_time";
+/// A detail of a recording that was made with `--latency`.
+pub const LATENCY_KEY: &str = "latency";

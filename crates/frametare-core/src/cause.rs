@@ -19,7 +19,11 @@ pub enum Cause<Name = String> {
     /// It waited for a thread of the graphics driver, which often compiles shaders there.
     DriverThread,
     /// The presenting thread waited longer for the GPU or the display, or the GPU was busy for longer.
+    GpuOrDisplay,
+    /// It waited longer, and the GPU's timestamps show more work.
     Gpu,
+    /// It waited longer, and they do not.
+    Display,
     /// The presenting thread waited for something else, such as a lock, a file or a timer.
     Blocked,
     /// It compiled shaders or created pipelines, or waited for a thread that did.
@@ -73,7 +77,9 @@ impl<Name: AsRef<str>> fmt::Display for Cause<Name> {
         match self {
             Self::Cpu => out.write_str("CPU"),
             Self::DriverThread => out.write_str("driver thread"),
-            Self::Gpu => out.write_str("GPU or display"),
+            Self::GpuOrDisplay => out.write_str("GPU or display"),
+ Self::Gpu => out.write_str("GPU"),
+ Self::Display => out.write_str("display"),
             Self::Blocked => out.write_str("blocked"),
             Self::ShaderCompilation => out.write_str("shader compilation"),
             Self::NoFreeCore => out.write_str("no free core"),
@@ -129,7 +135,9 @@ impl Cause {
             Self::Lost,
             Self::Cpu,
             Self::DriverThread,
-            Self::Gpu,
+            Self::GpuOrDisplay,
+ Self::Gpu,
+ Self::Display,
             Self::Blocked,
             Self::ShaderCompilation,
             Self::NoFreeCore,

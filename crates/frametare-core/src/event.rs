@@ -3,7 +3,7 @@
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use crate::{
-    Breakdown, Census, Frame, FrameField, Loss, Marker, Metric, Note, NoteKind, ProcessEnd,
+    Breakdown, Census, Frame, FrameField, LateValue, Loss, Marker, Metric, Note, NoteKind, ProcessEnd,
     RawEvent, Sample, StackSample, Stall, StallWatch, Stream, ThreadSample, ZoneRuns,
 };
 
@@ -18,6 +18,8 @@ pub enum Event {
     Stream(Arc<Stream>),
     /// A frame of a stream, with its further values.
     Frame(Arc<Stream>, Frame, Vec<(Arc<FrameField>, f64)>),
+    /// A value of an earlier frame, which the stream presented at this time.
+    Late(Arc<Stream>, Duration, LateValue<Arc<FrameField>>),
     /// Where the time of a stream's frame went.
     Breakdown(Arc<Stream>, Box<Breakdown>),
     /// The thread that presents a stream waited for events. It replaces the stream's last rest if both start together.
@@ -64,6 +66,7 @@ impl Event {
         match self {
             Self::Sample(_, sample) => Some(sample.arrived),
             Self::Frame(_, frame, _) => Some(frame.at),
+            Self::Late(_, at, _) => Some(*at),
             Self::Breakdown(_, breakdown) => Some(breakdown.at),
             Self::Rest(_, times) => Some(times.start),
             Self::Marker(marker) => Some(marker.at),

@@ -17,6 +17,8 @@ pub(crate) enum Part {
     Script,
     Layout,
     Gpu,
+    GpuAfterPresent,
+    GpuAwaited,
     InPresent,
     GameThread,
     RenderThread,
@@ -27,16 +29,28 @@ pub(crate) enum Part {
 
 const PART_COUNT: usize = Part::Displayed as usize + 1;
 
+/// A time that a person waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Latency {
+    /// [`UNTIL_DISPLAYED`].
+    UntilDisplayed,
+    /// [`INPUT_TO_FRAME`].
+    InputToFrame,
+    /// [`INPUT_TO_DISPLAY`].
+    InputToDisplay,
+}
+
 /// What a field's values are for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Role {
     Time(Part),
     VsyncInterval,
+    Latency(Latency),
     LogLine,
     LogTime,
 }
 
-static ROLES: [(FrameField, Role); PART_COUNT + 3] = [
+static ROLES: [(FrameField, Role); PART_COUNT + 6] = [
     (COMPILATION, Role::Time(Part::Compilation)),
     (CPU_TIME, Role::Time(Part::Running)),
     (CORE_WAIT, Role::Time(Part::CoreWait)),
@@ -47,6 +61,8 @@ static ROLES: [(FrameField, Role); PART_COUNT + 3] = [
     (SCRIPT_TIME, Role::Time(Part::Script)),
     (LAYOUT_TIME, Role::Time(Part::Layout)),
     (GPU_TIME, Role::Time(Part::Gpu)),
+    (GPU_AFTER_PRESENT, Role::Time(Part::GpuAfterPresent)),
+    (GPU_AWAITED, Role::Time(Part::GpuAwaited)),
     (CPU_WAIT, Role::Time(Part::InPresent)),
     (GAME_THREAD_TIME, Role::Time(Part::GameThread)),
     (RENDER_THREAD_TIME, Role::Time(Part::RenderThread)),
@@ -54,6 +70,9 @@ static ROLES: [(FrameField, Role); PART_COUNT + 3] = [
     (POLL_DELAY, Role::Time(Part::PollDelay)),
     (DISPLAYED_TIME, Role::Time(Part::Displayed)),
     (VSYNC_INTERVAL, Role::VsyncInterval),
+    (UNTIL_DISPLAYED, Role::Latency(Latency::UntilDisplayed)),
+    (INPUT_TO_FRAME, Role::Latency(Latency::InputToFrame)),
+    (INPUT_TO_DISPLAY, Role::Latency(Latency::InputToDisplay)),
     (LOG_LINE, Role::LogLine),
     (LOG_TIME_S, Role::LogTime),
 ];
@@ -101,6 +120,13 @@ impl FrameParts {
     /// The GPU's busy time in milliseconds, where the source has it.
     pub fn gpu_ms(&self) -> Option<f32> {
         self.time_ms(Part::Gpu)
+    }
+
+    /// The most that the app can have waited for the GPU's work on this frame. `None` without the GPU's timestamps.
+    #[inline]
+    pub fn gpu_work_ms(&self) -> Option<f32> {
+        let awaited_ms = self.time_ms(Part::GpuAwaited).unwrap_or(0.0);
+        self.gpu_ms().or_else(|| Some(self.time_ms(Part::GpuAfterPresent)? + awaited_ms))
     }
 
     /// `None` unless the hooks have split the frame's time.
@@ -201,6 +227,12 @@ impl PartPicker {
         self.are_displayed_times.get(field) == Some(&true)
     }
 
+    /// The latency that the field with this number has, if any.
+    #[inline]
+    pub fn latency(&self, field: usize) -> Option<Latency> {
+        if let Some(Role::Latency(latency)) = self.role_of(field) { Some(latency) } else { None }
+    }
+
     /// The parts among `values`, which go by their fields' numbers.
     #[inline]
     pub fn pick(&self, values: &[(usize, f64)]) -> FrameParts {
@@ -210,7 +242,7 @@ impl PartPicker {
                 Some(Role::Time(part)) => parts.times_ms[part as usize] = *value as f32,
                 Some(Role::LogLine) => parts.log_line = *value as u32,
                 Some(Role::LogTime) => parts.log_time_s = *value,
-                Some(Role::VsyncInterval) | None => {}
+                Some(Role::VsyncInterval | Role::Latency(_)) | None => {}
             }
         }
         parts

@@ -12,13 +12,16 @@ const THREAD_WAIT: Suspect = (Part::ThreadWait, Cause::Cpu, [0, 0]);
 /// A thread that is waited for may get only this part of a core, on a busy machine.
 const THREAD_WAIT_DIVISOR: u32 = 3;
 
+/// An app runs up to so many frames ahead of the GPU before it has to wait.
+const FRAMES_AHEAD: usize = 4;
+
 /// The parts of the frame's own time. Some lie within others, so the more specific come first.
 static PARTS: [Suspect; 8] = [
     (Part::Compilation, Cause::ShaderCompilation, [0, 0]),
     (Part::Running, Cause::Cpu, [0, 0]),
     (Part::DriverWait, Cause::DriverThread, [0, 0]),
     CORE_WAIT,
-    (Part::GpuWait, Cause::Gpu, [0, 0]),
+    (Part::GpuWait, Cause::GpuOrDisplay, [0, 0]),
     (Part::Blocked, Cause::Blocked, [0, 0]),
     (Part::Script, Cause::Cpu, [0, 0]),
     (Part::Layout, Cause::Layout, [0, 0]),
@@ -26,10 +29,9 @@ static PARTS: [Suspect; 8] = [
 
 /// What works side by side. The one that grew most held the others up.
 static WORKERS: [Suspect; 4] = [
-    // An app runs some frames ahead of the GPU before it has to wait.
-    (Part::Gpu, Cause::Gpu, [4, 0]),
+    (Part::Gpu, Cause::GpuOrDisplay, [FRAMES_AHEAD, 0]),
     // The time between two presents begins with the wait in the first.
-    (Part::InPresent, Cause::Gpu, [1, 0]),
+    (Part::InPresent, Cause::GpuOrDisplay, [1, 0]),
     // Unreal's threads work on different frames at one time.
     (Part::GameThread, Cause::GameThread, [1, 1]),
     (Part::RenderThread, Cause::RenderThread, [1, 1]),
@@ -101,8 +103,29 @@ pub(crate) fn diagnose(
             Cause::Blocked if did_others_run => {
                 Explanation { cause: Cause::Cpu, is_on_other_thread: true, ..found }
             }
+            Cause::GpuOrDisplay if frames[index].split().is_some() => {
+                let cause = gpu_or_display(frames, index, found.growth(), &is_long);
+                Explanation { cause, ..found }
+            }
             _ => found,
         }
     });
     Diagnosis { explanation, core_wait: (core_wait >= excess / 4).then_some(core_wait) }
+}
+
+/// Which of the two a hooked frame waited for, if the GPU's timestamps tell.
+fn gpu_or_display(frames: &[FrameParts], index: usize, growth: Duration, is_long: impl Fn(usize) -> bool) -> Cause {
+    let Some(usual_ms) = median(&mut Vec::from_iter(frames.iter().filter_map(FrameParts::gpu_work_ms))) else {
+        return Cause::GpuOrDisplay;
+    };
+    let earlier = (0..index).rev().take(FRAMES_AHEAD).take_while(|row| !is_long(*row));
+    let mut works_ms = earlier.chain([index]).map(|row| frames[row].gpu_work_ms());
+    let least_ms = usual_ms + growth.as_secs_f32() * 1000.0 / 2.0;
+    if works_ms.clone().flatten().any(|ms| ms >= least_ms) {
+        Cause::Gpu
+    } else if works_ms.all(|ms| ms.is_some()) {
+        Cause::Display
+    } else {
+        Cause::GpuOrDisplay
+    }
 }

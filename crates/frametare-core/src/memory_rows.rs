@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Event, Info, Outline, Pipeline, Row, RowReader, ScanError, State, Visitor, Wanted};
+use crate::{Event, Info, MAX_LATE_FRAMES, Outline, Pipeline, Row, RowReader, ScanError, State, Visitor, Wanted};
 
 /// A [`RowReader`] over rows in memory, at about 150 bytes a frame. A scan fails only if its visitor does.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +48,16 @@ impl MemoryRows {
 
     /// Adds a row that a [`Pipeline`] gave.
     pub fn push(&mut self, row: Row) {
-        if Wanted::OUTLINE.includes(&row) {
+        if let Row::Late(stream, at, value) = row {
+            let frames = self.rows.iter_mut().rev().filter_map(|row| match row {
+                Row::Frame(stream, frame, values) => Some((*stream, frame, values)),
+                _ => None,
+            });
+            let own = frames.take(MAX_LATE_FRAMES).find(|(own, frame, _)| (*own, frame.at) == (stream, at));
+            if let Some((_, frame, values)) = own {
+                value.add_to(frame, values);
+            }
+        } else if Wanted::OUTLINE.includes(&row) {
             self.outline.keep(&row);
         } else {
             self.rows.push(row);

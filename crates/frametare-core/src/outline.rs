@@ -120,6 +120,7 @@ impl Outline {
     pub fn keep(&mut self, row: &Row) -> Option<()> {
         match row {
             Row::Frame(..)
+            | Row::Late(..)
             | Row::Breakdown(..)
             | Row::Sample(..)
             | Row::Published(..)

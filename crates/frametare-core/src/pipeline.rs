@@ -3,7 +3,7 @@
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::{
-    Event, FrameField, Loss, MAX_CALLS, MAX_ZONES, Metric, PublishInterval, RecordKinds, Rest, Row,
+    Event, FrameField, LateValue, Loss, MAX_CALLS, MAX_ZONES, Metric, PublishInterval, RecordKinds, Rest, Row,
     Sample, Stream, census_picker::CensusPicker, loss_merger::LossMerger, publisher::Publisher,
     thread_rows::ThreadRows, watched::WatchTracker,
 };
@@ -93,6 +93,7 @@ impl Pipeline {
                 self.threads.push_frame(number, &frame);
                 keep(Row::Frame(number, frame, values));
             }
+            Event::Late(stream, at, value) => _ = self.push_late(&stream, at, value, keep),
             Event::Breakdown(stream, breakdown) => match self.stream_number(stream, keep) {
                 Some(number) => keep(Row::Breakdown(number, breakdown)),
                 None => self.count_over_limit(RecordKinds::FRAMES),
@@ -170,6 +171,24 @@ impl Pipeline {
         self.publishers[number]
             .offer(self.sample_count, sample, |published| keep(Row::Published(number, published)));
         keep(Row::Sample(number, self.sample_count, sample));
+    }
+
+    /// The stream may have changed since that frame, so it is not declared again.
+    fn push_late(
+        &mut self,
+        stream: &Stream,
+        at: Duration,
+        value: LateValue<Arc<FrameField>>,
+        keep: &mut impl FnMut(Row),
+    ) -> Option<()> {
+        let stream = *self.stream_numbers.get(&stream.name)?;
+        let value = match value {
+            LateValue::Displayed(displayed) => LateValue::Displayed(displayed),
+            LateValue::Value(_, value) if !value.is_finite() => return None,
+            LateValue::Value(field, value) => LateValue::Value(self.field_number(field, keep)?, value),
+        };
+        keep(Row::Late(stream, at, value));
+        Some(())
     }
 
     fn push_rest(

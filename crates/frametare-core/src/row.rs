@@ -1,9 +1,9 @@
 //! What a recording stores.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
-    AppThread, Breakdown, Call, Census, Ending, Frame, FrameField, FrameZones, Loss, Marker,
+    AppThread, Breakdown, Call, Census, Ending, Frame, FrameField, FrameZones, LateValue, Loss, Marker,
     Metric, Note, ProcessEnd, ProfileSample, Published, RawEvent, Rest, Sample, StackSample, Stall,
     StallWatch, Stream, WatchedSpan, ZoneSpan,
 };
@@ -26,6 +26,9 @@ pub enum Row {
     Field(usize, Arc<FrameField>),
     /// A frame of a stream, with a value for some of the fields, by their numbers.
     Frame(usize, Frame, Vec<(usize, f64)>),
+    /// A value of an earlier frame, which the stream presented at this time. Whatever keeps rows
+    /// adds it to that frame, so a [`RowReader`](crate::RowReader) never gives one.
+    Late(usize, Duration, LateValue),
     /// Where the time of a stream's frame went.
     Breakdown(usize, Box<Breakdown>),
     /// Declares a rest, or lengthens one.

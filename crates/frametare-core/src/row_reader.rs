@@ -41,7 +41,7 @@ impl Wanted {
     pub fn includes(self, row: &Row) -> bool {
         self.contains(match row {
             Row::Metric(..) | Row::Stream(..) | Row::Field(..) => Self::empty(),
-            Row::Frame(..) => Self::FRAMES,
+            Row::Frame(..) | Row::Late(..) => Self::FRAMES,
             Row::Breakdown(..) => Self::BREAKDOWNS,
             Row::Sample(..) => Self::SAMPLES,
             Row::Published(..) => Self::PUBLISHED,

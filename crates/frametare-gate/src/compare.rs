@@ -3,6 +3,7 @@
 mod added_runs;
 mod commands;
 mod costs;
+mod gpu_clock;
 mod highlights;
 mod interval;
 mod judged;
@@ -276,7 +277,8 @@ fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
     let own = runs
         .iter()
         .flat_map(|run| run.warnings.iter().map(|warning| format!("{}: {warning}", run.name)));
-    chain!(shared, differences(base, new), guessed, steps::warning(runs), own).collect()
+    let clock = gpu_clock::warning(sides.base, sides.new);
+    chain!(shared, differences(base, new), clock, guessed, steps::warning(runs), own).collect()
 }
 
 /// A copy would pass for a second run that agrees perfectly.

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use frametare_core::{Info, Origin, Unit, catalogue::MEMORY_COUNTING_KEY};
+use frametare_core::{Info, Origin, Unit, catalogue::{GPU_TIME_KEY, LATENCY_KEY, MEMORY_COUNTING_KEY}};
 use itertools::Itertools;
 
 /// The details that should be the same on both sides, with what to call each.
-const SETTINGS: [(&str, &str); 20] = [
+const SETTINGS: [(&str, &str); 22] = [
     ("host", "machine"),
     ("game", "game"),
     ("program", "program"),
@@ -25,6 +25,8 @@ const SETTINGS: [(&str, &str); 20] = [
     ("source_interval_ns", "--source-interval"),
     ("duration_limit_ns", "--duration"),
     ("metrics", "choice of metrics"),
+    (GPU_TIME_KEY, "--gpu-time"),
+    (LATENCY_KEY, "--latency"),
     ("log_format", "kind of log"),
     ("tool_version", "recorder's version"),
 ];

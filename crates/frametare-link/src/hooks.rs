@@ -3,27 +3,28 @@
 //! Their copy of the link has no thread and no socket. It writes to a ring in shared memory.
 
 mod frame_callbacks;
+mod gpu_clock;
+mod guard;
+mod input;
 mod other_threads;
+mod present_call;
 mod split;
 mod thread_clock;
 mod waits;
 mod watched_threads;
+#[cfg_attr(not(all(feature = "wayland", target_os = "linux")), path = "hooks/no_wayland.rs")]
+mod wayland;
 pub(crate) mod writer;
 
-use std::{
-    cell::Cell,
-    panic::{self, AssertUnwindSafe},
-    sync::{
-        Once,
-        atomic::{AtomicBool, AtomicUsize, Ordering::*},
-    },
-    time::Instant,
-};
+use std::{panic, sync::{Once, atomic::Ordering::*}, time::Instant};
 
-use frametare_core::{RecordKinds, Unit};
+use frametare_core::Unit;
 
 use self::writer::{Attachment, IS_LOCKED_DOWN, RENDERER, writer_of_frames};
 pub use self::{
+    gpu_clock::GpuClock,
+guard::{catch_panic, guarded},
+ present_call::{GPU_TIME_VARIABLE, LATENCY_VARIABLE, NativeWindow, PresentCall, WaylandSurface, wants_gpu_time, wants_latency},
     split::{Present, Running, compile, may_wait, wait},
     waits::{note_wait, wait_step},
 };
@@ -50,15 +51,6 @@ pub const MEMORY: &str = "memory";
 /// For [`announce`]: the process may be about to forbid itself system calls.
 pub const LOCKING_DOWN: i32 = -3;
 
-/// How many threads are in [`guarded`].
-static WORKING_THREADS: AtomicUsize = AtomicUsize::new(0);
-/// Set in the child of a `fork` during which another thread was, since that may have held a lock.
-static HAS_LOST_LOCKS: AtomicBool = AtomicBool::new(false);
-
-thread_local! {
-    static IS_WORKING: Cell<bool> = const { Cell::new(false) };
-}
-
 /// Makes this library's copy of the link one for hooks, and connects it to the recorder that launched
 /// the process. It must come before any other call, and before the app can lock itself in a sandbox.
 pub fn attach(purpose: Purpose) {
@@ -79,7 +71,7 @@ pub fn attach(purpose: Purpose) {
 /// The child records only frames. Its ledgers are copies of its parent's, which has counted those bytes.
 extern "C" fn note_fork() {
     STATE.store(OFF, Release);
-    HAS_LOST_LOCKS.fetch_or(WORKING_THREADS.load(Relaxed) > 0, Relaxed);
+    guard::note_fork();
     Attachment::get().inspect(|attachment| attachment.forget_ring());
     split::forget_thread();
     waits::forget_thread();
@@ -137,38 +129,9 @@ pub fn announce(event: i32) {
 }
 
 fn exiting(status: i32) {
-    // A signal handler may exit in the middle of a hook, which then holds its locks. Windows ends all threads first.
-    let may_be_locked =
-        if cfg!(windows) { WORKING_THREADS.load(Relaxed) > 0 } else { IS_WORKING.get() };
-    if STATE.load(Acquire) == RING && !may_be_locked {
+    if STATE.load(Acquire) == RING && !guard::may_be_locked_at_exit() {
         guarded(|| MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_exit)()));
     }
     // A destructor may yet crash.
     os::after_destructors(status, |status| announce(status & 0xFF));
-}
-
-/// Runs our own part of a hook, which may take locks. A panic is caught, as by [`catch_panic`].
-#[inline]
-pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
-    if HAS_LOST_LOCKS.load(Relaxed) {
-        count_failure();
-        return None;
-    }
-    WORKING_THREADS.fetch_add(1, Acquire);
-    let was_working = IS_WORKING.replace(true);
-    let result = catch_panic(work);
-    IS_WORKING.set(was_working);
-    WORKING_THREADS.fetch_sub(1, Release);
-    result
-}
-
-/// Runs work that takes no lock. A panic is caught, so that it cannot reach the app, and counted as a dropped record.
-#[inline]
-pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Option<T> {
-    panic::catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| count_failure()).ok()
-}
-
-#[cold]
-fn count_failure() {
-    writer_of_frames().inspect(|writer| writer.count_dropped(1, RecordKinds::all()));
 }

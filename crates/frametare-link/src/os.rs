@@ -50,7 +50,7 @@ pub(crate) fn process_cpu_time() -> Option<Duration> {
 }
 
 #[cfg(unix)]
-fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
+pub(crate) fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
     let mut time = libc::timespec::default();
     // SAFETY: it writes only to `time`.
     let result = unsafe { libc::clock_gettime(clock, &mut time) };

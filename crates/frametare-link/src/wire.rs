@@ -235,6 +235,25 @@ pub enum Message {
         at: AppTime,
         runs: [ZoneRun; ZONES_IN_A_MESSAGE],
     },
+    /// The call that presented the frame with this time, which follows. Its outcomes go by `id`.
+    PresentCall {
+        id: u32,
+        frame: AppTime,
+        called: AppTime,
+        x11: Option<X11Present>,
+    },
+    /// It may come before its call's own message, or long after.
+    Outcome {
+        id: u32,
+        outcome: Outcome,
+    },
+    /// A key press or a click: when it happened, and when it was read. `thread` took it from
+    /// the display's library, and is `None` if that is not known.
+    Input {
+        at: AppTime,
+        read: AppTime,
+        thread: Option<u32>,
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -248,6 +267,23 @@ pub enum Message {
         app: AppTime,
         since_boot_ns: u64,
     },
+}
+
+/// How an X server's Present extension knows a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct X11Present {
+    pub window: u32,
+    pub serial: u32,
+}
+
+/// What became of a frame after its present call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    GpuBusy { ns: u64 },
+    GpuAfterPresent { ns: u64 },
+    GpuAwaited { ns: u64 },
+    Displayed { at: AppTime },
+    Discarded,
 }
 
 /// What ended a wait for events.
@@ -282,6 +318,7 @@ impl Message {
             | Self::Parked { .. }
             | Self::Closed { .. }
             | Self::DisplayReady { .. }
+| Self::PresentCall { .. } | Self::Outcome { .. } | Self::Input { .. }
             | Self::Breakdown { .. } => RecordKinds::FRAMES,
             Self::Gauge { .. } => RecordKinds::GAUGES,
             Self::Marker { .. } => RecordKinds::MARKERS,
@@ -304,7 +341,7 @@ impl Message {
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 27;
+const KNOWN_MESSAGES: u32 = 30;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)

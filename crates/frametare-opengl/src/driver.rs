@@ -16,6 +16,8 @@ const RENDERER: u32 = 0x1F01;
 const VERSION: u32 = 0x1F02;
 const MAX_LABEL_BYTES: usize = 1024;
 
+type GetProcAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
+
 /// One call of the app's.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
@@ -87,8 +89,15 @@ pub enum Api {
     Egl,
 }
 
+impl Api {
+    pub fn of_swap(function: Function) -> Self {
+        if function == Function::EglSwap { Self::Egl } else { Self::Glx }
+    }
+}
+
 /// The queries of one context. It must be current when they are made.
 pub struct Queries {
+    find: GetProcAddress,
     get_integer: unsafe extern "C" fn(u32, *mut i32),
     get_string: unsafe extern "C" fn(u32) -> *const c_char,
 }
@@ -101,7 +110,6 @@ impl Queries {
     }
 
     fn load(api: Api) -> Option<Self> {
-        type GetProcAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
         let (libraries, finder): (&[&CStr], _) = match api {
             Api::Glx => (&[c"libGLX.so.0", c"libGL.so.1"], c"glXGetProcAddressARB"),
             Api::Egl => (&[c"libEGL.so.1"], c"eglGetProcAddress"),
@@ -117,10 +125,25 @@ impl Queries {
             libc::dlerror();
             let find = find?;
             Some(Self {
+ find,
                 get_integer: typed(find(c"glGetIntegerv".as_ptr()))?,
                 get_string: typed(find(c"glGetString".as_ptr()))?,
             })
         }
+    }
+
+    /// # Safety
+    /// `F` is the function's real type.
+    pub unsafe fn function<F>(&self, name: &CStr) -> Option<F> {
+        // SAFETY: see above.
+        unsafe { typed((self.find)(name.as_ptr())) }
+    }
+
+    /// The major and the minor version.
+    pub fn version(&self) -> Option<(u32, u32)> {
+        let text = self.string(VERSION)?;
+        let mut numbers = text.split(|sign: char| !sign.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        numbers.next().zip(numbers.next())
     }
 
     /// The object that is bound, given the name of a binding such as `GL_TEXTURE_BINDING_2D`.

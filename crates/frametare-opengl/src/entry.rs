@@ -3,10 +3,10 @@
 
 use std::{cell::Cell, env, mem, sync::LazyLock};
 
-use frametare_link::hooks::{self, Purpose, Running, wait_step};
+use frametare_link::hooks::{self, PresentCall, Purpose, Running, wait_step};
 use frametare_preload::{Arguments, Function, WaitStep};
 
-use crate::{calls, driver::Call, share_group::ACCOUNT, windows};
+use crate::{calls, driver::Call, gpu_time, share_group::ACCOUNT, windows};
 
 /// As `frametare_preload::AnyFunction`, but a thread that is cancelled inside the driver may unwind.
 type Real = unsafe extern "C-unwind" fn(
@@ -58,13 +58,14 @@ const _: () = assert!(
         && WaitStep::Slept as i32 == wait_step::SLEPT
         && WaitStep::EnterPresent as i32 == wait_step::ENTER_PRESENT
         && WaitStep::LeavePresent as i32 == wait_step::LEAVE_PRESENT
+&& WaitStep::Input as i32 == wait_step::INPUT && WaitStep::EventsRead as i32 == wait_step::EVENTS_READ && WaitStep::Disconnect as i32 == wait_step::DISCONNECT
         && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
 );
 
 /// `frametare-preload` calls this around a thread's waits for events.
 #[unsafe(no_mangle)]
-extern "C" fn frametare_wait(step: i32, timeout_ms: i32) -> i32 {
-    hooks::note_wait(step, timeout_ms)
+extern "C" fn frametare_wait(step: i32, number: isize) -> i32 {
+    hooks::note_wait(step, number)
 }
 
 /// `frametare-preload` calls this before an end that runs no exit handlers, and before a seccomp filter is set.
@@ -88,13 +89,21 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
     let call_driver =
         || unsafe { mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j) };
     match function {
+        Function::Wait if hooks::wants_gpu_time() && !IS_INSIDE.get() => {
+            let is_timed = shielded(gpu_time::before_wait) == Some(true);
+            let result = hooks::wait(call_driver);
+            if is_timed {
+                shielded(gpu_time::after_wait);
+            }
+            return result;
+        }
         Function::Wait => return hooks::wait(call_driver),
         Function::Clear => return hooks::may_wait(Running::IsWaiting, call_driver),
         Function::Draw => return hooks::may_wait(Running::IsWork, call_driver),
         Function::Compile => return hooks::compile(call_driver),
         Function::DestroyXWindow => {
             // SAFETY: they are valid, and last as long as this call.
-            shielded(|| windows::after(&unsafe { Call::new(function, arguments) }));
+            shielded(|| windows::after(&unsafe { Call::new(function, arguments) }, 0));
             return call_driver();
         }
         _ => {}
@@ -114,13 +123,15 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
             calls::before(&call);
         });
     }
+    let timed = is_swap.then(|| PresentCall::begin(1)).flatten();
+    let timed = timed.and_then(|present| shielded(|| windows::before_swap(&call, present)));
     let result = if is_swap { hooks::wait(call_driver) } else { call_driver() };
     if is_swap {
-        keeping_errno(|| _ = hooks::catch_panic(|| windows::after_swap(&call, result)));
+        keeping_errno(|| _ = hooks::catch_panic(|| windows::after_swap(&call, result, timed)));
     }
     if sees_memory || !is_swap {
         shielded(|| {
-            windows::after(&call);
+            windows::after(&call, result);
             if sees_memory {
                 calls::after(&call, result);
             }
@@ -136,14 +147,15 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
 }
 
 /// Runs our own part of a hook, and keeps its `errno` and its panics from the app.
-fn shielded(work: impl FnOnce()) {
-    keeping_errno(|| _ = hooks::guarded(work));
+fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    keeping_errno(|| hooks::guarded(work))
 }
 
-fn keeping_errno(work: impl FnOnce()) {
+fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: this thread's `errno` lives as long as the thread.
     let errno = unsafe { &*libc::__errno_location().cast::<Cell<i32>>() };
     let saved = errno.get();
-    work();
+    let result = work();
     errno.set(saved);
+    result
 }

@@ -1,7 +1,7 @@
 //! Sends an OpenGL app's frames to `frametare record`, and with `--opengl` its GPU memory.
 //!
 //! `frametare-preload` loads this library, and hands it each hooked call. The call goes to the driver
-//! unchanged. Only `entry` and `driver` touch OpenGL's pointers; the rest does the bookkeeping.
+//! unchanged. Only `entry`, `driver`, `surfaces` and `timer_queries` touch pointers; the rest does the bookkeeping.
 #![cfg(all(
     target_os = "linux",
     target_env = "gnu",
@@ -13,8 +13,11 @@ mod contexts;
 mod driver;
 mod entry;
 mod formats;
+mod gpu_time;
 mod share_group;
+mod surfaces;
 mod texture;
+mod timer_queries;
 mod windows;
 
 use frametare_link::hooks::lock;

@@ -10,12 +10,12 @@ use std::{
 };
 
 use arrayvec::ArrayString;
-use frametare_link::hooks::{self, Present};
+use frametare_link::hooks::{self, NativeWindow, Present, PresentCall};
 use frametare_preload::Function;
 
 use crate::{
     driver::{Api, Call, Queries},
-    lock,
+    gpu_time, lock, surfaces,
 };
 
 /// A window can go with its parent, unseen. Past this many, the longest unused is forgotten.
@@ -44,7 +44,13 @@ thread_local! {
     static LAST: Cell<Option<(Window, u64)>> = const { Cell::new(None) };
 }
 
-pub fn after(call: &Call) {
+pub fn after(call: &Call, result: usize) {
+    if hooks::wants_gpu_time() && call.function.creates_context() {
+        gpu_time::context_created(result);
+    }
+    if hooks::wants_latency() && call.function.bears_on_surfaces() {
+        surfaces::after(call, result);
+    }
     let (display, surface) = (call.word(0), call.word(1));
     match call.function {
         Function::DestroySurface => forget(|window| window.surface == surface),
@@ -64,13 +70,28 @@ fn forget(is_gone: impl Fn(&Window) -> bool) {
     CLOSINGS.fetch_add(1, Relaxed);
 }
 
-pub fn after_swap(call: &Call, result: usize) {
+/// A swap whose frame gets values later.
+pub struct TimedSwap {
+    call: PresentCall,
+    /// With the number of the swap.
+    window: Option<(NativeWindow, u32)>,
+}
+
+pub fn before_swap(swap: &Call, call: PresentCall) -> TimedSwap {
+    if hooks::wants_gpu_time() {
+        gpu_time::before_swap(Api::of_swap(swap.function), call);
+    }
+    let window = hooks::wants_latency().then(|| surfaces::next_swap(swap)).flatten();
+    window.inspect(|(window, _)| call.ask_display(*window));
+    TimedSwap { call, window }
+}
+
+pub fn after_swap(call: &Call, result: usize, timed: Option<TimedSwap>) {
     let (display, surface) = (call.word(0), call.word(1));
-    let api = match call.function {
-        Function::EglSwap if result as u32 == 0 => return,
-        Function::EglSwap => Api::Egl,
-        _ => Api::Glx,
-    };
+    let api = Api::of_swap(call.function);
+    if api == Api::Egl && result as u32 == 0 {
+        return;
+    }
     let present = Present::now();
     let closings = CLOSINGS.load(Relaxed);
     let window = match LAST.get() {
@@ -87,6 +108,9 @@ pub fn after_swap(call: &Call, result: usize) {
             window
         }
     };
+    if let Some(TimedSwap { call, window }) = timed {
+        call.send(&present, window.map(|(window, _)| window), window.map_or(0, |(_, number)| number));
+    }
     present.send(&window.stream);
 }
 

@@ -11,7 +11,7 @@ use core::{
 use crate::{
     environment::bytes_of,
     loader,
-    wait_step::{WaitStep, tell},
+    wait_step::WaitStep,
 };
 
 /// The callbacks that are open, or 0. The hooks know each by its place.
@@ -52,8 +52,6 @@ fn replace(old: usize, new: usize, step: WaitStep) {
         place.load(Relaxed) == old && place.compare_exchange(old, new, Relaxed, Relaxed).is_ok()
     };
     if let Some(place) = OPEN.iter().position(take) {
-        for listener in loader::wait_listeners() {
-            loader::keeping_errno(|| tell(listener, step, place as _));
-        }
+        loader::tell_all(step, place as _);
     }
 }

@@ -24,8 +24,13 @@ pub type AnyFunction = unsafe extern "C" fn(
 /// address it is given, and returns the result.
 pub type Handler = unsafe extern "C" fn(Function, usize, &Arguments) -> usize;
 
+/// The groups of functions, as bits. The first is always hooked.
+pub const FOR_FRAMES: u8 = 1;
+pub const FOR_MEMORY: u8 = 2;
+pub const FOR_LATENCY: u8 = 4;
+
 macro_rules! functions {
-    ($($is_for_memory:literal => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
+    ($($group:ident => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
         /// Functions that do the same thing with the same arguments.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[repr(u8)]
@@ -37,8 +42,8 @@ macro_rules! functions {
             pub(crate) const ALL: &[Self] = &[$($(Self::$function,)*)*];
 
             /// `None` unless the function is hooked.
-            pub(crate) fn named(name: &[u8], sees_memory: bool) -> Option<Self> {
-                $($(if (sees_memory || !$is_for_memory) && ($(name == $name.as_bytes())||+) {
+            pub(crate) fn named(name: &[u8], groups: u8) -> Option<Self> {
+                $($(if groups & $group != 0 && ($(name == $name.as_bytes())||+) {
                     return Some(Self::$function);
                 })*)*
                 None
@@ -53,7 +58,7 @@ impl Function {
         matches!(self, Self::GlxSwap | Self::EglSwap)
     }
 
-    /// Whether it is a window system's or a toolkit's, and shows when the app waits for events.
+    /// Whether it is a window system's or a toolkit's, and shows when the app waits for events or takes one.
     pub(crate) fn is_about_events(self) -> bool {
         matches!(
             self,
@@ -61,11 +66,22 @@ impl Function {
                 | Self::Disconnect
                 | Self::WaitForEvent
                 | Self::RunEventLoop
+| Self::DispatchWayland
                 | Self::WaitForWork
                 | Self::LibraryPresent
                 | Self::AddListener
                 | Self::DestroyProxy
-        )
+        ) || (Self::ReadWayland as u8..=Self::GetEventData as u8).contains(&(self as u8))
+    }
+
+    /// Whether it makes a window or a surface, which may come before any context.
+    pub fn creates_surface(self) -> bool {
+        matches!(self, Self::CreateEglWindow | Self::CreateSurface | Self::CreatePlatformSurface)
+    }
+
+    /// Whether it makes or destroys one.
+    pub fn bears_on_surfaces(self) -> bool {
+        self.creates_surface() || matches!(self, Self::DestroySurface | Self::DestroyEglWindow | Self::DestroyXWindow)
     }
 
     /// Whether it creates a context.
@@ -74,9 +90,8 @@ impl Function {
     }
 }
 
-// The second group is hooked only with `--opengl`.
 functions! {
-    false => {
+    FOR_FRAMES => {
         /// Finds another function.
         GetProcAddress = "glXGetProcAddress" | "glXGetProcAddressARB" | "eglGetProcAddress";
         /// `(display, visual or config, share, …)`
@@ -102,9 +117,10 @@ functions! {
         /// Waits for the display's next event.
         WaitForEvent = "xcb_wait_for_event";
         /// Polls for events, and then handles them.
-        RunEventLoop = "wl_display_dispatch"
-            | "_ZN20QEventDispatcherGlib13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE"
+        RunEventLoop = "_ZN20QEventDispatcherGlib13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE"
             | "_ZN20QEventDispatcherUNIX13processEventsE6QFlagsIN10QEventLoop17ProcessEventsFlagEE";
+        /// `(display)`. As [`Self::RunEventLoop`].
+        DispatchWayland = "wl_display_dispatch";
         /// Where Qt's render thread waits for the main thread.
         WaitForWork = "_ZN14QWaitCondition4waitEP6QMutex14QDeadlineTimer" | "_ZN14QWaitCondition4waitEP6QMutexm";
         /// SDL polls for the compositor's next frame in these, before it swaps.
@@ -127,7 +143,35 @@ functions! {
         Compile = "glCompileShader" | "glCompileShaderARB" | "glLinkProgram" | "glLinkProgramARB" | "glProgramBinary"
             | "glCreateShaderProgramv" | "glSpecializeShader" | "glGetShaderiv" | "glGetProgramiv";
     }
-    true => {
+    FOR_LATENCY => {
+        /// `(surface, …)`, and returns a window for EGL.
+        CreateEglWindow = "wl_egl_window_create";
+        /// `(window)`
+        DestroyEglWindow = "wl_egl_window_destroy";
+        /// `(display, config, window, …)`
+        CreateSurface = "eglCreateWindowSurface" | "glXCreateWindow";
+        /// As [`Self::CreateSurface`], but an X11 window is given by its address.
+        CreatePlatformSurface = "eglCreatePlatformWindowSurface" | "eglCreatePlatformWindowSurfaceEXT";
+        /// `(display)`
+        ReadWayland = "wl_display_read_events";
+        /// Returns an event, or null.
+        PollForEvent = "xcb_poll_for_event" | "xcb_poll_for_queued_event";
+        /// `(display, event, …)`
+        NextEvent = "XNextEvent" | "XIfEvent";
+        /// `(display, mask, event)`
+        MaskEvent = "XMaskEvent";
+        /// `(display, window, mask, event)`
+        WindowEvent = "XWindowEvent";
+        /// As [`Self::NextEvent`], and returns whether there was one.
+        CheckIfEvent = "XCheckIfEvent";
+        /// As [`Self::MaskEvent`], and returns that too.
+        CheckMaskEvent = "XCheckMaskEvent" | "XCheckTypedEvent";
+        /// As [`Self::WindowEvent`], and returns that too.
+        CheckWindowEvent = "XCheckWindowEvent" | "XCheckTypedWindowEvent";
+        /// `(display, cookie)`, and returns whether it has data.
+        GetEventData = "XGetEventData";
+    }
+    FOR_MEMORY => {
         /// `(display, context)`
         DestroyContext = "glXDestroyContext" | "eglDestroyContext";
         /// `(display, drawable, context)`

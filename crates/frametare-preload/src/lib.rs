@@ -7,7 +7,7 @@
 //!
 //! The thunks hand each call to `frametare-opengl`, which is loaded when the app makes a context.
 //! `exec` keeps this library in `LD_PRELOAD`, and `announce` tells the hooks how their process ends.
-//! `waits` tells them when a thread waits for events, and `sleeps` when it sleeps.
+//! `waits` tells them when a thread waits for events, `sleeps` when it sleeps, and `input` when it takes a key or a click.
 //!
 //! `LD_AUDIT` is no alternative. It makes glibc fix the room for thread-local variables early, and
 //! then `rustc` and builds with ThreadSanitizer do not start.
@@ -28,6 +28,7 @@ mod exec;
 mod first_draw;
 mod frame_callbacks;
 mod functions;
+mod input;
 mod loader;
 mod redirect;
 mod sleeps;

@@ -192,6 +192,13 @@ pub fn wait_listeners() -> [usize; 2] {
     WAIT_LISTENERS.each_ref().map(|place| place.load(Acquire))
 }
 
+/// Tells every library of hooks that is loaded.
+pub fn tell_all(step: WaitStep, number: isize) {
+    for listener in wait_listeners() {
+        keeping_errno(|| tell(listener, step, number));
+    }
+}
+
 /// The `frametare_announce` of each library of hooks that is loaded.
 pub fn listeners() -> impl Iterator<Item = usize> {
     LISTENERS.iter().map(|place| place.load(Acquire)).filter(|found| *found != 0)

@@ -11,7 +11,7 @@ use core::{
 use crate::{
     elf::{self, Object, Tables},
     environment::{self, Environment},
-    thunks, waits,
+    functions::{FOR_LATENCY, FOR_MEMORY}, thunks, waits,
 };
 
 /// Every OpenGL library that has hooked functions has one of these.
@@ -20,6 +20,7 @@ const SIGNS_OF_OPENGL: [&[u8]; 3] = [b"glXSwapBuffers", b"eglSwapBuffers", b"glF
 const SIGNS_OF_ANGLE: [&[u8]; 2] = [b"eglQueryStringiANGLE", b"EGL_QueryStringiANGLE"];
 const SIGN_OF_XCB: &[u8] = b"xcb_wait_for_event";
 const SIGN_OF_WAYLAND: &[u8] = b"wl_display_dispatch";
+const SIGN_OF_WAYLAND_EGL: &[u8] = b"wl_egl_window_create";
 /// Of those two, Xlib, SDL and Qt. It is one text, since a table of pointers would need relocating in every process.
 const SIGNS_OF_EVENTS: &[u8] =
     b"xcb_wait_for_event wl_display_dispatch XDestroyWindow SDL_GL_SwapWindow _ZN14QWaitCondition4waitEP6QMutexm";
@@ -32,18 +33,24 @@ pub fn hook_new_libraries() {
     if SEEN_LOAD_COUNT.swap(load_count, Relaxed) == load_count {
         return;
     }
+    let wants_latency = variables.value_of(environment::LATENCY).is_some();
+    if wants_latency {
+        thunks::add_group(FOR_LATENCY);
+    }
     elf::for_each_object(|library| {
         let Some(tables) = library.tables() else { return ControlFlow::Continue(()) };
         if is_unhooked_opengl(&tables)
             && let Some(mode) = variables.value_of(environment::OPENGL)
         {
             if mode == b"memory" {
-                thunks::see_memory();
+                thunks::add_group(FOR_MEMORY);
             }
             hook(library, &tables);
         } else if has_unhooked(&tables, SIGNS_OF_EVENTS.split(|byte| *byte == b' ')) {
             hook(library, &tables);
             set_polls_apart(library, &tables);
+        } else if wants_latency && has_unhooked(&tables, [SIGN_OF_WAYLAND_EGL].into_iter()) {
+ hook(library, &tables);
         }
         ControlFlow::Continue(())
     });

@@ -12,8 +12,8 @@ use core::{
 
 use crate::{
     announce, environment, first_draw,
-    functions::{AnyFunction, Arguments, Function, Handler},
-    loader, waits,
+    functions::{AnyFunction, Arguments, FOR_FRAMES, FOR_LATENCY, Function, Handler},
+ input, loader, waits,
 };
 
 /// Enough for seven libraries to provide each hooked name.
@@ -35,7 +35,7 @@ struct Slot {
 static SLOTS: AtomicUsize = AtomicUsize::new(0);
 /// No slot from here on has ever been used.
 static USED_SLOTS: AtomicUsize = AtomicUsize::new(0);
-static SEES_MEMORY: AtomicBool = AtomicBool::new(false);
+static GROUPS: AtomicU8 = AtomicU8::new(FOR_FRAMES);
 
 unsafe extern "C" {
     fn mmap(
@@ -65,9 +65,9 @@ fn map_slots() {
     }
 }
 
-/// Has the functions that allocate GPU memory hooked too.
-pub fn see_memory() {
-    SEES_MEMORY.store(true, Relaxed);
+/// Has this group of functions hooked too.
+pub fn add_group(group: u8) {
+    GROUPS.fetch_or(group, Relaxed);
 }
 
 /// `None` unless the function of this name is hooked.
@@ -77,11 +77,11 @@ pub fn function_named(name: &[u8]) -> Option<Function> {
         [b'g' | b'w', b'l', ..]
             | [b'e', b'g', b'l', ..]
             | [b'x', b'c', b'b', ..]
-            | [b'X', b'D', ..]
+            | [b'X', ..]
             | [b'S', b'D', b'L', ..]
             | [b'_', b'Z', b'N', _, _, b'Q', ..]
     );
-    may_be_hooked.then(|| Function::named(name, SEES_MEMORY.load(Relaxed)))?
+    may_be_hooked.then(|| Function::named(name, GROUPS.load(Relaxed)))?
 }
 
 fn used_slots() -> impl Iterator<Item = &'static Slot> {
@@ -221,7 +221,11 @@ unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
                 hooked.and_then(|function| wrap(function, found, false)).unwrap_or(found)
             }
             Some(function) if function.is_about_events() => {
-                waits::call_for_events(*function, arguments[0], || call(real, arguments))
+                let result = waits::call_for_events(*function, arguments[0], || call(real, arguments));
+                if GROUPS.load(Relaxed) & FOR_LATENCY != 0 {
+                    input::after(*function, arguments, result);
+                }
+                result
             }
             Some(function) if !first_draw::is_for_hooks(*function, arguments) => {
                 call(real, arguments)
@@ -248,7 +252,7 @@ fn handler(function: Function) -> Option<Handler> {
     const NOT_TRIED: usize = 0;
     const FAILED: usize = 1;
     static HANDLER: AtomicUsize = AtomicUsize::new(NOT_TRIED);
-    let is_needed = function.creates_context() || function.is_swap();
+    let is_needed = function.creates_context() || function.creates_surface() || function.is_swap();
     if is_needed && HANDLER.load(Acquire) == NOT_TRIED {
         let found = announce::load_hooks(loader::Hooks::OpenGl);
         HANDLER.store(found.unwrap_or(FAILED), Release);

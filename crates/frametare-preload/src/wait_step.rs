@@ -38,13 +38,19 @@ pub enum WaitStep {
     EnterPresent = 14,
     /// It has left that function.
     LeavePresent = 15,
+    /// It has taken a key press or a click from an X server, with the time that is given.
+    Input = 16,
+    /// It has read from the Wayland display whose address is given.
+    EventsRead = 17,
+    /// It is about to close that display.
+    Disconnect = 18,
 }
 
 /// An answer to [`WaitStep::Ask`].
 pub const IN_EVENT_LOOP: c_int = 2;
 
-pub fn tell(listener: usize, step: WaitStep, number: c_int) -> c_int {
-    type Listener = extern "C" fn(c_int, c_int) -> c_int;
+pub fn tell(listener: usize, step: WaitStep, number: isize) -> c_int {
+    type Listener = extern "C" fn(c_int, isize) -> c_int;
     if listener == 0 {
         return 0;
     }

@@ -100,7 +100,7 @@ fn remove_displays(is_gone: impl Fn(usize, c_int) -> bool) {
 }
 
 fn tell(listener: usize, step: WaitStep, timeout_ms: c_int) -> c_int {
-    loader::keeping_errno(|| wait_step::tell(listener, step, timeout_ms))
+    loader::keeping_errno(|| wait_step::tell(listener, step, timeout_ms as isize))
 }
 
 /// Makes a call that the hooks are told of, before and after.
@@ -124,10 +124,11 @@ pub fn call_for_events(function: Function, first: usize, call: impl FnOnce() -> 
         }
         Function::Disconnect => {
             remove_displays(|owner, _| owner == first);
+            loader::tell_all(WaitStep::Disconnect, first as _);
             call()
         }
         Function::WaitForEvent => between([WaitStep::Begin, WaitStep::WokenByDisplay], call),
-        Function::RunEventLoop => {
+        Function::RunEventLoop | Function::DispatchWayland => {
             LOOP_OWNER.store(first, Relaxed);
             between([WaitStep::EnterLoop, WaitStep::LeaveLoop], call)
         }

@@ -14,7 +14,7 @@ use self::{
     cpu_account::{CpuAccount, Usage},
     tree::Tree,
 };
-use crate::{Resources, gpu::Gpu, load_percent, memory::MemoryAccount, process::Process};
+use crate::{Resources, gpu::{self, Gpu, GpuCondition}, load_percent, memory::MemoryAccount, process::Process};
 
 /// How many members keep their files open between samples. A large family must leave descriptors
 /// for the recording.
@@ -98,6 +98,11 @@ impl FamilyProbe {
     /// Whether a sample may have counted pages twice, because it could not read which of them the members share.
     pub fn may_have_overcounted(&self) -> bool {
         self.memory.may_have_overcounted()
+    }
+
+    /// As [`Probe::gpu_condition`](crate::Probe::gpu_condition).
+    pub fn gpu_condition(&mut self) -> GpuCondition {
+        gpu::condition_of(self.gpu.as_mut(), Instant::now())
     }
 
     /// The members' memory now, and their loads since the previous call or since [`FamilyProbe::new`].

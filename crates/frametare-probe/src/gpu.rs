@@ -1,10 +1,11 @@
 //! The load of the busiest GPU engine. Each system has a `Gpu` with `new()` and
-//! `busiest_percent(pids, now)`, which is `None` where there is no counter or no baseline yet.
+//! `busiest_percent(pids, now)`, which is `None` where there is no counter or no baseline yet. On Linux it has `condition(now)` too.
 //!
 //! The files that only parse or count are built for tests on every system.
 
 #[cfg(any(test, target_os = "linux", target_os = "macos"))]
 mod busy;
+mod condition;
 #[cfg(any(test, target_os = "linux"))]
 mod fdinfo;
 #[cfg(any(test, target_os = "macos", windows))]
@@ -16,8 +17,14 @@ mod linux;
 mod macos;
 #[cfg(target_os = "linux")]
 mod nvml;
+#[cfg(target_os = "linux")]
+mod sysfs;
 #[cfg(windows)]
 mod windows;
+
+use std::time::Instant;
+
+pub use self::condition::GpuCondition;
 
 /// For fuzzing: the loads between successive `fdinfo` texts of one descriptor, taken to be a second
 /// apart.
@@ -51,5 +58,13 @@ cfg_select! {
                 None
             }
         }
+    }
+}
+
+/// The condition of the GPU that the processes of the last sample draw with. Only Linux gives one.
+pub(crate) fn condition_of(_gpu: Option<&mut Gpu>, _now: Instant) -> GpuCondition {
+    cfg_select! {
+        target_os = "linux" => { _gpu.and_then(|gpu| gpu.condition(_now)).unwrap_or_default() }
+        _ => { GpuCondition::default() }
     }
 }

@@ -20,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use error::ProbeError;
 pub use family::FamilyProbe;
 use frametare_core::Resources;
+pub use gpu::GpuCondition;
 #[cfg(all(feature = "fuzzing", target_os = "linux"))]
 pub use gpu::loads_of_fdinfo;
 
@@ -63,6 +64,11 @@ impl Probe {
     /// Skips the GPU counters, which cost the most to read.
     pub fn without_gpu(self) -> Self {
         Self { gpu: None, ..self }
+    }
+
+    /// The condition of the GPU that it drew with at the last sample. A GPU that sleeps is not woken, and has none.
+    pub fn gpu_condition(&mut self) -> GpuCondition {
+        gpu::condition_of(self.gpu.as_mut(), Instant::now())
     }
 
     /// The memory now, and the loads since the previous call. The first call has no loads.

@@ -55,7 +55,7 @@ pub use qualification::{FieldRange, Qualification};
 pub use span::{Bounds, Span, SpanError};
 pub use stalls::{CauseSummary, StallSummary};
 pub use steps::StepSummary;
-pub use stream::{Limit, StreamSummary};
+pub use stream::{LatencySummary, Limit, StreamSummary};
 pub use summary::{MetricSummary, Summary};
 pub use table::Table;
 pub use warning::warnings;

@@ -4,6 +4,7 @@ mod accumulator;
 mod gap;
 mod hitches;
 mod jank;
+mod latencies;
 mod limit;
 mod pacing;
 mod screen;
@@ -17,7 +18,7 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-pub use self::limit::Limit;
+pub use self::{latencies::LatencySummary, limit::Limit};
 use self::screen::HeldFrame;
 pub(crate) use self::{accumulator::StreamAccumulator, hitches::Hitches, limit::Holdback};
 
@@ -71,6 +72,11 @@ pub struct StreamSummary {
     pub gpu_mean_ms: Option<f64>,
     /// The share of frames in which the GPU was busy for 90% of the frame time or more.
     pub gpu_bound_pct: Option<f64>,
+    /// How long after the present call the GPU finished a frame, on average.
+    pub gpu_after_present_mean_ms: Option<f64>,
+    /// The times to the display, and from input.
+    #[serde(flatten)]
+    pub latency: LatencySummary,
     /// The median time on screen, generated frames included.
     pub displayed_p50_ms: Option<f64>,
     /// The 95th percentile of the times on screen, generated frames included.

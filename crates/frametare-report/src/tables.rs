@@ -1,6 +1,7 @@
 //! A summary as tables, which the terminal and the page both show.
 
 mod costs;
+mod gpu_and_latency;
 mod hitches;
 mod memory;
 
@@ -8,7 +9,7 @@ use std::collections::BTreeMap;
 
 use frametare_core::{
     Origin, Owner, RawStats, Scope, State, Timing, Unit,
-    catalogue::{IOS_FPS, PROCESS_CPU},
+    catalogue::{GPU_TIME_KEY, IOS_FPS, LATENCY_KEY, PROCESS_CPU},
     frame_field::{
         BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, DRIVER_WAIT, GENERATED_COUNT,
         GENERATED_DISPLAYED_TIMES, GPU_WAIT, THREAD_WAIT, VSYNC_INTERVAL,
@@ -74,6 +75,8 @@ impl Summary {
                     .iter()
                     .any(|stream| stream.generated > Some(0) || stream.in_bursts.is_some())
             }),
+            self.gpu_table().filter(|_| self.details.contains_key(GPU_TIME_KEY)),
+ self.latency_table().filter(|_| self.details.contains_key(LATENCY_KEY)),
             self.causes_of_worst_frames_table(),
             self.functions_table(MAIN_COST_ROWS),
             self.zones_table(MAIN_COST_ROWS),
@@ -89,6 +92,8 @@ impl Summary {
         let tables = [
             self.frames_table(),
             self.on_screen_table(),
+            self.gpu_table(),
+ self.latency_table(),
             self.time_split_table(),
             self.hitches_table(),
             self.timeline_table(),

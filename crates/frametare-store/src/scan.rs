@@ -308,6 +308,9 @@ impl<'a> Scan<'a> {
         let has_values = !self.outline.fields.is_empty();
         let mut values = self.children_query(has_values, &FRAMES, &decode::FRAME_VALUES)?;
         let mut values = values.cursor(decode::FRAME_VALUES.decode, None)?;
+        let has_late = has_values && self.database.version >= 6;
+        let mut late = self.children_query(has_late, &FRAMES, &decode::LATE_VALUES)?;
+        let mut late = late.cursor(decode::LATE_VALUES.decode, None)?;
         let has_breakdowns = self.merges_breakdowns_with_frames();
         self.for_each_stored_frame(hasher, |stored| {
             while has_breakdowns
@@ -315,7 +318,10 @@ impl<'a> Scan<'a> {
             {
                 visit(breakdown)?;
             }
-            let values = if has_values { values.children_of(stored.id)? } else { Vec::new() };
+            let mut values = if has_values { values.children_of(stored.id)? } else { Vec::new() };
+            if has_late {
+                values.append(&mut late.children_of(stored.id)?);
+            }
             let row = Row::Frame(stored.stream, stored.item, values);
             // Not through `checked`, whose copies of the row would show in the time of a long file.
             if !self.outline.declares_numbers_of(&row) {
@@ -326,6 +332,7 @@ impl<'a> Scan<'a> {
         while let Some(breakdown) = next_breakdown(None)? {
             visit(breakdown)?;
         }
+        late.expect_end(decode::LATE_VALUES.name)?;
         Ok(values.expect_end(decode::FRAME_VALUES.name)?)
     }
 

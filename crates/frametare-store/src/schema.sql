@@ -309,3 +309,10 @@ CREATE TABLE zone_spans (
     time_ns INTEGER NOT NULL,
     usual_ns INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE late_values (
+    id INTEGER PRIMARY KEY,
+    frame INTEGER NOT NULL REFERENCES frames,
+    field INTEGER NOT NULL REFERENCES frame_fields,
+    value REAL NOT NULL
+) STRICT;

@@ -16,7 +16,7 @@ use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row, Stream};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{
-    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, profile::ProfileWriter, scan,
+    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, late::LateWriter, profile::ProfileWriter, scan,
     stacks::StackWriter, zones,
 };
 
@@ -28,6 +28,7 @@ pub struct Writer {
     connection: Connection,
     stacks: StackWriter,
     profile: ProfileWriter,
+    late: LateWriter,
     size_bytes: u64,
 }
 
@@ -59,6 +60,7 @@ impl Writer {
             connection,
             stacks: StackWriter::default(),
             profile: ProfileWriter::default(),
+late: LateWriter::default(),
             size_bytes: 0,
         };
         for (name, value) in &info.details {
@@ -119,7 +121,8 @@ impl Writer {
                 "INSERT INTO frame_fields VALUES (?, ?, ?, ?)",
                 (number(id), &*field.name, field.unit.name(), &*field.title),
             ),
-            Row::Frame(stream, frame, values) => self.write_frame(number(stream), frame, values),
+            Row::Frame(stream, frame, values) => self.write_frame(*stream, frame, values),
+ Row::Late(stream, at, value) => self.late.write(&self.connection, *stream, *at, *value),
             Row::Marker(marker) => self
                 .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
             Row::Loss(loss) => self.write_loss(loss),
@@ -235,15 +238,15 @@ impl Writer {
     }
 
     fn write_frame(
-        &self,
-        stream: i64,
+        &mut self,
+        stream: usize,
         frame: &Frame,
         values: &[(usize, f64)],
     ) -> Result<(), StoreError> {
         self.execute(
             "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             (
-                stream,
+                stream as i64,
                 ns(frame.at),
                 frame.time.map(ns),
                 frame.requested.map(ns),
@@ -253,6 +256,7 @@ impl Writer {
             ),
         )?;
         let id = self.connection.last_insert_rowid();
+        self.late.note_frame(id, stream, frame.at);
         values.iter().try_for_each(|(field, value)| {
             self.execute(
                 "INSERT INTO frame_values VALUES (NULL, ?, ?, ?)",

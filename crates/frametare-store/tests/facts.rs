@@ -130,6 +130,34 @@ fn values_and_facts_read_back_from_a_new_file_and_from_the_kept_ones() {
 }
 
 #[test]
+fn late_values_join_their_frames_in_a_file_as_in_memory() {
+    let folder = TempDir::new().unwrap();
+    let (path, info) = (folder.path().join("run.tare"), Info::new(Origin::Desktop));
+    let mut writer = Writer::create(&path, &info).unwrap();
+    let mut memory = MemoryRows::new(info, State::Sealed, ms(40));
+    let late = [
+        Row::Late(0, ms(30), LateValue::Value(0, 7.0)),
+        Row::Late(0, ms(20), LateValue::Displayed(false)),
+        Row::Late(0, ms(20), LateValue::Value(0, 5.0)),
+        Row::Late(0, ms(25), LateValue::Value(0, 6.0)),
+    ];
+    for row in example().into_iter().chain(late) {
+        writer.write_row(&row).unwrap();
+        writer.commit(ms(40)).unwrap();
+        memory.push(row);
+    }
+    writer.seal(ms(40)).unwrap();
+    let expected = [(None, vec![(0, 2.5), (1, 40.0)]), (Some(false), vec![(0, 5.0)]), (None, vec![(1, 41.0), (0, 7.0)])];
+    for recording in [MemoryRows::load(&mut RecordingFile::open(&path).unwrap()).unwrap(), memory] {
+        let frames = recording.rows.into_iter().filter_map(|row| match row {
+            Row::Frame(_, frame, values) => Some((frame.displayed, values)),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(frames), expected);
+    }
+}
+
+#[test]
 fn only_a_file_with_no_tables_of_facts_gets_them_from_its_wording() {
     let folder = TempDir::new().unwrap();
     let read_after = |original: &str, edit: &str| {

@@ -5,10 +5,13 @@
 
 mod budget;
 mod device;
+mod gpu_timer;
 mod instance;
 mod objects;
 mod presents;
 mod registry;
+mod stamps;
+mod surfaces;
 mod timed;
 
 use std::{
@@ -33,8 +36,8 @@ extern "C" fn frametare_announce(event: i32) {
 
 /// `frametare-preload` calls this around a thread's waits for events.
 #[unsafe(no_mangle)]
-extern "C" fn frametare_wait(step: i32, timeout_ms: i32) -> i32 {
-    frametare_link::hooks::note_wait(step, timeout_ms)
+extern "C" fn frametare_wait(step: i32, number: isize) -> i32 {
+    frametare_link::hooks::note_wait(step, number)
 }
 
 /// The loader's way in. On Linux it comes through `frametare-preload`.
@@ -77,7 +80,7 @@ unsafe extern "system" fn get_instance_proc_addr(
             b"vkCreateDevice" => return to_void_function(device::create as _),
             b"vkDestroyInstance" => Some(instance::destroy as _),
             b"vkDestroySurfaceKHR" => Some(instance::destroy_surface as _),
-            _ => device::hook_named(text),
+            _ => surfaces::hook_named(text).or_else(|| device::hook_named(text)),
         };
         let next = (INSTANCES.find(instance)?.get_proc_addr)(instance, name)?;
         hook.map_or(Some(next), to_void_function)

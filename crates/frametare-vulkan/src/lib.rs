@@ -1,8 +1,9 @@
 //! A Vulkan layer that sends an app's frames to `frametare record`, and with `--vulkan` its GPU memory.
 //!
-//! Each hook forwards its call unchanged to the next layer and returns that layer's result. Only
-//! `hooks` touches Vulkan's pointers; `memory` and `swapchains` do the bookkeeping.
+//! Each hook forwards its call to the next layer and returns that layer's result. Only `--gpu-time` changes a call.
+//! `hooks` touches Vulkan's pointers; `memory`, `swapchains` and `gpu_frames` do the bookkeeping.
 
+mod gpu_frames;
 mod hooks;
 mod memory;
 mod swapchains;

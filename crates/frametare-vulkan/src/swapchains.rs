@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use ash::vk::{self, Format};
 use frametare_core::{Unit, catalogue::VULKAN_SWAPCHAIN_ESTIMATE};
-use frametare_link::hooks::{self, Present};
+use frametare_link::hooks::{self, NativeWindow, Present, PresentCall};
 
 use crate::{IS_REQUESTED, lock};
 
@@ -13,12 +13,15 @@ use crate::{IS_REQUESTED, lock};
 #[derive(Default)]
 pub struct Streams {
     by_surface: Vec<(vk::SurfaceKHR, u32)>,
+    windows: Vec<(vk::SurfaceKHR, NativeWindow)>,
 }
 
 pub struct Swapchain {
     pub handle: vk::SwapchainKHR,
     stream: String,
-    has_presented: bool,
+    /// It is known only with `--latency`.
+    pub window: Option<NativeWindow>,
+    present_count: u64,
     image_bytes: Option<u64>,
     estimate: Estimate,
 }
@@ -62,13 +65,19 @@ impl Streams {
         Swapchain {
             handle,
             stream: stream_name(number),
-            has_presented: false,
+            window: self.windows.iter().find(|(surface, _)| *surface == info.surface).map(|(_, window)| *window),
+ present_count: 0,
             image_bytes,
             estimate: Estimate::new(None),
         }
     }
 
+    pub fn set_window(&mut self, surface: vk::SurfaceKHR, window: NativeWindow) {
+        self.windows.push((surface, window));
+    }
+
     pub fn forget(&mut self, surface: vk::SurfaceKHR) {
+        self.windows.retain(|(other, _)| *other != surface);
         for (_, number) in self.by_surface.extract_if(.., |(other, _)| *other == surface) {
             hooks::closed(&stream_name(number));
         }
@@ -85,10 +94,12 @@ impl Swapchain {
             Estimate::new(self.image_bytes.and_then(|bytes| bytes.checked_mul(count.into())));
     }
 
-    pub fn presented(&mut self, present: &Present, renderer: Option<&Renderer>) {
-        if !std::mem::replace(&mut self.has_presented, true) {
+    pub fn presented(&mut self, present: &Present, call: Option<PresentCall>, renderer: Option<&Renderer>) {
+        self.present_count += 1;
+        if self.present_count == 1 {
             renderer.inspect(|renderer| hooks::renderer(&renderer.name, renderer.is_software));
         }
+        call.inspect(|call| call.send(present, self.window, self.present_count as u32));
         present.send(&self.stream);
     }
 }

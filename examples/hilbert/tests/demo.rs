@@ -1,6 +1,8 @@
 //! The demo as a user meets it.
 #![cfg(target_os = "linux")]
 
+use std::collections::BTreeSet;
+
 use test_support::{Area, Desktop, Running, built, wait_for, wait_until};
 
 const HILBERT: &str = env!("CARGO_BIN_EXE_hilbert");
@@ -56,6 +58,39 @@ fn a_recording_of_it_agrees_with_its_readout() {
             readout[shown]
         );
     }
+}
+
+#[test]
+fn the_gpu_is_timed_beside_the_huds_frames_and_validation_has_no_more_to_say() {
+    let (desktop, folder) = (Desktop::x11(960, 600), tempfile::tempdir().unwrap());
+    let driver = format!("/usr/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH);
+    let frametare = |words: &str| {
+        let mut command = desktop.command(built("frametare"));
+        command.current_dir(&folder).args(words.split(' ')).env("VK_ICD_FILENAMES", &driver);
+        command
+    };
+    let streams = |file: &str| {
+        let summary = frametare(&format!("summary --json {file}")).output().unwrap().stdout;
+        serde_json::from_slice::<serde_json::Value>(&summary).unwrap_or_default()["frames"].take()
+    };
+    let complaints = |file: &str, flags: &str| {
+        let mut record = frametare(&format!("record -q --no-summary -o {file} {flags}-- sh -c"));
+        let mut record = Running::start(record.args([r#"exec "$0" >log 2>&1"#, HILBERT]).envs(test_support::VULKAN_VALIDATION));
+        let frame_count = || streams(file)[0]["count"].as_u64().unwrap_or(0);
+        for words in ["getmouselocation windowsize %1 500 400", "key plus", "getmouselocation windowsize %1 700 300", "key minus"] {
+            let before = frame_count();
+            wait_until("more frames", || frame_count() > before + 3);
+            desktop.xdotool(&format!("mousemove 5 5 {words}"));
+        }
+        record.signal("TERM");
+        record.0.wait().unwrap();
+        let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
+        BTreeSet::from_iter(log.split("Validation ").skip(1).filter_map(|text| Some(text.split_once(']')?.0.to_owned())))
+    };
+    let (bare, timed) = (complaints("bare.tare", ""), complaints("timed.tare", "--gpu-time --latency "));
+    assert!(timed.is_subset(&bare), "{timed:?}");
+    let streams = streams("timed.tare");
+    assert!(streams[0]["input_to_frame_max_ms"].is_number() && streams[1]["gpu_mean_ms"].as_f64() > Some(0.0), "{streams}");
 }
 
 #[test]

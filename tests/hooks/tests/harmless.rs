@@ -1,14 +1,18 @@
 //! The hooks enter every child process, and must change nothing there.
 
 use serde_json::json;
+use test_support::Desktop;
 
 use crate::support::{PipedChild, Session, source, succeeds};
+
+const TIMING_FLAGS: &str = "--gpu-time --latency ";
 
 /// Asserts that a line of shell prints the same with each kind of hooks as without, and returns that.
 #[track_caller]
 fn is_unchanged(session: &Session, line: &str) -> String {
     let bare = succeeds(&mut session.shell(line));
     assert_eq!(succeeds(session.record("--no-summary -- sh -c").arg(line)), bare, "{line}");
+    assert_eq!(succeeds(session.record(&format!("{TIMING_FLAGS}--no-summary -- sh -c")).arg(line)), bare, "{line}");
     // It makes no context, so the recorder adds its complaint.
     let output =
         session.record("--no-summary --opengl -- sh -c").arg(format!("({line}) 2>&1")).output();
@@ -96,7 +100,7 @@ fn an_app_has_the_same_threads_descriptors_and_signal_handlers() {
         let session = Session::new();
         session.compile_drawing(api, &["unusual"]);
         let stacks_flag = if cfg!(target_arch = "x86_64") { "--stacks " } else { "" };
-        for flags in ["", memory_flag, stacks_flag] {
+        for flags in ["", memory_flag, stacks_flag, TIMING_FLAGS] {
             for scene in ["inventory", "sandbox"] {
                 // The driver's cache starts threads of its own, when it first misses.
                 draws_as_before(
@@ -114,7 +118,7 @@ fn an_app_may_close_its_descriptors_leave_main_or_unshare() {
     let session = Session::new();
     session.compile_drawing("stand_in", &["unusual"]);
     for scene in ["save", "listen", "thread-exit", "unshare", "no-descriptors", "wait"] {
-        draws_as_before(&session, "", &format!("ulimit -n 200; timeout 20 ./unusual {scene}"));
+        for flags in ["", TIMING_FLAGS] { draws_as_before(&session, flags, &format!("ulimit -n 200; timeout 20 ./unusual {scene}")); }
     }
 }
 
@@ -124,7 +128,7 @@ fn an_app_may_allow_itself_only_its_own_system_calls() {
     session.compile_drawing("stand_in", &[]);
     // With frame pointers, `--stacks` would like to stop it while it sleeps.
     session.compile("unusual", "unusual.c", "-O0 ./libdrawing.so");
-    for flags in ["", if cfg!(target_arch = "x86_64") { "--stacks " } else { "" }] {
+    for flags in ["", TIMING_FLAGS, if cfg!(target_arch = "x86_64") { "--stacks " } else { "" }] {
         draws_as_before(&session, flags, "./unusual allow-list");
         draws_as_before(&session, flags, "./unusual late-allow-list");
     }
@@ -145,14 +149,32 @@ fn sanitizers_and_valgrind_find_nothing_in_an_app_that_draws() {
         succeeds(clang.args(["-L.", "-ldrawing", "-Wl,-rpath,$ORIGIN"]));
         // Their runtimes cannot take every layout of addresses, and the leak check needs ptrace.
         let line = "LSAN_OPTIONS=detect_leaks=0 setarch -R ./sanitized threads";
-        ["", "--opengl "].into_iter().for_each(|flags| draws_as_before(&session, flags, line));
+        ["", "--opengl ", TIMING_FLAGS].into_iter().for_each(|flags| draws_as_before(&session, flags, line));
     }
+}
+
+#[test]
+fn timestamps_leave_an_apps_queries_errors_and_bindings_alone() {
+    let session = Session::new();
+    session.compile("queries", "queries.c", "-lX11 -lGL -lEGL");
+    draws_as_before(&session, TIMING_FLAGS, "./queries");
+    let timed = &session.summary()["frames"][0]["values"]["gpu_after_present_ms"];
+    assert!(timed["count"].as_u64() > Some(30), "{timed}");
+}
+
+#[test]
+fn an_app_may_close_its_wayland_display_and_go_on() {
+    let session = Session::on(Desktop::wayland(400, 400));
+    session.compile("reconnect", "reconnect.c", "-lwayland-client -lwayland-egl -lEGL");
+    // Memory that has been freed is overwritten, so that a use of it shows.
+    draws_as_before(&session, TIMING_FLAGS, "MALLOC_PERTURB_=165 ./reconnect 40");
+    session.passes("frames.not_displayed > 25");
 }
 
 #[test]
 fn forks_of_an_app_that_draws_are_no_crashes_and_no_losses() {
     let session = Session::with_apps();
-    for flags in ["", "--opengl "] {
+    for flags in ["", "--opengl ", TIMING_FLAGS] {
         succeeds(&mut session.record(&format!("{flags}-- ./linked glx link forks")));
         session.passes("frames.count == 10");
         assert_eq!(session.summary()["warnings"], json!([]));
@@ -162,7 +184,7 @@ fn forks_of_an_app_that_draws_are_no_crashes_and_no_losses() {
 #[test]
 fn an_app_and_its_later_children_outlive_the_recorder() {
     let session = Session::with_apps();
-    for (flags, signal) in [("", "KILL"), ("--opengl ", "KILL"), ("--max-size 96KiB ", "")] {
+    for (flags, signal) in [("", "KILL"), ("--opengl ", "KILL"), (TIMING_FLAGS, "KILL"), ("--max-size 96KiB ", "")] {
         let script = "exec 2>&1; ./linked glx link pause; read line; ./linked egl link two-windows; vkcube --c 3 >/dev/null 2>&1; echo exit $?";
         let mut record = session.record(&format!("{flags}--no-summary -- sh -c"));
         let mut record = PipedChild::start(record.arg(script));

@@ -76,7 +76,7 @@ impl Session {
         succeeds(cc.args(flags.split_whitespace()));
     }
 
-    /// Compiles programs that draw through `api`: `gl`, `vulkan`, `link`, `stand_in` or `slow_driver`.
+    /// Compiles programs that draw through `api`: `gl`, `vulkan`, `link`, `stand_in`, `present` or `slow_driver`.
     pub fn compile_drawing(&self, api: &str, programs: &[&str]) {
         let libraries = match api {
             "gl" => "-lX11 -lGL -lEGL".into(),
@@ -92,6 +92,7 @@ impl Session {
                 ]));
                 "-I. -lX11 -lvulkan".into()
             }
+            "present" => "-lxcb -lxcb-present".into(),
             "link" => format!("-L{} -lframetare_c", library_folder().display()),
             _ => String::new(),
         };

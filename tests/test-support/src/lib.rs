@@ -104,3 +104,9 @@ impl Drop for Running {
         _ = self.0.wait();
     }
 }
+
+/// The environment that puts Vulkan's validation layer below ours, with its checks of synchronisation.
+pub const VULKAN_VALIDATION: [(&str, &str); 2] = [
+    ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation"),
+    ("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT"),
+];

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    frame_callbacks, split,
+    frame_callbacks, guard::guarded, input, present_call::wants_latency, split, wayland,
     watched_threads::{self, ARE_WAITS_SEEN, OPEN_WAIT, OpenWait},
     writer::{Attachment, IS_LOCKED_DOWN, Writer},
 };
@@ -39,6 +39,9 @@ pub mod wait_step {
     pub const SLEPT: i32 = 13;
     pub const ENTER_PRESENT: i32 = 14;
     pub const LEAVE_PRESENT: i32 = 15;
+    pub const INPUT: i32 = 16;
+    pub const EVENTS_READ: i32 = 17;
+    pub const DISCONNECT: i32 = 18;
     /// An answer to `ASK`.
     pub const IN_EVENT_LOOP: i32 = 2;
 }
@@ -63,14 +66,17 @@ pub(super) fn forget_thread() {
 }
 
 /// Takes one of [`wait_step`] for the calling thread, and returns the answer.
-/// `number` is a callback's, or a timeout in milliseconds, which is none if it is negative.
-pub fn note_wait(step: i32, number: i32) -> i32 {
+/// `number` is a callback's, an event's time, a display's address, or a timeout in milliseconds, which is none if it is negative.
+pub fn note_wait(step: i32, number: isize) -> i32 {
     let writer = Attachment::get().and_then(Attachment::writer);
     match step {
         wait_step::AVAILABLE => ARE_WAITS_SEEN.store(true, Relaxed),
         wait_step::ENTER_LOOP if HAS_PARKED.load(Relaxed) => watch_if_main_thread(),
-        wait_step::OPEN_CALLBACK => frame_callbacks::open(number),
-        wait_step::CLOSE_CALLBACK => frame_callbacks::close(number, writer),
+        wait_step::OPEN_CALLBACK => frame_callbacks::open(number as i32),
+        wait_step::CLOSE_CALLBACK => frame_callbacks::close(number as i32, writer),
+        wait_step::INPUT => input::send(number as u32, Some(os::thread_id())),
+        wait_step::EVENTS_READ if wants_latency() => _ = guarded(|| wayland::take_events(number as usize)),
+        wait_step::DISCONNECT if wants_latency() => _ = guarded(|| wayland::detach(number as usize)),
         _ => {}
     }
     let Some((thread, writer)) = watched_threads::own_id().zip(writer) else { return 0 };

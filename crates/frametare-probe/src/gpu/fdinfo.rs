@@ -36,6 +36,14 @@ pub(super) fn add_client(text: &str, counters: &mut Counters) {
     }
 }
 
+/// The work that the client has given its GPU so far, in that GPU's own unit. `None` if the driver does not count it.
+#[cfg(target_os = "linux")]
+pub(super) fn work_of_client(text: &str) -> Option<u64> {
+    let mut counters = Counters::new();
+    add_client(text, &mut counters);
+    counters.values().map(|counter| counter.busy).reduce(u64::saturating_add)
+}
+
 /// A number in nanoseconds, hertz or no unit.
 fn quantity(value: &str) -> Option<u64> {
     let mut words = value.split_whitespace();

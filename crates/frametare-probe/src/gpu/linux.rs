@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    fs::{self, File},
+    ffi::OsString, fs::{self, File},
     io::Read,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -10,8 +10,8 @@ use std::{
 
 use super::{
     busy::{BusyTracker, Counters},
-    fdinfo,
-    nvml::Nvidia,
+    condition::GpuCondition, fdinfo,
+    nvml::Nvidia, sysfs::{self, Sensors},
 };
 
 /// Real DRM entries are about 1 KiB.
@@ -27,28 +27,32 @@ const SCAN_INTERVAL_PER_DESCRIPTOR: Duration = Duration::from_millis(2);
 
 pub(crate) struct Gpu {
     proc_root: PathBuf,
+    sys_root: PathBuf,
     processes: HashMap<u32, Descriptors>,
     drm: BusyTracker,
     nvidia: Nvidia,
+    sensors: Sensors,
+    /// The work that each DRM device had had at the last reading of the condition.
+    work_by_device: HashMap<PathBuf, u64>,
 }
 
 /// A process's open GPU descriptors.
 struct Descriptors {
     first_seen: Instant,
     next_scan_at: Instant,
-    /// The `fdinfo` entries of its DRM devices.
-    drm_entries: Vec<PathBuf>,
+    /// The `fdinfo` entries of its DRM devices, each with the name of the device's node.
+    drm_entries: Vec<(PathBuf, OsString)>,
     uses_nvidia: bool,
 }
 
 impl Gpu {
     pub fn new() -> Self {
-        Self::at("/proc".into(), "libnvidia-ml.so.1".into())
+        Self::at("/proc".into(), "/sys".into(), "libnvidia-ml.so.1".into())
     }
 
-    fn at(proc_root: PathBuf, nvml_library: PathBuf) -> Self {
+    fn at(proc_root: PathBuf, sys_root: PathBuf, nvml_library: PathBuf) -> Self {
         Self {
-            proc_root,
+            proc_root, sys_root, sensors: Sensors::default(), work_by_device: HashMap::new(),
             processes: HashMap::new(),
             drm: BusyTracker::default(),
             nvidia: Nvidia::new(nvml_library),
@@ -58,7 +62,6 @@ impl Gpu {
     pub fn busiest_percent(&mut self, pids: &[u32], now: Instant) -> Option<f64> {
         self.processes.retain(|pid, _| pids.contains(pid));
         let mut counters = Counters::new();
-        let mut uses_nvidia = false;
         for pid in pids {
             let open = self.processes.entry(*pid).or_insert(Descriptors {
                 first_seen: now,
@@ -69,24 +72,59 @@ impl Gpu {
             if now >= open.next_scan_at {
                 open.scan(&self.proc_root.join(pid.to_string()), now);
             }
-            uses_nvidia |= open.uses_nvidia;
-            for path in &open.drm_entries {
-                // A descriptor that has closed, or cannot be read, adds no counter.
-                let mut text = String::new();
-                if File::open(path)
-                    .and_then(|entry| entry.take(FDINFO_LIMIT_BYTES).read_to_string(&mut text))
-                    .is_ok()
-                {
-                    fdinfo::add_client(&text, &mut counters);
-                }
+            for text in open.drm_entries.iter().filter_map(|(path, _)| read_fdinfo(path)) {
+                fdinfo::add_client(&text, &mut counters);
             }
         }
         let drm = self.drm.busiest_percent(counters, now);
-        // Loading NVML costs memory and wakes a sleeping card, so it is loaded only once a process
-        // has an NVIDIA device open.
-        let nvidia = uses_nvidia.then(|| self.nvidia.busiest_percent(pids)).flatten();
+        let nvidia = self.may_ask_nvidia().then(|| self.nvidia.busiest_percent(pids)).flatten();
         drm.into_iter().chain(nvidia).reduce(f64::max)
     }
+
+    /// Loading NVML costs memory, and any call wakes a card that sleeps.
+    fn may_ask_nvidia(&self) -> bool {
+        let cards = || sysfs::entries(&self.sys_root.join("bus/pci/drivers/nvidia"), "");
+        self.processes.values().any(|open| open.uses_nvidia) && !cards().iter().any(|card| sysfs::is_asleep(card))
+    }
+
+    pub fn condition(&mut self, now: Instant) -> Option<GpuCondition> {
+        let device = self.busiest_drm_device();
+        let pids = Vec::from_iter(self.processes.keys().copied());
+        let may_guess = device.as_ref().is_none_or(|(_, work)| work.is_none());
+        let of_nvidia = self.may_ask_nvidia().then(|| self.nvidia.condition(&pids, may_guess)).flatten();
+        of_nvidia.or_else(|| {
+            let (device, _) = device.filter(|(device, _)| !sysfs::is_asleep(device))?;
+            Some(self.sensors.read(&device, now))
+        })
+    }
+
+    /// The folder of the device that has had most new work, with that work if its driver counts it.
+    /// One that has had none is left alone, since a reading would keep it from falling asleep.
+    fn busiest_drm_device(&mut self) -> Option<(PathBuf, Option<u64>)> {
+        let mut totals = HashMap::<PathBuf, Option<u64>>::new();
+        for (entry, node) in self.processes.values().flat_map(|open| &open.drm_entries) {
+            let Ok(device) = self.sys_root.join("class/drm").join(node).join("device").canonicalize() else { continue };
+            let total = totals.entry(device).or_default();
+            let work = read_fdinfo(entry).and_then(|text| fdinfo::work_of_client(&text));
+            *total = total.iter().copied().chain(work).reduce(u64::saturating_add);
+        }
+        let is_only_device = totals.len() == 1;
+        let with_new_work = totals.into_iter().filter_map(|(device, total)| match total {
+            Some(total) => {
+                let before = self.work_by_device.insert(device.clone(), total).unwrap_or(0);
+                (total != before).then(|| (device, Some(total.saturating_sub(before))))
+            }
+            None => is_only_device.then_some((device, None)),
+        });
+        with_new_work.max_by_key(|(_, work)| *work)
+    }
+}
+
+/// `None` for a descriptor that has closed, or cannot be read.
+fn read_fdinfo(path: &Path) -> Option<String> {
+    let mut text = String::new();
+    File::open(path).ok()?.take(FDINFO_LIMIT_BYTES).read_to_string(&mut text).ok()?;
+    Some(text)
 }
 
 impl Descriptors {
@@ -100,8 +138,8 @@ impl Descriptors {
             // `fdinfo` entry.
             let Ok(target) = fs::read_link(descriptor.path()) else { continue };
             self.uses_nvidia |= target.as_os_str().as_encoded_bytes().starts_with(b"/dev/nvidia");
-            if target.starts_with("/dev/dri") {
-                self.drm_entries.push(process.join("fdinfo").join(descriptor.file_name()));
+            if let Ok(node) = target.strip_prefix("/dev/dri") {
+                self.drm_entries.push((process.join("fdinfo").join(descriptor.file_name()), node.into()));
             }
         }
         let is_starting = now - self.first_seen < START_UP_PERIOD;

@@ -2,7 +2,9 @@
 
 use std::{cell::OnceCell, collections::HashMap, path::PathBuf};
 
-use nvml_wrapper::{Device, Nvml, error::NvmlError};
+use nvml_wrapper::{Device, Nvml, enum_wrappers::device::{Clock, TemperatureSensor}, error::NvmlError};
+
+use super::condition::GpuCondition;
 
 pub(super) struct Nvidia {
     library: PathBuf,
@@ -14,6 +16,20 @@ pub(super) struct Nvidia {
 impl Nvidia {
     pub fn new(library: PathBuf) -> Self {
         Self { library, nvml: OnceCell::new(), seen_until_us: HashMap::new() }
+    }
+
+    /// Of the device that lists one of the processes. In a container none does, and then it must be the only one.
+    pub fn condition(&self, pids: &[u32], may_guess: bool) -> Option<GpuCondition> {
+        let nvml = self.nvml.get()?.as_ref()?;
+        let devices = Vec::from_iter((0..nvml.device_count().ok()?).filter_map(|index| nvml.device_by_index(index).ok()));
+        let only = devices.first().filter(|_| may_guess && devices.len() == 1);
+        let device = devices.iter().find(|device| has_client(device, pids)).or(only)?;
+        Some(GpuCondition {
+            temperature_celsius: device.temperature(TemperatureSensor::Gpu).ok().map(f64::from),
+            power_watts: device.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1e3),
+            frequency_mhz: device.clock_info(Clock::Graphics).ok().map(f64::from),
+            memory_bytes: device.memory_info().ok().map(|memory| memory.used),
+        })
     }
 
     pub fn busiest_percent(&mut self, pids: &[u32]) -> Option<f64> {
@@ -31,6 +47,11 @@ impl Nvidia {
     }
 }
 
+fn has_client(device: &Device, pids: &[u32]) -> bool {
+    let clients = [device.running_graphics_processes(), device.running_compute_processes()];
+    clients.iter().flatten().flatten().any(|client| pids.contains(&client.pid))
+}
+
 fn device_percent(device: &Device, pids: &[u32], seen_until_us: &mut u64) -> Option<f64> {
     let mut samples = match device.process_utilization_stats(*seen_until_us) {
         Ok(samples) => samples,
@@ -44,13 +65,7 @@ fn device_percent(device: &Device, pids: &[u32], seen_until_us: &mut u64) -> Opt
     if samples.is_empty() {
         // Only busy processes have samples. No samples means idle if the driver lists the process.
         // In a container the driver knows it by another id, so the load is unknown.
-        let clients = [device.running_graphics_processes(), device.running_compute_processes()];
-        return clients
-            .iter()
-            .flatten()
-            .flatten()
-            .any(|client| pids.contains(&client.pid))
-            .then_some(0.0);
+        return has_client(device, pids).then_some(0.0);
     }
 
     // A process may have several samples: take their mean, and add the processes up.

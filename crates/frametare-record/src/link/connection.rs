@@ -16,6 +16,8 @@ pub(super) struct Connection {
     hooked: Option<Hooked>,
     activity: Activity,
     is_closed: bool,
+    /// Whether its frames get values that no other source has, and so stay beside the app's own.
+    has_timed_frames: bool,
     /// How the process said that it would end.
     pub said: Option<Exit>,
 }
@@ -35,6 +37,7 @@ impl Connection {
             hooked: None,
             activity,
             is_closed: false,
+has_timed_frames: false,
             said: None,
         }
     }
@@ -53,6 +56,7 @@ impl Connection {
                     self.hub.0.frame_sources.add(self.pid);
                 }
             }
+            Message::PresentCall { .. } => self.has_timed_frames = true,
             Message::Goodbye => self.said = Some(Exit::Status(0)),
             Message::Failed(status) => self.said = Some(Exit::Status(status.into())),
             _ => {}
@@ -112,7 +116,8 @@ impl Connection {
         let state = &self.hub.0;
         self.hub.send(hooked.push(events, state.clock.now()));
         if is_last || hooked.has_waited(state.clock.now(), state.frame_sources.is_any_slow()) {
-            hooked.release(state.frame_sources.contains(self.pid), &state.sink);
+            let gives_way = !self.has_timed_frames && state.frame_sources.contains(self.pid);
+            hooked.release(gives_way, &state.sink);
         }
     }
 

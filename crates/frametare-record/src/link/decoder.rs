@@ -1,5 +1,7 @@
 //! Turns one app's messages into events.
 
+mod inputs;
+mod outcomes;
 mod streams;
 mod zones;
 
@@ -13,12 +15,12 @@ use frametare_core::{
     AppThread, Breakdown, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
     MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup,
     RecordKinds, Sample, Stall, StallWatch, Stream, Timing, Unit, ViewTime,
-    frame_field::EVENT_WAIT, stats::millis,
+    frame_field::{EVENT_WAIT, INPUT_TO_FRAME}, stats::millis,
 };
 use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose};
 
 use self::{
-    streams::{Present, Streams, time_between},
+    inputs::{FrameStart, Inputs}, outcomes::{Fate, OpenFrame, Outcomes}, streams::{Present, Streams, Timed, busy_ns, time_between},
     zones::Zones,
 };
 use super::{
@@ -59,6 +61,10 @@ pub(crate) struct Decoder {
     clocks_at: Duration,
     streams: Streams,
     zones: Zones,
+    inputs: Inputs,
+    outcomes: Outcomes,
+    /// The frame whose event is about to be given, if it may get late values.
+    new_frame: Option<OpenFrame>,
     are_waits_seen: bool,
     gauges: HashMap<Name, Gauge>,
     fields: Vec<Arc<FrameField>>,
@@ -98,6 +104,7 @@ impl Decoder {
             clocks_at: Duration::ZERO,
             streams: Streams::default(),
             zones: Zones::default(),
+inputs: Inputs::default(), outcomes: Outcomes::default(), new_frame: None,
             are_waits_seen: false,
             gauges: HashMap::new(),
             fields: Vec::new(),
@@ -119,6 +126,9 @@ impl Decoder {
             other => other.as_ref().and_then(Event::measured_at).or(self.last_measured),
         };
         out.extend(last);
+        if let Some(frame) = self.new_frame.take() {
+ self.outcomes.add_frame(frame, out);
+ }
     }
 
     /// When the app last showed that it ran.
@@ -216,12 +226,25 @@ impl Decoder {
             }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
                 let deadline = timeout_ms.map(|ms| from.saturating_add(i64::from(ms) * 1_000_000));
+                self.inputs.note_wait(from..to, deadline, wake);
                 self.streams.wait(
                     thread,
                     Wait { deadline, wake, times, ..Wait::between(from, to) },
                     time_of,
                     out,
                 );
+                None
+            }
+            Message::PresentCall { id, frame, called, .. } => {
+                self.outcomes.add_call(id, called..frame);
+                None
+            }
+            Message::Outcome { id, outcome } => {
+                self.outcomes.add(id, outcome, out);
+                None
+            }
+            Message::Input { at, read, thread } => {
+                self.inputs.push(at, read, thread);
                 None
             }
             Message::Parked { thread, at, is_parked } => {
@@ -403,7 +426,36 @@ impl Decoder {
                 parts.into_iter().map(|(field, ms)| (self.field(&field.name, field.unit), ms)),
             );
         }
+        self.new_frame = self.open_frame(number, present, &timed);
+        if let Some(input) = self.new_frame.as_ref().and_then(|frame| time_between(frame.input?, present.at)) {
+            values.push((self.field(&INPUT_TO_FRAME.name, INPUT_TO_FRAME.unit), millis(input)));
+        }
         Event::Frame(timed.stream, timed.frame, values)
+    }
+
+    /// `None` unless the hooks have sent its present call.
+    fn open_frame(&mut self, stream_number: usize, present: &Present, timed: &Timed) -> Option<OpenFrame> {
+        let (id, call) = self.outcomes.take_call(present.at)?;
+        let start = timed.previous.map(|previous| FrameStart {
+            previous,
+            call: call.clone(),
+            thread: present.times.map(|times| times.thread),
+            busy_ns: timed.times.map(busy_ns),
+            rest: timed.rest.clone(),
+        });
+        if start.is_none() {
+            self.inputs.clear();
+        }
+        Some(OpenFrame {
+            id,
+            call,
+            stream_number,
+            stream: timed.stream.clone(),
+            at: timed.frame.at,
+            is_continuous: timed.previous.is_some() && timed.rest.is_none(),
+            input: start.and_then(|start| self.inputs.answer(&start)),
+            fate: Fate::Unknown,
+        })
     }
 
     /// `None` past the limit.

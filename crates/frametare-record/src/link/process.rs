@@ -7,6 +7,8 @@ mod epoll;
 #[cfg_attr(target_os = "linux", path = "process/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "process/portable.rs")]
 mod os;
+#[cfg(target_os = "linux")]
+mod x11;
 
 use std::process::ExitStatus;
 
@@ -14,10 +16,10 @@ use frametare_core::Exit;
 
 pub(crate) use self::os::own_thread_of;
 #[cfg(not(target_os = "linux"))]
-pub(super) use self::os::{CompositorPing, EpollWatch};
+pub(super) use self::os::{CompositorPing, EpollWatch, PresentWatch};
 pub(super) use self::os::{Process, own_pid_of};
 #[cfg(target_os = "linux")]
-pub(super) use self::{compositor::CompositorPing, epoll::EpollWatch};
+pub(super) use self::{compositor::CompositorPing, epoll::EpollWatch, x11::PresentWatch};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum State {

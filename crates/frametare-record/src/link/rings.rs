@@ -8,6 +8,7 @@ mod outside_times;
 mod raw_waits;
 mod shares;
 mod windows;
+mod x11_presents;
 
 use std::{
     ffi::OsString,

@@ -5,15 +5,16 @@ mod details;
 mod diagnosis;
 mod family;
 mod launch;
+mod metrics;
 #[cfg(target_os = "linux")]
 mod no_frames;
 mod stacks;
 
-use std::{ffi::OsString, ops::ControlFlow, sync::Arc, time::Duration};
+use std::{ffi::OsString, time::Duration};
 
 use frametare_core::{
-    Event, Metric, Resources,
-    catalogue::{MEMORY_COUNTING_KEY, PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY},
+    Event,
+    catalogue::{MEMORY_COUNTING_KEY, PROCESS_MEMORY},
 };
 use frametare_link::{
     ADDRESS_VARIABLE,
@@ -29,7 +30,6 @@ pub(crate) use self::{
 };
 use crate::{
     link::{Clock, Hub, Rings},
-    sampler::samples,
     source::{
         Capture, Context, Description, Diagnosis, End, InPlan, Notice, Opened, OptionKind,
         OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
@@ -37,7 +37,6 @@ use crate::{
 };
 
 const TITLE: &str = "a desktop process";
-const METRICS: [Metric; 3] = [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU];
 const PID: OptionSpec =
     OptionSpec::with_value("pid", OptionKind::Pid, "N", "Record this running process")
         .planned(InPlan::Refused);
@@ -56,7 +55,7 @@ pub struct Desktop;
 impl Source for Desktop {
     fn description(&self) -> Description {
         Description {
-            metrics: METRICS.into(),
+            metrics: metrics::all(),
             ..Description::new(
                 "desktop",
                 TITLE,
@@ -71,7 +70,7 @@ impl Source for Desktop {
             return Err(SourceError::Usage("give either a command or --pid".into()));
         }
         stacks::check(request)?;
-        request.chosen_metrics(TITLE, &METRICS, ", and with --ios or --android, a phone's")?;
+        request.chosen_metrics(TITLE, &metrics::all(), ", and with --ios or --android, a phone's")?;
         Ok(request.empty_slots_warning().into_iter().collect())
     }
 
@@ -139,16 +138,16 @@ impl Capture for DesktopCapture {
         }
         let link_error =
             |error| SourceError::Failed(format!("cannot open the link's socket: {error}"));
-        let wants_gpu = PROCESS_GPU.is_chosen(&self.request.metrics);
+        let wants_gpu = metrics::needs_gpu(&self.request.metrics);
         if let Some((pid, probe)) = self.process.take() {
             let mut probe = if wants_gpu { probe } else { probe.without_gpu() };
             start.app.define(move |other| other == pid);
             hub.attach(pid).map_err(link_error)?;
             // A load needs a first reading to start from.
             _ = probe.sample();
-            add_poller(start, &self.request.metrics, pid, move || match probe.sample() {
+            metrics::add_poller(start, &self.request.metrics, pid, move |is_condition_due| match probe.sample() {
                 Err(ProbeError::Gone { .. }) => None,
-                read => Some(read.unwrap_or_default()),
+                read => Some((read.unwrap_or_default(), is_condition_due.then(|| probe.gpu_condition()))),
             });
         } else {
             let address = OsString::from(hub.listen().map_err(link_error)?);
@@ -170,13 +169,13 @@ impl Capture for DesktopCapture {
             }
             let (sink, timeline) = (self.sink.clone(), start.timeline.clone());
             let mut should_warn = PROCESS_MEMORY.is_chosen(&self.request.metrics);
-            add_poller(start, &self.request.metrics, launched.pid, move || {
+            metrics::add_poller(start, &self.request.metrics, launched.pid, move |is_condition_due| {
                 let resources = family.sample(app.take_foreign_cpu_time());
                 if should_warn && family.may_have_overcounted() {
                     should_warn = false;
                     sink.events(overcount_events(timeline.now()));
                 }
-                Some(resources)
+                Some((resources, is_condition_due.then(|| family.gpu_condition())))
             });
         }
         Ok(())
@@ -235,30 +234,4 @@ fn overcount_events(at: Duration) -> Vec<Event> {
     let text = "process.memory may count shared pages more than once: the system does not show which pages a process shares";
     let counting = "anonymous and shared pages, some more than once";
     vec![Event::warning(at, text), Event::Detail(MEMORY_COUNTING_KEY.into(), counting.into())]
-}
-
-/// `read` returns `None` once the process has gone.
-fn add_poller(
-    start: &mut Start,
-    choice: &[String],
-    pid: u32,
-    mut read: impl FnMut() -> Option<Resources> + Send + 'static,
-) {
-    let metrics = METRICS.map(|metric| metric.is_chosen(choice).then(|| Arc::new(metric)));
-    // A GPU that was asked for by name shows as missing. Otherwise no counter is no metric.
-    let expected =
-        metrics.iter().flatten().filter(|metric| ***metric != PROCESS_GPU || !choice.is_empty());
-    start.first_events.extend(expected.cloned().map(Event::Metric));
-    let timeline = start.timeline.clone();
-    start.pollers.push(Box::new(move |key| {
-        let Some(Resources { cpu_percent, memory_bytes, gpu_percent }) = read() else {
-            return ControlFlow::Break(End::ProcessExited);
-        };
-        let values = [cpu_percent, memory_bytes.map(|bytes| bytes as f64), gpu_percent];
-        let chosen = metrics
-            .iter()
-            .zip(values)
-            .filter_map(|(metric, value)| Some((metric.as_ref()?, value)));
-        ControlFlow::Continue(samples(timeline.now(), pid, key, chosen))
-    }));
 }

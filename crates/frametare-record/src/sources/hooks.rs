@@ -1,7 +1,7 @@
 //! Hooks a launched command's OpenGL and Vulkan. The hooks write their records to the desktop source's rings.
 
-use frametare_core::catalogue::OPENGL_OBJECTS;
-use frametare_link::hooks::{FRAMES, MEMORY};
+use frametare_core::catalogue::{GPU_TIME_KEY, LATENCY_KEY, OPENGL_OBJECTS};
+use frametare_link::hooks::{FRAMES, GPU_TIME_VARIABLE, LATENCY_VARIABLE, MEMORY};
 
 use super::{
     injected::{AttachmentCheck, Environment, Required, cache, layer, preload},
@@ -18,6 +18,10 @@ const OPENGL: OptionSpec = OptionSpec::switch(
 .excluding("pid");
 const NO_HOOKS: OptionSpec =
     OptionSpec::switch("no-hooks", "Do not hook the command's OpenGL and Vulkan for its frames");
+const GPU_TIME: OptionSpec = OptionSpec::switch("gpu-time", "Time the GPU's work on each frame, which adds timestamps to the command's own GPU commands").excluding("pid");
+const LATENCY: OptionSpec = OptionSpec::switch("latency", "Record the times from each key press or click to its frame, and from each frame to the display").excluding("pid");
+/// Each with the variable that tells the hooks, and its key among the details.
+const TIMINGS: [(OptionSpec, &str, &str); 2] = [(GPU_TIME, GPU_TIME_VARIABLE, GPU_TIME_KEY), (LATENCY, LATENCY_VARIABLE, LATENCY_KEY)];
 
 const REQUIRED: Required = Required {
     ledger: &OPENGL_OBJECTS,
@@ -32,11 +36,21 @@ pub struct Hooks;
 
 impl Source for Hooks {
     fn description(&self) -> Description {
-        Description::new("hooks", "the frame hooks", Role::Companion, &[OPENGL, NO_HOOKS])
+        Description::new("hooks", "the frame hooks", Role::Companion, &[OPENGL, GPU_TIME, LATENCY, NO_HOOKS])
     }
 
     fn is_wanted(&self, request: &Request) -> bool {
         !request.command.is_empty()
+    }
+
+    fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
+        let has = |option: &OptionSpec| request.options.has(option.name);
+        let problem = match [GPU_TIME, LATENCY].iter().find(|option| has(option)) {
+            Some(option) if has(&NO_HOOKS) => format!("--{} needs the hooks; leave --no-hooks out", option.name),
+            _ if has(&LATENCY) && !cfg!(target_os = "linux") => "--latency works only on Linux; on Windows, --presentmon gives the same figures".into(),
+            _ => return Ok(Vec::new()),
+        };
+        Err(SourceError::Usage(problem))
     }
 
     fn open(&self, request: &Request, context: &mut Context) -> Result<Opened, SourceError> {
@@ -64,6 +78,10 @@ impl Source for Hooks {
             opened.details.insert("hooks".into(), apis.join(" and "));
         }
         opened.environment = [for_opengl, for_vulkan].into_iter().flatten().flatten().collect();
+        for (_, variable, key) in TIMINGS.into_iter().filter(|(option, ..)| has(option.name)) {
+            opened.environment.push((variable, "1".into()));
+            opened.details.insert(key.into(), "on".into());
+        }
         if let Some(problem) = problem {
             (context.notify)(Notice::Warning(format!(
                 "the app's frames may be missing: {problem}"

@@ -5,7 +5,7 @@ mod table;
 use std::{io, path::Path, time::Duration};
 
 use frametare_core::{
-    Outline, Row, RowReader, Wanted,
+    Outline, Row, RowReader, Wanted, frame_field::INPUT_TO_FRAME,
     stats::{millis, seconds},
 };
 
@@ -19,6 +19,7 @@ pub struct ParquetTables {
     tags: TableWriter,
     streams: TableWriter,
     frames: TableWriter,
+    frame_values: TableWriter,
     metrics: TableWriter,
     markers: TableWriter,
 }
@@ -40,7 +41,9 @@ impl ParquetTables {
             streams: table("streams", &[("stream", Text), ("frame_time", Text), ("is_main", Flag)])?,
             frames: table("frames", &[
                 ("stream", Text), ("step", Text), ("at_s", Number), ("frame_ms", Number), ("draw_ms", Number), ("warm_up", Flag),
+                ("displayed", Flag),
             ])?,
+            frame_values: table("frame_values", &[("stream", Text), ("at_s", Number), ("name", Text), ("value", Number)])?,
             metrics: table("metrics", &[("metric", Text), ("unit", Text), ("step", Text), ("at_s", Number), ("value", Number)])?,
             markers: table("markers", &[("name", Text), ("at_s", Number)])?,
         })
@@ -64,16 +67,31 @@ impl ParquetTables {
 
         let outline = recording.outline().clone();
         let slots = outline.info.interval.slots_within(&(Duration::ZERO..=outline.duration));
-        recording.try_for_each(Wanted::FRAMES | Wanted::PUBLISHED, |row| {
+        let keys = Vec::from_iter(outline.fields.iter().map(|field| field.key()));
+        recording.try_for_each(Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::PUBLISHED, |row| {
             match row {
-                Row::Frame(stream, frame, _) => self.frames.push(&[
+                Row::Frame(stream, frame, values) => {
+                    let stream = Cell::from(outline.streams[stream].name.as_str());
+                    self.frames.push(&[
+                        id,
+                        stream,
+                        step_at(&outline, frame.at),
+                        seconds(frame.at).into(),
+                        frame.time.map(millis).into(),
+                        frame.draw.map(millis).into(),
+                        Cell::Flag(frame.warm_up),
+                        frame.displayed.map_or(Cell::Null, Cell::Flag),
+                    ])?;
+                    values.iter().try_for_each(|(field, value)| {
+                        self.frame_values.push(&[id, stream, seconds(frame.at).into(), keys[*field].as_str().into(), (*value).into()])
+                    })
+                }
+                Row::Breakdown(stream, breakdown) if let Some(time) = breakdown.input_to_present => self.frame_values.push(&[
                     id,
                     outline.streams[stream].name.as_str().into(),
-                    step_at(&outline, frame.at),
-                    seconds(frame.at).into(),
-                    frame.time.map(millis).into(),
-                    frame.draw.map(millis).into(),
-                    Cell::Flag(frame.warm_up),
+                    seconds(breakdown.at).into(),
+                    INPUT_TO_FRAME.key().as_str().into(),
+                    millis(time).into(),
                 ]),
                 Row::Published(metric, published) if slots.contains(&published.slot) => {
                     let (metric, at) =
@@ -127,7 +145,7 @@ impl ParquetTables {
 
     /// Writes the last rows. Without this, the files are not valid.
     pub fn finish(self) -> io::Result<()> {
-        [self.runs, self.tags, self.streams, self.frames, self.metrics, self.markers]
+        [self.runs, self.tags, self.streams, self.frames, self.frame_values, self.metrics, self.markers]
             .into_iter()
             .try_for_each(TableWriter::finish)
     }

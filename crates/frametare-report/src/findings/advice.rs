@@ -1,6 +1,6 @@
 //! What is known of a hitch's cause, and what to do about it.
 
-use frametare_core::{Cause, Origin, StackFrame};
+use frametare_core::{Cause, Origin, StackFrame, catalogue::GPU_TIME_KEY};
 use itertools::Itertools;
 
 use crate::{Summary, culprit::Culprit, worst::WorstFrame};
@@ -45,9 +45,17 @@ pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
             format!("The thread was blocked{site}"),
             or_stacks("Move that wait to another thread."),
         ),
-        Some(Cause::Gpu) => (
+        Some(Cause::GpuOrDisplay) => (
             format!("It waited for the GPU or the display{site}"),
-            "Capture that frame in a GPU profiler.",
+            match summary.details.contains_key("hooks") && !summary.details.contains_key(GPU_TIME_KEY) {
+                true => "`frametare record --gpu-time` tells which.",
+                false => "Capture that frame in a GPU profiler.",
+            },
+        ),
+        Some(Cause::Gpu) => (format!("It waited for the GPU's work{site}"), "Capture that frame in a GPU profiler."),
+        Some(Cause::Display) => (
+            format!("It waited for the display{site}, and the GPU had no more work than usual"),
+            "Look at the compositor, and at what else was drawing.",
         ),
         Some(Cause::DriverThread) => (
             format!("It waited for work on the driver's thread{site}"),

@@ -1,5 +1,7 @@
 //! The sentences on what holds the usual frame back.
 
+use frametare_core::catalogue::GPU_TIME_KEY;
+
 use super::advice::{stripped_hint, thread_words};
 use crate::{
     StreamSummary, Summary,
@@ -11,21 +13,37 @@ const MIN_NAMED_SHARE: f64 = 0.1;
 
 /// What limits it, with no full stop, and then what to do about that.
 pub(super) fn sentences(summary: &Summary, main: &StreamSummary) -> Option<(String, String)> {
-    let Holdback { limit, time_ms, paced_fps } = main.holdback?;
+    let Holdback { limit, time_ms, paced_fps, is_gpu_timed } = main.holdback?;
     let time = if time_ms < 10.0 { format!("{time_ms:.1} ms") } else { format!("{time_ms:.0} ms") };
+    let lacks_flag = !summary.details.contains_key(GPU_TIME_KEY);
+    let renderer = if main.software_rendering { "software renderer" } else { "GPU" };
     let (evidence, next_step) = match (limit, paced_fps) {
         (Limit::Cpu, _) => return Some(of_cpu(summary, &time, time_ms)),
-        (Limit::Display, fps) => (format!("The display paces it, at {} fps", fps?), ""),
+        (Limit::Display, Some(fps)) => (
+            format!("The display paces it, at {fps} fps"),
+            if lacks_flag { "`frametare record --gpu-time` shows how much time the GPU has to spare." } else { "" },
+        ),
+        (Limit::Display, None) => (
+            format!("The display limits it: each frame waits {time}, and the GPU is done long before"),
+            "A lighter frame would not raise the rate. Look at vsync and the compositor.",
+        ),
         (Limit::Waiting, Some(fps)) => (format!("A limiter or a timer paces it, at {fps} fps"), ""),
         (Limit::Waiting, None) => (
             format!("Waiting limits it: {time} of each frame goes to a limiter, a timer or a lock"),
             "",
         ),
-        (Limit::Gpu, _) if main.software_rendering => {
-            (format!("The software renderer limits it: each frame waits {time} for that"), "")
-        }
+        (Limit::Gpu, _) if !is_gpu_timed => (
+            format!("The {renderer} or the display limits it: each frame waits {time} for one of the two"),
+            match lacks_flag {
+                true => "`frametare record --gpu-time` tells which.",
+                false => "If a smaller window raises the rate, it is not the display.",
+            },
+        ),
         (Limit::Gpu, _) => (
-            format!("The GPU limits it: each frame waits {time} for the GPU or the display"),
+            match main.gpu_mean_ms {
+                Some(ms) => format!("The {renderer} limits it, with {ms:.1} ms of work in each frame"),
+                None => format!("The {renderer} limits it: each frame waits {time} for that"),
+            },
             "Lower the resolution or the shaders' cost.",
         ),
         (Limit::NoFreeCore, _) => (

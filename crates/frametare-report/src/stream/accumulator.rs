@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, PartPicker, SortedTimes,
+    Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, Latency, PartPicker, SortedTimes,
     Stream, TimedFrame, Timing,
-    frame_field::{DROPPED_COUNT, GENERATED_COUNT, GPU_TIME, POLL_DELAY},
+    frame_field::{DROPPED_COUNT, GENERATED_COUNT, GPU_AFTER_PRESENT, GPU_TIME, POLL_DELAY},
     stats::{millis, seconds},
     timeline::{Activity, Timeline},
 };
@@ -13,6 +13,7 @@ use frametare_core::{
 use super::{
     StreamSummary, ValueSummary,
     gap::LongestGap,
+    latencies::Latencies,
     limit::{Limit, SplitTotals},
     pacing::Pacing,
     screen::HeldFrames,
@@ -28,6 +29,7 @@ pub(crate) struct StreamAccumulator {
     total_time: Duration,
     draws: Distribution,
     displayed_times: Distribution,
+    latencies: Latencies,
     /// Only where frame time is a latency.
     pacing: Option<Pacing>,
     bursts: BurstFinder,
@@ -92,7 +94,7 @@ impl StreamAccumulator {
             self.total_time = self.total_time.saturating_add(time);
             self.held_frames.push_frame(frame.at, time);
             let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
-            timed.parts.split().inspect(|split| self.split.push(split));
+            timed.parts.split().inspect(|split| self.split.push(split, timed.parts.gpu_work_ms()));
             self.bursts.push(timed, |judged| self.smoothness.push(judged));
         }
         if let Some(draw) = frame.draw {
@@ -102,8 +104,11 @@ impl StreamAccumulator {
             *self.not_displayed.get_or_insert(0) += u64::from(!displayed);
         }
         for &(field, value) in values {
-            if picker.is_displayed_time(field) {
-                let on_screen = Duration::from_nanos((value * 1e6).round() as u64);
+            let as_time = || Duration::from_nanos((value * 1e6).round() as u64);
+            if let Some(latency) = picker.latency(field) {
+                self.latencies.push(latency, as_time());
+            } else if picker.is_displayed_time(field) {
+                let on_screen = as_time();
                 self.displayed_times.push(on_screen);
                 self.held_frames.push_displayed(
                     frame.at,
@@ -122,6 +127,9 @@ impl StreamAccumulator {
     /// The breakdown must lie in the span.
     pub fn push_breakdown(&mut self, breakdown: &Breakdown) {
         self.late.push(breakdown.late.is_some());
+        if let Some(time) = breakdown.input_to_present {
+            self.latencies.push(Latency::InputToFrame, time);
+        }
     }
 
     fn value_summaries(&self, fields: &[Arc<FrameField>]) -> BTreeMap<String, ValueSummary> {
@@ -188,9 +196,8 @@ impl StreamAccumulator {
         let [cpu_mean_ms, gpu_wait_mean_ms, blocked_mean_ms, core_wait_mean_ms] =
             self.split.means_ms();
         let usual_ms = hitch_details.mean_of_others_ms(&times).zip(times.percentile(50));
-        let holdback =
-            usual_ms.and_then(|(mean_ms, median)| self.split.holdback(mean_ms, millis(median)));
         let is_gpu_bound = gpu_bound.percent().is_some_and(|percent| percent >= 50.0);
+        let holdback = usual_ms.and_then(|(mean_ms, median)| self.split.holdback(mean_ms, millis(median), is_gpu_bound));
 
         let summary = StreamSummary {
             name: stream.name.clone(),
@@ -218,6 +225,8 @@ impl StreamAccumulator {
             holdback,
             gpu_mean_ms: mean_of(GPU_TIME),
             gpu_bound_pct: gpu_bound.percent(),
+gpu_after_present_mean_ms: mean_of(GPU_AFTER_PRESENT),
+latency: self.latencies.finish(),
             displayed_p50_ms: displayed_times.percentile(50).map(millis),
             displayed_p95_ms: displayed_times.percentile(95).map(millis),
             generated: sum_of(GENERATED_COUNT),

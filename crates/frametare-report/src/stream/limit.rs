@@ -19,7 +19,7 @@ const MIN_HALF_RATE_FPS: f64 = 29.0;
 pub enum Limit {
     /// The app's threads or the driver's.
     Cpu,
-    /// The GPU, or a software renderer.
+    /// The GPU or a software renderer. Without the GPU's timestamps, it may be a display that has no common rate.
     Gpu,
     /// Vsync.
     Display,
@@ -38,6 +38,9 @@ pub(super) struct SplitTotals {
     core_wait_ms: Option<f64>,
     /// Of each frame's shares, so that a few long frames do not decide: for the CPU, the GPU or display, a core, and other waits.
     shares: [f64; 4],
+    /// How many frames have the GPU's timestamps, and the sum of the GPU's shares of their times.
+    timed_count: u64,
+    gpu_work_share: f64,
 }
 
 /// A stream's limit, with what a sentence on it needs.
@@ -48,11 +51,13 @@ pub(crate) struct Holdback {
     pub time_ms: f64,
     /// The round rate that it keeps to with time to spare.
     pub paced_fps: Option<f64>,
+    /// Whether the GPU's timestamps have told the GPU from the display.
+    pub is_gpu_timed: bool,
 }
 
 impl SplitTotals {
     #[inline]
-    pub fn push(&mut self, split: &TimeSplit) {
+    pub fn push(&mut self, split: &TimeSplit, gpu_work_ms: Option<f32>) {
         let core_wait_ms = split.core_wait_ms.unwrap_or(0.0);
         let parts_ms = [split.running_ms, split.gpu_wait_ms, split.blocked_ms];
         self.count += 1;
@@ -61,6 +66,10 @@ impl SplitTotals {
             *self.core_wait_ms.get_or_insert(0.0) += f64::from(ms);
         }
         let total_ms = (parts_ms.iter().sum::<f32>() + core_wait_ms).max(f32::MIN_POSITIVE);
+        if let Some(ms) = gpu_work_ms {
+            self.timed_count += 1;
+            self.gpu_work_share += f64::from(ms / total_ms).min(1.0);
+        }
         let by_limit_ms = [
             split.running_ms + split.thread_wait_ms + split.driver_wait_ms,
             split.gpu_wait_ms - split.driver_wait_ms,
@@ -81,23 +90,27 @@ impl SplitTotals {
     }
 
     /// `usual_ms` is the mean time of the frames that are no hitches.
-    pub fn holdback(&self, usual_ms: f64, median_ms: f64) -> Option<Holdback> {
+    pub fn holdback(&self, usual_ms: f64, median_ms: f64, is_gpu_bound: bool) -> Option<Holdback> {
         let count = Some(self.count as f64).filter(|count| *count > 0.0)?;
         let [cpu, gpu, core, waiting] = self.shares.map(|sum| sum / count);
-        let holdback =
-            |limit, share: f64, paced_fps| Holdback { limit, time_ms: share * usual_ms, paced_fps };
+        let gpu_work = (2 * self.timed_count > self.count).then(|| self.gpu_work_share / self.timed_count as f64);
+        let holdback = |limit, share: f64, paced_fps| Holdback { limit, time_ms: share * usual_ms, paced_fps, is_gpu_timed: gpu_work.is_some() };
+        if is_gpu_bound {
+            return Some(holdback(Limit::Gpu, gpu, None));
+        }
         let round_fps = round_fps(usual_ms).or_else(|| round_fps(median_ms));
         if let Some(fps) = round_fps.filter(|_| gpu + waiting >= MIN_SPARE_SHARE) {
-            let would_keep_up = cpu < 0.5;
+            let would_keep_up = cpu < 0.5 && gpu_work.is_none_or(|share| share < 0.5);
             if waiting >= MIN_SPARE_SHARE && (waiting >= gpu || fps < MIN_DISPLAY_FPS) {
                 return Some(holdback(Limit::Waiting, waiting, Some(fps)));
             } else if fps >= MIN_DISPLAY_FPS || (fps >= MIN_HALF_RATE_FPS && would_keep_up) {
                 return Some(holdback(Limit::Display, gpu, Some(fps)));
             }
         }
+        let is_for_display = gpu_work.is_some_and(|share| share < gpu / 2.0);
         let all = [
             (Limit::Cpu, cpu),
-            (Limit::Gpu, gpu),
+            (if is_for_display { Limit::Display } else { Limit::Gpu }, gpu),
             (Limit::NoFreeCore, core),
             (Limit::Waiting, waiting),
         ];

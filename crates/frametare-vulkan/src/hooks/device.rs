@@ -1,7 +1,7 @@
 //! Device creation and destruction, and the list of device hooks.
 
 use std::{
-    ffi::CStr,
+    ffi::CStr, ptr,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -11,11 +11,13 @@ use std::{
 
 use ash::vk;
 use ash_layer::{LayerDeviceCreateInfo, LayerFunction};
+use frametare_link::hooks::wants_gpu_time;
 
 use super::{
     NO_CHAIN,
     budget::Budget,
     chained,
+ gpu_timer::{self, GpuTimer},
     instance::{INSTANCES, Instance},
     objects, presents,
     registry::Registry,
@@ -43,6 +45,7 @@ pub struct Device {
     memory: Mutex<Option<Memory>>,
     has_changed: AtomicBool,
     budget: Option<Budget>,
+    pub gpu_timer: Option<GpuTimer>,
 }
 
 /// Each function's field in [`Next`], its type, its names, and our hook if it has one.
@@ -107,7 +110,7 @@ fn is_needed_for_frames(name: &[u8]) -> bool {
             | b"vkCreateSwapchainKHR"
             | b"vkCreateSharedSwapchainsKHR"
             | b"vkDestroySwapchainKHR"
-    )
+    ) || (wants_gpu_time() && name.starts_with(b"vkQueueSubmit"))
 }
 
 impl Device {
@@ -158,6 +161,9 @@ pub unsafe extern "system" fn create(
             instance.handle,
             c"vkCreateDevice".as_ptr(),
         ));
+        let is_timed = wants_gpu_time() && instance.sends_frames;
+        let extensions = is_timed.then(|| guarded(|| gpu_timer::extensions_with_calibration(&instance, physical, &*info))?).flatten();
+        let info = &extensions.as_ref().map_or(*info, |names| (*info).enabled_extension_names(names));
         let result = next.map_or(NO_CHAIN, |next| next(physical, info, allocator, device));
         if result != vk::Result::SUCCESS {
             return result;
@@ -175,7 +181,13 @@ pub unsafe extern "system" fn create(
             get(physical, &mut properties);
             Renderer::new(&properties)
         });
+        let new_timer = || {
+            let functions = ash::Device::load_with(|name| get_proc_addr(*device, name.as_ptr()).map_or(ptr::null(), |function| function as _), *device);
+            let read_clock = extensions.as_ref().and_then(|_| typed(get_proc_addr(*device, c"vkGetCalibratedTimestampsEXT".as_ptr())));
+            GpuTimer::new(&instance, physical, info, functions, read_clock)
+        };
         let state = Device {
+gpu_timer: is_timed.then(|| guarded(new_timer)?).flatten(),
             get_proc_addr,
             next,
             timed: timed::Next::load(|name| get_proc_addr(*device, name.as_ptr())),
@@ -200,6 +212,7 @@ unsafe extern "system" fn destroy(device: vk::Device, allocator: *const vk::Allo
         if *IS_REQUESTED {
             guarded(|| Memory::change(|| drop(lock(&state.memory).take())));
         }
+        guarded(|| state.gpu_timer.as_ref().map(|timer| timer.destroy()));
         state.next.destroy.inspect(|next| next(device, allocator));
     }
 }

@@ -3,11 +3,12 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Instant};
 
 use ash::vk;
-use frametare_link::hooks::{Present, Running, may_wait, wait};
+use frametare_link::hooks::{Present, PresentCall, Running, may_wait, wait};
 
 use super::{
     NO_CHAIN,
     device::{DEVICES, Device},
+    gpu_timer::{Batch, GpuTimer},
     items,
     objects::call_next_then,
 };
@@ -20,10 +21,11 @@ pub unsafe extern "system" fn present(
     // SAFETY: a queue has its device's dispatch table, and the lists have `swapchain_count` items.
     unsafe {
         let Some(device) = DEVICES.find(queue) else { return NO_CHAIN };
+        let presented = items((*info).p_swapchains, (*info).swapchain_count);
+        let call = PresentCall::begin((*info).swapchain_count);
+        call.inspect(|call| _ = guarded(|| before_present(device, presented, *call)));
         let result = wait(|| device.next.present.map_or(NO_CHAIN, |next| next(queue, info)));
-        let info = &*info;
-        let presented = items(info.p_swapchains, info.swapchain_count);
-        let results = items(info.p_results, info.swapchain_count);
+        let results = items((*info).p_results, (*info).swapchain_count);
         guarded(|| {
             let mut present = None;
             let mut swapchains = lock(&device.swapchains);
@@ -34,14 +36,25 @@ pub unsafe extern "system" fn present(
                 {
                     known.presented(
                         present.get_or_insert_with(Present::now),
+call.map(|call| call.of_window(index)),
                         device.renderer.as_ref(),
                     );
                 }
             }
             drop(swapchains);
+            device.gpu_timer.iter().for_each(GpuTimer::send_results);
             device.end_frame(present.map_or_else(Instant::now, |present| present.at));
         });
         result
+    }
+}
+
+fn before_present(device: &Device, presented: &[vk::SwapchainKHR], call: PresentCall) {
+    device.gpu_timer.iter().for_each(|timer| timer.end_frame(call));
+    let swapchains = lock(&device.swapchains);
+    for (index, handle) in presented.iter().enumerate() {
+        let known = swapchains.iter().rfind(|known| known.handle == *handle);
+        known.and_then(|known| known.window).inspect(|window| call.of_window(index).ask_display(*window));
     }
 }
 
@@ -53,7 +66,7 @@ pub unsafe extern "system" fn submit(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down.
     unsafe {
-        submitted(queue, |device| device.next.submit.map(|next| next(queue, count, work, fence)))
+        submitted(queue, count, work, |device, work| device.next.submit.map(|next| next(queue, count, work, fence)))
     }
 }
 
@@ -65,19 +78,27 @@ pub unsafe extern "system" fn submit2(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down.
     unsafe {
-        submitted(queue, |device| device.next.submit2.map(|next| next(queue, count, work, fence)))
+        submitted(queue, count, work, |device, work| device.next.submit2.map(|next| next(queue, count, work, fence)))
     }
 }
 
-unsafe fn submitted(
+unsafe fn submitted<B: Batch>(
     queue: vk::Queue,
-    call_next: impl FnOnce(&Device) -> Option<vk::Result>,
+    count: u32,
+    work: *const B,
+    call_next: impl FnOnce(&Device, *const B) -> Option<vk::Result>,
 ) -> vk::Result {
     // SAFETY: a queue has its device's dispatch table.
     let Some(device) = (unsafe { DEVICES.find(queue) }) else { return NO_CHAIN };
     // MoltenVK waits for a drawable here.
-    let result = may_wait(Running::IsWork, || call_next(device)).unwrap_or(NO_CHAIN);
-    if !device.has_had_swapchain.load(Relaxed) {
+    let submit = |work| may_wait(Running::IsWork, || call_next(device, work)).unwrap_or(NO_CHAIN);
+    let has_frames = device.has_had_swapchain.load(Relaxed);
+    let result = match device.gpu_timer.as_ref().filter(|_| has_frames) {
+        // SAFETY: the app has given so many batches, for this queue.
+        Some(timer) => unsafe { timer.submit(queue, items(work, count), submit) },
+        None => submit(work),
+    };
+    if !has_frames {
         guarded(|| device.end_frame(Instant::now()));
     }
     result

@@ -33,6 +33,7 @@ mod ios;
 mod ios_faults;
 mod ios_frames;
 mod ios_simulator;
+mod latency;
 mod ledger;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -41,6 +41,20 @@ void drawing_compile(void) {
   glLinkProgram(program);
 }
 
+void drawing_shade(void) {
+  static GLuint program;
+  if (!program) {
+    const char *text = "void main() { vec4 sum = gl_FragCoord; for (int step = 0; step < 40; step++) sum = sin(sum * 3.0); gl_FragColor = sum; }";
+    GLuint shader = glCreateShader(GL_FRAGMENT_SHADER);
+    glShaderSource(shader, 1, &text, NULL);
+    glCompileShader(shader);
+    glAttachShader(program = glCreateProgram(), shader);
+    glLinkProgram(program);
+  }
+  glUseProgram(program);
+  glRectf(-1, -1, 0, 0);
+}
+
 #define MAKE_IMAGE(name) \
   (glBindTexture(GL_TEXTURE_2D, name), glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, 512, 512), glFlush())
 

@@ -37,16 +37,22 @@ static void wait_for_fence(void) {
   TRY(vkResetFences(device, 1, &fence));
 }
 
-static void record_heavy_commands(void) {
-  VkImage small, large;
-  MAKE_IMAGE(small, 64);
-  MAKE_IMAGE(large, 1024);
+static VkCommandBuffer begin_commands(void) {
+  VkCommandBuffer commands;
   VkCommandPool pool;
   TRY(vkCreateCommandPool(device, INFO(CommandPoolCreateInfo, COMMAND_POOL_CREATE_INFO, ), NULL, &pool));
   TRY(vkAllocateCommandBuffers(
       device, INFO(CommandBufferAllocateInfo, COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = pool, .commandBufferCount = 1),
-      &heavy_commands));
-  TRY(vkBeginCommandBuffer(heavy_commands, INFO(CommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO, )));
+      &commands));
+  TRY(vkBeginCommandBuffer(commands, INFO(CommandBufferBeginInfo, COMMAND_BUFFER_BEGIN_INFO, )));
+  return commands;
+}
+
+static void record_heavy_commands(void) {
+  VkImage small, large;
+  MAKE_IMAGE(small, 64);
+  MAKE_IMAGE(large, 1024);
+  heavy_commands = begin_commands();
   VkImageSubresourceLayers colour = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
   VkImageBlit stretch = {colour, {{0, 0, 0}, {64, 64, 1}}, colour, {{0, 0, 0}, {1024, 1024, 1}}};
   for (int layer = 0; layer < 10; layer++) {
@@ -62,6 +68,7 @@ void drawing_start(void) {
   XMapWindow(x11, window);
   VkInstance instance;
   TRY(vkCreateInstance(INFO(InstanceCreateInfo, INSTANCE_CREATE_INFO, .enabledExtensionCount = 2,
+                            .pApplicationInfo = INFO(ApplicationInfo, APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_1),
                             .ppEnabledExtensionNames = (const char *[]){"VK_KHR_surface", "VK_KHR_xlib_surface"}),
                        NULL, &instance));
   VkSurfaceKHR surface;
@@ -101,7 +108,7 @@ void drawing_heavy(void) {
   wait_for_fence();
 }
 
-void drawing_compile(void) {
+static VkPipeline new_pipeline(void) {
   static int number;
   number++;
   VkShaderModule module;
@@ -111,9 +118,25 @@ void drawing_compile(void) {
   VkPipelineShaderStageCreateInfo *stage =
       INFO(PipelineShaderStageCreateInfo, PIPELINE_SHADER_STAGE_CREATE_INFO, .stage = VK_SHADER_STAGE_COMPUTE_BIT,
            .module = module, .pName = "main", .pSpecializationInfo = &constants);
+  VkPipeline pipeline;
   TRY(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1,
                                INFO(ComputePipelineCreateInfo, COMPUTE_PIPELINE_CREATE_INFO, .stage = *stage, .layout = layout),
-                               NULL, &(VkPipeline){0}));
+                               NULL, &pipeline));
+  return pipeline;
+}
+
+void drawing_compile(void) { new_pipeline(); }
+
+void drawing_shade(void) {
+  static VkCommandBuffer commands;
+  if (!commands) {
+    commands = begin_commands();
+    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, new_pipeline());
+    vkCmdDispatch(commands, 2000, 1, 1);
+    TRY(vkEndCommandBuffer(commands));
+  }
+  TRY(vkQueueSubmit(queue, 1, INFO(SubmitInfo, SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands), NULL));
+  TRY(vkQueueWaitIdle(queue));
 }
 
 __attribute__((noipa)) static void make_atlas(void) {

@@ -2,7 +2,9 @@
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
 mod causes;
+mod gpu_time;
 mod harmless;
+mod latency;
 mod names;
 mod profile;
 mod scripts;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use test_support::Running;
+use test_support::{Desktop, Running};
 
 use crate::support::Session;
 
@@ -29,13 +29,24 @@ impl Deref for SoloSession {
 }
 
 impl SoloSession {
-    /// With `./planted` and `./sensitive`, which draw through `api`: `gl`, `vulkan`, `link`, `stand_in` or `slow_driver`.
-    pub fn new(api: &str) -> Self {
+    pub fn on(desktop: Desktop) -> Self {
         static TURN: Mutex<()> = Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let session = Session::new();
+        Self { session: Session::on(desktop), _turn }
+    }
+
+    /// With `./planted` and `./sensitive`, which draw through `api`: `gl`, `vulkan`, `link`, `stand_in` or `slow_driver`.
+    pub fn new(api: &str) -> Self {
+        let session = Self::on(Desktop::x11(800, 600));
         session.compile_drawing(api, &["hitches/planted", "hitches/sensitive"]);
-        Self { session, _turn }
+        session
+    }
+
+    /// A figure of the last recording's main stream.
+    #[track_caller]
+    pub fn figure(&self, key: &str) -> f64 {
+        let stream = &self.summary()["frames"][0];
+        stream[key].as_f64().unwrap_or_else(|| panic!("no {key} in {stream}"))
     }
 
     /// The planted hitches of the last recording, in their order.

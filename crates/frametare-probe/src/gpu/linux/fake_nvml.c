@@ -25,3 +25,9 @@ int nvmlDeviceGetGraphicsRunningProcesses_v3(void *device, unsigned *count, Clie
     out[1] = (Client){11};
     return SUCCESS;
 }
+
+typedef struct { unsigned version; unsigned long long total, reserved, free, used; } Memory;
+int nvmlDeviceGetTemperature(void *device, unsigned sensor, unsigned *celsius) { *celsius = 71; return SUCCESS; }
+int nvmlDeviceGetPowerUsage(void *device, unsigned *milliwatts) { *milliwatts = 180500; return SUCCESS; }
+int nvmlDeviceGetClockInfo(void *device, unsigned clock, unsigned *mhz) { *mhz = clock == 0 ? 1905 : 7000; return SUCCESS; }
+int nvmlDeviceGetMemoryInfo_v2(void *device, Memory *memory) { memory->used = 3000; return SUCCESS; }

@@ -16,7 +16,7 @@ impl Machine {
     fn new() -> Self {
         let root = TempDir::new().unwrap();
         Self {
-            gpu: Gpu::at(root.path().into(), root.path().join("nvml.so")),
+            gpu: Gpu::at(root.path().into(), root.path().join("sys"), root.path().join("nvml.so")),
             root,
             now: Instant::now(),
         }
@@ -32,6 +32,31 @@ impl Machine {
             symlink(target, link).unwrap();
         }
         fs::write(entry, fdinfo).unwrap();
+    }
+
+    fn install_nvml(&self) {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/gpu/linux/fake_nvml.c");
+    let built = Command::new("cc")
+        .args(["-shared", "-fPIC", source, "-o"])
+        .arg(self.root.path().join("nvml.so"))
+        .status();
+    assert!(built.unwrap().success());
+    }
+
+    /// Each file is given as its path, `=` and its content.
+    fn write_sysfs(&self, folder: &str, files: &str) {
+        for (name, content) in files.split_whitespace().filter_map(|file| file.split_once('=')) {
+            let path = self.root.path().join("sys").join(folder).join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("{content}\n")).unwrap();
+        }
+    }
+
+    /// The temperature, the power, the clock and the memory.
+    fn condition_a_second_later(&mut self, pid: u32) -> [Option<f64>; 4] {
+        self.a_second_later(pid);
+        let read = self.gpu.condition(self.now).unwrap_or_default();
+        [read.temperature_celsius, read.power_watts, read.frequency_mhz, read.memory_bytes.map(|bytes| bytes as f64)]
     }
 
     fn a_second_later(&mut self, pid: u32) -> Option<f64> {
@@ -134,12 +159,7 @@ fn a_process_with_thousands_of_descriptors_is_scanned_less_often() {
 #[test]
 fn nvml_tells_busy_from_idle_from_unknown() {
     let mut machine = Machine::new();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/gpu/linux/fake_nvml.c");
-    let built = Command::new("cc")
-        .args(["-shared", "-fPIC", source, "-o"])
-        .arg(machine.root.path().join("nvml.so"))
-        .status();
-    assert!(built.unwrap().success());
+    machine.install_nvml();
 
     machine.open(99, 0, "/dev/null", "");
     assert_eq!(
@@ -152,4 +172,40 @@ fn nvml_tells_busy_from_idle_from_unknown() {
         [10, 10, 11, 12].map(|pid| machine.a_second_later(pid)),
         [None, Some(40.0), Some(0.0), None]
     );
+}
+
+#[test]
+fn the_condition_is_of_the_gpu_that_has_the_work_and_never_of_one_that_sleeps() {
+    let mut machine = Machine::new();
+    let (intel, amd) = ("class/drm/renderD128/device", "class/drm/renderD129/device");
+    machine.write_sysfs(intel, "drm/card0/gt_act_freq_mhz=1100 hwmon/hwmon2/energy1_input=5000000");
+    machine.write_sysfs(amd, "power/runtime_status=active mem_info_vram_used=4096 hwmon/hwmon4/temp1_input=57000 \
+        hwmon/hwmon4/power1_input=9500000 hwmon/hwmon4/freq1_input=2100000000");
+    let after_work = |machine: &mut Machine, totals_ns: [u64; 2]| {
+        for (index, ns) in totals_ns.into_iter().enumerate() {
+            let fdinfo = format!("drm-driver: x{index}\ndrm-engine-gfx: {ns} ns");
+            machine.open(1, index, &format!("/dev/dri/renderD{}", 128 + index), &fdinfo);
+        }
+        machine.condition_a_second_later(1)
+    };
+    assert_eq!(after_work(&mut machine, [5, 900]), [57.0, 9.5, 2100.0, 4096.0].map(Some));
+    assert_eq!(after_work(&mut machine, [5, 900]), [None; 4], "a GPU with no work may fall asleep");
+    assert_eq!(after_work(&mut machine, [50, 901]), [None, None, Some(1100.0), None]);
+    machine.write_sysfs(intel, "hwmon/hwmon2/energy1_input=17000000");
+    assert_eq!(after_work(&mut machine, [90, 901])[1], Some(12.0));
+    machine.write_sysfs(amd, "power/runtime_status=suspended");
+    assert_eq!(after_work(&mut machine, [90, 2000]), [None; 4]);
+}
+
+#[test]
+fn nvml_gives_the_condition_of_a_card_that_is_awake() {
+    let mut machine = Machine::new();
+    machine.install_nvml();
+    machine.open(10, 0, "/dev/nvidia0", "");
+    let card = "bus/pci/drivers/nvidia/0000:01:00.0";
+    machine.write_sysfs(card, "power/runtime_status=suspended");
+    assert_eq!(machine.condition_a_second_later(10), [None; 4]);
+    assert_eq!(machine.a_second_later(10), None, "nor is it woken for its load");
+    machine.write_sysfs(card, "power/runtime_status=active");
+    assert_eq!(machine.condition_a_second_later(10), [71.0, 180.5, 1905.0, 3000.0].map(Some));
 }

@@ -1,6 +1,6 @@
 //! The streams of one process: each frame's time, and the rests between frames.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
 use frametare_core::{Event, Frame, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
 use frametare_link::protocol::{AppTime, Name, ThreadTimes};
@@ -55,6 +55,10 @@ pub(super) struct Timed {
     pub times: Option<(ThreadTimes, ThreadTimes)>,
     /// Within that time. `None` if the thread has not waited for events since its last frame.
     pub event_wait: Option<Duration>,
+    /// The stream's present before it, unless frames may have been lost since.
+    pub previous: Option<AppTime>,
+    /// The idle time between the two.
+    pub rest: Option<Range<AppTime>>,
 }
 
 impl Streams {
@@ -96,14 +100,7 @@ impl Streams {
         let is_stored = presented.has_stalled || interval > time_between(0, MIN_STORED_GAP_NS);
         let rest = presented.rest.as_mut().filter(|_| interval.is_some());
         if let Some(rest) = &rest {
-            let busy_ns = |times: ThreadTimes| {
-                let parts = [times.running_ns, times.gpu_wait_ns, times.core_wait_ns.unwrap_or(0)];
-                parts.into_iter().fold(0, AppTime::saturating_add_unsigned)
-            };
-            let busy = present
-                .times
-                .zip(times_before)
-                .map(|(now, before)| busy_ns(now).saturating_sub(busy_ns(before)));
+            let busy = times_before.zip(present.times).map(busy_ns);
             frame.requested =
                 time_between(rest.wake_up(present.at, busy.unwrap_or(0).max(0)), present.at);
             frame.time = frame.requested;
@@ -128,6 +125,7 @@ impl Streams {
                 Stream { timing, budget: present.budget, closed_at: None, ..Stream::clone(stream) };
             state.stream = changed.into();
         }
+        let idle = rest.as_ref().map(|rest| rest.from..rest.to);
         if let Some(rest) = rest.filter(|_| is_stored) {
             out.push(rest_event(&state.stream, rest, time_of));
         }
@@ -141,7 +139,7 @@ impl Streams {
             gpu_wait_ns: times.gpu_wait_ns.saturating_add_signed(presented.display_wait_ns),
             ..times
         });
-        Timed { stream, frame, times: times_before.zip(times_after), event_wait }
+        Timed { stream, frame, times: times_before.zip(times_after), event_wait, previous, rest: idle }
     }
 
     /// A thread that draws this window and passes over its others is not stuck, so they are idle.
@@ -286,6 +284,15 @@ impl StreamState {
 fn rest_event(stream: &Arc<Stream>, rest: &mut Rest, time_of: TimeOf) -> Event {
     let from = *rest.reported_from.get_or_insert_with(|| time_of(rest.from));
     Event::Rest(stream.clone(), from..time_of(rest.to).max(from))
+}
+
+/// The time between two totals in which the thread was not blocked.
+pub(super) fn busy_ns((before, after): (ThreadTimes, ThreadTimes)) -> AppTime {
+    let [before, after] = [before, after].map(|times| {
+        let parts = [times.running_ns, times.gpu_wait_ns, times.core_wait_ns.unwrap_or(0)];
+        parts.into_iter().fold(0, AppTime::saturating_add_unsigned)
+    });
+    after.saturating_sub(before)
 }
 
 /// `None` if `later` is the earlier one.

@@ -54,3 +54,18 @@ impl CompositorPing {
         match *self {}
     }
 }
+
+/// X11 is listened to only on Linux.
+pub enum PresentWatch {}
+
+impl PresentWatch {
+    pub fn start(_: u32) -> Option<Self> {
+        None
+    }
+
+    pub fn add_window(&self, _: u32) {}
+
+    pub fn completions(&self) -> impl Iterator<Item = (frametare_link::protocol::X11Present, Option<std::time::Duration>)> {
+        std::iter::empty()
+    }
+}

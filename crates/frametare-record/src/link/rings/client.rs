@@ -10,7 +10,7 @@ use frametare_link::protocol::{AppTime, ENDING_EXEC, ENDING_SIGNAL, Ring, RingRe
 
 use super::{
     display_wait::DisplayWait, idle_ledgers::IdleLedgers, outside_times::OutsideTimes,
-    raw_waits::RawWaits, windows::Windows,
+    raw_waits::RawWaits, windows::Windows, x11_presents::X11Presents,
 };
 use crate::link::{
     clock::Clock,
@@ -45,6 +45,7 @@ struct Records {
     ledgers: IdleLedgers,
     raw_waits: RawWaits,
     windows: Windows,
+    x11_presents: X11Presents,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -183,6 +184,7 @@ impl Records {
             ledgers: IdleLedgers::default(),
             raw_waits: RawWaits::new(pid),
             windows: Windows::default(),
+x11_presents: X11Presents::new(pid),
         }
     }
 
@@ -200,6 +202,8 @@ impl Records {
         let now = clock.now();
         let app_now = self.connection.app_time_of(now);
         self.outside_times.fill_in(&mut messages, app_now);
+        let app_time_of = |since_boot| self.connection.app_time_of(clock.time_of(since_boot));
+        self.x11_presents.add_outcomes(&mut messages, app_now, app_time_of);
         // The app's clock is known only from its first message on.
         let app_now = if self.connection.alive_at().is_zero() { 0 } else { app_now };
         for message in self.windows.pass(messages, if is_last { AppTime::MAX } else { app_now }) {

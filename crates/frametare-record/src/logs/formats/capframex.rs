@@ -10,7 +10,7 @@ use std::{
 
 use frametare_core::{
     Event, Marker, ScanError, Stream, Timing,
-    frame_field::{CPU_BUSY, CPU_WAIT, GPU_TIME},
+    frame_field::{CPU_BUSY, CPU_WAIT, GPU_TIME, UNTIL_DISPLAYED},
     log_details,
 };
 
@@ -66,7 +66,7 @@ fn read(arrays: &mut Arrays, program: &str, emit: &mut Emit) -> Result<Duration,
     let name = if program.is_empty() { "frames" } else { program };
     let mut streams = Streams::new();
     let index = streams.add(Stream::new(name, Timing::BetweenPresents), program, emit)?;
-    let fields = [GPU_TIME, CPU_BUSY, CPU_WAIT].map(Arc::new);
+    let fields = [GPU_TIME, CPU_BUSY, CPU_WAIT, UNTIL_DISPLAYED].map(Arc::new);
     let mut untimed = 0;
     for (number, lengths) in (1..).zip(&*runs) {
         let start = streams.duration();
@@ -128,7 +128,7 @@ fn next_elements(readers: &mut [impl Read], lengths: &[u64], frame: u64) -> io::
 fn to_frame(
     elements: Elements,
     has_values: &[bool; ARRAYS.len()],
-    fields: &[Arc<frametare_core::FrameField>; 3],
+    fields: &[Arc<frametare_core::FrameField>; 4],
     (run, frame): (u32, u64),
 ) -> Result<Option<LogFrame>, ImportError> {
     let [time_ms, clock_s, dropped, displayed_ms, until_displayed_ms, frame_type, times_ms @ ..] =
@@ -145,6 +145,7 @@ fn to_frame(
     // CapFrameX writes "not dropped" for every frame where the display was not tracked.
     let is_tracked = has_drops || has_displayed_times || has_display_waits;
     let displayed = dropped.filter(|_| is_tracked).map(|flag| flag == 0.0).or(by_time);
+    let times_ms = times_ms.into_iter().chain([until_displayed_ms.filter(|_| displayed != Some(false))]);
     let values =
         fields.iter().zip(times_ms).filter_map(|(field, ms)| Some((field.clone(), positive(ms)?)));
     let clock_s = clock_s.filter(|time_s| has_clock && time_s.abs() < 1e10);

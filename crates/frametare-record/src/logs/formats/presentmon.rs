@@ -1,6 +1,7 @@
 //! PresentMon and its relatives: OCAT, FrameView and CapFrameX's CSV. Each row is a frame of some program's swapchain.
 
 mod dialect;
+mod latencies;
 pub(crate) mod live;
 mod prescan;
 mod swapchains;
@@ -102,6 +103,7 @@ impl FrameParser {
         values.extend(self.dialect.fields.iter().filter_map(|(field, column)| {
             Some((field.clone(), row.number(*column).ok().flatten()?))
         }));
+        self.dialect.latencies.read(row, displayed, &mut values);
         let displayed_time = self.dialect.displayed_time.filter(|_| displayed != Some(false));
         let displayed_ms = displayed_time.and_then(|column| row.positive(column));
         let clock = self

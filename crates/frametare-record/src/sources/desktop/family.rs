@@ -9,7 +9,7 @@ use std::{
 };
 
 use frametare_core::Resources;
-use frametare_probe::FamilyProbe;
+use frametare_probe::{FamilyProbe, GpuCondition};
 
 use crate::lock::lock;
 
@@ -54,6 +54,10 @@ impl Family {
         let resources = probe.sample();
         seen.extend(probe.sampled_pids());
         resources
+    }
+
+    pub fn gpu_condition(&self) -> GpuCondition {
+        lock(&self.0).probe.as_mut().map(FamilyProbe::gpu_condition).unwrap_or_default()
     }
 
     pub fn may_have_overcounted(&self) -> bool {

@@ -8,6 +8,7 @@ use frametare_core::{
     frame_field::{CPU_BUSY, CPU_LOAD, CPU_WAIT, GPU_TIME, GPU0_LOAD, GPU1_LOAD},
 };
 
+use super::latencies::Latencies;
 use crate::logs::{
     error::ImportError,
     sensors::SensorColumn,
@@ -71,6 +72,7 @@ pub(super) struct Dialect {
     pub display_sign: Option<usize>,
     pub displayed_time: Option<usize>,
     pub fields: Vec<(Arc<FrameField>, usize)>,
+    pub latencies: Latencies,
 }
 
 impl Dialect {
@@ -99,6 +101,7 @@ impl Dialect {
             ]),
             displayed_time: first_of(&["MsBetweenDisplayChange", "DisplayedTime"]),
             fields: fields.collect(),
+latencies: Latencies::new(columns),
         })
     }
 

@@ -1,0 +1,35 @@
+//! Sends the time of a key press or a click. Nothing else of it leaves the app.
+
+use std::time::Instant;
+
+use super::writer::Attachment;
+use crate::wire::{AppTime, Message};
+
+/// An event that seems older than this has its time from another clock.
+#[cfg(unix)]
+const MAX_AGE_MS: i32 = 60_000;
+
+/// `time_ms` is the event's own, which includes its wait in the queue. `thread` has taken the event.
+pub(super) fn send(time_ms: u32, thread: Option<u32>) {
+    let Some(writer) = Attachment::get().and_then(Attachment::writer) else { return };
+    let read = writer.time_of(Instant::now());
+    writer.push(&Message::Input { at: read - age_ns(time_ms).unwrap_or(0), read, thread });
+}
+
+/// Neither X11 nor Wayland says which clock it uses. `None` if it is none of this machine's.
+#[cfg(unix)]
+fn age_ns(time_ms: u32) -> Option<AppTime> {
+    const MS: AppTime = 1_000_000;
+    [libc::CLOCK_MONOTONIC, libc::CLOCK_REALTIME].into_iter().find_map(|clock| {
+        let now = crate::os::read_clock(clock)?;
+        let age_ms = (now.as_millis() as u32).wrapping_sub(time_ms) as i32;
+        // The event's time was rounded down.
+        let age_ns = AppTime::from(age_ms) * MS + AppTime::from(now.subsec_nanos()) % MS - MS / 2;
+        (0..MAX_AGE_MS).contains(&age_ms).then_some(age_ns.max(0))
+    })
+}
+
+#[cfg(not(unix))]
+fn age_ns(_: u32) -> Option<AppTime> {
+    None
+}
