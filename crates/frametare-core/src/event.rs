@@ -3,8 +3,8 @@
 use std::{ops::Range, sync::Arc, time::Duration};
 
 use crate::{
-    Breakdown, Census, Frame, FrameField, LateValue, Loss, Marker, Metric, Note, NoteKind, ProcessEnd,
-    RawEvent, Sample, StackSample, Stall, StallWatch, Stream, ThreadSample, ZoneRuns,
+    Breakdown, Census, Frame, FrameField, LateValue, Loss, Marker, Metric, Note, NoteKind,
+    ProcessEnd, RawEvent, Sample, StackSample, Stall, StallWatch, Stream, ThreadSample, ZoneRuns,
 };
 
 /// One item that a source delivers. Times are since the source became ready.

@@ -21,15 +21,18 @@ pub struct FrameField {
 /// The time for which the GPU was busy with the frame.
 pub const GPU_TIME: FrameField = FrameField::time("gpu_time", "GPU time");
 /// How long after the present call the GPU finished the frame.
-pub const GPU_AFTER_PRESENT: FrameField = FrameField::time("gpu_after_present", "GPU done after the present");
+pub const GPU_AFTER_PRESENT: FrameField =
+    FrameField::time("gpu_after_present", "GPU done after the present");
 /// The time for which the GPU worked on while OpenGL waited for it before the swap, as in `glFinish`.
 pub const GPU_AWAITED: FrameField = FrameField::time("gpu_awaited", "GPU work that was waited for");
 /// The time from the present call to the display.
-pub const UNTIL_DISPLAYED: FrameField = FrameField::time("until_displayed", "From present to display");
+pub const UNTIL_DISPLAYED: FrameField =
+    FrameField::time("until_displayed", "From present to display");
 /// The time from the earliest key press or click that the frame answers to its present.
 pub const INPUT_TO_FRAME: FrameField = FrameField::time("input_to_frame", "From input to frame");
 /// The time from that input to the display. The input of a frame that was never shown goes to the next that was.
-pub const INPUT_TO_DISPLAY: FrameField = FrameField::time("input_to_display", "From input to display");
+pub const INPUT_TO_DISPLAY: FrameField =
+    FrameField::time("input_to_display", "From input to display");
 /// The time for which the presenting thread ran, outside the calls that wait for the GPU.
 pub const CPU_TIME: FrameField = FrameField::time("cpu_time", "Running");
 /// The time that the presenting thread spent in calls that wait for the GPU or the display.

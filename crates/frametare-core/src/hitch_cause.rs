@@ -114,8 +114,15 @@ pub(crate) fn diagnose(
 }
 
 /// Which of the two a hooked frame waited for, if the GPU's timestamps tell.
-fn gpu_or_display(frames: &[FrameParts], index: usize, growth: Duration, is_long: impl Fn(usize) -> bool) -> Cause {
-    let Some(usual_ms) = median(&mut Vec::from_iter(frames.iter().filter_map(FrameParts::gpu_work_ms))) else {
+fn gpu_or_display(
+    frames: &[FrameParts],
+    index: usize,
+    growth: Duration,
+    is_long: impl Fn(usize) -> bool,
+) -> Cause {
+    let Some(usual_ms) =
+        median(&mut Vec::from_iter(frames.iter().filter_map(FrameParts::gpu_work_ms)))
+    else {
         return Cause::GpuOrDisplay;
     };
     let earlier = (0..index).rev().take(FRAMES_AHEAD).take_while(|row| !is_long(*row));

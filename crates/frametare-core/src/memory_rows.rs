@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::{Event, Info, MAX_LATE_FRAMES, Outline, Pipeline, Row, RowReader, ScanError, State, Visitor, Wanted};
+use crate::{
+    Event, Info, MAX_LATE_FRAMES, Outline, Pipeline, Row, RowReader, ScanError, State, Visitor,
+    Wanted,
+};
 
 /// A [`RowReader`] over rows in memory, at about 150 bytes a frame. A scan fails only if its visitor does.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +56,9 @@ impl MemoryRows {
                 Row::Frame(stream, frame, values) => Some((*stream, frame, values)),
                 _ => None,
             });
-            let own = frames.take(MAX_LATE_FRAMES).find(|(own, frame, _)| (*own, frame.at) == (stream, at));
+            let own = frames
+                .take(MAX_LATE_FRAMES)
+                .find(|(own, frame, _)| (*own, frame.at) == (stream, at));
             if let Some((_, frame, values)) = own {
                 value.add_to(frame, values);
             }

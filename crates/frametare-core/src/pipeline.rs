@@ -3,9 +3,9 @@
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
 use crate::{
-    Event, FrameField, LateValue, Loss, MAX_CALLS, MAX_ZONES, Metric, PublishInterval, RecordKinds, Rest, Row,
-    Sample, Stream, census_picker::CensusPicker, loss_merger::LossMerger, publisher::Publisher,
-    thread_rows::ThreadRows, watched::WatchTracker,
+    Event, FrameField, LateValue, Loss, MAX_CALLS, MAX_ZONES, Metric, PublishInterval, RecordKinds,
+    Rest, Row, Sample, Stream, census_picker::CensusPicker, loss_merger::LossMerger,
+    publisher::Publisher, thread_rows::ThreadRows, watched::WatchTracker,
 };
 
 /// The most metrics in a recording. Samples of further ones are dropped and counted.
@@ -185,7 +185,9 @@ impl Pipeline {
         let value = match value {
             LateValue::Displayed(displayed) => LateValue::Displayed(displayed),
             LateValue::Value(_, value) if !value.is_finite() => return None,
-            LateValue::Value(field, value) => LateValue::Value(self.field_number(field, keep)?, value),
+            LateValue::Value(field, value) => {
+                LateValue::Value(self.field_number(field, keep)?, value)
+            }
         };
         keep(Row::Late(stream, at, value));
         Some(())

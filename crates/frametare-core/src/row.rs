@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    AppThread, Breakdown, Call, Census, Ending, Frame, FrameField, FrameZones, LateValue, Loss, Marker,
-    Metric, Note, ProcessEnd, ProfileSample, Published, RawEvent, Rest, Sample, StackSample, Stall,
-    StallWatch, Stream, WatchedSpan, ZoneSpan,
+    AppThread, Breakdown, Call, Census, Ending, Frame, FrameField, FrameZones, LateValue, Loss,
+    Marker, Metric, Note, ProcessEnd, ProfileSample, Published, RawEvent, Rest, Sample,
+    StackSample, Stall, StallWatch, Stream, WatchedSpan, ZoneSpan,
 };
 
 /// One item of a recording.

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use frametare_core::{Info, Origin, Unit, catalogue::{GPU_TIME_KEY, LATENCY_KEY, MEMORY_COUNTING_KEY}};
+use frametare_core::{
+    Info, Origin, Unit,
+    catalogue::{GPU_TIME_KEY, LATENCY_KEY, MEMORY_COUNTING_KEY},
+};
 use itertools::Itertools;
 
 /// The details that should be the same on both sides, with what to call each.

@@ -16,15 +16,22 @@ mod watched_threads;
 mod wayland;
 pub(crate) mod writer;
 
-use std::{panic, sync::{Once, atomic::Ordering::*}, time::Instant};
+use std::{
+    panic,
+    sync::{Once, atomic::Ordering::*},
+    time::Instant,
+};
 
 use frametare_core::Unit;
 
 use self::writer::{Attachment, IS_LOCKED_DOWN, RENDERER, writer_of_frames};
 pub use self::{
     gpu_clock::GpuClock,
-guard::{catch_panic, guarded},
- present_call::{GPU_TIME_VARIABLE, LATENCY_VARIABLE, NativeWindow, PresentCall, WaylandSurface, wants_gpu_time, wants_latency},
+    guard::{catch_panic, guarded},
+    present_call::{
+        GPU_TIME_VARIABLE, LATENCY_VARIABLE, NativeWindow, PresentCall, WaylandSurface,
+        wants_gpu_time, wants_latency,
+    },
     split::{Present, Running, compile, may_wait, wait},
     waits::{note_wait, wait_step},
 };

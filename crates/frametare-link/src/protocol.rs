@@ -10,8 +10,8 @@ pub use crate::{
     },
     socket::{Listener, Stream, accept, address_for_stacks, address_of_app, connect, listen},
     wire::{
-        AppTime, CALLER_SEPARATOR, FrameValue, MAX_CALL_STACKS, Message, Name, Outcome, PROGRAM_ID, Purpose,
-        STACKS_VARIABLE, ThreadTimes, Wake, X11Present, ZoneRun, append, cut, name, read_greeting,
-        read_message,
+        AppTime, CALLER_SEPARATOR, FrameValue, MAX_CALL_STACKS, Message, Name, Outcome, PROGRAM_ID,
+        Purpose, STACKS_VARIABLE, ThreadTimes, Wake, X11Present, ZoneRun, append, cut, name,
+        read_greeting, read_message,
     },
 };

@@ -318,7 +318,9 @@ impl Message {
             | Self::Parked { .. }
             | Self::Closed { .. }
             | Self::DisplayReady { .. }
-| Self::PresentCall { .. } | Self::Outcome { .. } | Self::Input { .. }
+            | Self::PresentCall { .. }
+            | Self::Outcome { .. }
+            | Self::Input { .. }
             | Self::Breakdown { .. } => RecordKinds::FRAMES,
             Self::Gauge { .. } => RecordKinds::GAUGES,
             Self::Marker { .. } => RecordKinds::MARKERS,

@@ -125,7 +125,7 @@ impl Queries {
             libc::dlerror();
             let find = find?;
             Some(Self {
- find,
+                find,
                 get_integer: typed(find(c"glGetIntegerv".as_ptr()))?,
                 get_string: typed(find(c"glGetString".as_ptr()))?,
             })
@@ -142,7 +142,9 @@ impl Queries {
     /// The major and the minor version.
     pub fn version(&self) -> Option<(u32, u32)> {
         let text = self.string(VERSION)?;
-        let mut numbers = text.split(|sign: char| !sign.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        let mut numbers = text
+            .split(|sign: char| !sign.is_ascii_digit())
+            .filter_map(|digits| digits.parse().ok());
         numbers.next().zip(numbers.next())
     }
 

@@ -58,7 +58,9 @@ const _: () = assert!(
         && WaitStep::Slept as i32 == wait_step::SLEPT
         && WaitStep::EnterPresent as i32 == wait_step::ENTER_PRESENT
         && WaitStep::LeavePresent as i32 == wait_step::LEAVE_PRESENT
-&& WaitStep::Input as i32 == wait_step::INPUT && WaitStep::EventsRead as i32 == wait_step::EVENTS_READ && WaitStep::Disconnect as i32 == wait_step::DISCONNECT
+        && WaitStep::Input as i32 == wait_step::INPUT
+        && WaitStep::EventsRead as i32 == wait_step::EVENTS_READ
+        && WaitStep::Disconnect as i32 == wait_step::DISCONNECT
         && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
 );
 

@@ -57,7 +57,8 @@ pub fn context_created(handle: usize) {
 
 pub fn before_swap(api: Api, call: PresentCall) {
     let Some(handle) = current_context(api) else { return };
-    let mut context = take_current().unwrap_or_else(|| Context { api, handle, timer: Timer::new(api) });
+    let mut context =
+        take_current().unwrap_or_else(|| Context { api, handle, timer: Timer::new(api) });
     if let Some(timer) = &mut context.timer {
         timer.read_answers();
         timer.ask(Purpose::Swap(call));
@@ -71,7 +72,8 @@ pub fn before_wait() -> bool {
     with_current_timer(|timer| {
         timer.waits_in_frame = timer.waits_in_frame.saturating_add(1);
         let now = Instant::now();
-        timer.waits_in_frame <= MAX_WAITS_IN_FRAME && timer.ask(Purpose::Wait { from: now, to: now })
+        timer.waits_in_frame <= MAX_WAITS_IN_FRAME
+            && timer.ask(Purpose::Wait { from: now, to: now })
     }) == Some(true)
 }
 
@@ -92,7 +94,9 @@ fn with_current_timer<T>(work: impl FnOnce(&mut Timer) -> T) -> Option<T> {
 
 fn take_current() -> Option<Context> {
     let mut contexts = lock(&CONTEXTS);
-    let index = contexts.iter().rposition(|context| current_context(context.api) == Some(context.handle))?;
+    let index = contexts
+        .iter()
+        .rposition(|context| current_context(context.api) == Some(context.handle))?;
     Some(contexts.remove(index))
 }
 
@@ -137,7 +141,9 @@ impl Timer {
                 let done_since = |asked| clock.instant_of(stamp, asked, Instant::now());
                 match purpose {
                     Purpose::Wait { from, to } => {
-                        *awaited += done_since(from).map_or(Duration::ZERO, |done| done.min(to).saturating_duration_since(from));
+                        *awaited += done_since(from).map_or(Duration::ZERO, |done| {
+                            done.min(to).saturating_duration_since(from)
+                        });
                     }
                     Purpose::Swap(call) => {
                         let awaited = std::mem::take(awaited);

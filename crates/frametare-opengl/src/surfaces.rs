@@ -27,11 +27,19 @@ static SURFACES: Mutex<Vec<Surface>> = Mutex::new(Vec::new());
 /// Follows a call that has returned `result`.
 pub fn after(call: &Call, result: usize) {
     let surfaces = &mut *lock(&SURFACES);
-    let known = |handle| surfaces.iter().find(|surface| surface.handle == handle).map(|surface| surface.window);
+    let known = |handle| {
+        surfaces.iter().find(|surface| surface.handle == handle).map(|surface| surface.window)
+    };
     let (owner, window) = match call.function {
-        Function::DestroySurface => return surfaces.retain(|surface| surface.handle != call.word(1)),
-        Function::DestroyEglWindow => return surfaces.retain(|surface| surface.owner != call.word(0)),
-        Function::DestroyXWindow => return surfaces.retain(|surface| surface.owner != call.uint(1) as usize),
+        Function::DestroySurface => {
+            return surfaces.retain(|surface| surface.handle != call.word(1));
+        }
+        Function::DestroyEglWindow => {
+            return surfaces.retain(|surface| surface.owner != call.word(0));
+        }
+        Function::DestroyXWindow => {
+            return surfaces.retain(|surface| surface.owner != call.uint(1) as usize);
+        }
         _ if result == 0 => return,
         // SAFETY: the app has given a `wl_surface`, which must outlive the window. A proxy's fourth word is its display.
         Function::CreateEglWindow => unsafe {
@@ -43,7 +51,9 @@ pub fn after(call: &Call, result: usize) {
             _ => {
                 let id = match call.function {
                     // SAFETY: on every platform, the driver has just read what this points to.
-                    Function::CreatePlatformSurface => unsafe { *(call.word(2) as *const u32) as usize },
+                    Function::CreatePlatformSurface => unsafe {
+                        *(call.word(2) as *const u32) as usize
+                    },
                     _ => call.word(2),
                 };
                 if id > MAX_X11_ID {
@@ -67,7 +77,8 @@ fn add(surfaces: &mut Vec<Surface>, handle: usize, owner: usize, window: NativeW
 pub fn next_swap(call: &Call) -> Option<(NativeWindow, u32)> {
     let (surfaces, handle) = (&mut *lock(&SURFACES), call.word(1));
     // GLX can draw straight on a window.
-    if call.function == Function::GlxSwap && surfaces.iter().all(|surface| surface.handle != handle) {
+    if call.function == Function::GlxSwap && surfaces.iter().all(|surface| surface.handle != handle)
+    {
         add(surfaces, handle, handle, NativeWindow::X11(handle as u32));
     }
     let surface = surfaces.iter_mut().rfind(|surface| surface.handle == handle)?;

@@ -38,10 +38,12 @@ pub struct TimerQueries {
 
 /// This thread's context. `None` if it has none of this API.
 pub fn current_context(api: Api) -> Option<usize> {
-    static FUNCTIONS: [OnceLock<Option<extern "C" fn() -> usize>>; 2] = [const { OnceLock::new() }; 2];
+    static FUNCTIONS: [OnceLock<Option<extern "C" fn() -> usize>>; 2] =
+        [const { OnceLock::new() }; 2];
     let name = if api == Api::Egl { c"eglGetCurrentContext" } else { c"glXGetCurrentContext" };
     // SAFETY: both have that type.
-    let function = FUNCTIONS[api as usize].get_or_init(|| unsafe { Queries::of(api)?.function(name) });
+    let function =
+        FUNCTIONS[api as usize].get_or_init(|| unsafe { Queries::of(api)?.function(name) });
     Some((*function)?()).filter(|context| *context != 0)
 }
 
@@ -51,25 +53,34 @@ impl TimerQueries {
         let queries = Queries::of(api)?;
         let (version, is_es) = (queries.version()?, queries.is_es());
         let has = |extension| has_extension(queries, extension);
-        let is_supported = if is_es { version >= (3, 0) && has(c"GL_EXT_disjoint_timer_query") } else { version >= (3, 3) };
+        let is_supported = if is_es {
+            version >= (3, 0) && has(c"GL_EXT_disjoint_timer_query")
+        } else {
+            version >= (3, 3)
+        };
         if !is_supported {
             return None;
         }
         let pick = |of_desktop, of_es| if is_es { of_es } else { of_desktop };
         // SAFETY: each name has the type that it is given, and the context has these functions.
         unsafe {
-            let get_of_target: unsafe extern "C" fn(u32, u32, *mut u32) = queries.function(pick(c"glGetQueryiv", c"glGetQueryivEXT"))?;
+            let get_of_target: unsafe extern "C" fn(u32, u32, *mut u32) =
+                queries.function(pick(c"glGetQueryiv", c"glGetQueryivEXT"))?;
             let mut valid_bits = 0;
             get_of_target(TIMESTAMP, COUNTER_BITS, &mut valid_bits);
             Some(Self {
                 queries,
-                has_query_buffers: !is_es && (version >= (4, 4) || has(c"GL_ARB_query_buffer_object") || has(c"GL_AMD_query_buffer_object")),
+                has_query_buffers: !is_es
+                    && (version >= (4, 4)
+                        || has(c"GL_ARB_query_buffer_object")
+                        || has(c"GL_AMD_query_buffer_object")),
                 valid_bits,
                 generate: queries.function(c"glGenQueries")?,
                 delete: queries.function(c"glDeleteQueries")?,
                 write: queries.function(pick(c"glQueryCounter", c"glQueryCounterEXT"))?,
                 get_word: queries.function(c"glGetQueryObjectuiv")?,
-                get_long: queries.function(pick(c"glGetQueryObjectui64v", c"glGetQueryObjectui64vEXT"))?,
+                get_long: queries
+                    .function(pick(c"glGetQueryObjectui64v", c"glGetQueryObjectui64vEXT"))?,
                 get_state: queries.function(c"glGetInteger64v")?,
                 bind_buffer: queries.function(c"glBindBuffer")?,
                 is_buffer: queries.function(c"glIsBuffer")?,
@@ -105,7 +116,8 @@ impl TimerQueries {
     /// Lends `read` a way to get the results that are there. It never waits for one.
     pub fn with_results(&self, read: impl FnOnce(&dyn Fn(u32) -> Option<u64>)) {
         // While the app has a buffer bound for results, our pointer would be taken for an offset into that.
-        let buffer = if self.has_query_buffers { self.queries.bound(QUERY_BUFFER_BINDING) } else { 0 };
+        let buffer =
+            if self.has_query_buffers { self.queries.bound(QUERY_BUFFER_BINDING) } else { 0 };
         // SAFETY: no buffer is bound while results are read, and each is one number.
         unsafe {
             if buffer != 0 {
@@ -134,8 +146,11 @@ impl TimerQueries {
 fn has_extension(queries: &Queries, wanted: &CStr) -> bool {
     // SAFETY: the function has that type, and gives null or a C string.
     unsafe {
-        let get: Option<unsafe extern "C" fn(u32, u32) -> *const c_char> = queries.function(c"glGetStringi");
-        let mut names = get.into_iter().flat_map(|get| (0..queries.bound(EXTENSION_COUNT)).map(move |index| get(EXTENSIONS, index)));
+        let get: Option<unsafe extern "C" fn(u32, u32) -> *const c_char> =
+            queries.function(c"glGetStringi");
+        let mut names = get.into_iter().flat_map(|get| {
+            (0..queries.bound(EXTENSION_COUNT)).map(move |index| get(EXTENSIONS, index))
+        });
         names.any(|name| !name.is_null() && CStr::from_ptr(name) == wanted)
     }
 }

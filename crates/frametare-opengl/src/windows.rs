@@ -109,7 +109,11 @@ pub fn after_swap(call: &Call, result: usize, timed: Option<TimedSwap>) {
         }
     };
     if let Some(TimedSwap { call, window }) = timed {
-        call.send(&present, window.map(|(window, _)| window), window.map_or(0, |(_, number)| number));
+        call.send(
+            &present,
+            window.map(|(window, _)| window),
+            window.map_or(0, |(_, number)| number),
+        );
     }
     present.send(&window.stream);
 }

@@ -8,11 +8,7 @@ use core::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use crate::{
-    environment::bytes_of,
-    loader,
-    wait_step::WaitStep,
-};
+use crate::{environment::bytes_of, loader, wait_step::WaitStep};
 
 /// The callbacks that are open, or 0. The hooks know each by its place.
 static OPEN: [AtomicUsize; 16] = [const { AtomicUsize::new(0) }; _];

@@ -66,7 +66,7 @@ impl Function {
                 | Self::Disconnect
                 | Self::WaitForEvent
                 | Self::RunEventLoop
-| Self::DispatchWayland
+                | Self::DispatchWayland
                 | Self::WaitForWork
                 | Self::LibraryPresent
                 | Self::AddListener
@@ -81,7 +81,8 @@ impl Function {
 
     /// Whether it makes or destroys one.
     pub fn bears_on_surfaces(self) -> bool {
-        self.creates_surface() || matches!(self, Self::DestroySurface | Self::DestroyEglWindow | Self::DestroyXWindow)
+        self.creates_surface()
+            || matches!(self, Self::DestroySurface | Self::DestroyEglWindow | Self::DestroyXWindow)
     }
 
     /// Whether it creates a context.

@@ -31,7 +31,11 @@ pub unsafe fn after(function: Function, arguments: &Arguments, result: usize) {
             Function::ReadWayland | Function::DispatchWayland => {
                 return loader::tell_all(WaitStep::EventsRead, arguments[0] as _);
             }
-            Function::WaitForEvent | Function::PollForEvent if result != 0 && !USES_XLIB.load(Relaxed) => of_xcb(result),
+            Function::WaitForEvent | Function::PollForEvent
+                if result != 0 && !USES_XLIB.load(Relaxed) =>
+            {
+                of_xcb(result)
+            }
             Function::NextEvent => of_xlib(arguments[1]),
             Function::MaskEvent => of_xlib(arguments[2]),
             Function::WindowEvent => of_xlib(arguments[3]),
@@ -63,7 +67,8 @@ unsafe fn of_xcb(event: usize) -> Option<u32> {
     unsafe {
         match u32::from(field::<u8>(event, 0) & 0x7F) {
             GENERIC_EVENT if field::<u32>(event, 4) >= XINPUT_WORDS => {
-                is_press(field::<u16>(event, 8).into(), || field(event, 16)).then(|| field(event, 12))
+                is_press(field::<u16>(event, 8).into(), || field(event, 16))
+                    .then(|| field(event, 12))
             }
             kind => is_press(kind, || field::<u8>(event, 1).into()).then(|| field(event, 4)),
         }
@@ -74,7 +79,9 @@ unsafe fn of_xcb(event: usize) -> Option<u32> {
 unsafe fn of_xlib(event: usize) -> Option<u32> {
     USES_XLIB.store(true, Relaxed);
     // SAFETY: the offsets are those of `type`, `button` and `time` in a 64-bit `XButtonEvent`.
-    unsafe { is_press(field(event, 0), || field(event, 84)).then(|| field::<u64>(event, 56) as u32) }
+    unsafe {
+        is_press(field(event, 0), || field(event, 84)).then(|| field::<u64>(event, 56) as u32)
+    }
 }
 
 /// The same, of an `XGenericEventCookie` that has its data.

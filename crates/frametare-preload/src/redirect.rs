@@ -11,7 +11,8 @@ use core::{
 use crate::{
     elf::{self, Object, Tables},
     environment::{self, Environment},
-    functions::{FOR_LATENCY, FOR_MEMORY}, thunks, waits,
+    functions::{FOR_LATENCY, FOR_MEMORY},
+    thunks, waits,
 };
 
 /// Every OpenGL library that has hooked functions has one of these.
@@ -50,7 +51,7 @@ pub fn hook_new_libraries() {
             hook(library, &tables);
             set_polls_apart(library, &tables);
         } else if wants_latency && has_unhooked(&tables, [SIGN_OF_WAYLAND_EGL].into_iter()) {
- hook(library, &tables);
+            hook(library, &tables);
         }
         ControlFlow::Continue(())
     });

@@ -13,7 +13,7 @@ use core::{
 use crate::{
     announce, environment, first_draw,
     functions::{AnyFunction, Arguments, FOR_FRAMES, FOR_LATENCY, Function, Handler},
- input, loader, waits,
+    input, loader, waits,
 };
 
 /// Enough for seven libraries to provide each hooked name.
@@ -221,7 +221,8 @@ unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
                 hooked.and_then(|function| wrap(function, found, false)).unwrap_or(found)
             }
             Some(function) if function.is_about_events() => {
-                let result = waits::call_for_events(*function, arguments[0], || call(real, arguments));
+                let result =
+                    waits::call_for_events(*function, arguments[0], || call(real, arguments));
                 if GROUPS.load(Relaxed) & FOR_LATENCY != 0 {
                     input::after(*function, arguments, result);
                 }

@@ -14,7 +14,13 @@ use self::{
     cpu_account::{CpuAccount, Usage},
     tree::Tree,
 };
-use crate::{Resources, gpu::{self, Gpu, GpuCondition}, load_percent, memory::MemoryAccount, process::Process};
+use crate::{
+    Resources,
+    gpu::{self, Gpu, GpuCondition},
+    load_percent,
+    memory::MemoryAccount,
+    process::Process,
+};
 
 /// How many members keep their files open between samples. A large family must leave descriptors
 /// for the recording.

@@ -222,9 +222,13 @@ impl<'a> Samples<'a> {
             None => (any, any),
             Some(Cause::Cpu) if !hitch.is_on_other_thread => (running, any),
             Some(Cause::Cpu | Cause::Blocked) => (blocked, any),
-            Some(Cause::GpuOrDisplay | Cause::Gpu | Cause::Display | Cause::ShaderCompilation | Cause::DriverThread) => {
-                (in_driver, blocked)
-            }
+            Some(
+                Cause::GpuOrDisplay
+                | Cause::Gpu
+                | Cause::Display
+                | Cause::ShaderCompilation
+                | Cause::DriverThread,
+            ) => (in_driver, blocked),
             // Where the thread happened to be is not to blame.
             Some(_) => return None,
         };

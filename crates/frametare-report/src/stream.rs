@@ -18,9 +18,9 @@ use frametare_core::{
 };
 use serde::Serialize;
 
-pub use self::{latencies::LatencySummary, limit::Limit};
 use self::screen::HeldFrame;
 pub(crate) use self::{accumulator::StreamAccumulator, hitches::Hitches, limit::Holdback};
+pub use self::{latencies::LatencySummary, limit::Limit};
 
 /// The figures of one stream of frames. One that cannot be known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -76,7 +76,7 @@ impl Summary {
                     .any(|stream| stream.generated > Some(0) || stream.in_bursts.is_some())
             }),
             self.gpu_table().filter(|_| self.details.contains_key(GPU_TIME_KEY)),
- self.latency_table().filter(|_| self.details.contains_key(LATENCY_KEY)),
+            self.latency_table().filter(|_| self.details.contains_key(LATENCY_KEY)),
             self.causes_of_worst_frames_table(),
             self.functions_table(MAIN_COST_ROWS),
             self.zones_table(MAIN_COST_ROWS),
@@ -93,7 +93,7 @@ impl Summary {
             self.frames_table(),
             self.on_screen_table(),
             self.gpu_table(),
- self.latency_table(),
+            self.latency_table(),
             self.time_split_table(),
             self.hitches_table(),
             self.timeline_table(),

@@ -27,7 +27,13 @@ impl LateWriter {
         self.last_id = id;
     }
 
-    pub fn write(&self, connection: &Connection, stream: usize, at: Duration, value: LateValue) -> Result<(), StoreError> {
+    pub fn write(
+        &self,
+        connection: &Connection,
+        stream: usize,
+        at: Duration,
+        value: LateValue,
+    ) -> Result<(), StoreError> {
         let Some(age) = self.recent.iter().rev().position(|frame| *frame == key(stream, at)) else {
             return Ok(());
         };

@@ -16,8 +16,8 @@ use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row, Stream};
 use rusqlite::{Connection, OpenFlags, Params, params};
 
 use crate::{
-    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, late::LateWriter, profile::ProfileWriter, scan,
-    stacks::StackWriter, zones,
+    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, late::LateWriter,
+    profile::ProfileWriter, scan, stacks::StackWriter, zones,
 };
 
 /// Each table takes a page even while it is empty, and a commit rewrites whole pages.
@@ -60,7 +60,7 @@ impl Writer {
             connection,
             stacks: StackWriter::default(),
             profile: ProfileWriter::default(),
-late: LateWriter::default(),
+            late: LateWriter::default(),
             size_bytes: 0,
         };
         for (name, value) in &info.details {
@@ -122,7 +122,7 @@ late: LateWriter::default(),
                 (number(id), &*field.name, field.unit.name(), &*field.title),
             ),
             Row::Frame(stream, frame, values) => self.write_frame(*stream, frame, values),
- Row::Late(stream, at, value) => self.late.write(&self.connection, *stream, *at, *value),
+            Row::Late(stream, at, value) => self.late.write(&self.connection, *stream, *at, *value),
             Row::Marker(marker) => self
                 .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
             Row::Loss(loss) => self.write_loss(loss),

@@ -147,7 +147,11 @@ fn late_values_join_their_frames_in_a_file_as_in_memory() {
         memory.push(row);
     }
     writer.seal(ms(40)).unwrap();
-    let expected = [(None, vec![(0, 2.5), (1, 40.0)]), (Some(false), vec![(0, 5.0)]), (None, vec![(1, 41.0), (0, 7.0)])];
+    let expected = [
+        (None, vec![(0, 2.5), (1, 40.0)]),
+        (Some(false), vec![(0, 5.0)]),
+        (None, vec![(1, 41.0), (0, 7.0)]),
+    ];
     for recording in [MemoryRows::load(&mut RecordingFile::open(&path).unwrap()).unwrap(), memory] {
         let frames = recording.rows.into_iter().filter_map(|row| match row {
             Row::Frame(_, frame, values) => Some((frame.displayed, values)),

@@ -39,7 +39,15 @@ pub struct GpuFrames {
 
 impl GpuFrames {
     pub fn new(clock: GpuClock, has_one_clock: bool) -> Self {
-        Self { clock, has_one_clock, batches: Vec::new(), open: VecDeque::new(), current: 0, is_whole: true, spans_ns: Vec::new() }
+        Self {
+            clock,
+            has_one_clock,
+            batches: Vec::new(),
+            open: VecDeque::new(),
+            current: 0,
+            is_whole: true,
+            spans_ns: Vec::new(),
+        }
     }
 
     /// Whether it is of any use to time a further batch.
@@ -79,24 +87,35 @@ impl GpuFrames {
             if own().any(|batch| batch.stamps.is_none()) {
                 return true;
             }
-            let Some(Batch { place: (queue, _), stamps: Some([origin, _]), submitted, .. }) = own().next() else {
+            let Some(Batch { place: (queue, _), stamps: Some([origin, _]), submitted, .. }) =
+                own().next()
+            else {
                 call.gpu_was_busy(Duration::ZERO);
                 return false;
             };
             let stamps = || own().filter_map(|batch| batch.stamps);
             spans_ns.clear();
-            spans_ns.extend(stamps().map(|[from, to]| clock.ns_between(*origin, from)..clock.ns_between(*origin, to)));
+            spans_ns.extend(
+                stamps().map(|[from, to]| {
+                    clock.ns_between(*origin, from)..clock.ns_between(*origin, to)
+                }),
+            );
             let is_comparable = *has_one_clock || own().all(|batch| batch.place.0 == *queue);
-            let busy_ns = union_ns(spans_ns).filter(|ns| is_comparable && GpuClock::is_possible(*ns, *submitted, now));
+            let busy_ns = union_ns(spans_ns)
+                .filter(|ns| is_comparable && GpuClock::is_possible(*ns, *submitted, now));
             if let Some(busy_ns) = busy_ns {
                 call.gpu_was_busy(Duration::from_nanos(busy_ns.unsigned_abs()));
-                let last = stamps().map(|[_, to]| to).max_by_key(|to| clock.ns_between(*origin, *to));
-                last.and_then(|last| clock.instant_of(last, *submitted, now)).inspect(|done| call.gpu_was_done(*done));
+                let last =
+                    stamps().map(|[_, to]| to).max_by_key(|to| clock.ns_between(*origin, *to));
+                last.and_then(|last| clock.instant_of(last, *submitted, now))
+                    .inspect(|done| call.gpu_was_done(*done));
             }
             false
         });
         batches.retain(|batch| {
-            batch.stamps.is_none() || batch.frame == *current || open.iter().any(|(frame, _)| *frame == batch.frame)
+            batch.stamps.is_none()
+                || batch.frame == *current
+                || open.iter().any(|(frame, _)| *frame == batch.frame)
         });
     }
 }

@@ -65,8 +65,12 @@ impl Streams {
         Swapchain {
             handle,
             stream: stream_name(number),
-            window: self.windows.iter().find(|(surface, _)| *surface == info.surface).map(|(_, window)| *window),
- present_count: 0,
+            window: self
+                .windows
+                .iter()
+                .find(|(surface, _)| *surface == info.surface)
+                .map(|(_, window)| *window),
+            present_count: 0,
             image_bytes,
             estimate: Estimate::new(None),
         }
@@ -94,7 +98,12 @@ impl Swapchain {
             Estimate::new(self.image_bytes.and_then(|bytes| bytes.checked_mul(count.into())));
     }
 
-    pub fn presented(&mut self, present: &Present, call: Option<PresentCall>, renderer: Option<&Renderer>) {
+    pub fn presented(
+        &mut self,
+        present: &Present,
+        call: Option<PresentCall>,
+        renderer: Option<&Renderer>,
+    ) {
         self.present_count += 1;
         if self.present_count == 1 {
             renderer.inspect(|renderer| hooks::renderer(&renderer.name, renderer.is_software));

@@ -75,9 +75,16 @@ fn the_gpu_is_timed_beside_the_huds_frames_and_validation_has_no_more_to_say() {
     };
     let complaints = |file: &str, flags: &str| {
         let mut record = frametare(&format!("record -q --no-summary -o {file} {flags}-- sh -c"));
-        let mut record = Running::start(record.args([r#"exec "$0" >log 2>&1"#, HILBERT]).envs(test_support::VULKAN_VALIDATION));
+        let mut record = Running::start(
+            record.args([r#"exec "$0" >log 2>&1"#, HILBERT]).envs(test_support::VULKAN_VALIDATION),
+        );
         let frame_count = || streams(file)[0]["count"].as_u64().unwrap_or(0);
-        for words in ["getmouselocation windowsize %1 500 400", "key plus", "getmouselocation windowsize %1 700 300", "key minus"] {
+        for words in [
+            "getmouselocation windowsize %1 500 400",
+            "key plus",
+            "getmouselocation windowsize %1 700 300",
+            "key minus",
+        ] {
             let before = frame_count();
             wait_until("more frames", || frame_count() > before + 3);
             desktop.xdotool(&format!("mousemove 5 5 {words}"));
@@ -85,12 +92,21 @@ fn the_gpu_is_timed_beside_the_huds_frames_and_validation_has_no_more_to_say() {
         record.signal("TERM");
         record.0.wait().unwrap();
         let log = std::fs::read_to_string(folder.path().join("log")).unwrap();
-        BTreeSet::from_iter(log.split("Validation ").skip(1).filter_map(|text| Some(text.split_once(']')?.0.to_owned())))
+        BTreeSet::from_iter(
+            log.split("Validation ")
+                .skip(1)
+                .filter_map(|text| Some(text.split_once(']')?.0.to_owned())),
+        )
     };
-    let (bare, timed) = (complaints("bare.tare", ""), complaints("timed.tare", "--gpu-time --latency "));
+    let (bare, timed) =
+        (complaints("bare.tare", ""), complaints("timed.tare", "--gpu-time --latency "));
     assert!(timed.is_subset(&bare), "{timed:?}");
     let streams = streams("timed.tare");
-    assert!(streams[0]["input_to_frame_max_ms"].is_number() && streams[1]["gpu_mean_ms"].as_f64() > Some(0.0), "{streams}");
+    assert!(
+        streams[0]["input_to_frame_max_ms"].is_number()
+            && streams[1]["gpu_mean_ms"].as_f64() > Some(0.0),
+        "{streams}"
+    );
 }
 
 #[test]

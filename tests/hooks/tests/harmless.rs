@@ -12,7 +12,11 @@ const TIMING_FLAGS: &str = "--gpu-time --latency ";
 fn is_unchanged(session: &Session, line: &str) -> String {
     let bare = succeeds(&mut session.shell(line));
     assert_eq!(succeeds(session.record("--no-summary -- sh -c").arg(line)), bare, "{line}");
-    assert_eq!(succeeds(session.record(&format!("{TIMING_FLAGS}--no-summary -- sh -c")).arg(line)), bare, "{line}");
+    assert_eq!(
+        succeeds(session.record(&format!("{TIMING_FLAGS}--no-summary -- sh -c")).arg(line)),
+        bare,
+        "{line}"
+    );
     // It makes no context, so the recorder adds its complaint.
     let output =
         session.record("--no-summary --opengl -- sh -c").arg(format!("({line}) 2>&1")).output();
@@ -118,7 +122,13 @@ fn an_app_may_close_its_descriptors_leave_main_or_unshare() {
     let session = Session::new();
     session.compile_drawing("stand_in", &["unusual"]);
     for scene in ["save", "listen", "thread-exit", "unshare", "no-descriptors", "wait"] {
-        for flags in ["", TIMING_FLAGS] { draws_as_before(&session, flags, &format!("ulimit -n 200; timeout 20 ./unusual {scene}")); }
+        for flags in ["", TIMING_FLAGS] {
+            draws_as_before(
+                &session,
+                flags,
+                &format!("ulimit -n 200; timeout 20 ./unusual {scene}"),
+            );
+        }
     }
 }
 
@@ -149,7 +159,9 @@ fn sanitizers_and_valgrind_find_nothing_in_an_app_that_draws() {
         succeeds(clang.args(["-L.", "-ldrawing", "-Wl,-rpath,$ORIGIN"]));
         // Their runtimes cannot take every layout of addresses, and the leak check needs ptrace.
         let line = "LSAN_OPTIONS=detect_leaks=0 setarch -R ./sanitized threads";
-        ["", "--opengl ", TIMING_FLAGS].into_iter().for_each(|flags| draws_as_before(&session, flags, line));
+        ["", "--opengl ", TIMING_FLAGS]
+            .into_iter()
+            .for_each(|flags| draws_as_before(&session, flags, line));
     }
 }
 
@@ -184,7 +196,9 @@ fn forks_of_an_app_that_draws_are_no_crashes_and_no_losses() {
 #[test]
 fn an_app_and_its_later_children_outlive_the_recorder() {
     let session = Session::with_apps();
-    for (flags, signal) in [("", "KILL"), ("--opengl ", "KILL"), (TIMING_FLAGS, "KILL"), ("--max-size 96KiB ", "")] {
+    for (flags, signal) in
+        [("", "KILL"), ("--opengl ", "KILL"), (TIMING_FLAGS, "KILL"), ("--max-size 96KiB ", "")]
+    {
         let script = "exec 2>&1; ./linked glx link pause; read line; ./linked egl link two-windows; vkcube --c 3 >/dev/null 2>&1; echo exit $?";
         let mut record = session.record(&format!("{flags}--no-summary -- sh -c"));
         let mut record = PipedChild::start(record.arg(script));

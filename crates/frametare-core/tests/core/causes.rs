@@ -5,7 +5,9 @@ use frametare_core::Cause;
 #[test]
 fn a_cause_is_read_back_from_its_words() {
     let named = [
-        (Cause::GpuOrDisplay, "GPU or display"),(Cause::Gpu, "GPU"), (Cause::Display, "display"),
+        (Cause::GpuOrDisplay, "GPU or display"),
+        (Cause::Gpu, "GPU"),
+        (Cause::Display, "display"),
         (Cause::Lost, "unknown: entries lost"),
         (Cause::Draw, "draw"),
         (Cause::View("TableView".into()), "draw: TableView"),

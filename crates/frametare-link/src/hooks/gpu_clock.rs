@@ -20,7 +20,11 @@ pub struct GpuClock {
 impl GpuClock {
     /// `None` if the counter has no bits or no period.
     pub fn new(period_ns: f64, valid_bits: u32) -> Option<Self> {
-        (period_ns > 0.0 && (1..=64).contains(&valid_bits)).then_some(Self { period_ns, valid_bits, calibration: None })
+        (period_ns > 0.0 && (1..=64).contains(&valid_bits)).then_some(Self {
+            period_ns,
+            valid_bits,
+            calibration: None,
+        })
     }
 
     /// The nanoseconds from one timestamp to another, across a wrap. They are negative if `to` is the earlier.
@@ -46,12 +50,16 @@ impl GpuClock {
         let later_ns = self.ns_between(reference, stamp);
         let distance = Duration::from_nanos(later_ns.unsigned_abs());
         let taken = if later_ns < 0 { at.checked_sub(distance) } else { at.checked_add(distance) }?;
-        (asked.saturating_duration_since(taken).max(taken.saturating_duration_since(seen)) <= TOLERANCE).then_some(taken)
+        (asked.saturating_duration_since(taken).max(taken.saturating_duration_since(seen))
+            <= TOLERANCE)
+            .then_some(taken)
     }
 
     /// Whether so much work fits between `asked` and `seen`.
     pub fn is_possible(length_ns: i64, asked: Instant, seen: Instant) -> bool {
-        u64::try_from(length_ns).is_ok_and(|ns| Duration::from_nanos(ns) <= seen.saturating_duration_since(asked) + TOLERANCE)
+        u64::try_from(length_ns).is_ok_and(|ns| {
+            Duration::from_nanos(ns) <= seen.saturating_duration_since(asked) + TOLERANCE
+        })
     }
 }
 

@@ -1,6 +1,10 @@
 //! Keeps our own faults from the app.
 
-use std::{cell::Cell, panic::{self, AssertUnwindSafe}, sync::atomic::{AtomicBool, AtomicUsize, Ordering::*}};
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::atomic::{AtomicBool, AtomicUsize, Ordering::*},
+};
 
 use frametare_core::RecordKinds;
 

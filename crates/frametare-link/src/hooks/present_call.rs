@@ -3,7 +3,10 @@
 
 use std::{
     env,
-    sync::{LazyLock, atomic::{AtomicU32, Ordering::Relaxed}},
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -72,7 +75,8 @@ impl PresentCall {
     pub fn begin(window_count: u32) -> Option<Self> {
         static NEXT_ID: AtomicU32 = AtomicU32::new(0);
         let is_wanted = (wants_gpu_time() || wants_latency()) && writer_of_frames().is_some();
-        is_wanted.then(|| Self { id: NEXT_ID.fetch_add(window_count, Relaxed), called: Instant::now() })
+        is_wanted
+            .then(|| Self { id: NEXT_ID.fetch_add(window_count, Relaxed), called: Instant::now() })
     }
 
     /// The part of the window with this index.
@@ -106,7 +110,9 @@ impl PresentCall {
 
     /// Gives the frame the moment at which the GPU finished it.
     pub fn gpu_was_done(self, at: Instant) {
-        self.send_outcome(Outcome::GpuAfterPresent { ns: ns(at.saturating_duration_since(self.called)) });
+        self.send_outcome(Outcome::GpuAfterPresent {
+            ns: ns(at.saturating_duration_since(self.called)),
+        });
     }
 
     /// Gives the frame the time for which the GPU worked while the app waited for it, before the call.
@@ -115,6 +121,7 @@ impl PresentCall {
     }
 
     fn send_outcome(self, outcome: Outcome) {
-        writer_of_frames().inspect(|writer| writer.push(&Message::Outcome { id: self.id, outcome }));
+        writer_of_frames()
+            .inspect(|writer| writer.push(&Message::Outcome { id: self.id, outcome }));
     }
 }

@@ -8,8 +8,13 @@ use std::{
 };
 
 use super::{
-    frame_callbacks, guard::guarded, input, present_call::wants_latency, split, wayland,
+    frame_callbacks,
+    guard::guarded,
+    input,
+    present_call::wants_latency,
+    split,
     watched_threads::{self, ARE_WAITS_SEEN, OPEN_WAIT, OpenWait},
+    wayland,
     writer::{Attachment, IS_LOCKED_DOWN, Writer},
 };
 use crate::{
@@ -75,8 +80,12 @@ pub fn note_wait(step: i32, number: isize) -> i32 {
         wait_step::OPEN_CALLBACK => frame_callbacks::open(number as i32),
         wait_step::CLOSE_CALLBACK => frame_callbacks::close(number as i32, writer),
         wait_step::INPUT => input::send(number as u32, Some(os::thread_id())),
-        wait_step::EVENTS_READ if wants_latency() => _ = guarded(|| wayland::take_events(number as usize)),
-        wait_step::DISCONNECT if wants_latency() => _ = guarded(|| wayland::detach(number as usize)),
+        wait_step::EVENTS_READ if wants_latency() => {
+            _ = guarded(|| wayland::take_events(number as usize))
+        }
+        wait_step::DISCONNECT if wants_latency() => {
+            _ = guarded(|| wayland::detach(number as usize))
+        }
         _ => {}
     }
     let Some((thread, writer)) = watched_threads::own_id().zip(writer) else { return 0 };

@@ -66,7 +66,8 @@ pub(super) unsafe fn attach(address: usize) {
         return;
     }
     // SAFETY: the display is live, and `detach` drops all this before it is closed.
-    let connection = Connection::from_backend(unsafe { Backend::from_foreign_display(address as _) });
+    let connection =
+        Connection::from_backend(unsafe { Backend::from_foreign_display(address as _) });
     let queue = connection.new_event_queue();
     let registry = connection.display().get_registry(&queue.handle(), ());
     displays.push(Display { address, connection, queue, registry, listener: Listener::default() });
@@ -81,7 +82,10 @@ pub(super) fn detach(address: usize) {
 /// The app has read from this display. If another thread is here, the events wait for the next call.
 pub(super) fn take_events(address: usize) {
     if let Ok(mut displays) = DISPLAYS.try_lock() {
-        displays.iter_mut().filter(|display| display.address == address).for_each(Display::dispatch);
+        displays
+            .iter_mut()
+            .filter(|display| display.address == address)
+            .for_each(Display::dispatch);
     }
 }
 
@@ -91,9 +95,14 @@ pub(super) fn take_events(address: usize) {
 /// `surface` is a live `wl_surface` of that display.
 pub(super) unsafe fn ask_for_feedback(address: usize, surface: usize, id: u32) {
     let mut displays = lock(&DISPLAYS);
-    let Some(display) = displays.iter_mut().find(|display| display.address == address) else { return };
+    let Some(display) = displays.iter_mut().find(|display| display.address == address) else {
+        return;
+    };
     display.dispatch();
-    let Listener { presentation: Some(presentation), unanswered, .. } = &mut display.listener else { return };
+    let Listener { presentation: Some(presentation), unanswered, .. } = &mut display.listener
+    else {
+        return;
+    };
     // SAFETY: see above.
     let surface = unsafe { ObjectId::from_ptr(WlSurface::interface(), surface as _) };
     if let Ok(surface) = surface.and_then(|id| WlSurface::from_id(&display.connection, id))
@@ -111,7 +120,12 @@ impl Display {
         for (number, is_seat) in std::mem::take(&mut self.listener.offered) {
             let queue = &self.queue.handle();
             if is_seat {
-                self.registry.bind::<WlSeat, _, _>(number, 1, queue, Devices(Capability::empty().into()));
+                self.registry.bind::<WlSeat, _, _>(
+                    number,
+                    1,
+                    queue,
+                    Devices(Capability::empty().into()),
+                );
             } else {
                 self.listener.presentation = Some(self.registry.bind(number, 1, queue, ()));
             }
@@ -120,19 +134,37 @@ impl Display {
 }
 
 impl Dispatch<WlRegistry, ()> for Listener {
-    fn event(own: &mut Self, _: &WlRegistry, event: wl_registry::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
+    fn event(
+        own: &mut Self,
+        _: &WlRegistry,
+        event: wl_registry::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
         match event {
-            wl_registry::Event::Global { name, interface, .. } if interface == "wl_seat" || interface == "wp_presentation" => {
+            wl_registry::Event::Global { name, interface, .. }
+                if interface == "wl_seat" || interface == "wp_presentation" =>
+            {
                 own.offered.push((name, interface == "wl_seat"));
             }
-            wl_registry::Event::GlobalRemove { name } => own.offered.retain(|(other, _)| *other != name),
+            wl_registry::Event::GlobalRemove { name } => {
+                own.offered.retain(|(other, _)| *other != name)
+            }
             _ => {}
         }
     }
 }
 
 impl Dispatch<WpPresentation, ()> for Listener {
-    fn event(own: &mut Self, _: &WpPresentation, event: wp_presentation::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
+    fn event(
+        own: &mut Self,
+        _: &WpPresentation,
+        event: wp_presentation::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
         if let wp_presentation::Event::ClockId { clk_id } = event {
             own.clock = Some(clk_id as _);
         }
@@ -140,11 +172,23 @@ impl Dispatch<WpPresentation, ()> for Listener {
 }
 
 impl Dispatch<WpPresentationFeedback, u32> for Listener {
-    fn event(own: &mut Self, _: &WpPresentationFeedback, event: wp_presentation_feedback::Event, id: &u32, _: &Connection, _: &QueueHandle<Self>) {
+    fn event(
+        own: &mut Self,
+        _: &WpPresentationFeedback,
+        event: wp_presentation_feedback::Event,
+        id: &u32,
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
         let shown = match event {
-            wp_presentation_feedback::Event::Presented { tv_sec_hi, tv_sec_lo, tv_nsec, .. } => {
+            wp_presentation_feedback::Event::Presented {
+                tv_sec_hi, tv_sec_lo, tv_nsec, ..
+            } => {
                 let seconds = u64::from(tv_sec_hi) << 32 | u64::from(tv_sec_lo);
-                Some(Duration::from_secs(seconds).saturating_add(Duration::from_nanos(tv_nsec.into())))
+                Some(
+                    Duration::from_secs(seconds)
+                        .saturating_add(Duration::from_nanos(tv_nsec.into())),
+                )
             }
             wp_presentation_feedback::Event::Discarded => None,
             _ => return,
@@ -155,7 +199,8 @@ impl Dispatch<WpPresentationFeedback, u32> for Listener {
             (None, _) => Outcome::Discarded,
             // The compositor's clock may drift from ours, so only the time since then is taken from it.
             (Some(shown), Some(now)) => {
-                let later_ns = (wire::ns(shown) as AppTime).saturating_sub(wire::ns(now) as AppTime);
+                let later_ns =
+                    (wire::ns(shown) as AppTime).saturating_sub(wire::ns(now) as AppTime);
                 Outcome::Displayed { at: writer.time_of(Instant::now()).saturating_add(later_ns) }
             }
             (Some(_), None) => return,
@@ -165,7 +210,14 @@ impl Dispatch<WpPresentationFeedback, u32> for Listener {
 }
 
 impl Dispatch<WlSeat, Devices> for Listener {
-    fn event(_: &mut Self, seat: &WlSeat, event: wl_seat::Event, devices: &Devices, _: &Connection, queue: &QueueHandle<Self>) {
+    fn event(
+        _: &mut Self,
+        seat: &WlSeat,
+        event: wl_seat::Event,
+        devices: &Devices,
+        _: &Connection,
+        queue: &QueueHandle<Self>,
+    ) {
         if let wl_seat::Event::Capabilities { capabilities: WEnum::Value(now) } = event {
             let added = now.difference(std::mem::replace(&mut lock(&devices.0), now));
             if added.contains(Capability::Keyboard) {
@@ -179,16 +231,34 @@ impl Dispatch<WlSeat, Devices> for Listener {
 }
 
 impl Dispatch<WlKeyboard, ()> for Listener {
-    fn event(_: &mut Self, _: &WlKeyboard, event: wl_keyboard::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
-        if let wl_keyboard::Event::Key { time, state: WEnum::Value(KeyState::Pressed), .. } = event {
+    fn event(
+        _: &mut Self,
+        _: &WlKeyboard,
+        event: wl_keyboard::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        if let wl_keyboard::Event::Key { time, state: WEnum::Value(KeyState::Pressed), .. } = event
+        {
             input::send(time, None);
         }
     }
 }
 
 impl Dispatch<WlPointer, ()> for Listener {
-    fn event(_: &mut Self, _: &WlPointer, event: wl_pointer::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
-        if let wl_pointer::Event::Button { time, state: WEnum::Value(ButtonState::Pressed), .. } = event {
+    fn event(
+        _: &mut Self,
+        _: &WlPointer,
+        event: wl_pointer::Event,
+        _: &(),
+        _: &Connection,
+        _: &QueueHandle<Self>,
+    ) {
+        if let wl_pointer::Event::Button {
+            time, state: WEnum::Value(ButtonState::Pressed), ..
+        } = event
+        {
             input::send(time, None);
         }
     }

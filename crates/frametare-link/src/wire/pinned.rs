@@ -122,7 +122,15 @@ fn messages() -> Vec<(Message, &'static str)> {
             },
             "33 00 1a 01 04 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03 01 02 03",
         ),
-        (Message::PresentCall { id: 1, frame: 2, called: 3, x11: Some(X11Present { window: 4, serial: 5 }) }, "07 00 1b 01 04 06 01 04 05"),
+        (
+            Message::PresentCall {
+                id: 1,
+                frame: 2,
+                called: 3,
+                x11: Some(X11Present { window: 4, serial: 5 }),
+            },
+            "07 00 1b 01 04 06 01 04 05",
+        ),
         (Message::Outcome { id: 1, outcome: Outcome::Displayed { at: 2 } }, "04 00 1c 01 03 04"),
         (Message::Input { at: 1, read: 2, thread: Some(3) }, "05 00 1d 02 04 01 03"),
         (Message::Failed(101), "02 00 05 65"),

@@ -2,7 +2,8 @@
 
 use std::{
     collections::HashMap,
-    ffi::OsString, fs::{self, File},
+    ffi::OsString,
+    fs::{self, File},
     io::Read,
     path::{Path, PathBuf},
     time::{Duration, Instant},
@@ -10,8 +11,10 @@ use std::{
 
 use super::{
     busy::{BusyTracker, Counters},
-    condition::GpuCondition, fdinfo,
-    nvml::Nvidia, sysfs::{self, Sensors},
+    condition::GpuCondition,
+    fdinfo,
+    nvml::Nvidia,
+    sysfs::{self, Sensors},
 };
 
 /// Real DRM entries are about 1 KiB.
@@ -52,7 +55,10 @@ impl Gpu {
 
     fn at(proc_root: PathBuf, sys_root: PathBuf, nvml_library: PathBuf) -> Self {
         Self {
-            proc_root, sys_root, sensors: Sensors::default(), work_by_device: HashMap::new(),
+            proc_root,
+            sys_root,
+            sensors: Sensors::default(),
+            work_by_device: HashMap::new(),
             processes: HashMap::new(),
             drm: BusyTracker::default(),
             nvidia: Nvidia::new(nvml_library),
@@ -84,14 +90,16 @@ impl Gpu {
     /// Loading NVML costs memory, and any call wakes a card that sleeps.
     fn may_ask_nvidia(&self) -> bool {
         let cards = || sysfs::entries(&self.sys_root.join("bus/pci/drivers/nvidia"), "");
-        self.processes.values().any(|open| open.uses_nvidia) && !cards().iter().any(|card| sysfs::is_asleep(card))
+        self.processes.values().any(|open| open.uses_nvidia)
+            && !cards().iter().any(|card| sysfs::is_asleep(card))
     }
 
     pub fn condition(&mut self, now: Instant) -> Option<GpuCondition> {
         let device = self.busiest_drm_device();
         let pids = Vec::from_iter(self.processes.keys().copied());
         let may_guess = device.as_ref().is_none_or(|(_, work)| work.is_none());
-        let of_nvidia = self.may_ask_nvidia().then(|| self.nvidia.condition(&pids, may_guess)).flatten();
+        let of_nvidia =
+            self.may_ask_nvidia().then(|| self.nvidia.condition(&pids, may_guess)).flatten();
         of_nvidia.or_else(|| {
             let (device, _) = device.filter(|(device, _)| !sysfs::is_asleep(device))?;
             Some(self.sensors.read(&device, now))
@@ -103,7 +111,11 @@ impl Gpu {
     fn busiest_drm_device(&mut self) -> Option<(PathBuf, Option<u64>)> {
         let mut totals = HashMap::<PathBuf, Option<u64>>::new();
         for (entry, node) in self.processes.values().flat_map(|open| &open.drm_entries) {
-            let Ok(device) = self.sys_root.join("class/drm").join(node).join("device").canonicalize() else { continue };
+            let Ok(device) =
+                self.sys_root.join("class/drm").join(node).join("device").canonicalize()
+            else {
+                continue;
+            };
             let total = totals.entry(device).or_default();
             let work = read_fdinfo(entry).and_then(|text| fdinfo::work_of_client(&text));
             *total = total.iter().copied().chain(work).reduce(u64::saturating_add);
@@ -139,7 +151,8 @@ impl Descriptors {
             let Ok(target) = fs::read_link(descriptor.path()) else { continue };
             self.uses_nvidia |= target.as_os_str().as_encoded_bytes().starts_with(b"/dev/nvidia");
             if let Ok(node) = target.strip_prefix("/dev/dri") {
-                self.drm_entries.push((process.join("fdinfo").join(descriptor.file_name()), node.into()));
+                self.drm_entries
+                    .push((process.join("fdinfo").join(descriptor.file_name()), node.into()));
             }
         }
         let is_starting = now - self.first_seen < START_UP_PERIOD;

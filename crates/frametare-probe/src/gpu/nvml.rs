@@ -2,7 +2,11 @@
 
 use std::{cell::OnceCell, collections::HashMap, path::PathBuf};
 
-use nvml_wrapper::{Device, Nvml, enum_wrappers::device::{Clock, TemperatureSensor}, error::NvmlError};
+use nvml_wrapper::{
+    Device, Nvml,
+    enum_wrappers::device::{Clock, TemperatureSensor},
+    error::NvmlError,
+};
 
 use super::condition::GpuCondition;
 
@@ -21,7 +25,9 @@ impl Nvidia {
     /// Of the device that lists one of the processes. In a container none does, and then it must be the only one.
     pub fn condition(&self, pids: &[u32], may_guess: bool) -> Option<GpuCondition> {
         let nvml = self.nvml.get()?.as_ref()?;
-        let devices = Vec::from_iter((0..nvml.device_count().ok()?).filter_map(|index| nvml.device_by_index(index).ok()));
+        let devices = Vec::from_iter(
+            (0..nvml.device_count().ok()?).filter_map(|index| nvml.device_by_index(index).ok()),
+        );
         let only = devices.first().filter(|_| may_guess && devices.len() == 1);
         let device = devices.iter().find(|device| has_client(device, pids)).or(only)?;
         Some(GpuCondition {

@@ -37,7 +37,7 @@ impl Connection {
             hooked: None,
             activity,
             is_closed: false,
-has_timed_frames: false,
+            has_timed_frames: false,
             said: None,
         }
     }

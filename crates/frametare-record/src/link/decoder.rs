@@ -15,12 +15,15 @@ use frametare_core::{
     AppThread, Breakdown, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
     MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup,
     RecordKinds, Sample, Stall, StallWatch, Stream, Timing, Unit, ViewTime,
-    frame_field::{EVENT_WAIT, INPUT_TO_FRAME}, stats::millis,
+    frame_field::{EVENT_WAIT, INPUT_TO_FRAME},
+    stats::millis,
 };
 use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose};
 
 use self::{
-    inputs::{FrameStart, Inputs}, outcomes::{Fate, OpenFrame, Outcomes}, streams::{Present, Streams, Timed, busy_ns, time_between},
+    inputs::{FrameStart, Inputs},
+    outcomes::{Fate, OpenFrame, Outcomes},
+    streams::{Present, Streams, Timed, busy_ns, time_between},
     zones::Zones,
 };
 use super::{
@@ -104,7 +107,9 @@ impl Decoder {
             clocks_at: Duration::ZERO,
             streams: Streams::default(),
             zones: Zones::default(),
-inputs: Inputs::default(), outcomes: Outcomes::default(), new_frame: None,
+            inputs: Inputs::default(),
+            outcomes: Outcomes::default(),
+            new_frame: None,
             are_waits_seen: false,
             gauges: HashMap::new(),
             fields: Vec::new(),
@@ -127,8 +132,8 @@ inputs: Inputs::default(), outcomes: Outcomes::default(), new_frame: None,
         };
         out.extend(last);
         if let Some(frame) = self.new_frame.take() {
- self.outcomes.add_frame(frame, out);
- }
+            self.outcomes.add_frame(frame, out);
+        }
     }
 
     /// When the app last showed that it ran.
@@ -427,14 +432,21 @@ inputs: Inputs::default(), outcomes: Outcomes::default(), new_frame: None,
             );
         }
         self.new_frame = self.open_frame(number, present, &timed);
-        if let Some(input) = self.new_frame.as_ref().and_then(|frame| time_between(frame.input?, present.at)) {
+        if let Some(input) =
+            self.new_frame.as_ref().and_then(|frame| time_between(frame.input?, present.at))
+        {
             values.push((self.field(&INPUT_TO_FRAME.name, INPUT_TO_FRAME.unit), millis(input)));
         }
         Event::Frame(timed.stream, timed.frame, values)
     }
 
     /// `None` unless the hooks have sent its present call.
-    fn open_frame(&mut self, stream_number: usize, present: &Present, timed: &Timed) -> Option<OpenFrame> {
+    fn open_frame(
+        &mut self,
+        stream_number: usize,
+        present: &Present,
+        timed: &Timed,
+    ) -> Option<OpenFrame> {
         let (id, call) = self.outcomes.take_call(present.at)?;
         let start = timed.previous.map(|previous| FrameStart {
             previous,

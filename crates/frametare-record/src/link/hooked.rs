@@ -80,7 +80,10 @@ impl Hooked {
         let is_default = self.purpose == Purpose::Default;
         if has_other_frames
             && (is_default
-                || matches!(event, Event::Frame(..) | Event::Late(..) | Event::Rest(..) | Event::Stream(_)))
+                || matches!(
+                    event,
+                    Event::Frame(..) | Event::Late(..) | Event::Rest(..) | Event::Stream(_)
+                ))
         {
             return None;
         }

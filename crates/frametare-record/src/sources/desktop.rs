@@ -70,7 +70,11 @@ impl Source for Desktop {
             return Err(SourceError::Usage("give either a command or --pid".into()));
         }
         stacks::check(request)?;
-        request.chosen_metrics(TITLE, &metrics::all(), ", and with --ios or --android, a phone's")?;
+        request.chosen_metrics(
+            TITLE,
+            &metrics::all(),
+            ", and with --ios or --android, a phone's",
+        )?;
         Ok(request.empty_slots_warning().into_iter().collect())
     }
 
@@ -145,9 +149,14 @@ impl Capture for DesktopCapture {
             hub.attach(pid).map_err(link_error)?;
             // A load needs a first reading to start from.
             _ = probe.sample();
-            metrics::add_poller(start, &self.request.metrics, pid, move |is_condition_due| match probe.sample() {
-                Err(ProbeError::Gone { .. }) => None,
-                read => Some((read.unwrap_or_default(), is_condition_due.then(|| probe.gpu_condition()))),
+            metrics::add_poller(start, &self.request.metrics, pid, move |is_condition_due| {
+                match probe.sample() {
+                    Err(ProbeError::Gone { .. }) => None,
+                    read => Some((
+                        read.unwrap_or_default(),
+                        is_condition_due.then(|| probe.gpu_condition()),
+                    )),
+                }
             });
         } else {
             let address = OsString::from(hub.listen().map_err(link_error)?);
@@ -169,14 +178,19 @@ impl Capture for DesktopCapture {
             }
             let (sink, timeline) = (self.sink.clone(), start.timeline.clone());
             let mut should_warn = PROCESS_MEMORY.is_chosen(&self.request.metrics);
-            metrics::add_poller(start, &self.request.metrics, launched.pid, move |is_condition_due| {
-                let resources = family.sample(app.take_foreign_cpu_time());
-                if should_warn && family.may_have_overcounted() {
-                    should_warn = false;
-                    sink.events(overcount_events(timeline.now()));
-                }
-                Some((resources, is_condition_due.then(|| family.gpu_condition())))
-            });
+            metrics::add_poller(
+                start,
+                &self.request.metrics,
+                launched.pid,
+                move |is_condition_due| {
+                    let resources = family.sample(app.take_foreign_cpu_time());
+                    if should_warn && family.may_have_overcounted() {
+                        should_warn = false;
+                        sink.events(overcount_events(timeline.now()));
+                    }
+                    Some((resources, is_condition_due.then(|| family.gpu_condition())))
+                },
+            );
         }
         Ok(())
     }

@@ -18,10 +18,15 @@ const OPENGL: OptionSpec = OptionSpec::switch(
 .excluding("pid");
 const NO_HOOKS: OptionSpec =
     OptionSpec::switch("no-hooks", "Do not hook the command's OpenGL and Vulkan for its frames");
-const GPU_TIME: OptionSpec = OptionSpec::switch("gpu-time", "Time the GPU's work on each frame, which adds timestamps to the command's own GPU commands").excluding("pid");
+const GPU_TIME: OptionSpec = OptionSpec::switch(
+    "gpu-time",
+    "Time the GPU's work on each frame, which adds timestamps to the command's own GPU commands",
+)
+.excluding("pid");
 const LATENCY: OptionSpec = OptionSpec::switch("latency", "Record the times from each key press or click to its frame, and from each frame to the display").excluding("pid");
 /// Each with the variable that tells the hooks, and its key among the details.
-const TIMINGS: [(OptionSpec, &str, &str); 2] = [(GPU_TIME, GPU_TIME_VARIABLE, GPU_TIME_KEY), (LATENCY, LATENCY_VARIABLE, LATENCY_KEY)];
+const TIMINGS: [(OptionSpec, &str, &str); 2] =
+    [(GPU_TIME, GPU_TIME_VARIABLE, GPU_TIME_KEY), (LATENCY, LATENCY_VARIABLE, LATENCY_KEY)];
 
 const REQUIRED: Required = Required {
     ledger: &OPENGL_OBJECTS,
@@ -36,7 +41,12 @@ pub struct Hooks;
 
 impl Source for Hooks {
     fn description(&self) -> Description {
-        Description::new("hooks", "the frame hooks", Role::Companion, &[OPENGL, GPU_TIME, LATENCY, NO_HOOKS])
+        Description::new(
+            "hooks",
+            "the frame hooks",
+            Role::Companion,
+            &[OPENGL, GPU_TIME, LATENCY, NO_HOOKS],
+        )
     }
 
     fn is_wanted(&self, request: &Request) -> bool {
@@ -46,8 +56,13 @@ impl Source for Hooks {
     fn check(&self, request: &Request) -> Result<Vec<String>, SourceError> {
         let has = |option: &OptionSpec| request.options.has(option.name);
         let problem = match [GPU_TIME, LATENCY].iter().find(|option| has(option)) {
-            Some(option) if has(&NO_HOOKS) => format!("--{} needs the hooks; leave --no-hooks out", option.name),
-            _ if has(&LATENCY) && !cfg!(target_os = "linux") => "--latency works only on Linux; on Windows, --presentmon gives the same figures".into(),
+            Some(option) if has(&NO_HOOKS) => {
+                format!("--{} needs the hooks; leave --no-hooks out", option.name)
+            }
+            _ if has(&LATENCY) && !cfg!(target_os = "linux") => {
+                "--latency works only on Linux; on Windows, --presentmon gives the same figures"
+                    .into()
+            }
             _ => return Ok(Vec::new()),
         };
         Err(SourceError::Usage(problem))

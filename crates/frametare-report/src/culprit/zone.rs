@@ -23,7 +23,10 @@ pub(super) fn find(
     outline: &Outline,
 ) -> Option<(String, String)> {
     // Whatever zone was open then looks slow, and is not to blame.
-    if matches!(hitch.cause, Some(Cause::GpuOrDisplay | Cause::Gpu | Cause::Display | Cause::NoFreeCore)) {
+    if matches!(
+        hitch.cause,
+        Some(Cause::GpuOrDisplay | Cause::Gpu | Cause::Display | Cause::NoFreeCore)
+    ) {
         return None;
     }
     let (start, all) = (hitch.at.saturating_sub(hitch.time), &outline.zone_spans);

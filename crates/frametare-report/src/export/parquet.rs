@@ -5,7 +5,8 @@ mod table;
 use std::{io, path::Path, time::Duration};
 
 use frametare_core::{
-    Outline, Row, RowReader, Wanted, frame_field::INPUT_TO_FRAME,
+    Outline, Row, RowReader, Wanted,
+    frame_field::INPUT_TO_FRAME,
     stats::{millis, seconds},
 };
 
@@ -83,16 +84,26 @@ impl ParquetTables {
                         frame.displayed.map_or(Cell::Null, Cell::Flag),
                     ])?;
                     values.iter().try_for_each(|(field, value)| {
-                        self.frame_values.push(&[id, stream, seconds(frame.at).into(), keys[*field].as_str().into(), (*value).into()])
+                        self.frame_values.push(&[
+                            id,
+                            stream,
+                            seconds(frame.at).into(),
+                            keys[*field].as_str().into(),
+                            (*value).into(),
+                        ])
                     })
                 }
-                Row::Breakdown(stream, breakdown) if let Some(time) = breakdown.input_to_present => self.frame_values.push(&[
-                    id,
-                    outline.streams[stream].name.as_str().into(),
-                    seconds(breakdown.at).into(),
-                    INPUT_TO_FRAME.key().as_str().into(),
-                    millis(time).into(),
-                ]),
+                Row::Breakdown(stream, breakdown)
+                    if let Some(time) = breakdown.input_to_present =>
+                {
+                    self.frame_values.push(&[
+                        id,
+                        outline.streams[stream].name.as_str().into(),
+                        seconds(breakdown.at).into(),
+                        INPUT_TO_FRAME.key().as_str().into(),
+                        millis(time).into(),
+                    ])
+                }
                 Row::Published(metric, published) if slots.contains(&published.slot) => {
                     let (metric, at) =
                         (&outline.metrics[metric], outline.info.interval.start_of(published.slot));
@@ -145,9 +156,17 @@ impl ParquetTables {
 
     /// Writes the last rows. Without this, the files are not valid.
     pub fn finish(self) -> io::Result<()> {
-        [self.runs, self.tags, self.streams, self.frames, self.frame_values, self.metrics, self.markers]
-            .into_iter()
-            .try_for_each(TableWriter::finish)
+        [
+            self.runs,
+            self.tags,
+            self.streams,
+            self.frames,
+            self.frame_values,
+            self.metrics,
+            self.markers,
+        ]
+        .into_iter()
+        .try_for_each(TableWriter::finish)
     }
 }
 

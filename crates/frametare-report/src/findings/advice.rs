@@ -47,12 +47,16 @@ pub(super) fn advice(summary: &Summary, frame: Option<&WorstFrame>) -> String {
         ),
         Some(Cause::GpuOrDisplay) => (
             format!("It waited for the GPU or the display{site}"),
-            match summary.details.contains_key("hooks") && !summary.details.contains_key(GPU_TIME_KEY) {
+            match summary.details.contains_key("hooks")
+                && !summary.details.contains_key(GPU_TIME_KEY)
+            {
                 true => "`frametare record --gpu-time` tells which.",
                 false => "Capture that frame in a GPU profiler.",
             },
         ),
-        Some(Cause::Gpu) => (format!("It waited for the GPU's work{site}"), "Capture that frame in a GPU profiler."),
+        Some(Cause::Gpu) => {
+            (format!("It waited for the GPU's work{site}"), "Capture that frame in a GPU profiler.")
+        }
         Some(Cause::Display) => (
             format!("It waited for the display{site}, and the GPU had no more work than usual"),
             "Look at the compositor, and at what else was drawing.",

@@ -120,8 +120,9 @@ fn late_frames(summary: &Summary, stream: &StreamSummary, place: &str) -> Option
 /// What to know of how the frames were drawn.
 pub(super) fn notes(main: &StreamSummary) -> impl Iterator<Item = Finding> {
     // With the hooks' times, the note on what limits it says this.
-    let gpu_bound = main.gpu_bound_pct.filter(|percent| *percent >= 50.0 && main.holdback.is_none());
- let gpu_bound = gpu_bound.map(|percent| {
+    let gpu_bound =
+        main.gpu_bound_pct.filter(|percent| *percent >= 50.0 && main.holdback.is_none());
+    let gpu_bound = gpu_bound.map(|percent| {
         let next_step = "A faster CPU side would not raise the frame rate. Lower the resolution or the shaders' cost.";
         Finding::note(&format!("GPU-bound in {percent:.0}% of frames"), next_step)
     });
@@ -144,10 +145,16 @@ pub(super) fn notes(main: &StreamSummary) -> impl Iterator<Item = Finding> {
 
 fn latency(main: &StreamSummary) -> Option<Finding> {
     let latency = &main.latency;
-    let (usual_ms, longest_ms) = latency.input_to_frame_p50_ms.zip(latency.input_to_frame_max_ms)?;
-    let shown = latency.input_to_display_p50_ms.map(|ms| format!(" It reaches the display after {ms:.0} ms."));
+    let (usual_ms, longest_ms) =
+        latency.input_to_frame_p50_ms.zip(latency.input_to_frame_max_ms)?;
+    let shown = latency
+        .input_to_display_p50_ms
+        .map(|ms| format!(" It reaches the display after {ms:.0} ms."));
     let evidence = format!("A key or a click gets its frame after {usual_ms:.0} ms");
     let count = latency.inputs?;
-    let next_step = format!("That is the median of {count}, and the longest took {longest_ms:.0} ms.{}", shown.unwrap_or_default());
+    let next_step = format!(
+        "That is the median of {count}, and the longest took {longest_ms:.0} ms.{}",
+        shown.unwrap_or_default()
+    );
     Some(Finding::note(&evidence, &next_step))
 }

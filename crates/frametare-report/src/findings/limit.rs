@@ -21,10 +21,16 @@ pub(super) fn sentences(summary: &Summary, main: &StreamSummary) -> Option<(Stri
         (Limit::Cpu, _) => return Some(of_cpu(summary, &time, time_ms)),
         (Limit::Display, Some(fps)) => (
             format!("The display paces it, at {fps} fps"),
-            if lacks_flag { "`frametare record --gpu-time` shows how much time the GPU has to spare." } else { "" },
+            if lacks_flag {
+                "`frametare record --gpu-time` shows how much time the GPU has to spare."
+            } else {
+                ""
+            },
         ),
         (Limit::Display, None) => (
-            format!("The display limits it: each frame waits {time}, and the GPU is done long before"),
+            format!(
+                "The display limits it: each frame waits {time}, and the GPU is done long before"
+            ),
             "A lighter frame would not raise the rate. Look at vsync and the compositor.",
         ),
         (Limit::Waiting, Some(fps)) => (format!("A limiter or a timer paces it, at {fps} fps"), ""),
@@ -33,7 +39,9 @@ pub(super) fn sentences(summary: &Summary, main: &StreamSummary) -> Option<(Stri
             "",
         ),
         (Limit::Gpu, _) if !is_gpu_timed => (
-            format!("The {renderer} or the display limits it: each frame waits {time} for one of the two"),
+            format!(
+                "The {renderer} or the display limits it: each frame waits {time} for one of the two"
+            ),
             match lacks_flag {
                 true => "`frametare record --gpu-time` tells which.",
                 false => "If a smaller window raises the rate, it is not the display.",
@@ -41,7 +49,9 @@ pub(super) fn sentences(summary: &Summary, main: &StreamSummary) -> Option<(Stri
         ),
         (Limit::Gpu, _) => (
             match main.gpu_mean_ms {
-                Some(ms) => format!("The {renderer} limits it, with {ms:.1} ms of work in each frame"),
+                Some(ms) => {
+                    format!("The {renderer} limits it, with {ms:.1} ms of work in each frame")
+                }
                 None => format!("The {renderer} limits it: each frame waits {time} for that"),
             },
             "Lower the resolution or the shaders' cost.",

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{
-    Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, Latency, PartPicker, SortedTimes,
-    Stream, TimedFrame, Timing,
+    Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, Latency, PartPicker,
+    SortedTimes, Stream, TimedFrame, Timing,
     frame_field::{DROPPED_COUNT, GENERATED_COUNT, GPU_AFTER_PRESENT, GPU_TIME, POLL_DELAY},
     stats::{millis, seconds},
     timeline::{Activity, Timeline},
@@ -197,7 +197,9 @@ impl StreamAccumulator {
             self.split.means_ms();
         let usual_ms = hitch_details.mean_of_others_ms(&times).zip(times.percentile(50));
         let is_gpu_bound = gpu_bound.percent().is_some_and(|percent| percent >= 50.0);
-        let holdback = usual_ms.and_then(|(mean_ms, median)| self.split.holdback(mean_ms, millis(median), is_gpu_bound));
+        let holdback = usual_ms.and_then(|(mean_ms, median)| {
+            self.split.holdback(mean_ms, millis(median), is_gpu_bound)
+        });
 
         let summary = StreamSummary {
             name: stream.name.clone(),
@@ -225,8 +227,8 @@ impl StreamAccumulator {
             holdback,
             gpu_mean_ms: mean_of(GPU_TIME),
             gpu_bound_pct: gpu_bound.percent(),
-gpu_after_present_mean_ms: mean_of(GPU_AFTER_PRESENT),
-latency: self.latencies.finish(),
+            gpu_after_present_mean_ms: mean_of(GPU_AFTER_PRESENT),
+            latency: self.latencies.finish(),
             displayed_p50_ms: displayed_times.percentile(50).map(millis),
             displayed_p95_ms: displayed_times.percentile(95).map(millis),
             generated: sum_of(GENERATED_COUNT),

@@ -40,8 +40,10 @@ impl Latencies {
 
     pub fn finish(self) -> LatencySummary {
         let all = self.0.map(Distribution::into_sorted);
-        let percentile = |latency: Latency, percent| all[latency as usize].percentile(percent).map(millis);
-        let counts = [Latency::InputToFrame, Latency::InputToDisplay].map(|latency| all[latency as usize].count());
+        let percentile =
+            |latency: Latency, percent| all[latency as usize].percentile(percent).map(millis);
+        let counts = [Latency::InputToFrame, Latency::InputToDisplay]
+            .map(|latency| all[latency as usize].count());
         LatencySummary {
             until_displayed_p50_ms: percentile(Latency::UntilDisplayed, 50),
             until_displayed_p95_ms: percentile(Latency::UntilDisplayed, 95),

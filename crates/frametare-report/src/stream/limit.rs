@@ -93,8 +93,14 @@ impl SplitTotals {
     pub fn holdback(&self, usual_ms: f64, median_ms: f64, is_gpu_bound: bool) -> Option<Holdback> {
         let count = Some(self.count as f64).filter(|count| *count > 0.0)?;
         let [cpu, gpu, core, waiting] = self.shares.map(|sum| sum / count);
-        let gpu_work = (2 * self.timed_count > self.count).then(|| self.gpu_work_share / self.timed_count as f64);
-        let holdback = |limit, share: f64, paced_fps| Holdback { limit, time_ms: share * usual_ms, paced_fps, is_gpu_timed: gpu_work.is_some() };
+        let gpu_work = (2 * self.timed_count > self.count)
+            .then(|| self.gpu_work_share / self.timed_count as f64);
+        let holdback = |limit, share: f64, paced_fps| Holdback {
+            limit,
+            time_ms: share * usual_ms,
+            paced_fps,
+            is_gpu_timed: gpu_work.is_some(),
+        };
         if is_gpu_bound {
             return Some(holdback(Limit::Gpu, gpu, None));
         }

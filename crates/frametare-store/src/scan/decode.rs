@@ -49,7 +49,8 @@ pub(super) const FRAME_VALUES: Table<(u64, (usize, f64))> = Table {
     decode: |row| Ok((row.count(0)?, (row.number(1)?, row.get(2)?))),
 };
 
-pub(super) const LATE_VALUES: Table<(u64, (usize, f64))> = Table { name: "late_values", ..FRAME_VALUES };
+pub(super) const LATE_VALUES: Table<(u64, (usize, f64))> =
+    Table { name: "late_values", ..FRAME_VALUES };
 
 pub(super) const BREAKDOWNS: Table<Stored<Breakdown>> = Table {
     name: "breakdowns",

@@ -1,7 +1,8 @@
 //! Device creation and destruction, and the list of device hooks.
 
 use std::{
-    ffi::CStr, ptr,
+    ffi::CStr,
+    ptr,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -17,7 +18,7 @@ use super::{
     NO_CHAIN,
     budget::Budget,
     chained,
- gpu_timer::{self, GpuTimer},
+    gpu_timer::{self, GpuTimer},
     instance::{INSTANCES, Instance},
     objects, presents,
     registry::Registry,
@@ -162,8 +163,13 @@ pub unsafe extern "system" fn create(
             c"vkCreateDevice".as_ptr(),
         ));
         let is_timed = wants_gpu_time() && instance.sends_frames;
-        let extensions = is_timed.then(|| guarded(|| gpu_timer::extensions_with_calibration(&instance, physical, &*info))?).flatten();
-        let info = &extensions.as_ref().map_or(*info, |names| (*info).enabled_extension_names(names));
+        let extensions = is_timed
+            .then(|| {
+                guarded(|| gpu_timer::extensions_with_calibration(&instance, physical, &*info))?
+            })
+            .flatten();
+        let info =
+            &extensions.as_ref().map_or(*info, |names| (*info).enabled_extension_names(names));
         let result = next.map_or(NO_CHAIN, |next| next(physical, info, allocator, device));
         if result != vk::Result::SUCCESS {
             return result;
@@ -182,12 +188,20 @@ pub unsafe extern "system" fn create(
             Renderer::new(&properties)
         });
         let new_timer = || {
-            let functions = ash::Device::load_with(|name| get_proc_addr(*device, name.as_ptr()).map_or(ptr::null(), |function| function as _), *device);
-            let read_clock = extensions.as_ref().and_then(|_| typed(get_proc_addr(*device, c"vkGetCalibratedTimestampsEXT".as_ptr())));
+            let functions = ash::Device::load_with(
+                |name| {
+                    get_proc_addr(*device, name.as_ptr())
+                        .map_or(ptr::null(), |function| function as _)
+                },
+                *device,
+            );
+            let read_clock = extensions.as_ref().and_then(|_| {
+                typed(get_proc_addr(*device, c"vkGetCalibratedTimestampsEXT".as_ptr()))
+            });
             GpuTimer::new(&instance, physical, info, functions, read_clock)
         };
         let state = Device {
-gpu_timer: is_timed.then(|| guarded(new_timer)?).flatten(),
+            gpu_timer: is_timed.then(|| guarded(new_timer)?).flatten(),
             get_proc_addr,
             next,
             timed: timed::Next::load(|name| get_proc_addr(*device, name.as_ptr())),

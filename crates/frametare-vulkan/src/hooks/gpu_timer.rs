@@ -64,7 +64,8 @@ impl Batch for vk::SubmitInfo<'_> {
         // SAFETY: so is its chain.
         unsafe {
             chained::<vk::DeviceGroupSubmitInfo>(self.p_next).next().is_none()
-                && chained::<vk::ProtectedSubmitInfo>(self.p_next).all(|info| (*info).protected_submit == vk::FALSE)
+                && chained::<vk::ProtectedSubmitInfo>(self.p_next)
+                    .all(|info| (*info).protected_submit == vk::FALSE)
         }
     }
 }
@@ -89,16 +90,25 @@ impl<'a> Batch for vk::SubmitInfo2<'a> {
 ///
 /// # Safety
 /// The arguments are those of a `vkCreateDevice`.
-pub unsafe fn extensions_with_calibration(instance: &Instance, physical: vk::PhysicalDevice, info: &vk::DeviceCreateInfo) -> Option<Vec<*const c_char>> {
+pub unsafe fn extensions_with_calibration(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo,
+) -> Option<Vec<*const c_char>> {
     // The extension needs what this function needs.
     instance.memory_properties2?;
     let (list_extensions, list_domains) = instance.device_extensions.zip(instance.time_domains)?;
     // SAFETY: see above. The domains are asked for only if the device has the extension.
     unsafe {
         let offered = listed(|count, all| _ = list_extensions(physical, ptr::null(), count, all));
-        offered.iter().find(|extension| extension.extension_name_as_c_str() == Ok(calibrated_timestamps::NAME))?;
-        listed(|count, all| _ = list_domains(physical, count, all)).iter().find(|domain| **domain == vk::TimeDomainKHR::DEVICE)?;
-        let mut names = items(info.pp_enabled_extension_names, info.enabled_extension_count).to_vec();
+        offered.iter().find(|extension| {
+            extension.extension_name_as_c_str() == Ok(calibrated_timestamps::NAME)
+        })?;
+        listed(|count, all| _ = list_domains(physical, count, all))
+            .iter()
+            .find(|domain| **domain == vk::TimeDomainKHR::DEVICE)?;
+        let mut names =
+            items(info.pp_enabled_extension_names, info.enabled_extension_count).to_vec();
         if names.iter().all(|name| CStr::from_ptr(*name) != calibrated_timestamps::NAME) {
             names.push(calibrated_timestamps::NAME.as_ptr());
         }
@@ -132,7 +142,9 @@ impl GpuTimer {
         let (mut queues, mut valid_bits) = (Vec::new(), u64::BITS);
         // SAFETY: see above.
         unsafe {
-            if chained::<vk::DeviceGroupDeviceCreateInfo>(info.p_next).any(|group| (*group).physical_device_count > 1) {
+            if chained::<vk::DeviceGroupDeviceCreateInfo>(info.p_next)
+                .any(|group| (*group).physical_device_count > 1)
+            {
                 return None;
             }
             instance.properties?(physical, &mut properties);
@@ -140,16 +152,25 @@ impl GpuTimer {
             let list_families = instance.queue_families?;
             let families = listed(|count, all| list_families(physical, count, all));
             for asked in items(info.p_queue_create_infos, info.queue_create_info_count) {
-                let (index, family) = (asked.queue_family_index, families.get(asked.queue_family_index as usize)?);
-                let can_reset = family.queue_flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
+                let (index, family) =
+                    (asked.queue_family_index, families.get(asked.queue_family_index as usize)?);
+                let can_reset = family
+                    .queue_flags
+                    .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
                 if can_reset && family.timestamp_valid_bits > 0 && asked.flags.is_empty() {
                     valid_bits = valid_bits.min(family.timestamp_valid_bits);
-                    let handles = (0..asked.queue_count).map(|number| device.get_device_queue(index, number));
-                    queues.extend(handles.map(|handle| Queue { handle, family: index, stamps: None }));
+                    let handles =
+                        (0..asked.queue_count).map(|number| device.get_device_queue(index, number));
+                    queues.extend(handles.map(|handle| Queue {
+                        handle,
+                        family: index,
+                        stamps: None,
+                    }));
                 }
             }
         }
-        let clock = GpuClock::new(properties.limits.timestamp_period.into(), valid_bits).filter(|_| !queues.is_empty())?;
+        let clock = GpuClock::new(properties.limits.timestamp_period.into(), valid_bits)
+            .filter(|_| !queues.is_empty())?;
         let frames = GpuFrames::new(clock, read_clock.is_some());
         Some(Self { device, memory, read_clock, state: Mutex::new(State { queues, frames }) })
     }
@@ -158,10 +179,17 @@ impl GpuTimer {
     ///
     /// # Safety
     /// The batches are valid for this queue of the device.
-    pub unsafe fn submit<B: Batch>(&self, queue: vk::Queue, batches: &[B], call_next: impl FnOnce(*const B) -> vk::Result) -> vk::Result {
-        let (mut timed, mut entries) = (SmallVec::<[B; 4]>::from_slice(batches), SmallVec::<[B::Entry; 32]>::new());
+    pub unsafe fn submit<B: Batch>(
+        &self,
+        queue: vk::Queue,
+        batches: &[B],
+        call_next: impl FnOnce(*const B) -> vk::Result,
+    ) -> vk::Result {
+        let (mut timed, mut entries) =
+            (SmallVec::<[B; 4]>::from_slice(batches), SmallVec::<[B::Entry; 32]>::new());
         // SAFETY: passed on. `entries` stays as it is until the call has returned.
-        let is_changed = guarded(|| unsafe { self.add_stamps(queue, &mut timed, &mut entries) }).is_some();
+        let is_changed =
+            guarded(|| unsafe { self.add_stamps(queue, &mut timed, &mut entries) }).is_some();
         let result = call_next(if is_changed { timed.as_ptr() } else { batches.as_ptr() });
         if result != vk::Result::SUCCESS {
             guarded(|| lock(&self.state).frames.miss_batch());
@@ -169,9 +197,16 @@ impl GpuTimer {
         result
     }
 
-    unsafe fn add_stamps<B: Batch>(&self, handle: vk::Queue, batches: &mut [B], entries: &mut SmallVec<[B::Entry; 32]>) {
+    unsafe fn add_stamps<B: Batch>(
+        &self,
+        handle: vk::Queue,
+        batches: &mut [B],
+        entries: &mut SmallVec<[B::Entry; 32]>,
+    ) {
         let state = &mut *lock(&self.state);
-        let Some(queue) = state.queues.iter().position(|queue| queue.handle == handle) else { return };
+        let Some(queue) = state.queues.iter().position(|queue| queue.handle == handle) else {
+            return;
+        };
         // The batches point into it, so it must not move as it grows.
         entries.reserve(batches.iter_mut().map(|batch| *batch.entries().1 as usize + 2).sum());
         for batch in batches {
@@ -180,8 +215,11 @@ impl GpuTimer {
             }
             // SAFETY: the batch is valid, and has so many entries.
             unsafe {
-                let claimed = (state.frames.takes_batches() && batch.takes_more_buffers()).then(|| self.claim(state, queue));
-                let Some((slot, [before, after])) = claimed.flatten() else { return state.frames.miss_batch() };
+                let claimed = (state.frames.takes_batches() && batch.takes_more_buffers())
+                    .then(|| self.claim(state, queue));
+                let Some((slot, [before, after])) = claimed.flatten() else {
+                    return state.frames.miss_batch();
+                };
                 state.frames.add_batch((queue, slot), Instant::now());
                 let ((first, count), start) = (batch.entries(), entries.len());
                 entries.push(B::entry(before));
@@ -213,10 +251,13 @@ impl GpuTimer {
         let state = &mut *lock(&self.state);
         if let Some(read_clock) = self.read_clock {
             state.frames.clock.calibrate(|| {
-                let domain = vk::CalibratedTimestampInfoKHR::default().time_domain(vk::TimeDomainKHR::DEVICE);
+                let domain = vk::CalibratedTimestampInfoKHR::default()
+                    .time_domain(vk::TimeDomainKHR::DEVICE);
                 let (mut stamp, mut deviation) = (0, 0);
                 // SAFETY: the app is in a call on this device, which has that domain.
-                unsafe { read_clock(self.device.handle(), 1, &domain, &mut stamp, &mut deviation) }.result_with_success(stamp).ok()
+                unsafe { read_clock(self.device.handle(), 1, &domain, &mut stamp, &mut deviation) }
+                    .result_with_success(stamp)
+                    .ok()
             });
         }
         state.take_stamps();
@@ -236,6 +277,8 @@ impl GpuTimer {
 
 impl State {
     fn take_stamps(&mut self) {
-        self.frames.take_stamps(|(queue, slot)| self.queues.get_mut(queue)?.stamps.as_mut()?.as_mut()?.take(slot));
+        self.frames.take_stamps(|(queue, slot)| {
+            self.queues.get_mut(queue)?.stamps.as_mut()?.as_mut()?.take(slot)
+        });
     }
 }

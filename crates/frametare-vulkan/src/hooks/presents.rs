@@ -36,7 +36,7 @@ pub unsafe extern "system" fn present(
                 {
                     known.presented(
                         present.get_or_insert_with(Present::now),
-call.map(|call| call.of_window(index)),
+                        call.map(|call| call.of_window(index)),
                         device.renderer.as_ref(),
                     );
                 }
@@ -54,7 +54,9 @@ fn before_present(device: &Device, presented: &[vk::SwapchainKHR], call: Present
     let swapchains = lock(&device.swapchains);
     for (index, handle) in presented.iter().enumerate() {
         let known = swapchains.iter().rfind(|known| known.handle == *handle);
-        known.and_then(|known| known.window).inspect(|window| call.of_window(index).ask_display(*window));
+        known
+            .and_then(|known| known.window)
+            .inspect(|window| call.of_window(index).ask_display(*window));
     }
 }
 
@@ -66,7 +68,9 @@ pub unsafe extern "system" fn submit(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down.
     unsafe {
-        submitted(queue, count, work, |device, work| device.next.submit.map(|next| next(queue, count, work, fence)))
+        submitted(queue, count, work, |device, work| {
+            device.next.submit.map(|next| next(queue, count, work, fence))
+        })
     }
 }
 
@@ -78,7 +82,9 @@ pub unsafe extern "system" fn submit2(
 ) -> vk::Result {
     // SAFETY: the app's own arguments go down.
     unsafe {
-        submitted(queue, count, work, |device, work| device.next.submit2.map(|next| next(queue, count, work, fence)))
+        submitted(queue, count, work, |device, work| {
+            device.next.submit2.map(|next| next(queue, count, work, fence))
+        })
     }
 }
 

@@ -5,7 +5,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
-use ash::{Device, prelude::VkResult, vk::{self, Handle}};
+use ash::{
+    Device,
+    prelude::VkResult,
+    vk::{self, Handle},
+};
 
 /// With so many batches unfinished on a queue, further ones are left alone.
 const MAX_SLOTS: usize = 512;
@@ -29,7 +33,11 @@ pub struct Stamps {
 impl Stamps {
     /// # Safety
     /// Here and below, `device` is live, and is the one that this was made for.
-    pub unsafe fn new(device: &Device, memory_types: &[vk::MemoryType], family: u32) -> Option<Self> {
+    pub unsafe fn new(
+        device: &Device,
+        memory_types: &[vk::MemoryType],
+        family: u32,
+    ) -> Option<Self> {
         let mut stamps = Self::default();
         // SAFETY: see above.
         unsafe {
@@ -41,23 +49,44 @@ impl Stamps {
         Some(stamps)
     }
 
-    unsafe fn create_objects(&mut self, device: &Device, memory_types: &[vk::MemoryType], family: u32) -> VkResult<()> {
-        let queries = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2 * MAX_SLOTS as u32);
-        let buffer = vk::BufferCreateInfo::default().size(MAX_SLOTS as u64 * SLOT_BYTES).usage(vk::BufferUsageFlags::TRANSFER_DST);
+    unsafe fn create_objects(
+        &mut self,
+        device: &Device,
+        memory_types: &[vk::MemoryType],
+        family: u32,
+    ) -> VkResult<()> {
+        let queries = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::TIMESTAMP)
+            .query_count(2 * MAX_SLOTS as u32);
+        let buffer = vk::BufferCreateInfo::default()
+            .size(MAX_SLOTS as u64 * SLOT_BYTES)
+            .usage(vk::BufferUsageFlags::TRANSFER_DST);
         let mapped = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
         // SAFETY: each object is made before it is used.
         unsafe {
             self.queries = device.create_query_pool(&queries, None)?;
-            self.commands = device.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None)?;
+            self.commands = device.create_command_pool(
+                &vk::CommandPoolCreateInfo::default().queue_family_index(family),
+                None,
+            )?;
             self.buffer = device.create_buffer(&buffer, None)?;
             let needs = device.get_buffer_memory_requirements(self.buffer);
             let mut types = (0..).zip(memory_types);
             let (index, _) = types
-                .find(|(index, kind)| needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(mapped))
+                .find(|(index, kind)| {
+                    needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(mapped)
+                })
                 .ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
-            self.memory = device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index), None)?;
+            self.memory = device.allocate_memory(
+                &vk::MemoryAllocateInfo::default()
+                    .allocation_size(needs.size)
+                    .memory_type_index(index),
+                None,
+            )?;
             device.bind_buffer_memory(self.buffer, self.memory, 0)?;
-            self.results = device.map_memory(self.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())? as usize;
+            self.results =
+                device.map_memory(self.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?
+                    as usize;
         }
         Ok(())
     }
@@ -92,7 +121,8 @@ impl Stamps {
 
     /// The slot's timestamps, if they are there. It is then free.
     pub fn take(&mut self, slot: usize) -> Option<[u64; 2]> {
-        let words @ [from, _, to, _] = self.results_of(slot).each_ref().map(|word| word.load(Acquire));
+        let words @ [from, _, to, _] =
+            self.results_of(slot).each_ref().map(|word| word.load(Acquire));
         (!words.contains(&0)).then(|| {
             self.free_slots.push(slot);
             [from, to]
@@ -107,9 +137,12 @@ impl Stamps {
     unsafe fn record(&self, device: &Device, slot: usize) -> VkResult<[vk::CommandBuffer; 2]> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage, QueryResultFlags as Flags};
         let (first_query, offset) = (2 * slot as u32, slot as u64 * SLOT_BYTES);
-        let wanted = vk::CommandBufferAllocateInfo::default().command_pool(self.commands).command_buffer_count(2);
+        let wanted = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.commands)
+            .command_buffer_count(2);
         // The results can be there a moment before the batch is complete.
-        let usage = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
+        let usage = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
         // SAFETY: the pool is used under its device's lock. A dispatchable object starts with its
         // device's table, which the loader sets only in those that the app makes.
         unsafe {
@@ -121,10 +154,22 @@ impl Stamps {
             let [before, after] = [buffers[0], buffers[1]];
             let after_copies = |stage, access| {
                 let barrier = vk::BufferMemoryBarrier::default()
-                    .buffer(self.buffer).offset(offset).size(SLOT_BYTES)
-                    .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED).dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                    .src_access_mask(Access::TRANSFER_WRITE).dst_access_mask(access);
-                device.cmd_pipeline_barrier(after, Stage::TRANSFER, stage, vk::DependencyFlags::empty(), &[], &[barrier], &[]);
+                    .buffer(self.buffer)
+                    .offset(offset)
+                    .size(SLOT_BYTES)
+                    .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                    .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                    .src_access_mask(Access::TRANSFER_WRITE)
+                    .dst_access_mask(access);
+                device.cmd_pipeline_barrier(
+                    after,
+                    Stage::TRANSFER,
+                    stage,
+                    vk::DependencyFlags::empty(),
+                    &[],
+                    &[barrier],
+                    &[],
+                );
             };
             device.cmd_reset_query_pool(before, self.queries, first_query, 2);
             // At the top of the pipe, the wait for a swapchain's image would count as work.
@@ -132,7 +177,16 @@ impl Stamps {
             device.cmd_write_timestamp(after, Stage::BOTTOM_OF_PIPE, self.queries, first_query + 1);
             after_copies(Stage::TRANSFER, Access::TRANSFER_WRITE);
             let flags = Flags::TYPE_64 | Flags::WAIT | Flags::WITH_AVAILABILITY;
-            device.cmd_copy_query_pool_results(after, self.queries, first_query, 2, self.buffer, offset, SLOT_BYTES / 2, flags);
+            device.cmd_copy_query_pool_results(
+                after,
+                self.queries,
+                first_query,
+                2,
+                self.buffer,
+                offset,
+                SLOT_BYTES / 2,
+                flags,
+            );
             after_copies(Stage::HOST, Access::HOST_READ);
             buffers.iter().try_for_each(|buffer| device.end_command_buffer(*buffer))?;
             Ok([before, after])

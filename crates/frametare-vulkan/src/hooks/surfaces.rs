@@ -3,10 +3,18 @@
 use ash::vk;
 use frametare_link::hooks::{NativeWindow, WaylandSurface, wants_latency};
 
-use super::{NO_CHAIN, instance::{INSTANCES, Instance}};
+use super::{
+    NO_CHAIN,
+    instance::{INSTANCES, Instance},
+};
 use crate::{guarded, lock};
 
-type Create<Info> = unsafe extern "system" fn(vk::Instance, *const Info, *const vk::AllocationCallbacks, *mut vk::SurfaceKHR) -> vk::Result;
+type Create<Info> = unsafe extern "system" fn(
+    vk::Instance,
+    *const Info,
+    *const vk::AllocationCallbacks,
+    *mut vk::SurfaceKHR,
+) -> vk::Result;
 
 pub fn hook_named(name: &[u8]) -> Option<*const ()> {
     Some(match name {

@@ -19,12 +19,21 @@ fn each_dialect_of_presentmon_gives_the_same_latencies() {
         ("FrameTime,CPUBusy,DisplayLatency,AllInputToPhotonLatency", "16,15,29", "50", "NA"),
         ("msBetweenPresents,msUntilDisplayed,msSinceInput", "16,14", "36", "0"),
     ] {
-        write_log(&folder, "log.csv", header, |number| format!("{cells},{}", if number % 100 == 50 { with_input } else { without }));
+        write_log(&folder, "log.csv", header, |number| {
+            format!("{cells},{}", if number % 100 == 50 { with_input } else { without })
+        });
         let stream = &folder.summary("log.csv")["frames"][0];
-        let keys = ["until_displayed_p95_ms", "inputs", "input_to_frame_max_ms", "input_to_display_p50_ms"];
+        let keys = [
+            "until_displayed_p95_ms",
+            "inputs",
+            "input_to_frame_max_ms",
+            "input_to_display_p50_ms",
+        ];
         assert_eq!(json!(keys.map(|key| &stream[key])), json!([14.0, 6, 36.0, 50.0]), "{header}");
     }
-    folder.run(&["check", "log.csv", "--require", "frames.input_to_frame_p95_ms <= 30"]).fails_verdict("36");
+    folder
+        .run(&["check", "log.csv", "--require", "frames.input_to_frame_p95_ms <= 30"])
+        .fails_verdict("36");
     let rows = folder.succeed(&["export", "log.csv", "--format", "csv"]).stdout;
     assert!(rows.lines().next().unwrap().contains("frame.input_to_display_ms"));
 }
@@ -33,7 +42,9 @@ fn each_dialect_of_presentmon_gives_the_same_latencies() {
 fn compare_warns_of_a_gpu_that_ran_at_another_clock() {
     let folder = Folder::new();
     for mhz in [1500, 1900, 1950] {
-        write_log(&folder, &format!("{mhz}.csv"), "MsBetweenPresents,GPUFrequency", |_| format!("16,{mhz}"));
+        write_log(&folder, &format!("{mhz}.csv"), "MsBetweenPresents,GPUFrequency", |_| {
+            format!("16,{mhz}")
+        });
     }
     let warns = |new: &str| {
         let outcome = folder.succeed(&["compare", "--json", "1900.csv", "--with", new]);

@@ -23,11 +23,17 @@ fn record(session: &SoloSession, flags: &str, load: &str) -> f64 {
 fn only_a_shader_raises_the_gpus_figures() {
     for (api, key) in [("gl", "gpu_after_present_mean_ms"), ("vulkan", "gpu_mean_ms")] {
         let session = with_loads(api);
-        let [shader, sleep, spin] = [("shader", "gpu"), ("sleep", "waiting"), ("spin", "cpu")].map(|(load, limit)| {
-            record(&session, "--gpu-time ", load);
-            assert_eq!(session.summary()["frames"][0]["limited_by"], limit, "{api}: {}", session.tables());
-            session.figure(key)
-        });
+        let [shader, sleep, spin] =
+            [("shader", "gpu"), ("sleep", "waiting"), ("spin", "cpu")].map(|(load, limit)| {
+                record(&session, "--gpu-time ", load);
+                assert_eq!(
+                    session.summary()["frames"][0]["limited_by"],
+                    limit,
+                    "{api}: {}",
+                    session.tables()
+                );
+                session.figure(key)
+            });
         assert!(shader > 5.0 * sleep.max(spin), "{api}: {shader}, {sleep}, {spin}");
         assert_eq!(session.summary()["frames"][0]["gpu_mean_ms"].is_null(), api == "gl");
     }
@@ -52,9 +58,18 @@ fn a_wait_for_the_gpu_is_named_with_the_flag_and_names_the_flag_without() {
             record(&session, flags, "finish");
             let text = session.tables();
             assert_eq!(text.contains("--gpu-time"), flags.is_empty(), "{text}");
-            assert_eq!(text.contains("The software renderer limits it"), !flags.is_empty(), "{text}");
+            assert_eq!(
+                text.contains("The software renderer limits it"),
+                !flags.is_empty(),
+                "{text}"
+            );
             record(&session, flags, "hitch");
-            assert_eq!(session.summary()["worst_frames"][0]["cause"], cause, "{api}: {}", session.tables());
+            assert_eq!(
+                session.summary()["worst_frames"][0]["cause"],
+                cause,
+                "{api}: {}",
+                session.tables()
+            );
         }
     }
 }
@@ -63,7 +78,8 @@ fn a_wait_for_the_gpu_is_named_with_the_flag_and_names_the_flag_without() {
 fn a_wait_for_the_compositor_is_the_display() {
     let session = SoloSession::on(Desktop::wayland(64, 64));
     for app in ["es2gears_wayland", "vkcube-wayland"] {
-        let mut record = Running::start(&mut session.record(&format!("--gpu-time --no-summary -- {app}")));
+        let mut record =
+            Running::start(&mut session.record(&format!("--gpu-time --no-summary -- {app}")));
         let frame_count = || session.streams()[0][1].as_u64().unwrap_or(0);
         let duration_s = || session.summary()["duration_s"].as_f64().unwrap();
         wait_until("an animation", || frame_count() > 60);
@@ -91,7 +107,9 @@ fn validation_is_silent_across_resizes() {
     for size in ["200 200", "300 100", "64 64"] {
         let before = frame_count();
         wait_until("more frames", || frame_count() > before + 10);
-        session.desktop.xdotool(&format!("mousemove 120 120 getmouselocation windowsize %1 {size}"));
+        session
+            .desktop
+            .xdotool(&format!("mousemove 120 120 getmouselocation windowsize %1 {size}"));
     }
     let before = frame_count();
     wait_until("more frames", || frame_count() > before + 10);

@@ -35,12 +35,12 @@ impl Machine {
     }
 
     fn install_nvml(&self) {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/gpu/linux/fake_nvml.c");
-    let built = Command::new("cc")
-        .args(["-shared", "-fPIC", source, "-o"])
-        .arg(self.root.path().join("nvml.so"))
-        .status();
-    assert!(built.unwrap().success());
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/src/gpu/linux/fake_nvml.c");
+        let built = Command::new("cc")
+            .args(["-shared", "-fPIC", source, "-o"])
+            .arg(self.root.path().join("nvml.so"))
+            .status();
+        assert!(built.unwrap().success());
     }
 
     /// Each file is given as its path, `=` and its content.
@@ -56,7 +56,12 @@ impl Machine {
     fn condition_a_second_later(&mut self, pid: u32) -> [Option<f64>; 4] {
         self.a_second_later(pid);
         let read = self.gpu.condition(self.now).unwrap_or_default();
-        [read.temperature_celsius, read.power_watts, read.frequency_mhz, read.memory_bytes.map(|bytes| bytes as f64)]
+        [
+            read.temperature_celsius,
+            read.power_watts,
+            read.frequency_mhz,
+            read.memory_bytes.map(|bytes| bytes as f64),
+        ]
     }
 
     fn a_second_later(&mut self, pid: u32) -> Option<f64> {
@@ -179,8 +184,11 @@ fn the_condition_is_of_the_gpu_that_has_the_work_and_never_of_one_that_sleeps() 
     let mut machine = Machine::new();
     let (intel, amd) = ("class/drm/renderD128/device", "class/drm/renderD129/device");
     machine.write_sysfs(intel, "drm/card0/gt_act_freq_mhz=1100 hwmon/hwmon2/energy1_input=5000000");
-    machine.write_sysfs(amd, "power/runtime_status=active mem_info_vram_used=4096 hwmon/hwmon4/temp1_input=57000 \
-        hwmon/hwmon4/power1_input=9500000 hwmon/hwmon4/freq1_input=2100000000");
+    machine.write_sysfs(
+        amd,
+        "power/runtime_status=active mem_info_vram_used=4096 hwmon/hwmon4/temp1_input=57000 \
+        hwmon/hwmon4/power1_input=9500000 hwmon/hwmon4/freq1_input=2100000000",
+    );
     let after_work = |machine: &mut Machine, totals_ns: [u64; 2]| {
         for (index, ns) in totals_ns.into_iter().enumerate() {
             let fdinfo = format!("drm-driver: x{index}\ndrm-engine-gfx: {ns} ns");

@@ -59,8 +59,14 @@ impl Inputs {
     pub fn note_wait(&mut self, times: Range<AppTime>, deadline: Option<AppTime>, wake: Wake) {
         self.woke = times.end;
         self.timer = deadline.map(|deadline| {
-            let same = self.timer.filter(|timer| timer.deadline.abs_diff(deadline) <= DEADLINE_ROUNDING_NS as u64);
-            Timer { deadline, set_at: same.map_or(times.start, |timer| timer.set_at), has_fired: wake == Wake::Timeout }
+            let same = self
+                .timer
+                .filter(|timer| timer.deadline.abs_diff(deadline) <= DEADLINE_ROUNDING_NS as u64);
+            Timer {
+                deadline,
+                set_at: same.map_or(times.start, |timer| timer.set_at),
+                has_fired: wake == Wake::Timeout,
+            }
         });
     }
 
@@ -72,13 +78,21 @@ impl Inputs {
     /// Takes the inputs that this frame answers, and returns the time of the earliest.
     pub fn answer(&mut self, frame: &FrameStart) -> Option<AppTime> {
         let interval_ns = frame.call.end.saturating_sub(frame.previous);
-        let blink = self.timer.take().filter(|timer| timer.has_fired && frame.rest.is_some() && interval_ns > MIN_BLINK_NS);
+        let blink = self
+            .timer
+            .take()
+            .filter(|timer| timer.has_fired && frame.rest.is_some() && interval_ns > MIN_BLINK_NS);
         // A thread that is mostly blocked may have begun at any time.
-        let busy_ns = frame.busy_ns.filter(|busy_ns| frame.rest.is_none() && *busy_ns > interval_ns / 2);
-        let began_by = busy_ns.map_or(AppTime::MAX, |ns| frame.call.end.saturating_sub(ns).max(self.woke));
+        let busy_ns =
+            frame.busy_ns.filter(|busy_ns| frame.rest.is_none() && *busy_ns > interval_ns / 2);
+        let began_by =
+            busy_ns.map_or(AppTime::MAX, |ns| frame.call.end.saturating_sub(ns).max(self.woke));
         let mut earliest = None;
         self.waiting.retain_mut(|input| {
-            let idle_ns = frame.rest.as_ref().map_or(0, |rest| rest.end.saturating_sub(rest.start.max(input.read)));
+            let idle_ns = frame
+                .rest
+                .as_ref()
+                .map_or(0, |rest| rest.end.saturating_sub(rest.start.max(input.read)));
             input.idle_ns = input.idle_ns.saturating_add(idle_ns.max(0));
             if input.idle_ns > MAX_IDLE_NS {
                 return false;
@@ -100,7 +114,12 @@ impl Inputs {
 mod tests {
     use super::*;
 
-    fn frame(previous_ms: i64, at_ms: i64, busy_ms: i64, rest_ms: Option<Range<i64>>) -> FrameStart {
+    fn frame(
+        previous_ms: i64,
+        at_ms: i64,
+        busy_ms: i64,
+        rest_ms: Option<Range<i64>>,
+    ) -> FrameStart {
         FrameStart {
             previous: previous_ms * MS,
             call: (at_ms - 1) * MS..at_ms * MS,
@@ -114,7 +133,8 @@ mod tests {
     fn an_input_that_another_thread_reads_during_a_frame_goes_to_the_next() {
         let mut inputs = Inputs::default();
         inputs.push(10 * MS, 10 * MS, Some(2));
-        let answers = [frame(0, 30, 29, None), frame(30, 60, 29, None)].map(|frame| inputs.answer(&frame));
+        let answers =
+            [frame(0, 30, 29, None), frame(30, 60, 29, None)].map(|frame| inputs.answer(&frame));
         assert_eq!(answers, [None, Some(10 * MS)]);
     }
 
@@ -124,7 +144,11 @@ mod tests {
             let mut inputs = Inputs::default();
             inputs.note_wait(0..450 * MS, Some(500 * MS), Wake::Display);
             inputs.push(450 * MS, 451 * MS, Some(1));
-            inputs.note_wait(452 * MS..second_deadline_ms * MS, Some(second_deadline_ms * MS), Wake::Timeout);
+            inputs.note_wait(
+                452 * MS..second_deadline_ms * MS,
+                Some(second_deadline_ms * MS),
+                Wake::Timeout,
+            );
             assert_eq!(inputs.answer(&frame(0, 502, 3, Some(0..second_deadline_ms))), expected);
             assert_eq!(inputs.answer(&frame(502, 1002, 3, Some(502..1000))), None);
         }

@@ -4,7 +4,9 @@ use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use frametare_core::{
     Event, FrameField, LateValue, MAX_LATE_FRAMES, Stream,
-    frame_field::{DISPLAYED_TIME, GPU_AFTER_PRESENT, GPU_AWAITED, GPU_TIME, INPUT_TO_DISPLAY, UNTIL_DISPLAYED},
+    frame_field::{
+        DISPLAYED_TIME, GPU_AFTER_PRESENT, GPU_AWAITED, GPU_TIME, INPUT_TO_DISPLAY, UNTIL_DISPLAYED,
+    },
 };
 use frametare_link::protocol::{AppTime, Outcome};
 
@@ -46,8 +48,20 @@ pub(super) struct Outcomes {
 
 impl Default for Outcomes {
     fn default() -> Self {
-        let fields = [GPU_TIME, GPU_AFTER_PRESENT, GPU_AWAITED, UNTIL_DISPLAYED, INPUT_TO_DISPLAY, DISPLAYED_TIME];
-        Self { calls: VecDeque::new(), early: VecDeque::new(), frames: VecDeque::new(), fields: fields.map(Arc::new) }
+        let fields = [
+            GPU_TIME,
+            GPU_AFTER_PRESENT,
+            GPU_AWAITED,
+            UNTIL_DISPLAYED,
+            INPUT_TO_DISPLAY,
+            DISPLAYED_TIME,
+        ];
+        Self {
+            calls: VecDeque::new(),
+            early: VecDeque::new(),
+            frames: VecDeque::new(),
+            fields: fields.map(Arc::new),
+        }
     }
 }
 
@@ -84,12 +98,23 @@ impl Outcomes {
             return push_within(&mut self.early, MAX_EARLY, (id, outcome));
         };
         let frame = &self.frames[index];
-        let [gpu_time, gpu_after_present, gpu_awaited, until_displayed, input_to_display, displayed_time] = &self.fields;
+        let [
+            gpu_time,
+            gpu_after_present,
+            gpu_awaited,
+            until_displayed,
+            input_to_display,
+            displayed_time,
+        ] = &self.fields;
         let late = |at, value| Event::Late(frame.stream.clone(), at, value);
-        let time = |at, field: &Arc<FrameField>, ns: f64| late(at, LateValue::Value(field.clone(), ns / 1e6));
+        let time = |at, field: &Arc<FrameField>, ns: f64| {
+            late(at, LateValue::Value(field.clone(), ns / 1e6))
+        };
         let displayed_at = match outcome {
             Outcome::GpuBusy { ns } => return out.push(time(frame.at, gpu_time, ns as f64)),
-            Outcome::GpuAfterPresent { ns } => return out.push(time(frame.at, gpu_after_present, ns as f64)),
+            Outcome::GpuAfterPresent { ns } => {
+                return out.push(time(frame.at, gpu_after_present, ns as f64));
+            }
             Outcome::GpuAwaited { ns } => return out.push(time(frame.at, gpu_awaited, ns as f64)),
             Outcome::Displayed { at } => Some(at),
             Outcome::Discarded => None,
@@ -98,21 +123,29 @@ impl Outcomes {
         // With tearing, X11 gives the time of the vertical blank before the present.
         let is_possible = |at: &AppTime| at.saturating_add(CLOCK_TOLERANCE_NS) >= frame.call.start;
         let Some(displayed_at) = displayed_at.filter(is_possible) else {
-            self.frames[index].fate = if displayed_at.is_some() { Fate::Unknown } else { Fate::Discarded };
+            self.frames[index].fate =
+                if displayed_at.is_some() { Fate::Unknown } else { Fate::Discarded };
             return;
         };
         let since = |earlier: AppTime| displayed_at.saturating_sub(earlier).max(0) as f64;
         out.push(time(frame.at, until_displayed, since(frame.call.start)));
 
         let (mut input, mut is_continuous) = (frame.input, frame.is_continuous);
-        for earlier in self.frames.range(..index).rev().filter(|earlier| earlier.stream_number == frame.stream_number) {
+        for earlier in self
+            .frames
+            .range(..index)
+            .rev()
+            .filter(|earlier| earlier.stream_number == frame.stream_number)
+        {
             match earlier.fate {
                 Fate::Discarded if is_continuous => {
                     input = earlier.input.or(input);
                     is_continuous = earlier.is_continuous;
                     continue;
                 }
-                Fate::ShownAt(at) if is_continuous => out.push(time(earlier.at, displayed_time, since(at))),
+                Fate::ShownAt(at) if is_continuous => {
+                    out.push(time(earlier.at, displayed_time, since(at)))
+                }
                 _ => {}
             }
             break;

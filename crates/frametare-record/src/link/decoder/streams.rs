@@ -139,7 +139,14 @@ impl Streams {
             gpu_wait_ns: times.gpu_wait_ns.saturating_add_signed(presented.display_wait_ns),
             ..times
         });
-        Timed { stream, frame, times: times_before.zip(times_after), event_wait, previous, rest: idle }
+        Timed {
+            stream,
+            frame,
+            times: times_before.zip(times_after),
+            event_wait,
+            previous,
+            rest: idle,
+        }
     }
 
     /// A thread that draws this window and passes over its others is not stuck, so they are idle.

@@ -65,7 +65,10 @@ impl PresentWatch {
 
     pub fn add_window(&self, _: u32) {}
 
-    pub fn completions(&self) -> impl Iterator<Item = (frametare_link::protocol::X11Present, Option<std::time::Duration>)> {
+    pub fn completions(
+        &self,
+    ) -> impl Iterator<Item = (frametare_link::protocol::X11Present, Option<std::time::Duration>)>
+    {
         std::iter::empty()
     }
 }

@@ -35,7 +35,10 @@ impl PresentWatch {
         let display = variables.get(OsStr::new("DISPLAY"))?.to_str()?.to_owned();
         let (windows, new_windows) = mpsc::sync_channel(MAX_QUEUED);
         let (completed, completions) = mpsc::sync_channel(MAX_QUEUED);
-        thread::Builder::new().name("x11".into()).spawn(move || listen(&display, &new_windows, &completed)).ok()?;
+        thread::Builder::new()
+            .name("x11".into())
+            .spawn(move || listen(&display, &new_windows, &completed))
+            .ok()?;
         Some(Self { windows, completions })
     }
 
@@ -48,13 +51,23 @@ impl PresentWatch {
     }
 }
 
-fn listen(display: &str, new_windows: &Receiver<u32>, completed: &SyncSender<Completion>) -> Option<()> {
+fn listen(
+    display: &str,
+    new_windows: &Receiver<u32>,
+    completed: &SyncSender<Completion>,
+) -> Option<()> {
     let (server, _) = x11rb::connect(Some(display)).ok()?;
     server.present_query_version(1, 0).ok()?.reply().ok()?;
     loop {
         match new_windows.recv_timeout(READ_INTERVAL) {
             Ok(window) => {
-                server.present_select_input(server.generate_id().ok()?, window, EventMask::COMPLETE_NOTIFY).ok()?;
+                server
+                    .present_select_input(
+                        server.generate_id().ok()?,
+                        window,
+                        EventMask::COMPLETE_NOTIFY,
+                    )
+                    .ok()?;
                 server.flush().ok()?;
             }
             Err(RecvTimeoutError::Timeout) => {}
@@ -66,9 +79,12 @@ fn listen(display: &str, new_windows: &Receiver<u32>, completed: &SyncSender<Com
                 && event.kind == CompleteKind::PIXMAP
             {
                 let monotonic = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
-                let shown = since_boot().saturating_sub(monotonic).saturating_add(Duration::from_micros(event.ust));
+                let shown = since_boot()
+                    .saturating_sub(monotonic)
+                    .saturating_add(Duration::from_micros(event.ust));
                 let frame = X11Present { window: event.window, serial: event.serial };
-                _ = completed.try_send((frame, (event.mode != CompleteMode::SKIP).then_some(shown)));
+                _ = completed
+                    .try_send((frame, (event.mode != CompleteMode::SKIP).then_some(shown)));
             }
         }
     }

@@ -184,7 +184,7 @@ impl Records {
             ledgers: IdleLedgers::default(),
             raw_waits: RawWaits::new(pid),
             windows: Windows::default(),
-x11_presents: X11Presents::new(pid),
+            x11_presents: X11Presents::new(pid),
         }
     }
 

@@ -46,12 +46,12 @@ impl Windows {
         let mut passed = Vec::new();
         while let Some((window, mut message)) = self.succession.pop(time_of(now)) {
             match (&mut message, window) {
-                (
-                    Message::Frame { stream, .. }
-                    | Message::Closed { stream, .. },
-                    Some(window),
-                ) => *stream = self.names[window],
-                (Message::SplitFrame { stream, .. }, Some(window)) => *stream = protocol::cut(&self.names[window]),
+                (Message::Frame { stream, .. } | Message::Closed { stream, .. }, Some(window)) => {
+                    *stream = self.names[window]
+                }
+                (Message::SplitFrame { stream, .. }, Some(window)) => {
+                    *stream = protocol::cut(&self.names[window])
+                }
                 (Message::Closed { .. }, None) => continue,
                 _ => {}
             }

@@ -26,19 +26,33 @@ pub(super) struct X11Presents {
 
 impl X11Presents {
     pub fn new(pid: Option<u32>) -> Self {
-        Self { pid, watch: None, windows: VecDeque::new(), unanswered: VecDeque::new(), unmatched: Vec::new() }
+        Self {
+            pid,
+            watch: None,
+            windows: VecDeque::new(),
+            unanswered: VecDeque::new(),
+            unmatched: Vec::new(),
+        }
     }
 
     /// Adds the outcomes that are known by now. `app_time_of` takes a time since boot.
-    pub fn add_outcomes(&mut self, messages: &mut Vec<Message>, now: AppTime, app_time_of: impl Fn(Duration) -> AppTime) {
+    pub fn add_outcomes(
+        &mut self,
+        messages: &mut Vec<Message>,
+        now: AppTime,
+        app_time_of: impl Fn(Duration) -> AppTime,
+    ) {
         for message in messages.iter() {
             if let Message::PresentCall { id, x11: Some(frame), .. } = *message {
                 self.add_call(frame, id);
             }
         }
         let Some(watch) = &self.watch else { return };
-        let older = std::mem::take(&mut self.unmatched).into_iter().map(|completion| (completion, false));
-        for ((frame, shown), is_new) in older.chain(watch.completions().map(|completion| (completion, true))) {
+        let older =
+            std::mem::take(&mut self.unmatched).into_iter().map(|completion| (completion, false));
+        for ((frame, shown), is_new) in
+            older.chain(watch.completions().map(|completion| (completion, true)))
+        {
             let index = self.unanswered.iter().rposition(|(other, _)| *other == frame);
             let Some((_, id)) = index.and_then(|index| self.unanswered.remove(index)) else {
                 if is_new {

@@ -145,7 +145,8 @@ fn to_frame(
     // CapFrameX writes "not dropped" for every frame where the display was not tracked.
     let is_tracked = has_drops || has_displayed_times || has_display_waits;
     let displayed = dropped.filter(|_| is_tracked).map(|flag| flag == 0.0).or(by_time);
-    let times_ms = times_ms.into_iter().chain([until_displayed_ms.filter(|_| displayed != Some(false))]);
+    let times_ms =
+        times_ms.into_iter().chain([until_displayed_ms.filter(|_| displayed != Some(false))]);
     let values =
         fields.iter().zip(times_ms).filter_map(|(field, ms)| Some((field.clone(), positive(ms)?)));
     let clock_s = clock_s.filter(|time_s| has_clock && time_s.abs() < 1e10);

@@ -33,9 +33,14 @@ pub(super) fn add_poller(
     pid: u32,
     mut read: impl FnMut(bool) -> Option<(Resources, Option<GpuCondition>)> + Send + 'static,
 ) {
-    let metrics = Vec::from_iter(all().into_iter().map(|metric| metric.is_chosen(choice).then(|| Arc::new(metric))));
+    let metrics = Vec::from_iter(
+        all().into_iter().map(|metric| metric.is_chosen(choice).then(|| Arc::new(metric))),
+    );
     // A GPU that was asked for by name shows as missing. Otherwise no counter is no metric.
-    let expected = metrics.iter().flatten().filter(|metric| !choice.is_empty() || [PROCESS_CPU, PROCESS_MEMORY].contains(metric));
+    let expected = metrics
+        .iter()
+        .flatten()
+        .filter(|metric| !choice.is_empty() || [PROCESS_CPU, PROCESS_MEMORY].contains(metric));
     start.first_events.extend(expected.cloned().map(Event::Metric));
     let timeline = start.timeline.clone();
     let mut condition_due = Duration::ZERO;
@@ -44,13 +49,26 @@ pub(super) fn add_poller(
         if is_due {
             condition_due = timeline.now() + CONDITION_INTERVAL;
         }
-        let Some((Resources { cpu_percent, memory_bytes, gpu_percent }, condition)) = read(is_due) else {
+        let Some((Resources { cpu_percent, memory_bytes, gpu_percent }, condition)) = read(is_due)
+        else {
             return ControlFlow::Break(End::ProcessExited);
         };
         let gpu = condition.unwrap_or_default();
-        let [memory, gpu_memory] = [memory_bytes, gpu.memory_bytes].map(|bytes| bytes.map(|bytes| bytes as f64));
-        let values = [cpu_percent, memory, gpu_percent, gpu.temperature_celsius, gpu.power_watts, gpu.frequency_mhz, gpu_memory];
-        let chosen = metrics.iter().zip(values).filter_map(|(metric, value)| Some((metric.as_ref()?, value)));
+        let [memory, gpu_memory] =
+            [memory_bytes, gpu.memory_bytes].map(|bytes| bytes.map(|bytes| bytes as f64));
+        let values = [
+            cpu_percent,
+            memory,
+            gpu_percent,
+            gpu.temperature_celsius,
+            gpu.power_watts,
+            gpu.frequency_mhz,
+            gpu_memory,
+        ];
+        let chosen = metrics
+            .iter()
+            .zip(values)
+            .filter_map(|(metric, value)| Some((metric.as_ref()?, value)));
         ControlFlow::Continue(samples(timeline.now(), pid, key, chosen))
     }));
 }

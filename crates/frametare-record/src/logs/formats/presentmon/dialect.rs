@@ -101,7 +101,7 @@ impl Dialect {
             ]),
             displayed_time: first_of(&["MsBetweenDisplayChange", "DisplayedTime"]),
             fields: fields.collect(),
-latencies: Latencies::new(columns),
+            latencies: Latencies::new(columns),
         })
     }
 

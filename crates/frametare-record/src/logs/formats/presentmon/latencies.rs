@@ -27,21 +27,33 @@ impl Latencies {
             gpu_after_present: first_of(&["MsRenderPresentLatency", "MsUntilRenderComplete"]),
             until_displayed: columns.find("MsUntilDisplayed"),
             from_start: columns.find("DisplayLatency").zip(columns.find("CPUBusy")),
-            input_to_display: first_of(&["MsAllInputToPhotonLatency", "AllInputToPhotonLatency", "MsClickToPhotonLatency", "ClickToPhotonLatency"]),
+            input_to_display: first_of(&[
+                "MsAllInputToPhotonLatency",
+                "AllInputToPhotonLatency",
+                "MsClickToPhotonLatency",
+                "ClickToPhotonLatency",
+            ]),
             input_to_frame: columns.find("msSinceInput"),
-            fields: [GPU_AFTER_PRESENT, UNTIL_DISPLAYED, INPUT_TO_FRAME, INPUT_TO_DISPLAY].map(Arc::new),
+            fields: [GPU_AFTER_PRESENT, UNTIL_DISPLAYED, INPUT_TO_FRAME, INPUT_TO_DISPLAY]
+                .map(Arc::new),
         }
     }
 
     /// Adds those that the row has. A time of 0 is one that was not tracked.
     #[inline]
-    pub fn read(&self, row: &TableRow, displayed: Option<bool>, values: &mut Vec<(Arc<FrameField>, f64)>) {
+    pub fn read(
+        &self,
+        row: &TableRow,
+        displayed: Option<bool>,
+        values: &mut Vec<(Arc<FrameField>, f64)>,
+    ) {
         let time_ms = |column: Option<usize>| row.positive(column?);
         let of_v2 = || {
             let (to_display, to_present) = self.from_start?;
             Some(row.positive(to_display)? - row.number(to_present).ok()??)
         };
-        let until_displayed = time_ms(self.until_displayed).or_else(of_v2).filter(|_| displayed != Some(false));
+        let until_displayed =
+            time_ms(self.until_displayed).or_else(of_v2).filter(|_| displayed != Some(false));
         // A GPU that was done before the present has a negative time.
         let gpu_ms = self.gpu_after_present.and_then(|column| row.number(column).ok()?);
         let (to_frame, to_display) = (time_ms(self.input_to_frame), time_ms(self.input_to_display));
@@ -51,7 +63,11 @@ impl Latencies {
             to_frame.or_else(|| Some(to_display? - until_displayed?)),
             to_display.or_else(|| Some(to_frame? + until_displayed?)),
         ];
-        let known = self.fields.iter().zip(times_ms).filter_map(|(field, ms)| Some((field, ms.filter(|ms| *ms >= 0.0)?)));
+        let known = self
+            .fields
+            .iter()
+            .zip(times_ms)
+            .filter_map(|(field, ms)| Some((field, ms.filter(|ms| *ms >= 0.0)?)));
         values.extend(known.map(|(field, ms)| (field.clone(), ms)));
     }
 }
