@@ -48,7 +48,7 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
     let glx = compile("glx", "opengl/app.c", "-lGL -lX11")?;
     let egl =
         compile("egl", "../tests/hooks/c/reconnect.c", "-lwayland-client -lwayland-egl -lEGL")?;
-    let wayland = Desktop::wayland(32, 32);
+    let wayland = Desktop::headless_wayland(128, 128);
     let variables = wayland.command("env");
     let variables = variables
         .get_envs()

@@ -1,8 +1,4 @@
 //! Picks key presses and clicks out of the events that an app takes from its display, for `--latency`.
-//!
-//! Xlib reads from libxcb whenever it waits for a reply. So where it is in use, only what the app takes from Xlib counts.
-
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::{
     functions::{Arguments, Function},
@@ -17,8 +13,6 @@ const GENERIC_EVENT: u32 = 35;
 /// The words by which an XInput 2 event passes the usual length, at least. Present's events are shorter.
 const XINPUT_WORDS: u32 = 12;
 
-static USES_XLIB: AtomicBool = AtomicBool::new(false);
-
 /// Follows a call that has returned `result`.
 ///
 /// # Safety
@@ -31,11 +25,7 @@ pub unsafe fn after(function: Function, arguments: &Arguments, result: usize) {
             Function::ReadWayland | Function::DispatchWayland => {
                 return loader::tell_all(WaitStep::EventsRead, arguments[0] as _);
             }
-            Function::WaitForEvent | Function::PollForEvent
-                if result != 0 && !USES_XLIB.load(Relaxed) =>
-            {
-                of_xcb(result)
-            }
+            Function::WaitForEvent | Function::PollForEvent if result != 0 => of_xcb(result),
             Function::NextEvent => of_xlib(arguments[1]),
             Function::MaskEvent => of_xlib(arguments[2]),
             Function::WindowEvent => of_xlib(arguments[3]),
@@ -77,7 +67,6 @@ unsafe fn of_xcb(event: usize) -> Option<u32> {
 
 /// The same, of an `XEvent`.
 unsafe fn of_xlib(event: usize) -> Option<u32> {
-    USES_XLIB.store(true, Relaxed);
     // SAFETY: the offsets are those of `type`, `button` and `time` in a 64-bit `XButtonEvent`.
     unsafe {
         is_press(field(event, 0), || field(event, 84)).then(|| field::<u64>(event, 56) as u32)

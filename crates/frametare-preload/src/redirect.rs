@@ -11,7 +11,7 @@ use core::{
 use crate::{
     elf::{self, Object, Tables},
     environment::{self, Environment},
-    functions::{FOR_LATENCY, FOR_MEMORY},
+    functions::{FOR_LATENCY, FOR_MEMORY, Function},
     thunks, waits,
 };
 
@@ -55,6 +55,24 @@ pub fn hook_new_libraries() {
         }
         ControlFlow::Continue(())
     });
+    if wants_latency {
+        elf::find_in_objects(|library| hide_reads_of_xlib(library, &library.tables()?));
+    }
+}
+
+/// Xlib reads events from libxcb whenever it waits for a reply, and the app has not taken those yet. `None` for another library.
+fn hide_reads_of_xlib(library: &Object, tables: &Tables) -> Option<()> {
+    tables.function(b"XNextEvent")?;
+    for relocation in tables.relocations.into_iter().flatten().filter(|entry| entry.symbol != 0) {
+        let name = tables.name_of(tables.symbol(relocation.symbol));
+        if thunks::function_named(name) == Some(Function::PollForEvent) {
+            let real =
+                thunks::real_of(elf::find_in_objects(|other| other.tables()?.function(name))?);
+            // SAFETY: the place is for the address of that function.
+            unsafe { library.write(library.base.wrapping_add(relocation.offset), real) };
+        }
+    }
+    Some(())
 }
 
 fn is_unhooked_opengl(tables: &Tables) -> bool {

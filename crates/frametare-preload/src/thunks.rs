@@ -92,6 +92,12 @@ pub fn is_thunk(address: usize) -> bool {
     (address_of(0)..address_of(THUNK_COUNT)).contains(&address)
 }
 
+/// The function behind a thunk. Any other address is its own.
+pub fn real_of(address: usize) -> usize {
+    let slot = slots().get(address.wrapping_sub(address_of(0)) / THUNK_BYTES);
+    slot.map_or(address, |slot| slot.real.load(Acquire))
+}
+
 /// The thunk for `real`, if it has one.
 pub fn find(function: Function, real: usize) -> Option<usize> {
     let has_it = |slot: &Slot| {

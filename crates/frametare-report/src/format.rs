@@ -51,12 +51,17 @@ pub(crate) fn wrapped(text: &str, label: &str) -> String {
         if !joined.is_empty() {
             joined.push(if is_unit { NO_BREAK } else { ' ' });
         }
-        joined += word;
+        // A place in the code stays whole, even if it is too long for a line.
+        let room = if is_place_in_code(word) { usize::MAX } else { TERMINAL_COLUMNS - label.len() };
+        joined += &Vec::from_iter(
+            textwrap::core::Word::from(word).break_apart(room).map(|part| part.word),
+        )
+        .join(" ");
     }
     let indent = " ".repeat(label.len());
     let options =
         textwrap::Options::new(TERMINAL_COLUMNS).initial_indent(label).subsequent_indent(&indent);
-    let options = options.break_words(!text.split(' ').any(is_place_in_code));
+    let options = options.break_words(false);
     textwrap::fill(&joined, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
         .replace(NO_BREAK, " ")
 }

@@ -79,15 +79,11 @@ fn the_gpu_is_timed_beside_the_huds_frames_and_validation_has_no_more_to_say() {
             record.args([r#"exec "$0" >log 2>&1"#, HILBERT]).envs(test_support::VULKAN_VALIDATION),
         );
         let frame_count = || streams(file)[0]["count"].as_u64().unwrap_or(0);
-        for words in [
-            "getmouselocation windowsize %1 500 400",
-            "key plus",
-            "getmouselocation windowsize %1 700 300",
-            "key minus",
-        ] {
+        for size in [(500, 400), (700, 300), (400, 400), (600, 500)] {
             let before = frame_count();
             wait_until("more frames", || frame_count() > before + 3);
-            desktop.xdotool(&format!("mousemove 5 5 {words}"));
+            desktop.resize((5, 5), size);
+            desktop.xdotool("key plus");
         }
         record.signal("TERM");
         record.0.wait().unwrap();

@@ -44,10 +44,19 @@ impl Desktop {
 
     /// Weston, drawing into Xvfb. Its own headless back end has no seat, and GPUI needs one.
     pub fn wayland(width: u32, height: u32) -> Self {
+        Self::weston("x11", width, height)
+    }
+
+    /// Weston with no screen and no input, whose pace is steadier.
+    pub fn headless_wayland(width: u32, height: u32) -> Self {
+        Self::weston("headless", width, height)
+    }
+
+    fn weston(back_end: &str, width: u32, height: u32) -> Self {
         let mut desktop = Self::x11(width, height);
         let mut weston = desktop.command("weston");
         weston.args([
-            "--backend=x11-backend.so",
+            &format!("--backend={back_end}-backend.so"),
             "--use-pixman",
             "--shell=kiosk-shell.so",
             "--no-config",
@@ -83,6 +92,17 @@ impl Desktop {
     /// Clicks at a point of the screen. 1 is the left button, and 3 the right.
     pub fn click(&self, x: u32, y: u32, button: u8) {
         self.xdotool(&format!("mousemove {x} {y} click {button}"));
+    }
+
+    /// Resizes the window at a point of the screen, and leaves the pointer there.
+    pub fn resize(&self, (x, y): (u32, u32), (width, height): (u32, u32)) {
+        let mut pointer = self.command("xdotool");
+        pointer
+            .env("DISPLAY", &self.x_display)
+            .args(format!("mousemove {x} {y} getmouselocation").split(' '));
+        let pointer = String::from_utf8(pointer.output().unwrap().stdout).unwrap();
+        let window = pointer.trim().rsplit(':').next().unwrap();
+        self.xdotool(&format!("windowsize {window} {width} {height}"));
     }
 
     /// Runs `xdotool` with these words.

@@ -228,11 +228,7 @@ fn a_resize_carries_the_stream_on_and_killing_the_recorder_leaves_the_app() {
     );
     let frames = || session.summary()["frames"][0]["count"].as_u64();
     wait_for("frames", frames);
-    let pointer =
-        exits(0, session.command("xdotool").args(["mousemove", "200", "200", "getmouselocation"]));
-    session
-        .desktop
-        .xdotool(&format!("windowsize {} 320 240", pointer.trim().rsplit(':').next().unwrap()));
+    session.desktop.resize((200, 200), (320, 240));
     wait_until("the new size", || {
         session
             .samples("vulkan.memory.swapchain_estimate")

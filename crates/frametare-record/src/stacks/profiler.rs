@@ -22,7 +22,7 @@ use super::{
 use crate::link::Clock;
 
 /// Not quite 200 Hz, so that it does not keep step with frames.
-const PERIOD: Duration = Duration::from_micros(5021);
+const PERIOD: Duration = Duration::from_micros(5179);
 /// Samples are handed over together, and threads' names are read again, this often.
 const BATCH_TIME: Duration = Duration::from_millis(200);
 /// A profile that has lost more of its samples gets a warning.

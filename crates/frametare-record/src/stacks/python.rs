@@ -51,7 +51,7 @@ impl Python {
 fn frames_of(frames: &[Frame]) -> Vec<StackFrame> {
     let is_expression = |(place, frame): &(usize, &Frame)| {
         let caller = frames.get(place + 1).filter(|caller| caller.filename == frame.filename);
-        caller.is_some() && EXPRESSIONS.contains(&&*frame.name)
+        caller.is_some() && EXPRESSIONS.iter().any(|name| frame.name.ends_with(name))
     };
     let functions = frames.iter().enumerate().filter(|frame| !is_expression(frame));
     let functions = functions.take(MAX_STACK_DEPTH).map(|(_, frame)| StackFrame {

@@ -204,7 +204,8 @@ impl ThreadSampler {
             Blocking::Seldom => self.seen.are_waits_resumable != Some(false),
             Blocking::Often => self.seen.are_waits_resumable == Some(true),
         };
-        let may_stop = may_stop && self.thread.blocked()?.is_none();
+        let is_harmless = |wait| blocking == Blocking::Often && self.thread.can_stop_in(&wait);
+        let may_stop = may_stop && self.thread.blocked()?.is_none_or(is_harmless);
         may_stop.then(|| self.stop_and_copy(status)).transpose()
     }
 

@@ -81,7 +81,7 @@ impl Table {
     /// A column of figures needs its full width, and a column of names that of the words to keep whole.
     fn min_widths(&self, keep_whole: fn(&str) -> bool) -> Vec<usize> {
         let min_width = |column: usize| {
-            let mut cells = Vec::from_iter(self.rows.iter().map(|row| cell(&row[column])));
+            let mut cells = Vec::from_iter(self.rows.iter().map(|row| cell(row, column)));
             cells.push(self.heads[column].into());
             let full = cells.iter().map(|cell| cell.width()).max().unwrap_or(0).max(1);
             if column >= self.names {
@@ -102,7 +102,7 @@ impl Table {
         let mut grid = comfy_table::Table::new();
         grid.load_style(presets::NOTHING);
         grid.set_header(columns.iter().map(|&index| self.heads[index]));
-        grid.add_rows(self.rows.iter().map(|row| columns.iter().map(|&index| cell(&row[index]))));
+        grid.add_rows(self.rows.iter().map(|row| columns.iter().map(|&index| cell(row, index))));
         for (column, &index) in grid.column_iter_mut().zip(columns) {
             column.set_padding((if index == 0 { 0 } else { GAP as u16 }, 0));
             if index >= self.names {
@@ -118,20 +118,20 @@ fn is_path(word: &str) -> bool {
     word.contains(':')
 }
 
-fn cell(text: &str) -> String {
+fn cell(row: &[String], column: usize) -> String {
+    let (text, room) = (&row[column], if column == 0 { MAX_WORD_WIDTH } else { MAX_PLACE_WIDTH });
     match text.char_indices().nth(MAX_CELL_CHARS) {
         Some((end, _)) => printable(&text[..end]) + "…",
-        None => printable(&text.split(' ').map(shortened_if_place).join(" ")),
+        None => printable(&text.split(' ').map(|word| shortened_if_place(word, room)).join(" ")),
     }
 }
 
-/// A path that no column could hold loses its first folders, and keeps its line.
-fn shortened_if_place(word: &str) -> String {
+/// A path that its column could not hold loses its first folders, and keeps its line.
+fn shortened_if_place(word: &str, room: usize) -> String {
     let mut tails = word.match_indices('/').map(|(start, _)| &word[start..]);
-    let is_too_long = word.width() > MAX_PLACE_WIDTH && is_place_in_code(word);
-    let tail = is_too_long.then(|| {
-        tails.clone().find(|tail| tail.width() + 2 <= MAX_PLACE_WIDTH).or(tails.next_back())
-    });
+    let is_too_long = word.width() > room && is_place_in_code(word);
+    let tail = is_too_long
+        .then(|| tails.clone().find(|tail| tail.width() + 2 <= room).or(tails.next_back()));
     match tail.flatten() {
         Some(tail) => format!("{}…{tail}", if word.starts_with('(') { "(" } else { "" }),
         None => word.into(),

@@ -14,6 +14,7 @@ fn findings(folder: &Folder, file: &str) -> Vec<String> {
         folder.succeed(&["summary", file]).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     folder.succeed(&["report", file, "-o", "page.html"]);
     let page = fs::read_to_string(folder.path("page.html")).unwrap().replace("&#x2f;", "/");
+    let page = page.replace(r#"<span class="place">"#, "").replace("</span>", "");
     let summary = folder.summary(file);
     let findings = summary["findings"].as_array().unwrap().iter().map(|finding| {
         let words = finding["text"].as_str().unwrap();

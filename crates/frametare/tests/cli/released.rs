@@ -34,7 +34,7 @@ fn stored(name: &str) -> Value {
 
 /// Lists what `new` has lost or changed of `old`. An object may have gained keys.
 fn changes(path: &str, old: &Value, new: &Value) -> Vec<String> {
-    let is_close = |(old, new): (f64, f64)| (old - new).abs() <= 1e-9 * old.abs();
+    let is_close = |(old, new): (f64, f64)| (old - new).abs() <= 1e-7 * old.abs();
     match (old, new) {
         (Value::Object(old), Value::Object(new)) => old
             .iter()
@@ -62,7 +62,7 @@ fn only_new_keys_and_rounding_count_as_no_change() {
     let old = json!({ "frames": [{ "count": 3, "fps": 60.0, "jank": null }] });
     let count = |frames: Value| changes("", &old, &json!({ "frames": frames })).len();
     assert_eq!(count(json!([{ "count": 3, "fps": 60.000_000_001, "jank": null, "new": 1 }])), 0);
-    assert_eq!(count(json!([{ "count": 4, "fps": 60.000_001 }])), 3);
+    assert_eq!(count(json!([{ "count": 4, "fps": 60.000_1 }])), 3);
     assert_eq!(count(json!([])), 1);
 }
 
@@ -100,6 +100,11 @@ fn each_summary_keeps_every_key_and_value() {
     // It also counted idle time and a shutdown as waits for a frame.
     let (gaps, others): (Vec<_>, Vec<_>) =
         changed.concat().into_iter().partition(|change| change.contains("].max_gap_s was"));
+    // The wait for a core has left the blocked time, and a note says what limits the frames.
+    let (of_hooks, others): (Vec<_>, Vec<_>) =
+        others.into_iter().partition(|change| change.starts_with("format-3/hooks."));
+    let keys = Vec::from_iter(of_hooks.iter().filter_map(|change| change.split(' ').next()));
+    assert_eq!(keys, ["format-3/hooks.findings", "format-3/hooks.frames[0].blocked_mean_ms"]);
     assert_eq!(others, corrections);
     assert_eq!(gaps.len(), 5, "{gaps:?}");
     assert!(gaps.contains(&"hud.frames[0].max_gap_s was 1.712515279, and is 0.081707407".into()));

@@ -90,7 +90,8 @@ void drawing_present(void) {
 void drawing_heavy(void) { is_display_late = 1; }
 
 void drawing_compile(void) {
-  if (is("has_thread")) has_job = 1, sem_post(&job);
+  has_job = is("has_thread");
+  if (has_job) sem_post(&job);
   else glLinkProgram(1);
 }
 

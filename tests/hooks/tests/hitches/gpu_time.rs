@@ -76,7 +76,7 @@ fn a_wait_for_the_gpu_is_named_with_the_flag_and_names_the_flag_without() {
 
 #[test]
 fn a_wait_for_the_compositor_is_the_display() {
-    let session = SoloSession::on(Desktop::wayland(64, 64));
+    let session = SoloSession::on(Desktop::wayland(512, 512));
     for app in ["es2gears_wayland", "vkcube-wayland"] {
         let mut record =
             Running::start(&mut session.record(&format!("--gpu-time --no-summary -- {app}")));
@@ -104,12 +104,10 @@ fn validation_is_silent_across_resizes() {
     record.arg("exec vkcube >log 2>&1").envs(test_support::VULKAN_VALIDATION);
     let mut record = Running::start(&mut record);
     let frame_count = || session.streams()[0][1].as_u64().unwrap_or(0);
-    for size in ["200 200", "300 100", "64 64"] {
+    for size in [(200, 200), (300, 100), (64, 64)] {
         let before = frame_count();
         wait_until("more frames", || frame_count() > before + 10);
-        session
-            .desktop
-            .xdotool(&format!("mousemove 120 120 getmouselocation windowsize %1 {size}"));
+        session.desktop.resize((120, 120), size);
     }
     let before = frame_count();
     wait_until("more frames", || frame_count() > before + 10);

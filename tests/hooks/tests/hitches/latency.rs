@@ -10,7 +10,7 @@ use crate::{
 
 #[test]
 fn fifo_shows_every_frame_as_westons_own_client_sees_it_and_mailbox_discards_many() {
-    let session = SoloSession::on(Desktop::wayland(64, 64));
+    let session = SoloSession::on(Desktop::headless_wayland(512, 512));
     let peer = succeeds(&mut session.shell("timeout -s INT 3 weston-presentation-shm -f; true"));
     let times_us =
         peer.split("p2p").skip(3).filter_map(|text| text.split_whitespace().next()?.parse().ok());
@@ -90,7 +90,7 @@ fn input_during_a_frame_goes_to_the_next() {
 
 #[test]
 fn a_key_on_wayland_is_followed_to_the_display() {
-    let session = SoloSession::on(Desktop::wayland(300, 200));
+    let session = SoloSession::on(Desktop::wayland(800, 600));
     let keys = format!("mousemove 40 40 sleep 2{} sleep 1", " key a sleep 0.7".repeat(5));
     drive(&session, "kitty --config NONE -o input_delay=150 -o cursor_blink_interval=0 cat", &keys);
     let [to_frame_ms, to_display_ms] =

@@ -51,8 +51,12 @@ impl SoloSession {
 
     /// The planted hitches of the last recording, in their order.
     pub fn hitches(&self) -> Vec<Value> {
-        let mut frames = self.summary()["worst_frames"].as_array().unwrap().clone();
-        frames.retain(|frame| frame["ms"].as_f64() > Some(MIN_PLANTED_MS));
+        let summary = self.summary();
+        let mut frames = summary["worst_frames"].as_array().unwrap().clone();
+        let started_s = summary["frames"][0]["startup_s"].as_f64();
+        frames.retain(|frame| {
+            frame["ms"].as_f64() > Some(MIN_PLANTED_MS) && frame["at_s"].as_f64() > started_s
+        });
         frames.sort_by(|one, other| {
             one["at_s"].as_f64().partial_cmp(&other["at_s"].as_f64()).unwrap()
         });

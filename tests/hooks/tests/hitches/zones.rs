@@ -25,7 +25,10 @@ fn zones_of_c_name_a_hitch_and_are_gated_with_frames_from_the_link_or_the_hooks(
             library_folder().display()
         );
         session.compile("zoned", "hitches/zoned.c", &format!("-Wno-unused-value {flags}"));
-        succeeds(&mut session.command("./zoned"));
+        if api != "link" {
+            // With no recorder, zones do nothing.
+            succeeds(&mut session.command("./zoned"));
+        }
         let text = unwrapped(&succeeds(&mut session.record("-- ./zoned")));
         assert_eq!(
             session.hitch_rows(&["zone", "thread"]),

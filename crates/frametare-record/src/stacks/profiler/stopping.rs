@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    link::{Schedstat, SchedulerTimes},
+    link::Schedstat,
     stacks::{
         code::{Code, RawStack},
         sampler::{Obstacle, ThreadSampler},
@@ -32,9 +32,8 @@ pub struct StoppingProfiler {
 struct Watched {
     sampler: ThreadSampler,
     schedstat: Schedstat,
-    at_listing: SchedulerTimes,
-    /// Of the time in which it was lately ready to run, the share in which it had a core.
-    core_share: f64,
+    /// How much of its wait for a core has been taken off samples.
+    counted_wait_ns: u64,
 }
 
 impl StoppingProfiler {
@@ -70,10 +69,12 @@ impl StoppingProfiler {
         for (id, watched) in
             self.threads.iter_mut().filter(|(_, one)| one.sampler.thread.is_running())
         {
-            let weight = elapsed.mul_f64(watched.core_share);
-            match watched.sampler.look(weight, Instant::now(), code) {
+            match watched.sampler.look(elapsed, Instant::now(), code) {
                 Ok(Some(look)) if look.blocked.is_none() => {
-                    keep(*id, now, look.weight, look.stack);
+                    let weight = watched.less_core_wait(look.weight);
+                    if !weight.is_zero() {
+                        keep(*id, now, weight, look.stack);
+                    }
                 }
                 Ok(None) if watched.sampler.thread.is_running() => self.missed_count += 1,
                 Ok(_) | Err(Obstacle::Gone) => {}
@@ -84,14 +85,12 @@ impl StoppingProfiler {
     }
 
     fn list(&mut self, thread: &Thread) {
+        let max_uncounted_ns = (self.period * MAX_PERIODS_PER_LOOK).as_nanos() as u64;
         self.threads.retain(|_, watched| {
-            let Some(now) = watched.schedstat.read() else { return false };
-            let before = std::mem::replace(&mut watched.at_listing, now);
-            let running_ns = now.running_ns.saturating_sub(before.running_ns) as f64;
-            let waited_ns = now.core_wait_ns.saturating_sub(before.core_wait_ns) as f64;
-            if running_ns > 0.0 {
-                watched.core_share = running_ns / (running_ns + waited_ns);
-            }
+            let Some(times) = watched.schedstat.read() else { return false };
+            // An older wait was in work that gave no sample.
+            watched.counted_wait_ns =
+                watched.counted_wait_ns.max(times.core_wait_ns.saturating_sub(max_uncounted_ns));
             watched.sampler.forget_waits();
             true
         });
@@ -99,13 +98,21 @@ impl StoppingProfiler {
             if !self.threads.contains_key(&id)
                 && let Some(schedstat) = Schedstat::open(thread.pid(), id)
             {
-                let (sampler, at_listing) = (
-                    ThreadSampler::stopping(thread.sibling(id)),
-                    schedstat.read().unwrap_or_default(),
-                );
-                self.threads
-                    .insert(id, Watched { sampler, schedstat, at_listing, core_share: 1.0 });
+                let sampler = ThreadSampler::stopping(thread.sibling(id));
+                let counted_wait_ns = schedstat.read().unwrap_or_default().core_wait_ns;
+                self.threads.insert(id, Watched { sampler, schedstat, counted_wait_ns });
             }
         }
+    }
+}
+
+impl Watched {
+    /// A thread that is ready looks like one that runs. It has just had a core to stop on, so its total is up to date.
+    fn less_core_wait(&mut self, weight: Duration) -> Duration {
+        let total_ns = self.schedstat.read().unwrap_or_default().core_wait_ns;
+        let waited =
+            Duration::from_nanos(total_ns.saturating_sub(self.counted_wait_ns)).min(weight);
+        self.counted_wait_ns += waited.as_nanos() as u64;
+        weight - waited
     }
 }
