@@ -24,8 +24,4 @@ pub use self::{
     hub::Hub,
 };
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use self::{
-    process::own_thread_of,
-    ring_thread::RingThread,
-    schedstat::{Schedstat, SchedulerTimes},
-};
+pub(crate) use self::{process::own_thread_of, ring_thread::RingThread, schedstat::Schedstat};

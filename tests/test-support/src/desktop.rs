@@ -44,21 +44,22 @@ impl Desktop {
 
     /// Weston, drawing into Xvfb. Its own headless back end has no seat, and GPUI needs one.
     pub fn wayland(width: u32, height: u32) -> Self {
-        Self::weston("x11", width, height)
+        Self::weston("x11", "kiosk", width, height)
     }
 
     /// Weston with no screen and no input, whose pace is steadier.
     pub fn headless_wayland(width: u32, height: u32) -> Self {
-        Self::weston("headless", width, height)
+        // The kiosk shell shows no window without a seat.
+        Self::weston("headless", "desktop", width, height)
     }
 
-    fn weston(back_end: &str, width: u32, height: u32) -> Self {
+    fn weston(back_end: &str, shell: &str, width: u32, height: u32) -> Self {
         let mut desktop = Self::x11(width, height);
         let mut weston = desktop.command("weston");
         weston.args([
             &format!("--backend={back_end}-backend.so"),
             "--use-pixman",
-            "--shell=kiosk-shell.so",
+            &format!("--shell={shell}-shell.so"),
             "--no-config",
         ]);
         weston.args([

@@ -101,7 +101,11 @@ impl Names {
                     script_depth = script_depth.or(frame.is_own.then_some(stack.len()));
                     stack.push(frame);
                 }
-                None => stack.extend(self.frames_at(place, &raw.program)),
+                None => {
+                    let frames = self.frames_at(place, &raw.program);
+                    let skipped = if reads_clock(&stack) { inlined_helpers(&frames) } else { 0 };
+                    stack.extend(frames.into_iter().skip(skipped));
+                }
             }
         }
         stack.retain(|frame| !frame.module.starts_with("libframetare_"));
@@ -171,6 +175,21 @@ impl Names {
         });
         named.frames.clone()
     }
+}
+
+fn reads_clock(callees: &[Arc<StackFrame>]) -> bool {
+    let is_clock = |frame: &Arc<StackFrame>| {
+        ["clock_gettime", "gettimeofday"].iter().any(|name| frame.function.ends_with(name))
+    };
+    callees.iter().any(is_clock) && callees.iter().all(|frame| !frame.is_own)
+}
+
+/// How many of one place's frames were inlined into a function of the app's own. A loop that spins on the clock is that function's.
+fn inlined_helpers(frames: &[Arc<StackFrame>]) -> usize {
+    let is_of_app = frames
+        .last()
+        .is_some_and(|outer| outer.is_own && outer.function.rsplit("::").next() != Some("main"));
+    if is_of_app { frames.len() - 1 } else { 0 }
 }
 
 fn symbol_at<'a>(symbolizer: &'a Symbolizer, module: &Module, address: u64) -> Option<Sym<'a>> {

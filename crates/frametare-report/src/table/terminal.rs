@@ -14,7 +14,7 @@ const GAP: usize = 2;
 /// A name is not wrapped to less than this.
 const MIN_NAME_WIDTH: usize = 28;
 /// A longer word may always be cut.
-const MAX_WORD_WIDTH: usize = 56;
+const MAX_WORD_WIDTH: usize = 58;
 /// This much is left beside a first column of [`MIN_NAME_WIDTH`].
 const MAX_PLACE_WIDTH: usize = TERMINAL_COLUMNS - GAP - MIN_NAME_WIDTH;
 /// One very long name must not push every row out of the window.

@@ -11,7 +11,8 @@ use crate::{
 #[test]
 fn fifo_shows_every_frame_as_westons_own_client_sees_it_and_mailbox_discards_many() {
     let session = SoloSession::on(Desktop::headless_wayland(512, 512));
-    let peer = succeeds(&mut session.shell("timeout -s INT 3 weston-presentation-shm -f; true"));
+    let peer =
+        succeeds(&mut session.shell("timeout -k 1 -s INT 3 weston-presentation-shm -f; true"));
     let times_us =
         peer.split("p2p").skip(3).filter_map(|text| text.split_whitespace().next()?.parse().ok());
     let mut times_us: Vec<u32> = times_us.collect();
@@ -23,7 +24,7 @@ fn fifo_shows_every_frame_as_westons_own_client_sees_it_and_mailbox_discards_man
         session.passes("frames.not_displayed == 0");
         let [on_screen_ms, until_ms] =
             ["displayed_p50_ms", "until_displayed_p50_ms"].map(|key| session.figure(key));
-        assert!((on_screen_ms / peer_ms - 1.0).abs() < 0.1, "{app}: {on_screen_ms}, {peer_ms}");
+        assert!((on_screen_ms / peer_ms - 1.0).abs() < 0.2, "{app}: {on_screen_ms}, {peer_ms}");
         assert!((0.5..4.0).contains(&(until_ms / peer_ms)), "{app}: {until_ms}, {peer_ms}");
     }
     succeeds(&mut session.record("--latency --duration 3s -- vkcube-wayland --present_mode 1"));

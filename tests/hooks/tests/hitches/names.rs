@@ -20,6 +20,20 @@ fn cpp_names_are_demangled() {
 }
 
 #[test]
+#[ignore = "needs fixtures"]
+fn the_fixtures_spin_on_the_clock_is_named_and_not_its_inlined_helpers() {
+    let session = SoloSession::new("stand_in");
+    let compile = r#"cc -O2 -g -shared -fPIC -o libGL.so.1 "$0/driver_stand_in.c" && cc -O2 -g -o app "$0/driver_app.c" ./libGL.so.1"#;
+    succeeds(session.shell(compile).arg(test_support::fixtures("faults")));
+    succeeds(session.record("--stacks -- ./app submit").env("MODE", "swap"));
+    let worst = &session.summary()["worst_frames"][0];
+    assert_eq!(
+        [&worst["cause"], &worst["function"], &worst["thread"]],
+        ["CPU", "slow_game_logic", "main"]
+    );
+}
+
+#[test]
 fn a_stripped_app_has_offsets_until_its_debug_file_is_there() {
     let session = SoloSession::new("gl");
     let address =

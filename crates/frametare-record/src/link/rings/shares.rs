@@ -7,7 +7,9 @@ use std::collections::VecDeque;
 use frametare_core::stats::median;
 
 const KEPT_FRAMES: usize = 31;
-const KEPT_READINGS: usize = 5;
+const KEPT_READINGS: usize = 7;
+/// A frame that is this much over twice the usual time may have most of a reading's wait.
+const SLOW_MARGIN_NS: f64 = 8e6;
 
 #[derive(Clone, Copy)]
 pub(super) struct FrameTimes {
@@ -21,8 +23,8 @@ pub(super) struct Shares {
     /// What the frame that was unfinished at the last reading had waited.
     carried_ns: f64,
     last_frames: VecDeque<FrameTimes>,
-    /// The mean wait of a frame, at each of the last readings.
-    last_means_ns: VecDeque<f64>,
+    /// The mean wait of a frame, at each of the last readings, and whether that had a slow frame.
+    last_means_ns: VecDeque<(f64, bool)>,
 }
 
 impl Shares {
@@ -33,13 +35,22 @@ impl Shares {
             return Vec::new();
         }
         keep_last(&mut self.last_frames, frames, KEPT_FRAMES);
-        keep_last(&mut self.last_means_ns, &[waited_ns / frames.len() as f64], KEPT_READINGS);
         let usual = |values: &mut dyn Iterator<Item = f64>| {
             median(&mut Vec::from_iter(values)).unwrap_or(0.0)
         };
         let usual_time_ns = usual(&mut self.last_frames.iter().map(|frame| frame.time_ns));
         let usual_off_core_ns = usual(&mut self.last_frames.iter().map(|frame| frame.off_core_ns));
-        let usual_wait_ns = usual(&mut self.last_means_ns.iter().copied()).min(usual_off_core_ns);
+        let mut times_ns = frames.iter().map(|frame| frame.time_ns).chain([unfinished_ns]);
+        let has_slow = times_ns.any(|ns| ns > 2.0 * usual_time_ns + SLOW_MARGIN_NS);
+        keep_last(
+            &mut self.last_means_ns,
+            &[(waited_ns / frames.len() as f64, has_slow)],
+            KEPT_READINGS,
+        );
+        let all_have_slow = self.last_means_ns.iter().all(|(_, has_slow)| *has_slow);
+        let ordinary = self.last_means_ns.iter().filter(|(_, has_slow)| all_have_slow || !has_slow);
+        let usual_wait_ns =
+            usual(&mut ordinary.map(|(mean_ns, _)| *mean_ns)).min(usual_off_core_ns);
 
         // The unfinished frame comes last, with the time by which it is late.
         let rooms = Vec::from_iter(frames.iter().map(|frame| frame.off_core_ns));
@@ -96,6 +107,19 @@ mod tests {
     #[test]
     fn a_sleep_on_a_busy_machine_is_no_wait_for_a_core() {
         assert_eq!(after_waits_of(8.0).share(32.0, &[USUAL, USUAL, HITCH, USUAL], 0.0), [8.0; 4]);
+    }
+
+    #[test]
+    fn hitches_in_most_readings_do_not_pass_for_the_usual_wait() {
+        let [usual, hitch] = [USUAL, HITCH].map(|frame| FrameTimes {
+            time_ns: frame.time_ns * 1e6,
+            off_core_ns: frame.off_core_ns * 1e6,
+        });
+        let mut shares = Shares::default();
+        shares.share(0.0, &[usual; 10], 0.0);
+        for _ in 0..4 {
+            assert_eq!(shares.share(60e6, &[usual, usual, hitch], 0.0), [0.0, 0.0, 60e6]);
+        }
     }
 
     #[test]
