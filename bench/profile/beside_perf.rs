@@ -10,7 +10,7 @@ use crate::shell;
 
 const ROUNDS: usize = 7;
 const PROFILE: &str = "rm -f run.tare; $0 record -q --no-summary --profile -o run.tare --";
-const PERF: &str = "perf record -q -e task-clock -c 5021000 --call-graph dwarf -o perf.data --";
+const PERF: &str = "perf record -q -e task-clock -c 5179000 --call-graph dwarf -o perf.data --";
 /// Those of `steady.c`, in ms per frame.
 const COSTS: [(&str, f64); 4] =
     [("animate_crowd", 8.0), ("mix_sounds", 5.0), ("step_physics", 4.0), ("cull_scene", 3.0)];

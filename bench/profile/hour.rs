@@ -12,7 +12,7 @@ use frametare_store::Writer;
 
 use crate::shell;
 
-const PERIOD: Duration = Duration::from_micros(5021);
+const PERIOD: Duration = Duration::from_micros(5179);
 const FRAME: Duration = Duration::from_nanos(16_666_667);
 const HOUR: Duration = Duration::from_secs(3600);
 const FUNCTIONS: usize = 20_000;

@@ -23,7 +23,7 @@ pub const GPU_TIME: FrameField = FrameField::time("gpu_time", "GPU time");
 /// How long after the present call the GPU finished the frame.
 pub const GPU_AFTER_PRESENT: FrameField =
     FrameField::time("gpu_after_present", "GPU done after the present");
-/// The time for which the GPU worked on while OpenGL waited for it before the swap, as in `glFinish`.
+/// The GPU's work that is in neither of those: in OpenGL while the app waited before the swap, and in Vulkan between batches that were queued.
 pub const GPU_AWAITED: FrameField = FrameField::time("gpu_awaited", "GPU work that was waited for");
 /// The time from the present call to the display.
 pub const UNTIL_DISPLAYED: FrameField =
@@ -49,6 +49,9 @@ pub const THREAD_WAIT: FrameField = FrameField::time("thread_wait", "Waiting for
 /// The time for which it waited while the driver's threads worked. A frame with none has no value.
 pub const DRIVER_WAIT: FrameField =
     FrameField::time("driver_wait", "Waiting for the driver's threads");
+/// The part of [`GPU_WAIT`] in which it waited for a software renderer outside the timed calls. A frame with none has no value.
+pub const SOFTWARE_WAIT: FrameField =
+    FrameField::time("software_wait", "Waiting for the software renderer");
 /// Its time in compiling shaders and creating pipelines, or in waiting while other threads did. A frame with none has no value.
 pub const COMPILATION: FrameField = FrameField::time("compilation", "Shader compilation");
 /// PresentMon's time from a frame's start to its present. It includes waits, so it does not show that the CPU was the limit.
@@ -110,6 +113,7 @@ const KNOWN: &[FrameField] = &[
     EVENT_WAIT,
     THREAD_WAIT,
     DRIVER_WAIT,
+    SOFTWARE_WAIT,
     COMPILATION,
     CPU_BUSY,
     CPU_WAIT,

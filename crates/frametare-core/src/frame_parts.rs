@@ -19,6 +19,7 @@ pub(crate) enum Part {
     Gpu,
     GpuAfterPresent,
     GpuAwaited,
+    SoftwareWait,
     InPresent,
     GameThread,
     RenderThread,
@@ -62,6 +63,7 @@ static ROLES: [(FrameField, Role); PART_COUNT + 6] = [
     (LAYOUT_TIME, Role::Time(Part::Layout)),
     (GPU_TIME, Role::Time(Part::Gpu)),
     (GPU_AFTER_PRESENT, Role::Time(Part::GpuAfterPresent)),
+    (SOFTWARE_WAIT, Role::Time(Part::SoftwareWait)),
     (GPU_AWAITED, Role::Time(Part::GpuAwaited)),
     (CPU_WAIT, Role::Time(Part::InPresent)),
     (GAME_THREAD_TIME, Role::Time(Part::GameThread)),
@@ -125,8 +127,11 @@ impl FrameParts {
     /// The most that the app can have waited for the GPU's work on this frame. `None` without the GPU's timestamps.
     #[inline]
     pub fn gpu_work_ms(&self) -> Option<f32> {
-        let awaited_ms = self.time_ms(Part::GpuAwaited).unwrap_or(0.0);
-        self.gpu_ms().or_else(|| Some(self.time_ms(Part::GpuAfterPresent)? + awaited_ms))
+        let timed_ms = self.gpu_ms().or(self.time_ms(Part::GpuAfterPresent))?;
+        let further = [Part::GpuAwaited, Part::SoftwareWait]
+            .into_iter()
+            .filter_map(|part| self.time_ms(part));
+        Some(timed_ms + further.sum::<f32>())
     }
 
     /// `None` unless the hooks have split the frame's time.

@@ -71,6 +71,8 @@ pub struct ThreadTimes {
     /// The recorder fills these in.
     pub core_wait_ns: Option<u64>,
     pub driver_busy_ns: Option<u64>,
+    /// The mean of a software renderer's threads.
+    pub drawing_ns: Option<u64>,
 }
 
 /// As many as leave the message no larger than the others.
@@ -174,7 +176,7 @@ pub enum Message {
     /// A frame that hooks saw, with the totals of the thread that presented it.
     SplitFrame {
         /// Hooks name their streams briefly, which leaves room for the times.
-        stream: ArrayString<160>,
+        stream: ArrayString<128>,
         at: AppTime,
         times: ThreadTimes,
     },
@@ -254,6 +256,11 @@ pub enum Message {
         read: AppTime,
         thread: Option<u32>,
     },
+    /// After an input, a presenting thread has looked for more events again and again, and drawn nothing.
+    Polled {
+        from: AppTime,
+        to: AppTime,
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -321,6 +328,7 @@ impl Message {
             | Self::PresentCall { .. }
             | Self::Outcome { .. }
             | Self::Input { .. }
+            | Self::Polled { .. }
             | Self::Breakdown { .. } => RecordKinds::FRAMES,
             Self::Gauge { .. } => RecordKinds::GAUGES,
             Self::Marker { .. } => RecordKinds::MARKERS,
@@ -343,7 +351,7 @@ impl Message {
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 30;
+const KNOWN_MESSAGES: u32 = 31;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)

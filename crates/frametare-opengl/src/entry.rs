@@ -61,6 +61,7 @@ const _: () = assert!(
         && WaitStep::Input as i32 == wait_step::INPUT
         && WaitStep::EventsRead as i32 == wait_step::EVENTS_READ
         && WaitStep::Disconnect as i32 == wait_step::DISCONNECT
+        && WaitStep::Polled as i32 == wait_step::POLLED
         && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
 );
 

@@ -155,6 +155,8 @@ functions! {
         CreatePlatformSurface = "eglCreatePlatformWindowSurface" | "eglCreatePlatformWindowSurfaceEXT";
         /// `(display)`
         ReadWayland = "wl_display_read_events";
+        /// Looks for events, and gives none to its caller.
+        LookForEvents = "XPending" | "XEventsQueued" | "wl_display_dispatch_pending";
         /// Returns an event, or null.
         PollForEvent = "xcb_poll_for_event" | "xcb_poll_for_queued_event";
         /// `(display, event, …)`

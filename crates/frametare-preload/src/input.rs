@@ -33,6 +33,12 @@ pub unsafe fn after(function: Function, arguments: &Arguments, result: usize) {
             Function::CheckMaskEvent if has_event => of_xlib(arguments[2]),
             Function::CheckWindowEvent if has_event => of_xlib(arguments[3]),
             Function::GetEventData if has_event => of_cookie(arguments[1]),
+            Function::LookForEvents
+            | Function::PollForEvent
+            | Function::CheckIfEvent
+            | Function::CheckMaskEvent => {
+                return loader::tell_all(WaitStep::Polled, 0);
+            }
             _ => None,
         }
     };

@@ -44,6 +44,8 @@ pub enum WaitStep {
     EventsRead = 17,
     /// It is about to close that display.
     Disconnect = 18,
+    /// It has looked for events, without waiting.
+    Polled = 19,
 }
 
 /// An answer to [`WaitStep::Ask`].

@@ -12,7 +12,8 @@ use frametare_core::{
     catalogue::{GPU_TIME_KEY, IOS_FPS, LATENCY_KEY, PROCESS_CPU},
     frame_field::{
         BLOCKED, CORE_WAIT, CPU_TIME, DISPLAYED_TIME, DRIVER_WAIT, GENERATED_COUNT,
-        GENERATED_DISPLAYED_TIMES, GPU_WAIT, THREAD_WAIT, VSYNC_INTERVAL,
+        GENERATED_DISPLAYED_TIMES, GPU_AWAITED, GPU_WAIT, SOFTWARE_WAIT, THREAD_WAIT,
+        VSYNC_INTERVAL,
     },
     log_details,
 };
@@ -365,6 +366,8 @@ pub(crate) fn has_own_figure(key: &str) -> bool {
         CORE_WAIT,
         THREAD_WAIT,
         DRIVER_WAIT,
+        SOFTWARE_WAIT,
+        GPU_AWAITED,
         DISPLAYED_TIME,
         GENERATED_COUNT,
         VSYNC_INTERVAL,

@@ -13,6 +13,9 @@ const MAX_OPEN_FRAMES: usize = 64;
 /// So does a frame with more batches.
 const MAX_BATCHES: usize = 4096;
 
+/// A longer pause between two batches is a wait for the app or for the display.
+const MAX_SWITCH_NS: i64 = 1_000_000;
+
 /// Where a batch's timestamps will be: the number of its queue, and of a slot there.
 pub type Place = (usize, usize);
 
@@ -105,6 +108,13 @@ impl GpuFrames {
                 .filter(|ns| is_comparable && GpuClock::is_possible(*ns, *submitted, now));
             if let Some(busy_ns) = busy_ns {
                 call.gpu_was_busy(Duration::from_nanos(busy_ns.unsigned_abs()));
+                let pauses_ns =
+                    spans_ns.windows(2).map(|pair| pair[1].start.saturating_sub(pair[0].end));
+                if let switching_ns @ 1.. =
+                    pauses_ns.filter(|ns| (0..MAX_SWITCH_NS).contains(ns)).sum::<i64>()
+                {
+                    call.gpu_was_awaited(Duration::from_nanos(switching_ns.unsigned_abs()));
+                }
                 let last =
                     stamps().map(|[_, to]| to).max_by_key(|to| clock.ns_between(*origin, *to));
                 last.and_then(|last| clock.instant_of(last, *submitted, now))

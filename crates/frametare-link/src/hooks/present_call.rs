@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{split::Present, wayland, writer::writer_of_frames};
+use super::{input, split::Present, wayland, writer::writer_of_frames};
 use crate::wire::{Message, Outcome, X11Present, ns};
 
 /// Set for a command that is recorded with `--gpu-time`.
@@ -95,6 +95,7 @@ impl PresentCall {
     /// It must come before [`Present::send`]. `number` counts the window's presents from 1.
     pub fn send(self, present: &Present, window: Option<NativeWindow>, number: u32) {
         let Some(writer) = writer_of_frames() else { return };
+        input::note_present();
         let x11 = match window {
             Some(NativeWindow::X11(window)) => Some(X11Present { window, serial: number }),
             _ => None,
@@ -115,7 +116,7 @@ impl PresentCall {
         });
     }
 
-    /// Gives the frame the time for which the GPU worked while the app waited for it, before the call.
+    /// Gives the frame further time for which the app may have waited for the GPU.
     pub fn gpu_was_awaited(self, time: Duration) {
         self.send_outcome(Outcome::GpuAwaited { ns: ns(time) });
     }

@@ -47,6 +47,7 @@ pub mod wait_step {
     pub const INPUT: i32 = 16;
     pub const EVENTS_READ: i32 = 17;
     pub const DISCONNECT: i32 = 18;
+    pub const POLLED: i32 = 19;
     /// An answer to `ASK`.
     pub const IN_EVENT_LOOP: i32 = 2;
 }
@@ -98,6 +99,7 @@ pub fn note_wait(step: i32, number: isize) -> i32 {
         wait_step::ENTER_PRESENT | wait_step::LEAVE_PRESENT => {
             IS_PRESENTING.set(step == wait_step::ENTER_PRESENT)
         }
+        wait_step::POLLED => input::note_poll(writer),
         wait_step::SLEEP if !is_free() => return 0,
         wait_step::SLEEP => ASLEEP_SINCE.set(Some(Instant::now())),
         wait_step::SLEPT => _ = ASLEEP_SINCE.take().map(|since| split::add_sleep(since.elapsed())),

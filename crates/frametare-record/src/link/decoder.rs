@@ -232,6 +232,9 @@ impl Decoder {
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
                 let deadline = timeout_ms.map(|ms| from.saturating_add(i64::from(ms) * 1_000_000));
                 self.inputs.note_wait(from..to, deadline, wake);
+                if let Some(times) = times {
+                    self.inputs.note_others_running(times.others_running_ns);
+                }
                 self.streams.wait(
                     thread,
                     Wait { deadline, wake, times, ..Wait::between(from, to) },
@@ -250,6 +253,10 @@ impl Decoder {
             }
             Message::Input { at, read, thread } => {
                 self.inputs.push(at, read, thread);
+                None
+            }
+            Message::Polled { from, to } => {
+                self.inputs.note_polls(from..to);
                 None
             }
             Message::Parked { thread, at, is_parked } => {
@@ -454,6 +461,7 @@ impl Decoder {
             thread: present.times.map(|times| times.thread),
             busy_ns: timed.times.map(busy_ns),
             rest: timed.rest.clone(),
+            others_running_ns: present.times.map_or(0, |times| times.others_running_ns),
         });
         if start.is_none() {
             self.inputs.clear();

@@ -32,7 +32,13 @@ pub(crate) fn frame_values(
     let not_for_threads =
         grown(|times| times.slept_ns) + event_wait + core_wait.unwrap_or_default();
     let for_threads = blocked.saturating_sub(not_for_threads);
-    let thread_wait = grown(|times| times.others_running_ns).min(for_threads);
+    // A software renderer's drawing is the GPU's, also in a call that is not timed, such as a draw that reads a texture.
+    let others_running = grown(|times| times.others_running_ns);
+    let drawing = grown_if_read(&|times| times.drawing_ns).unwrap_or_default();
+    let software_wait = drawing.saturating_sub(gpu_wait).min(for_threads).min(others_running);
+    let (gpu_wait, blocked, for_threads) =
+        (gpu_wait + software_wait, blocked - software_wait, for_threads - software_wait);
+    let thread_wait = (others_running - software_wait).min(for_threads);
     let driver_wait =
         grown_if_read(&|times| times.driver_busy_ns).map(|busy| busy.min(gpu_wait + for_threads));
     let compilation = grown(|times| times.compilation_ns)
@@ -44,6 +50,7 @@ pub(crate) fn frame_values(
         (frame_field::BLOCKED, Some(blocked)),
         (frame_field::CORE_WAIT, core_wait),
         (frame_field::THREAD_WAIT, Some(thread_wait).filter(is_worth_storing)),
+        (frame_field::SOFTWARE_WAIT, Some(software_wait).filter(is_worth_storing)),
         (frame_field::DRIVER_WAIT, driver_wait.filter(is_worth_storing)),
         (frame_field::COMPILATION, Some(compilation.min(time)).filter(|time| !time.is_zero())),
     ];

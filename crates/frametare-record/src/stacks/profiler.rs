@@ -12,7 +12,10 @@ use std::{
 
 use frametare_core::{AppThread, ThreadSample};
 
-use self::{kernel::KernelProfiler, stopping::StoppingProfiler};
+use self::{
+    kernel::{KernelProfiler, SHORT_LIVED},
+    stopping::StoppingProfiler,
+};
 use super::{
     code::{Code, RawStack},
     names::Job,
@@ -25,6 +28,8 @@ use crate::link::Clock;
 const PERIOD: Duration = Duration::from_micros(5179);
 /// Samples are handed over together, and threads' names are read again, this often.
 const BATCH_TIME: Duration = Duration::from_millis(200);
+/// An app in which so many threads end within a batch makes them for single jobs.
+const MANY_EXITS: u64 = 3;
 /// A profile that has lost more of its samples gets a warning.
 const MAX_LOST_SHARE: f64 = 0.01;
 
@@ -39,6 +44,7 @@ pub struct Profiler {
     batch: Vec<(ThreadSample, RawStack)>,
     batch_due: Duration,
     sample_count: u64,
+    has_many_exits: bool,
 }
 
 enum Method {
@@ -61,6 +67,7 @@ impl Profiler {
             batch: Vec::new(),
             batch_due: clock.now() + BATCH_TIME,
             sample_count: 0,
+            has_many_exits: false,
         }
     }
 
@@ -85,7 +92,10 @@ impl Profiler {
         let keep = |id: u32, at, weight, stack| {
             let sampled = threads.entry(id).or_insert_with(|| {
                 let (pid, earlier) = (thread.pid(), earlier_threads.get(&id));
-                let name = thread.sibling(id).name().or_else(|| Some(earlier?.name.clone()));
+                let name = match id {
+                    SHORT_LIVED => Some("short-lived threads".into()),
+                    _ => thread.sibling(id).name().or_else(|| Some(earlier?.name.clone())),
+                };
                 let name = name.unwrap_or_else(|| frametare_core::thread_name(pid, id, None));
                 AppThread { pid, id, name }.into()
             });
@@ -103,8 +113,28 @@ impl Profiler {
         };
         if self.clock.now() >= self.batch_due {
             self.hand_over(jobs);
+            self.follow_short_lived_threads(code);
         }
         taken
+    }
+
+    fn follow_short_lived_threads(&mut self, code: &Code) {
+        let Method::Kernel(kernel) = &mut self.method else { return };
+        kernel.list_lasting_threads(&self.thread);
+        let has_many_exits = std::mem::take(&mut kernel.exit_count) >= MANY_EXITS;
+        // A pool that is shut down does that once.
+        let had_many_exits = std::mem::replace(&mut self.has_many_exits, has_many_exits);
+        if had_many_exits && has_many_exits && !kernel.is_dense() {
+            let lost_count = kernel.lost_count;
+            // The old buffers go first, since few may be locked at once.
+            self.method = Method::Stopping(StoppingProfiler::new(PERIOD, self.clock.now()));
+            if let Ok(mut dense) =
+                KernelProfiler::start_densely(&self.thread, PERIOD, code.is_interpreted())
+            {
+                dense.lost_count = lost_count;
+                self.method = Method::Kernel(dense);
+            }
+        }
     }
 
     fn hand_over(&mut self, jobs: &Sender<Job>) {

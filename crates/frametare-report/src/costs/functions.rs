@@ -152,6 +152,10 @@ impl FunctionTotals {
         self.add_pending(index);
         let paying =
             self.totals.into_iter().filter(|(_, totals)| totals.samples > 0 && frame_count > 0);
+        // A stub for calls into a library has no name in any build.
+        let has_symbols = |module: &str| {
+            index.functions.iter().any(|frame| frame.module == module && frame.location.is_some())
+        };
         let summaries = paying.map(|(payer, totals)| {
             let (name, frame) = match payer {
                 Payer::Function(number) => {
@@ -172,7 +176,7 @@ impl FunctionTotals {
                 samples: totals.samples,
                 is_own: frame.is_some(),
                 stripped_module: frame
-                    .filter(|frame| !frame.has_name())
+                    .filter(|frame| !frame.has_name() && !has_symbols(&frame.module))
                     .map(|frame| frame.module.clone()),
             }
         });

@@ -15,7 +15,7 @@ impl Summary {
                 || (is_asked_for && stream.gpu_mean_ms.is_some())
         };
         if !self.frames.iter().any(is_timed) {
-            let remark = "There are no GPU times. They need Vulkan with timestamps, OpenGL 3.3, or OpenGL ES 3 with timer queries.";
+            let remark = "There are no GPU times. They need Vulkan with timestamps and at most 2,048 batches in a frame, OpenGL 3.3, or OpenGL ES 3 with timer queries.";
             return is_asked_for.then(|| Table::remark(remark));
         }
         self.streams_table(&keys, vec![footnote.into()])

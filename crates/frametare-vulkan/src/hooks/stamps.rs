@@ -12,7 +12,7 @@ use ash::{
 };
 
 /// With so many batches unfinished on a queue, further ones are left alone.
-const MAX_SLOTS: usize = 512;
+const MAX_SLOTS: usize = 2048;
 /// Two timestamps, each followed by a word that says that it is there.
 type Results = [AtomicU64; 4];
 const SLOT_BYTES: u64 = size_of::<Results>() as u64;

@@ -1,4 +1,4 @@
-/* An app whose functions take known CPU times in each frame: `steady FRAMES EXTRA_MS [FPS]`. */
+/* An app whose functions take known CPU times in each frame: `steady FRAMES EXTRA_MS [FPS]`. With JOBS set, each frame makes a thread too. */
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <semaphore.h>
@@ -34,6 +34,11 @@ APART void *serve(void *unused) {
   return unused;
 }
 
+APART void *decode_image(void *unused) {
+  WORK_FOR(3);
+  return unused;
+}
+
 int main(int count, char **words) {
   pthread_t mixer;
   struct timespec due;
@@ -47,6 +52,8 @@ int main(int count, char **words) {
     update_world(atof(words[2]));
     cull_scene();
     if (frame >= 5) sem_wait(&is_done);
+    pthread_t job;
+    if (getenv("JOBS")) pthread_create(&job, NULL, decode_image, NULL), pthread_join(job, NULL);
     if (count > 3) {
       due.tv_nsec += 1e9 / atof(words[3]);
       due.tv_sec += due.tv_nsec / 1000000000, due.tv_nsec %= 1000000000;

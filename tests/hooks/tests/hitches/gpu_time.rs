@@ -75,6 +75,17 @@ fn a_wait_for_the_gpu_is_named_with_the_flag_and_names_the_flag_without() {
 }
 
 #[test]
+fn a_software_renderer_that_is_waited_for_between_passes_is_the_gpu() {
+    let session = SoloSession::on(Desktop::x11(800, 600));
+    for flag in ["", "--gpu-time "] {
+        succeeds(
+            &mut session.record(&format!("{flag}-- glmark2 -s 400x300 -b terrain:nframes=15")),
+        );
+        assert_eq!(session.summary()["frames"][0]["limited_by"], "gpu", "{}", session.tables());
+    }
+}
+
+#[test]
 fn a_wait_for_the_compositor_is_the_display() {
     let session = SoloSession::on(Desktop::wayland(512, 512));
     for app in ["es2gears_wayland", "vkcube-wayland"] {

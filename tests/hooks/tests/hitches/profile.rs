@@ -44,6 +44,21 @@ fn each_function_gets_its_cost_for_an_ordinary_user_on_any_machine() {
 }
 
 #[test]
+fn threads_that_end_within_a_period_are_in_the_profile() {
+    let session = steady_session();
+    let text = succeeds(session.record("--profile -- ./steady 400 0").env("JOBS", "1"));
+    let functions = session.summary()["functions"].clone();
+    for (name, true_ms) in [("decode_image", 3.0), ("animate_crowd", 8.0)] {
+        let found =
+            functions.as_array().unwrap().iter().find(|one| one["name"] == name).expect(&text);
+        assert!(
+            (0.7..1.15).contains(&(found["ms_per_frame"].as_f64().unwrap() / true_ms)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn a_function_that_got_slower_is_named_first_and_equal_builds_name_none() {
     let session = steady_session();
     for (name, extra_ms) in [("base", 0), ("equal", 0), ("slower", 2)] {

@@ -17,7 +17,11 @@ struct Input {
     at: AppTime,
     read: AppTime,
     thread: Option<u32>,
-    idle_ns: AppTime,
+    /// The time since then in waits for events, and in looks for them.
+    rested_ns: AppTime,
+    polled_ns: AppTime,
+    /// The other threads' total at about that time.
+    others_running_ns: u64,
 }
 
 /// The deadline that the latest waits for events share.
@@ -39,6 +43,8 @@ pub(super) struct FrameStart {
     pub busy_ns: Option<AppTime>,
     /// The idle time that it followed.
     pub rest: Option<Range<AppTime>>,
+    /// The total of the process's other threads, at its end.
+    pub others_running_ns: u64,
 }
 
 #[derive(Default)]
@@ -46,13 +52,22 @@ pub(super) struct Inputs {
     waiting: VecDeque<Input>,
     timer: Option<Timer>,
     woke: AppTime,
+    /// At the last wake-up or frame.
+    others_running_ns: u64,
 }
 
 impl Inputs {
     pub fn push(&mut self, at: AppTime, read: AppTime, thread: Option<u32>) {
         // A frame's value is of its earliest input.
         if self.waiting.len() < MAX_WAITING {
-            self.waiting.push_back(Input { at, read, thread, idle_ns: 0 });
+            self.waiting.push_back(Input {
+                at,
+                read,
+                thread,
+                rested_ns: 0,
+                polled_ns: 0,
+                others_running_ns: self.others_running_ns,
+            });
         }
     }
 
@@ -68,6 +83,16 @@ impl Inputs {
                 has_fired: wake == Wake::Timeout,
             }
         });
+    }
+
+    pub fn note_others_running(&mut self, total_ns: u64) {
+        self.others_running_ns = total_ns;
+    }
+
+    pub fn note_polls(&mut self, times: Range<AppTime>) {
+        for input in &mut self.waiting {
+            input.polled_ns = input.polled_ns.saturating_add(time_after(input.read, &times));
+        }
     }
 
     /// For a frame before which others may be missing.
@@ -87,14 +112,15 @@ impl Inputs {
             frame.busy_ns.filter(|busy_ns| frame.rest.is_none() && *busy_ns > interval_ns / 2);
         let began_by =
             busy_ns.map_or(AppTime::MAX, |ns| frame.call.end.saturating_sub(ns).max(self.woke));
+        self.others_running_ns = frame.others_running_ns;
         let mut earliest = None;
         self.waiting.retain_mut(|input| {
-            let idle_ns = frame
-                .rest
-                .as_ref()
-                .map_or(0, |rest| rest.end.saturating_sub(rest.start.max(input.read)));
-            input.idle_ns = input.idle_ns.saturating_add(idle_ns.max(0));
-            if input.idle_ns > MAX_IDLE_NS {
+            let rested_ns = frame.rest.as_ref().map_or(0, |rest| time_after(input.read, rest));
+            input.rested_ns = input.rested_ns.saturating_add(rested_ns);
+            // A worker may be computing the answer.
+            let worked_ns = frame.others_running_ns.saturating_sub(input.others_running_ns);
+            if input.rested_ns.max(input.polled_ns).saturating_sub_unsigned(worked_ns) > MAX_IDLE_NS
+            {
                 return false;
             }
             let was_taken_for_it = input.thread.is_some() && input.thread == frame.thread;
@@ -108,6 +134,10 @@ impl Inputs {
         });
         earliest
     }
+}
+
+fn time_after(start: AppTime, times: &Range<AppTime>) -> AppTime {
+    times.end.saturating_sub(times.start.max(start)).max(0)
 }
 
 #[cfg(test)]
@@ -124,6 +154,7 @@ mod tests {
             previous: previous_ms * MS,
             call: (at_ms - 1) * MS..at_ms * MS,
             thread: Some(1),
+            others_running_ns: 0,
             busy_ns: Some(busy_ms * MS),
             rest: rest_ms.map(|rest| rest.start * MS..rest.end * MS),
         }
@@ -151,6 +182,18 @@ mod tests {
             );
             assert_eq!(inputs.answer(&frame(0, 502, 3, Some(0..second_deadline_ms))), expected);
             assert_eq!(inputs.answer(&frame(502, 1002, 3, Some(502..1000))), None);
+        }
+    }
+
+    #[test]
+    fn looks_for_events_are_idle_time_unless_a_worker_ran_meanwhile() {
+        for (worked_ms, expected) in [(0, None), (550, Some(100 * MS))] {
+            let mut inputs = Inputs::default();
+            inputs.push(100 * MS, 100 * MS, Some(1));
+            inputs.note_polls(100 * MS..690 * MS);
+            let frame =
+                FrameStart { others_running_ns: worked_ms * MS as u64, ..frame(0, 700, 3, None) };
+            assert_eq!(inputs.answer(&frame), expected);
         }
     }
 

@@ -110,6 +110,7 @@ impl Streams {
                 .map(|(woke, before)| ThreadTimes {
                     core_wait_ns: before.core_wait_ns,
                     driver_busy_ns: before.driver_busy_ns,
+                    drawing_ns: before.drawing_ns,
                     ..woke
                 })
                 .or(times_before);

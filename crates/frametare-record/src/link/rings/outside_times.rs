@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use frametare_link::protocol::{AppTime, Message, ThreadTimes};
 
 use super::{
-    driver_threads::DriverThreads,
+    driver_threads::{DriverThreads, DriverTimes},
     shares::{FrameTimes, Shares},
 };
 use crate::link::{process, schedstat::Schedstat};
@@ -30,6 +30,7 @@ struct Thread {
     last_gpu_wait_ns: u64,
     core_wait: SharedTotal,
     driver_busy: SharedTotal,
+    drawing: SharedTotal,
 }
 
 #[derive(Default)]
@@ -45,31 +46,36 @@ impl OutsideTimes {
         Self { pid, threads: HashMap::new(), driver: DriverThreads::new(pid) }
     }
 
-    /// Sets the `core_wait_ns` and `driver_busy_ns` of each frame. `now` is on the app's clock.
+    /// Sets the `core_wait_ns`, `driver_busy_ns` and `drawing_ns` of each frame. `now` is on the app's clock.
     pub fn fill_in(&mut self, messages: &mut [Message], now: AppTime) {
         let mut frames = HashMap::<u32, Vec<(AppTime, &mut ThreadTimes)>>::new();
         for message in messages {
             if let Message::SplitFrame { at, times, .. } = message {
-                (times.core_wait_ns, times.driver_busy_ns) = (None, None);
+                (times.core_wait_ns, times.driver_busy_ns, times.drawing_ns) = (None, None, None);
                 frames.entry(times.thread).or_default().push((*at, times));
             }
         }
         let has_long_wait = frames.iter().any(|(id, frames)| {
             self.threads.get(id).is_none_or(|thread| thread.has_long_wait(frames))
         });
-        let driver_ns = self.driver.busy_ns(has_long_wait);
+        let driver = self.driver.read(has_long_wait);
         for (id, thread) in &mut self.threads {
-            thread.fill_in(&mut frames.remove(id).unwrap_or_default(), driver_ns, now);
+            thread.fill_in(&mut frames.remove(id).unwrap_or_default(), driver, now);
         }
         for (id, mut frames) in frames.into_iter().take(MAX_THREADS) {
             let Some((at, times)) = frames.pop() else { continue };
-            times.core_wait_ns = self.add(id, (at, *times), driver_ns).then_some(0);
-            times.driver_busy_ns = driver_ns.map(|_| 0);
+            times.core_wait_ns = self.add(id, (at, *times), driver).then_some(0);
+            (times.driver_busy_ns, times.drawing_ns) = driver.map(|_| (0, 0)).unzip();
         }
     }
 
     /// Returns whether the thread can be read.
-    fn add(&mut self, id: u32, last_frame: (AppTime, ThreadTimes), driver_ns: Option<u64>) -> bool {
+    fn add(
+        &mut self,
+        id: u32,
+        last_frame: (AppTime, ThreadTimes),
+        driver: Option<DriverTimes>,
+    ) -> bool {
         let oldest = self.threads.iter().min_by_key(|(_, thread)| thread.last_frame.0);
         if let Some((&oldest, _)) = oldest.filter(|_| self.threads.len() >= MAX_THREADS) {
             self.threads.remove(&oldest);
@@ -77,11 +83,12 @@ impl OutsideTimes {
         let schedstat =
             self.pid.and_then(|pid| Schedstat::open(pid, process::own_thread_of(pid, id)?));
         let waited_ns = schedstat.as_ref().and_then(Schedstat::read).map(|read| read.core_wait_ns);
-        let [core_wait, driver_busy] =
-            [waited_ns, driver_ns].map(|read_ns| SharedTotal { read_ns, ..SharedTotal::default() });
+        let (busy_ns, drawing_ns) = driver.map(|times| (times.busy_ns, times.drawing_ns)).unzip();
+        let [core_wait, driver_busy, drawing] = [waited_ns, busy_ns, drawing_ns]
+            .map(|read_ns| SharedTotal { read_ns, ..SharedTotal::default() });
         self.threads.insert(
             id,
-            Thread { schedstat, last_frame, last_gpu_wait_ns: 0, core_wait, driver_busy },
+            Thread { schedstat, last_frame, last_gpu_wait_ns: 0, core_wait, driver_busy, drawing },
         );
         waited_ns.is_some()
     }
@@ -102,7 +109,7 @@ impl Thread {
     fn fill_in(
         &mut self,
         frames: &mut [(AppTime, &mut ThreadTimes)],
-        driver_ns: Option<u64>,
+        driver: Option<DriverTimes>,
         now: AppTime,
     ) {
         let measured = Vec::from_iter(frames.iter().map(|(at, times)| {
@@ -117,8 +124,12 @@ impl Thread {
             self.schedstat.as_ref().and_then(Schedstat::read).map(|read| read.core_wait_ns);
         let totals = self.core_wait.totals(waited_ns, &measured, unfinished_ns);
         frames.iter_mut().zip(totals).for_each(|((_, times), ns)| times.core_wait_ns = Some(ns));
-        let totals = self.driver_busy.totals(driver_ns, &measured, unfinished_ns);
+        let totals =
+            self.driver_busy.totals(driver.map(|times| times.busy_ns), &measured, unfinished_ns);
         frames.iter_mut().zip(totals).for_each(|((_, times), ns)| times.driver_busy_ns = Some(ns));
+        let totals =
+            self.drawing.totals(driver.map(|times| times.drawing_ns), &measured, unfinished_ns);
+        frames.iter_mut().zip(totals).for_each(|((_, times), ns)| times.drawing_ns = Some(ns));
     }
 }
 

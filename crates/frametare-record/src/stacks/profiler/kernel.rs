@@ -33,6 +33,12 @@ const LOCKED_BYTES: usize = 4 << 20;
 const SAMPLES_PER_WAKE: usize = 4;
 /// A thread may start while its parent is yet to get its events, so the threads are listed again.
 const MAX_LISTINGS: usize = 4;
+/// A new thread gets its first sample after a whole period. For an app with short-lived threads, that is so much shorter.
+const DENSER: u32 = 8;
+/// Of the other threads' samples, one in so many is then kept.
+const THINNER: u32 = 4;
+/// The id that all short-lived threads share.
+pub const SHORT_LIVED: u32 = 0;
 const PERF_EVENT_IOC_SET_OUTPUT: libc::Ioctl = 0x2405;
 
 pub struct KernelProfiler {
@@ -46,6 +52,10 @@ pub struct KernelProfiler {
     /// For each thread, the one whose events count for it. Kept only if there are late threads.
     counted_owners: HashMap<u32, u32>,
     pub lost_count: u64,
+    /// How many threads have ended.
+    pub exit_count: u64,
+    /// The threads that are not short-lived. `None` unless it samples densely.
+    lasting: Option<HashSet<u32>>,
 }
 
 impl KernelProfiler {
@@ -60,6 +70,8 @@ impl KernelProfiler {
             late_threads: HashSet::new(),
             counted_owners: HashMap::new(),
             lost_count: 0,
+            exit_count: 0,
+            lasting: None,
         };
         // SAFETY: it takes no pointer.
         let core_count = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_CONF) }.max(1) as usize;
@@ -99,6 +111,21 @@ impl KernelProfiler {
         }
     }
 
+    /// As [`Self::start`], for an app whose threads end within a period or two.
+    pub fn start_densely(thread: &Thread, period: Duration, is_urgent: bool) -> io::Result<Self> {
+        let lasting = Some(thread.all_ids().into_iter().collect());
+        Ok(Self { lasting, ..Self::start(thread, period / DENSER, is_urgent)? })
+    }
+
+    pub fn is_dense(&self) -> bool {
+        self.lasting.is_some()
+    }
+
+    /// A thread is short-lived until this has seen it.
+    pub fn list_lasting_threads(&mut self, thread: &Thread) {
+        self.lasting.iter_mut().for_each(|ids| *ids = thread.all_ids().into_iter().collect());
+    }
+
     fn add_event(&mut self, event: Counter, thread: u32, buffer: i32) -> io::Result<()> {
         // SAFETY: the request takes a descriptor, and no pointer.
         if unsafe { libc::ioctl(event.as_raw_fd(), PERF_EVENT_IOC_SET_OUTPUT, buffer) } != 0 {
@@ -134,6 +161,10 @@ impl KernelProfiler {
                         self.lost_count += lost.lost;
                         continue;
                     }
+                    Ok(Record::Exit(exit)) => {
+                        self.exit_count += u64::from(exit.pid == thread.pid());
+                        continue;
+                    }
                     _ => continue,
                 };
                 let Some((id, at_ns)) = sample.tid().zip(sample.time()) else { continue };
@@ -141,9 +172,16 @@ impl KernelProfiler {
                 let is_double = owner
                     .filter(|_| !self.late_threads.is_empty())
                     .is_some_and(|owner| self.counted_owners.entry(id).or_insert(*owner) != owner);
+                // The lowest digits of the time are as good as random.
+                let (kept_as, weight) = match self.lasting.as_ref().map(|ids| ids.contains(&id)) {
+                    Some(true) if !(at_ns / 100).is_multiple_of(THINNER.into()) => continue,
+                    Some(true) => (id, self.period * THINNER),
+                    Some(false) => (SHORT_LIVED, self.period),
+                    None => (id, self.period),
+                };
                 if let Some(snapshot) = snapshot_of(&sample).filter(|_| !is_double) {
                     let stack = code.stack_of(&snapshot, &thread.sibling(id));
-                    keep(id, clock.time_of(Duration::from_nanos(at_ns)), self.period, stack);
+                    keep(kept_as, clock.time_of(Duration::from_nanos(at_ns)), weight, stack);
                 }
             }
         }
@@ -168,7 +206,7 @@ fn open_on_core(
         builder
             .sample(SampleFlag::TID | SampleFlag::TIME | SampleFlag::ID)
             .clockid(EventClock::BOOTTIME);
-        builder.one_cpu(core).inherit(true).enabled(true).wakeup_events(samples_per_wake)
+        builder.one_cpu(core).inherit(true).task(true).enabled(true).wakeup_events(samples_per_wake)
     })
 }
 
