@@ -24,4 +24,8 @@ pub use self::{
     hub::Hub,
 };
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) use self::{process::own_thread_of, ring_thread::RingThread, schedstat::Schedstat};
+pub(crate) use self::{
+    process::own_thread_of,
+    ring_thread::RingThread,
+    schedstat::{Schedstat, SchedulerTimes},
+};

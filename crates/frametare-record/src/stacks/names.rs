@@ -194,10 +194,21 @@ fn inlined_helpers(frames: &[Arc<StackFrame>]) -> usize {
 
 fn symbol_at<'a>(symbolizer: &'a Symbolizer, module: &Module, address: u64) -> Option<Sym<'a>> {
     [debug_file(module), module.readable_path()].into_iter().flatten().find_map(|path| {
-        let symbol = symbolizer
-            .symbolize_single(&Source::Elf(Elf::new(path)), Input::VirtOffset(address))
-            .ok()?
-            .into_sym()?;
+        let look_up = |debug_syms| {
+            let source = Source::Elf(Elf { debug_syms, ..Elf::new(&path) });
+            symbolizer.symbolize_single(&source, Input::VirtOffset(address)).ok()?.into_sym()
+        };
+        let mut symbol = look_up(true)?;
+        // With only line tables, a Rust function lacks its path there, and the symbol table has that.
+        let has_path = |symbol: &Sym| {
+            symbol.name.split('<').next().is_some_and(|name| name.is_empty() || name.contains("::"))
+        };
+        if !has_path(&symbol)
+            && let Some(plain) =
+                look_up(false).filter(|plain| has_path(plain) && plain.addr == symbol.addr)
+        {
+            symbol.name = plain.name;
+        }
         // A symbol with no size is only the nearest one, and in a stripped file that is some other function.
         (!symbol.name.is_empty() && (symbol.size.is_some() || symbol.code_info.is_some()))
             .then_some(symbol)

@@ -163,7 +163,7 @@ impl Profiler {
         let share = lost_count as f64 / (lost_count + self.sample_count) as f64;
         (share > MAX_LOST_SHARE && lost_count >= 10).then(|| {
             format!(
-                "the profile of process {} lacks {:.0}% of its samples, so its functions' times are too low: {reason}",
+                "the profile of process {} lacks {:.0}% of its samples, so its functions' times may be wrong: {reason}",
                 self.thread.pid(),
                 100.0 * share
             )

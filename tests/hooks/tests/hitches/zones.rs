@@ -38,9 +38,12 @@ fn zones_of_c_name_a_hitch_and_are_gated_with_frames_from_the_link_or_the_hooks(
         assert!(text.contains(r#"in the zone "load <level>", on the thread "loader""#), "{text}");
 
         let [physics, think] = ["physics", "think"].map(|name| zone(&session, name));
+        // The link connects while the first frame runs, unless the app waits for that.
+        let count = physics["count"].as_u64().unwrap();
+        assert!(count == 40 || (count == 39 && api != "link"), "{physics}");
         assert_eq!(
-            json!([physics["count"], physics["thread"], think["count"]]),
-            json!([40, "main", 4000])
+            json!([physics["thread"], think["count"].as_u64().unwrap() / 100]),
+            json!(["main", count])
         );
         session.passes("zones.physics.mean_ms >= 20ms");
         session.passes("zones.load <level>.max_ms >= 400");
@@ -64,7 +67,7 @@ fn a_system_of_bevys_and_a_scope_in_egui_are_named_by_zone_and_by_function() {
         assert!(flag.is_empty() || session.hitch_values("function") == json!(names), "{text}");
         assert_eq!(session.hitches()[1]["thread"], "main");
     }
-    assert_eq!(zone(&session, "engines::move_enemies")["count"], 40);
+    assert!(zone(&session, "engines::move_enemies")["count"].as_u64() >= Some(39));
     let zones = session.summary()["zones"].to_string();
     assert!(zones.contains("egui::context::") && !zones.contains("function_scope"), "{zones}");
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    link::Schedstat,
+    link::{Schedstat, SchedulerTimes},
     stacks::{
         code::{Code, RawStack},
         sampler::{Obstacle, ThreadSampler},
@@ -18,6 +18,13 @@ use crate::{
 const LOOKS_PER_LISTING: u32 = 40;
 /// A recorder that was held up for longer has not seen that time.
 const MAX_PERIODS_PER_LOOK: u32 = 4;
+
+/// A thread that had waited this long for a core before the look was only ready to run.
+const MIN_CORE_WAIT: Duration = Duration::from_micros(100);
+/// Both sums of a [`Watched`] get this time added, so that a few samples do not set their ratio.
+const START_S: f64 = 0.1;
+/// Each listing keeps this share of those sums.
+const KEPT_SHARE: f64 = 0.9;
 
 pub struct StoppingProfiler {
     period: Duration,
@@ -32,8 +39,11 @@ pub struct StoppingProfiler {
 struct Watched {
     sampler: ThreadSampler,
     schedstat: Schedstat,
-    /// How much of its wait for a core has been taken off samples.
-    counted_wait_ns: u64,
+    at_listing: SchedulerTimes,
+    /// The time for which it has lately run, and that which its samples stood for. Stops and a busy host add to the second.
+    ran_s: f64,
+    sampled_s: f64,
+    newly_sampled: Duration,
 }
 
 impl StoppingProfiler {
@@ -69,11 +79,18 @@ impl StoppingProfiler {
         for (id, watched) in
             self.threads.iter_mut().filter(|(_, one)| one.sampler.thread.is_running())
         {
+            let (start, before) = (Instant::now(), watched.schedstat.read().unwrap_or_default());
             match watched.sampler.look(elapsed, Instant::now(), code) {
                 Ok(Some(look)) if look.blocked.is_none() => {
-                    let weight = watched.less_core_wait(look.weight);
-                    if !weight.is_zero() {
-                        keep(*id, now, weight, look.stack);
+                    // It has needed a core to stop on, so its total has all of its last wait.
+                    let waited_ns = watched
+                        .schedstat
+                        .read()
+                        .unwrap_or(before)
+                        .core_wait_ns
+                        .saturating_sub(before.core_wait_ns);
+                    if Duration::from_nanos(waited_ns) < start.elapsed() + MIN_CORE_WAIT {
+                        keep(*id, now, watched.calibrated(look.weight), look.stack);
                     }
                 }
                 Ok(None) if watched.sampler.thread.is_running() => self.missed_count += 1,
@@ -85,12 +102,14 @@ impl StoppingProfiler {
     }
 
     fn list(&mut self, thread: &Thread) {
-        let max_uncounted_ns = (self.period * MAX_PERIODS_PER_LOOK).as_nanos() as u64;
         self.threads.retain(|_, watched| {
             let Some(times) = watched.schedstat.read() else { return false };
-            // An older wait was in work that gave no sample.
-            watched.counted_wait_ns =
-                watched.counted_wait_ns.max(times.core_wait_ns.saturating_sub(max_uncounted_ns));
+            let ran_ns = times
+                .running_ns
+                .saturating_sub(std::mem::replace(&mut watched.at_listing, times).running_ns);
+            watched.ran_s = KEPT_SHARE * (watched.ran_s + ran_ns as f64 / 1e9);
+            watched.sampled_s = KEPT_SHARE
+                * (watched.sampled_s + std::mem::take(&mut watched.newly_sampled).as_secs_f64());
             watched.sampler.forget_waits();
             true
         });
@@ -99,20 +118,20 @@ impl StoppingProfiler {
                 && let Some(schedstat) = Schedstat::open(thread.pid(), id)
             {
                 let sampler = ThreadSampler::stopping(thread.sibling(id));
-                let counted_wait_ns = schedstat.read().unwrap_or_default().core_wait_ns;
-                self.threads.insert(id, Watched { sampler, schedstat, counted_wait_ns });
+                let at_listing = schedstat.read().unwrap_or_default();
+                let (ran_s, sampled_s, newly_sampled) = (0.0, 0.0, Duration::ZERO);
+                self.threads.insert(
+                    id,
+                    Watched { sampler, schedstat, at_listing, ran_s, sampled_s, newly_sampled },
+                );
             }
         }
     }
 }
 
 impl Watched {
-    /// A thread that is ready looks like one that runs. It has just had a core to stop on, so its total is up to date.
-    fn less_core_wait(&mut self, weight: Duration) -> Duration {
-        let total_ns = self.schedstat.read().unwrap_or_default().core_wait_ns;
-        let waited =
-            Duration::from_nanos(total_ns.saturating_sub(self.counted_wait_ns)).min(weight);
-        self.counted_wait_ns += waited.as_nanos() as u64;
-        weight - waited
+    fn calibrated(&mut self, weight: Duration) -> Duration {
+        self.newly_sampled += weight;
+        weight.mul_f64((self.ran_s + START_S) / (self.sampled_s + START_S))
     }
 }
