@@ -45,6 +45,7 @@ pub struct Profiler {
     batch_due: Duration,
     sample_count: u64,
     has_many_exits: bool,
+    has_new_buffers: bool,
 }
 
 enum Method {
@@ -68,14 +69,16 @@ impl Profiler {
             batch_due: clock.now() + BATCH_TIME,
             sample_count: 0,
             has_many_exits: false,
+            has_new_buffers: true,
         }
     }
 
-    /// Each becomes readable when it has samples to take.
-    pub fn buffers(&self) -> Vec<BorrowedFd<'_>> {
+    /// Those that no call has returned yet. Each becomes readable when it has samples to take.
+    pub fn new_buffers(&mut self) -> Vec<BorrowedFd<'_>> {
+        let are_new = std::mem::take(&mut self.has_new_buffers);
         match &self.method {
-            Method::Kernel(kernel) => kernel.buffers(),
-            Method::Stopping(_) => Vec::new(),
+            Method::Kernel(kernel) if are_new => kernel.buffers(),
+            _ => Vec::new(),
         }
     }
 
@@ -133,6 +136,7 @@ impl Profiler {
             {
                 dense.lost_count = lost_count;
                 self.method = Method::Kernel(dense);
+                self.has_new_buffers = true;
             }
         }
     }

@@ -185,10 +185,8 @@ impl State<'_> {
                 thread.pid()
             ));
         }
-        let profiler = self.profiles.then(|| Profiler::start(thread, &code, self.hub.clock()));
-        for buffer in profiler.iter().flat_map(Profiler::buffers) {
-            _ = self.control.listen_to(buffer, WAKE);
-        }
+        let mut profiler = self.profiles.then(|| Profiler::start(thread, &code, self.hub.clock()));
+        profiler.iter_mut().for_each(|profiler| listen_to_buffers(self.control, profiler));
         self.processes.insert(thread.pid(), Process { code, profiler });
     }
 
@@ -197,6 +195,7 @@ impl State<'_> {
         for (pid, Process { code, profiler }) in &mut self.processes {
             let Some(profiler) = profiler else { continue };
             obstacles.extend(profiler.take(code, self.jobs).err().map(|obstacle| (*pid, obstacle)));
+            listen_to_buffers(self.control, profiler);
         }
         obstacles.iter().for_each(|(pid, obstacle)| self.report(*pid, obstacle));
     }
@@ -266,5 +265,11 @@ impl State<'_> {
         if self.warned_pids.insert(pid) {
             self.hub.warn(format!("process {pid} gives no stacks: {reason}"));
         }
+    }
+}
+
+fn listen_to_buffers(control: &Control, profiler: &mut Profiler) {
+    for buffer in profiler.new_buffers() {
+        _ = control.listen_to(buffer, WAKE);
     }
 }

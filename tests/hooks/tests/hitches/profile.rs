@@ -16,7 +16,7 @@ fn steady_session() -> SoloSession {
 #[test]
 fn each_function_gets_its_cost_for_an_ordinary_user_on_any_machine() {
     let session = steady_session();
-    let record = || session.record_as_ordinary_user("--profile -- ./steady 400 0");
+    let record = || session.record_as_ordinary_user("--profile -- ./steady 1000 0");
     for (is_busy, mut command) in
         [(false, record()), (true, record()), (false, session.on_plain_kernel(&record()))]
     {
@@ -48,6 +48,7 @@ fn threads_that_end_within_a_period_are_in_the_profile() {
     let session = steady_session();
     let text = succeeds(session.record("--profile -- ./steady 400 0").env("JOBS", "1"));
     let functions = session.summary()["functions"].clone();
+    assert!(!text.contains("of its samples"), "{text}");
     for (name, true_ms) in [("decode_image", 3.0), ("animate_crowd", 8.0)] {
         let found =
             functions.as_array().unwrap().iter().find(|one| one["name"] == name).expect(&text);

@@ -22,9 +22,9 @@ const MAX_PERIODS_PER_LOOK: u32 = 4;
 /// A thread that had waited this long for a core before the look was only ready to run.
 const MIN_CORE_WAIT: Duration = Duration::from_micros(100);
 /// Both sums of a [`Watched`] get this time added, so that a few samples do not set their ratio.
-const START_S: f64 = 0.1;
+const START_S: f64 = 0.03;
 /// Each listing keeps this share of those sums.
-const KEPT_SHARE: f64 = 0.9;
+const KEPT_SHARE: f64 = 0.95;
 
 pub struct StoppingProfiler {
     period: Duration,
