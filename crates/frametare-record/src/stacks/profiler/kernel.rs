@@ -30,7 +30,8 @@ const BUFFER_BYTES: [usize; 4] = [2 << 20, 1 << 20, 512 << 10, 256 << 10];
 /// What every user may lock for each core, and for all together by default.
 const LOCKED_BYTES_PER_CORE: usize = 512 << 10;
 const LOCKED_BYTES: usize = 4 << 20;
-const SAMPLES_PER_WAKE: usize = 4;
+/// In the place of a number of samples: the kernel then wakes the recorder when a buffer is half full.
+const WHEN_HALF_FULL: usize = 0;
 /// A thread may start while its parent is yet to get its events, so the threads are listed again.
 const MAX_LISTINGS: usize = 4;
 /// A new thread gets its first sample after a whole period. For an app with short-lived threads, that is so much shorter.
@@ -61,7 +62,7 @@ pub struct KernelProfiler {
 impl KernelProfiler {
     /// With `is_urgent`, each sample wakes the recorder. Fails where the system does not allow it.
     pub fn start(thread: &Thread, period: Duration, is_urgent: bool) -> io::Result<Self> {
-        let samples_per_wake = if is_urgent { 1 } else { SAMPLES_PER_WAKE };
+        let samples_per_wake = if is_urgent { 1 } else { WHEN_HALF_FULL };
         let mut profiler = Self {
             period,
             buffers: Vec::new(),
