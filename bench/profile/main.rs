@@ -16,6 +16,9 @@ use bench_results::Results;
 fn main() -> Result<ExitCode> {
     let argument = env::args().nth(1).context("usage: scripts/bench-profile")?;
     if argument == "--zones" {
+        while !frametare_link::is_recording() {
+            std::thread::yield_now();
+        }
         println!("{}", zones::time_in_bursts_ns());
         return Ok(ExitCode::SUCCESS);
     }

@@ -24,6 +24,8 @@ const MAX_DISPLAY_INTERVAL_NS: AppTime = 35 * MS;
 const MAX_IDLE_WORK_NS: AppTime = 50 * MS;
 /// Timeouts are rounded to milliseconds.
 const DEADLINE_ROUNDING_NS: AppTime = 2 * MS;
+/// A limiter may end on a short wait, to be exact.
+const MAX_FINE_WAIT_NS: AppTime = 3 * MS;
 /// A recorder that is kept from its looks leaves a hole between them, which is no stall.
 const MIN_SAMPLED_STALL_NS: AppTime = 500 * MS;
 const KEPT_INTERVALS: usize = 8;
@@ -279,6 +281,10 @@ impl StreamWaits {
             .deadline
             .is_some_and(|at| at.saturating_sub(self.quiet.end) <= DEADLINE_ROUNDING_NS);
         if self.waited_ns > MAX_LIMITER_NS {
+            // Another timer may have fired between a steady typist's keys.
+            let since_deadline_ns =
+                self.quiet.end.saturating_sub(wait.deadline.unwrap_or(0).max(wait.to));
+            let is_planned = is_planned && since_deadline_ns <= MAX_FINE_WAIT_NS;
             return is_steady && is_planned && self.waited_ns <= MAX_STEADY_LIMITER_NS;
         }
         // Looks do not show what woke a thread, but they are only taken of an app that waits for input.
@@ -288,5 +294,28 @@ impl StreamWaits {
         let has_rested_lately =
             self.rested_at_frame.is_some_and(|frame| frame + KEPT_INTERVALS > self.frame_count);
         (is_steady && !is_typist) || (is_planned && !has_rested_lately)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timer_between_a_steady_typists_keys_is_no_limiter() {
+        for (timer_ms, is_idle) in [(200, true), (299, false)] {
+            let mut waits = StreamWaits::default();
+            let mut presented = Vec::from_iter((0..6).map(|frame| {
+                let [start, fired, woke] = [0, timer_ms, 299].map(|ms| (300 * frame + ms) * MS);
+                waits.push(Wait {
+                    deadline: Some(fired),
+                    wake: Wake::Timeout,
+                    ..Wait::between(start, fired)
+                });
+                waits.push(Wait { wake: Wake::Display, ..Wait::between(fired, woke) });
+                waits.present(woke + MS, None)
+            }));
+            assert_eq!(presented.pop().unwrap().rest.is_some(), is_idle);
+        }
     }
 }
