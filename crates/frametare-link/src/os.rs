@@ -35,18 +35,18 @@ pub fn since_boot() -> Duration {
 
 /// The CPU time that this thread has used. Windows counts it in steps of 15.6 ms, which is too coarse for a frame.
 pub fn thread_cpu_time() -> Option<Duration> {
-    cfg_select! {
-        unix => { read_clock(libc::CLOCK_THREAD_CPUTIME_ID) }
-        _ => { None }
-    }
+    #[cfg(unix)]
+    return read_clock(libc::CLOCK_THREAD_CPUTIME_ID);
+    #[cfg(not(unix))]
+    None
 }
 
 /// The CPU time of all the process's threads.
 pub(crate) fn process_cpu_time() -> Option<Duration> {
-    cfg_select! {
-        unix => { read_clock(libc::CLOCK_PROCESS_CPUTIME_ID) }
-        _ => { None }
-    }
+    #[cfg(unix)]
+    return read_clock(libc::CLOCK_PROCESS_CPUTIME_ID);
+    #[cfg(not(unix))]
+    None
 }
 
 #[cfg(unix)]
@@ -61,23 +61,23 @@ pub(crate) fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
 /// It is of use only where [`has_steady_ticks`].
 #[inline]
 pub(crate) fn ticks() -> u64 {
-    cfg_select! {
-        // SAFETY: every processor of this kind has the instruction.
-        target_arch = "x86_64" => { unsafe { std::arch::x86_64::_rdtsc() } }
-        _ => { 0 }
-    }
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every processor of this kind has the instruction.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+    #[cfg(not(target_arch = "x86_64"))]
+    0
 }
 
 /// Whether [`ticks`] come at one rate, whatever the core's speed and sleep.
 pub(crate) fn has_steady_ticks() -> bool {
-    cfg_select! {
-        target_arch = "x86_64" => {
-            use std::arch::x86_64::__cpuid;
-            const POWER_LEAF: u32 = 0x8000_0007;
-            __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & (1 << 8) != 0
-        }
-        _ => { false }
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::__cpuid;
+        const POWER_LEAF: u32 = 0x8000_0007;
+        __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & (1 << 8) != 0
     }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// The name that the app has given this thread.
