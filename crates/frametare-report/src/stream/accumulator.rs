@@ -198,7 +198,7 @@ impl StreamAccumulator {
         let usual_ms = hitch_details.mean_of_others_ms(&times).zip(times.percentile(50));
         let is_gpu_bound = gpu_bound.percent().is_some_and(|percent| percent >= 50.0);
         let holdback = usual_ms.and_then(|(mean_ms, median)| {
-            self.split.holdback(mean_ms, millis(median), is_gpu_bound)
+            self.split.holdback(mean_ms, millis(median), is_gpu_bound, stream.is_software)
         });
 
         let summary = StreamSummary {

@@ -9,9 +9,9 @@ const ROUND_FPS: [f64; 18] =
 const RATE_TOLERANCE: f64 = 0.015;
 /// A frame with less to spare may be at a round rate by chance.
 const MIN_SPARE_SHARE: f64 = 0.08;
-/// Below this rate, a display holds a frame back only because the frame has missed a refresh.
-const MIN_DISPLAY_FPS: f64 = 47.0;
-const MIN_HALF_RATE_FPS: f64 = 29.0;
+/// Few displays are slower. A busy GPU is more often at one of the lower rates by chance.
+const MIN_DISPLAY_FPS: f64 = 60.0;
+const HALF_RATE_FPS: f64 = MIN_DISPLAY_FPS / 2.0;
 
 /// What holds the usual frame back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -90,7 +90,13 @@ impl SplitTotals {
     }
 
     /// `usual_ms` is the mean time of the frames that are no hitches.
-    pub fn holdback(&self, usual_ms: f64, median_ms: f64, is_gpu_bound: bool) -> Option<Holdback> {
+    pub fn holdback(
+        &self,
+        usual_ms: f64,
+        median_ms: f64,
+        is_gpu_bound: bool,
+        is_software: bool,
+    ) -> Option<Holdback> {
         let count = Some(self.count as f64).filter(|count| *count > 0.0)?;
         let [cpu, gpu, core, waiting] = self.shares.map(|sum| sum / count);
         let gpu_work = (2 * self.timed_count > self.count)
@@ -106,10 +112,17 @@ impl SplitTotals {
         }
         let round_fps = round_fps(usual_ms).or_else(|| round_fps(median_ms));
         if let Some(fps) = round_fps.filter(|_| gpu + waiting >= MIN_SPARE_SHARE) {
-            let would_keep_up = cpu < 0.5 && gpu_work.is_none_or(|share| share < 0.5);
+            let is_displays_rate = match gpu_work {
+                // On a real GPU, OpenGL's timestamps can include a wait for the display's buffer.
+                Some(share) if fps >= MIN_DISPLAY_FPS => {
+                    !is_software || share <= 1.0 - MIN_SPARE_SHARE
+                }
+                Some(share) => fps >= HALF_RATE_FPS && cpu < 0.5 && share < 0.5,
+                None => fps >= MIN_DISPLAY_FPS || (fps == HALF_RATE_FPS && cpu < 0.5),
+            };
             if waiting >= MIN_SPARE_SHARE && (waiting >= gpu || fps < MIN_DISPLAY_FPS) {
                 return Some(holdback(Limit::Waiting, waiting, Some(fps)));
-            } else if fps >= MIN_DISPLAY_FPS || (fps >= MIN_HALF_RATE_FPS && would_keep_up) {
+            } else if is_displays_rate {
                 return Some(holdback(Limit::Display, gpu, Some(fps)));
             }
         }
@@ -133,4 +146,32 @@ fn round_fps(time_ms: f64) -> Option<f64> {
             && ((1000.0 / fps).floor() - 0.1..1000.0 / fps).contains(&time_ms)
     };
     ROUND_FPS.into_iter().find(|fps| is_exact(fps) || is_of_whole_ms(fps))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The limit of frames that do nothing but wait for the GPU or the display.
+    fn limit(fps: f64, gpu_share: Option<f32>, is_software: bool) -> Limit {
+        let time_ms = 1000.0 / fps;
+        let split = TimeSplit { gpu_wait_ms: time_ms as f32, ..TimeSplit::default() };
+        let mut totals = SplitTotals::default();
+        totals.push(&split, gpu_share.map(|share| share * split.gpu_wait_ms));
+        totals.holdback(time_ms, time_ms, false, is_software).unwrap().limit
+    }
+
+    #[test]
+    fn a_busy_gpu_at_a_round_rate_is_not_the_display() {
+        for fps in ROUND_FPS {
+            assert_eq!(limit(fps, Some(0.99), true), Limit::Gpu, "{fps}");
+            assert_eq!(limit(fps, Some(0.2), true), Limit::Display, "{fps}");
+        }
+        for fps in [40.0, 45.0, 48.0, 50.0] {
+            assert_eq!([Some(0.99), None].map(|share| limit(fps, share, false)), [Limit::Gpu; 2]);
+        }
+        for fps in [30.0, 60.0, 144.0] {
+            assert_eq!(limit(fps, None, false), Limit::Display, "{fps}");
+        }
+    }
 }
