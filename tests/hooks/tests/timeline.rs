@@ -74,8 +74,8 @@ fn a_slow_answer_is_timed_from_the_wake_up() {
         let stream = main_stream(&session, &format!("-- ./waiting {wait}"));
         assert!((200.0..850.0).contains(&figure(&stream, "p95_ms")), "{stream}");
         assert!(figure(&stream, "idle_s") > 1.5 && figure(&stream, "hitches") >= 3.0, "{stream}");
-        let parts_ms =
-            ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms"].map(|key| figure(&stream, key));
+        let parts_ms = ["cpu_mean_ms", "gpu_wait_mean_ms", "blocked_mean_ms", "core_wait_mean_ms"]
+            .map(|key| stream[key].as_f64().unwrap_or(0.0));
         assert!(
             (parts_ms.iter().sum::<f64>() - figure(&stream, "mean_ms")).abs() < 0.01,
             "{stream}"
