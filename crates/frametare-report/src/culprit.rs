@@ -232,6 +232,52 @@ impl<'a> Samples<'a> {
             // Where the thread happened to be is not to blame.
             Some(_) => return None,
         };
-        among(first, Duration::ZERO).or_else(|| among(second, self.overdue / 2))
+        match (among(first, Duration::ZERO), among(second, self.overdue / 2)) {
+            // A function's samples may be split between the states, so that only its caller has most of either.
+            (Some(outer), Some(inner)) if inner.is_called_by(&outer) => Some(inner),
+            (first, second) => first.or(second),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_that_both_runs_and_sleeps_is_named_and_not_its_caller() {
+        let sample = |function: &str, call: Option<&str>, ms| {
+            let frame = |name: &str| StackFrame {
+                function: name.into(),
+                is_own: true,
+                ..StackFrame::default()
+            };
+            StackSample {
+                stack: vec![frame(function).into(), frame("update").into()],
+                call: call.map(String::from),
+                weight: Duration::from_millis(ms),
+                ..StackSample::default()
+            }
+        };
+        let all = [
+            sample("write_log", None, 150),
+            sample("write_log", Some("nanosleep"), 160),
+            sample("close_log", None, 96),
+        ];
+        let presenting = all.iter().map(|sample| (sample, sample.weight)).collect();
+        let samples =
+            Samples { presenting, overdue: Duration::from_millis(470), ..Samples::default() };
+        let hitch = Hitch {
+            at: Duration::from_millis(530),
+            time: Duration::from_millis(530),
+            excess: Duration::from_millis(500),
+            cause: Some(Cause::Cpu),
+            usual: Duration::from_millis(30),
+            cause_time: None,
+            is_on_other_thread: false,
+            core_wait: None,
+            log_place: Default::default(),
+        };
+        assert_eq!(samples.presenting_stack(&hitch).unwrap().own().unwrap().function, "write_log");
     }
 }

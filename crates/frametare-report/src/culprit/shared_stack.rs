@@ -65,6 +65,16 @@ impl<'a> SharedStack<'a> {
         sample.stack.iter().any(|frame| identity(frame) == identity(&self.frames[self.anchor]))
     }
 
+    /// Whether its function is the app's own, and is called from the other's, in some of the same samples.
+    pub fn is_called_by(&self, other: &Self) -> bool {
+        let caller = identity(&other.frames[other.anchor]);
+        self.own().is_some_and(|own| identity(own) != caller)
+            && self.frames[self.anchor..].iter().any(|frame| identity(frame) == caller)
+            && self.samples.iter().any(|(sample, _)| {
+                other.samples.iter().any(|(others, _)| std::ptr::eq(*sample, *others))
+            })
+    }
+
     /// The text that over half of its samples have.
     pub fn of_most(&self, read: fn(&StackSample) -> Option<&String>) -> Option<String> {
         let (text, weight) = heaviest(&self.samples, read)?;
