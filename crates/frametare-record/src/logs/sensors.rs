@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use frametare_core::{Event, Metric, Sample, catalogue::DEVICE_SWAP};
+use frametare_core::{
+    Event, Metric, Sample,
+    catalogue::{CPU_FREQUENCY, DEVICE_SWAP, GPU_FREQUENCY, GPU_MEMORY_FREQUENCY},
+};
 
 use crate::logs::table::{Columns, TableRow};
 
@@ -44,10 +47,21 @@ impl Sensors {
             // Only of swap space is none a usual amount.
             let none =
                 || row.number(*column).ok().flatten().filter(|_| metric.name == DEVICE_SWAP.name);
-            Some((metric.clone(), row.positive(*column).or_else(none)? * unit))
+            let value = if is_in_thousands(metric, *unit) {
+                row.large_positive(*column)
+            } else {
+                row.positive(*column)
+            };
+            Some((metric.clone(), value.or_else(none)? * unit))
         });
         values.collect()
     }
+}
+
+/// Whether the column's values are so large that a spreadsheet may have grouped their digits.
+fn is_in_thousands(metric: &Metric, unit: f64) -> bool {
+    let clocks = [GPU_FREQUENCY, GPU_MEMORY_FREQUENCY, CPU_FREQUENCY];
+    unit == MIB || clocks.iter().any(|clock| clock.name == metric.name)
 }
 
 pub(crate) fn sample(metric: Arc<Metric>, at: Duration, value: f64) -> Event {

@@ -132,6 +132,27 @@ fn mangohuds_sensors_are_kept_and_growing_memory_is_a_problem() {
 }
 
 #[test]
+fn clocks_and_megabytes_keep_their_values_when_a_spreadsheet_groups_their_digits() {
+    for (log, plain) in [(VRAM_GROWS, [",2000,", ",1000,"]), (UNREAL, [",2005,", ",3000,"])] {
+        for (delimiter, separator) in [(';', ','), (';', '.'), (',', ',')] {
+            let grouped = plain.into_iter().fold(log.to_owned(), |log, cell| {
+                log.replace(cell, &format!(",\"{}_{}\",", &cell[1..2], &cell[2..5]))
+            });
+            let lines = grouped.lines().map(|line| {
+                let line = line.replace(',', &delimiter.to_string());
+                let is_row = line.contains('"');
+                (if is_row { line.replace('_', &separator.to_string()) } else { line }) + "\n"
+            });
+            assert_eq!(
+                summary_of(String::from_iter(lines))["metrics"],
+                summary_of(log)["metrics"],
+                "{separator}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_first_frame_that_is_longer_than_its_log_is_left_out() {
     let summary = summary_of(STALE_FIRST_ROW);
     assert_eq!(figures(&summary, ["fps", "hitches"]), [100.0, 0.0]);

@@ -27,6 +27,8 @@ pub(crate) struct Layout {
     pub(super) delimiter: u8,
     /// One for each column.
     pub(super) marks: Vec<DecimalMark>,
+    /// For each column, whether one of its own cells settles its mark.
+    pub(super) is_mark_certain: Vec<bool>,
     /// That of the first numbers with a fraction.
     usual_mark: DecimalMark,
     pub(super) alignment: Alignment,
@@ -92,6 +94,9 @@ impl Layout {
         let marks = Vec::from_iter(
             (0..columns.len()).map(|column| DecimalMark::for_column(cells_of(column), file_mark)),
         );
+        let is_mark_certain = Vec::from_iter(
+            (0..columns.len()).map(|column| DecimalMark::certain(cells_of(column)).is_some()),
+        );
         let has_fractions = |(column, mark): &(usize, &DecimalMark)| {
             cells_of(*column)
                 .any(|cell| cell.contains(mark.character()) && mark.parse(cell).is_some())
@@ -108,6 +113,7 @@ impl Layout {
             header_line,
             delimiter,
             marks,
+            is_mark_certain,
             usual_mark,
             alignment,
             is_growing: false,
@@ -161,6 +167,7 @@ impl Layout {
     pub fn complete(&mut self, columns: Columns) {
         if (self.columns.len()..=MAX_GROWING_COLUMNS).contains(&columns.len()) {
             self.marks.resize(columns.len(), self.usual_mark);
+            self.is_mark_certain.resize(columns.len(), false);
             self.alignment = Alignment::new(&columns);
             self.columns = columns;
         }

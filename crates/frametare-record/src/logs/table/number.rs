@@ -51,6 +51,11 @@ impl DecimalMark {
             .find_map(|cell| if let Evidence::Certain(mark) = cell { Some(mark) } else { None })
     }
 
+    /// Whether the cell could be from 1 to 100 with three decimals, or a thousand times that.
+    pub fn may_be_thousands(cell: &str) -> bool {
+        cell.len() <= "99,999".len() && matches!(Self::evidence(cell), Some(Evidence::Doubtful(_)))
+    }
+
     /// `None` for a cell that is no number.
     fn evidence(cell: &str) -> Option<Evidence> {
         if !cell.ends_with(|last: char| last.is_ascii_digit())

@@ -60,6 +60,15 @@ impl TableRow<'_> {
         self.layout.marks[column].parse(self.text(column)).filter(|number| *number > 0.0)
     }
 
+    /// As [`Self::positive`], in a unit of which there are hundreds or thousands, such as MHz. There `1,800` is no fraction.
+    pub fn large_positive(&self, column: usize) -> Option<f64> {
+        let cell = self.text(column);
+        if !self.layout.is_mark_certain[column] && DecimalMark::may_be_thousands(cell) {
+            return cell.replace(['.', ','], "").parse().ok().filter(|number| *number > 0.0);
+        }
+        self.positive(column)
+    }
+
     /// A clock's cell as a number. Of a date and time, that is the seconds since midnight.
     #[inline]
     pub fn ticks(&self, column: usize) -> Option<f64> {
