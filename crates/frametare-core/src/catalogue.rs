@@ -55,3 +55,5 @@ fn ledger_metrics(ledger: &'static LedgerNames) -> impl Iterator<Item = Metric> 
 pub const GPU_TIME_KEY: &str = "gpu_time";
 /// A detail of a recording that was made with `--latency`.
 pub const LATENCY_KEY: &str = "latency";
+/// A detail of a recording that was made with the overlay.
+pub const OVERLAY_KEY: &str = "overlay";

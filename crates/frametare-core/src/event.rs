@@ -61,6 +61,55 @@ impl Event {
         Self::Note(Note { at, text: text.into(), kind, pid: None })
     }
 
+    /// The event in a recording that starts at `start` of this one. `None` if it was over by then.
+    pub fn since(mut self, start: Duration) -> Option<Self> {
+        let shift = |time: &mut Duration| time.checked_sub(start).map(|later| *time = later);
+        let clamp = |time: &mut Duration| *time = time.saturating_sub(start);
+        if let Self::Stream(stream)
+        | Self::Frame(stream, ..)
+        | Self::Breakdown(stream, _)
+        | Self::Rest(stream, _) = &mut self
+            && let Some(closed_at) = stream.closed_at
+        {
+            Arc::make_mut(stream).closed_at = Some(closed_at.checked_sub(start)?);
+        }
+        match &mut self {
+            Self::Metric(_) | Self::Stream(_) | Self::Detail(..) => {}
+            Self::Sample(_, sample) => {
+                shift(&mut sample.taken)?;
+                clamp(&mut sample.arrived);
+            }
+            Self::Frame(_, Frame { at, .. }, _)
+            | Self::Late(_, at, _)
+            | Self::Marker(Marker { at, .. })
+            | Self::Note(Note { at, .. })
+            | Self::Raw(RawEvent { arrived: at, .. })
+            | Self::Stall(Stall { at, .. })
+            | Self::StallWatch(StallWatch { at, .. }, _)
+            | Self::Profile(ThreadSample { at, .. })
+            | Self::ProcessEnd(ProcessEnd { at, .. }) => shift(at)?,
+            Self::Breakdown(_, breakdown) => shift(&mut breakdown.at)?,
+            Self::Census(census) => shift(&mut census.at)?,
+            Self::Rest(_, times) => {
+                shift(&mut times.end)?;
+                clamp(&mut times.start);
+            }
+            Self::Loss(loss) => {
+                shift(&mut loss.at)?;
+                loss.since.iter_mut().for_each(clamp);
+            }
+            Self::Stack(sample) => {
+                shift(&mut sample.at)?;
+                clamp(&mut sample.overdue_since);
+            }
+            Self::Zones(zones) => zones.runs.retain_mut(|(_, from, to)| {
+                clamp(from);
+                shift(to).is_some()
+            }),
+        }
+        Some(self)
+    }
+
     /// When it was measured. `None` for what is about the recording, such as a warning.
     pub fn measured_at(&self) -> Option<Duration> {
         match self {

@@ -54,6 +54,8 @@ pub const SOFTWARE_WAIT: FrameField =
     FrameField::time("software_wait", "Waiting for the software renderer");
 /// Its time in compiling shaders and creating pipelines, or in waiting while other threads did. A frame with none has no value.
 pub const COMPILATION: FrameField = FrameField::time("compilation", "Shader compilation");
+/// The time for which the presenting thread drew the overlay. It is in no other part of the frame.
+pub const OVERLAY_TIME: FrameField = FrameField::time("overlay_time", "Drawing the overlay");
 /// PresentMon's time from a frame's start to its present. It includes waits, so it does not show that the CPU was the limit.
 pub const CPU_BUSY: FrameField = FrameField::time("cpu_busy", "Before the present");
 /// PresentMon's time from a frame's present to the start of the next.
@@ -115,6 +117,7 @@ const KNOWN: &[FrameField] = &[
     DRIVER_WAIT,
     SOFTWARE_WAIT,
     COMPILATION,
+    OVERLAY_TIME,
     CPU_BUSY,
     CPU_WAIT,
     CPU_LOAD,

@@ -1,8 +1,11 @@
 //! What a recording is of, and whether it is whole.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use crate::{PublishInterval, named::named_enum};
+
+/// The detail of a recording that has only the end of a run.
+const SKIPPED_KEY: &str = "skipped_ns";
 
 named_enum! {
     /// Whether a recording was finished and is unchanged.
@@ -50,6 +53,12 @@ impl Info {
     /// Whether the recorder started the app, so that the recording has its start-up.
     pub fn was_launched(&self) -> bool {
         ["command", "launched"].iter().any(|key| self.details.contains_key(*key))
+            && !self.details.contains_key(SKIPPED_KEY)
+    }
+
+    /// Notes that the recording lacks this much of its start.
+    pub fn start_later(&mut self, skipped: Duration) {
+        self.details.insert(SKIPPED_KEY.into(), skipped.as_nanos().to_string());
     }
 }
 

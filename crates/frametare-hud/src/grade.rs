@@ -26,6 +26,11 @@ impl Grade {
         }
     }
 
+    /// Grades a time between presents. That varies a little around the budget even when every frame is on time.
+    pub fn for_interval(interval: Duration, budget: Duration) -> Self {
+        Self::for_draw(interval, budget.saturating_add(budget / 4))
+    }
+
     /// Grades the percentage of frames over budget: good at 0, a warning up to 5, and bad above
     /// that.
     pub fn for_drop_percent(percent: f64) -> Self {

@@ -1,5 +1,5 @@
 //! The logic of a performance HUD, with no toolkit or graphics API. `frametare-gpui` feeds it and
-//! draws its figures.
+//! draws its figures. The overlay shares its chart, colours and text.
 //!
 //! | Type | Takes | Gives |
 //! | --- | --- | --- |
@@ -25,16 +25,20 @@
 
 mod activity;
 mod attribution;
+mod chart;
 mod grade;
 mod history;
+pub mod palette;
 mod resources;
 mod slowness;
 mod spans;
 mod tare;
+pub mod text;
 mod views;
 
 pub use activity::{Activity, Finding, LiveBreakdown, LiveCause, LiveStall};
 pub use attribution::{Attribution, STALL_THRESHOLD};
+pub use chart::{Bar, Chart};
 pub use grade::Grade;
 pub use history::{FrameFigures, FrameHistory};
 pub use resources::{ResourceMeans, ResourceSample};

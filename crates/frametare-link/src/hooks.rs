@@ -7,10 +7,12 @@ mod gpu_clock;
 mod guard;
 mod input;
 mod other_threads;
+mod overlay;
 mod present_call;
 mod split;
 mod thread_clock;
 mod waits;
+mod wanted;
 mod watched_threads;
 #[cfg_attr(not(all(feature = "wayland", target_os = "linux")), path = "hooks/no_wayland.rs")]
 mod wayland;
@@ -28,12 +30,14 @@ use self::writer::{Attachment, IS_LOCKED_DOWN, RENDERER, writer_of_frames};
 pub use self::{
     gpu_clock::GpuClock,
     guard::{catch_panic, guarded},
-    present_call::{
-        GPU_TIME_VARIABLE, LATENCY_VARIABLE, NativeWindow, PresentCall, WaylandSurface,
-        wants_gpu_time, wants_latency,
-    },
-    split::{Present, Running, compile, may_wait, wait},
+    overlay::OverlayWindow,
+    present_call::{NativeWindow, PresentCall, WaylandSurface},
+    split::{Present, Running, compile, draw_overlay, may_wait, wait},
     waits::{note_wait, wait_step},
+    wanted::{
+        GPU_TIME_VARIABLE, LATENCY_VARIABLE, OVERLAY_VARIABLE, wants_gpu_time, wants_input,
+        wants_latency, wants_overlay,
+    },
 };
 use crate::{
     os,
@@ -42,9 +46,9 @@ use crate::{
 };
 pub use crate::{
     os::pin_this_library,
-    ring::{ENDING_CANCELLED, ENDING_EXEC, ENDING_SIGNAL},
+    ring::{ENDING_CANCELLED, ENDING_EXEC, ENDING_SIGNAL, Picture, Placement},
     state::lock,
-    wire::Purpose,
+    wire::{ColorSpace, Obstacle, PixelFormat, PixelLayout, Purpose},
 };
 
 /// Tells the Vulkan layer why it is there. Its value is one of the two below.

@@ -5,13 +5,14 @@
 pub use crate::{
     os::{pid_namespace, since_boot, thread_cpu_time},
     ring::{
-        Arena, Damaged, ENDING_EXEC, ENDING_SIGNAL, Mapping, PresentingThread, RING_COUNT,
-        RINGS_VARIABLE, Ring, RingReader, ring_state,
+        Arena, Damaged, ENDING_EXEC, ENDING_SIGNAL, KEY_COUNT, Key, MAX_PICTURE_BYTES, Mapping,
+        Panel, Placement, PresentingThread, RING_COUNT, RINGS_VARIABLE, Ring, RingReader, WindowId,
+        ring_state,
     },
     socket::{Listener, Stream, accept, address_for_stacks, address_of_app, connect, listen},
     wire::{
-        AppTime, CALLER_SEPARATOR, FrameValue, MAX_CALL_STACKS, Message, Name, Outcome, PROGRAM_ID,
-        Purpose, STACKS_VARIABLE, ThreadTimes, Wake, X11Present, ZoneRun, append, cut, name,
-        read_greeting, read_message,
+        AppTime, CALLER_SEPARATOR, ColorSpace, FrameValue, MAX_CALL_STACKS, Message, Name,
+        Obstacle, Outcome, PROGRAM_ID, PixelFormat, PixelLayout, Purpose, STACKS_VARIABLE,
+        ThreadTimes, Wake, X11Present, ZoneRun, append, cut, name, read_greeting, read_message,
     },
 };

@@ -10,6 +10,7 @@
 mod doorbell;
 mod layout;
 mod memory;
+mod panel;
 mod reader;
 
 pub use self::{
@@ -18,6 +19,7 @@ pub use self::{
         RINGS_VARIABLE, Ring, ring_state,
     },
     memory::Mapping,
+    panel::{KEY_COUNT, Key, MAX_PICTURE_BYTES, Panel, Picture, Placement, WindowId},
     reader::{Damaged, RingReader},
 };
 

@@ -7,6 +7,8 @@
 //! pins each. A new message goes after the last numbered one, and a recorder skips those it does not know.
 #![allow(missing_docs, reason = "only the hidden `protocol` module exports the messages")]
 
+mod overlay;
+
 use std::{
     io::{self, Read},
     time::{Duration, Instant},
@@ -15,6 +17,8 @@ use std::{
 use arrayvec::ArrayString;
 use frametare_core::{Occasion, Phase, RecordKinds, Unit};
 use serde::{Deserialize, Serialize};
+
+pub use self::overlay::{ColorSpace, Obstacle, PixelFormat, PixelLayout};
 
 /// A recorder refuses a higher version, so raise it only for a change that skipping cannot handle.
 pub(crate) const VERSION: u16 = 2;
@@ -65,6 +69,8 @@ pub struct ThreadTimes {
     pub compilation_ns: u64,
     /// In sleeps that are too long to be a way of waiting for another thread.
     pub slept_ns: u64,
+    /// Running while it drew the overlay, which is in no other total.
+    pub overlay_ns: u64,
     /// Those of the process's other threads.
     pub others_running_ns: u64,
     pub others_compilation_ns: u64,
@@ -261,6 +267,19 @@ pub enum Message {
         from: AppTime,
         to: AppTime,
     },
+    /// A window that the overlay could be in. It is sent about once a second while the window presents.
+    Surface {
+        stream: Name,
+        number: u32,
+        size: [u32; 2],
+        format: Result<PixelFormat, Obstacle>,
+    },
+    /// One of the overlay's keys, by its index, has gone down or up. The time is the display's.
+    OverlayKey {
+        index: u8,
+        is_down: bool,
+        time_ms: u32,
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -345,13 +364,15 @@ impl Message {
             | Self::Renderer { .. }
             | Self::Module { .. }
             | Self::CallStack { .. }
+            | Self::Surface { .. }
+            | Self::OverlayKey { .. }
             | Self::Forked => RecordKinds::empty(),
         }
     }
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 31;
+const KNOWN_MESSAGES: u32 = 33;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
@@ -515,6 +536,7 @@ mod tests {
             gpu_wait_ns: most,
             compilation_ns: most,
             slept_ns: most,
+            overlay_ns: most,
             others_running_ns: most,
             others_compilation_ns: most,
             ..ThreadTimes::default()

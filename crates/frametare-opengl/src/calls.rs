@@ -54,7 +54,7 @@ pub fn before(call: &Call) {
 pub fn after(call: &Call, result: usize) {
     let has_succeeded = result as u32 != 0;
     match call.function {
-        GlxSwap | EglSwap => contexts::frame_completed(),
+        GlxSwap | EglSwap | EglSwapWithDamage => contexts::frame_completed(),
         GlxCreateContext => contexts::created(Api::Glx, call.word(0), result, call.word(2)),
         GlxCreateNewContext => contexts::created(Api::Glx, call.word(0), result, call.word(3)),
         EglCreateContext => contexts::created(Api::Egl, call.word(0), result, call.word(2)),

@@ -14,6 +14,8 @@ use frametare_preload::{Arguments, Function};
 
 const RENDERER: u32 = 0x1F01;
 const VERSION: u32 = 0x1F02;
+const EXTENSIONS: u32 = 0x1F03;
+const EXTENSION_COUNT: u32 = 0x821D;
 const MAX_LABEL_BYTES: usize = 1024;
 
 type GetProcAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
@@ -91,8 +93,19 @@ pub enum Api {
 
 impl Api {
     pub fn of_swap(function: Function) -> Self {
-        if function == Function::EglSwap { Self::Egl } else { Self::Glx }
+        if function == Function::GlxSwap { Self::Glx } else { Self::Egl }
     }
+}
+
+/// This thread's context. `None` if it has none of this API.
+pub fn current_context(api: Api) -> Option<usize> {
+    static FUNCTIONS: [OnceLock<Option<extern "C" fn() -> usize>>; 2] =
+        [const { OnceLock::new() }; 2];
+    let name = if api == Api::Egl { c"eglGetCurrentContext" } else { c"glXGetCurrentContext" };
+    // SAFETY: both have that type.
+    let function =
+        FUNCTIONS[api as usize].get_or_init(|| unsafe { Queries::of(api)?.function(name) });
+    Some((*function)?()).filter(|context| *context != 0)
 }
 
 /// The queries of one context. It must be current when they are made.
@@ -154,6 +167,22 @@ impl Queries {
         // SAFETY: a binding is one integer.
         unsafe { (self.get_integer)(binding, &mut name) };
         name as u32
+    }
+
+    pub fn has_extension(&self, wanted: &CStr) -> bool {
+        if self.version() < Some((3, 0)) {
+            let names = self.string(EXTENSIONS).unwrap_or_default();
+            return names.split(' ').any(|name| name.as_bytes() == wanted.to_bytes());
+        }
+        // SAFETY: the function has that type, and gives null or a C string.
+        unsafe {
+            let get: Option<unsafe extern "C" fn(u32, u32) -> *const c_char> =
+                self.function(c"glGetStringi");
+            let mut names = get.into_iter().flat_map(|get| {
+                (0..self.bound(EXTENSION_COUNT)).map(move |index| get(EXTENSIONS, index))
+            });
+            names.any(|name| !name.is_null() && CStr::from_ptr(name) == wanted)
+        }
     }
 
     pub fn is_es(&self) -> bool {

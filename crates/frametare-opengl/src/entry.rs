@@ -6,7 +6,7 @@ use std::{cell::Cell, env, mem, sync::LazyLock};
 use frametare_link::hooks::{self, PresentCall, Purpose, Running, wait_step};
 use frametare_preload::{Arguments, Function, WaitStep};
 
-use crate::{calls, driver::Call, gpu_time, share_group::ACCOUNT, windows};
+use crate::{calls, driver::Call, gpu_time, overlay, share_group::ACCOUNT, windows};
 
 /// As `frametare_preload::AnyFunction`, but a thread that is cancelled inside the driver may unwind.
 type Real = unsafe extern "C-unwind" fn(
@@ -33,6 +33,8 @@ static PURPOSE: LazyLock<Purpose> = LazyLock::new(|| {
 thread_local! {
     /// One hooked function may call another, as MangoHud's swap calls the driver's.
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+    /// The overlay's own calls come here too.
+    static IS_IN_OVERLAY: Cell<bool> = const { Cell::new(false) };
 }
 
 const _: () = assert!(
@@ -62,6 +64,7 @@ const _: () = assert!(
         && WaitStep::EventsRead as i32 == wait_step::EVENTS_READ
         && WaitStep::Disconnect as i32 == wait_step::DISCONNECT
         && WaitStep::Polled as i32 == wait_step::POLLED
+        && WaitStep::Key as i32 == wait_step::KEY
         && frametare_preload::IN_EVENT_LOOP == wait_step::IN_EVENT_LOOP
 );
 
@@ -88,10 +91,20 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
     arguments: &Arguments,
 ) -> usize {
     let &[a, b, c, d, e, f, g, h, i, j] = arguments;
-    // SAFETY: the app's own arguments go down.
-    let call_driver =
-        || unsafe { mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j) };
+    // SAFETY: the app's own arguments go down, or a valid list of rectangles in the place of its own.
+    let call_driver_with =
+        |c, d| unsafe { mem::transmute::<usize, Real>(real)(a, b, c, d, e, f, g, h, i, j) };
+    let call_driver = || call_driver_with(c, d);
     match function {
+        _ if IS_IN_OVERLAY.get() => return call_driver(),
+        // With no rectangles, all of the surface may be drawn on.
+        Function::SetDamageRegion => return call_driver_with(0, 0),
+        Function::QuerySurface => {
+            let result = call_driver();
+            // SAFETY: they are valid, and last as long as this call.
+            shielded(|| overlay::after_query(&unsafe { Call::new(function, arguments) }));
+            return result;
+        }
         Function::Wait if hooks::wants_gpu_time() && !IS_INSIDE.get() => {
             let is_timed = shielded(gpu_time::before_wait) == Some(true);
             let result = hooks::wait(call_driver);
@@ -126,9 +139,14 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
             calls::before(&call);
         });
     }
+    let damage = (is_swap && hooks::wants_overlay()).then(|| draw_overlay(&call)).flatten();
     let timed = is_swap.then(|| PresentCall::begin(1)).flatten();
     let timed = timed.and_then(|present| shielded(|| windows::before_swap(&call, present)));
-    let result = if is_swap { hooks::wait(call_driver) } else { call_driver() };
+    let result = match &damage {
+        Some(damage) => hooks::wait(|| call_driver_with(damage.as_ptr() as _, damage.len())),
+        None if is_swap => hooks::wait(call_driver),
+        None => call_driver(),
+    };
     if is_swap {
         keeping_errno(|| _ = hooks::catch_panic(|| windows::after_swap(&call, result, timed)));
     }
@@ -147,6 +165,14 @@ unsafe extern "C-unwind" fn frametare_opengl_call(
         IS_INSIDE.set(false);
     }
     result
+}
+
+/// Returns the damage that the swap is to name in the place of the app's.
+fn draw_overlay(swap: &Call) -> Option<overlay::Damage> {
+    IS_IN_OVERLAY.set(true);
+    let damage = shielded(|| hooks::draw_overlay(|| windows::draw_overlay(swap)));
+    IS_IN_OVERLAY.set(false);
+    damage?
 }
 
 /// Runs our own part of a hook, and keeps its `errno` and its panics from the app.

@@ -12,9 +12,9 @@ use std::{
 use frametare_link::hooks::{GpuClock, PresentCall};
 
 use crate::{
-    driver::Api,
+    driver::{Api, current_context},
     lock,
-    timer_queries::{TimerQueries, current_context},
+    timer_queries::TimerQueries,
 };
 
 /// With this many unanswered, further frames get no value.

@@ -1,7 +1,7 @@
 //! Sends an OpenGL app's frames to `frametare record`, and with `--opengl` its GPU memory.
 //!
 //! `frametare-preload` loads this library, and hands it each hooked call. The call goes to the driver
-//! unchanged. Only `entry`, `driver`, `surfaces` and `timer_queries` touch pointers; the rest does the bookkeeping.
+//! unchanged, but for a swap's damage under the overlay. Only `entry`, `driver`, `surfaces`, `timer_queries` and `overlay` touch pointers.
 #![cfg(all(
     target_os = "linux",
     target_env = "gnu",
@@ -14,6 +14,7 @@ mod driver;
 mod entry;
 mod formats;
 mod gpu_time;
+mod overlay;
 mod share_group;
 mod surfaces;
 mod texture;

@@ -1,4 +1,4 @@
-//! Which window of X11's or of Wayland's each surface draws on, for `--latency`.
+//! Which window of X11's or of Wayland's each surface draws on, for `--latency` and the overlay's keys.
 #![allow(unsafe_code)]
 
 use std::sync::Mutex;

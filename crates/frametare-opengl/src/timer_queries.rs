@@ -3,11 +3,6 @@
 //! Unlike a query of elapsed time, a timestamp is never active, and so cannot get in the way of the app's.
 #![allow(unsafe_code)]
 
-use std::{
-    ffi::{CStr, c_char},
-    sync::OnceLock,
-};
-
 use crate::driver::{Api, Queries};
 
 const TIMESTAMP: u32 = 0x8E28;
@@ -16,8 +11,6 @@ const RESULT: u32 = 0x8866;
 const RESULT_AVAILABLE: u32 = 0x8867;
 const QUERY_BUFFER: u32 = 0x9192;
 const QUERY_BUFFER_BINDING: u32 = 0x9193;
-const EXTENSIONS: u32 = 0x1F03;
-const EXTENSION_COUNT: u32 = 0x821D;
 /// An old program may use low names for its own queries, without asking for them.
 const SKIPPED_NAMES: usize = 4096;
 
@@ -36,23 +29,12 @@ pub struct TimerQueries {
     is_buffer: unsafe extern "C" fn(u32) -> u8,
 }
 
-/// This thread's context. `None` if it has none of this API.
-pub fn current_context(api: Api) -> Option<usize> {
-    static FUNCTIONS: [OnceLock<Option<extern "C" fn() -> usize>>; 2] =
-        [const { OnceLock::new() }; 2];
-    let name = if api == Api::Egl { c"eglGetCurrentContext" } else { c"glXGetCurrentContext" };
-    // SAFETY: both have that type.
-    let function =
-        FUNCTIONS[api as usize].get_or_init(|| unsafe { Queries::of(api)?.function(name) });
-    Some((*function)?()).filter(|context| *context != 0)
-}
-
 impl TimerQueries {
     /// `None` if the current context has no timestamps.
     pub fn of_current_context(api: Api) -> Option<Self> {
         let queries = Queries::of(api)?;
         let (version, is_es) = (queries.version()?, queries.is_es());
-        let has = |extension| has_extension(queries, extension);
+        let has = |extension| queries.has_extension(extension);
         let is_supported = if is_es {
             version >= (3, 0) && has(c"GL_EXT_disjoint_timer_query")
         } else {
@@ -139,18 +121,5 @@ impl TimerQueries {
                 (self.bind_buffer)(QUERY_BUFFER, buffer);
             }
         }
-    }
-}
-
-/// The context's version must be 3 or more.
-fn has_extension(queries: &Queries, wanted: &CStr) -> bool {
-    // SAFETY: the function has that type, and gives null or a C string.
-    unsafe {
-        let get: Option<unsafe extern "C" fn(u32, u32) -> *const c_char> =
-            queries.function(c"glGetStringi");
-        let mut names = get.into_iter().flat_map(|get| {
-            (0..queries.bound(EXTENSION_COUNT)).map(move |index| get(EXTENSIONS, index))
-        });
-        names.any(|name| !name.is_null() && CStr::from_ptr(name) == wanted)
     }
 }

@@ -15,7 +15,7 @@ use frametare_preload::Function;
 
 use crate::{
     driver::{Api, Call, Queries},
-    gpu_time, lock, surfaces,
+    gpu_time, lock, overlay, surfaces,
 };
 
 /// A window can go with its parent, unseen. Past this many, the longest unused is forgotten.
@@ -25,13 +25,14 @@ const MAX_WINDOWS: usize = 256;
 struct Window {
     display: usize,
     surface: usize,
+    number: u32,
     stream: ArrayString<32>,
 }
 
 struct Windows {
     /// The one that a thread changed to last comes first.
     open: Vec<Window>,
-    named_count: u64,
+    named_count: u32,
 }
 
 static WINDOWS: Mutex<Windows> = Mutex::new(Windows { open: Vec::new(), named_count: 0 });
@@ -48,7 +49,10 @@ pub fn after(call: &Call, result: usize) {
     if hooks::wants_gpu_time() && call.function.creates_context() {
         gpu_time::context_created(result);
     }
-    if hooks::wants_latency() && call.function.bears_on_surfaces() {
+    if hooks::wants_overlay() && call.function.creates_context() {
+        overlay::context_created(result);
+    }
+    if hooks::wants_input() && call.function.bears_on_surfaces() {
         surfaces::after(call, result);
     }
     let (display, surface) = (call.word(0), call.word(1));
@@ -66,6 +70,7 @@ pub fn after(call: &Call, result: usize) {
 fn forget(is_gone: impl Fn(&Window) -> bool) {
     for window in lock(&WINDOWS).open.extract_if(.., |window| is_gone(window)) {
         hooks::closed(&window.stream);
+        overlay::forget(window.number);
     }
     CLOSINGS.fetch_add(1, Relaxed);
 }
@@ -93,21 +98,7 @@ pub fn after_swap(call: &Call, result: usize, timed: Option<TimedSwap>) {
         return;
     }
     let present = Present::now();
-    let closings = CLOSINGS.load(Relaxed);
-    let window = match LAST.get() {
-        Some((last, then))
-            if (last.display, last.surface, then) == (display, surface, closings) =>
-        {
-            last
-        }
-        _ => {
-            let Some(window) = hooks::guarded(|| find_or_add(api, display, surface)) else {
-                return;
-            };
-            LAST.set(Some((window, closings)));
-            window
-        }
-    };
+    let Some(window) = swapped_window(api, display, surface) else { return };
     if let Some(TimedSwap { call, window }) = timed {
         call.send(
             &present,
@@ -118,17 +109,36 @@ pub fn after_swap(call: &Call, result: usize, timed: Option<TimedSwap>) {
     present.send(&window.stream);
 }
 
+/// Draws the overlay in the window that is about to be swapped.
+pub fn draw_overlay(swap: &Call) -> Option<overlay::Damage> {
+    let window = swapped_window(Api::of_swap(swap.function), swap.word(0), swap.word(1))?;
+    overlay::draw(swap, window.number, &window.stream)
+}
+
+#[inline]
+fn swapped_window(api: Api, display: usize, surface: usize) -> Option<Window> {
+    let closings = CLOSINGS.load(Relaxed);
+    let last = LAST
+        .get()
+        .filter(|(last, then)| (last.display, last.surface, *then) == (display, surface, closings));
+    last.map(|(window, _)| window).or_else(|| {
+        let window = hooks::guarded(|| find_or_add(api, display, surface))?;
+        LAST.set(Some((window, closings)));
+        Some(window)
+    })
+}
+
 fn find_or_add(api: Api, display: usize, surface: usize) -> Window {
     let Windows { open, named_count } = &mut *lock(&WINDOWS);
     let known =
         open.iter().position(|window| (window.display, window.surface) == (display, surface));
     let index = known.unwrap_or_else(|| {
         send_renderer(api);
-        *named_count += 1;
+        *named_count = named_count.wrapping_add(1);
         let mut stream = ArrayString::new();
         _ = write!(stream, "GL window {named_count}");
         open.truncate(MAX_WINDOWS - 1);
-        open.push(Window { display, surface, stream });
+        open.push(Window { display, surface, number: *named_count, stream });
         open.len() - 1
     });
     open[..=index].rotate_right(1);

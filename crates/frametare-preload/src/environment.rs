@@ -6,6 +6,8 @@ use core::{ffi::c_char, slice};
 pub const OPENGL: &[u8] = b"FRAMETARE_OPENGL";
 /// It is set with `--latency`.
 pub const LATENCY: &[u8] = b"FRAMETARE_LATENCY";
+/// It is set with the overlay.
+pub const OVERLAY: &[u8] = b"FRAMETARE_OVERLAY";
 /// Its value is this library's entry in `LD_PRELOAD`.
 pub const OWN_ENTRY: &[u8] = b"FRAMETARE_PRELOAD";
 /// Its value is the folder in which the Vulkan loader is to find the layer.

@@ -20,11 +20,6 @@ static HAS_DRAWN_ON_WINDOW: AtomicBool = AtomicBool::new(false);
 #[inline(always)]
 pub fn is_for_hooks(function: Function, arguments: &Arguments) -> bool {
     match function {
-        Function::GlxSwap | Function::EglSwap => {
-            HAS_DRAWN_ON_WINDOW.store(false, Relaxed);
-            PASSED_FUNCTION.store(NONE, Relaxed);
-            true
-        }
         Function::BindFramebuffer if arguments[0] as u32 == READ_FRAMEBUFFER => false,
         Function::BindFramebuffer => {
             let is_window = arguments[1] as u32 == 0;
@@ -41,5 +36,14 @@ pub fn is_for_hooks(function: Function, arguments: &Arguments) -> bool {
             true
         }
         _ => true,
+    }
+}
+
+/// Follows a call that the hooks have seen. A frame starts after the swap, in which an overlay may draw.
+#[inline(always)]
+pub fn after(function: Function) {
+    if function.is_swap() {
+        HAS_DRAWN_ON_WINDOW.store(false, Relaxed);
+        PASSED_FUNCTION.store(NONE, Relaxed);
     }
 }

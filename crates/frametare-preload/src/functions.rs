@@ -27,7 +27,8 @@ pub type Handler = unsafe extern "C" fn(Function, usize, &Arguments) -> usize;
 /// The groups of functions, as bits. The first is always hooked.
 pub const FOR_FRAMES: u8 = 1;
 pub const FOR_MEMORY: u8 = 2;
-pub const FOR_LATENCY: u8 = 4;
+pub const FOR_INPUT: u8 = 4;
+pub const FOR_OVERLAY: u8 = 8;
 
 macro_rules! functions {
     ($($group:ident => { $($(#[$doc:meta])* $function:ident = $($name:literal)|+;)* })*) => {
@@ -55,7 +56,7 @@ macro_rules! functions {
 impl Function {
     /// Whether it swaps a window's buffers.
     pub fn is_swap(self) -> bool {
-        matches!(self, Self::GlxSwap | Self::EglSwap)
+        matches!(self, Self::GlxSwap | Self::EglSwap | Self::EglSwapWithDamage)
     }
 
     /// Whether it is a window system's or a toolkit's, and shows when the app waits for events or takes one.
@@ -104,7 +105,9 @@ functions! {
         /// `(display, drawable, …)`
         GlxSwap = "glXSwapBuffers" | "glXSwapBuffersMscOML";
         /// `(display, surface, …)`
-        EglSwap = "eglSwapBuffers" | "eglSwapBuffersWithDamageKHR" | "eglSwapBuffersWithDamageEXT";
+        EglSwap = "eglSwapBuffers";
+        /// `(display, surface, rectangles, count)`
+        EglSwapWithDamage = "eglSwapBuffersWithDamageKHR" | "eglSwapBuffersWithDamageEXT";
         /// `(display, surface)`
         DestroySurface = "glXDestroyWindow" | "eglDestroySurface";
         /// `(display)`
@@ -144,7 +147,7 @@ functions! {
         Compile = "glCompileShader" | "glCompileShaderARB" | "glLinkProgram" | "glLinkProgramARB" | "glProgramBinary"
             | "glCreateShaderProgramv" | "glSpecializeShader" | "glGetShaderiv" | "glGetProgramiv";
     }
-    FOR_LATENCY => {
+    FOR_INPUT => {
         /// `(surface, …)`, and returns a window for EGL.
         CreateEglWindow = "wl_egl_window_create";
         /// `(window)`
@@ -173,6 +176,12 @@ functions! {
         CheckWindowEvent = "XCheckWindowEvent" | "XCheckTypedWindowEvent";
         /// `(display, cookie)`, and returns whether it has data.
         GetEventData = "XGetEventData";
+    }
+    FOR_OVERLAY => {
+        /// `(display, surface, attribute, value)`
+        QuerySurface = "eglQuerySurface" | "glXQueryDrawable";
+        /// As [`Self::EglSwapWithDamage`].
+        SetDamageRegion = "eglSetDamageRegionKHR";
     }
     FOR_MEMORY => {
         /// `(display, context)`

@@ -1,4 +1,4 @@
-//! Picks key presses and clicks out of the events that an app takes from its display, for `--latency`.
+//! Picks key presses and clicks out of the events that an app takes from its display, for `--latency` and the overlay.
 
 use crate::{
     functions::{Arguments, Function},
@@ -8,10 +8,20 @@ use crate::{
 
 // XInput 2 has the same numbers.
 const KEY_PRESS: u32 = 2;
+const KEY_RELEASE: u32 = 3;
 const BUTTON_PRESS: u32 = 4;
 const GENERIC_EVENT: u32 = 35;
 /// The words by which an XInput 2 event passes the usual length, at least. Present's events are shorter.
 const XINPUT_WORDS: u32 = 12;
+
+/// The part of a key's or a button's event that matters here.
+struct Event {
+    kind: u32,
+    /// The key's code or the button's number.
+    detail: u32,
+    modifiers: u32,
+    time_ms: u32,
+}
 
 /// Follows a call that has returned `result`.
 ///
@@ -20,7 +30,7 @@ const XINPUT_WORDS: u32 = 12;
 pub unsafe fn after(function: Function, arguments: &Arguments, result: usize) {
     let has_event = result as u32 != 0;
     // SAFETY: each function has given an event of that type.
-    let time_ms = unsafe {
+    let event = unsafe {
         match function {
             Function::ReadWayland | Function::DispatchWayland => {
                 return loader::tell_all(WaitStep::EventsRead, arguments[0] as _);
@@ -42,14 +52,23 @@ pub unsafe fn after(function: Function, arguments: &Arguments, result: usize) {
             _ => None,
         }
     };
-    if let Some(time_ms) = time_ms {
+    let Some(Event { kind, detail, modifiers, time_ms }) = event else { return };
+    // A wheel's steps come as the buttons 4 to 7.
+    if kind == KEY_PRESS || (kind == BUTTON_PRESS && !(4..=7).contains(&detail)) {
         loader::tell_all(WaitStep::Input, time_ms as _);
+    }
+    if kind != BUTTON_PRESS {
+        let key =
+            u32::from_le_bytes([detail as u8, modifiers as u8, (kind == KEY_PRESS).into(), 0]);
+        loader::tell_all(WaitStep::Key, (u64::from(key) << 32 | u64::from(time_ms)) as _);
     }
 }
 
-/// A wheel's steps come as the buttons 4 to 7.
-fn is_press(kind: u32, button: impl FnOnce() -> u32) -> bool {
-    kind == KEY_PRESS || (kind == BUTTON_PRESS && !(4..=7).contains(&button()))
+/// `None` unless an event of this kind is a key's, or a button's press.
+fn if_wanted(kind: u32, read: impl FnOnce() -> [u32; 3]) -> Option<Event> {
+    let [detail, modifiers, time_ms] =
+        matches!(kind, KEY_PRESS | KEY_RELEASE | BUTTON_PRESS).then(read)?;
+    Some(Event { kind, detail, modifiers, time_ms })
 }
 
 unsafe fn field<T>(event: usize, offset: usize) -> T {
@@ -57,33 +76,33 @@ unsafe fn field<T>(event: usize, offset: usize) -> T {
     unsafe { (event.wrapping_add(offset) as *const T).read_unaligned() }
 }
 
-/// The time of an `xcb_generic_event_t`, if it is a press.
-unsafe fn of_xcb(event: usize) -> Option<u32> {
+/// Reads an `xcb_generic_event_t`.
+unsafe fn of_xcb(event: usize) -> Option<Event> {
     // SAFETY: the offsets are those of the protocol, and a generic event is read only up to its length.
+    // After its first 32 bytes, libxcb puts four of its own.
     unsafe {
         match u32::from(field::<u8>(event, 0) & 0x7F) {
             GENERIC_EVENT if field::<u32>(event, 4) >= XINPUT_WORDS => {
-                is_press(field::<u16>(event, 8).into(), || field(event, 16))
-                    .then(|| field(event, 12))
+                if_wanted(field::<u16>(event, 8).into(), || [16, 76, 12].map(|at| field(event, at)))
             }
-            kind => is_press(kind, || field::<u8>(event, 1).into()).then(|| field(event, 4)),
+            kind => if_wanted(kind, || {
+                [field::<u8>(event, 1).into(), field::<u16>(event, 28).into(), field(event, 4)]
+            }),
         }
     }
 }
 
-/// The same, of an `XEvent`.
-unsafe fn of_xlib(event: usize) -> Option<u32> {
-    // SAFETY: the offsets are those of `type`, `button` and `time` in a 64-bit `XButtonEvent`.
-    unsafe {
-        is_press(field(event, 0), || field(event, 84)).then(|| field::<u64>(event, 56) as u32)
-    }
+/// Reads an `XEvent`.
+unsafe fn of_xlib(event: usize) -> Option<Event> {
+    // SAFETY: the offsets are those of `type`, `keycode`, `state` and `time` in a 64-bit `XKeyEvent`.
+    unsafe { if_wanted(field(event, 0), || [84, 80, 56].map(|at| field(event, at))) }
 }
 
-/// The same, of an `XGenericEventCookie` that has its data.
-unsafe fn of_cookie(cookie: usize) -> Option<u32> {
-    // SAFETY: the offsets are those of `evtype` and `data`, and of `detail` and `time` in an `XIDeviceEvent`.
+/// Reads an `XGenericEventCookie` that has its data.
+unsafe fn of_cookie(cookie: usize) -> Option<Event> {
+    // SAFETY: the offsets are those of `evtype` and `data`, and of `detail`, `mods.effective` and `time` in an `XIDeviceEvent`.
     unsafe {
         let event = Some(field::<usize>(cookie, 48)).filter(|event| *event != 0)?;
-        is_press(field(cookie, 36), || field(event, 56)).then(|| field::<u64>(event, 40) as u32)
+        if_wanted(field(cookie, 36), || [56, 180, 40].map(|at| field(event, at)))
     }
 }

@@ -11,7 +11,7 @@ use core::{
 use crate::{
     elf::{self, Object, Tables},
     environment::{self, Environment},
-    functions::{FOR_LATENCY, FOR_MEMORY, Function},
+    functions::{FOR_INPUT, FOR_MEMORY, FOR_OVERLAY, Function},
     thunks, waits,
 };
 
@@ -34,9 +34,13 @@ pub fn hook_new_libraries() {
     if SEEN_LOAD_COUNT.swap(load_count, Relaxed) == load_count {
         return;
     }
-    let wants_latency = variables.value_of(environment::LATENCY).is_some();
-    if wants_latency {
-        thunks::add_group(FOR_LATENCY);
+    let wants_overlay = variables.value_of(environment::OVERLAY).is_some();
+    if wants_overlay {
+        thunks::add_group(FOR_OVERLAY);
+    }
+    let wants_input = wants_overlay || variables.value_of(environment::LATENCY).is_some();
+    if wants_input {
+        thunks::add_group(FOR_INPUT);
     }
     elf::for_each_object(|library| {
         let Some(tables) = library.tables() else { return ControlFlow::Continue(()) };
@@ -50,12 +54,12 @@ pub fn hook_new_libraries() {
         } else if has_unhooked(&tables, SIGNS_OF_EVENTS.split(|byte| *byte == b' ')) {
             hook(library, &tables);
             set_polls_apart(library, &tables);
-        } else if wants_latency && has_unhooked(&tables, [SIGN_OF_WAYLAND_EGL].into_iter()) {
+        } else if wants_input && has_unhooked(&tables, [SIGN_OF_WAYLAND_EGL].into_iter()) {
             hook(library, &tables);
         }
         ControlFlow::Continue(())
     });
-    if wants_latency {
+    if wants_input {
         elf::find_in_objects(|library| hide_reads_of_xlib(library, &library.tables()?));
     }
 }

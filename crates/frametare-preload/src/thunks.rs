@@ -12,7 +12,7 @@ use core::{
 
 use crate::{
     announce, environment, first_draw,
-    functions::{AnyFunction, Arguments, FOR_FRAMES, FOR_LATENCY, Function, Handler},
+    functions::{AnyFunction, Arguments, FOR_FRAMES, FOR_INPUT, Function, Handler},
     input, loader, waits,
 };
 
@@ -229,7 +229,7 @@ unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
             Some(function) if function.is_about_events() => {
                 let result =
                     waits::call_for_events(*function, arguments[0], || call(real, arguments));
-                if GROUPS.load(Relaxed) & FOR_LATENCY != 0 {
+                if GROUPS.load(Relaxed) & FOR_INPUT != 0 {
                     input::after(*function, arguments, result);
                 }
                 result
@@ -238,7 +238,11 @@ unsafe extern "C" fn on_call(index: usize, arguments: &Arguments) -> usize {
                 call(real, arguments)
             }
             _ => match function.and_then(|&function| Some((function, handler(function)?))) {
-                Some((function, handler)) => handler(function, real, arguments),
+                Some((function, handler)) => {
+                    let result = handler(function, real, arguments);
+                    first_draw::after(function);
+                    result
+                }
                 None => call(real, arguments),
             },
         }

@@ -46,6 +46,8 @@ pub enum WaitStep {
     Disconnect = 18,
     /// It has looked for events, without waiting.
     Polled = 19,
+    /// It has taken a key from an X server. The bytes that are given have its time, its code, its modifiers, and whether it went down.
+    Key = 20,
 }
 
 /// An answer to [`WaitStep::Ask`].

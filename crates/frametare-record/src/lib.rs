@@ -30,11 +30,13 @@ pub mod source;
 pub mod sources;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod stacks;
+mod storage;
 mod succession;
 
 pub use details::tool_version;
 pub use devices::{DeviceList, list_devices};
 pub use error::RecordError;
+pub use link::{Overlay, OverlayTarget};
 pub use marks::{MarkError, RECORDING_VARIABLE, mark};
 pub use observer::Observer;
 pub use qualify::Qualified;

@@ -8,6 +8,8 @@ mod ends;
 mod hooked;
 mod hub;
 mod idle;
+mod key_presses;
+mod overlay;
 mod process;
 mod ring_thread;
 mod rings;
@@ -22,6 +24,7 @@ pub use self::{
     callers::{CallStack, NameCaller},
     clock::Clock,
     hub::Hub,
+    overlay::{Overlay, OverlayTarget},
 };
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub(crate) use self::{

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_core::{Info, Row};
+use frametare_core::{Event, Info, Row};
 
 use crate::source::Notice;
 
@@ -11,11 +11,14 @@ pub trait Observer {
     /// There is something to tell the user.
     fn on_notice(&mut self, _notice: Notice) {}
 
-    /// The file has been made, with this account of what is recorded.
+    /// The recording has this account of what is recorded.
     fn on_info(&mut self, _info: &Info) {}
 
     /// The source is ready, and the recording's time has started.
     fn on_start(&mut self) {}
+
+    /// An event is about to become rows.
+    fn on_event(&mut self, _event: &Event) {}
 
     /// A row has gone into the recording. Warnings come as [`Row::Note`].
     fn on_row(&mut self, _row: Row) {}

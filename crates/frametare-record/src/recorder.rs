@@ -24,6 +24,7 @@ use crate::{
         StopFlag, StopKind, Timeline,
     },
     sources::{self, Launched, Lifetime},
+    storage::Storage,
 };
 
 /// Makes one recording.
@@ -116,12 +117,32 @@ impl Recorder {
     /// left running, and one that is blocked on a silent Android device ends at adb's timeout.
     /// A command or a source that fails later is no error: see [`End::is_failure`].
     pub fn record(
-        mut self,
+        self,
         request: &Request,
         path: &Path,
         observer: &mut dyn Observer,
     ) -> Result<End, RecordError> {
-        let recorded = self.record_and_seal(request, path, observer);
+        self.run(request, path, true, observer)
+    }
+
+    /// As [`Recorder::record`], but it makes no file. To [`mark`](crate::mark), it goes by the path `name`.
+    pub fn watch(
+        self,
+        request: &Request,
+        name: &Path,
+        observer: &mut dyn Observer,
+    ) -> Result<End, RecordError> {
+        self.run(request, name, false, observer)
+    }
+
+    fn run(
+        mut self,
+        request: &Request,
+        path: &Path,
+        has_file: bool,
+        observer: &mut dyn Observer,
+    ) -> Result<End, RecordError> {
+        let recorded = self.record_and_seal(request, path, has_file, observer);
         self.close(recorded.as_ref().ok().map(|(end, _)| end.trigger()), observer);
         recorded.map(|(end, failures)| match failures.is_empty() {
             true => end,
@@ -133,13 +154,14 @@ impl Recorder {
         &mut self,
         request: &Request,
         path: &Path,
+        has_file: bool,
         observer: &mut dyn Observer,
     ) -> Result<(End, Vec<String>), RecordError> {
         let cannot_create = |cause| RecordError::Create { path: path.into(), cause };
         let chosen =
             captures::choose(&self.sources, request, &mut |notice| observer.on_notice(notice))?;
         // The file is made at a device's first sample, and this should not have to wait for that.
-        if path.exists() {
+        if has_file && path.exists() {
             return Err(cannot_create(StoreError::Exists));
         }
         self.open(&chosen, request, observer)?;
@@ -156,7 +178,8 @@ impl Recorder {
             details.insert("first_response_ns".into(), time.as_nanos().to_string());
         }
         info.details = details;
-        let writer = Writer::create(path, &info).map_err(cannot_create)?;
+        let writer = has_file.then(|| Writer::create(path, &info)).transpose();
+        let writer = Storage(writer.map_err(cannot_create)?);
         observer.on_info(&info);
 
         let started = self.start(marks.as_ref()).and_then(|start| {
@@ -173,8 +196,10 @@ impl Recorder {
         let mut start = match started {
             Ok(start) => start,
             Err(error) => {
-                drop(writer);
-                _ = fs::remove_file(path);
+                if let Some(writer) = writer.0 {
+                    drop(writer);
+                    _ = fs::remove_file(path);
+                }
                 return Err(error.into());
             }
         };

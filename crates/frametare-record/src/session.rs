@@ -11,13 +11,14 @@ use std::{
 };
 
 use frametare_core::{Event, Loss, NoteKind, Pipeline, ProcessEnd, RecordKinds, Row, UntilError};
-use frametare_store::{StoreError, Writer};
+use frametare_store::StoreError;
 
 use crate::{
     error::RecordError,
     inbox::Inbox,
     observer::Observer,
     source::{Capture, End, Message, Notice, Opened, Request, StopFlag, Timeline},
+    storage::Storage,
 };
 
 /// The most that a crash may lose: the time between commits, and a source's own delay.
@@ -35,7 +36,7 @@ const MAX_CRASH_WARNINGS: usize = 20;
 
 /// What a session works with.
 pub(crate) struct SessionParts<'a> {
-    pub writer: Writer,
+    pub writer: Storage,
     pub timeline: Timeline,
     pub inbox: &'a Inbox,
     pub stop: &'a StopFlag,
@@ -272,6 +273,7 @@ impl<'a> Session<'a> {
         for Opened { capture, .. } in self.parts.captures.iter_mut() {
             events.iter().for_each(|event| capture.observe(event));
         }
+        events.iter().for_each(|event| self.parts.observer.on_event(event));
         let bad_ends = events.iter().filter_map(|event| match event {
             Event::ProcessEnd(end) => Some(*end).filter(|end| end.is_crash(None, self.ends_at)),
             _ => None,

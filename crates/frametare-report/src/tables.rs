@@ -84,6 +84,7 @@ impl Summary {
             self.steps_table(MAX_STEP_ROWS),
             self.metrics_table(true),
             memory::totals_table(&self.ledgers),
+            self.overlay_cost(),
         ];
         tables.into_iter().flatten().collect()
     }
@@ -96,6 +97,7 @@ impl Summary {
             self.gpu_table(),
             self.latency_table(),
             self.time_split_table(),
+            self.overlay_cost(),
             self.hitches_table(),
             self.timeline_table(),
             self.frame_values_table(),
@@ -191,6 +193,13 @@ impl Summary {
             }
         }
         self.streams_table(&keys, footnotes)
+    }
+
+    fn overlay_cost(&self) -> Option<Table> {
+        let cost_us = 1e3 * self.frames.iter().find_map(|stream| stream.overlay_mean_ms)?;
+        Some(Table::remark(&format!(
+            "The overlay took {cost_us:.0} µs of the presenting thread in each frame. That is in the frame times, and not in the app's CPU time in a frame."
+        )))
     }
 
     fn on_screen_table(&self) -> Option<Table> {

@@ -8,6 +8,8 @@ mod device;
 mod gpu_timer;
 mod instance;
 mod objects;
+mod overlay;
+mod own_objects;
 mod presents;
 mod registry;
 mod stamps;

@@ -1,6 +1,6 @@
 //! A Vulkan layer that sends an app's frames to `frametare record`, and with `--vulkan` its GPU memory.
 //!
-//! Each hook forwards its call to the next layer and returns that layer's result. Only `--gpu-time` changes a call.
+//! Each hook forwards its call to the next layer and returns that layer's result. Only `--gpu-time` and the overlay change a call.
 //! `hooks` touches Vulkan's pointers; `memory`, `swapchains` and `gpu_frames` do the bookkeeping.
 
 mod gpu_frames;

@@ -18,8 +18,9 @@ pub struct Streams {
 
 pub struct Swapchain {
     pub handle: vk::SwapchainKHR,
-    stream: String,
-    /// It is known only with `--latency`.
+    pub number: u32,
+    pub stream: String,
+    /// It is known only with `--latency` or the overlay.
     pub window: Option<NativeWindow>,
     present_count: u64,
     image_bytes: Option<u64>,
@@ -64,6 +65,7 @@ impl Streams {
             factors.into_iter().try_fold(1_u64, |bytes, factor| bytes.checked_mul(factor?.into()));
         Swapchain {
             handle,
+            number,
             stream: stream_name(number),
             window: self
                 .windows

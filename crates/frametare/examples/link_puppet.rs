@@ -52,6 +52,15 @@ fn main() {
                 frame();
                 thread::sleep(Duration::from_millis(14));
             }),
+            // Frames of 10 ms, and among them one of 250.
+            "hitch" => {
+                let first = Instant::now() - Duration::from_secs(1);
+                for index in 0..60 {
+                    let at = first
+                        + Duration::from_millis(10 * index + if index < 40 { 0 } else { 240 });
+                    frame_of("scripted", Frame::presented_at(at));
+                }
+            }
             "watch" => {
                 every(Duration::from_millis(500), || watching_stalls(Duration::from_millis(100)))
             }

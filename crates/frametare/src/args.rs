@@ -1,6 +1,7 @@
 //! The arguments. Their names are a contract.
 
 mod gates;
+mod overlay;
 mod shared;
 mod sources;
 
@@ -13,6 +14,7 @@ pub use self::gates::{
     AcceptArgs, BenchArgs, CheckArgs, CompareArgs, HistoryArgs, Order, ScopeArgs, VerdictArgs,
     VerifyArgs,
 };
+pub use self::overlay::{Corner, NamedKey, PanelArgs};
 use self::shared::{FileArgs, ProgramArg, SamplingArgs, tag};
 use self::sources::{ForListing, ForPreparing, ForQualifying, ForRecording, SourceArgs};
 
@@ -31,6 +33,9 @@ pub struct Cli {
 pub enum Command {
     /// Record a command, a running process, an iPhone or an Android app into a .tare file
     Record(RecordArgs),
+    /// Show the frame rate, what limits it and the last hitch's cause, inside any OpenGL or Vulkan app
+    #[command(mut_arg("output", |flag| flag.help("Record into this new file too")), mut_arg("overlay", |flag| flag.hide(true)))]
+    Overlay(OverlayArgs),
     /// Start a named step in a running recording, from a script
     Mark(MarkArgs),
     /// Say whether a recording or a log is smooth, and what to fix
@@ -98,6 +103,9 @@ pub struct RecordArgs {
     /// Show the report in a browser while recording, with a button for markers
     #[arg(long)]
     pub live: bool,
+    /// Show the figures inside the command's window too
+    #[arg(long, value_name = "CORNER", num_args = 0..=1, require_equals = true, default_missing_value = "top-right")]
+    pub overlay: Option<Corner>,
     /// Show no progress, and leave the keyboard to the command
     #[arg(short, long)]
     pub quiet: bool,
@@ -112,6 +120,17 @@ pub struct RecordArgs {
     /// Launch this, and record it with its children. With --android or --ios, run it as a script that is not measured, and end with it
     #[arg(last = true, group = sources::SOURCE_OR_COMMAND)]
     pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub panel: PanelArgs,
+}
+
+#[derive(Args)]
+pub struct OverlayArgs {
+    /// Where the panel goes [default: top-right]
+    #[arg(long)]
+    pub corner: Option<Corner>,
+    #[command(flatten)]
+    pub record: RecordArgs,
 }
 
 #[derive(Args)]

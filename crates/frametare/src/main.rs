@@ -19,6 +19,7 @@ mod manual;
 mod mark;
 mod output;
 mod output_file;
+mod overlay;
 mod prepare;
 mod progress;
 mod qualify;
@@ -37,6 +38,7 @@ use crate::args::Command;
 fn main() -> ExitCode {
     let result = match args::Cli::parse().command {
         Command::Record(args) => record::run(args),
+        Command::Overlay(args) => record::with_overlay(args),
         Command::Summary(args) => reading::summary(&args),
         Command::Report(args) => reading::report(&args),
         Command::Export(args) => export::run(&args),

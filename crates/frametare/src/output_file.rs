@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, BufWriter, Read, Write},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -142,4 +143,13 @@ impl Write for UntilSignal<'_> {
     fn flush(&mut self) -> io::Result<()> {
         self.deferral.check()
     }
+}
+
+/// A name for a recording that no file in `folder` has, with the date and the time.
+pub fn new_recording_in(folder: &Path) -> PathBuf {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    let now = now.replace(['-', ':', 'Z'], "").replace('T', "-");
+    let numbered = (2..).map(|number| format!("frametare-{now}-{number}.tare"));
+    let names = [format!("frametare-{now}.tare")].into_iter().chain(numbered);
+    names.map(|name| folder.join(name)).find(|path| !path.exists()).unwrap_or_default()
 }

@@ -7,7 +7,8 @@ mod terminal;
 use std::{path::Path, time::Duration};
 
 use frametare_core::{Info, Row};
-use frametare_record::{Controller, Notice, Observer};
+use frametare_record::{Controller, Notice, Observer, Request};
+use frametare_report::LiveFrames;
 
 use self::{recent::Recent, terminal::Terminal};
 use crate::{live::LivePage, output};
@@ -22,7 +23,10 @@ pub struct Progress {
     is_quiet: bool,
     controller: Controller,
     display: Display,
+    /// A command that we launch may read the keyboard.
+    has_command: bool,
     recent: Recent,
+    frames: LiveFrames,
     page: Option<LivePage>,
     /// How many whole seconds have been shown.
     seconds: u64,
@@ -31,26 +35,34 @@ pub struct Progress {
 impl Progress {
     pub fn new(
         path: &Path,
-        limit: Option<Duration>,
+        request: &Request,
         is_quiet: bool,
         controller: Controller,
         page: Option<LivePage>,
     ) -> Self {
-        let recent = Recent::new(&path.display().to_string(), limit);
-        Self { is_quiet, controller, display: Display::Quiet, recent, page, seconds: 0 }
+        let recent = Recent::new(&path.display().to_string(), request.duration);
+        Self {
+            is_quiet,
+            controller,
+            display: Display::Quiet,
+            has_command: !request.command.is_empty(),
+            recent,
+            frames: LiveFrames::default(),
+            page,
+            seconds: 0,
+        }
     }
 
     fn draw_live_view(&mut self, now: Duration) {
         if let Display::Live(terminal) = &mut self.display {
-            let has_keys = terminal.has_keys();
-            terminal.draw(live::height(&self.recent), |buffer| {
-                live::render(&self.recent, now, has_keys, buffer)
-            });
+            let (has_keys, figures) = (terminal.has_keys(), self.frames.figures(None, now));
+            let view = live::View { recent: &self.recent, figures, now, has_keys };
+            terminal.draw(view.height(), |buffer| view.render(buffer));
         }
     }
 
     fn print_line(&self) {
-        let lines = self.recent.lines().filter(|line| !line.is_recorders).take(8);
+        let lines = self.recent.lines().take(8);
         let dropped = (self.recent.dropped > 0).then(|| format!("dropped {}", self.recent.dropped));
         let figures = lines.map(|line| format!("{} {}", line.name, line.latest())).chain(dropped);
         output::say(&format!("{} s: {}", self.seconds, Vec::from_iter(figures).join(", ")));
@@ -65,6 +77,7 @@ impl Observer for Progress {
     }
 
     fn on_info(&mut self, info: &Info) {
+        self.frames.set_info(info);
         self.page.iter().for_each(|page| page.set_info(info));
     }
 
@@ -73,8 +86,8 @@ impl Observer for Progress {
         if self.is_quiet {
             return;
         }
-        self.display =
-            Terminal::open(self.controller.clone()).map_or(Display::Plain, Display::Live);
+        let for_keys = (!self.has_command).then(|| self.controller.clone());
+        self.display = Terminal::open(for_keys).map_or(Display::Plain, Display::Live);
         if let Display::Plain = self.display {
             output::say(&format!("recording to {}", self.recent.file));
         }
@@ -83,6 +96,9 @@ impl Observer for Progress {
 
     fn on_row(&mut self, row: Row) {
         self.page.iter_mut().for_each(|page| page.push(row.clone()));
+        if let Display::Live(_) = self.display {
+            self.frames.push(&row);
+        }
         // A warning is no progress: a run that has gone wrong should say so at once.
         if let Row::Note(note) = row {
             output::warn(&[note.text]);

@@ -1,28 +1,45 @@
-//! `frametare record`.
+//! `frametare record` and `frametare overlay`.
 
-use std::{
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use frametare_record::{End, Recorder, SystemClock};
+use anyhow::{Result, bail, ensure};
+use frametare_record::{End, Observer, Recorder, SystemClock};
 use frametare_report::{Analysis, Bounds};
 
 use crate::{
-    args::RecordArgs,
+    args::{OverlayArgs, RecordArgs},
     driven::Driven,
     failure::Failure,
     input::{self, Input},
     live::LivePage,
-    output,
+    output, output_file,
+    overlay::Overlaid,
     progress::Progress,
     signals,
 };
 
-pub fn run(args: RecordArgs) -> Result<()> {
-    let path = args.output.unwrap_or_else(default_path);
-    let mut request = args.sampling.request(&args.source.options, args.duration);
+pub fn run(mut args: RecordArgs) -> Result<()> {
+    args.output.get_or_insert_with(|| output_file::new_recording_in(Path::new("")));
+    record(args)
+}
+
+pub fn with_overlay(OverlayArgs { corner, record: mut args }: OverlayArgs) -> Result<()> {
+    args.overlay = Some(corner.or(args.overlay).unwrap_or_default());
+    record(args)
+}
+
+/// With no `args.output`, it makes no file.
+fn record(args: RecordArgs) -> Result<()> {
+    let options = &args.source.options;
+    let is_desktop_command =
+        !args.command.is_empty() && !options.has("ios") && !options.has("android");
+    ensure!(
+        args.overlay.is_none() || (is_desktop_command && !options.has("no-hooks")),
+        "the overlay is drawn by the hooks in a command on this machine; give one after --, and leave out --pid, --ios, --android and --no-hooks"
+    );
+    let unwritten = || PathBuf::from(format!("frametare-overlay-{}", std::process::id()));
+    let path = args.output.clone().unwrap_or_else(unwritten);
+    let mut request = args.sampling.request(options, args.duration);
     request.command = args.command;
     request.max_size_bytes = args.file.max_size;
     request.tags = args.file.tag;
@@ -36,15 +53,28 @@ pub fn run(args: RecordArgs) -> Result<()> {
     let page = args
         .live
         .then(|| LivePage::start(input::name_of(&path), request.interval, controller.clone()));
+    let is_quiet = args.quiet || args.output.is_none();
     let mut progress =
-        Progress::new(&path, args.duration, args.quiet, controller, page.transpose()?);
-    let end = match &args.driven_through {
-        Some(folder) => {
-            let mut driven = Driven::start(folder, recorder.controller(), &mut progress)?;
-            recorder.record(&request, &path, &mut driven)?
+        Progress::new(&path, &request, is_quiet, controller.clone(), page.transpose()?);
+    let (mut driven, mut overlaid);
+    let observer: &mut dyn Observer = match (&args.driven_through, args.overlay) {
+        (Some(folder), _) => {
+            driven = Driven::start(folder, controller, &mut progress)?;
+            &mut driven
         }
-        None => recorder.record(&request, &path, &mut progress)?,
+        (None, Some(corner)) => {
+            overlaid = Overlaid::new(args.panel, corner, controller, &mut progress)?;
+            request.overlay = Some(overlaid.link());
+            &mut overlaid
+        }
+        (None, None) => &mut progress,
     };
+    if args.output.is_none() {
+        let end = recorder.watch(&request, &path, observer)?;
+        ensure!(!end.is_failure(), Failure::Source(end.to_string()));
+        return Ok(());
+    }
+    let end = recorder.record(&request, &path, observer)?;
 
     if !args.no_summary {
         let summary = Analysis::read(&mut Input::open(&path, None)?, &Bounds::default())?.summary;
@@ -61,12 +91,4 @@ pub fn run(args: RecordArgs) -> Result<()> {
         bail!(Failure::Source(format!("{end}; the recording up to then is sealed in {path}")));
     }
     Ok(())
-}
-
-fn default_path() -> PathBuf {
-    let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-    let now = now.replace(['-', ':', 'Z'], "").replace('T', "-");
-    let numbered = (2..).map(|number| format!("frametare-{now}-{number}.tare"));
-    let mut names = [format!("frametare-{now}.tare")].into_iter().chain(numbered);
-    names.find(|name| !Path::new(name).exists()).unwrap_or_default().into()
 }

@@ -8,6 +8,7 @@ mod harmless;
 mod languages;
 mod launchers;
 mod memory;
+mod overlay;
 mod rings;
 mod support;
 mod timeline;

@@ -1,16 +1,12 @@
 //! The fixed palette. A test checks that text has WCAG's 4.5:1 contrast over any window.
 
-use frametare_hud::Grade;
+use frametare_hud::{
+    Grade,
+    palette::{BUDGET_LINE, GRADES, GRADES_BEHIND_TEXT, LABEL, PANEL, PLAIN},
+};
 use gpui::{Hsla, rgb};
 
-const PANEL: u32 = 0x101318;
 const PANEL_ALPHA: f32 = 0.92;
-const BUDGET_LINE: u32 = 0x7d8796;
-
-/// Green, amber and red, in the order of [`Grade`].
-const GRADES: [u32; 3] = [0x4ade80, 0xfbbf24, 0xff6b6b];
-/// Darker versions of [`GRADES`], for the part of a bar that is behind the headline.
-const GRADES_BEHIND_TEXT: [u32; 3] = [0x1c5233, 0x634c10, 0x7a2a2c];
 
 /// The colours of layout, prepaint, paint and present.
 const PHASES: [u32; 4] = [0x7ab8ff, 0xd9a0f5, 0x5fd9e8, 0xffab70];
@@ -28,8 +24,8 @@ pub(super) enum Ink {
 impl Ink {
     fn rgb(self) -> u32 {
         match self {
-            Self::Plain => 0xf5f7fa,
-            Self::Label => 0xbcc5d1,
+            Self::Plain => PLAIN,
+            Self::Label => LABEL,
             Self::Graded(grade) => GRADES[grade as usize],
             Self::Phase(phase) => PHASES[phase],
         }

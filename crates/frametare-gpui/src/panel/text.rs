@@ -1,11 +1,13 @@
 //! The panel's labels and figures, with their positions. Two equal [`Text`] values paint the same
 //! pixels.
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
-use arrayvec::{ArrayString, ArrayVec};
-use frametare_core::stats::millis;
-use frametare_hud::Grade;
+use arrayvec::ArrayVec;
+use frametare_hud::{
+    Grade,
+    text::{ShortText, format_gpu_memory, format_load, format_memory, format_ms, short_text},
+};
 use gpui::{Pixels, Size, px, size};
 
 use super::{CHART_HEIGHT_PX, CONTENT_WIDTH_PX, CONTROL_HEIGHT_PX, Mode, PADDING_PX, palette::Ink};
@@ -22,8 +24,6 @@ pub(super) struct Column {
     pub start_px: f32,
     pub end_px: f32,
 }
-
-pub(super) type ShortText = ArrayString<40>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum TypeSize {
@@ -184,36 +184,6 @@ impl Text {
     }
 }
 
-/// Text that does not fit becomes empty, because a truncated number would be a wrong one.
-pub(super) fn short_text(arguments: fmt::Arguments) -> ShortText {
-    ShortText::try_from(arguments).unwrap_or_default()
-}
-
-pub(super) fn format_ms(time: Duration) -> ShortText {
-    short_text(format_args!("{:.2} ms", millis(time)))
-}
-
-fn format_load(percent: f64) -> ShortText {
-    let decimals = usize::from(percent < 9.95);
-    short_text(format_args!("{percent:.decimals$}%"))
-}
-
-fn format_memory(bytes: u64) -> ShortText {
-    match bytes as f64 / f64::from(1 << 20) {
-        mib if mib < 9999.5 => short_text(format_args!("{mib:.0} MiB")),
-        mib => short_text(format_args!("{:.1} GiB", mib / 1024.)),
-    }
-}
-
-/// A ledger is exact, so its size is shown with more precision than the process's memory.
-fn format_gpu_memory(bytes: u64) -> ShortText {
-    match bytes as f64 / f64::from(1 << 20) {
-        mib if mib < 1. => short_text(format_args!("{:.1} KiB", mib * 1024.)),
-        mib if mib < 999.95 => short_text(format_args!("{mib:.1} MiB")),
-        _ => format_memory(bytes),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use frametare_core::{Cause, Resources};
@@ -319,15 +289,6 @@ mod tests {
                 ("15.00 ms".into(), Grade::Warn),
                 ("100.0%".into(), Grade::Bad)
             ]
-        );
-    }
-
-    #[test]
-    fn units_step_where_rounding_would_widen_the_figure() {
-        assert_eq!([9.94, 9.96].map(|percent| format_load(percent).to_string()), ["9.9%", "10%"]);
-        assert_eq!(
-            [9999 << 20, 10_240 << 20].map(|bytes| format_memory(bytes).to_string()),
-            ["9999 MiB", "10.0 GiB"]
         );
     }
 }

@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use frametare_core::{Cause, short_name, stats::millis};
-use frametare_hud::{Grade, LiveBreakdown, LiveCause};
+use frametare_hud::{
+    Grade, LiveBreakdown, LiveCause,
+    text::{ShortText, format_ms, short_text},
+};
 use gpui::{Pixels, Size};
 
 use super::{
     CONTENT_WIDTH_PX,
     palette::Ink,
-    text::{
-        Align, Block, Column, ROW_HEIGHT_PX, ShortText, Text, TypeSize, WHOLE_ROW, format_ms,
-        short_text,
-    },
+    text::{Align, Block, Column, ROW_HEIGHT_PX, Text, TypeSize, WHOLE_ROW},
 };
 use crate::meter::Figures;
 

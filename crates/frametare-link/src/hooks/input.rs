@@ -5,7 +5,10 @@ use std::{
     time::Instant,
 };
 
-use super::writer::{Attachment, Writer};
+use super::{
+    wanted::wants_latency,
+    writer::{Attachment, Writer},
+};
 use crate::wire::{AppTime, Message};
 
 /// An event that seems older than this has its time from another clock.
@@ -38,7 +41,8 @@ pub(super) fn note_poll(writer: Writer) {
 
 /// `time_ms` is the event's own, which includes its wait in the queue. `thread` has taken the event.
 pub(super) fn send(time_ms: u32, thread: Option<u32>) {
-    let Some(writer) = Attachment::get().and_then(Attachment::writer) else { return };
+    let writer = Attachment::get().and_then(Attachment::writer);
+    let Some(writer) = writer.filter(|_| wants_latency()) else { return };
     let read = writer.time_of(Instant::now());
     UNREPORTED_SINCE.store(read, Relaxed);
     writer.push(&Message::Input { at: read - age_ns(time_ms).unwrap_or(0), read, thread });

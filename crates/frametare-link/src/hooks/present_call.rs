@@ -2,36 +2,18 @@
 #![allow(unsafe_code)]
 
 use std::{
-    env,
-    sync::{
-        LazyLock,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicU32, Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use super::{input, split::Present, wayland, writer::writer_of_frames};
+use super::{
+    input,
+    split::Present,
+    wanted::{wants_gpu_time, wants_latency},
+    wayland,
+    writer::writer_of_frames,
+};
 use crate::wire::{Message, Outcome, X11Present, ns};
-
-/// Set for a command that is recorded with `--gpu-time`.
-pub const GPU_TIME_VARIABLE: &str = "FRAMETARE_GPU_TIME";
-/// Set for a command that is recorded with `--latency`.
-pub const LATENCY_VARIABLE: &str = "FRAMETARE_LATENCY";
-
-static WANTED: LazyLock<[bool; 2]> =
-    LazyLock::new(|| [GPU_TIME_VARIABLE, LATENCY_VARIABLE].map(|name| env::var_os(name).is_some()));
-
-/// Whether the GPU's work is to be timed.
-#[inline]
-pub fn wants_gpu_time() -> bool {
-    WANTED[0]
-}
-
-/// Whether the times of input and of the display are wanted.
-#[inline]
-pub fn wants_latency() -> bool {
-    WANTED[1]
-}
 
 /// What a window is to its window system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +68,9 @@ impl PresentCall {
 
     /// Asks the display to say when it shows the frame. It must come before the call.
     pub fn ask_display(self, window: NativeWindow) {
-        if let NativeWindow::Wayland(WaylandSurface { display, surface }) = window {
+        if let NativeWindow::Wayland(WaylandSurface { display, surface }) = window
+            && wants_latency()
+        {
             // SAFETY: whoever made the surface has promised that.
             unsafe { wayland::ask_for_feedback(display, surface, self.id) };
         }
@@ -97,7 +81,9 @@ impl PresentCall {
         let Some(writer) = writer_of_frames() else { return };
         input::note_present();
         let x11 = match window {
-            Some(NativeWindow::X11(window)) => Some(X11Present { window, serial: number }),
+            Some(NativeWindow::X11(window)) if wants_latency() => {
+                Some(X11Present { window, serial: number })
+            }
             _ => None,
         };
         let (called, frame) = (writer.time_of(self.called), writer.time_of(present.at));

@@ -168,6 +168,20 @@ pub fn wait<T>(call: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Draws the overlay. The time for which the thread runs is the overlay's, and the rest is a wait for the app's own drawing.
+pub fn draw_overlay<T>(draw: impl FnOnce() -> T) -> T {
+    let Some(mut clocks) = enter() else { return draw() };
+    let start = clocks.begin_wait();
+    let cpu_before = clocks.cpu.total();
+    let result = draw();
+    clocks.end_wait(start);
+    let ran_ns = ns(clocks.cpu.total().saturating_sub(cpu_before).min(start.elapsed()));
+    clocks.times.overlay_ns += ran_ns;
+    clocks.times.gpu_wait_ns = clocks.times.gpu_wait_ns.saturating_sub(ran_ns);
+    leave(clocks);
+    result
+}
+
 /// The first half of [`wait`], for a call that is not made here. Returns what [`end_wait`] needs.
 pub(super) fn begin_wait() -> Option<Instant> {
     let mut clocks = enter()?;

@@ -10,15 +10,15 @@ use std::{
 use super::{
     frame_callbacks,
     guard::guarded,
-    input,
-    present_call::wants_latency,
-    split,
+    input, overlay, split,
+    wanted::wants_input,
     watched_threads::{self, ARE_WAITS_SEEN, OPEN_WAIT, OpenWait},
     wayland,
     writer::{Attachment, IS_LOCKED_DOWN, Writer},
 };
 use crate::{
     os,
+    ring::Key,
     wire::{AppTime, Message, Wake},
 };
 
@@ -48,6 +48,7 @@ pub mod wait_step {
     pub const EVENTS_READ: i32 = 17;
     pub const DISCONNECT: i32 = 18;
     pub const POLLED: i32 = 19;
+    pub const KEY: i32 = 20;
     /// An answer to `ASK`.
     pub const IN_EVENT_LOOP: i32 = 2;
 }
@@ -72,7 +73,7 @@ pub(super) fn forget_thread() {
 }
 
 /// Takes one of [`wait_step`] for the calling thread, and returns the answer.
-/// `number` is a callback's, an event's time, a display's address, or a timeout in milliseconds, which is none if it is negative.
+/// `number` is a callback's, an event's time, a key, a display's address, or a timeout in milliseconds, which is none if it is negative.
 pub fn note_wait(step: i32, number: isize) -> i32 {
     let writer = Attachment::get().and_then(Attachment::writer);
     match step {
@@ -81,12 +82,14 @@ pub fn note_wait(step: i32, number: isize) -> i32 {
         wait_step::OPEN_CALLBACK => frame_callbacks::open(number as i32),
         wait_step::CLOSE_CALLBACK => frame_callbacks::close(number as i32, writer),
         wait_step::INPUT => input::send(number as u32, Some(os::thread_id())),
-        wait_step::EVENTS_READ if wants_latency() => {
+        wait_step::KEY => {
+            let [.., code, modifiers, is_down, _] = (number as u64).to_le_bytes();
+            overlay::note_key(Key { code, modifiers }, is_down != 0, number as u32);
+        }
+        wait_step::EVENTS_READ if wants_input() => {
             _ = guarded(|| wayland::take_events(number as usize))
         }
-        wait_step::DISCONNECT if wants_latency() => {
-            _ = guarded(|| wayland::detach(number as usize))
-        }
+        wait_step::DISCONNECT if wants_input() => _ = guarded(|| wayland::detach(number as usize)),
         _ => {}
     }
     let Some((thread, writer)) = watched_threads::own_id().zip(writer) else { return 0 };

@@ -25,9 +25,10 @@ use wayland_protocols::wp::presentation_time::client::{
     wp_presentation_feedback::{self, WpPresentationFeedback},
 };
 
-use super::{input, watched_threads::ARE_WAITS_SEEN, writer::Attachment};
+use super::{input, overlay, watched_threads::ARE_WAITS_SEEN, writer::Attachment};
 use crate::{
     os,
+    ring::Key,
     state::lock,
     wire::{self, AppTime, Message, Outcome},
 };
@@ -52,6 +53,8 @@ struct Listener {
     presentation: Option<WpPresentation>,
     clock: Option<libc::clockid_t>,
     unanswered: usize,
+    /// Those that are held down.
+    modifiers: u8,
 }
 
 /// What a seat had at its last report.
@@ -232,16 +235,28 @@ impl Dispatch<WlSeat, Devices> for Listener {
 
 impl Dispatch<WlKeyboard, ()> for Listener {
     fn event(
-        _: &mut Self,
+        own: &mut Self,
         _: &WlKeyboard,
         event: wl_keyboard::Event,
         _: &(),
         _: &Connection,
         _: &QueueHandle<Self>,
     ) {
-        if let wl_keyboard::Event::Key { time, state: WEnum::Value(KeyState::Pressed), .. } = event
-        {
-            input::send(time, None);
+        match event {
+            wl_keyboard::Event::Modifiers { mods_depressed, mods_latched, .. } => {
+                own.modifiers = (mods_depressed | mods_latched) as u8;
+            }
+            wl_keyboard::Event::Key { time, key, state, .. } => {
+                let is_down = state == WEnum::Value(KeyState::Pressed);
+                if is_down {
+                    input::send(time, None);
+                }
+                // X11's codes are the kernel's, plus 8.
+                if let Ok(code) = key.saturating_add(8).try_into() {
+                    overlay::note_key(Key { code, modifiers: own.modifiers }, is_down, time);
+                }
+            }
+            _ => {}
         }
     }
 }

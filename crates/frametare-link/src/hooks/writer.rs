@@ -17,7 +17,7 @@ use frametare_core::{RecordKinds, Unit};
 
 use crate::{
     os,
-    ring::{Arena, ENDING_CANCELLED, Mapping, RINGS_VARIABLE, Ring},
+    ring::{Arena, ENDING_CANCELLED, Mapping, Panel, RINGS_VARIABLE, Ring},
     state::lock,
     wire::{self, AppTime, Message, Purpose, ns},
 };
@@ -158,6 +158,14 @@ impl Writer {
 
     pub fn count_dropped(self, count: u64, kinds: RecordKinds) {
         self.ring.count_dropped(count, kinds);
+    }
+
+    pub fn panel(self) -> &'static Panel {
+        &self.attachment.arena.panel
+    }
+
+    pub fn ring_index(self) -> u32 {
+        self.attachment.ring_index.load(Relaxed) as u32
     }
 
     pub fn wake_recorder(self) {

@@ -7,7 +7,7 @@ use std::{
 
 use frametare_core::RecordKinds;
 
-use super::doorbell;
+use super::{doorbell, panel::Panel};
 use crate::wire::{self, MAX_ENCODED_BYTES, Message};
 
 /// Tells the hooks where the arena is: `TOKEN:SEGMENT:PATH`. Either of the last two may be empty.
@@ -48,6 +48,7 @@ pub struct Arena {
     pub refused_count: AtomicU32,
     pub states: [AtomicU32; RING_COUNT],
     pub rings: [Ring; RING_COUNT],
+    pub panel: Panel,
 }
 
 #[repr(C, align(4096))]

@@ -82,6 +82,7 @@ fn messages() -> Vec<(Message, &'static str)> {
                     gpu_wait_ns: 5,
                     compilation_ns: 6,
                     slept_ns: 8,
+                    overlay_ns: 11,
                     others_running_ns: 9,
                     others_compilation_ns: 10,
                     core_wait_ns: Some(7),
@@ -89,7 +90,7 @@ fn messages() -> Vec<(Message, &'static str)> {
                     drawing_ns: None,
                 },
             },
-            "0f 00 0f 01 77 02 03 04 05 06 08 09 0a 01 07 00 00",
+            "10 00 0f 01 77 02 03 04 05 06 08 0b 09 0a 01 07 00 00",
         ),
         (Message::Renderer { name: name("r"), is_software: true }, "04 00 10 01 72 01"),
         (Message::Module { id: 2, path: cut("/") }, "04 00 11 02 01 2f"),
@@ -135,6 +136,16 @@ fn messages() -> Vec<(Message, &'static str)> {
         (Message::Outcome { id: 1, outcome: Outcome::Displayed { at: 2 } }, "04 00 1c 01 03 04"),
         (Message::Input { at: 1, read: 2, thread: Some(3) }, "05 00 1d 02 04 01 03"),
         (Message::Polled { from: 1, to: 2 }, "03 00 1e 02 04"),
+        (
+            Message::Surface {
+                stream: name("w"),
+                number: 1,
+                size: [2, 3],
+                format: Err(Obstacle::Format),
+            },
+            "08 00 1f 01 77 01 02 03 01 02",
+        ),
+        (Message::OverlayKey { index: 2, is_down: true, time_ms: 3 }, "04 00 20 02 01 03"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (

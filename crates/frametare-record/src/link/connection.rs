@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use frametare_core::{Event, Exit};
-use frametare_link::protocol::{AppTime, Message, Purpose};
+use frametare_link::protocol::{AppTime, Message, Name, Purpose};
 
 use super::{decoder::Decoder, ends::Activity, hooked::Hooked, hub::Hub, idle::Look};
 
@@ -67,6 +67,11 @@ impl Connection {
     /// See [`Decoder::threads_silent_since`].
     pub fn threads_silent_since(&self, time: AppTime) -> Vec<u32> {
         self.decoder.threads_silent_since(time)
+    }
+
+    /// See [`Decoder::stream_name`].
+    pub fn stream_name(&self, name: &Name) -> Option<String> {
+        self.decoder.stream_name(name)
     }
 
     pub fn take_look(&mut self, look: Look, now: Duration) {

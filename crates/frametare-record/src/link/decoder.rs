@@ -136,6 +136,11 @@ impl Decoder {
         }
     }
 
+    /// The recording's name for the stream that the app calls `name`, once it has a frame.
+    pub fn stream_name(&self, name: &Name) -> Option<String> {
+        self.streams.named(name).map(|stream| stream.name.clone())
+    }
+
     /// When the app last showed that it ran.
     pub fn alive_at(&self) -> Duration {
         self.clocks_at.max(self.last_measured.unwrap_or_default())
@@ -365,7 +370,10 @@ impl Decoder {
                 let kinds = RecordKinds::GAUGES | RecordKinds::CENSUSES;
                 Some(Event::Loss(Loss::new(arrived, 1, reason, kinds)))
             }
-            Message::Goodbye | Message::Failed(_) => None,
+            Message::Goodbye
+            | Message::Failed(_)
+            | Message::Surface { .. }
+            | Message::OverlayKey { .. } => None,
             Message::Hooks(purpose) => {
                 self.purpose = Some(purpose);
                 None

@@ -5,6 +5,7 @@ mod display_wait;
 mod driver_threads;
 mod idle_ledgers;
 mod outside_times;
+mod overlay_windows;
 mod raw_waits;
 mod shares;
 mod windows;
@@ -26,7 +27,7 @@ use frametare_core::{Event, Loss, RecordKinds};
 use frametare_link::protocol::{RING_COUNT, Ring, ring_state};
 
 use self::client::Client;
-use super::{connection::Connection, hub::Hub, shared_memory::SharedMemory};
+use super::{connection::Connection, hub::Hub, overlay::Overlay, shared_memory::SharedMemory};
 use crate::lock::lock;
 
 /// The hooks wake the reader sooner if a ring fills, and after a slow frame.
@@ -44,6 +45,7 @@ pub(crate) struct Rings(Vec<(Arc<ArenaReader>, JoinHandle<()>)>);
 struct ArenaReader {
     hub: Hub,
     memory: Arc<SharedMemory>,
+    overlay: Option<Overlay>,
     state: Mutex<State>,
     is_closed: AtomicBool,
 }
@@ -60,10 +62,10 @@ struct State {
 
 impl Rings {
     /// Also returns the value for [`RINGS_VARIABLE`](frametare_link::protocol::RINGS_VARIABLE).
-    pub fn open(hub: &Hub) -> io::Result<(Self, OsString)> {
+    pub fn open(hub: &Hub, overlay: Option<&Overlay>) -> io::Result<(Self, OsString)> {
         let token = RandomState::new().hash_one(0) | 1;
         let made = [SharedMemory::in_file(), SharedMemory::in_segment()];
-        let made = made.map(|memory| ArenaReader::start(hub, memory?, token));
+        let made = made.map(|memory| ArenaReader::start(hub, memory?, token, overlay.cloned()));
         let mut variable = OsString::from(format!("{token:x}"));
         for arena in made.iter().rev() {
             variable.push(":");
@@ -100,13 +102,19 @@ impl ArenaReader {
         hub: &Hub,
         memory: SharedMemory,
         token: u64,
+        overlay: Option<Overlay>,
     ) -> io::Result<(Arc<Self>, JoinHandle<()>)> {
         let mut state = State::default();
         state.prepare_spare_rings(&memory)?;
+        if let Some(overlay) = &overlay {
+            memory.allocate_panel()?;
+            memory.panel.set_keys(overlay.keys());
+        }
         memory.token.store(token, Release);
         let reader = Arc::new(Self {
             hub: hub.clone(),
             memory: memory.into(),
+            overlay,
             state: state.into(),
             is_closed: false.into(),
         });
@@ -158,7 +166,7 @@ impl ArenaReader {
             unread = clients.len();
             let Some(index) = new.next() else { break };
             hub.0.has_attached.store(true, SeqCst);
-            clients.push(Client::new(hub, self.memory.clone(), index));
+            clients.push(Client::new(hub, self.memory.clone(), index, self.overlay.clone()));
         }
         holding.retain_mut(|connection| {
             connection.deliver(is_last);

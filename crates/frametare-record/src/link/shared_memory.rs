@@ -7,13 +7,13 @@ use std::{
     env,
     ffi::OsString,
     fs::{self, File},
-    io::{self, Seek, SeekFrom, Write},
+    io::{self, Read, Seek, SeekFrom},
     mem::offset_of,
     ops::Deref,
     path::{Path, PathBuf},
 };
 
-use frametare_link::protocol::{Arena, Mapping, Ring};
+use frametare_link::protocol::{Arena, Mapping, Panel, Ring};
 
 const PREFIX: &str = "frametare-rings-";
 
@@ -69,12 +69,16 @@ impl SharedMemory {
     }
 
     pub fn allocate_ring(&self, index: usize) -> io::Result<()> {
+        self.allocate(offset_of!(Arena, rings) + index * size_of::<Ring>(), size_of::<Ring>())
+    }
+
+    pub fn allocate_panel(&self) -> io::Result<()> {
+        self.allocate(offset_of!(Arena, panel), size_of::<Panel>())
+    }
+
+    fn allocate(&self, offset: usize, length: usize) -> io::Result<()> {
         match &self.backing {
-            Backing::File(file, _) => write_zeros(
-                file,
-                offset_of!(Arena, rings) + index * size_of::<Ring>(),
-                size_of::<Ring>(),
-            ),
+            Backing::File(file, _) => write_zeros(file, offset, length),
             // No file system limits it.
             #[cfg(target_os = "linux")]
             Backing::Segment(_) => Ok(()),
@@ -107,7 +111,7 @@ impl Drop for SharedMemory {
 
 fn write_zeros(mut file: &File, offset: usize, length: usize) -> io::Result<()> {
     file.seek(SeekFrom::Start(offset as u64))?;
-    file.write_all(&vec![0; length])
+    io::copy(&mut io::repeat(0).take(length as u64), &mut file).map(drop)
 }
 
 fn remove_abandoned(folder: &Path) {

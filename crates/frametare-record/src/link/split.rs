@@ -26,7 +26,8 @@ pub(crate) fn frame_values(
     };
     let gpu_wait = grown(|times| times.gpu_wait_ns);
     let running = grown(|times| times.running_ns).min(time - gpu_wait);
-    let blocked = time - gpu_wait - running;
+    let overlay = grown(|times| times.overlay_ns).min(time - gpu_wait - running);
+    let blocked = time - gpu_wait - running - overlay;
     let core_wait = grown_if_read(&|times| times.core_wait_ns);
 
     let not_for_threads =
@@ -52,6 +53,7 @@ pub(crate) fn frame_values(
         (frame_field::THREAD_WAIT, Some(thread_wait).filter(is_worth_storing)),
         (frame_field::SOFTWARE_WAIT, Some(software_wait).filter(is_worth_storing)),
         (frame_field::DRIVER_WAIT, driver_wait.filter(is_worth_storing)),
+        (frame_field::OVERLAY_TIME, Some(overlay).filter(|time| !time.is_zero())),
         (frame_field::COMPILATION, Some(compilation.min(time)).filter(|time| !time.is_zero())),
     ];
     values.into_iter().filter_map(|(field, time)| Some((field, millis(time?)))).collect()

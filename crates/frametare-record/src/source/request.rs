@@ -6,6 +6,7 @@ use frametare_core::{Metric, PublishInterval, SourceInterval, catalogue::RECORDE
 use frametare_probe::MIN_INTERVAL;
 
 use super::{answers::AnswerLog, error::SourceError, options::Options};
+use crate::link::Overlay;
 
 /// What to record, and for how long. Each field is a flag of `frametare record`.
 #[derive(Clone, Debug)]
@@ -36,6 +37,8 @@ pub struct Request {
     pub accepts_marks: bool,
     /// Where a device's answers go, for `qualify --save`.
     pub answers: AnswerLog,
+    /// What shows pictures in the command's window. It needs the hooks.
+    pub overlay: Option<Overlay>,
 }
 
 impl Default for Request {
@@ -53,6 +56,7 @@ impl Default for Request {
             adopts_orphans: false,
             accepts_marks: false,
             answers: AnswerLog::default(),
+            overlay: None,
         }
     }
 }

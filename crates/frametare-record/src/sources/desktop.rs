@@ -14,11 +14,11 @@ use std::{ffi::OsString, time::Duration};
 
 use frametare_core::{
     Event,
-    catalogue::{MEMORY_COUNTING_KEY, PROCESS_MEMORY},
+    catalogue::{MEMORY_COUNTING_KEY, OVERLAY_KEY, PROCESS_MEMORY},
 };
 use frametare_link::{
     ADDRESS_VARIABLE,
-    hooks::{OPENGL_VARIABLE, VULKAN_VARIABLE},
+    hooks::{OPENGL_VARIABLE, OVERLAY_VARIABLE, VULKAN_VARIABLE},
     protocol::{RINGS_VARIABLE, STACKS_VARIABLE},
 };
 use frametare_probe::{MEMORY_COUNTING, Probe, ProbeError};
@@ -29,7 +29,7 @@ pub(crate) use self::{
     launch::{Launched, Lifetime},
 };
 use crate::{
-    link::{Clock, Hub, Rings},
+    link::{Clock, Hub, Overlay, Rings},
     source::{
         Capture, Context, Description, Diagnosis, End, InPlan, Notice, Opened, OptionKind,
         OptionSpec, Request, Role, Sink, Source, SourceError, Start, StopKind,
@@ -97,6 +97,9 @@ impl Source for Desktop {
             |pid| details::for_process(pid, request),
         );
         opened.details.insert(MEMORY_COUNTING_KEY.into(), MEMORY_COUNTING.into());
+        if request.overlay.is_some() {
+            opened.details.insert(OVERLAY_KEY.into(), "on".into());
+        }
         if stacks::is_wanted(request) {
             opened.details.insert("stacks".into(), "on".into());
         }
@@ -161,7 +164,7 @@ impl Capture for DesktopCapture {
         } else {
             let address = OsString::from(hub.listen().map_err(link_error)?);
             start.environment.push((ADDRESS_VARIABLE, address));
-            self.rings = open_rings_for_hooks(hub, start);
+            self.rings = open_rings_for_hooks(hub, self.request.overlay.as_ref(), start);
             let adopts_orphans = self.request.adopts_orphans;
             let lifetime = Lifetime::WithDescendants { adopts_orphans, hub: hub.clone() };
             let launched =
@@ -234,12 +237,15 @@ impl Capture for DesktopCapture {
     }
 }
 
-fn open_rings_for_hooks(hub: &Hub, start: &mut Start) -> Option<Rings> {
+fn open_rings_for_hooks(hub: &Hub, overlay: Option<&Overlay>, start: &mut Start) -> Option<Rings> {
     start.environment.iter().find(|(name, _)| [OPENGL_VARIABLE, VULKAN_VARIABLE].contains(name))?;
-    let opened = Rings::open(hub).inspect_err(|error| {
+    let opened = Rings::open(hub, overlay).inspect_err(|error| {
         hub.warn(format!("the hooks have no shared memory to send frames through ({error}); see that /dev/shm has room"));
     });
     let (rings, variable) = opened.ok().unzip();
+    if overlay.is_some() {
+        start.environment.push((OVERLAY_VARIABLE, "1".into()));
+    }
     start.environment.push((RINGS_VARIABLE, variable.unwrap_or_default()));
     rings
 }

@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration}
 use frametare_core::{
     Breakdown, BurstFinder, Distribution, Frame, FrameField, IdleEvidence, Latency, PartPicker,
     SortedTimes, Stream, TimedFrame, Timing,
-    frame_field::{DROPPED_COUNT, GENERATED_COUNT, GPU_AFTER_PRESENT, GPU_TIME, POLL_DELAY},
+    frame_field::{
+        DROPPED_COUNT, GENERATED_COUNT, GPU_AFTER_PRESENT, GPU_TIME, OVERLAY_TIME, POLL_DELAY,
+    },
     stats::{millis, seconds},
     timeline::{Activity, Timeline},
 };
@@ -221,6 +223,7 @@ impl StreamAccumulator {
             gpu_wait_mean_ms,
             blocked_mean_ms,
             core_wait_mean_ms,
+            overlay_mean_ms: mean_of(OVERLAY_TIME),
             limited_by: is_gpu_bound
                 .then_some(Limit::Gpu)
                 .or(holdback.map(|holdback| holdback.limit)),

@@ -21,6 +21,7 @@ pub(super) struct HitchTotals {
     /// Those that the timeline may call something else.
     undecided: Vec<Hitch>,
     while_drawing: HitchGroup,
+    latest: Option<Hitch>,
 }
 
 /// What findings need to know of a stream's hitches.
@@ -28,6 +29,7 @@ pub(super) struct HitchTotals {
 pub(crate) struct Hitches {
     /// The longest first.
     pub longest: Vec<Hitch>,
+    pub latest: Option<Hitch>,
     pub times: SortedTimes,
     pub in_start_up: HitchGroup,
     /// Neither part of the start-up, nor so long that they are freezes.
@@ -73,6 +75,7 @@ impl HitchTotals {
         } else {
             self.while_drawing.add(&hitch);
         }
+        self.latest = Some(hitch.clone());
         let place = self.longest.partition_point(|other| other.time >= hitch.time);
         self.longest.insert(place, hitch);
         self.longest.truncate(MAX_WORST_FRAMES);
@@ -82,6 +85,7 @@ impl HitchTotals {
     pub fn take_hitches(&mut self, timeline: &Timeline) -> Hitches {
         let mut hitches = Hitches {
             longest: std::mem::take(&mut self.longest),
+            latest: self.latest.take(),
             times: std::mem::take(&mut self.times).into_sorted(),
             while_drawing: std::mem::take(&mut self.while_drawing),
             ..Hitches::default()

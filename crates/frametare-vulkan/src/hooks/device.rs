@@ -12,7 +12,7 @@ use std::{
 
 use ash::vk;
 use ash_layer::{LayerDeviceCreateInfo, LayerFunction};
-use frametare_link::hooks::wants_gpu_time;
+use frametare_link::hooks::{wants_gpu_time, wants_overlay};
 
 use super::{
     NO_CHAIN,
@@ -20,7 +20,9 @@ use super::{
     chained,
     gpu_timer::{self, GpuTimer},
     instance::{INSTANCES, Instance},
-    objects, presents,
+    objects,
+    overlay::{self, Overlay},
+    presents,
     registry::Registry,
     timed, typed,
 };
@@ -47,6 +49,7 @@ pub struct Device {
     has_changed: AtomicBool,
     budget: Option<Budget>,
     pub gpu_timer: Option<GpuTimer>,
+    pub overlay: Option<Overlay>,
 }
 
 /// Each function's field in [`Next`], its type, its names, and our hook if it has one.
@@ -65,6 +68,9 @@ macro_rules! functions {
         pub fn hook_named(name: &[u8]) -> Option<*const ()> {
             if let Some(hook) = timed::hook_named(name) {
                 return Some(hook);
+            }
+            if name == b"vkCreateImageView" && wants_overlay() {
+                return Some(overlay::create_image_view as vk::PFN_vkCreateImageView as _);
             }
             if !*IS_REQUESTED && !is_needed_for_frames(name) {
                 return None;
@@ -97,6 +103,7 @@ functions! {
     bind_image: PFN_vkBindImageMemory = c"vkBindImageMemory" => objects::bind_image;
     bind_images: PFN_vkBindImageMemory2 = c"vkBindImageMemory2" | c"vkBindImageMemory2KHR" => objects::bind_images;
     set_name: PFN_vkSetDebugUtilsObjectNameEXT = c"vkSetDebugUtilsObjectNameEXT" => objects::set_name;
+    create_image_view: PFN_vkCreateImageView = c"vkCreateImageView";
     buffer_requirements: PFN_vkGetBufferMemoryRequirements = c"vkGetBufferMemoryRequirements";
     image_requirements: PFN_vkGetImageMemoryRequirements = c"vkGetImageMemoryRequirements";
     plane_requirements: PFN_vkGetImageMemoryRequirements2 = c"vkGetImageMemoryRequirements2KHR" | c"vkGetImageMemoryRequirements2";
@@ -187,21 +194,24 @@ pub unsafe extern "system" fn create(
             get(physical, &mut properties);
             Renderer::new(&properties)
         });
+        let functions = || {
+            let load = |name: &CStr| {
+                get_proc_addr(*device, name.as_ptr()).map_or(ptr::null(), |function| function as _)
+            };
+            ash::Device::load_with(load, *device)
+        };
+        let has_overlay = wants_overlay() && instance.sends_frames;
+        let new_overlay =
+            || Overlay::new(&instance, physical, info, functions(), memory_properties);
         let new_timer = || {
-            let functions = ash::Device::load_with(
-                |name| {
-                    get_proc_addr(*device, name.as_ptr())
-                        .map_or(ptr::null(), |function| function as _)
-                },
-                *device,
-            );
             let read_clock = extensions.as_ref().and_then(|_| {
                 typed(get_proc_addr(*device, c"vkGetCalibratedTimestampsEXT".as_ptr()))
             });
-            GpuTimer::new(&instance, physical, info, functions, read_clock)
+            GpuTimer::new(&instance, physical, info, functions(), read_clock)
         };
         let state = Device {
             gpu_timer: is_timed.then(|| guarded(new_timer)?).flatten(),
+            overlay: has_overlay.then(|| guarded(new_overlay)).flatten(),
             get_proc_addr,
             next,
             timed: timed::Next::load(|name| get_proc_addr(*device, name.as_ptr())),
@@ -227,6 +237,7 @@ unsafe extern "system" fn destroy(device: vk::Device, allocator: *const vk::Allo
             guarded(|| Memory::change(|| drop(lock(&state.memory).take())));
         }
         guarded(|| state.gpu_timer.as_ref().map(|timer| timer.destroy()));
+        guarded(|| state.overlay.as_ref().map(|overlay| overlay.destroy()));
         state.next.destroy.inspect(|next| next(device, allocator));
     }
 }

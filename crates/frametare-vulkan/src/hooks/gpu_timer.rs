@@ -11,7 +11,13 @@ use ash::{ext::calibrated_timestamps, vk};
 use frametare_link::hooks::{GpuClock, PresentCall};
 use smallvec::SmallVec;
 
-use super::{chained, instance::Instance, items, stamps::Stamps};
+use super::{
+    chained,
+    instance::Instance,
+    items,
+    own_objects::{listed, queues_of},
+    stamps::Stamps,
+};
 use crate::{gpu_frames::GpuFrames, guarded, lock};
 
 pub struct GpuTimer {
@@ -116,16 +122,6 @@ pub unsafe fn extensions_with_calibration(
     }
 }
 
-/// All items of a function that gives their count for a null pointer.
-fn listed<T: Clone + Default>(mut list: impl FnMut(*mut u32, *mut T)) -> Vec<T> {
-    let mut count = 0;
-    list(&mut count, ptr::null_mut());
-    let mut all = vec![T::default(); count as usize];
-    list(&mut count, all.as_mut_ptr());
-    all.truncate(count as usize);
-    all
-}
-
 impl GpuTimer {
     /// `None` if no queue can take timestamps, and for a device of several GPUs.
     ///
@@ -139,38 +135,25 @@ impl GpuTimer {
         read_clock: Option<vk::PFN_vkGetCalibratedTimestampsKHR>,
     ) -> Option<Self> {
         let (mut properties, mut memory) = Default::default();
-        let (mut queues, mut valid_bits) = (Vec::new(), u64::BITS);
         // SAFETY: see above.
-        unsafe {
-            if chained::<vk::DeviceGroupDeviceCreateInfo>(info.p_next)
-                .any(|group| (*group).physical_device_count > 1)
-            {
-                return None;
-            }
+        let mut queues = unsafe {
             instance.properties?(physical, &mut properties);
             instance.memory_properties?(physical, &mut memory);
-            let list_families = instance.queue_families?;
-            let families = listed(|count, all| list_families(physical, count, all));
-            for asked in items(info.p_queue_create_infos, info.queue_create_info_count) {
-                let (index, family) =
-                    (asked.queue_family_index, families.get(asked.queue_family_index as usize)?);
-                let can_reset = family
-                    .queue_flags
-                    .intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
-                if can_reset && family.timestamp_valid_bits > 0 && asked.flags.is_empty() {
-                    valid_bits = valid_bits.min(family.timestamp_valid_bits);
-                    let handles =
-                        (0..asked.queue_count).map(|number| device.get_device_queue(index, number));
-                    queues.extend(handles.map(|handle| Queue {
-                        handle,
-                        family: index,
-                        stamps: None,
-                    }));
-                }
-            }
-        }
-        let clock = GpuClock::new(properties.limits.timestamp_period.into(), valid_bits)
-            .filter(|_| !queues.is_empty())?;
+            queues_of(instance, physical, info, &device)
+        };
+        queues.retain(|queue| {
+            let vk::QueueFamilyProperties { queue_flags, timestamp_valid_bits, .. } =
+                queue.properties;
+            let can_reset =
+                queue_flags.intersects(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
+            can_reset && timestamp_valid_bits > 0
+        });
+        let valid_bits = queues.iter().map(|queue| queue.properties.timestamp_valid_bits).min()?;
+        let queues = queues
+            .iter()
+            .map(|queue| Queue { handle: queue.handle, family: queue.family, stamps: None })
+            .collect();
+        let clock = GpuClock::new(properties.limits.timestamp_period.into(), valid_bits)?;
         let frames = GpuFrames::new(clock, read_clock.is_some());
         Some(Self { device, memory, read_clock, state: Mutex::new(State { queues, frames }) })
     }

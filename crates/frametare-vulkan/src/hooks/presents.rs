@@ -3,7 +3,7 @@
 use std::{sync::atomic::Ordering::Relaxed, time::Instant};
 
 use ash::vk;
-use frametare_link::hooks::{Present, PresentCall, Running, may_wait, wait};
+use frametare_link::hooks::{Present, PresentCall, Running, draw_overlay, may_wait, wait};
 
 use super::{
     NO_CHAIN,
@@ -22,9 +22,18 @@ pub unsafe extern "system" fn present(
     unsafe {
         let Some(device) = DEVICES.find(queue) else { return NO_CHAIN };
         let presented = items((*info).p_swapchains, (*info).swapchain_count);
+        let overlay = device.overlay.as_ref();
+        let drawn =
+            overlay.and_then(|overlay| guarded(|| draw_overlay(|| overlay.draw(queue, &*info)))?);
         let call = PresentCall::begin((*info).swapchain_count);
         call.inspect(|call| _ = guarded(|| before_present(device, presented, *call)));
-        let result = wait(|| device.next.present.map_or(NO_CHAIN, |next| next(queue, info)));
+        let call_next = |info: &vk::PresentInfoKHR| {
+            wait(|| device.next.present.map_or(NO_CHAIN, |next| next(queue, info)))
+        };
+        let result = match drawn {
+            Some(drawn) => drawn.present(&*info, call_next),
+            None => call_next(&*info),
+        };
         let results = items((*info).p_results, (*info).swapchain_count);
         guarded(|| {
             let mut present = None;
@@ -116,12 +125,25 @@ pub unsafe extern "system" fn create_swapchain(
     allocator: *const vk::AllocationCallbacks,
     swapchain: *mut vk::SwapchainKHR,
 ) -> vk::Result {
-    // SAFETY: the app's own arguments go down, and on success `swapchain` has been written.
+    // SAFETY: the app's own arguments go down, with at most a usage more that the surface has.
+    // On success `swapchain` has been written.
     unsafe {
+        let overlay = DEVICES.find(device).and_then(|state| state.overlay.as_ref());
+        let format = overlay.and_then(|overlay| guarded(|| overlay.format_of(&*info)));
+        let mut changed = *info;
+        if let Some(Ok(_)) = format {
+            changed.image_usage |= vk::ImageUsageFlags::TRANSFER_DST;
+        }
         call_next_then(
             device,
-            |next| Some(next.create_swapchain?(device, info, allocator, swapchain)),
-            |state| add(state, &*info, *swapchain),
+            |next| Some(next.create_swapchain?(device, &changed, allocator, swapchain)),
+            |state| {
+                add(state, &*info, *swapchain);
+                let both = overlay.zip(format);
+                guarded(|| {
+                    both.map(|(overlay, format)| overlay.add(state, &*info, *swapchain, format))
+                });
+            },
         )
     }
 }
@@ -191,6 +213,10 @@ pub unsafe extern "system" fn destroy_swapchain(
     unsafe {
         let Some(state) = DEVICES.find(device) else { return };
         guarded(|| lock(&state.swapchains).retain(|known| known.handle != swapchain));
+        let overlay = state.overlay.as_ref();
+        let copier = overlay.and_then(|overlay| guarded(|| overlay.remove(swapchain))?);
         state.next.destroy_swapchain.inspect(|next| next(device, swapchain, allocator));
+        // Until now, a present may have waited for one of its semaphores.
+        guarded(|| overlay.zip(copier).map(|(overlay, copier)| copier.destroy(&overlay.device)));
     }
 }

@@ -5,11 +5,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
-use ash::{
-    Device,
-    prelude::VkResult,
-    vk::{self, Handle},
-};
+use ash::{Device, prelude::VkResult, vk};
+
+use super::own_objects::{MappedBuffer, command_buffers};
 
 /// With so many batches unfinished on a queue, further ones are left alone.
 const MAX_SLOTS: usize = 2048;
@@ -21,10 +19,7 @@ const SLOT_BYTES: u64 = size_of::<Results>() as u64;
 pub struct Stamps {
     queries: vk::QueryPool,
     commands: vk::CommandPool,
-    buffer: vk::Buffer,
-    memory: vk::DeviceMemory,
-    /// The address of the mapped memory.
-    results: usize,
+    results: MappedBuffer,
     /// For each slot, the buffers that go before and after a batch's own.
     slots: Vec<[vk::CommandBuffer; 2]>,
     free_slots: Vec<usize>,
@@ -58,10 +53,7 @@ impl Stamps {
         let queries = vk::QueryPoolCreateInfo::default()
             .query_type(vk::QueryType::TIMESTAMP)
             .query_count(2 * MAX_SLOTS as u32);
-        let buffer = vk::BufferCreateInfo::default()
-            .size(MAX_SLOTS as u64 * SLOT_BYTES)
-            .usage(vk::BufferUsageFlags::TRANSFER_DST);
-        let mapped = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+        let bytes = MAX_SLOTS as u64 * SLOT_BYTES;
         // SAFETY: each object is made before it is used.
         unsafe {
             self.queries = device.create_query_pool(&queries, None)?;
@@ -69,36 +61,17 @@ impl Stamps {
                 &vk::CommandPoolCreateInfo::default().queue_family_index(family),
                 None,
             )?;
-            self.buffer = device.create_buffer(&buffer, None)?;
-            let needs = device.get_buffer_memory_requirements(self.buffer);
-            let mut types = (0..).zip(memory_types);
-            let (index, _) = types
-                .find(|(index, kind)| {
-                    needs.memory_type_bits >> index & 1 != 0 && kind.property_flags.contains(mapped)
-                })
-                .ok_or(vk::Result::ERROR_FEATURE_NOT_PRESENT)?;
-            self.memory = device.allocate_memory(
-                &vk::MemoryAllocateInfo::default()
-                    .allocation_size(needs.size)
-                    .memory_type_index(index),
-                None,
-            )?;
-            device.bind_buffer_memory(self.buffer, self.memory, 0)?;
-            self.results =
-                device.map_memory(self.memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())?
-                    as usize;
+            self.results.create(device, memory_types, bytes, vk::BufferUsageFlags::TRANSFER_DST)
         }
-        Ok(())
     }
 
     /// None of its commands may be running.
-    pub unsafe fn destroy(self, device: &Device) {
+    pub unsafe fn destroy(mut self, device: &Device) {
         // SAFETY: see above. A null handle is allowed.
         unsafe {
             device.destroy_command_pool(self.commands, None);
             device.destroy_query_pool(self.queries, None);
-            device.destroy_buffer(self.buffer, None);
-            device.free_memory(self.memory, None);
+            self.results.destroy(device);
         }
     }
 
@@ -131,30 +104,25 @@ impl Stamps {
 
     fn results_of(&self, slot: usize) -> &Results {
         // SAFETY: the memory stays mapped until `destroy`, and has room for all slots.
-        unsafe { &(*(self.results as *const [Results; MAX_SLOTS]))[slot] }
+        unsafe { &(*(self.results.address as *const [Results; MAX_SLOTS]))[slot] }
     }
 
     unsafe fn record(&self, device: &Device, slot: usize) -> VkResult<[vk::CommandBuffer; 2]> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage, QueryResultFlags as Flags};
         let (first_query, offset) = (2 * slot as u32, slot as u64 * SLOT_BYTES);
-        let wanted = vk::CommandBufferAllocateInfo::default()
-            .command_pool(self.commands)
-            .command_buffer_count(2);
         // The results can be there a moment before the batch is complete.
         let usage = vk::CommandBufferBeginInfo::default()
             .flags(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE);
-        // SAFETY: the pool is used under its device's lock. A dispatchable object starts with its
-        // device's table, which the loader sets only in those that the app makes.
+        // SAFETY: the pool is used under its device's lock.
         unsafe {
-            let buffers = device.allocate_command_buffers(&wanted)?;
+            let buffers = command_buffers(device, self.commands, 2)?;
             for buffer in &buffers {
-                *(buffer.as_raw() as *mut usize) = *(device.handle().as_raw() as *const usize);
                 device.begin_command_buffer(*buffer, &usage)?;
             }
             let [before, after] = [buffers[0], buffers[1]];
             let after_copies = |stage, access| {
                 let barrier = vk::BufferMemoryBarrier::default()
-                    .buffer(self.buffer)
+                    .buffer(self.results.handle)
                     .offset(offset)
                     .size(SLOT_BYTES)
                     .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
@@ -182,7 +150,7 @@ impl Stamps {
                 self.queries,
                 first_query,
                 2,
-                self.buffer,
+                self.results.handle,
                 offset,
                 SLOT_BYTES / 2,
                 flags,

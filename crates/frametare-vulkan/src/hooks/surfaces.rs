@@ -1,7 +1,7 @@
-//! Which window of X11's or of Wayland's each surface is, for `--latency`.
+//! Which window of X11's or of Wayland's each surface is, for `--latency` and the overlay's keys.
 
 use ash::vk;
-use frametare_link::hooks::{NativeWindow, WaylandSurface, wants_latency};
+use frametare_link::hooks::{NativeWindow, WaylandSurface, wants_input};
 
 use super::{
     NO_CHAIN,
@@ -18,7 +18,7 @@ type Create<Info> = unsafe extern "system" fn(
 
 pub fn hook_named(name: &[u8]) -> Option<*const ()> {
     Some(match name {
-        _ if !wants_latency() => return None,
+        _ if !wants_input() => return None,
         b"vkCreateWaylandSurfaceKHR" => create::<vk::WaylandSurfaceCreateInfoKHR> as _,
         b"vkCreateXcbSurfaceKHR" => create::<vk::XcbSurfaceCreateInfoKHR> as _,
         b"vkCreateXlibSurfaceKHR" => create::<vk::XlibSurfaceCreateInfoKHR> as _,

@@ -2,6 +2,7 @@
 
 use std::{env, time::Duration};
 
+use frametare_report::{LiveFigures, format::UNKNOWN};
 use ratatui::{
     buffer::Buffer,
     layout::{Constraint::*, Layout, Rect},
@@ -17,27 +18,76 @@ const MAX_ROWS: usize = 12;
 /// A sparkline's top. Its bottom is an eighth of that, so that zero differs from missing.
 const FULL: f64 = 800.0;
 
-pub fn height(recent: &Recent) -> u16 {
-    recent.lines().take(MAX_ROWS).count() as u16 + 2
+/// Those of the main stream's figures, and of its last hitch.
+const FIGURE_ROWS: u16 = 2;
+
+pub struct View<'a> {
+    pub recent: &'a Recent,
+    pub figures: Option<LiveFigures>,
+    pub now: Duration,
+    pub has_keys: bool,
 }
 
-pub fn render(recent: &Recent, now: Duration, has_keys: bool, buffer: &mut Buffer) {
-    let clock = |time: Duration| format!("{}:{:02}", time.as_secs() / 60, time.as_secs() % 60);
-    let limit = recent.limit.map(|limit| format!(" of {}", clock(limit))).unwrap_or_default();
-    let title = format!(" Recording {}{limit} to {} ", clock(now), recent.file);
-    let block = Block::new().borders(Borders::TOP).title(title.bold());
-    let [rows, footer] = Layout::vertical([Fill(1), Length(1)]).areas(block.inner(buffer.area));
-    block.render(buffer.area, buffer);
-
-    let name_width =
-        recent.lines().map(|row| row.name.width()).max().unwrap_or(0).clamp(22, 40) as u16;
-    for (row, area) in recent.lines().zip(rows.rows()) {
-        render_row(row, name_width, area, buffer);
+impl View<'_> {
+    fn figure_rows(&self) -> u16 {
+        if self.figures.is_some() { FIGURE_ROWS } else { 0 }
     }
-    let keys = if has_keys { "m: marker   Ctrl-C: stop" } else { "Ctrl-C: stop" };
-    let marker = recent.last_marker.as_ref().map(|name| format!("   last marker: {name}"));
-    let text = format!("{keys}   dropped: {}{}", recent.dropped, marker.unwrap_or_default());
-    Line::from(text).dim().render(footer, buffer);
+
+    pub fn height(&self) -> u16 {
+        self.recent.lines().take(MAX_ROWS).count() as u16 + self.figure_rows() + 2
+    }
+
+    pub fn render(&self, buffer: &mut Buffer) {
+        let recent = self.recent;
+        let clock = |time: Duration| format!("{}:{:02}", time.as_secs() / 60, time.as_secs() % 60);
+        let limit = recent.limit.map(|limit| format!(" of {}", clock(limit))).unwrap_or_default();
+        let title = format!(" Recording {}{limit} to {} ", clock(self.now), recent.file);
+        let block = Block::new().borders(Borders::TOP).title(title.bold());
+        let [figures, rows, footer] =
+            Layout::vertical([Length(self.figure_rows()), Fill(1), Length(1)])
+                .areas(block.inner(buffer.area));
+        block.render(buffer.area, buffer);
+
+        for (line, area) in
+            self.figures.iter().flat_map(|known| figure_lines(known, self.now)).zip(figures.rows())
+        {
+            line.render(area, buffer);
+        }
+        let name_width =
+            recent.lines().map(|row| row.name.width()).max().unwrap_or(0).clamp(16, 40) as u16;
+        for (row, area) in recent.lines().zip(rows.rows()) {
+            render_row(row, name_width, area, buffer);
+        }
+        let parts = [
+            self.has_keys.then(|| "m: marker".into()),
+            Some("Ctrl-C: stop".into()),
+            recent.recorder_cpu().map(|load| format!("recorder's CPU: {load}")),
+            (recent.dropped > 0).then(|| format!("dropped: {}", recent.dropped)),
+            recent.last_marker.as_ref().map(|name| format!("last marker: {name}")),
+        ];
+        Line::from(Vec::from_iter(parts.into_iter().flatten()).join("   "))
+            .dim()
+            .render(footer, buffer);
+    }
+}
+
+fn figure_lines(figures: &LiveFigures, now: Duration) -> [Line<'static>; FIGURE_ROWS as usize] {
+    let known = |text: Option<String>| text.unwrap_or(UNKNOWN.into()).bold();
+    let hitch = match &figures.last_hitch {
+        Some(hitch) => hitch.describe(now).bold().patch_style(colored(Color::Yellow)),
+        None => "none".into(),
+    };
+    [
+        Line::from(vec![
+            "p95 ".into(),
+            known(figures.p95_ms.map(|ms| format!("{ms:.1} ms"))),
+            "   1% low ".into(),
+            known(figures.low1_fps.map(|fps| format!("{fps:.0} fps"))),
+            "   limit ".into(),
+            known(figures.limit.clone()),
+        ]),
+        Line::from(vec!["last hitch ".into(), hitch]),
+    ]
 }
 
 fn render_row(row: &recent::Line, name_width: u16, area: Rect, buffer: &mut Buffer) {
@@ -45,13 +95,9 @@ fn render_row(row: &recent::Line, name_width: u16, area: Rect, buffer: &mut Buff
     let [name, value, remark, spark] = Layout::horizontal(columns).spacing(2).areas(area);
     Line::from(row.name.as_str()).render(name, buffer);
     Line::from(row.latest()).bold().right_aligned().render(value, buffer);
-    match row.p95_ms {
-        Some(p95_ms) => Line::from(format!("p95 {p95_ms:.1} ms")).render(remark, buffer),
-        None if row.missing_slots > 0 => {
-            Line::styled(format!("{} missing", row.missing_slots), colored(Color::Yellow))
-                .render(remark, buffer)
-        }
-        None => {}
+    if row.missing_slots > 0 {
+        Line::styled(format!("{} missing", row.missing_slots), colored(Color::Yellow))
+            .render(remark, buffer);
     }
 
     let shown = || row.history.iter().skip(row.history.len().saturating_sub(spark.width.into()));

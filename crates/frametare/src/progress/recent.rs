@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Frame, Owner, Row, Stream, Timing, Unit};
+use frametare_core::{Frame, Owner, Row, Stream, Timing, Unit, catalogue::RECORDER_CPU};
 use frametare_report::{StreamSummary, format};
 
 /// As many values as the widest sparkline shows.
@@ -21,11 +21,8 @@ pub struct Line {
     /// The latest last. `None` is a slot with no value, or a second with no frame.
     pub history: VecDeque<Option<f64>>,
     pub missing_slots: u64,
-    pub p95_ms: Option<f64>,
     /// Whether it is of a window that draws on demand, and had no frame in the last second.
     is_idle: bool,
-    /// Whether it is the recorder's own cost.
-    pub is_recorders: bool,
     is_hidden: bool,
 }
 
@@ -36,9 +33,7 @@ impl Line {
             unit,
             history: VecDeque::new(),
             missing_slots: 0,
-            p95_ms: None,
             is_idle: false,
-            is_recorders: false,
             is_hidden: false,
         }
     }
@@ -78,19 +73,20 @@ impl Recent {
         Self { file: format::printable(file), limit, ..Self::default() }
     }
 
-    /// Frames first, and the recorder's own cost last. A ledger shows only its totals.
+    /// Frames first. The recorder's own cost is left out, and a ledger shows only its totals.
     pub fn lines(&self) -> impl Iterator<Item = &Line> {
-        let metrics = |own: bool| {
-            self.metrics.iter().filter(move |line| line.is_recorders == own && !line.is_hidden)
-        };
-        self.streams.values().map(|(line, _)| line).chain(metrics(false)).chain(metrics(true))
+        let metrics = self.metrics.iter().filter(|line| !line.is_hidden);
+        self.streams.values().map(|(line, _)| line).chain(metrics)
+    }
+
+    pub fn recorder_cpu(&self) -> Option<String> {
+        self.metrics.iter().find(|line| line.name == RECORDER_CPU.name).map(Line::latest)
     }
 
     pub fn push(&mut self, row: Row) {
         match row {
             Row::Metric(_, metric) => self.metrics.push(Line {
-                is_recorders: metric.owner == Owner::Recorder,
-                is_hidden: metric.is_ledger_kind(),
+                is_hidden: metric.is_ledger_kind() || metric.owner == Owner::Recorder,
                 ..Line::new(&metric.name, metric.unit)
             }),
             Row::Published(number, published) => {
@@ -125,7 +121,6 @@ impl Recent {
                 frames.is_empty() && (self.resting.contains(number) || is_android_window);
             frames.clear();
             line.push(stats.fps);
-            line.p95_ms = stats.p95_ms;
             // A window that has closed leaves the view.
             line.history.len() < 30 || line.history.iter().rev().take(30).any(Option::is_some)
         });

@@ -6,6 +6,7 @@
 use std::{
     env,
     io::{self, IsTerminal, Write},
+    sync::{Arc, Mutex},
     thread,
 };
 
@@ -29,23 +30,27 @@ const CLEAR_BELOW: &str = "\x1b[J";
 pub struct Terminal {
     has_keys: bool,
     /// Where the view is.
-    area: Rect,
+    area: Arc<Mutex<Rect>>,
 }
 
 impl Terminal {
-    /// `None` unless standard error is a terminal that we may draw on.
-    pub fn open(controller: Controller) -> Option<Self> {
+    /// `None` unless standard error is a terminal that we may draw on. It takes the keyboard only if it has a controller for the keys.
+    pub fn open(for_keys: Option<Controller>) -> Option<Self> {
         let is_usable = io::stderr().is_terminal()
             && env::var_os("TERM").is_none_or(|name| name != "dumb")
             && is_foreground();
         if !is_usable || terminal::size().ok()?.1 < 8 {
             return None;
         }
-        let has_keys = io::stdin().is_terminal() && take_keys().is_ok();
-        if has_keys {
-            thread::spawn(move || read_keys(&controller));
+        let for_keys = for_keys.filter(|_| io::stdin().is_terminal() && take_keys().is_ok());
+        let has_keys =
+            for_keys.map(|controller| thread::spawn(move || read_keys(&controller))).is_some();
+        let area = Arc::default();
+        #[cfg(unix)]
+        if !has_keys {
+            leave_screen_at_ctrl_z(Arc::clone(&area)).ok()?;
         }
-        Some(Self { has_keys, area: Rect::ZERO })
+        Some(Self { has_keys, area })
     }
 
     pub fn has_keys(&self) -> bool {
@@ -53,12 +58,17 @@ impl Terminal {
     }
 
     pub fn draw(&mut self, height: u16, render: impl FnOnce(&mut Buffer)) {
-        let Ok((columns, rows)) = terminal::size() else { return };
+        let (Ok((columns, rows)), Ok(mut old_area)) = (terminal::size(), self.area.lock()) else {
+            return;
+        };
+        if !is_foreground() {
+            return;
+        }
         // It never shrinks, which would leave its old top behind, and takes two thirds at most.
-        let height = height.max(self.area.height).min(rows - rows.div_ceil(3));
+        let height = height.max(old_area.height).min(rows - rows.div_ceil(3));
         let area = Rect::new(0, rows - height, columns, height);
         let mut bytes = Vec::new();
-        if area != self.area {
+        if area != *old_area {
             // Make room below the cursor, scrolling if need be. `ESC D` keeps the column.
             let room = format!("{}\x1b[{height}A", "\x1bD".repeat(height.into()));
             _ = write!(
@@ -67,7 +77,7 @@ impl Terminal {
                 release(),
                 area.top()
             );
-            self.area = area;
+            *old_area = area;
         }
         let mut buffer = Buffer::empty(area);
         render(&mut buffer);
@@ -90,9 +100,29 @@ fn release() -> String {
     )
 }
 
+fn clear(area: &Mutex<Rect>) {
+    if area.lock().is_ok_and(|mut area| !std::mem::take(&mut *area).is_empty()) {
+        _ = io::stderr().write_all(release().as_bytes());
+    }
+}
+
+/// The shell would otherwise be left in our scrolling region.
+#[cfg(unix)]
+fn leave_screen_at_ctrl_z(area: Arc<Mutex<Rect>>) -> io::Result<()> {
+    use signal_hook::{consts::SIGTSTP, iterator::Signals, low_level};
+    let mut signals = Signals::new([SIGTSTP])?;
+    thread::spawn(move || {
+        for signal in &mut signals {
+            clear(&area);
+            _ = low_level::emulate_default_handler(signal);
+        }
+    });
+    Ok(())
+}
+
 impl Drop for Terminal {
     fn drop(&mut self) {
-        _ = io::stderr().write_all(release().as_bytes());
+        clear(&self.area);
         _ = terminal::disable_raw_mode();
     }
 }

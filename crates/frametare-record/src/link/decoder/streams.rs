@@ -66,6 +66,10 @@ impl Streams {
         self.numbers.get(name).copied()
     }
 
+    pub fn named(&self, name: &Name) -> Option<&Stream> {
+        Some(&self.all[self.number_of(name)?].stream)
+    }
+
     pub fn add(&mut self, name: Name, stream: Stream) -> usize {
         self.numbers.insert(name, self.all.len());
         self.all.push(StreamState {
@@ -297,7 +301,12 @@ fn rest_event(stream: &Arc<Stream>, rest: &mut Rest, time_of: TimeOf) -> Event {
 /// The time between two totals in which the thread was not blocked.
 pub(super) fn busy_ns((before, after): (ThreadTimes, ThreadTimes)) -> AppTime {
     let [before, after] = [before, after].map(|times| {
-        let parts = [times.running_ns, times.gpu_wait_ns, times.core_wait_ns.unwrap_or(0)];
+        let parts = [
+            times.running_ns,
+            times.gpu_wait_ns,
+            times.overlay_ns,
+            times.core_wait_ns.unwrap_or(0),
+        ];
         parts.into_iter().fold(0, AppTime::saturating_add_unsigned)
     });
     after.saturating_sub(before)

@@ -10,13 +10,15 @@ use frametare_link::protocol::{AppTime, ENDING_EXEC, ENDING_SIGNAL, Ring, RingRe
 
 use super::{
     display_wait::DisplayWait, idle_ledgers::IdleLedgers, outside_times::OutsideTimes,
-    raw_waits::RawWaits, windows::Windows, x11_presents::X11Presents,
+    overlay_windows::OverlayWindows, raw_waits::RawWaits, windows::Windows,
+    x11_presents::X11Presents,
 };
 use crate::link::{
     clock::Clock,
     connection::Connection,
     hub::Hub,
     idle::{Look, MAX_LIMITER_NS},
+    overlay::Overlay,
     process,
     ring_thread::RingThread,
     shared_memory::SharedMemory,
@@ -46,6 +48,7 @@ struct Records {
     raw_waits: RawWaits,
     windows: Windows,
     x11_presents: X11Presents,
+    overlay: Option<OverlayWindows>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,12 +61,18 @@ enum Reading {
 }
 
 impl Client {
-    pub fn new(hub: &Hub, memory: Arc<SharedMemory>, index: usize) -> Self {
+    pub fn new(
+        hub: &Hub,
+        memory: Arc<SharedMemory>,
+        index: usize,
+        overlay: Option<Overlay>,
+    ) -> Self {
         let ring = &memory.rings[index];
         let claimed_pid = ring.pid.load(Relaxed);
         let pid = process::own_pid_of(claimed_pid, ring.pid_namespace.load(Relaxed));
         let connection = Connection::open(hub, pid.unwrap_or(claimed_pid), pid.is_some());
-        let records = Records::new(connection, pid);
+        let overlay = overlay.map(|overlay| OverlayWindows::new(overlay, memory.clone(), index));
+        let records = Records { overlay, ..Records::new(connection, pid) };
         Self {
             index,
             thread_ids: vec![0; ring.threads.len()],
@@ -185,6 +194,7 @@ impl Records {
             raw_waits: RawWaits::new(pid),
             windows: Windows::default(),
             x11_presents: X11Presents::new(pid),
+            overlay: None,
         }
     }
 
@@ -199,6 +209,9 @@ impl Records {
         let is_damaged = reader.read(ring, reading == Reading::AfterEnd, &mut messages).is_err();
         let (has_messages, is_last) =
             (!messages.is_empty(), reading != Reading::Usual || is_damaged);
+        if let Some(overlay) = &mut self.overlay {
+            messages.iter().for_each(|message| overlay.take(message));
+        }
         let now = clock.now();
         let app_now = self.connection.app_time_of(now);
         self.outside_times.fill_in(&mut messages, app_now);
@@ -208,6 +221,9 @@ impl Records {
         let app_now = if self.connection.alive_at().is_zero() { 0 } else { app_now };
         for message in self.windows.pass(messages, if is_last { AppTime::MAX } else { app_now }) {
             self.ledgers.take(message, now, &mut self.connection);
+        }
+        if let Some(overlay) = &self.overlay {
+            overlay.name_streams(|name| self.connection.stream_name(self.windows.stream_of(name)));
         }
         if !self.windows.is_holding() {
             looks.into_iter().for_each(|look| self.connection.take_look(look, now));

@@ -14,17 +14,29 @@ pub(super) struct Windows {
     succession: Succession<Message>,
     numbers: HashMap<Name, usize>,
     names: Vec<Name>,
+    /// For each window that replaces another, the name of that one's stream.
+    continued: HashMap<Name, Name>,
 }
 
 impl Default for Windows {
     fn default() -> Self {
-        Self { succession: Succession::new(HOLD, true), numbers: HashMap::new(), names: Vec::new() }
+        Self {
+            succession: Succession::new(HOLD, true),
+            numbers: HashMap::new(),
+            names: Vec::new(),
+            continued: HashMap::new(),
+        }
     }
 }
 
 impl Windows {
     pub fn is_holding(&self) -> bool {
         self.succession.is_holding()
+    }
+
+    /// The name under which a window's frames are passed on.
+    pub fn stream_of<'a>(&'a self, window: &'a Name) -> &'a Name {
+        self.continued.get(window).unwrap_or(window)
     }
 
     /// Takes messages, and returns those that need not wait. With `AppTime::MAX` for `now`, none waits.
@@ -45,6 +57,16 @@ impl Windows {
         }
         let mut passed = Vec::new();
         while let Some((window, mut message)) = self.succession.pop(time_of(now)) {
+            let own = match &message {
+                Message::Frame { stream, .. } => Some(stream.as_str()),
+                Message::SplitFrame { stream, .. } => Some(stream.as_str()),
+                _ => None,
+            };
+            if let Some((own, window)) =
+                own.zip(window).filter(|(own, window)| **own != self.names[*window])
+            {
+                self.continued.insert(protocol::name(own), self.names[window]);
+            }
             match (&mut message, window) {
                 (Message::Frame { stream, .. } | Message::Closed { stream, .. }, Some(window)) => {
                     *stream = self.names[window]

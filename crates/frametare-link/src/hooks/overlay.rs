@@ -1,0 +1,65 @@
+//! What the overlay needs in both graphics APIs: its picture, word of each window, and its keys.
+
+use std::time::{Duration, Instant};
+
+use super::{
+    wanted::wants_overlay,
+    writer::{Attachment, writer_of_frames},
+};
+use crate::{
+    ring::{Key, Picture, WindowId},
+    wire::{self, Message, Obstacle, PixelFormat},
+};
+
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
+
+/// One window's part in the overlay. The recorder chooses the window that gets the panel.
+#[derive(Clone, Copy)]
+pub struct OverlayWindow {
+    number: u32,
+    reported: Option<(Instant, [u32; 2], Result<PixelFormat, Obstacle>)>,
+}
+
+impl OverlayWindow {
+    /// No other window of this library may have that number.
+    pub fn new(number: u32) -> Self {
+        Self { number, reported: None }
+    }
+
+    /// Tells the recorder of the window, if that is due.
+    pub fn report(&mut self, stream: &str, size: [u32; 2], format: Result<PixelFormat, Obstacle>) {
+        let now = Instant::now();
+        let age =
+            self.reported.filter(|old| (old.1, old.2) == (size, format)).map(|old| now - old.0);
+        if age.is_none_or(|age| age >= REPORT_INTERVAL)
+            && let Some(writer) = writer_of_frames()
+        {
+            let (stream, number) = (wire::name(stream), self.number);
+            writer.push(&Message::Surface { stream, number, size, format });
+            if self.reported.replace((now, size, format)).is_none() {
+                writer.wake_recorder();
+            }
+        }
+    }
+
+    /// What the window is to show now.
+    pub fn picture(&self, format: PixelFormat) -> Option<Picture<'static>> {
+        let writer = writer_of_frames()?;
+        let window = WindowId { ring: writer.ring_index(), number: self.number };
+        writer.panel().picture_for(window, format.layout)
+    }
+}
+
+/// Tells the recorder of a key, if it is one of the overlay's. No other key leaves the app.
+pub(super) fn note_key(key: Key, is_down: bool, time_ms: u32) {
+    let writer = wants_overlay().then(|| Attachment::get()?.writer()).flatten();
+    let Some(writer) = writer else { return };
+    // Other bits are locks and buttons.
+    let modifiers = key.modifiers & (Key::SHIFT | Key::CONTROL | Key::ALT | Key::SUPER);
+    for (index, own) in (0..).zip(writer.panel().keys()) {
+        if own.code == key.code && (!is_down || own.modifiers == modifiers) {
+            writer.push(&Message::OverlayKey { index, is_down, time_ms });
+            writer.wake_recorder();
+        }
+    }
+}
