@@ -4,13 +4,17 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifndef SIZE
+#define SIZE 32, 32
+#endif
+
 int main(int count, char **words) {
   Display *x11 = XOpenDisplay(NULL);
   if (!x11 || count < 2) return 1;
   XVisualInfo *visual = glXChooseVisual(x11, 0, (int[]){GLX_RGBA, GLX_DOUBLEBUFFER, None});
   Window root = DefaultRootWindow(x11);
   XSetWindowAttributes attributes = {.colormap = XCreateColormap(x11, root, visual->visual, AllocNone)};
-  Window window = XCreateWindow(x11, root, 0, 0, 32, 32, 0, visual->depth, InputOutput, visual->visual,
+  Window window = XCreateWindow(x11, root, 0, 0, SIZE, 0, visual->depth, InputOutput, visual->visual,
                                 CWColormap, &attributes);
   XMapWindow(x11, window);
   glXMakeCurrent(x11, window, glXCreateContext(x11, visual, NULL, True));

@@ -14,10 +14,10 @@ use std::{
 };
 
 use arrayvec::ArrayVec;
-use frametare_link::hooks::{OverlayWindow, Placement};
+use frametare_link::hooks::{OverlayWindow, PixelLayout, Placement};
 use frametare_preload::Function;
 
-use self::painter::{FORMAT, Painter};
+use self::painter::Painter;
 use crate::{
     driver::{Api, Call, Queries, current_context},
     lock,
@@ -93,7 +93,7 @@ pub fn draw(swap: &Call, number: u32, stream: &str) -> Option<Damage> {
 /// An app that knows a buffer's age repaints only what has changed. An age of 0 has it repaint where the panel was.
 pub fn after_query(query: &Call) {
     let is_stale = |window: &Window| {
-        let placement = window.overlay.picture(FORMAT).map(|picture| picture.placement);
+        let placement = window.overlay.picture(PixelLayout::Rgba8).map(|picture| picture.placement);
         window.stale_buffers > 0 || window.drawn.is_some_and(|(old, _)| Some(old) != placement)
     };
     if BUFFER_AGES.contains(&query.uint(2))
@@ -117,8 +117,8 @@ impl Window {
             self.size = painter.surface_size(display, self.surface);
             self.sized = Some((now, viewport));
         }
-        self.overlay.report(stream, self.size, painter.obstacle.map_or(Ok(FORMAT), Err));
-        let picture = self.overlay.picture(FORMAT)?;
+        self.overlay.report(stream, self.size, painter.obstacle.map_or(Ok(painter.format()), Err));
+        let picture = self.overlay.picture(painter.format().layout)?;
         let placement @ Placement { width, height, .. } = picture.placement;
         let [left, top] = placement.origin_in(self.size)?;
         let area = [left, self.size[1] - top - height, width, height].map(|pixels| pixels as i32);

@@ -89,7 +89,7 @@ fn last_line(screen: &Screenshot) -> Vec<bool> {
     screen.pixels(line).map(|(.., [red, ..])| red > 100).collect()
 }
 
-/// Runs `app` bare and with the overlay. Returns the panel's last line, which names a key, and what was printed.
+/// Runs `app` bare and with the overlay. Returns the panel's last line, with a marker's name, and what was printed.
 #[track_caller]
 fn draws_only_the_panel(
     session: &Session,
@@ -113,11 +113,11 @@ fn draws_only_the_panel(
     );
     app.press("shift+F6");
     app.screen_where("the panel to be hidden", |screen| *screen == expected);
-    // A message does not depend on the machine's speed, as the figures and the hitches do.
     app.press("shift+F6");
     session.desktop.resize((20, 250), (500, 400));
     let moved = Area { x: PANEL.x + 100, ..PANEL };
     app.screen_with_panel(Some(moved));
+    // A message does not depend on the machine's speed, as the figures and the hitches do.
     let line = Area { y: moved.y + moved.height - 19, height: 15, ..moved };
     let screen = wait_for("the marker's name", || {
         succeeds(&mut session.frametare(&["mark", "xxxxxxxxxxxxxxxxxxxxxx Jumpy-7"]));
@@ -222,7 +222,7 @@ fn a_recording_says_what_the_overlay_cost_and_counts_none_of_its_memory() {
     assert!(unwrapped(&app.quit()).contains("The overlay took"));
     let summary = session.summary();
     assert!(summary["frames"][0]["overlay_mean_ms"].as_f64() > Some(0.0), "{summary}");
-    assert_eq!(summary["opengl_memory"]["peak_bytes"], 0);
+    assert_eq!(summary["opengl_memory"]["peak_bytes"], 0.0);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     ring::{Key, Picture, WindowId},
-    wire::{self, Message, Obstacle, PixelFormat},
+    wire::{self, Message, Obstacle, PixelFormat, PixelLayout},
 };
 
 const REPORT_INTERVAL: Duration = Duration::from_secs(1);
@@ -43,10 +43,10 @@ impl OverlayWindow {
     }
 
     /// What the window is to show now.
-    pub fn picture(&self, format: PixelFormat) -> Option<Picture<'static>> {
+    pub fn picture(&self, layout: PixelLayout) -> Option<Picture<'static>> {
         let writer = writer_of_frames()?;
         let window = WindowId { ring: writer.ring_index(), number: self.number };
-        writer.panel().picture_for(window, format.layout)
+        writer.panel().picture_for(window, layout)
     }
 }
 

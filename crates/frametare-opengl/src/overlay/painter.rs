@@ -1,6 +1,8 @@
 //! The overlay's objects in one context, and the choice between a blit and a quad.
 
-use frametare_link::hooks::{ColorSpace, Obstacle, Picture, PixelFormat, PixelLayout};
+use std::sync::atomic::AtomicU32;
+
+use frametare_link::hooks::{ColorSpace, Obstacle, Picture, PixelFormat, PixelLayout, Placement};
 
 use super::{
     blit::Blit,
@@ -9,10 +11,6 @@ use super::{
     texture::Texture,
 };
 use crate::driver::{Api, Queries};
-
-/// The driver converts it to the window's.
-pub const FORMAT: PixelFormat =
-    PixelFormat { layout: PixelLayout::Rgba8, color_space: ColorSpace::Srgb };
 
 const SAMPLE_BUFFERS: u32 = 0x80A8;
 const LIST_INDEX: u32 = 0x0B33;
@@ -50,7 +48,7 @@ impl Painter {
             Api::Glx => [c"glXGetCurrentDrawable", c"glXQueryDrawable"],
             Api::Egl => [c"eglGetCurrentSurface", c"eglQuerySurface"],
         };
-        Some(Box::new(Self {
+        let mut painter = Box::new(Self {
             api,
             // SAFETY: both functions have these types, but for an argument or a result that is ignored.
             current_surface: unsafe { queries.function(names[0]) }?,
@@ -62,7 +60,19 @@ impl Painter {
             blit: Blit::default(),
             quad: None,
             obstacle: (!can_draw).then_some(Obstacle::OldOpenGl),
-        }))
+        });
+        // A driver compiles shaders at their first draw, which is better in the app's first frame than in a later one.
+        if painter.gl.is_es {
+            let placement = Placement { width: 1, height: 1, ..Placement::default() };
+            painter.paint(&Picture { serial: 0, placement, pixels: &[AtomicU32::new(0)] }, [0; 4]);
+        }
+        Some(painter)
+    }
+
+    /// Windows on a desktop are BGRA, and a driver blits between like formats with no shader.
+    pub fn format(&self) -> PixelFormat {
+        let layout = if self.gl.is_es { PixelLayout::Rgba8 } else { PixelLayout::Bgra8 };
+        PixelFormat { layout, color_space: ColorSpace::Srgb }
     }
 
     pub fn current_surface(&self) -> usize {

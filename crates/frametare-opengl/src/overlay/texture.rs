@@ -5,7 +5,7 @@ use frametare_link::hooks::Picture;
 use super::gl::{Gl, NEAREST, TEXTURE_2D, TEXTURE_BINDING_2D};
 
 const RGBA: u32 = 0x1908;
-const RGBA8: u32 = 0x8058;
+const BGRA: u32 = 0x80E1;
 const SRGB8_ALPHA8: u32 = 0x8C43;
 const UNSIGNED_BYTE: u32 = 0x1401;
 const UNPACK_BUFFER: u32 = 0x88EC;
@@ -51,6 +51,7 @@ impl Texture {
         let layout = UNPACK_LAYOUT.map(|name| (name, if has_layouts { gl.get(name) } else { 0 }));
         let app_alignment = gl.get(UNPACK_ALIGNMENT);
         let ([width, height], pixels) = (shape.0, picture.pixels.as_ptr().cast());
+        let order = if gl.is_es { RGBA } else { BGRA };
         // SAFETY: with no buffer bound and plain rows, the driver reads just the picture.
         unsafe {
             // What another context has deleted could not be bound again.
@@ -79,11 +80,7 @@ impl Texture {
             }
             (gl.bind_texture)(TEXTURE_2D, self.name);
             if is_new || self.shape != shape {
-                let format = match shape.1 {
-                    _ if gl.is_es_2() => RGBA,
-                    true => SRGB8_ALPHA8,
-                    false => RGBA8,
-                };
+                let format = if shape.1 { SRGB8_ALPHA8 } else { RGBA };
                 (gl.tex_image)(
                     TEXTURE_2D,
                     0,
@@ -91,7 +88,7 @@ impl Texture {
                     width,
                     height,
                     0,
-                    RGBA,
+                    order,
                     UNSIGNED_BYTE,
                     pixels,
                 );
@@ -99,7 +96,17 @@ impl Texture {
                     (gl.tex_parameter)(TEXTURE_2D, name, value);
                 }
             } else {
-                (gl.tex_sub_image)(TEXTURE_2D, 0, 0, 0, width, height, RGBA, UNSIGNED_BYTE, pixels);
+                (gl.tex_sub_image)(
+                    TEXTURE_2D,
+                    0,
+                    0,
+                    0,
+                    width,
+                    height,
+                    order,
+                    UNSIGNED_BYTE,
+                    pixels,
+                );
             }
             (gl.bind_texture)(TEXTURE_2D, app_texture);
             set_unpacking(app_buffer, app_alignment, true);

@@ -196,7 +196,7 @@ impl Overlay {
         queue: vk::Queue,
         info: &vk::PresentInfoKHR,
     ) -> Result<Option<vk::Semaphore>, Obstacle> {
-        let Some(picture) = state.window.picture(state.format?) else { return Ok(None) };
+        let Some(picture) = state.window.picture(state.format?.layout) else { return Ok(None) };
         let target = swapchain.images.get(index).zip(picture.placement.origin_in(swapchain.size));
         let Some((&image, origin)) = target else { return Ok(None) };
         let queue =

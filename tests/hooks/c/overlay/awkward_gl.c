@@ -64,6 +64,7 @@ static GLuint new_program(void) {
 static void draw_stripes(void) {
   glBindFramebuffer(GL_FRAMEBUFFER, 0);
   if (!is_es_2) glDisable(GL_RASTERIZER_DISCARD);
+  if (!is_es) glDisable(GL_FRAMEBUFFER_SRGB);
   glViewport(0, 0, width, height), glColorMask(1, 1, 1, 1), glEnable(GL_SCISSOR_TEST), glDisable(GL_DITHER);
   for (int left = 0; left < width; left += 50) {
     glScissor(left, 0, 50, height), glClearColor(left % 150 / 100.0, 0.5, left % 100 / 50.0, 1), glClear(GL_COLOR_BUFFER_BIT);
