@@ -25,7 +25,6 @@ pub(crate) enum Part {
     RenderThread,
     EventWait,
     PollDelay,
-    Overlay,
     Displayed,
 }
 
@@ -71,7 +70,6 @@ static ROLES: [(FrameField, Role); PART_COUNT + 6] = [
     (RENDER_THREAD_TIME, Role::Time(Part::RenderThread)),
     (EVENT_WAIT, Role::Time(Part::EventWait)),
     (POLL_DELAY, Role::Time(Part::PollDelay)),
-    (OVERLAY_TIME, Role::Time(Part::Overlay)),
     (DISPLAYED_TIME, Role::Time(Part::Displayed)),
     (VSYNC_INTERVAL, Role::VsyncInterval),
     (UNTIL_DISPLAYED, Role::Latency(Latency::UntilDisplayed)),

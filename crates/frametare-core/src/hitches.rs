@@ -86,12 +86,7 @@ impl HitchFinder {
         for index in (self.judged..end).filter(|index| self.times_ns[*index] > limit_ns) {
             // While an app waits for events, nobody waits for the app.
             let waited = self.parts[index].time(Part::EventWait);
-            let ours = [Part::PollDelay, Part::Overlay].map(|part| self.parts[index].time(part));
-            let excused = ours
-                .into_iter()
-                .chain([waited])
-                .flatten()
-                .fold(Duration::ZERO, Duration::saturating_add);
+            let excused = waited.unwrap_or_default().saturating_add(self.parts[index].poll_delay());
             let busy_ns = self.times_ns[index]
                 .saturating_sub(excused.as_nanos().try_into().unwrap_or(u64::MAX));
             // The answer to a key can be far quicker than a display, and nobody sees that it varies.

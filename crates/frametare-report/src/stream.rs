@@ -64,7 +64,7 @@ pub struct StreamSummary {
     pub blocked_mean_ms: Option<f64>,
     /// Its mean time ready to run, with no core.
     pub core_wait_mean_ms: Option<f64>,
-    /// Its mean time drawing the overlay, in the frames that had it. That is in none of the other parts.
+    /// Its mean time drawing the overlay. That is in none of the other parts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overlay_mean_ms: Option<f64>,
     /// What holds the usual frame back.

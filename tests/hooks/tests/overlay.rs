@@ -98,7 +98,13 @@ fn draws_only_the_panel(
 ) -> (Vec<Rgb>, String) {
     let mut bare =
         App::start(session, session.shell(&format!("exec {app}")).envs(variables.iter().copied()));
-    let expected = bare.screen_with_panel(None);
+    bare.screen_with_panel(None);
+    // Its first frame has the default state.
+    for log in ["a\n", "a\na\n", "a\na\na\n"] {
+        bare.press("a");
+        wait_until("the next frame", || bare.log().ends_with(log));
+    }
+    let expected = session.desktop.screenshot();
     bare.quit();
 
     let mut app =
@@ -108,9 +114,9 @@ fn draws_only_the_panel(
         !(PANEL.x..PANEL.x + PANEL.width).contains(&x)
             || !(PANEL.y..PANEL.y + PANEL.height).contains(&y)
     };
-    assert!(
-        screen.pixels(SCREEN).all(|(x, y, color)| !is_outside(x, y) || expected.at(x, y) == color)
-    );
+    let is_changed =
+        |(x, y, color): &(u32, u32, Rgb)| is_outside(*x, *y) && expected.at(*x, *y) != *color;
+    assert_eq!(screen.pixels(SCREEN).find(is_changed), None);
     app.press("shift+F6");
     app.screen_where("the panel to be hidden", |screen| *screen == expected);
     app.press("shift+F6");

@@ -1,8 +1,6 @@
 //! The overlay's objects in one context, and the choice between a blit and a quad.
 
-use std::sync::atomic::AtomicU32;
-
-use frametare_link::hooks::{ColorSpace, Obstacle, Picture, PixelFormat, PixelLayout, Placement};
+use frametare_link::hooks::{ColorSpace, Obstacle, Picture, PixelFormat, PixelLayout};
 
 use super::{
     blit::Blit,
@@ -48,7 +46,7 @@ impl Painter {
             Api::Glx => [c"glXGetCurrentDrawable", c"glXQueryDrawable"],
             Api::Egl => [c"eglGetCurrentSurface", c"eglQuerySurface"],
         };
-        let mut painter = Box::new(Self {
+        Some(Box::new(Self {
             api,
             // SAFETY: both functions have these types, but for an argument or a result that is ignored.
             current_surface: unsafe { queries.function(names[0]) }?,
@@ -60,13 +58,7 @@ impl Painter {
             blit: Blit::default(),
             quad: None,
             obstacle: (!can_draw).then_some(Obstacle::OldOpenGl),
-        });
-        // A driver compiles shaders at their first draw, which is better in the app's first frame than in a later one.
-        if painter.gl.is_es {
-            let placement = Placement { width: 1, height: 1, ..Placement::default() };
-            painter.paint(&Picture { serial: 0, placement, pixels: &[AtomicU32::new(0)] }, [0; 4]);
-        }
-        Some(painter)
+        }))
     }
 
     /// Windows on a desktop are BGRA, and a driver blits between like formats with no shader.

@@ -424,7 +424,7 @@ impl Decoder {
         let Some(number) = self.streams.number_of(&name).or_else(|| self.add_stream(name)) else {
             return self.over_limit(arrived, RecordKinds::FRAMES);
         };
-        let timed = self.streams.present(number, present, frame, &self.time_of(arrived), out);
+        let mut timed = self.streams.present(number, present, frame, &self.time_of(arrived), out);
         // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
         if frame.requested.is_some() {
             let (presented, stream) = (present.at, timed.stream.clone());
@@ -435,6 +435,9 @@ impl Decoder {
         let mut values =
             Vec::from_iter(sent.map(|sent| (self.field(&sent.name, sent.unit), sent.value)));
         if let Some(time) = timed.frame.time {
+            timed.frame.warm_up |= timed
+                .times
+                .is_some_and(|(before, after)| split::is_overlays_set_up(&before, &after, time));
             let mut parts = timed
                 .times
                 .map(|(before, after)| {

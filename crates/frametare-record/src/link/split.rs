@@ -8,6 +8,19 @@ use frametare_link::protocol::ThreadTimes;
 /// A shorter wait for other threads explains nothing, and is not worth its place in the file.
 const MIN_STORED_WAIT: Duration = Duration::from_micros(500);
 
+/// A driver compiles a shader at the overlay's first draw, which takes far longer than any later one.
+const MIN_OVERLAY_SET_UP: Duration = Duration::from_millis(8);
+
+/// Whether the overlay took much of a frame to set itself up. Such a frame says nothing of the app.
+pub(crate) fn is_overlays_set_up(
+    before: &ThreadTimes,
+    after: &ThreadTimes,
+    time: Duration,
+) -> bool {
+    let overlay = Duration::from_nanos(after.overlay_ns.saturating_sub(before.overlay_ns));
+    after.thread == before.thread && overlay >= MIN_OVERLAY_SET_UP.max(time / 3)
+}
+
 /// The values of a frame that took `time`, during which the totals went from `before` to `after`.
 pub(crate) fn frame_values(
     before: &ThreadTimes,

@@ -69,6 +69,8 @@ static void draw_stripes(void) {
   for (int left = 0; left < width; left += 50) {
     glScissor(left, 0, 50, height), glClearColor(left % 150 / 100.0, 0.5, left % 100 / 50.0, 1), glClear(GL_COLOR_BUFFER_BIT);
   }
+  /* Without this, llvmpipe can show a multisampled frame with some tiles unfinished. */
+  glFinish();
 }
 
 /* As old games do, it takes names without asking, and one more in each frame. */
