@@ -5,6 +5,9 @@ on:
   pull_request:
 permissions:
   contents: read
+env:
+  # Incremental builds would double the cache, and a fresh checkout cannot use them.
+  CARGO_INCREMENTAL: "0"
 
 jobs:
   linux:
@@ -14,6 +17,12 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            target
+          key: linux-${{ hashFiles('**/Cargo.lock', 'scripts/setup') }}
       - run: .ci/run
 
   targets:
@@ -22,6 +31,13 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            target
+            bench/hud/target
+          key: targets-${{ hashFiles('**/Cargo.lock', 'scripts/setup') }}
       - run: scripts/check-targets
 
   others:
@@ -33,6 +49,12 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cargo/registry
+            target
+          key: ${{ matrix.os }}-${{ hashFiles('**/Cargo.lock', 'scripts/setup') }}
       - run: rustup update stable
       - run: cargo test --locked --workspace --exclude frametare-fuzz
       - run: cargo run --locked --package frametare -- doctor
