@@ -24,7 +24,6 @@ use frametare_report::Dimension;
 use itertools::{Itertools, chain};
 use serde::Serialize;
 
-pub(crate) use self::run::Measured;
 pub use self::{
     added_runs::{BenchRecord, RunLoad, is_answer_open},
     commands::{Command, Commands},
@@ -37,6 +36,7 @@ use self::{
     objections::Sides,
     pair::{FigurePair, ONE_RUN_FLOOR},
 };
+pub(crate) use self::{output::signed_percent, plain_names::plain_name_of, run::Measured};
 use crate::{figure::Part, settings::differences};
 
 /// Runs whose lengths differ by more than this share have counts that cannot be compared.

@@ -9,6 +9,7 @@ mod output;
 mod proposal;
 mod series;
 mod stalls;
+mod verdict;
 
 use std::collections::{HashMap, HashSet};
 
@@ -71,6 +72,9 @@ pub struct FigureTrend {
     pub odd_builds: Vec<String>,
     #[serde(skip)]
     definition: Definition,
+    /// Whether the newest build stands out in it, and that is no change yet.
+    #[serde(skip)]
+    is_newest_odd: bool,
 }
 
 /// A lasting change in one figure.
@@ -154,12 +158,18 @@ pub fn history_in_order(mut entries: Vec<HistoryEntry>, order: &BuildOrder) -> H
                 false => FALSE_ALARMS_OF_OTHERS / steady_count.max(1) as f64,
             };
             let (places, found) = series.find_changes(machine, false_alarms);
-            if series.is_longest_gap() {
-                let warning = history.add_stalls(machine, series, &places, &found);
-                stalled_newest = stalled_newest.or(warning);
-            }
+            let change_count = history.changes.len();
+            let stalled = series
+                .is_longest_gap()
+                .then(|| history.add_stalls(machine, series, &places, &found))
+                .flatten();
+            let is_lone_stall = stalled.is_some() && history.changes.len() == change_count;
             history.add_trend(machine, series, &places, &found);
-            odd_newest = odd_newest.or_else(|| history.odd_newest_warning(series));
+            let odd = history.odd_newest_warning(series);
+            if let Some(trend) = history.trends.last_mut() {
+                trend.is_newest_odd = is_lone_stall || odd.is_some();
+            }
+            (stalled_newest, odd_newest) = (stalled_newest.or(stalled), odd_newest.or(odd));
         }
     }
     history.changes.sort_by_key(|change| change.build);
@@ -261,6 +271,7 @@ impl History {
             values: (0..self.builds.len()).map(percent).collect(),
             odd_builds: Vec::new(),
             definition: series::HARMED_RUNS,
+            is_newest_odd: false,
         });
     }
 
@@ -337,6 +348,7 @@ impl History {
             values: (0..self.builds.len()).map(value).collect(),
             odd_builds: self.names_of(found.odd.iter().map(|odd| places[*odd])),
             definition: series.definition,
+            is_newest_odd: false,
         });
     }
 

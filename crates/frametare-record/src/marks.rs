@@ -148,7 +148,7 @@ impl MarkListener {
 
     pub fn serve(
         self,
-        set_marker: impl Fn(&str) + Send + 'static,
+        set_marker: impl Fn(&str) -> bool + Send + 'static,
         app: AppProcesses,
     ) -> MarkServer {
         let is_closed = Arc::new(AtomicBool::new(false));
@@ -177,7 +177,11 @@ impl Drop for MarkServer {
     }
 }
 
-fn answer(stream: &mut Stream, set_marker: impl Fn(&str), app: &AppProcesses) -> io::Result<()> {
+fn answer(
+    stream: &mut Stream,
+    set_marker: impl Fn(&str) -> bool,
+    app: &AppProcesses,
+) -> io::Result<()> {
     // Windows has no timeouts on pipes.
     _ = stream.set_recv_timeout(Some(REQUEST_TIMEOUT));
     let (mut pid, mut cpu_us, mut length) = ([0; 4], [0; 4], [0]);
@@ -186,7 +190,9 @@ fn answer(stream: &mut Stream, set_marker: impl Fn(&str), app: &AppProcesses) ->
         .try_for_each(|part| stream.read_exact(part))?;
     let mut name = vec![0; length[0].into()];
     stream.read_exact(&mut name)?;
-    set_marker(&String::from_utf8_lossy(&name));
+    if !set_marker(&String::from_utf8_lossy(&name)) {
+        return Ok(());
+    }
     // Only Linux adds the time of a child that has exited to its parent's.
     if cfg!(target_os = "linux") && app.contains(u32::from_le_bytes(pid)) {
         let cpu_time = Duration::from_micros(u32::from_le_bytes(cpu_us).into());

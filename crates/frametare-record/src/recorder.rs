@@ -3,7 +3,11 @@
 use std::{
     fs,
     path::Path,
-    sync::{Arc, OnceLock, atomic::AtomicU64},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
+        mpsc,
+    },
 };
 
 use frametare_core::{Event, Marker, SourceInterval};
@@ -48,6 +52,7 @@ pub struct Controller {
     stop: StopFlag,
     waker: Waker,
     timeline: Arc<OnceLock<Timeline>>,
+    unnamed_markers: Arc<AtomicU64>,
 }
 
 impl Controller {
@@ -77,6 +82,19 @@ impl Controller {
             self.sink.events(vec![Event::Marker(Marker { at: timeline.now(), name: name.into() })]);
         }
     }
+
+    /// As [`Controller::mark`], but it waits for the recorder. Returns whether the marker is in the recording.
+    pub fn mark_and_wait(&self, name: &str) -> bool {
+        let Some(timeline) = self.timeline.get() else { return false };
+        let (stored, answer) = mpsc::channel();
+        self.sink.send(Message::Marker(Marker { at: timeline.now(), name: name.into() }, stored));
+        answer.recv().is_ok()
+    }
+
+    /// `marker 1`, and at each call the next number.
+    pub fn next_marker_name(&self) -> String {
+        format!("marker {}", self.unnamed_markers.fetch_add(1, Relaxed) + 1)
+    }
 }
 
 impl Recorder {
@@ -93,6 +111,7 @@ impl Recorder {
             stop: StopFlag::default(),
             waker: inbox.waker(),
             timeline: Arc::default(),
+            unnamed_markers: Arc::default(),
         };
         Self {
             clock,
@@ -184,8 +203,9 @@ impl Recorder {
 
         let started = self.start(marks.as_ref()).and_then(|start| {
             let controller = self.controller();
-            self.marks = marks
-                .map(|marks| marks.serve(move |name| controller.mark(name), start.app.clone()));
+            self.marks = marks.map(|marks| {
+                marks.serve(move |name| controller.mark_and_wait(name), start.app.clone())
+            });
             if has_script {
                 // A server that the script leaves behind, such as adb's, is no reason to go on recording.
                 let sink = self.controller.sink.clone();

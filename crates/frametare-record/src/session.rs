@@ -5,12 +5,15 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering},
+        mpsc::Sender,
     },
     thread,
     time::Duration,
 };
 
-use frametare_core::{Event, Loss, NoteKind, Pipeline, ProcessEnd, RecordKinds, Row, UntilError};
+use frametare_core::{
+    Event, Loss, Marker, NoteKind, Pipeline, ProcessEnd, RecordKinds, Row, UntilError,
+};
 use frametare_store::StoreError;
 
 use crate::{
@@ -116,6 +119,7 @@ impl<'a> Session<'a> {
             for message in self.parts.inbox.take(&self.parts.timeline, deadline) {
                 match message {
                     Message::Events(events) => self.store(events)?,
+                    Message::Marker(marker, stored) => self.store_marker(marker, &stored)?,
                     Message::Notice(notice) => self.parts.observer.on_notice(notice),
                     Message::Commit => commit_at = Duration::ZERO,
                     Message::End(end) => ended = ended.or(Some(end)),
@@ -220,7 +224,9 @@ impl<'a> Session<'a> {
         let is_expected = |event: &Event| matches!((event, end), (Event::Note(note), End::Interrupted(_)) if note.kind == NoteKind::AbruptExit);
         let has_app_ended = matches!(end, End::CommandExited(_) | End::ProcessExited);
         for message in messages {
-            if let Message::Events(mut events) = message {
+            if let Message::Marker(marker, stored) = message {
+                self.store_marker(marker, &stored)?;
+            } else if let Message::Events(mut events) = message {
                 events.retain(|event| !is_expected(event));
                 for event in events.iter_mut().filter(|_| has_app_ended) {
                     // The app did these before the recording ended, however late they were noticed.
@@ -258,6 +264,15 @@ impl<'a> Session<'a> {
 
     fn is_full(&self) -> bool {
         self.parts.writer.size_bytes() >= self.max_size_bytes
+    }
+
+    fn store_marker(&mut self, marker: Marker, stored: &Sender<()>) -> Result<(), StoreError> {
+        let fits = marker.at <= self.ends_at && !self.is_full();
+        self.store(vec![Event::Marker(marker)])?;
+        if fits {
+            _ = stored.send(());
+        }
+        Ok(())
     }
 
     fn store(&mut self, events: Vec<Event>) -> Result<(), StoreError> {

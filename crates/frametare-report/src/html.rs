@@ -71,15 +71,17 @@ impl Report {
 
     /// The page of a recording that is still going on.
     ///
-    /// It fetches its own address again each second, and posts a marker's name to `mark` beside it.
+    /// It fetches its own address again each second, posts a marker's name to `mark` beside it, and waits for the last page at `end`.
     pub fn to_live_html(&self) -> String {
         self.page(&[], true)
     }
 
     fn page(&self, sections: &[Section], is_live: bool) -> String {
         let styles = RunStyle::for_runs(&self.runs, self.base_count);
+        let plots = Plots::new(&self.runs, &styles);
+        let color_count = plots.color_count();
         // Straight to text: as the template's own values, the plots would take ten times the memory.
-        let plots = serde_json::to_string(&Plots::new(&self.runs, &styles)).unwrap_or_default();
+        let plots = serde_json::to_string(&{ plots }).unwrap_or_default();
         let flames = self.runs.iter().zip(&styles).enumerate();
         let flames = flames
             .filter_map(|(number, (run, style))| Some((number, &style.label, run.flame.as_ref()?)));
@@ -88,6 +90,7 @@ impl Report {
             include_str!("html/page/report.html"),
             context! {
                 is_live,
+                color_count,
                 verdict => Serde(&self.verdict),
                 sections => Serde(Vec::from_iter(sections.iter().map(Section::view))),
                 runs => Serde(Vec::from_iter(self.runs.iter().map(|run| &run.view))),
@@ -100,8 +103,11 @@ impl Report {
                     include_str!("html/page/common.js"),
                     include_str!("html/page/values.js"),
                     include_str!("html/page/canvas.js"),
+                    include_str!("html/page/gaps.js"),
+                    include_str!("html/page/address.js"),
                     include_str!("html/page/zoom.js"),
                     include_str!("html/page/timeline.js"),
+                    include_str!("html/page/worst.js"),
                     include_str!("html/page/distribution.js"),
                     include_str!("html/page/flame.js"),
                     include_str!("html/page/page.js"),

@@ -175,6 +175,7 @@ impl LiveFrames {
         let whole = self.summary(number, &frames, Duration::ZERO);
         let latest = whole.hitch_details.latest.as_ref().filter(|hitch| hitch.at > judged_from);
         let latest = latest.map(|hitch| self.explain(hitch, number));
+        let limit = limit_words(&of_limit).or_else(|| self.usual_late_cause(number, last_at));
 
         let hitches = self.hitches.entry(number).or_default();
         hitches.retain(|hitch| hitch.at <= judged_from);
@@ -187,7 +188,7 @@ impl LiveFrames {
             low1_fps: of_all.low1_fps,
             budget: budget(&of_limit),
             frame_times,
-            limit: limit_words(&of_limit).filter(|_| is_drawing && of_limit.count >= 5),
+            limit: limit.filter(|_| is_drawing && of_limit.count >= 5),
             last_hitch: self
                 .last_stall
                 .iter()
@@ -234,6 +235,21 @@ impl LiveFrames {
             accumulator.push_frame(frame, values, &self.parts, &span);
         }
         accumulator.finish(number, stream, Default::default(), &outline.fields, &span).0
+    }
+
+    /// The commonest cause of the last late frames, if a tenth of the frames were late. A HUD and Android give those.
+    fn usual_late_cause(&self, number: usize, last_at: Duration) -> Option<String> {
+        let causes = Vec::from_iter(self.recording.rows.iter().filter_map(|row| match row {
+            Row::Breakdown(stream, frame)
+                if *stream == number && frame.at + LIMIT_SPAN >= last_at =>
+            {
+                Some(frame.late.as_ref().map(|(_, cause)| cause))
+            }
+            _ => None,
+        }));
+        let late = causes.iter().flatten().sorted().dedup_with_count();
+        let (_, cause) = late.max().filter(|(count, _)| 10 * count >= causes.len())?;
+        Some(printable(&cause.to_string()))
     }
 
     fn explain(&self, hitch: &Hitch, number: usize) -> LastHitch {

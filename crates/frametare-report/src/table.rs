@@ -17,6 +17,8 @@ pub struct Table {
     pub names: usize,
     /// The lines that go under it.
     pub footnotes: Vec<String>,
+    /// Its heading on a page. In a terminal, the first column's name serves as that.
+    pub caption: Option<&'static str>,
 }
 
 impl Table {
@@ -40,6 +42,7 @@ impl Table {
                 .collect(),
             names: 1,
             footnotes,
+            caption: None,
         })
     }
 
@@ -48,12 +51,18 @@ impl Table {
         Self { names, ..self }
     }
 
+    /// Sets [`Table::caption`].
+    pub fn with_caption(self, caption: &'static str) -> Self {
+        Self { caption: Some(caption), ..self }
+    }
+
     /// What stands in the place of a table that has nothing in it.
     pub(crate) fn remark(words: &str) -> Self {
         Self {
             heads: vec![],
             rows: vec![],
             names: 0,
+            caption: None,
             footnotes: words.lines().map(Into::into).collect(),
         }
     }

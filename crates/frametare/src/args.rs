@@ -15,7 +15,7 @@ pub use self::gates::{
     VerifyArgs,
 };
 pub use self::overlay::{Corner, NamedKey, PanelArgs};
-use self::shared::{FileArgs, ProgramArg, SamplingArgs, tag};
+use self::shared::{FileArgs, ProgramArg, SamplingArgs, label, tag};
 use self::sources::{ForListing, ForPreparing, ForQualifying, ForRecording, SourceArgs};
 
 #[derive(Parser)]
@@ -34,13 +34,17 @@ pub enum Command {
     /// Record a command, a running process, an iPhone or an Android app into a .tare file
     Record(RecordArgs),
     /// Show the frame rate, what limits it and the last hitch's cause, inside any OpenGL or Vulkan app
-    #[command(mut_arg("output", |flag| flag.help("Record into this new file too")), mut_arg("overlay", |flag| flag.hide(true)))]
+    #[command(
+        override_usage = "frametare overlay [OPTIONS] -- <COMMAND>...",
+        mut_args(overlay::reword)
+    )]
     Overlay(OverlayArgs),
     /// Start a named step in a running recording, from a script
     Mark(MarkArgs),
     /// Say whether a recording or a log is smooth, and what to fix
     Summary(SummaryArgs),
     /// Write one HTML page with the findings, figures and plots of one run or several
+    #[command(mut_arg("stream", |flag| flag.help("Only with --with: compare this window, swapchain or layer [default: the main one]")))]
     Report(ReportArgs),
     /// Write a recording as CSV, JSON Lines or a Perfetto trace, or many as Parquet tables
     Export(ExportArgs),
@@ -106,7 +110,7 @@ pub struct RecordArgs {
     /// Show the figures inside the command's window too
     #[arg(long, value_name = "CORNER", num_args = 0..=1, require_equals = true, default_missing_value = "top-right")]
     pub overlay: Option<Corner>,
-    /// Show no progress, and leave the keyboard to the command
+    /// Show no progress but warnings
     #[arg(short, long)]
     pub quiet: bool,
     /// Print no summary at the end
@@ -207,7 +211,7 @@ pub struct ReportArgs {
     #[arg(long, value_name = "NEW", num_args = 1..)]
     pub with: Vec<PathBuf>,
     /// What to call a run; give it once for each file, in their order [default: its game, a tag, or its file's name]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = label)]
     pub label: Vec<String>,
     /// The page to write
     #[arg(short, long, value_name = "PAGE.html")]

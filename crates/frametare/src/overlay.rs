@@ -8,10 +8,7 @@ mod resources;
 
 use std::{
     path::PathBuf,
-    sync::{
-        atomic::{AtomicU32, Ordering::Relaxed},
-        mpsc::{self, Receiver},
-    },
+    sync::mpsc::{self, Receiver},
     thread::JoinHandle,
     time::Duration,
 };
@@ -78,9 +75,9 @@ impl<'a> Overlaid<'a> {
                 .all_unique(),
             "--hide-key, --mark-key and --save-key must be different keys"
         );
-        let ((pressed, presses), marker_count) = (mpsc::channel(), AtomicU32::new(0));
+        let (pressed, presses) = mpsc::channel();
         let link = Overlay::new(keys, move |index| match index {
-            MARK => controller.mark(&format!("marker {}", marker_count.fetch_add(1, Relaxed) + 1)),
+            MARK => controller.mark(&controller.next_marker_name()),
             _ => _ = pressed.send(index),
         });
         Ok(Self {

@@ -53,6 +53,11 @@ impl Progress {
         }
     }
 
+    /// After the recording, whose file this is.
+    pub fn end_live_page(self, file: Option<&Path>) {
+        self.page.into_iter().for_each(|page| page.end(file));
+    }
+
     fn draw_live_view(&mut self, now: Duration) {
         if let Display::Live(terminal) = &mut self.display {
             let (has_keys, figures) = (terminal.has_keys(), self.frames.figures(None, now));
@@ -131,5 +136,6 @@ impl Observer for Progress {
 
     fn on_end(&mut self) {
         self.display = Display::Quiet;
+        self.page.iter().for_each(LivePage::begin_ending);
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use frametare_record::{End, Observer, Recorder, SystemClock};
+use frametare_record::{End, Observer, Recorder, Request, SystemClock};
 use frametare_report::{Analysis, Bounds};
 
 use crate::{
@@ -56,25 +56,24 @@ fn record(args: RecordArgs) -> Result<()> {
     let is_quiet = args.quiet || args.output.is_none();
     let mut progress =
         Progress::new(&path, &request, is_quiet, controller.clone(), page.transpose()?);
-    let (mut driven, mut overlaid);
-    let observer: &mut dyn Observer = match (&args.driven_through, args.overlay) {
-        (Some(folder), _) => {
-            driven = Driven::start(folder, controller, &mut progress)?;
-            &mut driven
-        }
-        (None, Some(corner)) => {
-            overlaid = Overlaid::new(args.panel, corner, controller, &mut progress)?;
-            request.overlay = Some(overlaid.link());
-            &mut overlaid
-        }
-        (None, None) => &mut progress,
+    let run = |request: &Request, observer: &mut dyn Observer| match args.output {
+        Some(_) => recorder.record(request, &path, observer),
+        None => recorder.watch(request, &path, observer),
     };
+    let end = match (&args.driven_through, args.overlay) {
+        (Some(folder), _) => run(&request, &mut Driven::start(folder, controller, &mut progress)?),
+        (None, Some(corner)) => {
+            let mut overlaid = Overlaid::new(args.panel, corner, controller, &mut progress)?;
+            run(&Request { overlay: Some(overlaid.link()), ..request }, &mut overlaid)
+        }
+        (None, None) => run(&request, &mut progress),
+    };
+    progress.end_live_page(args.output.as_deref());
+    let end = end?;
     if args.output.is_none() {
-        let end = recorder.watch(&request, &path, observer)?;
         ensure!(!end.is_failure(), Failure::Source(end.to_string()));
         return Ok(());
     }
-    let end = recorder.record(&request, &path, observer)?;
 
     if !args.no_summary {
         let summary = Analysis::read(&mut Input::open(&path, None)?, &Bounds::default())?.summary;

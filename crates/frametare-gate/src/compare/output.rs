@@ -5,10 +5,12 @@ use std::{collections::BTreeSet, fmt};
 use frametare_report::{Bar, Dimension, Report, Section, Table, Tone, format::printable};
 use itertools::{Itertools, chain};
 
-use super::{BenchRecord, Change, Comparison, Direction, MatchedStream, costs};
+use super::{BenchRecord, Change, Command, Comparison, Direction, MatchedStream, costs};
 
 /// The most reasons that are written out. JSON has all.
 const MAX_REASONS: usize = 5;
+pub(super) const BY_CHANCE: &str =
+    "Among this many figures, a few seem to change by chance. The verdict allows for that.";
 
 impl Direction {
     pub(crate) fn words(self) -> &'static str {
@@ -39,20 +41,35 @@ impl Change {
             self.base.map(words),
             self.new.map(words),
             self.change.map(signed),
-            self.change_pct.map(|percent| format!("{percent:+.1}%")),
+            self.change_pct.map(signed_percent),
             self.interval.map(|(low, high)| format!("{} to {}", signed(low), signed(high))),
         ];
         let cells = cells.map(|cell| cell.unwrap_or("-".into()));
         chain([self.figure.clone(), self.verdict.words().into()], cells).collect()
     }
 
-    fn bar(&self) -> Option<Bar> {
-        let ((low, high), base) = (self.interval?, self.base.filter(|base| *base != 0.0)?.abs());
-        Some(Bar {
-            name: self.figure.clone(),
-            percents: [100.0 * low / base, self.change_pct?, 100.0 * high / base],
-            verdict: self.verdict.words(),
-        })
+    /// In percent of the base, which for a base of 0 is infinite.
+    fn percents(&self) -> Option<[f64; 3]> {
+        let ((low, high), base) = (self.interval?, self.base?.abs());
+        Some(
+            [low, self.change?, high]
+                .map(|value| if value == 0.0 { 0.0 } else { 100.0 * value / base }),
+        )
+    }
+}
+
+/// A change that rounds to nothing has no sign.
+pub(crate) fn signed_percent(percent: f64) -> String {
+    if percent.abs() < 0.05 { "0%".into() } else { format!("{percent:+.1}%") }
+}
+
+/// With its first letter as a capital, unless that may be part of a run's name.
+fn capitalized(sentence: &str) -> String {
+    match sentence.split_once(' ') {
+        Some((word @ ("the" | "a" | "in" | "no" | "every"), rest)) => {
+            format!("{}{} {rest}", word[..1].to_uppercase(), &word[1..])
+        }
+        _ => sentence.into(),
     }
 }
 
@@ -115,15 +132,93 @@ impl Comparison {
         format!("Overall: {}.", self.verdict.words())
     }
 
+    /// The figures that decided the verdict, and the others.
+    pub(super) fn leading_and_rest(&self) -> [Vec<&Change>; 2] {
+        let find = |name: &String| self.figures.iter().find(|change| change.figure == *name);
+        let leading = self.highlights.leading.iter().filter_map(find).collect_vec();
+        let rest = self.figures.iter().filter(|change| !leading.contains(change)).collect();
+        [leading, rest]
+    }
+
+    fn bar(&self, change: &Change, is_leading: bool) -> Bar {
+        let [_, _, base, new, difference, relative, _] =
+            <[String; 7]>::try_from(change.row()).unwrap_or_default();
+        let is_chance = self.verdict == Direction::NotDistinguishable;
+        let (verdict, tone) = match change.verdict {
+            _ if self.highlights.worse_in_some_runs.contains(&change.figure) => {
+                ("worse in some runs", Tone::Bad)
+            }
+            Direction::Worse if is_chance => ("worse, which may be chance", Tone::Plain),
+            Direction::Better if is_chance => ("better, which may be chance", Tone::Plain),
+            Direction::Worse => ("worse", Tone::Bad),
+            Direction::Better => ("better", Tone::Good),
+            _ if change.change == Some(0.0) => ("the same", Tone::Plain),
+            other => (other.words(), Tone::Plain),
+        };
+        Bar {
+            name: self.highlights.plain_name(&change.figure).into(),
+            words: [base, new, if change.change_pct.is_some() { relative } else { difference }],
+            percents: change.percents(),
+            verdict,
+            tone,
+            is_leading,
+        }
+    }
+
     /// For the top of a report.
     pub fn section(&self) -> Section {
+        let side = |runs: &[String], commands: &[Command]| {
+            let mut apps = commands.iter().filter(|command| !command.is_script());
+            match (runs, apps.next().filter(|_| apps.next().is_none())) {
+                ([only], _) => only.clone(),
+                (_, Some(app)) => format!("{} runs of {}", runs.len(), app.line()),
+                (_, None) => format!("{} runs", runs.len()),
+            }
+        };
+        let [leading, rest] = self.leading_and_rest();
+        let bars = chain(
+            leading.iter().map(|change| self.bar(change, true)),
+            rest.iter().map(|change| self.bar(change, false)),
+        );
+        let has_chance = self.verdict == Direction::NotDistinguishable
+            && self
+                .figures
+                .iter()
+                .any(|change| matches!(change.verdict, Direction::Worse | Direction::Better));
+        let note = "Each line is a change's 95% interval, relative to the base. One that reaches an edge may go past it.";
+        let reasons = self.first_reasons().map(|reason| format!("{}.", capitalized(reason)));
+        let remarks =
+            self.remarks_naming(|name| format!("\"{}\"", self.highlights.plain_name(name)));
         Section {
-            title: format!("{} (base) against {} (new)", self.base.join(", "), self.new.join(", ")),
-            headline: [vec![self.overall()], self.remarks()].concat().join(" "),
+            title: format!(
+                "Base: {}. New: {}.",
+                side(&self.base, &self.commands.base),
+                side(&self.new, &self.commands.new)
+            ),
+            headline: reasons.chain(remarks).join(" "),
             warnings: self.warnings.clone(),
             leading_tables: self.cost_tables().collect(),
             tables: self.tables().collect(),
-            bars: self.figures.iter().filter_map(Change::bar).collect(),
+            bars: bars.collect(),
+            bar_notes: chain(
+                has_chance.then_some(BY_CHANCE),
+                (!leading.is_empty()).then_some(note),
+            )
+            .map(String::from)
+            .collect(),
+            next_step: self.next_step().into(),
+        }
+    }
+
+    fn next_step(&self) -> &'static str {
+        match self.verdict {
+            Direction::Worse if self.functions.is_empty() && self.zones.is_empty() => {
+                "To see why, open a new run under \"Each run\". On Linux, recording both sides with --profile names the functions that got slower."
+            }
+            Direction::Worse => {
+                "Start with the first row of the table below, which got slower by most."
+            }
+            _ => "",
         }
     }
 
@@ -136,7 +231,7 @@ impl Comparison {
             _ => ("The sides cannot be compared", Tone::Plain),
         };
         report.lead_with(verdict, tone);
-        report.to_html(&[Section { headline: self.remarks().join(" "), ..self.section() }])
+        report.to_html(&[self.section()])
     }
 }
 

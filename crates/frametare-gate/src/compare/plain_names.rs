@@ -39,6 +39,8 @@ const FIGURES: &[(&str, &str)] = &[
     ("frames.input_to_display_p50_ms", "Median time from input to display"),
     ("frames.input_to_display_p95_ms", "p95 time from input to display"),
     ("frames.input_to_display_max_ms", "Longest time from input to display"),
+    ("crashed_or_hung_pct", "Runs that crashed or hung"),
+    ("workload_pct", "Workload done"),
     ("stalls.count", "Main thread stalls"),
     ("stalls.max_ms", "Longest stall"),
     ("stalls.total_ms", "Time stalled"),
@@ -77,20 +79,24 @@ fn find(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
     table.iter().find(|(known, _)| *known == name).map(|(_, plain)| *plain)
 }
 
+/// That of a figure's name in a rule, with no step or stream.
+pub(crate) fn plain_name_of(name: &str) -> Option<String> {
+    find(FIGURES, name).map(String::from).or_else(|| {
+        let (subject, key) = name.rsplit_once('.')?;
+        let subject = find(SUBJECTS, subject)?;
+        Some(match key {
+            "peak_bytes" => format!("{subject}, peak"),
+            "leaked_bytes" => format!("{subject}, leaked"),
+            "leaked_count" => format!("{subject}, objects leaked"),
+            _ => subject.into(),
+        })
+    })
+}
+
 /// With its step or its stream. A figure that has no plain name keeps its own.
 pub(super) fn plain_name(pair: &FigurePair) -> String {
     let (own, key) = (pair.figure.name(), pair.figure.definition.key);
-    let plain = match &pair.figure.part {
-        Part::Metric(name) => find(SUBJECTS, name).map(String::from),
-        Part::Ledger(names) => find(SUBJECTS, names.key).and_then(|memory| match key {
-            "peak_bytes" => Some(format!("{memory}, peak")),
-            "leaked_bytes" => Some(format!("{memory}, leaked")),
-            "leaked_count" => Some(format!("{memory}, objects leaked")),
-            _ => None,
-        }),
-        _ => find(FIGURES, &own).map(String::from),
-    };
-    let Some(plain) = plain else { return pair.name.clone() };
+    let Some(plain) = plain_name_of(&own) else { return pair.name.clone() };
     let within =
         |start: &str, end: &str| pair.name.strip_prefix(start)?.strip_suffix(&format!("].{end}"));
     match (within("steps[", &own), within("frames[", key)) {

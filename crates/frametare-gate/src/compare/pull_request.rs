@@ -3,21 +3,17 @@
 use frametare_report::Table;
 use itertools::Itertools;
 
-use super::{Change, Command, Comparison, Direction};
+use super::{Change, Command, Comparison, Direction, output::BY_CHANCE};
 use crate::markdown;
 
 const START: &str = "### frametare verdict: ";
-const BY_CHANCE: &str =
-    "Among this many figures, a few seem to change by chance. The verdict allows for that.";
 const MAX_COMMANDS: usize = 3;
 
 impl Comparison {
     /// For a pull request: the verdict, its reasons, the commands and the few figures that decided it. The rest is folded away.
     pub fn markdown(&self) -> String {
         let paragraph = |text: &String| format!("\n{}\n", markdown::escape(text));
-        let find = |name: &String| self.figures.iter().find(|change| change.figure == *name);
-        let leading = self.highlights.leading.iter().filter_map(find).collect_vec();
-        let rest = self.figures.iter().filter(|change| !leading.contains(change)).collect_vec();
+        let [leading, rest] = self.leading_and_rest();
 
         let mut page = format!("{START}{}\n", self.verdict.words());
         let sides = format!("\n{}", self.sides());

@@ -7,10 +7,16 @@ use frametare_report::{Section, Table, Tone, Trend, format::printable, trend_pag
 use itertools::Itertools;
 
 use super::{FigureTrend, History, HistoryChange};
-use crate::Direction;
+use crate::{
+    Direction,
+    compare::{plain_name_of, signed_percent},
+};
 
 const MAX_LEFT_OUT_ROWS: usize = 30;
 const SPARKLINE_CELLS: usize = 30;
+
+/// A terminal has the names that a rule takes, and a page plain ones.
+type Naming = fn(&History, &FigureTrend) -> String;
 
 /// The first few names, as alternatives.
 pub(super) fn some_of(names: &[String]) -> String {
@@ -20,7 +26,7 @@ pub(super) fn some_of(names: &[String]) -> String {
 }
 
 impl FigureTrend {
-    fn words(&self, value: f64) -> String {
+    pub(super) fn words(&self, value: f64) -> String {
         self.definition.dimension.format(value, Some(2)).0
     }
 
@@ -39,32 +45,33 @@ impl FigureTrend {
 }
 
 impl History {
-    fn headline(&self) -> String {
+    fn counts(&self) -> String {
         let runs: usize = self.builds.iter().map(|build| build.runs.len()).sum();
-        let places = self.changes.iter().map(|change| change.build).dedup().collect_vec();
-        let found = match places[..] {
-            [] if runs == 0 => "Every run was left out.".into(),
-            [] if self.builds.len() < 6 => "No figure changed, but so few builds show only a very large change. `frametare compare` judges two.".into(),
-            [] => "No figure changed.".into(),
-            [only] => format!("Figures changed at {}.", self.builds[only].name),
-            _ => format!("Figures changed at {} builds.", places.len()),
-        };
-        format!("Builds: {}. Runs: {runs}. {found}", self.builds.len())
+        format!("Builds: {}. Runs: {runs}.", self.builds.len())
     }
 
     /// With several machines, a figure's name says which it is of.
     fn title_of(&self, trend: &FigureTrend) -> String {
-        match self.machine_changes.is_empty() {
-            true => trend.figure.clone(),
-            false => format!("{} on {}", trend.figure, trend.machine),
+        self.with_machine(&trend.figure, trend)
+    }
+
+    pub(super) fn plain_title_of(&self, trend: &FigureTrend) -> String {
+        self.with_machine(&plain_name_of(&trend.figure).unwrap_or(trend.figure.clone()), trend)
+    }
+
+    fn with_machine(&self, name: &str, trend: &FigureTrend) -> String {
+        if self.machine_changes.is_empty() {
+            name.into()
+        } else {
+            format!("{name} on {}", trend.machine)
         }
     }
 
-    fn change_row(&self, change: &HistoryChange) -> Vec<String> {
+    fn change_row(&self, change: &HistoryChange, title_of: Naming) -> Vec<String> {
         let trend = &self.trends[change.trend];
         let relative = match change.before {
             0.0 => "-".into(),
-            before => format!("{:+.1}%", 100.0 * (change.after - before) / before.abs()),
+            before => signed_percent(100.0 * (change.after - before) / before.abs()),
         };
         let [before, after] = [change.before, change.after].map(|value| trend.words(value));
         let verdict = change.verdict.words().into();
@@ -72,37 +79,55 @@ impl History {
             [] => change.at.clone(),
             others => format!("{} (or {})", change.at, some_of(others)),
         };
-        vec![at, self.title_of(trend), verdict, before, after, relative]
+        vec![at, title_of(self, trend), verdict, before, after, relative]
     }
 
-    fn changes_table(&self) -> Option<Table> {
+    fn changes_table(&self, title_of: Naming) -> Option<Table> {
         let heads = ["changed at", "figure", "verdict", "before", "after", "change"];
-        let rows = self.changes.iter().map(|change| self.change_row(change));
+        let rows = self.changes.iter().map(|change| self.change_row(change, title_of));
         let reason = |change: &HistoryChange| {
             Some(format!("From {} on, {}.", change.at, change.reason.as_ref()?))
         };
         let reasons = self.changes.iter().filter_map(reason).collect();
-        Some(Table::new(&heads, rows.collect(), reasons)?.with_names(3))
+        Some(
+            Table::new(&heads, rows.collect(), reasons)?.with_names(3).with_caption("What changed"),
+        )
     }
 
     fn machines_table(&self) -> Option<Table> {
         let heads = ["first used at", "machine or device"];
         let rows = self.machine_changes.iter().map(|new| vec![new.at.clone(), new.machine.clone()]);
         let footnote = "Runs on different machines or devices are never compared.".into();
-        Some(Table::new(&heads, rows.collect(), vec![footnote])?.with_names(2))
+        Some(
+            Table::new(&heads, rows.collect(), vec![footnote])?
+                .with_names(2)
+                .with_caption("New machines and devices"),
+        )
     }
 
     fn left_out_table(&self) -> Option<Table> {
         let (shown, rest) = self.left_out.split_at(self.left_out.len().min(MAX_LEFT_OUT_ROWS));
-        let rows = shown.iter().map(|left_out| vec![left_out.run.clone(), left_out.reason.clone()]);
+        let rows = shown.iter().map(|left_out| {
+            vec![
+                left_out.run.clone(),
+                left_out.build.clone().unwrap_or("-".into()),
+                left_out.reason.clone(),
+            ]
+        });
         let more =
             (!rest.is_empty()).then(|| format!("And {} more; --json lists all.", rest.len()));
-        let heads = ["left out", "because"];
-        Some(Table::new(&heads, rows.collect(), Vec::from_iter(more))?.with_names(2))
+        let heads = ["left out", "of build", "because"];
+        Some(
+            Table::new(&heads, rows.collect(), Vec::from_iter(more))?
+                .with_names(3)
+                .with_caption("Runs that were left out"),
+        )
     }
 
-    fn tables(&self) -> impl Iterator<Item = Table> {
-        [self.changes_table(), self.machines_table(), self.left_out_table()].into_iter().flatten()
+    fn tables(&self, title_of: Naming) -> impl Iterator<Item = Table> {
+        [self.changes_table(title_of), self.machines_table(), self.left_out_table()]
+            .into_iter()
+            .flatten()
     }
 
     fn trends_table(&self) -> Option<Table> {
@@ -121,7 +146,8 @@ impl History {
         let trends = self.trends.iter().enumerate().map(|(place, trend)| {
             let names = self.builds.iter().map(|build| build.name.clone());
             let points = names.zip(trend.values.iter().copied()).collect();
-            let mut plot = Trend::new(&self.title_of(trend), trend.definition.dimension, points);
+            let mut plot =
+                Trend::new(&self.plain_title_of(trend), trend.definition.dimension, points);
             for change in self.changes.iter().filter(|change| change.trend == place) {
                 let tone = if change.verdict == Direction::Better { Tone::Good } else { Tone::Bad };
                 let [before, after] = [change.before, change.after].map(|value| trend.words(value));
@@ -131,21 +157,24 @@ impl History {
             }
             plot
         });
+        let verdict = self.verdict();
         let section = Section {
-            title: "History".into(),
-            headline: self.headline(),
+            headline: self.counts(),
+            next_step: verdict.next_step.into(),
             warnings: self.warnings.iter().map(|warning| format!("Warning: {warning}.")).collect(),
-            tables: self.tables().collect(),
+            tables: self.tables(Self::plain_title_of).collect(),
             ..Section::default()
         };
-        trend_page(&section, &Vec::from_iter(trends))
+        trend_page((&verdict.sentence, verdict.tone), &section, &Vec::from_iter(trends))
     }
 }
 
 impl fmt::Display for History {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{}", printable(&self.headline()))?;
-        let mut tables = self.tables().chain(self.trends_table());
+        let verdict = self.verdict();
+        let headline = format!("{} {}. {}", self.counts(), verdict.sentence, verdict.next_step);
+        writeln!(out, "{}", printable(headline.trim_end()))?;
+        let mut tables = self.tables(Self::title_of).chain(self.trends_table());
         tables.try_for_each(|table| write!(out, "\n{}", table.fitted()))
     }
 }

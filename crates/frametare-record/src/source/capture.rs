@@ -12,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Event, Origin};
+use frametare_core::{Event, Marker, Origin};
 
 use super::{
     clock::{Clock, Timeline},
@@ -40,6 +40,8 @@ pub enum Notice {
 pub enum Message {
     /// Events for the recording.
     Events(Vec<Event>),
+    /// A marker, and who waits to hear that it is in the recording.
+    Marker(Marker, mpsc::Sender<()>),
     /// A notice for the user.
     Notice(Notice),
     /// The events so far were held back, and are to be committed at once.

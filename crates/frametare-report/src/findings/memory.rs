@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use frametare_core::{
     ObjectGroup, Outline, Owner, Sampling, Unit,
-    catalogue::{GPU_MEMORY, PROCESS_GPU_MEMORY, PROCESS_RESIDENT_MEMORY, UNSIZED_KIND},
+    catalogue::{
+        GPU_MEMORY, PROCESS_GPU_MEMORY, PROCESS_RESIDENT_MEMORY, UNSIZED_KIND, VULKAN_ALLOCATIONS,
+        VULKAN_OBJECTS,
+    },
 };
 use itertools::Itertools;
 
@@ -33,11 +36,28 @@ fn objects(group: &ObjectGroup) -> String {
     format!("{} × {}{label}", group.count, group.kind)
 }
 
+fn leaked_bytes(ledger: &MemorySummary) -> f64 {
+    ledger.leaks.iter().flatten().map(|leak| leak.group.bytes as f64).sum()
+}
+
+/// Whether these are Vulkan's allocations, and the images and buffers in them show at least half as much by `measure`.
+fn is_repeat(
+    summary: &Summary,
+    ledger: &MemorySummary,
+    measure: impl Fn(&MemorySummary) -> f64,
+) -> bool {
+    let objects = summary.ledgers.iter().find(|other| *other.names == VULKAN_OBJECTS);
+    *ledger.names == VULKAN_ALLOCATIONS
+        && objects.is_some_and(|objects| {
+            measure(objects) > 0.0 && 2.0 * measure(objects) >= measure(ledger)
+        })
+}
+
 pub(super) fn leaks(summary: &Summary) -> Vec<Finding> {
-    let all = summary
-        .ledgers
-        .iter()
-        .flat_map(|ledger| ledger.leaks.iter().flatten().map(move |leak| (ledger, &leak.group)));
+    let all =
+        summary.ledgers.iter().filter(|ledger| !is_repeat(summary, ledger, leaked_bytes)).flat_map(
+            |ledger| ledger.leaks.iter().flatten().map(move |leak| (ledger, &leak.group)),
+        );
     let all = all.sorted_by_key(|(_, group)| std::cmp::Reverse(group.bytes));
     let unnamed = all.len().saturating_sub(MAX_PER_KIND);
     let named = all.take(MAX_PER_KIND).map(|(ledger, group)| {
@@ -64,7 +84,13 @@ pub(super) fn leaks(summary: &Summary) -> Vec<Finding> {
 
 pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let summary = &analysis.summary;
-    let group_findings = Vec::from_iter(summary.ledgers.iter().flat_map(growing_groups));
+    let gained_bytes = |ledger: &MemorySummary| {
+        ledger.growth.iter().flatten().map(|rise| rise.growth.gain.bytes as f64).sum()
+    };
+    let ledgers =
+        || summary.ledgers.iter().filter(|ledger| !is_repeat(summary, ledger, gained_bytes));
+    let group_findings = Vec::from_iter(ledgers().flat_map(growing_groups));
+    let is_software = summary.frames.iter().any(|stream| stream.software_rendering);
     let findings = summary.metrics.iter().filter_map(|(name, figures)| {
         let metric = &figures.metric;
         let ledger = summary
@@ -80,10 +106,23 @@ pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         {
             return None;
         }
-        if ledger.is_some_and(|ledger| !growing_groups(ledger).is_empty()) {
+        if ledger.is_some_and(|ledger| {
+            !growing_groups(ledger).is_empty() || is_repeat(summary, ledger, gained_bytes)
+        }) {
             return None;
         }
         let (from, to) = steady_rise(analysis, outline, figures)?;
+        // A software renderer keeps its objects in the process's memory.
+        let holds =
+            |other: &&MemorySummary| ledger.map_or(is_software, |own| own.names == other.names);
+        if summary
+            .ledgers
+            .iter()
+            .filter(holds)
+            .any(|ledger| 2.0 * leaked_bytes(ledger) >= to - from)
+        {
+            return None;
+        }
         let what = ledger.map_or(title_of(name), |ledger| ledger.names.title);
         let evidence = format!("{what} grew steadily, from {} to {}", size(from), size(to));
         Some(Finding::problem(&evidence, &advice(ledger)))

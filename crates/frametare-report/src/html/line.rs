@@ -2,8 +2,22 @@
 
 use serde::Serialize;
 
-/// More gaps than this are drawn, and have no reason.
-const MAX_GAPS: usize = 300;
+/// Further gaps are blank, and have no reason.
+const MAX_GAPS: usize = 1000;
+
+/// What a time with no value was. Each kind has its own look.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum GapKind {
+    Starting,
+    Idle,
+    Frozen,
+    Ended,
+    Unknown,
+}
+
+/// Its start, its end, its reason and its kind.
+type Gap = (f64, f64, &'static str, GapKind);
 
 /// How many points a line may have.
 #[derive(Clone, Copy)]
@@ -22,13 +36,13 @@ struct Point<Parts> {
     parts: Parts,
 }
 
+/// Each value lasts from the time before its own.
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Points {
     pub thinned: bool,
     times: Vec<f64>,
     values: Vec<Option<f64>>,
-    /// The start, the end and the reason of each time with no value.
-    pub gaps: Vec<(f64, f64, &'static str)>,
+    pub gaps: Vec<Gap>,
     /// If it is thinned: each stretch's end, its number of values, and their sum.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     totals: Vec<(f64, u64, f64)>,
@@ -56,7 +70,7 @@ pub(super) struct Downsampler<const PARTS: usize = 0> {
     highest: Option<Point<[f32; PARTS]>>,
     first_break: Option<Point<[f32; PARTS]>>,
     kept: Vec<Point<[f32; PARTS]>>,
-    gaps: Vec<(f64, f64, &'static str)>,
+    gaps: Vec<Gap>,
     totals: Vec<(f64, u64, f64)>,
 }
 
@@ -98,11 +112,13 @@ impl<const PARTS: usize> Downsampler<PARTS> {
     }
 
     /// Notes why a time has no value.
-    pub fn explain_gap(&mut self, from_s: f64, to_s: f64, reason: &'static str) {
-        let has_room = self.gaps.len() < MAX_GAPS;
+    pub fn explain_gap(&mut self, from_s: f64, to_s: f64, reason: &'static str, kind: GapKind) {
+        // Thousands of short rests must not take the room of a freeze.
+        let has_room =
+            self.gaps.len() < if kind == GapKind::Idle { MAX_GAPS * 3 / 4 } else { MAX_GAPS };
         match self.gaps.last_mut() {
             Some(last) if (last.1, last.2) == (rounded(from_s), reason) => last.1 = rounded(to_s),
-            _ if has_room => self.gaps.push((rounded(from_s), rounded(to_s), reason)),
+            _ if has_room => self.gaps.push((rounded(from_s), rounded(to_s), reason, kind)),
             _ => {}
         }
     }
@@ -128,7 +144,7 @@ impl<const PARTS: usize> Downsampler<PARTS> {
         Points { totals: std::mem::take(&mut self.totals), ..self.finish() }
     }
 
-    /// The line, and a line for each part.
+    /// The line, and a line for each part. Of those, only the first has the gaps.
     pub fn finish_with_parts(mut self) -> (Points, [Points; PARTS]) {
         self.end_stretch();
         self.kept.sort_by(|one, other| one.at_s.total_cmp(&other.at_s));
@@ -140,7 +156,8 @@ impl<const PARTS: usize> Downsampler<PARTS> {
             totals: Vec::new(),
         };
         let parts = std::array::from_fn(|part| {
-            line(&|point| point.value.map(|_| point.parts[part].into()))
+            let points = line(&|point| point.value.map(|_| point.parts[part].into()));
+            if part == 0 { points } else { Points { gaps: Vec::new(), ..points } }
         });
         (line(&|point| point.value), parts)
     }

@@ -9,15 +9,17 @@ use frametare_core::{
     timeline::{Activity, Timeline, UnknownCause},
 };
 
-use super::line::{Detail, Downsampler, Points};
+use super::line::{Detail, Downsampler, GapKind, Points};
 use crate::{StreamSummary, metric_gaps::MetricGap, tables};
 
 /// All frames of about ten minutes at 60 Hz are kept, so that a zoomed stretch has exact figures.
 const FRAME_TIME_DETAIL: Detail = Detail { whole: 40_000, stretches: 6000 };
 const FRAME_VALUE_DETAIL: Detail = Detail { whole: 8000, stretches: 1500 };
 pub(super) const METRIC_DETAIL: Detail = Detail { whole: 4000, stretches: 1200 };
-/// A line is not drawn across a longer time with no frame.
-const MAX_JOINED_GAP: Duration = Duration::from_millis(500);
+/// A frame is drawn back to the one before it, unless that is this much earlier than its own start.
+const MAX_JOINED_GAP: Duration = Duration::from_millis(50);
+/// A shorter time with no frame gets no reason.
+const MIN_EXPLAINED_GAP: Duration = Duration::from_millis(500);
 pub(super) const MAX_PARTS: usize = STAGES.len();
 
 /// The parts of a frame's time, as the hooks measure them.
@@ -65,7 +67,7 @@ pub(super) struct StreamDownsamplers {
     /// A reader need not give a breakdown beside its frame.
     last_split: Option<Duration>,
     timeline: Arc<Timeline>,
-    span_end: Duration,
+    span: RangeInclusive<Duration>,
 }
 
 impl StreamDownsamplers {
@@ -91,16 +93,24 @@ impl StreamDownsamplers {
             last_frame: None,
             last_split: None,
             timeline: stream.timeline.clone(),
-            span_end: *span.end(),
+            span: span.clone(),
         }
     }
 
     pub fn push(&mut self, frame: &Frame, values: &[(usize, f64)]) {
         let at_s = seconds(frame.at);
-        if let Some(last) = self.last_frame.replace(frame.at)
-            && (frame.at.saturating_sub(last) > MAX_JOINED_GAP || frame.time.is_none())
-        {
-            self.explain_gap(last..=frame.at, Some(frame));
+        let (last, began) = (
+            self.last_frame.replace(frame.at),
+            frame.at.saturating_sub(frame.time.unwrap_or_default()),
+        );
+        let from = last.unwrap_or(*self.span.start());
+        let reason = match frame.time {
+            Some(_) => "the source has no rows",
+            None => "the next frame has no known time",
+        };
+        self.explain(from, frame.at, began.saturating_sub(from), reason);
+        if frame.time.is_some() && last.is_none_or(|last| last + MAX_JOINED_GAP < began) {
+            self.lines().for_each(|line| line.push_break(seconds(began)));
         }
         let value_of =
             |field: usize| values.iter().find(|(own, _)| *own == field).map(|(_, value)| *value);
@@ -115,47 +125,43 @@ impl StreamDownsamplers {
                 .iter_mut()
                 .zip(split.iter().flat_map(thread_parts))
                 .for_each(|(part, (_, ms))| *part = ms);
-            self.push_split(frame.at, split.and(frame.time).map(millis), parts);
+            self.push_split(frame.at, split.and(frame.time), parts);
         }
     }
 
-    /// Shades a time with no frame by what the timeline says of it. `next` is the frame that ends it.
-    fn explain_gap(&mut self, gap: RangeInclusive<Duration>, next: Option<&Frame>) {
-        let (start, end) = (*gap.start(), *gap.end());
-        let while_drawing = match next.map(|frame| frame.time) {
-            Some(Some(time)) if 2 * time > end.saturating_sub(start) => "one frame took that long",
-            Some(Some(_)) => "the source has no rows",
-            Some(None) => "the next frame has no known time",
-            None => "the next frame had not come",
-        };
-        let stretches = self.timeline.within(&gap).iter();
-        let stretches = stretches
-            .map(|part| (part.from.max(start), part.to.min(end), words_for(part.activity)));
-        let mut parts = Vec::from_iter(stretches);
-        let explained_to = parts.last().map_or(start, |(_, to, _)| *to);
-        let is_untimed = next.is_some_and(|frame| frame.time.is_none());
-        if end.saturating_sub(explained_to) > MAX_JOINED_GAP || (is_untimed && parts.is_empty()) {
-            parts.push((explained_to, end, while_drawing));
-        }
+    /// All but the split.
+    fn lines(&mut self) -> impl Iterator<Item = &mut Downsampler> {
         let others = self.draw.iter_mut().chain(self.fields.iter_mut().map(|(_, line)| line));
-        for line in others.chain([&mut self.time]) {
-            if next.is_some() {
-                line.push_break(seconds(start).midpoint(seconds(end)));
-            }
-            for (from, to, reason) in &parts {
-                line.explain_gap(seconds(*from), seconds(*to), reason);
-            }
+        others.chain([&mut self.time])
+    }
+
+    /// Marks the time between two frames with what the timeline says of it. If that says nothing, and the
+    /// frame leaves much of the time `uncovered`, that part gets `reason`.
+    fn explain(&mut self, from: Duration, to: Duration, uncovered: Duration, reason: &'static str) {
+        if to.saturating_sub(from) <= MAX_JOINED_GAP {
+            return;
         }
-        for (from, to, reason) in parts {
-            self.split.explain_gap(seconds(from), seconds(to), reason);
+        let stretches = self.timeline.within(&(from..=to)).iter();
+        let mut gaps = Vec::from_iter(stretches.filter_map(|stretch| {
+            Some((stretch.from.max(from), stretch.to.min(to), gap_of(stretch.activity)?))
+        }));
+        if gaps.is_empty() && uncovered > MIN_EXPLAINED_GAP {
+            gaps.push((from, from + uncovered, (reason, GapKind::Unknown)));
+        }
+        for (from, to, (reason, kind)) in gaps {
+            self.lines()
+                .for_each(|line| line.explain_gap(seconds(from), seconds(to), reason, kind));
+            self.split.explain_gap(seconds(from), seconds(to), reason, kind);
         }
     }
 
-    fn push_split(&mut self, at: Duration, total_ms: Option<f64>, parts: [f32; MAX_PARTS]) {
-        if let Some(last) = self.last_split.replace(at).filter(|last| *last + MAX_JOINED_GAP < at) {
-            self.split.push_break(seconds(last).midpoint(seconds(at)));
+    fn push_split(&mut self, at: Duration, total: Option<Duration>, parts: [f32; MAX_PARTS]) {
+        let (last, began) =
+            (self.last_split.replace(at), at.saturating_sub(total.unwrap_or_default()));
+        if total.is_some() && last.is_none_or(|last| last + MAX_JOINED_GAP < began) {
+            self.split.push_break(seconds(began));
         }
-        self.split.push_with_parts(seconds(at), total_ms, parts);
+        self.split.push_with_parts(seconds(at), total.map(millis), parts);
     }
 
     pub fn push_breakdown(&mut self, frame: &Breakdown) {
@@ -166,14 +172,13 @@ impl StreamDownsamplers {
                 self.part_names.push(name);
                 *part = millis(time) as f32;
             }
-            self.push_split(frame.at, Some(millis(frame.total())), parts);
+            self.push_split(frame.at, Some(frame.total()), parts);
         }
     }
 
     pub fn finish(mut self, outline: &Outline) -> StreamLines {
-        if let Some(last) = self.last_frame.filter(|last| *last + MAX_JOINED_GAP < self.span_end) {
-            self.explain_gap(last..=self.span_end, None);
-        }
+        let (last, end) = (self.last_frame.unwrap_or(*self.span.start()), *self.span.end());
+        self.explain(last, end, end.saturating_sub(last), "the next frame had not come");
         let split = self.part_names.into_iter().zip(self.split.finish_with_parts().1);
         let fields = self.fields.into_iter();
         let fields = fields.map(|(field, line)| (outline.fields[field].clone(), line.finish()));
@@ -186,20 +191,24 @@ impl StreamDownsamplers {
     }
 }
 
-fn words_for(activity: Activity) -> &'static str {
-    match activity {
-        Activity::Starting => "the app was starting",
-        Activity::Drawing => "one frame took that long",
-        Activity::Idle => "the app was idle",
-        Activity::Frozen => "the app was frozen",
-        Activity::Ended => "the window had closed, or the app was ending",
-        Activity::Unknown(UnknownCause::RecordsLost) => "records were dropped",
-        Activity::Unknown(UnknownCause::NotRecorded) => "the source has no rows",
+fn gap_of(activity: Activity) -> Option<(&'static str, GapKind)> {
+    let unknown = |reason| (reason, GapKind::Unknown);
+    Some(match activity {
+        Activity::Drawing => return None,
+        Activity::Starting => ("the app was starting", GapKind::Starting),
+        Activity::Idle => ("the app was idle", GapKind::Idle),
+        Activity::Frozen => ("the app was frozen", GapKind::Frozen),
+        Activity::Ended => ("the window had closed, or the app was ending", GapKind::Ended),
+        Activity::Unknown(UnknownCause::RecordsLost) => unknown("records were dropped"),
+        Activity::Unknown(UnknownCause::NotRecorded) => unknown("the source has no rows"),
         Activity::Unknown(UnknownCause::WindowClosed) => {
-            "the window closed before these frames were read"
+            unknown("the window closed before these frames were read")
         }
-        Activity::Unknown(_) => "a gap of unknown kind",
-    }
+        Activity::Unknown(UnknownCause::IdleNotSeen) => {
+            unknown("the app was frozen or idle, and the source cannot tell which")
+        }
+        Activity::Unknown(UnknownCause::OtherWindow) => unknown("the window had frozen or closed"),
+    })
 }
 
 /// A slot's point is at its end.
@@ -228,13 +237,18 @@ pub(super) fn push_slot(
             .filter(|gap| missing == Missing::NoSample && gap.from_s < to_s && gap.to_s > from_s);
         for gap in known {
             if gap.from_s > explained_s {
-                line.explain_gap(explained_s, gap.from_s, reason);
+                line.explain_gap(explained_s, gap.from_s, reason, GapKind::Unknown);
             }
             explained_s = gap.to_s.min(to_s);
-            line.explain_gap(gap.from_s.max(from_s), explained_s, gap.reason.words());
+            line.explain_gap(
+                gap.from_s.max(from_s),
+                explained_s,
+                gap.reason.words(),
+                GapKind::Unknown,
+            );
         }
         if explained_s < to_s {
-            line.explain_gap(explained_s, to_s, reason);
+            line.explain_gap(explained_s, to_s, reason, GapKind::Unknown);
         }
     }
 }

@@ -38,7 +38,7 @@ pub(super) struct Plots<'a> {
 struct Timeline<'a> {
     title: String,
     unit: Unit,
-    /// Whether each value stands for the slot that ends at it, and not for a moment.
+    /// Whether each value stands for a slot, and not for a frame.
     slotted: bool,
     /// Whether each line is drawn on top of those before it.
     stacked: bool,
@@ -56,7 +56,10 @@ struct Line<'a> {
     run: usize,
     /// Its index in the palette.
     color: usize,
-    dashed: bool,
+    /// The number of its stream, if it is of one.
+    stream: Option<usize>,
+    /// Whether it is hidden until the reader asks for it.
+    is_extra: bool,
     /// Whether 1000 over the mean of its values is a frame rate.
     gives_fps: bool,
     #[serde(flatten)]
@@ -65,7 +68,15 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn new(label: &str, run: usize, color: usize, points: &'a Points) -> Self {
-        Self { label: label.into(), run, color, dashed: false, gives_fps: false, points }
+        Self {
+            label: label.into(),
+            run,
+            color,
+            stream: None,
+            is_extra: false,
+            gives_fps: false,
+            points,
+        }
     }
 }
 
@@ -131,6 +142,14 @@ impl<'a> Plots<'a> {
     }
 }
 
+impl Plots<'_> {
+    /// How many colours of the palette its lines need.
+    pub fn color_count(&self) -> usize {
+        let lines = self.timelines.iter().flat_map(|timeline| &timeline.lines);
+        lines.map(|line| line.color + 1).fold(self.run_count, usize::max)
+    }
+}
+
 /// The plot of frame times, and those of the frames' other values.
 fn frame_timelines<'a>(runs: &'a [Run], styles: &[RunStyle]) -> (Timeline<'a>, Vec<Timeline<'a>>) {
     let mut time = Timeline::new("Frame time", Unit::Milliseconds);
@@ -139,19 +158,25 @@ fn frame_timelines<'a>(runs: &'a [Run], styles: &[RunStyle]) -> (Timeline<'a>, V
     for (number, (run, style)) in runs.iter().zip(styles).enumerate() {
         if run.stream_count > MAX_STREAMS_PER_FILE {
             time.notes.push(format!(
-                "{} has {} streams; the {MAX_STREAMS_PER_FILE} with most frames are plotted.",
+                "{} has {} streams; the plots and the worst frames are of {MAX_STREAMS_PER_FILE} of them.",
                 style.label, run.stream_count
             ));
         }
         for (place, stream) in run.streams.iter().enumerate() {
-            // Among several runs, the colour is the run's, and its further streams are dashed.
-            let line = |points| match (runs.len(), place) {
-                (1, _) => Line::new(&stream.summary.name, number, place, points),
-                (_, 0) => Line::new(&style.label, number, style.color, points),
-                _ => {
-                    let label = format!("{}: {}", style.label, stream.summary.name);
-                    Line { dashed: true, ..Line::new(&label, number, style.color, points) }
-                }
+            // Among several runs, the first colours are the runs', and their main streams have those.
+            let is_extra = runs.len() > 1 && place > 0;
+            let (label, color) = match (runs.len(), place) {
+                (1, _) => (stream.summary.name.clone(), place),
+                (_, 0) => (style.label.clone(), style.color),
+                _ => (
+                    format!("{}: {}", style.label, stream.summary.name),
+                    runs.len() + time.lines.len() - number - 1,
+                ),
+            };
+            let line = |points| Line {
+                stream: Some(stream.summary.number),
+                is_extra,
+                ..Line::new(&label, number, color, points)
             };
             time.lines.push(Line {
                 gives_fps: stream.summary.frame_time != Timing::FromIntendedVsync,

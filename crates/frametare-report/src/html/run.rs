@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use frametare_core::{Metric, Origin, Owner, Row, RowReader, Stall, Wanted};
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::{
@@ -60,7 +61,15 @@ impl Run {
         let span = span.range();
         summary.details = shared_details::without_secrets(&summary.details);
         let timed = Vec::from_iter(summary.frames.iter().filter(|stream| stream.mean_ms.is_some()));
-        let plotted = &timed[..timed.len().min(MAX_STREAMS_PER_FILE)];
+        // After the main stream, those with the worst frames get a plot.
+        let mut places = Vec::from_iter(0..timed.len());
+        places.sort_by_cached_key(|place| {
+            let worst =
+                summary.worst_frames.iter().position(|frame| frame.key.0 == timed[*place].number);
+            (*place > 0, worst.unwrap_or(usize::MAX))
+        });
+        let plotted = places.into_iter().take(MAX_STREAMS_PER_FILE).sorted();
+        let plotted = Vec::from_iter(plotted.map(|place| timed[place]));
         let distributions = Vec::from_iter(
             plotted.iter().map(|stream| StreamHistogram::new(&frame_times[stream.number])),
         );
@@ -141,6 +150,7 @@ impl Run {
         let worst = summary
             .worst_frames
             .iter()
+            .filter(|frame| plotted.iter().any(|stream| stream.number == frame.key.0))
             .map(|frame| WorstFrameView::new(frame, &worst[&frame.key], outline));
         Ok(Self {
             name: name.into(),

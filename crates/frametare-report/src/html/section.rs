@@ -30,8 +30,12 @@ pub struct Section {
     pub leading_tables: Vec<Table>,
     /// The other tables.
     pub tables: Vec<Table>,
-    /// Changes to draw as bars.
+    /// Changes to draw as bars, with those that decided the verdict first.
     pub bars: Vec<Bar>,
+    /// What a reader needs to know of the leading bars.
+    pub bar_notes: Vec<String>,
+    /// What to do now.
+    pub next_step: String,
 }
 
 /// A change with its interval, drawn on an axis that all of a section's bars share.
@@ -39,20 +43,25 @@ pub struct Section {
 pub struct Bar {
     /// What changed.
     pub name: String,
-    /// The interval's low end, the change and the high end, in percent of the base.
-    pub percents: [f64; 3],
-    /// The verdict in words. `better` and `worse` have colours.
+    /// Both sides' values, and the change, in words.
+    pub words: [String; 3],
+    /// The interval's low end, the change and the high end, in percent of the base. A change from 0 is infinite.
+    /// `None` if there is no interval.
+    pub percents: Option<[f64; 3]>,
+    /// The verdict in words.
     pub verdict: &'static str,
+    /// Its colour.
+    pub tone: Tone,
+    /// Whether it is among those that come first. The others are folded away.
+    pub is_leading: bool,
 }
 
 /// How far the axis reaches to each side. One very wide interval must not flatten the others.
 fn reach_percent(bars: &[Bar]) -> f64 {
-    let ends = bars.iter().map(|bar| {
-        bar.percents
-            .into_iter()
-            .map(f64::abs)
-            .fold(0.0, f64::max)
-            .min(2.0 * bar.percents[1].abs() + 25.0)
+    let finite =
+        bars.iter().filter_map(|bar| bar.percents.filter(|percents| percents[1].is_finite()));
+    let ends = finite.map(|percents| {
+        percents.into_iter().map(f64::abs).fold(0.0, f64::max).min(2.0 * percents[1].abs() + 25.0)
     });
     let widest = ends.fold(0.0, f64::max);
     [5.0, 10.0, 25.0, 50.0, 100.0, 200.0]
@@ -68,8 +77,9 @@ impl Section {
         let mut view = json!(self);
         view["reach"] = (reach as u32).into();
         for (index, bar) in self.bars.iter().enumerate() {
-            view["bars"][index]["x"] =
-                json!(bar.percents.map(|percent| 50.0 + 50.0 * (percent / reach).clamp(-1.0, 1.0)));
+            view["bars"][index]["x"] = json!(bar.percents.map(|all| {
+                all.map(|percent| 50.0 + 50.0 * (percent / reach).clamp(-1.0, 1.0))
+            }));
         }
         view
     }

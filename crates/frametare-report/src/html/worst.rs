@@ -37,6 +37,7 @@ pub(super) struct WorstFrameView {
     cause: String,
     /// `None` if the recording has only one.
     stream: Option<String>,
+    stream_number: usize,
     zoom: [f64; 2],
     parts: Vec<Part>,
     remarks: Vec<String>,
@@ -137,6 +138,7 @@ impl WorstFrameView {
             at: fixed(listed.at_s, 2) + " s",
             cause: listed.title(),
             stream: (outline.streams.len() > 1).then(|| listed.stream.clone()),
+            stream_number: listed.key.0,
             zoom: zoom_around(listed.at_s, listed.ms / 1e3),
             parts: parts
                 .into_iter()

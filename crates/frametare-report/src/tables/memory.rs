@@ -62,7 +62,7 @@ impl MemorySummary {
     }
 
     fn terms(&self) -> LedgerTerms {
-        let vulkan = |what| LedgerTerms { what, context: "device", site: "example" };
+        let vulkan = |what| LedgerTerms { what, context: "device", site: "origin" };
         match *self.names {
             VULKAN_OBJECTS => vulkan("The memory that images and buffers take"),
             VULKAN_ALLOCATIONS => {
@@ -77,7 +77,7 @@ impl MemorySummary {
             _ => LedgerTerms {
                 what: "The bytes that the app asked for",
                 context: "context",
-                site: "example",
+                site: "origin",
             },
         }
     }
@@ -90,15 +90,18 @@ impl MemorySummary {
         let groups = self.alive_at_exit.as_ref()?;
         let rows = groups.iter().map(|group| [&names(group)[..], &figures(group)].concat());
         let heads = ["alive at exit", "kind", self.terms().site, "size", "objects"];
-        largest_rows(&heads, 3, rows)
+        Some(largest_rows(&heads, 3, rows)?.with_caption("Alive when the app exited"))
     }
 
     fn kinds_table(&self) -> Option<Table> {
+        // With its context, everything is freed. That says nothing of what the app held.
+        let has_end = self.contexts_destroyed < self.contexts_created.max(1);
         let rows = self.kinds.iter().map(|kind| {
             let [at_peak, peak, last] =
-                [kind.bytes_at_total_peak, kind.peak_bytes, kind.last_bytes]
+                [kind.bytes_at_total_peak, kind.peak_bytes, kind.last_bytes.filter(|_| has_end)]
                     .map(|bytes| or_unknown(bytes, size));
-            let count = or_unknown(kind.last_count, |count| Unit::Count.format(count));
+            let count =
+                or_unknown(kind.last_count.filter(|_| has_end), |count| Unit::Count.format(count));
             vec![kind.kind.clone(), at_peak, peak, last, count]
         });
         let heads = [self.names.title, "at the total's peak", "highest", "at the end", "objects"];
@@ -119,7 +122,9 @@ impl MemorySummary {
                 .concat()
         });
         let heads = ["grew", "kind", self.terms().site, "between", "by", "objects", "to"];
-        largest_rows(&heads, 4, rows).or_else(|| Some(self.remark("no growth.")))
+        largest_rows(&heads, 4, rows)
+            .map(|table| table.with_caption("What grew"))
+            .or_else(|| Some(self.remark("no growth.")))
     }
 
     fn leaks_table(&self) -> Option<Table> {
@@ -131,7 +136,9 @@ impl MemorySummary {
         });
         let heads = ["leaked", "kind", site, "outlived", "size", "objects"];
         let no_leaks = format!("no leaks. Nothing was alive when the {context} was destroyed.");
-        largest_rows(&heads, 4, rows).or_else(|| self.leaked_count.map(|_| self.remark(&no_leaks)))
+        largest_rows(&heads, 4, rows)
+            .map(|table| table.with_caption("What leaked"))
+            .or_else(|| self.leaked_count.map(|_| self.remark(&no_leaks)))
     }
 }
 
@@ -156,6 +163,6 @@ pub(crate) fn largest_groups(outline: &Outline) -> Option<Table> {
     let last = outline.censuses.iter().filter(|census| census.occasion == Occasion::End);
     let groups = ObjectGroup::merge(last.flat_map(|census| &census.groups));
     let rows = groups.iter().map(|group| [&names(group)[..], &figures(group)].concat());
-    let heads = ["label", "kind", "made at, or example", "size", "objects"];
+    let heads = ["label", "kind", "origin", "size", "objects"];
     Some(Table::new(&heads, rows.collect(), vec![])?.with_names(3))
 }

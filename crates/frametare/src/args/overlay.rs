@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::{Arg, Args, ValueEnum};
 use frametare_link::protocol::Key;
+use frametare_record::source::Role;
+
+use crate::sources::descriptions;
 
 /// Keys that are in one place on every layout, with X11's codes. F1 to F10 start at 67.
 const KEYS: [(&str, u8); 10] = [
@@ -55,6 +58,22 @@ pub struct NamedKey {
     pub name: String,
     /// The default is no key.
     pub key: Key,
+}
+
+/// Fits a flag of `record` to the help of `overlay`, which leaves out those for which there is no window to draw in.
+pub fn reword(flag: Arg) -> Arg {
+    let name = flag.get_id().as_str();
+    let is_of_a_device = descriptions().iter().any(|source| {
+        source.role == Role::Device && source.options.iter().any(|option| option.name == name)
+    });
+    match name {
+        "output" => flag.help("Record into this new file too"),
+        "command" => flag.help("The app to launch"),
+        "metrics" => flag.hide_possible_values(true),
+        "overlay" | "pid" | "no-hooks" => flag.hide(true),
+        _ if is_of_a_device => flag.hide(true),
+        _ => flag,
+    }
 }
 
 fn scale(text: &str) -> Result<f32, String> {

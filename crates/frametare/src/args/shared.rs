@@ -87,6 +87,14 @@ fn source_interval(text: &str) -> Result<SourceInterval, String> {
     parse_time(text).map(SourceInterval)
 }
 
+pub fn label(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() {
+        Err("give the run a name, or leave --label out".into())
+    } else {
+        Ok(text.into())
+    }
+}
+
 pub fn tag(text: &str) -> Result<(String, String), String> {
     let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
     let (name, value) = parts.ok_or("write it as NAME=VALUE")?;

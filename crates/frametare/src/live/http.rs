@@ -17,17 +17,26 @@ use hyper_util::rt::TokioIo;
 use sha2::{Digest, Sha256};
 use tokio::{sync::Semaphore, task, time};
 
+use super::ending::Ending;
+
 const MAX_CONNECTIONS: usize = 32;
 /// For the head, and for the body. Browsers send the cookies of every other server on localhost.
 const MAX_REQUEST_BYTES: usize = 32 << 10;
 const MAX_MARKER_CHARS: usize = 200;
 const CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
+/// A tab asks again after this long with no end.
+const END_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Takes a name, which may be empty, and gives that of the marker that was stored.
+type Mark = dyn Fn(&str) -> Option<String> + Send + Sync;
 
 pub(super) struct Site {
     pub port: u16,
     pub token: String,
-    pub page: Box<dyn Fn() -> Option<String> + Send + Sync>,
-    pub mark: Box<dyn Fn(&str) + Send + Sync>,
+    /// The page, and the length of the recording in it.
+    pub page: Box<dyn Fn() -> Option<(String, Duration)> + Send + Sync>,
+    pub mark: Box<Mark>,
+    pub ending: Arc<Ending>,
 }
 
 impl Site {
@@ -52,7 +61,7 @@ impl Site {
                 time::sleep(Duration::from_secs(1)).await;
                 continue;
             };
-            let site = self.clone();
+            let (site, open) = (self.clone(), self.ending.open_connection());
             let connection = http1::Builder::new()
                 .keep_alive(false)
                 .half_close(true)
@@ -63,7 +72,7 @@ impl Site {
                 );
             tokio::spawn(async move {
                 _ = time::timeout(CONNECTION_TIMEOUT, connection).await;
-                drop(permit);
+                drop((permit, open));
             });
         }
     }
@@ -72,10 +81,11 @@ impl Site {
         self: Arc<Self>,
         request: Request<Incoming>,
     ) -> Result<Response<String>, Infallible> {
-        let answer = self.answer(request).await;
-        let status = answer.as_ref().err().copied().unwrap_or(StatusCode::OK);
-        let mut response = Response::new(answer.unwrap_or_else(|status| status.to_string()));
-        *response.status_mut() = status;
+        let mut response = self.answer(request).await.unwrap_or_else(|status| {
+            let mut refusal = Response::new(status.to_string());
+            *refusal.status_mut() = status;
+            refusal
+        });
         response.headers_mut().extend(
             [
                 (header::CONTENT_TYPE, "text/html; charset=utf-8"),
@@ -88,34 +98,58 @@ impl Site {
         Ok(response)
     }
 
-    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<String, StatusCode> {
+    async fn answer(
+        self: Arc<Self>,
+        request: Request<Incoming>,
+    ) -> Result<Response<String>, StatusCode> {
         let (head, body) = request.into_parts();
         let host = head.headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("");
         let is_our_host =
             ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", self.port));
         let origin = head.headers.get(header::ORIGIN);
         let is_our_origin = origin.is_none_or(|origin| *origin == format!("http://{host}"));
+        let path = head.uri.path().trim_start_matches('/');
         let (token, page) =
-            head.uri.path().trim_start_matches('/').split_once('/').unwrap_or_default();
+            path.split_once('/').map_or((path, None), |(token, page)| (token, Some(page)));
         // Hashes are compared, so that the time it takes says nothing of the token.
         if !is_our_host || !is_our_origin || Sha256::digest(token) != Sha256::digest(&self.token) {
             return Err(StatusCode::FORBIDDEN);
         }
-        match (head.method, page) {
+        let response = Response::builder();
+        let built = match (head.method, page) {
+            // The page's own requests go to addresses beside it.
+            (Method::GET, None) => response
+                .status(StatusCode::TEMPORARY_REDIRECT)
+                .header(header::LOCATION, format!("/{token}/"))
+                .body(String::new()),
             // Making a page takes a while, and a marker must not wait for that.
-            (Method::GET, "") => {
+            (Method::GET, Some("")) => {
+                let response = if self.ending.has_begun() {
+                    response.header("X-Ending", "1")
+                } else {
+                    response
+                };
                 let page = task::spawn_blocking(move || (self.page)()).await;
-                page.ok().flatten().ok_or(StatusCode::SERVICE_UNAVAILABLE)
+                let (page, length) = page.ok().flatten().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
+                response.header("X-Length-S", length.as_secs_f64().to_string()).body(page)
             }
-            (Method::POST, "mark") => {
-                let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await.ok();
-                let name = body.map(|body| body.to_bytes()).filter(|name| !name.is_empty());
-                let name = name.ok_or(StatusCode::BAD_REQUEST)?;
-                let name = String::from_utf8_lossy(&name);
-                (self.mark)(&String::from_iter(name.chars().take(MAX_MARKER_CHARS)));
-                Ok(String::new())
+            (Method::GET, Some("end")) => {
+                match time::timeout(END_TIMEOUT, self.ending.last_page()).await {
+                    Ok(page) => response.body(page.ok_or(StatusCode::SERVICE_UNAVAILABLE)?),
+                    Err(_) => response.status(StatusCode::NO_CONTENT).body(String::new()),
+                }
             }
-            _ => Err(StatusCode::NOT_FOUND),
-        }
+            (Method::POST, Some("mark")) => {
+                let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await;
+                let name = body.or(Err(StatusCode::BAD_REQUEST))?.to_bytes();
+                let name = String::from_iter(
+                    String::from_utf8_lossy(&name).chars().take(MAX_MARKER_CHARS),
+                );
+                let stored = task::spawn_blocking(move || (self.mark)(&name)).await;
+                response.body(stored.ok().flatten().ok_or(StatusCode::GONE)?)
+            }
+            _ => return Err(StatusCode::NOT_FOUND),
+        };
+        built.or(Err(StatusCode::INTERNAL_SERVER_ERROR))
     }
 }

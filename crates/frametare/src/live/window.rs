@@ -46,6 +46,10 @@ impl Window {
         self.page = None;
     }
 
+    pub fn length(&self) -> Duration {
+        self.recording.outline.duration
+    }
+
     pub fn page(&mut self, name: &str) -> Option<String> {
         if self.page.is_none() {
             let bounds = Span::from(self.start..=self.recording.outline.duration).into();

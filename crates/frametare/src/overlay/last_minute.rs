@@ -92,3 +92,43 @@ fn write(path: &Path, info: &Info, events: Vec<Event>, length: Duration) -> Resu
     rows.finish()?;
     writer.seal(length).map(drop)
 }
+
+#[cfg(test)]
+mod tests {
+    use frametare_core::catalogue::PROCESS_CPU;
+    use frametare_report::{Analysis, Bounds};
+    use frametare_store::RecordingFile;
+    use test_support::recordings::{frames, ms, samples};
+
+    use super::*;
+
+    #[test]
+    fn a_minute_from_the_middle_of_a_run_starts_at_zero_and_has_only_its_own_hitch() {
+        let steady = |seconds: usize| vec![10; 100 * seconds];
+        let times_ms = [steady(10), vec![500], steady(69), vec![200], steady(20)].concat();
+        let mut events = [frames("main", &times_ms), samples(PROCESS_CPU, &[30.0; 99])].concat();
+        events.sort_by_key(Event::measured_at);
+        let mut kept = LastMinute::default();
+        events.iter().for_each(|event| kept.push(event, event.measured_at().unwrap_or_default()));
+        assert!(kept.events.len() < 6300);
+
+        let folder = tempfile::tempdir().unwrap();
+        let path =
+            kept.save(folder.path().join("minute.tare"), ms(99_700)).join().unwrap().unwrap();
+        let summary = Analysis::read(&mut RecordingFile::open(&path).unwrap(), &Bounds::default())
+            .unwrap()
+            .summary;
+        let json = serde_json::to_value(&summary).unwrap();
+        let hitch = &json["worst_frames"][0];
+        assert_eq!(
+            serde_json::json!([
+                summary.duration_s,
+                summary.frames[0].hitches,
+                hitch["ms"],
+                hitch["at_s"]
+            ]),
+            serde_json::json!([60.0, 1, 200.0, 40.0])
+        );
+        assert_eq!(summary.metrics["process.cpu"].stats.mean, Some(30.0));
+    }
+}

@@ -183,7 +183,9 @@ fn cells(&Content { figures, readings, .. }: &Content) -> [Cell; 7] {
             3,
             [0, COLUMNS],
             "LIMIT",
-            figures.and_then(|figures| Some((figures.limit.clone()?, PLAIN))),
+            figures.and_then(|figures| {
+                Some((figures.limit.as_ref()?.chars().take(COLUMNS - 6).collect(), PLAIN))
+            }),
         ),
     ]
 }

@@ -159,14 +159,10 @@ fn take_keys() -> io::Result<()> {
 }
 
 fn read_keys(controller: &Controller) {
-    let mut markers = 0;
     while let Ok(input) = event::read() {
         let Some(key) = input.as_key_press_event() else { continue };
         match (key.code, key.modifiers) {
-            (KeyCode::Char('m'), _) => {
-                markers += 1;
-                controller.mark(&format!("marker {markers}"));
-            }
+            (KeyCode::Char('m'), _) => controller.mark(&controller.next_marker_name()),
             // Only on Windows is it a key, and there the command does not get it.
             (KeyCode::Char('c'), KeyModifiers::CONTROL) => controller.stop(StopKind::Request),
             _ => {}

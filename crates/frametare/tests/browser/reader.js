@@ -22,7 +22,7 @@ export class Reader {
     const reader = Object.assign(new Reader(), { page: await browser.newPage(), hasTouch: viewport.hasTouch });
     const { page, errors } = reader;
     page.on("pageerror", (error) => errors.push(error.stack ?? String(error)));
-    page.on("request", (request) => request.url().startsWith(url) || request.url().startsWith("data:") || errors.push(request.url()));
+    page.on("request", (request) => request.url().startsWith(url.split("#")[0]) || /^(data|about):/.test(request.url()) || errors.push(request.url()));
     await page.setViewport(viewport);
     await page.goto(url);
     return reader;
@@ -34,13 +34,33 @@ export class Reader {
   }
 
   texts(selector) {
-    return this.page.$$eval(selector, (all) => all.filter((it) => it.checkVisibility()).map((it) => it.textContent.trim()));
+    return this.page.$$eval(selector, (all) => all.filter((it) => it.checkVisibility({ visibilityProperty: true })).map((it) => it.textContent.trim()));
   }
 
   async press(selector) {
     // The bar at the top may cover it.
     await this.page.$eval(selector, (it) => it.scrollIntoView({ block: "center" }));
     await (this.hasTouch ? this.page.tap(selector) : this.page.click(selector));
+  }
+
+  /** With a finger on a phone. Elsewhere `way` is "mouse" or "keyboard". */
+  async activate(selector, way) {
+    if (way !== "keyboard") return this.press(selector);
+    await this.page.focus(selector);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** The ways in which a reader works this page. */
+  get ways() {
+    return this.hasTouch ? ["touch"] : ["mouse", "keyboard"];
+  }
+
+  /** Whether all of an element is on the screen. */
+  isInView(selector) {
+    return this.page.$eval(selector, (it) => {
+      const { top, bottom } = it.getBoundingClientRect();
+      return top >= 0 && bottom <= innerHeight + 1;
+    });
   }
 
   /** Presses Tab until the selector has the focus. */
@@ -91,11 +111,11 @@ export class Reader {
     return this.page.evaluate(read, title);
   }
 
-  /** Whether a line of the first colour, which is blue in both themes, is drawn at a time. */
+  /** Whether a line of the first colour, which is blue in both themes, is drawn at a time. The lanes of gaps are left out. */
   hasBlueAt(title, time) {
     const look = (title, time) => {
       const { plot } = state.views.find((view) => view.section.textContent.startsWith(title));
-      const { data } = plot.ctx.getImageData(plot.valToPos(time, "x", true), 0, 2, plot.ctx.canvas.height);
+      const { data } = plot.ctx.getImageData(plot.valToPos(time, "x", true), plot.bbox.top + 28 * devicePixelRatio, 2, plot.ctx.canvas.height);
       return data.some((red, at) => at % 4 === 0 && data[at + 3] > 100 && data[at + 2] > red + 100);
     };
     return this.page.evaluate(look, title, time);

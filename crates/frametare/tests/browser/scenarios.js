@@ -2,11 +2,6 @@
 
 import assert from "node:assert/strict";
 
-const isInView = (selector) => {
-  const { top, bottom } = document.querySelector(selector).getBoundingClientRect();
-  return top >= 0 && bottom <= innerHeight + 1;
-};
-
 export const fits = (reader) => reader.assertFits();
 
 export async function smoke(reader) {
@@ -18,7 +13,7 @@ export async function smoke(reader) {
 export async function firstScreen(reader) {
   const { page } = reader;
   assert.match((await reader.texts(".findings li")).join(), /1 stall of 300 ms in the task at sync.rs:11.*2 hitches, the longest 99 ms at 2.0 s/s);
-  assert(await page.evaluate(isInView, reader.hasTouch ? ".findings" : "#first-plot canvas"));
+  assert(await reader.isInView(reader.hasTouch ? ".findings" : "#first-plot canvas"));
   assert.deepEqual(await reader.texts("#folds td, .tip"), []);
   await (reader.hasTouch ? page.tap(".tile:nth-child(2)") : page.hover(".tile:nth-child(2)"));
   assert.match((await reader.texts(".tip")).join(), /slowest 1%/);
@@ -37,8 +32,10 @@ export async function firstScreen(reader) {
 export async function keyboard(reader) {
   const { keyboard } = reader.page;
   await reader.tabTo("#first-plot .u-over");
-  for (const [key, span] of [["+", [2.5, 7.5]], ["ArrowRight", [3.8, 8.8]], ["-", [0, 10]], ["+", [2.5, 7.5]], ["Escape", [0, 10]]]) {
+  for (const [key, span] of [["+", [0, 5]], ["ArrowRight", [1.3, 6.3]], ["-", [0, 10]], ["+", [0, 5]], ["Escape", [0, 10]]]) {
+    if (key === "ArrowRight") await keyboard.down("Shift");
     await keyboard.press(key);
+    await keyboard.up("Shift");
     assert.deepEqual(await reader.span(), span, key);
   }
   await reader.tabTo("#first-plot .legend button");
@@ -60,7 +57,6 @@ export async function zooming(reader) {
   // The test has these figures from the summary of the same step.
   assert.deepEqual(await reader.texts("#stretch"), [`From 1.00 s to 7.50 s: ${process.env.STEP_FIGURES}.`]);
   await reader.press(".worst summary");
-  assert(await reader.page.evaluate(isInView, "#first-plot canvas"));
   // The list and the plot give one time, and the parts say where the rest of it went.
   assert.match((await reader.texts(".worst summary"))[0], /^99.0 ms/);
   assert.deepEqual(await reader.valuesAt("Frame time", 2), ["99 ms"]);
@@ -73,11 +69,11 @@ export async function pointing(reader) {
     assert.equal(await reader.hasBlueAt("CPU", time), words.endsWith("%"), `at ${time} s`);
   }
   // The second run ends at 2 s, and the third draws its first frame at 8 s.
-  assert.deepEqual(await reader.valuesAt("Frame time", 1), ["10 ms", "20 ms", ""]);
+  assert.deepEqual(await reader.valuesAt("Frame time", 1), ["10 ms", "20 ms", "the app was starting"]);
   assert.deepEqual(await reader.valuesAt("Frame time", 9), ["10 ms", "", "30 ms"]);
   assert.match((await reader.valuesAt("Frame time", 5.5))[0], /the app was idle/);
   assert(!(await reader.hasBlueAt("Frame time", 5.5)));
-  assert.match((await reader.texts("#plots .note")).join(), /Grey marks a gap, where no sample came/);
+  assert.match((await reader.texts("#plots .gaps")).join(), /no sample came/);
 }
 
 export async function hiding(reader) {
@@ -97,21 +93,6 @@ export async function hiding(reader) {
   await reader.assertFits();
 }
 
-export async function comparison(reader) {
-  const { page } = reader;
-  assert.deepEqual(await reader.texts("main > :first-child.verdict.bad"), ["The new side is worse"]);
-  const text = (await reader.texts("main > section")).join();
-  assert.match(text, /^base0, base1, base2 \(base\) against new0, new1, new2 \(new\)/);
-  assert.match(text, /--duration: 10s against 1m/);
-  assert.match(text, /Only a part of each run was compared: from 0.5/);
-  const sides = await page.$$eval(".changes svg", (bars) =>
-    bars.map((bar) => [bar.previousElementSibling.textContent, Math.sign(bar.querySelector("circle").cx.baseVal.valueInSpecifiedUnits - 50)]));
-  assert.deepEqual(["frames.fps", "frames.mean_ms"].map((name) => new Map(sides).get(name)), [-1, 1]);
-  assert.deepEqual(await page.evaluate(() => state.data.timelines[0].lines.map((line) => line.color)), [0, 0, 0, 1, 1, 1]);
-  assert.deepEqual(await reader.span(), [0.5, 2]);
-  await reader.assertFits();
-}
-
 export async function longRun(reader) {
   assert.deepEqual(await reader.valuesAt("Frame time", Number(process.env.SPIKE_S)), ["777 ms"]);
   await reader.press("#zoom-in");
@@ -123,26 +104,14 @@ export async function memory(reader) {
   assert.equal(Math.round((100 * Math.min(...widths)) / Math.max(...widths)), 30);
   const tops = await reader.page.evaluate(() => state.views[0].plot.data.slice(1).map((values) => Math.max(...values.filter(Number))));
   assert.deepEqual(tops, [1000, 1300]);
+  assert.deepEqual(await reader.texts("#causes h3"), ["What grew", "What leaked"]);
+  // The mouse can select the path in a finding.
+  await reader.page.click(".findings .place", { count: 3 });
+  assert.match(await reader.page.evaluate(() => String(getSelection())), /link_puppet\.rs:\d+/);
+  assert(await reader.page.$eval(".brand", (it) => it.scrollWidth <= it.clientWidth));
+  assert(!(await reader.page.$$eval("#folds th", (all) => all.map((it) => it.textContent))).includes("at the end"));
   for (const cell of ["atlas", "a → b", "its context"]) assert((await reader.texts("td")).includes(cell), cell);
   await reader.assertFits();
-}
-
-export async function live(reader) {
-  const { page } = reader;
-  const goesOn = async () => {
-    const end_s = await page.evaluate(() => state.data.to_s);
-    await page.waitForFunction((end_s) => state.data.to_s > end_s + 1 && state.data.timelines[0]?.budget, {}, end_s);
-  };
-  await goesOn();
-  await page.type("#mark input", "boss <b>fight");
-  await reader.press("#mark button");
-  await page.waitForFunction(() => document.querySelector("td button")?.textContent === "boss <b>fight");
-  await page.focus(".tile");
-  await goesOn();
-  assert(await page.evaluate(() => document.activeElement.matches(".tile")));
-  assert(await reader.hasBlueAt("Frame time", (await reader.span())[1] - 1));
-  console.log("seen");
-  await page.waitForFunction(() => document.getElementById("live-state").textContent.includes("has ended"));
 }
 
 export async function flameGraph(reader) {

@@ -89,7 +89,32 @@ fn it_names_the_build_of_a_change_and_not_an_odd_or_a_broken_run() {
     let page = fs::read_to_string(folder.path("page.html")).unwrap();
     assert!(page.contains("better at c14") && !page.contains("<b>"));
     let text = history(&folder, files, &[]).stdout;
-    assert!(text.contains("Figures changed at 2 builds") && text.contains("82-1.tare"), "{text}");
+    assert!(
+        text.contains("The newest build, c19, looks worse") && text.contains("82-1.tare"),
+        "{text}"
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_page_leads_with_what_got_worse_and_at_which_build() {
+    for (newest_ms, verdict) in [
+        (15.0, "^Figures got worse at c10 and c15$"),
+        (22.0, r"^The newest build, c20, looks worse. Frame rate: 45.\d* fps, from 66"),
+    ] {
+        let (folder, times_ms) =
+            (Folder::new(), [&[10.0; 10][..], &[12.0; 5], &[15.0; 5], &[newest_ms]].concat());
+        let mut files = Vec::from_iter(
+            (0..)
+                .zip(times_ms)
+                .map(|(build, time_ms)| write_run(&folder, build, 0, time_ms, "Phone")),
+        );
+        files.push(write_run(&folder, 16, 1, 15.0, "Phone"));
+        fs::copy(folder.path("83-1.tare"), folder.path("copy.tare")).unwrap();
+        files.push("copy.tare".into());
+        history(&folder, files, &["-o", "page.html"]).succeeds();
+        crate::report::browse_with(&folder, "chromium", "history", &[("VERDICT", verdict)]);
+    }
 }
 
 #[test]

@@ -19,6 +19,18 @@ fn rows(list: &Value, keys: &[&str]) -> Value {
 }
 
 #[test]
+fn memory_that_grows_and_then_leaks_is_one_problem() {
+    let rising = ["mebibytes=3", "end_frame", "sleep_ms=500"].repeat(12);
+    let summary = recorded(&[&rising[..], &["destroy"]].concat()).summary("run.tare");
+    let findings = summary["findings"].as_array().unwrap().iter();
+    let problems = Vec::from_iter(findings.filter(|finding| finding["severity"] == "problem"));
+    assert!(
+        problems.len() == 1 && problems[0]["text"].as_str().unwrap().contains("leaked"),
+        "{problems:?}"
+    );
+}
+
+#[test]
 fn growth_is_exact_at_markers_and_sums_the_processs_ledgers() {
     let folder = recorded(&[
         "texture=old",

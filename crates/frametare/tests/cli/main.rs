@@ -61,6 +61,8 @@ mod record;
 mod released;
 #[cfg(target_os = "linux")]
 mod report;
+#[cfg(target_os = "linux")]
+mod report_plots;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "the Linux modules use the rest"))]
 mod rows;
 mod secrets;

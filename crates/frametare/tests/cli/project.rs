@@ -67,8 +67,14 @@ fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
 }
 
 #[test]
-fn each_command_has_a_man_page() {
+fn each_command_has_a_man_page_which_replaces_only_an_earlier_one() {
     let folder = Folder::new();
+    fs::write(folder.path("frametare-mark.1"), "my notes").unwrap();
+    let before = folder.snapshot();
+    folder.run(&["man", "."]).fails(2, "frametare-mark.1 exists and is no man page");
+    assert_eq!(folder.snapshot(), before);
+    fs::remove_file(folder.path("frametare-mark.1")).unwrap();
+    folder.succeed(&["man", "."]);
     folder.succeed(&["man", "."]);
     assert!(
         fs::read_to_string(folder.path("frametare-record.1")).unwrap().contains(r"\-\-vulkan")
@@ -140,4 +146,8 @@ fn a_stream_is_not_ignored_by_a_report_that_compares_nothing() {
     Folder::new()
         .run(&["report", "run.tare", "-o", "page.html", "--stream", "main"])
         .fails(2, "add --with");
+    assert!(Folder::new().succeed(&["report", "--help"]).stdout.contains("Only with --with"));
+    Folder::new()
+        .run(&["report", "run.tare", "-o", "page.html", "--label", " "])
+        .fails(2, "give the run a name");
 }

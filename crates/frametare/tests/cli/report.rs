@@ -20,7 +20,7 @@ pub fn browse(folder: &Folder, scenario: &str) {
 }
 
 #[track_caller]
-fn browse_with(folder: &Folder, name: &str, scenario: &str, facts: &[(&str, &str)]) {
+pub fn browse_with(folder: &Folder, name: &str, scenario: &str, facts: &[(&str, &str)]) {
     let url = format!("file://{}", folder.path("page.html").display());
     Outcome::capture(browser(name, scenario, &url).envs(facts.iter().copied())).succeeds();
 }

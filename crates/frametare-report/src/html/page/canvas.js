@@ -1,4 +1,4 @@
-// What is drawn on a timeline beside its lines: gaps, stalls, markers and the budget.
+// What is drawn on a timeline: its lines, stalls, markers and the budget.
 
 /** Runs `paint` clipped to the plotting area, in device pixels. @type {(plot: Plot, paint: (ctx: CanvasRenderingContext2D) => void) => void} */
 const paintInside = ({ ctx, bbox }, paint) => {
@@ -22,23 +22,48 @@ const strokeLine = (ctx, from, to) => {
   ctx.stroke();
 };
 
-/** @type {(plot: Plot, spans: [number, number, ...unknown[]][], color: string) => void} */
-const shade = (plot, spans, color) =>
-  paintInside(plot, (ctx) => {
-    ctx.fillStyle = themed(color);
-    for (const [from_s, to_s] of spans) {
-      const [from, to] = [from_s, to_s].map((time) => plot.valToPos(time, "x", true));
-      ctx.fillRect(from, plot.bbox.top, Math.max(2 * uPlot.pxRatio, to - from), plot.bbox.height);
-    }
-  });
+/** Fills a time, and at least two pixels. @type {(plot: Plot, from_s: number, to_s: number, top?: number, height?: number) => void} */
+const fillSpan = (plot, from_s, to_s, top = plot.bbox.top, height = plot.bbox.height) => {
+  const [from, to] = [from_s, to_s].map((time) => plot.valToPos(time, "x", true));
+  plot.ctx.fillRect(from, top, Math.max(2 * uPlot.pxRatio, to - from), height);
+};
 
 const shownStalls = () => state.data.stalls.filter((stall) => isRunShown(stall[3]));
 
-/** @type {(plot: Plot, timeline: Timeline) => void} */
-const drawBackground = (plot, timeline) => {
-  const lines = timeline.lines.filter((line) => isShown(timeline, line));
-  shade(plot, lines.slice(0, timeline.stacked ? 1 : undefined).flatMap((line) => line.gaps), "--gap");
-  shade(plot, shownStalls(), "--stall");
+/** @param {Plot} plot */
+const drawStalls = (plot) =>
+  paintInside(plot, (ctx) => {
+    ctx.fillStyle = themed("--stall");
+    shownStalls().forEach(([from_s, to_s]) => fillSpan(plot, from_s, to_s));
+  });
+
+/**
+ * Each value as a step over its own time. It uses the line's own points, since on an axis that several lines share, a
+ * break in one of them is lost.
+ * @type {(timeline: () => Timeline, line: () => Line) => import("uplot").Series.PathBuilder}
+ */
+const stepsOf = (timeline, line) => (plot) => {
+  const { times, values, thinned } = line();
+  const { slotted, budget } = timeline();
+  const { left, width } = plot.bbox;
+  const stroke = new Path2D();
+  /** A path of millions of pixels is not drawn. @param {number} time */
+  const xOf = (time) => Math.max(left - 9, Math.min(left + width + 9, plot.valToPos(time, "x", true)));
+  const [first, last] = indicesWithin(times, /** @type {Span} */ (plot.scales.x));
+  let isJoined = false;
+  for (let at = Math.max(0, first - 1); at <= last; at++) {
+    const value = values[at];
+    if (value !== null) {
+      // A thinned line lacks the frames between its points.
+      const own_s = thinned && !slotted ? times[at] - (budget ? value / 1000 : 0) : -Infinity;
+      const [from, to, y] = [xOf(Math.max(times[at - 1] ?? times[at], own_s)), xOf(times[at]), plot.valToPos(value, "y", true)];
+      if (isJoined) stroke.lineTo(from, y);
+      else stroke.moveTo(Math.min(from, to - 2 * uPlot.pxRatio), y);
+      stroke.lineTo(to, y);
+    }
+    isJoined = value !== null;
+  }
+  return { stroke };
 };
 
 /** @param {Plot} plot */

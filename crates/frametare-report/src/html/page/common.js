@@ -9,8 +9,8 @@ const state = {
   data: JSON.parse(byId("data").textContent ?? ""),
   /** @type {Span | null} */
   zoom: null,
-  /** The runs and lines that the reader has hidden. @type {Set<string>} */
-  hidden: new Set(),
+  /** The runs and lines that the reader has hidden, and the extra lines that they have shown. @type {Set<string>} */
+  toggled: new Set(),
   /** @type {View[]} */
   views: [],
   /** What else follows the zoom. @type {(() => void)[]} */
@@ -29,20 +29,25 @@ function themed(name) {
 }
 
 /** @param {Line} line */
-const colorOf = (line) => `--color${line.color % 8}`;
+const colorOf = (line) => `--color${line.color}`;
 
 /** @type {(color: string, alpha: number) => string} */
 const faded = (color, alpha) => color.replace("rgb(", "rgba(").replace(")", `, ${alpha})`);
 
+/** @param {string} toggle */
+const isOn = (toggle) => state.toggled.has(toggle) === toggle.startsWith("extra ");
+
 /** @param {number} run */
-const isRunShown = (run) => !state.hidden.has(`run ${run}`);
+const isRunShown = (run) => isOn(`run ${run}`);
 
 /** What a click on a line's name hides. Among several runs, that is the whole run. @type {(timeline: Timeline, line: Line) => string} */
-const toggleOf = (timeline, line) =>
-  state.data.run_count > 1 && !timeline.stacked && !line.dashed ? `run ${line.run}` : `line ${timeline.title} ${line.label}`;
+const toggleOf = (timeline, line) => {
+  if (line.is_extra) return `extra ${line.label}`;
+  return state.data.run_count > 1 && !timeline.stacked ? `run ${line.run}` : `line ${timeline.title} ${line.label}`;
+};
 
 /** @type {(timeline: Timeline, line: Line) => boolean} */
-const isShown = (timeline, line) => isRunShown(line.run) && !state.hidden.has(toggleOf(timeline, line));
+const isShown = (timeline, line) => isRunShown(line.run) && isOn(toggleOf(timeline, line));
 
 /**
  * A button for each line, with a place for its value at the cursor.
@@ -50,10 +55,14 @@ const isShown = (timeline, line) => isRunShown(line.run) && !state.hidden.has(to
  */
 const addLegend = (section, timeline) => {
   const legend = add(section, "div", "", "legend");
+  const extraCount = timeline.lines.filter((line) => line.is_extra).length;
+  const fold = extraCount ? add(section, "details", "", "extra") : null;
+  if (fold) add(fold, "summary", `Other streams: ${extraCount}`);
+  const extras = fold ? add(fold, "div", "", "legend") : legend;
   const outputs = timeline.lines.map((line) => {
-    const button = add(legend, "button", "", "plain");
+    const button = add(line.is_extra ? extras : legend, "button", "", "plain");
     button.dataset.toggle = toggleOf(timeline, line);
-    add(button, "span", "", "swatch").style.cssText = `--color: var(${colorOf(line)}); opacity: ${line.dashed ? 0.5 : 1}`;
+    add(button, "span", "", "swatch").style.cssText = `--color: var(${colorOf(line)})`;
     add(button, "span", line.label);
     return add(button, "output");
   });

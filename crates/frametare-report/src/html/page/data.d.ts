@@ -28,14 +28,17 @@ interface Line {
   label: string;
   run: number;
   color: number;
-  dashed: boolean;
+  stream: number | null;
+  is_extra: boolean;
   gives_fps: boolean;
   thinned: boolean;
   times: number[];
   values: (number | null)[];
-  gaps: [from_s: number, to_s: number, reason: string][];
+  gaps: [from_s: number, to_s: number, reason: string, kind: GapKind][];
   totals?: [end_s: number, count: number, sum: number][];
 }
+
+type GapKind = "starting" | "idle" | "frozen" | "ended" | "unknown";
 
 interface Distributions {
   bin_ms: number;

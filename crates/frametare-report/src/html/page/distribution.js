@@ -33,7 +33,7 @@ const addChart = (parent, chart) => {
     padding: [10, 26, 0, 0],
     scales: { x: { time: false, range: (_, min, max) => [0, max + min] }, y: { range: (_, __, max) => [0, max * 1.1 || 1] } },
     axes: [chart.xAxis, axis((value) => withUnit(value, chart.unit), { size: 68 })],
-    series: [{}, ...frames().lines.map((line) => ({ ...chart.style(themed(colorOf(line))), dash: line.dashed ? [4, 3] : undefined, points: { show: false } }))],
+    series: [{}, ...frames().lines.map((line) => ({ ...chart.style(themed(colorOf(line))), points: { show: false } }))],
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },
     hooks: { setCursor: [showValues] },
   };

@@ -11,18 +11,19 @@ function drawAll() {
   for (const id of ["zoom-in", "zoom-out", "zoom-all", "help"]) byId(id).hidden = timelines.every((timeline) => timeline.folded);
   fitWidths();
   updateAll();
+  updateFramePlots(true);
   window.scrollTo(0, scrolled);
 }
 
 function updateAll() {
   for (const button of document.querySelectorAll("[data-toggle]")) {
-    button.setAttribute("aria-pressed", String(!state.hidden.has(button.getAttribute("data-toggle") ?? "")));
+    button.setAttribute("aria-pressed", String(isOn(button.getAttribute("data-toggle") ?? "")));
   }
   for (const part of /** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("[data-run]"))) {
     const isOff = !isRunShown(Number(part.dataset.run));
-    // A hidden cell keeps its place, so that the table's columns stay.
-    if (part.tagName === "TD") part.style.visibility = isOff ? "hidden" : "";
-    else part.hidden = isOff;
+    // What is above the plots keeps its place, so that nothing moves under the pointer.
+    if (part.tagName === "DETAILS") part.hidden = isOff;
+    else part.style.visibility = isOff ? "hidden" : "";
   }
   zoomTo(state.zoom);
 }
@@ -32,17 +33,21 @@ function fitWidths() {
     const width = section.clientWidth || byId("plots").clientWidth;
     if (plot.width !== width) plot.setSize({ width, height: plot.height });
   }
+  updateFramePlots();
 }
 
-document.addEventListener("click", ({ target }) => {
-  const toggle = /** @type {Element} */ (target).closest("[data-toggle]")?.getAttribute("data-toggle");
-  const zoom = /** @type {Element} */ (target).closest("[data-zoom]")?.getAttribute("data-zoom");
+document.addEventListener("click", (event) => {
+  const target = /** @type {Element} */ (event.target);
+  const toggle = target.closest("[data-toggle]")?.getAttribute("data-toggle");
+  const zoom = target.closest("[data-zoom]")?.getAttribute("data-zoom");
+  const frame = /** @type {HTMLElement | null} */ (target.closest("[data-span]"));
   if (toggle) {
-    if (!state.hidden.delete(toggle)) state.hidden.add(toggle);
+    if (!state.toggled.delete(toggle)) state.toggled.add(toggle);
     updateAll();
+  } else if (frame) {
+    chooseFrame(frame, event);
   } else if (zoom) {
-    const [min, max] = zoom.split(" ").map(Number);
-    zoomTo({ min, max });
+    zoomTo(spanIn(zoom));
     byId("first-plot").scrollIntoView({ block: "nearest" });
   }
 });
@@ -57,5 +62,10 @@ byId("theme").onclick = () => {
   dataset.theme = (dataset.theme ? dataset.theme === "dark" : prefersDark.matches) ? "light" : "dark";
   drawAll();
 };
-drawAll();
+function drawAsAddressed() {
+  state.zoom = readAddress();
+  drawAll();
+}
+drawAsAddressed();
+window.addEventListener("hashchange", drawAsAddressed);
 window.addEventListener("resize", fitWidths);

@@ -6,8 +6,8 @@
 const aligned = (timeline) => {
   const joined = uPlot.join(timeline.lines.map((line) => /** @type {import("uplot").AlignedData} */ ([line.times, line.values])));
   const [times, ...lines] = /** @type {[number[], ...Values[]]} */ (joined);
-  if (!timeline.slotted) return [times, lines];
-  // A value, or a gap, reaches back over its whole slot.
+  if (!timeline.stacked) return [times, lines];
+  // A value, or a gap, reaches back over its whole time.
   lines.forEach((values, number) => {
     const start = timeline.lines[number].times[0];
     for (let at = times.length - 2; at >= 0 && times[at] >= start; at--) if (values[at] === undefined) values[at] = values[at + 1];
@@ -21,51 +21,62 @@ const stacked = (lines, shown) => {
   return lines.map((values, number) => (shown[number] ? values.map((value, at) => (value == null ? value : (heights[at] += value))) : values));
 };
 
-/** A point between two breaks has no line to it, so it gets a dot. @type {import("uplot").Series.Points.Filter} */
-const lonePoints = (plot, number) => {
-  const points = [...plot.data[number].entries()].filter(([, value]) => value !== undefined);
-  return points.filter(([, value], at) => value !== null && points[at - 1]?.[1] == null && points[at + 1]?.[1] == null).map(([index]) => index);
-};
-
 /** @param {Timeline} timeline */
 function notesOf(timeline) {
-  const reasons = new Set(timeline.lines.flatMap((line) => line.gaps.map((gap) => gap[2])));
   return [
     ...timeline.notes,
-    reasons.size ? `Grey marks a gap, where ${[...reasons].join(", or ")}.` : "",
-    timeline.budget && state.data.stalls.length ? "Red marks a stall of the main thread." : "",
+    timeline.budget && state.data.stalls.length ? "Plain red marks a stall of the main thread." : "",
     timeline.lines.some((line) => line.thinned) ? "Thinned: each stretch keeps its highest and lowest value." : "",
   ].join(" ").trim();
 }
 
-/** @type {(timeline: Timeline, line: Line) => import("uplot").Series} */
+/** @type {(timeline: () => Timeline, line: () => Line) => import("uplot").Series} */
 const seriesOf = (timeline, line) => {
-  const color = themed(colorOf(line));
+  const color = themed(colorOf(line()));
+  const common = { label: line().label, stroke: color, points: { show: false } };
+  if (!timeline().stacked) return { ...common, width: 1.25, paths: stepsOf(timeline, line) };
+  return { ...common, width: 1, fill: faded(color, 0.6), paths: uPlot.paths.stepped?.({ align: -1, alignGaps: -1 }) };
+};
+
+/**
+ * What all plots over time share. `lines` gives those whose values and gaps count.
+ * @type {(timeline: Timeline, lines: () => Line[], span: () => Span) => Omit<import("uplot").Options, "width" | "height" | "series">}
+ */
+const timelineOptions = ({ unit, budget, stacked: isStacked }, lines, span) => {
+  const steps = unit === "bytes" ? { incrs: Array.from({ length: 54 }, (_, power) => 2 ** power) } : {};
+  /** @type {import("uplot").Range.Function} */
+  const range = (_, min, max) => {
+    const highest = isStacked ? max : peakWithin(lines(), span())?.value;
+    return [Math.min(0, min * 1.15), Math.max(highest ?? 0, budget?.[0] ?? 0) * 1.15 || 1];
+  };
   return {
-    label: line.label,
-    stroke: color,
-    fill: timeline.stacked ? faded(color, 0.6) : undefined,
-    width: timeline.stacked ? 1 : 1.25,
-    dash: line.dashed ? [4, 3] : undefined,
-    paths: timeline.slotted ? uPlot.paths.stepped?.({ align: -1, alignGaps: -1 }) : undefined,
-    points: { show: false, size: 5, fill: color, filter: timeline.slotted ? undefined : lonePoints },
+    legend: { show: false },
+    scales: { x: { time: false, range: () => [span().min, span().max] }, y: { range } },
+    axes: [axis((time) => `${Number(time.toFixed(6))} s`, { size: 26, space: 70 }), axis((value) => withUnit(value, unit), { size: 68, ...steps })],
+    hooks: {
+      drawClear: [(plot) => drawGaps(plot, lines()), drawStalls],
+      draw: [drawMarkers, (plot) => budget && drawBudget(plot, budget[0])],
+    },
   };
 };
 
 /** @type {(parent: HTMLElement, index: number) => View} */
 const addTimeline = (parent, index) => {
   const timeline = () => state.data.timelines[index];
-  const { title, unit, budget, stacked: isStacked } = timeline();
+  const { title, budget, stacked: isStacked } = timeline();
   const section = add(parent, "section", "", "plot");
   add(section, "h3", title);
   const place = add(section, "div");
   const { legend, show } = addLegend(section, timeline());
   if (budget) {
-    const entry = legend.insertBefore(add(legend, "span", "", "budget"), legend.children[timeline().lines.length]);
+    const entry = legend.insertBefore(add(legend, "span", "", "budget"), legend.lastElementChild?.previousElementSibling ?? null);
     add(entry, "span", "", "swatch dashed").style.cssText = "--color: var(--warning)";
     add(entry, "span", budget[1]);
   }
+  const gapKey = add(section, "div", "", "legend gaps");
   const note = add(section, "p", "", "note");
+  const spoken = add(section, "p", "", "spoken");
+  spoken.role = "status";
 
   /** @param {Plot} plot */
   const showValues = (plot) => {
@@ -76,36 +87,29 @@ const addTimeline = (parent, index) => {
     const reach_s = plot.posToVal(left + 3, "x") - time;
     const stall = shownStalls().find(([from, to]) => from <= time && time <= to);
     const words = timeline().lines.map((line) => (isShown(timeline(), line) ? wordsAt(timeline(), line, time, reach_s) : ""));
-    show(`at ${time.toFixed(3)} s${stall ? `, in a stall: ${stall[2]}` : ""}`, words);
+    const when = `at ${time.toFixed(3)} s${stall ? `, in a stall: ${stall[2]}` : ""}`;
+    show(when, words);
+    if (plot.over.matches(":focus-visible")) spoken.textContent = `${words.filter(Boolean).join(", ")} ${when}`;
   };
-  const steps = unit === "bytes" ? { incrs: Array.from({ length: 54 }, (_, power) => 2 ** power) } : {};
+  const common = timelineOptions(timeline(), () => linesWithGaps(timeline()), shownSpan);
   /** @type {import("uplot").Options} */
   const options = {
+    ...common,
     width: byId("plots").clientWidth,
     height: index === 0 ? 250 : isStacked ? 190 : 130,
-    legend: { show: false },
-    scales: {
-      x: { time: false, range: () => [shownSpan().min, shownSpan().max] },
-      y: { range: (_, min, max) => [Math.min(0, min * 1.15), Math.max(max ?? 0, budget?.[0] ?? 0) * 1.15 || 1] },
-    },
-    axes: [axis((time) => `${Number(time.toFixed(6))} s`, { size: 26, space: 70 }), axis((value) => withUnit(value, unit), { size: 68, ...steps })],
-    series: [{}, ...timeline().lines.map((line) => seriesOf(timeline(), line))],
+    series: [{}, ...timeline().lines.map((_, number) => seriesOf(timeline, () => timeline().lines[number]))],
     cursor: {
       y: false,
       points: { show: false },
       bind: { mousedown: () => null, dblclick: () => null, click: () => null },
       sync: { key: "time", filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } },
     },
-    hooks: {
-      setCursor: [showValues],
-      drawClear: [(plot) => drawBackground(plot, timeline())],
-      draw: [drawMarkers, (plot) => budget && drawBudget(plot, budget[0])],
-    },
+    hooks: { ...common.hooks, setCursor: [showValues] },
   };
   const plot = new uPlot(options, undefined, place);
   plot.over.setAttribute("role", "img");
   plot.over.setAttribute("aria-label", `Plot of ${title}`);
-  makeZoomable(plot);
+  makeZoomable(plot, () => timeline().lines.filter((line) => isShown(timeline(), line)));
 
   let drawn = { timeline: timeline(), points: aligned(timeline()) };
   const update = () => {
@@ -114,10 +118,11 @@ const addTimeline = (parent, index) => {
     const shown = timeline().lines.map((line) => isShown(timeline(), line));
     section.hidden = isStacked && !isRunShown(timeline().lines[0].run);
     note.textContent = notesOf(timeline());
-    shown.forEach((isOn, number) => (plot.series[number + 1].show = isOn));
+    showGapKey(gapKey, linesWithGaps(timeline()), shownSpan());
+    shown.forEach((isDrawn, number) => (plot.series[number + 1].show = isDrawn));
     if (isStacked) {
       // Each area is filled down to the shown line below it.
-      const numbers = shown.flatMap((isOn, number) => (isOn ? [number + 1] : []));
+      const numbers = shown.flatMap((isDrawn, number) => (isDrawn ? [number + 1] : []));
       plot.delBand(null);
       numbers.slice(1).forEach((number, below) => plot.addBand({ series: [number, numbers[below]] }));
     }

@@ -24,28 +24,52 @@ const indexFrom = (times, time) => {
   return low;
 };
 
+/** The first and the last index of the values that reach into a span. @type {(times: number[], span: Span) => [number, number]} */
+const indicesWithin = (times, { min, max }) => [indexFrom(times, min), Math.min(times.length - 1, indexFrom(times, max))];
+
+/** The highest value of these lines that reaches into a span, and the middle of its time. @type {(lines: Line[], span: Span) => {value: number, at_s: number} | null} */
+const peakWithin = (lines, span) => {
+  let peak = null;
+  for (const { times, values, thinned } of lines) {
+    const [first, last] = indicesWithin(times, span);
+    for (let at = first; at <= last; at++) {
+      const value = values[at];
+      const from_s = thinned ? times[at] : (times[at - 1] ?? times[at]);
+      if (value === null || from_s > span.max || (peak && peak.value >= value)) continue;
+      peak = { value, at_s: (Math.max(from_s, span.min) + Math.min(times[at], span.max)) / 2 };
+    }
+  }
+  return peak;
+};
+
 /**
  * What a line has at a moment. A frame within `reach_s` counts, and of several the highest, as the eye sees it.
  * @type {(timeline: Timeline, line: Line, time: number, reach_s: number) => string}
  */
-const wordsAt = (timeline, { times, values, gaps }, time, reach_s) => {
+const wordsAt = (timeline, { times, values, gaps, thinned }, time, reach_s) => {
   const near = timeline.slotted ? [] : values.slice(indexFrom(times, time - reach_s), indexFrom(times, time + reach_s));
   const highest = near.reduce((/** @type {number} */ most, value) => Math.max(most, value ?? -Infinity), -Infinity);
   if (highest > -Infinity) return withUnit(highest, timeline.unit);
   const gap = gaps.find(([from, to]) => from < time && time < to);
-  if (gap) return gap[2];
-  const next = indexFrom(times, time);
-  if (next === 0 || next === times.length) return "";
   // A slot, like a frame, ends at its point.
-  const value = timeline.slotted || values[next - 1] !== null ? values[next] : null;
-  return value === null ? "no value" : withUnit(value, timeline.unit);
+  const next = indexFrom(times, time);
+  const isInLine = next > 0 && next < times.length;
+  const value = isInLine && !(gap && thinned) ? values[next] : null;
+  if (value !== null) return withUnit(value, timeline.unit) + (gap ? `: ${gap[2]}` : "");
+  return gap?.[2] ?? (isInLine ? "no value" : "");
 };
 
 /** The figures of a line of frame times within a span. @type {(line: Line, span: Span) => string} */
 const framesWithin = (line, { min, max }) => {
   const within = line.values.slice(indexFrom(line.times, min), indexFrom(line.times, max + 1e-7));
   const sorted = within.filter((value) => value !== null).sort((one, other) => one - other);
-  if (!sorted.length) return "no frames";
+  if (!sorted.length) {
+    const next = indexFrom(line.times, max);
+    const time_ms = line.values[next] ?? 0;
+    if (line.times[next] - time_ms / 1000 < max) return `part of one frame of ${withUnit(time_ms, "ms")}`;
+    const gap = line.gaps.find(([from, to]) => from < max && to > min);
+    return gap ? `no frames, since ${gap[2]}` : line.thinned && next < line.times.length ? "the line is thinned here; report --from --to has every frame" : "no frames";
+  }
   /** @param {number[]} numbers */
   const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
   /** @type {(count: number, total_ms: number) => string} */

@@ -15,12 +15,29 @@ function zoomTo(span) {
   state.views.forEach((view) => view.update());
   state.onZoom.forEach((update) => update());
   showStretch();
+  writeAddress();
 }
 
-/** @type {(factor: number, shift?: number) => void} */
-const zoomBy = (factor, shift = 0) => {
+/** Moves by a share of what is shown. @param {number} share */
+const panBy = (share) => {
   const { min, max } = shownSpan();
-  const [middle, reach] = [(min + max) / 2 + shift * (max - min), (factor * (max - min)) / 2];
+  zoomTo({ min: min + share * (max - min), max: max + share * (max - min) });
+};
+
+/** The longest frame in view, if it stands out. @returns {number | undefined} */
+const hitchInView = () => {
+  const [first] = state.data.timelines;
+  const lines = first?.budget ? first.lines.filter((line) => isShown(first, line)) : [];
+  const peak = peakWithin(lines, shownSpan());
+  const times_ms = Float64Array.from(lines.flatMap((line) => line.values.filter((value) => value !== null))).sort();
+  return peak && peak.value > 2 * times_ms[times_ms.length >> 1] ? peak.at_s : undefined;
+};
+
+/** Zooming in goes to `middle`, or else to the hitch in view. @type {(factor: number, middle?: number) => void} */
+const zoomBy = (factor, middle) => {
+  const { min, max } = shownSpan();
+  const reach = (factor * (max - min)) / 2;
+  middle ??= (factor < 1 ? hitchInView() : undefined) ?? (min + max) / 2;
   zoomTo({ min: middle - reach, max: middle + reach });
 };
 
@@ -37,18 +54,28 @@ function showStretch() {
   byId("stretch").textContent = `From ${zoom.min.toFixed(2)} s to ${zoom.max.toFixed(2)} s:${figures.join("")}`;
 }
 
-/** @type {Record<string, () => void>} */
-const ZOOM_KEYS = {
-  "+": () => zoomBy(0.5),
-  "=": () => zoomBy(0.5),
-  "-": () => zoomBy(2),
-  ArrowLeft: () => zoomBy(1, -0.25),
-  ArrowRight: () => zoomBy(1, 0.25),
-  Escape: () => zoomTo(null),
+/** The arrow keys cross a plot in so many steps. */
+const READING_STEPS = 40;
+
+/**
+ * Moves the cursor a step, to the highest value in that step, so that no spike is passed over.
+ * @type {(plot: Plot, lines: Line[], from_s: number | undefined, direction: number) => number}
+ */
+const readNext = (plot, lines, from_s, direction) => {
+  const { min, max } = shownSpan();
+  const step_s = (max - min) / READING_STEPS;
+  const whole = wholeSpan();
+  const wanted_s = from_s === undefined ? (direction > 0 ? min + step_s / 2 : max - step_s / 2) : from_s + direction * step_s;
+  const middle_s = Math.max(whole.min + step_s / 2, Math.min(whole.max - step_s / 2, wanted_s));
+  if (middle_s < min || middle_s > max) panBy(direction / 4);
+  const at_s = peakWithin(lines, { min: middle_s - step_s / 2, max: middle_s + step_s / 2 })?.at_s ?? middle_s;
+  // A plot takes a new zoom only once this handler has returned.
+  queueMicrotask(() => plot.setCursor({ left: plot.valToPos(at_s, "x"), top: 1 }));
+  return middle_s;
 };
 
-/** uPlot's own drag knows only the mouse. @param {Plot} plot */
-function makeZoomable(plot) {
+/** uPlot's own drag knows only the mouse. @type {(plot: Plot, shownLines: () => Line[]) => void} */
+function makeZoomable(plot, shownLines) {
   const { over } = plot;
   /** @type {number | null} */
   let start = null;
@@ -76,9 +103,36 @@ function makeZoomable(plot) {
   };
   over.ondblclick = () => zoomTo(null);
   over.tabIndex = 0;
+  /** Where the arrow keys have got to. @type {number | undefined} */
+  let read_s;
+  const stopReading = () => {
+    read_s = undefined;
+    plot.setCursor({ left: -10, top: -10 });
+  };
+  over.onblur = stopReading;
   over.onkeydown = (event) => {
-    if (!Object.hasOwn(ZOOM_KEYS, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    /** @param {number} factor */
+    const zoom = (factor) => {
+      zoomBy(factor, read_s === undefined ? undefined : plot.posToVal(plot.cursor.left ?? 0, "x"));
+      stopReading();
+    };
+    /** @param {number} direction */
+    const step = (direction) => {
+      if (!event.shiftKey) return (read_s = readNext(plot, shownLines(), read_s, direction));
+      panBy(direction / 4);
+      stopReading();
+    };
+    /** @type {Record<string, () => unknown>} */
+    const actions = {
+      "+": () => zoom(0.5),
+      "=": () => zoom(0.5),
+      "-": () => zoom(2),
+      Escape: () => zoom(Infinity),
+      ArrowLeft: () => step(-1),
+      ArrowRight: () => step(1),
+    };
+    if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    ZOOM_KEYS[event.key]();
+    actions[event.key]();
   };
 }

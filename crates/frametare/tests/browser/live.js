@@ -1,0 +1,52 @@
+// The page of a running recording. Each line that is printed asks `tests/cli/live_page.rs` for the next step.
+
+import assert from "node:assert/strict";
+
+async function goesOn({ page }) {
+  const end_s = await page.evaluate(() => state.data.to_s);
+  await page.waitForFunction((end_s) => state.data.to_s > end_s + 1 && state.data.timelines[0]?.budget, {}, end_s);
+}
+
+const untilTitle = ({ page }, start) => page.waitForFunction((start) => document.title.startsWith(start), {}, start);
+const untilMarked = ({ page }, name) => page.waitForFunction((name) => document.getElementById("marked").textContent.includes(name), {}, name);
+
+export async function marksAndCrash(reader) {
+  const { page } = reader;
+  await goesOn(reader);
+  await page.type("#mark input", "boss <b>fight");
+  await (reader.hasTouch ? page.tap("#mark button").then(() => page.tap("#mark button")) : page.click("#mark button", { count: 2 }));
+  await page.waitForFunction(() => document.querySelector("td button")?.textContent === "boss <b>fight");
+  await page.focus(".tile");
+  await goesOn(reader);
+  assert(await page.evaluate(() => document.activeElement.matches(".tile")));
+  assert(await reader.hasBlueAt("Frame time", (await reader.span())[1] - 1));
+  await reader.activate("#mark button", reader.ways.at(-1));
+  await untilMarked(reader, "marker 1");
+
+  // A press that lasts over a refresh is still a click.
+  await page.evaluate(() => document.querySelector("td button").scrollIntoView({ block: "center" }));
+  const { x, y } = await page.$eval("td button", (it) => it.getBoundingClientRect().toJSON());
+  await page.mouse.move(x + 5, y + 5);
+  await page.mouse.down();
+  for (let count = 0; count < 2; count++) await page.waitForResponse((response) => response.url().endsWith("/"));
+  await page.mouse.up();
+  assert.match((await reader.texts("#stretch")).join(), /^From /);
+
+  console.log("end it");
+  await untilTitle(reader, "Ended");
+  assert.match((await reader.texts("#live-state")).join(), /has ended/);
+  assert.match((await reader.texts(".findings li.bad"))[0], /crashed|signal/);
+  console.log(await page.evaluate(() => state.data.to_s));
+}
+
+export async function stoppedAndKilled(reader) {
+  await goesOn(reader);
+  console.log("stop it");
+  await untilTitle(reader, "Not answering");
+  console.log("continue it");
+  await untilTitle(reader, "frametare");
+  console.log("kill it");
+  await untilTitle(reader, "Recorder gone");
+  assert.match((await reader.texts("#live-state")).join(), /was killed/);
+  assert.deepEqual(await reader.texts(".findings li.good"), []);
+}
