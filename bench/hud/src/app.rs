@@ -71,7 +71,8 @@ pub struct Measured {
     pub frames: f64,
     pub fps: f64,
     pub draw_us: f64,
-    pub cpu_percent: f64,
+    pub cpu_us_a_frame: f64,
+    pub main_thread_us_a_frame: f64,
     pub memory_kib: f64,
     /// What our own HUD says of the same run.
     pub readout_fps: Option<f64>,
@@ -128,6 +129,7 @@ impl Render for View {
 pub struct Turn {
     pub settle: Duration,
     pub measure: Duration,
+    pub is_hud_shown: bool,
 }
 
 /// Takes a turn for each line of its input, and prints what it measured.
@@ -156,12 +158,14 @@ pub fn run(hud: Hud, scene: Scene) {
 }
 
 async fn measure(hud: Hud, turn: Turn, window: WindowHandle<View>, cx: &mut AsyncApp) -> Measured {
+    let hud = if turn.is_hud_shown { hud } else { Hud::None };
+    window.update(cx, |view, _, _| view.hud = hud).expect("an open window");
     cx.background_executor().timer(turn.settle).await;
 
     let mut journal = cx.update(|cx| cx.foreground_journal().collector());
-    let (start, cpu_before) = (Instant::now(), cpu_time());
+    let (start, before) = (Instant::now(), cpu_times());
     cx.background_executor().timer(turn.measure).await;
-    let (elapsed, cpu, memory_kib) = (start.elapsed(), cpu_time() - cpu_before, anonymous_kib());
+    let (elapsed, after, memory_kib) = (start.elapsed(), cpu_times(), anonymous_kib());
 
     let drained = journal.collect_unseen();
     assert_eq!(drained.lost, 0, "the journal overflowed");
@@ -179,22 +183,27 @@ async fn measure(hud: Hud, turn: Turn, window: WindowHandle<View>, cx: &mut Asyn
         };
         window.update(cx, read).expect("an open window")
     });
+    let us_a_frame = |time: Duration| time.as_secs_f64() * 1e6 / draws.len().max(1) as f64;
     Measured {
         frames: draws.len() as f64,
         fps: draws.len() as f64 / elapsed.as_secs_f64(),
-        draw_us: draws.iter().sum::<Duration>().as_secs_f64() * 1e6 / draws.len().max(1) as f64,
-        cpu_percent: 100.0 * cpu.div_duration_f64(elapsed),
+        draw_us: us_a_frame(draws.iter().sum()),
+        cpu_us_a_frame: us_a_frame(after[0] - before[0]),
+        main_thread_us_a_frame: us_a_frame(after[1] - before[1]),
         memory_kib,
         readout_fps: readout.as_ref().map(|readout| readout.fps),
         readout_tare_us: readout.and_then(|readout| Some(readout.tare_ms? * 1e3)),
     }
 }
 
-fn cpu_time() -> Duration {
-    let mut time = libc::timespec::default();
-    // SAFETY: the call writes only to `time`.
-    assert_eq!(unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) }, 0);
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+/// Those of the process, and of this thread.
+fn cpu_times() -> [Duration; 2] {
+    [libc::CLOCK_PROCESS_CPUTIME_ID, libc::CLOCK_THREAD_CPUTIME_ID].map(|clock| {
+        let mut time = libc::timespec::default();
+        // SAFETY: the call writes only to `time`.
+        assert_eq!(unsafe { libc::clock_gettime(clock, &mut time) }, 0);
+        Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    })
 }
 
 fn anonymous_kib() -> f64 {

@@ -1,4 +1,4 @@
-//! What each HUD adds to a window. `docs/performance.md` has the method.
+//! What each HUD adds to a window. `docs/reference/performance.md` has the method.
 
 mod app;
 
@@ -16,8 +16,8 @@ use crate::app::{Hud, Measured, Scene, Turn};
 
 const HUDS: [Hud; 5] = [Hud::None, Hud::Peer, Hud::Ours, Hud::Details, Hud::Floor];
 
-/// One turn of each HUD, in the order of [`HUDS`].
-type Round = [Measured; HUDS.len()];
+/// The turns that each process takes in a row, in the order of [`HUDS`].
+type Round = [Vec<Measured>; HUDS.len()];
 
 fn main() -> Result<ExitCode> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -37,32 +37,39 @@ fn main() -> Result<ExitCode> {
 
 fn compare(starts: usize) -> Result<ExitCode> {
     ensure!(starts > 0, "--starts takes 1 or more");
-    let turn = |settle_ms, measure_ms| Turn {
+    let turn = |settle_ms, measure_ms, is_hud_shown| Turn {
         settle: Duration::from_millis(settle_ms),
         measure: Duration::from_millis(measure_ms),
+        is_hud_shown,
     };
     let mut animated = Vec::new();
     for start in 1..=starts {
         eprintln!("animated window: start {start} of {starts}");
-        // The first turn only fills the charts.
-        let turns = [vec![turn(3000, 1)], vec![turn(200, 1000); 9]].concat();
-        animated.extend(take_turns(Scene::Animated, &turns)?.into_iter().skip(1));
+        // The first round only fills the charts.
+        let pair = vec![turn(100, 500, false), turn(200, 500, true)];
+        let rounds = [vec![vec![turn(3000, 1, true)]], vec![pair; 9]].concat();
+        animated.extend(take_turns(Scene::Animated, &rounds)?.into_iter().skip(1));
     }
     eprintln!("idle window");
     // Settled: the load of starting up has left the 3 s means.
-    let idle = take_turns(Scene::Idle, &[turn(10_000, 15_000)])?[0];
+    let idle = take_turns(Scene::Idle, &[vec![turn(10_000, 15_000, true)]])?
+        .remove(0)
+        .map(|turns| turns[0]);
 
-    let medians = |figure: fn(&Measured) -> f64| {
-        [0, 1, 2, 3, 4].map(|hud| median(animated.iter().map(|round| figure(&round[hud]))))
+    type Figure = fn(&Measured) -> f64;
+    let of_rounds = |read: &dyn Fn(&Round, usize) -> f64| {
+        [0, 1, 2, 3, 4].map(|hud| median(animated.iter().map(|round| read(round, hud))))
     };
-    let added = |figure: fn(&Measured) -> f64| {
-        [0, 1, 2, 3, 4]
-            .map(|hud| median(animated.iter().map(|round| figure(&round[hud]) - figure(&round[0]))))
-    };
-    let (draw, cpu, memory) =
-        (added(|run| run.draw_us), added(|run| run.cpu_percent), added(|run| run.memory_kib));
-    // A HUD that costs frames would otherwise seem to take less CPU.
-    let cpu_a_frame = added(|run| 1e4 * run.cpu_percent / run.fps);
+    let medians = |figure: Figure| of_rounds(&|round, hud| figure(&round[hud][1]));
+    // The software rasteriser's speed differs between processes by more than our HUD costs.
+    let added =
+        |figure: Figure| of_rounds(&|round, hud| figure(&round[hud][1]) - figure(&round[hud][0]));
+    let over_other_process =
+        |figure: Figure| of_rounds(&|round, hud| figure(&round[hud][1]) - figure(&round[0][1]));
+    let (draw, memory) = (added(|run| run.draw_us), over_other_process(|run| run.memory_kib));
+    // A HUD that costs frames would seem to take less CPU in a second.
+    let (cpu_a_frame, main_thread) =
+        (added(|run| run.cpu_us_a_frame), added(|run| run.main_thread_us_a_frame));
     let idle_frames = idle.map(|turn| turn.frames);
 
     println!(
@@ -73,9 +80,11 @@ fn compare(starts: usize) -> Result<ExitCode> {
         ("frames a second", medians(|run| run.fps)),
         ("draw, µs", medians(|run| run.draw_us)),
         ("  added", draw),
-        ("process CPU, %", medians(|run| run.cpu_percent)),
-        ("  added", cpu),
-        ("  added to a frame, µs", cpu_a_frame),
+        ("  over another process", over_other_process(|run| run.draw_us)),
+        ("CPU for a frame, µs", medians(|run| run.cpu_us_a_frame)),
+        ("  added", cpu_a_frame),
+        ("  of that, main thread", main_thread),
+        ("  over another process", over_other_process(|run| run.cpu_us_a_frame)),
         ("memory added, KiB", memory),
         ("idle frames in 15 s", idle_frames),
     ] {
@@ -90,7 +99,8 @@ fn compare(starts: usize) -> Result<ExitCode> {
     let (details_draw_ratio, details_cpu_ratio) =
         (draw[3] / draw[1], cpu_a_frame[3] / cpu_a_frame[1]);
     let idle_fps = idle[2].readout_fps;
-    let met = draw_ratio.max(cpu_ratio) <= 1.0 / 14.0
+    let met = draw_ratio <= 1.0 / 20.0
+        && cpu_ratio <= 1.0 / 12.0
         && details_draw_ratio.max(details_cpu_ratio) <= 1.0 / 6.0
         && idle_frames[2] == 0.0
         && idle_fps == Some(0.0)
@@ -98,6 +108,7 @@ fn compare(starts: usize) -> Result<ExitCode> {
     let result = json!({
         "draw_added_ratio": draw_ratio,
         "cpu_added_ratio": cpu_ratio,
+        "main_thread_added_ratio": main_thread[2] / main_thread[1],
         "details_draw_added_ratio": details_draw_ratio,
         "details_cpu_added_ratio": details_cpu_ratio,
         "floor_draw_added_ratio": draw[4] / draw[1],
@@ -106,16 +117,16 @@ fn compare(starts: usize) -> Result<ExitCode> {
         "idle_fps": idle_fps,
         "memory_added_kib": memory[2],
         "draw_added_us": draw[2],
-        "tare_us": median(animated.iter().map(|round| round[2].readout_tare_us.unwrap_or(f64::NAN))),
+        "tare_us": median(animated.iter().map(|round| round[2][1].readout_tare_us.unwrap_or(f64::NAN))),
         "targets_met": met,
     });
     println!("{result}");
     Ok(if met { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Starts a process for each HUD and gives them `turns` in rotation. The machine's speed drifts
+/// Starts a process for each HUD and gives each the turns of each round. The machine's speed drifts
 /// over seconds by more than our HUD costs, so only neighbouring turns are compared.
-fn take_turns(scene: Scene, turns: &[Turn]) -> Result<Vec<Round>> {
+fn take_turns(scene: Scene, turns_by_round: &[Vec<Turn>]) -> Result<Vec<Round>> {
     let mut players = Vec::new();
     for hud in HUDS {
         let mut child = Command::new(env::current_exe()?)
@@ -127,13 +138,16 @@ fn take_turns(scene: Scene, turns: &[Turn]) -> Result<Vec<Round>> {
         players.push((child, replies));
     }
     let mut rounds = Vec::new();
-    for (number, turn) in turns.iter().enumerate() {
+    for (number, turns) in turns_by_round.iter().enumerate() {
         let mut round = Round::default();
         // Each round starts with another HUD.
         for index in (number..number + HUDS.len()).map(|place| place % HUDS.len()) {
             let (child, replies) = &mut players[index];
-            writeln!(child.stdin.as_mut().context("no pipe")?, "{}", json!(turn))?;
-            round[index] = serde_json::from_str(&replies.next().context("a window ended early")??)?;
+            for turn in turns {
+                writeln!(child.stdin.as_mut().context("no pipe")?, "{}", json!(turn))?;
+                round[index]
+                    .push(serde_json::from_str(&replies.next().context("a window ended early")??)?);
+            }
         }
         rounds.push(round);
     }

@@ -10,7 +10,10 @@ mod why;
 use std::time::Duration;
 
 use frametare_hud::{FrameHistory, LiveBreakdown, SlownessHistory};
-use gpui::{Bounds, BoxShadow, MouseButton, Pixels, Point, Size, Window, fill, point, px, size};
+use gpui::{
+    Bounds, BoxShadow, Hsla, MouseButton, Pixels, Point, Size, StrikethroughStyle, Window, point,
+    px, size,
+};
 
 use self::{
     glyphs::Typesetter,
@@ -25,6 +28,7 @@ use crate::{
 /// Figures that change faster than this cannot be read.
 const MIN_DISPLAY_TIME: Duration = Duration::from_millis(500);
 
+const CORNER_RADIUS_PX: f32 = 5.;
 const PADDING_PX: f32 = 8.;
 const CONTENT_WIDTH_PX: f32 = 180.;
 const CHART_HEIGHT_PX: f32 = 46.;
@@ -189,14 +193,11 @@ impl Panel {
 
     pub fn paint(&mut self, origin: Point<Pixels>, meter: &Meter, window: &mut Window) {
         // On whole device pixels, edges and glyphs stay crisp wherever the layout put us.
-        let scale = window.scale_factor();
-        let origin = origin.map(|coordinate| (coordinate * scale).round() / scale);
-        let bounds = Bounds::new(origin, self.size());
+        let origin = origin.map(|coordinate| snapped(coordinate, window));
+        let bounds = Bounds::new(origin, self.size().map(|length| snapped(length, window)));
         self.charted_frames = meter.history.frames_counted();
         layer::paint_layer(window, &mut |window| {
-            // A shadow with no blur looks like a quad, and its shader does far less for each pixel.
-            let background = BoxShadow::new(px(0.), px(0.), self.colors.panel);
-            window.paint_drop_shadows(bounds, px(5.).into(), &[background]);
+            paint_ground(bounds, self.colors.panel, window);
             let chart = chart_bounds(origin);
             if !self.mode.folded {
                 let history = self.held.as_ref().map_or(&meter.history, |held| &held.history);
@@ -209,19 +210,45 @@ impl Panel {
                     chart.origin.x + (chart.size.width * x_fraction).floor() - px(1.),
                     chart.bottom(),
                 );
-                window
-                    .paint_quad(fill(Bounds::new(tick, size(px(3.), px(3.))), Ink::Plain.color()));
+                paint_rectangle(
+                    Bounds::new(tick, size(px(3.), px(3.))),
+                    Ink::Plain.color(),
+                    window,
+                );
             }
             for block in &self.text.blocks {
                 let corner = origin + point(px(PADDING_PX + block.left), px(block.top));
-                window.paint_quad(fill(
+                paint_rectangle(
                     Bounds::new(corner, size(px(block.width), px(block.height))),
                     block.ink.color(),
-                ));
+                    window,
+                );
             }
             self.typesetter.paint(&self.text, origin, window);
         });
     }
+}
+
+fn snapped(length: Pixels, window: &Window) -> Pixels {
+    (length * window.scale_factor()).round() / window.scale_factor()
+}
+
+/// A thick line is GPUI's cheapest rectangle. Its colour must be opaque: renderers differ on alpha.
+fn paint_rectangle(bounds: Bounds<Pixels>, color: Hsla, window: &mut Window) {
+    let line = StrikethroughStyle { thickness: bounds.size.height, color: Some(color) };
+    window.paint_strikethrough(bounds.origin, bounds.size.width, &line);
+}
+
+/// Round corners cost far more for each pixel, so only the two ends have a shape with those.
+fn paint_ground(bounds: Bounds<Pixels>, color: Hsla, window: &mut Window) {
+    let radius = snapped(px(CORNER_RADIUS_PX), window);
+    for top in [bounds.top(), bounds.bottom() - radius * 2.] {
+        let end = Bounds::new(point(bounds.left(), top), size(bounds.size.width, radius * 2.));
+        // A shadow with no blur looks like a quad, and its shader does less.
+        window.paint_drop_shadows(end, radius.into(), &[BoxShadow::new(px(0.), px(0.), color)]);
+    }
+    let middle = size(bounds.size.width, bounds.size.height - radius * 2.);
+    paint_rectangle(Bounds::new(bounds.origin + point(px(0.), radius), middle), color, window);
 }
 
 fn chart_bounds(panel_origin: Point<Pixels>) -> Bounds<Pixels> {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use frametare_hud::{AppDraw, Chart, FrameHistory, Grade};
-use gpui::{Bounds, Hsla, Pixels, StrikethroughStyle, Window, point, px};
+use gpui::{Bounds, Hsla, Pixels, Window, point, px, size};
 
-use super::{HEADLINE_HEIGHT_PX, palette::Colors};
+use super::{HEADLINE_HEIGHT_PX, paint_rectangle, palette::Colors};
 
 /// The slowest draw at `x_fraction` of the chart's width, and the fraction at which its bar is
 /// centred.
@@ -38,9 +38,11 @@ pub(super) fn paint(
     let mut rectangle = |left: u32, right: u32, bottom: u32, top: u32, color: Hsla| {
         let logical = |device: u32| px(device as f32 / scale);
         let origin = bounds.origin + point(logical(left), logical(height - top));
-        // A thick line is GPUI's cheapest rectangle. Its colour must be opaque: renderers differ on alpha.
-        let line = StrikethroughStyle { thickness: logical(top - bottom), color: Some(color) };
-        window.paint_strikethrough(origin, logical(right - left), &line);
+        paint_rectangle(
+            Bounds::new(origin, size(logical(right - left), logical(top - bottom))),
+            color,
+            window,
+        );
     };
     let grade = |time| Grade::for_draw(time, budget);
     chart.for_each_bar(history.draw_times(), history.capacity(), grade, |bar| {

@@ -1,12 +1,10 @@
-//! The fixed palette. A test checks that text has WCAG's 4.5:1 contrast over any window.
+//! The fixed palette. A test checks that text has WCAG's 4.5:1 contrast.
 
 use frametare_hud::{
     Grade,
     palette::{BUDGET_LINE, GRADES, GRADES_BEHIND_TEXT, LABEL, PANEL, PLAIN},
 };
 use gpui::{Hsla, rgb};
-
-const PANEL_ALPHA: f32 = 0.92;
 
 /// The colours of layout, prepaint, paint and present.
 const PHASES: [u32; 4] = [0x7ab8ff, 0xd9a0f5, 0x5fd9e8, 0xffab70];
@@ -48,7 +46,7 @@ impl Default for Colors {
     fn default() -> Self {
         let color = |hex| Hsla::from(rgb(hex));
         Self {
-            panel: color(PANEL).opacity(PANEL_ALPHA),
+            panel: color(PANEL),
             budget_line: color(BUDGET_LINE),
             bars: GRADES.map(color),
             bars_behind_text: GRADES_BEHIND_TEXT.map(color),
@@ -80,7 +78,7 @@ mod tests {
     }
 
     #[test]
-    fn all_text_is_readable_over_a_white_or_black_window() {
+    fn all_text_is_readable_on_the_panel() {
         let inks = [
             Ink::Plain,
             Ink::Label,
@@ -89,9 +87,9 @@ mod tests {
             Ink::Graded(Grade::Bad),
         ];
         let inks = inks.into_iter().chain((0..PHASES.len()).map(Ink::Phase));
-        for (ink, window) in inks.flat_map(|ink| [(ink, white()), (ink, black())]) {
-            let ratio = contrast(ink.color(), window.blend(Colors::default().panel));
-            assert!(ratio >= 4.5, "{ink:?} over {window} has {ratio}:1");
+        for ink in inks {
+            let ratio = contrast(ink.color(), Colors::default().panel);
+            assert!(ratio >= 4.5, "{ink:?} has {ratio}:1");
         }
     }
 

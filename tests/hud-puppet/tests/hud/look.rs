@@ -23,12 +23,9 @@ fn it_is_a_dark_panel_with_text_at_the_top_right() {
     let puppet = Puppet::playing(json!({ "frames": FOREVER, "budget_ms": 500 }));
     let (screen, panel) = puppet.screen_once("green bars and figures", has_green_chart_and_rows);
     assert_eq!((WINDOW.x + WINDOW.width - panel.x - panel.width, panel.y), (12, 12));
-    // 8% of the white window shows through, as the contrast test assumes.
+    // None of the white window shows through, as the contrast test assumes.
     let ground = screen.at(panel.x + 3, panel.y + 60);
-    assert!(
-        ground.iter().zip([35, 38, 42]).all(|(seen, expected)| seen.abs_diff(expected) <= 2),
-        "{ground:?}"
-    );
+    assert!(ground.iter().all(|channel| *channel < 28), "{ground:?}");
     let headline = Area { x: panel.x + 40, y: panel.y + 6, width: 80, height: 22 };
     assert!(screen.count(headline, |color| color.iter().all(|channel| *channel > 220)) > 20);
     assert_eq!(screen.count(panel, is_red), 0);
@@ -52,6 +49,23 @@ fn edges_are_whole_pixels_at_scale_1_and_2() {
         panel
     });
     assert_eq!(panels[1].height, 2 * panels[0].height);
+}
+
+#[test]
+fn the_ground_has_no_seam_at_any_scale() {
+    for scale in ["1", "1.1", "1.5", "2"] {
+        let environment = [("GPUI_X11_SCALE_FACTOR", scale)];
+        let puppet =
+            Puppet::on(Desktop::x11(800, 600), &environment, json!({ "anchor": "Center" }));
+        let (screen, panel) = puppet.screen_once("the panel", |_, panel| panel.height > 100);
+        let ground = screen.at(panel.x + 2, panel.y + panel.height / 2);
+        for x in [panel.x, panel.x + panel.width - 1] {
+            let edge = Area { x, y: panel.y + 12, width: 1, height: panel.height - 24 };
+            assert_eq!(screen.count(edge, |color| color != ground), 0, "at scale {scale}");
+        }
+        let column = Area { x: panel.x + 6, y: panel.y + 2, width: 1, height: panel.height - 4 };
+        assert_eq!(screen.count(column, |color| color != ground), 0, "at scale {scale}");
+    }
 }
 
 #[test]
