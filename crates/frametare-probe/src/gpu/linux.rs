@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     ffi::OsString,
     fs::{self, File},
-    io::Read,
+    io::{Read, Seek},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -18,7 +18,11 @@ use super::{
 };
 
 /// Real DRM entries are about 1 KiB.
+const FDINFO_USUAL_BYTES: usize = 4 * 1024;
 const FDINFO_LIMIT_BYTES: u64 = 64 * 1024;
+
+/// Of each process. The HUD's probe shares the app's limit on descriptors.
+const MAX_KEPT_OPEN: usize = 8;
 
 /// Scanning all descriptors costs more than the rest of a sample. A process opens its GPU as it
 /// starts, so every sample scans during this period, and later ones only at [`SCAN_INTERVAL`].
@@ -43,9 +47,17 @@ pub(crate) struct Gpu {
 struct Descriptors {
     first_seen: Instant,
     next_scan_at: Instant,
-    /// The `fdinfo` entries of its DRM devices, each with the name of the device's node.
-    drm_entries: Vec<(PathBuf, OsString)>,
+    drm_entries: Vec<DrmEntry>,
     uses_nvidia: bool,
+}
+
+/// The `fdinfo` entry of a DRM device.
+struct DrmEntry {
+    path: PathBuf,
+    /// The name of the device's node.
+    node: OsString,
+    /// Opening it costs more than reading it.
+    kept_open: Option<File>,
 }
 
 impl Gpu {
@@ -78,7 +90,7 @@ impl Gpu {
             if now >= open.next_scan_at {
                 open.scan(&self.proc_root.join(pid.to_string()), now);
             }
-            for text in open.drm_entries.iter().filter_map(|(path, _)| read_fdinfo(path)) {
+            for text in open.drm_entries.iter().filter_map(DrmEntry::read) {
                 fdinfo::add_client(&text, &mut counters);
             }
         }
@@ -110,14 +122,14 @@ impl Gpu {
     /// One that has had none is left alone, since a reading would keep it from falling asleep.
     fn busiest_drm_device(&mut self) -> Option<(PathBuf, Option<u64>)> {
         let mut totals = HashMap::<PathBuf, Option<u64>>::new();
-        for (entry, node) in self.processes.values().flat_map(|open| &open.drm_entries) {
+        for entry in self.processes.values().flat_map(|open| &open.drm_entries) {
             let Ok(device) =
-                self.sys_root.join("class/drm").join(node).join("device").canonicalize()
+                self.sys_root.join("class/drm").join(&entry.node).join("device").canonicalize()
             else {
                 continue;
             };
             let total = totals.entry(device).or_default();
-            let work = read_fdinfo(entry).and_then(|text| fdinfo::work_of_client(&text));
+            let work = entry.read().and_then(|text| fdinfo::work_of_client(&text));
             *total = total.iter().copied().chain(work).reduce(u64::saturating_add);
         }
         let is_only_device = totals.len() == 1;
@@ -132,11 +144,16 @@ impl Gpu {
     }
 }
 
-/// `None` for a descriptor that has closed, or cannot be read.
-fn read_fdinfo(path: &Path) -> Option<String> {
-    let mut text = String::new();
-    File::open(path).ok()?.take(FDINFO_LIMIT_BYTES).read_to_string(&mut text).ok()?;
-    Some(text)
+impl DrmEntry {
+    /// `None` for a descriptor that has closed, or cannot be read.
+    fn read(&self) -> Option<String> {
+        let opened = self.kept_open.is_none().then(|| File::open(&self.path).ok()).flatten();
+        let mut file = self.kept_open.as_ref().or(opened.as_ref())?;
+        let mut text = String::with_capacity(FDINFO_USUAL_BYTES);
+        file.rewind().ok()?;
+        file.take(FDINFO_LIMIT_BYTES).read_to_string(&mut text).ok()?;
+        Some(text)
+    }
 }
 
 impl Descriptors {
@@ -151,8 +168,10 @@ impl Descriptors {
             let Ok(target) = fs::read_link(descriptor.path()) else { continue };
             self.uses_nvidia |= target.as_os_str().as_encoded_bytes().starts_with(b"/dev/nvidia");
             if let Ok(node) = target.strip_prefix("/dev/dri") {
-                self.drm_entries
-                    .push((process.join("fdinfo").join(descriptor.file_name()), node.into()));
+                let path = process.join("fdinfo").join(descriptor.file_name());
+                let has_room = self.drm_entries.len() < MAX_KEPT_OPEN;
+                let kept_open = has_room.then(|| File::open(&path).ok()).flatten();
+                self.drm_entries.push(DrmEntry { path, node: node.into(), kept_open });
             }
         }
         let is_starting = now - self.first_seen < START_UP_PERIOD;
