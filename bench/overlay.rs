@@ -1,4 +1,4 @@
-//! What the overlay adds to an app, beside MangoHud with like figures. `docs/performance.md` has the method.
+//! What the overlay adds to an app, beside MangoHud with like figures. `docs/reference/performance.md` has the method.
 
 use std::{
     env, fs,

@@ -1,4 +1,4 @@
-//! What `--gpu-time` and `--latency` add to a frame. `docs/performance.md` has the method.
+//! What `--gpu-time` and `--latency` add to a frame. `docs/reference/performance.md` has the method.
 
 #[allow(dead_code, reason = "the benchmarks of the hooks use the rest")]
 mod mangohud;

@@ -1,4 +1,4 @@
-//! What the ledger costs. `docs/performance.md` has the method.
+//! What the ledger costs. `docs/reference/performance.md` has the method.
 
 mod peer;
 

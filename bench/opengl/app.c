@@ -3,6 +3,7 @@
 #include <GL/glx.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifndef SIZE
 #define SIZE 32, 32
@@ -25,5 +26,8 @@ int main(int count, char **words) {
     glClearColor(frame % 2, 0, 0, 1);
     glClear(GL_COLOR_BUFFER_BIT);
     glXSwapBuffers(x11, window);
+#ifdef PAUSE_US
+    usleep(PAUSE_US);
+#endif
   }
 }

@@ -1,5 +1,5 @@
 //! What the OpenGL hooks add to an app, beside MangoHud, and to processes that never draw.
-//! `docs/performance.md` has the method.
+//! `docs/reference/performance.md` has the method.
 
 #[path = "../mangohud.rs"]
 mod mangohud;
@@ -104,6 +104,8 @@ fn time_sleeping_swaps(
         let time_ns = median(rounds.iter().map(|round| round[index]));
         results.note(&format!("sleeping_swap_{name}_ns"), time_ns);
     }
+    let default_ns = median(rounds.iter().map(|[hook_ns, split_ns, _]| hook_ns + split_ns));
+    results.at_most("sleeping_swap_default_ns", default_ns, 2500.0);
     Ok(())
 }
 

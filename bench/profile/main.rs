@@ -1,4 +1,4 @@
-//! What `--profile` costs beside `perf`, and what a zone costs. `docs/performance.md` has the method.
+//! What `--profile` costs beside `perf`, and what a zone costs. `docs/reference/performance.md` has the method.
 
 mod beside_perf;
 mod hour;

@@ -1,4 +1,4 @@
-//! What recording costs. `docs/performance.md` has the method.
+//! What recording costs. `docs/reference/performance.md` has the method.
 
 #[cfg(target_os = "linux")]
 mod android;

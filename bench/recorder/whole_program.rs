@@ -51,7 +51,15 @@ pub fn be_an_app() -> ! {
 /// The recorder at its default settings, beside `pidstat` on the same process at the same time.
 pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
     let this = env::current_exe()?.display().to_string();
-    for (name, app) in [("process", ["sleep", "600"]), ("frames", [&this, "--app"])] {
+    let hooked = folder.join("paced").display().to_string();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/opengl/app.c");
+    let flags = ["-O2", "-DPAUSE_US=16400", "-o", &hooked, source, "-lGL", "-lX11"];
+    ensure!(Command::new("cc").args(flags).status()?.success(), "app.c did not compile");
+    for (name, app) in [
+        ("process", ["sleep", "600"]),
+        ("frames", [&this, "--app"]),
+        ("hooked", [&hooked, "36000"]),
+    ] {
         let pid_file = folder.join(format!("{name}.pid"));
         let mut command = Command::new(frametare);
         command.args(["record", "-o"]).arg(folder.join(format!("{name}.tare")));
@@ -75,8 +83,8 @@ pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Resul
         results.at_most(&format!("{name}_recorder_cpu_percent"), ours, 0.2);
         results.note(&format!("{name}_pidstat_cpu_percent"), peers);
         match name {
-            "frames" => results.at_most("frames_cpu_ratio", ours / peers, 3.0),
-            _ => results.note(&format!("{name}_cpu_ratio"), ours / peers),
+            "process" => results.note("process_cpu_ratio", ours / peers),
+            _ => results.at_most(&format!("{name}_cpu_ratio"), ours / peers, 3.0),
         }
         results.at_most(&format!("{name}_recorder_peak_mib"), recorder.peak_resident_mib()?, 20.0);
         results.note(&format!("{name}_pidstat_peak_mib"), pidstat.peak_resident_mib()?);

@@ -1,4 +1,4 @@
-//! What the Vulkan layer adds to vkcube, beside MangoHud. `docs/performance.md` has the method.
+//! What the Vulkan layer adds to vkcube, beside MangoHud. `docs/reference/performance.md` has the method.
 
 mod hooks;
 #[path = "../mangohud.rs"]
