@@ -1,4 +1,4 @@
-//! The `.tare` file: one SQLite database that holds a recording. `docs/file-format.md` describes it.
+//! The `.tare` file: one SQLite database that holds a recording. `docs/reference/file-format.md` describes it.
 //!
 //! ```
 //! use std::time::Duration;
@@ -25,6 +25,7 @@ mod file;
 mod late;
 mod outline;
 mod profile;
+mod read_ahead;
 mod reader;
 mod scan;
 mod seal;

@@ -7,7 +7,7 @@ use frametare_core::{Note, NoteKind, Outline, RowReader, ScanError, State, Visit
 use crate::{
     Seal, StoreError,
     file::{Database, Journal},
-    key, outline,
+    key, outline, read_ahead,
     scan::{self, Scan},
     seal::ContentHasher,
 };
@@ -78,8 +78,11 @@ impl RowReader for RecordingFile {
             self.seal()?;
         }
         let mut hasher = self.seal.is_none().then(ContentHasher::default);
-        let scan = Scan { database: &self.database, outline: &self.outline, wanted };
-        scan.run(hasher.as_mut(), visit).map_err(|error| match error {
+        // A connection can be lent to another thread only as a whole.
+        let (database, outline, lent_hasher) = (&mut self.database, &self.outline, hasher.as_mut());
+        let scan =
+            move |visit: &mut Visitor| Scan { database, outline, wanted }.run(lent_hasher, visit);
+        read_ahead::run(scan, visit).map_err(|error| match error {
             ScanError::Unreadable(ref cause) if cause.is::<StoreError>() => {
                 self.database.blame_journal(error.into()).into()
             }
