@@ -259,7 +259,9 @@ impl Streams {
 
     /// Reports the rests of the streams whose last frame is long before `now`, or with no `now` of all.
     pub fn report_rests(&mut self, now: Option<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
-        if now.is_some_and(|now| now < self.next_report) {
+        // The app's clock seems to go back when its first message says where it starts.
+        let reported = self.next_report.saturating_sub(REPORT_INTERVAL_NS);
+        if now.is_some_and(|now| (reported..self.next_report).contains(&now)) {
             return;
         }
         self.next_report = now.unwrap_or(0).saturating_add(REPORT_INTERVAL_NS);

@@ -140,3 +140,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_rest_is_reported_while_it_lasts_even_if_the_ring_was_read_before_its_first_message() {
+    let clock = Clock::start();
+    let (mut decoder, mut events) = (Decoder::new(1, clock, Arc::default()), Vec::new());
+    decoder.report_rests(&[], Duration::ZERO, false, &mut events);
+    let since_boot_ns = clock.since_boot_of(Duration::ZERO).as_nanos() as u64;
+    let times = protocol::ThreadTimes { thread: 7, ..Default::default() };
+    let frame = Message::SplitFrame { stream: "w".try_into().unwrap(), at: 1, times };
+    let messages = [Message::Clocks { app: 0, since_boot_ns }, Message::WaitsSeen, frame];
+    decode(&mut decoder, &messages, Duration::from_millis(1));
+    decoder.report_rests(&[(7, 2)], Duration::from_secs(2), false, &mut events);
+    assert!(matches!(events[..], [Event::Rest(..)]), "{events:?}");
+}
