@@ -1,4 +1,4 @@
-//! A recording in formats that other tools read. `docs/recording.md` lists the columns.
+//! A recording in formats that other tools read. `docs/reference/exports.md` lists the columns.
 
 mod hitches;
 #[cfg(feature = "parquet")]

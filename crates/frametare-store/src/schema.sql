@@ -1,4 +1,4 @@
--- Times are in nanoseconds since the recording started. docs/file-format.md describes each column.
+-- Times are in nanoseconds since the recording started. docs/reference/file-format.md describes each column.
 CREATE TABLE meta (
     key TEXT PRIMARY KEY,
     value TEXT NOT NULL

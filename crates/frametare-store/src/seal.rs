@@ -24,7 +24,7 @@ impl Seal {
     }
 }
 
-/// Hashes tables and their cells. The caller gives them in the order that `docs/file-format.md` defines.
+/// Hashes tables and their cells. The caller gives them in the order that `docs/reference/file-format.md` defines.
 #[derive(Default)]
 pub(crate) struct ContentHasher {
     sha256: Sha256,

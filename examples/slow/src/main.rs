@@ -1,4 +1,4 @@
-//! An address book with four faults. `docs/stutter.md` finds each of them.
+//! An address book with four faults. `docs/hud.md` finds each of them.
 
 mod book;
 mod contacts;

@@ -88,7 +88,7 @@ fn a_blocking_task() {
     run.names(&format!("task: examples/slow/src/sync.rs:{line}"), true);
     assert!(run.passes("stalls.max_ms >= 300") && run.passes("frames.draw_p95_ms < 300"));
     assert!(
-        include_str!("../../../docs/stutter.md").contains(&format!("sync.rs:{line}")),
+        include_str!("../../../docs/hud.md").contains(&format!("sync.rs:{line}")),
         "the guide's line is stale"
     );
 }

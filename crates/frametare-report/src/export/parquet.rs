@@ -1,4 +1,4 @@
-//! Many recordings as Parquet tables, joined by `run_id`. `docs/history.md` lists the columns.
+//! Many recordings as Parquet tables, joined by `run_id`. `docs/reference/exports.md` lists the columns.
 
 mod table;
 

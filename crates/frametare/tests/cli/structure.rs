@@ -26,7 +26,7 @@ fn cargo(arguments: &str) -> String {
 #[test]
 fn crates_depend_on_each_other_as_the_architecture_says() {
     let short = |name: &str| name.strip_prefix("frametare-").map(str::to_owned);
-    let rows = include_str!("../../../../docs/architecture.md")
+    let rows = include_str!("../../../../docs/reference/architecture.md")
         .lines()
         .filter(|line| line.starts_with("| `frametare-"));
     let documented: Graph = rows
