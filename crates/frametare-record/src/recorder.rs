@@ -69,6 +69,11 @@ impl Controller {
         self.sink.send(Message::End(End::ScriptEnded));
     }
 
+    /// Has the recorder ask its [`Observer`] for the time of the next tick again.
+    pub fn wake(&self) {
+        self.waker.wake();
+    }
+
     /// The flag behind [`Controller::stop`], for a signal handler. The recorder looks at it at least once a second.
     pub fn stop_flag(&self) -> &StopFlag {
         &self.stop

@@ -10,7 +10,10 @@ use frametare_core::{
 use itertools::Itertools;
 
 use crate::{
-    Limit, StreamSummary, format::printable, stream::StreamAccumulator, worst::WorstFrame,
+    Limit, StreamSummary,
+    format::printable,
+    stream::{Hitches, StreamAccumulator},
+    worst::WorstFrame,
 };
 
 /// The spans of the frame rate, of the limit, and of the other figures.
@@ -24,6 +27,9 @@ const MIN_ROWS: usize = 256;
 const MAX_ROWS: usize = 8192;
 /// With fewer frames before it, a frame cannot be judged as a hitch again.
 const NEIGHBOURS: usize = 16;
+/// For this long a hitch is not replaced by one of under a third of its length, so that it can be read.
+const HOLD_TIME: Duration = Duration::from_secs(5);
+const HELD_RATIO: u32 = 3;
 /// Samples and zones are kept for a hitch that is this long.
 const CAUSE_SPAN: Duration = Duration::from_secs(45);
 
@@ -54,7 +60,7 @@ pub struct LiveFigures {
     pub frame_times: Vec<Duration>,
     /// A few words on what has held the usual frame back, in the last three seconds.
     pub limit: Option<String>,
-    /// However long ago it was.
+    /// However long ago it was. A far longer one of the last five seconds comes first.
     pub last_hitch: Option<LastHitch>,
 }
 
@@ -173,7 +179,12 @@ impl LiveFrames {
             false => timeline.started_at(),
         };
         let whole = self.summary(number, &frames, Duration::ZERO);
-        let latest = whole.hitch_details.latest.as_ref().filter(|hitch| hitch.at > judged_from);
+        let Hitches { latest, longest, .. } = &whole.hitch_details;
+        let held = longest.iter().find(|long| {
+            long.at > judged_from.max(now.saturating_sub(HOLD_TIME))
+                && latest.as_ref().is_some_and(|latest| long.time > HELD_RATIO * latest.time)
+        });
+        let latest = held.or(latest.as_ref()).filter(|hitch| hitch.at > judged_from);
         let latest = latest.map(|hitch| self.explain(hitch, number));
         let limit = limit_words(&of_limit).or_else(|| self.usual_late_cause(number, last_at));
 
@@ -297,4 +308,25 @@ fn limit_words(stream: &StreamSummary) -> Option<String> {
         Some(fps) => format!("{name}, {fps} fps"),
         None => format!("{name}, {:.*} ms", usize::from(holdback.time_ms < 9.95), holdback.time_ms),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use frametare_core::Pipeline;
+    use test_support::recordings::{frames, ms};
+
+    use super::*;
+
+    #[test]
+    fn a_small_hitch_replaces_a_long_one_only_after_five_seconds() {
+        let times_ms = [&[5; 100][..], &[200], &[5; 100], &[20], &[5; 100]].concat();
+        let (mut live, info) = (LiveFrames::default(), Info::new(Origin::Desktop));
+        let mut pipeline = Pipeline::new(info.interval);
+        for event in frames("main", &times_ms) {
+            pipeline.push(event, &mut |row| live.push(&row));
+        }
+        let lengths = [2000, 6000]
+            .map(|now_ms| live.figures(None, ms(now_ms)).unwrap().last_hitch.unwrap().length);
+        assert_eq!(lengths, [ms(200), ms(20)]);
+    }
 }

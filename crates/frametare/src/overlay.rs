@@ -7,6 +7,7 @@ mod pixels;
 mod resources;
 
 use std::{
+    cell::Cell,
     path::PathBuf,
     sync::mpsc::{self, Receiver},
     thread::JoinHandle,
@@ -47,6 +48,8 @@ pub struct Overlaid<'a> {
     args: PanelArgs,
     corner: Corner,
     presses: Receiver<usize>,
+    /// A press that has been taken from `presses`, and not answered.
+    first_press: Cell<Option<usize>>,
     frames: LiveFrames,
     resources: Resources,
     last_minute: LastMinute,
@@ -78,7 +81,11 @@ impl<'a> Overlaid<'a> {
         let (pressed, presses) = mpsc::channel();
         let link = Overlay::new(keys, move |index| match index {
             MARK => controller.mark(&controller.next_marker_name()),
-            _ => _ = pressed.send(index),
+            // An app that draws only on input is about to draw for this very key.
+            _ => {
+                _ = pressed.send(index);
+                controller.wake();
+            }
         });
         Ok(Self {
             inner,
@@ -86,6 +93,7 @@ impl<'a> Overlaid<'a> {
             args,
             corner,
             presses,
+            first_press: Cell::new(None),
             frames: LiveFrames::default(),
             resources: Resources::default(),
             last_minute: LastMinute::default(),
@@ -110,8 +118,14 @@ impl<'a> Overlaid<'a> {
             .map(|(NamedKey { name, .. }, action)| format!("{name} {action}"))
     }
 
+    fn next_painting(&self) -> Duration {
+        self.first_press.set(self.first_press.get().or_else(|| self.presses.try_recv().ok()));
+        self.painted_at
+            + if self.first_press.get().is_some() { Duration::ZERO } else { PAINT_INTERVAL }
+    }
+
     fn answer_keys(&mut self, now: Duration) {
-        for key in self.presses.try_iter() {
+        for key in self.first_press.take().into_iter().chain(self.presses.try_iter()) {
             if key == HIDE {
                 self.is_hidden = !self.is_hidden;
             } else if key == SAVE && self.saves.is_empty() {
@@ -132,7 +146,10 @@ impl<'a> Overlaid<'a> {
                     format!("Saved {}", path.file_name().unwrap_or_default().display())
                 }
                 Err(error) => {
-                    output::warn(&[format!("{error:#}; --save-in chooses another folder")]);
+                    output::warn(&[format!(
+                        "{error}: {}; --save-in chooses another folder",
+                        error.root_cause()
+                    )]);
                     format!("Not saved: {}", error.root_cause())
                 }
             };
@@ -221,7 +238,7 @@ impl Observer for Overlaid<'_> {
     }
 
     fn next_tick(&self) -> Duration {
-        self.inner.next_tick().min(self.painted_at + PAINT_INTERVAL)
+        self.inner.next_tick().min(self.next_painting())
     }
 
     fn wakes_for_ticks(&self) -> bool {
@@ -229,7 +246,7 @@ impl Observer for Overlaid<'_> {
     }
 
     fn on_tick(&mut self, now: Duration) {
-        if now >= self.painted_at + PAINT_INTERVAL {
+        if now >= self.next_painting() {
             self.painted_at = now;
             self.answer_keys(now);
             self.report_saves(now, false);

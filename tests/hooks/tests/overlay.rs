@@ -218,6 +218,20 @@ fn a_hitchs_function_is_on_screen_and_in_the_saved_minute_and_the_app_gets_the_k
 }
 
 #[test]
+fn keys_work_in_an_app_that_asks_only_for_their_releases() {
+    let session = with_gl_app();
+    let mut app = App::start(&session, &mut overlay(&session, "-- vkcube"));
+    app.screen_where("the panel", |screen| {
+        panel_in(screen).is_some_and(|panel| panel.width == PANEL.width)
+    });
+    session.desktop.xdotool("mousemove 250 250");
+    app.press("shift+F6");
+    app.screen_where("no panel", |screen| screen.count(SCREEN, |color| color == GROUND) < 1000);
+    app.press("Escape");
+    app.process.0.wait().unwrap();
+}
+
+#[test]
 fn a_recording_says_what_the_overlay_cost_and_counts_none_of_its_memory() {
     let session = with_gl_app();
     let mut app = App::start(

@@ -1,6 +1,9 @@
 //! What the overlay needs in both graphics APIs: its picture, word of each window, and its keys.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
 
 use super::{
     wanted::wants_overlay,
@@ -54,6 +57,7 @@ impl OverlayWindow {
 pub(super) fn note_key(key: Key, is_down: bool, time_ms: u32) {
     let writer = wants_overlay().then(|| Attachment::get()?.writer()).flatten();
     let Some(writer) = writer else { return };
+    let (key, is_down) = as_press_if_none_come(key, is_down, time_ms);
     // Other bits are locks and buttons.
     let modifiers = key.modifiers & (Key::SHIFT | Key::CONTROL | Key::ALT | Key::SUPER);
     for (index, own) in (0..).zip(writer.panel().keys()) {
@@ -62,4 +66,19 @@ pub(super) fn note_key(key: Key, is_down: bool, time_ms: u32) {
             writer.wake_recorder();
         }
     }
+}
+
+/// An app on X11 may ask only for releases, as vkcube does. Those then stand for the presses.
+fn as_press_if_none_come(key: Key, is_down: bool, time_ms: u32) -> (Key, bool) {
+    /// A modifier may be let go just before its key.
+    const MODIFIER_LEAD_MS: u32 = 200;
+    static GETS_PRESSES: AtomicBool = AtomicBool::new(false);
+    static LAST_RELEASE_MS: AtomicU32 = AtomicU32::new(0);
+    static LAST_MODIFIERS: AtomicU8 = AtomicU8::new(0);
+    if GETS_PRESSES.fetch_or(is_down, Relaxed) || is_down {
+        return (key, is_down);
+    }
+    let is_soon = time_ms.wrapping_sub(LAST_RELEASE_MS.swap(time_ms, Relaxed)) < MODIFIER_LEAD_MS;
+    let before = LAST_MODIFIERS.swap(key.modifiers, Relaxed);
+    (Key { modifiers: key.modifiers | if is_soon { before } else { 0 }, ..key }, true)
 }

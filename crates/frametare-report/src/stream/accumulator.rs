@@ -197,10 +197,10 @@ impl StreamAccumulator {
 
         let [cpu_mean_ms, gpu_wait_mean_ms, blocked_mean_ms, core_wait_mean_ms] =
             self.split.means_ms();
-        let usual_ms = hitch_details.mean_of_others_ms(&times).zip(times.percentile(50));
+        let usual_ms = hitch_details.mean_of_others_ms(&times);
         let is_gpu_bound = gpu_bound.percent().is_some_and(|percent| percent >= 50.0);
-        let holdback = usual_ms.and_then(|(mean_ms, median)| {
-            self.split.holdback(mean_ms, millis(median), is_gpu_bound, stream.is_software)
+        let holdback = usual_ms.and_then(|mean_ms| {
+            self.split.holdback(mean_ms, &times, is_gpu_bound, stream.is_software)
         });
 
         let summary = StreamSummary {

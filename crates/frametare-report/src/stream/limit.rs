@@ -1,12 +1,16 @@
 //! What holds a stream's usual frame back.
 
-use frametare_core::TimeSplit;
+use std::time::Duration;
+
+use frametare_core::{SortedTimes, TimeSplit, stats::millis};
 use serde::Serialize;
 
 /// The rates of videos, displays and limiters.
 const ROUND_FPS: [f64; 18] =
     [15., 20., 24., 25., 30., 40., 45., 48., 50., 60., 72., 75., 90., 100., 120., 144., 165., 240.];
 const RATE_TOLERANCE: f64 = 0.015;
+/// An app keeps to a rate if most of its seconds are this near it, or a third of its frames.
+const STEADY_TOLERANCE: f64 = 0.03;
 /// A frame with less to spare may be at a round rate by chance.
 const MIN_SPARE_SHARE: f64 = 0.08;
 /// Few displays are slower. A busy GPU is more often at one of the lower rates by chance.
@@ -41,6 +45,10 @@ pub(super) struct SplitTotals {
     /// How many frames have the GPU's timestamps, and the sum of the GPU's shares of their times.
     timed_count: u64,
     gpu_work_share: f64,
+    /// The mean frame time of each second, without its long frames.
+    seconds_ms: Vec<f32>,
+    /// The count and the sum of the second that is under way.
+    second: (f32, f32),
 }
 
 /// A stream's limit, with what a sentence on it needs.
@@ -66,6 +74,7 @@ impl SplitTotals {
             *self.core_wait_ms.get_or_insert(0.0) += f64::from(ms);
         }
         let total_ms = (parts_ms.iter().sum::<f32>() + core_wait_ms).max(f32::MIN_POSITIVE);
+        self.add_to_second(total_ms);
         if let Some(ms) = gpu_work_ms {
             self.timed_count += 1;
             self.gpu_work_share += f64::from(ms / total_ms).min(1.0);
@@ -82,6 +91,28 @@ impl SplitTotals {
             .for_each(|(sum, ms)| *sum += f64::from(ms / total_ms));
     }
 
+    fn add_to_second(&mut self, time_ms: f32) {
+        let (count, sum_ms) = &mut self.second;
+        if (time_ms - 8.0) * *count <= 2.0 * *sum_ms {
+            (*count, *sum_ms) = (*count + 1.0, *sum_ms + time_ms);
+        }
+        if *sum_ms >= 1000.0 {
+            self.seconds_ms.push(*sum_ms / *count);
+            self.second = (0.0, 0.0);
+        }
+    }
+
+    /// Whether frames keep to this time. A rate that swings passes through round ones, in its mean or its median.
+    fn keeps_to(&self, time_ms: f64, times: &SortedTimes) -> bool {
+        let [low_ms, high_ms] = [-1.0, 1.0].map(|sign| time_ms * (1.0 + sign * STEADY_TOLERANCE));
+        let [below_low, below_high] =
+            [low_ms, high_ms].map(|ms| times.count_below(Duration::from_secs_f64(ms / 1e3)));
+        let is_near = |ms: &&f32| (low_ms..high_ms).contains(&f64::from(**ms));
+        3 * (below_high - below_low) >= times.count()
+            || self.seconds_ms.len() < 2
+            || 2 * self.seconds_ms.iter().filter(is_near).count() > self.seconds_ms.len()
+    }
+
     /// Running, waiting for the GPU, blocked, and waiting for a core.
     pub fn means_ms(&self) -> [Option<f64>; 4] {
         let [running, gpu_wait, blocked] = self.sums_ms.map(Some);
@@ -93,7 +124,7 @@ impl SplitTotals {
     pub fn holdback(
         &self,
         usual_ms: f64,
-        median_ms: f64,
+        times: &SortedTimes,
         is_gpu_bound: bool,
         is_software: bool,
     ) -> Option<Holdback> {
@@ -110,7 +141,9 @@ impl SplitTotals {
         if is_gpu_bound {
             return Some(holdback(Limit::Gpu, gpu, None));
         }
-        let round_fps = round_fps(usual_ms).or_else(|| round_fps(median_ms));
+        let round_fps = [usual_ms, millis(times.percentile(50)?)]
+            .into_iter()
+            .find_map(|time_ms| round_fps(time_ms).filter(|_| self.keeps_to(time_ms, times)));
         if let Some(fps) = round_fps.filter(|_| gpu + waiting >= MIN_SPARE_SHARE) {
             let is_displays_rate = match gpu_work {
                 // On a real GPU, OpenGL's timestamps can include a wait for the display's buffer.
@@ -154,11 +187,28 @@ mod tests {
 
     /// The limit of frames that do nothing but wait for the GPU or the display.
     fn limit(fps: f64, gpu_share: Option<f32>, is_software: bool) -> Limit {
-        let time_ms = 1000.0 / fps;
-        let split = TimeSplit { gpu_wait_ms: time_ms as f32, ..TimeSplit::default() };
-        let mut totals = SplitTotals::default();
-        totals.push(&split, gpu_share.map(|share| share * split.gpu_wait_ms));
-        totals.holdback(time_ms, time_ms, false, is_software).unwrap().limit
+        holdback(&[1000.0 / fps], gpu_share, is_software).limit
+    }
+
+    fn holdback(times_ms: &[f64], gpu_share: Option<f32>, is_software: bool) -> Holdback {
+        let (mut totals, mut times) =
+            (SplitTotals::default(), frametare_core::Distribution::default());
+        for time_ms in times_ms {
+            let split = TimeSplit { gpu_wait_ms: *time_ms as f32, ..TimeSplit::default() };
+            totals.push(&split, gpu_share.map(|share| share * split.gpu_wait_ms));
+            times.push(Duration::from_secs_f64(time_ms / 1e3));
+        }
+        let times = times.into_sorted();
+        totals.holdback(times.mean_ms().unwrap(), &times, false, is_software).unwrap()
+    }
+
+    #[test]
+    fn a_rate_that_swings_through_a_round_one_is_not_paced_and_one_that_jitters_is() {
+        let swinging = [[3.0; 400], [5.333; 400]].concat().repeat(2);
+        let jittering = [14.0, 19.333].repeat(200);
+        let paced_fps =
+            [swinging, jittering].map(|times_ms| holdback(&times_ms, None, false).paced_fps);
+        assert_eq!(paced_fps, [None, Some(60.0)]);
     }
 
     #[test]

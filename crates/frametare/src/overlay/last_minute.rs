@@ -87,7 +87,7 @@ fn write(path: &Path, info: &Info, events: Vec<Event>, length: Duration) -> Resu
     events.for_each(|event| pipeline.push(event, keep));
     pipeline.close_slots(length, keep);
     pipeline.flush(keep);
-    keep(Row::Detail("end".into(), "the overlay's key saved the last minute".into()));
+    keep(Row::Detail("end".into(), "the overlay's key was pressed".into()));
     keep(Row::Ending(Ending::new(EndCause::Duration)));
     rows.finish()?;
     writer.seal(length).map(drop)

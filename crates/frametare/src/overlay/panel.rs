@@ -162,7 +162,7 @@ fn cells(&Content { figures, readings, .. }: &Content) -> [Cell; 7] {
     });
     let low = figures.and_then(|figures| {
         graded(
-            format!("{:.0} FPS", figures.low1_fps?),
+            format!("{:.*} FPS", usize::from(figures.low1_fps? < 9.95), figures.low1_fps?),
             Duration::try_from_secs_f64(1.0 / figures.low1_fps?).ok()?,
         )
     });
@@ -218,7 +218,12 @@ fn in_two_lines(text: &str) -> [String; 2] {
         None => characters.split_at(characters.len().min(COLUMNS)),
     };
     let second = match second.len().checked_sub(COLUMNS + 1) {
-        Some(excess) => format!("…{}", String::from_iter(&second[excess + 2..])),
+        Some(excess) => {
+            // The last word of a cause may have run over.
+            let cause_end = second.windows(2).take(COLUMNS / 2).position(|pair| pair == [',', ' ']);
+            let (cause, function) = second.split_at(cause_end.map_or(0, |end| end + 2));
+            format!("{}…{}", String::from_iter(cause), String::from_iter(&function[excess + 2..]))
+        }
         None => String::from_iter(second),
     };
     [String::from_iter(first), second]
@@ -250,6 +255,10 @@ mod tests {
         assert_eq!(
             in_two_lines("182 ms, 3 s ago: CPU, game::world::navigation::rebuild_navmesh")[1],
             "…::navigation::rebuild_navmesh"
+        );
+        assert_eq!(
+            in_two_lines("13 ms, 0 s ago: GPU or display, game::world::navigation::rebuild")[1],
+            "display, …:navigation::rebuild"
         );
         assert_eq!(
             in_two_lines("Saved frametare-20270102-080000.tare"),

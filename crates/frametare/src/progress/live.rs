@@ -83,7 +83,7 @@ fn figure_lines(figures: &LiveFigures, now: Duration) -> [Line<'static>; FIGURE_
             known(figures.p95_ms.map(|ms| format!("{ms:.1} ms"))),
             "   1% low ".into(),
             known(figures.low1_fps.map(|fps| format!("{fps:.0} fps"))),
-            "   limit ".into(),
+            "   limited by ".into(),
             known(figures.limit.clone()),
         ]),
         Line::from(vec!["last hitch ".into(), hitch]),
