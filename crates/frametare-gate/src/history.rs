@@ -75,6 +75,9 @@ pub struct FigureTrend {
     /// Whether the newest build stands out in it, and that is no change yet.
     #[serde(skip)]
     is_newest_odd: bool,
+    /// Whether its runs vary about as normal noise does.
+    #[serde(skip)]
+    is_steady: bool,
 }
 
 /// A lasting change in one figure.
@@ -272,6 +275,7 @@ impl History {
             odd_builds: Vec::new(),
             definition: series::HARMED_RUNS,
             is_newest_odd: false,
+            is_steady: false,
         });
     }
 
@@ -349,6 +353,7 @@ impl History {
             odd_builds: self.names_of(found.odd.iter().map(|odd| places[*odd])),
             definition: series.definition,
             is_newest_odd: false,
+            is_steady: series.is_steady(),
         });
     }
 

@@ -38,6 +38,11 @@ impl From<Unit> for Dimension {
 }
 
 impl Dimension {
+    /// A value with its unit, to enough decimals to tell it from one that is a little different.
+    pub fn words_for_comparing(self, value: f64) -> String {
+        self.format(value, Some(if self == Self::Seconds { 3 } else { 2 })).0
+    }
+
     /// A value with its unit, to so many decimals or to all. It also returns the value that this shows.
     pub fn format(self, value: f64, decimals: Option<usize>) -> (String, f64) {
         let sizes = [(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB")];

@@ -88,7 +88,7 @@ pub struct RunLoad {
 }
 
 impl BenchRecord {
-    pub(super) fn remarks(&self) -> Vec<String> {
+    pub(super) fn remarks(&self, verdict: Direction) -> Vec<String> {
         let wait_of = |side| {
             mean(
                 self.runs.iter().filter(|run| run.side == side).filter_map(|run| run.core_wait_pct),
@@ -112,7 +112,7 @@ impl BenchRecord {
                 "The machine was busy in {count} of {all} runs: other work used {cores:.1} cores. {added}"
             ));
         }
-        if self.is_still_open {
+        if self.is_still_open && verdict != Direction::Worse {
             remarks.push(format!(
                 "At the limit of {} runs a side, they still differ too much to show a slowdown of {:.0}%. Use a quieter machine, or raise --max-runs.",
                 self.max_runs,

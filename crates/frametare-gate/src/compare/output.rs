@@ -5,10 +5,12 @@ use std::{collections::BTreeSet, fmt};
 use frametare_report::{Bar, Dimension, Report, Section, Table, Tone, format::printable};
 use itertools::{Itertools, chain};
 
-use super::{BenchRecord, Change, Command, Comparison, Direction, MatchedStream, costs};
+use super::{Change, Command, Comparison, Direction, MatchedStream, costs};
 
 /// The most reasons that are written out. JSON has all.
 const MAX_REASONS: usize = 5;
+/// Each run may give the same reason, which would push the figures off a phone's first screen.
+const REASONS_ON_A_PAGE: usize = 2;
 pub(super) const BY_CHANCE: &str =
     "Among this many figures, a few seem to change by chance. The verdict allows for that.";
 
@@ -27,8 +29,7 @@ impl Direction {
 
 impl Change {
     pub(super) fn row(&self) -> Vec<String> {
-        let decimals = if self.dimension == Dimension::Seconds { 3 } else { 2 };
-        let words = |value| self.dimension.format(value, Some(decimals)).0;
+        let words = |value| self.dimension.words_for_comparing(value);
         // A difference of percentages is in points, and must not read as a relative change.
         let signed = |value: f64| {
             let words = match self.dimension {
@@ -124,7 +125,7 @@ impl Comparison {
                 change.change_pct, name_of(&change.figure)
             )
         });
-        let of_bench = self.bench.iter().flat_map(BenchRecord::remarks);
+        let of_bench = self.bench.iter().flat_map(|bench| bench.remarks(self.verdict));
         span.chain(of_bench).chain(detectable).collect()
     }
 
@@ -144,10 +145,12 @@ impl Comparison {
         let [_, _, base, new, difference, relative, _] =
             <[String; 7]>::try_from(change.row()).unwrap_or_default();
         let is_chance = self.verdict == Direction::NotDistinguishable;
+        let is_unlike = self.verdict == Direction::Unknown;
         let (verdict, tone) = match change.verdict {
             _ if self.highlights.worse_in_some_runs.contains(&change.figure) => {
-                ("worse in some runs", Tone::Bad)
+                (if self.new.len() > 1 { "worse in some runs" } else { "worse" }, Tone::Bad)
             }
+            Direction::Worse | Direction::Better if is_unlike => ("not comparable", Tone::Plain),
             Direction::Worse if is_chance => ("worse, which may be chance", Tone::Plain),
             Direction::Better if is_chance => ("better, which may be chance", Tone::Plain),
             Direction::Worse => ("worse", Tone::Bad),
@@ -185,8 +188,16 @@ impl Comparison {
                 .figures
                 .iter()
                 .any(|change| matches!(change.verdict, Direction::Worse | Direction::Better));
-        let note = "Each line is a change's 95% interval, relative to the base. One that reaches an edge may go past it.";
-        let reasons = self.first_reasons().map(|reason| format!("{}.", capitalized(reason)));
+        let note = "The values are means of the runs. Each line is a change's 95% interval, relative to the base, and may go past an edge.";
+        let is_widened = |change: &&Change| {
+            change.verdict == Direction::Worse
+                && change.interval.is_some_and(|(low, high)| low < 0.0 && high > 0.0)
+        };
+        let widened = "One far slower run widens an interval, and does not hide a slowdown. So a figure can be worse while its line crosses 0.";
+        let (first, further) = self.reasons.split_at(self.reasons.len().min(REASONS_ON_A_PAGE));
+        let further = (!further.is_empty())
+            .then(|| format!("`frametare compare` gives {} more.", further.len()));
+        let reasons = first.iter().map(|reason| format!("{}.", capitalized(reason))).chain(further);
         let remarks =
             self.remarks_naming(|name| format!("\"{}\"", self.highlights.plain_name(name)));
         Section {
@@ -200,9 +211,10 @@ impl Comparison {
             leading_tables: self.cost_tables().collect(),
             tables: self.tables().collect(),
             bars: bars.collect(),
-            bar_notes: chain(
+            bar_notes: chain!(
                 has_chance.then_some(BY_CHANCE),
                 (!leading.is_empty()).then_some(note),
+                leading.iter().any(is_widened).then_some(widened),
             )
             .map(String::from)
             .collect(),
@@ -212,6 +224,10 @@ impl Comparison {
 
     fn next_step(&self) -> &'static str {
         match self.verdict {
+            Direction::Worse if !self.reasons.is_empty() => {
+                "To see what happened, open a run that is named above, under \"Each run\"."
+            }
+            Direction::Unknown => "Mend what is named above, and record again.",
             Direction::Worse if self.functions.is_empty() && self.zones.is_empty() => {
                 "To see why, open a new run under \"Each run\". On Linux, recording both sides with --profile names the functions that got slower."
             }

@@ -6,7 +6,7 @@ use frametare_core::stats::mean;
 use frametare_report::{Section, Table, Tone, Trend, format::printable, trend_page};
 use itertools::Itertools;
 
-use super::{FigureTrend, History, HistoryChange};
+use super::{FigureTrend, History, HistoryChange, RECORD_AGAIN};
 use crate::{
     Direction,
     compare::{plain_name_of, signed_percent},
@@ -27,7 +27,7 @@ pub(super) fn some_of(names: &[String]) -> String {
 
 impl FigureTrend {
     pub(super) fn words(&self, value: f64) -> String {
-        self.definition.dimension.format(value, Some(2)).0
+        self.definition.dimension.words_for_comparing(value)
     }
 
     /// A character for each build, or for the mean of a few.
@@ -97,7 +97,7 @@ impl History {
     fn machines_table(&self) -> Option<Table> {
         let heads = ["first used at", "machine or device"];
         let rows = self.machine_changes.iter().map(|new| vec![new.at.clone(), new.machine.clone()]);
-        let footnote = "Runs on different machines or devices are never compared.".into();
+        let footnote = "Runs on different machines or devices, and logs of different programs, are never compared.".into();
         Some(
             Table::new(&heads, rows.collect(), vec![footnote])?
                 .with_names(2)
@@ -161,7 +161,13 @@ impl History {
         let section = Section {
             headline: self.counts(),
             next_step: verdict.next_step.into(),
-            warnings: self.warnings.iter().map(|warning| format!("Warning: {warning}.")).collect(),
+            // The verdict says that one in plain words.
+            warnings: self
+                .warnings
+                .iter()
+                .filter(|warning| !warning.ends_with(RECORD_AGAIN))
+                .map(|warning| format!("Warning: {warning}."))
+                .collect(),
             tables: self.tables(Self::plain_title_of).collect(),
             ..Section::default()
         };

@@ -46,6 +46,13 @@ fn hitches(summary: &Summary, stream: &StreamSummary, place: &str) -> Option<Fin
     let hitches = &stream.hitch_details.while_drawing;
     let longest = hitches.longest.as_ref()?;
     let (at_s, ms) = (seconds(longest.at), millis(longest.time));
+    // The figure of hitches counts freezes too, which have a finding of their own.
+    let named = hitches.count + stream.hitch_details.in_start_up.count;
+    let place = &if stream.hitches > Some(named) {
+        format!("{place} apart from longer gaps")
+    } else {
+        place.into()
+    };
     let evidence = match hitches.count {
         1 => format!("1 hitch{place}, of {ms:.0} ms at {at_s:.1} s"),
         count => format!("{count} hitches{place}, the longest {ms:.0} ms at {at_s:.1} s"),

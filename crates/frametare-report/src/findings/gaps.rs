@@ -4,7 +4,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{
     stats::{millis, seconds},
-    timeline::{Activity, FREEZE, Stretch},
+    timeline::{Activity, FREEZE, Stretch, UnknownCause},
 };
 
 use super::{Finding, advice::advice};
@@ -46,7 +46,11 @@ pub(super) fn problems(
 
 fn unknown_cause(gap: &Stretch) -> Option<String> {
     let Activity::Unknown(cause) = gap.activity else { return None };
-    Some(format!("It may or may not be a freeze, since {cause}."))
+    let next_step = match cause {
+        UnknownCause::RecordsLost => "Record again, without what the warnings name",
+        _ => "Look at what the app did at that time",
+    };
+    Some(format!("It may or may not be a freeze, since {cause}. {next_step}."))
 }
 
 fn to_the_end(hang: &Stretch, place: &str, span: &RangeInclusive<Duration>) -> Finding {

@@ -48,11 +48,13 @@ fn nines() -> impl Iterator<Item = f64> {
 impl StreamHistogram {
     pub fn new(times: &SortedTimes) -> Self {
         let below = |width| (0..=BINS).map(|bin| times.count_below(width * bin)).collect();
+        let mut has_reached_longest = false;
         let percentile = |nines: f64| {
             let longer = (times.count() as f64 / 10_f64.powf(nines) + 1e-9) as u64;
+            let is_past_end = std::mem::replace(&mut has_reached_longest, longer == 0);
             times
                 .at_rank(times.count().saturating_sub(longer).max(1))
-                .filter(|_| longer > 0)
+                .filter(|_| !is_past_end)
                 .map(millis)
         };
         Self {
@@ -64,8 +66,12 @@ impl StreamHistogram {
     }
 }
 
-pub(super) fn combine(streams: &[&StreamHistogram]) -> Option<Distributions> {
-    let reach_ms = streams.iter().map(|stream| stream.reach_ms).reduce(f64::max)?;
+/// The bins reach as far as the streams that are `shown` at first need.
+pub(super) fn combine(
+    streams: &[&StreamHistogram],
+    shown: &[&StreamHistogram],
+) -> Option<Distributions> {
+    let reach_ms = shown.iter().map(|stream| stream.reach_ms).reduce(f64::max)?;
     let (index, bin_ms) =
         widths().map(millis).enumerate().find(|(_, ms)| ms * f64::from(BINS) >= reach_ms)?;
     let bins = ((reach_ms / bin_ms) as usize).min(BINS as usize) + 1;
@@ -88,13 +94,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_histogram_holds_every_frame_and_one_hitch_does_not_stretch_it() {
+    fn the_histogram_holds_every_frame_and_no_hitch_or_hidden_stream_stretches_it() {
         let mut times = frametare_core::Distribution::default();
         (0..199).for_each(|_| times.push(Duration::from_millis(16)));
         times.push(Duration::from_secs(3));
+        let mut hidden = frametare_core::Distribution::default();
+        hidden.push(Duration::from_millis(700));
+        let [shown, hidden] =
+            [times, hidden].map(|times| StreamHistogram::new(&times.into_sorted()));
         let Distributions { bin_ms, shares, percentiles_ms, .. } =
-            combine(&[&StreamHistogram::new(&times.into_sorted())]).unwrap();
+            combine(&[&shown, &hidden], &[&shown]).unwrap();
         assert_eq!((bin_ms, shares[0][32], shares[0].last()), (0.5, 99.5, Some(&0.5)));
-        assert_eq!([40, 60].map(|point| percentiles_ms[0][point]), [Some(16.0), None]);
+        assert_eq!(
+            [46, 47, 48].map(|point| percentiles_ms[0][point]),
+            [Some(16.0), Some(3000.0), None]
+        );
     }
 }

@@ -67,6 +67,7 @@ pub(super) struct StreamDownsamplers {
     /// A reader need not give a breakdown beside its frame.
     last_split: Option<Duration>,
     timeline: Arc<Timeline>,
+    was_launched: bool,
     span: RangeInclusive<Duration>,
 }
 
@@ -93,6 +94,7 @@ impl StreamDownsamplers {
             last_frame: None,
             last_split: None,
             timeline: stream.timeline.clone(),
+            was_launched: outline.info.was_launched(),
             span: span.clone(),
         }
     }
@@ -143,7 +145,11 @@ impl StreamDownsamplers {
         }
         let stretches = self.timeline.within(&(from..=to)).iter();
         let mut gaps = Vec::from_iter(stretches.filter_map(|stretch| {
-            Some((stretch.from.max(from), stretch.to.min(to), gap_of(stretch.activity)?))
+            Some((
+                stretch.from.max(from),
+                stretch.to.min(to),
+                gap_of(stretch.activity, self.was_launched)?,
+            ))
         }));
         if gaps.is_empty() && uncovered > MIN_EXPLAINED_GAP {
             gaps.push((from, from + uncovered, (reason, GapKind::Unknown)));
@@ -191,11 +197,12 @@ impl StreamDownsamplers {
     }
 }
 
-fn gap_of(activity: Activity) -> Option<(&'static str, GapKind)> {
+fn gap_of(activity: Activity, was_launched: bool) -> Option<(&'static str, GapKind)> {
     let unknown = |reason| (reason, GapKind::Unknown);
     Some(match activity {
         Activity::Drawing => return None,
-        Activity::Starting => ("the app was starting", GapKind::Starting),
+        Activity::Starting if was_launched => ("the app was starting", GapKind::Starting),
+        Activity::Starting => ("the first frame had not come", GapKind::Starting),
         Activity::Idle => ("the app was idle", GapKind::Idle),
         Activity::Frozen => ("the app was frozen", GapKind::Frozen),
         Activity::Ended => ("the window had closed, or the app was ending", GapKind::Ended),

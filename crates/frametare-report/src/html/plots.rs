@@ -126,15 +126,17 @@ impl<'a> Plots<'a> {
         };
         let mut timelines = Vec::from_iter(timelines.filter(has_something));
         timelines.sort_by_key(|timeline| timeline.folded);
-        let streams = runs.iter().flat_map(|run| &run.streams);
+        let histograms = |most_of_a_run| {
+            let streams = runs.iter().flat_map(|run| run.streams.iter().take(most_of_a_run));
+            Vec::from_iter(streams.map(|stream| &stream.distribution))
+        };
+        let shown = histograms(if runs.len() > 1 { 1 } else { usize::MAX });
         Self {
             from_s: runs.iter().map(|run| *run.span.start()).min().map_or(0.0, seconds),
             to_s: runs.iter().map(|run| *run.span.end()).max().map_or(0.0, seconds),
             run_count: runs.len(),
-            distributions: distribution::combine(&Vec::from_iter(
-                streams.map(|stream| &stream.distribution),
-            ))
-            .filter(|_| timelines.first().is_some_and(|first| first.budget.is_some())),
+            distributions: distribution::combine(&histograms(usize::MAX), &shown)
+                .filter(|_| timelines.first().is_some_and(|first| first.budget.is_some())),
             timelines,
             markers: markers.collect(),
             stalls: stalls.collect(),

@@ -33,11 +33,12 @@ impl Trend {
             (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
         // The axis spans at least a fifth of the value, so that noise looks as small as it is.
         let margin = (0.1 * (most - least)).max(0.1 * most.abs() - (most - least) / 2.0).max(0.01);
+        let margin = if least == 0.0 && most == 0.0 { 1.0 } else { margin };
         let levels =
             round_levels((least - margin).max(least.min(0.0)), most + margin, self.dimension);
         let (low, high) = (levels[0], levels[levels.len() - 1]);
         let y = |value: f64| (1e3 * (high - value) / (high - low)).round() / 10.0;
-        let words = |value| self.dimension.format(value, Some(2)).0;
+        let words = |value| self.dimension.words_for_comparing(value);
         let x = |place: f64| (1e4 * place / self.points.len() as f64).round() / 100.0;
         let points = (0..).zip(&self.points).filter_map(|(index, (name, value)): (u32, _)| {
             Some(json!({ "x": x(f64::from(index) + 0.5), "y": y((*value)?), "words": format!("{name}: {}", words((*value)?)) }))

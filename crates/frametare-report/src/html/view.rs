@@ -43,6 +43,7 @@ pub(super) fn run_view(
         "headline": summary.headline(),
         "tags": summary.tags,
         "problems": summary.findings.iter().filter(|finding| finding.severity == Severity::Problem).count(),
+        "is_smooth": summary.findings.iter().any(|finding| finding.is_smooth),
         "findings": Vec::from_iter(findings),
         "no_frames": summary.no_frames,
         "tiles": Vec::from_iter(tiles),

@@ -22,6 +22,8 @@ export async function marksAndCrash(reader) {
   assert(await reader.hasBlueAt("Frame time", (await reader.span())[1] - 1));
   await reader.activate("#mark button", reader.ways.at(-1));
   await untilMarked(reader, "marker 1");
+  await page.type("#mark input", "x\n");
+  await untilMarked(reader, '"x"');
 
   // A press that lasts over a refresh is still a click.
   await page.evaluate(() => document.querySelector("td button").scrollIntoView({ block: "center" }));

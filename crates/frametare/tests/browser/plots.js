@@ -12,6 +12,11 @@ const levelsAt = (time) => {
   return belowLanes.map((row) => plot.posToVal(row, "y", true));
 };
 
+async function openAt(page, address) {
+  await page.goto(`${page.url().split("#")[0]}#${address}`);
+  await page.reload();
+}
+
 export async function longFramesAndHoles(reader) {
   const { page } = reader;
   for (const [times, time_ms] of [[[2.1, 2.3, 2.5], 604], [[4.7, 4.85, 5], 479]]) {
@@ -23,10 +28,20 @@ export async function longFramesAndHoles(reader) {
   assert.deepEqual(await page.evaluate(levelsAt, 11), []);
   assert.deepEqual(await reader.valuesAt("Frame time", 11), ["the source has no rows", "20 ms"]);
   assert.deepEqual(await reader.texts("#first-plot .gaps span"), ["holed.csv: the source has no rows"]);
+  await openAt(page, "from=6&to=17");
+  assert.match((await reader.texts("#stretch")).join(), /holed.csv: .* 9.00 s have no frames: the source has no rows/);
+}
+
+export async function thinnedSpike({ page }) {
+  await openAt(page, "from=99.5&to=100.7");
+  for (const [time, time_ms] of [[99.95, 4], [100.11, 200], [100.25, 4]]) {
+    const levels = await page.evaluate(levelsAt, time);
+    assert(levels.length && levels.every((level) => Math.abs(level - time_ms) < 4), `at ${time} s: ${levels}`);
+  }
 }
 
 export async function states(reader) {
-  const reasons = ["the app was starting", "the app was idle", "the app was frozen", "the window had closed, or the app was ending"];
+  const reasons = ["the first frame had not come", "the app was idle", "the app was frozen", "the window had closed, or the app was ending"];
   assert.deepEqual(await reader.texts("#first-plot .gaps span"), reasons);
   const looks = await reader.page.$$eval("#first-plot .gaps canvas", (all) => all.map((it) => it.toDataURL()));
   assert.equal(new Set(looks).size, reasons.length);
@@ -81,7 +96,7 @@ export async function manyRuns(reader) {
   const drawn = () => page.evaluate(() => state.views[0].plot.series.slice(1).filter((it) => it.show).map((it) => it.stroke()));
   assert.equal(new Set(await drawn()).size, 10);
   assert.equal((await drawn()).length, 10);
-  assert.match((await reader.texts(".verdict")).join(), /None of the 10 runs has a problem/);
+  assert.match((await reader.texts(".verdict")).join(), /All 10 runs are smooth/);
   const places = () => page.$$eval("#first-plot > * > .legend button", (all) => all.map((it) => [it.offsetLeft, it.getBoundingClientRect().top + scrollY]));
   const before = await places();
   for (const way of reader.ways) {

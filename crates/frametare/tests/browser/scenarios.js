@@ -55,7 +55,7 @@ export async function zooming(reader) {
     assert.deepEqual(await reader.span(), span, selector);
   }
   // The test has these figures from the summary of the same step.
-  assert.deepEqual(await reader.texts("#stretch"), [`From 1.00 s to 7.50 s: ${process.env.STEP_FIGURES}.`]);
+  assert.deepEqual(await reader.texts("#stretch"), [`From 1.00 s to 7.50 s: ${process.env.STEP_FIGURES}. 2.99 s have no frames: the app was idle.`]);
   await reader.press(".worst summary");
   // The list and the plot give one time, and the parts say where the rest of it went.
   assert.match((await reader.texts(".worst summary"))[0], /^99.0 ms/);
@@ -69,7 +69,7 @@ export async function pointing(reader) {
     assert.equal(await reader.hasBlueAt("CPU", time), words.endsWith("%"), `at ${time} s`);
   }
   // The second run ends at 2 s, and the third draws its first frame at 8 s.
-  assert.deepEqual(await reader.valuesAt("Frame time", 1), ["10 ms", "20 ms", "the app was starting"]);
+  assert.deepEqual(await reader.valuesAt("Frame time", 1), ["10 ms", "20 ms", "the first frame had not come"]);
   assert.deepEqual(await reader.valuesAt("Frame time", 9), ["10 ms", "", "30 ms"]);
   assert.match((await reader.valuesAt("Frame time", 5.5))[0], /the app was idle/);
   assert(!(await reader.hasBlueAt("Frame time", 5.5)));

@@ -118,6 +118,55 @@ fn the_page_leads_with_what_got_worse_and_at_which_build() {
 }
 
 #[test]
+fn the_headline_says_what_differs_where_too_few_runs_show_a_change() {
+    let headline = |times_ms: &[f64], last_device| {
+        let folder = Folder::new();
+        let files = (0..).zip(times_ms).map(|(build, time_ms)| {
+            let device = if build as usize + 1 == times_ms.len() { last_device } else { "Phone" };
+            write_run(&folder, build, 0, *time_ms, device)
+        });
+        history(&folder, files.collect(), &[]).stdout.lines().next().unwrap().to_owned()
+    };
+    let recovered = [10.0, 10.0, 10.0, 10.0, 10.0, 10.0, 20.0, 20.0, 20.0, 10.0];
+    for (times_ms, last_device, words) in [
+        (
+            &[10.0, 20.0][..],
+            "Phone",
+            "The newest build, c1, looks worse. Frame rate: 49.95 fps, from 100 fps",
+        ),
+        (&[10.0, 20.0, 20.0, 20.0, 20.0, 20.0, 20.0], "Phone", "The builds from c1 on look worse"),
+        (
+            &[20.0, 20.0, 20.0, 20.0, 20.0, 20.0, 10.0],
+            "Phone",
+            "The newest build, c6, looks better",
+        ),
+        (&recovered, "Phone", "c9, looks better"),
+        (
+            &[10.0, 10.0, 10.0, 10.0, 10.0, 10.0, 20.0],
+            "Tablet",
+            "c6, is of another machine or program",
+        ),
+        (&[10.0, 10.5], "Phone", "No figure changed"),
+    ] {
+        let headline = headline(times_ms, last_device);
+        assert!(headline.contains(words), "{headline}");
+    }
+}
+
+#[test]
+fn a_hitch_in_the_newest_builds_is_named_and_not_the_mean_that_it_moves() {
+    let folder = Folder::new();
+    let names = (0..10).map(|build| {
+        let rows = (0..600).map(|row| if build >= 8 && row == 300 { "100\n" } else { "16.7\n" });
+        let log = format!("MsBetweenPresents\n16.{build}\n{}", String::from_iter(rows));
+        fs::write(folder.path(&format!("b{build}")), log).unwrap();
+        format!("b{build}")
+    });
+    let text = Outcome::capture(folder.command(&["history", "--order", "tag"]).args(names)).stdout;
+    assert!(text.contains("from b8 on look worse. Longest frame: 100 ms, from 16.7 ms"), "{text}");
+}
+
+#[test]
 fn two_steps_in_a_row_are_two_changes_and_an_odd_newest_run_gets_a_warning() {
     let folder = Folder::new();
     let times_ms = [&[10.0; 10][..], &[12.0], &[15.0; 8], &[30.0]].concat();
@@ -202,7 +251,7 @@ fn the_query_of_the_docs_gives_the_summarys_figures_in_duckdb() {
         .run(&["export", "log.tare", "copy.tare", "--format", "csv"])
         .fails(2, "--format parquet");
 
-    let docs = include_str!("../../../../docs/history.md");
+    let docs = include_str!("../../../../docs/reference/exports.md");
     let query = docs.split_once("```sql\n").unwrap().1.split_once("```").unwrap().0;
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/query_duckdb.py");
     let outcome = Outcome::capture(

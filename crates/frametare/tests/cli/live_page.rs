@@ -52,7 +52,7 @@ fn a_browser_sets_each_marker_once_and_ends_on_the_sealed_files_findings() {
         assert_eq!([recorder.wait(), browser.wait()], [Some(3), Some(0)]);
         let summary = folder.summary("run.tare");
         let names = summary["markers"].as_array().unwrap().iter().map(|marker| &marker["name"]);
-        assert_eq!(Vec::from_iter(names), ["boss <b>fight", "marker 1"]);
+        assert_eq!(Vec::from_iter(names), ["boss <b>fight", "marker 1", "x"]);
         assert_eq!(summary["duration_s"], shown_s);
     }
 }

@@ -134,6 +134,47 @@ fn every_worst_frame_is_of_a_stream_that_has_a_plot() {
     browse(&folder, "manyStreams");
 }
 
+#[test]
+fn a_spike_in_a_thinned_line_is_as_wide_as_its_frame() {
+    let folder = Folder::new();
+    let times_ms = [vec![4; 25_003], vec![200], vec![4; 175_000]].concat();
+    write_log(&folder, "long.csv", &[("game", times_ms)]);
+    folder.succeed(&["report", "long.csv", "-o", "page.html"]);
+    browse(&folder, "thinnedSpike");
+}
+
+/// The page of some logs, each with one frame time for so many frames, or of `None` for `--with`.
+fn page_of(logs: &[Option<(u64, usize)>]) -> String {
+    let folder = Folder::new();
+    let words = (0..).zip(logs).map(|(number, log)| match log {
+        None => "--with".into(),
+        Some((time_ms, count)) => {
+            let times_ms = [vec![*time_ms; *count], vec![*time_ms + 1; number]].concat();
+            write_log(&folder, &format!("{number}.csv"), &[("game", times_ms)]);
+            format!("{number}.csv")
+        }
+    });
+    let words = Vec::from_iter(words);
+    let words = Vec::from_iter(words.iter().map(String::as_str));
+    folder.succeed(&[&["report", "-o", "page.html"], &words[..]].concat());
+    fs::read_to_string(folder.path("page.html")).unwrap()
+}
+
+#[test]
+fn a_slow_run_among_several_gets_no_all_clear() {
+    let page = page_of(&[Some((16, 100)), Some((80, 100))]);
+    assert!(page.contains(">1 of 2 runs is not shown to be smooth<"));
+    assert!(page.contains("1.csv:</strong> No hitches, but slow"));
+}
+
+#[test]
+fn sides_that_cannot_be_compared_have_no_green_figure() {
+    let [base, short] = [Some((16, 1000)), Some((12, 500))];
+    let page = page_of(&[base, base, base, None, short, short, short]);
+    assert!(page.contains("The sides cannot be compared") && page.contains(", not comparable<"));
+    assert!(!page.contains(", better<"));
+}
+
 /// Compares five runs with five. `further` gives a run's other events, by whether it is new and by its number.
 fn compared(further: impl Fn(bool, u64) -> Vec<Event>) -> Folder {
     let folder = Folder::new();

@@ -57,6 +57,11 @@ const stepsOf = (timeline, line) => (plot) => {
       // A thinned line lacks the frames between its points.
       const own_s = thinned && !slotted ? times[at] - (budget ? value / 1000 : 0) : -Infinity;
       const [from, to, y] = [xOf(Math.max(times[at - 1] ?? times[at], own_s)), xOf(times[at]), plot.valToPos(value, "y", true)];
+      if (isJoined && own_s > times[at - 1]) {
+        // The frames in between are drawn as the lowest near them, so that a spike is as wide as it was.
+        const lowest = Math.min(...values.slice(Math.max(0, at - 2), at + 2).map((near) => near ?? Infinity));
+        for (const x of [xOf(times[at - 1]), from]) stroke.lineTo(x, plot.valToPos(lowest, "y", true));
+      }
       if (isJoined) stroke.lineTo(from, y);
       else stroke.moveTo(Math.min(from, to - 2 * uPlot.pxRatio), y);
       stroke.lineTo(to, y);

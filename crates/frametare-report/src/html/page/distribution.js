@@ -59,7 +59,7 @@ const percentileWords = (nines) => `${short(100 - 100 / 10 ** nines)}%`;
 const charts = () => [
   {
     title: "Frame time by percentile",
-    note: "Of all frames, whatever the zoom.",
+    note: "Of the whole run, whatever the zoom. It ends at the longest frame, or at 99.99%.",
     data: (all) => {
       const count = Math.max(2, ...all.percentiles_ms.map((line) => line.filter((time) => time !== null).length));
       return [all.nines.slice(0, count), ...all.percentiles_ms.map((line) => line.slice(0, count))];

@@ -22,6 +22,7 @@ const live = {
   length_s: -1,
   movedAt: performance.now(),
   markedAt: -Infinity,
+  markedName: "",
   isPressed: false,
 };
 
@@ -102,12 +103,13 @@ async function awaitEnd() {
 
 byId("mark").onsubmit = async (event) => {
   event.preventDefault();
-  if (performance.now() - live.markedAt < DOUBLE_CLICK_MS) return;
-  live.markedAt = Infinity;
   const input = /** @type {HTMLInputElement} */ (byId("mark").querySelector("input"));
-  const response = await fetch("mark", { method: "POST", body: input.value.trim() }).catch(() => null);
+  const name = input.value.trim();
+  if (performance.now() - live.markedAt < DOUBLE_CLICK_MS && ["", live.markedName].includes(name)) return;
+  Object.assign(live, { markedAt: Infinity, markedName: name });
+  const response = await fetch("mark", { method: "POST", body: name }).catch(() => null);
   byId("marked").textContent = response?.ok ? `Set the marker "${await response.text()}".` : "The marker was not set.";
-  if (response?.ok) input.value = "";
+  if (response?.ok && input.value.trim() === name) input.value = "";
   live.markedAt = performance.now();
 };
 document.addEventListener("pointerdown", () => (live.isPressed = true));

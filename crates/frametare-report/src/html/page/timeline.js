@@ -26,7 +26,7 @@ function notesOf(timeline) {
   return [
     ...timeline.notes,
     timeline.budget && state.data.stalls.length ? "Plain red marks a stall of the main thread." : "",
-    timeline.lines.some((line) => line.thinned) ? "Thinned: each stretch keeps its highest and lowest value." : "",
+    timeline.lines.some((line) => line.thinned) ? "Thinned: each stretch shows only its highest and lowest value." : "",
   ].join(" ").trim();
 }
 

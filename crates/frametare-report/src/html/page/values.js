@@ -55,8 +55,16 @@ const wordsAt = (timeline, { times, values, gaps, thinned }, time, reach_s) => {
   const next = indexFrom(times, time);
   const isInLine = next > 0 && next < times.length;
   const value = isInLine && !(gap && thinned) ? values[next] : null;
+  if (value !== null && thinned && !timeline.slotted && time < times[next] - value / 1000) return "thinned out";
   if (value !== null) return withUnit(value, timeline.unit) + (gap ? `: ${gap[2]}` : "");
   return gap?.[2] ?? (isInLine ? "no value" : "");
+};
+
+/** Words for the time in a span that its frames' figures leave out. @type {(line: Line, span: Span) => string} */
+const uncovered = ({ gaps }, { min, max }) => {
+  const within = gaps.filter(([from, to, , kind]) => from < max && to > min && (kind === "unknown" || kind === "idle"));
+  const length_s = within.reduce((total, [from, to]) => total + Math.min(to, max) - Math.max(from, min), 0);
+  return within.length ? `. ${length_s.toFixed(2)} s have no frames: ${[...new Set(within.map((gap) => gap[2]))].join("; ")}` : "";
 };
 
 /** The figures of a line of frame times within a span. @type {(line: Line, span: Span) => string} */
@@ -79,13 +87,15 @@ const framesWithin = (line, { min, max }) => {
     const stretches = line.totals ?? [];
     const ends = stretches.map(([end]) => end);
     const touched = stretches.slice(indexFrom(ends, min), indexFrom(ends, max) + 1);
-    const mean = speed(sum(touched.map((it) => it[1])), sum(touched.map((it) => it[2])));
-    return `about ${mean}, ${longest}. This is approximate, since the line is thinned; report --from --to gives exact figures`;
+    const [count, total_ms] = [1, 2].map((column) => sum(touched.map((it) => it[column])));
+    // The stretch's longest frame may lie outside the span.
+    const hasLongest = sorted[sorted.length - 1] >= total_ms / count;
+    return `about ${speed(count, total_ms)}${hasLongest ? `, ${longest}` : ""}${uncovered(line, { min, max })}. This is approximate, since the line is thinned; report --from --to gives exact figures`;
   }
   const slowest = sorted.slice(-Math.ceil(sorted.length / 100));
   const low = line.gives_fps ? `, 1% low ${speed(slowest.length, sum(slowest))}` : "";
   const p99 = withUnit(sorted[Math.ceil((sorted.length * 99) / 100) - 1], "ms");
-  return `${sorted.length} ${sorted.length === 1 ? "frame" : "frames"}, ${speed(sorted.length, sum(sorted))}${low}, p99 ${p99}, ${longest}`;
+  return `${sorted.length} ${sorted.length === 1 ? "frame" : "frames"}, ${speed(sorted.length, sum(sorted))}${low}, p99 ${p99}, ${longest}${uncovered(line, { min, max })}`;
 };
 
 /** The mean of a metric's slots that lie wholly within a span. @type {(timeline: Timeline, line: Line, span: Span) => string} */
