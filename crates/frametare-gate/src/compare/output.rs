@@ -196,7 +196,7 @@ impl Comparison {
         let widened = "One far slower run widens an interval, and does not hide a slowdown. So a figure can be worse while its line crosses 0.";
         let (first, further) = self.reasons.split_at(self.reasons.len().min(REASONS_ON_A_PAGE));
         let further = (!further.is_empty())
-            .then(|| format!("`frametare compare` gives {} more.", further.len()));
+            .then(|| format!("`frametare compare --json` has all {} reasons.", self.reasons.len()));
         let reasons = first.iter().map(|reason| format!("{}.", capitalized(reason))).chain(further);
         let remarks =
             self.remarks_naming(|name| format!("\"{}\"", self.highlights.plain_name(name)));
