@@ -4,7 +4,6 @@ mod peer;
 
 use std::{
     alloc::System,
-    hash::{BuildHasher, RandomState},
     hint::black_box,
     io,
     process::{self, ExitCode},
@@ -16,7 +15,6 @@ use bench_results::Results;
 use frametare_core::stats;
 use frametare_ledger::{Handle, Kind, Ledger};
 use frametare_link::protocol;
-use rustc_hash::FxBuildHasher;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 
 #[global_allocator]
@@ -69,7 +67,7 @@ fn churn<Object>(live: u64, mut make: impl FnMut(u64) -> Object) -> impl FnMut(u
     }
 }
 
-fn peer_churn(tracker: &peer::Tracker<impl BuildHasher>, live: u64) -> impl FnMut(u64) {
+fn peer_churn(tracker: &peer::Tracker, live: u64) -> impl FnMut(u64) {
     churn(live, |number| {
         let mut object = tracker.track(black_box(0), 500, address(number));
         object.resize(black_box(1000));
@@ -85,15 +83,11 @@ fn life_cycle(live: u64, results: &mut Results) {
         handle.resize(black_box(1000));
         handle
     });
-    let (standard, fast) =
-        (peer::Tracker::<RandomState>::default(), peer::Tracker::<FxBuildHasher>::default());
-    let [ours, standard, fast] =
-        race(50_000, [&mut ours, &mut peer_churn(&standard, live), &mut peer_churn(&fast, live)]);
+    let peer = peer::Tracker::default();
+    let [ours, standard] = race(50_000, [&mut ours, &mut peer_churn(&peer, live)]);
     results.note(&format!("live_{live}_ledger_ns"), ours.0);
     results.note(&format!("live_{live}_peer_ns"), standard.0);
     results.at_most(&format!("live_{live}_ratio"), standard.1, 0.75);
-    results.note(&format!("live_{live}_fx_hash_peer_ns"), fast.0);
-    results.note(&format!("live_{live}_ratio_to_fx_hash_peer"), fast.1);
 }
 
 /// A recorder gets the sum of all ledgers, so only one is alive at a time.
@@ -114,7 +108,7 @@ fn frames(name: &str, live: [u64; 2], results: &mut Results) {
 }
 
 fn peer_frames(live: [u64; 2], results: &mut Results) {
-    let trackers = live.map(|_| peer::Tracker::<RandomState>::default());
+    let trackers = live.map(|_| peer::Tracker::default());
     let [mut many, mut few] = [0, 1].map(|which| {
         let tracker = &trackers[which];
         let objects: Vec<_> = (0..live[which]).map(|id| tracker.track(0, 1, id)).collect();
