@@ -1,11 +1,13 @@
-//! A made-up hour of eight busy threads: the size of its file, and the memory that reads it.
+//! Made-up runs of eight busy threads: the size of an hour's file, the memory that reads it, and the page of eight hours.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use bench_results::Results;
 use frametare_core::{
-    AppThread, Event, Frame, Info, Origin, Pipeline, StackFrame, Stream, ThreadSample, Timing,
+    AppThread, Event, Frame, Info, Origin, Pipeline, Sample, StackFrame, Stream, ThreadSample,
+    Timing,
+    catalogue::{PROCESS_CPU, PROCESS_GPU, PROCESS_MEMORY, RECORDER_METRICS},
     frame_field::*,
 };
 use frametare_store::Writer;
@@ -35,7 +37,8 @@ fn next_stack(state: &mut u64, frames: &[Arc<StackFrame>]) -> Vec<Arc<StackFrame
     stack
 }
 
-fn write(path: &Path) -> Result<()> {
+/// Each thread has a sample in every `period`.
+fn write(path: &Path, length: Duration, usual_frame: Duration, period: Duration) -> Result<()> {
     let frames = Vec::from_iter((0..FUNCTIONS * LINES).map(|number| {
         let (function, line) = (number / LINES, number % LINES);
         let location = Some(format!(
@@ -53,35 +56,42 @@ fn write(path: &Path) -> Result<()> {
         (0..8).map(|id| Arc::new(AppThread { pid: 1, id, name: format!("worker {id}") })),
     );
     let stream = Arc::new(Stream::new("window", Timing::BetweenPresents));
-    let values = Vec::from(
-        [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT, THREAD_WAIT].map(|field| (Arc::new(field), 4.167)),
-    );
+    let fields = [CPU_TIME, GPU_WAIT, BLOCKED, CORE_WAIT].map(Arc::new);
+    let metrics = [PROCESS_CPU, PROCESS_MEMORY, PROCESS_GPU].into_iter().chain(RECORDER_METRICS);
+    let metrics = Vec::from_iter(metrics.map(Arc::new));
     let info = Info::new(Origin::Simulator);
     let (mut writer, mut pipeline) = (Writer::create(path, &info)?, Pipeline::new(info.interval));
     let (mut at, mut presented, mut state) = (Duration::ZERO, Duration::ZERO, 30);
-    while at < HOUR {
+    while at < length {
         let keep = &mut |row| writer.write_row(&row).expect("room on the disk");
-        at += PERIOD;
+        at += period;
         for thread in &threads {
             let sample = ThreadSample {
                 thread: thread.clone(),
-                at: at + PERIOD / 8 * thread.id,
-                weight: PERIOD,
+                at: at + period / 8 * thread.id,
+                weight: period,
                 stack: next_stack(&mut state, &frames),
             };
             pipeline.push(Event::Profile(sample), keep);
         }
-        if at >= presented + FRAME {
-            presented += FRAME;
-            let frame = Frame { at: presented, time: Some(FRAME), ..Frame::default() };
-            pipeline.push(Event::Frame(stream.clone(), frame, values.clone()), keep);
+        while presented < at {
+            let time = usual_frame.mul_f64(0.9 + 0.2 * (presented.as_secs_f64() * 1e5).fract());
+            presented += time;
+            let frame = Frame { at: presented, time: Some(time), ..Frame::default() };
+            let values = fields.iter().map(|field| (field.clone(), 250.0 * time.as_secs_f64()));
+            pipeline.push(Event::Frame(stream.clone(), frame, values.collect()), keep);
+        }
+        for metric in metrics.iter().filter(|_| at.as_secs() > (at - period).as_secs()) {
+            let sample = Sample::polled(at, 1, at.as_secs() as i64, (state >> 40) as f64 / 2e5);
+            pipeline.push(Event::Sample(metric.clone(), sample), keep);
         }
     }
+    pipeline.close_slots(at, &mut |row| writer.write_row(&row).expect("room on the disk"));
     Ok(writer.seal(at).map(drop)?)
 }
 
 pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
-    write(&folder.join("hour.tare"))?;
+    write(&folder.join("hour.tare"), HOUR, FRAME, PERIOD)?;
     results.at_most(
         "hour_file_mib",
         folder.join("hour.tare").metadata()?.len() as f64 / f64::from(1 << 20),
@@ -102,9 +112,10 @@ pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result
         results.note(&format!("hour_{name}_s"), numbers[0]);
         results.at_most(&format!("hour_{name}_mib"), numbers[1] / 1024.0, MAX_MIB);
     }
-    results.note(
-        "hour_page_mib",
-        folder.join("hour.html").metadata()?.len() as f64 / f64::from(1 << 20),
-    );
+    // More samples than an hour's would add time, and nothing to the page.
+    write(&folder.join("day.tare"), 8 * HOUR, FRAME / 4, 8 * PERIOD)?;
+    shell(folder, frametare, "$0 report day.tare -o day.html")?;
+    let page_mb = folder.join("day.html").metadata()?.len() as f64 / 1e6;
+    results.at_most("eight_hours_page_mb", page_mb, 5.0);
     Ok(())
 }

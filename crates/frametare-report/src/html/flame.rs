@@ -25,6 +25,8 @@ const MAX_DETAILED_SAMPLES: u64 = 50_000;
 const DETAILED_STRETCHES: u32 = 2000;
 const COARSE_STRETCHES: u32 = 60;
 const MIN_STRETCH: Duration = Duration::from_millis(10);
+/// A stretch's times are rounded to about this share of their sum.
+const UNITS_PER_STRETCH: u64 = 200_000;
 const MAX_THREAD_GROUPS: usize = 64;
 
 /// Its caller, which comes before it, and its function.
@@ -41,8 +43,8 @@ pub(super) struct Flame {
     edges_s: Vec<f64>,
     /// How many frames of the main stream end in each stretch.
     frames: Vec<u32>,
-    /// For each stretch: a thread, a node and the microseconds in it, and so on.
-    times: Vec<Vec<u32>>,
+    /// For each stretch, what [`packed`] gives.
+    times: Vec<(u64, Vec<i64>)>,
 }
 
 impl Flame {
@@ -74,7 +76,7 @@ impl Flame {
 
         let main = summary.frames.first().map(|stream| stream.number);
         let mut frames = vec![0; edges.len() - 1];
-        let mut times = vec![BTreeMap::<_, u32>::new(); frames.len()];
+        let mut times = vec![BTreeMap::<_, u64>::new(); frames.len()];
         recording.for_each(Wanted::PROFILE | Wanted::FRAMES, |row| match row {
             Row::Frame(stream, frame, _) if Some(stream) == main && frame.time.is_some() => {
                 stretch_of(frame.at).into_iter().for_each(|stretch| frames[stretch] += 1);
@@ -88,7 +90,7 @@ impl Flame {
                 let time_us =
                     times[stretch].entry([group_of_thread[sample.thread], node]).or_default();
                 *time_us = time_us
-                    .saturating_add(sample.weight.as_micros().try_into().unwrap_or(u32::MAX));
+                    .saturating_add(sample.weight.as_micros().try_into().unwrap_or(u64::MAX));
             }
             _ => {}
         })?;
@@ -107,18 +109,27 @@ impl Flame {
         let nodes = nodes.iter().map(|(caller, function)| {
             (*caller, used.partition_point(|other| other < function) as u32)
         });
-        let flat = |times: BTreeMap<[u32; 2], u32>| {
-            times.into_iter().flat_map(|([thread, node], us)| [thread, node, us]).collect()
-        };
         Ok(Some(Self {
             functions: functions.collect(),
             nodes: nodes.collect(),
             threads,
             edges_s: edges.into_iter().map(seconds).collect(),
             frames,
-            times: times.into_iter().map(flat).collect(),
+            times: times.iter().map(packed).collect(),
         }))
     }
+}
+
+/// A unit in microseconds, and triples: a thread, its node less the one before, and the units in it. Small numbers keep the page small.
+fn packed(times_us: &BTreeMap<[u32; 2], u64>) -> (u64, Vec<i64>) {
+    let unit_us =
+        (times_us.values().fold(0, |sum, us| us.saturating_add(sum)) / UNITS_PER_STRETCH).max(1);
+    let mut previous = 0;
+    let triples = times_us.iter().flat_map(|([thread, node], us)| {
+        let step = i64::from(*node) - i64::from(std::mem::replace(&mut previous, *node));
+        [i64::from(*thread), step, (us.saturating_add(unit_us / 2) / unit_us) as i64]
+    });
+    (unit_us, triples.collect())
 }
 
 /// Merges the calls that differ only in their lines, and keeps the heaviest. Also returns each call's nearest node.

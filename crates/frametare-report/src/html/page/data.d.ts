@@ -67,7 +67,7 @@ interface Flame {
   threads: string[];
   edges_s: number[];
   frames: number[];
-  times: number[][];
+  times: [unit_us: number, triples: number[]][];
 }
 
 /** A box of the flame graph: everything, a thread, or a function. */

@@ -32,8 +32,8 @@ function flameTree(flame) {
     const [name, place, isOwn] = flame.functions[number];
     return boxes.get(key) ?? addBox(key, boxOf(thread, caller), name, place, isOwn ? "own" : "library");
   };
-  for (const times of stretches.map((index) => flame.times[index])) {
-    for (let at = 0; at < times.length; at += 3) boxOf(times[at], times[at + 1]).ms += times[at + 2] / 1000;
+  for (const [unit_us, times] of stretches.map((index) => flame.times[index])) {
+    for (let at = 0, node = 0; at < times.length; at += 3) boxOf(times[at], (node += times[at + 1])).ms += (times[at + 2] * unit_us) / 1000;
   }
   // A box comes after its parent.
   for (const box of [...boxes.values()].reverse()) if (box.parent) box.parent.ms += box.ms;
