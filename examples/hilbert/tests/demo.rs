@@ -75,9 +75,11 @@ fn the_gpu_is_timed_beside_the_huds_frames_and_validation_has_no_more_to_say() {
     };
     let complaints = |file: &str, flags: &str| {
         let mut record = frametare(&format!("record -q --no-summary -o {file} {flags}-- sh -c"));
-        let mut record = Running::start(
-            record.args([r#"exec "$0" >log 2>&1"#, HILBERT]).envs(test_support::VULKAN_VALIDATION),
-        );
+        record.args([r#"exec "$0" >log 2>&1"#, HILBERT]).envs(test_support::VULKAN_VALIDATION);
+        // With its checks across submits, Debian 12's layer sometimes crashes at wgpu's resize, hooks or no hooks.
+        record
+            .env("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT");
+        let mut record = Running::start(&mut record);
         let frame_count = || streams(file)[0]["count"].as_u64().unwrap_or(0);
         for size in [(500, 400), (700, 300), (400, 400), (600, 500)] {
             let before = frame_count();

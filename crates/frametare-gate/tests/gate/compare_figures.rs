@@ -194,7 +194,7 @@ fn the_table_and_the_bars_have_the_figures() {
     assert!(text(&rise).contains("process.cpu.mean worse 20% 30% +10 pt +50.0% +10 pt to +10 pt"));
     assert!(text(&rise).contains("under 10% gets") && text(&rise).ends_with("Overall: worse."));
     assert!(text(&levels(&IOS_FPS, &[30.0], &[20.0])).contains(" -10 fps -33.3%"));
-    assert!(text(&levels(&IOS_FPS, &[30.0], &[30.0])).contains("30 fps 0 fps 0.0%"));
+    assert!(text(&levels(&IOS_FPS, &[30.0], &[30.0])).contains("30 fps 0 fps 0%"));
     assert!(text(&levels(&IOS_FPS, &[1.0], &[2.0, 3.0])).contains("One side has one run"));
     assert_eq!(rise.section().bars[0].percents, Some([50.0; 3]));
     let from_zero = &levels(&PROCESS_CPU, &[0.0], &[30.0]).section().bars[0];
