@@ -93,7 +93,9 @@ fn the_gpu_is_timed_beside_the_huds_frames_and_validation_has_no_more_to_say() {
         BTreeSet::from_iter(
             log.split("Validation ")
                 .skip(1)
-                .filter_map(|text| Some(text.split_once(']')?.0.to_owned())),
+                .filter_map(|text| Some(text.split_once(']')?.0.to_owned()))
+                // A resize may come between the app's look at its size and its new swapchain.
+                .filter(|id| !id.contains("imageExtent-01274")),
         )
     };
     let (bare, timed) =
