@@ -213,3 +213,8 @@ fn stream_in<'a>(summary: &'a Summary, name: Option<&str>) -> Result<&'a StreamS
         }
     })
 }
+
+/// The factor that makes higher values worse.
+pub(crate) fn worse_sign(better: Better) -> f64 {
+    if better == Better::Higher { -1.0 } else { 1.0 }
+}

@@ -110,11 +110,14 @@ impl<'a> Overlaid<'a> {
         self.link.clone()
     }
 
-    /// Each key with what it does. Keys work only on Linux.
-    fn key_hints(&self) -> impl Iterator<Item = String> {
+    /// The keys in these places, each with what it does. Keys work only on Linux.
+    fn key_hints(&self, places: &[usize]) -> impl Iterator<Item = String> {
         let PanelArgs { hide_key, mark_key, save_key, .. } = &self.args;
-        let keys = [(hide_key, "hides"), (mark_key, "marks"), (save_key, "saves 60 s")].into_iter();
-        keys.filter(|(named, _)| cfg!(target_os = "linux") && named.key != Key::default())
+        let keys = [(hide_key, "hides"), (mark_key, "marks"), (save_key, "saves 60 s")];
+        places
+            .iter()
+            .map(move |place| keys[*place])
+            .filter(|(named, _)| cfg!(target_os = "linux") && named.key != Key::default())
             .map(|(NamedKey { name, .. }, action)| format!("{name} {action}"))
     }
 
@@ -182,7 +185,7 @@ impl<'a> Overlaid<'a> {
             return target.hide();
         }
         self.message.take_if(|(_, until)| *until <= now);
-        let hints = self.key_hints().filter(|hint| !hint.ends_with("marks")).join("\n");
+        let hints = self.key_hints(&[HIDE, SAVE]).join("\n");
         let content = Content {
             figures: figures.as_ref(),
             readings: self.resources.readings(now),
@@ -214,7 +217,7 @@ impl Observer for Overlaid<'_> {
     }
 
     fn on_start(&mut self) {
-        let hints = self.key_hints().join(", ");
+        let hints = self.key_hints(&[HIDE, MARK, SAVE]).join(", ");
         if !hints.is_empty() {
             self.inner.on_notice(Notice::Info(format!("in the app's window, {hints}")));
         }

@@ -73,7 +73,7 @@ impl FigurePair {
         let definition = example.figure.definition;
         let is_judged = example.is_main && (have_one_length || definition.shape != Shape::Total);
         let [before, after] = [base, new].map(|runs| Side::new(runs, &example.name));
-        let sign = if definition.better == Better::Higher { -1.0 } else { 1.0 };
+        let sign = crate::figure::worse_sign(definition.better);
         let sides = before
             .as_ref()
             .zip(after.as_ref())

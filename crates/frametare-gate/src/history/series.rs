@@ -102,9 +102,8 @@ fn workload(machine: &Machine) -> Option<Series> {
 }
 
 impl Series {
-    /// The factor that makes higher values worse.
     pub fn sign(&self) -> f64 {
-        if self.definition.better == Better::Higher { -1.0 } else { 1.0 }
+        crate::figure::worse_sign(self.definition.better)
     }
 
     pub fn is_speed(&self) -> bool {

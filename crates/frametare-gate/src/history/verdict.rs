@@ -1,11 +1,11 @@
 //! What a history comes to, in one sentence, and what to do about it.
 
 use frametare_core::stats::median;
-use frametare_report::{Dimension, Tone, figures::Better};
+use frametare_report::{Dimension, Tone};
 use itertools::Itertools;
 
 use super::{FigureTrend, History};
-use crate::Direction;
+use crate::{Direction, figure::worse_sign};
 
 /// Of each direction, the latest.
 const NAMED_BUILDS: usize = 3;
@@ -36,7 +36,7 @@ impl Unconfirmed<'_> {
     }
 
     fn is_worse(&self) -> bool {
-        (self.now - self.before) * self.trend.worse_sign() > 0.0
+        (self.now - self.before) * worse_sign(self.trend.definition.better) > 0.0
     }
 
     /// 1 or more, in either direction.
@@ -74,7 +74,8 @@ impl History {
         let is_still_worse =
             self.changes.iter().into_group_map_by(|change| change.trend).values().any(|changes| {
                 let (first, last) = (changes[0], changes[changes.len() - 1]);
-                let loss = |from: f64| (last.after - from) * self.trends[first.trend].worse_sign();
+                let sign = worse_sign(self.trends[first.trend].definition.better);
+                let loss = |from: f64| (last.after - from) * sign;
                 last.verdict == Direction::Worse || loss(first.before) > 0.05 * first.before.abs()
             });
         let sentence = format!("Figures got {changes}");
@@ -201,9 +202,5 @@ impl FigureTrend {
             .iter()
             .rposition(|value| value.is_some_and(|value| found.is_like_before(value)))?;
         Some(Unconfirmed { since: last + 1, ..found })
-    }
-
-    fn worse_sign(&self) -> f64 {
-        if self.definition.better == Better::Higher { -1.0 } else { 1.0 }
     }
 }

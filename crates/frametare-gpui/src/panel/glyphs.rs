@@ -7,7 +7,10 @@ use gpui::{
     Font, FontId, GlyphId, Hsla, Pixels, Point, SharedString, TextRun, Window, font, point, px,
 };
 
-use super::text::{Align, Text, TypeSize};
+use super::{
+    snapped,
+    text::{Align, Text, TypeSize},
+};
 
 /// On systems with no guaranteed monospace font, the first installed family of these is used.
 const MONOSPACE_FAMILIES: [&str; 6] = [
@@ -63,10 +66,9 @@ impl Typesetter {
     }
 
     fn place(&mut self, text: &Text, window: &Window) {
-        let scale = window.scale_factor();
-        let snap = |length: Pixels| (length * scale).round() / scale;
+        let snap = |length: Pixels| snapped(length, window);
         self.placed.clear();
-        self.placed_for_scale = Some(scale);
+        self.placed_for_scale = Some(window.scale_factor());
         for span in &text.spans {
             let first = self.placed.len();
             let color = span.ink.color();
