@@ -14,6 +14,7 @@ const PAGE_NS: u64 = 1 << 16;
 const INDEXED_PAGES: u64 = 2048;
 /// The length at which a list is as large as the counters.
 const MAX_LISTED: usize = 2 * PAGE_NS as usize;
+const MAX_PENDING: usize = 256;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Page {
@@ -22,6 +23,7 @@ enum Page {
 }
 
 impl Page {
+    #[inline]
     fn push(&mut self, offset_ns: u16) {
         match self {
             Self::Listed(offsets) if offsets.len() < MAX_LISTED => offsets.push(offset_ns),
@@ -69,29 +71,43 @@ pub struct Distribution {
     first_pages: Vec<Page>,
     /// Pages are here at first, so that a recording with thousands of short streams stays small.
     pages: BTreeMap<u64, Page>,
+    /// Times that are in no page yet. Counters are seldom in the cache, and many are fetched as quickly as one.
+    pending_ns: Vec<u64>,
     count: u64,
     sum_ms: f64,
 }
 
 impl Distribution {
     /// Adds a time.
+    #[inline]
     pub fn push(&mut self, time: Duration) {
-        let ns = u64::try_from(time.as_nanos()).unwrap_or(u64::MAX);
         self.sum_ms += millis(time);
-        self.count += 1;
-        if self.count == INDEXED_PAGES {
+        self.pending_ns.push(u64::try_from(time.as_nanos()).unwrap_or(u64::MAX));
+        if self.pending_ns.len() == MAX_PENDING {
+            self.file_pending();
+        }
+    }
+
+    fn file_pending(&mut self) {
+        self.count += self.pending_ns.len() as u64;
+        if self.count >= INDEXED_PAGES && self.first_pages.is_empty() {
             let take = |number| self.pages.remove(&number).unwrap_or(Page::Listed(Vec::new()));
             self.first_pages = (0..INDEXED_PAGES).map(take).collect();
         }
-        let number = ns / PAGE_NS;
-        match usize::try_from(number).ok().and_then(|index| self.first_pages.get_mut(index)) {
-            Some(page) => page.push(ns as u16),
-            None => self.pages.entry(number).or_insert(Page::Listed(Vec::new())).push(ns as u16),
+        for ns in self.pending_ns.drain(..) {
+            let number = ns / PAGE_NS;
+            match usize::try_from(number).ok().and_then(|index| self.first_pages.get_mut(index)) {
+                Some(page) => page.push(ns as u16),
+                None => {
+                    self.pages.entry(number).or_insert(Page::Listed(Vec::new())).push(ns as u16)
+                }
+            }
         }
     }
 
     /// Sorts the times, so that they can be queried.
-    pub fn into_sorted(self) -> SortedTimes {
+    pub fn into_sorted(mut self) -> SortedTimes {
+        self.file_pending();
         let mut sorted = SortedTimes { sum_ms: self.sum_ms, ..SortedTimes::default() };
         let first_pages = (0..)
             .zip(self.first_pages)

@@ -37,12 +37,13 @@ impl Aggregate<Vec<u8>, Vec<u8>> for PackCells {
         if bytes.len() >= IDS_PER_BATCH as usize * row.len() * MAX_CELL_BYTES {
             return Err(rusqlite::Error::UserFunctionError(OUT_OF_ORDER.into()));
         }
-        for column in 0..row.len() {
-            match row.get_raw(column) {
+        for argument in (0..row.len()).rev() {
+            match row.get_raw(argument) {
                 ValueRef::Null => bytes.push(NULL_TAG),
                 ValueRef::Integer(number) => {
-                    bytes.push(INTEGER_TAG);
-                    bytes.extend_from_slice(&number.to_be_bytes());
+                    let mut cell = [INTEGER_TAG; MAX_CELL_BYTES];
+                    cell[1..].copy_from_slice(&number.to_be_bytes());
+                    bytes.extend_from_slice(&cell);
                 }
                 _ => bytes.push(OTHER_TAG),
             }
@@ -81,7 +82,8 @@ impl<'c> Batches<'c> {
                 .split(';')
                 .any(|ours| ours.split_whitespace().eq(sql.split_whitespace()))
         });
-        let cells = columns.replace(' ', ", ");
+        // Asked for its last cell first, SQLite parses a row's header in one go.
+        let cells = Vec::from_iter(columns.rsplit(' ')).join(", ");
         Ok(is_ours.then(|| Self {
             connection,
             first_id_sql: format!("SELECT id FROM {table} NOT INDEXED WHERE id >= ? ORDER BY id"),

@@ -22,6 +22,7 @@ mod batches;
 mod cursor;
 mod error;
 mod file;
+mod hand_over;
 mod late;
 mod outline;
 mod profile;

@@ -77,7 +77,8 @@ impl RowReader for RecordingFile {
         if wanted.contains(Wanted::GROUPED) {
             self.seal()?;
         }
-        let mut hasher = self.seal.is_none().then(ContentHasher::default);
+        let mut hasher =
+            self.seal.is_none().then(ContentHasher::start).transpose().map_err(StoreError::from)?;
         // A connection can be lent to another thread only as a whole.
         let (database, outline, lent_hasher) = (&mut self.database, &self.outline, hasher.as_mut());
         let scan =

@@ -33,7 +33,7 @@ pub(crate) fn seal(connection: &Connection) -> Result<Seal, StoreError> {
 }
 
 pub(crate) fn content_hash(connection: &Connection) -> Result<String, StoreError> {
-    let mut hasher = ContentHasher::default();
+    let mut hasher = ContentHasher::start()?;
     for table in table_names(connection)? {
         hash_table(connection, &table, &mut hasher)?;
     }
@@ -288,7 +288,7 @@ impl<'a> Scan<'a> {
             let names = Vec::from_iter(FRAMES.columns.split(' ').map(String::from));
             let mut cells = Cells::empty(&names);
             while cells.read_next(&mut batches, hasher.as_deref_mut())? {
-                visit((FRAMES.decode)(&cells)?)?;
+                visit(decode::frame(&cells)?)?;
             }
         } else {
             let mut frames = query.cursor(FRAMES.decode, hasher)?;
@@ -312,23 +312,28 @@ impl<'a> Scan<'a> {
         let mut late = self.children_query(has_late, &FRAMES, &decode::LATE_VALUES)?;
         let mut late = late.cursor(decode::LATE_VALUES.decode, None)?;
         let has_breakdowns = self.merges_breakdowns_with_frames();
-        self.for_each_stored_frame(hasher, |stored| {
-            while has_breakdowns
-                && let Some(breakdown) = next_breakdown(Some((stored.stream, stored.item.at)))?
-            {
-                visit(breakdown)?;
-            }
-            let mut values = if has_values { values.children_of(stored.id)? } else { Vec::new() };
-            if has_late {
-                values.append(&mut late.children_of(stored.id)?);
-            }
-            let row = Row::Frame(stored.stream, stored.item, values);
-            // Not through `checked`, whose copies of the row would show in the time of a long file.
-            if !self.outline.declares_numbers_of(&row) {
-                return Err(unknown_id(FRAMES.name).into());
-            }
-            visit(row)
-        })?;
+        self.for_each_stored_frame(
+            hasher,
+            #[inline(always)]
+            |stored| {
+                while has_breakdowns
+                    && let Some(breakdown) = next_breakdown(Some((stored.stream, stored.item.at)))?
+                {
+                    visit(breakdown)?;
+                }
+                let mut values =
+                    if has_values { values.children_of(stored.id)? } else { Vec::new() };
+                if has_late {
+                    values.append(&mut late.children_of(stored.id)?);
+                }
+                let row = Row::Frame(stored.stream, stored.item, values);
+                // Not through `checked`, whose copies of the row would show in the time of a long file.
+                if !self.outline.declares_numbers_of(&row) {
+                    return Err(unknown_id(FRAMES.name).into());
+                }
+                visit(row)
+            },
+        )?;
         while let Some(breakdown) = next_breakdown(None)? {
             visit(breakdown)?;
         }

@@ -1,11 +1,22 @@
 //! The seal: a SHA-256 of what the tables hold, whatever pages SQLite has put it on.
 
+use std::{
+    convert::Infallible,
+    io,
+    thread::{self, JoinHandle},
+};
+
 use rusqlite::types::ValueRef;
 use sha2::{Digest, Sha256};
+
+use crate::hand_over::{self, Giver};
 
 pub(crate) const NULL_TAG: u8 = b'n';
 /// The integer follows in eight bytes, big-endian.
 pub(crate) const INTEGER_TAG: u8 = b'i';
+
+/// Waking the thread that hashes costs as much as hashing tens of KiB.
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// Whether a file's content matches its seal.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,14 +36,28 @@ impl Seal {
 }
 
 /// Hashes tables and their cells. The caller gives them in the order that `docs/reference/file-format.md` defines.
-#[derive(Default)]
+///
+/// The hash runs on a thread of its own, since the caller's is kept busy by SQLite.
 pub(crate) struct ContentHasher {
-    sha256: Sha256,
-    /// Hashing a few bytes at a time would cost more than the hash itself.
     pending: Vec<u8>,
+    chunks: Giver<u8>,
+    hashing: JoinHandle<Sha256>,
 }
 
 impl ContentHasher {
+    pub fn start() -> io::Result<Self> {
+        let (chunks, taker) = hand_over::channel();
+        let hash = move || {
+            let mut sha256 = Sha256::new();
+            let Ok(()) = taker.try_for_each(|chunk| {
+                sha256.update(chunk);
+                Ok::<(), Infallible>(())
+            });
+            sha256
+        };
+        Ok(Self { pending: Vec::new(), chunks, hashing: thread::Builder::new().spawn(hash)? })
+    }
+
     pub fn add_table(&mut self, name: &str, columns: &[&str]) {
         self.add_bytes(b'T', name.as_bytes());
         columns.iter().for_each(|column| self.add_bytes(b'C', column.as_bytes()));
@@ -51,23 +76,23 @@ impl ContentHasher {
 
     /// Adds cells that are already in the form that [`Self::add_cell`] gives them.
     pub fn add_encoded_cells(&mut self, bytes: &[u8]) {
-        self.sha256.update(&self.pending);
-        self.pending.clear();
-        self.sha256.update(bytes);
+        self.pending.extend_from_slice(bytes);
+        self.end_row();
     }
 
     /// The caller says when a row has ended, so that the buffer is not looked at for every cell.
     #[inline]
     pub fn end_row(&mut self) {
-        if self.pending.len() >= 16 << 10 {
-            self.sha256.update(&self.pending);
-            self.pending.clear();
+        if self.pending.len() >= CHUNK_BYTES {
+            self.chunks.give(&mut self.pending);
         }
     }
 
-    pub fn finish(mut self) -> String {
-        self.sha256.update(&self.pending);
-        self.sha256.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    pub fn finish(self) -> String {
+        let Self { pending, chunks, hashing } = self;
+        drop(chunks);
+        let sha256 = hashing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        sha256.chain_update(pending).finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     #[inline]

@@ -29,18 +29,21 @@ pub(super) const FRAMES: Table<Stored<Frame>> = Table {
     name: "frames",
     columns: "id stream at_ns time_ns requested_ns draw_ns displayed warm_up",
     group_by: Some("stream"),
-    decode: |row| {
-        let item = Frame {
-            at: row.time(2)?,
-            time: row.optional_time(3)?,
-            requested: row.optional_time(4)?,
-            draw: row.optional_time(5)?,
-            displayed: row.optional_count(6)?.map(|flag| flag != 0),
-            warm_up: row.count(7)? != 0,
-        };
-        Ok(Stored { id: row.count(0)?, stream: row.number(1)?, item })
-    },
+    decode: frame,
 };
+
+#[inline(always)]
+pub(super) fn frame(row: &Cells) -> Result<Stored<Frame>, StoreError> {
+    let item = Frame {
+        at: row.time(2)?,
+        time: row.optional_time(3)?,
+        requested: row.optional_time(4)?,
+        draw: row.optional_time(5)?,
+        displayed: row.optional_count(6)?.map(|flag| flag != 0),
+        warm_up: row.count(7)? != 0,
+    };
+    Ok(Stored { id: row.count(0)?, stream: row.number(1)?, item })
+}
 
 pub(super) const FRAME_VALUES: Table<(u64, (usize, f64))> = Table {
     name: "frame_values",
