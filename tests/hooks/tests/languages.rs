@@ -84,3 +84,19 @@ _ctypes.dlclose(link._handle)
     assert_eq!(names, json!(["\u{FFFD}", "x".repeat(197) + "…", null]));
     assert_eq!(summary["metrics"]["g"]["unit"], "number");
 }
+
+#[test]
+fn an_app_that_says_when_it_wants_a_frame_is_idle_until_then() {
+    let session = Session::new();
+    let script = r#"
+import ctypes, time
+link = ctypes.CDLL("libframetare_c.so")
+for frame in range(20):
+    time.sleep(2.5 if frame == 10 else 0.01)
+    link.frametare_request_frame()
+    link.frametare_frame()
+"#;
+    succeeds(session.record("-- /usr/bin/python3 -c").arg(script));
+    let frames = &session.summary()["frames"][0];
+    assert!(frames["idle_s"].as_f64() > Some(2.4) && frames["frozen_s"] == 0.0, "{frames}");
+}
