@@ -13,6 +13,8 @@ use frametare_report::{StreamSummary, format};
 const HISTORY: usize = 240;
 /// Far more than any display shows in a second.
 const MAX_FRAMES_IN_A_TICK: usize = 20_000;
+/// A window that draws steadily can go for nearly so long between two polls.
+const ANDROID_POLL_S: u32 = 3;
 
 /// A line of the view.
 pub struct Line {
@@ -23,6 +25,8 @@ pub struct Line {
     pub missing_slots: u64,
     /// Whether it is of a window that draws on demand, and had no frame in the last second.
     is_idle: bool,
+    /// The seconds since its last frames came.
+    empty_seconds: u32,
     is_hidden: bool,
 }
 
@@ -34,6 +38,7 @@ impl Line {
             history: VecDeque::new(),
             missing_slots: 0,
             is_idle: false,
+            empty_seconds: 0,
             is_hidden: false,
         }
     }
@@ -117,6 +122,10 @@ impl Recent {
         self.streams.retain(|number, (line, frames)| {
             let stats = StreamSummary::from_frames(&self.all_streams[*number], frames);
             let is_android_window = self.all_streams[*number].timing == Timing::FromIntendedVsync;
+            line.empty_seconds = if frames.is_empty() { line.empty_seconds + 1 } else { 0 };
+            if is_android_window && (1..ANDROID_POLL_S).contains(&line.empty_seconds) {
+                return true;
+            }
             line.is_idle =
                 frames.is_empty() && (self.resting.contains(number) || is_android_window);
             frames.clear();

@@ -196,6 +196,15 @@ fn a_still_screen_is_idle_and_its_old_frames_are_not_counted() {
 }
 
 #[test]
+fn progress_does_not_call_a_window_idle_between_two_polls() {
+    let phone = AndroidSimulator::start(&["--steady"]);
+    let record =
+        ["record", "--android", "--app", "com.example.demo", "--duration", "7s", "--no-summary"];
+    let progress = Outcome::capture(&mut phone.command(&record)).stderr;
+    assert!(progress.contains(" fps") && !progress.contains("idle"), "{progress}");
+}
+
+#[test]
 fn a_restart_or_a_disconnect_gives_missing_slots_and_a_new_epoch() {
     let cases =
         [("--restart-app", "the app is not running"), ("--disconnect", "stopped answering")];
