@@ -1,6 +1,6 @@
 //! Finds hitches: frames that are much longer than those around them.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use crate::{
     Cause, FrameParts, LogPlace, SlowStretch, UNKNOWN_DISPLAY_BUDGET,
@@ -49,9 +49,16 @@ pub struct HitchFinder {
     /// How many of those have been judged, and are kept only as neighbours.
     judged: usize,
     slow_stretches: SlowStretches,
+    /// `None` if every frame is judged.
+    span: Option<RangeInclusive<Duration>>,
 }
 
 impl HitchFinder {
+    /// Judges only the frames of `span`. The others are their neighbours.
+    pub fn within(span: RangeInclusive<Duration>) -> Self {
+        Self { span: Some(span), ..Self::default() }
+    }
+
     /// Adds the stream's next frame that has a time and is no warm-up.
     #[inline]
     pub fn push(
@@ -84,6 +91,9 @@ impl HitchFinder {
         let shortest = self.times_ns.iter().copied().min().unwrap_or_default();
         let limit_ns = shortest.saturating_mul(2).min(SlowStretches::MIN_FRAME_NS);
         for index in (self.judged..end).filter(|index| self.times_ns[*index] > limit_ns) {
+            if self.span.as_ref().is_some_and(|span| !span.contains(&self.presents[index])) {
+                continue;
+            }
             // While an app waits for events, nobody waits for the app.
             let waited = self.parts[index].time(Part::EventWait);
             let excused = waited.unwrap_or_default().saturating_add(self.parts[index].poll_delay());

@@ -157,7 +157,7 @@ impl SummaryAccumulator {
             }
             Row::Stream(number, stream) if number == self.streams.len() => {
                 self.sample_stats = None;
-                self.streams.push(StreamAccumulator::new(stream.timing));
+                self.streams.push(StreamAccumulator::new(stream.timing, span));
             }
             Row::Field(_, field) => self.parts.declare(&field),
             Row::Metric(number, metric) => {

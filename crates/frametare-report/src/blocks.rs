@@ -1,5 +1,7 @@
 //! The figures of consecutive blocks of a stream, which show how much they vary within one run.
 
+use std::time::Duration;
+
 use frametare_core::{PartPicker, Row, RowReader, ScanError, Wanted};
 
 use crate::{StreamSummary, stream::StreamAccumulator};
@@ -53,7 +55,8 @@ struct BlockSplitter<'a> {
 
 impl<'a> BlockSplitter<'a> {
     fn new(stream: &'a StreamSummary, blocks: u64) -> Self {
-        let blocks = (0..blocks).map(|_| StreamAccumulator::new(stream.frame_time)).collect();
+        let all = Duration::ZERO..=Duration::MAX;
+        let blocks = (0..blocks).map(|_| StreamAccumulator::new(stream.frame_time, &all)).collect();
         Self { stream, blocks, frames: 0, breakdowns: 0 }
     }
 

@@ -241,7 +241,7 @@ impl LiveFrames {
     fn summary(&self, number: usize, frames: &[StreamFrame], from: Duration) -> StreamSummary {
         let outline = &self.recording.outline;
         let (stream, span) = (&outline.streams[number], from..=outline.duration.max(from));
-        let mut accumulator = StreamAccumulator::new(stream.timing);
+        let mut accumulator = StreamAccumulator::new(stream.timing, &span);
         for (_, frame, values) in frames {
             accumulator.push_frame(frame, values, &self.parts, &span);
         }

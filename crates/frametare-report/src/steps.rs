@@ -1,16 +1,21 @@
 //! The figures of each step, which runs from one marker to the next or to the end.
 
-use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    ops::{Range, RangeInclusive},
+    time::Duration,
+};
 
 use frametare_core::{
-    Marker, MetricAccumulator, Outline, PartPicker, Row, RowReader, ScanError, Wanted,
+    Frame, Marker, MetricAccumulator, Outline, PartPicker, Row, RowReader, ScanError, Wanted,
     stats::seconds,
 };
 use serde::Serialize;
 
 use crate::{
     FrameSpan, FunctionSummary, MetricSummary, Span, StreamSummary, Summary, ZoneSummary,
-    read_costs, stream::StreamAccumulator,
+    read_costs,
+    stream::{NEIGHBOUR_FRAMES, StreamAccumulator},
 };
 
 const MAX_STEPS: usize = 1000;
@@ -52,6 +57,40 @@ struct Step {
     metrics: Vec<MetricAccumulator>,
 }
 
+type FrameWithValues = (Frame, Vec<(usize, f64)>);
+
+/// Gives each step its frames of one stream, and their neighbours on each side.
+#[derive(Default)]
+struct FrameDealer {
+    recent: VecDeque<FrameWithValues>,
+    /// The steps that have begun, and still take frames.
+    open: Range<usize>,
+}
+
+impl FrameDealer {
+    fn deal(
+        &mut self,
+        frame: FrameWithValues,
+        steps: &mut [Step],
+        push: impl Fn(&mut Step, &FrameWithValues),
+    ) {
+        while let Some(step) =
+            steps.get_mut(self.open.end).filter(|step| *step.span.start() <= frame.0.at)
+        {
+            self.recent.iter().for_each(|earlier| push(step, earlier));
+            self.open.end += 1;
+        }
+        steps[self.open.clone()].iter_mut().for_each(|step| push(step, &frame));
+        self.recent.push_back(frame);
+        if self.recent.len() > NEIGHBOUR_FRAMES
+            && let Some((oldest, _)) = self.recent.pop_front()
+        {
+            self.open.start +=
+                steps[self.open.clone()].partition_point(|step| *step.span.end() < oldest.at);
+        }
+    }
+}
+
 impl Summary {
     /// Fills in [`Summary::steps`], in one more scan if the span has markers.
     pub fn read_steps(
@@ -65,8 +104,9 @@ impl Summary {
         let mut spans = spans_of_steps(&outline.markers, span.range());
         let mut steps = Vec::from_iter(spans.by_ref().take(max_steps).map(|(name, span)| Step {
             name: name.into(),
+            streams:
+                streams.iter().map(|whole| StreamAccumulator::for_part_of(whole, &span)).collect(),
             span,
-            streams: streams.iter().map(StreamAccumulator::for_part_of).collect(),
             metrics: outline.metrics.iter().map(|_| MetricAccumulator::default()).collect(),
         }));
         if spans.next().is_some() {
@@ -82,12 +122,13 @@ impl Summary {
         let (interval, parts) = (outline.info.interval, PartPicker::new(&outline.fields));
         let place_of = |number: usize| streams.iter().position(|stream| stream.number == number);
         let wanted = Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::SAMPLES | Wanted::PUBLISHED;
+        let mut dealers = Vec::from_iter(streams.iter().map(|_| FrameDealer::default()));
         recording.for_each(wanted, |row| match row {
             Row::Frame(stream, frame, values) => {
                 let Some(place) = place_of(stream) else { return };
-                for step in steps_at(&mut steps, frame.at) {
-                    step.streams[place].push_frame(&frame, &values, &parts, &step.span);
-                }
+                dealers[place].deal((frame, values), &mut steps, |step, (frame, values)| {
+                    step.streams[place].push_frame(frame, values, &parts, &step.span);
+                });
             }
             Row::Breakdown(stream, breakdown) => {
                 let Some(place) = place_of(stream) else { return };

@@ -19,7 +19,11 @@ use frametare_core::{
 use serde::Serialize;
 
 use self::screen::HeldFrame;
-pub(crate) use self::{accumulator::StreamAccumulator, hitches::Hitches, limit::Holdback};
+pub(crate) use self::{
+    accumulator::{NEIGHBOUR_FRAMES, StreamAccumulator},
+    hitches::Hitches,
+    limit::Holdback,
+};
 pub use self::{latencies::LatencySummary, limit::Limit};
 
 /// The figures of one stream of frames. One that cannot be known is `None`.
@@ -182,7 +186,7 @@ impl StreamSummary {
     pub fn from_frames(stream: &Arc<Stream>, frames: &[Frame]) -> Self {
         let presents = || frames.iter().map(|frame| frame.at);
         let span = presents().min().unwrap_or_default()..=presents().max().unwrap_or_default();
-        let mut accumulator = StreamAccumulator::new(stream.timing);
+        let mut accumulator = StreamAccumulator::new(stream.timing, &span);
         for frame in frames {
             accumulator.push_frame(frame, &[], &PartPicker::default(), &span);
         }

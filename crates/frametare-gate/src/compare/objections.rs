@@ -8,6 +8,7 @@ use super::{
     pair::{FigurePair, ONE_WAY_ALARMS},
     repeats,
     run::{FiguresByName, Measured, Run, RunStream},
+    steps,
     streams::StreamMatch,
 };
 use crate::figure::Part;
@@ -262,6 +263,7 @@ impl Sides<'_> {
         }
         objections.extend(self.new_leak(|base| base.is_none_or(|bytes| bytes == 0.0)));
         objections.extend(self.early_quit().filter(|_| objections.is_empty()));
+        objections.extend(steps::objection(self.base, self.new).filter(|_| objections.is_empty()));
         objections.extend(self.run_with_few_frames().filter(|_| objections.is_empty()));
         let is_speed_known =
             pairs.iter().any(|pair| Some(&*pair.name) == speed && pair.difference.is_some());

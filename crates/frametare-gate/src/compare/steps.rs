@@ -71,3 +71,15 @@ pub(super) fn warning(runs: &[&Run]) -> Option<String> {
     (!names.is_empty())
         .then(|| format!("these steps are not in every run, and are not compared: {names}"))
 }
+
+/// A build that leaves work out would seem quicker. A step that has only a new name is no such case.
+pub(super) fn objection(base: &[&Run], new: &[&Run]) -> Option<String> {
+    let has_all = |step: &&String| base.iter().all(|run| run.steps.contains(step));
+    let has_none = |step: &&String| base.iter().all(|run| !run.steps.contains(step));
+    let expected = base.first()?.steps.iter().filter(has_all).collect_vec();
+    new.iter().find_map(|run| {
+        let lacking = expected.iter().filter(|step| !run.steps.contains(step)).collect_vec();
+        let step = lacking.get(run.steps.iter().filter(has_none).count())?;
+        Some(format!("{} lacks the step {step:?}, which every base run has", run.name))
+    })
+}

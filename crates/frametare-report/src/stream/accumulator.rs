@@ -23,6 +23,9 @@ use super::{
     smoothness::Smoothness,
 };
 
+/// How far the frames that decide on a hitch and on a burst reach, with room to spare.
+pub(crate) const NEIGHBOUR_FRAMES: usize = 64;
+
 #[derive(Default)]
 pub(crate) struct StreamAccumulator {
     count: u64,
@@ -55,14 +58,16 @@ struct ValueTotals {
 }
 
 impl StreamAccumulator {
-    pub fn new(timing: Timing) -> Self {
+    /// Every other method must be given the same `span`, or a part of it that has all its frames.
+    pub fn new(timing: Timing, span: &RangeInclusive<Duration>) -> Self {
         let pacing = (timing == Timing::FromIntendedVsync).then(Pacing::default);
-        Self { gap: LongestGap::new(timing), pacing, ..Self::default() }
+        let smoothness = Smoothness::within(span);
+        Self { gap: LongestGap::new(timing), pacing, smoothness, ..Self::default() }
     }
 
-    /// For a part of the span of `whole`. It needs only the frames of that part.
-    pub fn for_part_of(whole: &StreamSummary) -> Self {
-        Self { first_ever: whole.first_ever, ..Self::new(whole.frame_time) }
+    /// For a part of the span of `whole`. It needs only the frames of that part, and [`NEIGHBOUR_FRAMES`] on each side.
+    pub fn for_part_of(whole: &StreamSummary, span: &RangeInclusive<Duration>) -> Self {
+        Self { first_ever: whole.first_ever, ..Self::new(whole.frame_time, span) }
     }
 
     #[inline]
@@ -75,6 +80,10 @@ impl StreamAccumulator {
     ) {
         self.first_ever.get_or_insert(frame.at);
         if !span.contains(&frame.at) {
+            if let Some(time) = frame.time.filter(|_| !frame.warm_up) {
+                let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
+                self.bursts.push(timed, |judged| self.smoothness.push(judged, span));
+            }
             return;
         }
         self.gap.push(frame);
@@ -97,7 +106,7 @@ impl StreamAccumulator {
             self.held_frames.push_frame(frame.at, time);
             let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
             timed.parts.split().inspect(|split| self.split.push(split, timed.parts.gpu_work_ms()));
-            self.bursts.push(timed, |judged| self.smoothness.push(judged));
+            self.bursts.push(timed, |judged| self.smoothness.push(judged, span));
         }
         if let Some(draw) = frame.draw {
             self.draws.push(draw);
@@ -168,7 +177,7 @@ impl StreamAccumulator {
             let (_, totals) = self.values.iter().find(|(field, _)| *fields[**field] == wanted)?;
             Some(totals.sum as u64)
         };
-        self.bursts.finish(|judged| self.smoothness.push(judged));
+        self.bursts.finish(|judged| self.smoothness.push(judged, span));
         let Smoothness {
             frame_times,
             seen_times,

@@ -21,15 +21,21 @@ pub(super) struct JankCounter {
 impl JankCounter {
     #[inline]
     pub fn push(&mut self, time: Duration) {
-        let [first, second, third] = self.last_three_times;
         if millis(time) > JANK_MS
-            && let [Some(first), Some(second), Some(third)] = [first, second, third]
+            && let [Some(first), Some(second), Some(third)] = self.last_three_times
             && time.as_nanos() * 3 > (first.as_nanos() + second.as_nanos() + third.as_nanos()) * 2
         {
             self.count += 1;
             self.big_count += u64::from(millis(time) > BIG_JANK_MS);
             self.total_ms += millis(time);
         }
+        self.push_neighbour(time);
+    }
+
+    /// Adds a frame that is not counted.
+    #[inline]
+    pub fn push_neighbour(&mut self, time: Duration) {
+        let [_, second, third] = self.last_three_times;
         self.last_three_times = [second, third, Some(time)];
     }
 

@@ -1,6 +1,6 @@
 //! The figures that go by the times that a person saw. Those are the frame times, unless presents come in bursts.
 
-use std::time::Duration;
+use std::{ops::RangeInclusive, time::Duration};
 
 use frametare_core::{Distribution, HitchFinder, JudgedFrame, stats::millis};
 
@@ -26,8 +26,26 @@ pub(super) struct Smoothness {
 }
 
 impl Smoothness {
+    pub fn within(span: &RangeInclusive<Duration>) -> Self {
+        Self { hitch_finder: HitchFinder::within(span.clone()), ..Self::default() }
+    }
+
+    /// A frame outside the span is only a neighbour: whether a frame stands out must not depend on where a span is cut.
     #[inline]
-    pub fn push(&mut self, JudgedFrame { frame, seen_time, burst_time }: JudgedFrame) {
+    pub fn push(&mut self, judged: JudgedFrame, span: &RangeInclusive<Duration>) {
+        let JudgedFrame { frame, seen_time, .. } = judged;
+        if span.contains(&frame.at) {
+            self.count(&judged);
+        } else if let Some(time) = seen_time {
+            self.janks.push_neighbour(time.saturating_sub(frame.parts.poll_delay()));
+        }
+        if let Some(time) = seen_time {
+            self.hitch_finder.push(frame.at, time, frame.parts, |hitch| self.hitches.add(hitch));
+        }
+    }
+
+    #[inline]
+    fn count(&mut self, &JudgedFrame { ref frame, seen_time, burst_time }: &JudgedFrame) {
         if burst_time.is_some() {
             self.in_bursts += 1;
             self.seen_times.get_or_insert_with(|| self.frame_times.clone());
@@ -46,6 +64,5 @@ impl Smoothness {
         let poll_delay = frame.parts.poll_delay();
         self.held_up += u64::from(poll_delay >= MIN_NOTICED_DELAY);
         self.janks.push(time.saturating_sub(poll_delay));
-        self.hitch_finder.push(frame.at, time, frame.parts, |hitch| self.hitches.add(hitch));
     }
 }

@@ -1,7 +1,8 @@
 //! Named steps: `mark`, scripts on phones, and gates and comparisons that name a step.
 
-use std::{fs, process::Command};
+use std::{fs, process::Command, sync::Arc, time::Duration};
 
+use frametare_core::{Event, Frame, Marker, Origin, Stream, Timing};
 use serde_json::{Value, json};
 
 use crate::{
@@ -209,6 +210,58 @@ fn a_step_has_the_figures_of_its_span() {
 }
 
 #[test]
+fn slow_frames_beside_a_marker_are_hitches_and_janks_in_their_step_too() {
+    let folder = Folder::new();
+    let (mut events, mut at) = (Vec::new(), Duration::ZERO);
+    let stream = Arc::new(Stream::new("main", Timing::BetweenPresents));
+    // Each step ends or begins with ten slow frames.
+    for (step, runs) in [
+        ("first", [(100, 10), (10, 100)]),
+        ("second", [(100, 10), (100, 10)]),
+        ("third", [(10, 100), (100, 10)]),
+    ] {
+        let name = step.into();
+        events.push(Event::Marker(Marker { at: at + Duration::from_millis(1), name }));
+        for time_ms in runs.into_iter().flat_map(|(count, time_ms)| vec![time_ms; count]) {
+            let time = Duration::from_millis(time_ms);
+            at += time;
+            events.push(Event::Frame(
+                stream.clone(),
+                Frame { at, time: Some(time), ..Frame::default() },
+                Vec::new(),
+            ));
+        }
+    }
+    folder.write_recording("run.tare", Origin::Simulator, at, events);
+    let summary = folder.summary("run.tare");
+    let counts = |part: &Value| json!([part["frames"][0]["hitches"], part["frames"][0]["jank"]]);
+    let of_steps = Vec::from_iter(summary["steps"].as_array().unwrap().iter().map(counts));
+    assert_eq!(json!([counts(&summary), of_steps]), json!([[20, 4], [[10, 2], [0, 0], [10, 2]]]));
+    for step in ["first", "third"] {
+        let check = ["check", "run.tare", "--step", step, "--require", "frames.hitches < 10"];
+        folder.run(&check).fails_verdict("frames.hitches");
+    }
+}
+
+#[test]
+fn a_build_that_leaves_a_step_out_is_not_better_and_one_that_renames_it_is_compared() {
+    let folder = Folder::new();
+    for run in 0..3 {
+        let time_ms = 10.0 + 0.01 * f64::from(run);
+        folder.write_steps(&format!("base{run}"), &[("open", time_ms), ("scroll", 2.0 * time_ms)]);
+        folder.write_steps(&format!("less{run}"), &[("open", time_ms), ("open", time_ms)]);
+        folder.write_steps(&format!("renamed{run}"), &[("open", time_ms), ("pan", 2.0 * time_ms)]);
+    }
+    let compare = |side: &str| {
+        let words =
+            format!("compare --fail-if-worse base0 base1 base2 --with {side}0 {side}1 {side}2");
+        folder.run(&Vec::from_iter(words.split(' ')))
+    };
+    compare("less").fails_verdict(r#"lacks the step "scroll""#);
+    compare("renamed").succeeds();
+}
+
+#[test]
 fn every_time_of_a_step_is_judged_and_a_missing_step_fails() {
     let folder = Folder::new();
     folder.write_steps("run.tare", &[("scroll", 10.0), ("rest", 50.0), ("scroll", 20.0)]);
@@ -235,10 +288,10 @@ fn every_time_of_a_step_is_judged_and_a_missing_step_fails() {
 #[test]
 fn a_freeze_at_the_end_of_a_step_is_shown_and_warned_of() {
     let folder = Folder::new();
-    let length = std::time::Duration::from_secs(3);
+    let length = Duration::from_secs(3);
     folder.write_recording(
         "run.tare",
-        frametare_core::Origin::Simulator,
+        Origin::Simulator,
         length,
         crate::support::step_events(&[("load", 10.0)]),
     );
