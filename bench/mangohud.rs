@@ -4,12 +4,11 @@ use std::{
     fs,
     path::Path,
     process::{Command, Stdio},
-    thread,
     time::Duration,
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use bench_results::Results;
+use bench_support::{Results, programs};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -25,7 +24,7 @@ pub struct Tools {
 
 pub const FRAMETARE: Tools = Tools { frametare: true, mangohud: false };
 const MANGOHUD: Tools = Tools { frametare: false, mangohud: true };
-const NEITHER: Tools = Tools { frametare: false, mangohud: false };
+pub const NEITHER: Tools = Tools { frametare: false, mangohud: false };
 const BOTH: Tools = Tools { frametare: true, mangohud: true };
 
 /// How to start things.
@@ -189,26 +188,8 @@ fn same_frames<'a>(ours: &'a [f64], theirs: &[f64]) -> Option<&'a [f64]> {
 /// Prints an app's CPU time for a frame, with all its threads, and its peak memory.
 pub fn measure(app: &mut Command, frames: u32) -> Result<()> {
     let mut child = app.stdout(Stdio::null()).spawn()?;
-    let read = |file| fs::read_to_string(format!("/proc/{}/{file}", child.id()));
-    let peak_kib = || {
-        read("status").ok()?.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
-        })
-    };
-    let peak_kib = std::iter::from_fn(peak_kib)
-        .inspect(|_| thread::sleep(Duration::from_millis(50)))
-        .last()
-        .context("the app ended at once")?;
-    let stat = read("stat")?;
-    let ticks = stat
-        .rsplit(") ")
-        .next()
-        .unwrap_or_default()
-        .split(' ')
-        .skip(11)
-        .take(2)
-        .map(str::parse::<f64>);
-    println!("{} {}", ticks.sum::<Result<f64, _>>()? * 1e4 / f64::from(frames), peak_kib / 1024.0);
+    let peak_mib = programs::last_peak_mib(child.id(), Duration::from_millis(50))?;
+    println!("{} {peak_mib}", programs::cpu_s(child.id())? * 1e6 / f64::from(frames));
     ensure!(child.wait()?.success(), "the app failed");
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! What the overlay adds to an app, beside MangoHud with like figures. `docs/reference/performance.md` has the method.
 
 use std::{
-    env, fs,
+    env,
     path::Path,
     process::{Command, ExitCode, Stdio},
     thread,
@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use bench_results::Results;
+use bench_support::{Results, programs};
 use frametare_core::stats::median;
 use tempfile::TempDir;
 
@@ -30,10 +30,11 @@ fn main() -> Result<ExitCode> {
 
 fn compare(frametare: &Path) -> Result<ExitCode> {
     let folder = TempDir::new()?;
-    let gl_app = folder.path().join("app").display().to_string();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/opengl/app.c");
-    let flags = ["-O2", "-DSIZE=640,480", "-o", &gl_app, source, "-lGL", "-lX11"];
-    ensure!(Command::new("cc").args(flags).status()?.success(), "app.c did not compile");
+    let gl_app = programs::compile(
+        &folder.path().join("app"),
+        "opengl/app.c",
+        &["-DSIZE=640,480", "-lGL", "-lX11"],
+    )?;
     let vkcube = Vec::from_iter("vkcube --present_mode 0 --width 400 --height 300 --c".split(' '));
 
     let mut results = Results::default();
@@ -87,17 +88,10 @@ fn run(frametare: &Path, side: usize, app: &[&str], frame_count: u32) -> Result<
 fn measure(app: &[String]) -> Result<()> {
     let start = Instant::now();
     let mut child = Command::new(&app[0]).args(&app[1..]).stdout(Stdio::null()).spawn()?;
-    let status = format!("/proc/{}/status", child.id());
-    let watcher = thread::spawn(move || {
-        let peak_kib = || {
-            let status = fs::read_to_string(&status).ok()?;
-            status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()
-        };
-        std::iter::from_fn(peak_kib).inspect(|_| thread::sleep(Duration::from_millis(50))).last()
-    });
+    let pid = child.id();
+    let watcher = thread::spawn(move || programs::last_peak_mib(pid, Duration::from_millis(50)));
     ensure!(child.wait()?.success(), "the app failed");
     let seconds = start.elapsed().as_secs_f64();
-    let peak_kib = watcher.join().ok().flatten().context("the app ended at once")?;
-    println!("{seconds} {}", peak_kib / 1024.0);
+    println!("{seconds} {}", watcher.join().ok().context("the watcher failed")??);
     Ok(())
 }

@@ -9,8 +9,8 @@ use std::{
     process::{Command, ExitCode},
 };
 
-use anyhow::{Result, bail, ensure};
-use bench_results::Results;
+use anyhow::{Result, bail};
+use bench_support::{Results, programs};
 use tempfile::TempDir;
 use test_support::Desktop;
 
@@ -34,20 +34,13 @@ fn main() -> Result<ExitCode> {
 
 fn compare(frametare: &Path) -> Result<ExitCode> {
     let folder = TempDir::new()?;
-    let compile = |name: &str, file: &str, libraries: &str| -> Result<String> {
-        let (output, source) =
-            (folder.path().join(name), format!("{}/{file}", env!("CARGO_MANIFEST_DIR")));
-        let status = Command::new("cc")
-            .args(["-O2", &source, "-o"])
-            .arg(&output)
-            .args(libraries.split(' '))
-            .status()?;
-        ensure!(status.success(), "{file} did not compile");
-        Ok(output.display().to_string())
-    };
-    let glx = compile("glx", "opengl/app.c", "-lGL -lX11")?;
-    let egl =
-        compile("egl", "../tests/hooks/c/reconnect.c", "-lwayland-client -lwayland-egl -lEGL")?;
+    let compile = |name, source, flags| programs::compile(&folder.path().join(name), source, flags);
+    let glx = compile("glx", "opengl/app.c", &["-lGL", "-lX11"])?;
+    let egl = compile(
+        "egl",
+        "../tests/hooks/c/reconnect.c",
+        &["-lwayland-client", "-lwayland-egl", "-lEGL"],
+    )?;
     let wayland = Desktop::headless_wayland(128, 128);
     let variables = wayland.command("env");
     let variables = variables

@@ -11,7 +11,7 @@ use std::{
     time::Instant,
 };
 
-use bench_results::Results;
+use bench_support::Results;
 use frametare_core::stats;
 use frametare_ledger::{Handle, Kind, Ledger};
 use frametare_link::protocol;

@@ -12,10 +12,10 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use bench_results::Results;
+use bench_support::{Results, programs};
 use tempfile::TempDir;
 
-use crate::mangohud::{Bench, FRAMETARE, median};
+use crate::mangohud::{Bench, FRAMETARE, NEITHER, median};
 
 const FRAMES: u32 = 12_000;
 const START_ROUNDS: usize = 21;
@@ -37,13 +37,8 @@ fn main() -> Result<ExitCode> {
 
 fn compare(frametare: &Path) -> Result<ExitCode> {
     let folder = TempDir::new()?;
-    let compile = |name: &str, file: &str, flags: &[&str]| -> Result<String> {
-        let output = folder.path().join(name).display().to_string();
-        let source = format!("{}/opengl/{file}", env!("CARGO_MANIFEST_DIR"));
-        let status =
-            Command::new("cc").args(["-O2", "-o", &output, &source]).args(flags).status()?;
-        ensure!(status.success(), "{file} did not compile");
-        Ok(output)
+    let compile = |name, file, flags: &[&str]| {
+        programs::compile(&folder.path().join(name), &format!("opengl/{file}"), flags)
     };
     let driver = compile("driver.so", "idle_driver.c", &["-shared", "-fPIC"])?;
     let swaps = compile("swaps", "time_swaps.c", &[&driver])?;
@@ -54,7 +49,8 @@ fn compare(frametare: &Path) -> Result<ExitCode> {
     let bench = Bench { frametare, record_flags: &[], has_split: false };
     bench.time_hooks(&[&swaps], 500.0, &mut results)?;
     let with_stacks = Bench { frametare, record_flags: &["--stacks"], has_split: true };
-    time_sleeping_swaps(&bench, &with_stacks, &swaps, &mut results)?;
+    let bare_hook = compile("bare_hook.so", "bare_hook.c", &["-shared", "-fPIC"])?;
+    time_sleeping_swaps(&bench, &with_stacks, &swaps, &bare_hook, &mut results)?;
     // Only where `perf_event_open` is denied does a sample stop the thread.
     let plain_kernel = compile("plain_kernel", "../../tests/hooks/c/plain_kernel.c", &[])?;
     let denied = folder.path().join("denied.tare");
@@ -89,6 +85,7 @@ fn time_sleeping_swaps(
     bare: &Bench,
     with_stacks: &Bench,
     swaps: &str,
+    bare_hook: &str,
     results: &mut Results,
 ) -> Result<()> {
     let split = Bench { has_split: true, ..*bare };
@@ -97,14 +94,16 @@ fn time_sleeping_swaps(
             |side: &Bench| side.record(&[swaps, "--sleep"]).map(|(printed, _)| printed[0]);
         let [bare_ns, split_ns, stacks_ns] =
             [time_ns(bare)?, time_ns(&split)?, time_ns(with_stacks)?];
-        Ok([bare_ns, split_ns - bare_ns, stacks_ns - split_ns])
+        let floor = ["env", &format!("LD_PRELOAD={bare_hook}"), swaps, "--sleep"];
+        let floor_ns = bare.run(Path::new(""), NEITHER, &floor)?[0];
+        Ok([bare_ns, split_ns - bare_ns, stacks_ns - split_ns, floor_ns])
     };
     let rounds = (0..5).map(round).collect::<Result<Vec<_>>>()?;
-    for (index, name) in ["hook", "split", "stacks"].into_iter().enumerate() {
+    for (index, name) in ["hook", "split", "stacks", "floor"].into_iter().enumerate() {
         let time_ns = median(rounds.iter().map(|round| round[index]));
         results.note(&format!("sleeping_swap_{name}_ns"), time_ns);
     }
-    let default_ns = median(rounds.iter().map(|[hook_ns, split_ns, _]| hook_ns + split_ns));
+    let default_ns = median(rounds.iter().map(|[hook_ns, split_ns, ..]| hook_ns + split_ns));
     results.at_most("sleeping_swap_default_ns", default_ns, 2500.0);
     Ok(())
 }

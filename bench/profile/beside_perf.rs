@@ -3,7 +3,7 @@
 use std::{path::Path, thread};
 
 use anyhow::{Context, Result};
-use bench_results::Results;
+use bench_support::Results;
 use frametare_core::stats::median;
 
 use crate::shell;

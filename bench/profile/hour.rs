@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use bench_results::Results;
+use bench_support::Results;
 use frametare_core::{
     AppThread, Event, Frame, Info, Origin, Pipeline, Sample, StackFrame, Stream, ThreadSample,
     Timing,

@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use bench_results::Results;
+use bench_support::Results;
 
 fn main() -> Result<ExitCode> {
     let argument = env::args().nth(1).context("usage: scripts/bench-profile")?;

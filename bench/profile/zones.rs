@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use bench_results::Results;
+use bench_support::Results;
 use frametare_core::stats::median;
 
 use crate::shell;

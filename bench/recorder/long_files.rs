@@ -1,4 +1,4 @@
-//! Six million frames: the memory of each reader, and the CPU time of `summary`.
+//! Six million frames: the memory of each reader, and the time of `summary`.
 
 use std::{
     fs::{self, File},
@@ -61,21 +61,24 @@ pub fn be_a_long_app() -> ! {
 
 struct Cost {
     cpu_s: f64,
+    wall_s: f64,
     peak_mib: f64,
 }
 
 /// Runs a program to its end under GNU `time`, with at most 512 MiB of data.
 fn cost(program: &Path, arguments: &str, folder: &Path) -> Result<Cost> {
-    let script =
-        format!(r#"ulimit -d 524288 && exec /usr/bin/time -o cost -f '%U %S %M' "$0" {arguments}"#);
+    let script = format!(
+        r#"ulimit -d 524288 && exec /usr/bin/time -o cost -f '%U %S %e %M' "$0" {arguments}"#
+    );
     let mut command = Command::new("sh");
     command.current_dir(folder).args(["-c", &script]).arg(program).stdout(Stdio::null());
     let ran = command.output()?;
     ensure!(ran.status.success(), "{arguments}: {}", String::from_utf8_lossy(&ran.stderr));
     let text = fs::read_to_string(folder.join("cost"))?;
     let numbers = text.split_whitespace().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
-    let [user_s, system_s, peak_kib] = numbers.try_into().ok().context("odd output of time")?;
-    Ok(Cost { cpu_s: user_s + system_s, peak_mib: peak_kib / 1024.0 })
+    let [user_s, system_s, wall_s, peak_kib] =
+        numbers.try_into().ok().context("odd output of time")?;
+    Ok(Cost { cpu_s: user_s + system_s, wall_s, peak_mib: peak_kib / 1024.0 })
 }
 
 pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
@@ -85,10 +88,13 @@ pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result
     results.at_most("long_import_mib", import.peak_mib, MAX_MIB);
 
     for (name, file) in [("recording", "long.tare"), ("log", "log.csv")] {
-        let runs =
-            (0..RUNS).map(|_| Ok(cost(frametare, &format!("summary {file}"), folder)?.cpu_s));
-        let cpu_s = median(&mut runs.collect::<Result<Vec<_>>>()?).context("no runs")?;
-        results.note(&format!("long_{name}_summary_cpu_s"), cpu_s);
+        let runs = (0..RUNS).map(|_| cost(frametare, &format!("summary {file}"), folder));
+        let runs = runs.collect::<Result<Vec<_>>>()?;
+        let median_s = |time_s: fn(&Cost) -> f64| {
+            median(&mut Vec::from_iter(runs.iter().map(time_s))).context("no runs")
+        };
+        results.note(&format!("long_{name}_summary_cpu_s"), median_s(|run| run.cpu_s)?);
+        results.note(&format!("long_{name}_summary_s"), median_s(|run| run.wall_s)?);
         for (reader, flags) in [
             ("summary", ""),
             ("check", "--require 'frames.p99_ms < 6'"),
@@ -102,7 +108,7 @@ pub fn measure(frametare: &Path, folder: &Path, results: &mut Results) -> Result
             results.at_most(
                 &format!("long_{name}_{}_mib", label.unwrap_or(reader)),
                 peak_mib,
-                MAX_MIB,
+                if reader == "summary" { MAX_MIB / 2.0 } else { MAX_MIB },
             );
         }
     }

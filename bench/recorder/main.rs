@@ -14,7 +14,7 @@ mod whole_program;
 use std::{env, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
-use bench_results::Results;
+use bench_support::Results;
 
 fn main() -> Result<ExitCode> {
     let argument = env::args()

@@ -1,13 +1,12 @@
 //! A program that is being measured.
 
 use std::{
-    fs,
     process::{Child, Command, Stdio},
-    thread,
     time::Duration,
 };
 
 use anyhow::{Context, Result};
+use bench_support::programs;
 
 /// Ends with the benchmark, however that ends.
 pub struct Running(pub Child);
@@ -21,27 +20,16 @@ impl Running {
     }
 
     pub fn peak_resident_mib(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
-        let kib = status.lines().find_map(|line| {
-            line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
-        });
-        Ok(kib.context("it has ended")? / 1024.0)
+        programs::peak_resident_mib(self.0.id())
     }
 
-    /// The CPU time of all its threads since it started, to the kernel's tick of 10 ms.
     pub fn cpu_s(&self) -> Result<f64> {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.0.id()))?;
-        let ticks = stat.rsplit(") ").next().unwrap_or_default().split(' ').skip(11).take(2);
-        Ok(ticks.map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
+        programs::cpu_s(self.0.id())
     }
 
     /// Waits for it to end, and gives its whole CPU time and the last peak of memory that was seen.
     pub fn cost_at_exit(self) -> Result<(f64, f64)> {
-        let mut peak_mib = self.peak_resident_mib()?;
-        while let Ok(now_mib) = self.peak_resident_mib() {
-            peak_mib = now_mib;
-            thread::sleep(Duration::from_micros(200));
-        }
+        let peak_mib = programs::last_peak_mib(self.0.id(), Duration::from_micros(200))?;
         Ok((self.cpu_s()?, peak_mib))
     }
 }

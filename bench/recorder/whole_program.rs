@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
+use bench_support::programs;
 use frametare_core::stats::median;
 use frametare_probe::Probe;
 
@@ -51,10 +52,11 @@ pub fn be_an_app() -> ! {
 /// The recorder at its default settings, beside `pidstat` on the same process at the same time.
 pub fn recorder(frametare: &Path, folder: &Path, results: &mut Results) -> Result<()> {
     let this = env::current_exe()?.display().to_string();
-    let hooked = folder.join("paced").display().to_string();
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/opengl/app.c");
-    let flags = ["-O2", "-DPAUSE_US=16400", "-o", &hooked, source, "-lGL", "-lX11"];
-    ensure!(Command::new("cc").args(flags).status()?.success(), "app.c did not compile");
+    let hooked = programs::compile(
+        &folder.join("paced"),
+        "opengl/app.c",
+        &["-DPAUSE_US=16400", "-lGL", "-lX11"],
+    )?;
     for (name, app) in [
         ("process", ["sleep", "600"]),
         ("frames", [&this, "--app"]),

@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use bench_results::Results;
+use bench_support::Results;
 
 use crate::mangohud::{Bench, median};
 

@@ -1,0 +1,6 @@
+//! What the benchmarks share.
+
+pub mod programs;
+mod results;
+
+pub use results::Results;
