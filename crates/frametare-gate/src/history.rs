@@ -367,6 +367,13 @@ impl History {
         })
     }
 
+    /// The newest build, if it has no run that counts and no change says why.
+    fn unknown_newest_build(&self) -> Option<&Build> {
+        self.builds.last().filter(|newest| {
+            newest.runs.is_empty() && self.changes.iter().all(|change| change.at != newest.name)
+        })
+    }
+
     /// Says where a change may be hiding in what was left out.
     fn left_out_warnings(&self, entries: &[HistoryEntry], order: &BuildOrder) -> Vec<String> {
         let unsure = self.changes.iter().filter(|change| !change.could_also_be.is_empty());
@@ -374,10 +381,7 @@ impl History {
             let (at, others) = (&change.at, output::some_of(&change.could_also_be));
             format!("the change at {at} may have come earlier, with {others}, whose runs were left out or set aside; record that again")
         });
-        let newest = self.builds.last().filter(|newest| {
-            newest.runs.is_empty() && self.changes.iter().all(|change| change.at != newest.name)
-        });
-        let newest = newest.map(|newest| {
+        let newest = self.unknown_newest_build().map(|newest| {
             format!(
                 "every run of the newest build, {}, was left out, so its figures are not known",
                 newest.name

@@ -118,7 +118,7 @@ impl History {
                 next_step,
             })
         };
-        if newest.runs.is_empty() && self.changes.iter().all(|change| change.at != newest.name) {
+        if self.unknown_newest_build().is_some() {
             return about_newest("has no run that counts", Tone::Bad, "Record it again.");
         }
         let is_followed = |trend: &FigureTrend| trend.values.iter().flatten().count() > 1;
