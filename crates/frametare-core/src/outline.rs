@@ -83,10 +83,7 @@ impl Outline {
     #[inline]
     pub fn declares_numbers_of(&self, row: &Row) -> bool {
         match row {
-            Row::Frame(stream, _, values) => {
-                *stream < self.streams.len()
-                    && values.iter().all(|(field, _)| *field < self.fields.len())
-            }
+            Row::Frame(stream, _, values) => self.declares_frame(*stream, values),
             Row::Breakdown(stream, _) => *stream < self.streams.len(),
             Row::Sample(metric, ..) | Row::Published(metric, _) => *metric < self.metrics.len(),
             Row::Call(number, call) => call.caller.is_none_or(|caller| (caller as usize) < *number),
@@ -99,6 +96,12 @@ impl Outline {
             Row::ZoneSpan(span) => self.has_zone(span.zone, span.thread),
             _ => true,
         }
+    }
+
+    /// Whether it has a frame's stream, and the fields of its values.
+    #[inline]
+    pub fn declares_frame(&self, stream: usize, values: &[(usize, f64)]) -> bool {
+        stream < self.streams.len() && values.iter().all(|(field, _)| *field < self.fields.len())
     }
 
     fn has_zone(&self, zone: usize, thread: usize) -> bool {

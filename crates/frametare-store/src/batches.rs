@@ -63,8 +63,25 @@ pub(crate) struct Batches<'c> {
     pack_sql: String,
     /// The least id that has not been read. `None` after the last row.
     next_id: Option<i64>,
-    bytes: Vec<u8>,
-    position: usize,
+}
+
+/// The cells of some rows, and an id that lies between those rows and the next.
+pub(crate) struct Batch {
+    pub cells: Vec<u8>,
+    pub last_id: i64,
+}
+
+/// Takes the first cell off the cells of a [`Batch`].
+#[inline(always)]
+pub(crate) fn unpack_cell(cells: &mut &[u8]) -> ValueRef<'static> {
+    match cells.split_off_first() {
+        Some(&NULL_TAG) => ValueRef::Null,
+        Some(&INTEGER_TAG) if let Some((number, after)) = cells.split_first_chunk() => {
+            *cells = after;
+            ValueRef::Integer(i64::from_be_bytes(*number))
+        }
+        _ => ValueRef::Blob(&[]),
+    }
 }
 
 impl<'c> Batches<'c> {
@@ -91,57 +108,30 @@ impl<'c> Batches<'c> {
                 "SELECT pack_cells({cells}) FROM {table} NOT INDEXED WHERE id BETWEEN ? AND ?"
             ),
             next_id: Some(i64::MIN),
-            bytes: Vec::new(),
-            position: 0,
         }))
     }
 
-    /// Fills `cells` with the next row, and returns whether there was one. Every row that is read
-    /// also goes into `hasher`.
-    #[inline]
+    /// The next rows, which also go into `hasher`.
     pub fn next(
         &mut self,
-        cells: &mut [ValueRef],
         hasher: Option<&mut ContentHasher>,
-    ) -> Result<bool, StoreError> {
-        if self.position == self.bytes.len() && !self.read_batch(hasher)? {
-            return Ok(false);
-        }
-        let mut rest = &self.bytes[self.position..];
-        for cell in cells {
-            *cell = match rest.split_off_first() {
-                Some(&NULL_TAG) => ValueRef::Null,
-                Some(&INTEGER_TAG) if let Some((number, after)) = rest.split_first_chunk() => {
-                    rest = after;
-                    ValueRef::Integer(i64::from_be_bytes(*number))
-                }
-                _ => ValueRef::Blob(&[]),
-            };
-        }
-        self.position = self.bytes.len() - rest.len();
-        Ok(true)
-    }
-
-    /// Moves on to the next batch, and returns whether there was one.
-    #[cold]
-    pub fn read_batch(&mut self, hasher: Option<&mut ContentHasher>) -> Result<bool, StoreError> {
-        let Some(next_id) = self.next_id.take() else { return Ok(false) };
+    ) -> Result<Option<Batch>, StoreError> {
+        let Some(next_id) = self.next_id.take() else { return Ok(None) };
         let mut first_id = self.connection.prepare_cached(&self.first_id_sql)?;
         let Some(first_id) =
             first_id.query_row([next_id], |row| row.get::<_, i64>(0)).optional()?
         else {
-            return Ok(false);
+            return Ok(None);
         };
         let last_id = first_id.saturating_add(IDS_PER_BATCH - 1);
         let mut pack = self.connection.prepare_cached(&self.pack_sql)?;
-        self.bytes = pack.query_row([first_id, last_id], |row| row.get(0))?;
-        self.position = 0;
+        let cells: Vec<u8> = pack.query_row([first_id, last_id], |row| row.get(0))?;
         // A damaged b-tree can give ids out of order, on which this would never end.
-        if first_id < next_id || self.bytes.is_empty() {
+        if first_id < next_id || cells.is_empty() {
             return Err(StoreError::Damaged(OUT_OF_ORDER.into()));
         }
         self.next_id = last_id.checked_add(1);
-        hasher.into_iter().for_each(|hasher| hasher.add_encoded_cells(&self.bytes));
-        Ok(true)
+        hasher.into_iter().for_each(|hasher| hasher.add_encoded_cells(&cells));
+        Ok(Some(Batch { cells, last_id }))
     }
 }

@@ -7,7 +7,7 @@ use rusqlite::{
     types::{FromSql, ValueRef},
 };
 
-use crate::{StoreError, batches::Batches, key, seal::ContentHasher};
+use crate::{StoreError, batches, key, seal::ContentHasher};
 
 /// More than any of our tables has.
 const MAX_COLUMNS: usize = 16;
@@ -105,6 +105,11 @@ impl<T> Cursor<'_, (u64, T)> {
         Ok(children)
     }
 
+    /// The next rows, with their parents' ids, as long as those are at most `last_parent`.
+    pub fn children_up_to(&mut self, last_parent: u64) -> Result<Vec<(u64, T)>, StoreError> {
+        std::iter::from_fn(|| self.next_if(|(id, _)| *id <= last_parent).transpose()).collect()
+    }
+
     /// Rows that are left over were not in the order of their parents.
     pub fn expect_end(mut self, table: &str) -> Result<(), StoreError> {
         self.next()?.map_or(Ok(()), |_| Err(unknown_id(table)))
@@ -127,14 +132,10 @@ impl<'a> Cells<'a> {
         Self { values: [ValueRef::Null; MAX_COLUMNS], names }
     }
 
-    /// Takes the values of the next row, and returns whether there was one.
-    #[inline]
-    pub fn read_next(
-        &mut self,
-        batches: &mut Batches,
-        hasher: Option<&mut ContentHasher>,
-    ) -> Result<bool, StoreError> {
-        batches.next(&mut self.values[..self.names.len()], hasher)
+    /// Takes one row off the cells of a batch.
+    #[inline(always)]
+    pub fn unpack(&mut self, cells: &mut &[u8]) {
+        self.values[..self.names.len()].fill_with(|| batches::unpack_cell(cells));
     }
 
     #[inline]
@@ -143,12 +144,12 @@ impl<'a> Cells<'a> {
     }
 
     /// The number of a metric, a stream or a field.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, column: usize) -> Result<usize, StoreError> {
         self.count(column)?.try_into().map_err(|_| self.bad_value(column))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn optional_count(&self, column: usize) -> Result<Option<u64>, StoreError> {
         match self.values[column] {
             ValueRef::Null => Ok(None),
@@ -157,17 +158,17 @@ impl<'a> Cells<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count(&self, column: usize) -> Result<u64, StoreError> {
         self.optional_count(column)?.ok_or_else(|| self.bad_value(column))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn optional_time(&self, column: usize) -> Result<Option<Duration>, StoreError> {
         Ok(self.optional_count(column)?.map(Duration::from_nanos))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn time(&self, column: usize) -> Result<Duration, StoreError> {
         Ok(Duration::from_nanos(self.count(column)?))
     }

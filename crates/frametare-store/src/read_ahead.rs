@@ -2,24 +2,31 @@
 
 use std::thread;
 
-use frametare_core::{Row, ScanError, Visitor};
+use frametare_core::{Outline, Row, ScanError, Visitor};
 
-use crate::{StoreError, hand_over};
+use crate::{
+    StoreError, hand_over,
+    scan::{Deliver, Fetched},
+};
 
 /// Enough to make the hand-over cheap, and few enough to stay in the cache.
 const BATCH_WEIGHT: usize = 4096;
 
-/// Gives `visit` the rows of `scan`, as if that had been called with it.
+/// Gives `visit` the rows of `scan`, on this thread.
 pub(crate) fn run(
-    scan: impl FnOnce(&mut Visitor) -> Result<(), ScanError> + Send,
+    scan: impl FnOnce(&mut Deliver) -> Result<(), ScanError> + Send,
+    outline: &Outline,
     visit: &mut Visitor,
 ) -> Result<(), ScanError> {
     let (giver, batches) = hand_over::channel();
     let read = move || {
         let (mut batch, mut weight) = (Vec::new(), 0);
-        let scanned = scan(&mut |row| {
-            weight += weight_of(&row);
-            batch.push(row);
+        let scanned = scan(&mut |fetched| {
+            weight += match &fetched {
+                Fetched::Row(row) => weight_of(row),
+                Fetched::Frames(frames) => frames.size_bytes().div_ceil(size_of::<Row>()),
+            };
+            batch.push(fetched);
             if weight >= BATCH_WEIGHT {
                 weight = 0;
                 giver.give(&mut batch).then_some(()).ok_or(ScanError::Stopped)?;
@@ -32,7 +39,9 @@ pub(crate) fn run(
     };
     thread::scope(|scope| {
         let reading = thread::Builder::new().spawn_scoped(scope, read).map_err(StoreError::from)?;
-        let visited = batches.try_for_each(|batch| batch.drain(..).try_for_each(&mut *visit));
+        let visited = batches.try_for_each(|batch| {
+            batch.drain(..).try_for_each(|fetched| fetched.visit(outline, visit))
+        });
         visited.and(reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })
 }

@@ -8,7 +8,7 @@ use crate::{
     Seal, StoreError,
     file::{Database, Journal},
     key, outline, read_ahead,
-    scan::{self, Scan},
+    scan::{self, Deliver, Scan},
     seal::ContentHasher,
 };
 
@@ -81,9 +81,10 @@ impl RowReader for RecordingFile {
             self.seal.is_none().then(ContentHasher::start).transpose().map_err(StoreError::from)?;
         // A connection can be lent to another thread only as a whole.
         let (database, outline, lent_hasher) = (&mut self.database, &self.outline, hasher.as_mut());
-        let scan =
-            move |visit: &mut Visitor| Scan { database, outline, wanted }.run(lent_hasher, visit);
-        read_ahead::run(scan, visit).map_err(|error| match error {
+        let scan = move |deliver: &mut Deliver| {
+            Scan { database, outline, wanted }.run(lent_hasher, deliver)
+        };
+        read_ahead::run(scan, outline, visit).map_err(|error| match error {
             ScanError::Unreadable(ref cause) if cause.is::<StoreError>() => {
                 self.database.blame_journal(error.into()).into()
             }

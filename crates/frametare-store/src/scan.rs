@@ -4,20 +4,21 @@
 //! one pass both checks the seal and delivers the rows.
 
 mod decode;
+mod frame_batch;
 
 use std::collections::BTreeSet;
 
-use frametare_core::{Breakdown, Frame, Outline, Row, ScanError, Visitor, Wanted};
+use frametare_core::{Breakdown, Outline, Row, ScanError, Visitor, Wanted};
 use rusqlite::Connection;
 
-pub(crate) use self::decode::watch;
 use self::decode::{
     BREAKDOWNS, FRAMES, PROFILE, PUBLISHED, RAW, SAMPLES, STALL_WATCHES, Stored, Table, ZONE_TOTALS,
 };
+pub(crate) use self::{decode::watch, frame_batch::FrameBatch};
 use crate::{
     Seal, StoreError,
-    batches::Batches,
-    cursor::{Cells, Query, unknown_id},
+    batches::{Batch, Batches},
+    cursor::{Query, unknown_id},
     file::Database,
     key,
     outline::read_meta,
@@ -56,13 +57,31 @@ fn hash_table(
     if table == FRAMES.name
         && let Some(mut batches) = Batches::open(connection, table, FRAMES.columns)?
     {
-        while batches.read_batch(Some(hasher))? {}
+        while batches.next(Some(hasher))?.is_some() {}
         return Ok(());
     }
     let mut cursor = query.cursor(|_| Ok(()), Some(hasher))?;
     while cursor.next()?.is_some() {}
     Ok(())
 }
+
+/// What a scan delivers.
+pub(crate) enum Fetched {
+    Row(Row),
+    Frames(FrameBatch),
+}
+
+impl Fetched {
+    #[inline]
+    pub fn visit(self, outline: &Outline, visit: &mut Visitor) -> Result<(), ScanError> {
+        match self {
+            Self::Row(row) => visit(row),
+            Self::Frames(batch) => batch.visit(outline, visit),
+        }
+    }
+}
+
+pub(crate) type Deliver<'a> = dyn FnMut(Fetched) -> Result<(), ScanError> + 'a;
 
 /// One pass over a file.
 pub(crate) struct Scan<'a> {
@@ -76,11 +95,11 @@ impl<'a> Scan<'a> {
     pub fn run(
         &self,
         mut hasher: Option<&mut ContentHasher>,
-        visit: &mut Visitor,
+        deliver: &mut Deliver,
     ) -> Result<(), ScanError> {
-        self.outline.declarations().try_for_each(&mut *visit)?;
+        self.outline.declarations().map(Fetched::Row).try_for_each(&mut *deliver)?;
         if self.wants(Wanted::OUTLINE) {
-            self.outline.rows().try_for_each(&mut *visit)?;
+            self.outline.rows().map(Fetched::Row).try_for_each(&mut *deliver)?;
         }
         let connection = &self.database.connection;
         let mut tables = table_names(connection)?;
@@ -93,7 +112,7 @@ impl<'a> Scan<'a> {
             tables.extend([PROFILE.name, ZONE_TOTALS.name].map(String::from));
         }
         for table in &tables {
-            let was_read = self.read_if_wanted(table, hasher.as_deref_mut(), visit)?;
+            let was_read = self.read_if_wanted(table, hasher.as_deref_mut(), deliver)?;
             if let Some(hasher) = hasher.as_deref_mut().filter(|_| !was_read) {
                 hash_table(connection, table, hasher)?;
             }
@@ -118,8 +137,9 @@ impl<'a> Scan<'a> {
         &self,
         table: &str,
         hasher: Option<&mut ContentHasher>,
-        visit: &mut Visitor,
+        deliver: &mut Deliver,
     ) -> Result<bool, ScanError> {
+        let visit = &mut |row| deliver(Fetched::Row(row));
         match table {
             "breakdowns" if self.wants(Wanted::BREAKDOWNS) => {
                 if self.merges_breakdowns_with_frames() {
@@ -133,11 +153,9 @@ impl<'a> Scan<'a> {
                 })
             }
             "frames" if self.merges_breakdowns_with_frames() => {
-                self.with_breakdowns(None, |next| self.read_frames(None, next, visit))
+                self.with_breakdowns(None, |next| self.read_frames_after_breakdowns(next, visit))
             }
-            "frames" if self.wants(Wanted::FRAMES) => {
-                self.read_frames(hasher, &mut |_| Ok(None), visit)
-            }
+            "frames" if self.wants(Wanted::FRAMES) => self.read_frames(hasher, deliver),
             "published" if self.wants(Wanted::PUBLISHED) && !self.merges_slots_with_samples() => {
                 self.read_plain(&PUBLISHED, hasher, visit)
             }
@@ -277,33 +295,10 @@ impl<'a> Scan<'a> {
         visit_slots_up_to(u64::MAX, visit)
     }
 
-    fn for_each_stored_frame(
-        &self,
-        mut hasher: Option<&mut ContentHasher>,
-        mut visit: impl FnMut(Stored<Frame>) -> Result<(), ScanError>,
-    ) -> Result<(), ScanError> {
-        let mut query = self.query(&FRAMES, hasher.as_deref_mut())?;
-        let batches = Batches::open(&self.database.connection, FRAMES.name, FRAMES.columns)?;
-        if let Some(mut batches) = batches.filter(|_| self.group_column(&FRAMES).is_none()) {
-            let names = Vec::from_iter(FRAMES.columns.split(' ').map(String::from));
-            let mut cells = Cells::empty(&names);
-            while cells.read_next(&mut batches, hasher.as_deref_mut())? {
-                visit(decode::frame(&cells)?)?;
-            }
-        } else {
-            let mut frames = query.cursor(FRAMES.decode, hasher)?;
-            while let Some(stored) = frames.next()? {
-                visit(stored)?;
-            }
-        }
-        Ok(())
-    }
-
     fn read_frames(
         &self,
-        hasher: Option<&mut ContentHasher>,
-        next_breakdown: &mut NextBreakdown,
-        visit: &mut Visitor,
+        mut hasher: Option<&mut ContentHasher>,
+        deliver: &mut Deliver,
     ) -> Result<(), ScanError> {
         let has_values = !self.outline.fields.is_empty();
         let mut values = self.children_query(has_values, &FRAMES, &decode::FRAME_VALUES)?;
@@ -311,34 +306,46 @@ impl<'a> Scan<'a> {
         let has_late = has_values && self.database.version >= 6;
         let mut late = self.children_query(has_late, &FRAMES, &decode::LATE_VALUES)?;
         let mut late = late.cursor(decode::LATE_VALUES.decode, None)?;
-        let has_breakdowns = self.merges_breakdowns_with_frames();
-        self.for_each_stored_frame(
-            hasher,
-            #[inline(always)]
-            |stored| {
-                while has_breakdowns
-                    && let Some(breakdown) = next_breakdown(Some((stored.stream, stored.item.at)))?
-                {
-                    visit(breakdown)?;
-                }
-                let mut values =
-                    if has_values { values.children_of(stored.id)? } else { Vec::new() };
-                if has_late {
-                    values.append(&mut late.children_of(stored.id)?);
-                }
-                let row = Row::Frame(stored.stream, stored.item, values);
-                // Not through `checked`, whose copies of the row would show in the time of a long file.
-                if !self.outline.declares_numbers_of(&row) {
-                    return Err(unknown_id(FRAMES.name).into());
-                }
-                visit(row)
-            },
-        )?;
-        while let Some(breakdown) = next_breakdown(None)? {
-            visit(breakdown)?;
+        let mut query = self.query(&FRAMES, hasher.as_deref_mut())?;
+        let batches = Batches::open(&self.database.connection, FRAMES.name, FRAMES.columns)?;
+        if let Some(mut batches) = batches.filter(|_| self.group_column(&FRAMES).is_none()) {
+            while let Some(Batch { cells, last_id }) = batches.next(hasher.as_deref_mut())? {
+                let last_id = last_id.try_into().unwrap_or(0);
+                let values = [values.children_up_to(last_id)?, late.children_up_to(last_id)?];
+                deliver(Fetched::Frames(FrameBatch { cells, values }))?;
+            }
+        } else {
+            let mut frames = query.cursor(FRAMES.decode, hasher)?;
+            while let Some(Stored { id, stream, item }) = frames.next()? {
+                let mut values = values.children_of(id)?;
+                values.append(&mut late.children_of(id)?);
+                deliver(Fetched::Row(
+                    self.checked(FRAMES.name, Row::Frame(stream, item, values))?,
+                ))?;
+            }
         }
         late.expect_end(decode::LATE_VALUES.name)?;
         Ok(values.expect_end(decode::FRAME_VALUES.name)?)
+    }
+
+    fn read_frames_after_breakdowns(
+        &self,
+        next_breakdown: &mut NextBreakdown,
+        visit: &mut Visitor,
+    ) -> Result<(), ScanError> {
+        let mut visit_frame = |row: Row| {
+            while let Row::Frame(stream, frame, _) = &row
+                && let Some(breakdown) = next_breakdown(Some((*stream, frame.at)))?
+            {
+                visit(breakdown)?;
+            }
+            visit(row)
+        };
+        self.read_frames(None, &mut |fetched| fetched.visit(self.outline, &mut visit_frame))?;
+        while let Some(breakdown) = next_breakdown(None)? {
+            visit(breakdown)?;
+        }
+        Ok(())
     }
 
     /// Lends `read` the breakdowns, joined with their views and stages.
