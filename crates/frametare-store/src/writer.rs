@@ -1,9 +1,11 @@
 //! Writes a recording as it happens.
 //!
-//! It uses SQLite's rollback journal and not its write-ahead log, so that after each commit the
-//! one file holds everything and can be sent to someone as it is. With that journal, SQLite promises
-//! that a power cut leaves the file whole only if each commit waits for the disk: `synchronous = FULL`.
-//! On macOS that also takes `fullfsync`.
+//! A file that is written in one go uses SQLite's rollback journal, with which each commit must wait
+//! for the disk five times to be safe from a power cut. A live recording commits every second, so it
+//! uses the write-ahead log, which waits only at a checkpoint. It leaves the log before it is sealed,
+//! and is then one file. On macOS, waiting for the disk takes `fullfsync`.
+
+mod rows;
 
 use std::{
     fs::{self, File},
@@ -12,12 +14,16 @@ use std::{
     time::Duration,
 };
 
-use frametare_core::{Breakdown, Census, Frame, Info, Loss, Metric, Row, Stream};
-use rusqlite::{Connection, OpenFlags, Params, params};
+use frametare_core::Info;
+use rusqlite::{Connection, OpenFlags, Params};
 
 use crate::{
-    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, late::LateWriter,
-    profile::ProfileWriter, scan, stacks::StackWriter, zones,
+    APPLICATION_ID, CHECKPOINT_INTERVAL, FORMAT_VERSION, StoreError, batches, file, key,
+    late::LateWriter,
+    profile::ProfileWriter,
+    scan,
+    side_files::{self, SideFile},
+    stacks::StackWriter,
 };
 
 /// Each table takes a page even while it is empty, and a commit rewrites whole pages.
@@ -30,17 +36,46 @@ pub struct Writer {
     profile: ProfileWriter,
     late: LateWriter,
     size_bytes: u64,
+    /// The recording's duration at the last checkpoint. `None` unless it uses the write-ahead log.
+    checkpointed: Option<Duration>,
 }
 
 impl Writer {
     /// Starts a new file. It never replaces one.
     pub fn create(path: &Path, info: &Info) -> Result<Self, StoreError> {
-        file::refuse_if_journal_name_is_taken(path)?;
+        side_files::refuse_if_names_are_taken(path)?;
         File::create_new(path).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => StoreError::Exists,
             _ => error.into(),
         })?;
         Self::begin(path, info).inspect_err(|_| _ = fs::remove_file(path))
+    }
+
+    /// As [`Writer::create`], for a file that will be committed often.
+    pub fn create_live(path: &Path, info: &Info) -> Result<Self, StoreError> {
+        let mut writer = Self::create(path, info)?;
+        if writer.start_log().is_ok() {
+            return Ok(writer);
+        }
+        // The log needs a file that can be mapped, which a virtual machine's shared folder may not allow.
+        drop(writer);
+        fs::remove_file(path)?;
+        for kind in [SideFile::Log, SideFile::LogIndex] {
+            _ = fs::remove_file(kind.beside(path));
+        }
+        Self::create(path, info)
+    }
+
+    fn start_log(&mut self) -> Result<(), StoreError> {
+        self.execute("COMMIT", ())?;
+        // Readers hold up no commit from here on, but for the moment in which they check the log's index.
+        self.connection.busy_timeout(Duration::from_secs(1))?;
+        if self.set_journal_mode("wal")? {
+            self.connection.pragma_update(None, "synchronous", "NORMAL")?;
+            self.checkpointed = Some(Duration::ZERO);
+        }
+        self.execute("BEGIN", ())?;
+        self.commit(Duration::ZERO).map(drop)
     }
 
     fn begin(path: &Path, info: &Info) -> Result<Self, StoreError> {
@@ -62,6 +97,7 @@ impl Writer {
             profile: ProfileWriter::default(),
             late: LateWriter::default(),
             size_bytes: 0,
+            checkpointed: None,
         };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
@@ -69,8 +105,6 @@ impl Writer {
         writer.set_detail(key::ORIGIN, info.origin.name())?;
         writer.set_detail(key::INTERVAL, &ns(info.interval.get()).to_string())?;
         writer.commit(Duration::ZERO)?;
-        // Creating and deleting the journal would be a third of each commit's cost.
-        writer.set_journal_mode("PERSIST")?;
         Ok(writer)
     }
 
@@ -82,290 +116,60 @@ impl Writer {
         )
     }
 
-    /// Adds a row. It is safe from a crash after the next [`Writer::commit`].
-    pub fn write_row(&mut self, row: &Row) -> Result<(), StoreError> {
-        let number = |number: &usize| *number as i64;
-        match row {
-            Row::Metric(id, metric) => self.write_metric(number(id), metric),
-            // SQLite stores NaN as NULL.
-            Row::Sample(metric, id, sample) => self.execute(
-                "INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    to_i64(*id),
-                    number(metric),
-                    ns(sample.arrived),
-                    ns(sample.taken),
-                    sample.epoch,
-                    sample.subject,
-                    sample.key,
-                    sample.value,
-                ),
-            ),
-            Row::Published(metric, published) => self.execute(
-                "INSERT INTO published VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                params![
-                    number(metric),
-                    to_i64(published.slot),
-                    to_i64(published.slots),
-                    published.sample.map(to_i64),
-                    published.value.ok(),
-                    published.value.err().map(|missing| missing.name()),
-                ],
-            ),
-            Row::Stream(id, stream) => self.write_stream(number(id), stream),
-            Row::Rest(id, rest) => self.execute(
-                "REPLACE INTO rests VALUES (?, ?, ?, ?)",
-                (number(id), number(&rest.stream), ns(rest.from), ns(rest.to)),
-            ),
-            Row::Field(id, field) => self.execute(
-                "INSERT INTO frame_fields VALUES (?, ?, ?, ?)",
-                (number(id), &*field.name, field.unit.name(), &*field.title),
-            ),
-            Row::Frame(stream, frame, values) => self.write_frame(*stream, frame, values),
-            Row::Late(stream, at, value) => self.late.write(&self.connection, *stream, *at, *value),
-            Row::Marker(marker) => self
-                .execute("INSERT INTO markers VALUES (NULL, ?, ?)", (ns(marker.at), &marker.name)),
-            Row::Loss(loss) => self.write_loss(loss),
-            Row::Note(note) => {
-                self.execute("INSERT INTO notes VALUES (NULL, ?, ?)", (ns(note.at), &note.text))?;
-                self.execute(
-                    "INSERT INTO note_facts VALUES (last_insert_rowid(), ?, ?)",
-                    (note.kind.name(), note.pid),
-                )
-            }
-            Row::Census(census) => self.write_census(census),
-            Row::Breakdown(stream, breakdown) => self.write_breakdown(number(stream), breakdown),
-            Row::Stall(stall) => self.execute(
-                "INSERT INTO stalls VALUES (NULL, ?, ?, ?)",
-                (ns(stall.at), ns(stall.length), stall.cause.to_string()),
-            ),
-            Row::StallWatch(watch) => self.execute(
-                "INSERT INTO stall_watches VALUES (NULL, ?, ?)",
-                (ns(watch.at), ns(watch.threshold)),
-            ),
-            Row::Raw(event) => self.execute(
-                "INSERT INTO raw VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    ns(event.arrived),
-                    &*event.channel,
-                    event.epoch,
-                    event.key,
-                    &event.fields,
-                    event.policy.as_ref().map(|policy| &*policy.name),
-                    event.policy.as_ref().map(|policy| policy.requested),
-                ),
-            ),
-            Row::Watched(id, span) => self.execute(
-                "REPLACE INTO watched VALUES (?, ?, ?, ?, ?)",
-                (number(id), span.pid, ns(span.from), ns(span.to), ns(span.threshold)),
-            ),
-            Row::Stack(sample) => self.stacks.write(&self.connection, sample),
-            Row::Thread(id, thread) => self.execute(
-                "INSERT INTO threads VALUES (?, ?, ?, ?)",
-                (number(id), thread.pid, thread.id, &thread.name),
-            ),
-            Row::Call(id, call) => self.stacks.write_call(&self.connection, number(id), call),
-            Row::Profile(sample) => self.profile.write(&self.connection, sample),
-            Row::Zone(id, name) => {
-                self.execute("INSERT INTO zones VALUES (?, ?)", (number(id), &**name))
-            }
-            Row::FrameZones(frame) => self.execute(
-                "INSERT INTO zone_totals VALUES (NULL, ?, ?)",
-                (ns(frame.at), zones::pack(&frame.totals)),
-            ),
-            Row::ZoneSpan(span) => self.execute(
-                "INSERT INTO zone_spans VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    number(&span.zone),
-                    number(&span.thread),
-                    ns(span.from),
-                    ns(span.to),
-                    to_i64(span.count),
-                    ns(span.time),
-                    ns(span.usual),
-                ),
-            ),
-            Row::ProcessEnd(end) => {
-                let (how, exit_code, signal) = end.exit.parts();
-                self.execute(
-                    "INSERT INTO process_ends VALUES (NULL, ?, ?, ?, ?, ?)",
-                    (ns(end.at), end.pid, how, exit_code, signal),
-                )
-            }
-            Row::Detail(name, value) => self.set_detail(name, value),
-            Row::Ending(ending) => self.execute(
-                "REPLACE INTO ending VALUES (0, ?, ?, ?)",
-                (ending.cause.name(), ending.exit_code, ending.signal),
-            ),
-        }
-    }
-
-    fn write_metric(&self, id: i64, metric: &Metric) -> Result<(), StoreError> {
-        self.execute(
-            "INSERT INTO metrics VALUES (?, ?, ?, ?, ?, ?)",
-            (id, &*metric.name, metric.unit.name(), metric.scope().name(), metric.min, metric.max),
-        )?;
-        let part = metric.ledger.as_ref();
-        self.execute(
-            "INSERT INTO metric_facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                id,
-                &*metric.base_name,
-                metric.owner.name(),
-                metric.pid,
-                metric.sampling.name(),
-                part.map(|part| part.ledger.prefix),
-                part.and_then(|part| part.kind.as_ref()),
-                part.map(|part| part.measure.name()),
-                metric.publish_rule.name(),
-            ),
-        )
-    }
-
-    fn write_stream(&self, id: i64, stream: &Stream) -> Result<(), StoreError> {
-        self.execute(
-            "REPLACE INTO streams VALUES (?, ?, ?, ?)",
-            (id, &stream.name, stream.timing.name(), stream.budget.map(ns)),
-        )?;
-        self.execute(
-            "REPLACE INTO stream_facts VALUES (?, ?, ?, ?)",
-            (id, stream.pid, stream.is_fallback, stream.is_software),
-        )?;
-        self.execute(
-            "REPLACE INTO stream_states VALUES (?, ?, ?)",
-            (id, stream.idle_evidence.name(), stream.closed_at.map(ns)),
-        )
-    }
-
-    fn write_frame(
-        &mut self,
-        stream: usize,
-        frame: &Frame,
-        values: &[(usize, f64)],
-    ) -> Result<(), StoreError> {
-        self.execute(
-            "INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                stream as i64,
-                ns(frame.at),
-                frame.time.map(ns),
-                frame.requested.map(ns),
-                frame.draw.map(ns),
-                frame.displayed,
-                frame.warm_up,
-            ),
-        )?;
-        let id = self.connection.last_insert_rowid();
-        self.late.note_frame(id, stream, frame.at);
-        values.iter().try_for_each(|(field, value)| {
-            self.execute(
-                "INSERT INTO frame_values VALUES (NULL, ?, ?, ?)",
-                (id, *field as i64, value),
-            )
-        })
-    }
-
-    fn write_loss(&self, loss: &Loss) -> Result<(), StoreError> {
-        self.execute(
-            "INSERT INTO dropped VALUES (NULL, ?, ?, ?)",
-            (ns(loss.at), to_i64(loss.count), &loss.reason),
-        )?;
-        let kinds = Vec::from_iter(loss.kinds.iter_names().map(|(name, _)| name.to_lowercase()));
-        self.execute(
-            "INSERT INTO loss_facts VALUES (last_insert_rowid(), ?, ?, ?)",
-            (kinds.join(" "), &loss.stream, loss.since.map(ns)),
-        )
-    }
-
-    fn write_breakdown(&mut self, stream: i64, frame: &Breakdown) -> Result<(), StoreError> {
-        let unless_staged = |value| frame.stages.is_none().then_some(value);
-        let ([layout, prepaint, paint], late) =
-            (frame.phases.map(ns).map(unless_staged), frame.late.as_ref());
-        self.execute(
-            "INSERT INTO breakdowns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                stream,
-                ns(frame.at),
-                ns(frame.drawn),
-                ns(frame.waited),
-                ns(frame.draw),
-                layout,
-                prepaint,
-                paint,
-                ns(frame.present),
-                unless_staged(to_i64(frame.invalidations)),
-                frame.input_to_present.map(ns),
-                late.map(|(by, _)| ns(*by)),
-                late.map(|(_, cause)| cause.to_string()),
-            ),
-        )?;
-        let id = self.connection.last_insert_rowid();
-        if let Some(stages) = frame.stages {
-            let row = rusqlite::params_from_iter([id].into_iter().chain(stages.map(ns)));
-            self.execute("INSERT INTO stages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
-        }
-        frame.views.iter().try_for_each(|view| {
-            self.execute(
-                "INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (id, &view.name, ns(view.own), view.phase.name(), ns(view.began), ns(view.length)),
-            )
-        })
-    }
-
-    fn write_census(&mut self, census: &Census) -> Result<(), StoreError> {
-        self.execute(
-            "INSERT INTO censuses VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                ns(census.at),
-                &census.ledger,
-                census.subject,
-                census.occasion.name(),
-                &census.marker,
-                to_i64(census.count),
-                to_i64(census.bytes),
-            ),
-        )?;
-        let id = self.connection.last_insert_rowid();
-        census.groups.iter().try_for_each(|group| {
-            self.execute(
-                "INSERT INTO census_groups VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (
-                    id,
-                    &group.kind,
-                    &group.label,
-                    &group.site,
-                    to_i64(group.count),
-                    to_i64(group.bytes),
-                ),
-            )
-        })
-    }
-
-    /// Makes the first `duration` of the recording safe. While another program is reading the
-    /// file it gives `false`, and the rows wait for the next commit.
+    /// Makes the first `duration` of the recording safe from a crash. While another program holds
+    /// that up it gives `false`, and the rows wait for the next commit.
     pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
+        self.commit_and(duration, |writer| {
+            if writer
+                .checkpointed
+                .is_some_and(|at| duration.saturating_sub(at) >= CHECKPOINT_INTERVAL)
+            {
+                writer.checkpointed = Some(duration);
+                writer.checkpoint()?;
+            }
+            Ok(true)
+        })
+    }
+
+    /// The last commit, after which the one file holds everything. While another program has a live
+    /// recording open it gives `false`, and is to be called again.
+    pub fn commit_into_one_file(&mut self, duration: Duration) -> Result<bool, StoreError> {
+        self.commit_and(duration, |writer| {
+            if writer.checkpointed.is_some() {
+                writer.checkpoint()?;
+                writer.connection.pragma_update(None, "synchronous", "FULL")?;
+                match writer.set_journal_mode("delete") {
+                    Ok(true) => writer.checkpointed = None,
+                    Ok(false) | Err(StoreError::Locked) => return Ok(false),
+                    failed => return failed,
+                }
+            }
+            Ok(true)
+        })
+    }
+
+    /// Runs `between` after the commit, while no transaction is open.
+    fn commit_and(
+        &mut self,
+        duration: Duration,
+        between: impl FnOnce(&mut Self) -> Result<bool, StoreError>,
+    ) -> Result<bool, StoreError> {
         self.profile.flush(&self.connection)?;
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
-        match self.execute("COMMIT", ()) {
-            Err(StoreError::Locked) => {
-                self.size_bytes = self.size_of_pages_bytes()?;
-                return Ok(false);
-            }
-            committed => committed?,
-        }
-        // SQLite parses a pragma anew each time, which costs far more than asking for the file's size.
-        self.size_bytes = match self.connection.path().map(fs::metadata) {
-            Some(Ok(file)) => file.len(),
-            _ => self.size_of_pages_bytes()?,
-        };
-        self.execute("BEGIN", ()).map(|()| true)
-    }
-
-    /// With the pages that are not committed yet.
-    fn size_of_pages_bytes(&self) -> Result<u64, StoreError> {
         let pages: u32 =
             self.connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
-        Ok(u64::from(pages) * PAGE_BYTES)
+        self.size_bytes = u64::from(pages) * PAGE_BYTES;
+        match self.execute("COMMIT", ()) {
+            Err(StoreError::Locked) => return Ok(false),
+            committed => committed?,
+        }
+        let is_done = between(self)?;
+        self.execute("BEGIN", ()).map(|()| is_done)
+    }
+
+    /// Copies into the file as much of the log as readers allow.
+    fn checkpoint(&self) -> Result<(), StoreError> {
+        Ok(self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", (), |_| Ok(()))?)
     }
 
     /// The file's size at the last commit.
@@ -378,15 +182,19 @@ impl Writer {
     pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
         // Hashing a large file takes seconds, in which a crash should lose nothing.
         self.connection.busy_timeout(file::LOCK_TIMEOUT)?;
-        self.commit(duration)?;
+        if !self.commit_into_one_file(duration)? {
+            return Err(StoreError::Locked);
+        }
         let hash = scan::content_hash(&self.connection)?;
         self.set_detail(key::SEAL, &hash)?;
         self.execute("COMMIT", ())?;
         Ok(hash)
     }
 
-    fn set_journal_mode(&self, mode: &str) -> Result<(), StoreError> {
-        Ok(self.connection.pragma_update(None, "journal_mode", mode)?)
+    /// Returns whether SQLite took that mode.
+    fn set_journal_mode(&self, mode: &str) -> Result<bool, StoreError> {
+        let is_taken = |row: &rusqlite::Row| Ok(row.get::<_, String>(0)? == mode);
+        Ok(self.connection.pragma_update_and_check(None, "journal_mode", mode, is_taken)?)
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<(), StoreError> {
@@ -396,18 +204,14 @@ impl Writer {
 }
 
 impl Drop for Writer {
-    /// Deletes the journal that was kept between commits.
+    /// Leaves one file, if the disk and the readers allow it.
     fn drop(&mut self) {
         // With no transaction open there is nothing to undo, and that error is as good as success.
         _ = self.execute("ROLLBACK", ());
-        _ = self.set_journal_mode("DELETE");
+        _ = self.set_journal_mode("delete");
     }
 }
 
 pub(crate) fn ns(duration: Duration) -> i64 {
     duration.as_nanos().try_into().unwrap_or(i64::MAX)
-}
-
-fn to_i64(number: u64) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
 }

@@ -1,9 +1,6 @@
 //! A thread's totals, as Linux's scheduler counts them.
 
-use std::{
-    fs::File,
-    io::{Read, Seek},
-};
+use std::fs::File;
 
 pub(crate) struct Schedstat(File);
 
@@ -20,8 +17,11 @@ impl Schedstat {
 
     /// `None` once the thread has ended.
     pub fn read(&self) -> Option<SchedulerTimes> {
-        let (mut file, mut bytes) = (&self.0, [0; 96]);
-        let length = file.rewind().and_then(|()| file.read(&mut bytes)).ok()?;
+        let mut bytes = [0; 96];
+        let length = cfg_select! {
+            unix => { std::os::unix::fs::FileExt::read_at(&self.0, &mut bytes, 0).ok()? }
+            _ => { std::io::Read::read(&mut &self.0, &mut bytes).ok()? }
+        };
         let mut numbers = str::from_utf8(&bytes[..length]).ok()?.split(' ').map(str::parse);
         Some(SchedulerTimes {
             running_ns: numbers.next()?.ok()?,
