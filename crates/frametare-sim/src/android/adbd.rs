@@ -19,6 +19,8 @@ pub fn serve(mut stream: TcpStream, device: &Mutex<Device>) -> io::Result<()> {
     stream.set_nodelay(true)?;
     // The output still to send on each of the server's streams. Our streams use the same ids.
     let mut unsent = HashMap::<u32, Vec<u8>>::new();
+    // How much is still to come of each package that is being installed.
+    let mut awaited_bytes = HashMap::<u32, usize>::new();
     loop {
         let Packet { command, arg0: id, payload } = receive(&mut stream)?;
         let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
@@ -32,11 +34,15 @@ pub fn serve(mut stream: TcpStream, device: &Mutex<Device>) -> io::Result<()> {
             // as if the user never tapped Allow.
             (b"AUTH", _) if id == 2 => send(&mut stream, b"AUTH", [1, 0], &[7; 20])?,
             (b"CNXN", _) => {
-                let features = if device.options.old_shell { "" } else { "shell_v2" };
+                let features = if device.options.old_shell { "" } else { "shell_v2,cmd" };
                 let banner = format!(
                     "device::ro.product.name=sim;ro.product.model=Sim;ro.product.device=sim;features={features}"
                 );
                 send(&mut stream, b"CNXN", [VERSION, MAX_PAYLOAD_BYTES], banner.as_bytes())?;
+            }
+            (b"OPEN", _) if let Some(size_bytes) = size_of_install(&payload) => {
+                awaited_bytes.insert(id, size_bytes);
+                send(&mut stream, b"OKAY", [id, id], &[])?;
             }
             (b"OPEN", _) => {
                 let service = String::from_utf8_lossy(&payload);
@@ -54,11 +60,26 @@ pub fn serve(mut stream: TcpStream, device: &Mutex<Device>) -> io::Result<()> {
                 send_next(&mut stream, id, &mut unsent)?;
             }
             (b"OKAY", _) => send_next(&mut stream, id, &mut unsent)?,
-            (b"WRTE", _) => send(&mut stream, b"OKAY", [id, id], &[])?,
+            (b"WRTE", _) => {
+                send(&mut stream, b"OKAY", [id, id], &[])?;
+                match awaited_bytes.remove(&id).map(|bytes| bytes.saturating_sub(payload.len())) {
+                    Some(0) => {
+                        unsent.insert(id, b"Success\n".into());
+                        send_next(&mut stream, id, &mut unsent)?;
+                    }
+                    rest => awaited_bytes.extend(rest.map(|bytes| (id, bytes))),
+                }
+            }
             (b"CLSE", _) => _ = unsent.remove(&id),
             _ => {}
         }
     }
+}
+
+/// The package's size, if `adb install` has asked for this service. The simulator keeps none of it.
+fn size_of_install(service: &[u8]) -> Option<usize> {
+    let line = str::from_utf8(service).ok()?.strip_prefix("exec:cmd package ")?;
+    line.split_once("-S ")?.1.split([' ', '\0']).next()?.parse().ok()
 }
 
 fn framed(kind: &str, output: String) -> Vec<u8> {

@@ -205,6 +205,22 @@ fn progress_does_not_call_a_window_idle_between_two_polls() {
 }
 
 #[test]
+fn bench_installs_each_side_before_its_run() {
+    let phone = AndroidSimulator::start(&["--steady"]);
+    for name in ["old.apk", "new.apk"] {
+        fs::write(phone.folder.path(name), [7; 300_000]).unwrap();
+    }
+    let flags = "bench --android --app com.example.demo --launch -o out --runs 2 --max-runs 2 --json";
+    let mut bench = phone.command(&Vec::from_iter(flags.split(' ')));
+    bench.args(["--base", "adb install -r old.apk", "--new", "adb install -r new.apk"]);
+    let outcome = Outcome::capture(bench.args(["--", "sleep", "1"]));
+    outcome.succeeds();
+    let comparison: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    let run_counts = ["base", "new"].map(|side| comparison[side].as_array().map(Vec::len));
+    assert_eq!(run_counts, [Some(2); 2], "{comparison}");
+}
+
+#[test]
 fn a_restart_or_a_disconnect_gives_missing_slots_and_a_new_epoch() {
     let cases =
         [("--restart-app", "the app is not running"), ("--disconnect", "stopped answering")];
