@@ -59,7 +59,7 @@ fn simulate(
     mut after_commit: impl FnMut(Duration),
 ) -> Result<()> {
     let interval = PublishInterval::default();
-    let mut writer = Writer::create_live(path, &Info::new(Origin::Simulator))?;
+    let mut writer = Writer::create(path, &Info::new(Origin::Simulator))?;
     let stream = Arc::new(Stream::new("window 1", Timing::BetweenPresentsLessRests));
     let (mut pipeline, metrics, mut at) = (Pipeline::new(interval), metrics(), Duration::ZERO);
     for number in 1..=frames {

@@ -202,7 +202,7 @@ impl Recorder {
             details.insert("first_response_ns".into(), time.as_nanos().to_string());
         }
         info.details = details;
-        let writer = has_file.then(|| Writer::create_live(path, &info)).transpose();
+        let writer = has_file.then(|| Writer::create(path, &info)).transpose();
         let writer = Storage(writer.map_err(cannot_create)?);
         observer.on_info(&info);
 

@@ -27,7 +27,6 @@ use crate::{
 /// The most that a crash may lose: the time between commits, and a source's own delay.
 const MAX_LOSS: Duration = Duration::from_millis(990);
 const MIN_COMMIT_INTERVAL: Duration = Duration::from_millis(250);
-const READER_RETRY_INTERVAL: Duration = Duration::from_millis(100);
 /// The most that a plain row adds to the file, but for the rare one with a long name.
 const ROW_BYTES: u64 = 48;
 /// A source may deliver megabytes at once, and the size limit must stop within them.
@@ -59,6 +58,7 @@ pub(crate) struct Session<'a> {
     /// Nothing after this is recorded.
     ends_at: Duration,
     committed: Duration,
+    is_held_by_reader: bool,
     /// An estimate of what the next commit adds to the file.
     uncommitted_bytes: u64,
     /// How many events from before the end did not fit under the size limit, and the time of the earliest.
@@ -79,6 +79,7 @@ impl<'a> Session<'a> {
             max_size_bytes: request.max_size_bytes,
             ends_at: request.duration.unwrap_or(Duration::MAX),
             committed: Duration::ZERO,
+            is_held_by_reader: false,
             uncommitted_bytes: 0,
             unstored_count: 0,
             unstored_since: None,
@@ -243,21 +244,20 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Giving up on a reader that holds the file would leave it unsealed, so only the user may decide that.
+    /// Giving up on a reader that holds the file would lose all since it came, so only the user may decide that.
     fn commit_at_end(&mut self) -> Result<(), StoreError> {
         self.commit(self.ends_at)?;
-        let mut waited = Duration::ZERO;
-        while !self.parts.writer.commit_into_one_file(self.ends_at)? {
+        if self.is_held_by_reader {
+            let text = "waiting for the other program to let go of the file; Ctrl-C gives up";
+            self.parts.observer.on_notice(Notice::Info(text.into()));
+        }
+        while self.is_held_by_reader {
             if self.parts.stop.take().is_some() {
                 return Err(StoreError::Locked);
             }
             let timeline = &self.parts.timeline;
-            timeline.park_until(timeline.now() + READER_RETRY_INTERVAL);
-            waited += READER_RETRY_INTERVAL;
-            if waited == READER_RETRY_INTERVAL * 5 {
-                let text = "waiting for the other program to close the file; Ctrl-C gives up";
-                self.parts.observer.on_notice(Notice::Info(text.into()));
-            }
+            timeline.park_until(timeline.now() + Duration::from_millis(100));
+            self.commit(self.ends_at)?;
         }
         Ok(())
     }
@@ -321,9 +321,9 @@ impl<'a> Session<'a> {
 
     fn commit(&mut self, now: Duration) -> Result<(), StoreError> {
         self.close_slots(now)?;
-        let is_committed = self.parts.writer.commit(now)?;
+        self.is_held_by_reader = !self.parts.writer.commit(now)?;
         let held_for = now.saturating_sub(self.committed);
-        if is_committed {
+        if !self.is_held_by_reader {
             self.committed = now;
         } else if (2 * self.commit_interval..3 * self.commit_interval).contains(&held_for)
             && now < self.ends_at

@@ -17,10 +17,6 @@ impl Storage {
         self.0.as_mut().map_or(Ok(true), |writer| writer.commit(duration))
     }
 
-    pub fn commit_into_one_file(&mut self, duration: Duration) -> Result<bool, StoreError> {
-        self.0.as_mut().map_or(Ok(true), |writer| writer.commit_into_one_file(duration))
-    }
-
     pub fn size_bytes(&self) -> u64 {
         self.0.as_ref().map_or(0, Writer::size_bytes)
     }

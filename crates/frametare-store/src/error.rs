@@ -31,11 +31,6 @@ pub enum StoreError {
         "it cannot be read together with {0}, which may be left from another recording; move that file away, and try again"
     )]
     ForeignJournal(PathBuf),
-    /// Its recorder died within a checkpoint, and the rest of that is in the log.
-    #[error(
-        "it was never finished, and cannot be read without {0}; copy that from where it was recorded"
-    )]
-    MissingLog(PathBuf),
     /// Another program holds it.
     #[error("another program has locked it; close that program and try again")]
     Locked,

@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Read},
     path::{self, Path, PathBuf},
     time::Duration,
 };
@@ -17,10 +17,7 @@ use rusqlite::{
 };
 use tempfile::TempDir;
 
-use crate::{
-    APPLICATION_ID, FORMAT_VERSION, Seal, StoreError, batches, key, outline::read_meta, scan,
-    side_files::SideFile,
-};
+use crate::{APPLICATION_ID, FORMAT_VERSION, Seal, StoreError, batches, scan};
 
 /// The longest text in a recording is its command line.
 const MAX_TEXT_BYTES: i32 = 16 << 20;
@@ -35,17 +32,15 @@ pub(crate) struct Database {
     pub journal: Journal,
 }
 
-/// What was done with the journal or the log beside the file.
+/// What was done with a journal that no running recorder owns.
 pub(crate) enum Journal {
     Absent,
-    /// The file is unfinished, and its last commits are in this log, which is not there.
-    Missing(PathBuf),
     /// The file is sealed and whole by itself, so the journal is of some other recording.
     Ignored(PathBuf),
-    /// The connection reads the file together with it, or a copy of both in this folder.
+    /// The connection is to a copy in this folder, to which the journal has been applied.
     Applied {
         path: PathBuf,
-        _folder: Option<TempDir>,
+        _folder: TempDir,
     },
 }
 
@@ -62,22 +57,12 @@ pub(crate) fn connect(path: &Path, access: OpenFlags) -> Result<Connection, Stor
 
 /// Takes no locks, ignores any journal, and leaves no side files next to a foreign database.
 fn connect_immutable(path: &Path) -> Result<Connection, StoreError> {
-    connect_with("immutable=1", path)
-}
-
-/// Whether the file was left in the mode of the write-ahead log. SQLite refuses those without locks.
-fn needs_log(path: &Path) -> Result<bool, StoreError> {
-    let read = connect_with("nolock=1", path)?.pragma_query(None, "schema_version", |_| Ok(()));
-    Ok(read.is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::CannotOpen)))
-}
-
-fn connect_with(parameter: &str, path: &Path) -> Result<Connection, StoreError> {
     let path = path::absolute(path)?;
     let encoded = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    Connection::open_with_flags(format!("file:{encoded}?{parameter}"), flags)
+    Connection::open_with_flags(format!("file:{encoded}?immutable=1"), flags)
         .map_err(|error| io::Error::other(error).into())
 }
 
@@ -114,95 +99,50 @@ impl Database {
             }
             _ => return Err(StoreError::NotARecording),
         };
-        // SQLite looks for side files beside the target of a link.
-        let path = &fs::canonicalize(path)?;
-        let log = SideFile::Log.beside(path);
-        let database = if log.is_file() {
-            Self::open_beside_log(path, version)?
-        } else if needs_log(path)? {
-            // An ordinary connection would make a new log.
-            Self { connection: connect_immutable(path)?, version, journal: Journal::Missing(log) }
-                .prepared()?
-        } else {
-            Self::open_alone(path, version)?
-        };
-        refuse_later_tables(&database.connection, version)?;
-        Ok(database)
-    }
-
-    fn open_alone(path: &Path, version: u32) -> Result<Self, StoreError> {
         let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         let needs_rollback = |error: &rusqlite::Error| {
             let code = error.sqlite_error().map(|error| error.extended_code.get());
             code == Some(ffi::SQLITE_READONLY_ROLLBACK)
         };
-        match begin_reading(&connection) {
-            Err(error) if needs_rollback(&error) => Self::open_beside_journal(path, version),
+        let database = match begin_reading(&connection) {
+            Err(error) if needs_rollback(&error) => Self::open_beside_journal(path, version)?,
             begun => {
                 begun?;
                 refuse_computed_cells(&connection)?;
-                Ok(Self { connection, version, journal: Journal::Absent })
+                Self { connection, version, journal: Journal::Absent }
             }
-        }
+        };
+        refuse_later_tables(&database.connection, version)?;
+        Ok(database)
     }
 
     fn open_beside_journal(path: &Path, version: u32) -> Result<Self, StoreError> {
-        let connection = connect_immutable(path)?;
+        let path = fs::canonicalize(path)?;
+        let journal = journal_of(&path);
+        let connection = connect_immutable(&path)?;
         if prepare(&connection).is_ok() && matches!(scan::seal(&connection), Ok(Seal::Intact(_))) {
-            return Ok(Self {
-                connection,
-                version,
-                journal: Journal::Ignored(SideFile::Journal.beside(path)),
-            });
+            return Ok(Self { connection, version, journal: Journal::Ignored(journal) });
         }
         // The recorder was killed within a commit. Undoing that writes, so it is done to a copy.
-        Self::open_copy(path, SideFile::Journal, version)
-    }
-
-    fn open_beside_log(path: &Path, version: u32) -> Result<Self, StoreError> {
-        let (connection, log) = (connect_immutable(path)?, SideFile::Log.beside(path));
-        // A recording leaves its own log before it is sealed.
-        if prepare(&connection).is_ok()
-            && read_meta(&connection).is_ok_and(|meta| meta.contains_key(key::SEAL))
-            && log.is_file()
-        {
-            return Ok(Self { connection, version, journal: Journal::Ignored(log) });
-        }
-        let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        let journal = Journal::Applied { path: log, _folder: None };
-        match (Self { connection, version, journal }).prepared() {
-            // The log has no index, and the folder cannot take one.
-            Err(StoreError::Disk(_)) => Self::open_copy(path, SideFile::Log, version),
-            opened => opened,
-        }
-    }
-
-    /// Only for a file that nobody writes: no connection then holds a lock that these descriptors could release.
-    fn open_copy(path: &Path, side_file: SideFile, version: u32) -> Result<Self, StoreError> {
+        // With a journal to undo, no connection holds a lock that these descriptors could release.
         let folder = TempDir::new()?;
-        let (journal, copy) = (side_file.beside(path), folder.path().join("copy.tare"));
-        for (from, to) in [(&*journal, &side_file.beside(&copy)), (path, &copy)] {
+        let copy = folder.path().join("copy.tare");
+        for (from, to) in [(&journal, journal_of(&copy)), (&path, copy.clone())] {
             // Not `fs::copy`, which would carry over a read-only mode.
             io::copy(&mut File::open(from)?, &mut File::create(to)?)?;
         }
         let connection = connect(&copy, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        let journal = Journal::Applied { path: journal, _folder: Some(folder) };
-        Self { connection, version, journal }.prepared()
+        let journal = Journal::Applied { path: journal, _folder: folder };
+        let database = Self { connection, version, journal };
+        prepare(&database.connection).map_err(|error| database.blame_journal(error))?;
+        Ok(database)
     }
 
-    fn prepared(self) -> Result<Self, StoreError> {
-        prepare(&self.connection).map_err(|error| self.blame_journal(error))?;
-        Ok(self)
-    }
-
-    /// Damage that shows beside a journal, or without a log, is most likely their doing.
+    /// Damage that shows after a journal was applied is most likely the journal's doing.
     pub fn blame_journal(&self, error: StoreError) -> StoreError {
         match (&self.journal, error) {
             (Journal::Applied { path, .. }, StoreError::Damaged(_)) => {
                 StoreError::ForeignJournal(path.clone())
-            }
-            (Journal::Missing(path), StoreError::Damaged(_)) => {
-                StoreError::MissingLog(path.clone())
             }
             (_, error) => error,
         }
@@ -219,6 +159,19 @@ impl Database {
     }
 }
 
+/// SQLite would delete any file that has the name of a new database's journal.
+pub(crate) fn refuse_if_journal_name_is_taken(path: &Path) -> Result<(), StoreError> {
+    const JOURNAL_MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
+    let journal = journal_of(path);
+    let Ok(metadata) = fs::metadata(&journal) else { return Ok(()) };
+    let mut start = Vec::new();
+    // Between commits a journal starts with zeros.
+    let is_journal = metadata.is_file()
+        && File::open(&journal).and_then(|file| file.take(8).read_to_end(&mut start)).is_ok()
+        && (start == JOURNAL_MAGIC || start.iter().all(|byte| *byte == 0));
+    if is_journal { Ok(()) } else { Err(StoreError::JournalNameTaken(journal)) }
+}
+
 /// The seal does not cover the version, and a version that is too low would hide tables.
 fn refuse_later_tables(connection: &Connection, version: u32) -> Result<(), StoreError> {
     for (table, first_version) in
@@ -231,6 +184,12 @@ fn refuse_later_tables(connection: &Connection, version: u32) -> Result<(), Stor
         }
     }
     Ok(())
+}
+
+fn journal_of(path: &Path) -> PathBuf {
+    let mut journal = path.as_os_str().to_owned();
+    journal.push("-journal");
+    journal.into()
 }
 
 fn prepare(connection: &Connection) -> Result<(), StoreError> {

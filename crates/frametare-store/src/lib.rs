@@ -30,7 +30,6 @@ mod read_ahead;
 mod reader;
 mod scan;
 mod seal;
-mod side_files;
 mod stacks;
 mod upgrade;
 mod writer;
@@ -44,9 +43,6 @@ pub use writer::Writer;
 
 /// The newest format that this build reads, and the one that it writes.
 pub const FORMAT_VERSION: u32 = 6;
-
-/// How often a live recording's log is copied into its file. A power cut can lose that much.
-const CHECKPOINT_INTERVAL: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// "TARE", in SQLite's header.
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"TARE");

@@ -5,7 +5,7 @@ use std::path::Path;
 use frametare_core::{Note, NoteKind, Outline, RowReader, ScanError, State, Visitor, Wanted};
 
 use crate::{
-    CHECKPOINT_INTERVAL, Seal, StoreError,
+    Seal, StoreError,
     file::{Database, Journal},
     key, outline, read_ahead,
     scan::{self, Deliver, Scan},
@@ -32,16 +32,9 @@ impl RecordingFile {
         let stored_hash = outline::read_meta(&database.connection)?.remove(key::SEAL);
         let seal = stored_hash.is_none().then_some(Seal::Absent);
         let mut file = Self { database, outline, stored_hash, seal };
-        let name_of = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
-        match &file.database.journal {
-            Journal::Ignored(journal) => file.warn(format!(
-                "{} is left from another recording and was ignored; delete it", name_of(journal)
-            )),
-            Journal::Missing(log) => file.warn(format!(
-                "its last {} s or so are in {}, which is not here; copy that from where it was recorded",
-                CHECKPOINT_INTERVAL.as_secs(), name_of(log)
-            )),
-            Journal::Absent | Journal::Applied { .. } => {}
+        if let Journal::Ignored(journal) = &file.database.journal {
+            let name = journal.file_name().unwrap_or_default().display();
+            file.warn(format!("{name} is left from another recording and was ignored; delete it"));
         }
         Ok(file)
     }
@@ -56,7 +49,7 @@ impl RecordingFile {
 
     /// Goes on with a temporary copy if a recorder may still be writing the file.
     ///
-    /// A recorder cannot finish while its file is being read, so call this before a slow scan.
+    /// A recorder cannot commit while its file is being read, so call this before a slow scan.
     pub fn release_if_unfinished(&mut self) -> Result<(), StoreError> {
         if self.stored_hash.is_none() { self.database.switch_to_copy() } else { Ok(()) }
     }

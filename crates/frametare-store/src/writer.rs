@@ -1,9 +1,12 @@
 //! Writes a recording as it happens.
 //!
-//! A file that is written in one go uses SQLite's rollback journal, with which each commit must wait
-//! for the disk five times to be safe from a power cut. A live recording commits every second, so it
-//! uses the write-ahead log, which waits only at a checkpoint. It leaves the log before it is sealed,
-//! and is then one file. On macOS, waiting for the disk takes `fullfsync`.
+//! It uses SQLite's rollback journal and not its write-ahead log, so that after each commit the
+//! one file holds everything and can be sent to someone as it is. With that journal, SQLite promises
+//! that a power cut leaves the file whole only if each commit waits for the disk: `synchronous = FULL`.
+//! On macOS that also takes `fullfsync`.
+//!
+//! The log would halve the cost of a commit. But a killed recording would lose its last seconds when
+//! it is renamed, and SQLite would merge the log that stays behind into the next file of that name.
 
 mod rows;
 
@@ -18,12 +21,8 @@ use frametare_core::Info;
 use rusqlite::{Connection, OpenFlags, Params};
 
 use crate::{
-    APPLICATION_ID, CHECKPOINT_INTERVAL, FORMAT_VERSION, StoreError, batches, file, key,
-    late::LateWriter,
-    profile::ProfileWriter,
-    scan,
-    side_files::{self, SideFile},
-    stacks::StackWriter,
+    APPLICATION_ID, FORMAT_VERSION, StoreError, batches, file, key, late::LateWriter,
+    profile::ProfileWriter, scan, stacks::StackWriter,
 };
 
 /// Each table takes a page even while it is empty, and a commit rewrites whole pages.
@@ -36,46 +35,17 @@ pub struct Writer {
     profile: ProfileWriter,
     late: LateWriter,
     size_bytes: u64,
-    /// The recording's duration at the last checkpoint. `None` unless it uses the write-ahead log.
-    checkpointed: Option<Duration>,
 }
 
 impl Writer {
     /// Starts a new file. It never replaces one.
     pub fn create(path: &Path, info: &Info) -> Result<Self, StoreError> {
-        side_files::refuse_if_names_are_taken(path)?;
+        file::refuse_if_journal_name_is_taken(path)?;
         File::create_new(path).map_err(|error| match error.kind() {
             io::ErrorKind::AlreadyExists => StoreError::Exists,
             _ => error.into(),
         })?;
         Self::begin(path, info).inspect_err(|_| _ = fs::remove_file(path))
-    }
-
-    /// As [`Writer::create`], for a file that will be committed often.
-    pub fn create_live(path: &Path, info: &Info) -> Result<Self, StoreError> {
-        let mut writer = Self::create(path, info)?;
-        if writer.start_log().is_ok() {
-            return Ok(writer);
-        }
-        // The log needs a file that can be mapped, which a virtual machine's shared folder may not allow.
-        drop(writer);
-        fs::remove_file(path)?;
-        for kind in [SideFile::Log, SideFile::LogIndex] {
-            _ = fs::remove_file(kind.beside(path));
-        }
-        Self::create(path, info)
-    }
-
-    fn start_log(&mut self) -> Result<(), StoreError> {
-        self.execute("COMMIT", ())?;
-        // Readers hold up no commit from here on, but for the moment in which they check the log's index.
-        self.connection.busy_timeout(Duration::from_secs(1))?;
-        if self.set_journal_mode("wal")? {
-            self.connection.pragma_update(None, "synchronous", "NORMAL")?;
-            self.checkpointed = Some(Duration::ZERO);
-        }
-        self.execute("BEGIN", ())?;
-        self.commit(Duration::ZERO).map(drop)
     }
 
     fn begin(path: &Path, info: &Info) -> Result<Self, StoreError> {
@@ -97,7 +67,6 @@ impl Writer {
             profile: ProfileWriter::default(),
             late: LateWriter::default(),
             size_bytes: 0,
-            checkpointed: None,
         };
         for (name, value) in &info.details {
             writer.set_detail(name, value)?;
@@ -105,6 +74,8 @@ impl Writer {
         writer.set_detail(key::ORIGIN, info.origin.name())?;
         writer.set_detail(key::INTERVAL, &ns(info.interval.get()).to_string())?;
         writer.commit(Duration::ZERO)?;
+        // Creating and deleting the journal would be a third of each commit's cost.
+        writer.set_journal_mode("PERSIST")?;
         Ok(writer)
     }
 
@@ -116,60 +87,31 @@ impl Writer {
         )
     }
 
-    /// Makes the first `duration` of the recording safe from a crash. While another program holds
-    /// that up it gives `false`, and the rows wait for the next commit.
+    /// Makes the first `duration` of the recording safe. While another program is reading the
+    /// file it gives `false`, and the rows wait for the next commit.
     pub fn commit(&mut self, duration: Duration) -> Result<bool, StoreError> {
-        self.commit_and(duration, |writer| {
-            if writer
-                .checkpointed
-                .is_some_and(|at| duration.saturating_sub(at) >= CHECKPOINT_INTERVAL)
-            {
-                writer.checkpointed = Some(duration);
-                writer.checkpoint()?;
-            }
-            Ok(true)
-        })
-    }
-
-    /// The last commit, after which the one file holds everything. While another program has a live
-    /// recording open it gives `false`, and is to be called again.
-    pub fn commit_into_one_file(&mut self, duration: Duration) -> Result<bool, StoreError> {
-        self.commit_and(duration, |writer| {
-            if writer.checkpointed.is_some() {
-                writer.checkpoint()?;
-                writer.connection.pragma_update(None, "synchronous", "FULL")?;
-                match writer.set_journal_mode("delete") {
-                    Ok(true) => writer.checkpointed = None,
-                    Ok(false) | Err(StoreError::Locked) => return Ok(false),
-                    failed => return failed,
-                }
-            }
-            Ok(true)
-        })
-    }
-
-    /// Runs `between` after the commit, while no transaction is open.
-    fn commit_and(
-        &mut self,
-        duration: Duration,
-        between: impl FnOnce(&mut Self) -> Result<bool, StoreError>,
-    ) -> Result<bool, StoreError> {
         self.profile.flush(&self.connection)?;
         self.set_detail(key::DURATION, &ns(duration).to_string())?;
-        let pages: u32 =
-            self.connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
-        self.size_bytes = u64::from(pages) * PAGE_BYTES;
         match self.execute("COMMIT", ()) {
-            Err(StoreError::Locked) => return Ok(false),
+            Err(StoreError::Locked) => {
+                self.size_bytes = self.size_of_pages_bytes()?;
+                return Ok(false);
+            }
             committed => committed?,
         }
-        let is_done = between(self)?;
-        self.execute("BEGIN", ()).map(|()| is_done)
+        // SQLite parses a pragma anew each time, which costs far more than asking for the file's size.
+        self.size_bytes = match self.connection.path().map(fs::metadata) {
+            Some(Ok(file)) => file.len(),
+            _ => self.size_of_pages_bytes()?,
+        };
+        self.execute("BEGIN", ()).map(|()| true)
     }
 
-    /// Copies into the file as much of the log as readers allow.
-    fn checkpoint(&self) -> Result<(), StoreError> {
-        Ok(self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", (), |_| Ok(()))?)
+    /// With the pages that are not committed yet.
+    fn size_of_pages_bytes(&self) -> Result<u64, StoreError> {
+        let pages: u32 =
+            self.connection.pragma_query_value(None, "page_count", |row| row.get(0))?;
+        Ok(u64::from(pages) * PAGE_BYTES)
     }
 
     /// The file's size at the last commit.
@@ -182,19 +124,15 @@ impl Writer {
     pub fn seal(mut self, duration: Duration) -> Result<String, StoreError> {
         // Hashing a large file takes seconds, in which a crash should lose nothing.
         self.connection.busy_timeout(file::LOCK_TIMEOUT)?;
-        if !self.commit_into_one_file(duration)? {
-            return Err(StoreError::Locked);
-        }
+        self.commit(duration)?;
         let hash = scan::content_hash(&self.connection)?;
         self.set_detail(key::SEAL, &hash)?;
         self.execute("COMMIT", ())?;
         Ok(hash)
     }
 
-    /// Returns whether SQLite took that mode.
-    fn set_journal_mode(&self, mode: &str) -> Result<bool, StoreError> {
-        let is_taken = |row: &rusqlite::Row| Ok(row.get::<_, String>(0)? == mode);
-        Ok(self.connection.pragma_update_and_check(None, "journal_mode", mode, is_taken)?)
+    fn set_journal_mode(&self, mode: &str) -> Result<(), StoreError> {
+        Ok(self.connection.pragma_update(None, "journal_mode", mode)?)
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<(), StoreError> {
@@ -204,11 +142,11 @@ impl Writer {
 }
 
 impl Drop for Writer {
-    /// Leaves one file, if the disk and the readers allow it.
+    /// Deletes the journal that was kept between commits.
     fn drop(&mut self) {
         // With no transaction open there is nothing to undo, and that error is as good as success.
         _ = self.execute("ROLLBACK", ());
-        _ = self.set_journal_mode("delete");
+        _ = self.set_journal_mode("DELETE");
     }
 }
 

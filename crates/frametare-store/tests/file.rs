@@ -234,32 +234,13 @@ fn a_lowered_version_or_a_row_with_no_parent_is_damage() {
 #[test]
 fn a_new_recording_replaces_an_old_journal_and_no_other_file_of_its_name() {
     let folder = TempDir::new().unwrap();
+    let [path, journal] = ["run.tare", "run.tare-journal"].map(|name| folder.path().join(name));
     let info = Info::new(Origin::Desktop);
-    for (name, suffix) in [("a", "journal"), ("b", "wal"), ("c", "shm")] {
-        let (path, journal) =
-            (folder.path().join(name), folder.path().join(format!("{name}-{suffix}")));
-        fs::write(&journal, "my notes").unwrap();
-        assert!(matches!(Writer::create_live(&path, &info), Err(StoreError::JournalNameTaken(_))));
-        assert_eq!((fs::read(&journal).unwrap(), path.exists()), (b"my notes".into(), false));
-        fs::write(&journal, [0; 512]).unwrap();
-        assert!(Writer::create_live(&path, &info).is_ok());
-    }
-}
-
-#[test]
-fn a_reader_of_a_live_recording_holds_up_only_its_end() {
-    let folder = TempDir::new().unwrap();
-    let path = folder.path().join("run.tare");
-    let mut writer = Writer::create_live(&path, &Info::new(Origin::Desktop)).unwrap();
-    let reader = RecordingFile::open(&path).unwrap();
-    assert!(writer.commit(ms(20_000)).unwrap());
-    let mut later = RecordingFile::open(&path).unwrap();
-    later.release_if_unfinished().unwrap();
-    assert!(!writer.commit_into_one_file(ms(21_000)).unwrap());
-    drop(reader);
-    writer.seal(ms(21_000)).unwrap();
-    assert_eq!(MemoryRows::load(&mut later).unwrap().outline.duration, ms(20_000));
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    fs::write(&journal, "my notes").unwrap();
+    assert!(matches!(Writer::create(&path, &info), Err(StoreError::JournalNameTaken(_))));
+    assert_eq!((fs::read(&journal).unwrap(), path.exists()), (b"my notes".into(), false));
+    fs::write(&journal, [0; 512]).unwrap();
+    assert!(Writer::create(&path, &info).is_ok());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use frametare_core::{Outline, Row, ScanError, Visitor};
 
-use super::decode::{self, FRAME_VALUES, FRAMES, Stored};
+use super::decode::{self, FRAME_VALUES, FRAMES, LATE_VALUES, Stored};
 use crate::cursor::{Cells, unknown_id};
 
 /// A frame's id, a field's number and the value.
@@ -42,6 +42,7 @@ impl FrameBatch {
         // Values that are left over were not in the order of their frames.
         match lists {
             [[], []] => Ok(()),
+            [[], _] => Err(unknown_id(LATE_VALUES.name).into()),
             _ => Err(unknown_id(FRAME_VALUES.name).into()),
         }
     }
