@@ -29,9 +29,12 @@ void frametare_frame(void);
 /* Sends a frame that the app has just presented, in the window that it calls `stream`. */
 void frametare_frame_of(const char *stream);
 
-/* Says that this thread now has something to draw, as after a key press. Until then the app was idle,
- * and that time is no part of the thread's next frame. An app that draws all the time needs no such call. */
-void frametare_request_frame(void);
+/* Says that the app has nothing to draw in any window, and is about to wait for input. The time until
+ * frametare_idle_end is then no freeze, and no part of a frame. */
+void frametare_idle_begin(void);
+
+/* Says that the wait is over. */
+void frametare_idle_end(void);
 
 /* Times this thread's code from here to its next frametare_zone_end. Zones nest, up to 256 deep. */
 void frametare_zone_begin(const char *name);

@@ -6,7 +6,6 @@
 mod zones;
 
 use std::{
-    cell::Cell,
     ffi::{CStr, c_char, c_int},
     sync::Once,
     time::Instant,
@@ -17,11 +16,6 @@ use frametare_link::{Frame, Unit};
 /// By their numbers in the header.
 const UNITS: [Unit; 6] =
     [Unit::Number, Unit::Count, Unit::Bytes, Unit::Percent, Unit::Milliseconds, Unit::Fps];
-
-thread_local! {
-    /// When this thread's next frame was first asked for.
-    static REQUESTED: Cell<Option<Instant>> = const { Cell::new(None) };
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn frametare_is_recording() -> bool {
@@ -34,27 +28,29 @@ extern "C" fn frametare_is_recording() -> bool {
 #[unsafe(no_mangle)]
 extern "C" fn frametare_frame() {
     if frametare_is_recording() {
-        send_frame("frames");
+        frametare_link::frame();
     }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn frametare_frame_of(stream: *const c_char) {
+    let send = |stream: &str| frametare_link::frame_of(stream, Frame::presented_at(Instant::now()));
     // SAFETY: see the top of this file.
-    unsafe { with_name(stream, send_frame) }
+    unsafe { with_name(stream, send) }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn frametare_request_frame() {
-    if frametare_is_recording() && REQUESTED.get().is_none() {
-        REQUESTED.set(Some(Instant::now()));
+extern "C" fn frametare_idle_begin() {
+    if frametare_is_recording() {
+        frametare_link::idle_begin();
     }
 }
 
-fn send_frame(stream: &str) {
-    let mut frame = Frame::presented_at(Instant::now());
-    frame.requested = REQUESTED.take();
-    frametare_link::frame_of(stream, frame);
+#[unsafe(no_mangle)]
+extern "C" fn frametare_idle_end() {
+    if frametare_is_recording() {
+        frametare_link::idle_end();
+    }
 }
 
 #[unsafe(no_mangle)]

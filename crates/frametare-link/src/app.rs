@@ -10,7 +10,7 @@ use std::{
 use frametare_core::{FrameField, Unit};
 
 use crate::{
-    os,
+    idle, os,
     sender::{self, Channel},
     state::{MEMORY_HOOKS, QUEUE_LENGTH},
     wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
@@ -81,6 +81,7 @@ pub fn frame() {
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
     send(|channel| {
+        idle::cancel();
         let at = channel.time_of(frame.presented);
         #[cfg(target_os = "linux")]
         crate::overdue::presented(frame.presented, at);

@@ -28,6 +28,7 @@ mod app;
 pub mod callers;
 #[doc(hidden)]
 pub mod hooks;
+mod idle;
 pub mod memory;
 mod os;
 mod outbox;
@@ -50,6 +51,7 @@ pub use app::{
     is_recording, marker, recording_starts, set_queue_length,
 };
 pub use frametare_core::{FrameField, Unit, frame_field};
+pub use idle::{idle_begin, idle_end};
 pub use socket::ADDRESS_VARIABLE;
 pub use wire::{MAX_FIELD_NAME_BYTES, MAX_NAME_BYTES};
 pub use zone::{Zone, ZoneName, zone};

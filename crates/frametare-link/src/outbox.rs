@@ -16,7 +16,7 @@ use crossbeam_queue::ArrayQueue;
 use frametare_core::RecordKinds;
 
 use crate::{
-    os,
+    idle, os,
     socket::{self, ADDRESS_VARIABLE, Stream},
     state::{MEMORY_HOOKS, is_on, lock, wake_sender},
     wire::{self, AppTime, Message},
@@ -185,6 +185,7 @@ impl Outbox {
             if !exiting {
                 MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_send)());
             }
+            idle::report();
             // A stalled recorder blocks this thread here, and only this thread.
             if self.encode_batch(open, exiting) || sent_at.elapsed() >= HEARTBEAT_INTERVAL {
                 open.stream.write_all(&open.bytes).inspect_err(|_| *connection = None)?;

@@ -280,6 +280,11 @@ pub enum Message {
         is_down: bool,
         time_ms: u32,
     },
+    /// The app says that it had nothing to draw. A time that goes on is sent again as it grows.
+    Idle {
+        from: AppTime,
+        to: AppTime,
+    },
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -341,6 +346,7 @@ impl Message {
             | Self::View { .. }
             | Self::WaitsSeen
             | Self::EventWait { .. }
+            | Self::Idle { .. }
             | Self::Parked { .. }
             | Self::Closed { .. }
             | Self::DisplayReady { .. }
@@ -372,7 +378,7 @@ impl Message {
 }
 
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 33;
+const KNOWN_MESSAGES: u32 = 34;
 
 pub(crate) fn ns(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)

@@ -85,18 +85,40 @@ _ctypes.dlclose(link._handle)
     assert_eq!(summary["metrics"]["g"]["unit"], "number");
 }
 
-#[test]
-fn an_app_that_says_when_it_wants_a_frame_is_idle_until_then() {
+/// Two windows that rest for 2.5 s, until another thread gets input. The app ends in `ending`.
+fn record_editor(ending: &str) -> Session {
     let session = Session::new();
     let script = r#"
-import ctypes, time
+import ctypes, threading, time
 link = ctypes.CDLL("libframetare_c.so")
-for frame in range(20):
-    time.sleep(2.5 if frame == 10 else 0.01)
-    link.frametare_request_frame()
-    link.frametare_frame()
+for frame in range(40):
+    if frame == 20:
+        link.frametare_idle_begin()
+        key = threading.Timer(2.5, link.frametare_idle_end)
+        key.start()
+        key.join()
+    time.sleep(0.01)
+    link.frametare_frame_of(b"a")
+    link.frametare_frame_of(b"b")
+link.frametare_idle_begin()
+time.sleep(0.3)
 "#;
-    succeeds(session.record("-- /usr/bin/python3 -c").arg(script));
-    let frames = &session.summary()["frames"][0];
-    assert!(frames["idle_s"].as_f64() > Some(2.4) && frames["frozen_s"] == 0.0, "{frames}");
+    let script = format!("{script}{ending}\ntime.sleep(60)");
+    succeeds(session.record("--duration 9s -- /usr/bin/python3 -c").arg(script));
+    session
+}
+
+#[test]
+fn an_app_that_says_that_it_is_idle_has_not_frozen_in_any_window_or_at_the_end() {
+    let session = record_editor("");
+    for frames in session.summary()["frames"].as_array().unwrap() {
+        assert!(frames["idle_s"].as_f64() > Some(5.0) && frames["frozen_s"] == 0.0, "{frames}");
+    }
+    session.passes("frames.max_ms <= 1000");
+}
+
+#[test]
+fn an_app_that_wakes_and_draws_nothing_has_hung() {
+    let frames = &record_editor("link.frametare_idle_end()").summary()["frames"][0];
+    assert!(frames["frozen_s"].as_f64() > Some(2.0), "{frames}");
 }

@@ -146,6 +146,7 @@ fn messages() -> Vec<(Message, &'static str)> {
             "08 00 1f 01 77 01 02 03 01 02",
         ),
         (Message::OverlayKey { index: 2, is_down: true, time_ms: 3 }, "04 00 20 02 01 03"),
+        (Message::Idle { from: 1, to: 2 }, "03 00 21 02 04"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (

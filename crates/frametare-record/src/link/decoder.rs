@@ -18,7 +18,7 @@ use frametare_core::{
     frame_field::{EVENT_WAIT, INPUT_TO_FRAME},
     stats::millis,
 };
-use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose};
+use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose, Wake};
 
 use self::{
     inputs::{FrameStart, Inputs},
@@ -232,6 +232,20 @@ impl Decoder {
             }
             Message::WaitsSeen => {
                 self.are_waits_seen = true;
+                None
+            }
+            Message::Idle { from, to } => {
+                if !std::mem::replace(&mut self.are_waits_seen, true) {
+                    self.streams.begin_to_see_waits(out);
+                }
+                // An app's own frames name no thread, so any thread's wait is theirs.
+                self.streams.wait(
+                    0,
+                    Wait { wake: Wake::Display, ..Wait::between(from, to) },
+                    time_of,
+                    out,
+                );
+                self.streams.report_rests(Some(to), time_of, out);
                 None
             }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
@@ -502,8 +516,8 @@ impl Decoder {
                 .is_some_and(|purpose| purpose != Purpose::RequestedWithFrames),
             is_software: self.is_software,
             idle_evidence: match self.purpose {
+                _ if self.are_waits_seen => IdleEvidence::Observed,
                 None => IdleEvidence::Declared,
-                Some(_) if self.are_waits_seen => IdleEvidence::Observed,
                 Some(_) => IdleEvidence::None,
             },
             ..Stream::new(claim(taken, &name, self.pid), Timing::BetweenPresents)

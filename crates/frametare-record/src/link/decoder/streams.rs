@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
-use frametare_core::{Event, Frame, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
+use frametare_core::{Event, Frame, IdleEvidence, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
 use frametare_link::protocol::{AppTime, Name, ThreadTimes};
 
 use crate::link::idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
@@ -185,6 +185,17 @@ impl Streams {
                 let wait = Wait { times: present.times, ..Wait::between(from, present.at) };
                 self.push_wait(other, wait, time_of, out);
             }
+        }
+    }
+
+    /// For an app that says only after its first frames that it reports its waits.
+    pub fn begin_to_see_waits(&mut self, out: &mut Vec<Event>) {
+        self.waiting =
+            (self.all.len().saturating_sub(MAX_WAITING_STREAMS)..self.all.len()).collect();
+        for state in &mut self.all {
+            let idle_evidence = IdleEvidence::Observed;
+            state.stream = Stream { idle_evidence, ..Stream::clone(&state.stream) }.into();
+            out.push(Event::Stream(state.stream.clone()));
         }
     }
 
