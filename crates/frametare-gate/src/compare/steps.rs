@@ -72,14 +72,31 @@ pub(super) fn warning(runs: &[&Run]) -> Option<String> {
         .then(|| format!("these steps are not in every run, and are not compared: {names}"))
 }
 
-/// A build that leaves work out would seem quicker. A step that has only a new name is no such case.
+/// A build that leaves work out would seem quicker. A step with a new name in the same place is no such case.
 pub(super) fn objection(base: &[&Run], new: &[&Run]) -> Option<String> {
-    let has_all = |step: &&String| base.iter().all(|run| run.steps.contains(step));
-    let has_none = |step: &&String| base.iter().all(|run| !run.steps.contains(step));
-    let expected = base.first()?.steps.iter().filter(has_all).collect_vec();
+    let mut expected = base.first()?.steps.clone();
+    expected.retain(|step| base.iter().all(|run| run.steps.contains(step)));
     new.iter().find_map(|run| {
-        let lacking = expected.iter().filter(|step| !run.steps.contains(step)).collect_vec();
-        let step = lacking.get(run.steps.iter().filter(has_none).count())?;
+        let mut added = unshared(&run.steps, &expected);
+        let (step, _) =
+            unshared(&expected, &run.steps).into_iter().find(|(_, [before, after])| {
+                let renamed =
+                    added.iter().position(|(_, place)| place[0] == *before || place[1] == *after);
+                renamed.map(|index| added.remove(index)).is_none()
+            })?;
         Some(format!("{} lacks the step {step:?}, which every base run has", run.name))
     })
+}
+
+/// Each of `steps` that `others` lacks, with the nearest shared steps before and after it.
+fn unshared<'a>(
+    steps: &'a [String],
+    others: &[String],
+) -> Vec<(&'a String, [Option<&'a String>; 2])> {
+    let is_shared = |step: &&String| others.contains(step);
+    let place = |index: usize| {
+        [steps[..index].iter().rfind(is_shared), steps[index..].iter().find(is_shared)]
+    };
+    let own = steps.iter().enumerate().filter(|(_, step)| !is_shared(step));
+    own.map(|(index, step)| (step, place(index))).collect()
 }

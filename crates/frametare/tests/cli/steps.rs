@@ -247,10 +247,17 @@ fn slow_frames_beside_a_marker_are_hitches_and_janks_in_their_step_too() {
 fn a_build_that_leaves_a_step_out_is_not_better_and_one_that_renames_it_is_compared() {
     let folder = Folder::new();
     for run in 0..3 {
-        let time_ms = 10.0 + 0.01 * f64::from(run);
-        folder.write_steps(&format!("base{run}"), &[("open", time_ms), ("scroll", 2.0 * time_ms)]);
-        folder.write_steps(&format!("less{run}"), &[("open", time_ms), ("open", time_ms)]);
-        folder.write_steps(&format!("renamed{run}"), &[("open", time_ms), ("pan", 2.0 * time_ms)]);
+        let quick_ms = 10.0 + 0.01 * f64::from(run);
+        for (side, steps) in [
+            ("base", ["open", "scroll", "close"]),
+            ("less", ["open", "open", "close"]),
+            ("other", ["open", "close", "done"]),
+            ("renamed", ["open", "pan", "close"]),
+        ] {
+            let time_ms =
+                |step| if ["scroll", "pan"].contains(&step) { 2.0 * quick_ms } else { quick_ms };
+            folder.write_steps(&format!("{side}{run}"), &steps.map(|step| (step, time_ms(step))));
+        }
     }
     let compare = |side: &str| {
         let words =
@@ -258,6 +265,7 @@ fn a_build_that_leaves_a_step_out_is_not_better_and_one_that_renames_it_is_compa
         folder.run(&Vec::from_iter(words.split(' ')))
     };
     compare("less").fails_verdict(r#"lacks the step "scroll""#);
+    compare("other").fails_verdict(r#"lacks the step "scroll""#);
     compare("renamed").succeeds();
 }
 
