@@ -210,7 +210,8 @@ fn bench_installs_each_side_before_its_run() {
     for name in ["old.apk", "new.apk"] {
         fs::write(phone.folder.path(name), [7; 300_000]).unwrap();
     }
-    let flags = "bench --android --app com.example.demo --launch -o out --runs 2 --max-runs 2 --json";
+    let flags =
+        "bench --android --app com.example.demo --launch -o out --runs 2 --max-runs 2 --json";
     let mut bench = phone.command(&Vec::from_iter(flags.split(' ')));
     bench.args(["--base", "adb install -r old.apk", "--new", "adb install -r new.apk"]);
     let outcome = Outcome::capture(bench.args(["--", "sleep", "1"]));

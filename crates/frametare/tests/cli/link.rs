@@ -206,12 +206,13 @@ fn a_value_that_frametare_does_not_know_reaches_the_summary_the_exports_and_the_
 #[test]
 fn records_past_the_limit_of_gauges_are_stored_as_a_count() {
     let folder = Folder::new();
-    let orders = Vec::from_iter((0..3000).map(|number| format!("gauge=g{number}")));
+    // As many as a command line on Windows holds.
+    let orders = Vec::from_iter((0..2500).map(|number| format!("gauge=g{number}")));
     folder.record_puppet(&Vec::from_iter(orders.iter().map(String::as_str)));
     let outline = folder.recording().outline;
     let kept_count = outline.metrics.iter().filter(|metric| metric.name.starts_with('g')).count();
     // A gauge whose place one of frametare's own metrics has taken loses its declaration too.
     let displaced_count = outline.metrics.len() - kept_count;
-    assert_eq!(folder.summary("run.tare")["dropped"], 3000 - kept_count + displaced_count);
+    assert_eq!(folder.summary("run.tare")["dropped"], 2500 - kept_count + displaced_count);
     assert!(outline.losses.len() < 100, "{} losses", outline.losses.len());
 }

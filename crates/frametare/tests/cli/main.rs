@@ -23,6 +23,8 @@ mod check;
 mod chrome;
 #[cfg(target_os = "linux")]
 mod conditions;
+#[cfg(target_os = "linux")]
+mod doctor;
 mod figures;
 mod files;
 mod findings;

@@ -1,70 +1,10 @@
-//! `doctor`, the man pages, and what all commands have in common.
+//! The man pages, and what all commands have in common.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    process::{Command, Stdio},
-};
+use std::{fs, process::Stdio};
 
-use serde_json::{Value, json};
-use test_support::{Adb, Running, built};
+use test_support::Running;
 
-use crate::{
-    ios_simulator::IosSimulator,
-    support::{FRAMETARE, Folder, NOWHERE, Outcome},
-};
-
-fn findings(command: &mut Command) -> BTreeMap<String, Value> {
-    let outcome = Outcome::capture(command.args(["doctor", "--json"]));
-    let findings: Vec<Value> = serde_json::from_str(&outcome.stdout).expect(&outcome.stderr);
-    findings
-        .into_iter()
-        .map(|finding| (finding["source"].as_str().unwrap().into(), finding))
-        .collect()
-}
-
-#[test]
-fn doctor_says_what_is_ready_and_what_to_do_about_the_rest() {
-    let (phone, mut adb) = (IosSimulator::start(&[]), Adb::start());
-    adb.plug_in(&built("frametare-sim"), &[]);
-    let found = findings(adb.command(FRAMETARE).env("USBMUXD_SOCKET_ADDRESS", &phone.address));
-    assert_eq!(
-        json!(
-            ["process", "frames", "vulkan", "ios", "android"].map(|source| &found[source]["ready"])
-        ),
-        json!([true; 5].to_vec()),
-        "{found:?}"
-    );
-
-    let (phone, mut adb) = (IosSimulator::start(&["--refuse", "locked"]), Adb::start());
-    adb.plug_in(&built("frametare-sim"), &["--refuse", "unauthorised"]);
-    let found = findings(
-        adb.command(FRAMETARE)
-            .env("USBMUXD_SOCKET_ADDRESS", &phone.address)
-            .envs(["XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "TMPDIR"].map(|name| (name, "/proc"))),
-    );
-    for (source, words) in
-        [("vulkan", "set XDG_CACHE_HOME"), ("ios", "locked"), ("android", "allow USB debugging")]
-    {
-        assert!(
-            found[source]["ready"] == false
-                && found[source]["detail"].as_str().unwrap().contains(words),
-            "{found:?}"
-        );
-    }
-    let outcome = Outcome::capture(
-        Folder::new()
-            .command(&["doctor"])
-            .env("USBMUXD_SOCKET_ADDRESS", NOWHERE)
-            .env("VK_ICD_FILENAMES", "/nonexistent"),
-    );
-    assert!(outcome.stdout.contains("vulkan   no   Vulkan has no driver"), "{}", outcome.stdout);
-    assert!(
-        outcome.status == 0 && outcome.stdout.contains("android  no   no adb server"),
-        "{}",
-        outcome.stdout
-    );
-}
+use crate::support::{Folder, NOWHERE, Outcome};
 
 #[test]
 fn each_command_has_a_man_page_which_replaces_only_an_earlier_one() {
@@ -114,7 +54,11 @@ fn no_command_minds_a_closed_pipe() {
         "preset overhead",
         "doctor",
         "completions bash",
-        "record -o new.tare -- true",
+        if cfg!(windows) {
+            "record -o new.tare -- cmd /c exit"
+        } else {
+            "record -o new.tare -- true"
+        },
     ] {
         let (reader, pipe) = std::io::pipe().unwrap();
         drop(reader);
@@ -125,6 +69,7 @@ fn no_command_minds_a_closed_pipe() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs signals")]
 fn ctrl_c_ends_the_wait_for_either_kind_of_phone() {
     for source in [&["--ios"][..], &["--android", "--app", "a.b"]] {
         let (folder, silent) = (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());

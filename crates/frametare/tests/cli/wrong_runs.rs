@@ -37,6 +37,7 @@ const ACCEPT: [&str; 4] = ["accept", "plan.toml", "-o", "attempt"];
 const DRAWS: &str = "frames.fps >= 1";
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_crash_or_a_failure_fails_every_rule_whose_span_it_cuts() {
     for (script, reason) in [
         ("exec \"$0\" animate sleep_ms=1500 abort", "died of signal 6"),
@@ -53,6 +54,7 @@ fn a_crash_or_a_failure_fails_every_rule_whose_span_it_cuts() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_crash_under_a_wrapper_fails_its_round() {
     let folder = Folder::new();
     let workload = json!(["sh", "-c", "\"$0\" animate sleep_ms=500 abort; sleep 30", puppet()]);
@@ -108,6 +110,7 @@ fn a_freeze_of_400_ms_on_an_iphone_shows_in_whichever_half_of_its_second() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_periodic_load_reads_as_the_kernel_counts_it_at_any_phase() {
     let misses = [0, 250, 500, 750].map(|phase_ms| {
         let script = format!("exec \"$0\" sleep_ms={phase_ms} pulses=3 sleep_ms=1600");
@@ -137,6 +140,7 @@ fn a_periodic_load_reads_as_the_kernel_counts_it_at_any_phase() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn frames_must_cover_half_of_the_span() {
     let late = recorded(&[], "exec \"$0\" sleep_ms=2500 frames=50");
     let two = recorded(&[], "exec \"$0\" sleep_ms=1500 frames=2 sleep_ms=1400");
@@ -157,6 +161,7 @@ fn frames_must_cover_half_of_the_span() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn an_ordinary_start_up_and_a_stop_at_the_duration_pass() {
     let folder = recorded(
         &["--duration", "5s"],
@@ -169,6 +174,7 @@ fn an_ordinary_start_up_and_a_stop_at_the_duration_pass() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_gauge_cannot_take_a_built_in_name() {
     let script = "exec \"$0\" gauge=frames gauge=ios.foreground.fps frames=2 sleep_ms=1100 gauge=frames sleep_ms=1400 frames=2";
     let folder = recorded(&[], script);
@@ -178,6 +184,7 @@ fn a_gauge_cannot_take_a_built_in_name() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn the_peak_of_gpu_memory_is_of_all_processes_at_one_time() {
     let hold = |mebibytes| format!("\"$0\" mebibytes={mebibytes} end_frame");
     let together =
@@ -190,6 +197,7 @@ fn the_peak_of_gpu_memory_is_of_all_processes_at_one_time() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn no_rule_on_stalls_passes_for_time_that_nobody_watched() {
     let folder = recorded(&[], "exec \"$0\" animate sleep_ms=2500 watch sleep_ms=2000");
     check(&folder, "stalls.count == 0", &[]).fails_verdict("stalls were watched for in");
@@ -197,6 +205,7 @@ fn no_rule_on_stalls_passes_for_time_that_nobody_watched() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_loss_counts_only_against_what_it_could_have_touched() {
     let full = recorded(&["--max-size", "128KiB"], "exec \"$0\" animate await_no_recorder");
     check(&full, DRAWS, &["--to", "1s", "--min-coverage", "0"]).succeeds();
@@ -228,6 +237,7 @@ fn side_by_side(duration: &str, scripts: &[&str]) -> Folder {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_build_that_freezes_or_crashes_is_worse() {
     let folder = side_by_side(
         "8s",
@@ -245,6 +255,7 @@ fn a_build_that_freezes_or_crashes_is_worse() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn one_run_of_five_seconds_tells_10_fps_from_60() {
     let folder = side_by_side(
         "5s",
@@ -259,6 +270,7 @@ fn one_run_of_five_seconds_tells_10_fps_from_60() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn the_same_window_is_compared_whichever_has_more_frames() {
     let folder = side_by_side(
         "6s",
@@ -276,6 +288,7 @@ fn the_same_window_is_compared_whichever_has_more_frames() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn sides_with_no_frames_or_of_different_programs_say_so() {
     let folder = Folder::new();
     folder.succeed(&["record", "-o", "0.tare", "--", "sleep", "1"]);
@@ -290,6 +303,7 @@ fn sides_with_no_frames_or_of_different_programs_say_so() {
 }
 
 #[test]
+#[cfg_attr(not(unix), ignore = "needs a shell")]
 fn a_chosen_interval_is_sampled_evenly_and_slow_sampling_is_no_gap() {
     let folder = recorded(&["--interval", "700ms"], "true");
     assert_eq!(folder.summary("run.tare")["details"]["source_interval_ns"], "350000000");
