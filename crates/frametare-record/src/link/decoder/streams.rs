@@ -19,8 +19,9 @@ pub(super) type TimeOf<'a> = &'a dyn Fn(AppTime) -> Duration;
 
 #[derive(Default)]
 pub(super) struct Streams {
-    numbers: HashMap<Name, usize>,
-    all: Vec<StreamState>,
+    // An app can open thousands of windows. Boxed, they leave no large tables behind as these grow.
+    numbers: HashMap<Box<str>, usize>,
+    all: Vec<Box<StreamState>>,
     /// The numbers of those that are open and have waits seen for them, the last to present last.
     waiting: Vec<usize>,
     /// The presenting threads that wait for the main thread to give them work, each with since when.
@@ -63,7 +64,7 @@ pub(super) struct Timed {
 
 impl Streams {
     pub fn number_of(&self, name: &Name) -> Option<usize> {
-        self.numbers.get(name).copied()
+        self.numbers.get(name.as_str()).copied()
     }
 
     pub fn named(&self, name: &Name) -> Option<&Stream> {
@@ -71,13 +72,13 @@ impl Streams {
     }
 
     pub fn add(&mut self, name: Name, stream: Stream) -> usize {
-        self.numbers.insert(name, self.all.len());
-        self.all.push(StreamState {
+        self.numbers.insert(name.as_str().into(), self.all.len());
+        self.all.push(Box::new(StreamState {
             stream: stream.into(),
             losses_at_last_present: 0,
             times_at_last_present: None,
             waits: StreamWaits::default(),
-        });
+        }));
         self.all.len() - 1
     }
 
