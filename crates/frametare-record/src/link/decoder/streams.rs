@@ -19,8 +19,11 @@ pub(super) type TimeOf<'a> = &'a dyn Fn(AppTime) -> Duration;
 
 #[derive(Default)]
 pub(super) struct Streams {
-    // An app can open thousands of windows. Boxed, they leave no large tables behind as these grow.
     numbers: HashMap<Box<str>, usize>,
+    #[expect(
+        clippy::vec_box,
+        reason = "thousands of windows would leave large tables behind as it grows"
+    )]
     all: Vec<Box<StreamState>>,
     /// The numbers of those that are open and have waits seen for them, the last to present last.
     waiting: Vec<usize>,
