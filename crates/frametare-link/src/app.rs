@@ -10,7 +10,7 @@ use std::{
 use frametare_core::{FrameField, Unit};
 
 use crate::{
-    idle, os,
+    clock_pair, idle,
     sender::{self, Channel},
     state::{MEMORY_HOOKS, QUEUE_LENGTH},
     wire::{self, FrameValue, Message, VALUES_IN_A_MESSAGE, ns},
@@ -63,9 +63,9 @@ pub async fn recording_starts() {
 /// Says that this process will send its own frames, so that the recorder takes none from its hooks.
 /// A first frame says so too, so this is only for an app that holds its frames back for a while.
 pub fn announce_frames() {
-    send(|channel| Message::FramesFollow {
-        app: channel.time_of(Instant::now()),
-        since_boot_ns: ns(os::since_boot()),
+    send(|channel| {
+        let (now, since_boot_ns) = clock_pair::now();
+        Message::FramesFollow { app: channel.time_of(now), since_boot_ns }
     });
 }
 
@@ -108,6 +108,23 @@ pub fn frame_with_values(stream: &str, frame: Frame, values: &[(&FrameField, f64
         });
     }
     frame_of(stream, frame);
+}
+
+/// Says that the app has nothing to draw in any window, and is about to wait for input.
+///
+/// The time until [`idle_end`] is then no freeze, and no part of a frame. A frame ends it too.
+pub fn idle_begin() {
+    if let Some(channel) = sender::channel() {
+        idle::begin(channel.time_of(Instant::now()));
+    }
+}
+
+/// Says that the wait is over. Any thread may call it.
+pub fn idle_end() {
+    let Some(channel) = sender::channel() else { return idle::cancel() };
+    if let Some(idle) = idle::end(channel.time_of(Instant::now())) {
+        channel.push(idle);
+    }
 }
 
 /// Sends the current value of a plain number.

@@ -26,6 +26,7 @@
 mod app;
 #[doc(hidden)]
 pub mod callers;
+mod clock_pair;
 #[doc(hidden)]
 pub mod hooks;
 mod idle;
@@ -48,10 +49,9 @@ mod zone_queues;
 
 pub use app::{
     Frame, announce_frames, dropped, flush, frame, frame_of, frame_with_values, gauge, gauge_in,
-    is_recording, marker, recording_starts, set_queue_length,
+    idle_begin, idle_end, is_recording, marker, recording_starts, set_queue_length,
 };
 pub use frametare_core::{FrameField, Unit, frame_field};
-pub use idle::{idle_begin, idle_end};
 pub use socket::ADDRESS_VARIABLE;
 pub use wire::{MAX_FIELD_NAME_BYTES, MAX_NAME_BYTES};
 pub use zone::{Zone, ZoneName, zone};

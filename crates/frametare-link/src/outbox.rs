@@ -16,7 +16,7 @@ use crossbeam_queue::ArrayQueue;
 use frametare_core::RecordKinds;
 
 use crate::{
-    idle, os,
+    clock_pair, idle,
     socket::{self, ADDRESS_VARIABLE, Stream},
     state::{MEMORY_HOOKS, is_on, lock, wake_sender},
     wire::{self, AppTime, Message},
@@ -185,7 +185,9 @@ impl Outbox {
             if !exiting {
                 MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_send)());
             }
-            idle::report();
+            if let Some(idle) = idle::so_far(self.time_of(Instant::now())) {
+                self.push(idle);
+            }
             // A stalled recorder blocks this thread here, and only this thread.
             if self.encode_batch(open, exiting) || sent_at.elapsed() >= HEARTBEAT_INTERVAL {
                 open.stream.write_all(&open.bytes).inspect_err(|_| *connection = None)?;
@@ -202,10 +204,8 @@ impl Outbox {
     /// Empties the queue into the connection's bytes. Returns whether they hold more than the clocks.
     fn encode_batch(&self, connection: &mut Connection, is_last: bool) -> bool {
         let Connection { bytes, reported_dropped, .. } = connection;
-        let clocks = Message::Clocks {
-            app: self.time_of(Instant::now()),
-            since_boot_ns: os::since_boot().as_nanos() as u64,
-        };
+        let (now, since_boot_ns) = clock_pair::now();
+        let clocks = Message::Clocks { app: self.time_of(now), since_boot_ns };
         bytes.clear();
         wire::append(&clocks, bytes);
         let clocks_length = bytes.len();

@@ -16,7 +16,7 @@ use std::{
 use frametare_core::{RecordKinds, Unit};
 
 use crate::{
-    os,
+    clock_pair, os,
     ring::{Arena, ENDING_CANCELLED, Mapping, Panel, RINGS_VARIABLE, Ring},
     state::lock,
     wire::{self, AppTime, Message, Purpose, ns},
@@ -144,9 +144,10 @@ impl Writer {
 
     #[cold]
     fn send_clocks(self) {
-        let app = wire::time_since(self.attachment.origin, Instant::now());
+        let (now, since_boot_ns) = clock_pair::now();
+        let app = wire::time_since(self.attachment.origin, now);
         self.attachment.clocks_due.store(app + CLOCKS_INTERVAL_NS, Relaxed);
-        self.push(&Message::Clocks { app, since_boot_ns: ns(os::since_boot()) });
+        self.push(&Message::Clocks { app, since_boot_ns });
     }
 
     #[inline]
