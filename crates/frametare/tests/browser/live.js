@@ -10,6 +10,25 @@ async function goesOn({ page }) {
 const untilTitle = ({ page }, start) => page.waitForFunction((start) => document.title.startsWith(start), {}, start);
 const untilMarked = ({ page }, name) => page.waitForFunction((name) => document.getElementById("marked").textContent.includes(name), {}, name);
 
+/** A refresh may move the element between finding it and pressing it. Then this lets go elsewhere, and tries again. */
+async function holdDown(page, selector) {
+  const middleOf = (selector) => {
+    const element = document.querySelector(selector);
+    element.scrollIntoView({ block: "center" });
+    const { x, y, width, height } = element.getBoundingClientRect();
+    return [x + width / 2, y + height / 2];
+  };
+  for (let tries = 0; tries < 10; tries++) {
+    await page.mouse.move(...(await page.evaluate(middleOf, selector)));
+    await page.mouse.down();
+    if (await page.evaluate((selector) => document.querySelector(selector).matches(":active"), selector)) return;
+    await page.mouse.move(0, 0);
+    await page.mouse.up();
+    await page.evaluate(() => getSelection().empty());
+  }
+  assert.fail(`no press landed on ${selector}`);
+}
+
 export async function marksAndCrash(reader) {
   const { page } = reader;
   await goesOn(reader);
@@ -26,10 +45,7 @@ export async function marksAndCrash(reader) {
   await untilMarked(reader, '"x"');
 
   // A press that lasts over a refresh is still a click.
-  await page.evaluate(() => document.querySelector("td button").scrollIntoView({ block: "center" }));
-  const { x, y } = await page.$eval("td button", (it) => it.getBoundingClientRect().toJSON());
-  await page.mouse.move(x + 5, y + 5);
-  await page.mouse.down();
+  await holdDown(page, "td button[data-zoom]");
   for (let count = 0; count < 2; count++) await page.waitForResponse((response) => response.url().endsWith("/"));
   await page.mouse.up();
   assert.match((await reader.texts("#stretch")).join(), /^From /);
