@@ -10,7 +10,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    groups::{GroupIndex, GroupTally},
+    groups::{GroupIndex, GroupTally, Tallies},
     growth::Group,
     natives::NativeIdTable,
     object::Object,
@@ -41,6 +41,10 @@ pub(crate) struct Cleanup {
 }
 
 pub(crate) struct Book {
+    /// The ledger, with all its clones, and each handle.
+    pub users: usize,
+    /// A recorder counts the objects for as long as these live.
+    _tallies: Arc<Tallies>,
     pub slots: Slots,
     pub index: GroupIndex,
     /// How many objects have been tracked.
@@ -56,9 +60,17 @@ pub(crate) struct Book {
     marked: FxHashMap<u32, Box<Cleanup>>,
 }
 
+impl Default for Book {
+    fn default() -> Self {
+        Self::new(Arc::default())
+    }
+}
+
 impl Book {
-    pub fn new() -> Self {
+    pub fn new(tallies: Arc<Tallies>) -> Self {
         Self {
+            users: 1,
+            _tallies: tallies,
             slots: Slots::new(),
             index: GroupIndex::new(),
             serial: 0,
@@ -103,6 +115,7 @@ impl Book {
         slot.has_native_id = native_id.is_some();
         slot.is_marked = false;
         self.serial += 1;
+        self.users += 1;
         if native_id.is_some() {
             self.native_ids.insert(&mut self.slots, index);
         }

@@ -1,6 +1,6 @@
 //! How a ledger is set up.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use crate::{
     account::{APP_ACCOUNT, Account},
@@ -9,6 +9,7 @@ use crate::{
     ledger::Ledger,
     recording,
     shared::Shared,
+    shelf,
     violation::{OnViolation, Reporter},
 };
 
@@ -68,7 +69,7 @@ impl Builder {
         }
         recording::register(account, &tallies);
         Ledger(Arc::new(Shared {
-            book: Mutex::new(Book::new()),
+            book: shelf::put(Book::new(tallies.clone())),
             account,
             tallies,
             reporter: Reporter::new(self.on_violation),

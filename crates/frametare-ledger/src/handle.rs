@@ -1,31 +1,32 @@
 //! One tracked object.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use crate::{
     book::Cleanup,
     object::Object,
-    shared::{Shared, call_budget_callback},
+    shared::call_budget_callback,
+    shelf::{self, BookPlace},
 };
 
 /// Keeps an object in its ledger. Keep it beside the object, so that both are dropped together.
 #[must_use = "the object is counted only while its handle lives"]
-pub struct Handle(pub(crate) Option<(Arc<Shared>, u32)>);
+pub struct Handle(pub(crate) Option<(BookPlace, u32)>);
 
 impl Handle {
     /// Sets the object's size, and moves the totals by the difference.
     #[inline]
     pub fn resize(&self, bytes: u64) {
-        if let Some((ledger, slot)) = &self.0 {
-            let budget_call = ledger.book().resize(*slot, bytes);
+        if let Some((place, slot)) = &self.0 {
+            let budget_call = place.lock().resize(*slot, bytes);
             call_budget_callback(budget_call);
         }
     }
 
     /// Takes the object out of the totals now, for one that is freed before its handle is dropped.
     pub fn release(&self) {
-        if let Some((ledger, slot)) = &self.0 {
-            let unused_cleanup = ledger.book().release(*slot);
+        if let Some((place, slot)) = &self.0 {
+            let unused_cleanup = place.lock().release(*slot);
             drop(unused_cleanup);
         }
     }
@@ -41,17 +42,17 @@ impl Handle {
         height: u32,
         release: impl FnOnce() + Send + 'static,
     ) {
-        if let Some((ledger, slot)) = &self.0 {
+        if let Some((place, slot)) = &self.0 {
             let cleanup = Box::new(Cleanup { width, height, release: Box::new(release) });
-            let unused_cleanup = ledger.book().mark(*slot, cleanup);
+            let unused_cleanup = place.lock().mark(*slot, cleanup);
             drop(unused_cleanup);
         }
     }
 
     /// What the ledger knows of the object. `None` once it has been released.
     pub fn object(&self) -> Option<Object> {
-        let (ledger, slot) = self.0.as_ref()?;
-        let book = ledger.book();
+        let (place, slot) = self.0.as_ref()?;
+        let book = place.lock();
         Some(&book.slots[*slot]).filter(|slot| slot.is_live).map(|slot| book.object(slot))
     }
 }
@@ -59,12 +60,12 @@ impl Handle {
 impl Drop for Handle {
     #[inline]
     fn drop(&mut self) {
-        if let Some((ledger, slot)) = &self.0 {
-            let mut book = ledger.book();
+        if let Some((place, slot)) = &self.0 {
+            let mut book = place.lock();
             // The clean-up may own other handles, so it is dropped after the lock is released.
             let _unused_cleanup = book.release(*slot);
             book.slots.free(*slot);
-            drop(book);
+            shelf::leave(place, book);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{
     borrow::Cow,
     fmt,
     panic::{self, AssertUnwindSafe, Location},
-    sync::{Arc, MutexGuard, atomic::Ordering::Relaxed},
+    sync::{Arc, atomic::Ordering::Relaxed},
     thread,
 };
 
@@ -15,6 +15,7 @@ use crate::{
     book::{Book, Swept},
     groups::Site,
     handle::Handle,
+    lock::Guard,
     object::Object,
     recording,
     shared::{Shared, call_budget_callback},
@@ -106,7 +107,7 @@ impl Ledger {
     #[inline(always)]
     pub(crate) fn insert_object(
         &self,
-        mut book: MutexGuard<Book>,
+        mut book: Guard<Book>,
         group: u32,
         bytes: u64,
         native_id: Option<u64>,
@@ -120,7 +121,7 @@ impl Ledger {
             book.slots[index].extras = extras;
         }
         // Created before any report, so that unwinding from a panicking one releases the object.
-        let handle = Handle(Some((self.0.clone(), index)));
+        let handle = Handle(Some((self.0.book, index)));
         if self.0.any_thread || book.context.as_ref().is_some_and(|thread| thread.is_current()) {
             drop(book);
         } else {
@@ -131,7 +132,7 @@ impl Ledger {
     }
 
     #[cold]
-    fn report_tracked_twice(&self, book: MutexGuard<Book>, first: u32, group: u32) -> Handle {
+    fn report_tracked_twice(&self, book: Guard<Book>, first: u32, group: u32) -> Handle {
         let site = book.index.groups[group as usize].site;
         let first = book.object(&book.slots[first]);
         drop(book);
@@ -140,7 +141,7 @@ impl Ledger {
     }
 
     #[cold]
-    fn report_thread_violation(&self, book: MutexGuard<Book>, index: u32) {
+    fn report_thread_violation(&self, book: Guard<Book>, index: u32) {
         let object = book.object(&book.slots[index]);
         let render_thread = book.context.as_ref().map(|thread| thread.name.clone());
         drop(book);

@@ -34,12 +34,14 @@ mod growth;
 mod handle;
 mod hook_ledger;
 mod ledger;
+mod lock;
 mod natives;
 mod object;
 #[cfg_attr(target_family = "wasm", path = "recording_web.rs")]
 mod recording;
 mod render_thread;
 mod shared;
+mod shelf;
 mod slots;
 mod snapshot;
 mod tally;

@@ -1,19 +1,18 @@
-//! What a ledger's clones and its handles share.
+//! What a ledger's clones share.
 
-use std::{
-    hint,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, TryLockError},
-};
+use std::sync::Arc;
 
 use crate::{
     account::Account,
     book::{Book, BudgetCall},
     groups::Tallies,
+    lock::Guard,
+    shelf::{self, BookPlace},
     violation::{Reporter, call_app},
 };
 
 pub(crate) struct Shared {
-    pub book: Mutex<Book>,
+    pub book: BookPlace,
     pub account: &'static Account,
     pub tallies: Arc<Tallies>,
     pub reporter: Reporter,
@@ -22,20 +21,15 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    /// Ignores poison, because handles are dropped while a panic unwinds.
     #[inline]
-    pub fn book(&self) -> MutexGuard<'_, Book> {
-        if cfg!(not(target_family = "wasm")) {
-            return self.book.lock().unwrap_or_else(PoisonError::into_inner);
-        }
-        // A browser's main thread may not block.
-        loop {
-            match self.book.try_lock() {
-                Ok(book) => return book,
-                Err(TryLockError::Poisoned(poison)) => return poison.into_inner(),
-                Err(TryLockError::WouldBlock) => hint::spin_loop(),
-            }
-        }
+    pub fn book(&self) -> Guard<'static, Book> {
+        self.book.lock()
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        shelf::leave(self.book, self.book());
     }
 }
 

@@ -106,3 +106,20 @@ fn many_threads_keep_the_totals_exact() {
     thread::scope(|scope| kept.into_iter().for_each(|handles| _ = scope.spawn(|| drop(handles))));
     assert_eq!((ledger.total(), ledger.objects().len()), (Totals::default(), 0));
 }
+
+#[test]
+fn a_handle_outlives_its_ledger_and_the_last_one_frees_the_ledgers_callbacks() {
+    let (ledger, held) = (strict(), std::sync::Arc::new(()));
+    let captured = held.clone();
+    ledger.set_budget(Kind::Layer, u64::MAX, move |_| drop(captured.clone()));
+    let handle = ledger.track(Kind::Layer, "layer", 500);
+    drop(ledger);
+
+    let next = strict();
+    handle.resize(700);
+    assert_eq!((handle.object().unwrap().bytes, next.total().count), (700, 0));
+    assert_eq!(std::sync::Arc::strong_count(&held), 2);
+    drop(handle);
+    assert_eq!(std::sync::Arc::strong_count(&held), 1);
+    assert!(strict().objects().is_empty());
+}
