@@ -278,7 +278,8 @@ fn unlikeness(sides: &Sides, runs: &[&Run]) -> Vec<String> {
         .iter()
         .flat_map(|run| run.warnings.iter().map(|warning| format!("{}: {warning}", run.name)));
     let clock = gpu_clock::warning(sides.base, sides.new);
-    chain!(shared, differences(base, new), clock, guessed, steps::warning(runs), own).collect()
+    let steps = chain!(steps::warning(runs), steps::other_mix(sides.base, sides.new));
+    chain!(shared, differences(base, new), clock, guessed, steps, own).collect()
 }
 
 /// A copy would pass for a second run that agrees perfectly.

@@ -344,6 +344,12 @@ impl Sides<'_> {
         worse
             .map(|pair| format!("some figures are better, and {} is worse", pair.name))
             .or_else(|| self.fewer_frames())
+            .or_else(|| {
+                let is_better = |pair: &FigurePair| pair.verdict(alarms(pair)) == Direction::Better;
+                let has_better_step = pairs.iter().any(|pair| pair.is_of_step && is_better(pair));
+                let mix = steps::other_mix(self.base, self.new).filter(|_| !has_better_step)?;
+                Some(format!("no step is better, and {mix}"))
+            })
             .or_else(|| Some(self.gaps(STALL_MARGIN_S).pop()?.1))
             .or_else(|| self.shorter_run())
     }

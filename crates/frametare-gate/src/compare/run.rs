@@ -42,6 +42,7 @@ pub struct Run {
     pub(super) figures: Vec<Measured>,
     /// The names of its steps.
     pub(super) steps: Vec<String>,
+    pub(super) step_counts: steps::StepCounts,
     pub(super) setting: Settings,
     pub(super) costs: RunCosts,
     pub(super) commands: Vec<Command>,
@@ -167,6 +168,7 @@ impl Run {
             name: name.into(),
             streams: streams.collect(),
             figures: [of_no_stream(contexts), steps::merge_repeats(of_steps.collect())].concat(),
+            step_counts: steps::counts(&steps),
             steps: step_names,
             span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
             costs,

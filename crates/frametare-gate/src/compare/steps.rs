@@ -1,5 +1,7 @@
 //! The figures by which steps are compared. A step is matched by its name.
 
+use std::collections::BTreeMap;
+
 use frametare_core::stats::mean;
 use frametare_report::{StepSummary, StreamSummary, figures};
 use itertools::Itertools;
@@ -14,6 +16,47 @@ const FRAME_KEYS: [&str; 2] = ["mean_ms", "p99_ms"];
 /// The names of the steps, each once, in the order of their first time.
 pub(super) fn names(steps: &[StepSummary]) -> Vec<String> {
     steps.iter().map(|step| &step.name).unique().take(MAX_STEP_NAMES).cloned().collect()
+}
+
+/// By the step's name.
+pub(super) type StepCounts = BTreeMap<String, StepCount>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct StepCount {
+    times: usize,
+    has_frames: bool,
+}
+
+pub(super) fn counts(steps: &[&StepSummary]) -> StepCounts {
+    let mut counts = StepCounts::new();
+    for step in steps {
+        let count = counts.entry(step.name.clone()).or_default();
+        count.times += 1;
+        count.has_frames |= step.frames.iter().any(|stream| stream.count > 0);
+    }
+    counts
+}
+
+fn count_in(run: &Run, step: &str) -> StepCount {
+    run.step_counts.get(step).copied().unwrap_or_default()
+}
+
+/// Names a shared step that a new run has more or less often than every base run. The whole run's figures are
+/// then of other work.
+pub(super) fn other_mix(base: &[&Run], new: &[&Run]) -> Option<String> {
+    new.iter().find_map(|run| {
+        run.steps.iter().find_map(|step| {
+            let base_times = base.iter().map(|run| count_in(run, step).times);
+            let (least, most) =
+                base_times.minmax().into_option().filter(|(least, _)| *least > 0)?;
+            let times = count_in(run, step).times;
+            let usual = times.clamp(least, most);
+            (times != usual).then(|| {
+                let name = &run.name;
+                format!("the count of the step {step:?} is {times} in {name}, and {usual} on the base side")
+            })
+        })
+    })
 }
 
 /// The figures of one stream in one step.
@@ -79,9 +122,12 @@ pub(super) fn objection(base: &[&Run], new: &[&Run]) -> Option<String> {
     new.iter().find_map(|run| {
         let mut added = unshared(&run.steps, &expected);
         let (step, _) =
-            unshared(&expected, &run.steps).into_iter().find(|(_, [before, after])| {
-                let renamed =
-                    added.iter().position(|(_, place)| place[0] == *before || place[1] == *after);
+            unshared(&expected, &run.steps).into_iter().find(|(step, [before, after])| {
+                let needs_frames = base.iter().all(|run| count_in(run, step).has_frames);
+                let renamed = added.iter().position(|(other, place)| {
+                    (place[0] == *before || place[1] == *after)
+                        && (count_in(run, other).has_frames || !needs_frames)
+                });
                 renamed.map(|index| added.remove(index)).is_none()
             })?;
         Some(format!("{} lacks the step {step:?}, which every base run has", run.name))

@@ -270,6 +270,37 @@ fn a_build_that_leaves_a_step_out_is_not_better_and_one_that_renames_it_is_compa
 }
 
 #[test]
+fn a_build_that_does_a_slow_step_less_often_or_not_at_all_is_not_better() {
+    let folder = Folder::new();
+    for run in 0..3 {
+        let quick_ms = 10.0 + 0.01 * f64::from(run);
+        let (open, scroll) = (("open", quick_ms), ("scroll", 2.0 * quick_ms));
+        let quick_scroll = ("scroll", 1.5 * quick_ms);
+        for (side, steps) in [
+            ("base", [open, scroll, scroll, scroll]),
+            ("fewer", [open, scroll, open, open]),
+            ("quicker", [open, quick_scroll, open, open]),
+        ] {
+            folder.write_steps(&format!("{side}{run}"), &steps);
+        }
+        // In the place of "scroll" it has a step with no frame.
+        let events = crate::support::step_events(&[open, open, open, open, ("pan", 1e6)]);
+        let length = Duration::from_millis(8001);
+        folder.write_recording(&format!("empty{run}"), Origin::Simulator, length, events);
+    }
+    let compare = |side: &str| {
+        let words = format!("compare --json base0 base1 base2 --with {side}0 {side}1 {side}2");
+        folder.succeed(&Vec::from_iter(words.split(' '))).stdout
+    };
+    let verdict = |side| serde_json::from_str::<Value>(&compare(side)).unwrap()["verdict"].clone();
+    assert_eq!(
+        ["fewer", "quicker", "empty"].map(verdict),
+        ["not_distinguishable", "better", "unknown"]
+    );
+    assert!(compare("fewer").contains("is 3 in fewer0, and 1 on the base side"));
+}
+
+#[test]
 fn every_time_of_a_step_is_judged_and_a_missing_step_fails() {
     let folder = Folder::new();
     folder.write_steps("run.tare", &[("scroll", 10.0), ("rest", 50.0), ("scroll", 20.0)]);
