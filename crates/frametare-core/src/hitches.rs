@@ -59,6 +59,12 @@ impl HitchFinder {
         Self { span: Some(span), ..Self::default() }
     }
 
+    /// Whether a frame that is presented at this time is in the span.
+    #[inline]
+    pub fn judges(&self, at: Duration) -> bool {
+        self.span.as_ref().is_none_or(|span| span.contains(&at))
+    }
+
     /// Adds the stream's next frame that has a time and is no warm-up.
     #[inline]
     pub fn push(
@@ -91,7 +97,7 @@ impl HitchFinder {
         let shortest = self.times_ns.iter().copied().min().unwrap_or_default();
         let limit_ns = shortest.saturating_mul(2).min(SlowStretches::MIN_FRAME_NS);
         for index in (self.judged..end).filter(|index| self.times_ns[*index] > limit_ns) {
-            if self.span.as_ref().is_some_and(|span| !span.contains(&self.presents[index])) {
+            if !self.judges(self.presents[index]) {
                 continue;
             }
             // While an app waits for events, nobody waits for the app.

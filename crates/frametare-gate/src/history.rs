@@ -29,7 +29,6 @@ use crate::Direction;
 /// other figures together. The rest of 5% is for odd runs that come in a row.
 const FALSE_ALARMS_OF_SPEED: f64 = 0.012;
 const FALSE_ALARMS_OF_OTHERS: f64 = 0.012;
-const RECORD_AGAIN: &str = "record it again to tell a change from an odd run";
 
 /// The trends of many builds. `Display` gives the tables for people.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -48,6 +47,16 @@ pub struct History {
     pub left_out: Vec<LeftOut>,
     /// What a reader should know.
     pub warnings: Vec<String>,
+    /// How many of the first warnings the verdict says too.
+    #[serde(skip)]
+    warnings_in_verdict: usize,
+}
+
+/// How the newest build stands out.
+struct NewestWarning {
+    text: String,
+    /// Whether it may still be one odd run.
+    is_unconfirmed: bool,
 }
 
 /// The runs that have one value of the tag.
@@ -177,12 +186,15 @@ pub fn history_in_order(mut entries: Vec<HistoryEntry>, order: &BuildOrder) -> H
     }
     history.changes.sort_by_key(|change| change.build);
     // A stall is why the other figures differ.
-    history.warnings = chain!(
-        stalled_newest.or(odd_newest),
-        history.left_out_warnings(&entries, order),
-        order_warnings
-    )
-    .collect();
+    let newest = stalled_newest.or(odd_newest).map(|NewestWarning { text, is_unconfirmed }| {
+        history.warnings_in_verdict = is_unconfirmed.into();
+        match is_unconfirmed {
+            true => format!("{text}; record it again to tell a change from an odd run"),
+            false => text,
+        }
+    });
+    history.warnings =
+        chain!(newest, history.left_out_warnings(&entries, order), order_warnings).collect();
     history
 }
 
@@ -287,7 +299,7 @@ impl History {
         series: &Series,
         places: &[usize],
         found: &Found,
-    ) -> Option<String> {
+    ) -> Option<NewestWarning> {
         let gaps_s = places.iter().map(|build| &series.by_build[build][..]).collect_vec();
         let starts = found.steps.iter().map(|step| step.before.builds.end);
         let (mut last_s, mut is_in_change) = (None, false);
@@ -317,10 +329,9 @@ impl History {
         }
         let gap_s = last_s.filter(|_| places.last() == Some(&(self.builds.len() - 1)))?;
         let (newest, figure) = (&self.builds.last()?.name, &series.figure);
-        let advice = if is_in_change { String::new() } else { format!("; {RECORD_AGAIN}") };
-        Some(format!(
-            "the newest build, {newest}, stalled or froze for {gap_s:.2} s ({figure}){advice}"
-        ))
+        let text =
+            format!("the newest build, {newest}, stalled or froze for {gap_s:.2} s ({figure})");
+        Some(NewestWarning { text, is_unconfirmed: !is_in_change })
     }
 
     fn add_trend(&mut self, machine: &Machine, series: &Series, places: &[usize], found: &Found) {
@@ -358,12 +369,12 @@ impl History {
     }
 
     /// For the trend that was added last, which is that of `series`.
-    fn odd_newest_warning(&self, series: &Series) -> Option<String> {
+    fn odd_newest_warning(&self, series: &Series) -> Option<NewestWarning> {
         let newest = &self.builds.last()?.name;
         let is_odd = self.trends.last()?.odd_builds.last() == Some(newest);
         (is_odd && series.is_steady()).then(|| {
-            let figure = &series.figure;
-            format!("the newest build, {newest}, differs in {figure}; {RECORD_AGAIN}")
+            let text = format!("the newest build, {newest}, differs in {}", series.figure);
+            NewestWarning { text, is_unconfirmed: true }
         })
     }
 

@@ -129,7 +129,7 @@ impl SummaryAccumulator {
         self.timelines.push(&row);
         match row {
             Row::Frame(stream, frame, values) => {
-                self.streams[stream].push_frame(&frame, &values, &self.parts, span)
+                self.streams[stream].push_frame(&frame, &values, &self.parts)
             }
             Row::Breakdown(stream, breakdown) if span.contains(&breakdown.at) => {
                 self.streams[stream].push_breakdown(&breakdown);

@@ -1,7 +1,5 @@
 //! The figures of consecutive blocks of a stream, which show how much they vary within one run.
 
-use std::time::Duration;
-
 use frametare_core::{PartPicker, Row, RowReader, ScanError, Wanted};
 
 use crate::{StreamSummary, stream::StreamAccumulator};
@@ -55,8 +53,9 @@ struct BlockSplitter<'a> {
 
 impl<'a> BlockSplitter<'a> {
     fn new(stream: &'a StreamSummary, blocks: u64) -> Self {
-        let all = Duration::ZERO..=Duration::MAX;
-        let blocks = (0..blocks).map(|_| StreamAccumulator::new(stream.frame_time, &all)).collect();
+        let new_block =
+            |_| Some(StreamAccumulator::new(stream.frame_time, stream.active.as_ref()?));
+        let blocks = (0..blocks).filter_map(new_block).collect();
         Self { stream, blocks, frames: 0, breakdowns: 0 }
     }
 
@@ -71,7 +70,7 @@ impl<'a> BlockSplitter<'a> {
         match row {
             Row::Frame(_, frame, values) if !frame.warm_up && active.contains(&frame.at) => {
                 if let Some(block) = self.blocks.get_mut(next_block(&mut self.frames)) {
-                    block.push_frame(frame, values, parts, active);
+                    block.push_frame(frame, values, parts);
                 }
             }
             Row::Breakdown(_, breakdown) if active.contains(&breakdown.at) => {

@@ -243,7 +243,7 @@ impl LiveFrames {
         let (stream, span) = (&outline.streams[number], from..=outline.duration.max(from));
         let mut accumulator = StreamAccumulator::new(stream.timing, &span);
         for (_, frame, values) in frames {
-            accumulator.push_frame(frame, values, &self.parts, &span);
+            accumulator.push_frame(frame, values, &self.parts);
         }
         accumulator.finish(number, stream, Default::default(), &outline.fields, &span).0
     }

@@ -127,7 +127,7 @@ impl Summary {
             Row::Frame(stream, frame, values) => {
                 let Some(place) = place_of(stream) else { return };
                 dealers[place].deal((frame, values), &mut steps, |step, (frame, values)| {
-                    step.streams[place].push_frame(frame, values, &parts, &step.span);
+                    step.streams[place].push_frame(frame, values, &parts);
                 });
             }
             Row::Breakdown(stream, breakdown) => {

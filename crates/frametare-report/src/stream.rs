@@ -188,7 +188,7 @@ impl StreamSummary {
         let span = presents().min().unwrap_or_default()..=presents().max().unwrap_or_default();
         let mut accumulator = StreamAccumulator::new(stream.timing, &span);
         for frame in frames {
-            accumulator.push_frame(frame, &[], &PartPicker::default(), &span);
+            accumulator.push_frame(frame, &[], &PartPicker::default());
         }
         accumulator.finish(0, stream, Arc::default(), &[], &span).0
     }

@@ -11,7 +11,7 @@ use rusqlite::{
 
 use crate::{
     StoreError,
-    seal::{ContentHasher, INTEGER_TAG, NULL_TAG},
+    seal::{ContentHasher, INTEGER_TAG, NULL_TAG, push_word},
 };
 
 const IDS_PER_BATCH: i64 = 1024;
@@ -40,11 +40,7 @@ impl Aggregate<Vec<u8>, Vec<u8>> for PackCells {
         for argument in (0..row.len()).rev() {
             match row.get_raw(argument) {
                 ValueRef::Null => bytes.push(NULL_TAG),
-                ValueRef::Integer(number) => {
-                    let mut cell = [INTEGER_TAG; MAX_CELL_BYTES];
-                    cell[1..].copy_from_slice(&number.to_be_bytes());
-                    bytes.extend_from_slice(&cell);
-                }
+                ValueRef::Integer(number) => push_word(bytes, INTEGER_TAG, number as u64),
                 _ => bytes.push(OTHER_TAG),
             }
         }

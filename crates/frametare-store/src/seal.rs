@@ -67,8 +67,8 @@ impl ContentHasher {
     pub fn add_cell(&mut self, cell: ValueRef) {
         match cell {
             ValueRef::Null => self.pending.push(NULL_TAG),
-            ValueRef::Integer(number) => self.add_word(INTEGER_TAG, number as u64),
-            ValueRef::Real(number) => self.add_word(b'r', number.to_bits()),
+            ValueRef::Integer(number) => push_word(&mut self.pending, INTEGER_TAG, number as u64),
+            ValueRef::Real(number) => push_word(&mut self.pending, b'r', number.to_bits()),
             ValueRef::Text(bytes) => self.add_bytes(b't', bytes),
             ValueRef::Blob(bytes) => self.add_bytes(b'b', bytes),
         }
@@ -95,17 +95,17 @@ impl ContentHasher {
         sha256.chain_update(pending).finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    #[inline]
-    fn add_word(&mut self, tag: u8, word: u64) {
-        let mut item = [tag; 9];
-        item[1..].copy_from_slice(&word.to_be_bytes());
-        self.pending.extend_from_slice(&item);
-    }
-
     fn add_bytes(&mut self, tag: u8, bytes: &[u8]) {
-        self.add_word(tag, bytes.len() as u64);
+        push_word(&mut self.pending, tag, bytes.len() as u64);
         self.pending.extend_from_slice(bytes);
         // A row can have many long texts.
         self.end_row();
     }
+}
+
+#[inline]
+pub(crate) fn push_word(bytes: &mut Vec<u8>, tag: u8, word: u64) {
+    let mut item = [tag; 9];
+    item[1..].copy_from_slice(&word.to_be_bytes());
+    bytes.extend_from_slice(&item);
 }

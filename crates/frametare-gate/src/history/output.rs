@@ -6,7 +6,7 @@ use frametare_core::stats::mean;
 use frametare_report::{Section, Table, Tone, Trend, format::printable, trend_page};
 use itertools::Itertools;
 
-use super::{FigureTrend, History, HistoryChange, RECORD_AGAIN};
+use super::{FigureTrend, History, HistoryChange};
 use crate::{
     Direction,
     compare::{plain_name_of, signed_percent},
@@ -161,11 +161,10 @@ impl History {
         let section = Section {
             headline: self.counts(),
             next_step: verdict.next_step.into(),
-            // The verdict says that one in plain words.
             warnings: self
                 .warnings
                 .iter()
-                .filter(|warning| !warning.ends_with(RECORD_AGAIN))
+                .skip(self.warnings_in_verdict)
                 .map(|warning| format!("Warning: {warning}."))
                 .collect(),
             tables: self.tables(Self::plain_title_of).collect(),

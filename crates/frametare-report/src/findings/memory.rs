@@ -87,9 +87,15 @@ pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
     let gained_bytes = |ledger: &MemorySummary| {
         ledger.growth.iter().flatten().map(|rise| rise.growth.gain.bytes as f64).sum()
     };
-    let ledgers =
-        || summary.ledgers.iter().filter(|ledger| !is_repeat(summary, ledger, gained_bytes));
-    let group_findings = Vec::from_iter(ledgers().flat_map(growing_groups));
+    // The ledgers whose growth is not yet named, by their groups or by another ledger.
+    let (mut unexplained, mut group_findings) = (Vec::new(), Vec::new());
+    for ledger in summary.ledgers.iter().filter(|ledger| !is_repeat(summary, ledger, gained_bytes))
+    {
+        match growing_groups(ledger) {
+            groups if groups.is_empty() => unexplained.push(ledger.names),
+            groups => group_findings.extend(groups),
+        }
+    }
     let is_software = summary.frames.iter().any(|stream| stream.software_rendering);
     let findings = summary.metrics.iter().filter_map(|(name, figures)| {
         let metric = &figures.metric;
@@ -106,9 +112,7 @@ pub(super) fn growth(analysis: &Analysis, outline: &Outline) -> Vec<Finding> {
         {
             return None;
         }
-        if ledger.is_some_and(|ledger| {
-            !growing_groups(ledger).is_empty() || is_repeat(summary, ledger, gained_bytes)
-        }) {
+        if ledger.is_some_and(|ledger| !unexplained.contains(&ledger.names)) {
             return None;
         }
         let (from, to) = steady_rise(analysis, outline, figures)?;

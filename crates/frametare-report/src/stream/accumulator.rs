@@ -58,7 +58,7 @@ struct ValueTotals {
 }
 
 impl StreamAccumulator {
-    /// Every other method must be given the same `span`, or a part of it that has all its frames.
+    /// Frames outside `span` count only as the neighbours of those in it.
     pub fn new(timing: Timing, span: &RangeInclusive<Duration>) -> Self {
         let pacing = (timing == Timing::FromIntendedVsync).then(Pacing::default);
         let smoothness = Smoothness::within(span);
@@ -71,19 +71,17 @@ impl StreamAccumulator {
     }
 
     #[inline]
-    pub fn push_frame(
-        &mut self,
-        frame: &Frame,
-        values: &[(usize, f64)],
-        picker: &PartPicker,
-        span: &RangeInclusive<Duration>,
-    ) {
+    pub fn push_frame(&mut self, frame: &Frame, values: &[(usize, f64)], picker: &PartPicker) {
         self.first_ever.get_or_insert(frame.at);
-        if !span.contains(&frame.at) {
-            if let Some(time) = frame.time.filter(|_| !frame.warm_up) {
-                let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
-                self.bursts.push(timed, |judged| self.smoothness.push(judged, span));
+        let is_in_span = self.smoothness.hitch_finder.judges(frame.at);
+        if let Some(time) = frame.time.filter(|_| !frame.warm_up) {
+            let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
+            if let Some(split) = timed.parts.split().filter(|_| is_in_span) {
+                self.split.push(&split, timed.parts.gpu_work_ms());
             }
+            self.bursts.push(timed, |judged| self.smoothness.push(judged));
+        }
+        if !is_in_span {
             return;
         }
         self.gap.push(frame);
@@ -104,9 +102,6 @@ impl StreamAccumulator {
         if let Some(time) = frame.time {
             self.total_time = self.total_time.saturating_add(time);
             self.held_frames.push_frame(frame.at, time);
-            let timed = TimedFrame { at: frame.at, time, parts: picker.pick(values) };
-            timed.parts.split().inspect(|split| self.split.push(split, timed.parts.gpu_work_ms()));
-            self.bursts.push(timed, |judged| self.smoothness.push(judged, span));
         }
         if let Some(draw) = frame.draw {
             self.draws.push(draw);
@@ -154,6 +149,8 @@ impl StreamAccumulator {
     }
 
     /// The figures, and the frame times. `number` is the stream's, and `fields` are the recording's.
+    ///
+    /// A log's or a block's end is known only now, so `span` may be any part of the first that has all its frames.
     pub fn finish(
         mut self,
         number: usize,
@@ -177,7 +174,7 @@ impl StreamAccumulator {
             let (_, totals) = self.values.iter().find(|(field, _)| *fields[**field] == wanted)?;
             Some(totals.sum as u64)
         };
-        self.bursts.finish(|judged| self.smoothness.push(judged, span));
+        self.bursts.finish(|judged| self.smoothness.push(judged));
         let Smoothness {
             frame_times,
             seen_times,

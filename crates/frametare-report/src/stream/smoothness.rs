@@ -31,10 +31,10 @@ impl Smoothness {
     }
 
     /// A frame outside the span is only a neighbour: whether a frame stands out must not depend on where a span is cut.
-    #[inline]
-    pub fn push(&mut self, judged: JudgedFrame, span: &RangeInclusive<Duration>) {
+    #[inline(always)]
+    pub fn push(&mut self, judged: JudgedFrame) {
         let JudgedFrame { frame, seen_time, .. } = judged;
-        if span.contains(&frame.at) {
+        if self.hitch_finder.judges(frame.at) {
             self.count(&judged);
         } else if let Some(time) = seen_time {
             self.janks.push_neighbour(time.saturating_sub(frame.parts.poll_delay()));
