@@ -17,11 +17,16 @@ use frametare_link::{Frame, Unit};
 const UNITS: [Unit; 6] =
     [Unit::Number, Unit::Count, Unit::Bytes, Unit::Percent, Unit::Milliseconds, Unit::Fps];
 
-#[unsafe(no_mangle)]
-extern "C" fn frametare_is_recording() -> bool {
-    // The link's thread must outlive a `dlclose`.
+/// The link's thread must outlive a `dlclose`.
+#[inline]
+fn pin_library() {
     static PIN: Once = Once::new();
     PIN.call_once(|| _ = frametare_link::hooks::pin_this_library());
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn frametare_is_recording() -> bool {
+    pin_library();
     frametare_link::is_recording()
 }
 
@@ -41,16 +46,14 @@ unsafe extern "C" fn frametare_frame_of(stream: *const c_char) {
 
 #[unsafe(no_mangle)]
 extern "C" fn frametare_idle_begin() {
-    if frametare_is_recording() {
-        frametare_link::idle_begin();
-    }
+    pin_library();
+    frametare_link::idle_begin();
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn frametare_idle_end() {
-    if frametare_is_recording() {
-        frametare_link::idle_end();
-    }
+    pin_library();
+    frametare_link::idle_end();
 }
 
 #[unsafe(no_mangle)]

@@ -81,14 +81,17 @@ pub fn frame() {
 #[inline]
 pub fn frame_of(stream: &str, frame: Frame) {
     send(|channel| {
-        idle::cancel();
         let at = channel.time_of(frame.presented);
+        let requested = frame.requested.map(|requested| channel.time_of(requested));
+        if let Some(idle) = idle::end_by_frame(requested.unwrap_or(at)) {
+            channel.push(idle);
+        }
         #[cfg(target_os = "linux")]
         crate::overdue::presented(frame.presented, at);
         Message::Frame {
             stream: wire::name(stream),
             at,
-            requested: frame.requested.map(|requested| channel.time_of(requested)),
+            requested,
             draw_ns: frame.draw.map(ns),
             budget_ns: frame.budget.map(ns),
             warm_up: frame.warm_up,
@@ -112,17 +115,17 @@ pub fn frame_with_values(stream: &str, frame: Frame, values: &[(&FrameField, f64
 
 /// Says that the app has nothing to draw in any window, and is about to wait for input.
 ///
-/// The time until [`idle_end`] is then no freeze, and no part of a frame. A frame ends it too.
+/// The time until [`idle_end`] is then no freeze, and no part of a frame. Only a thread that sends frames can say so.
+/// A frame ends the idle time too, and then has no frame time unless it has [`Frame::requested`].
 pub fn idle_begin() {
-    if let Some(channel) = sender::channel() {
-        idle::begin(channel.time_of(Instant::now()));
-    }
+    idle::begin(sender::channel().map(|channel| channel.time_of(Instant::now())));
 }
 
 /// Says that the wait is over. Any thread may call it.
 pub fn idle_end() {
-    let Some(channel) = sender::channel() else { return idle::cancel() };
-    if let Some(idle) = idle::end(channel.time_of(Instant::now())) {
+    let channel = sender::channel();
+    let idle = idle::end(channel.map(|channel| channel.time_of(Instant::now())));
+    if let Some((channel, idle)) = channel.zip(idle) {
         channel.push(idle);
     }
 }

@@ -27,6 +27,7 @@ mod app;
 #[doc(hidden)]
 pub mod callers;
 mod clock_pair;
+mod encoding;
 #[doc(hidden)]
 pub mod hooks;
 mod idle;

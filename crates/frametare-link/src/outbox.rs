@@ -16,7 +16,7 @@ use crossbeam_queue::ArrayQueue;
 use frametare_core::RecordKinds;
 
 use crate::{
-    clock_pair, idle,
+    clock_pair, encoding, idle,
     socket::{self, ADDRESS_VARIABLE, Stream},
     state::{MEMORY_HOOKS, is_on, lock, wake_sender},
     wire::{self, AppTime, Message},
@@ -169,7 +169,7 @@ impl Outbox {
 
     fn greet(&self, mut stream: Stream) -> io::Result<Connection> {
         socket::suppress_sigpipe(&stream)?;
-        stream.write_all(&wire::greeting(self.pid))?;
+        stream.write_all(&encoding::greeting(self.pid))?;
         Ok(Connection { stream, bytes: Vec::new(), reported_dropped: 0 })
     }
 
@@ -207,13 +207,13 @@ impl Outbox {
         let (now, since_boot_ns) = clock_pair::now();
         let clocks = Message::Clocks { app: self.time_of(now), since_boot_ns };
         bytes.clear();
-        wire::append(&clocks, bytes);
+        encoding::append(&clocks, bytes);
         let clocks_length = bytes.len();
 
         let mut report_dropped = |total: u64, bytes: &mut Vec<u8>| {
             if total > *reported_dropped {
                 let kinds = RecordKinds::from_bits_truncate(self.dropped_kinds.load(Relaxed));
-                wire::append(&Message::DroppedOf(total - *reported_dropped, kinds), bytes);
+                encoding::append(&Message::DroppedOf(total - *reported_dropped, kinds), bytes);
                 *reported_dropped = total;
             }
         };
@@ -225,19 +225,19 @@ impl Outbox {
             std::iter::from_fn(|| self.queue.pop()).take(queued)
         {
             report_dropped(dropped_before, bytes);
-            wire::append(&message, bytes);
+            encoding::append(&message, bytes);
         }
         report_dropped(dropped, bytes);
         let dropped_zones = lock(&self.zones).encode(self.origin, bytes);
         if dropped_zones > 0 {
-            wire::append(&Message::DroppedOf(dropped_zones, RecordKinds::ZONES), bytes);
+            encoding::append(&Message::DroppedOf(dropped_zones, RecordKinds::ZONES), bytes);
         }
         if is_last {
             let goodbye = match self.exit_status.load(SeqCst) {
                 0 => Message::Goodbye,
                 status => Message::Failed(status),
             };
-            wire::append(&goodbye, bytes);
+            encoding::append(&goodbye, bytes);
         }
         bytes.len() > clocks_length
     }

@@ -3,6 +3,7 @@
 //! The recorder's end of the link, in `frametare-record`, is built on this. Apps do not need it.
 
 pub use crate::{
+    encoding::{append, read_greeting, read_message},
     os::{pid_namespace, since_boot, thread_cpu_time},
     ring::{
         Arena, Damaged, ENDING_EXEC, ENDING_SIGNAL, KEY_COUNT, Key, MAX_PICTURE_BYTES, Mapping,
@@ -13,6 +14,6 @@ pub use crate::{
     wire::{
         AppTime, CALLER_SEPARATOR, ColorSpace, FrameValue, MAX_CALL_STACKS, Message, Name,
         Obstacle, Outcome, PROGRAM_ID, PixelFormat, PixelLayout, Purpose, STACKS_VARIABLE,
-        ThreadTimes, Wake, X11Present, ZoneRun, append, cut, name, read_greeting, read_message,
+        ThreadTimes, Wake, X11Present, ZoneRun, cut, name,
     },
 };

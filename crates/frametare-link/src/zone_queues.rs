@@ -20,7 +20,7 @@ use crossbeam_queue::ArrayQueue;
 
 use self::clock::TickRate;
 use crate::{
-    os,
+    encoding, os,
     state::wake_sender,
     wire::{self, AppTime, Message, Name, ZONES_IN_A_MESSAGE, ZoneRun},
 };
@@ -153,13 +153,16 @@ impl ZoneReader {
         self.queues.retain_mut(|(queue, is_known)| {
             let has_ended = Arc::get_mut(queue).is_some();
             if !std::mem::replace(is_known, true) {
-                wire::append(&Message::Thread { id: queue.thread, name: queue.thread_name }, bytes);
+                encoding::append(
+                    &Message::Thread { id: queue.thread, name: queue.thread_name },
+                    bytes,
+                );
             }
             let mut batch = Batch { thread: queue.thread, ..Batch::default() };
             queue.drain(|id, end_ticks, length_ticks| {
                 if self.sent_names.insert(id) {
                     let name = wire::name(names::name_of(id));
-                    wire::append(&Message::ZoneName { id, name }, bytes);
+                    encoding::append(&Message::ZoneName { id, name }, bytes);
                 }
                 batch.push(id, time_of(end_ticks), self.rate.length_ns(length_ticks), bytes);
             });
@@ -195,7 +198,10 @@ impl Batch {
     fn flush(&mut self, bytes: &mut Vec<u8>) {
         if std::mem::take(&mut self.count) > 0 {
             let runs = std::mem::take(&mut self.runs);
-            wire::append(&Message::Zones { thread: self.thread, at: self.first_end, runs }, bytes);
+            encoding::append(
+                &Message::Zones { thread: self.thread, at: self.first_end, runs },
+                bytes,
+            );
         }
     }
 }

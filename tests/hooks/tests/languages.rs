@@ -122,3 +122,92 @@ fn an_app_that_wakes_and_draws_nothing_has_hung() {
     let frames = &record_editor("link.frametare_idle_end()").summary()["frames"][0];
     assert!(frames["frozen_s"].as_f64() > Some(2.0), "{frames}");
 }
+
+/// Runs `body`, in which `draw` sends so many frames of 10 ms and `rest` is idle for so many seconds.
+fn idling_script(body: &str) -> String {
+    let helpers = r#"
+import ctypes, threading, time
+link = ctypes.CDLL("libframetare_c.so")
+def draw(frames):
+    for frame in range(frames):
+        time.sleep(0.01)
+        link.frametare_frame()
+def rest(seconds):
+    link.frametare_idle_begin()
+    time.sleep(seconds)
+    link.frametare_idle_end()
+"#;
+    format!("{helpers}{body}")
+}
+
+fn frames_of_idling(body: &str) -> serde_json::Value {
+    let session = Session::new();
+    succeeds(session.record("-- /usr/bin/python3 -c").arg(idling_script(body)));
+    session.summary()["frames"][0].clone()
+}
+
+#[test]
+fn an_input_thread_that_waits_hides_no_freeze() {
+    let frames = frames_of_idling(
+        "draw(20); waiter = threading.Thread(target=rest, args=[2.5]); waiter.start(); waiter.join(); draw(20)",
+    );
+    assert!(frames["frozen_s"].as_f64() > Some(2.4), "{frames}");
+}
+
+#[test]
+fn a_wait_before_the_first_frame_is_idle_and_no_start_up() {
+    let frames = frames_of_idling("rest(2.5); draw(20)");
+    assert!(frames["idle_s"].as_f64() > Some(2.4) && frames["frozen_s"] == 0.0, "{frames}");
+}
+
+#[test]
+fn a_frame_that_ends_an_idle_time_has_no_time() {
+    let frames = frames_of_idling(
+        "draw(1)\nfor _ in range(6): link.frametare_idle_begin(); time.sleep(0.45); draw(1)",
+    );
+    assert!(frames["count"] == 7 && frames["max_ms"].is_null(), "{frames}");
+}
+
+#[test]
+fn work_between_short_idle_times_is_no_freeze() {
+    let frames =
+        frames_of_idling("draw(20)\nfor _ in range(30): time.sleep(0.06); rest(0.04)\ndraw(20)");
+    assert!(frames["idle_s"].as_f64() > Some(1.0) && frames["frozen_s"] == 0.0, "{frames}");
+}
+
+#[test]
+fn a_short_idle_time_is_no_part_of_the_hang_that_follows() {
+    let session = Session::new();
+    let script = idling_script("draw(20); rest(0.3); time.sleep(60)");
+    succeeds(session.record("--duration 8s -- /usr/bin/python3 -c").arg(script));
+    let frames = &session.summary()["frames"][0];
+    assert!(
+        frames["idle_s"].as_f64() > Some(0.29) && frames["frozen_s"].as_f64() > Some(2.0),
+        "{frames}"
+    );
+}
+
+#[test]
+fn a_recorder_that_attaches_to_an_idle_app_sees_that_and_the_freeze_after_it() {
+    let session = Session::new();
+    let script = idling_script(
+        r#"
+draw(5); link.frametare_idle_begin(); print(flush=True)
+while not link.frametare_is_recording() & 1: time.sleep(0.01)
+time.sleep(1); link.frametare_idle_end(); time.sleep(2.5); draw(20)
+"#,
+    );
+    let mut app = session.command("/usr/bin/python3");
+    let mut app = app.args(["-c", &script]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    std::io::Read::read_exact(app.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    let mut recorder = session.record(&format!("--pid {}", app.id()));
+    std::thread::scope(|scope| {
+        scope.spawn(|| app.wait());
+        succeeds(&mut recorder);
+    });
+    let frames = &session.summary()["frames"][0];
+    assert!(
+        frames["idle_s"].as_f64() > Some(0.5) && frames["frozen_s"].as_f64() > Some(2.4),
+        "{frames}"
+    );
+}

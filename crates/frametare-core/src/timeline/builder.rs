@@ -11,6 +11,8 @@ use crate::{Frame, Outline, Row, Timing};
 
 /// An Android window that goes this long with no frame under way is idle.
 const WINDOW_IDLE_AFTER: Duration = Duration::from_millis(200);
+/// An app that waits this long for input before its first frame is up. A shorter wait may be for its window.
+const MIN_EARLY_REST: Duration = Duration::from_secs(1);
 /// Presents and frame times come from two clocks, which may differ by this much.
 const CLOCK_JITTER: Duration = Duration::from_millis(2);
 
@@ -112,8 +114,16 @@ impl StreamGaps {
     }
 
     fn finish(self, mut reader: GapReader, outline: &Outline, process_until: Duration) -> Timeline {
-        let started = self.start_up.end(outline.info.was_launched()).unwrap_or(outline.duration);
+        let was_launched = outline.info.was_launched();
+        let early_rest = reader.first_rest_before(
+            self.first_at,
+            if was_launched { MIN_EARLY_REST } else { Duration::ZERO },
+        );
+        let started = early_rest.or(self.start_up.end(was_launched)).unwrap_or(outline.duration);
         reader.add(Stretch { from: Duration::ZERO, to: started, activity: Activity::Starting });
+        if early_rest.is_some() {
+            reader.read_waits_before_frame((started, self.first_at));
+        }
         self.gaps.iter().filter(|gap| gap.from >= started).for_each(|gap| reader.read_gap(gap));
         if let Some(at) = self.last_at {
             let intervals = self.frame_count.saturating_sub(1).max(1);

@@ -101,10 +101,7 @@ impl<'a> GapReader<'a> {
             GapKind::Rest => {
                 let is_observed = self.stream.idle_evidence == IdleEvidence::Observed;
                 if is_observed || (to - from > FREEZE && self.has_seen_waits_before(to)) {
-                    let last = self.add_seen_waits((from, to));
-                    if last.1 - last.0 > FREEZE {
-                        self.add_times(last, Activity::Frozen);
-                    }
+                    self.read_waits_before_frame((from, to));
                 }
                 Activity::Idle
             }
@@ -116,6 +113,20 @@ impl<'a> GapReader<'a> {
             GapKind::Untimed => Activity::Unknown(UnknownCause::NotRecorded),
         };
         self.add_times((from, to), activity);
+    }
+
+    /// When the first rest of at least this length began, if that was before `time`.
+    pub fn first_rest_before(&self, time: Duration, least: Duration) -> Option<Duration> {
+        let mut early = self.rests.iter().take_while(|(from, _)| *from < time);
+        early.find(|(from, to)| to.saturating_sub(*from) >= least).map(|(from, _)| *from)
+    }
+
+    /// Adds the idle times and the freezes of a time that a frame ends.
+    pub fn read_waits_before_frame(&mut self, times: Times) {
+        let last = self.add_seen_waits(times);
+        if last.1 - last.0 > FREEZE {
+            self.add_times(last, Activity::Frozen);
+        }
     }
 
     /// Reads the time after the last frame. Some stream of its process drew or was idle until `process_until`.

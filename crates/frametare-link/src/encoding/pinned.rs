@@ -1,7 +1,12 @@
 //! The bytes of each message. Deployed apps send them, so a test here that fails must not be updated.
 //! Only `ThreadTimes` may change: the hooks that send it come with the recorder.
 
+use frametare_core::{Occasion, Phase, Unit};
+
+use serde::Serialize;
+
 use super::*;
+use crate::wire::*;
 
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")

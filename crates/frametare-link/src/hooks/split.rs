@@ -20,10 +20,10 @@ use super::{
     writer::{IS_LOCKED_DOWN, Writer, writer_of_frames},
 };
 use crate::{
-    os,
+    encoding, os,
     pace::{MIN_MARGIN, Pace},
     ring::{PresentingThread, Ring},
-    wire::{self, AppTime, Message, STACKS_VARIABLE, ThreadTimes, ns},
+    wire::{AppTime, Message, STACKS_VARIABLE, ThreadTimes, ns},
 };
 
 /// A call that seldom waits has not done so if it took less than this.
@@ -296,8 +296,12 @@ impl Present {
                 Err(_) => false,
             });
         let room = &mut [0; _];
-        let bytes =
-            wire::encode_frame(stream, at, CLOCKS.get().map(|clocks| clocks.totals(self.at)), room);
+        let bytes = encoding::encode_frame(
+            stream,
+            at,
+            CLOCKS.get().map(|clocks| clocks.totals(self.at)),
+            room,
+        );
         let bytes = bytes.expect("the hooks' streams have short names");
         if writer.ring.push_encoded(bytes, RecordKinds::FRAMES) || is_urgent {
             writer.wake_recorder();

@@ -8,7 +8,10 @@ use std::{
 use frametare_core::RecordKinds;
 
 use super::{doorbell, panel::Panel};
-use crate::wire::{self, MAX_ENCODED_BYTES, Message};
+use crate::{
+    encoding::{self, MAX_ENCODED_BYTES},
+    wire::Message,
+};
 
 /// Tells the hooks where the arena is: `TOKEN:SEGMENT:PATH`. Either of the last two may be empty.
 pub const RINGS_VARIABLE: &str = "FRAMETARE_RINGS";
@@ -132,7 +135,7 @@ impl Arena {
 impl Ring {
     /// Writes a message, or drops and counts it. Returns whether the ring has just become a quarter full.
     pub fn push(&self, message: &Message) -> bool {
-        self.push_encoded(wire::encode(message, &mut [0; MAX_ENCODED_BYTES]), message.kinds())
+        self.push_encoded(encoding::encode(message, &mut [0; MAX_ENCODED_BYTES]), message.kinds())
     }
 
     #[inline]
@@ -180,7 +183,7 @@ impl Level {
     /// Names a level that has its first value. A name that does not fit leaves it unnamed.
     pub(crate) fn declare(&self, gauge: &Message) {
         let buffer = &mut [0; MAX_ENCODED_BYTES];
-        let bytes = wire::encode(gauge, buffer);
+        let bytes = encoding::encode(gauge, buffer);
         if bytes.len() <= size_of_val(&self.gauge) {
             for (place, word) in self.gauge.iter().zip(words_of(bytes)).rev() {
                 place.store(word, Release);
@@ -191,7 +194,7 @@ impl Level {
     /// Its gauge, if it has been declared. The message's value is not the current one.
     pub fn gauge(&self) -> Option<Message> {
         let words = self.gauge.each_ref().map(|word| word.load(Acquire).to_le_bytes());
-        wire::read_message(&mut words.as_flattened()).ok()?
+        encoding::read_message(&mut words.as_flattened()).ok()?
     }
 }
 

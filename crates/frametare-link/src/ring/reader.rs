@@ -5,7 +5,10 @@ use std::sync::atomic::Ordering::*;
 use frametare_core::RecordKinds;
 
 use super::layout::{IS_WRITTEN, RING_WORDS, Ring, WORD_BYTES};
-use crate::wire::{self, MAX_ENCODED_BYTES, Message};
+use crate::{
+    encoding::{self, MAX_ENCODED_BYTES},
+    wire::Message,
+};
 
 /// The ring holds something that the hooks did not write.
 #[derive(Debug, PartialEq)]
@@ -49,7 +52,7 @@ impl RingReader {
             body.fill_with(|| self.take_word(ring).to_le_bytes());
             if is_written {
                 self.report_drops((header >> 32) as u32, ring, out);
-                let message = wire::read_message(&mut body.as_flattened());
+                let message = encoding::read_message(&mut body.as_flattened());
                 out.push(message.ok().flatten().ok_or(Damaged)?);
             }
         }

@@ -1,26 +1,32 @@
 //! Turns one app's messages into events.
 
+mod breakdowns;
+mod gauges;
 mod inputs;
+mod names;
 mod outcomes;
 mod streams;
 mod zones;
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::VecDeque,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use frametare_core::{
-    AppThread, Breakdown, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
-    MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, MAX_METRICS, MAX_STREAMS, Marker, Metric, ObjectGroup,
-    RecordKinds, Sample, Stall, StallWatch, Stream, Timing, Unit, ViewTime,
+    AppThread, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
+    MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, Marker, ObjectGroup, RecordKinds, Sample, Stall,
+    StallWatch, Stream, Timing, Unit,
     frame_field::{EVENT_WAIT, INPUT_TO_FRAME},
     stats::millis,
 };
-use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose, Wake};
+use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose};
 
+pub(crate) use self::names::Names;
 use self::{
+    breakdowns::Breakdowns,
+    gauges::{Gauge, Gauges},
     inputs::{FrameStart, Inputs},
     outcomes::{Fate, OpenFrame, Outcomes},
     streams::{Present, Streams, Timed, busy_ns, time_between},
@@ -40,17 +46,6 @@ const MAX_PENDING_GROUPS: usize = 16 * MAX_CENSUS_GROUPS;
 const MAX_PENDING_VALUES: usize = 16 * MAX_FRAME_FIELDS;
 /// How long an app may hold a record before it queues it.
 const MAX_HELD: Duration = Duration::from_millis(500);
-/// The most views of one frame. The HUD sends four.
-const MAX_VIEWS: usize = 64;
-
-/// The names that apps have taken, so that two processes never share a stream or a gauge.
-#[derive(Default)]
-pub(crate) struct Names {
-    streams: HashSet<String>,
-    /// Only those of connected apps: a restarted app continues its gauges, in a new epoch.
-    gauges: HashSet<String>,
-    epochs: u32,
-}
 
 pub(crate) struct Decoder {
     pid: u32,
@@ -69,13 +64,13 @@ pub(crate) struct Decoder {
     /// The frame whose event is about to be given, if it may get late values.
     new_frame: Option<OpenFrame>,
     are_waits_seen: bool,
-    gauges: HashMap<Name, Gauge>,
+    gauges: Gauges,
     fields: Vec<Arc<FrameField>>,
     /// Groups whose census has not come yet, each with that census's id.
     groups: VecDeque<(u32, ObjectGroup)>,
     /// Values whose frame has not come yet, each with that frame's time of present.
     values: VecDeque<(AppTime, FrameValue)>,
-    awaiting_breakdown: Option<AwaitingBreakdown>,
+    breakdowns: Breakdowns,
     /// Whether the renderer of the next new stream is software.
     is_software: bool,
     /// Why hooks send the messages. `None` if the app itself does.
@@ -83,24 +78,12 @@ pub(crate) struct Decoder {
     pub call_stacks: CallStacks,
 }
 
-struct Gauge {
-    metric: Arc<Metric>,
-    epoch: u32,
-}
-
-/// The last frame, with the views that have come for it.
-struct AwaitingBreakdown {
-    presented: AppTime,
-    at: Duration,
-    stream: Arc<Stream>,
-    views: Vec<ViewTime>,
-}
-
 impl Decoder {
     pub fn new(pid: u32, clock: Clock, names: Arc<Mutex<Names>>) -> Self {
         Self {
             pid,
             clock,
+            gauges: Gauges::new(pid, names.clone()),
             names,
             offset_ns: 0,
             last_measured: None,
@@ -111,11 +94,10 @@ impl Decoder {
             outcomes: Outcomes::default(),
             new_frame: None,
             are_waits_seen: false,
-            gauges: HashMap::new(),
             fields: Vec::new(),
             groups: VecDeque::new(),
             values: VecDeque::new(),
-            awaiting_breakdown: None,
+            breakdowns: Breakdowns::default(),
             is_software: false,
             purpose: None,
             call_stacks: CallStacks::default(),
@@ -190,10 +172,7 @@ impl Decoder {
 
     /// Lets a later process continue this one's gauges.
     pub fn release_gauges(&mut self) {
-        let mut names = lock(&self.names);
-        for (_, gauge) in self.gauges.drain() {
-            names.gauges.remove(&*gauge.metric.name);
-        }
+        self.gauges.release();
     }
 
     /// Declarations that must come before the returned event go to `out`.
@@ -212,6 +191,11 @@ impl Decoder {
             | Message::FramesFollow { app, since_boot_ns } => {
                 self.offset_ns = i128::from(since_boot_ns) - i128::from(app);
                 self.clocks_at = clock.time_of(Duration::from_nanos(since_boot_ns)).min(arrived);
+                // An app that hangs after a short rest sends nothing else.
+                if !is_from_ring {
+                    let time_of = &self.time_of(arrived);
+                    self.streams.report_rests(Some(app), time_of, out);
+                }
                 None
             }
             Message::Frame { stream, at, requested, draw_ns, budget_ns, warm_up } => {
@@ -238,14 +222,7 @@ impl Decoder {
                 if !std::mem::replace(&mut self.are_waits_seen, true) {
                     self.streams.begin_to_see_waits(out);
                 }
-                // An app's own frames name no thread, so any thread's wait is theirs.
-                self.streams.wait(
-                    0,
-                    Wait { wake: Wake::Display, ..Wait::between(from, to) },
-                    time_of,
-                    out,
-                );
-                self.streams.report_rests(Some(to), time_of, out);
+                self.streams.declare_idle(from..to, time_of, out);
                 None
             }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
@@ -318,36 +295,7 @@ impl Decoder {
                 self.values.drain(..self.values.len().saturating_sub(MAX_PENDING_VALUES));
                 None
             }
-            Message::View { frame, name, phase, times_ns } => {
-                let awaiting = self.awaiting_breakdown.as_mut();
-                let awaiting = awaiting
-                    .filter(|last| last.presented == frame && last.views.len() < MAX_VIEWS)?;
-                let [own, began, length] = times_ns.map(Duration::from_nanos);
-                awaiting.views.push(ViewTime { name: name.to_string(), own, phase, began, length });
-                None
-            }
-            Message::Breakdown { frame, times_ns, invalidations, input_to_present_ns, late } => {
-                let AwaitingBreakdown { at, stream, views, .. } =
-                    self.awaiting_breakdown.take_if(|last| last.presented == frame)?;
-                let [drawn, waited, draw, phases @ .., present] =
-                    times_ns.map(Duration::from_nanos);
-                let breakdown = Breakdown {
-                    at,
-                    drawn,
-                    waited,
-                    draw,
-                    phases,
-                    present,
-                    invalidations,
-                    input_to_present: input_to_present_ns.map(Duration::from_nanos),
-                    late: late.map(|(by_ns, cause)| {
-                        (Duration::from_nanos(by_ns), Cause::from_name(&cause))
-                    }),
-                    views,
-                    stages: None,
-                };
-                Some(Event::Breakdown(stream, breakdown.into()))
-            }
+            Message::View { .. } | Message::Breakdown { .. } => self.breakdowns.decode(message),
             Message::Stall { at, length_ns, source } => Some(Event::Stall(Stall {
                 at: time_of(at),
                 length: Duration::from_nanos(length_ns),
@@ -358,7 +306,7 @@ impl Decoder {
                 Some(Event::StallWatch(StallWatch { at: time_of(at), threshold }, Some(pid)))
             }
             Message::Gauge { name, unit, at, value } => {
-                let Some(Gauge { metric, epoch }) = self.gauge(name, unit, out) else {
+                let Some(Gauge { metric, epoch }) = self.gauges.find_or_add(name, unit, out) else {
                     // No gauge that is recorded lacks this value, but a ledger's sum would.
                     let is_ledgers = LedgerPart::from_gauge_name(&name).is_some();
                     let kinds = if is_ledgers { RecordKinds::GAUGES } else { RecordKinds::empty() };
@@ -441,9 +389,7 @@ impl Decoder {
         let mut timed = self.streams.present(number, present, frame, &self.time_of(arrived), out);
         // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
         if frame.requested.is_some() {
-            let (presented, stream) = (present.at, timed.stream.clone());
-            self.awaiting_breakdown =
-                Some(AwaitingBreakdown { presented, at: frame.at, stream, views: Vec::new() });
+            self.breakdowns.expect(timed.stream.clone(), present.at, frame.at);
         }
         let sent = take_keyed(&mut self.values, present.at).into_iter();
         let mut values =
@@ -505,10 +451,7 @@ impl Decoder {
 
     /// `None` past the limit.
     fn add_stream(&mut self, name: Name) -> Option<usize> {
-        let taken = &mut lock(&self.names).streams;
-        if taken.len() >= MAX_STREAMS {
-            return None;
-        }
+        let own_name = lock(&self.names).claim_stream(&name, self.pid)?;
         let stream = Stream {
             pid: Some(self.pid),
             is_fallback: self
@@ -520,23 +463,9 @@ impl Decoder {
                 None => IdleEvidence::Declared,
                 Some(_) => IdleEvidence::None,
             },
-            ..Stream::new(claim(taken, &name, self.pid), Timing::BetweenPresents)
+            ..Stream::new(own_name, Timing::BetweenPresents)
         };
         Some(self.streams.add(name, stream))
-    }
-
-    /// `None` past the limit.
-    fn gauge(&mut self, name: Name, unit: Unit, out: &mut Vec<Event>) -> Option<&Gauge> {
-        if !self.gauges.contains_key(&name) && self.gauges.len() < MAX_METRICS {
-            let mut metric = Metric { pid: Some(self.pid), ..Metric::gauge(&name, unit) };
-            let mut names = lock(&self.names);
-            metric.name = claim(&mut names.gauges, &metric.name, self.pid).into();
-            names.epochs = names.epochs.saturating_add(1);
-            let gauge = Gauge { metric: metric.into(), epoch: names.epochs };
-            out.push(Event::Metric(gauge.metric.clone()));
-            self.gauges.insert(name, gauge);
-        }
-        self.gauges.get(&name)
     }
 
     /// The pipeline counts the values of the fields that are past its limit.
@@ -574,12 +503,6 @@ fn take_keyed<K: PartialEq, T>(pending: &mut VecDeque<(K, T)>, key: K) -> Vec<T>
     let (taken, others): (VecDeque<_>, _) = pending.drain(..).partition(|(own, _)| *own == key);
     *pending = others;
     taken.into_iter().map(|(_, item)| item).collect()
-}
-
-fn claim(taken: &mut HashSet<String>, name: &str, pid: u32) -> String {
-    let name = if taken.contains(name) { format!("{name} (pid {pid})") } else { name.to_owned() };
-    taken.insert(name.clone());
-    name
 }
 
 #[cfg(test)]

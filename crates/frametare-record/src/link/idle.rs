@@ -42,6 +42,8 @@ pub(super) struct Wait {
     pub times: Option<ThreadTimes>,
     /// Whether it ends at a [`Look`], and so some time before the thread woke.
     pub is_sampled: bool,
+    /// Whether the app said that it had nothing to draw.
+    pub is_declared: bool,
 }
 
 /// A look at a thread from outside.
@@ -57,7 +59,15 @@ pub(super) struct Look {
 impl Wait {
     /// A wait of which nothing but the times is known.
     pub fn between(from: AppTime, to: AppTime) -> Self {
-        Self { from, to, deadline: None, wake: Wake::Other, times: None, is_sampled: false }
+        Self {
+            from,
+            to,
+            deadline: None,
+            wake: Wake::Other,
+            times: None,
+            is_sampled: false,
+            is_declared: false,
+        }
     }
 }
 
@@ -172,7 +182,11 @@ impl StreamWaits {
         // After a slow answer to a key, a short wait for the toolkit's next tick belongs to that frame.
         let busy_ns =
             self.quiet.start.saturating_sub(self.rest.map_or(self.presented, |rest| rest.to));
-        if self.quiet_ns <= busy_ns.clamp(MIN_REST_NS, MAX_LIMITER_NS) {
+        let is_short = match wait.is_declared {
+            true => self.waited_ns <= MIN_REST_NS,
+            false => self.quiet_ns <= busy_ns.clamp(MIN_REST_NS, MAX_LIMITER_NS),
+        };
+        if is_short {
             self.waited_since_rest_ns = self.waited_since_rest_ns.saturating_add(wait_ns);
             return Interruption::default();
         }

@@ -2,8 +2,10 @@
 
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
-use frametare_core::{Event, Frame, IdleEvidence, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
-use frametare_link::protocol::{AppTime, Name, ThreadTimes};
+use frametare_core::{
+    Event, Frame, IdleEvidence, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, timeline::MIN_STALL,
+};
+use frametare_link::protocol::{AppTime, Name, ThreadTimes, Wake};
 
 use crate::link::idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
 
@@ -13,6 +15,7 @@ const MIN_STORED_GAP_NS: AppTime = 1_000_000_000;
 const REPORT_INTERVAL_NS: AppTime = 150_000_000;
 /// Only so many streams, the last to present, can be idle.
 const MAX_WAITING_STREAMS: usize = 256;
+const MAX_EARLY_RESTS: usize = 4096;
 
 /// Turns the app's times into the recording's.
 pub(super) type TimeOf<'a> = &'a dyn Fn(AppTime) -> Duration;
@@ -29,6 +32,8 @@ pub(super) struct Streams {
     waiting: Vec<usize>,
     /// The presenting threads that wait for the main thread to give them work, each with since when.
     parked: HashMap<u32, AppTime>,
+    /// The idle times that the app has declared before its first frame.
+    early_rests: Vec<Range<AppTime>>,
     next_report: AppTime,
     last_stall_end: AppTime,
     /// How many times frames may have been lost.
@@ -94,6 +99,9 @@ impl Streams {
         out: &mut Vec<Event>,
     ) -> Timed {
         let state = &mut self.all[number];
+        for early in std::mem::take(&mut self.early_rests) {
+            out.push(Event::Rest(state.stream.clone(), time_of(early.start)..time_of(early.end)));
+        }
         // Across a loss, the time since the last frame that arrived is not one frame's.
         let is_unbroken =
             std::mem::replace(&mut state.losses_at_last_present, self.losses) == self.losses;
@@ -111,7 +119,8 @@ impl Streams {
             let busy = times_before.zip(present.times).map(busy_ns);
             frame.requested =
                 time_between(rest.wake_up(present.at, busy.unwrap_or(0).max(0)), present.at);
-            frame.time = frame.requested;
+            // If only the frame itself ended the rest, nothing shows when the app woke.
+            frame.time = frame.requested.filter(|time| !time.is_zero());
             let at_wake =
                 rest.times.zip(times_before).filter(|(woke, before)| woke.thread == before.thread);
             times_before = at_wake
@@ -200,6 +209,27 @@ impl Streams {
             let idle_evidence = IdleEvidence::Observed;
             state.stream = Stream { idle_evidence, ..Stream::clone(&state.stream) }.into();
             out.push(Event::Stream(state.stream.clone()));
+        }
+    }
+
+    /// Adds a time in which the app says that it had nothing to draw.
+    pub fn declare_idle(&mut self, idle: Range<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
+        if !self.all.is_empty() {
+            let wait = Wait {
+                wake: Wake::Display,
+                is_declared: true,
+                ..Wait::between(idle.start, idle.end)
+            };
+            // An app's own frames name no thread, so any thread's wait is theirs.
+            self.wait(0, wait, time_of, out);
+            return self.report_rests(Some(idle.end), time_of, out);
+        }
+        let is_full = self.early_rests.len() == MAX_EARLY_RESTS;
+        match self.early_rests.last_mut() {
+            Some(last) if is_full || time_between(last.end, idle.start) < Some(MIN_STALL) => {
+                last.end = last.end.max(idle.end)
+            }
+            _ => self.early_rests.push(idle),
         }
     }
 

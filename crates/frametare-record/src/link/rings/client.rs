@@ -223,7 +223,7 @@ impl Records {
             self.ledgers.take(message, now, &mut self.connection);
         }
         if let Some(overlay) = &self.overlay {
-            overlay.name_streams(|name| self.connection.stream_name(self.windows.stream_of(name)));
+            overlay.name_streams(|name| self.connection.stream_name(&self.windows.stream_of(name)));
         }
         if !self.windows.is_holding() {
             looks.into_iter().for_each(|look| self.connection.take_look(look, now));

@@ -12,10 +12,11 @@ const HOLD: Duration = Duration::from_millis(250);
 
 pub(super) struct Windows {
     succession: Succession<Message>,
-    numbers: HashMap<Name, usize>,
-    names: Vec<Name>,
-    /// For each window that replaces another, the name of that one's stream.
-    continued: HashMap<Name, Name>,
+    /// A `Name` has a fixed size, which is too much to keep for every window that has ever been open.
+    names: Vec<Box<str>>,
+    numbers: HashMap<Box<str>, usize>,
+    /// For each window that replaces another, the number of that one's stream.
+    continued: HashMap<Box<str>, usize>,
 }
 
 impl Default for Windows {
@@ -35,8 +36,9 @@ impl Windows {
     }
 
     /// The name under which a window's frames are passed on.
-    pub fn stream_of<'a>(&'a self, window: &'a Name) -> &'a Name {
-        self.continued.get(window).unwrap_or(window)
+    pub fn stream_of(&self, window: &Name) -> Name {
+        let continued = self.continued.get(window.as_str());
+        continued.map_or(*window, |number| protocol::name(&self.names[*number]))
     }
 
     /// Takes messages, and returns those that need not wait. With `AppTime::MAX` for `now`, none waits.
@@ -63,13 +65,13 @@ impl Windows {
                 _ => None,
             };
             if let Some((own, window)) =
-                own.zip(window).filter(|(own, window)| **own != self.names[*window])
+                own.zip(window).filter(|(own, window)| **own != *self.names[*window])
             {
-                self.continued.insert(protocol::name(own), self.names[window]);
+                self.continued.insert(own.into(), window);
             }
             match (&mut message, window) {
                 (Message::Frame { stream, .. } | Message::Closed { stream, .. }, Some(window)) => {
-                    *stream = self.names[window]
+                    *stream = protocol::name(&self.names[window])
                 }
                 (Message::SplitFrame { stream, .. }, Some(window)) => {
                     *stream = protocol::cut(&self.names[window])
@@ -84,10 +86,9 @@ impl Windows {
 
     /// `None` past the limit, where each window is a stream of its own.
     fn number_of(&mut self, name: &str) -> Option<usize> {
-        let name = &protocol::name(name);
         if !self.numbers.contains_key(name) && self.names.len() < MAX_STREAMS {
-            self.numbers.insert(*name, self.names.len());
-            self.names.push(*name);
+            self.numbers.insert(name.into(), self.names.len());
+            self.names.push(name.into());
         }
         self.numbers.get(name).copied()
     }
