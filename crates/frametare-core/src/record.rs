@@ -133,11 +133,12 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// When its time began. An Android frame that has no frame time still has its vsync.
+    /// When its time began. An Android frame that has no frame time still has its vsync, and a frame
+    /// that itself ended an idle time was requested at its present.
     #[inline]
     pub fn began(&self, timing: Timing) -> Option<Duration> {
-        let since_vsync = self.requested.filter(|_| timing == Timing::FromIntendedVsync);
-        self.at.checked_sub(self.time.or(since_vsync)?)
+        let is_known = |since: &Duration| timing == Timing::FromIntendedVsync || since.is_zero();
+        self.at.checked_sub(self.time.or(self.requested.filter(is_known))?)
     }
 
     /// The time of a frame that came `interval` after the last present, and was asked for

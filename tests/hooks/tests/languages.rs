@@ -156,8 +156,11 @@ fn an_input_thread_that_waits_hides_no_freeze() {
 
 #[test]
 fn a_wait_before_the_first_frame_is_idle_and_no_start_up() {
-    let frames = frames_of_idling("rest(2.5); draw(20)");
-    assert!(frames["idle_s"].as_f64() > Some(2.4) && frames["frozen_s"] == 0.0, "{frames}");
+    let session = Session::new();
+    succeeds(session.record("-- /usr/bin/python3 -c").arg(idling_script("rest(4); draw(20)")));
+    succeeds(&mut session.frametare(&["check", "run.tare", "--require", "frames.count == 20"]));
+    let frames = &session.summary()["frames"][0];
+    assert!(frames["idle_s"].as_f64() > Some(3.9) && frames["frozen_s"] == 0.0, "{frames}");
 }
 
 #[test]
@@ -166,6 +169,7 @@ fn a_frame_that_ends_an_idle_time_has_no_time() {
         "draw(1)\nfor _ in range(6): link.frametare_idle_begin(); time.sleep(0.45); draw(1)",
     );
     assert!(frames["count"] == 7 && frames["max_ms"].is_null(), "{frames}");
+    assert!(frames["idle_s"].as_f64() > Some(2.5), "{frames}");
 }
 
 #[test]

@@ -163,7 +163,8 @@ impl SpanContext<'_> {
         let from = stream.first_ever.unwrap_or(*span.end()).clamp(*span.start(), *span.end());
         let to = *span.end() - timeline.shutdown_time(span);
         let covered = (*span.end() - from).saturating_sub(timeline.time_in(span, Activity::Ended));
-        percent_of(covered, &(*span.start()..=to))
+        let waited = timeline.time_in(&(*span.start()..=from), Activity::Idle);
+        percent_of(covered + waited, &(*span.start()..=to))
     }
 
     /// What explains frames also watches for stalls. So steady frames with breakdowns bridge a silence between its reports.
