@@ -247,6 +247,8 @@ fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome
             )
         })
     });
+    let reason =
+        reason.or_else(|| broken_by_twin(rule, view, base).filter(|_| rule.holds_for(&measured)));
     let passed = reason.is_none() && rule.holds_for(&measured);
     let mut measured_words =
         if measured.is_null() { "-".into() } else { rule.measured_words(&measured) };
@@ -272,6 +274,21 @@ fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome
         measured_words,
         limit_words: rule.limit_words(),
     }
+}
+
+fn broken_by_twin(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Option<String> {
+    view.of_twins(&rule.figure).into_iter().find_map(|(name, value)| {
+        let value = match rule.against.zip(base) {
+            Some((against, base)) => {
+                relative(value.as_f64(), base.of_stream(&rule.figure, name)?.as_f64(), against)
+            }
+            None => value,
+        };
+        (!value.is_null() && !rule.holds_for(&value)).then(|| {
+            let words = rule.measured_words(&value);
+            format!("in {name:?}, which draws at the same pace, it is {words}; --stream judges one window alone")
+        })
+    })
 }
 
 fn relative(new: Option<f64>, old: Option<f64>, against: Against) -> Value {

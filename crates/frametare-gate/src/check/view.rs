@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frametare_core::{ScanError, stats::seconds};
-use frametare_report::Summary;
+use frametare_report::{StreamSummary, Summary, figures::Shape};
 use serde_json::Value;
 
 use crate::{
@@ -16,6 +16,8 @@ use crate::{
 
 /// A stream with this share of the main one's frames could be taken for it.
 const RIVAL_SHARE: f64 = 0.25;
+/// Two windows are twins if their median frame times, and the times for which they draw, differ by less than this factor.
+const TWIN_FACTOR: f64 = 1.25;
 
 pub(super) struct SectionView<'a> {
     integrity_error: Option<&'a String>,
@@ -73,6 +75,23 @@ impl<'a> SectionView<'a> {
         (value.unwrap_or_default(), reason)
     }
 
+    /// The figure of each twin of the main stream, with its name. A window that stutters loses frames, so of two
+    /// like windows the main one is the better one.
+    pub fn of_twins(&self, figure: &Figure) -> Vec<(&'a str, Value)> {
+        let Ok(context) = &self.span else { return Vec::new() };
+        let summary = &context.analysis.summary;
+        let is_of_any_window = figure.part == Part::Frames
+            && figure.definition.shape != Shape::Coverage
+            && context.scope.stream.is_none();
+        let Some(main) = context.stream().filter(|_| is_of_any_window) else { return Vec::new() };
+        let twins = summary.streams_of_app().filter(|other| is_twin(main, other));
+        twins.filter_map(|twin| Some((&*twin.name, self.of_stream(figure, &twin.name)?))).collect()
+    }
+
+    pub fn of_stream(&self, figure: &Figure, name: &str) -> Option<Value> {
+        figure.value_in(&self.span.as_ref().ok()?.analysis.summary, Some(name)).ok()
+    }
+
     /// The figure without the freezes, in which an app may cost less.
     pub fn between_freezes(&self, figure: &Figure) -> Option<f64> {
         self.span.as_ref().ok()?.cost_between_freezes(figure)
@@ -107,6 +126,7 @@ impl<'a> SectionView<'a> {
             (&figure.part, &context.scope.stream, &summary.frames[..])
             && rival.stream.is_fallback == main.stream.is_fallback
             && rival.count as f64 > RIVAL_SHARE * main.count as f64
+            && !is_twin(main, rival)
         {
             return Some(format!(
                 "rules on frames judge {:?}, which has the most, and not {:?}; --stream, or stream in a gate, chooses one",
@@ -129,6 +149,19 @@ impl<'a> SectionView<'a> {
         let runs = context.analysis.slots[metric.number].missing_runs(slots).into_iter();
         runs.map(|run| (run.start, run.end - 1)).collect()
     }
+}
+
+fn is_twin(main: &StreamSummary, other: &StreamSummary) -> bool {
+    let active_s = |stream: &StreamSummary| {
+        stream.active.as_ref().map(|active| seconds(active.end().saturating_sub(*active.start())))
+    };
+    let are_alike = |values: Option<(f64, f64)>| {
+        values.is_some_and(|(one, other)| one.max(other) < TWIN_FACTOR * one.min(other))
+    };
+    other.number != main.number
+        && other.count as f64 > RIVAL_SHARE * main.count as f64
+        && are_alike(main.p50_ms.zip(other.p50_ms))
+        && are_alike(active_s(main).zip(active_s(other)))
 }
 
 /// A frame counts in the step in which it ends, so a wait that lasts past a marker is the next step's long frame.

@@ -1,9 +1,10 @@
 //! Runs that went wrong, which `check`, `accept` and `compare` must not pass, and sound ones that they must.
 
-use std::{fs, thread};
+use std::{fs, thread, time::Duration};
 
-use frametare_core::Row;
+use frametare_core::{Origin, Row};
 use serde_json::{Value, json};
+use test_support::recordings::frames;
 
 use crate::{
     ios_simulator::{APP, IosSimulator},
@@ -285,6 +286,24 @@ fn the_same_window_is_compared_whichever_has_more_frames() {
         Vec::from_iter(outcome.stdout.lines().map(|line| Vec::from_iter(line.split_whitespace())));
     assert!(rows.contains(&vec!["frames", "main", "main"]), "{}", outcome.stdout);
     assert!(rows.iter().any(|row| row.starts_with(&["frames.fps", "worse"])), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_window_that_stutters_is_judged_though_its_twin_has_more_frames() {
+    let folder = Folder::new();
+    let stuttering = [&[16; 24][..], &[96]].concat().repeat(10);
+    for (other_ms, passes) in [(stuttering, false), (vec![16; 290], true), (vec![32; 150], true)] {
+        _ = fs::remove_file(folder.path("run.tare"));
+        let events = [frames("smooth", &[16; 300]), frames("other", &other_ms)].concat();
+        folder.write_recording("run.tare", Origin::Simulator, Duration::from_millis(4800), events);
+        let outcome = check(&folder, "frames.p99_ms <= 20", &[]);
+        assert_eq!(outcome.stderr.contains(r#"and not "other""#), other_ms[0] == 32);
+        match passes {
+            true => outcome.succeeds(),
+            false => outcome.fails_verdict(r#"in "other", which draws at the same pace"#),
+        }
+        check(&folder, "frames.p99_ms <= 20", &["--stream", "smooth"]).succeeds();
+    }
 }
 
 #[test]
