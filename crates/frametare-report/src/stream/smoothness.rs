@@ -31,7 +31,7 @@ impl Smoothness {
     }
 
     /// A frame outside the span is only a neighbour: whether a frame stands out must not depend on where a span is cut.
-    #[inline(always)]
+    #[inline]
     pub fn push(&mut self, judged: JudgedFrame) {
         let JudgedFrame { frame, seen_time, .. } = judged;
         if self.hitch_finder.judges(frame.at) {
