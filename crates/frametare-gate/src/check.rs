@@ -2,6 +2,7 @@
 
 mod gap_limits;
 mod output;
+mod twins;
 mod view;
 
 use std::collections::BTreeSet;
@@ -280,7 +281,9 @@ fn broken_by_twin(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -
     view.of_twins(&rule.figure).into_iter().find_map(|(name, value)| {
         let value = match rule.against.zip(base) {
             Some((against, base)) => {
-                relative(value.as_f64(), base.of_stream(&rule.figure, name)?.as_f64(), against)
+                // A window that the baseline lacks is held to the baseline's main one.
+                let old = base.of_stream(&rule.figure, name).unwrap_or_else(|| base.read(&rule.figure).0);
+                relative(value.as_f64(), old.as_f64(), against)
             }
             None => value,
         };

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use frametare_core::{ScanError, stats::seconds};
-use frametare_report::{StreamSummary, Summary, figures::Shape};
+use frametare_report::{Summary, figures::Shape};
 use serde_json::Value;
 
+use super::twins;
 use crate::{
     MinCoverage,
     evidence::Evidence,
@@ -16,8 +17,6 @@ use crate::{
 
 /// A stream with this share of the main one's frames could be taken for it.
 const RIVAL_SHARE: f64 = 0.25;
-/// Two windows are twins if their median frame times, and the times for which they draw, differ by less than this factor.
-const TWIN_FACTOR: f64 = 1.25;
 
 pub(super) struct SectionView<'a> {
     integrity_error: Option<&'a String>,
@@ -75,16 +74,13 @@ impl<'a> SectionView<'a> {
         (value.unwrap_or_default(), reason)
     }
 
-    /// The figure of each twin of the main stream, with its name. A window that stutters loses frames, so of two
-    /// like windows the main one is the better one.
+    /// The figure of each twin of the main stream, with its name.
     pub fn of_twins(&self, figure: &Figure) -> Vec<(&'a str, Value)> {
         let Ok(context) = &self.span else { return Vec::new() };
-        let summary = &context.analysis.summary;
         let is_of_any_window = figure.part == Part::Frames
             && figure.definition.shape != Shape::Coverage
             && context.scope.stream.is_none();
-        let Some(main) = context.stream().filter(|_| is_of_any_window) else { return Vec::new() };
-        let twins = summary.streams_of_app().filter(|other| is_twin(main, other));
+        let twins = twins::of_main_stream(context.analysis).filter(|_| is_of_any_window);
         twins.filter_map(|twin| Some((&*twin.name, self.of_stream(figure, &twin.name)?))).collect()
     }
 
@@ -122,11 +118,14 @@ impl<'a> SectionView<'a> {
         {
             return Some(choice);
         }
-        if let (Part::Frames, None, [main, rival, ..]) =
+        if let (Part::Frames, None, [main, others @ ..]) =
             (&figure.part, &context.scope.stream, &summary.frames[..])
-            && rival.stream.is_fallback == main.stream.is_fallback
-            && rival.count as f64 > RIVAL_SHARE * main.count as f64
-            && !is_twin(main, rival)
+            && let Some(rival) = others.iter().find(|other| {
+                other.stream.is_fallback == main.stream.is_fallback
+                    && other.count as f64 > RIVAL_SHARE * main.count as f64
+                    && twins::of_main_stream(context.analysis)
+                        .all(|twin| twin.number != other.number)
+            })
         {
             return Some(format!(
                 "rules on frames judge {:?}, which has the most, and not {:?}; --stream, or stream in a gate, chooses one",
@@ -149,19 +148,6 @@ impl<'a> SectionView<'a> {
         let runs = context.analysis.slots[metric.number].missing_runs(slots).into_iter();
         runs.map(|run| (run.start, run.end - 1)).collect()
     }
-}
-
-fn is_twin(main: &StreamSummary, other: &StreamSummary) -> bool {
-    let active_s = |stream: &StreamSummary| {
-        stream.active.as_ref().map(|active| seconds(active.end().saturating_sub(*active.start())))
-    };
-    let are_alike = |values: Option<(f64, f64)>| {
-        values.is_some_and(|(one, other)| one.max(other) < TWIN_FACTOR * one.min(other))
-    };
-    other.number != main.number
-        && other.count as f64 > RIVAL_SHARE * main.count as f64
-        && are_alike(main.p50_ms.zip(other.p50_ms))
-        && are_alike(active_s(main).zip(active_s(other)))
 }
 
 /// A frame counts in the step in which it ends, so a wait that lasts past a marker is the next step's long frame.

@@ -292,12 +292,17 @@ fn the_same_window_is_compared_whichever_has_more_frames() {
 fn a_window_that_stutters_is_judged_though_its_twin_has_more_frames() {
     let folder = Folder::new();
     let stuttering = [&[16; 24][..], &[96]].concat().repeat(10);
-    for (other_ms, passes) in [(stuttering, false), (vec![16; 290], true), (vec![32; 150], true)] {
+    for (other_ms, passes) in [
+        (stuttering, false),
+        ([&[16; 8][..], &[550]].concat().repeat(7), false),
+        (vec![16; 290], true),
+        (vec![19; 250], true),
+    ] {
         _ = fs::remove_file(folder.path("run.tare"));
         let events = [frames("smooth", &[16; 300]), frames("other", &other_ms)].concat();
         folder.write_recording("run.tare", Origin::Simulator, Duration::from_millis(4800), events);
         let outcome = check(&folder, "frames.p99_ms <= 20", &[]);
-        assert_eq!(outcome.stderr.contains(r#"and not "other""#), other_ms[0] == 32);
+        assert_eq!(outcome.stderr.contains(r#"and not "other""#), other_ms[0] == 19);
         match passes {
             true => outcome.succeeds(),
             false => outcome.fails_verdict(r#"in "other", which draws at the same pace"#),
