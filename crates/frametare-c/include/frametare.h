@@ -30,7 +30,7 @@ void frametare_frame(void);
 void frametare_frame_of(const char *stream);
 
 /* Says that the app has nothing to draw in any window, and is about to wait for input. The time until
- * frametare_idle_end is then no freeze, and no part of a frame. Only a thread that sends frames can say so. */
+ * frametare_idle_end is then no freeze, and no part of a frame. Only the thread that sends the frames can say so. */
 void frametare_idle_begin(void);
 
 /* Says that the wait is over. */

@@ -115,7 +115,7 @@ pub fn frame_with_values(stream: &str, frame: Frame, values: &[(&FrameField, f64
 
 /// Says that the app has nothing to draw in any window, and is about to wait for input.
 ///
-/// The time until [`idle_end`] is then no freeze, and no part of a frame. Only a thread that sends frames can say so.
+/// The time until [`idle_end`] is then no freeze, and no part of a frame. Only the thread that sends the frames can say so.
 /// A frame ends the idle time too, and then has no frame time unless it has [`Frame::requested`].
 pub fn idle_begin() {
     idle::begin(sender::channel().map(|channel| channel.time_of(Instant::now())));

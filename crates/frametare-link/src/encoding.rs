@@ -16,7 +16,7 @@ const MAX_MESSAGE_BYTES: usize = 512;
 /// With its length in front.
 pub(crate) const MAX_ENCODED_BYTES: usize = 2 + MAX_MESSAGE_BYTES;
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 34;
+const KNOWN_MESSAGES: u32 = 35;
 
 pub(crate) fn greeting(pid: u32) -> Vec<u8> {
     [&MAGIC[..], &VERSION.to_le_bytes(), &pid.to_le_bytes()].concat()

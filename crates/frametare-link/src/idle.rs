@@ -1,8 +1,11 @@
 //! Since when an app that draws on demand has had nothing to draw.
+//!
+//! Only the thread that presents can say so: an input thread waits also while that one is stuck.
 
 use std::{
     cell::Cell,
-    sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed},
+    ptr,
+    sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed},
 };
 
 use crate::wire::{AppTime, Message};
@@ -11,30 +14,57 @@ const BUSY: AppTime = AppTime::MIN;
 /// It began with no recorder, and so counts from when one attaches.
 const BEFORE_RECORDING: AppTime = BUSY + 1;
 static IDLE_SINCE: AtomicI64 = AtomicI64::new(BUSY);
-static HAS_ANY_PRESENTED: AtomicBool = AtomicBool::new(false);
 
-thread_local!(static HAS_PRESENTED: Cell<bool> = const { Cell::new(false) });
+const NO_THREAD: usize = 0;
+const SEVERAL_THREADS: usize = 1;
+/// The thread of the last frame that was recorded.
+static PRESENTER: AtomicUsize = AtomicUsize::new(NO_THREAD);
+/// The thread that was idle before any frame was recorded. The first frame shows whether it is the right one.
+static EARLY_THREAD: AtomicUsize = AtomicUsize::new(NO_THREAD);
+
+thread_local! {
+    /// Whether this thread's `begin` did not count, so that its `end` must not either.
+    static WAS_IGNORED: Cell<bool> = const { Cell::new(false) };
+}
+
+#[inline]
+fn this_thread() -> usize {
+    WAS_IGNORED.with(|own| ptr::from_ref(own).addr())
+}
 
 /// `now` is `None` with no recorder.
 pub(crate) fn begin(now: Option<AppTime>) {
-    // An input thread waits also while the thread that draws is stuck.
-    if HAS_PRESENTED.get() || !HAS_ANY_PRESENTED.load(Relaxed) {
+    let (thread, presenter) = (this_thread(), PRESENTER.load(Relaxed));
+    if presenter == NO_THREAD && ![NO_THREAD, thread].contains(&EARLY_THREAD.swap(thread, Relaxed))
+    {
+        EARLY_THREAD.store(SEVERAL_THREADS, Relaxed);
+    }
+    WAS_IGNORED.set(![NO_THREAD, thread].contains(&presenter));
+    if !WAS_IGNORED.get() {
         _ = IDLE_SINCE.compare_exchange(BUSY, now.unwrap_or(BEFORE_RECORDING), Relaxed, Relaxed);
     }
 }
 
 /// Ends the idle time, and returns it.
 pub(crate) fn end(now: Option<AppTime>) -> Option<Message> {
+    if WAS_IGNORED.replace(false) {
+        return None;
+    }
     message(IDLE_SINCE.swap(BUSY, Relaxed), now?)
 }
 
-/// Notes a frame of this thread, which began at `at`. Returns the idle time that it ends.
+/// Notes a frame of this thread, which began at `at`. Returns what the recorder must know before that frame.
 #[inline]
 pub(crate) fn end_by_frame(at: AppTime) -> Option<Message> {
-    if !HAS_PRESENTED.replace(true) {
-        HAS_ANY_PRESENTED.store(true, Relaxed);
+    let thread = this_thread();
+    let is_first =
+        PRESENTER.load(Relaxed) != thread && PRESENTER.swap(thread, Relaxed) == NO_THREAD;
+    let idle =
+        (IDLE_SINCE.load(Relaxed) != BUSY).then(|| message(IDLE_SINCE.swap(BUSY, Relaxed), at));
+    match is_first && ![NO_THREAD, thread].contains(&EARLY_THREAD.load(Relaxed)) {
+        true => Some(Message::WasNotIdle),
+        false => idle?,
     }
-    (IDLE_SINCE.load(Relaxed) != BUSY).then(|| end(Some(at)))?
 }
 
 /// The idle time so far, since the recording may end before it does.

@@ -272,6 +272,8 @@ pub enum Message {
         from: AppTime,
         to: AppTime,
     },
+    /// The idle times before the first frame were those of a thread that does not present.
+    WasNotIdle,
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -334,6 +336,7 @@ impl Message {
             | Self::WaitsSeen
             | Self::EventWait { .. }
             | Self::Idle { .. }
+            | Self::WasNotIdle
             | Self::Parked { .. }
             | Self::Closed { .. }
             | Self::DisplayReady { .. }

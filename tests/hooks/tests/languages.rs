@@ -215,3 +215,22 @@ time.sleep(1); link.frametare_idle_end(); time.sleep(2.5); draw(20)
         "{frames}"
     );
 }
+
+#[test]
+fn an_input_thread_neither_hides_a_slow_start_nor_ends_an_idle_time() {
+    let frames = frames_of_idling(
+        r#"
+def poll():
+    while True: rest(0.1)
+threading.Thread(target=poll, daemon=True).start()
+time.sleep(2.5); draw(100); rest(2.5); draw(20)
+"#,
+    );
+    assert!(frames["startup_s"].as_f64() > Some(2.4) && frames["frozen_s"] == 0.0, "{frames}");
+}
+
+#[test]
+fn work_between_a_wait_and_the_first_frame_is_a_gap() {
+    let frames = frames_of_idling("rest(1.1); time.sleep(1); draw(20)");
+    assert!(frames["max_gap_s"].as_f64() > Some(0.9), "{frames}");
+}

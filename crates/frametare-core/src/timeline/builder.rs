@@ -122,7 +122,7 @@ impl StreamGaps {
         let started = early_rest.or(self.start_up.end(was_launched)).unwrap_or(outline.duration);
         reader.add(Stretch { from: Duration::ZERO, to: started, activity: Activity::Starting });
         if early_rest.is_some() {
-            reader.read_waits_before_frame((started, self.first_at));
+            reader.read_waits_before_first_frame((started, self.first_at));
         }
         self.gaps.iter().filter(|gap| gap.from >= started).for_each(|gap| reader.read_gap(gap));
         if let Some(at) = self.last_at {

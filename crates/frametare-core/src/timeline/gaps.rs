@@ -121,12 +121,21 @@ impl<'a> GapReader<'a> {
         early.find(|(from, to)| to.saturating_sub(*from) >= least).map(|(from, _)| *from)
     }
 
-    /// Adds the idle times and the freezes of a time that a frame ends.
-    pub fn read_waits_before_frame(&mut self, times: Times) {
+    /// A first frame has no time, so long work for it is a stall.
+    pub fn read_waits_before_first_frame(&mut self, times: Times) {
+        let (from, to) = self.read_waits_before_frame(times);
+        if (MIN_STALL..=FREEZE).contains(&(to - from)) {
+            self.timeline.stalls.push(Stretch { from, to, activity: Activity::Drawing });
+        }
+    }
+
+    /// Adds the idle times and the freezes of a time that a frame ends. Returns the time after the last idle one.
+    fn read_waits_before_frame(&mut self, times: Times) -> Times {
         let last = self.add_seen_waits(times);
         if last.1 - last.0 > FREEZE {
             self.add_times(last, Activity::Frozen);
         }
+        last
     }
 
     /// Reads the time after the last frame. Some stream of its process drew or was idle until `process_until`.

@@ -152,6 +152,7 @@ fn messages() -> Vec<(Message, &'static str)> {
         ),
         (Message::OverlayKey { index: 2, is_down: true, time_ms: 3 }, "04 00 20 02 01 03"),
         (Message::Idle { from: 1, to: 2 }, "03 00 21 02 04"),
+        (Message::WasNotIdle, "01 00 22"),
         (Message::Failed(101), "02 00 05 65"),
         (Message::DroppedOf(3, frametare_core::RecordKinds::GAUGES), "03 00 04 03 02"),
         (

@@ -225,6 +225,10 @@ impl Decoder {
                 self.streams.declare_idle(from..to, time_of, out);
                 None
             }
+            Message::WasNotIdle => {
+                self.streams.early_rests.clear();
+                None
+            }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
                 let deadline = timeout_ms.map(|ms| from.saturating_add(i64::from(ms) * 1_000_000));
                 self.inputs.note_wait(from..to, deadline, wake);

@@ -33,7 +33,7 @@ pub(super) struct Streams {
     /// The presenting threads that wait for the main thread to give them work, each with since when.
     parked: HashMap<u32, AppTime>,
     /// The idle times that the app has declared before its first frame.
-    early_rests: Vec<Range<AppTime>>,
+    pub early_rests: Vec<Range<AppTime>>,
     next_report: AppTime,
     last_stall_end: AppTime,
     /// How many times frames may have been lost.
@@ -99,7 +99,11 @@ impl Streams {
         out: &mut Vec<Event>,
     ) -> Timed {
         let state = &mut self.all[number];
-        for early in std::mem::take(&mut self.early_rests) {
+        // Each window of the first frame was idle until then.
+        if state.waits.has_presented() {
+            self.early_rests = Vec::new();
+        }
+        for early in &self.early_rests {
             out.push(Event::Rest(state.stream.clone(), time_of(early.start)..time_of(early.end)));
         }
         // Across a loss, the time since the last frame that arrived is not one frame's.
@@ -224,12 +228,14 @@ impl Streams {
             self.wait(0, wait, time_of, out);
             return self.report_rests(Some(idle.end), time_of, out);
         }
-        let is_full = self.early_rests.len() == MAX_EARLY_RESTS;
+        let has_room = self.early_rests.len() < MAX_EARLY_RESTS;
+        let most_work = time_between(idle.start, idle.end).unwrap_or_default().min(MIN_STALL);
         match self.early_rests.last_mut() {
-            Some(last) if is_full || time_between(last.end, idle.start) < Some(MIN_STALL) => {
+            Some(last) if time_between(last.end, idle.start) < Some(most_work) => {
                 last.end = last.end.max(idle.end)
             }
-            _ => self.early_rests.push(idle),
+            _ if has_room => self.early_rests.push(idle),
+            _ => {}
         }
     }
 
