@@ -20,6 +20,8 @@ async function holdDown(page, selector) {
   };
   for (let tries = 0; tries < 10; tries++) {
     await page.mouse.move(...(await page.evaluate(middleOf, selector)));
+    // As if a click had just ended, which must not end this press.
+    await page.evaluate(() => window.dispatchEvent(new PointerEvent("pointerup")));
     await page.mouse.down();
     if (await page.evaluate((selector) => document.querySelector(selector).matches(":active"), selector)) return;
     await page.mouse.move(0, 0);

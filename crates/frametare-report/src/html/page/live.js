@@ -23,7 +23,8 @@ const live = {
   movedAt: performance.now(),
   markedAt: -Infinity,
   markedName: "",
-  isPressed: false,
+  /** When the last click was over. While a button is down, that is yet to come. */
+  clickOverAt: 0,
 };
 
 const isOver = () => live.state === "ended" || live.state === "gone";
@@ -65,7 +66,7 @@ function showPage(html) {
 }
 
 /** A click needs its element until the button is up again, and a selection needs its text. */
-const isInUse = () => live.isPressed || getSelection()?.toString();
+const isInUse = () => performance.now() < live.clickOverAt || getSelection()?.toString();
 
 async function refresh() {
   const response = await fetch(".", { cache: "no-store", signal: AbortSignal.timeout(SILENCE_MS) });
@@ -112,9 +113,9 @@ byId("mark").onsubmit = async (event) => {
   if (response?.ok && input.value.trim() === name) input.value = "";
   live.markedAt = performance.now();
 };
-document.addEventListener("pointerdown", () => (live.isPressed = true));
+document.addEventListener("pointerdown", () => (live.clickOverAt = Infinity));
 // The click comes after the button is up.
-for (const name of ["pointerup", "pointercancel", "blur"]) window.addEventListener(name, () => setTimeout(() => (live.isPressed = false), 100));
+for (const name of ["pointerup", "pointercancel", "blur"]) window.addEventListener(name, () => (live.clickOverAt = performance.now() + 100));
 showState("recording");
 follow();
 awaitEnd();
