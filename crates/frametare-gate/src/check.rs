@@ -1,6 +1,7 @@
 //! One recording against rules.
 
 mod gap_limits;
+mod judge;
 mod output;
 mod twins;
 mod view;
@@ -11,13 +12,12 @@ use frametare_core::{Marker, Origin, RowReader, ScanError};
 use serde::Serialize;
 use serde_json::Value;
 
-use self::{gap_limits::GapLimits, view::SectionView};
+use self::{gap_limits::GapLimits, judge::judge, view::SectionView};
 use crate::{
     Gate, UsageError,
     evidence::Evidence,
-    figure::{Catalogue, Figure, Part},
+    figure::{Catalogue, Figure},
     gate::Section,
-    rule::{Against, Rule},
     settings::{Settings, differences},
 };
 
@@ -66,6 +66,7 @@ pub struct Outcome {
     /// Whether it holds.
     pub passed: bool,
     /// What was compared with the limit, unrounded and in the figure's unit. Null if there is nothing.
+    /// It is another window's if only that one breaks the rule.
     pub measured: Value,
     /// The comparison, such as `<=`.
     pub comparison: &'static str,
@@ -221,85 +222,6 @@ fn silent_end(recording: &Evidence) -> Option<String> {
     let end = main.timeline.last_frame()?..=recording.outline().duration;
     let silence_s = main.timeline.longest_wait_in(&end).as_secs_f64();
     (silence_s > 1.0).then(|| format!("{} has no frames in the last {silence_s:.1} s", main.name))
-}
-
-fn judge(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Outcome {
-    let (value, mut reason) = view.read(&rule.figure);
-    let (mut measured, mut sides) = (value.clone(), (None, None));
-    if let Some((against, base)) = rule.against.zip(base) {
-        let (base_value, base_reason) = base.read(&rule.figure);
-        sides = (value.as_f64(), base_value.as_f64());
-        measured = relative(sides.0, sides.1, against);
-        let no_ratio = "the baseline's figure is not above 0, so there is no ratio; use delta";
-        reason = reason
-            .or(base_reason.map(|reason| format!("in the baseline, {reason}")))
-            .or_else(|| measured.is_null().then(|| no_ratio.into()));
-    }
-    // A baseline need not cover its span.
-    let reason = reason.or_else(|| view.shortfall(&rule.figure));
-    let reason = reason.or_else(|| {
-        let value = view.between_freezes(&rule.figure)?;
-        let value =
-            rule.against.map_or(value.into(), |against| relative(Some(value), sides.1, against));
-        (rule.holds_for(&measured) && !rule.holds_for(&value)).then(|| {
-            format!(
-                "without the time in which the app was frozen, it is {}",
-                rule.measured_words(&value)
-            )
-        })
-    });
-    let reason =
-        reason.or_else(|| broken_by_twin(rule, view, base).filter(|_| rule.holds_for(&measured)));
-    let passed = reason.is_none() && rule.holds_for(&measured);
-    let mut measured_words =
-        if measured.is_null() { "-".into() } else { rule.measured_words(&measured) };
-    if let (Some(new), Some(old)) = sides {
-        let [new, old] =
-            [new, old].map(|side| rule.figure.definition.dimension.format(side, Some(3)).0);
-        measured_words += &format!(" ({old} to {new})");
-    }
-    Outcome {
-        gate: String::new(),
-        rule: String::new(),
-        scope: None,
-        passed,
-        measured,
-        comparison: rule.comparison,
-        limit: rule.limit.clone(),
-        value: sides.0,
-        baseline: sides.1,
-        reason,
-        missing_slots: if passed { vec![] } else { view.missing_slots(&rule.figure) },
-        figure_key: rule.figure.definition.key,
-        is_on_frames: rule.figure.part == Part::Frames,
-        measured_words,
-        limit_words: rule.limit_words(),
-    }
-}
-
-fn broken_by_twin(rule: &Rule, view: &SectionView, base: Option<&SectionView>) -> Option<String> {
-    view.of_twins(&rule.figure).into_iter().find_map(|(name, value)| {
-        let value = match rule.against.zip(base) {
-            Some((against, base)) => {
-                // A window that the baseline lacks is held to the baseline's main one.
-                let old = base.of_stream(&rule.figure, name).unwrap_or_else(|| base.read(&rule.figure).0);
-                relative(value.as_f64(), old.as_f64(), against)
-            }
-            None => value,
-        };
-        (!value.is_null() && !rule.holds_for(&value)).then(|| {
-            let words = rule.measured_words(&value);
-            format!("in {name:?}, which draws at the same pace, it is {words}; --stream judges one window alone")
-        })
-    })
-}
-
-fn relative(new: Option<f64>, old: Option<f64>, against: Against) -> Value {
-    match (new.zip(old), against) {
-        (Some((new, old)), Against::Delta) => (new - old).into(),
-        (Some((new, old)), Against::Ratio) if old > 0.0 => (new / old).into(),
-        _ => Value::Null,
-    }
 }
 
 fn show(name: &str, figure: &Figure, view: &SectionView, base: Option<&SectionView>) -> Shown {

@@ -140,9 +140,10 @@ impl Summary {
         let main = self.frames.first();
         self.frames.iter().filter(move |other| {
             main.is_some_and(|main| {
-                let is_own = self.origin != Origin::Import
-                    && other.stream.is_fallback == main.stream.is_fallback;
-                is_own || other.number == main.number
+                let [main_program, program] =
+                    [main, other].map(|stream| log_details::program_of(&stream.name));
+                other.stream.is_fallback == main.stream.is_fallback
+                    && (self.origin != Origin::Import || program == main_program)
             })
         })
     }

@@ -1,7 +1,7 @@
 //! The windows that a rule on frames judges beside the main one. A window that stutters loses frames, so of two
 //! like windows the main one is always the better one.
 
-use frametare_core::{Origin, log_details, stats::seconds};
+use frametare_core::stats::seconds;
 use frametare_report::{Analysis, StreamSummary};
 
 /// Twins differ by less than these factors in their median frame times, and in how long they are open.
@@ -19,14 +19,10 @@ pub(super) fn of_main_stream(analysis: &Analysis) -> impl Iterator<Item = &Strea
         values.is_some_and(|(one, other)| one.max(other) < factor * one.min(other))
     };
     let is_twin = move |main: &StreamSummary, other: &StreamSummary| {
-        let [main_program, program] =
-            [main, other].map(|stream| log_details::program_of(&stream.name));
         other.number != main.number
-            && other.stream.is_fallback == main.stream.is_fallback
-            && (summary.origin != Origin::Import || program == main_program)
             && are_within(PACE_FACTOR, main.p50_ms.zip(other.p50_ms))
             && are_within(LENGTH_FACTOR, open_s(main).zip(open_s(other)))
     };
     let main = summary.stream(None);
-    summary.frames.iter().filter(move |other| main.is_some_and(|main| is_twin(main, other)))
+    summary.streams_of_app().filter(move |other| main.is_some_and(|main| is_twin(main, other)))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frametare_core::{ScanError, stats::seconds};
-use frametare_report::{Summary, figures::Shape};
+use frametare_report::{StreamSummary, Summary, figures::Shape};
 use serde_json::Value;
 
 use super::twins;
@@ -25,6 +25,8 @@ pub(super) struct SectionView<'a> {
     gap_limit: Option<Duration>,
     /// The span, or why there is no such span.
     span: Result<SpanContext<'a>, &'a String>,
+    /// Those of the main stream. Empty if the section names its stream.
+    twins: Vec<&'a StreamSummary>,
 }
 
 impl<'a> SectionView<'a> {
@@ -42,7 +44,11 @@ impl<'a> SectionView<'a> {
             ..SpanContext::new(outline, analysis, &section.scope)
         });
         let integrity_error = scan_facts.integrity_error.as_ref();
-        Ok(Self { integrity_error, min_coverage: section.min_coverage, gap_limit, span })
+        let twins = match (&span, &section.scope.stream) {
+            (Ok(context), None) => twins::of_main_stream(context.analysis).collect(),
+            _ => Vec::new(),
+        };
+        Ok(Self { integrity_error, min_coverage: section.min_coverage, gap_limit, span, twins })
     }
 
     /// The figure or null, and why no rule may pass on it.
@@ -75,13 +81,11 @@ impl<'a> SectionView<'a> {
     }
 
     /// The figure of each twin of the main stream, with its name.
-    pub fn of_twins(&self, figure: &Figure) -> Vec<(&'a str, Value)> {
-        let Ok(context) = &self.span else { return Vec::new() };
-        let is_of_any_window = figure.part == Part::Frames
-            && figure.definition.shape != Shape::Coverage
-            && context.scope.stream.is_none();
-        let twins = twins::of_main_stream(context.analysis).filter(|_| is_of_any_window);
-        twins.filter_map(|twin| Some((&*twin.name, self.of_stream(figure, &twin.name)?))).collect()
+    pub fn of_twins(&self, figure: &Figure) -> impl Iterator<Item = (&'a str, Value)> {
+        let is_of_any_window =
+            figure.part == Part::Frames && figure.definition.shape != Shape::Coverage;
+        let twins = self.twins.iter().filter(move |_| is_of_any_window);
+        twins.filter_map(|twin| Some((&*twin.name, self.of_stream(figure, &twin.name)?)))
     }
 
     pub fn of_stream(&self, figure: &Figure, name: &str) -> Option<Value> {
@@ -123,8 +127,7 @@ impl<'a> SectionView<'a> {
             && let Some(rival) = others.iter().find(|other| {
                 other.stream.is_fallback == main.stream.is_fallback
                     && other.count as f64 > RIVAL_SHARE * main.count as f64
-                    && twins::of_main_stream(context.analysis)
-                        .all(|twin| twin.number != other.number)
+                    && self.twins.iter().all(|twin| twin.number != other.number)
             })
         {
             return Some(format!(

@@ -303,6 +303,10 @@ fn a_window_that_stutters_is_judged_though_its_twin_has_more_frames() {
         folder.write_recording("run.tare", Origin::Simulator, Duration::from_millis(4800), events);
         let outcome = check(&folder, "frames.p99_ms <= 20", &[]);
         assert_eq!(outcome.stderr.contains(r#"and not "other""#), other_ms[0] == 19);
+        let json = check(&folder, "frames.p99_ms <= 20", &["--json"]).stdout;
+        let measured =
+            serde_json::from_str::<Value>(&json).unwrap()["rules"][0]["measured"].as_f64();
+        assert_eq!(measured <= Some(20.0), passes, "{json}");
         match passes {
             true => outcome.succeeds(),
             false => outcome.fails_verdict(r#"in "other", which draws at the same pace"#),
