@@ -133,12 +133,20 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// When its time began. An Android frame that has no frame time still has its vsync, and a frame
-    /// that itself ended an idle time was requested at its present.
+    /// When its time began. An Android frame that has no frame time still has its vsync.
     #[inline]
     pub fn began(&self, timing: Timing) -> Option<Duration> {
-        let is_known = |since: &Duration| timing == Timing::FromIntendedVsync || since.is_zero();
-        self.at.checked_sub(self.time.or(self.requested.filter(is_known))?)
+        match self.time {
+            Some(time) => self.at.checked_sub(time),
+            None if timing == Timing::FromIntendedVsync => self.at.checked_sub(self.requested?),
+            None => self.has_ended_idle_time().then_some(self.at),
+        }
+    }
+
+    /// Whether the app was idle until this very present. Such a frame has no time, and was requested at its present.
+    #[inline]
+    fn has_ended_idle_time(&self) -> bool {
+        self.time.is_none() && self.requested == Some(Duration::ZERO)
     }
 
     /// The time of a frame that came `interval` after the last present, and was asked for

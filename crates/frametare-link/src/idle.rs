@@ -32,14 +32,18 @@ fn this_thread() -> usize {
     WAS_IGNORED.with(|own| ptr::from_ref(own).addr())
 }
 
+#[inline]
+fn is_another(thread: usize) -> bool {
+    thread != NO_THREAD && thread != this_thread()
+}
+
 /// `now` is `None` with no recorder.
 pub(crate) fn begin(now: Option<AppTime>) {
-    let (thread, presenter) = (this_thread(), PRESENTER.load(Relaxed));
-    if presenter == NO_THREAD && ![NO_THREAD, thread].contains(&EARLY_THREAD.swap(thread, Relaxed))
-    {
+    let presenter = PRESENTER.load(Relaxed);
+    if presenter == NO_THREAD && is_another(EARLY_THREAD.swap(this_thread(), Relaxed)) {
         EARLY_THREAD.store(SEVERAL_THREADS, Relaxed);
     }
-    WAS_IGNORED.set(![NO_THREAD, thread].contains(&presenter));
+    WAS_IGNORED.set(is_another(presenter));
     if !WAS_IGNORED.get() {
         _ = IDLE_SINCE.compare_exchange(BUSY, now.unwrap_or(BEFORE_RECORDING), Relaxed, Relaxed);
     }
@@ -61,7 +65,7 @@ pub(crate) fn end_by_frame(at: AppTime) -> Option<Message> {
         PRESENTER.load(Relaxed) != thread && PRESENTER.swap(thread, Relaxed) == NO_THREAD;
     let idle =
         (IDLE_SINCE.load(Relaxed) != BUSY).then(|| message(IDLE_SINCE.swap(BUSY, Relaxed), at));
-    match is_first && ![NO_THREAD, thread].contains(&EARLY_THREAD.load(Relaxed)) {
+    match is_first && is_another(EARLY_THREAD.load(Relaxed)) {
         true => Some(Message::WasNotIdle),
         false => idle?,
     }

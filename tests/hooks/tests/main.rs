@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod apps;
+mod declared_idle;
 mod endings;
 mod frames;
 mod harmless;

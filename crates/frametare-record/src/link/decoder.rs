@@ -1,25 +1,24 @@
 //! Turns one app's messages into events.
 
 mod breakdowns;
+mod early_rests;
+mod frames;
 mod gauges;
 mod inputs;
 mod names;
 mod outcomes;
+mod pending;
 mod streams;
 mod zones;
 
 use std::{
-    collections::VecDeque,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use frametare_core::{
-    AppThread, Cause, Census, Event, Frame, FrameField, IdleEvidence, LedgerPart, Loss,
-    MAX_CENSUS_GROUPS, MAX_FRAME_FIELDS, Marker, ObjectGroup, RecordKinds, Sample, Stall,
-    StallWatch, Stream, Timing, Unit,
-    frame_field::{EVENT_WAIT, INPUT_TO_FRAME},
-    stats::millis,
+    AppThread, Cause, Census, Event, Frame, FrameField, LedgerPart, Loss, MAX_CENSUS_GROUPS,
+    MAX_FRAME_FIELDS, Marker, ObjectGroup, RecordKinds, Sample, Stall, StallWatch,
 };
 use frametare_link::protocol::{self, AppTime, FrameValue, Message, Name, Purpose};
 
@@ -27,18 +26,17 @@ pub(crate) use self::names::Names;
 use self::{
     breakdowns::Breakdowns,
     gauges::{Gauge, Gauges},
-    inputs::{FrameStart, Inputs},
-    outcomes::{Fate, OpenFrame, Outcomes},
-    streams::{Present, Streams, Timed, busy_ns, time_between},
+    inputs::Inputs,
+    outcomes::{OpenFrame, Outcomes},
+    pending::Pending,
+    streams::{Present, Streams, time_between},
     zones::Zones,
 };
 use super::{
     callers::CallStacks,
     clock::Clock,
     idle::{Look, MAX_LIMITER_NS, Wait},
-    split,
 };
-use crate::lock::lock;
 
 /// Room for the groups of the censuses that several threads send at once.
 const MAX_PENDING_GROUPS: usize = 16 * MAX_CENSUS_GROUPS;
@@ -67,9 +65,9 @@ pub(crate) struct Decoder {
     gauges: Gauges,
     fields: Vec<Arc<FrameField>>,
     /// Groups whose census has not come yet, each with that census's id.
-    groups: VecDeque<(u32, ObjectGroup)>,
+    groups: Pending<u32, ObjectGroup>,
     /// Values whose frame has not come yet, each with that frame's time of present.
-    values: VecDeque<(AppTime, FrameValue)>,
+    values: Pending<AppTime, FrameValue>,
     breakdowns: Breakdowns,
     /// Whether the renderer of the next new stream is software.
     is_software: bool,
@@ -95,8 +93,8 @@ impl Decoder {
             new_frame: None,
             are_waits_seen: false,
             fields: Vec::new(),
-            groups: VecDeque::new(),
-            values: VecDeque::new(),
+            groups: Pending::new(MAX_PENDING_GROUPS),
+            values: Pending::new(MAX_PENDING_VALUES),
             breakdowns: Breakdowns::default(),
             is_software: false,
             purpose: None,
@@ -226,7 +224,7 @@ impl Decoder {
                 None
             }
             Message::WasNotIdle => {
-                self.streams.early_rests.clear();
+                self.streams.early_rests.forget();
                 None
             }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {
@@ -295,8 +293,7 @@ impl Decoder {
                 None
             }
             Message::FrameValues { frame, values } => {
-                self.values.extend(values.into_iter().flatten().map(|value| (frame, value)));
-                self.values.drain(..self.values.len().saturating_sub(MAX_PENDING_VALUES));
+                values.into_iter().flatten().for_each(|value| self.values.push(frame, value));
                 None
             }
             Message::View { .. } | Message::Breakdown { .. } => self.breakdowns.decode(message),
@@ -345,9 +342,6 @@ impl Decoder {
                 None
             }
             Message::Group { census, kind, label, file, line, count, bytes } => {
-                if self.groups.len() == MAX_PENDING_GROUPS {
-                    self.groups.pop_front();
-                }
                 let site = if line == 0 { file.to_string() } else { format!("{file}:{line}") };
                 let group = ObjectGroup {
                     kind: kind.to_string(),
@@ -356,11 +350,11 @@ impl Decoder {
                     count,
                     bytes,
                 };
-                self.groups.push_back((census, group));
+                self.groups.push(census, group);
                 None
             }
             Message::Census { census, ledger, occasion, at, listed, count, bytes } => {
-                let groups = take_keyed(&mut self.groups, census);
+                let groups = self.groups.take(census);
                 // One that lacks a group would show growth where there is none. The loss has been counted.
                 (groups.len() == usize::from(listed)).then(|| {
                     Event::Census(Box::new(Census {
@@ -376,112 +370,6 @@ impl Decoder {
                 })
             }
         }
-    }
-
-    /// Adds the frame's time and its values. Past the limit of streams, it is a loss.
-    fn frame(
-        &mut self,
-        name: Name,
-        present: &Present,
-        frame: Frame,
-        arrived: Duration,
-        out: &mut Vec<Event>,
-    ) -> Event {
-        let Some(number) = self.streams.number_of(&name).or_else(|| self.add_stream(name)) else {
-            return self.over_limit(arrived, RecordKinds::FRAMES);
-        };
-        let mut timed = self.streams.present(number, present, frame, &self.time_of(arrived), out);
-        // Only GPUI's main thread sends breakdowns, and it always says when a frame was asked for.
-        if frame.requested.is_some() {
-            self.breakdowns.expect(timed.stream.clone(), present.at, frame.at);
-        }
-        let sent = take_keyed(&mut self.values, present.at).into_iter();
-        let mut values =
-            Vec::from_iter(sent.map(|sent| (self.field(&sent.name, sent.unit), sent.value)));
-        if let Some(time) = timed.frame.time {
-            timed.frame.warm_up |= timed
-                .times
-                .is_some_and(|(before, after)| split::is_overlays_set_up(&before, &after, time));
-            let mut parts = timed
-                .times
-                .map(|(before, after)| {
-                    split::frame_values(&before, &after, time, timed.event_wait.unwrap_or_default())
-                })
-                .unwrap_or_default();
-            parts.extend(timed.event_wait.map(|waited| (EVENT_WAIT, millis(waited.min(time)))));
-            values.extend(
-                parts.into_iter().map(|(field, ms)| (self.field(&field.name, field.unit), ms)),
-            );
-        }
-        self.new_frame = self.open_frame(number, present, &timed);
-        if let Some(input) =
-            self.new_frame.as_ref().and_then(|frame| time_between(frame.input?, present.at))
-        {
-            values.push((self.field(&INPUT_TO_FRAME.name, INPUT_TO_FRAME.unit), millis(input)));
-        }
-        Event::Frame(timed.stream, timed.frame, values)
-    }
-
-    /// `None` unless the hooks have sent its present call.
-    fn open_frame(
-        &mut self,
-        stream_number: usize,
-        present: &Present,
-        timed: &Timed,
-    ) -> Option<OpenFrame> {
-        let (id, call) = self.outcomes.take_call(present.at)?;
-        let start = timed.previous.map(|previous| FrameStart {
-            previous,
-            call: call.clone(),
-            thread: present.times.map(|times| times.thread),
-            busy_ns: timed.times.map(busy_ns),
-            rest: timed.rest.clone(),
-            others_running_ns: present.times.map_or(0, |times| times.others_running_ns),
-        });
-        if start.is_none() {
-            self.inputs.clear();
-        }
-        Some(OpenFrame {
-            id,
-            call,
-            stream_number,
-            stream: timed.stream.clone(),
-            at: timed.frame.at,
-            is_continuous: timed.previous.is_some() && timed.rest.is_none(),
-            input: start.and_then(|start| self.inputs.answer(&start)),
-            fate: Fate::Unknown,
-        })
-    }
-
-    /// `None` past the limit.
-    fn add_stream(&mut self, name: Name) -> Option<usize> {
-        let own_name = lock(&self.names).claim_stream(&name, self.pid)?;
-        let stream = Stream {
-            pid: Some(self.pid),
-            is_fallback: self
-                .purpose
-                .is_some_and(|purpose| purpose != Purpose::RequestedWithFrames),
-            is_software: self.is_software,
-            idle_evidence: match self.purpose {
-                _ if self.are_waits_seen => IdleEvidence::Observed,
-                None => IdleEvidence::Declared,
-                Some(_) => IdleEvidence::None,
-            },
-            ..Stream::new(own_name, Timing::BetweenPresents)
-        };
-        Some(self.streams.add(name, stream))
-    }
-
-    /// The pipeline counts the values of the fields that are past its limit.
-    fn field(&mut self, name: &str, unit: Unit) -> Arc<FrameField> {
-        let known = self.fields.iter().find(|field| field.name == name && field.unit == unit);
-        known.cloned().unwrap_or_else(|| {
-            let field = Arc::new(FrameField::new(name, unit));
-            if self.fields.len() < MAX_FRAME_FIELDS {
-                self.fields.push(field.clone());
-            }
-            field
-        })
     }
 
     fn loss(&mut self, at: Duration, count: u64, kinds: RecordKinds) -> Event {
@@ -501,13 +389,6 @@ impl Decoder {
 }
 
 const SENT_BY_APPS: RecordKinds = RecordKinds::all().difference(RecordKinds::DEVICE_SAMPLES);
-
-/// Removes the items that have this key.
-fn take_keyed<K: PartialEq, T>(pending: &mut VecDeque<(K, T)>, key: K) -> Vec<T> {
-    let (taken, others): (VecDeque<_>, _) = pending.drain(..).partition(|(own, _)| *own == key);
-    *pending = others;
-    taken.into_iter().map(|(_, item)| item).collect()
-}
 
 #[cfg(test)]
 mod tests;

@@ -2,11 +2,10 @@
 
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 
-use frametare_core::{
-    Event, Frame, IdleEvidence, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET, timeline::MIN_STALL,
-};
+use frametare_core::{Event, Frame, IdleEvidence, Stall, Stream, Timing, UNKNOWN_DISPLAY_BUDGET};
 use frametare_link::protocol::{AppTime, Name, ThreadTimes, Wake};
 
+use super::early_rests::EarlyRests;
 use crate::link::idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
 
 /// A rest in a shorter gap is not stored: the next frame's time says all there is to say.
@@ -15,7 +14,6 @@ const MIN_STORED_GAP_NS: AppTime = 1_000_000_000;
 const REPORT_INTERVAL_NS: AppTime = 150_000_000;
 /// Only so many streams, the last to present, can be idle.
 const MAX_WAITING_STREAMS: usize = 256;
-const MAX_EARLY_RESTS: usize = 4096;
 
 /// Turns the app's times into the recording's.
 pub(super) type TimeOf<'a> = &'a dyn Fn(AppTime) -> Duration;
@@ -32,8 +30,7 @@ pub(super) struct Streams {
     waiting: Vec<usize>,
     /// The presenting threads that wait for the main thread to give them work, each with since when.
     parked: HashMap<u32, AppTime>,
-    /// The idle times that the app has declared before its first frame.
-    pub early_rests: Vec<Range<AppTime>>,
+    pub early_rests: EarlyRests,
     next_report: AppTime,
     last_stall_end: AppTime,
     /// How many times frames may have been lost.
@@ -101,9 +98,9 @@ impl Streams {
         let state = &mut self.all[number];
         // Each window of the first frame was idle until then.
         if state.waits.has_presented() {
-            self.early_rests = Vec::new();
+            self.early_rests.forget();
         }
-        for early in &self.early_rests {
+        for early in self.early_rests.iter() {
             out.push(Event::Rest(state.stream.clone(), time_of(early.start)..time_of(early.end)));
         }
         // Across a loss, the time since the last frame that arrived is not one frame's.
@@ -218,25 +215,14 @@ impl Streams {
 
     /// Adds a time in which the app says that it had nothing to draw.
     pub fn declare_idle(&mut self, idle: Range<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
-        if !self.all.is_empty() {
-            let wait = Wait {
-                wake: Wake::Display,
-                is_declared: true,
-                ..Wait::between(idle.start, idle.end)
-            };
-            // An app's own frames name no thread, so any thread's wait is theirs.
-            self.wait(0, wait, time_of, out);
-            return self.report_rests(Some(idle.end), time_of, out);
+        if self.all.is_empty() {
+            return self.early_rests.push(idle);
         }
-        let has_room = self.early_rests.len() < MAX_EARLY_RESTS;
-        let most_work = time_between(idle.start, idle.end).unwrap_or_default().min(MIN_STALL);
-        match self.early_rests.last_mut() {
-            Some(last) if time_between(last.end, idle.start) < Some(most_work) => {
-                last.end = last.end.max(idle.end)
-            }
-            _ if has_room => self.early_rests.push(idle),
-            _ => {}
-        }
+        let wait =
+            Wait { wake: Wake::Display, is_declared: true, ..Wait::between(idle.start, idle.end) };
+        // An app's own frames name no thread, so any thread's wait is theirs.
+        self.wait(0, wait, time_of, out);
+        self.report_rests(Some(idle.end), time_of, out);
     }
 
     /// Adds a wait for events of the thread with this id.

@@ -1,4 +1,4 @@
-use frametare_core::Unit;
+use frametare_core::{Timing, Unit};
 use frametare_link::protocol::{self, name};
 use proptest::{prelude::*, test_runner::RngSeed};
 
