@@ -62,8 +62,11 @@ fn compare(starts: usize) -> Result<ExitCode> {
     };
     let medians = |figure: Figure| of_rounds(&|round, hud| figure(&round[hud][1]));
     // The software rasteriser's speed differs between processes by more than our HUD costs.
-    let added =
-        |figure: Figure| of_rounds(&|round, hud| figure(&round[hud][1]) - figure(&round[hud][0]));
+    let differences = |figure: Figure, hud: usize| {
+        animated.iter().map(move |round| figure(&round[hud][1]) - figure(&round[hud][0]))
+    };
+    let added = |figure: Figure| [0, 1, 2, 3, 4].map(|hud| median(differences(figure, hud)));
+    let margin = |figure: Figure| [0, 1, 2, 3, 4].map(|hud| margin(differences(figure, hud)));
     let over_other_process =
         |figure: Figure| of_rounds(&|round, hud| figure(&round[hud][1]) - figure(&round[0][1]));
     let (draw, memory) = (added(|run| run.draw_us), over_other_process(|run| run.memory_kib));
@@ -80,9 +83,11 @@ fn compare(starts: usize) -> Result<ExitCode> {
         ("frames a second", medians(|run| run.fps)),
         ("draw, µs", medians(|run| run.draw_us)),
         ("  added", draw),
+        ("  give or take", margin(|run| run.draw_us)),
         ("  over another process", over_other_process(|run| run.draw_us)),
         ("CPU for a frame, µs", medians(|run| run.cpu_us_a_frame)),
         ("  added", cpu_a_frame),
+        ("  give or take", margin(|run| run.cpu_us_a_frame)),
         ("  of that, main thread", main_thread),
         ("  over another process", over_other_process(|run| run.cpu_us_a_frame)),
         ("memory added, KiB", memory),
@@ -157,8 +162,21 @@ fn take_turns(scene: Scene, turns_by_round: &[Vec<Turn>]) -> Result<Vec<Round>> 
     Ok(rounds)
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
+fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut values: Vec<_> = values.collect();
     values.sort_by(f64::total_cmp);
+    values
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let values = sorted(values);
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
+
+/// Half of the median's 95% confidence interval, from the ranks of the values.
+fn margin(values: impl Iterator<Item = f64>) -> f64 {
+    let values = sorted(values);
+    let count = values.len() as f64;
+    let outside = (count / 2.0 - 0.98 * count.sqrt()).max(0.0) as usize;
+    (values[values.len() - 1 - outside] - values[outside]) / 2.0
 }
