@@ -146,8 +146,7 @@ pub fn compare(base: &[&Run], new: &[&Run]) -> Comparison {
             run.figures.iter().chain(of_steps).filter(|measured| steps::is_shared(measured, &runs));
         let mut figures = Vec::from_iter(of_streams.chain(others.cloned()));
         figures.sort_by_key(|measured| {
-            let step =
-                measured.step.as_ref().map(|step| run.steps.iter().position(|name| name == step));
+            let step = measured.step.as_ref().map(|step| run.steps.get_index_of(step));
             (step, step.is_some() && measured.figure.part != Part::Frames)
         });
         figures

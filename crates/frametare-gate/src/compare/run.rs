@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use frametare_core::{EndCause, Origin, RowReader, Timing, stats::seconds};
+use frametare_core::{EndCause, Origin, RowReader, Timing, stats::seconds, timeline::Activity};
 use frametare_report::{
     Analysis, AnalysisError, Bounds, Dimension, MetricSummary, Span, StallSummary, StepSummary,
     StreamSummary, blocks_of_streams,
@@ -40,9 +40,7 @@ pub struct Run {
     pub(super) streams: Vec<RunStream>,
     /// Those of no stream.
     pub(super) figures: Vec<Measured>,
-    /// The names of its steps.
-    pub(super) steps: Vec<String>,
-    pub(super) step_counts: steps::StepCounts,
+    pub(super) steps: steps::StepCounts,
     pub(super) setting: Settings,
     pub(super) costs: RunCosts,
     pub(super) commands: Vec<Command>,
@@ -125,9 +123,9 @@ impl Run {
             stream.count > 0 && (scope.stream.is_none() || chosen == Some(stream.number))
         };
         let streams = Vec::from_iter(summary.frames.iter().filter(is_wanted).take(MAX_STREAMS));
-        let step_names = steps::names(&whole.summary.steps);
+        let step_counts = steps::counts(&whole.summary.steps);
         let steps = Vec::from_iter(
-            whole.summary.steps.iter().filter(|step| step_names.contains(&step.name)),
+            whole.summary.steps.iter().filter(|step| step_counts.contains_key(&step.name)),
         );
         let of_steps = Vec::from_iter(steps.iter().flat_map(|step| {
             step.frames.iter().filter(is_wanted).map(|stream| (&step.name, stream))
@@ -168,8 +166,7 @@ impl Run {
             name: name.into(),
             streams: streams.collect(),
             figures: [of_no_stream(contexts), steps::merge_repeats(of_steps.collect())].concat(),
-            step_counts: steps::counts(&steps),
-            steps: step_names,
+            steps: step_counts,
             span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
             costs,
             setting: Settings::from_info(&outline.info),
@@ -224,7 +221,7 @@ fn after_start_up(
     let span = whole.span.range();
     let stream = whole.summary.stream(scope.stream.as_deref());
     let started = stream.filter(|_| recording.outline().info.was_launched()).and_then(|stream| {
-        let (at, last_frame) = (stream.timeline.started_at(), *stream.active.as_ref()?.end());
+        let (at, last_frame) = (first_work(stream)?, *stream.active.as_ref()?.end());
         // A span has the frame at its start.
         (*span.start()..last_frame).contains(&at).then(|| at + Duration::from_nanos(1))
     });
@@ -233,6 +230,14 @@ fn after_start_up(
     let mut analysis = Analysis::read_in_one_scan(recording, &bounds, &mut |_| {})?;
     analysis.frame_times.clear();
     Ok(Some(analysis))
+}
+
+/// The end of the start-up, or of the wait for input that follows it before any frame. That wait is the user's time.
+fn first_work(stream: &StreamSummary) -> Option<Duration> {
+    let started = stream.timeline.started_at();
+    let before_frames = stream.timeline.within(&(started..=stream.first_ever?));
+    let waits = before_frames.iter().take_while(|stretch| stretch.activity == Activity::Idle);
+    Some(waits.fold(started, |at, wait| if wait.from == at { wait.to } else { at }))
 }
 
 /// `None` if the recording lacks the figure.
@@ -266,8 +271,13 @@ fn of_stream(
         // A log starts at its first frame, whenever the app did.
         let is_moot = is_of_start && context.outline.info.origin == Origin::Import;
         let context = if figure.definition.shape == Shape::Coverage { whole } else { context };
-        let measured = measure(SpanContext { scope, ..context }, figure, blocks)?;
-        Some(Measured { is_main: measured.is_main && !is_moot, ..measured })
+        let mut measured = measure(SpanContext { scope, ..context }, figure, blocks)?;
+        measured.is_main &= !is_moot;
+        if measured.figure.definition.key == "first_s" {
+            let before = Duration::ZERO..=Duration::try_from_secs_f64(measured.value).ok()?;
+            measured.value -= seconds(stream.timeline.time_in(&before, Activity::Idle));
+        }
+        Some(measured)
     });
     let span = context.analysis.span.range();
     let startup_s = SpanContext { scope, ..whole }.stream().map(|stream| stream.startup_s);

@@ -1,9 +1,8 @@
 //! The figures by which steps are compared. A step is matched by its name.
 
-use std::collections::BTreeMap;
-
 use frametare_core::stats::mean;
 use frametare_report::{StepSummary, StreamSummary, figures};
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::run::{Measured, Run};
@@ -13,13 +12,8 @@ pub(super) const MAX_STEP_NAMES: usize = 100;
 /// More figures would leave each too small a share of the false alarms that are allowed.
 const FRAME_KEYS: [&str; 2] = ["mean_ms", "p99_ms"];
 
-/// The names of the steps, each once, in the order of their first time.
-pub(super) fn names(steps: &[StepSummary]) -> Vec<String> {
-    steps.iter().map(|step| &step.name).unique().take(MAX_STEP_NAMES).cloned().collect()
-}
-
-/// By the step's name.
-pub(super) type StepCounts = BTreeMap<String, StepCount>;
+/// By the step's name, in the order of their first time.
+pub(super) type StepCounts = IndexMap<String, StepCount>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct StepCount {
@@ -27,25 +21,26 @@ pub(super) struct StepCount {
     has_frames: bool,
 }
 
-pub(super) fn counts(steps: &[&StepSummary]) -> StepCounts {
+pub(super) fn counts(steps: &[StepSummary]) -> StepCounts {
     let mut counts = StepCounts::new();
     for step in steps {
         let count = counts.entry(step.name.clone()).or_default();
         count.times += 1;
         count.has_frames |= step.frames.iter().any(|stream| stream.count > 0);
     }
+    counts.truncate(MAX_STEP_NAMES);
     counts
 }
 
 fn count_in(run: &Run, step: &str) -> StepCount {
-    run.step_counts.get(step).copied().unwrap_or_default()
+    run.steps.get(step).copied().unwrap_or_default()
 }
 
 /// Names a shared step that a new run has more or less often than every base run. The whole run's figures are
 /// then of other work.
 pub(super) fn other_mix(base: &[&Run], new: &[&Run]) -> Option<String> {
     new.iter().find_map(|run| {
-        run.steps.iter().find_map(|step| {
+        run.steps.keys().find_map(|step| {
             let base_times = base.iter().map(|run| count_in(run, step).times);
             let (least, most) =
                 base_times.minmax().into_option().filter(|(least, _)| *least > 0)?;
@@ -103,13 +98,13 @@ pub(super) fn merge_repeats(figures: Vec<Measured>) -> Vec<Measured> {
 
 /// Whether every run has the step that a figure is of. A figure of no step always counts.
 pub(super) fn is_shared(figure: &Measured, runs: &[&Run]) -> bool {
-    figure.step.as_ref().is_none_or(|step| runs.iter().all(|run| run.steps.contains(step)))
+    figure.step.as_ref().is_none_or(|step| runs.iter().all(|run| run.steps.contains_key(step)))
 }
 
 /// Names the steps that some run lacks.
 pub(super) fn warning(runs: &[&Run]) -> Option<String> {
-    let all = runs.iter().flat_map(|run| &run.steps).sorted().dedup();
-    let unshared = all.filter(|step| !runs.iter().all(|run| run.steps.contains(step)));
+    let all = runs.iter().flat_map(|run| run.steps.keys()).sorted().dedup();
+    let unshared = all.filter(|step| !runs.iter().all(|run| run.steps.contains_key(*step)));
     let names = unshared.take(10).map(|step| format!("{step:?}")).join(", ");
     (!names.is_empty())
         .then(|| format!("these steps are not in every run, and are not compared: {names}"))
@@ -118,7 +113,7 @@ pub(super) fn warning(runs: &[&Run]) -> Option<String> {
 /// A build that leaves work out would seem quicker. A step with a new name in the same place is no such case.
 pub(super) fn objection(base: &[&Run], new: &[&Run]) -> Option<String> {
     let mut expected = base.first()?.steps.clone();
-    expected.retain(|step| base.iter().all(|run| run.steps.contains(step)));
+    expected.retain(|step, _| base.iter().all(|run| run.steps.contains_key(step)));
     new.iter().find_map(|run| {
         let mut added = unshared(&run.steps, &expected);
         let (step, _) =
@@ -136,13 +131,13 @@ pub(super) fn objection(base: &[&Run], new: &[&Run]) -> Option<String> {
 
 /// Each of `steps` that `others` lacks, with the nearest shared steps before and after it.
 fn unshared<'a>(
-    steps: &'a [String],
-    others: &[String],
+    steps: &'a StepCounts,
+    others: &StepCounts,
 ) -> Vec<(&'a String, [Option<&'a String>; 2])> {
-    let is_shared = |step: &&String| others.contains(step);
+    let is_shared = |step: &&String| others.contains_key(*step);
     let place = |index: usize| {
-        [steps[..index].iter().rfind(is_shared), steps[index..].iter().find(is_shared)]
+        [steps[..index].keys().rfind(is_shared), steps[index..].keys().find(is_shared)]
     };
-    let own = steps.iter().enumerate().filter(|(_, step)| !is_shared(step));
+    let own = steps.keys().enumerate().filter(|(_, step)| !is_shared(step));
     own.map(|(index, step)| (step, place(index))).collect()
 }

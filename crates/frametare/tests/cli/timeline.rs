@@ -11,6 +11,8 @@ use crate::support::Folder;
 
 /// An app that frametare launched. It presents once, loads for `load_ms`, and then draws at 100 fps.
 struct Launch {
+    /// How long it waits for input before its first frame.
+    wait_ms: u64,
     load_ms: u64,
     length_ms: u64,
     cause: EndCause,
@@ -21,6 +23,7 @@ struct Launch {
 impl Launch {
     fn new(load_ms: u64, length_ms: u64) -> Self {
         Self {
+            wait_ms: 0,
             load_ms,
             length_ms,
             cause: EndCause::CommandExited,
@@ -36,15 +39,17 @@ impl Launch {
             self.duration_limit_ms
                 .map(|limit| ("duration_limit_ns".into(), format!("{limit}000000"))),
         );
-        let stream = Stream {
-            idle_evidence: IdleEvidence::Declared,
-            ..Stream::new("game", Timing::BetweenPresents)
-        };
-        let stream = Arc::new(stream);
+        let idle_evidence =
+            if self.wait_ms > 0 { IdleEvidence::Observed } else { IdleEvidence::Declared };
+        let stream =
+            Arc::new(Stream { idle_evidence, ..Stream::new("game", Timing::BetweenPresents) });
+        let first_ms = 100 + self.wait_ms;
+        let wait =
+            (self.wait_ms > 0).then(|| Event::Rest(stream.clone(), ms(90)..ms(first_ms - 10)));
         let mut last_ms = None;
-        let frames = [100]
+        let frames = [first_ms]
             .into_iter()
-            .chain((100 + self.load_ms..=self.length_ms).step_by(10))
+            .chain((first_ms + self.load_ms..=self.length_ms).step_by(10))
             .map(|at_ms| {
                 let time = last_ms.replace(at_ms).map(|last_ms| ms(at_ms - last_ms));
                 Event::Frame(
@@ -60,8 +65,11 @@ impl Launch {
             )
         });
         let mut writer = Writer::create(&folder.path(name), &info).unwrap();
-        let rows: &mut dyn RowReader =
-            &mut MemoryRows::from_events(info, ms(self.length_ms), frames.chain(memory));
+        let rows: &mut dyn RowReader = &mut MemoryRows::from_events(
+            info,
+            ms(self.length_ms),
+            wait.into_iter().chain(frames).chain(memory),
+        );
         rows.for_each(Wanted::EVERYTHING, |row| writer.write_row(&row).unwrap()).unwrap();
         writer.write_row(&Row::Ending(Ending::new(self.cause))).unwrap();
         writer.seal(ms(self.length_ms)).unwrap();
@@ -125,6 +133,17 @@ fn a_comparison_judges_the_start_up_apart() {
         .filter(|change| change["verdict"] == "worse");
     assert_eq!(Vec::from_iter(worse.map(|change| &change["figure"])), ["frames.startup_s"]);
     assert_eq!(comparison["verdict"], "worse");
+}
+
+#[test]
+fn a_longer_wait_for_input_before_the_first_frame_is_no_slower_start() {
+    let waiting = |wait_ms| Launch { wait_ms, ..Launch::new(10, wait_ms + 8000) };
+    let comparison = compare(|run| waiting(2000 + run), |run| waiting(5000 + run));
+    let verdict = json!([comparison["verdict"], comparison["reasons"]]);
+    assert_eq!(verdict, json!(["not_distinguishable", []]));
+    let mut figures = comparison["figures"].as_array().unwrap().iter();
+    let first = figures.find(|change| change["figure"] == "frames.first_s").unwrap();
+    assert!((first["new"].as_f64().unwrap() - 0.1).abs() < 1e-9, "{first}");
 }
 
 #[test]

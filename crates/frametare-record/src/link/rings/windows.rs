@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Duration};
 
 use frametare_core::MAX_STREAMS;
 use frametare_link::protocol::{self, AppTime, Message, Name};
+use indexmap::IndexSet;
 
 use crate::succession::{Sighting, Succession};
 
@@ -13,8 +14,7 @@ const HOLD: Duration = Duration::from_millis(250);
 pub(super) struct Windows {
     succession: Succession<Message>,
     /// A `Name` has a fixed size, which is too much to keep for every window that has ever been open.
-    names: Vec<Box<str>>,
-    numbers: HashMap<Box<str>, usize>,
+    names: IndexSet<Box<str>>,
     /// For each window that replaces another, the number of that one's stream.
     continued: HashMap<Box<str>, usize>,
 }
@@ -23,8 +23,7 @@ impl Default for Windows {
     fn default() -> Self {
         Self {
             succession: Succession::new(HOLD, true),
-            numbers: HashMap::new(),
-            names: Vec::new(),
+            names: IndexSet::new(),
             continued: HashMap::new(),
         }
     }
@@ -86,10 +85,8 @@ impl Windows {
 
     /// `None` past the limit, where each window is a stream of its own.
     fn number_of(&mut self, name: &str) -> Option<usize> {
-        if !self.numbers.contains_key(name) && self.names.len() < MAX_STREAMS {
-            self.numbers.insert(name.into(), self.names.len());
-            self.names.push(name.into());
-        }
-        self.numbers.get(name).copied()
+        let has_room = self.names.len() < MAX_STREAMS;
+        let known = self.names.get_index_of(name);
+        known.or_else(|| has_room.then(|| self.names.insert_full(name.into()).0))
     }
 }
