@@ -31,9 +31,9 @@ pub struct TimedFrame {
 
 /// A frame as its smoothness is judged.
 #[derive(Clone, Copy, Debug)]
-pub struct JudgedFrame {
+pub struct JudgedFrame<'a> {
     /// In a burst, it has the parts of the whole burst.
-    pub frame: TimedFrame,
+    pub frame: &'a TimedFrame,
     /// Its frame time, or in a burst its time on screen. `None` for a short frame of a burst that was never shown.
     pub seen_time: Option<Duration>,
     /// The frame times of its burst together, if it is in one.
@@ -54,7 +54,7 @@ pub struct BurstFinder {
 impl BurstFinder {
     /// Adds the stream's next frame.
     #[inline]
-    pub fn push(&mut self, frame: TimedFrame, mut pass: impl FnMut(JudgedFrame)) {
+    pub fn push(&mut self, frame: &TimedFrame, mut pass: impl FnMut(JudgedFrame)) {
         let displayed = frame.parts.time(Part::Displayed);
         if displayed.is_none() && self.held.is_empty() {
             return pass(JudgedFrame { frame, seen_time: Some(frame.time), burst_time: None });
@@ -63,7 +63,7 @@ impl BurstFinder {
             displayed.is_some_and(|displayed| frame.time < displayed / FOLLOWER_DIVISOR);
         self.followers = self.followers << 1 | u64::from(is_follower);
         self.unshown = self.unshown << 1 | u64::from(displayed.is_none());
-        self.held.push_back(frame);
+        self.held.push_back(*frame);
         if self.held.len() == WINDOW {
             self.pass_oldest(&mut pass);
         }
@@ -82,7 +82,7 @@ impl BurstFinder {
         let newer = self.held.len() - 1;
         if self.followers == 0 || !(self.has_bursts_from(0) || self.has_bursts_from(newer)) {
             let oldest = self.held.pop_front().into_iter();
-            return oldest.for_each(|frame| {
+            return oldest.for_each(|ref frame| {
                 pass(JudgedFrame { frame, seen_time: Some(frame.time), burst_time: None })
             });
         }
@@ -102,7 +102,7 @@ impl BurstFinder {
             let displayed = frame.parts.time(Part::Displayed);
             self.last_displayed = displayed.or(self.last_displayed);
             pass(JudgedFrame {
-                frame: TimedFrame { parts: frame.parts.with_times_of(&sums), ..frame },
+                frame: &TimedFrame { parts: frame.parts.with_times_of(&sums), ..frame },
                 // No time on screen covers a frame that is so long, so its own must count.
                 seen_time: displayed.or(Some(frame.time).filter(|time| *time > longest_burst)),
                 burst_time: Some(time),

@@ -27,18 +27,21 @@ impl Page {
     fn push(&mut self, offset_ns: u16) {
         match self {
             Self::Listed(offsets) if offsets.len() < MAX_LISTED => offsets.push(offset_ns),
-            Self::Listed(offsets) => {
-                let mut counts = vec![0; PAGE_NS as usize];
-                for offset in offsets.iter().chain([&offset_ns]) {
-                    counts[usize::from(*offset)] += 1;
-                }
-                *self = Self::Counted(counts);
-            }
+            Self::Listed(offsets) => *self = Self::counted(offsets, offset_ns),
             Self::Counted(counts) => {
                 let count = &mut counts[usize::from(offset_ns)];
                 *count = count.saturating_add(1);
             }
         }
+    }
+
+    #[cold]
+    fn counted(offsets: &[u16], last_offset_ns: u16) -> Self {
+        let mut counts = vec![0; PAGE_NS as usize];
+        for offset in offsets.iter().chain([&last_offset_ns]) {
+            counts[usize::from(*offset)] += 1;
+        }
+        Self::Counted(counts)
     }
 
     fn count_below(&self, offset_ns: u64) -> u64 {

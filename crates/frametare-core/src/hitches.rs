@@ -71,12 +71,12 @@ impl HitchFinder {
         &mut self,
         at: Duration,
         time: Duration,
-        parts: FrameParts,
+        parts: &FrameParts,
         found: impl FnMut(Hitch),
     ) {
         self.times_ns.push(time.as_nanos().try_into().unwrap_or(u64::MAX));
         self.presents.push(at);
-        self.parts.push(parts);
+        self.parts.push(*parts);
         if self.times_ns.len() == BATCH {
             self.judge_until(BATCH - NEIGHBOURS, found);
             let done = ..BATCH - 2 * NEIGHBOURS;

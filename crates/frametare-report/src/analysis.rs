@@ -82,7 +82,7 @@ impl Analysis {
             Wanted::FRAMES | Wanted::BREAKDOWNS | Wanted::SAMPLES | Wanted::PUBLISHED | Wanted::RAW;
         recording.for_each(wanted, |row| {
             inspect(&row);
-            accumulator.push(row, span.range());
+            accumulator.push(&row, span.range());
         })?;
         let mut analysis =
             accumulator.finish(recording.outline(), bounds.resolve(recording.outline())?);
@@ -125,51 +125,51 @@ impl SummaryAccumulator {
     }
 
     #[inline]
-    fn push(&mut self, row: Row, span: &RangeInclusive<Duration>) {
-        self.timelines.push(&row);
-        match row {
-            Row::Frame(stream, frame, values) => {
-                self.streams[stream].push_frame(&frame, &values, &self.parts)
+    fn push(&mut self, row: &Row, span: &RangeInclusive<Duration>) {
+        self.timelines.push(row);
+        match *row {
+            Row::Frame(stream, ref frame, ref values) => {
+                self.streams[stream].push_frame(frame, values, &self.parts)
             }
-            Row::Breakdown(stream, breakdown) if span.contains(&breakdown.at) => {
-                self.streams[stream].push_breakdown(&breakdown);
-                self.late_frames.push(stream, &breakdown);
-                self.causes.push(*breakdown);
+            Row::Breakdown(stream, ref breakdown) if span.contains(&breakdown.at) => {
+                self.streams[stream].push_breakdown(breakdown);
+                self.late_frames.push(stream, breakdown);
+                self.causes.push(breakdown);
             }
-            Row::Sample(metric, _, sample) => {
-                self.repeats[metric].push(&sample);
-                self.ledgers.push_sample(metric, &sample, span);
+            Row::Sample(metric, _, ref sample) => {
+                self.repeats[metric].push(sample);
+                self.ledgers.push_sample(metric, sample, span);
                 if span.contains(&sample.arrived) {
-                    self.metrics[metric].push_sample(&sample);
+                    self.metrics[metric].push_sample(sample);
                     if let Some(all) = &mut self.sample_stats {
                         all[metric].push(sample.value);
                     }
                     if self.thermal_metric == Some(metric) {
-                        self.thermal.get_or_insert_default().push(&sample);
+                        self.thermal.get_or_insert_default().push(sample);
                     }
                 }
             }
-            Row::Published(metric, published) if self.slot_range.contains(&published.slot) => {
-                self.metrics[metric].push_published(&published);
+            Row::Published(metric, ref published) if self.slot_range.contains(&published.slot) => {
+                self.metrics[metric].push_published(published);
             }
-            Row::Raw(event) if span.contains(&event.arrived) => {
-                self.channels.entry(event.channel.to_string()).or_default().push(&event);
+            Row::Raw(ref event) if span.contains(&event.arrived) => {
+                self.channels.entry(event.channel.to_string()).or_default().push(event);
             }
-            Row::Stream(number, stream) if number == self.streams.len() => {
+            Row::Stream(number, ref stream) if number == self.streams.len() => {
                 self.sample_stats = None;
                 self.streams.push(StreamAccumulator::new(stream.timing, span));
             }
-            Row::Field(_, field) => self.parts.declare(&field),
-            Row::Metric(number, metric) => {
+            Row::Field(_, ref field) => self.parts.declare(field),
+            Row::Metric(number, ref metric) => {
                 if metric.owner == Owner::Conditions && metric.name == THERMAL_STATE.name {
                     self.thermal_metric = Some(number);
                 }
                 self.metrics.push(MetricAccumulator::default());
                 self.repeats.push(Repeats::default());
                 if let Some(all) = &mut self.sample_stats {
-                    all.push(SampleStats::new(&metric));
+                    all.push(SampleStats::new(metric));
                 }
-                self.ledgers.declare(&metric);
+                self.ledgers.declare(metric);
             }
             _ => {}
         }

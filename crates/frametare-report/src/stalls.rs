@@ -98,15 +98,15 @@ impl CauseAccumulator {
         Self(by_cause)
     }
 
-    pub fn push(&mut self, frame: Breakdown) {
+    pub fn push(&mut self, frame: &Breakdown) {
         let due = frame.at.saturating_sub(frame.total());
-        let Some((late_by, cause)) = frame.late else { return };
-        let lost = self.0.entry(cause).or_default();
+        let Some((late_by, cause)) = &frame.late else { return };
+        let lost = self.0.entry(cause.clone()).or_default();
         lost.late_frames += 1;
         // A frame that waited for a stall lost the same time as the stall did.
         let ended = &lost.stall_ends[..lost.stall_ends.partition_point(|end| *end <= frame.at)];
         if ended.last().is_none_or(|end| *end < due) {
-            lost.add(late_by);
+            lost.add(*late_by);
         }
     }
 

@@ -132,10 +132,14 @@ impl<'a> Cells<'a> {
         Self { values: [ValueRef::Null; MAX_COLUMNS], names }
     }
 
-    /// Takes one row off the cells of a batch.
+    /// Takes one row off the cells of a batch. With its length known, the compiler keeps the row in registers.
     #[inline(always)]
-    pub fn unpack(&mut self, cells: &mut &[u8]) {
-        self.values[..self.names.len()].fill_with(|| batches::unpack_cell(cells));
+    pub fn unpack<const COLUMNS: usize>(names: &'a [String], cells: &mut &[u8]) -> Self {
+        let mut row = Self::empty(names);
+        for value in &mut row.values[..COLUMNS] {
+            *value = batches::unpack_cell(cells);
+        }
+        row
     }
 
     #[inline]
@@ -181,9 +185,14 @@ impl<'a> Cells<'a> {
         self.values[column].as_str().ok().and_then(from_name).ok_or_else(|| self.bad_value(column))
     }
 
-    #[cold]
+    #[inline(always)]
     fn bad_value(&self, column: usize) -> StoreError {
-        let name = self.names.get(column).map_or("a column", String::as_str);
-        StoreError::Damaged(format!("a value of {name} makes no sense"))
+        bad_value(self.names, column)
     }
+}
+
+#[cold]
+fn bad_value(names: &[String], column: usize) -> StoreError {
+    let name = names.get(column).map_or("a column", String::as_str);
+    StoreError::Damaged(format!("a value of {name} makes no sense"))
 }

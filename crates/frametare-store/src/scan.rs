@@ -194,12 +194,7 @@ impl<'a> Scan<'a> {
             None => Query::of_whole_table(connection, name)?,
         };
         let columns = query.column_names();
-        if !columns
-            .iter()
-            .copied()
-            .take(table.columns.split(' ').count())
-            .eq(table.columns.split(' '))
-        {
+        if !columns.iter().copied().take(table.column_count()).eq(table.columns.split(' ')) {
             return Err(StoreError::Damaged(format!("{name} lacks some of its columns")));
         }
         if let Some(hasher) = hasher {

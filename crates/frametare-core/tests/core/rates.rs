@@ -82,7 +82,7 @@ proptest! {
         });
         let (mut finder, mut found) = (HitchFinder::default(), Vec::new());
         for time_ms in &times_ms {
-            finder.push(ms(0), ms(*time_ms), FrameParts::UNKNOWN, |hitch| found.push(hitch.excess));
+            finder.push(ms(0), ms(*time_ms), &FrameParts::UNKNOWN, |hitch| found.push(hitch.excess));
         }
         finder.finish(|hitch| found.push(hitch.excess));
         prop_assert_eq!(found, Vec::from_iter(excesses_ms.map(ms)));

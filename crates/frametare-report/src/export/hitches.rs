@@ -29,7 +29,7 @@ pub(super) fn for_each(
         if let Some(time) = frame.time.filter(|_| !frame.warm_up) {
             let (bursts, finder) = &mut finders[stream];
             let timed = TimedFrame { at: frame.at, time, parts: picker.pick(&values) };
-            bursts.push(timed, |judged| judge(finder, judged, &mut found));
+            bursts.push(&timed, |judged| judge(finder, judged, &mut found));
         }
         visit_all(stream, found).map_err(ExportError::Write)
     })?;
@@ -48,6 +48,6 @@ fn judge(
     found: &mut Vec<Hitch>,
 ) {
     if let Some(time) = seen_time {
-        finder.push(frame.at, time, frame.parts, |hitch| found.push(hitch));
+        finder.push(frame.at, time, &frame.parts, |hitch| found.push(hitch));
     }
 }

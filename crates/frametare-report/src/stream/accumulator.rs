@@ -79,7 +79,7 @@ impl StreamAccumulator {
             if let Some(split) = timed.parts.split().filter(|_| is_in_span) {
                 self.split.push(&split, timed.parts.gpu_work_ms());
             }
-            self.bursts.push(timed, |judged| self.smoothness.push(judged));
+            self.bursts.push(&timed, |judged| self.smoothness.push(judged));
         }
         if !is_in_span {
             return;

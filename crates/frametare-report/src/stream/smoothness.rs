@@ -40,12 +40,12 @@ impl Smoothness {
             self.janks.push_neighbour(time.saturating_sub(frame.parts.poll_delay()));
         }
         if let Some(time) = seen_time {
-            self.hitch_finder.push(frame.at, time, frame.parts, |hitch| self.hitches.add(hitch));
+            self.hitch_finder.push(frame.at, time, &frame.parts, |hitch| self.hitches.add(hitch));
         }
     }
 
     #[inline]
-    fn count(&mut self, &JudgedFrame { ref frame, seen_time, burst_time }: &JudgedFrame) {
+    fn count(&mut self, &JudgedFrame { frame, seen_time, burst_time }: &JudgedFrame) {
         if burst_time.is_some() {
             self.in_bursts += 1;
             self.seen_times.get_or_insert_with(|| self.frame_times.clone());

@@ -18,6 +18,17 @@ pub(super) struct Table<T> {
     pub decode: fn(&Cells) -> Result<T, StoreError>,
 }
 
+impl<T> Table<T> {
+    pub const fn column_count(&self) -> usize {
+        let (mut count, mut rest) = (1, self.columns.as_bytes());
+        while let [byte, after @ ..] = rest {
+            count += (*byte == b' ') as usize;
+            rest = after;
+        }
+        count
+    }
+}
+
 /// A frame or a breakdown, before its children have been joined to it.
 pub(super) struct Stored<T> {
     pub id: u64,

@@ -21,10 +21,10 @@ impl FrameBatch {
 
     pub fn visit(&self, outline: &Outline, visit: &mut Visitor) -> Result<(), ScanError> {
         let names = Vec::from_iter(FRAMES.columns.split(' ').map(String::from));
-        let (mut row, mut cells) = (Cells::empty(&names), &self.cells[..]);
+        let mut cells = &self.cells[..];
         let mut lists = self.values.each_ref().map(|values| &values[..]);
         while !cells.is_empty() {
-            row.unpack(&mut cells);
+            let row = Cells::unpack::<{ FRAMES.column_count() }>(&names, &mut cells);
             let Stored { id, stream, item } = decode::frame(&row)?;
             let mut values = Vec::new();
             for list in &mut lists {
