@@ -29,8 +29,8 @@ void frametare_frame(void);
 /* Sends a frame that the app has just presented, in the window that it calls `stream`. */
 void frametare_frame_of(const char *stream);
 
-/* Says that the app has nothing to draw in any window, and is about to wait for input. The time until
- * frametare_idle_end is then no freeze, and no part of a frame. Only the thread that sends the frames can say so. */
+/* Says that this thread has nothing to draw in any of its windows, and is about to wait for input. The time until
+ * frametare_idle_end is then no freeze, and no part of a frame. It counts only for the streams whose frames this thread sends. */
 void frametare_idle_begin(void);
 
 /* Says that the wait is over. */

@@ -95,6 +95,7 @@ pub fn frame_of(stream: &str, frame: Frame) {
             draw_ns: frame.draw.map(ns),
             budget_ns: frame.budget.map(ns),
             warm_up: frame.warm_up,
+            thread: Some(idle::this_thread()),
         }
     });
 }
@@ -113,21 +114,20 @@ pub fn frame_with_values(stream: &str, frame: Frame, values: &[(&FrameField, f64
     frame_of(stream, frame);
 }
 
-/// Says that the app has nothing to draw in any window, and is about to wait for input.
+/// Says that this thread has nothing to draw in any of its windows, and is about to wait for input.
 ///
-/// The time until [`idle_end`] is then no freeze, and no part of a frame. Only the thread that sends the frames can say so.
+/// The time until [`idle_end`] is then no freeze, and no part of a frame. It counts only for the streams whose frames this thread sends.
 /// A frame ends the idle time too, and then has no frame time unless it has [`Frame::requested`].
 pub fn idle_begin() {
     idle::begin(sender::channel().map(|channel| channel.time_of(Instant::now())));
 }
 
-/// Says that the wait is over. Any thread may call it.
+/// Says that the wait is over. From a thread that neither sends frames nor waits, it ends the wait of every thread.
 pub fn idle_end() {
     let channel = sender::channel();
-    let idle = idle::end(channel.map(|channel| channel.time_of(Instant::now())));
-    if let Some((channel, idle)) = channel.zip(idle) {
-        channel.push(idle);
-    }
+    idle::end(channel.map(|channel| channel.time_of(Instant::now())), |idle| {
+        channel.inspect(|channel| channel.push(idle));
+    });
 }
 
 /// Sends the current value of a plain number.

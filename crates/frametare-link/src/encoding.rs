@@ -16,7 +16,7 @@ const MAX_MESSAGE_BYTES: usize = 512;
 /// With its length in front.
 pub(crate) const MAX_ENCODED_BYTES: usize = 2 + MAX_MESSAGE_BYTES;
 /// How many variants of [`Message`] are sent under a number of their own.
-const KNOWN_MESSAGES: u32 = 35;
+const KNOWN_MESSAGES: u32 = 34;
 
 pub(crate) fn greeting(pid: u32) -> Vec<u8> {
     [&MAGIC[..], &VERSION.to_le_bytes(), &pid.to_le_bytes()].concat()
@@ -34,6 +34,9 @@ pub(crate) fn encode<'a>(message: &Message, room: &'a mut [u8; MAX_ENCODED_BYTES
     let body = match *message {
         Message::DroppedOf(count, kinds) => {
             postcard::to_slice(&(Message::Dropped(count), kinds.bits()), buffer)
+        }
+        Message::Frame { thread: Some(thread), .. } => {
+            postcard::to_slice(&(message, thread), buffer)
         }
         Message::Failed(status) => postcard::to_slice(&(Message::Goodbye, status), buffer),
         Message::FramesFollow { app, since_boot_ns } => {
@@ -91,8 +94,11 @@ pub fn read_message(input: &mut impl Read) -> io::Result<Option<Message>> {
     if postcard::from_bytes::<u32>(body).is_ok_and(|variant| variant >= KNOWN_MESSAGES) {
         return Ok(None);
     }
-    let (message, rest) = postcard::take_from_bytes(body)
+    let (mut message, rest) = postcard::take_from_bytes(body)
         .map_err(|error| invalid(format!("it sent a message that cannot be read ({error})")))?;
+    if let Message::Frame { thread, .. } = &mut message {
+        *thread = postcard::from_bytes(rest).ok();
+    }
     Ok(Some(match (message, postcard::from_bytes(rest)) {
         (Message::Dropped(count), Ok(bits)) => {
             Message::DroppedOf(count, RecordKinds::from_bits_truncate(bits))
@@ -134,6 +140,7 @@ mod tests {
             draw_ns: most,
             budget_ns: most,
             warm_up: true,
+            thread: Some(u32::MAX),
         };
         let mut bytes = Vec::new();
         append(&message, &mut bytes);
@@ -162,6 +169,7 @@ mod tests {
             draw_ns: None,
             budget_ns: None,
             warm_up: false,
+            thread: None,
         };
         for (times, message) in
             [(Some(times), Message::SplitFrame { stream: cut(text), at, times }), (None, plain)]

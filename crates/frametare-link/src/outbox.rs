@@ -185,7 +185,7 @@ impl Outbox {
             if !exiting {
                 MEMORY_HOOKS.get().inspect(|hooks| (hooks.before_send)());
             }
-            if let Some(idle) = idle::so_far(self.time_of(Instant::now())) {
+            for idle in idle::so_far(self.time_of(Instant::now())) {
                 self.push(idle);
             }
             // A stalled recorder blocks this thread here, and only this thread.

@@ -98,6 +98,9 @@ pub enum Message {
         draw_ns: Option<u64>,
         budget_ns: Option<u64>,
         warm_up: bool,
+        /// The link's number for the thread that sent it. It follows the other fields, so a recorder may ignore it.
+        #[serde(skip)]
+        thread: Option<u32>,
     },
     Gauge {
         name: Name,
@@ -267,13 +270,12 @@ pub enum Message {
         is_down: bool,
         time_ms: u32,
     },
-    /// The app says that it had nothing to draw. A time that goes on is sent again as it grows.
+    /// A thread, numbered as in `Frame`, says that it had nothing to draw. A time that goes on is sent again as it grows.
     Idle {
+        thread: u32,
         from: AppTime,
         to: AppTime,
     },
-    /// The idle times before the first frame were those of a thread that does not present.
-    WasNotIdle,
     /// `Dropped`, with the kinds of record that may be among the lost. It is sent as `Dropped` and
     /// one more byte, which a recorder may ignore. Such variants stay last, so that they take no number.
     #[serde(skip)]
@@ -336,7 +338,6 @@ impl Message {
             | Self::WaitsSeen
             | Self::EventWait { .. }
             | Self::Idle { .. }
-            | Self::WasNotIdle
             | Self::Parked { .. }
             | Self::Closed { .. }
             | Self::DisplayReady { .. }

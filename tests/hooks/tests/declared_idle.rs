@@ -72,9 +72,39 @@ fn an_input_thread_that_waits_hides_no_freeze() {
 }
 
 #[test]
+fn each_thread_that_presents_has_its_own_idle_time() {
+    let session = Session::new();
+    let script = idling_script(
+        r#"
+def window(name, pause):
+    for frame in range(40):
+        time.sleep(0.01)
+        link.frametare_frame_of(name)
+        if frame == 20: pause()
+def go_on():
+    for frame in range(300): time.sleep(0.01); link.frametare_frame_of(b"animated")
+pauses = {b"resting": lambda: rest(2.5), b"stuck": lambda: time.sleep(2.5)}
+for each in pauses.items(): threading.Thread(target=window, args=each).start()
+go_on()
+"#,
+    );
+    succeeds(session.record("-- /usr/bin/python3 -c").arg(script));
+    let summary = session.summary();
+    let streams = summary["frames"].as_array().unwrap();
+    for (name, long, none) in [("resting", "idle_s", "frozen_s"), ("stuck", "frozen_s", "idle_s")] {
+        let frames = streams.iter().find(|frames| frames["stream"] == name).unwrap();
+        assert!(frames[long].as_f64() > Some(2.4) && frames[none] == 0.0, "{frames}");
+    }
+}
+
+#[test]
 fn a_wait_before_the_first_frame_is_idle_and_no_start_up() {
     let session = Session::new();
-    succeeds(session.record("-- /usr/bin/python3 -c").arg(idling_script("rest(4); draw(20)")));
+    succeeds(
+        session.record("-- /usr/bin/python3 -c").arg(idling_script(
+            "threading.Thread(target=rest, args=[1]).start(); rest(4); draw(20)",
+        )),
+    );
     succeeds(&mut session.frametare(&["check", "run.tare", "--require", "frames.count == 20"]));
     let frames = &session.summary()["frames"][0];
     assert!(frames["idle_s"].as_f64() > Some(3.9) && frames["frozen_s"] == 0.0, "{frames}");

@@ -183,7 +183,8 @@ impl Decoder {
         let (pid, is_from_ring) = (self.pid, self.purpose.is_some());
         let (clock, time_of) = (self.clock, &self.time_of(arrived));
         let are_waits_seen = self.are_waits_seen;
-        let present = |at, budget, times| Present { at, budget, times, are_waits_seen };
+        let present =
+            |at, budget, thread, times| Present { at, budget, thread, times, are_waits_seen };
         match message {
             Message::Clocks { app, since_boot_ns }
             | Message::FramesFollow { app, since_boot_ns } => {
@@ -196,7 +197,7 @@ impl Decoder {
                 }
                 None
             }
-            Message::Frame { stream, at, requested, draw_ns, budget_ns, warm_up } => {
+            Message::Frame { stream, at, requested, draw_ns, budget_ns, warm_up, thread } => {
                 let frame = Frame {
                     at: time_of(at),
                     requested: requested.and_then(|requested| time_between(requested, at)),
@@ -205,26 +206,28 @@ impl Decoder {
                     ..Frame::default()
                 };
                 let budget = budget_ns.map(Duration::from_nanos);
-                Some(self.frame(stream, &present(at, budget, None), frame, arrived, out))
+                Some(self.frame(stream, &present(at, budget, thread, None), frame, arrived, out))
             }
             Message::SplitFrame { stream, at, times } => {
                 let frame = Frame { at: time_of(at), ..Frame::default() };
                 let stream = protocol::name(&stream);
-                Some(self.frame(stream, &present(at, None, Some(times)), frame, arrived, out))
+                Some(self.frame(
+                    stream,
+                    &present(at, None, Some(times.thread), Some(times)),
+                    frame,
+                    arrived,
+                    out,
+                ))
             }
             Message::WaitsSeen => {
                 self.are_waits_seen = true;
                 None
             }
-            Message::Idle { from, to } => {
+            Message::Idle { thread, from, to } => {
                 if !std::mem::replace(&mut self.are_waits_seen, true) {
                     self.streams.begin_to_see_waits(out);
                 }
-                self.streams.declare_idle(from..to, time_of, out);
-                None
-            }
-            Message::WasNotIdle => {
-                self.streams.early_rests.forget();
+                self.streams.declare_idle(thread, from..to, time_of, out);
                 None
             }
             Message::EventWait { thread, from, to, timeout_ms, wake, times } => {

@@ -30,7 +30,7 @@ pub(super) struct Streams {
     waiting: Vec<usize>,
     /// The presenting threads that wait for the main thread to give them work, each with since when.
     parked: HashMap<u32, AppTime>,
-    pub early_rests: EarlyRests,
+    early_rests: EarlyRests,
     next_report: AppTime,
     last_stall_end: AppTime,
     /// How many times frames may have been lost.
@@ -41,6 +41,8 @@ struct StreamState {
     stream: Arc<Stream>,
     losses_at_last_present: u64,
     times_at_last_present: Option<ThreadTimes>,
+    /// That of its last frame. `None` if its frames do not say which thread presents them.
+    thread: Option<u32>,
     waits: StreamWaits,
 }
 
@@ -48,6 +50,7 @@ struct StreamState {
 pub(super) struct Present {
     pub at: AppTime,
     pub budget: Option<Duration>,
+    pub thread: Option<u32>,
     /// Those of the thread that presented.
     pub times: Option<ThreadTimes>,
     pub are_waits_seen: bool,
@@ -82,6 +85,7 @@ impl Streams {
             stream: stream.into(),
             losses_at_last_present: 0,
             times_at_last_present: None,
+            thread: None,
             waits: StreamWaits::default(),
         }));
         self.all.len() - 1
@@ -96,12 +100,16 @@ impl Streams {
         out: &mut Vec<Event>,
     ) -> Timed {
         let state = &mut self.all[number];
-        // Each window of the first frame was idle until then.
-        if state.waits.has_presented() {
-            self.early_rests.forget();
-        }
-        for early in self.early_rests.iter() {
-            out.push(Event::Rest(state.stream.clone(), time_of(early.start)..time_of(early.end)));
+        state.thread = present.thread;
+        if let Some(thread) = present.thread {
+            // Each window of the thread's first frame was idle until then.
+            if state.waits.has_presented() {
+                self.early_rests.forget(thread);
+            }
+            let early = self.early_rests.of_thread(thread).iter();
+            out.extend(early.map(|rest| {
+                Event::Rest(state.stream.clone(), time_of(rest.start)..time_of(rest.end))
+            }));
         }
         // Across a loss, the time since the last frame that arrived is not one frame's.
         let is_unbroken =
@@ -186,7 +194,7 @@ impl Streams {
             return;
         };
         let began = present.at.saturating_sub(time.as_nanos() as AppTime);
-        let thread = self.all[number].thread();
+        let thread = self.all[number].thread;
         for place in 0..self.waiting.len() - 1 {
             let other = self.waiting[place];
             let last_present = self.all[other].waits.last_present();
@@ -194,7 +202,7 @@ impl Streams {
             let state = &mut self.all[other];
             let is_resting = state.waits.has_ever_rested() || state.waits.sure_rest().is_some();
             let is_silent = present.at.saturating_sub(last_present) > MAX_LIMITER_NS;
-            if state.thread() == thread && is_silent && (is_resting || is_passed_over) {
+            if state.thread == thread && is_silent && (is_resting || is_passed_over) {
                 let from = if is_passed_over { last_present } else { began };
                 let wait = Wait { times: present.times, ..Wait::between(from, present.at) };
                 self.push_wait(other, wait, time_of, out);
@@ -213,15 +221,20 @@ impl Streams {
         }
     }
 
-    /// Adds a time in which the app says that it had nothing to draw.
-    pub fn declare_idle(&mut self, idle: Range<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
-        if self.all.is_empty() {
-            return self.early_rests.push(idle);
+    /// Adds a time in which a thread says that it had nothing to draw.
+    pub fn declare_idle(
+        &mut self,
+        thread: u32,
+        idle: Range<AppTime>,
+        time_of: TimeOf,
+        out: &mut Vec<Event>,
+    ) {
+        if self.waiting.iter().all(|number| self.all[*number].thread != Some(thread)) {
+            return self.early_rests.push(thread, idle);
         }
         let wait =
             Wait { wake: Wake::Display, is_declared: true, ..Wait::between(idle.start, idle.end) };
-        // An app's own frames name no thread, so any thread's wait is theirs.
-        self.wait(0, wait, time_of, out);
+        self.wait(thread, wait, time_of, out);
         self.report_rests(Some(idle.end), time_of, out);
     }
 
@@ -229,7 +242,7 @@ impl Streams {
     pub fn wait(&mut self, thread: u32, wait: Wait, time_of: TimeOf, out: &mut Vec<Event>) {
         for place in 0..self.waiting.len() {
             let number = self.waiting[place];
-            let presenter = self.all[number].thread().unwrap_or(thread);
+            let presenter = self.all[number].thread.unwrap_or(thread);
             if presenter == thread {
                 self.push_wait(number, wait, time_of, out);
             } else if let Some(since) = self.parked.get(&presenter) {
@@ -257,7 +270,7 @@ impl Streams {
         let mut threads = Vec::<(u32, AppTime)>::new();
         for state in self.waiting.iter().rev().map(|number| &self.all[*number]) {
             let new =
-                state.thread().filter(|thread| threads.iter().all(|(known, _)| known != thread));
+                state.thread.filter(|thread| threads.iter().all(|(known, _)| known != thread));
             threads.extend(new.map(|thread| (thread, state.waits.last_present())));
         }
         threads
@@ -274,7 +287,7 @@ impl Streams {
         }
         for number in &self.waiting {
             let state = &mut self.all[*number];
-            if state.thread() == Some(look.thread) {
+            if state.thread == Some(look.thread) {
                 state.waits.note_busy(look.at);
             }
         }
@@ -318,11 +331,6 @@ impl Streams {
 }
 
 impl StreamState {
-    /// `None` if its frames do not say which thread presents them.
-    fn thread(&self) -> Option<u32> {
-        self.times_at_last_present.map(|times| times.thread)
-    }
-
     fn report_rest(&mut self, now: Option<AppTime>, time_of: TimeOf, out: &mut Vec<Event>) {
         let last_present = self.waits.last_present();
         if now.is_none_or(|now| now.saturating_sub(last_present) > MIN_STORED_GAP_NS / 2) {

@@ -13,6 +13,7 @@ fn frame(at_ms: i64, requested_ms: Option<i64>) -> Message {
         draw_ns: None,
         budget_ns: None,
         warm_up: false,
+        thread: None,
     }
 }
 
@@ -129,7 +130,7 @@ proptest! {
         protocol::append(&Message::Clocks { app: times[0], since_boot_ns: boot }, &mut bytes);
         for at in &times[1..] {
             let most = Some(u64::MAX);
-            protocol::append(&Message::Frame { stream: name("w"), at: *at, requested: Some(times[0]), draw_ns: most, budget_ns: most, warm_up: false }, &mut bytes);
+            protocol::append(&Message::Frame { stream: name("w"), at: *at, requested: Some(times[0]), draw_ns: most, budget_ns: most, warm_up: false, thread: None }, &mut bytes);
         }
         *damage.0.get_mut(&mut bytes) = damage.1;
         let (mut decoder, mut input, arrived) = (Decoder::new(1, Clock::start(), Arc::default()), &bytes[..], Duration::from_secs(1));
