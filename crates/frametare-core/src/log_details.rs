@@ -23,16 +23,17 @@ pub fn is_named(program: &str, wanted: &str) -> bool {
     stem(program) == stem(wanted)
 }
 
+/// The name of a PresentMon stream without its swapchain's address. It is the same for the streams of one process.
+pub fn process_of(stream: &str) -> &str {
+    without_last_word(stream, |word| word.starts_with("0x") || word.starts_with("0X"))
+}
+
 /// The program in the name of a PresentMon stream, which is `PROGRAM PID ADDRESS`. A log may lack any of the three.
 pub fn program_of(stream: &str) -> &str {
-    let mut rest = stream;
-    let is_address = |word: &str| word.starts_with("0x") || word.starts_with("0X");
-    let is_pid = |word: &str| word.parse::<u32>().is_ok();
-    for is_next in [is_address, is_pid] {
-        let (before, word) = rest.rsplit_once(' ').unwrap_or(("", rest));
-        if is_next(word) {
-            rest = before;
-        }
-    }
-    rest
+    without_last_word(process_of(stream), |word| word.parse::<u32>().is_ok())
+}
+
+fn without_last_word(name: &str, is_unwanted: fn(&str) -> bool) -> &str {
+    let (before, word) = name.rsplit_once(' ').unwrap_or(("", name));
+    if is_unwanted(word) { before } else { name }
 }

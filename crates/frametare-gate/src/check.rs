@@ -3,7 +3,6 @@
 mod gap_limits;
 mod judge;
 mod output;
-mod twins;
 mod view;
 
 use std::collections::BTreeSet;

@@ -15,6 +15,7 @@ mod plain_names;
 mod pull_request;
 mod repeats;
 mod run;
+mod start;
 mod steps;
 mod streams;
 mod worsening;

@@ -4,6 +4,7 @@ mod coverage;
 mod early_end;
 mod freeze;
 mod loss;
+mod twins;
 
 use frametare_core::Outline;
 use frametare_report::{Analysis, StreamSummary};

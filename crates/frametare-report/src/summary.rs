@@ -135,15 +135,15 @@ impl Summary {
         streams.clone().find(|stream| stream.name == name).or_else(|| streams.find(is_of_program))
     }
 
-    /// The main stream, and the app's other windows. A log's other streams may be of other programs.
+    /// The main stream, and the app's other windows. A log's other streams are left out: it does not say when a
+    /// swapchain closes, so a menu that has gone would read as a hang.
     pub fn streams_of_app(&self) -> impl Iterator<Item = &StreamSummary> {
         let main = self.frames.first();
         self.frames.iter().filter(move |other| {
             main.is_some_and(|main| {
-                let [main_program, program] =
-                    [main, other].map(|stream| log_details::program_of(&stream.name));
-                other.stream.is_fallback == main.stream.is_fallback
-                    && (self.origin != Origin::Import || program == main_program)
+                let is_own = self.origin != Origin::Import
+                    && other.stream.is_fallback == main.stream.is_fallback;
+                is_own || other.number == main.number
             })
         })
     }

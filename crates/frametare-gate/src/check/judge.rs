@@ -109,10 +109,10 @@ fn breaking_twin<'a>(
     base: Option<&SectionView>,
     base_main_value: Option<f64>,
 ) -> Option<(&'a str, Reading)> {
-    view.of_twins(&rule.figure).find_map(|(name, value)| {
+    view.of_twins(&rule.figure).enumerate().find_map(|(rank, (name, value))| {
         // A window that the baseline lacks is held to the baseline's main one.
         let base_value = base
-            .and_then(|base| base.of_stream(&rule.figure, name))
+            .and_then(|base| base.of_like_twin(&rule.figure, name, rank))
             .map_or(base_main_value, |own| own.as_f64());
         let reading = Reading::new(rule, value, base_value);
         (!reading.measured.is_null() && !rule.holds_for(&reading.measured))

@@ -6,7 +6,6 @@ use frametare_core::{ScanError, stats::seconds};
 use frametare_report::{StreamSummary, Summary, figures::Shape};
 use serde_json::Value;
 
-use super::twins;
 use crate::{
     MinCoverage,
     evidence::Evidence,
@@ -25,7 +24,6 @@ pub(super) struct SectionView<'a> {
     gap_limit: Option<Duration>,
     /// The span, or why there is no such span.
     span: Result<SpanContext<'a>, &'a String>,
-    /// Those of the main stream. Empty if the section names its stream.
     twins: Vec<&'a StreamSummary>,
 }
 
@@ -44,10 +42,7 @@ impl<'a> SectionView<'a> {
             ..SpanContext::new(outline, analysis, &section.scope)
         });
         let integrity_error = scan_facts.integrity_error.as_ref();
-        let twins = match (&span, &section.scope.stream) {
-            (Ok(context), None) => twins::of_main_stream(context.analysis).collect(),
-            _ => Vec::new(),
-        };
+        let twins = span.as_ref().map(SpanContext::twins).unwrap_or_default();
         Ok(Self { integrity_error, min_coverage: section.min_coverage, gap_limit, span, twins })
     }
 
@@ -88,7 +83,13 @@ impl<'a> SectionView<'a> {
         twins.filter_map(|twin| Some((&*twin.name, self.of_stream(figure, &twin.name)?)))
     }
 
-    pub fn of_stream(&self, figure: &Figure, name: &str) -> Option<Value> {
+    /// A baseline's figure for the recording's twin of this name and rank. A log's names differ from run to run.
+    pub fn of_like_twin(&self, figure: &Figure, name: &str, rank: usize) -> Option<Value> {
+        let of_rank = || self.of_stream(figure, &self.twins.get(rank)?.name);
+        self.of_stream(figure, name).or_else(of_rank)
+    }
+
+    fn of_stream(&self, figure: &Figure, name: &str) -> Option<Value> {
         figure.value_in(&self.span.as_ref().ok()?.analysis.summary, Some(name)).ok()
     }
 

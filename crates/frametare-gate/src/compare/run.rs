@@ -2,16 +2,16 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use frametare_core::{EndCause, Origin, RowReader, Timing, stats::seconds, timeline::Activity};
+use frametare_core::{EndCause, Origin, RowReader, Timing, stats::seconds};
 use frametare_report::{
-    Analysis, AnalysisError, Bounds, Dimension, MetricSummary, Span, StallSummary, StepSummary,
+    AnalysisError, Bounds, Dimension, MetricSummary, Span, StallSummary, StepSummary,
     StreamSummary, blocks_of_streams,
     figures::{self, Better, Shape},
 };
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{commands::Command, costs::RunCosts, steps};
+use super::{commands::Command, costs::RunCosts, start, steps};
 use crate::{
     Scope,
     figure::{self, Figure, Part},
@@ -70,6 +70,8 @@ pub(super) struct RunStream {
     pub name: String,
     pub timing: Timing,
     pub is_fallback: bool,
+    /// Whether it is a twin of the main stream.
+    pub is_twin: bool,
     pub count: u64,
     pub max_gap_s: f64,
     pub startup_s: f64,
@@ -115,7 +117,7 @@ impl Run {
         let bounds = Bounds::between(scope.from.as_deref(), scope.to.as_deref());
         let (mut whole, scan_facts) = ScanFacts::read(recording, &bounds)?;
         whole.summary.read_steps(recording, &whole.span)?;
-        let started = after_start_up(recording, &whole, scope)?;
+        let started = start::read_after(recording, &whole, scope)?;
         let analysis = started.as_ref().unwrap_or(&whole);
         let summary = &analysis.summary;
         let chosen = summary.stream(scope.stream.as_deref()).map(|stream| stream.number);
@@ -144,7 +146,7 @@ impl Run {
             let own = all.filter(|((_, stream), _)| stream.number == number);
             let own =
                 own.flat_map(|((step, stream), blocks)| steps::of_frames(step, stream, blocks));
-            steps::merge_repeats(own.collect())
+            steps::merge_repeats(own)
         };
 
         let outline = recording.outline();
@@ -165,7 +167,7 @@ impl Run {
         Ok(Self {
             name: name.into(),
             streams: streams.collect(),
-            figures: [of_no_stream(contexts), steps::merge_repeats(of_steps.collect())].concat(),
+            figures: [of_no_stream(contexts), steps::merge_repeats(of_steps)].concat(),
             steps: step_counts,
             span: Scope { stream: None, first_slots: None, ..scope.clone() }.words(),
             costs,
@@ -212,34 +214,6 @@ impl Run {
     }
 }
 
-/// The span without the start-up of the stream that is judged. `None` if it has none, or nothing else.
-fn after_start_up(
-    recording: &mut dyn RowReader,
-    whole: &Analysis,
-    scope: &Scope,
-) -> Result<Option<Analysis>, AnalysisError> {
-    let span = whole.span.range();
-    let stream = whole.summary.stream(scope.stream.as_deref());
-    let started = stream.filter(|_| recording.outline().info.was_launched()).and_then(|stream| {
-        let (at, last_frame) = (first_work(stream)?, *stream.active.as_ref()?.end());
-        // A span has the frame at its start.
-        (*span.start()..last_frame).contains(&at).then(|| at + Duration::from_nanos(1))
-    });
-    let Some(started) = started else { return Ok(None) };
-    let bounds = Span::from(started..=*span.end()).into();
-    let mut analysis = Analysis::read_in_one_scan(recording, &bounds, &mut |_| {})?;
-    analysis.frame_times.clear();
-    Ok(Some(analysis))
-}
-
-/// The end of the start-up, or of the wait for input that follows it before any frame. That wait is the user's time.
-fn first_work(stream: &StreamSummary) -> Option<Duration> {
-    let started = stream.timeline.started_at();
-    let before_frames = stream.timeline.within(&(started..=stream.first_ever?));
-    let waits = before_frames.iter().take_while(|stretch| stretch.activity == Activity::Idle);
-    Some(waits.fold(started, |at, wait| if wait.from == at { wait.to } else { at }))
-}
-
 /// `None` if the recording lacks the figure.
 fn measure(context: SpanContext, figure: Figure, blocks: Vec<Value>) -> Option<Measured> {
     Some(Measured {
@@ -263,33 +237,29 @@ fn of_stream(
     step_figures: Vec<Measured>,
 ) -> RunStream {
     let scope = &Scope { stream: Some(stream.name.clone()), ..context.scope.clone() };
+    let startup_s = start::start_up_s(SpanContext { scope, ..whole });
     let figures = figure::of_frames().filter_map(|figure| {
         // A block says nothing of how the time of the first frame varies.
         let blocks = blocks.iter().filter(|_| figure.definition.shape != Shape::Coverage);
         let blocks = blocks.map(|block| figure.read(figures::OF_STREAM, block)).collect();
-        let is_of_start = matches!(figure.definition.key, "first_s" | "startup_s");
-        // A log starts at its first frame, whenever the app did.
-        let is_moot = is_of_start && context.outline.info.origin == Origin::Import;
+        let key = figure.definition.key;
         let context = if figure.definition.shape == Shape::Coverage { whole } else { context };
-        let mut measured = measure(SpanContext { scope, ..context }, figure, blocks)?;
-        measured.is_main &= !is_moot;
-        if measured.figure.definition.key == "first_s" {
-            let before = Duration::ZERO..=Duration::try_from_secs_f64(measured.value).ok()?;
-            measured.value -= seconds(stream.timeline.time_in(&before, Activity::Idle));
-        }
-        Some(measured)
+        let measured = measure(SpanContext { scope, ..context }, figure, blocks)?;
+        Some(Measured {
+            is_main: measured.is_main && !start::is_moot(whole, key),
+            value: startup_s.filter(|_| key == "startup_s").unwrap_or(measured.value),
+            ..measured
+        })
     });
     let span = context.analysis.span.range();
-    let startup_s = SpanContext { scope, ..whole }.stream().map(|stream| stream.startup_s);
     RunStream {
-        startup_s: startup_s
-            .filter(|_| context.outline.info.origin != Origin::Import)
-            .unwrap_or_default(),
+        startup_s: startup_s.unwrap_or_default(),
         running_s: seconds(stream.timeline.running_time(span)),
         has_ended: stream.timeline.stopped_at().is_some_and(|at| at < *span.end()),
         name: stream.name.clone(),
         timing: stream.frame_time,
         is_fallback: stream.stream.is_fallback,
+        is_twin: context.twins().iter().any(|twin| twin.number == stream.number),
         count: stream.count,
         max_gap_s: stream.max_gap_s.unwrap_or_default(),
         figures: figures.collect(),
@@ -367,7 +337,7 @@ fn of_metric([whole, context]: [SpanContext; 2], metric: &MetricSummary) -> Vec<
     measured.collect()
 }
 
-fn metrics_of_step(context: SpanContext, step: &StepSummary) -> Vec<Measured> {
+fn metrics_of_step(context: SpanContext, step: &StepSummary) -> Vec<steps::Repeat> {
     let measured = step.metrics.values().filter_map(|metric| {
         let figure = figure::main_of_metric(&metric.metric)
             .filter(|figure| figure.definition.better != Better::Neither)?;
@@ -375,7 +345,8 @@ fn metrics_of_step(context: SpanContext, step: &StepSummary) -> Vec<Measured> {
         let value = read(metric)?;
         let blocks =
             blocks_of_metric(context, metric, &step.span).iter().map(read).collect::<Option<_>>();
-        Some(steps::measured(&step.name, figure, value, blocks.unwrap_or_default()))
+        let slots = metric.stats.valid.max(1) as f64;
+        Some(steps::Repeat::new(&step.name, figure, value, blocks.unwrap_or_default(), slots))
     });
     measured.collect()
 }

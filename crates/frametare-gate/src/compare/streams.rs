@@ -39,12 +39,13 @@ pub(super) fn matches<'a>(base: &[&'a Run], new: &[&'a Run]) -> Vec<StreamMatch<
     let runs = [base, new].concat();
     let Some(example) = runs.iter().find(|run| !run.streams.is_empty()) else { return Vec::new() };
     let mut untaken = Vec::from_iter(runs.iter().map(|run| Vec::from_iter(&run.streams)));
-    // A log has the streams of other programs too.
-    let wanted = if example.is_log { &example.streams[..1] } else { &example.streams[..] };
     let least_frames = MIN_SHARE * example.streams[0].count as f64;
     let mut found = Vec::new();
-    let is_busy = |stream: &RunStream| stream.count as f64 >= least_frames;
-    for (index, stream) in wanted.iter().enumerate().filter(|(_, stream)| is_busy(stream)) {
+    // A log has the streams of other programs too.
+    let is_wanted = |(index, stream): &(usize, &RunStream)| {
+        stream.count as f64 >= least_frames && (!example.is_log || *index == 0 || stream.is_twin)
+    };
+    for (index, stream) in example.streams.iter().enumerate().filter(is_wanted) {
         let mut is_guess = false;
         let in_runs = runs.iter().zip(&mut untaken).map(|(run, untaken)| {
             let is_free =
@@ -54,8 +55,8 @@ pub(super) fn matches<'a>(base: &[&'a Run], new: &[&'a Run]) -> Vec<StreamMatch<
                 |other: &RunStream| is_free(other) && shape(&other.name) == shape(&stream.name);
             let alike = || untaken.iter().copied().position(is_alike);
             let position = exact.or_else(alike).or_else(|| {
-                let has_no_choice =
-                    run.is_log || (run.streams.len(), example.streams.len()) == (1, 1);
+                let has_no_choice = (run.is_log && index == 0)
+                    || (run.streams.len(), example.streams.len()) == (1, 1);
                 is_guess |= has_no_choice && !untaken.is_empty();
                 (has_no_choice && !untaken.is_empty()).then_some(0)
             });

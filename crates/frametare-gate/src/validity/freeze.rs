@@ -58,7 +58,12 @@ impl SpanContext<'_> {
         if self.scope.stream.is_some() {
             return freezes;
         }
-        for other in summary.streams_of_app().filter(|other| other.number != judged.number) {
+        let twins = self.twins();
+        freezes.extend(twins.iter().flat_map(|twin| self.freezes_of(twin)));
+        let is_further = |other: &&StreamSummary| {
+            twins.iter().chain([&judged]).all(|known| known.number != other.number)
+        };
+        for other in summary.streams_of_app().filter(is_further) {
             let is_rival = other.has_animated()
                 && other
                     .p50_ms

@@ -46,6 +46,7 @@ mod live;
 mod live_page;
 mod log_faults;
 mod log_kinds;
+mod log_windows;
 mod logs;
 mod markdown;
 mod metal;

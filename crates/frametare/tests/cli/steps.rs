@@ -283,10 +283,12 @@ fn a_build_that_does_a_slow_step_less_often_or_not_at_all_is_not_better() {
         ] {
             folder.write_steps(&format!("{side}{run}"), &steps);
         }
-        // In the place of "scroll" it has a step with no frame.
-        let events = crate::support::step_events(&[open, open, open, open, ("pan", 1e6)]);
-        let length = Duration::from_millis(8001);
-        folder.write_recording(&format!("empty{run}"), Origin::Simulator, length, events);
+        // Its last step, under a new name or the old one, has no frame.
+        for (side, name) in [("empty", "pan"), ("undone", "scroll")] {
+            let events = crate::support::step_events(&[open, open, open, open, (name, 1e6)]);
+            let length = Duration::from_millis(8001);
+            folder.write_recording(&format!("{side}{run}"), Origin::Simulator, length, events);
+        }
     }
     let compare = |side: &str| {
         let words = format!("compare --json base0 base1 base2 --with {side}0 {side}1 {side}2");
@@ -294,10 +296,38 @@ fn a_build_that_does_a_slow_step_less_often_or_not_at_all_is_not_better() {
     };
     let verdict = |side| serde_json::from_str::<Value>(&compare(side)).unwrap()["verdict"].clone();
     assert_eq!(
-        ["fewer", "quicker", "empty"].map(verdict),
-        ["not_distinguishable", "better", "unknown"]
+        ["fewer", "quicker", "empty", "undone"].map(verdict),
+        ["not_distinguishable", "better", "unknown", "unknown"]
     );
     assert!(compare("fewer").contains("is 3 in fewer0, and 1 on the base side"));
+}
+
+#[test]
+fn a_step_that_draws_nothing_is_not_done_and_repeats_count_by_their_frames() {
+    let folder = Folder::new();
+    for run in 0..3 {
+        let open = ("open", 10.0 + 0.01 * f64::from(run));
+        // A step is shorter than a frame of 3 s, and so has none.
+        for (side, scrolls_ms) in [
+            ("base", [20.0, 20.0]),
+            ("none", [3e3, 3e3]),
+            ("one", [20.0, 3e3]),
+            ("uneven", [10.0, 40.0]),
+        ] {
+            let [first, second] = scrolls_ms.map(|ms| ("scroll", ms));
+            folder.write_steps(&format!("{side}{run}"), &[open, first, open, second]);
+        }
+    }
+    let compare = |side: &str| {
+        let words = format!("compare --json base0 base1 base2 --with {side}0 {side}1 {side}2");
+        folder.succeed(&Vec::from_iter(words.split(' '))).stdout
+    };
+    assert!(compare("one").contains(r#"\"scroll\" is 1 in one0, and 2 on the base side"#));
+    assert!(compare("none").contains(r#"\"scroll\" is 0 in none0"#));
+    let uneven: Value = serde_json::from_str(&compare("uneven")).unwrap();
+    let mut figures = uneven["figures"].as_array().unwrap().iter();
+    let mean = figures.find(|change| change["figure"] == "steps[scroll].frames.mean_ms").unwrap();
+    assert!((mean["new"].as_f64().unwrap() - 16.0).abs() < 0.1, "{mean}");
 }
 
 #[test]

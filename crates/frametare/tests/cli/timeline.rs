@@ -11,7 +11,9 @@ use crate::support::Folder;
 
 /// An app that frametare launched. It presents once, loads for `load_ms`, and then draws at 100 fps.
 struct Launch {
-    /// How long it waits for input before its first frame.
+    /// Whether it was running before the recording instead.
+    is_attached: bool,
+    /// How long it is idle before its first frame.
     wait_ms: u64,
     load_ms: u64,
     length_ms: u64,
@@ -23,6 +25,7 @@ struct Launch {
 impl Launch {
     fn new(load_ms: u64, length_ms: u64) -> Self {
         Self {
+            is_attached: false,
             wait_ms: 0,
             load_ms,
             length_ms,
@@ -34,7 +37,9 @@ impl Launch {
 
     fn write(&self, folder: &Folder, name: &str) {
         let mut info = Info::new(Origin::Desktop);
-        info.details.insert("command".into(), "game".into());
+        if !self.is_attached {
+            info.details.insert("command".into(), "game".into());
+        }
         info.details.extend(
             self.duration_limit_ms
                 .map(|limit| ("duration_limit_ns".into(), format!("{limit}000000"))),
@@ -136,14 +141,34 @@ fn a_comparison_judges_the_start_up_apart() {
 }
 
 #[test]
-fn a_longer_wait_for_input_before_the_first_frame_is_no_slower_start() {
-    let waiting = |wait_ms| Launch { wait_ms, ..Launch::new(10, wait_ms + 8000) };
-    let comparison = compare(|run| waiting(2000 + run), |run| waiting(5000 + run));
-    let verdict = json!([comparison["verdict"], comparison["reasons"]]);
-    assert_eq!(verdict, json!(["not_distinguishable", []]));
-    let mut figures = comparison["figures"].as_array().unwrap().iter();
-    let first = figures.find(|change| change["figure"] == "frames.first_s").unwrap();
-    assert!((first["new"].as_f64().unwrap() - 0.1).abs() < 1e-9, "{first}");
+fn a_wait_before_the_first_frame_is_a_launched_apps_start_up_and_else_in_no_figure() {
+    let verdict = |is_attached, [base_ms, new_ms]: [u64; 2]| {
+        let waiting = |wait_ms| Launch { is_attached, wait_ms, ..Launch::new(10, wait_ms + 8000) };
+        compare(|run| waiting(base_ms + run), |run| waiting(new_ms + run))["verdict"].clone()
+    };
+    // A summary takes a wait of under a second for start-up, and a longer one for idle time.
+    assert_eq!(
+        json!([verdict(false, [900, 1500]), verdict(false, [1500, 900])]),
+        json!(["worse", "better"])
+    );
+    for waits_ms in [[2000, 5000], [5000, 2000]] {
+        assert_eq!(verdict(true, waits_ms), "not_distinguishable");
+    }
+}
+
+#[test]
+fn the_first_frame_is_not_judged_in_a_span_that_starts_later() {
+    let folder = Folder::new();
+    for run in 0..3 {
+        for (side, wait_ms) in [("base", 1500), ("new", 2100)] {
+            Launch { wait_ms: wait_ms + run, ..Launch::new(10, 10_000) }
+                .write(&folder, &format!("{side}{run}"));
+        }
+    }
+    let words = "compare --json --from 2s base0 base1 base2 --with new0 new1 new2";
+    let comparison = folder.succeed(&Vec::from_iter(words.split(' '))).stdout;
+    let figures = serde_json::from_str::<Value>(&comparison).unwrap()["figures"].to_string();
+    assert!(figures.contains("frames.fps") && !figures.contains("frames.first_s"), "{figures}");
 }
 
 #[test]
