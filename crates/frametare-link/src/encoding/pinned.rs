@@ -1,8 +1,9 @@
 //! The bytes of each message. Deployed apps send them, so a test here that fails must not be updated.
 //! Only `ThreadTimes` may change: the hooks that send it come with the recorder.
 
-use frametare_core::{Occasion, Phase, Unit};
+use std::collections::BTreeSet;
 
+use frametare_core::{Occasion, Phase, Unit};
 use serde::Serialize;
 
 use super::*;
@@ -187,8 +188,10 @@ fn each_message_has_its_bytes() {
 
 #[test]
 fn every_message_is_pinned_and_the_next_is_skipped() {
-    // `DroppedOf`, `Failed` and `FramesFollow` have no number of their own.
-    assert_eq!(messages().len(), KNOWN_MESSAGES as usize + 3);
+    // A message's number follows its two bytes of length.
+    let number = |bytes: &str| u32::from_str_radix(bytes.split(' ').nth(2).unwrap(), 16).unwrap();
+    let pinned = BTreeSet::from_iter(messages().iter().map(|(_, bytes)| number(bytes)));
+    assert_eq!(pinned, BTreeSet::from_iter(0..KNOWN_MESSAGES));
     let next = [KNOWN_MESSAGES as u8, 0, 0, 0];
     assert_eq!(postcard::from_bytes::<Message>(&next), Err(postcard::Error::SerdeDeCustom));
     let mut bytes = &[&[4, 0][..], &next, &[1, 0, 5]].concat()[..];

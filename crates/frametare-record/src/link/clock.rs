@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use frametare_link::protocol::since_boot;
+use frametare_link::protocol::{AppTime, since_boot};
 
 /// A recording's clock. Unlike `Instant`, it is the same in every process, and it keeps running
 /// while the machine is suspended, so that slots during a suspend are recorded as missing instead
@@ -30,4 +30,9 @@ impl Clock {
     pub(crate) fn time_of(self, since_boot: Duration) -> Duration {
         since_boot.saturating_sub(self.origin)
     }
+}
+
+/// `None` if `later` is the earlier one.
+pub(super) fn time_between(earlier: AppTime, later: AppTime) -> Option<Duration> {
+    Some(Duration::from_nanos(later.checked_sub(earlier)?.try_into().ok()?))
 }

@@ -29,12 +29,12 @@ use self::{
     inputs::Inputs,
     outcomes::{OpenFrame, Outcomes},
     pending::Pending,
-    streams::{Present, Streams, time_between},
+    streams::{Present, Streams},
     zones::Zones,
 };
 use super::{
     callers::CallStacks,
-    clock::Clock,
+    clock::{Clock, time_between},
     idle::{Look, MAX_LIMITER_NS, Wait},
 };
 

@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::Range};
 use frametare_core::timeline::MIN_STALL;
 use frametare_link::protocol::AppTime;
 
-use super::streams::time_between;
+use crate::link::clock::time_between;
 
 const MAX_THREADS: usize = 64;
 const MAX_RESTS_OF_THREAD: usize = 4096;

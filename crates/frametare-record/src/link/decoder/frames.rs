@@ -13,9 +13,12 @@ use super::{
     Decoder,
     inputs::FrameStart,
     outcomes::{Fate, OpenFrame},
-    streams::{Present, Timed, busy_ns, time_between},
+    streams::{Present, Timed, busy_ns},
 };
-use crate::{link::split, lock::lock};
+use crate::{
+    link::{clock::time_between, split},
+    lock::lock,
+};
 
 impl Decoder {
     /// Adds the frame's time and its values. Past the limit of streams, it is a loss.

@@ -6,7 +6,10 @@ use frametare_core::{Event, Frame, IdleEvidence, Stall, Stream, Timing, UNKNOWN_
 use frametare_link::protocol::{AppTime, Name, ThreadTimes, Wake};
 
 use super::early_rests::EarlyRests;
-use crate::link::idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait};
+use crate::link::{
+    clock::time_between,
+    idle::{Interruption, Look, MAX_LIMITER_NS, Rest, StreamWaits, Wait},
+};
 
 /// A rest in a shorter gap is not stored: the next frame's time says all there is to say.
 const MIN_STORED_GAP_NS: AppTime = 1_000_000_000;
@@ -357,9 +360,4 @@ pub(super) fn busy_ns((before, after): (ThreadTimes, ThreadTimes)) -> AppTime {
         parts.into_iter().fold(0, AppTime::saturating_add_unsigned)
     });
     after.saturating_sub(before)
-}
-
-/// `None` if `later` is the earlier one.
-pub(super) fn time_between(earlier: AppTime, later: AppTime) -> Option<Duration> {
-    Some(Duration::from_nanos(later.checked_sub(earlier)?.try_into().ok()?))
 }
