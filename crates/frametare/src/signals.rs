@@ -15,6 +15,8 @@ use signal_hook::{consts::*, flag, low_level};
 
 /// The signals that ask a program to end.
 fn ending_signals() -> Vec<c_int> {
+    // These are caught even if they were ignored. A script stops its background recorder with them, and the
+    // command must hear them too, or it could only be killed.
     let signals = [SIGINT, SIGTERM].into_iter();
     // Under `nohup` or `&` these are ignored, and a command inherits that only while we leave them so.
     #[cfg(unix)]
@@ -26,7 +28,9 @@ fn ending_signals() -> Vec<c_int> {
 /// Past `ulimit -f`, a write should fail as on a full disk, and not kill us.
 fn survive_file_size_limit() -> io::Result<()> {
     #[cfg(unix)]
-    flag::register(SIGXFSZ, Arc::default())?;
+    if !is_ignored(SIGXFSZ) {
+        flag::register(SIGXFSZ, Arc::default())?;
+    }
     Ok(())
 }
 

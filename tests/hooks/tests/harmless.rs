@@ -86,7 +86,9 @@ fn a_child_of_another_user_runs_as_before() {
 /// Asserts that an app which draws 40 frames prints the same with these flags as by itself, and that all are recorded.
 #[track_caller]
 fn draws_as_before(session: &Session, flags: &str, line: &str) {
-    let bare = succeeds(&mut session.shell(line));
+    // Under `&` the tests inherit an ignored SIGINT. A recorded command always hears the signals that stop a recording.
+    let bare =
+        succeeds(session.command("env").args(["--default-signal=INT,TERM", "sh", "-c", line]));
     assert!(bare.contains("done\n"), "{bare}");
     assert_eq!(
         succeeds(session.record(&format!("{flags}--no-summary -- sh -c")).arg(line)),

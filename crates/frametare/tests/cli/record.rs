@@ -273,6 +273,24 @@ fn after_ctrl_c_the_command_has_time_to_save() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_command_inherits_ignored_signals_but_hears_those_that_stop_a_recording() {
+    let folder = Folder::new();
+    let ignored = |signals: &str, launcher: &[&str]| {
+        let mut command = Command::new("env");
+        command
+            .current_dir(&folder.0)
+            .args(["--default-signal", &format!("--ignore-signal={signals}")]);
+        command.args(launcher).args(["grep", "SigIgn", "/proc/self/status"]);
+        Outcome::capture(&mut command).stdout
+    };
+    let recorder = [FRAMETARE, "record", "--no-summary", "--"];
+    let expected = ignored("HUP,QUIT,XFSZ", &[]);
+    assert!(expected.starts_with("SigIgn"), "{expected}");
+    assert_eq!(ignored("HUP,QUIT,XFSZ,INT,TERM", &recorder), expected);
+}
+
+#[test]
 fn a_stopped_recorder_has_missing_slots_and_no_burst() {
     let folder = Folder::new();
     let mut recorder = folder.start_recording(&["--", "cat"]);
