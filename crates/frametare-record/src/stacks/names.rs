@@ -102,9 +102,9 @@ impl Names {
                     stack.push(frame);
                 }
                 None => {
-                    let frames = self.frames_at(place, &raw.program);
-                    let skipped = if reads_clock(&stack) { inlined_helpers(&frames) } else { 0 };
-                    stack.extend(frames.into_iter().skip(skipped));
+                    let frames = self.frames_at(place);
+                    let skipped = if reads_clock(&stack) { inlined_helpers(frames) } else { 0 };
+                    stack.extend_from_slice(&frames[skipped..]);
                 }
             }
         }
@@ -141,8 +141,8 @@ impl Names {
                     .into()
             };
             let module = self.modules_of_callers.entry(path.clone()).or_insert_with(open).clone();
-            let place = CodeAddress { module, address: address.saturating_sub(1) };
-            self.frames_at(&place, &stack.program).into_iter().find(|frame| frame.is_own)
+            let place = CodeAddress { module, address: address.saturating_sub(1), is_own: true };
+            self.frames_at(&place).iter().find(|frame| frame.is_own).cloned()
         })?;
         // Without the line, so that a function's objects are one group.
         let file = frame
@@ -157,14 +157,12 @@ impl Names {
     /// The innermost first. There are several where functions were inlined.
     fn frames_at(
         &mut self,
-        CodeAddress { module, address }: &CodeAddress,
-        program: &Path,
-    ) -> Vec<Arc<StackFrame>> {
-        let is_own = is_own_module(&module.path, program);
-        let place = if module.is_generated { 0 } else { *address };
+        &CodeAddress { ref module, address, is_own }: &CodeAddress,
+    ) -> &[Arc<StackFrame>] {
+        let place = if module.is_generated { 0 } else { address };
         let named = self.known.entry((Arc::as_ptr(module), place, is_own)).or_insert_with(|| {
-            let functions = symbol_at(&self.symbolizer, module, *address).map_or_else(
-                || vec![(nameless(module, *address), None)],
+            let functions = symbol_at(&self.symbolizer, module, address).map_or_else(
+                || vec![(nameless(module, address), None)],
                 |symbol| functions_of(&symbol),
             );
             let frames = functions.into_iter().map(|(function, location)| {
@@ -173,7 +171,7 @@ impl Names {
             });
             Named { _module: module.clone(), frames: frames.collect() }
         });
-        named.frames.clone()
+        &named.frames
     }
 }
 

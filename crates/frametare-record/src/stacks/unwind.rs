@@ -9,7 +9,7 @@ use framehop::{
 use frametare_core::MAX_STACK_DEPTH;
 use procfs::process::{MMPermissions, MMapPath, MemoryMap};
 
-use super::{module::Module, snapshot::Snapshot, thread::Thread};
+use super::{module::Module, own::is_own_module, snapshot::Snapshot, thread::Thread};
 
 /// Stands for a frame pointer that is not known. Nothing can be read there.
 const UNKNOWN_BP: u64 = 1 << 62;
@@ -19,6 +19,16 @@ const UNKNOWN_BP: u64 = 1 << 62;
 pub struct CodeAddress {
     pub module: Arc<Module>,
     pub address: u64,
+    /// Whether the module can hold the app's own code.
+    pub is_own: bool,
+}
+
+/// A module, as one process has it.
+#[derive(Clone)]
+struct Mapped {
+    module: Arc<Module>,
+    /// Kept, since working it out takes far longer than unwinding a frame.
+    is_own: bool,
 }
 
 pub struct Unwound {
@@ -41,7 +51,7 @@ pub struct Modules {
 pub struct AddressSpace {
     pub program: Option<Arc<Path>>,
     /// Each with its module, once an address has been found in it.
-    mappings: Vec<(MemoryMap, Option<Arc<Module>>)>,
+    mappings: Vec<(MemoryMap, Option<Mapped>)>,
     unwinder: UnwinderX86_64<Arc<[u8]>>,
     cache: CacheX86_64,
 }
@@ -110,13 +120,16 @@ impl AddressSpace {
         modules: &mut Modules,
     ) -> Option<CodeAddress> {
         let has_address = |map: &MemoryMap| (map.address.0..map.address.1).contains(&address);
-        let (map, module) = self.mappings.iter_mut().find(|(map, _)| has_address(map))?;
-        let is_new = module.is_none();
-        let module = module
-            .get_or_insert_with(|| modules.load(map, thread, self.program.as_deref()))
-            .clone();
+        let (map, mapped) = self.mappings.iter_mut().find(|(map, _)| has_address(map))?;
+        let is_new = mapped.is_none();
+        let load = || {
+            let program = self.program.as_deref();
+            let module = modules.load(map, thread, program);
+            Mapped { is_own: is_own_module(&module.path, program.unwrap_or("".as_ref())), module }
+        };
+        let Mapped { module, is_own } = mapped.get_or_insert_with(load).clone();
         if module.is_generated {
-            return Some(CodeAddress { module, address });
+            return Some(CodeAddress { module, address, is_own });
         }
         let in_file = module.address_of(address - map.address.0 + map.offset);
         if is_new {
@@ -128,7 +141,7 @@ impl AddressSpace {
                 module.unwind_tables(),
             ));
         }
-        Some(CodeAddress { module, address: in_file })
+        Some(CodeAddress { module, address: in_file, is_own })
     }
 }
 
