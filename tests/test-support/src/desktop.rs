@@ -26,14 +26,16 @@ impl Desktop {
         let screen = format!("{width}x{height}x24");
         let arguments =
             ["-displayfd", "1", "-nolisten", "tcp", "-noreset", "-screen", "0", &screen];
-        let mut server = Running::start(
-            Command::new("Xvfb").args(arguments).stdout(Stdio::piped()).stderr(Stdio::null()),
-        );
-        let number = BufReader::new(server.0.stdout.as_mut().unwrap())
-            .lines()
-            .next()
-            .expect("Xvfb did not start")
-            .unwrap();
+        // Xvfb exits without a word if the display is taken.
+        let start = |number| {
+            let mut command = Command::new("Xvfb");
+            command.arg(format!(":{number}")).args(arguments);
+            let mut server = Running::start(command.stdout(Stdio::piped()).stderr(Stdio::null()));
+            let number = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next()?;
+            Some((server, number.unwrap()))
+        };
+        // MangoHud opens :0 to :15 besides its own, and its app dies if another test's server ends meanwhile.
+        let (server, number) = (200..300).find_map(start).expect("Xvfb did not start");
         Self {
             compositor: None,
             _server: server,
